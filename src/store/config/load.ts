@@ -1,0 +1,57 @@
+import { messageOf, usageError } from '../errors.ts';
+import { readText, replaceFile } from '../files.ts';
+import { isRecord, tryJson } from '../text.ts';
+import type { Config } from './schema.ts';
+
+/** Set by the build. */
+declare const CONFIG_PARSER: string | undefined;
+const parser = typeof CONFIG_PARSER === 'string' ? CONFIG_PARSER : 'source';
+
+type LastGood = { parser: string; source: string; config: Config };
+
+/** With a `problem`, the file on disk is broken and `config` is the last one that was not. */
+export type LoadedConfig = { config: Config; problem?: string };
+
+/**
+ * Loads the config. The last good one is kept beside its text, which makes it both the fallback for a typo and a cache
+ * that spares most commands the YAML parser.
+ */
+export async function loadConfig(file: string, lastGoodFile: string, remember: boolean): Promise<LoadedConfig> {
+  const lastGood = readLastGood(lastGoodFile);
+  const parse = async (source: string): Promise<Config> => {
+    if (lastGood?.parser === parser && lastGood.source === source) return lastGood.config;
+    return source === '' ? {} : (await import('./parse.ts')).parseConfig(source, file);
+  };
+
+  try {
+    const source = readText(file);
+    // A file that vanishes would silently lift every limit. An empty one is how to ask for that.
+    if (source === undefined && lastGood) throw usageError(`${file} is missing. Restore it, or leave an empty one.`);
+    const config = await parse(source ?? '');
+    if (remember && source !== undefined && config !== lastGood?.config) {
+      writeLastGood(lastGoodFile, { parser, source, config });
+    }
+    return { config };
+  } catch (error) {
+    const problem = messageOf(error).includes(file) ? messageOf(error) : `${file}: ${messageOf(error)}`;
+    if (!lastGood) throw usageError(problem);
+    return { config: await parse(lastGood.source), problem };
+  }
+}
+
+function readLastGood(file: string): LastGood | undefined {
+  try {
+    const data = tryJson(readText(file) ?? '');
+    return isRecord(data) && typeof data.source === 'string' && isRecord(data.config) ? (data as LastGood) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function writeLastGood(file: string, lastGood: LastGood): void {
+  try {
+    replaceFile(file, JSON.stringify(lastGood), { mode: 0o600 });
+  } catch {
+    // A workspace that cannot be written can still be read, and a command that must write says so itself.
+  }
+}

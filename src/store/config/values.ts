@@ -1,0 +1,119 @@
+// The kinds of value that settings take. Each reads the ways that people write it, and says what it expected.
+import { Cron } from 'croner';
+import * as z from 'zod/mini';
+import type { Hours } from '../clock.ts';
+
+/** A setting that `read` understands; it returns undefined for anything else. */
+function value<T>(expected: string, read: (input: unknown) => T | undefined) {
+  return z.pipe(
+    z.unknown(),
+    z.transform((input, context): T => {
+      const result = read(input);
+      if (result === undefined) context.issues.push({ code: 'custom', message: expected, input });
+      return result as T;
+    }),
+  );
+}
+
+/** "1.000" and "1,000" each have two readings, so only digits with a decimal point are taken. */
+function toNumber(input: unknown): number {
+  if (typeof input === 'number') return input;
+  return typeof input === 'string' && /^\s*(\d+\.?\d*|\.\d+)\s*$/.test(input) ? Number(input) : Number.NaN;
+}
+
+function numberWhere(expected: string, test: (n: number) => boolean) {
+  return value(expected, (input) => {
+    const n = toNumber(input);
+    return Number.isFinite(n) && test(n) ? n : undefined;
+  });
+}
+
+export const whole = (least: number, most = Number.MAX_SAFE_INTEGER) =>
+  numberWhere(
+    most === Number.MAX_SAFE_INTEGER ? `a whole number, ${least} or more` : `a whole number from ${least} to ${most}`,
+    (n) => Number.isInteger(n) && n >= least && n <= most,
+  );
+
+export const positive = numberWhere('a number above 0', (n) => n > 0);
+export const nonNegative = numberWhere('a number, 0 or more', (n) => n >= 0);
+
+export const dollars = value('an amount in dollars, such as 0.50', (input) => {
+  const n = toNumber(typeof input === 'string' ? input.replace(/^\s*\$/, '') : input);
+  return Number.isFinite(n) && n >= 0 ? n : undefined;
+});
+
+export const flag = value('true or false', (input) => {
+  const word = String(input).trim().toLowerCase();
+  if (['true', 'yes', 'on'].includes(word)) return true;
+  return ['false', 'no', 'off'].includes(word) ? false : undefined;
+});
+
+const toText = (input: unknown): string | undefined =>
+  ['string', 'number', 'boolean'].includes(typeof input) ? String(input) : undefined;
+
+export const anyText = value('text', toText);
+export const text = value('some text', (input) => toText(input)?.trim() || undefined);
+
+export const oneOf = <const T extends string>(...words: T[]) =>
+  value(`${words.slice(0, -1).join(', ')} or ${words.at(-1)}`, (input) =>
+    words.find((word) => word === toText(input)?.trim().toLowerCase()),
+  );
+
+/** A list, where one item may stand for a list of one. */
+export const listOf = <T extends z.ZodMiniType>(item: T) =>
+  z.pipe(
+    z.transform((input: unknown): unknown => (Array.isArray(input) ? input : [input])),
+    z.array(item),
+  );
+
+export const command = value<string | string[]>(
+  'a shell command, or a list of a program and its arguments',
+  (input) => {
+    if (!Array.isArray(input)) return toText(input)?.trim() ? toText(input) : undefined;
+    const words = input.map(toText);
+    return words[0] && words.every((word) => word !== undefined) ? words : undefined;
+  },
+);
+
+export const variableName = value('the name of an environment variable', (input) =>
+  typeof input === 'string' && /^[a-z_]\w*$/i.test(input) ? input : undefined,
+);
+
+/** Text that `check` takes without throwing. */
+function checkedText(expected: string, check: (given: string) => string) {
+  return value(expected, (input) => {
+    try {
+      const given = toText(input);
+      return given ? check(given) : undefined;
+    } catch {
+      return undefined;
+    }
+  });
+}
+
+export const pattern = checkedText('a regular expression', (given) => new RegExp(given, 'm') && given);
+
+export const url = checkedText('an http or https URL', (given) => {
+  if (!/^https?:$/.test(new URL(given).protocol)) throw new Error('not http');
+  return given.trim();
+});
+
+export const timezone = checkedText('a time zone such as Europe/London', (given) => {
+  const { timeZone } = new Intl.DateTimeFormat('en', { timeZone: given.trim() }).resolvedOptions();
+  // Newer versions of Intl take a bare offset, which TZ would silently read as UTC.
+  if (/^[+-]/.test(timeZone)) throw new Error('not a name');
+  return timeZone;
+});
+
+export const schedule = checkedText('a cron schedule of five fields such as "0 7 * * *", or @daily', (given) => {
+  const expression = given.trim().replace(/\s+/g, ' ');
+  if (expression !== '@reboot') new Cron(expression, { mode: '5-part' }).nextRun();
+  return expression;
+});
+
+export const hours = value<Hours>('a range of hours such as "05:00-22:00"', (input) => {
+  const match = /^\s*(\d\d?)(?::([0-5]\d))?\s*[-–]\s*(\d\d?)(?::([0-5]\d))?\s*$/.exec(toText(input) ?? '');
+  if (!match) return undefined;
+  const [from, to] = [1, 3].map((i) => Number(match[i]) * 60 + Number(match[i + 1] ?? 0)) as [number, number];
+  return from < 1440 && to <= 1440 && from !== to ? { from, to } : undefined;
+});

@@ -1,0 +1,30 @@
+/** The exit codes that every command shares. */
+export const EXIT = { done: 0, no: 1, usage: 2, fault: 3 } as const;
+
+/** A problem that the operator can act on. It is printed without a stack trace. */
+export class Problem extends Error {
+  readonly exitCode: number;
+
+  constructor(message: string, exitCode: number) {
+    super(message);
+    this.exitCode = exitCode;
+  }
+}
+
+/** The request made sense, and the answer is no. */
+export const refusal = (message: string): Problem => new Problem(message, EXIT.no);
+
+/** The command line or the config is wrong. */
+export const usageError = (message: string): Problem => new Problem(message, EXIT.usage);
+
+/** The disk, a host or a model failed. */
+export const fault = (message: string): Problem => new Problem(message, EXIT.fault);
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `ENOENT` or `SQLITE_BUSY` of a system error; empty for any other. */
+export function codeOf(error: unknown): string {
+  return error instanceof Error && 'code' in error ? String(error.code) : '';
+}

@@ -1,0 +1,94 @@
+import { isUtf8 } from 'node:buffer';
+import fs from 'node:fs';
+import path from 'node:path';
+import { codeOf, usageError } from './errors.ts';
+
+/** Runs a file operation, giving undefined when the file is not there. */
+export function ifPresent<T>(operation: () => T): T | undefined {
+  try {
+    return operation();
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT') return undefined;
+    throw error;
+  }
+}
+
+export function readBytes(file: string): Buffer | undefined {
+  return fs.existsSync(file) ? ifPresent(() => fs.readFileSync(file)) : undefined;
+}
+
+/** A file that a person or another program saved, without its byte-order mark and with LF line ends. */
+export function readText(file: string): string | undefined {
+  const bytes = readBytes(file);
+  if (!bytes) return undefined;
+  if (!isUtf8(bytes) || bytes.includes(0)) {
+    const lines = bytes.toString('utf8').split('\n');
+    const line = lines.findIndex((text) => text.includes('\ufffd') || text.includes('\0')) + 1;
+    throw usageError(`${file}:${line}: this is not UTF-8 text. Save the file as UTF-8.`);
+  }
+  return bytes
+    .toString('utf8')
+    .replace(/^\ufeff/, '')
+    .replace(/\r\n?/g, '\n');
+}
+
+export function withFile<T>(file: string, flags: string | number, use: (fd: number) => T, mode?: number): T {
+  const fd = fs.openSync(file, flags, mode);
+  try {
+    return use(fd);
+  } finally {
+    fs.closeSync(fd);
+  }
+}
+
+export function readRange(file: string, start: number, length: number): Buffer {
+  const bytes = Buffer.allocUnsafe(length);
+  return bytes.subarray(
+    0,
+    withFile(file, 'r', (fd) => fs.readSync(fd, bytes, 0, length, start)),
+  );
+}
+
+export const sizeOf = (file: string): number => fs.statSync(file, { throwIfNoEntry: false })?.size ?? 0;
+
+/** A new or renamed file survives a power cut only once its folder is synced too. */
+const syncFolderOf = (file: string): void => withFile(path.dirname(file), 'r', fs.fsyncSync);
+
+/** Appends and syncs, creating the file and its folder if need be. */
+export function appendDurably(file: string, data: string | Buffer): void {
+  const isNew = !fs.existsSync(file);
+  if (isNew) fs.mkdirSync(path.dirname(file), { recursive: true });
+  withFile(file, 'a', (fd) => {
+    fs.writeFileSync(fd, data);
+    fs.fsyncSync(fd);
+  });
+  if (isNew) syncFolderOf(file);
+}
+
+type Replacement = {
+  /** For a file that does not exist yet. One that does keeps its mode. */
+  mode?: number;
+  /** Asked at the last moment: false leaves the file alone. */
+  onlyIf?: () => boolean;
+};
+
+/** Replaces a file by rename, so that a reader or a crash sees the old or the new and never a part. */
+export function replaceFile(file: string, data: string | Buffer, { mode, onlyIf }: Replacement = {}): boolean {
+  const target = ifPresent(() => fs.realpathSync(file)) ?? file;
+  const temporary = path.join(path.dirname(target), `.${path.basename(target)}.${process.pid}.tmp`);
+  const keptMode = fs.statSync(target, { throwIfNoEntry: false })?.mode ?? mode;
+  fs.mkdirSync(path.dirname(target), { recursive: true });
+  try {
+    withFile(temporary, 'w', (fd) => {
+      if (keptMode !== undefined) fs.fchmodSync(fd, keptMode & 0o777);
+      fs.writeFileSync(fd, data);
+      fs.fsyncSync(fd);
+    });
+    if (onlyIf && !onlyIf()) return false;
+    fs.renameSync(temporary, target);
+  } finally {
+    fs.rmSync(temporary, { force: true });
+  }
+  syncFolderOf(target);
+  return true;
+}

@@ -1,0 +1,129 @@
+// The file format that every ledger shares: one JSON object a line, each holding the hash of the line before.
+import { hash } from 'node:crypto';
+import fs from 'node:fs';
+import { iso } from './clock.ts';
+import { fault, messageOf } from './errors.ts';
+import { appendDurably, readRange, sizeOf, withFile } from './files.ts';
+import { isRecord, tryJson } from './text.ts';
+
+export const FORMAT_VERSION = 1;
+export const NO_PREVIOUS = '0'.repeat(64);
+
+const NEWLINE = 0x0a;
+const READ_SIZE = 1 << 22;
+
+/** An event as the ledger holds it. */
+export type Line<E = { type: string }> = E & { v: number; seq: number; ts: string; prev: string };
+
+/** How far a ledger has been read: its length in bytes and lines, and its last line. */
+export type Head = { offset: number; lines: number; seq: number; text: string };
+
+export const START: Head = { offset: 0, lines: 0, seq: 0, text: '' };
+
+export const sha256 = (data: string | Buffer): string => hash('sha256', data);
+
+/** The whole lines from `offset` on, without their newlines, a few megabytes at a time. */
+export function* readLines(file: string, offset: number): Generator<Buffer[]> {
+  let length = READ_SIZE;
+  for (let position = offset, size = sizeOf(file); position < size; ) {
+    const bytes = readRange(file, position, Math.min(length, size - position));
+    const lines: Buffer[] = [];
+    let start = 0;
+    for (let end = bytes.indexOf(NEWLINE); end >= 0; end = bytes.indexOf(NEWLINE, start)) {
+      lines.push(bytes.subarray(start, end));
+      start = end + 1;
+    }
+    if (start > 0) yield lines;
+    else if (bytes.length < length) return;
+    else length *= 2;
+    position += start;
+  }
+}
+
+/** A line's content, or what is wrong with it. */
+export function parseLine(text: string): Line | string {
+  const line = tryJson(text);
+  if (!isRecord(line)) return 'is not a JSON object';
+  if (typeof line.v === 'number' && line.v > FORMAT_VERSION) {
+    return `is in format ${line.v}, which needs a newer loopkeeper`;
+  }
+  const whole =
+    line.v === FORMAT_VERSION &&
+    Number.isInteger(line.seq) &&
+    typeof line.type === 'string' &&
+    typeof line.prev === 'string' &&
+    !Number.isNaN(Date.parse(String(line.ts)));
+  return whole ? (line as Line) : 'lacks a valid v, seq, ts, type or prev';
+}
+
+/** Reads the lines that follow `head`, and gives the head after them. */
+export function advance(file: string, head: Head, batch: Buffer[], visit: (line: Line) => void): Head {
+  let { offset, lines, seq, text } = head;
+  for (const bytes of batch) {
+    text = bytes.toString('utf8');
+    lines += 1;
+    const line = parseLine(text);
+    if (typeof line === 'string') throw damaged(file, lines, line);
+    visit(line);
+    offset += bytes.length + 1;
+    seq = line.seq;
+  }
+  return { offset, lines, seq, text };
+}
+
+export function damaged(file: string, line: number, cause: string): Error {
+  return fault(`${file}:${line}: this line ${cause}. Nothing runs on a record that cannot be read; restore the line.`);
+}
+
+/** Whether the file still has `head` where it was, however much has been added since. */
+export function stillHolds(file: string, head: Head): boolean {
+  if (head.offset === 0) return true;
+  const expected = Buffer.from(`${head.text}\n`);
+  return (
+    sizeOf(file) >= head.offset && readRange(file, head.offset - expected.length, expected.length).equals(expected)
+  );
+}
+
+/** The keys that hold text from jobs, hosts, models or people. Names and ids stay as they are. */
+const FREE_TEXT = new Set(['command', 'content', 'entry', 'error', 'evidence', 'message', 'reason', 'source', 'why']);
+
+/** The lines that record `events` after `head`. `prev` comes last, so that a grepped line starts with its news. */
+export function encode(head: Head, at: number, events: readonly object[], redact: (text: string) => string): string[] {
+  let previous = head.text;
+  return events.map((event, i) => {
+    const prev = head.lines + i === 0 ? NO_PREVIOUS : sha256(previous);
+    const line = { v: FORMAT_VERSION, seq: head.seq + i + 1, ts: iso(at), ...event, prev };
+    previous = JSON.stringify(line, (key, value) =>
+      typeof value === 'string' && FREE_TEXT.has(key) ? redact(value) : value,
+    );
+    return previous;
+  });
+}
+
+/** The commit. The caller holds the write lock and has read up to `head`. */
+export function appendLines(file: string, head: Head, lines: readonly string[]): void {
+  try {
+    appendDurably(file, `${lines.join('\n')}\n`);
+  } catch (error) {
+    if (sizeOf(file) > head.offset) fs.truncateSync(file, head.offset);
+    throw fault(`Cannot write to ${file}: ${messageOf(error)}`);
+  }
+}
+
+/**
+ * Deals with bytes after the last newline, under the write lock. A whole line that only lost its newline gets it back.
+ * Anything else is a write that was cut short and never acknowledged, and moves to a file of its own.
+ */
+export function mendTail(file: string, head: Head, warn: (message: string) => void): void {
+  const tail = readRange(file, head.offset, sizeOf(file) - head.offset);
+  if (typeof parseLine(tail.toString('utf8')) !== 'string') {
+    appendDurably(file, '\n');
+    return;
+  }
+  appendDurably(`${file}.torn`, Buffer.concat([tail, Buffer.from('\n')]));
+  withFile(file, 'r+', (fd) => {
+    fs.ftruncateSync(fd, head.offset);
+    fs.fsyncSync(fd);
+  });
+  warn(`${file}:${head.lines + 1}: the last line was torn by a crash. It is set aside in ${file}.torn.`);
+}

@@ -1,0 +1,173 @@
+// state/auto-action-log.jsonl: what its lines say, and how the index keeps them.
+import type { Line } from '../ledger.ts';
+import type { Ledger, Tables } from '../ledger-index.ts';
+import { type HostRef, jobKey, type LimitField, type ProcessId } from './runs.ts';
+
+/** Kinds that are recognised and wait for the operator, because nothing here can carry them out. */
+export const PARKED_KINDS = ['automation', 'note', 'calendar_event'] as const;
+
+export type LimitEdit = Partial<HostRef> & {
+  kind: 'cron_edit';
+  target: string;
+  field: LimitField;
+  old: number | null;
+  new: number;
+};
+
+export type MemoryNote = { kind: 'memory'; target: string; content: string };
+
+/** An entry that is only kept to be read: of a parked kind, or one that makes no sense. */
+export type OtherChange = { kind: (typeof PARKED_KINDS)[number] | 'invalid'; target: string; entry: string };
+
+export type Change = LimitEdit | MemoryNote | OtherChange;
+
+export type Proposal<C extends Change = Change> = C & {
+  id: string;
+  proposedAt: string;
+  source: string;
+  reason: string;
+  evidence?: string;
+};
+
+export type ActionState =
+  | 'pending'
+  | 'joined'
+  | 'superseded'
+  | 'refused'
+  | 'denied'
+  | 'expired'
+  /** A change outside the ledger is under way; so is its reversal in `reverting`. */
+  | 'applying'
+  | 'reverting'
+  /** That change did not happen. The action goes back to how it stood before. */
+  | 'interrupted'
+  /** For an edit, this is its probation. */
+  | 'applied'
+  /** Still on probation, and runs go on dying at the old limit. */
+  | 'ineffective'
+  | 'kept'
+  | 'rolled_back'
+  | 'undone'
+  /** The operator has set the value themselves since. */
+  | 'overridden';
+
+/** A tuned value for one of our own jobs. It holds while the config still declares `declared`; null ends it. */
+export type Override = { value: number | null; declared: number | null };
+
+export type Decision = {
+  by: 'policy' | 'operator' | 'probation';
+  why: string;
+  /** For a rollback: what went wrong. */
+  cause?: 'killed-a-run' | 'hanging' | 'not-in-force';
+  /** For a reversal of an edit: the value that is put back, and the earlier edits that this takes back too. */
+  restored?: number | null;
+  along?: string[];
+  /** For a repeat: the pending action that it repeats. */
+  joins?: string;
+  /** For an intent: the state that it leads to, and the process at work. */
+  intent?: ProcessId & { to: ActionState; boot: string };
+  override?: Override;
+};
+
+/** Each line repeats the proposal, so that it makes sense to someone who greps it alone. */
+export type ActionEvent = Proposal & Decision & { type: `action.${ActionState}` };
+
+/** An action as it stands: its latest line, and when it was applied if it ever was. */
+export type Action<C extends Change = Change> = Proposal<C> &
+  Decision & { state: ActionState; seq: number; ts: string; appliedAt: number | null };
+
+/** The job that an edit is for, as the run index knows it. */
+export const editedJob = (edit: LimitEdit): string => jobKey({ ...edit, job: edit.target });
+
+/** Actions with the same subject compete: one job's one limit, or one note's name. */
+export const subjectOf = (change: Change): string =>
+  change.kind === 'cron_edit' ? `${editedJob(change)} ${change.field}` : `${change.kind}/${change.target}`;
+
+const schema = `
+  CREATE TABLE actions (
+    id TEXT PRIMARY KEY, kind TEXT NOT NULL, subject TEXT NOT NULL, state TEXT NOT NULL, seq INTEGER NOT NULL,
+    applied_at INTEGER, applied_seq INTEGER, automatic INTEGER) WITHOUT ROWID;
+  CREATE INDEX actions_by_subject ON actions (subject);
+  CREATE INDEX actions_by_state ON actions (state);
+  CREATE INDEX actions_by_apply ON actions (kind, applied_at);
+  CREATE TABLE action_lines (seq INTEGER PRIMARY KEY, id TEXT NOT NULL, at INTEGER NOT NULL, line TEXT NOT NULL);
+  CREATE INDEX action_lines_by_id ON action_lines (id);
+  CREATE TABLE overrides (
+    job TEXT, field TEXT, value REAL NOT NULL, declared REAL, id TEXT, PRIMARY KEY (job, field)) WITHOUT ROWID;`;
+
+function project(tables: Tables, line: Line<ActionEvent>): void {
+  if (!line.type.startsWith('action.')) return;
+  const { id, kind, seq, override } = line;
+  const state = stateOf(line);
+  const at = Date.parse(line.ts);
+  tables.run('REPLACE INTO action_lines VALUES (?, ?, ?, ?)', seq, id, at, JSON.stringify(line));
+  if (state === 'interrupted') {
+    forgetIntent(tables, id);
+    return;
+  }
+  tables.run(
+    `INSERT INTO actions (id, kind, subject, state, seq) VALUES (?, ?, ?, ?, ?)
+     ON CONFLICT DO UPDATE SET (subject, state, seq) = (excluded.subject, excluded.state, excluded.seq)`,
+    id,
+    kind,
+    subjectOf(line),
+    state,
+    seq,
+  );
+  // An apply counts from its intent, so that one in flight already uses up the day's allowance.
+  if (state === 'applying' || state === 'applied') {
+    tables.run(
+      'UPDATE actions SET (applied_at, applied_seq, automatic) = (?, ?, ?) WHERE id = ? AND applied_at IS NULL',
+      at,
+      seq,
+      Number(line.by === 'policy'),
+      id,
+    );
+  } else if (state === 'refused') forgetApply(tables, id);
+  if (!override || line.kind !== 'cron_edit') return;
+  tables.run('DELETE FROM overrides WHERE job = ? AND field = ?', line.target, line.field);
+  if (override.value !== null) {
+    tables.run(
+      'INSERT INTO overrides VALUES (?, ?, ?, ?, ?)',
+      line.target,
+      line.field,
+      override.value,
+      override.declared,
+      id,
+    );
+  }
+}
+
+function forgetIntent(tables: Tables, id: string): void {
+  const before = tables.get<{ seq: number; state: string }>(
+    `SELECT seq, substr(line ->> 'type', 8) AS state FROM action_lines
+     WHERE id = ? AND state NOT IN ('applying', 'reverting', 'interrupted') ORDER BY seq DESC LIMIT 1`,
+    id,
+  );
+  if (!before) tables.run('DELETE FROM actions WHERE id = ?', id);
+  else tables.run('UPDATE actions SET (state, seq) = (?, ?) WHERE id = ?', before.state, before.seq, id);
+  if (before?.state === 'pending') forgetApply(tables, id);
+}
+
+function forgetApply(tables: Tables, id: string): void {
+  tables.run('UPDATE actions SET (applied_at, applied_seq, automatic) = (NULL, NULL, NULL) WHERE id = ?', id);
+}
+
+export const actionLedger: Ledger<ActionEvent> = { file: 'auto-action-log.jsonl', schema, project };
+
+const PROPOSAL_KEYS = 'id kind target field old new host jobId content entry reason evidence source proposedAt'.split(
+  ' ',
+);
+
+/** The proposal alone, without what any decision added to it. */
+export function proposalOf(action: Proposal): Proposal {
+  const fields: Record<string, unknown> = action;
+  return Object.fromEntries(PROPOSAL_KEYS.flatMap((key) => (key in fields ? [[key, fields[key]]] : []))) as Proposal;
+}
+
+/** The line that moves an action to `state`. */
+export function actionEvent(state: ActionState, action: Proposal, decision: Decision): ActionEvent {
+  return { type: `action.${state}`, ...proposalOf(action), ...decision };
+}
+
+export const stateOf = ({ type }: ActionEvent): ActionState => type.slice('action.'.length) as ActionState;

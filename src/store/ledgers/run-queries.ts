@@ -1,0 +1,99 @@
+import type { Span } from '../clock.ts';
+import type { Parameter, Queries } from '../ledger-index.ts';
+import type { RunClaimed, RunFinished, RunSkipped, RunStarted } from './runs.ts';
+
+type Stamped<E> = E & { ts: string };
+
+export type OpenRun = Stamped<RunStarted>;
+export type Launch = Stamped<RunStarted | RunFinished | RunClaimed>;
+export type Totals = { runs: number; errors: number; timeouts: number };
+
+/** Spelled out so that SQLite does not take a test of `status` as a reason to use the wrong index. */
+const FINISHED = "+status NOT IN ('running', 'claimed')";
+
+function select<Run>(index: Queries, rest: string, ...parameters: Parameter[]): Run[] {
+  return index
+    .all<{ line: string }>(`SELECT line FROM runs ${rest}`, ...parameters)
+    .map(({ line }) => JSON.parse(line));
+}
+
+export const openRuns = (index: Queries): OpenRun[] => select(index, "WHERE status = 'running'");
+
+export const launchById = (index: Queries, id: string): Launch | undefined =>
+  select<Launch>(index, 'WHERE id = ?', id)[0];
+
+export const hasRun = (index: Queries, id: string): boolean =>
+  index.get('SELECT 1 FROM runs WHERE id = ?', id) !== undefined;
+
+/** The newest launches, running or not, of one job or of all; newest first. */
+export function newestLaunches(index: Queries, job: string | undefined, most: number): Launch[] {
+  const order = 'ORDER BY started_at DESC, rowid DESC LIMIT ?';
+  return job === undefined ? select(index, order, most) : select(index, `WHERE job = ? ${order}`, job, most);
+}
+
+/** A job's newest finished runs, oldest first. */
+export function finishedRuns(index: Queries, job: string, most: number): RunFinished[] {
+  const rest = `WHERE job = ? AND ${FINISHED} ORDER BY started_at DESC, rowid DESC LIMIT ?`;
+  return select<RunFinished>(index, rest, job, most).reverse();
+}
+
+/** The first runs of a job that started at or after `since`, oldest first. */
+export function finishedSince(index: Queries, job: string, since: number, most: number): RunFinished[] {
+  const rest = `WHERE job = ? AND started_at >= ? AND ${FINISHED} ORDER BY started_at, rowid LIMIT ?`;
+  return select(index, rest, job, since, most);
+}
+
+/** Every job's runs that started in a span and have a cost, tokens or a bill. */
+export function meteredRuns(index: Queries, { start, end }: Span): RunFinished[] {
+  const metered = `(billing = 'api' OR billing = 'subscription' OR reported_usd > 0 OR host IS NOT NULL OR line LIKE '%"usage":%')`;
+  return select(index, `WHERE started_at >= ? AND started_at < ? AND ${FINISHED} AND ${metered}`, start, end);
+}
+
+export function lastStart(index: Queries, job: string, before: number): number | undefined {
+  const sql = 'SELECT max(started_at) AS at FROM runs WHERE job = ? AND started_at <= ?';
+  return index.get<{ at: number | null }>(sql, job, before)?.at ?? undefined;
+}
+
+export function startsDuring(index: Queries, job: string, { start, end }: Span): number {
+  const sql = 'SELECT count(*) AS n FROM runs WHERE job = ? AND started_at >= ? AND started_at < ?';
+  return index.get<{ n: number }>(sql, job, start, end)?.n ?? 0;
+}
+
+/** What the runs that started in a span really cost, and how many of them never said. */
+export function realSpend(index: Queries, { start, end }: Span): { usd: number; unknownRuns: number } {
+  const sql = `SELECT total(real_usd) AS usd, total(real_usd IS NULL AND status != 'running') AS unknownRuns
+               FROM runs WHERE billing = 'api' AND started_at >= ? AND started_at < ?`;
+  return index.get(sql, start, end) ?? { usd: 0, unknownRuns: 0 };
+}
+
+export function highestRecentCost(index: Queries, job: string, runs: number): number | undefined {
+  const sql = `SELECT max(reported_usd) AS usd FROM
+               (SELECT reported_usd FROM runs WHERE job = ? AND reported_usd > 0 ORDER BY started_at DESC LIMIT ?)`;
+  return index.get<{ usd: number | null }>(sql, job, runs)?.usd ?? undefined;
+}
+
+export function sessionTotal(index: Queries, session: string): number | undefined {
+  const [run] = select<RunFinished>(index, 'WHERE session = ? ORDER BY started_at DESC LIMIT 1', session);
+  return run?.session?.totalUsd;
+}
+
+/** Every job that has finished a run, by its key. */
+export function totalsByJob(index: Queries): Map<string, Totals> {
+  const rows = index.all<Totals & { job: string }>('SELECT * FROM totals');
+  return new Map(rows.map(({ job, ...totals }) => [job, totals]));
+}
+
+/** A job's last recorded skip. It is the `latest` news of the job until a run starts. */
+export function lastSkip(index: Queries, job: string): (Stamped<RunSkipped> & { latest: boolean }) | undefined {
+  const row = index.get<{ line: string; is_latest: number }>('SELECT line, is_latest FROM skips WHERE job = ?', job);
+  return row && { ...JSON.parse(row.line), latest: row.is_latest === 1 };
+}
+
+export const startOf = (launch: Launch | RunFinished): number =>
+  Date.parse(launch.type === 'run.finished' ? launch.startedAt : launch.ts);
+
+/** When the newest archived run of a host started. */
+export function newestHostRun(index: Queries, host: string): number | undefined {
+  const sql = 'SELECT max(started_at) AS at FROM runs WHERE host = ?';
+  return index.get<{ at: number | null }>(sql, host)?.at ?? undefined;
+}

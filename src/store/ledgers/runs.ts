@@ -1,0 +1,166 @@
+// state/runs.jsonl: what its lines say, and how the index keeps them.
+import { iso } from '../clock.ts';
+import type { Billing } from '../config/schema.ts';
+import type { Line } from '../ledger.ts';
+import type { Ledger, Tables } from '../ledger-index.ts';
+
+export const LIMIT_FIELDS = ['timeoutSeconds', 'maxOutputTokens'] as const;
+export type LimitField = (typeof LIMIT_FIELDS)[number];
+
+/** Null is no limit. */
+export type Limits = Record<LimitField, number | null>;
+
+export type RunStatus = 'ok' | 'error' | 'timeout' | 'cancelled' | 'orphaned' | 'blocked';
+
+export type SkipReason = 'paused' | 'disabled' | 'running' | 'hours' | 'interval' | 'daily-runs' | 'budget';
+
+/** A pid is used again; with its start time it names one process, within one boot. */
+export type ProcessId = { pid: number; start: string };
+
+export type Usage = {
+  model?: string;
+  inputTokens?: number;
+  outputTokens?: number;
+  cacheReadTokens?: number;
+  cacheWriteTokens?: number;
+  /** How many replies the output tokens are spread over. */
+  turns?: number;
+};
+
+/** Real and imputed dollars are never added together. With neither, the cost is not known. */
+export type Charge = {
+  billing?: Billing;
+  realUsd?: number;
+  imputedUsd?: number;
+  cost?: 'reported' | 'held' | 'unknown';
+};
+
+/** A job on a host. Its name may be shared or changed, so its id is what counts. */
+export type HostRef = { host: string; jobId: string };
+
+export type JobRef = { job: string } & Partial<HostRef>;
+
+export type RunStarted = {
+  type: 'run.started';
+  job: string;
+  run: string;
+  command: string;
+  limits: Limits;
+  billing: Billing;
+  heldUsd?: number;
+  forced?: true;
+  /** The config did not declare the job, so its absence there later does not mean that it was deleted. */
+  adHoc?: true;
+  /** One of our own loops, working inside the recorded process. */
+  builtin?: true;
+  boot: string;
+  wrapper: ProcessId;
+};
+
+export type RunFinished = JobRef &
+  Charge & {
+    type: 'run.finished';
+    status: RunStatus;
+    durationMs: number;
+    run: string;
+    startedAt: string;
+    /** It was ok, and had nothing to do. */
+    idle?: true;
+    exitCode?: number;
+    error?: string;
+    /** A reply was cut off at maxOutputTokens. */
+    truncated?: true;
+    limits?: Partial<Limits>;
+    forced?: true;
+    adHoc?: true;
+    builtin?: true;
+    usage?: Usage;
+    /** A resumed Claude Code session reports its whole cost so far, from which the next run's share is worked out. */
+    session?: { id: string; totalUsd: number };
+    leftovers?: { count: number; kept: boolean; names: string[] };
+    /** Relative to the workspace. */
+    log?: string;
+  };
+
+/** A launch that `schedule-gate --claim` counted, and that something else carries out. */
+export type RunClaimed = Charge & { type: 'run.claimed'; job: string; run: string };
+
+export type RunSkipped = { type: 'run.skipped'; job: string; skip: SkipReason; reason: string };
+
+export type PauseChanged = { type: 'pause.set' | 'pause.lifted'; job?: string; drain?: true };
+
+export type RunEvent = RunStarted | RunFinished | RunClaimed | RunSkipped | PauseChanged;
+
+/** What identifies a job in the index. Our own names cannot hold a colon. */
+export const jobKey = ({ job, host, jobId }: JobRef): string => (host ? `${host}:${jobId}` : job);
+
+/** It failed, for any reason but its time limit. */
+export const isError = ({ status }: RunFinished): boolean => status === 'error' || status === 'orphaned';
+
+const schema = `
+  CREATE TABLE runs (
+    id TEXT NOT NULL UNIQUE, job TEXT NOT NULL, host TEXT, status TEXT NOT NULL, started_at INTEGER NOT NULL,
+    billing TEXT, real_usd REAL, reported_usd REAL, session TEXT, line TEXT NOT NULL);
+  CREATE INDEX runs_by_job ON runs (job, started_at);
+  CREATE INDEX runs_by_time ON runs (started_at);
+  CREATE INDEX runs_by_host ON runs (host, started_at) WHERE host IS NOT NULL;
+  CREATE INDEX runs_open ON runs (job) WHERE status = 'running';
+  CREATE INDEX runs_billed ON runs (started_at, real_usd, status) WHERE billing = 'api';
+  CREATE INDEX runs_priced ON runs (job, started_at) WHERE reported_usd > 0;
+  CREATE INDEX runs_by_session ON runs (session, started_at) WHERE session IS NOT NULL;
+  CREATE TABLE totals (job TEXT PRIMARY KEY, runs INTEGER, errors INTEGER, timeouts INTEGER) WITHOUT ROWID;
+  CREATE TABLE skips (job TEXT PRIMARY KEY, is_latest INTEGER, line TEXT) WITHOUT ROWID;`;
+
+type Entry = Line<RunStarted | RunFinished | RunClaimed>;
+
+/** Adds or completes a run's row. False means that the run had already finished, so the line is a repeat. */
+function putRun(tables: Tables, line: Entry, status: string, startedAt: number): boolean {
+  const { v: _v, seq: _seq, prev: _prev, ...kept } = line;
+  const { host, billing, realUsd, imputedUsd, cost, session } = line as Partial<RunFinished>;
+  const changes = tables.run(
+    `INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
+     SET (status, billing, real_usd, reported_usd, session, line) = (excluded.status, excluded.billing,
+       excluded.real_usd, excluded.reported_usd, excluded.session, excluded.line)
+     WHERE status = 'running'`,
+    line.run,
+    jobKey(line),
+    host ?? null,
+    status,
+    startedAt,
+    billing ?? null,
+    realUsd ?? null,
+    cost === 'reported' ? (realUsd ?? imputedUsd ?? null) : null,
+    session?.id ?? null,
+    JSON.stringify(kept),
+  );
+  return changes > 0;
+}
+
+/** Only `job`, `status` and `durationMs` are promised on a `run.finished` line; the rest can be worked out. */
+export function completed(line: Line<RunFinished>): Line<RunFinished> {
+  if (!(line.durationMs >= 0)) throw new Error('no durationMs');
+  if (line.run && line.startedAt) return line;
+  const startedAt = line.startedAt ?? iso(Date.parse(line.ts) - line.durationMs);
+  return { ...line, run: line.run ?? `line-${line.seq}`, startedAt };
+}
+
+function project(tables: Tables, line: Line<RunEvent>): void {
+  if (line.type === 'run.started' || line.type === 'run.claimed') {
+    putRun(tables, line, line.type === 'run.started' ? 'running' : 'claimed', Date.parse(line.ts));
+    tables.run('UPDATE skips SET is_latest = 0 WHERE job = ?', line.job);
+  } else if (line.type === 'run.skipped') {
+    tables.run('REPLACE INTO skips VALUES (?, 1, ?)', line.job, JSON.stringify(line));
+  } else if (line.type === 'run.finished') {
+    const run = completed(line);
+    if (!putRun(tables, run, run.status, Date.parse(run.startedAt))) return;
+    tables.run(
+      `INSERT INTO totals VALUES (?, 1, ?, ?) ON CONFLICT DO UPDATE
+       SET runs = runs + 1, errors = errors + excluded.errors, timeouts = timeouts + excluded.timeouts`,
+      jobKey(run),
+      Number(isError(run)),
+      Number(run.status === 'timeout'),
+    );
+  }
+}
+
+export const runLedger: Ledger<RunEvent> = { file: 'runs.jsonl', schema, project };

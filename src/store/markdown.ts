@@ -1,0 +1,71 @@
+// Writing Markdown that holds untrusted text.
+import { oneLine, printable } from './text.ts';
+
+const escapeMarkup = (text: string): string =>
+  text
+    .replace(/[\\`|[\]]|~(?=~)|#(?=#)|(?<=#)#/g, '\\$&')
+    .replaceAll('<', '&lt;')
+    .replace(/^(\s*)([#>]|[=-]+\s*$)/gm, '$1\\$2');
+
+/** Text that stays inside its line or table cell, and opens no link, fence or tag. */
+export const inline = (text: string): string => escapeMarkup(oneLine(text));
+
+/** Text of any number of lines as a quotation, in which it can start no heading, row or fence. */
+export function quoted(text: string): string {
+  return escapeMarkup(printable(text).trim())
+    .split('\n')
+    .map((line) => `> ${line}`.trimEnd())
+    .join('\n');
+}
+
+function table(header: readonly string[], rows: readonly (readonly string[])[]): string {
+  const row = (cells: readonly string[]): string => `| ${cells.join(' | ')} |`;
+  return [row(header), row(header.map(() => '---')), ...rows.map((cells) => row(cells.map(inline)))].join('\n');
+}
+
+/** JSON on one line, with nothing in its strings that a Markdown reader or a terminal could act on. */
+export function inertJson(value: unknown): string {
+  return JSON.stringify(value).replace(
+    /[`<#\u007f-\u009f\u2028\u2029\u202a-\u202e\u2066-\u2069]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+export type Fence = { mark: string; info: string };
+
+/** The code fence that a line opens or closes, if it does. */
+export function fenceOf(line: string): Fence | undefined {
+  const [, mark, info = ''] = /^\s*(`{3,}(?=[^`]*$)|~{3,})(.*)$/.exec(line.trimEnd()) ?? [];
+  return mark ? { mark, info: info.trim() } : undefined;
+}
+
+export function closes(line: string, open: Fence): boolean {
+  const fence = fenceOf(line);
+  return fence?.info === '' && fence.mark.startsWith(open.mark);
+}
+
+/** One part of a report, which reads the same in a terminal and in Markdown. All its text is plain. */
+export type Part = {
+  title?: string;
+  /** A header that ends in `>` marks a column of numbers, to be set flush right. */
+  table?: { header: string[]; rows: string[][] };
+  /** Each item is a headline and any lines of detail. */
+  items?: string[][];
+  text?: string;
+};
+
+export function toMarkdown(parts: readonly Part[], level: '##' | '###'): string {
+  return parts
+    .flatMap((part) => [
+      part.title && `${level} ${part.title}`,
+      part.table &&
+        table(
+          part.table.header.map((name) => name.replace(/>$/, '')),
+          part.table.rows,
+        ),
+      part.items?.map((lines) => `- ${lines.map(inline).join('\n  ')}`).join('\n'),
+      part.text && inline(part.text),
+    ])
+    .filter(Boolean)
+    .join('\n\n');
+}

@@ -1,0 +1,120 @@
+// A Markdown file that people and other programs also write, without our locks. We add whole sections between
+// markers, and take out only sections that are still exactly as we wrote them.
+import fs from 'node:fs';
+import { iso } from './clock.ts';
+import { fault, usageError } from './errors.ts';
+import { appendDurably, readBytes, replaceFile } from './files.ts';
+import { sha256 } from './ledger.ts';
+import { closes, type Fence, fenceOf } from './markdown.ts';
+
+/** One line, with where it lies in the file's bytes, line end included. */
+export type FileLine = { number: number; text: string; start: number; end: number };
+
+export type ByteRange = { start: number; end: number };
+
+export type Section = ByteRange & {
+  at: number;
+  /** Words that its writer chose, to recognise it by. */
+  tags: string[];
+  /** False once somebody has edited it: it is then theirs. */
+  intact: boolean;
+};
+
+const BEGIN = /^<!-- loopkeeper (\S+) ([0-9a-f]{8})((?: [\w=.-]+)*) -->$/;
+const END = '<!-- /loopkeeper -->';
+const REWRITE_ATTEMPTS = 5;
+
+const checksum = (body: string): string => sha256(body).slice(0, 8);
+
+export function splitLines(bytes: Buffer): FileLine[] {
+  const lines: FileLine[] = [];
+  const afterMark = bytes.subarray(0, 3).toString('utf8') === '\ufeff' ? 3 : 0;
+  for (const match of bytes.toString('latin1', afterMark).matchAll(/([^\r\n]*)(?:\r\n?|\n|$)/g)) {
+    const start = afterMark + match.index;
+    if (match[0] === '') break;
+    const text = bytes.toString('utf8', start, start + (match[1] ?? '').length);
+    lines.push({ number: lines.length + 1, text, start, end: start + match[0].length });
+  }
+  return lines;
+}
+
+/** The file's bytes; none when it does not exist. Text in UTF-16 would be ruined by what we append. */
+export function readShared(file: string): Buffer {
+  const bytes = readBytes(file) ?? Buffer.alloc(0);
+  if (bytes.subarray(0, 4).includes(0)) throw usageError(`${file}:1: this is not UTF-8 text. Save the file as UTF-8.`);
+  return bytes;
+}
+
+/** `body` between the markers by which `findSections` knows it. */
+export function section(at: number, tags: readonly string[], body: string): string {
+  const inner = `\n${body}\n`;
+  return `<!-- loopkeeper ${[iso(at), checksum(inner), ...tags].join(' ')} -->\n${inner}\n${END}`;
+}
+
+export function findSections(lines: readonly FileLine[]): Section[] {
+  const sections: Section[] = [];
+  let open: { first: FileLine; marker: RegExpExecArray } | undefined;
+  for (const line of lines) {
+    const marker = BEGIN.exec(line.text);
+    if (marker) open = { first: line, marker };
+    if (line.text !== END || !open) continue;
+    const [, at = '', sum, tags = ''] = open.marker;
+    const inner = lines.slice(open.first.number, line.number - 1).map(({ text }) => text);
+    sections.push({
+      start: open.first.start,
+      end: line.end,
+      at: Date.parse(at),
+      tags: tags.split(' ').slice(1),
+      intact: checksum(inner.join('\n')) === sum,
+    });
+    open = undefined;
+  }
+  return sections;
+}
+
+/** Appends paragraphs in the file's own line ends, first closing a code fence that somebody left open. */
+export function appendShared(file: string, title: string, ...paragraphs: string[]): void {
+  const bytes = readShared(file);
+  const lines = splitLines(bytes);
+  let open: Fence | undefined;
+  for (const { text } of lines) open = open ? (closes(text, open) ? undefined : open) : fenceOf(text);
+  const unfinished = lines.length > 0 && !/[\r\n]/.test(bytes.toString('latin1', bytes.length - 1));
+  const lead = lines.length === 0 ? `# ${title}\n` : `${unfinished ? '\n' : ''}${open ? `${open.mark}\n` : ''}`;
+  const text = `${lead}\n${paragraphs.join('\n\n')}\n`;
+  appendDurably(file, bytes.includes('\r\n') ? text.replaceAll('\n', '\r\n') : text);
+}
+
+/**
+ * Takes out the ranges that `choose` picks, each with the blank line that set it off, and says how many. Every other
+ * byte stays. If somebody writes to the file meanwhile, it starts again from what they left.
+ */
+export function removeRanges(file: string, backup: string, choose: (lines: FileLine[]) => ByteRange[]): number {
+  for (let attempt = 0; attempt < REWRITE_ATTEMPTS; attempt += 1) {
+    const before = readShared(file);
+    const lines = splitLines(before);
+    const ranges = choose(lines);
+    if (ranges.length === 0) return 0;
+    const goes = ({ start, end, text }: FileLine): boolean =>
+      ranges.some((range) => (start >= range.start && end <= range.end) || (text === '' && end === range.start));
+    const after = Buffer.concat([
+      before.subarray(0, lines[0]?.start),
+      ...lines.filter((line) => !goes(line)).map(({ start, end }) => before.subarray(start, end)),
+    ]);
+    replaceFile(backup, before, { mode: 0o600 });
+    if (swap(file, before, after)) return ranges.length;
+  }
+  throw fault(`${file} keeps changing, so it was left as it is.`);
+}
+
+function swap(file: string, before: Buffer, after: Buffer): boolean {
+  const old = fs.openSync(file, 'r');
+  try {
+    if (!replaceFile(file, after, { onlyIf: () => readShared(file).equals(before) })) return false;
+    // An append can still land on the old file between that check and the rename.
+    const late = fs.readFileSync(old).subarray(before.length);
+    if (late.length > 0) appendDurably(file, late);
+    return true;
+  } finally {
+    fs.closeSync(old);
+  }
+}

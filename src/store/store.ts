@@ -1,0 +1,202 @@
+import fs from 'node:fs';
+import { codeOf } from './errors.ts';
+import { sizeOf } from './files.ts';
+import { appendLines, encode, mendTail, readLines, stillHolds } from './ledger.ts';
+import {
+  type AnyLedger,
+  createTables,
+  type Index,
+  indexOver,
+  isCurrent,
+  type Ledger,
+  type Queries,
+} from './ledger-index.ts';
+import { actionLedger } from './ledgers/actions.ts';
+import { runLedger } from './ledgers/runs.ts';
+import { isCorrupt, loadSqlite, type OpenDatabase } from './sqlite.ts';
+import { statePath, type Workspace } from './workspace.ts';
+import { writeLock } from './write-lock.ts';
+
+export const INDEXED_LEDGERS: readonly AnyLedger[] = [runLedger, actionLedger];
+
+/** A workspace with its ledgers. Queries see all that was recorded when the store was opened or last transacted. */
+export type Store = Workspace &
+  Queries & {
+    /** Check and record as one step: takes the write lock, catches up, and runs `work`. */
+    transact<T>(work: () => T): T;
+    /** Commits events to a ledger. In a dry run they reach only a private copy of the index. */
+    append<E extends { type: string }>(ledger: Ledger<E>, ...events: NoInfer<E>[]): void;
+    /** Lets go of the index, as before a long wait. The next use opens it again. */
+    close(): void;
+  };
+
+export async function openStore(workspace: Workspace): Promise<Store> {
+  return storeOver(workspace, await loadSqlite());
+}
+
+function storeOver(workspace: Workspace, open: OpenDatabase): Store {
+  const indexFile = statePath(workspace, 'loop.db');
+  const pathOf = (ledger: AnyLedger): string => statePath(workspace, ledger.file);
+  const locked = writeLock(open, statePath(workspace, 'write.lock'));
+  let index: Index | undefined;
+  let transacting = false;
+
+  function close(): void {
+    index?.db.close();
+    index = undefined;
+  }
+
+  /** The index on disk, unless it is missing, corrupt or from another release. */
+  function connect(): Index | undefined {
+    if (!fs.existsSync(indexFile)) return undefined;
+    const db = open(indexFile);
+    try {
+      db.pragma('synchronous = NORMAL');
+      if (isCurrent(db)) return indexOver(db);
+    } catch (error) {
+      if (!isUnusable(error)) throw error;
+    }
+    db.close();
+    return undefined;
+  }
+
+  function create(file: string): Index {
+    close();
+    if (file === indexFile) for (const suffix of ['-wal', '-shm', '']) fs.rmSync(file + suffix, { force: true });
+    const db = open(file);
+    db.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL');
+    createTables(db, INDEXED_LEDGERS);
+    return indexOver(db);
+  }
+
+  const isLevel = (candidate: Index): boolean =>
+    INDEXED_LEDGERS.every((ledger) => {
+      const head = candidate.head(ledger);
+      return sizeOf(pathOf(ledger)) === head.offset && stillHolds(pathOf(ledger), head);
+    });
+
+  function catchUp(target: Index, mend: boolean): void {
+    for (const ledger of INDEXED_LEDGERS) {
+      const path = pathOf(ledger);
+      const absorbRest = (): void => {
+        for (const batch of readLines(path, target.head(ledger).offset)) target.absorb(ledger, path, batch);
+      };
+      absorbRest();
+      if (!mend || sizeOf(path) <= target.head(ledger).offset) continue;
+      mendTail(path, target.head(ledger), workspace.warn);
+      absorbRest();
+    }
+  }
+
+  /** Under the write lock: brings the index on disk level with the ledgers, starting afresh if it cannot be trusted. */
+  function level(afresh = false): Index {
+    try {
+      index = afresh ? create(indexFile) : (index ?? connect() ?? create(indexFile));
+      const current = index;
+      const changed = INDEXED_LEDGERS.find((ledger) => !stillHolds(pathOf(ledger), current.head(ledger)));
+      if (changed) {
+        const lines = current.head(changed).lines;
+        workspace.warn(`${pathOf(changed)} was cut or edited at or before line ${lines}. The index now follows it.`);
+        return level(true);
+      }
+      catchUp(current, !workspace.dryRun);
+      return current;
+    } catch (error) {
+      if (afresh || !isUnusable(error)) throw error;
+      return level(true);
+    }
+  }
+
+  function inMemory(): Index {
+    index = create(':memory:');
+    catchUp(index, false);
+    return index;
+  }
+
+  /** An index that is up to date. A reader takes the lock only when there is catching up to do. */
+  function current(): Index {
+    if (index) return index;
+    try {
+      index = connect();
+      if (index && isLevel(index)) return index;
+    } catch (error) {
+      if (!isUnusable(error) && !codeOf(error).startsWith('SQLITE_')) throw error;
+    }
+    close();
+    const hasHistory = INDEXED_LEDGERS.some((ledger) => fs.existsSync(pathOf(ledger)));
+    const onDisk = workspace.dryRun ? fs.existsSync(statePath(workspace, 'write.lock')) : hasHistory;
+    return onDisk && isWritable(statePath(workspace)) ? locked(level) : inMemory();
+  }
+
+  /** A query is a pure function of the ledgers, so one that meets a corrupt page is simply asked again. */
+  function query<T>(ask: (from: Index) => T): T {
+    try {
+      return ask(current());
+    } catch (error) {
+      if (!isUnusable(error) || index?.db.memory) throw error;
+      return ask(isWritable(statePath(workspace)) ? locked(() => level(true)) : inMemory());
+    }
+  }
+
+  function transact<T>(work: () => T): T {
+    if (transacting || workspace.dryRun) return work();
+    return locked(() => {
+      if (index?.db.memory) close();
+      level();
+      transacting = true;
+      try {
+        return work();
+      } finally {
+        transacting = false;
+      }
+    });
+  }
+
+  function append(ledger: AnyLedger, ...events: object[]): void {
+    if (events.length === 0) return;
+    transact(() => {
+      const head = current().head(ledger);
+      const lines = encode(head, workspace.now(), events, workspace.redact);
+      if (workspace.dryRun) {
+        index = privateCopy(open, current());
+        index.absorb(
+          ledger,
+          pathOf(ledger),
+          lines.map((line) => Buffer.from(line)),
+        );
+      } else {
+        appendLines(pathOf(ledger), head, lines);
+        level();
+      }
+    });
+  }
+
+  return {
+    ...workspace,
+    get: (sql, ...parameters) => query((from) => from.get(sql, ...parameters)),
+    all: (sql, ...parameters) => query((from) => from.all(sql, ...parameters)),
+    transact,
+    append,
+    close,
+  };
+}
+
+/** Damage that a rebuild cures: a corrupt page, or a table that is not there. */
+const isUnusable = (error: unknown): boolean => isCorrupt(error) || codeOf(error) === 'SQLITE_ERROR';
+
+function isWritable(folder: string): boolean {
+  try {
+    fs.accessSync(folder, fs.constants.W_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function privateCopy(open: OpenDatabase, index: Index): Index {
+  if (index.db.memory) return index;
+  const image = index.db.serialize();
+  index.db.close();
+  // Bytes 18 and 19 mark a file as using a write-ahead log, which a database in memory cannot do.
+  return indexOver(open(image.fill(1, 18, 20)));
+}

@@ -1,0 +1,103 @@
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { clockAt } from './clock.ts';
+import { loadConfig } from './config/load.ts';
+import type { Config, JobConfig } from './config/schema.ts';
+import { messageOf, usageError } from './errors.ts';
+import { type Env, readSecrets, redactor } from './secrets.ts';
+
+export const CONFIG_FILE = 'loopkeeper.yaml';
+
+/** All that a command takes from the world around it. */
+export type Context = { env: Env; cwd: string; now: () => number; warn: (message: string) => void };
+
+export type WorkspaceOptions = { home?: string; dryRun?: boolean; at?: string };
+
+export type Workspace = Context & {
+  home: string;
+  memory: string;
+  config: Config;
+  /** Why the config on disk cannot be used. `config` is then the last good one. */
+  configProblem: string | undefined;
+  dryRun: boolean;
+  redact: (text: string) => string;
+};
+
+/** Resolves a path as a person writes it: `~/x`, absolute, or relative to `base`. */
+export function resolvePath(given: string, base: string, env: Env): string {
+  return path.resolve(base, /^~(\/|$)/.test(given) ? (env.HOME || os.homedir()) + given.slice(1) : given);
+}
+
+export function findHome({ env, cwd }: Context, given?: string): string {
+  if (given === '') throw usageError('--home needs a folder, and was given an empty word.');
+  const here = fs.existsSync(path.join(cwd, CONFIG_FILE)) ? cwd : undefined;
+  const home = resolvePath(given ?? (env.LOOPKEEPER_HOME || here) ?? '~/.loopkeeper', cwd, env);
+  if (fs.statSync(home, { throwIfNoEntry: false })?.isDirectory() === false) {
+    throw usageError(`${home} is a file. A workspace is the folder that holds ${CONFIG_FILE}.`);
+  }
+  return home;
+}
+
+export const statePath = ({ home }: { home: string }, ...parts: string[]): string => path.join(home, 'state', ...parts);
+export const configPath = ({ home }: { home: string }): string => path.join(home, CONFIG_FILE);
+export const secretsPath = ({ home }: { home: string }): string => path.join(home, '.env');
+
+export async function openWorkspace(context: Context, options: WorkspaceOptions = {}): Promise<Workspace> {
+  const home = findHome(context, options.home);
+  const lastGood = statePath({ home }, 'last-good-config.json');
+  const { config, problem } = await loadConfig(configPath({ home }), lastGood, !options.dryRun);
+  if (problem)
+    context.warn(`${problem}\nUntil that is fixed, jobs run on the last good config and nothing is applied.`);
+  return assemble(context, options, { home, config, configProblem: problem });
+}
+
+/** For the commands that must work even when there has never been a good config. */
+export async function openWorkspaceRegardless(context: Context, options: WorkspaceOptions): Promise<Workspace> {
+  const home = findHome(context, options.home);
+  if (!fs.existsSync(home)) throw usageError(`There is no workspace at ${home}. "loopkeeper init" makes one.`);
+  try {
+    return await openWorkspace(context, options);
+  } catch (error) {
+    context.warn(messageOf(error));
+    return assemble(context, options, { home, config: {}, configProblem: messageOf(error) });
+  }
+}
+
+function assemble(
+  context: Context,
+  { at, dryRun = false }: WorkspaceOptions,
+  found: Pick<Workspace, 'home' | 'config' | 'configProblem'>,
+): Workspace {
+  let redact: Workspace['redact'] | undefined;
+  return {
+    ...context,
+    ...found,
+    now: at === undefined ? context.now : clockAt(at, found.config.timezone),
+    memory: resolvePath(found.config.memory ?? 'memory', found.home, context.env),
+    dryRun,
+    redact(text) {
+      redact ??= redactor(context.env, readableSecrets(found));
+      return redact(text);
+    },
+  };
+}
+
+/** Values that this process cannot read cannot leak through it either. */
+function readableSecrets(workspace: { home: string }): Env {
+  try {
+    return readSecrets(secretsPath(workspace));
+  } catch {
+    return {};
+  }
+}
+
+/** What the config says about a job, or undefined for one that it does not declare. */
+export function declaredJob({ config }: Pick<Workspace, 'config'>, name: string): JobConfig | undefined {
+  return config.jobs && Object.hasOwn(config.jobs, name) ? config.jobs[name] : undefined;
+}
+
+/** Changes are decided against the operator's present wishes, so none is made while those cannot be read. */
+export function requireGoodConfig({ configProblem }: Workspace): void {
+  if (configProblem) throw usageError(`Nothing was changed, because ${CONFIG_FILE} has a mistake.`);
+}

@@ -1,0 +1,44 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { codeOf, fault, messageOf } from './errors.ts';
+import { type Database, type OpenDatabase, WAIT_MS } from './sqlite.ts';
+
+/** Runs `work` as the workspace's only writer. It may be nested; it must not wait on a job, a host or a model. */
+export type WriteLock = <T>(work: () => T) => T;
+
+/**
+ * The write lock is a transaction on an empty SQLite file: the kernel frees it when its holder dies, on every system.
+ * Nothing else may open that file, since closing any descriptor of it drops this process's lock.
+ */
+export function writeLock(open: OpenDatabase, file: string): WriteLock {
+  let held = false;
+  return (work) => {
+    if (held) return work();
+    const lock = acquire(open, file);
+    held = true;
+    try {
+      return work();
+    } finally {
+      held = false;
+      lock.close();
+    }
+  };
+}
+
+function acquire(open: OpenDatabase, file: string): Database {
+  let lock: Database | undefined;
+  try {
+    fs.mkdirSync(path.dirname(file), { recursive: true });
+    lock = open(file);
+    lock.exec('PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE');
+    return lock;
+  } catch (error) {
+    lock?.close();
+    if (!codeOf(error)) throw error;
+    throw fault(
+      codeOf(error) === 'SQLITE_BUSY'
+        ? `Another process has held ${file} for ${WAIT_MS / 1000} s. Look for a stopped loopkeeper command.`
+        : `Cannot take the write lock ${file}: ${messageOf(error)}`,
+    );
+  }
+}
