@@ -1,0 +1,99 @@
+import type { Command } from '../../store/config/schema.ts';
+import { fault } from '../../store/errors.ts';
+import type { RunFinished } from '../../store/ledgers/runs.ts';
+import { isRecord, oneLine, tryJson } from '../../store/text.ts';
+import type { Workspace } from '../../store/workspace.ts';
+import type { Host } from '../host.ts';
+import { argvOf, callProgram } from '../program.ts';
+import { OPENCLAW, type OpenClawJob, readable, readJob, readRun } from './records.ts';
+
+type Fields = Record<string, unknown>;
+
+const PAGE_SIZE = 200;
+const CALL_TIMEOUT_MS = 90_000;
+
+/** A running OpenClaw of either generation. A call takes seconds, so everything is read in pages across all jobs. */
+export function openClawCli(command: Command, workspace: Workspace, signal?: AbortSignal): Host {
+  const { env, home: cwd, warn, redact } = workspace;
+
+  async function call(...args: string[]): Promise<Fields> {
+    const { stdout, stderr, failure } = await callProgram(argvOf(command, ...args), {
+      env,
+      cwd,
+      timeoutMs: CALL_TIMEOUT_MS,
+      signal,
+    });
+    // Plugins may log to stdout ahead of the answer.
+    const answer = tryJson(stdout) ?? tryJson(stdout.slice(stdout.search(/^\{/m)));
+    if (!failure && isRecord(answer) && answer.ok !== false) return answer;
+    const stated = isRecord(answer) && isRecord(answer.error) ? String(answer.error.message) : undefined;
+    const cause = oneLine(redact(stated ?? (stderr || stdout)), 300);
+    throw fault(`openclaw ${args.slice(0, 3).join(' ')} ${failure ?? 'gave no usable answer'}${cause && `: ${cause}`}`);
+  }
+
+  const rpc = (method: string, params: Fields): Promise<Fields> =>
+    call('gateway', 'call', method, '--json', '--params', JSON.stringify(params));
+
+  /** Gathers the list under `key`, page after page, until there is no more or `enough` says so. */
+  async function gather(
+    key: string,
+    page: (offset: number) => Promise<Fields>,
+    enough: (rows: unknown[]) => boolean = () => false,
+  ): Promise<unknown[]> {
+    const all: unknown[] = [];
+    for (;;) {
+      const { [key]: rows, hasMore } = await page(all.length);
+      if (!Array.isArray(rows)) throw fault(`OpenClaw's answer has no "${key}" list.`);
+      all.push(...rows);
+      if (hasMore !== true || rows.length === 0 || enough(rows)) return all;
+    }
+  }
+
+  function jobFrom(answer: Fields): OpenClawJob {
+    const job = readJob(answer);
+    if (typeof job === 'string') throw fault(`OpenClaw answered an edit with no job: ${job}.`);
+    return job;
+  }
+
+  const edit = async ({ jobId }: OpenClawJob, seconds: number): Promise<OpenClawJob> =>
+    jobFrom(await call('cron', 'edit', jobId, '--timeout-seconds', String(seconds)));
+
+  return {
+    name: OPENCLAW,
+
+    async jobs() {
+      const rows = await gather('jobs', (offset) =>
+        offset === 0
+          ? call('cron', 'list', '--all', '--json')
+          : rpc('cron.list', { includeDisabled: true, limit: PAGE_SIZE, offset }),
+      );
+      const jobs = readable(
+        rows.map((job, i) => ({ where: `OpenClaw's job ${i + 1}`, row: readJob(job) })),
+        warn,
+      );
+      return [...new Map(jobs.map((job) => [job.jobId, job])).values()];
+    },
+
+    async runs(since): Promise<RunFinished[]> {
+      // Pages come newest first, by when each run ended.
+      const rows = await gather(
+        'entries',
+        (offset) => rpc('cron.runs', { scope: 'all', limit: PAGE_SIZE, offset }),
+        (page) => page.some((run) => isRecord(run) && Number(run.ts) < since),
+      );
+      return readable(
+        rows.map((run, i) => ({ where: `OpenClaw's run ${i + 1}`, row: readRun(run) })),
+        warn,
+      );
+    },
+
+    async setTimeout(hostJob, seconds) {
+      const job = hostJob as OpenClawJob;
+      // The older generation cannot unset a limit. Its default is the nearest thing.
+      if (job.revision === undefined) return edit(job, seconds ?? job.defaultTimeoutSeconds);
+      // The newer one refuses the edit if anybody has changed the job since we read it.
+      const patch = { payload: { kind: job.payloadKind, timeoutSeconds: seconds } };
+      return jobFrom(await rpc('cron.update', { id: job.jobId, expectedConfigRevision: job.revision, patch }));
+    },
+  };
+}

@@ -1,0 +1,55 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { fault, messageOf, usageError } from '../../store/errors.ts';
+import { ifPresent, readText } from '../../store/files.ts';
+import { isRecord, jsonLines, oneLine } from '../../store/text.ts';
+import type { Host } from '../host.ts';
+import { OPENCLAW, readable, readJob, readRun } from './records.ts';
+
+/** OpenClaw as its older releases keep it on disk: `cron/jobs.json` and `cron/runs/<id>.jsonl`. Only ever read. */
+export function openClawFiles(dir: string, warn: (message: string) => void): Host {
+  const cron = fs.existsSync(path.join(dir, 'jobs.json')) ? dir : path.join(dir, 'cron');
+  const jobsFile = path.join(cron, 'jobs.json');
+
+  function readJobsFile(): unknown[] {
+    const text = readText(jobsFile);
+    if (text === undefined) {
+      throw usageError(
+        fs.existsSync(`${jobsFile}.migrated`) || fs.existsSync(path.join(dir, 'openclaw.json'))
+          ? `${jobsFile} is not there. Newer OpenClaw keeps its jobs in SQLite: set "hosts: { openclaw: { command: openclaw } }" to read them through its CLI.`
+          : `${jobsFile} is not there. Name OpenClaw's state folder, which is usually ~/.openclaw.`,
+      );
+    }
+    let data: unknown;
+    try {
+      data = text.trim() ? JSON.parse(text) : { jobs: [] };
+    } catch (error) {
+      const position = Number(/position (\d+)/.exec(messageOf(error))?.[1] ?? text.length);
+      throw fault(`${jobsFile}:${text.slice(0, position).split('\n').length}: ${oneLine(messageOf(error), 200)}`);
+    }
+    if (!isRecord(data) || !Array.isArray(data.jobs)) throw fault(`${jobsFile}:1: there is no "jobs" list in it.`);
+    return data.jobs;
+  }
+
+  return {
+    name: OPENCLAW,
+    jobs: async () =>
+      readable(
+        readJobsFile().map((job, i) => ({ where: `${jobsFile}: job ${i + 1}`, row: readJob(job) })),
+        warn,
+      ),
+    async runs(since) {
+      const folder = path.join(cron, 'runs');
+      const files = (ifPresent(() => fs.readdirSync(folder)) ?? [])
+        .filter((name) => name.endsWith('.jsonl'))
+        .sort()
+        .map((name) => path.join(folder, name))
+        .filter((file) => fs.statSync(file).mtimeMs >= since);
+      return files.flatMap((file) => {
+        const text = fs.readFileSync(file, 'utf8').replace(/^\ufeff/, '');
+        const rows = jsonLines(text).map(({ line, value }) => ({ where: `${file}:${line}`, row: readRun(value) }));
+        return readable(rows, warn);
+      });
+    },
+  };
+}

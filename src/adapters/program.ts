@@ -1,0 +1,50 @@
+import type { Command } from '../store/config/schema.ts';
+import type { Env } from '../store/secrets.ts';
+
+export type Invocation = { env: Env; cwd: string; timeoutMs: number; input?: string; signal?: AbortSignal };
+
+/** `failure` says what went wrong, and is absent after exit 0. */
+export type Reply = { stdout: string; stderr: string; failure: string | undefined };
+
+/** A configured command as a program and its arguments: a string runs in sh, and a list runs directly. */
+export function argvOf(command: Command, ...more: string[]): [string, ...string[]] {
+  if (typeof command !== 'string') return [command[0] ?? '', ...command.slice(1), ...more];
+  return more.length === 0 ? ['/bin/sh', '-c', command] : ['/bin/sh', '-c', `${command.trim()} "$@"`, 'sh', ...more];
+}
+
+/** Calls an outside program, and comes back by the deadline whatever it and its children do. */
+export async function callProgram([file, ...args]: [string, ...string[]], call: Invocation): Promise<Reply> {
+  const { execa } = await import('execa');
+  const { env, cwd, timeoutMs, input = '' } = call;
+  const child = execa(file, args, { env, extendEnv: false, cwd, input, detached: true, reject: false });
+  const hangUp = (): void => {
+    child.stdout?.destroy();
+    child.stderr?.destroy();
+  };
+
+  // execa's own timeout ends only the child, and then waits on pipes that a grandchild may hold for ever.
+  let stopped: string | undefined;
+  const stop = (why: string): void => {
+    stopped ??= why;
+    try {
+      if (child.pid) process.kill(-child.pid, 'SIGKILL');
+    } catch {
+      // It has just ended by itself.
+    }
+    hangUp();
+  };
+  const interrupt = (): void => stop('was interrupted');
+  let timer = setTimeout(() => stop(`gave no answer in ${timeoutMs / 1000} s`), timeoutMs);
+  call.signal?.addEventListener('abort', interrupt);
+  if (call.signal?.aborted) interrupt();
+  child.once('exit', () => {
+    clearTimeout(timer);
+    timer = setTimeout(hangUp, 1000);
+  });
+
+  const { stdout = '', stderr = '', exitCode, signal, code } = await child;
+  clearTimeout(timer);
+  call.signal?.removeEventListener('abort', interrupt);
+  const ending = signal ? `was ended by ${signal}` : exitCode ? `exited ${exitCode}` : `could not be started (${code})`;
+  return { stdout, stderr, failure: stopped ?? (exitCode === 0 ? undefined : ending) };
+}

@@ -1,0 +1,58 @@
+// Money: what a run holds against the day's budget, and what it is charged in the end.
+import { dayOf } from '../store/clock.ts';
+import type { Billing } from '../store/config/schema.ts';
+import { roundUsd } from '../store/format.ts';
+import { highestRecentCost, openRuns, realSpend } from '../store/ledgers/run-queries.ts';
+import type { Charge } from '../store/ledgers/runs.ts';
+import type { Store } from '../store/store.ts';
+import { declaredJob } from '../store/workspace.ts';
+
+const RECENT_COSTS = 20;
+
+export type Hold = { billing: Billing; heldUsd?: number };
+
+export type DaySpend = {
+  dailyUsd: number | null;
+  spentUsd: number;
+  /** By the runs that are going on now. */
+  heldUsd: number;
+  /** Runs that spend real money, held nothing and reported nothing. */
+  unknownRuns: number;
+};
+
+export function spendToday(store: Store): DaySpend {
+  const { usd, unknownRuns } = realSpend(store, dayOf(store.now(), store.config.timezone));
+  return {
+    dailyUsd: store.config.budget?.dailyUsd ?? null,
+    spentUsd: roundUsd(usd),
+    heldUsd: roundUsd(openRuns(store).reduce((sum, run) => sum + (run.heldUsd ?? 0), 0)),
+    unknownRuns,
+  };
+}
+
+/** How a job's next run is billed, and what it holds while it runs. */
+export function holdFor(store: Store, job: string): Hold {
+  const { billing: declared, maxRunUsd } = declaredJob(store, job) ?? {};
+  const highest = highestRecentCost(store, job, RECENT_COSTS);
+  const billing = declared ?? ((maxRunUsd ?? highest) === undefined ? 'none' : 'api');
+  if (billing !== 'api') return { billing };
+  // One run that cost more than a day's budget must not shut its job out for ever.
+  const learned = highest && Math.min(highest, store.config.budget?.dailyUsd ?? highest);
+  return { billing, heldUsd: maxRunUsd ?? learned };
+}
+
+/** What a run cost, as far as it said. One that was killed may have spent more than it had reported by then. */
+export type Reported = { costUsd: number; complete: boolean };
+
+export function chargeFor(store: Store, job: string, { billing, heldUsd }: Hold, reported?: Reported): Charge {
+  if (!reported) {
+    if (billing === 'none') return {};
+    return heldUsd === undefined ? { billing, cost: 'unknown' } : { billing, realUsd: heldUsd, cost: 'held' };
+  }
+  const usd = roundUsd(reported.costUsd);
+  const actual = declaredJob(store, job)?.billing ?? 'api';
+  if (actual !== 'api') return { billing: actual, imputedUsd: usd, cost: 'reported' };
+  return !reported.complete && heldUsd !== undefined && heldUsd > usd
+    ? { billing: actual, realUsd: heldUsd, cost: 'held' }
+    : { billing: actual, realUsd: usd, cost: 'reported' };
+}

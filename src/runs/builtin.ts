@@ -1,0 +1,51 @@
+import { fault, messageOf } from '../store/errors.ts';
+import { openRuns } from '../store/ledgers/run-queries.ts';
+import type { Store } from '../store/store.ts';
+import { oneLine } from '../store/text.ts';
+import { askGate } from './gate.ts';
+import type { Skip } from './gate-rules.ts';
+import type { Ending } from './orphans.ts';
+import { RUN_VARIABLE } from './process-tree.ts';
+import { beginRun, finishRun } from './run.ts';
+import { type Stop, watchForStop } from './stop.ts';
+
+/** `idle` when there was nothing to do; `faults` for what failed without stopping the rest. */
+export type Work = { idle: boolean; faults: string[] };
+
+/** Does a built-in loop's work as a Run in this process, or inside the `loop-run` that wraps it under its own name. */
+export async function asRun<T extends Work>(
+  store: Store,
+  job: string,
+  work: (signal?: AbortSignal) => Promise<T>,
+): Promise<T | Skip> {
+  if (openRuns(store).some((run) => run.job === job && run.run === store.env[RUN_VARIABLE])) return work();
+  if (store.dryRun) return askGate(store, job).objection ?? work();
+
+  const run = await beginRun(store, { job, command: job, builtin: true });
+  if ('skip' in run) return run;
+  const began = performance.now();
+  const watch = watchForStop(store, run.record);
+  const finish = (failure: string | undefined, idle = false): void => {
+    const stop = watch.signal.reason as Stop | undefined;
+    const error = stop?.error ?? failure;
+    const ending: Ending = {
+      status: stop?.status ?? (error ? 'error' : 'ok'),
+      durationMs: performance.now() - began,
+      error: error && oneLine(store.redact(error)),
+      idle: (idle && !error) || undefined,
+    };
+    watch.end();
+    finishRun(store, run, () => ending);
+    if (stop) throw fault(`${job} was stopped: ${stop.error}.`);
+  };
+
+  let result: T;
+  try {
+    result = await work(watch.signal);
+  } catch (error) {
+    finish(messageOf(error));
+    throw error;
+  }
+  finish(result.faults[0], result.idle);
+  return result;
+}

@@ -1,0 +1,84 @@
+// What a job's runs say about one of its limits. The audit proposes from this and the actions check against it.
+import { DAY, SECOND } from '../store/clock.ts';
+import type { Queries } from '../store/ledger-index.ts';
+import { finishedRuns, startOf } from '../store/ledgers/run-queries.ts';
+import type { LimitField, RunFinished } from '../store/ledgers/runs.ts';
+import type { Job } from './roster.ts';
+
+/** The window counts back from the job's newest run, so a job that has been off for a while keeps its history. */
+export const WINDOW = { runs: 200, days: 90 };
+
+/** How far back to look for those runs, past the failed, idle and dispatch-only ones. */
+export const LOOK_BACK_RUNS = 1000;
+
+/** A host that only hands work to another session records an ok run of a few milliseconds. */
+const DISPATCH_MS = 100;
+
+/** A run that died within this share of a limit died of it. */
+const AT_THE_LIMIT = 0.9;
+
+/**
+ * One run's use of a limit, in seconds or tokens. A cut run needed at least `value`. A healthy one needed between
+ * `least` and `value`: the token limit is for each reply, and a run of many turns only reports their sum.
+ */
+export type Use = { at: number; cut: boolean; value: number; least: number };
+
+export const recentRuns = (index: Queries, { key }: Job): RunFinished[] => finishedRuns(index, key, LOOK_BACK_RUNS);
+
+export const isHealthy = (run: RunFinished): boolean => run.status === 'ok' && !run.idle;
+
+export const wasCut = (run: RunFinished, field: LimitField): boolean =>
+  field === 'timeoutSeconds' ? run.status === 'timeout' : run.truncated === true;
+
+/** The limit that a run had. Where that was not recorded, the present one stands in. */
+function limitDuring(run: RunFinished, job: Job, field: LimitField): number {
+  const hostDefault = field === 'timeoutSeconds' ? job.onHost?.defaultTimeoutSeconds : undefined;
+  return (run.limits ? run.limits[field] : job.limits[field]) ?? hostDefault ?? Infinity;
+}
+
+export function useOf(run: RunFinished, job: Job, field: LimitField): Use | undefined {
+  const [at, cut, limit] = [startOf(run), wasCut(run, field), limitDuring(run, job, field)];
+  if (!cut && !isHealthy(run)) return undefined;
+  if (field === 'timeoutSeconds') {
+    // A killed run's duration includes its grace, and any time that the machine slept.
+    const value = cut ? Math.min(run.durationMs / SECOND, limit) : run.durationMs / SECOND;
+    return { at, cut, value, least: value };
+  }
+  const total = run.usage?.outputTokens;
+  if (cut) return limit < Infinity ? { at, cut, value: limit, least: limit } : undefined;
+  if (!total) return undefined;
+  const turns = run.usage?.turns ?? 1;
+  return { at, cut, value: turns > 1 ? Math.min(total, limit) : total, least: total / Math.max(1, turns) };
+}
+
+/** Whether a run was cut by `limit` itself, and not by a lower one that stood before. */
+export function wasCutBy(run: RunFinished, job: Job, field: LimitField, limit: number | null): boolean {
+  const use = useOf(run, job, field);
+  return use?.cut === true && use.value >= AT_THE_LIMIT * (limit ?? 0);
+}
+
+/** The runs of the last days before the job's newest, oldest first. */
+export function inWindow(runs: readonly RunFinished[]): RunFinished[] {
+  const newest = runs.at(-1);
+  return newest ? runs.filter((run) => startOf(run) >= startOf(newest) - WINDOW.days * DAY) : [];
+}
+
+/** The healthy and cut runs in the window, oldest first. */
+export function usesOf(runs: readonly RunFinished[], job: Job, field: LimitField): Use[] {
+  const recent = inWindow(runs);
+  // A script of ours that is always this quick is really that quick.
+  const instantsMislead = job.host !== undefined || recent.some((run) => isHealthy(run) && run.durationMs > SECOND);
+  const isDispatch = (run: RunFinished): boolean => instantsMislead && isHealthy(run) && run.durationMs < DISPATCH_MS;
+  return recent.flatMap((run) => (isDispatch(run) ? [] : (useOf(run, job, field) ?? []))).slice(-WINDOW.runs);
+}
+
+/** What a limit would have done. `unknown` runs were cut sooner by another, so whether they would fit is not known. */
+export type Replay = { runs: number; cut: number; healthyCut: number; unknown: number };
+
+export function replay(uses: readonly Use[], limit: number | null): Replay {
+  const bound = limit ?? Infinity;
+  const healthyCut = uses.filter(({ cut, value }) => !cut && value > bound).length;
+  const killed = uses.filter(({ cut }) => cut);
+  const again = killed.filter(({ value }) => value >= 0.99 * bound).length;
+  return { runs: uses.length, cut: healthyCut + again, healthyCut, unknown: killed.length - again };
+}

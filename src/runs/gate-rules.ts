@@ -1,0 +1,81 @@
+// Whether a job may start: a pure function of its settings, the facts and the time.
+import { MINUTE, SECOND, wallMinute, withinHours, type Zone } from '../store/clock.ts';
+import type { JobConfig } from '../store/config/schema.ts';
+import { count, duration, hoursText, roundUsd, usd } from '../store/format.ts';
+import { describePause, type Pause } from '../store/kill-switch.ts';
+import type { SkipReason } from '../store/ledgers/runs.ts';
+import type { DaySpend, Hold } from './budget.ts';
+
+export type Skip = { skip: SkipReason; reason: string };
+
+export type GateFacts = {
+  now: number;
+  zone: Zone;
+  settings: JobConfig;
+  pause: Pause | undefined;
+  /** Describes the job's run that is still going, if there is one. */
+  running: string | undefined;
+  lastStart: number | undefined;
+  startsToday: number;
+  hold: Hold;
+  spend: DaySpend;
+};
+
+/** Cron's ticks jitter, so one that comes this early still counts. It is never more than a tenth of the interval. */
+const EARLY_TICK_MS = 30 * SECOND;
+
+export const earliestNextStart = (lastStart: number, intervalMinutes: number): number =>
+  lastStart + intervalMinutes * MINUTE - Math.min(EARLY_TICK_MS, (intervalMinutes * MINUTE) / 10);
+
+/** The first rule that stops the job. `force` passes those about timing, and none about safety or money. */
+export function firstObjection(facts: GateFacts, force: boolean): Skip | undefined {
+  const { settings, pause, running } = facts;
+  if (pause) return { skip: 'paused', reason: describePause(pause) };
+  if (settings.enabled === false) return { skip: 'disabled', reason: 'it is disabled in the config (enabled: false).' };
+  if (running) return { skip: 'running', reason: `it is already running: ${running}.` };
+  return (force ? undefined : timingObjection(facts)) ?? budgetObjection(facts);
+}
+
+const zoneName = (zone: Zone): string => zone ?? 'local time';
+
+function timingObjection({ now, zone, settings, lastStart, startsToday }: GateFacts): Skip | undefined {
+  const { hours, intervalMinutes, maxDailyRuns } = settings;
+  if (hours && !withinHours(hours, now, zone)) {
+    const time = wallMinute(now, zone).slice(11);
+    return { skip: 'hours', reason: `${time} is outside its hours, ${hoursText(hours)} ${zoneName(zone)}.` };
+  }
+  if (intervalMinutes && lastStart !== undefined && now < earliestNextStart(lastStart, intervalMinutes)) {
+    const ago = duration(Math.max(0, now - lastStart));
+    const next = wallMinute(lastStart + intervalMinutes * MINUTE, zone);
+    return {
+      skip: 'interval',
+      reason: `it last started ${ago} ago and its interval is ${intervalMinutes} min. It may start again at ${next}.`,
+    };
+  }
+  if (maxDailyRuns !== undefined && startsToday >= maxDailyRuns) {
+    return {
+      skip: 'daily-runs',
+      reason: `it has had ${count(startsToday, 'run')} today and maxDailyRuns is ${maxDailyRuns}. The count resets at 00:00 ${zoneName(zone)}.`,
+    };
+  }
+  return undefined;
+}
+
+function budgetObjection({ zone, hold, spend }: GateFacts): Skip | undefined {
+  const { dailyUsd, spentUsd, heldUsd, unknownRuns } = spend;
+  if (hold.billing !== 'api' || dailyUsd === null) return undefined;
+  const wanted = hold.heldUsd ?? 0;
+  const left = roundUsd(dailyUsd - spentUsd - heldUsd);
+  if (left > 0 && wanted <= left) return undefined;
+  if (wanted > dailyUsd) {
+    const reason = `its maxRunUsd, ${usd(wanted)}, is more than the whole daily budget of ${usd(dailyUsd)}. Change one of them.`;
+    return { skip: 'budget', reason };
+  }
+  const parts = [
+    `${usd(spentUsd)} of ${usd(dailyUsd)} is spent today`,
+    unknownRuns > 0 ? ` (plus ${count(unknownRuns, 'run')} of unknown cost)` : '',
+    heldUsd > 0 ? `, running jobs hold ${usd(heldUsd)}` : '',
+    wanted > 0 ? ` and this run holds ${usd(wanted)}` : '',
+  ];
+  return { skip: 'budget', reason: `${parts.join('')}. The budget resets at 00:00 ${zoneName(zone)}.` };
+}

@@ -1,0 +1,67 @@
+// The gate over the ledger: gathers the facts, asks the rules, and records what follows as one step.
+import { randomBytes } from 'node:crypto';
+import { dayOf, iso, MINUTE, wallClock } from '../store/clock.ts';
+import { pauseOver } from '../store/kill-switch.ts';
+import { lastSkip, lastStart, type OpenRun, openRuns, startOf, startsDuring } from '../store/ledgers/run-queries.ts';
+import { type Limits, runLedger } from '../store/ledgers/runs.ts';
+import type { Store } from '../store/store.ts';
+import { declaredJob } from '../store/workspace.ts';
+import { chargeFor, type DaySpend, type Hold, holdFor, spendToday } from './budget.ts';
+import { firstObjection, type Skip } from './gate-rules.ts';
+import { endEditedOverrides, limitsOf } from './limits.ts';
+import { livenessOf, reapOrphans } from './orphans.ts';
+
+export type GateAnswer = { job: string; limits: Limits; hold: Hold; spend: DaySpend; objection: Skip | undefined };
+
+/** Sorts by time, and so do the logs that are named after it. */
+export function newRunId(at: number): string {
+  return `${iso(at).replace(/[-:.]/g, '').slice(0, 18)}-${randomBytes(3).toString('hex')}`;
+}
+
+function describeRunning(store: Store, run: OpenRun): string {
+  const wrapper = livenessOf(store, run) === 'supervised' ? `pid ${run.wrapper.pid}` : 'its wrapper has died';
+  return `run ${run.run} started at ${wallClock(startOf(run), store.config.timezone)} (${wrapper})`;
+}
+
+/** May the job start now? This tidies up after dead runs and edited limits, and counts nothing. */
+export function askGate(store: Store, job: string, force = false): GateAnswer {
+  reapOrphans(store);
+  endEditedOverrides(store);
+  const now = store.now();
+  const zone = store.config.timezone;
+  const running = openRuns(store).find((run) => run.job === job);
+  const hold = holdFor(store, job);
+  const spend = spendToday(store);
+  const facts = {
+    now,
+    zone,
+    settings: declaredJob(store, job) ?? {},
+    pause: pauseOver(store, job),
+    running: running && describeRunning(store, running),
+    // A start a little in the future is a clock that was stepped back. One far ahead must not block the job until then.
+    lastStart: lastStart(store, job, now + MINUTE),
+    startsToday: startsDuring(store, job, dayOf(now, zone)),
+    hold,
+    spend,
+  };
+  return { job, limits: limitsOf(store, job), hold, spend, objection: firstObjection(facts, force) };
+}
+
+/** Records a skip when its reason is news, so that a job triggered every minute does not fill the ledger. */
+export function recordSkip(store: Store, job: string, skip: Skip): void {
+  const last = lastSkip(store, job);
+  if (!last?.latest || last.skip !== skip.skip) store.append(runLedger, { type: 'run.skipped', job, ...skip });
+}
+
+/** Asks the gate and counts the launch. Nothing will report its cost, so it is charged what it would have held. */
+export function claimLaunch(store: Store, job: string): GateAnswer {
+  return store.transact(() => {
+    const answer = askGate(store, job);
+    if (answer.objection) recordSkip(store, job, answer.objection);
+    else {
+      const charge = chargeFor(store, job, answer.hold);
+      store.append(runLedger, { type: 'run.claimed', job, run: newRunId(store.now()), ...charge });
+    }
+    return answer;
+  });
+}

@@ -1,0 +1,92 @@
+// A job's lock: flock(2) on a file that is never unlinked, or a lock folder where there is no flock(1).
+import { spawnSync } from 'node:child_process';
+import fs from 'node:fs';
+import path from 'node:path';
+import type ProperLockfile from 'proper-lockfile';
+import { codeOf, fault } from '../store/errors.ts';
+import { readBytes } from '../store/files.ts';
+import type { ProcessId } from '../store/ledgers/runs.ts';
+import { isRecord, tryJson } from '../store/text.ts';
+import { statePath, type Workspace } from '../store/workspace.ts';
+import { bootId, isAlive } from './processes.ts';
+
+/** The descriptor on which a job inherits its lock. */
+export const LOCK_FD = 9;
+
+/** Written in the lock file. The job's own pid is known only after its start is recorded, so it lives here. */
+export type Holder = { run: string; boot: string; wrapper: ProcessId; leader?: ProcessId };
+
+export type JobLock = {
+  /** For the job to inherit, so that the lock outlives a wrapper that is killed. */
+  fd: number | undefined;
+  note(holder: Holder): void;
+  release(): void;
+};
+
+export const lockFile = (workspace: Workspace, job: string): string => statePath(workspace, 'locks', `${job}.lock`);
+
+export function holderOf(file: string): Holder | undefined {
+  const holder = tryJson(readBytes(file)?.toString('utf8') ?? '');
+  return isRecord(holder) && isRecord(holder.wrapper) ? (holder as Holder) : undefined;
+}
+
+/** flock(1) works on our descriptor, so the lock stays with us when it exits. */
+function flock({ env }: Workspace, flag: '-n' | '-u', fd: number): 'done' | 'busy' | 'missing' {
+  const { error, status, stderr } = spawnSync('flock', [flag, '3'], {
+    stdio: ['ignore', 'ignore', 'pipe', fd],
+    env: { PATH: env.PATH },
+  });
+  if (codeOf(error) === 'ENOENT') return 'missing';
+  if (status === 0) return 'done';
+  if (status === 1 && stderr.length === 0) return 'busy';
+  throw fault(`flock failed: ${error?.message ?? stderr}`);
+}
+
+/** Takes a lock unless somebody holds it. Call this only under the write lock. */
+export function tryLock(workspace: Workspace, file: string): JobLock | undefined {
+  fs.mkdirSync(path.dirname(file), { recursive: true });
+  const fd = fs.openSync(file, fs.constants.O_RDWR | fs.constants.O_CREAT);
+  const taken = flock(workspace, '-n', fd);
+  // Closing alone would leave the lock with any process that still has the descriptor.
+  const unlock = taken === 'done' ? () => flock(workspace, '-u', fd) : taken === 'missing' && lockByFolder(file);
+  if (!unlock) {
+    fs.closeSync(fd);
+    return undefined;
+  }
+  return {
+    fd: taken === 'done' ? fd : undefined,
+    // Padded, so that each note covers the last and a reader never finds the file empty.
+    note: (holder) => void fs.writeSync(fd, `${JSON.stringify(holder).padEnd(255)}\n`, 0),
+    release() {
+      unlock();
+      fs.closeSync(fd);
+    },
+  };
+}
+
+/** Whether the kernel says that a lock is held, by whichever process in whichever container. */
+export function isFlocked(workspace: Workspace, file: string): boolean {
+  if (!fs.existsSync(file)) return false;
+  const fd = fs.openSync(file, 'r');
+  try {
+    return flock(workspace, '-n', fd) === 'busy';
+  } finally {
+    fs.closeSync(fd);
+  }
+}
+
+/**
+ * proper-lockfile's own takeover of a stale lock can admit several holders, and robs one that is merely stopped. So
+ * its locks never go stale, and we clear one only when its holder is dead.
+ */
+function lockByFolder(file: string): (() => void) | undefined {
+  const { lockSync } = require('proper-lockfile') as typeof ProperLockfile;
+  const folder = `${file}.d`;
+  if (fs.existsSync(folder)) {
+    const holder = holderOf(file);
+    const living = holder?.boot === bootId() && [holder.wrapper, holder.leader].some((id) => id && isAlive(id));
+    if (living) return undefined;
+    fs.rmdirSync(folder);
+  }
+  return lockSync(file, { lockfilePath: folder, stale: 2 ** 31, onCompromised() {} });
+}

@@ -1,0 +1,45 @@
+// The limits in force for our own jobs: what the config declares, unless a tuned override stands over it.
+import { actionById, allOverrides, editsOf, IN_FORCE, overridesOf } from '../store/ledgers/action-queries.ts';
+import { actionEvent, actionLedger } from '../store/ledgers/actions.ts';
+import type { LimitField, Limits } from '../store/ledgers/runs.ts';
+import type { Store } from '../store/store.ts';
+import { declaredJob, type Workspace } from '../store/workspace.ts';
+
+export function declaredLimit(workspace: Workspace, job: string, field: LimitField): number | null {
+  return declaredJob(workspace, job)?.[field] ?? null;
+}
+
+export function limitsOf(store: Store, job: string): Limits {
+  const overrides = overridesOf(store, job);
+  const limit = (field: LimitField): number | null => {
+    const declared = declaredLimit(store, job, field);
+    return overrides.find((row) => row.field === field && row.declared === declared)?.value ?? declared;
+  };
+  return { timeoutSeconds: limit('timeoutSeconds'), maxOutputTokens: limit('maxOutputTokens') };
+}
+
+/** Records the end of each override whose declared value the operator has edited, so that editing it back revives none. */
+export function endEditedOverrides(store: Store): void {
+  const edited = () => allOverrides(store).filter((row) => row.declared !== declaredLimit(store, row.job, row.field));
+  if (store.configProblem || edited().length === 0) return;
+  store.transact(() => {
+    for (const { job, field, declared: before, id } of edited()) {
+      const declared = declaredLimit(store, job, field);
+      const why = `the operator changed the declared ${field} from ${before ?? 'none'} to ${declared ?? 'none'}`;
+      const standing = editsOf(store, job, field).filter(({ state }) => IN_FORCE.includes(state));
+      const ended = standing.length > 0 ? standing : [actionById(store, id) ?? []].flat();
+      const decision = { by: 'operator', why, override: { value: null, declared } } as const;
+      store.append(actionLedger, ...ended.map((action) => actionEvent('overridden', action, decision)));
+    }
+  });
+}
+
+const DEFAULT_KILL_GRACE_SECONDS = 3;
+
+/** How long a job has between SIGTERM and SIGKILL. */
+export function killGraceMs(workspace: Workspace, job: string): number {
+  return (declaredJob(workspace, job)?.killGraceSeconds ?? DEFAULT_KILL_GRACE_SECONDS) * 1000;
+}
+
+/** The kill switch promises an end within 5 s, whatever grace a job asks for. */
+export const KILL_SWITCH_GRACE_MS = DEFAULT_KILL_GRACE_SECONDS * 1000;

@@ -1,0 +1,137 @@
+// Runs that the ledger has open: which are really going, and closing those that no wrapper will.
+import fs from 'node:fs';
+import path from 'node:path';
+import { SECOND } from '../store/clock.ts';
+import { pauseOver } from '../store/kill-switch.ts';
+import { launchById, type OpenRun, openRuns, startOf } from '../store/ledgers/run-queries.ts';
+import { type RunFinished, runLedger } from '../store/ledgers/runs.ts';
+import type { Store } from '../store/store.ts';
+import { declaredJob, type Workspace } from '../store/workspace.ts';
+import { chargeFor } from './budget.ts';
+import { holderOf, isFlocked, lockFile } from './job-lock.ts';
+import { KILL_SWITCH_GRACE_MS, killGraceMs } from './limits.ts';
+import { awaitTree, endTree, type Tree, treeOf } from './process-tree.ts';
+import { bootId, isAlive, liveProcesses, sendSignal } from './processes.ts';
+import { logPath, usagePath } from './run-files.ts';
+
+export type Liveness =
+  | 'supervised'
+  /** The wrapper is dead and the job goes on. */
+  | 'unsupervised'
+  /** The wrapper and the job are dead, and something that the job started is not. */
+  | 'abandoned'
+  | 'gone';
+
+export type Ending = Pick<RunFinished, 'status' | 'durationMs'> & Partial<RunFinished>;
+
+/** A living wrapper ends its own run. It gets this long past the grace before it is taken to be stuck. */
+const WRAPPER_MARGIN_MS = 7 * SECOND;
+
+function leaderOf(workspace: Workspace, run: OpenRun) {
+  const holder = holderOf(lockFile(workspace, run.job));
+  return holder?.run === run.run ? holder.leader : undefined;
+}
+
+export function treeOfRun(workspace: Workspace, run: OpenRun): Tree {
+  if (run.boot !== bootId()) return () => [];
+  const leader = leaderOf(workspace, run);
+  return treeOf({ run: run.run, wrapper: run.wrapper, leader, lockFile: lockFile(workspace, run.job), watched: false });
+}
+
+export function livenessOf(workspace: Workspace, run: OpenRun): Liveness {
+  if (run.boot === bootId()) {
+    if (isAlive(run.wrapper)) return 'supervised';
+    const leader = leaderOf(workspace, run);
+    if (leader && isAlive(leader)) return 'unsupervised';
+    const keeps = leader && declaredJob(workspace, run.job)?.keepLeftovers;
+    if (!keeps && treeOfRun(workspace, run)().length > 0) return leader ? 'abandoned' : 'unsupervised';
+  }
+  // The pids of another container mean nothing here, but its lock does.
+  return isFlocked(workspace, lockFile(workspace, run.job)) ? 'unsupervised' : 'gone';
+}
+
+/** Records a run's end, unless another process already has. */
+export function closeRun(store: Store, run: OpenRun, ending: Ending): RunFinished {
+  const { job, limits, forced, adHoc, builtin } = run;
+  const { status, durationMs, ...rest } = ending;
+  const finished: RunFinished = {
+    type: 'run.finished',
+    job,
+    status,
+    durationMs: Math.max(0, Math.round(durationMs)),
+    run: run.run,
+    startedAt: run.ts,
+    ...rest,
+    ...{ limits, forced, adHoc, builtin },
+  };
+  store.transact(() => {
+    if (launchById(store, run.run)?.type === 'run.started') store.append(runLedger, finished);
+  });
+  return finished;
+}
+
+function closeWithoutWrapper(store: Store, run: OpenRun, status: RunFinished['status'], error: string): RunFinished {
+  const log = logPath(store, run);
+  if (!store.dryRun) fs.rmSync(usagePath(store, run), { force: true });
+  return closeRun(store, run, {
+    status,
+    durationMs: store.now() - startOf(run),
+    error,
+    ...chargeFor(store, run.job, run),
+    log: fs.existsSync(log) ? path.relative(store.home, log) : undefined,
+  });
+}
+
+const ORPHANED = 'its wrapper died, so how it ended is not known';
+
+/** Closes every open run of which no process is left, which frees the money that it held. */
+export function reapOrphans(store: Store): void {
+  const orphans = (): OpenRun[] => openRuns(store).filter((run) => livenessOf(store, run) === 'gone');
+  if (orphans().length === 0) return;
+  store.transact(() => {
+    for (const run of orphans()) {
+      const rebooted = run.boot !== bootId();
+      closeWithoutWrapper(store, run, 'orphaned', rebooted ? 'the machine restarted while it ran' : ORPHANED);
+    }
+  });
+}
+
+/** Why a run has to be ended by somebody other than its wrapper, if it has. */
+export function reasonToEnd(workspace: Workspace, run: OpenRun): [RunFinished['status'], string] | undefined {
+  const liveness = livenessOf(workspace, run);
+  if (liveness === 'gone') return undefined;
+  if (liveness === 'abandoned') return ['orphaned', `${ORPHANED}; what it left running was ended`];
+  const supervised = liveness === 'supervised';
+  if (!supervised && pauseOver(workspace, run.job)?.drain === false) {
+    return ['cancelled', 'ended by the kill switch, after its wrapper had died'];
+  }
+  const limit = run.limits.timeoutSeconds;
+  const allowed = (limit ?? Infinity) * SECOND + killGraceMs(workspace, run.job) + (supervised ? WRAPPER_MARGIN_MS : 0);
+  if (workspace.now() - startOf(run) <= allowed) return undefined;
+  return ['timeout', `ran past its limit of ${limit} s while its wrapper was ${supervised ? 'stuck' : 'dead'}`];
+}
+
+/** Does for these runs what their wrappers no longer can, and gives the ones that it ended. */
+export async function endStrays(store: Store, runs: readonly OpenRun[]): Promise<RunFinished[]> {
+  const ended = await Promise.all(
+    runs.map(async (run) => {
+      const [status, error] = reasonToEnd(store, run) ?? [];
+      if (!status || !error) return [];
+      if (store.dryRun) return [closeWithoutWrapper(store, run, status, error)];
+      const grace = Math.min(killGraceMs(store, run.job), status === 'cancelled' ? KILL_SWITCH_GRACE_MS : Infinity);
+      const survivors = await endTree(treeOfRun(store, run), grace);
+      const wrapper = () => liveProcesses().filter(({ pid }) => pid === run.wrapper.pid && isAlive(run.wrapper));
+      if (run.boot === bootId() && isAlive(run.wrapper)) {
+        // Recorded first: once the wrapper is gone, any other command would take the run for an orphan.
+        const finished = closeWithoutWrapper(store, run, status, error);
+        sendSignal(run.wrapper.pid, 'SIGKILL');
+        await awaitTree(wrapper, SECOND);
+        return [finished];
+      }
+      const stillLocked =
+        holderOf(lockFile(store, run.job))?.run === run.run && isFlocked(store, lockFile(store, run.job));
+      return survivors.length > 0 || stillLocked ? [] : [closeWithoutWrapper(store, run, status, error)];
+    }),
+  );
+  return ended.flat();
+}

@@ -1,0 +1,79 @@
+// Whether a run succeeded. An exit code alone does not say: agents often fail and exit 0.
+import os from 'node:os';
+import type { ClaudeResult } from '../adapters/claude-code/output.ts';
+import type { JobConfig } from '../store/config/schema.ts';
+import { codeOf } from '../store/errors.ts';
+import type { RunFinished } from '../store/ledgers/runs.ts';
+import type { Supervised } from './supervise.ts';
+
+export type Evidence = Pick<Supervised, 'exit' | 'stop'> & {
+  argv: readonly string[];
+  settings: JobConfig;
+  /** The output lines that matched `failWhen` and `idleWhen`. */
+  failed?: string;
+  idle?: string;
+  /** The last call of Claude Code, since a script may retry. */
+  claude: Partial<ClaudeResult> | undefined;
+  updatedRequiredFile: boolean;
+  /** Stderr, or stdout when that is empty. */
+  lastWords: string;
+};
+
+export type Outcome = Pick<RunFinished, 'status' | 'idle' | 'error' | 'truncated' | 'exitCode'> & {
+  /** What `loop-run` exits with. */
+  passOn: number;
+};
+
+const TIMEOUT_CODE = 124;
+const CANNOT_EXECUTE_CODE = 126;
+const NOT_FOUND_CODE = 127;
+
+const signalCode = (signal: NodeJS.Signals): number => 128 + os.constants.signals[signal];
+
+export function judge(evidence: Evidence): Outcome {
+  const { exit, stop, settings, claude } = evidence;
+  if (stop) {
+    const passOn = stop.status === 'timeout' ? TIMEOUT_CODE : signalCode(stop.signal);
+    return { status: stop.status, error: stop.error, passOn };
+  }
+  if ('unstarted' in exit) {
+    const missing = codeOf(exit.unstarted) === 'ENOENT';
+    const cause = missing ? 'command not found' : `cannot be run (${codeOf(exit.unstarted) || exit.unstarted.message})`;
+    const exitCode = missing ? NOT_FOUND_CODE : CANNOT_EXECUTE_CODE;
+    return { status: 'error', exitCode, error: `${evidence.argv[0]}: ${cause}`, passOn: exitCode };
+  }
+
+  const exitCode = exit.signal ? signalCode(exit.signal) : (exit.code ?? 0);
+  const idleByCode = settings.idleWhen?.exitCodes?.includes(exitCode) ?? false;
+  const idle = idleByCode || evidence.idle !== undefined;
+  const ending = exit.signal ? `killed by ${exit.signal}` : `exit ${exitCode}`;
+  const error = [
+    claude?.failure,
+    evidence.failed !== undefined && `its output matched failWhen: ${evidence.failed}`,
+    !idleByCode &&
+      codeMeansFailure(exitCode, settings) &&
+      [ending, tellingLine(evidence.lastWords)].filter(Boolean).join(': '),
+    claude?.structured === false &&
+      evidence.argv.some((word) => /(^|\s)--json-schema\b/.test(word)) &&
+      'Claude Code ignored --json-schema and returned no structured output',
+    !idle && !evidence.updatedRequiredFile && `it did not update ${settings.mustUpdate}`,
+  ].find((failure): failure is string => Boolean(failure));
+
+  if (!error) return { status: 'ok', exitCode, idle: idle || undefined, passOn: exitCode };
+  return { status: 'error', exitCode, error, truncated: claude?.truncated || undefined, passOn: exitCode || 1 };
+}
+
+/** A job that lists its failing codes passes on the others, except those by which a shell reports its own trouble. */
+function codeMeansFailure(code: number, { failWhen }: JobConfig): boolean {
+  return failWhen?.exitCodes ? failWhen.exitCodes.includes(code) || code >= CANNOT_EXECUTE_CODE : code !== 0;
+}
+
+/** The line near the end that most looks like the cause, since stack traces and farewells often follow it. */
+function tellingLine(output: string): string | undefined {
+  const lines = output
+    .split('\n')
+    .filter((line) => line.trim() !== '')
+    .slice(-30);
+  const alarming = (line: string): boolean => /^\S/.test(line) && /error|fail|fatal|denied|not found/i.test(line);
+  return (lines.findLast(alarming) ?? lines.at(-1))?.trim();
+}

@@ -1,0 +1,59 @@
+// Watches all of a job's output, also the part that its log leaves out, for results and for declared patterns.
+import { type ClaudeReader, claudeReader } from '../adapters/claude-code/output.ts';
+import type { JobConfig } from '../store/config/schema.ts';
+import { printable } from '../store/text.ts';
+import type { Stream } from './supervise.ts';
+
+/** Far above the largest result line of Claude Code. A longer line is scanned in pieces. */
+const LONGEST_LINE = 8 << 20;
+
+/** `failed` and `idle` are the first lines that matched. */
+export type Scanned = { claude: ClaudeReader; failed?: string; idle?: string };
+
+export type OutputScan = { add(stream: Stream, chunk: Buffer): void; finish(): Scanned };
+
+export function scanOutput({ failWhen, idleWhen }: JobConfig): OutputScan {
+  const compile = (patterns: string[] = []): RegExp[] => patterns.map((pattern) => new RegExp(pattern, 'm'));
+  const [failPatterns, idlePatterns] = [compile(failWhen?.output), compile(idleWhen?.output)];
+  const found: Scanned = { claude: claudeReader() };
+  const partial: Record<Stream, { chunks: Buffer[]; length: number }> = {
+    1: { chunks: [], length: 0 },
+    2: { chunks: [], length: 0 },
+  };
+
+  function scan(stream: Stream): void {
+    const { chunks, length } = partial[stream];
+    partial[stream] = { chunks: [], length: 0 };
+    if (length === 0) return;
+    const block = Buffer.concat(chunks);
+    if (stream === 1) found.claude.lines(block);
+    if (failPatterns.length + idlePatterns.length === 0) return;
+    const text = printable(block.toString('utf8')).replace(/\n$/, '');
+    found.failed ??= matchingLine(text, failPatterns);
+    found.idle ??= matchingLine(text, idlePatterns);
+  }
+
+  function hold(stream: Stream, chunk: Buffer): void {
+    partial[stream].chunks.push(chunk);
+    partial[stream].length += chunk.length;
+  }
+
+  return {
+    add(stream, chunk) {
+      const whole = chunk.lastIndexOf(0x0a) + 1;
+      hold(stream, chunk.subarray(0, whole));
+      if (whole > 0 || partial[stream].length > LONGEST_LINE) scan(stream);
+      hold(stream, chunk.subarray(whole));
+    },
+    finish() {
+      scan(1);
+      scan(2);
+      return found;
+    },
+  };
+}
+
+function matchingLine(text: string, patterns: readonly RegExp[]): string | undefined {
+  const at = patterns.map((pattern) => text.search(pattern)).find((index) => index >= 0);
+  return at === undefined ? undefined : text.slice(text.lastIndexOf('\n', at - 1) + 1).split('\n', 1)[0];
+}

@@ -1,0 +1,42 @@
+// Setting and lifting the kill switch. The file is what counts, so it comes first and the record follows if it can.
+import { messageOf } from '../store/errors.ts';
+import { clearPause, readPause, setPause } from '../store/kill-switch.ts';
+import { type OpenRun, openRuns } from '../store/ledgers/run-queries.ts';
+import { type RunFinished, runLedger } from '../store/ledgers/runs.ts';
+import { openStore, type Store } from '../store/store.ts';
+import type { Workspace } from '../store/workspace.ts';
+import { endStrays, reapOrphans } from './orphans.ts';
+
+/** `ended` had lost their wrappers and were ended here. `running` are left to their wrappers. */
+export type Paused = { ended: RunFinished[]; running: OpenRun[] };
+
+async function recordIfPossible<T>(workspace: Workspace, work: (store: Store) => Promise<T>): Promise<T | undefined> {
+  try {
+    return await work(await openStore(workspace));
+  } catch (error) {
+    workspace.warn(`That is done, but it could not be recorded: ${messageOf(error)}`);
+    return undefined;
+  }
+}
+
+export async function pause(workspace: Workspace, job: string | undefined, drain: boolean): Promise<Paused> {
+  const isNews = readPause(workspace, job)?.drain !== drain;
+  if (!workspace.dryRun) setPause(workspace, job, drain);
+  const paused = await recordIfPossible(workspace, async (store) => {
+    const affected = (): OpenRun[] => openRuns(store).filter((run) => job === undefined || run.job === job);
+    const ended = drain ? [] : await endStrays(store, affected());
+    reapOrphans(store);
+    if (isNews) store.append(runLedger, { type: 'pause.set', job, drain: drain || undefined });
+    return { ended, running: affected() };
+  });
+  return paused ?? { ended: [], running: [] };
+}
+
+/** Gives when the pause that it lifted began, or undefined when there was none. */
+export async function resume(workspace: Workspace, job: string | undefined): Promise<number | undefined> {
+  const since = readPause(workspace, job)?.since;
+  if (since === undefined || workspace.dryRun) return since;
+  clearPause(workspace, job);
+  await recordIfPossible(workspace, async (store) => store.append(runLedger, { type: 'pause.lifted', job }));
+  return since;
+}

@@ -1,0 +1,88 @@
+// The machine's processes: from /proc where there is one, and from ps(1) elsewhere.
+import { spawnSync } from 'node:child_process';
+import fs from 'node:fs';
+import { fault } from '../store/errors.ts';
+import { withFile } from '../store/files.ts';
+import type { ProcessId } from '../store/ledgers/runs.ts';
+
+/** `group` is the session on Linux, and the process group where ps does not tell the session. */
+export type Process = ProcessId & { parent: number; group: number; name: string; zombie: boolean };
+
+export const HAS_PROC = process.platform === 'linux';
+
+const statBuffer = Buffer.allocUnsafe(1024);
+
+/** Anything under /proc may vanish or be refused between two calls. */
+export function tryProc<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}
+
+function fromProc(pid: number): Process | undefined {
+  const length = tryProc(() => withFile(`/proc/${pid}/stat`, 'r', (fd) => fs.readSync(fd, statBuffer)));
+  if (!length) return undefined;
+  const stat = statBuffer.toString('utf8', 0, length);
+  // The name is in brackets and may itself hold brackets and spaces.
+  const nameEnd = stat.lastIndexOf(')');
+  const rest = stat.slice(nameEnd + 2).split(' ', 20);
+  return {
+    pid,
+    start: rest[19] ?? '',
+    parent: Number(rest[1]),
+    group: Number(rest[3]),
+    name: stat.slice(stat.indexOf('(') + 1, nameEnd),
+    zombie: rest[0] === 'Z' || rest[0] === 'X',
+  };
+}
+
+export function fromPs(...selection: string[]): Process[] {
+  const columns = ['pid', 'ppid', 'pgid', 'stat', 'lstart', 'comm'].flatMap((column) => ['-o', `${column}=`]);
+  const ps = spawnSync('/bin/ps', [...selection, ...columns], { encoding: 'utf8', env: { LC_ALL: 'C', TZ: 'UTC' } });
+  // Not knowing must never read as "everything is dead".
+  if (ps.error) throw fault(`Cannot list processes: ${ps.error.message}`);
+  return [...ps.stdout.matchAll(/^ *(\d+) +(\d+) +(\d+) +(\S+) +(.{24}) +(.*)$/gm)].map(
+    ([, pid, parent, group, state = '', start = '', name = '']) => ({
+      pid: Number(pid),
+      start,
+      parent: Number(parent),
+      group: Number(group),
+      name,
+      zombie: state.startsWith('Z'),
+    }),
+  );
+}
+
+export function findProcess(pid: number): Process | undefined {
+  return HAS_PROC ? fromProc(pid) : fromPs('-p', String(pid))[0];
+}
+
+export function liveProcesses(): Process[] {
+  const all = HAS_PROC
+    ? fs.readdirSync('/proc').flatMap((name) => (Number(name) > 0 && fromProc(Number(name))) || [])
+    : fromPs('-A');
+  return all.filter(({ zombie }) => !zombie);
+}
+
+export const identify = (pid: number): ProcessId => ({ pid, start: findProcess(pid)?.start ?? '' });
+
+export function isAlive({ pid, start }: ProcessId): boolean {
+  const found = findProcess(pid);
+  return found?.start === start && !found.zombie;
+}
+
+let boot: string | undefined;
+
+export function bootId(): string {
+  boot ??= HAS_PROC
+    ? tryProc(() => fs.readFileSync('/proc/sys/kernel/random/boot_id', 'latin1'))
+    : spawnSync('/usr/sbin/sysctl', ['-n', 'kern.bootsessionuuid'], { encoding: 'utf8' }).stdout;
+  return boot?.trim() ?? '';
+}
+
+export function sendSignal(pid: number, signal: NodeJS.Signals): void {
+  // It may have just ended, or belong to another user. Whoever cares looks again.
+  tryProc(() => process.kill(pid, signal));
+}

@@ -1,0 +1,85 @@
+// Every job that we know of, ours and a host's, in the one shape that the audit and the actions work with.
+import type { HostJob } from '../adapters/host.ts';
+import { usageError } from '../store/errors.ts';
+import { lastSkip, newestLaunches, totalsByJob } from '../store/ledgers/run-queries.ts';
+import { type JobRef, jobKey, type Limits } from '../store/ledgers/runs.ts';
+import type { Store } from '../store/store.ts';
+import { didYouMean } from '../store/suggest.ts';
+import { oneLine } from '../store/text.ts';
+import { declaredJob } from '../store/workspace.ts';
+import { limitsOf } from './limits.ts';
+
+export type Job = JobRef & {
+  key: string;
+  enabled: boolean;
+  limits: Limits;
+  /** Why its limits are not ours to change, if they are not. */
+  untunable: string | undefined;
+  /** Only its history is left. */
+  deleted?: true;
+  builtin?: true;
+  /** The host's own record, for a job on a host. */
+  onHost?: HostJob;
+};
+
+const NO_LIMITS: Limits = { timeoutSeconds: null, maxOutputTokens: null };
+
+export function deletedJob({ job, host, jobId }: JobRef): Job {
+  const ref = host ? { job, host, jobId } : { job };
+  const untunable = `it is no longer in ${host ? 'OpenClaw' : 'the config'}`;
+  return { ...ref, key: jobKey(ref), enabled: false, limits: NO_LIMITS, untunable, deleted: true };
+}
+
+/** One of our jobs: declared in the config, or at least run once. */
+export function ownJob(store: Store, job: string): Job | undefined {
+  const settings = declaredJob(store, job);
+  const [last] = newestLaunches(store, job, 1);
+  const run = last?.type === 'run.claimed' ? { adHoc: true, builtin: undefined } : last;
+  if (!settings && (!run || job.includes(':'))) return undefined;
+  if (!settings && !run?.adHoc && !run?.builtin) return deletedJob({ job });
+  const untunable = !settings && run?.builtin ? 'it is a built-in loop' : undefined;
+  const enabled = settings?.enabled !== false;
+  return { job, key: job, enabled, limits: limitsOf(store, job), untunable, builtin: run?.builtin };
+}
+
+export function ownJobs(store: Store): Job[] {
+  const names = new Set([...Object.keys(store.config.jobs ?? {}), ...totalsByJob(store).keys()]);
+  return [...names].flatMap((name) => ownJob(store, name) ?? []);
+}
+
+export function hostedJob(onHost: HostJob): Job {
+  const { job, host, jobId, enabled, timeoutSeconds, untunable } = onHost;
+  return {
+    job,
+    host,
+    jobId,
+    key: jobKey(onHost),
+    enabled,
+    limits: { ...NO_LIMITS, timeoutSeconds },
+    untunable,
+    onHost,
+  };
+}
+
+/** The host's jobs, and after them those of which only the archived history is left. */
+export function hostedJobs(store: Store, onHost: readonly HostJob[]): Job[] {
+  const present = onHost.map(hostedJob);
+  const gone = [...totalsByJob(store).keys()]
+    .filter((key) => key.includes(':') && !present.some((job) => job.key === key))
+    .flatMap((key) => newestLaunches(store, key, 1).map(deletedJob));
+  return [...present, ...gone];
+}
+
+/** The index's key for the job that the operator names: ours by its name, a host's by its name or id. */
+export function findJobKey(store: Store, name: string): string {
+  if (ownJob(store, name)) return name;
+  const hosted = hostedJobs(store, []);
+  const matches = hosted.filter(({ job, jobId }) => job === name || jobId === name);
+  if (matches.length > 1) {
+    throw usageError(`Several jobs are named ${name}. Use an id: ${matches.map(({ jobId }) => jobId).join(', ')}.`);
+  }
+  if (matches[0]) return matches[0].key;
+  if (lastSkip(store, name)) return name;
+  const known = [...ownJobs(store), ...hosted].map(({ job }) => job);
+  throw usageError(`No job named "${oneLine(name, 80)}" is in the config or has run.${didYouMean(name, known)}`);
+}

@@ -1,0 +1,57 @@
+// The three things that stop a run: its time limit, a signal to the wrapper, and the kill switch.
+import { SECOND } from '../store/clock.ts';
+import { pauseOver } from '../store/kill-switch.ts';
+import type { OpenRun } from '../store/ledgers/run-queries.ts';
+import type { Workspace } from '../store/workspace.ts';
+import { KILL_SWITCH_GRACE_MS, killGraceMs } from './limits.ts';
+
+export type Stop = { status: 'timeout' | 'cancelled'; error: string; signal: NodeJS.Signals; graceMs: number };
+
+/** `signal` aborts with a Stop as its reason. */
+export type StopWatch = { signal: AbortSignal; stopped: Promise<Stop>; end(): void };
+
+const POLL_MS = 200;
+const SIGNALS = ['SIGTERM', 'SIGINT', 'SIGHUP', 'SIGQUIT'] as const;
+
+export function watchForStop(workspace: Workspace, { job, limits }: Pick<OpenRun, 'job' | 'limits'>): StopWatch {
+  const graceMs = killGraceMs(workspace, job);
+  const deadline = performance.now() + (limits.timeoutSeconds ?? Infinity) * SECOND;
+  let controller: AbortController | undefined;
+  let reason: Stop | undefined;
+  let settle: (stop: Stop) => void = () => {};
+  const stopped = new Promise<Stop>((resolve) => {
+    settle = resolve;
+  });
+
+  function stop(status: Stop['status'], error: string, details?: Partial<Stop>): void {
+    reason ??= { status, error, signal: 'SIGTERM', graceMs, ...details };
+    settle(reason);
+    controller?.abort(reason);
+  }
+
+  const onSignal = (signal: NodeJS.Signals): void => stop('cancelled', `its wrapper was sent ${signal}`, { signal });
+  const later = (): NodeJS.Timeout => setTimeout(check, Math.min(POLL_MS, deadline - performance.now()));
+  let timer = later();
+
+  function check(): void {
+    if (performance.now() >= deadline) stop('timeout', `timed out at its limit of ${limits.timeoutSeconds} s`);
+    else if (pauseOver(workspace, job)?.drain === false) {
+      stop('cancelled', 'ended by the kill switch', { graceMs: Math.min(graceMs, KILL_SWITCH_GRACE_MS) });
+    } else timer = later();
+  }
+
+  for (const signal of SIGNALS) process.on(signal, onSignal);
+  return {
+    stopped,
+    // Made on demand: AbortController takes a millisecond to load, and only work done in this process needs one.
+    get signal() {
+      controller ??= new AbortController();
+      if (reason) controller.abort(reason);
+      return controller.signal;
+    },
+    end() {
+      clearTimeout(timer);
+      for (const signal of SIGNALS) process.off(signal, onSignal);
+    },
+  };
+}

@@ -1,0 +1,134 @@
+// Starts a job's process and sees it, and all that it starts, to an end.
+import { type ChildProcess, type StdioOptions, spawn } from 'node:child_process';
+import fs from 'node:fs';
+import type { Readable } from 'node:stream';
+import type { Env } from '../store/secrets.ts';
+import { statePath, type Workspace } from '../store/workspace.ts';
+import { LOCK_FD, lockFile } from './job-lock.ts';
+import { killGraceMs } from './limits.ts';
+import { makePipes } from './pipes.ts';
+import { awaitTree, endTree, treeOf } from './process-tree.ts';
+import { identify, type Process } from './processes.ts';
+import type { Relay } from './relay.ts';
+import type { ActiveRun } from './run.ts';
+import type { Stop, StopWatch } from './stop.ts';
+
+export type Stream = 1 | 2;
+
+export type Launch = {
+  argv: [string, ...string[]];
+  cwd: string;
+  env: Env;
+  keepLeftovers: boolean;
+  /** Give the job one pipe for both streams. All its output then counts as stream 1. */
+  joined: boolean;
+  relays: Record<Stream, Relay> | undefined;
+  onOutput(stream: Stream, chunk: Buffer): void;
+};
+
+export type Exit = { code: number | null; signal: NodeJS.Signals | null } | { unstarted: Error };
+
+export type Supervised = { exit: Exit; stop: Stop | undefined; durationMs: number; leftovers: Process[] };
+
+/** A `tee` or a `logger` at the end of a job's pipe needs a moment after the job to finish. It is no leftover. */
+const SETTLE_MS = 200;
+const DRAIN_MS = 100;
+
+export async function supervise(
+  workspace: Workspace,
+  run: ActiveRun,
+  watch: StopWatch,
+  launch: Launch,
+): Promise<Supervised> {
+  const { job, run: id, boot, wrapper } = run.record;
+  const began = performance.now();
+  const { child, outputs } = start(workspace, run, launch);
+  if (child instanceof Error || child.pid === undefined) {
+    const unstarted =
+      child instanceof Error ? child : await new Promise<Error>((resolve) => child.once('error', resolve));
+    for (const output of outputs) output.destroy();
+    return { exit: { unstarted }, stop: undefined, durationMs: 0, leftovers: [] };
+  }
+
+  const leader = identify(child.pid);
+  run.lock.note({ run: id, boot, wrapper, leader });
+  const tree = treeOf({ run: id, wrapper, leader, lockFile: lockFile(workspace, job), watched: true });
+  const drain = carryOutput(outputs, launch);
+  const exited = new Promise<Exit>((resolve) => child.once('exit', (code, signal) => resolve({ code, signal })));
+
+  const first = await Promise.race([exited, watch.stopped]);
+  const durationMs = performance.now() - began;
+  const stop = 'status' in first ? first : undefined;
+  const leftovers = stop ? [] : await awaitTree(tree, SETTLE_MS);
+  if (stop || (leftovers.length > 0 && !launch.keepLeftovers)) {
+    let survivors = await endTree(tree, stop?.graceMs ?? killGraceMs(workspace, job));
+    if (survivors.length > 0) {
+      workspace.warn(
+        `${job}: cannot end pid ${survivors.map(({ pid }) => pid).join(', ')}. Its lock holds until then.`,
+      );
+    }
+    while (survivors.length > 0) survivors = await endTree(tree, 0);
+  }
+  const exit = await exited;
+  await drain();
+  return { exit, stop, durationMs, leftovers };
+}
+
+function start(
+  workspace: Workspace,
+  run: ActiveRun,
+  launch: Launch,
+): { child: ChildProcess | Error; outputs: Readable[] } {
+  const { argv, cwd, env, keepLeftovers, joined } = launch;
+  const names = (joined ? [1] : [1, 2]).map((stream) => statePath(workspace, 'locks', `${run.record.run}.${stream}`));
+  const pipes = makePipes(names, env);
+  const stdio: StdioOptions = ['inherit', pipes?.[0]?.writeFd ?? 'pipe', pipes?.at(-1)?.writeFd ?? 'pipe'];
+  // A daemon that is meant to stay must not inherit the lock: if the wrapper died, it would hold it for good.
+  if (run.lock.fd !== undefined && !keepLeftovers) stdio.push(...Array(LOCK_FD - 3).fill('ignore'), run.lock.fd);
+  const readers = pipes?.map(({ reader }) => reader);
+  try {
+    const child = spawn(argv[0], argv.slice(1), { cwd, env, stdio, detached: true });
+    return { child, outputs: readers ?? [child.stdout, child.stderr].flatMap((output) => output ?? []) };
+  } catch (error) {
+    return { child: error as Error, outputs: readers ?? [] };
+  } finally {
+    for (const { writeFd } of pipes ?? []) fs.closeSync(writeFd);
+  }
+}
+
+/** Hands the job's output on as fast as our reader takes it. The result collects the rest once the job is over. */
+function carryOutput(outputs: Readable[], { relays, onOutput }: Launch): () => Promise<void> {
+  let draining = false;
+  const closed = outputs.map((output, i) => {
+    const stream: Stream = i === 0 ? 1 : 2;
+    output.on('error', () => output.destroy());
+    output.on('data', (chunk: Buffer) => {
+      onOutput(stream, chunk);
+      if (!relays) return;
+      if (!draining) output.pause();
+      // When our reader has gone the job gets SIGPIPE, just as it would without us.
+      relays[stream].write(chunk, (open) => (open ? output.resume() : output.destroy()));
+    });
+    return new Promise((resolve) => output.once('close', resolve));
+  });
+
+  return async () => {
+    draining = true;
+    for (const output of outputs) output.resume();
+    let timer: NodeJS.Timeout | undefined;
+    // The immediate lets one more poll of the pipes run, however late the timer fired.
+    const patience = new Promise((resolve) => {
+      timer = setTimeout(() => setImmediate(resolve), DRAIN_MS);
+    });
+    await Promise.race([Promise.all(closed), patience]);
+    clearTimeout(timer);
+    for (const output of outputs.filter(({ destroyed }) => !destroyed)) discard(output);
+  };
+}
+
+/** A process that stays still holds this pipe. Without a reader, its next write would kill it. */
+function discard(output: Readable): void {
+  const sink = spawn('/bin/cat', { stdio: [output, 'ignore', 'ignore'], detached: true, env: {} });
+  sink.on('error', () => {}).unref();
+  output.destroy();
+}
