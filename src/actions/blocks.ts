@@ -1,0 +1,122 @@
+// The machine-readable blocks of feedback-proposals.md.
+import path from 'node:path';
+import { iso, readTime, type Zone } from '../store/clock.ts';
+import { messageOf } from '../store/errors.ts';
+import { closes, fenceOf, inertJson } from '../store/markdown.ts';
+import { appendShared, type ByteRange, type FileLine, readShared, splitLines } from '../store/shared-file.ts';
+import { isRecord, oneLine } from '../store/text.ts';
+import type { Workspace } from '../store/workspace.ts';
+
+const HEADING = '### Proposals (machine-readable)';
+const LARGEST_BLOCK = 1 << 20;
+const DEEPEST_NESTING = 50;
+
+export type Block = {
+  line: number;
+  /** As written, since ids are made from it. */
+  ts: string | undefined;
+  at: number | undefined;
+  source: unknown;
+  applies: unknown[];
+  /** The heading and the fence. Whatever a person wrote between them is not part of the block. */
+  ranges: ByteRange[];
+};
+
+export type Broken = { line: number; cause: string };
+
+export const proposalsFile = ({ memory }: Workspace): string => path.join(memory, 'feedback-proposals.md');
+
+export const readProposalsFile = (workspace: Workspace): FileLine[] => splitLines(readShared(proposalsFile(workspace)));
+
+export function appendToProposalsFile(workspace: Workspace, ...paragraphs: string[]): void {
+  appendShared(proposalsFile(workspace), 'Feedback and proposals', ...paragraphs);
+}
+
+export function renderBlock(at: number, source: string, applies: readonly object[]): string {
+  const entries = applies.map((entry) => `  ${inertJson(entry)}`).join(',\n');
+  return `${HEADING}\n\n\`\`\`json\n{"ts": "${iso(at)}", "source": ${inertJson(source)}, "applies": [\n${entries}]}\n\`\`\``;
+}
+
+const isHeading = ({ text }: FileLine): boolean =>
+  /^ {0,3}#{2,4}\s+Proposals\s+\(machine-readable\)[\s:#]*$/i.test(text);
+const isAnyHeading = ({ text }: FileLine): boolean => /^ {0,3}#{1,6}\s/.test(text);
+
+/** Every block in the file, in order. One that is broken is reported, and hides none of the others. */
+export function findBlocks(lines: readonly FileLine[], zone: Zone): { blocks: Block[]; broken: Broken[] } {
+  const blocks: Block[] = [];
+  const broken: Broken[] = [];
+  const next = (from: number, test: (line: FileLine) => boolean): number => {
+    let i = from;
+    while (i < lines.length && !test(lines[i] as FileLine)) i += 1;
+    return i;
+  };
+
+  /** A heading inside a code fence is somebody's quotation. Gives the index after the fence. */
+  function skipQuotation(i: number, opener: FileLine): number {
+    const fence = fenceOf(opener.text);
+    if (!fence) return i + 1;
+    const end = next(i + 1, ({ text }) => closes(text, fence));
+    // With an equal fence, it is as likely that the quotation was never closed.
+    for (const { number } of fence.mark === '```' || end === lines.length
+      ? lines.slice(i, end).filter(isHeading)
+      : []) {
+      broken.push({ line: number, cause: `this block is inside the code fence that line ${opener.number} opens` });
+    }
+    return end + 1;
+  }
+
+  /** Gives the index at which to go on. */
+  function takeBlock(i: number, heading: FileLine): number {
+    const start = next(i + 1, (line) => fenceOf(line.text) !== undefined || isAnyHeading(line));
+    const opener = lines[start];
+    const fence = opener && fenceOf(opener.text);
+    if (!opener || !fence) {
+      broken.push({ line: heading.number, cause: 'no ```json fence follows this heading' });
+      return start;
+    }
+    // No line of JSON starts with #, so a heading means that the fence was left open.
+    const end = next(start + 1, (line) => closes(line.text, fence) || isAnyHeading(line));
+    const closer = lines[end];
+    if (!closer || isAnyHeading(closer)) {
+      broken.push({ line: opener.number, cause: 'this fence is never closed' });
+      return end;
+    }
+    const body = readBody(lines.slice(start + 1, end), opener.number + 1, zone);
+    const ranges = [heading, { start: opener.start, end: closer.end }];
+    if ('cause' in body) broken.push(body);
+    else blocks.push({ line: heading.number, ...body, ranges });
+    return end + 1;
+  }
+
+  for (let i = 0; i < lines.length; ) {
+    const line = lines[i] as FileLine;
+    i = isHeading(line) ? takeBlock(i, line) : skipQuotation(i, line);
+  }
+  return { blocks, broken };
+}
+
+function readBody(lines: readonly FileLine[], line: number, zone: Zone): Omit<Block, 'line' | 'ranges'> | Broken {
+  const text = lines.map((each) => each.text).join('\n');
+  if (text.length > LARGEST_BLOCK) return { line, cause: `this block is over ${LARGEST_BLOCK >> 20} MB` };
+  let data: unknown;
+  try {
+    data = JSON.parse(text);
+  } catch (error) {
+    const position = Number(/position (\d+)/.exec(messageOf(error))?.[1] ?? 0);
+    const cause = `this block is not valid JSON (${oneLine(messageOf(error), 120)})`;
+    return { line: line + text.slice(0, position).split('\n').length - 1, cause };
+  }
+  if (!isRecord(data) || !Array.isArray(data.applies)) return { line, cause: 'this block has no "applies" list' };
+  if (nestsDeeperThan(data, DEEPEST_NESTING)) return { line, cause: `this block nests over ${DEEPEST_NESTING} deep` };
+  const ts = data.ts === undefined || data.ts === null ? undefined : String(data.ts);
+  const at = ts === undefined ? undefined : readTime(ts, zone);
+  if (ts !== undefined && at === undefined) {
+    return { line, cause: `this block's ts must be an ISO 8601 time, not "${oneLine(ts, 40)}"` };
+  }
+  return { ts, at, source: data.source, applies: data.applies };
+}
+
+function nestsDeeperThan(value: unknown, depth: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return depth === 0 || Object.values(value).some((inner) => nestsDeeperThan(inner, depth - 1));
+}

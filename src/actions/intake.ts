@@ -1,0 +1,74 @@
+// Deciding new proposals, each exactly once.
+import { pauseOver } from '../store/kill-switch.ts';
+import { actionById, actionsOn } from '../store/ledgers/action-queries.ts';
+import { type Action, type ActionState, type Decision, type Proposal, subjectOf } from '../store/ledgers/actions.ts';
+import type { Store } from '../store/store.ts';
+import type { Check } from './kinds/handler.ts';
+import { handlerFor } from './kinds/handlers.ts';
+import { enact, isBusy, record, type Step } from './lifecycle.ts';
+import { rule } from './policy.ts';
+import { type Submission, sameChange } from './proposal.ts';
+import type { Scene } from './scene.ts';
+
+const pendingOn = (store: Store, proposal: Proposal): Action[] =>
+  actionsOn(store, subjectOf(proposal)).filter(({ state, id }) => state === 'pending' && id !== proposal.id);
+
+/** Decides submissions, given in the file's order. What cannot be decided now stays open for the next run. */
+export async function decideAll(scene: Scene, submissions: readonly Submission[], signal?: AbortSignal): Promise<void> {
+  const { store } = scene;
+  const rivals = new Map<string, Submission[]>();
+  for (const { proposal: unbound, flaw } of submissions) {
+    const proposal = handlerFor(unbound)?.bind(scene, unbound) ?? unbound;
+    const key = proposal.kind === 'cron_edit' ? subjectOf(proposal) : proposal.id;
+    rivals.set(key, [{ proposal, flaw }, ...(rivals.get(key) ?? [])]);
+  }
+
+  for (const group of rivals.values()) {
+    let winner: Action | undefined;
+    // Newest first; of two with one time, the later in the file. One that is refused supersedes nothing.
+    for (const submission of group.sort((a, b) => b.proposal.proposedAt.localeCompare(a.proposal.proposedAt))) {
+      if (signal?.aborted) return;
+      await enact(scene, () => decide(scene, submission, winner));
+      const decided = actionById(store, submission.proposal.id);
+      if (!decided || decided.intent) break;
+      if (winner || !['applied', 'pending', 'joined'].includes(decided.state)) continue;
+      winner = decided;
+      if (decided.kind !== 'cron_edit' || decided.state === 'joined') continue;
+      store.transact(() => {
+        for (const older of pendingOn(store, decided)) record(store, supersede(older, decided));
+      });
+    }
+  }
+}
+
+function supersede(action: Proposal, newer: Proposal): Step {
+  return { action, to: 'superseded', decision: { by: 'policy', why: `superseded by the newer ${newer.id}` } };
+}
+
+function decide(scene: Scene, { proposal: action, flaw }: Submission, winner: Action | undefined): Step | undefined {
+  const { store } = scene;
+  if (actionById(store, action.id) || pauseOver(store) || isBusy(store, action)) return undefined;
+  const step = (to: ActionState, why: string, more?: Partial<Decision>): Step => ({
+    action,
+    to,
+    decision: { by: 'policy', why, ...more },
+  });
+  if (action.kind === 'invalid') return step('refused', flaw ?? 'it cannot be read');
+
+  const waiting = pendingOn(store, action);
+  const twin = waiting.find((other) => sameChange(other, action));
+  if (twin) return step('joined', `it repeats ${twin.id}, which is pending`, { joins: twin.id });
+  const newer =
+    winner ?? waiting.find(({ kind, proposedAt }) => kind === 'cron_edit' && proposedAt > action.proposedAt);
+  if (newer) return supersede(action, newer);
+
+  const check: Check = handlerFor(action)?.check(scene, action) ?? { verdict: 'sound' };
+  if (check.verdict === 'wait') return undefined;
+  if (check.verdict !== 'sound') return step('refused', check.why);
+  const ruling = rule(store, action.kind, action.target, check.trait);
+  if (ruling.mode === 'block') return ruling.stage === 'policy' ? step('refused', ruling.why) : undefined;
+
+  const forReview = [check.review, ruling.mode === 'draft' && ruling.why, check.byHand].filter(Boolean);
+  if (forReview.length > 0) return step('pending', [...forReview, check.doubt].filter(Boolean).join('; '));
+  return check.doubt ? step('refused', check.doubt) : step('applied', ruling.why);
+}

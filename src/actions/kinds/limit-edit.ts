@@ -1,0 +1,118 @@
+// `cron_edit`: a new limit for one of our jobs, as an override in the ledger, or for a host's job, on the host.
+import { recentRuns } from '../../runs/evidence.ts';
+import { declaredLimit } from '../../runs/limits.ts';
+import { hostedJob, type Job, ownJob } from '../../runs/roster.ts';
+import { fault, refusal } from '../../store/errors.ts';
+import { editsOf } from '../../store/ledgers/action-queries.ts';
+import type { LimitEdit } from '../../store/ledgers/actions.ts';
+import type { Store } from '../../store/store.ts';
+import { didYouMean } from '../../store/suggest.ts';
+import { shellWord } from '../../store/text.ts';
+import { limitText } from '../proposal.ts';
+import type { Scene } from '../scene.ts';
+import type { Check, Effect, Handler } from './handler.ts';
+import { checkBounds, type Past } from './limit-bounds.ts';
+
+/** The job that a bound edit is for, as it is now. */
+export function jobOf({ store, hostJobs }: Scene, edit: LimitEdit): Job | undefined {
+  if (!edit.host) return ownJob(store, edit.target);
+  const found = hostJobs?.find(({ host, jobId }) => host === edit.host && jobId === edit.jobId);
+  return found && hostedJob(found);
+}
+
+export function pastOf(store: Store, job: Job, field: LimitEdit['field']): Past {
+  return { job, runs: recentRuns(store, job), edits: editsOf(store, job.key, field) };
+}
+
+const namesakes = ({ hostJobs = [] }: Scene, name: string) =>
+  hostJobs.filter(({ job, jobId }) => job === name || jobId === name);
+
+function byHand({ host }: Scene, edit: LimitEdit): string | undefined {
+  if (!edit.host) return undefined;
+  if (edit.field === 'maxOutputTokens') {
+    return "OpenClaw has no token cap for one job; set the model's maxTokens in OpenClaw's config by hand";
+  }
+  const command = `openclaw cron edit ${shellWord(edit.jobId ?? '')} --timeout-seconds ${edit.new}`;
+  return host?.setTimeout ? undefined : `hosts.openclaw.command is not set, so run this by hand: ${command}`;
+}
+
+function checkMissing(scene: Scene, edit: LimitEdit): Check {
+  const { store, host, hostJobs } = scene;
+  if (host && !hostJobs) return { verdict: 'wait' };
+  if (edit.host && !host) return { verdict: 'sound', byHand: byHand(scene, edit) };
+  const ids = edit.host ? [] : namesakes(scene, edit.target).map(({ jobId }) => jobId);
+  if (ids.length > 1)
+    return { verdict: 'stale', why: `several jobs have that name; use one of the ids ${ids.join(', ')}` };
+  const known = [...Object.keys(store.config.jobs ?? {}), ...(hostJobs ?? []).map(({ job }) => job)];
+  const hint = edit.host ? '' : didYouMean(edit.target, known);
+  return { verdict: 'stale', why: `there is no such job${hint && `.${hint}`}` };
+}
+
+function setLimit(scene: Scene, edit: LimitEdit, from: number | null, to: number | null): Effect {
+  const { store, host } = scene;
+  if (!edit.host) {
+    const declared = declaredLimit(store, edit.target, edit.field);
+    return { override: { value: to === declared ? null : to, declared } };
+  }
+  return {
+    async outside() {
+      if (!host?.setTimeout) throw fault('hosts.openclaw.command is not set, so OpenClaw cannot be changed.');
+      // Read again just before writing: the older OpenClaw has no compare-and-set, and the operator's value must stay.
+      scene.hostJobs = await host.jobs();
+      const job = jobOf(scene, edit)?.onHost;
+      if (!job || job.timeoutSeconds !== from) return;
+      const edited = await host.setTimeout(job, to);
+      scene.hostJobs = scene.hostJobs.map((other) => (other === job ? edited : other));
+    },
+  };
+}
+
+export const limitEdit: Handler<LimitEdit> = {
+  bind(scene, edit) {
+    // The name in a proposal is only a claim. Policy goes by the name that the host gives the job.
+    if (edit.host) return { ...edit, target: jobOf(scene, edit)?.job ?? edit.target };
+    const own = ownJob(scene.store, edit.target);
+    const [only, another] = namesakes(scene, edit.target);
+    return (own && !own.deleted) || !only || another
+      ? edit
+      : { ...edit, target: only.job, host: only.host, jobId: only.jobId };
+  },
+
+  check(scene, edit) {
+    const job = jobOf(scene, edit);
+    if (!job) return checkMissing(scene, edit);
+    if (job.untunable) return { verdict: 'stale', why: job.untunable };
+    const manual = byHand(scene, edit);
+    if (edit.host && edit.field === 'maxOutputTokens') return { verdict: 'sound', byHand: manual };
+    const live = job.limits[edit.field];
+    if (live !== edit.old) {
+      return { verdict: 'stale', why: `its ${edit.field} is ${limitText(live)} now, not ${limitText(edit.old)}` };
+    }
+    const check = checkBounds(edit, pastOf(scene.store, job, edit.field));
+    return check.verdict === 'sound' ? { ...check, byHand: manual } : check;
+  },
+
+  apply: (scene, edit) => setLimit(scene, edit, edit.old, edit.new),
+
+  undo(scene, edit, restored = edit.old) {
+    const job = jobOf(scene, edit);
+    if (!job || job.deleted) throw refusal(`${edit.target} no longer exists, so there is nothing to undo.`);
+    const live = job.limits[edit.field];
+    if (live !== edit.new) {
+      throw refusal(
+        `${edit.target}'s ${edit.field} is ${limitText(live)} now, not ${edit.new}, and it stays as it is.`,
+      );
+    }
+    return setLimit(scene, edit, edit.new, restored);
+  },
+
+  verify(scene, edit, restored) {
+    if (edit.host && !scene.hostJobs) return undefined;
+    const job = jobOf(scene, edit);
+    const live = job?.limits[edit.field];
+    // A host that cannot unset a limit is given its default instead.
+    if (restored === null && live === job?.onHost?.defaultTimeoutSeconds && live !== undefined) return 'absent';
+    if (live === edit.new) return 'applied';
+    return live === (restored === undefined ? edit.old : restored) ? 'absent' : 'altered';
+  },
+};

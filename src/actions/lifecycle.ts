@@ -1,0 +1,114 @@
+// Moving an action from one state to the next, so that a crash at any point can be made good.
+import { bootId, identify, isAlive } from '../runs/processes.ts';
+import { fault, messageOf } from '../store/errors.ts';
+import { actionById, actionsIn, actionsOn } from '../store/ledgers/action-queries.ts';
+import {
+  type Action,
+  type ActionState,
+  actionEvent,
+  actionLedger,
+  type Decision,
+  type Proposal,
+  subjectOf,
+} from '../store/ledgers/actions.ts';
+import type { Store } from '../store/store.ts';
+import { handlerFor } from './kinds/handlers.ts';
+import { headline } from './proposal.ts';
+import type { Scene } from './scene.ts';
+
+export type Step = { action: Proposal; to: ActionState; decision: Decision };
+
+const REVERSALS: readonly ActionState[] = ['undone', 'rolled_back'];
+
+/** Appends the step, and the same for the earlier edits that go with it, in one write. */
+export function record(store: Store, { action, to, decision }: Step): void {
+  const { by, why, cause, restored } = decision;
+  const along = (decision.along ?? []).flatMap((id) => actionById(store, id) ?? []);
+  store.append(
+    actionLedger,
+    actionEvent(to, action, decision),
+    ...along.map((earlier) => actionEvent(to, earlier, { by, why, cause, restored })),
+  );
+}
+
+/** Whether a change to the same thing is under way, or was cut short and is not reconciled yet. */
+export function isBusy(store: Store, action: Proposal): boolean {
+  return actionsOn(store, subjectOf(action)).some(({ intent }) => intent !== undefined);
+}
+
+/**
+ * Takes the step that `choose` picks under the write lock. If that changes something outside the ledger, the intent is
+ * recorded first, the work is done with the lock let go, and what is recorded last is what reading back shows.
+ */
+export async function enact(scene: Scene, choose: () => Step | undefined): Promise<void> {
+  const { store } = scene;
+  const begun = store.transact(() => {
+    const step = choose();
+    if (!step) return undefined;
+    const { action, to, decision } = step;
+    const handler = handlerFor(action);
+    const reverses = REVERSALS.includes(to);
+    const effect = reverses
+      ? handler?.undo(scene, action, decision.restored)
+      : to === 'applied' && handler?.apply(scene, action);
+    if (!effect || 'override' in effect || store.dryRun) {
+      const override = effect && 'override' in effect ? effect.override : undefined;
+      record(store, { action, to, decision: { ...decision, override } });
+      if (override && handler?.verify(scene, action, decision.restored) !== (reverses ? 'absent' : 'applied')) {
+        throw fault(`${headline(action)} was recorded, but reading it back gave another value.`);
+      }
+      return undefined;
+    }
+    const intent = { to, boot: bootId(), ...identify(process.pid) };
+    store.append(actionLedger, actionEvent(reverses ? 'reverting' : 'applying', action, { ...decision, intent }));
+    return { id: action.id, outside: effect.outside };
+  });
+  if (!begun) return;
+
+  let failure: string | undefined;
+  try {
+    await begun.outside();
+  } catch (error) {
+    failure = messageOf(error);
+    // The call may have failed after taking effect. Only a fresh look can tell.
+    if (isHosted(actionById(store, begun.id))) scene.hostJobs = await scene.host?.jobs().catch(() => undefined);
+  }
+  const done = store.transact(() => conclude(scene, begun.id, failure));
+  if (!done) scene.faults.push(failure ?? `${begun.id} did not take effect: ${actionById(store, begun.id)?.why}`);
+}
+
+const isHosted = (action: Action | undefined): boolean => action?.kind === 'cron_edit' && action.host !== undefined;
+
+/** Ends an intent by what the world shows, and says whether it was carried out. `failure` is why it may not have been. */
+function conclude(scene: Scene, id: string, failure: string | undefined): boolean {
+  const { store } = scene;
+  const action = actionById(store, id);
+  const sight = action?.intent && handlerFor(action)?.verify(scene, action, action.restored);
+  if (!action?.intent || !sight) return false;
+  const { by, why, cause, restored, along, intent } = action;
+  const reverses = action.state === 'reverting';
+  if (sight === (reverses ? 'absent' : 'applied')) {
+    record(store, { action, to: intent.to, decision: { by, why, cause, restored, along } });
+    return true;
+  }
+  const end = (to: ActionState, because: string): void => record(store, { action, to, decision: { by, why: because } });
+  if (sight === 'altered')
+    end(reverses ? 'overridden' : 'refused', 'somebody changed the value meanwhile, and theirs stays');
+  else if (failure === undefined && !reverses)
+    end('refused', 'the edit was accepted, but reading back shows the old value');
+  else end('interrupted', failure ?? 'reading back shows that nothing changed');
+  return false;
+}
+
+/** Concludes the intents of processes that died between changing something and recording it. */
+export function reconcile(scene: Scene): void {
+  const { store } = scene;
+  const stranded = (): Action[] =>
+    actionsIn(store, 'applying', 'reverting').filter(
+      ({ intent }) => !intent || intent.boot !== bootId() || intent.pid === process.pid || !isAlive(intent),
+    );
+  if (stranded().length === 0) return;
+  store.transact(() => {
+    for (const { id } of stranded()) conclude(scene, id, 'the process ended before it made the change');
+  });
+}

@@ -1,0 +1,35 @@
+import { DAY } from '../store/clock.ts';
+import { count } from '../store/format.ts';
+import { actionsIn } from '../store/ledgers/action-queries.ts';
+import type { Action } from '../store/ledgers/actions.ts';
+import type { Workspace } from '../store/workspace.ts';
+import { handlerFor } from './kinds/handlers.ts';
+import { record, type Step } from './lifecycle.ts';
+import type { Scene } from './scene.ts';
+
+const DEFAULT_EXPIRE_DAYS = 14;
+
+const expireDays = ({ config }: Workspace): number => config.review?.expireDays ?? DEFAULT_EXPIRE_DAYS;
+
+export const expiryOf = (workspace: Workspace, pending: Action): number =>
+  Date.parse(pending.ts) + expireDays(workspace) * DAY;
+
+/** The step that ends a pending action which has waited too long, or which the world has moved past. */
+export function lapse(scene: Scene, action: Action): Step | undefined {
+  const { store } = scene;
+  if (store.now() >= expiryOf(store, action)) {
+    const why = `nobody decided within ${count(expireDays(store), 'day')} (review.expireDays)`;
+    return { action, to: 'expired', decision: { by: 'policy', why } };
+  }
+  const check = handlerFor(action)?.check(scene, action);
+  return check?.verdict === 'stale'
+    ? { action, to: 'superseded', decision: { by: 'policy', why: check.why } }
+    : undefined;
+}
+
+export function closeLapsed(scene: Scene): void {
+  const { store } = scene;
+  store.transact(() => {
+    for (const step of actionsIn(store, 'pending').flatMap((action) => lapse(scene, action) ?? [])) record(store, step);
+  });
+}

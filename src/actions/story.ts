@@ -1,0 +1,60 @@
+// What happened to an action or a job, told from the ledgers.
+import { LOOK_BACK_RUNS } from '../runs/evidence.ts';
+import { askGate } from '../runs/gate.ts';
+import type { Skip } from '../runs/gate-rules.ts';
+import { declaredLimit } from '../runs/limits.ts';
+import { ownJob } from '../runs/roster.ts';
+import type { Line } from '../store/ledger.ts';
+import { allActions, linesOf } from '../store/ledgers/action-queries.ts';
+import { type Action, type ActionEvent, editedJob } from '../store/ledgers/actions.ts';
+import { finishedRuns, type Launch, lastSkip, newestLaunches } from '../store/ledgers/run-queries.ts';
+import { LIMIT_FIELDS, type LimitField, type RunFinished } from '../store/ledgers/runs.ts';
+import type { Store } from '../store/store.ts';
+import { PROBATION, runsUnder } from './probation-rules.ts';
+
+export type ActionStory = {
+  action: Action;
+  events: Line<ActionEvent>[];
+  /** For an edit on probation: the runs that it has seen so far. */
+  probation?: RunFinished[];
+};
+
+export type JobStory = {
+  job: string;
+  /** For one of our jobs that still exists. */
+  limits?: { field: LimitField; value: number | null; declared: number | null }[];
+  gate?: { launch: boolean } & Partial<Skip>;
+  runs: Launch[];
+  lastSkip: (Skip & { ts: string; latest: boolean }) | null;
+  actions: ActionStory[];
+};
+
+const RUNS_TOLD = 5;
+
+export function actionStory(store: Store, action: Action): ActionStory {
+  const events = linesOf(store, action.id);
+  if (action.kind !== 'cron_edit' || !['applied', 'ineffective'].includes(action.state)) return { action, events };
+  const runs = finishedRuns(store, editedJob(action), LOOK_BACK_RUNS);
+  return { action, events, probation: runsUnder(action, runs).slice(0, PROBATION.runs) };
+}
+
+/** `key` is the job as the index knows it. Give this a dry-run store, since asking the gate tidies up. */
+export function jobStory(store: Store, key: string): JobStory {
+  const own = ownJob(store, key);
+  const live = own && !own.deleted ? own : undefined;
+  const { objection } = live ? askGate(store, key) : { objection: undefined };
+  const runs = newestLaunches(store, key, RUNS_TOLD);
+  const skip = lastSkip(store, key);
+  return {
+    job: runs[0]?.job ?? key,
+    limits:
+      live &&
+      LIMIT_FIELDS.map((field) => ({ field, value: live.limits[field], declared: declaredLimit(store, key, field) })),
+    gate: live && { launch: !objection, ...objection },
+    runs,
+    lastSkip: skip ? { ts: skip.ts, skip: skip.skip, reason: skip.reason, latest: skip.latest } : null,
+    actions: allActions(store)
+      .filter((action) => action.kind === 'cron_edit' && editedJob(action) === key && action.state !== 'joined')
+      .map((action) => actionStory(store, action)),
+  };
+}

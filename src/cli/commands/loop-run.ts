@@ -1,0 +1,70 @@
+import { commandFor, commandText, loopRun } from '../../loops/loop-run/loop-run.ts';
+import { askGate } from '../../runs/gate.ts';
+import { usageError } from '../../store/errors.ts';
+import { checkJobName } from '../../store/job-name.ts';
+import type { RunFinished } from '../../store/ledgers/runs.ts';
+import type { Store } from '../../store/store.ts';
+import { present, printJson } from '../output.ts';
+import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
+import { gateJson } from './schedule-gate.ts';
+
+export const loopRunCommand: Definition = (command, context) => {
+  command
+    .name('loop-run')
+    .description('run a job inside its limits, and record the run')
+    .usage('[options] <job> [-- command...]')
+    .argument('<job>', 'any name; it need not be in the config')
+    .argument('[command...]', "what to run (default: the job's command in the config)")
+    .option('--force', 'run despite its hours, interval and daily runs; this is recorded');
+  withCommonFlags(command, {
+    writes: true,
+    example: 'loop-run digest --quiet -- claude -p "Summarise my inbox"',
+  }).action(async (job: string, words: string[]) => {
+    const options = command.optsWithGlobals<CommonOptions & { force?: boolean }>();
+    checkJobName(job);
+    // Otherwise a flag meant for the job, such as --quiet, would silently be taken as ours.
+    if (words.length > 0 && process.argv.at(-words.length - 1) !== '--') {
+      throw usageError(`Put -- between the job's name and its command: loop-run ${job} -- COMMAND`);
+    }
+    const store = await open(context, options);
+    const order = { job, command: commandFor(store, job, words), force: options.force ?? false };
+    if (options.dryRun) {
+      const answer = askGate(store, job, order.force);
+      const verdict = answer.objection
+        ? `be skipped: ${answer.objection.reason}`
+        : `run: ${commandText(order.command)}`;
+      present(options, gateJson(answer), () => `${job} would ${verdict}`);
+      return;
+    }
+
+    const result = await loopRun(store, {
+      ...order,
+      echo: options.json ? 'never' : options.quiet ? 'on-failure' : 'always',
+    });
+    if ('skip' in result) {
+      if (options.json) printJson({ job, launch: false, ...result });
+      if (!options.quiet) context.warn(`${job} skipped: ${result.reason}`);
+      return;
+    }
+    await result.flushed;
+    if (options.json) printJson({ launch: true, ...result.run });
+    remark(store, result.run, options.quiet ?? false);
+    process.exitCode = result.passOn;
+  });
+};
+
+/** Says what the job's own output and exit code do not. */
+function remark(
+  store: Store,
+  { job, status, error = '', cost, billing, leftovers }: RunFinished,
+  quiet: boolean,
+): void {
+  const spokeForItself = /^(exit \d|killed by SIGPIPE)/.test(error) && !quiet;
+  if (status !== 'ok' && !spokeForItself) store.warn(`${job} ${status === 'error' ? 'failed' : 'stopped'}: ${error}`);
+  if (leftovers && !leftovers.kept && !quiet) {
+    store.warn(`${job}: ended what it left running (${leftovers.names.join(', ')}). Set keepLeftovers to keep that.`);
+  }
+  if (cost === 'unknown' && billing === 'api' && store.config.budget?.dailyUsd !== undefined) {
+    store.warn(`${job}: its cost is unknown, so the budget cannot count it. Set its maxRunUsd.`);
+  }
+}

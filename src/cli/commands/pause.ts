@@ -1,0 +1,60 @@
+import fs from 'node:fs';
+import { pause, resume } from '../../runs/pause.ts';
+import { logFolder } from '../../runs/run-files.ts';
+import { checkJobName } from '../../store/job-name.ts';
+import { allPauses, pauseFile } from '../../store/kill-switch.ts';
+import { didYouMean } from '../../store/suggest.ts';
+import { declaredJob, openWorkspaceRegardless } from '../../store/workspace.ts';
+import { present } from '../output.ts';
+import { type CommonOptions, type Definition, withCommonFlags } from '../program.ts';
+
+const names = (runs: readonly { job: string }[]): string => runs.map(({ job }) => job).join(', ');
+
+export const pauseCommand: Definition = (command, context) => {
+  command
+    .name('pause')
+    .description('stop everything, or one job: nothing starts, and what is running is ended')
+    .argument('[job]')
+    .option('--drain', 'let what is running finish');
+  withCommonFlags(command, { writes: true, example: 'loopkeeper pause digest --drain' }).action(
+    async (job?: string) => {
+      const options = command.optsWithGlobals<CommonOptions & { drain?: boolean }>();
+      const workspace = await openWorkspaceRegardless(context, options);
+      const drain = options.drain ?? false;
+      const { ended, running } = await pause(workspace, job === undefined ? job : checkJobName(job), drain);
+      const file = pauseFile(workspace, job);
+      present(options, { paused: true, job: job ?? null, drain, file, ended, running }, () =>
+        [
+          `${options.dryRun ? 'Would pause' : 'Paused'} ${job ?? 'everything'} (${file}).`,
+          ended.length > 0 && `Ended, as their wrappers had died: ${names(ended)}.`,
+          running.length > 0 && `${drain ? 'Left to finish' : 'Ending within 5 s'}: ${names(running)}.`,
+        ]
+          .filter(Boolean)
+          .join('\n'),
+      );
+      const hint = job && !declaredJob(workspace, job) && didYouMean(job, Object.keys(workspace.config.jobs ?? {}));
+      if (job && hint && !fs.existsSync(logFolder(workspace, job))) context.warn(`${job} is not in the config.${hint}`);
+    },
+  );
+};
+
+export const resumeCommand: Definition = (command, context) => {
+  command.name('resume').description('lift a pause').argument('[job]');
+  withCommonFlags(command, { writes: true, example: 'loopkeeper resume' }).action(async (job?: string) => {
+    const options = command.optsWithGlobals<CommonOptions>();
+    const workspace = await openWorkspaceRegardless(context, options);
+    const since = await resume(workspace, job === undefined ? job : checkJobName(job));
+    const others = allPauses(workspace).filter((other) => other.job !== job);
+    present(options, { resumed: since !== undefined, job: job ?? null, stillPaused: others }, () =>
+      [
+        since === undefined
+          ? `${job ?? 'The workspace'} was not paused${job ? ' by itself' : ''}.`
+          : `${options.dryRun ? 'Would resume' : 'Resumed'} ${job ?? 'the workspace'}.`,
+        ...others.map(
+          (other) =>
+            `Still paused: ${other.job ?? 'everything'} (loopkeeper resume${other.job ? ` ${other.job}` : ''})`,
+        ),
+      ].join('\n'),
+    );
+  });
+};

@@ -1,0 +1,85 @@
+import { reapOrphans } from '../../runs/orphans.ts';
+import { findJobKey } from '../../runs/roster.ts';
+import { logPath } from '../../runs/run-files.ts';
+import { wallClock } from '../../store/clock.ts';
+import { refusal } from '../../store/errors.ts';
+import { readBytes } from '../../store/files.ts';
+import { type Launch, lastSkip, launchById, newestLaunches } from '../../store/ledgers/run-queries.ts';
+import type { Part } from '../../store/markdown.ts';
+import type { Store } from '../../store/store.ts';
+import { oneLine, printable } from '../../store/text.ts';
+import { present, printJson, write } from '../output.ts';
+import { type CommonOptions, type Definition, open, wholeNumber, withCommonFlags } from '../program.ts';
+import { isTerminal, toTerminal } from '../terminal.ts';
+import { runsTable } from '../wording.ts';
+
+function runJson(run: Launch): object {
+  const { type, ...rest } = run;
+  return type === 'run.finished'
+    ? rest
+    : { ...rest, status: type === 'run.started' ? 'running' : 'claimed', startedAt: run.ts };
+}
+
+export const runs: Definition = (command, context) => {
+  command
+    .name('runs')
+    .description('list the latest runs, newest first')
+    .argument('[job]')
+    .option('-n, --limit <count>', 'how many', wholeNumber, 20);
+  withCommonFlags(command, { example: 'loopkeeper runs digest -n 5' }).action(async (job?: string) => {
+    const options = command.optsWithGlobals<CommonOptions & { limit: number }>();
+    // As a dry run, so that a dead run is shown as one without this command writing anything.
+    const store = await open(context, { ...options, dryRun: true });
+    reapOrphans(store);
+    const key = job === undefined ? undefined : findJobKey(store, job);
+    const found = newestLaunches(store, key, options.limit);
+    const skip = key === undefined ? undefined : lastSkip(store, key);
+    const zone = store.config.timezone;
+    present(options, { runs: found.map(runJson) }, () => {
+      const parts: Part[] = [found.length > 0 ? { table: runsTable(found, zone) } : { text: 'No runs yet.' }];
+      if (skip?.latest) parts.push({ text: `Skipped since ${wallClock(Date.parse(skip.ts), zone)}: ${skip.reason}` });
+      return toTerminal(parts, context.env);
+    });
+  });
+};
+
+/** How far back `--failed` looks. Older runs have long since lost their logs. */
+const RUNS_SEARCHED = 1000;
+
+function chooseRun(store: Store, job: string, { run: id, failed }: { run?: string; failed?: boolean }): Launch {
+  const key = findJobKey(store, job);
+  const candidates =
+    id === undefined ? newestLaunches(store, key, failed ? RUNS_SEARCHED : 20) : [launchById(store, id)];
+  const run = candidates.find(
+    (each) => each && each.type !== 'run.claimed' && (!failed || ('status' in each && each.status !== 'ok')),
+  );
+  if (!run || (id !== undefined && run.job !== job)) {
+    throw refusal(
+      `${job} has no ${failed ? 'failed ' : ''}run${id === undefined ? '' : ` ${oneLine(id, 60)}`} on record.`,
+    );
+  }
+  if ('host' in run && run.host) throw refusal(`${job} runs in OpenClaw, which keeps its output.`);
+  return run;
+}
+
+export const logs: Definition = (command, context) => {
+  command
+    .name('logs')
+    .description("print the output of a job's latest run")
+    .argument('<job>')
+    .option('--failed', 'of its latest run that was not ok')
+    .option('--run <id>', 'of this run');
+  withCommonFlags(command, { example: 'loopkeeper logs digest --failed' }).action(async (job: string) => {
+    const options = command.optsWithGlobals<CommonOptions & { run?: string; failed?: boolean }>();
+    const store = await open(context, { ...options, dryRun: true });
+    const run = chooseRun(store, job, options);
+    const file = logPath(store, run);
+    const bytes = readBytes(file);
+    if (!bytes && 'log' in run && run.log)
+      throw refusal(`The log of run ${run.run} is gone. logs.keep sets how many stay.`);
+    if (options.json)
+      printJson({ job, run: run.run, file: bytes ? file : null, output: bytes?.toString('utf8') ?? '' });
+    else if (!bytes) context.warn(`Run ${run.run} of ${job} has printed nothing.`);
+    else if (!options.quiet) write(1, isTerminal() ? printable(bytes.toString('utf8')) : bytes);
+  });
+};

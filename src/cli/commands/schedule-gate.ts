@@ -1,0 +1,30 @@
+import { askGate, claimLaunch, type GateAnswer } from '../../runs/gate.ts';
+import { EXIT } from '../../store/errors.ts';
+import { checkJobName } from '../../store/job-name.ts';
+import { printJson } from '../output.ts';
+import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
+
+export function gateJson({ job, limits, hold, spend, objection }: GateAnswer): object {
+  return { job, launch: !objection, ...objection, limits, billing: hold.billing, holdUsd: hold.heldUsd ?? null, spend };
+}
+
+export const scheduleGate: Definition = (command, context) => {
+  command
+    .name('schedule-gate')
+    .description('say whether a job may start now: exit 0 and JSON if so, exit 1 and the reason if not')
+    .argument('<job>')
+    .option('--claim', "count this as a launch toward the job's interval, daily runs and budget");
+  withCommonFlags(command, { writes: true, at: true, example: 'schedule-gate digest --claim && ./digest.sh' }).action(
+    async (job: string) => {
+      const options = command.optsWithGlobals<CommonOptions & { claim?: boolean }>();
+      // A question about another time must not leave lines with that time in the ledger.
+      const dryRun = options.dryRun || (options.at !== undefined && !options.claim);
+      const store = await open(context, { ...options, dryRun });
+      const answer = (options.claim ? claimLaunch : askGate)(store, checkJobName(job));
+      if (options.json || (!answer.objection && !options.quiet)) printJson(gateJson(answer));
+      if (!answer.objection) return;
+      if (!options.quiet) context.warn(`${job} skipped: ${answer.objection.reason}`);
+      process.exitCode = EXIT.no;
+    },
+  );
+};

@@ -1,0 +1,70 @@
+import { findAction } from '../../actions/operator.ts';
+import { PROBATION } from '../../actions/probation-rules.ts';
+import { limitText } from '../../actions/proposal.ts';
+import { type ActionStory, actionStory, type JobStory, jobStory } from '../../actions/story.ts';
+import { findJobKey, ownJob } from '../../runs/roster.ts';
+import { wallMinute, type Zone } from '../../store/clock.ts';
+import { actionsByPrefix } from '../../store/ledgers/action-queries.ts';
+import { stateOf } from '../../store/ledgers/actions.ts';
+import type { Part } from '../../store/markdown.ts';
+import { present } from '../output.ts';
+import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
+import { toTerminal } from '../terminal.ts';
+import { actionLine, runsTable, stateText } from '../wording.ts';
+
+const ACTIONS_TOLD = 10;
+
+function actionPart({ action, events, probation }: ActionStory, zone: Zone): Part {
+  const time = (ts: string): string => wallMinute(Date.parse(ts), zone);
+  const proposed = `${time(action.proposedAt)} proposed by ${action.source}${action.reason && `: ${action.reason}`}`;
+  const items = [
+    [proposed, action.evidence ? `evidence: ${action.evidence}` : ''],
+    // An intent that was carried out says nothing that its outcome does not.
+    ...events
+      .filter((event, i) => !event.intent || i === events.length - 1)
+      .map((event) => [`${time(event.ts)} ${stateText(stateOf(event))}: ${event.why}`]),
+  ];
+  if (probation) {
+    const seen = probation.map(({ status }) => status).join(', ');
+    items.push([`on probation, after ${probation.length} of ${PROBATION.runs} runs${seen && `: ${seen}`}`]);
+  }
+  return { title: actionLine(action), items };
+}
+
+function jobParts({ job, limits = [], gate, runs, lastSkip, actions }: JobStory, zone: Zone): Part[] {
+  const facts = [
+    ...limits
+      .filter(({ field, value }) => value !== null || field === 'timeoutSeconds')
+      .map(
+        ({ field, value, declared }) =>
+          `${field} is ${limitText(value)}${value === declared ? '' : `, tuned; the config says ${limitText(declared)}`}.`,
+      ),
+    gate && (gate.launch ? 'It may start now.' : `It may not start now: ${gate.reason}`),
+    lastSkip &&
+      `${lastSkip.latest ? 'Skipped since' : 'Last skipped from'} ${wallMinute(Date.parse(lastSkip.ts), zone)}: ${lastSkip.reason}`,
+    actions.length === 0 && 'No change to it has been proposed.',
+    actions.length > ACTIONS_TOLD &&
+      `The last ${ACTIONS_TOLD} of its ${actions.length} actions follow; --json has all.`,
+  ];
+  return [
+    { title: job, items: facts.flatMap((fact) => (fact ? [[fact]] : [])) },
+    ...(runs.length > 0 ? [{ title: 'Latest runs', table: runsTable(runs, zone) }] : []),
+    ...actions.slice(-ACTIONS_TOLD).map((story) => actionPart(story, zone)),
+  ];
+}
+
+export const why: Definition = (command, context) => {
+  command.name('why').description("tell the story of a job's limits, or of one change").argument('<job|id>');
+  withCommonFlags(command, { at: true, example: 'loopkeeper why digest' }).action(async (name: string) => {
+    const options = command.optsWithGlobals<CommonOptions>();
+    const store = await open(context, { ...options, dryRun: true });
+    const zone = store.config.timezone;
+    if (!ownJob(store, name) && name !== '' && actionsByPrefix(store, name.toLowerCase()).length > 0) {
+      const story = actionStory(store, findAction(store, name));
+      present(options, story, () => toTerminal([actionPart(story, zone)], context.env));
+    } else {
+      const story = jobStory(store, findJobKey(store, name));
+      present(options, story, () => toTerminal(jobParts(story, zone), context.env));
+    }
+  });
+};

@@ -1,0 +1,4 @@
+import { budgetAuditCommand } from '../commands/budget-audit.ts';
+import { runProgram } from '../program.ts';
+
+void runProgram(budgetAuditCommand);

@@ -1,0 +1,37 @@
+import { actionGate } from '../commands/action-gate.ts';
+import { budgetAuditCommand } from '../commands/budget-audit.ts';
+import { approveCommand, denyCommand, undoCommand } from '../commands/decide.ts';
+import { init } from '../commands/init.ts';
+import { loopRunCommand } from '../commands/loop-run.ts';
+import { pauseCommand, resumeCommand } from '../commands/pause.ts';
+import { proposalApplyCommand } from '../commands/proposal-apply.ts';
+import { proposals } from '../commands/proposals.ts';
+import { review } from '../commands/review.ts';
+import { logs, runs } from '../commands/runs.ts';
+import { scheduleGate } from '../commands/schedule-gate.ts';
+import { verify } from '../commands/verify.ts';
+import { why } from '../commands/why.ts';
+import { type Definition, runProgram } from '../program.ts';
+
+const GROUPS: Record<string, Definition[]> = {
+  'Start here:': [init, runs, logs, pauseCommand, resumeCommand],
+  'Changes:': [proposals, review, approveCommand, denyCommand, undoCommand, why],
+  'Loops (each is also a binary of its own):': [loopRunCommand, scheduleGate, budgetAuditCommand, proposalApplyCommand],
+  'Checks:': [verify, actionGate],
+};
+
+void runProgram((program, context) => {
+  program
+    .name('loopkeeper')
+    .description('Keeps unattended jobs inside limits of time and money, and corrects those limits from their history.')
+    .option('--home <dir>', 'the workspace')
+    .enablePositionalOptions()
+    .helpCommand(false);
+  for (const [group, definitions] of Object.entries(GROUPS)) {
+    for (const define of definitions) {
+      const command = program.createCommand().copyInheritedSettings(program).helpGroup(group);
+      define(command, context);
+      program.addCommand(command);
+    }
+  }
+});

@@ -1,0 +1,74 @@
+// What every command shares: its common flags, its workspace, and how it ends.
+import fs from 'node:fs';
+import { Command, CommanderError, InvalidArgumentError } from 'commander';
+import { version } from '../../package.json';
+import { codeOf, EXIT, messageOf, Problem } from '../store/errors.ts';
+import { openStore, type Store } from '../store/store.ts';
+import { type Context, openWorkspace, type WorkspaceOptions } from '../store/workspace.ts';
+import { type OutputOptions, printJson, warn, write } from './output.ts';
+
+export type CommonOptions = WorkspaceOptions & OutputOptions;
+
+/** Gives a command its name, flags and action, whether it is a binary of its own or a verb of `loopkeeper`. */
+export type Definition = (command: Command, context: Context) => void;
+
+type Flags = { writes?: boolean; at?: boolean; example: string };
+
+export function withCommonFlags(command: Command, { writes, at, example }: Flags): Command {
+  if (at) command.option('--at <time>', 'act as if it were this ISO 8601 time');
+  if (writes) command.option('--dry-run', 'say what would happen, and change nothing');
+  return command
+    .option('--home <dir>', 'the workspace (default: $LOOPKEEPER_HOME, this folder, or ~/.loopkeeper)')
+    .option('--json', 'print one JSON value')
+    .option('--quiet', 'print only problems')
+    .addHelpText('after', `\nExample:\n  ${example}`);
+}
+
+export function wholeNumber(text: string): number {
+  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError('It must be a whole number, 1 or more.');
+  return Number(text);
+}
+
+export async function open(context: Context, options: WorkspaceOptions): Promise<Store> {
+  const workspace = await openWorkspace(context, options);
+  // A mistyped path would otherwise lift every limit without a word.
+  if ((options.home ?? context.env.LOOPKEEPER_HOME) && !fs.existsSync(workspace.home)) {
+    context.warn(`The workspace ${workspace.home} does not exist yet, so no config applies.`);
+  }
+  return openStore(workspace);
+}
+
+function currentFolder(): string {
+  try {
+    return process.cwd();
+  } catch {
+    // The caller's folder has been deleted. A job that does not need it can still run.
+    return '/';
+  }
+}
+
+export async function runProgram(define: Definition): Promise<void> {
+  // Copied now, because the clock changes TZ in the real environment.
+  const context: Context = { env: { ...process.env }, cwd: currentFolder(), now: Date.now, warn };
+  const program = new Command()
+    .exitOverride()
+    .configureOutput({ writeOut: (text) => write(1, text), writeErr: (text) => write(2, text) })
+    .showHelpAfterError('Add --help to see the usage.');
+  define(program, context);
+  try {
+    await program.version(version).parseAsync();
+  } catch (error) {
+    process.exitCode = report(error);
+  }
+}
+
+function report(error: unknown): number {
+  if (error instanceof CommanderError && error.exitCode === 0) return EXIT.done;
+  const exitCode =
+    error instanceof CommanderError ? EXIT.usage : error instanceof Problem ? error.exitCode : EXIT.fault;
+  const isBug = !(error instanceof Problem) && !codeOf(error) && error instanceof Error;
+  if (!(error instanceof CommanderError)) warn(isBug ? `loopkeeper has a bug: ${error.stack}` : messageOf(error));
+  const ownArguments = process.argv.includes('--') ? process.argv.slice(0, process.argv.indexOf('--')) : process.argv;
+  if (ownArguments.includes('--json')) printJson({ error: messageOf(error), exitCode });
+  return exitCode;
+}

@@ -1,0 +1,44 @@
+// How runs and actions are put in a line, wherever they are shown.
+import { headline } from '../actions/proposal.ts';
+import { wallClock, type Zone } from '../store/clock.ts';
+import { count, duration, usd } from '../store/format.ts';
+import { type ActionState, type Decision, type Proposal, proposalOf } from '../store/ledgers/actions.ts';
+import { type Launch, startOf } from '../store/ledgers/run-queries.ts';
+import type { Charge } from '../store/ledgers/runs.ts';
+import type { Part } from '../store/markdown.ts';
+import { oneLine } from '../store/text.ts';
+
+function costText({ realUsd, imputedUsd, cost }: Charge): string {
+  if (cost === 'unknown') return 'unknown';
+  if (realUsd !== undefined) return cost === 'held' ? `unknown, charged ${usd(realUsd)}` : usd(realUsd);
+  return imputedUsd === undefined ? '' : `${usd(imputedUsd)} imputed`;
+}
+
+function cells(run: Launch): [status: string, took: string, cost: string, note: string] {
+  if (run.type === 'run.claimed') return ['claimed', '', costText(run), ''];
+  const forced = run.forced && 'forced';
+  if (run.type === 'run.started') return ['running', '', run.heldUsd ? `holds ${usd(run.heldUsd)}` : '', forced || ''];
+  const { leftovers } = run;
+  const left =
+    leftovers &&
+    `${leftovers.kept ? 'kept' : 'ended'} ${count(leftovers.count, 'leftover')} (${leftovers.names.join(', ')})`;
+  const note = [forced, run.error && oneLine(run.error, 100), left].filter(Boolean).join('; ');
+  return [run.idle ? 'idle' : run.status, duration(run.durationMs), costText(run), note];
+}
+
+export function runsTable(runs: readonly Launch[], zone: Zone): NonNullable<Part['table']> {
+  const header = ['Started', 'Job', 'Status', 'Took>', 'Cost', 'Note'];
+  const rows = runs.map((run) => [wallClock(startOf(run), zone), run.job, ...cells(run)]);
+  const used = (_cell: string, i: number): boolean => rows.some((row) => row[i]);
+  return { header: header.filter(used), rows: rows.map((row) => row.filter(used)) };
+}
+
+export const stateText = (state: ActionState): string => state.replace('_', ' ');
+
+/** An action for `--json`: the proposal, with its `reason`, and the decision, with its `why`. */
+export function actionJson(action: Proposal & Decision & { ts: string }, state: ActionState): object {
+  const { by, why, cause, restored, joins, ts } = action;
+  return { ...proposalOf(action), state, by, why, cause, restored, joins, decidedAt: ts };
+}
+
+export const actionLine = (action: Proposal): string => `${action.id}  ${headline(action)}`;

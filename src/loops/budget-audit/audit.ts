@@ -1,0 +1,78 @@
+import { asRun } from '../../runs/builtin.ts';
+import type { Skip } from '../../runs/gate-rules.ts';
+import { DAY } from '../../store/clock.ts';
+import { editsOf } from '../../store/ledgers/action-queries.ts';
+import { openStore, type Store } from '../../store/store.ts';
+import { resolvePath } from '../../store/workspace.ts';
+import { assess } from './assess.ts';
+import { readCallLog } from './call-log.ts';
+import { type Gathered, gather } from './gather.ts';
+import { pricer } from './prices.ts';
+import { publish } from './publish.ts';
+import type { Audit } from './report.ts';
+import { type Cost, costOfRun, groupBy, lastDays, spendSpan, summariseSpend } from './spend.ts';
+import { type WhatIf, whatIf } from './what-if.ts';
+
+export type AuditOptions = { openclaw?: string; calls?: string; whatIf?: string[] };
+
+export type Audited = Audit & {
+  whatIf: WhatIf[];
+  /** It had something new for feedback-proposals.md. */
+  news: boolean;
+  faults: string[];
+  /** Why it only read. */
+  skipped?: Skip;
+};
+
+/** When nothing has run for this long, spend is told up to the newest run and not up to now. */
+const STALE_DAYS = 14;
+
+export async function budgetAudit(store: Store, options: AuditOptions): Promise<Audited> {
+  const work = async (on: Store, signal?: AbortSignal): Promise<Audited & { idle: boolean }> => {
+    const gathered = await gather(on, options.openclaw && resolvePath(options.openclaw, on.cwd, on.env), signal);
+    const answers = (options.whatIf ?? []).flatMap((question) => whatIf(question, gathered.histories));
+    const audit = auditOf(on, gathered, options.calls);
+    const news = publish(on, audit);
+    return { ...audit, whatIf: answers, news, faults: gathered.faults, idle: !news };
+  };
+  if (store.dryRun) return work(store);
+  const result = await asRun(store, 'budget-audit', (signal) => work(store, signal));
+  if (!('skip' in result)) return result;
+  // The gate stops writing, and never reading.
+  return { ...(await work(await openStore({ ...store, dryRun: true }))), skipped: result };
+}
+
+function auditOf(store: Store, { histories, metered }: Gathered, calls: string | undefined): Audit {
+  const { audit: settings = {}, prices, timezone } = store.config;
+  const price = pricer(prices);
+  const callLog = calls
+    ? resolvePath(calls, store.cwd, store.env)
+    : settings.callLog && resolvePath(settings.callLog, store.home, store.env);
+  const outside = callLog ? readCallLog(store, callLog, price) : [];
+
+  const now = store.now();
+  const starts = histories.flatMap(({ job, runs }) =>
+    job.builtin ? [] : runs.slice(-1).map((run) => Date.parse(run.startedAt)),
+  );
+  const newest = [...starts, ...outside.map(({ at }) => at)].reduce((a, b) => Math.max(a, b), 0);
+  const until = newest > 0 && newest < now - STALE_DAYS * DAY ? newest : now;
+  const names = new Map(histories.map(({ job }) => [job.key, job.job]));
+  const costs: Cost[] = metered(spendSpan(until))
+    .flatMap((run) => costOfRun(run, price) ?? [])
+    .map((cost) => ({ ...cost, job: names.get(cost.key) ?? cost.job }));
+  const costsByJob = groupBy(lastDays(costs, until), ({ key }) => key);
+
+  const assessed = histories.map((history) => {
+    const { key } = history.job;
+    const edits = {
+      timeoutSeconds: editsOf(store, key, 'timeoutSeconds'),
+      maxOutputTokens: editsOf(store, key, 'maxOutputTokens'),
+    };
+    return assess(history, { edits, costs: costsByJob.get(key) ?? [], caution: settings.caution ?? 'balanced' });
+  });
+  return {
+    jobs: assessed.map(({ row }) => row),
+    applies: assessed.flatMap(({ entries }) => entries),
+    spend: summariseSpend([...costs, ...outside], until, now, timezone),
+  };
+}

@@ -1,0 +1,61 @@
+// Appends the audit to feedback-proposals.md, but only when it has something that is not there already.
+import { appendToProposalsFile, readProposalsFile, renderBlock } from '../../actions/blocks.ts';
+import { readInbox } from '../../actions/inbox.ts';
+import { isRaise } from '../../actions/kinds/limit-bounds.ts';
+import { wallMinute } from '../../store/clock.ts';
+import { sha256 } from '../../store/ledger.ts';
+import { actionsOn } from '../../store/ledgers/action-queries.ts';
+import { editedJob, type LimitEdit, type Proposal, subjectOf } from '../../store/ledgers/actions.ts';
+import { jobKey } from '../../store/ledgers/runs.ts';
+import { toMarkdown } from '../../store/markdown.ts';
+import { findSections, section } from '../../store/shared-file.ts';
+import type { Store } from '../../store/store.ts';
+import type { Entry, JobRow } from './assess.ts';
+import { errorShape } from './findings.ts';
+import { type Audit, reportOf } from './report.ts';
+
+/** An estimate moves a little with every run. An open proposal this close to the new one still stands for it. */
+const CLOSE_ENOUGH = 1.25;
+
+/** Says whether there was anything new. In a dry run it is not written. */
+export function publish(store: Store, audit: Audit): boolean {
+  return store.transact(() => {
+    const undecided = readInbox(store).undecided.map(({ proposal }) => proposal);
+    const fresh = audit.applies.filter((entry) => isNews(store, entry, undecided, audit.jobs));
+    const told = new Set(findSections(readProposalsFile(store)).flatMap(({ tags }) => tags));
+    const untold = audit.jobs.flatMap(findingTags).filter((tag) => !told.has(tag));
+    if (fresh.length + untold.length === 0) return false;
+    if (store.dryRun) return true;
+
+    const now = store.now();
+    const body = `## Budget audit, ${wallMinute(now, store.config.timezone)}\n\n${toMarkdown(reportOf(audit), '###')}`;
+    const block = fresh.length > 0 ? [renderBlock(now, 'budget-audit', fresh)] : [];
+    appendToProposalsFile(store, section(now, untold, body), ...block);
+    return true;
+  });
+}
+
+/** A finding is told again only when its cause changes, or after its table has been pruned. */
+function findingTags(row: JobRow): string[] {
+  return [row.failing && errorShape(row.failing.commonestError), row.repliesCappedAt]
+    .filter((finding) => finding !== null)
+    .map((finding) => sha256(`${jobKey(row)} ${finding}`).slice(0, 8));
+}
+
+function isNews(store: Store, entry: Entry, undecided: readonly Proposal[], rows: readonly JobRow[]): boolean {
+  const edit: LimitEdit = { ...entry, target: entry.cron };
+  const isAlike = (other: Proposal): boolean =>
+    other.kind === 'cron_edit' &&
+    subjectOf(other) === subjectOf(edit) &&
+    other.old === edit.old &&
+    isRaise(other) === isRaise(edit) &&
+    Math.max(other.new / edit.new, edit.new / other.new) <= CLOSE_ENOUGH;
+  const lastRunAt = rows.find((row) => jobKey(row) === editedJob(edit))?.lastRunAt ?? '';
+  const stillAnswered = actionsOn(store, subjectOf(edit))
+    .filter(isAlike)
+    .some(
+      ({ state, intent, ts }) =>
+        state === 'pending' || intent || (['refused', 'expired'].includes(state) && ts > lastRunAt),
+    );
+  return !stillAnswered && !undecided.some(isAlike);
+}

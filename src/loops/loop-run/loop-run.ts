@@ -1,0 +1,43 @@
+import { wasCut } from '../../runs/evidence.ts';
+import { type Echo, type Executed, execute } from '../../runs/execute.ts';
+import type { Skip } from '../../runs/gate-rules.ts';
+import { beginRun } from '../../runs/run.ts';
+import type { Command } from '../../store/config/schema.ts';
+import { messageOf, usageError } from '../../store/errors.ts';
+import { LIMIT_FIELDS } from '../../store/ledgers/runs.ts';
+import type { Store } from '../../store/store.ts';
+import { didYouMean } from '../../store/suggest.ts';
+import { shellWord } from '../../store/text.ts';
+import { configPath, declaredJob } from '../../store/workspace.ts';
+
+export type Order = { job: string; command: Command; force: boolean; echo: Echo };
+
+/** The command given after `--`, or else the job's own. */
+export function commandFor(store: Store, job: string, words: string[]): Command {
+  const declared = declaredJob(store, job);
+  const command = words.length > 0 ? words : declared?.command;
+  if (command) return command;
+  const cause = declared ? 'has no command' : 'is not a job';
+  const hint = declared ? '' : didYouMean(job, Object.keys(store.config.jobs ?? {}));
+  throw usageError(`${job} ${cause} in ${configPath(store)}.${hint || ` Give one: loop-run ${job} -- COMMAND`}`);
+}
+
+export const commandText = (command: Command): string =>
+  typeof command === 'string' ? command : command.map(shellWord).join(' ');
+
+export async function loopRun(store: Store, { job, command, force, echo }: Order): Promise<Executed | Skip> {
+  const run = await beginRun(store, { job, command: commandText(command), force });
+  if ('skip' in run) return run;
+  const executed = await execute(store, run, command, echo);
+  if (LIMIT_FIELDS.some((field) => wasCut(executed.run, field))) {
+    // The job's own exit code is what the caller is waiting for; `proposal-apply` will try this again.
+    await takeBackBadEdits(store, job).catch((error) => store.warn(`${job}: ${messageOf(error)}`));
+  }
+  return executed;
+}
+
+/** A run that a limit cut may show that our edit of the limit was wrong. That is undone before the next run. */
+async function takeBackBadEdits(store: Store, job: string): Promise<void> {
+  const { judgeAtOnce } = await import('../../actions/probation.ts');
+  for (const { id, why } of await judgeAtOnce(store, job)) store.warn(`${job}: rolled back ${id}: ${why}.`);
+}

@@ -1,0 +1,53 @@
+import { readInbox } from '../../actions/inbox.ts';
+import { decideAll } from '../../actions/intake.ts';
+import { writeJournal } from '../../actions/journal.ts';
+import { reconcile } from '../../actions/lifecycle.ts';
+import { closeLapsed } from '../../actions/pending.ts';
+import { judgeEdits } from '../../actions/probation.ts';
+import { setScene } from '../../actions/scene.ts';
+import { configuredHost } from '../../adapters/configured-host.ts';
+import { asRun, type Work } from '../../runs/builtin.ts';
+import type { Skip } from '../../runs/gate-rules.ts';
+import type { Line } from '../../store/ledger.ts';
+import { actionsIn, lastActionSeq, linesAfter } from '../../store/ledgers/action-queries.ts';
+import type { ActionEvent } from '../../store/ledgers/actions.ts';
+import type { Store } from '../../store/store.ts';
+import { requireGoodConfig } from '../../store/workspace.ts';
+import { prune } from './prune.ts';
+
+export type Applied = Work & {
+  /** Every ledger line that this run added. */
+  events: Line<ActionEvent>[];
+  /** Broken blocks. */
+  problems: string[];
+  /** How many actions wait for the operator, from this run or any before. */
+  waiting: number;
+  /** How many proposals could not be decided, and stay open. */
+  open: number;
+};
+
+export function proposalApply(store: Store): Promise<Applied | Skip> {
+  requireGoodConfig(store);
+  return asRun(store, 'proposal-apply', async (signal) => {
+    const before = lastActionSeq(store);
+    const scene = await setScene(store, configuredHost(store, signal));
+    reconcile(scene);
+    // Before new proposals, so that a hanging job is found out ahead of its next raise.
+    await judgeEdits(scene);
+    closeLapsed(scene);
+    const { undecided, problems } = readInbox(store);
+    await decideAll(scene, undecided, signal);
+    writeJournal(store);
+    prune(store);
+
+    const events = linesAfter(store, before);
+    return {
+      events,
+      problems,
+      waiting: actionsIn(store, 'pending').length,
+      open: readInbox(store).undecided.length,
+      faults: scene.faults,
+      idle: events.length === 0,
+    };
+  });
+}
