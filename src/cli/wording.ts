@@ -41,4 +41,4 @@ export function actionJson(action: Proposal & Decision & { ts: string }, state: 
   return { ...proposalOf(action), state, by, why, cause, restored, joins, decidedAt: ts };
 }
 
-export const actionLine = (action: Proposal): string => `${action.id}  ${headline(action)}`;
+export const actionLine = (action: Proposal): string => `${action.id} ${headline(action)}`;

@@ -21,16 +21,16 @@ export async function asRun<T extends Work>(
   if (openRuns(store).some((run) => run.job === job && run.run === store.env[RUN_VARIABLE])) return work();
   if (store.dryRun) return askGate(store, job).objection ?? work();
 
-  const run = await beginRun(store, { job, command: job, builtin: true });
+  const run = await beginRun(store, { job, command: job });
   if ('skip' in run) return run;
-  const began = performance.now();
+
   const watch = watchForStop(store, run.record);
   const finish = (failure: string | undefined, idle = false): void => {
     const stop = watch.signal.reason as Stop | undefined;
     const error = stop?.error ?? failure;
     const ending: Ending = {
       status: stop?.status ?? (error ? 'error' : 'ok'),
-      durationMs: performance.now() - began,
+      durationMs: watch.elapsedMs(),
       error: error && oneLine(store.redact(error)),
       idle: (idle && !error) || undefined,
     };

@@ -13,18 +13,14 @@ import { declaredJob, resolvePath } from '../store/workspace.ts';
 import { chargeFor } from './budget.ts';
 import { jobEnv } from './job-env.ts';
 import { judge } from './outcome.ts';
+import { type Echo, type Outlets, openOutlets } from './outlets.ts';
 import { scanOutput } from './output-scan.ts';
-import { outputsAreJoined } from './pipes.ts';
-import { relayTo } from './relay.ts';
 import { type ActiveRun, finishRun } from './run.ts';
 import { usagePath } from './run-files.ts';
 import { openRunLog, textOf } from './run-log.ts';
 import { watchForStop } from './stop.ts';
 import { supervise } from './supervise.ts';
 import { type Call, meter, readCalls } from './usage.ts';
-
-/** When the job's own output is shown. Its log always has it. */
-export type Echo = 'always' | 'on-failure' | 'never';
 
 /** `flushed` settles once our reader has taken all the output. The run is over and recorded before that. */
 export type Executed = { run: RunFinished; passOn: number; flushed: Promise<unknown> };
@@ -34,9 +30,9 @@ const LARGEST_USAGE_FILE = 16 << 20;
 export async function execute(store: Store, active: ActiveRun, command: Command, echo: Echo): Promise<Executed> {
   const { record } = active;
   const settings = declaredJob(store, record.job) ?? {};
-  let place: { cwd: string; env: Env };
+  let place: Place;
   try {
-    place = prepare(store, active);
+    place = prepare(store, active, echo);
   } catch (error) {
     const run = finishRun(store, active, () => ({ status: 'error', durationMs: 0, error: messageOf(error) }));
     return { run, passOn: EXIT.usage, flushed: Promise.resolve() };
@@ -47,7 +43,7 @@ export async function execute(store: Store, active: ActiveRun, command: Command,
   const namedUsage = watchFile(inFolder(settings.usageFile));
   const log = openRunLog(store, record);
   const scan = scanOutput(settings);
-  const relays = { 1: relayTo(1), 2: relayTo(2) };
+
   const argv = argvOf(command);
   const keepLeftovers = settings.keepLeftovers ?? false;
 
@@ -55,11 +51,12 @@ export async function execute(store: Store, active: ActiveRun, command: Command,
   store.close();
   const watch = watchForStop(store, record);
   const { exit, stop, durationMs, leftovers } = await supervise(store, active, watch, {
-    ...place,
+    cwd: place.cwd,
+    env: place.env,
     argv,
     keepLeftovers,
-    joined: echo === 'always' && outputsAreJoined(),
-    relays: echo === 'always' ? relays : undefined,
+    joined: place.outlets.joined,
+    relays: place.outlets.live,
     onOutput(stream, chunk) {
       log.add(stream, chunk);
       scan.add(stream, chunk);
@@ -102,15 +99,14 @@ export async function execute(store: Store, active: ActiveRun, command: Command,
   });
   watch.end();
 
-  if (echo === 'on-failure' && run.status !== 'ok') {
-    const sink = outputsAreJoined() ? { 1: relays[1], 2: relays[1] } : relays;
-    for (const { stream, bytes } of pieces) sink[stream].write(bytes);
-  }
-  return { run, passOn, flushed: Promise.all([relays[1].flushed(), relays[2].flushed()]) };
+  return { run, passOn, flushed: place.outlets.finish(run.status !== 'ok', pieces) };
 }
 
-function prepare(store: Store, { record }: ActiveRun): { cwd: string; env: Env } {
-  const folder = declaredJob(store, record.job)?.cwd;
+type Place = { cwd: string; env: Env; outlets: Outlets };
+
+function prepare(store: Store, { record }: ActiveRun, echo: Echo): Place {
+  const settings = declaredJob(store, record.job) ?? {};
+  const folder = settings.cwd;
   const cwd = folder === undefined ? store.cwd : resolvePath(folder, store.home, store.env);
   if (!fs.statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) throw usageError(`its folder ${cwd} does not exist`);
   const env = jobEnv(store, record);
@@ -120,7 +116,7 @@ function prepare(store: Store, { record }: ActiveRun): { cwd: string; env: Env }
         'Claude Code then bills the API, and the budget does not see it.',
     );
   }
-  return { cwd, env };
+  return { cwd, env, outlets: openOutlets(settings, echo, (file) => resolvePath(file, cwd, store.env)) };
 }
 
 /** Notes how a file is now, to tell later whether the job wrote it. */

@@ -3,7 +3,7 @@ import { MINUTE, SECOND, wallMinute, withinHours, type Zone } from '../store/clo
 import type { JobConfig } from '../store/config/schema.ts';
 import { count, duration, hoursText, roundUsd, usd } from '../store/format.ts';
 import { describePause, type Pause } from '../store/kill-switch.ts';
-import type { SkipReason } from '../store/ledgers/runs.ts';
+import type { RunFinished, SkipReason } from '../store/ledgers/runs.ts';
 import type { DaySpend, Hold } from './budget.ts';
 
 export type Skip = { skip: SkipReason; reason: string };
@@ -15,6 +15,10 @@ export type GateFacts = {
   pause: Pause | undefined;
   /** Describes the job's run that is still going, if there is one. */
   running: string | undefined;
+  /** Describes the run of another job that this one has to wait for, if there is one. */
+  waitingFor: string | undefined;
+  /** Says which job named in `after` has not succeeded yet, if one has not. */
+  unmet: string | undefined;
   lastStart: number | undefined;
   startsToday: number;
   hold: Hold;
@@ -33,7 +37,10 @@ export function firstObjection(facts: GateFacts, force: boolean): Skip | undefin
   if (pause) return { skip: 'paused', reason: describePause(pause) };
   if (settings.enabled === false) return { skip: 'disabled', reason: 'it is disabled in the config (enabled: false).' };
   if (running) return { skip: 'running', reason: `it is already running: ${running}.` };
-  return (force ? undefined : timingObjection(facts)) ?? budgetObjection(facts);
+  const objection = (force ? undefined : timingObjection(facts)) ?? budgetObjection(facts);
+  if (objection) return objection;
+  if (facts.waitingFor) return { skip: 'waiting', reason: `it has to wait for ${facts.waitingFor}.` };
+  return facts.unmet && !force ? { skip: 'after', reason: `it runs after ${facts.unmet}.` } : undefined;
 }
 
 const zoneName = (zone: Zone): string => zone ?? 'local time';
@@ -78,4 +85,19 @@ function budgetObjection({ zone, hold, spend }: GateFacts): Skip | undefined {
     wanted > 0 ? ` and this run holds ${usd(wanted)}` : '',
   ];
   return { skip: 'budget', reason: `${parts.join('')}. The budget resets at 00:00 ${zoneName(zone)}.` };
+}
+
+type Lookup = Record<'last' | 'lastSuccess', (job: string) => RunFinished | undefined>;
+
+/** A success counts once: each job in `after` must have just succeeded, and later than `job` last did. */
+export function unmetAfter(after: readonly string[] = [], job: string, runs: Lookup): string | undefined {
+  return after
+    .map((other) => {
+      const last = runs.last(other);
+      if (last?.status !== 'ok')
+        return `${other}, ${last ? `whose last run was not ok (${last.status})` : 'which has not run yet'}`;
+      const fresh = last.startedAt > (runs.lastSuccess(job)?.startedAt ?? '');
+      return fresh ? undefined : `${other}, which has not run again since ${job} last succeeded`;
+    })
+    .find(Boolean);
 }

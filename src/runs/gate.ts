@@ -2,12 +2,21 @@
 import { randomBytes } from 'node:crypto';
 import { dayOf, iso, MINUTE, wallClock } from '../store/clock.ts';
 import { pauseOver } from '../store/kill-switch.ts';
-import { lastSkip, lastStart, type OpenRun, openRuns, startOf, startsDuring } from '../store/ledgers/run-queries.ts';
+import {
+  finishedRuns,
+  lastSkip,
+  lastStart,
+  lastSuccess,
+  type OpenRun,
+  openRuns,
+  startOf,
+  startsDuring,
+} from '../store/ledgers/run-queries.ts';
 import { type Limits, runLedger } from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
 import { declaredJob } from '../store/workspace.ts';
 import { chargeFor, type DaySpend, type Hold, holdFor, spendToday } from './budget.ts';
-import { firstObjection, type Skip } from './gate-rules.ts';
+import { firstObjection, type Skip, unmetAfter } from './gate-rules.ts';
 import { endEditedOverrides, limitsOf } from './limits.ts';
 import { livenessOf, reapOrphans } from './orphans.ts';
 
@@ -29,15 +38,29 @@ export function askGate(store: Store, job: string, force = false): GateAnswer {
   endEditedOverrides(store);
   const now = store.now();
   const zone = store.config.timezone;
-  const running = openRuns(store).find((run) => run.job === job);
+  const settings = declaredJob(store, job) ?? {};
+  const open = openRuns(store);
+  const running = open.find((run) => run.job === job);
+  const ahead = open.find(
+    (run) => (settings.lock && run.lock === settings.lock) || (!force && settings.after?.includes(run.job)),
+  );
   const hold = holdFor(store, job);
   const spend = spendToday(store);
   const facts = {
     now,
     zone,
-    settings: declaredJob(store, job) ?? {},
+    settings,
     pause: pauseOver(store, job),
     running: running && describeRunning(store, running),
+    waitingFor:
+      ahead &&
+      (settings.after?.includes(ahead.job)
+        ? `${ahead.job} to finish`
+        : `the lock ${ahead.lock}, which ${ahead.job} holds`),
+    unmet: unmetAfter(settings.after, job, {
+      last: (other) => finishedRuns(store, other, 1)[0],
+      lastSuccess: (other) => lastSuccess(store, other),
+    }),
     // A start a little in the future is a clock that was stepped back. One far ahead must not block the job until then.
     lastStart: lastStart(store, job, now + MINUTE),
     startsToday: startsDuring(store, job, dayOf(now, zone)),

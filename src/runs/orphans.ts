@@ -52,7 +52,7 @@ export function livenessOf(workspace: Workspace, run: OpenRun): Liveness {
 
 /** Records a run's end, unless another process already has. */
 export function closeRun(store: Store, run: OpenRun, ending: Ending): RunFinished {
-  const { job, limits, forced, adHoc, builtin } = run;
+  const { job, limits, slot, forced, adHoc } = run;
   const { status, durationMs, ...rest } = ending;
   const finished: RunFinished = {
     type: 'run.finished',
@@ -62,7 +62,7 @@ export function closeRun(store: Store, run: OpenRun, ending: Ending): RunFinishe
     run: run.run,
     startedAt: run.ts,
     ...rest,
-    ...{ limits, forced, adHoc, builtin },
+    ...{ limits, slot, forced, adHoc },
   };
   store.transact(() => {
     if (launchById(store, run.run)?.type === 'run.started') store.append(runLedger, finished);

@@ -1,5 +1,7 @@
 // Every job that we know of, ours and a host's, in the one shape that the audit and the actions work with.
+
 import type { HostJob } from '../adapters/host.ts';
+import { isBuiltin } from '../store/builtin-loops.ts';
 import { usageError } from '../store/errors.ts';
 import { lastSkip, newestLaunches, totalsByJob } from '../store/ledgers/run-queries.ts';
 import { type JobRef, jobKey, type Limits } from '../store/ledgers/runs.ts';
@@ -34,12 +36,11 @@ export function deletedJob({ job, host, jobId }: JobRef): Job {
 export function ownJob(store: Store, job: string): Job | undefined {
   const settings = declaredJob(store, job);
   const [last] = newestLaunches(store, job, 1);
-  const run = last?.type === 'run.claimed' ? { adHoc: true, builtin: undefined } : last;
-  if (!settings && (!run || job.includes(':'))) return undefined;
-  if (!settings && !run?.adHoc && !run?.builtin) return deletedJob({ job });
-  const untunable = !settings && run?.builtin ? 'it is a built-in loop' : undefined;
-  const enabled = settings?.enabled !== false;
-  return { job, key: job, enabled, limits: limitsOf(store, job), untunable, builtin: run?.builtin };
+  const builtin = isBuiltin(job) || undefined;
+  if (!settings && (!last || job.includes(':'))) return undefined;
+  if (!settings && !builtin && last?.type !== 'run.claimed' && !last?.adHoc) return deletedJob({ job });
+  const untunable = builtin && settings?.timeoutSeconds === undefined ? 'it is a built-in loop' : undefined;
+  return { job, key: job, enabled: settings?.enabled !== false, limits: limitsOf(store, job), untunable, builtin };
 }
 
 export function ownJobs(store: Store): Job[] {

@@ -1,55 +1,89 @@
 // A Run's two ends: gate, lock and record as one step; then record and unlock as another.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { iso, MINUTE } from '../store/clock.ts';
 import { launchById, type OpenRun, openRuns } from '../store/ledgers/run-queries.ts';
 import { type RunFinished, runLedger } from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
 import { oneLine } from '../store/text.ts';
 import { declaredJob } from '../store/workspace.ts';
-import { askGate, newRunId, recordSkip } from './gate.ts';
+import { askGate, type GateAnswer, newRunId, recordSkip } from './gate.ts';
 import type { Skip } from './gate-rules.ts';
 import { type JobLock, lockFile, tryLock } from './job-lock.ts';
 import { closeRun, type Ending, endStrays } from './orphans.ts';
 import { bootId, identify } from './processes.ts';
+import { slotFor, slotObjection, type Trigger } from './slots.ts';
 
-export type Request = { job: string; command: string; force?: boolean; builtin?: true };
+export type Request = { job: string; command: string; force?: boolean; trigger?: Trigger };
 
 export type ActiveRun = { record: OpenRun; lock: JobLock };
 
-export async function beginRun(store: Store, request: Request): Promise<ActiveRun | Skip> {
-  const { job, force, builtin } = request;
-  const earlier = openRuns(store).filter((run) => run.job === job);
-  for (const { run, error } of await endStrays(store, earlier)) store.warn(`${job}: ended run ${run}: ${error}.`);
+export const DEFAULT_WAIT_MINUTES = 60;
 
-  return store.transact(() => {
-    const { objection, limits, hold } = askGate(store, job, force);
-    const file = lockFile(store, job);
-    const lock = objection ? undefined : tryLock(store, file);
-    if (!lock) {
-      const skip = objection ?? { skip: 'running', reason: `it is already running: another process holds ${file}.` };
-      recordSkip(store, job, skip);
-      return skip;
+const WAIT_POLL_MS = 250;
+
+/** Starts a run unless the gate says no. A job that must wait its turn holds its own lock meanwhile, so triggers fold. */
+export async function beginRun(store: Store, request: Request): Promise<ActiveRun | Skip> {
+  const { job, force, trigger } = request;
+  const { lock: shared, after = [], waitMinutes = DEFAULT_WAIT_MINUTES } = declaredJob(store, job) ?? {};
+  const slot = trigger && (await slotFor(store, job, trigger));
+  const notDue = (): Skip | undefined => (trigger && !force ? slotObjection(store, job, trigger, slot) : undefined);
+  const giveUp = performance.now() + waitMinutes * MINUTE;
+  const file = lockFile(store, job);
+  let lock: JobLock | undefined;
+
+  function attempt(): ActiveRun | Skip | undefined {
+    const early = lock ? undefined : notDue();
+    if (early) return early;
+    const answer = askGate(store, job, force);
+    const waits = answer.objection?.skip === 'waiting' && performance.now() < giveUp;
+    if (!answer.objection || waits) lock ??= tryLock(store, file);
+    if (lock && !answer.objection) return start(store, request, answer, lock, slot);
+
+    const taken = !lock && (!answer.objection || waits);
+    const held: Skip = { skip: 'running', reason: `it is already running or waiting: another process holds ${file}.` };
+    const skip = taken || !answer.objection ? held : answer.objection;
+    recordSkip(store, job, skip);
+    if (!lock || !waits) return skip;
+    lock.note({ run: 'waiting', boot: bootId(), wrapper: identify(process.pid) });
+    return undefined;
+  }
+
+  let result: ActiveRun | Skip | undefined;
+  try {
+    for (;;) {
+      const inTheWay = openRuns(store).filter(
+        (run) => run.job === job || (shared && run.lock === shared) || after.includes(run.job),
+      );
+      for (const run of await endStrays(store, inTheWay)) store.warn(`${run.job}: ended run ${run.run}: ${run.error}.`);
+      result = store.transact(attempt);
+      if (result) return result;
+      await sleep(WAIT_POLL_MS);
     }
-    const holder = { run: newRunId(store.now()), boot: bootId(), wrapper: identify(process.pid) };
-    try {
-      lock.note(holder);
-      store.append(runLedger, {
-        type: 'run.started',
-        job,
-        run: holder.run,
-        command: oneLine(store.redact(request.command)),
-        limits,
-        ...hold,
-        forced: force || undefined,
-        adHoc: builtin || declaredJob(store, job) ? undefined : true,
-        builtin,
-        boot: holder.boot,
-        wrapper: holder.wrapper,
-      });
-    } catch (error) {
-      lock.release();
-      throw error;
-    }
-    return { record: launchById(store, holder.run) as OpenRun, lock };
+  } finally {
+    if (!result || 'skip' in result) lock?.release();
+  }
+}
+
+function start(store: Store, request: Request, { limits, hold }: GateAnswer, lock: JobLock, slot?: number): ActiveRun {
+  const { job, command, force } = request;
+  const settings = declaredJob(store, job);
+  const [run, boot, wrapper] = [newRunId(store.now()), bootId(), identify(process.pid)];
+  lock.note({ run, boot, wrapper });
+  store.append(runLedger, {
+    type: 'run.started',
+    job,
+    run,
+    command: oneLine(store.redact(command)),
+    limits,
+    ...hold,
+    slot: slot === undefined ? undefined : iso(slot),
+    lock: settings?.lock,
+    forced: force || undefined,
+    adHoc: settings ? undefined : true,
+    boot,
+    wrapper,
   });
+  return { record: launchById(store, run) as OpenRun, lock };
 }
 
 /** `ending` is worked out under the write lock, since a run's cost can depend on the runs before it. */

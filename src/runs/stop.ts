@@ -8,14 +8,15 @@ import { KILL_SWITCH_GRACE_MS, killGraceMs } from './limits.ts';
 export type Stop = { status: 'timeout' | 'cancelled'; error: string; signal: NodeJS.Signals; graceMs: number };
 
 /** `signal` aborts with a Stop as its reason. */
-export type StopWatch = { signal: AbortSignal; stopped: Promise<Stop>; end(): void };
+export type StopWatch = { signal: AbortSignal; stopped: Promise<Stop>; elapsedMs(): number; end(): void };
 
 const POLL_MS = 200;
 const SIGNALS = ['SIGTERM', 'SIGINT', 'SIGHUP', 'SIGQUIT'] as const;
 
 export function watchForStop(workspace: Workspace, { job, limits }: Pick<OpenRun, 'job' | 'limits'>): StopWatch {
   const graceMs = killGraceMs(workspace, job);
-  const deadline = performance.now() + (limits.timeoutSeconds ?? Infinity) * SECOND;
+  const began = performance.now();
+  const deadline = began + (limits.timeoutSeconds ?? Infinity) * SECOND;
   let controller: AbortController | undefined;
   let reason: Stop | undefined;
   let settle: (stop: Stop) => void = () => {};
@@ -43,6 +44,7 @@ export function watchForStop(workspace: Workspace, { job, limits }: Pick<OpenRun
   for (const signal of SIGNALS) process.on(signal, onSignal);
   return {
     stopped,
+    elapsedMs: () => performance.now() - began,
     // Made on demand: AbortController takes a millisecond to load, and only work done in this process needs one.
     get signal() {
       controller ??= new AbortController();

@@ -22,7 +22,7 @@ export type Launch = {
   keepLeftovers: boolean;
   /** Give the job one pipe for both streams. All its output then counts as stream 1. */
   joined: boolean;
-  relays: Record<Stream, Relay> | undefined;
+  relays: Partial<Record<Stream, Relay>>;
   onOutput(stream: Stream, chunk: Buffer): void;
 };
 
@@ -41,7 +41,7 @@ export async function supervise(
   launch: Launch,
 ): Promise<Supervised> {
   const { job, run: id, boot, wrapper } = run.record;
-  const began = performance.now();
+
   const { child, outputs } = start(workspace, run, launch);
   if (child instanceof Error || child.pid === undefined) {
     const unstarted =
@@ -57,7 +57,7 @@ export async function supervise(
   const exited = new Promise<Exit>((resolve) => child.once('exit', (code, signal) => resolve({ code, signal })));
 
   const first = await Promise.race([exited, watch.stopped]);
-  const durationMs = performance.now() - began;
+  const durationMs = watch.elapsedMs();
   const stop = 'status' in first ? first : undefined;
   const leftovers = stop ? [] : await awaitTree(tree, SETTLE_MS);
   if (stop || (leftovers.length > 0 && !launch.keepLeftovers)) {
@@ -104,10 +104,11 @@ function carryOutput(outputs: Readable[], { relays, onOutput }: Launch): () => P
     output.on('error', () => output.destroy());
     output.on('data', (chunk: Buffer) => {
       onOutput(stream, chunk);
-      if (!relays) return;
+      const relay = relays[stream];
+      if (!relay) return;
       if (!draining) output.pause();
       // When our reader has gone the job gets SIGPIPE, just as it would without us.
-      relays[stream].write(chunk, (open) => (open ? output.resume() : output.destroy()));
+      relay.write(chunk, (open) => (open ? output.resume() : output.destroy()));
     });
     return new Promise((resolve) => output.once('close', resolve));
   });

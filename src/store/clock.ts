@@ -48,10 +48,14 @@ export function withinHours({ from, to }: Hours, at: number, zone: Zone): boolea
   return from < to ? minute >= from && minute < to : minute >= from || minute < to;
 }
 
+/** How far the zone's wall clock is ahead of UTC. */
+export const offsetAt = (at: number, zone: Zone): number => -dateIn(zone, at).getTimezoneOffset() * MINUTE;
+
 /** `2026-03-02 07:00:05` on the zone's wall clock. */
 export function wallClock(at: number, zone: Zone): string {
-  const shifted = at - dateIn(zone, at).getTimezoneOffset() * MINUTE;
-  return iso(shifted).slice(0, 19).replace('T', ' ');
+  return iso(at + offsetAt(at, zone))
+    .slice(0, 19)
+    .replace('T', ' ');
 }
 
 /** `2026-03-02 07:00` on the zone's wall clock. */

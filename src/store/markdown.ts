@@ -5,7 +5,7 @@ const escapeMarkup = (text: string): string =>
   text
     .replace(/[\\`|[\]]|~(?=~)|#(?=#)|(?<=#)#/g, '\\$&')
     .replaceAll('<', '&lt;')
-    .replace(/^(\s*)([#>]|[=-]+\s*$)/gm, '$1\\$2');
+    .replace(/^(\s*)([#>])/gm, '$1\\$2');
 
 /** Text that stays inside its line or table cell, and opens no link, fence or tag. */
 export const inline = (text: string): string => escapeMarkup(oneLine(text));
@@ -13,6 +13,7 @@ export const inline = (text: string): string => escapeMarkup(oneLine(text));
 /** Text of any number of lines as a quotation, in which it can start no heading, row or fence. */
 export function quoted(text: string): string {
   return escapeMarkup(printable(text).trim())
+    .replace(/^( *)([=-]+ *)$/gm, '$1\\$2')
     .split('\n')
     .map((line) => `> ${line}`.trimEnd())
     .join('\n');

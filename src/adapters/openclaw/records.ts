@@ -108,7 +108,8 @@ export function readRun(value: unknown): RunFinished | undefined | string {
     job: oneLine(jobName ?? '', 100) || jobId,
     status: outcome,
     durationMs: durationMs ?? 0,
-    run: `${OPENCLAW}:${jobId}:${runAtMs}`,
+    // A gateway that fires a slot twice records two runs with one start, which differ in how long they took.
+    run: `${OPENCLAW}:${jobId}:${runAtMs}:${durationMs ?? 0}`,
     startedAt: iso(runAtMs),
     host: OPENCLAW,
     jobId,

@@ -1,5 +1,7 @@
+import { Option } from 'commander';
 import { commandFor, commandText, loopRun } from '../../loops/loop-run/loop-run.ts';
 import { askGate } from '../../runs/gate.ts';
+import { slotFor, slotObjection } from '../../runs/slots.ts';
 import { usageError } from '../../store/errors.ts';
 import { checkJobName } from '../../store/job-name.ts';
 import type { RunFinished } from '../../store/ledgers/runs.ts';
@@ -8,6 +10,8 @@ import { present, printJson } from '../output.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
 import { gateJson } from './schedule-gate.ts';
 
+type Options = CommonOptions & { force?: boolean; scheduled?: boolean; ifDue?: boolean };
+
 export const loopRunCommand: Definition = (command, context) => {
   command
     .name('loop-run')
@@ -15,21 +19,31 @@ export const loopRunCommand: Definition = (command, context) => {
     .usage('[options] <job> [-- command...]')
     .argument('<job>', 'any name; it need not be in the config')
     .argument('[command...]', "what to run (default: the job's command in the config)")
-    .option('--force', 'run despite its hours, interval and daily runs; this is recorded');
+    .option('--force', 'run despite its hours, interval and daily runs; this is recorded')
+    .option('--scheduled', 'for a scheduler: run each slot of its schedule once, and skip in silence')
+    .addOption(
+      new Option('--if-due', 'for a frequent tick: the same, but only when a slot has just come').conflicts(
+        'scheduled',
+      ),
+    );
   withCommonFlags(command, {
     writes: true,
     example: 'loop-run digest --quiet -- claude -p "Summarise my inbox"',
   }).action(async (job: string, words: string[]) => {
-    const options = command.optsWithGlobals<CommonOptions & { force?: boolean }>();
+    const options = command.optsWithGlobals<Options>();
     checkJobName(job);
     // Otherwise a flag meant for the job, such as --quiet, would silently be taken as ours.
     if (words.length > 0 && process.argv.at(-words.length - 1) !== '--') {
       throw usageError(`Put -- between the job's name and its command: loop-run ${job} -- COMMAND`);
     }
     const store = await open(context, options);
-    const order = { job, command: commandFor(store, job, words), force: options.force ?? false };
+    const trigger = options.ifDue ? 'if-due' : options.scheduled ? 'scheduled' : undefined;
+    const order = { job, command: commandFor(store, job, words), force: options.force ?? false, trigger } as const;
     if (options.dryRun) {
       const answer = askGate(store, job, order.force);
+      if (trigger && !order.force) {
+        answer.objection = slotObjection(store, job, trigger, await slotFor(store, job, trigger)) ?? answer.objection;
+      }
       const verdict = answer.objection
         ? `be skipped: ${answer.objection.reason}`
         : `run: ${commandText(order.command)}`;
@@ -43,7 +57,7 @@ export const loopRunCommand: Definition = (command, context) => {
     });
     if ('skip' in result) {
       if (options.json) printJson({ job, launch: false, ...result });
-      if (!options.quiet) context.warn(`${job} skipped: ${result.reason}`);
+      if (!options.quiet && !trigger) context.warn(`${job} skipped: ${result.reason}`);
       return;
     }
     await result.flushed;
@@ -60,7 +74,8 @@ function remark(
   quiet: boolean,
 ): void {
   const spokeForItself = /^(exit \d|killed by SIGPIPE)/.test(error) && !quiet;
-  if (status !== 'ok' && !spokeForItself) store.warn(`${job} ${status === 'error' ? 'failed' : 'stopped'}: ${error}`);
+  if (status !== 'ok' && !spokeForItself)
+    store.warn(`${job} ${status === 'error' ? 'failed' : 'was stopped'}: ${error}`);
   if (leftovers && !leftovers.kept && !quiet) {
     store.warn(`${job}: ended what it left running (${leftovers.names.join(', ')}). Set keepLeftovers to keep that.`);
   }

@@ -78,7 +78,6 @@ export function evidenceFor(uses: readonly Use[], limit: number, present: number
     present === null
       ? 'it has no limit now'
       : `the present one ${actual.healthyCut > 0 ? 'would have cut' : 'cut'} ${actual.cut}`;
-  const unknown =
-    wanted.unknown > 0 ? ` (how long the ${wanted.unknown} that were cut sooner needed is not known)` : '';
+  const unknown = wanted.unknown > 0 ? ` (the full need of ${count(wanted.unknown, 'cut run')} is unknown)` : '';
   return `of the last ${count(uses.length, 'run')} this limit would have cut ${wanted.cut}; ${now}${unknown}`;
 }

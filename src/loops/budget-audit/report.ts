@@ -27,6 +27,11 @@ function move(current: number | null, recommended: number | null): string {
   return current === recommended ? limitText(current) : `${limitText(current)} → ${recommended}`;
 }
 
+function verb({ current, recommended }: JobRow): string {
+  if (current.timeoutSeconds === null) return 'SET ONE';
+  return (recommended.timeoutSeconds ?? 0) > current.timeoutSeconds ? 'RAISE' : 'CUT';
+}
+
 function jobsTable(rows: readonly JobRow[]): Part {
   const tokens = rows.some((row) => row.outputTokens);
   const tokenCaps = rows.some((row) => row.recommended.maxOutputTokens !== null);
@@ -43,7 +48,10 @@ function jobsTable(rows: readonly JobRow[]): Part {
     ['Token cap>', (row) => move(row.current.maxOutputTokens, row.recommended.maxOutputTokens), tokenCaps],
     [
       'Why',
-      (row) => (row.current.timeoutSeconds === row.recommended.timeoutSeconds ? row.why.timeoutSeconds : 'see below'),
+      (row) =>
+        row.current.timeoutSeconds === row.recommended.timeoutSeconds
+          ? row.why.timeoutSeconds
+          : `${verb(row)}; see below`,
     ],
   ];
   const shown = columns.filter(([, , wanted = true]) => wanted);

@@ -1,22 +1,27 @@
 import { wasCut } from '../../runs/evidence.ts';
-import { type Echo, type Executed, execute } from '../../runs/execute.ts';
+import { type Executed, execute } from '../../runs/execute.ts';
 import type { Skip } from '../../runs/gate-rules.ts';
+import type { Echo } from '../../runs/outlets.ts';
 import { beginRun } from '../../runs/run.ts';
+import type { Trigger } from '../../runs/slots.ts';
+import { isBuiltin } from '../../store/builtin-loops.ts';
 import type { Command } from '../../store/config/schema.ts';
 import { messageOf, usageError } from '../../store/errors.ts';
 import { LIMIT_FIELDS } from '../../store/ledgers/runs.ts';
+import { ownProgram } from '../../store/own-program.ts';
 import type { Store } from '../../store/store.ts';
 import { didYouMean } from '../../store/suggest.ts';
 import { shellWord } from '../../store/text.ts';
 import { configPath, declaredJob } from '../../store/workspace.ts';
 
-export type Order = { job: string; command: Command; force: boolean; echo: Echo };
+export type Order = { job: string; command: Command; force: boolean; trigger?: Trigger; echo: Echo };
 
 /** The command given after `--`, or else the job's own. */
 export function commandFor(store: Store, job: string, words: string[]): Command {
   const declared = declaredJob(store, job);
   const command = words.length > 0 ? words : declared?.command;
   if (command) return command;
+  if (isBuiltin(job)) return [...ownProgram(job), '--quiet'];
   const cause = declared ? 'has no command' : 'is not a job';
   const hint = declared ? '' : didYouMean(job, Object.keys(store.config.jobs ?? {}));
   throw usageError(`${job} ${cause} in ${configPath(store)}.${hint || ` Give one: loop-run ${job} -- COMMAND`}`);
@@ -25,8 +30,8 @@ export function commandFor(store: Store, job: string, words: string[]): Command 
 export const commandText = (command: Command): string =>
   typeof command === 'string' ? command : command.map(shellWord).join(' ');
 
-export async function loopRun(store: Store, { job, command, force, echo }: Order): Promise<Executed | Skip> {
-  const run = await beginRun(store, { job, command: commandText(command), force });
+export async function loopRun(store: Store, { job, command, force, trigger, echo }: Order): Promise<Executed | Skip> {
+  const run = await beginRun(store, { job, command: commandText(command), force, trigger });
   if ('skip' in run) return run;
   const executed = await execute(store, run, command, echo);
   if (LIMIT_FIELDS.some((field) => wasCut(executed.run, field))) {

@@ -1,5 +1,6 @@
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
 import type * as z from 'zod/mini';
+import { BUILTIN_LOOPS } from '../builtin-loops.ts';
 import { messageOf, usageError } from '../errors.ts';
 import { isJobName, JOB_NAME_RULE } from '../job-name.ts';
 import { didYouMean } from '../suggest.ts';
@@ -101,6 +102,25 @@ function conflicts(config: Config): Mistake[] {
   const mistakes: Mistake[] = Object.keys(config.jobs ?? {})
     .filter((name) => !isJobName(name))
     .map((name) => ({ path: ['jobs', name], message: `"${name}" cannot name a job. Use ${JOB_NAME_RULE}.` }));
+  const jobs = config.jobs ?? {};
+  for (const [name, { after = [] }] of Object.entries(jobs)) {
+    const path = ['jobs', name, 'after'];
+    const known = [...Object.keys(jobs), ...Object.keys(BUILTIN_LOOPS)];
+    const unknown = after.find((other) => !known.includes(other));
+    if (unknown)
+      mistakes.push({
+        path,
+        message: `jobs.${name}.after names ${unknown}, which is not a job.${didYouMean(unknown, known)}`,
+      });
+    const upstream = new Set(after);
+    for (const other of upstream) for (const further of jobs[other]?.after ?? []) upstream.add(further);
+    if (upstream.has(name))
+      mistakes.push({ path, message: `jobs.${name}.after leads back to ${name}, so it could never run.` });
+  }
+  const { format, webhook = '', chatId } = config.notify ?? {};
+  if ((format === 'telegram' || webhook.includes('//api.telegram.org/')) && !chatId && !webhook.includes('chat_id=')) {
+    mistakes.push({ path: ['notify', 'webhook'], message: 'notify.chatId is missing, and Telegram needs it.' });
+  }
   const host = config.hosts?.openclaw;
   if (host && (host.command === undefined) === (host.dir === undefined)) {
     mistakes.push({ path: ['hosts', 'openclaw'], message: 'hosts.openclaw takes either command or dir.' });

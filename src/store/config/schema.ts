@@ -29,7 +29,16 @@ const job = settings({
   idleWhen: signs,
   keepLeftovers: is.flag,
   logs,
+  stdoutFile: is.text,
+  stderrFile: is.text,
+  overwriteOutput: is.flag,
+  quiet: is.flag,
+  catchUp: is.flag,
+  after: is.listOf(is.name),
+  lock: is.name,
+  waitMinutes: is.nonNegative,
   graceMinutes: is.nonNegative,
+  watch: is.flag,
 });
 
 const mode = is.oneOf('auto', 'draft', 'block');
@@ -59,7 +68,18 @@ export const configSchema = settings({
   audit: settings({ caution: is.oneOf('tight', 'balanced', 'safe'), callLog: is.text }),
   prices: named(price),
   hosts: settings({ openclaw: settings({ command: is.command, dir: is.text }) }),
-  notify: settings({ command: is.command }),
+  notify: settings({
+    command: is.command,
+    secrets: is.listOf(is.variableName),
+    webhook: is.url,
+    format: is.oneOf('json', 'slack', 'discord', 'ntfy', 'telegram'),
+    chatId: is.text,
+    timeoutSeconds: is.positive,
+  }),
+  watchdog: settings({
+    heartbeat: is.url,
+    files: named(z.strictObject({ path: is.text, maxAgeMinutes: is.positive })),
+  }),
   model: settings({ backend: is.oneOf('anthropic', 'claude-code'), baseUrl: is.url }),
   skills: settings({ dirs: is.listOf(is.text) }),
 });

@@ -1,7 +1,9 @@
 // The kinds of value that settings take. Each reads the ways that people write it, and says what it expected.
-import { Cron } from 'croner';
+
 import * as z from 'zod/mini';
 import type { Hours } from '../clock.ts';
+import { isJobName } from '../job-name.ts';
+import { fieldsOf, parseSchedule } from '../schedule.ts';
 
 /** A setting that `read` understands; it returns undefined for anything else. */
 function value<T>(expected: string, read: (input: unknown) => T | undefined) {
@@ -93,7 +95,14 @@ function checkedText(expected: string, check: (given: string) => string) {
 
 export const pattern = checkedText('a regular expression', (given) => new RegExp(given, 'm') && given);
 
-export const url = checkedText('an http or https URL', (given) => {
+export const name = checkedText('a name of letters, digits, dots and dashes', (given) => {
+  if (!isJobName(given)) throw new Error('not a name');
+  return given;
+});
+
+/** A URL that is itself a secret is written as $NAME, or has ${NAME} in it, and comes from the env file. */
+export const url = checkedText('an http or https URL, or $NAME for one in .env', (given) => {
+  if (/^\$\{?\w+/.test(given)) return given.trim();
   if (!/^https?:$/.test(new URL(given).protocol)) throw new Error('not http');
   return given.trim();
 });
@@ -107,7 +116,10 @@ export const timezone = checkedText('a time zone such as Europe/London', (given)
 
 export const schedule = checkedText('a cron schedule of five fields such as "0 7 * * *", or @daily', (given) => {
   const expression = given.trim().replace(/\s+/g, ' ');
-  if (expression !== '@reboot') new Cron(expression, { mode: '5-part' }).nextRun();
+  const fields = fieldsOf(expression);
+  // The library knows more than cron does (L, W, #, seconds), and cron has to be able to run this.
+  const plain = fields?.length === 5 && fields.every((field) => /^([\d*,/-]|[a-z]{3})+$/.test(field));
+  if (fields && (!plain || parseSchedule(expression, 'UTC').next(0) === undefined)) throw new Error('it never fires');
   return expression;
 });
 

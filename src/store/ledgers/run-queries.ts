@@ -97,3 +97,12 @@ export function newestHostRun(index: Queries, host: string): number | undefined 
   const sql = 'SELECT max(started_at) AS at FROM runs WHERE host = ?';
   return index.get<{ at: number | null }>(sql, host)?.at ?? undefined;
 }
+
+export function slotWasRun(index: Queries, job: string, slot: string, earliestStart: number): boolean {
+  const sql = "SELECT 1 FROM runs WHERE job = ? AND started_at >= ? AND line ->> 'slot' = ?";
+  return index.get(sql, job, earliestStart, slot) !== undefined;
+}
+
+export function lastSuccess(index: Queries, job: string): RunFinished | undefined {
+  return select<RunFinished>(index, "WHERE job = ? AND +status = 'ok' ORDER BY started_at DESC LIMIT 1", job)[0];
+}

@@ -12,7 +12,8 @@ export type Limits = Record<LimitField, number | null>;
 
 export type RunStatus = 'ok' | 'error' | 'timeout' | 'cancelled' | 'orphaned' | 'blocked';
 
-export type SkipReason = 'paused' | 'disabled' | 'running' | 'hours' | 'interval' | 'daily-runs' | 'budget';
+export type SkipReason =
+  'paused' | 'disabled' | 'running' | 'hours' | 'interval' | 'daily-runs' | 'budget' | 'after' | 'waiting' | 'not-due';
 
 /** A pid is used again; with its start time it names one process, within one boot. */
 export type ProcessId = { pid: number; start: string };
@@ -48,11 +49,13 @@ export type RunStarted = {
   limits: Limits;
   billing: Billing;
   heldUsd?: number;
+  /** The time in the job's schedule that this run is for. */
+  slot?: string;
+  /** The lock that it shares with other jobs. */
+  lock?: string;
   forced?: true;
   /** The config did not declare the job, so its absence there later does not mean that it was deleted. */
   adHoc?: true;
-  /** One of our own loops, working inside the recorded process. */
-  builtin?: true;
   boot: string;
   wrapper: ProcessId;
 };
@@ -71,9 +74,9 @@ export type RunFinished = JobRef &
     /** A reply was cut off at maxOutputTokens. */
     truncated?: true;
     limits?: Partial<Limits>;
+    slot?: string;
     forced?: true;
     adHoc?: true;
-    builtin?: true;
     usage?: Usage;
     /** A resumed Claude Code session reports its whole cost so far, from which the next run's share is worked out. */
     session?: { id: string; totalUsd: number };

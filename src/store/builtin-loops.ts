@@ -1,0 +1,20 @@
+import type { Config } from './config/schema.ts';
+
+/** `jobs.<name>` in the config changes a loop's schedule or disables it. One that calls a model is off until then. */
+export const BUILTIN_LOOPS: Record<string, { schedule: string; callsModel: boolean }> = {
+  'budget-audit': { schedule: '0 4 * * 1', callsModel: false },
+  'proposal-apply': { schedule: '30 4 * * *', callsModel: false },
+  'freshness-watchdog': { schedule: '*/15 * * * *', callsModel: false },
+};
+
+/** It must outlive what it watches, so it alone is no Run: no gate stops it and it takes no lock. */
+export const WATCHDOG = 'freshness-watchdog';
+
+export const isBuiltin = (job: string): boolean => Object.hasOwn(BUILTIN_LOOPS, job);
+
+/** A job's cron schedule: the one that it declares, or a built-in loop's default. */
+export function scheduleOf({ jobs = {} }: Config, job: string): string | undefined {
+  const declared = Object.hasOwn(jobs, job) ? jobs[job] : undefined;
+  const builtin = isBuiltin(job) ? BUILTIN_LOOPS[job] : undefined;
+  return declared?.schedule ?? (builtin?.callsModel && !declared?.enabled ? undefined : builtin?.schedule);
+}
