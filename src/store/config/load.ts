@@ -1,4 +1,4 @@
-import { messageOf, usageError } from '../errors.ts';
+import { messageOf, type Problem, usageError } from '../errors.ts';
 import { readText, replaceFile } from '../files.ts';
 import { isRecord, tryJson } from '../text.ts';
 import type { Config } from './schema.ts';
@@ -6,6 +6,11 @@ import type { Config } from './schema.ts';
 /** Set by the build. */
 declare const CONFIG_PARSER: string | undefined;
 const parser = typeof CONFIG_PARSER === 'string' ? CONFIG_PARSER : 'source';
+
+export const LAST_GOOD_FILE = 'last-good-config.json';
+
+export const missingConfig = (file: string): Problem =>
+  usageError(`${file} is missing. Restore it, or leave an empty one.`);
 
 type LastGood = { parser: string; source: string; config: Config };
 
@@ -26,7 +31,7 @@ export async function loadConfig(file: string, lastGoodFile: string, remember: b
   try {
     const source = readText(file);
     // A file that vanishes would silently lift every limit. An empty one is how to ask for that.
-    if (source === undefined && lastGood) throw usageError(`${file} is missing. Restore it, or leave an empty one.`);
+    if (source === undefined && lastGood) throw missingConfig(file);
     const config = await parse(source ?? '');
     if (remember && source !== undefined && config !== lastGood?.config) {
       writeLastGood(lastGoodFile, { parser, source, config });

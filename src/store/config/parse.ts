@@ -10,10 +10,18 @@ import { type Config, configSchema } from './schema.ts';
 type Path = readonly PropertyKey[];
 type Mistake = { path: Path; message: string };
 
+/** `place` is `file:line`. */
+export type Placed = Mistake & { place: string };
+
 const MOST_MISTAKES_SHOWN = 10;
 
-/** Reads a config's text. Every mistake in it is reported as `file:line: cause`. */
-export function parseConfig(source: string, file: string): Config {
+/** A plain scalar that stands for no value. */
+export const NO_VALUE = /^(|~|null)$/i;
+
+type Yaml = { document: Document.Parsed; data: unknown; at: (offset: number) => string };
+
+/** A config's text as a document and as plain data, whatever settings it holds. */
+export function readYaml(source: string, file: string): Yaml {
   const lines = new LineCounter();
   // The failsafe schema keeps each scalar as it was typed: `[chmod, 0755]` must not become `chmod 755`.
   const document = parseDocument(source, { lineCounter: lines, prettyErrors: false, schema: 'failsafe', merge: true });
@@ -22,25 +30,37 @@ export function parseConfig(source: string, file: string): Config {
   const [syntax] = [...document.errors, ...document.warnings];
   if (syntax) throw usageError(`${at(syntax.pos[0])}: ${oneLine(syntax.message)}.${syntaxHint(source, syntax.pos[0])}`);
 
-  let data: unknown;
   try {
-    data = toData(document);
+    return { document, data: toData(document), at };
   } catch (error) {
     const alias = Math.max(0, source.search(/(?<=[:-]\s+)\*/));
     throw usageError(`${at(alias)}: ${oneLine(messageOf(error))}.${syntaxHint(source, alias)}`);
   }
+}
 
+/** The config that a text holds, or else every mistake in it, in the order of its lines. */
+export function checkConfig(source: string, file: string): Config | Placed[] {
+  const { document, data, at } = readYaml(source, file);
   const result = configSchema.safeParse(data, { reportInput: true });
   const mistakes = result.success ? conflicts(result.data) : result.error.issues.flatMap(explain);
   if (result.success && mistakes.length === 0) return result.data;
-  throw usageError(
-    mistakes
-      .map(({ path, message }) => ({ offset: offsetOf(document, path), message }))
-      .sort((a, b) => a.offset - b.offset)
-      .slice(0, MOST_MISTAKES_SHOWN)
-      .map(({ offset, message }) => `${at(offset)}: ${oneLine(message)}`)
-      .join('\n'),
-  );
+  return mistakes
+    .map((mistake) => ({ ...mistake, offset: offsetOf(document, mistake.path) }))
+    .sort((a, b) => a.offset - b.offset)
+    .map(({ path, offset, message }) => ({ path, place: at(offset), message: oneLine(message) }));
+}
+
+export const listMistakes = (mistakes: readonly Placed[]): string =>
+  mistakes
+    .slice(0, MOST_MISTAKES_SHOWN)
+    .map(({ place, message }) => `${place}: ${message}`)
+    .join('\n');
+
+/** Reads a config's text. Every mistake in it is reported as `file:line: cause`. */
+export function parseConfig(source: string, file: string): Config {
+  const result = checkConfig(source, file);
+  if (Array.isArray(result)) throw usageError(listMistakes(result));
+  return result;
 }
 
 function syntaxHint(source: string, offset: number): string {
@@ -52,7 +72,7 @@ function syntaxHint(source: string, offset: number): string {
 function toData(document: Document): unknown {
   visit(document, {
     Scalar(role, node) {
-      if (role !== 'key' && node.type === 'PLAIN' && /^(|~|null)$/i.test(String(node.value))) node.value = null;
+      if (role !== 'key' && node.type === 'PLAIN' && NO_VALUE.test(String(node.value))) node.value = null;
     },
   });
   const tidy = (node: unknown, path: Path): unknown => {
