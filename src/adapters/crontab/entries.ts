@@ -1,0 +1,47 @@
+// What a scheduler has to start for a workspace, whichever scheduler it is.
+import fs from 'node:fs';
+import path from 'node:path';
+import { BUILTIN_LOOPS, isBuiltin, scheduleOf, WATCHDOG } from '../../store/builtin-loops.ts';
+import type { Config, JobConfig } from '../../store/config/schema.ts';
+import { ifPresent } from '../../store/files.ts';
+import { sha256 } from '../../store/ledger.ts';
+import { declaredJob } from '../../store/workspace.ts';
+import type { Tools } from './record.ts';
+
+export type Entry = { job: string; schedule: string; settings: JobConfig };
+
+/** A workspace as schedulers know it. One reached through a link is still the same one. */
+export type Site = { home: string; id: string };
+
+export function siteOf(workspace: { home: string }): Site {
+  const home = ifPresent(() => fs.realpathSync(workspace.home)) ?? workspace.home;
+  return { home, id: sha256(home).slice(0, 8) };
+}
+
+/** A job with a schedule but no command is started by something else, and only watched here. */
+export function entriesOf(config: Config): Entry[] {
+  const declared = Object.keys(config.jobs ?? {}).filter((job) => !isBuiltin(job));
+  return [...declared, ...Object.keys(BUILTIN_LOOPS)].flatMap((job) => {
+    const settings = declaredJob({ config }, job) ?? {};
+    const schedule = scheduleOf(config, job);
+    const isOurs = isBuiltin(job) || settings.command !== undefined;
+    return schedule !== undefined && isOurs && settings.enabled !== false ? [{ job, schedule, settings }] : [];
+  });
+}
+
+export const launcher = (tools: Tools, name: string): string[] => [
+  tools.node,
+  path.join(tools.launchers, `${name}.cjs`),
+];
+
+export function argvFor(
+  { job, settings }: Entry,
+  site: Site,
+  tools: Tools,
+  trigger: '--scheduled' | '--if-due',
+): string[] {
+  if (job === WATCHDOG) return [...launcher(tools, WATCHDOG), '--quiet', '--home', site.home];
+  // A built-in loop is quiet by itself, and what it does say has to be mailed.
+  const quiet = isBuiltin(job) || settings.quiet === false ? [] : ['--quiet'];
+  return [...launcher(tools, 'loop-run'), job, trigger, ...quiet, '--home', site.home];
+}

@@ -1,0 +1,80 @@
+// The operator's own lines that start one of the workspace's jobs.
+import path from 'node:path';
+import { isBuiltin } from '../../store/builtin-loops.ts';
+import { resolvePath, type Workspace } from '../../store/workspace.ts';
+import { type Entry, type Site, siteOf } from './entries.ts';
+import type { MarkedLine } from './marks.ts';
+import { fingerprint, type Origins } from './origins.ts';
+import { pathIn, tokenize, unquote } from './shell.ts';
+import { type JobLine, splitInput } from './syntax.ts';
+
+export const operatorsJobs = (lines: readonly MarkedLine[]): JobLine[] =>
+  lines.flatMap((line) => (line.kind === 'job' && line.block === undefined ? [line] : []));
+
+const commandOf = (line: JobLine): string => splitInput(line.command, false).command.trim();
+
+/** The job that a line starts through one of our programs, and the workspace, if the line shows which. */
+export function ownCall(line: JobLine): { job: string | undefined; home: string | undefined } | undefined {
+  const words = (tokenize(commandOf(line)) ?? []).map(({ text }) => text);
+  const programs = words.map((word) => path.basename(unquote(word), '.cjs'));
+  const isOperand = (i: number): boolean => /^(cd|--home|\d?[<>]+)$/.test(words[i - 1] ?? '');
+  const at = programs.findIndex(
+    (name, i) => !isOperand(i) && (/^(loop-run|schedule-gate)$/.test(name) || isBuiltin(name)),
+  );
+  if (at < 0) return undefined;
+  const after = (flag: string): string | undefined =>
+    words.includes(flag) ? words[words.indexOf(flag) + 1] : undefined;
+  const joined = words.map((word) => /^(?:--home|LOOPKEEPER_HOME)=(.+)/s.exec(word)?.[1]).find(Boolean);
+  const given = after('--home') ?? joined;
+  const home = given
+    ? pathIn(given, line.above)
+    : (line.above.LOOPKEEPER_HOME ?? pathIn(after('cd') ?? '', line.above));
+  const named = words.find((word, i) => i > at && !word.startsWith('-') && !isOperand(i));
+  return { job: isBuiltin(programs[at] ?? '') ? programs[at] : named && unquote(named), home };
+}
+
+/** Whether a line runs `job` in this workspace. One that names no workspace gets the default. */
+export function startsJob(workspace: Workspace, site: Site, line: JobLine, job: string): boolean {
+  const call = ownCall(line);
+  if (call?.job !== job) return false;
+  const home = resolvePath(call.home ?? '~/.loopkeeper', workspace.env.HOME ?? '/', workspace.env);
+  return siteOf({ home }).id === site.id;
+}
+
+export type Sifted = { entries: Entry[]; warnings: string[] };
+
+/** Leaves out each job that a line certainly starts already, and warns of those that one may. */
+export function withoutRivals(
+  workspace: Workspace,
+  all: Entry[],
+  lines: readonly MarkedLine[],
+  origins: Origins,
+): Sifted {
+  const site = siteOf(workspace);
+  const theirs = operatorsJobs(lines).map((line) => ({ line, print: fingerprint(line), calls: ownCall(line)?.job }));
+  const warnings: string[] = [];
+  const entries = all.filter(({ job, schedule, settings: { command } }) => {
+    const alike = theirs.filter(({ line }) => typeof command === 'string' && commandOf(line).includes(command.trim()));
+    const wrapper = theirs.find(({ line, calls }) => calls === job && startsJob(workspace, site, line, job));
+    const original =
+      theirs.find(({ print }) => print === origins[job]) ??
+      alike.find(({ line }) => line.schedule === schedule && commandOf(line) === command);
+    const rival = wrapper ?? original;
+    if (rival) {
+      const next = wrapper ? 'Delete that line and install again.' : 'Take it over with "loopkeeper import crontab".';
+      warnings.push(
+        `${job} is left out, or it would be scheduled twice: crontab line ${rival.line.number} runs it. ${next}`,
+      );
+      return false;
+    }
+    const suspect =
+      alike.find(({ line }) => commandOf(line).split(/\s+\d?>/)[0] === command) ??
+      theirs.find(({ calls }) => calls === job);
+    if (suspect)
+      warnings.push(
+        `${job} may be scheduled twice: crontab line ${suspect.line.number} looks like it. If so, delete that line.`,
+      );
+    return true;
+  });
+  return { entries, warnings };
+}
