@@ -1,9 +1,14 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { appendDurably, readText } from './files.ts';
+import { appendDurably, readText, replaceFile } from './files.ts';
+import { ownProgram } from './own-program.ts';
 import { configPath } from './workspace.ts';
 
-const STARTER_CONFIG = `# loopkeeper's settings. Every key is optional, and what you leave out is unlimited.
+/** A copy in the workspace needs no network, and its path holds on every machine and after every upgrade. */
+const SCHEMA_COPY = 'state/loopkeeper.schema.json';
+
+const STARTER_CONFIG = `# yaml-language-server: $schema=./${SCHEMA_COPY}
+# loopkeeper's settings. Every key is optional, and what you leave out is unlimited.
 
 # timezone: Europe/London
 # budget: { dailyUsd: 2 }
@@ -19,18 +24,26 @@ jobs:
 /** State and logs, secrets, and the kill switch, which a pull must not be able to set or lift. */
 const IGNORED = ['/state/', '/.env', '/.auto-disabled*', '/memory/*.bak'];
 
-/** Adds whatever a workspace lacks and overwrites nothing. Gives the paths that it made or added to. */
+/** The schema that came with this release, unless the workspace's copy is the same. */
+function newerSchema(home: string): string | undefined {
+  const shipped = readText(path.join(ownProgram('loopkeeper')[1], '../../loopkeeper.schema.json'));
+  return shipped === readText(path.join(home, SCHEMA_COPY)) ? undefined : shipped;
+}
+
+/** Adds whatever a workspace lacks, and overwrites nothing of the operator's. Gives the paths that it made or added to. */
 export function initWorkspace(home: string, dryRun: boolean): string[] {
   const ignoreFile = path.join(home, '.gitignore');
   const ignores = readText(ignoreFile) ?? '';
   const missing = IGNORED.filter((line) => !ignores.split('\n').includes(line));
   const lead = ignores === '' || ignores.endsWith('\n') ? '' : '\n';
   const [config, memory] = [configPath({ home }), path.join(home, 'memory')];
+  const [schemaFile, schema] = [path.join(home, SCHEMA_COPY), newerSchema(home)];
 
   const steps: [file: string, needed: boolean, make: () => void][] = [
     [config, !fs.existsSync(config), () => appendDurably(config, STARTER_CONFIG)],
     [ignoreFile, missing.length > 0, () => appendDurably(ignoreFile, `${lead}${missing.join('\n')}\n`)],
     [memory, !fs.existsSync(memory), () => fs.mkdirSync(memory, { recursive: true })],
+    [schemaFile, schema !== undefined, () => replaceFile(schemaFile, schema ?? '')],
   ];
   const needed = steps.filter(([, isNeeded]) => isNeeded);
   if (!dryRun) for (const [, , make] of needed) make();

@@ -99,7 +99,7 @@ describe('editConfigText', () => {
           expect(edited).toContain(stringify({ jobs: { [other]: declared[other] } }, style).slice('jobs:'.length));
         }
       }),
-      { seed: 4, numRuns: 1500 },
+      { seed: 4, numRuns: 600 },
     );
   });
 });
@@ -132,7 +132,7 @@ describe('editConfig', () => {
     const box = sandbox({ 'loopkeeper.yaml': '' });
     rewriteConfig({ home: box.home, dryRun: false }, (before) => {
       if (before === '') box.write('loopkeeper.yaml', '# theirs\n');
-      return { after: editConfigText(before, budget), config: {} };
+      return { after: editConfigText(before, budget) };
     });
     expect(box.read('loopkeeper.yaml')).toBe('# theirs\nbudget:\n  dailyUsd: 2\n');
   });

@@ -1,5 +1,6 @@
 import { actionGate } from '../commands/action-gate.ts';
 import { budgetAuditCommand } from '../commands/budget-audit.ts';
+import { configCommand } from '../commands/config.ts';
 import { approveCommand, denyCommand, undoCommand } from '../commands/decide.ts';
 import { init } from '../commands/init.ts';
 import { loopRunCommand } from '../commands/loop-run.ts';
@@ -17,7 +18,7 @@ const GROUPS: Record<string, Definition[]> = {
   'Start here:': [init, runs, logs, pauseCommand, resumeCommand],
   'Changes:': [proposals, review, approveCommand, denyCommand, undoCommand, why],
   'Loops (each is also a binary of its own):': [loopRunCommand, scheduleGate, budgetAuditCommand, proposalApplyCommand],
-  'Checks:': [verify, actionGate],
+  'Checks:': [configCommand, verify, actionGate],
 };
 
 void runProgram((program, context) => {

@@ -1,7 +1,7 @@
 // Changes to the operator's config, for the operator's own commands. No loop calls this.
 import fs from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
-import { type Document, isAlias, isScalar, visit } from 'yaml';
+import { isAlias, isScalar } from 'yaml';
 import { fault, Problem, usageError } from '../errors.ts';
 import { readBytes, readText, replaceFile } from '../files.ts';
 import { isRecord } from '../text.ts';
@@ -10,24 +10,17 @@ import { LAST_GOOD_FILE, missingConfig } from './load.ts';
 import { parseConfig, readYaml } from './parse.ts';
 import type { Config } from './schema.ts';
 import { addPair, isMapping, removePair, replaceValue, splice, startMapping } from './splice.ts';
-import { entriesOf } from './yaml-text.ts';
+import { entriesOf, valueAt, withValue } from './tree.ts';
 
 /** A `value` of undefined deletes the key. */
 export type ConfigChange = { path: readonly string[]; value: unknown };
 
 /** `before` and `after` have no byte-order mark and LF line ends, whatever the file has. */
-export type ConfigEdit<T = Config> = { file: string; before: string; after: string; config: T };
+export type Rewrite = { file: string; before: string; after: string };
+
+export type ConfigEdit = Rewrite & { config: Config };
 
 const ATTEMPTS = 5;
-
-export function valueAt(data: unknown, path: readonly string[]): unknown {
-  return path.reduce((node, key) => (isRecord(node) && Object.hasOwn(node, key) ? node[key] : undefined), data);
-}
-
-function withValue(data: unknown, [key, ...rest]: readonly string[], value: unknown): unknown {
-  if (key === undefined) return value;
-  return { ...(isRecord(data) ? data : {}), [key]: withValue(valueAt(data, [key]), rest, value) };
-}
 
 /** What data says once it has been through YAML: scalars are text, and an empty mapping is no value. */
 function essence(data: unknown): unknown {
@@ -80,30 +73,19 @@ function apply(text: string, change: ConfigChange, file: string): string {
   );
 }
 
-function hasAliases(document: Document): boolean {
-  let found = false;
-  visit(document, {
-    Alias() {
-      found = true;
-    },
-  });
-  return found;
-}
-
 /** YAML has more layouts than the splices know, so the result is read back before it is believed. */
 function applyChecked(text: string, change: ConfigChange, file: string): string {
-  const { document, data } = readYaml(text, file);
-  const isShared = hasAliases(document);
+  const { data, hasAliases } = readYaml(text, file);
   try {
     const edited = apply(text, change, file);
     // What is changed under an anchor rightly changes at its aliases too.
-    const scope = isShared ? change.path : [];
+    const scope = hasAliases ? change.path : [];
     const wanted = withValue(data, change.path, change.value);
     if (saySame(valueAt(readYaml(edited, file).data, scope), valueAt(wanted, scope))) return edited;
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
   }
-  const cause = isShared ? 'an anchor that other lines use' : 'the lines around it';
+  const cause = hasAliases ? 'an anchor that other lines use' : 'the lines around it';
   throw usageError(`${file}: ${change.path.join('.')} cannot be changed without harm to ${cause}. Edit it by hand.`);
 }
 
@@ -122,10 +104,10 @@ export const editConfig = (workspace: Target, changes: readonly ConfigChange[]):
   });
 
 /** Writes what `rewrite` makes of the config's text. If somebody saves it meanwhile, starts again from what they left. */
-export function rewriteConfig<T>(
+export function rewriteConfig<T extends { after: string }>(
   workspace: Target,
-  rewrite: (before: string, file: string) => { after: string; config: T },
-): ConfigEdit<T> {
+  rewrite: (before: string, file: string) => T,
+): Rewrite & T {
   const file = configPath(workspace);
   for (let attempt = 0; attempt < ATTEMPTS; attempt += 1) {
     const bytes = readBytes(file);

@@ -1,4 +1,4 @@
-import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
+import { type Alias, type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
 import type * as z from 'zod/mini';
 import { BUILTIN_LOOPS } from '../builtin-loops.ts';
 import { messageOf, usageError } from '../errors.ts';
@@ -6,6 +6,8 @@ import { isJobName, JOB_NAME_RULE } from '../job-name.ts';
 import { didYouMean } from '../suggest.ts';
 import { isRecord, oneLine } from '../text.ts';
 import { type Config, configSchema } from './schema.ts';
+import { keysAt, notASetting } from './shape.ts';
+import { NO_VALUE } from './tree.ts';
 
 type Path = readonly PropertyKey[];
 type Mistake = { path: Path; message: string };
@@ -15,10 +17,7 @@ export type Placed = Mistake & { place: string };
 
 const MOST_MISTAKES_SHOWN = 10;
 
-/** A plain scalar that stands for no value. */
-export const NO_VALUE = /^(|~|null)$/i;
-
-type Yaml = { document: Document.Parsed; data: unknown; at: (offset: number) => string };
+type Yaml = { document: Document.Parsed; data: unknown; hasAliases: boolean; at: (offset: number) => string };
 
 /** A config's text as a document and as plain data, whatever settings it holds. */
 export function readYaml(source: string, file: string): Yaml {
@@ -28,13 +27,26 @@ export function readYaml(source: string, file: string): Yaml {
   const at = (offset: number): string => `${file}:${lines.linePos(offset).line}`;
 
   const [syntax] = [...document.errors, ...document.warnings];
-  if (syntax) throw usageError(`${at(syntax.pos[0])}: ${oneLine(syntax.message)}.${syntaxHint(source, syntax.pos[0])}`);
+  if (syntax) {
+    const cause = syntax.code === 'MULTIPLE_DOCS' ? 'A second document starts here. Remove this line' : syntax.message;
+    throw usageError(`${at(syntax.pos[0])}: ${oneLine(cause)}.${syntaxHint(source, syntax.pos[0])}`);
+  }
+  const aliases: Alias[] = [];
+  visit(document, {
+    Alias(_role, alias, ancestors) {
+      aliases.push(alias);
+      if (!ancestors.some((node) => isNode(node) && node.anchor === alias.source)) return;
+      throw usageError(`${at(alias.range?.[0] ?? 0)}: *${alias.source} is inside the value that it names.`);
+    },
+  });
 
   try {
-    return { document, data: toData(document), at };
+    return { document, data: toData(document), hasAliases: aliases.length > 0, at };
   } catch (error) {
-    const alias = Math.max(0, source.search(/(?<=[:-]\s+)\*/));
-    throw usageError(`${at(alias)}: ${oneLine(messageOf(error))}.${syntaxHint(source, alias)}`);
+    // The library does not say where. It is an alias that names nothing, or else too many of them, or a bad merge.
+    const unknown = aliases.find((alias) => messageOf(error).endsWith(`: ${alias.source}`));
+    const offset = (unknown ?? aliases[0])?.range?.[0] ?? Math.max(0, source.indexOf('<<:'));
+    throw usageError(`${at(offset)}: ${oneLine(messageOf(error))}.${unknown ? syntaxHint(source, offset) : ''}`);
   }
 }
 
@@ -47,7 +59,11 @@ export function checkConfig(source: string, file: string): Config | Placed[] {
   return mistakes
     .map((mistake) => ({ ...mistake, offset: offsetOf(document, mistake.path) }))
     .sort((a, b) => a.offset - b.offset)
-    .map(({ path, offset, message }) => ({ path, place: at(offset), message: oneLine(message) }));
+    .map(({ path, offset, message }) => ({
+      path,
+      place: at(offset),
+      message: oneLine(message) + oddSpaceHint(source, offset),
+    }));
 }
 
 export const listMistakes = (mistakes: readonly Placed[]): string =>
@@ -63,9 +79,28 @@ export function parseConfig(source: string, file: string): Config {
   return result;
 }
 
+/** YAML's own messages name the rule that was broken. These name what the person did. */
+const HINTS: [line: RegExp, hint: string][] = [
+  [/^\s*```/, 'Remove the Markdown fence around the config.'],
+  [/^ *\t/, 'Indent with spaces.'],
+  [/:\s+[*@%`!]|:\s.*:\s/, 'Put quotes around a value that starts with *, @, %, ` or !, or holds ": ".'],
+  [/:\s+(\[.*\]|\{.*\}|".*"|'.*')\s*[^\s#]/, 'Put single quotes around the whole value.'],
+  [/^\s*[\w.-]+:[^\s/]/, 'Put a space after the colon.'],
+];
+
+const lineAt = (source: string, offset: number): string =>
+  source.slice(source.slice(0, offset).lastIndexOf('\n') + 1).split('\n', 1)[0] ?? '';
+
+/** A space copied from a web page looks like any other, but YAML takes it for a letter. */
+function oddSpaceHint(source: string, offset: number): string {
+  const odd = /^[^:]*?:?([\u00a0\u2000-\u200b\u202f\u3000\ufeff])/.exec(lineAt(source, offset))?.[1];
+  const code = odd?.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0');
+  return code ? ` This line has a special space (U+${code}). Type an ordinary one.` : '';
+}
+
 function syntaxHint(source: string, offset: number): string {
-  const line = source.slice(source.lastIndexOf('\n', offset - 1) + 1).split('\n', 1)[0] ?? '';
-  return /:\s+[*@]|:\s.*:\s/.test(line) ? ' Put quotes around a value that starts with * or @, or holds ": ".' : '';
+  const hint = HINTS.find(([line]) => line.test(lineAt(source, offset)))?.[1];
+  return oddSpaceHint(source, offset) || (hint ? ` ${hint}` : '');
 }
 
 /** The document as plain data. A key with no value is left out, except that `digest:` still declares a job. */
@@ -87,29 +122,10 @@ function toData(document: Document): unknown {
   return tidy(document.toJS({ maxAliasCount: 1000 }) ?? {}, []);
 }
 
-/** The keys that the mapping at `path` takes, or undefined where the operator chooses them. */
-function keysAt(path: Path): string[] | undefined {
-  type Definition = { innerType?: z.ZodMiniType; valueType?: z.ZodMiniType; shape?: Record<string, z.ZodMiniType> };
-  const definition = (schema: z.ZodMiniType | undefined): Definition => {
-    const found = (schema?.def ?? {}) as Definition;
-    return found.innerType ? definition(found.innerType) : found;
-  };
-  const { shape } = path.reduce<Definition>(
-    (parent, key) => definition(parent.valueType ?? parent.shape?.[String(key)]),
-    definition(configSchema),
-  );
-  return shape && Object.keys(shape);
-}
-
 function explain(issue: z.core.$ZodIssue): Mistake[] {
   const name = (path: Path): string => path.filter((key) => typeof key === 'string').join('.') || 'The config';
   if (issue.code === 'unrecognized_keys') {
-    const valid = keysAt(issue.path) ?? [];
-    return issue.keys.map((key) => {
-      const path = [...issue.path, key];
-      const hint = didYouMean(key, valid) || ` The settings here are ${valid.join(', ')}.`;
-      return { path, message: `${name(path)} is not a setting.${hint}` };
-    });
+    return issue.keys.map((key) => ({ path: [...issue.path, key], message: notASetting(issue.path, key) }));
   }
   if (issue.input === undefined) return [{ path: issue.path, message: `${name(issue.path)} is missing.` }];
   const expected = issue.code === 'custom' ? issue.message : 'a mapping of "key: value" lines';

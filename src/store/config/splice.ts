@@ -1,7 +1,8 @@
 // Adds, replaces and removes one pair of a mapping in the text itself. Printing the parsed document instead would
 // respace comments, refold long lines and reindent the whole file.
 import { isCollection, isMap, isPair, isScalar, type Pair, type ParsedNode, type YAMLMap } from 'yaml';
-import { block, entriesOf, flowPair, inline } from './yaml-text.ts';
+import { entriesOf } from './tree.ts';
+import { block, flowPair, inline } from './yaml-text.ts';
 
 export type Mapping = YAMLMap.Parsed;
 export type Entry = Pair<ParsedNode, ParsedNode | null>;

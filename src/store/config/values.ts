@@ -5,9 +5,20 @@ import type { Hours } from '../clock.ts';
 import { isJobName } from '../job-name.ts';
 import { fieldsOf, parseSchedule } from '../schedule.ts';
 
+type Bounds = { minimum?: number; maximum?: number; exclusiveMinimum?: number };
+
+/** What an editor can check of a value, in JSON Schema's words where it has them. */
+export type Form =
+  | ({ type: 'number' | 'integer' } & Bounds)
+  | { type: 'word'; words: readonly string[] }
+  | { type: 'boolean' | 'dollars' | 'text' | 'command' };
+
+/** zod cannot see into a function that reads a value, so each one's form is noted here. */
+export const FORMS = new WeakMap<z.ZodMiniType, Form>();
+
 /** A setting that `read` understands; it returns undefined for anything else. */
-function value<T>(expected: string, read: (input: unknown) => T | undefined) {
-  return z.pipe(
+function value<T>(expected: string, read: (input: unknown) => T | undefined, form: Form = { type: 'text' }) {
+  const schema = z.pipe(
     z.unknown(),
     z.transform((input, context): T => {
       const result = read(input);
@@ -15,6 +26,8 @@ function value<T>(expected: string, read: (input: unknown) => T | undefined) {
       return result as T;
     }),
   );
+  FORMS.set(schema, form);
+  return schema;
 }
 
 /** "1.000" and "1,000" each have two readings, so only digits with a decimal point are taken. */
@@ -23,32 +36,47 @@ function toNumber(input: unknown): number {
   return typeof input === 'string' && /^\s*(\d+\.?\d*|\.\d+)\s*$/.test(input) ? Number(input) : Number.NaN;
 }
 
-function numberWhere(expected: string, test: (n: number) => boolean) {
-  return value(expected, (input) => {
-    const n = toNumber(input);
-    return Number.isFinite(n) && test(n) ? n : undefined;
-  });
+function numberWhere(expected: string, type: 'number' | 'integer', bounds: Bounds) {
+  const { minimum = -Infinity, maximum = Infinity, exclusiveMinimum = -Infinity } = bounds;
+  const isOfType = type === 'integer' ? Number.isSafeInteger : Number.isFinite;
+  return value(
+    expected,
+    (input) => {
+      const n = toNumber(input);
+      return isOfType(n) && n >= minimum && n <= maximum && n > exclusiveMinimum ? n : undefined;
+    },
+    { type, ...bounds },
+  );
 }
 
-export const whole = (least: number, most = Number.MAX_SAFE_INTEGER) =>
+export const whole = (least: number, most?: number) =>
   numberWhere(
-    most === Number.MAX_SAFE_INTEGER ? `a whole number, ${least} or more` : `a whole number from ${least} to ${most}`,
-    (n) => Number.isInteger(n) && n >= least && n <= most,
+    most === undefined ? `a whole number, ${least} or more` : `a whole number from ${least} to ${most}`,
+    'integer',
+    { minimum: least, maximum: most },
   );
 
-export const positive = numberWhere('a number above 0', (n) => n > 0);
-export const nonNegative = numberWhere('a number, 0 or more', (n) => n >= 0);
+export const positive = numberWhere('a number above 0', 'number', { exclusiveMinimum: 0 });
+export const nonNegative = numberWhere('a number, 0 or more', 'number', { minimum: 0 });
 
-export const dollars = value('an amount in dollars, such as 0.50', (input) => {
-  const n = toNumber(typeof input === 'string' ? input.replace(/^\s*\$/, '') : input);
-  return Number.isFinite(n) && n >= 0 ? n : undefined;
-});
+export const dollars = value(
+  'an amount in dollars, such as 0.50',
+  (input) => {
+    const n = toNumber(typeof input === 'string' ? input.replace(/^\s*\$/, '') : input);
+    return Number.isFinite(n) && n >= 0 ? n : undefined;
+  },
+  { type: 'dollars' },
+);
 
-export const flag = value('true or false', (input) => {
-  const word = String(input).trim().toLowerCase();
-  if (['true', 'yes', 'on'].includes(word)) return true;
-  return ['false', 'no', 'off'].includes(word) ? false : undefined;
-});
+export const flag = value(
+  'true or false',
+  (input) => {
+    const word = String(input).trim().toLowerCase();
+    if (['true', 'yes', 'on'].includes(word)) return true;
+    return ['false', 'no', 'off'].includes(word) ? false : undefined;
+  },
+  { type: 'boolean' },
+);
 
 const toText = (input: unknown): string | undefined =>
   ['string', 'number', 'boolean'].includes(typeof input) ? String(input) : undefined;
@@ -57,8 +85,10 @@ export const anyText = value('text', toText);
 export const text = value('some text', (input) => toText(input)?.trim() || undefined);
 
 export const oneOf = <const T extends string>(...words: T[]) =>
-  value(`${words.slice(0, -1).join(', ')} or ${words.at(-1)}`, (input) =>
-    words.find((word) => word === toText(input)?.trim().toLowerCase()),
+  value(
+    `${words.slice(0, -1).join(', ')} or ${words.at(-1)}`,
+    (input) => words.find((word) => word === toText(input)?.trim().toLowerCase()),
+    { type: 'word', words },
   );
 
 /** A list, where one item may stand for a list of one. */
@@ -75,6 +105,7 @@ export const command = value<string | string[]>(
     const words = input.map(toText);
     return words[0] && words.every((word) => word !== undefined) ? words : undefined;
   },
+  { type: 'command' },
 );
 
 export const variableName = value('the name of an environment variable', (input) =>

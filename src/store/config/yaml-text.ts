@@ -1,6 +1,6 @@
 // Values as YAML text that parse.ts reads back unchanged.
 import { isRecord } from '../text.ts';
-import { NO_VALUE } from './parse.ts';
+import { entriesOf, NO_VALUE } from './tree.ts';
 
 const UNPRINTABLE = /[\p{C}\u2028\u2029]/u;
 
@@ -12,9 +12,6 @@ function scalar(text: string, inFlow: boolean): string {
   if (startsPlainly && !isSyntax && !NO_VALUE.test(text)) return text;
   return /["\\]/.test(text) ? `'${text.replaceAll("'", "''")}'` : `"${text}"`;
 }
-
-export const entriesOf = (value: unknown): [string, unknown][] =>
-  isRecord(value) ? Object.entries(value).filter(([, child]) => child !== undefined) : [];
 
 /** A value on one line. `inFlow` says that it stands between braces or brackets. */
 export function inline(value: unknown, inFlow = false): string {

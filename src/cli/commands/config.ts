@@ -1,0 +1,91 @@
+// The parser, the schema and its descriptions load only once one of these commands runs.
+import type { Command } from 'commander';
+import { block, inline } from '../../store/config/yaml-text.ts';
+import { EXIT } from '../../store/errors.ts';
+import type { OverrideRow } from '../../store/ledgers/action-queries.ts';
+import { printable } from '../../store/text.ts';
+import { type Context, openWorkspace } from '../../store/workspace.ts';
+import { present } from '../output.ts';
+import { type CommonOptions, type Definition, withCommonFlags } from '../program.ts';
+
+const tunedNote = ({ job, field, value, declared, id }: OverrideRow): string =>
+  `jobs.${job}.${field} is tuned to ${value}; the config says ${declared ?? 'nothing'}. "loopkeeper undo ${id}" takes that back.`;
+
+const get: Definition = (command, context) => {
+  command.description('print the value in force, or with no key the whole config').argument('[key]');
+  withCommonFlags(command, { example: 'loopkeeper config get jobs.digest.timeoutSeconds' }).action(
+    async (key?: string) => {
+      const options = command.optsWithGlobals<CommonOptions>();
+      const { getSetting } = await import('../../actions/settings.ts');
+      const reading = await getSetting(await openWorkspace(context, { ...options, dryRun: true }), key);
+      const { value, source, otherwise, tuned } = reading;
+      if (source === 'unset') process.exitCode = EXIT.no;
+      if (source !== 'unset' || options.json) {
+        const text = typeof value === 'string' ? value : block(value, 0, 2).slice(1) || inline(value);
+        present(options, reading, () => printable(text));
+      }
+      if (options.json || options.quiet) return;
+      for (const row of tuned) context.warn(tunedNote(row));
+      if (source === 'default') context.warn(`${reading.key} is not set, so this is its default.`);
+      if (source === 'unset') context.warn(`${reading.key} is not set${otherwise ? ` (default: ${otherwise})` : ''}.`);
+    },
+  );
+};
+
+async function change(command: Command, context: Context, typedKey: string, text?: string): Promise<void> {
+  const options = command.optsWithGlobals<CommonOptions>();
+  const { changeSetting } = await import('../../actions/settings.ts');
+  const { file, path, old, value, changed, warnings, ended, tuned } = await changeSetting(
+    context,
+    options,
+    typedKey,
+    text,
+  );
+  const key = path.join('.');
+  present(options, { file, key, old: old ?? null, value: value ?? null, changed, ended, tuned, warnings }, () => {
+    if (!changed) return printable(`${key} is ${value === undefined ? 'not set' : `already ${inline(value)}`}.`);
+    const [set, removed, ends] = options.dryRun
+      ? ['Would set', 'Would remove', 'would end']
+      : ['Set', 'Removed', 'ends'];
+    const what = value === undefined ? `${removed} ${key} from` : `${set} ${key} to ${inline(value)} in`;
+    const needsCron =
+      /^(timezone$|jobs($|\.))/.test(key) && ['schedule', 'quiet', 'catchUp', undefined].includes(path[2]);
+    const lines = [
+      `${what} ${file}${old === undefined ? '' : ` (was ${inline(old)})`}.`,
+      ...ended.map((row) => `That ${ends} the tuned ${row.field} of ${row.job}, which was ${row.value}.`),
+      ...(needsCron && !options.dryRun ? ['"loopkeeper crontab --install" brings cron up to date.'] : []),
+    ];
+    return printable(lines.join('\n'));
+  });
+  for (const warning of [...warnings, ...tuned.map(tunedNote)]) context.warn(warning);
+}
+
+const set: Definition = (command, context) => {
+  command
+    .description("give a key a value, keeping the file's comments")
+    .argument('<key>')
+    .argument('<value>', 'text as it is; [a, b] for a list; { a: 1 } for a mapping');
+  withCommonFlags(command, { writes: true, example: 'loopkeeper config set jobs.digest.timeoutSeconds 300' }).action(
+    (key: string, value: string) => change(command, context, key, value),
+  );
+};
+
+const unset: Definition = (command, context) => {
+  command.description('remove a key, so that its default holds').argument('<key>');
+  withCommonFlags(command, { writes: true, example: 'loopkeeper config unset jobs.digest.hours' }).action(
+    (key: string) => change(command, context, key),
+  );
+};
+
+const schema: Definition = (command) => {
+  command.description("print the config's JSON Schema, for editors");
+  withCommonFlags(command, { example: 'loopkeeper config schema > loopkeeper.schema.json' }).action(async () => {
+    const json = (await import('../../store/config/json-schema.ts')).configJsonSchema();
+    present(command.optsWithGlobals<CommonOptions>(), json, () => JSON.stringify(json, null, 2));
+  });
+};
+
+export const configCommand: Definition = (parent, context) => {
+  parent.name('config').description('read or change a setting').helpCommand(false);
+  for (const [name, define] of Object.entries({ get, set, unset, schema })) define(parent.command(name), context);
+};

@@ -1,0 +1,122 @@
+// What each key means, for editors, `config get` and docs/config.md. It is apart from the schema so that no job's
+// start has to load it.
+import { shapeAt } from './shape.ts';
+import type { KeyPath } from './tree.ts';
+
+/** `default` is the value that holds when the key is left out. `otherwise` says what holds when no one value does. */
+export type Description = { about: string; default?: string | number | boolean; otherwise?: string };
+
+const or = (value: string | number | boolean, about: string): Description => ({ about, default: value });
+const unless = (otherwise: string, about: string): Description => ({ about, otherwise });
+const group = (about: string): Description => ({ about });
+const optional = (about: string): Description => unless('none', about);
+const limit = (about: string): Description => unless('no limit', about);
+const required = (about: string): Description => unless('required', about);
+
+/** NAME is a key that the operator chooses, and KIND any kind of action. */
+export const DESCRIPTIONS: Record<string, Description> = {
+  timezone: unless("the machine's", 'The time zone of schedules, hours and days, such as Europe/London.'),
+  memory: or('memory', 'The folder for Markdown memory, relative to the workspace.'),
+  budget: group('Limits on what all jobs spend together.'),
+  'budget.dailyUsd': limit('Real spend in dollars a day, all jobs together.'),
+  logs: group("How much of each job's output is kept."),
+  'logs.maxBytes': or(1048576, "The size of one run's log. The middle of longer output is left out."),
+  'logs.keep': or(50, 'How many logs are kept for each job.'),
+
+  jobs: group("The jobs, by name. A built-in loop's name changes that loop."),
+  'jobs.NAME': group('One job.'),
+  'jobs.NAME.schedule': optional('When it runs: five cron fields, or a word such as @daily.'),
+  'jobs.NAME.command': optional('What it runs. A string runs in sh; a list runs directly.'),
+  'jobs.NAME.cwd': unless("the caller's", 'The folder that it runs in, relative to the workspace.'),
+  'jobs.NAME.env': optional('Variables added to its environment, as written: $X is not expanded.'),
+  'jobs.NAME.secrets': optional('The names of the values in .env that it gets.'),
+  'jobs.NAME.enabled': or(true, 'With false, it never starts.'),
+  'jobs.NAME.hours': unless('all day', 'When it may start, such as 05:00-22:00. The range may cross midnight.'),
+  'jobs.NAME.intervalMinutes': limit('The least time from one start to the next.'),
+  'jobs.NAME.maxDailyRuns': limit('The most starts in a day. Skips do not count.'),
+  'jobs.NAME.timeoutSeconds': limit('How long a run may take. Tuning can override it.'),
+  'jobs.NAME.killGraceSeconds': or(3, 'The time between SIGTERM and SIGKILL.'),
+  'jobs.NAME.maxOutputTokens': limit("The cap on a model's reply, passed to the job. Tuning can override it."),
+  'jobs.NAME.billing': unless(
+    'api once it has maxRunUsd or a cost, else none',
+    'One of api, subscription and none. Only api meets the budget.',
+  ),
+  'jobs.NAME.maxRunUsd': unless('its highest recent cost', 'Dollars held against the budget while it runs.'),
+  'jobs.NAME.usageFile': optional('A JSON file in which it writes its usage and cost, relative to its folder.'),
+  'jobs.NAME.mustUpdate': optional('A file that a run must update to count as ok, relative to its folder.'),
+  'jobs.NAME.failWhen': group('Signs that a run failed.'),
+  'jobs.NAME.failWhen.output': optional('Regular expressions. A run whose output matches one has failed.'),
+  'jobs.NAME.failWhen.exitCodes': unless('all but 0', 'The exit codes that mean failure. 126 and above always do.'),
+  'jobs.NAME.idleWhen': group('Signs that a run had nothing to do. Idle runs never train the audit.'),
+  'jobs.NAME.idleWhen.output': optional('Regular expressions. A run whose output matches one had nothing to do.'),
+  'jobs.NAME.idleWhen.exitCodes': optional('The exit codes that mean it had nothing to do.'),
+  'jobs.NAME.keepLeftovers': or(false, 'With true, processes that outlive the job are left running.'),
+  'jobs.NAME.logs': group("How much of this job's output is kept."),
+  'jobs.NAME.logs.maxBytes': unless('logs.maxBytes', "The size of one run's log, for this job."),
+  'jobs.NAME.logs.keep': unless('logs.keep', 'How many logs are kept, for this job.'),
+  'jobs.NAME.stdoutFile': unless("the caller's stdout", 'A file that takes its stdout, relative to its folder.'),
+  'jobs.NAME.stderrFile': unless("the caller's stderr", 'A file that takes its stderr. It may be the same file.'),
+  'jobs.NAME.overwriteOutput': or(false, 'With true, each run empties those files instead of appending.'),
+  'jobs.NAME.quiet': or(true, 'With false, its crontab line has no --quiet, so cron mails all its output.'),
+  'jobs.NAME.catchUp': or(false, 'With true, it runs once after a missed slot.'),
+  'jobs.NAME.after': optional('Jobs that must each have succeeded since this one last did.'),
+  'jobs.NAME.lock': optional('A name shared with other jobs, of which one runs at a time.'),
+  'jobs.NAME.waitMinutes': or(60, 'How long it waits for that lock, or for a running job named in after.'),
+  'jobs.NAME.graceMinutes': or(10, 'How late the watchdog lets it be.'),
+  'jobs.NAME.watch': or(true, 'With false, the watchdog leaves it alone.'),
+
+  policy: group('Which proposed changes apply by themselves (auto), wait for you (draft) or are refused (block).'),
+  'policy.cron_edit': group("Changes to a job's timeoutSeconds or maxOutputTokens."),
+  'policy.memory': group('Notes added to memory.'),
+  'policy.automation': group('Proposed automations, which loopkeeper cannot carry out itself.'),
+  'policy.note': group('Proposed notes to the operator, which loopkeeper cannot carry out itself.'),
+  'policy.calendar_event': group('Proposed calendar events, which loopkeeper cannot carry out itself.'),
+  'policy.KIND.default': or('auto', 'The mode for this kind of action: auto, draft or block.'),
+  'policy.KIND.daily': or(5, 'The most automatic changes of this kind in a day. The rest wait for you.'),
+  'policy.KIND.targets': optional("A mode for each job or note named here, in place of the kind's default."),
+  'policy.cron_edit.cuts': or('draft', 'The mode for lowering a limit.'),
+  'policy.cron_edit.firstLimits': or('draft', 'The mode for giving a job its first limit.'),
+  'policy.memory.risky': or('draft', 'The mode for a note that holds a URL or a command.'),
+  review: group('Changes that wait for your decision.'),
+  'review.expireDays': or(14, 'How long a change waits for your decision before it expires.'),
+  audit: group('How budget-audit works.'),
+  'audit.caution': or('balanced', 'How much room a recommended limit leaves: tight, balanced or safe.'),
+  'audit.callLog': optional('A JSON Lines log of model calls made outside any job, relative to the workspace.'),
+  prices: group('Prices by model id. They add to the built-in list prices and override them.'),
+  'prices.NAME': group("One model's prices, in dollars per million tokens."),
+  'prices.NAME.input': required('Dollars per million input tokens of the model NAME.'),
+  'prices.NAME.output': required('Dollars per million output tokens.'),
+  'prices.NAME.cacheRead': unless('as input', 'Dollars per million tokens read from the cache.'),
+  'prices.NAME.cacheWrite': unless('1.25 times input', 'Dollars per million tokens written to the cache.'),
+
+  hosts: group('Other schedulers, whose jobs loopkeeper watches and tunes but does not run.'),
+  'hosts.openclaw': group('An OpenClaw installation. It takes either command or dir.'),
+  'hosts.openclaw.command': optional("OpenClaw's CLI, through which its jobs are read and tuned."),
+  'hosts.openclaw.dir': optional("OpenClaw's state folder, which is only read. Give this or command."),
+  notify: group('Where alerts go. With no command or webhook they go to stderr, which cron mails.'),
+  'notify.command': optional('A command that gets each alert on stdin.'),
+  'notify.secrets': optional('The names of the values in .env that the command gets.'),
+  'notify.webhook': optional('A URL that each alert is posted to. $NAME in it comes from .env.'),
+  'notify.format': unless(
+    'guessed from the URL, else json',
+    "The webhook's shape: json, slack, discord, ntfy or telegram.",
+  ),
+  'notify.chatId': optional('The Telegram chat that gets the alerts.'),
+  'notify.timeoutSeconds': or(10, 'How long one delivery may take.'),
+  watchdog: group('What freshness-watchdog does besides watching jobs.'),
+  'watchdog.heartbeat': optional('A URL called on each tick, so that something watches the watchdog. It takes $NAME.'),
+  'watchdog.files': group('Files whose age is watched, each under a name of your choice.'),
+  'watchdog.files.NAME': group('One watched file.'),
+  'watchdog.files.NAME.path': required('A file whose age is watched.'),
+  'watchdog.files.NAME.maxAgeMinutes': required('How old that file may get before an alert.'),
+  model: group('The model for loops that call one. No command uses it yet.'),
+  'model.backend': optional('Either anthropic or claude-code. No command calls a model yet.'),
+  'model.baseUrl': optional("The address of the model's API. No command calls a model yet."),
+  skills: group('Agent skills to watch. No command uses it yet.'),
+  'skills.dirs': optional('Folders of skills. No command reads them yet.'),
+};
+
+export function describeKey(path: KeyPath): Description | undefined {
+  const general = path.map((key, i) => (shapeAt(path.slice(0, i))?.is === 'named' ? 'NAME' : key)).join('.');
+  return DESCRIPTIONS[general] ?? DESCRIPTIONS[general.replace(/^policy\.\w+/, 'policy.KIND')];
+}
