@@ -1,9 +1,12 @@
 // Moving an action from one state to the next, so that a crash at any point can be made good.
+
 import { bootId, identify, isAlive } from '../runs/processes.ts';
 import { fault, messageOf } from '../store/errors.ts';
-import { actionById, actionsIn, actionsOn } from '../store/ledgers/action-queries.ts';
+import type { Line } from '../store/ledger.ts';
+import { actionById, actionsIn, actionsOn, lastActionSeq, linesAfter } from '../store/ledgers/action-queries.ts';
 import {
   type Action,
+  type ActionEvent,
   type ActionState,
   actionEvent,
   actionLedger,
@@ -111,4 +114,16 @@ export function reconcile(scene: Scene): void {
   store.transact(() => {
     for (const { id } of stranded()) conclude(scene, id, 'the process ended before it made the change');
   });
+}
+
+/** The same store, and a list that fills with the action lines written through it, and not by other processes. */
+export function withReceipts(base: Store): { store: Store; events: Line<ActionEvent>[] } {
+  const events: Line<ActionEvent>[] = [];
+  const append: Store['append'] = (ledger, ...added) =>
+    base.transact(() => {
+      const before = lastActionSeq(base);
+      base.append(ledger, ...added);
+      events.push(...linesAfter(base, before));
+    });
+  return { store: { ...base, append }, events };
 }

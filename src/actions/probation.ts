@@ -1,10 +1,10 @@
 import { deletedJob } from '../runs/roster.ts';
-import { actionsIn, IN_FORCE, lastActionSeq, linesAfter } from '../store/ledgers/action-queries.ts';
+import { actionsIn, IN_FORCE } from '../store/ledgers/action-queries.ts';
 import { type ActionEvent, type LimitEdit, type Proposal, subjectOf } from '../store/ledgers/actions.ts';
 import type { Store } from '../store/store.ts';
 import { writeJournal } from './journal.ts';
 import { jobOf, pastOf } from './kinds/limit-edit.ts';
-import { enact, isBusy } from './lifecycle.ts';
+import { enact, isBusy, withReceipts } from './lifecycle.ts';
 import { nextVerdict } from './probation-rules.ts';
 import { type Scene, setScene } from './scene.ts';
 
@@ -34,10 +34,9 @@ export async function judgeEdits(scene: Scene, only?: string): Promise<void> {
 }
 
 /** Judges the edits of one of our jobs straight after its run, and gives those that it rolled back. */
-export async function judgeAtOnce(store: Store, job: string): Promise<ActionEvent[]> {
-  const before = lastActionSeq(store);
+export async function judgeAtOnce(base: Store, job: string): Promise<ActionEvent[]> {
+  const { store, events } = withReceipts(base);
   await judgeEdits(await setScene(store, undefined), job);
-  const verdicts = linesAfter(store, before).filter(({ target }) => target === job);
-  if (verdicts.length > 0) writeJournal(store);
-  return verdicts.filter(({ type }) => type === 'action.rolled_back');
+  if (events.length > 0) writeJournal(store);
+  return events.filter(({ type }) => type === 'action.rolled_back');
 }

@@ -77,7 +77,7 @@ export function sandbox(files = {}) {
     exists,
     store,
     append: (file, text) => fs.appendFileSync(at(file), text),
-    remove: (file) => fs.rmSync(at(file), { recursive: true }),
+    remove: (file) => fs.rmSync(at(file), { recursive: true, force: true }),
 
     /** Runs a binary: `run('loop-run job --', ['sh', '-c', '…'], {env, input, cwd})`. The promise has `child` on it. */
     run(line, ...rest) {

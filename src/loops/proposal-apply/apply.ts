@@ -1,7 +1,7 @@
 import { readInbox } from '../../actions/inbox.ts';
 import { decideAll } from '../../actions/intake.ts';
 import { writeJournal } from '../../actions/journal.ts';
-import { reconcile } from '../../actions/lifecycle.ts';
+import { reconcile, withReceipts } from '../../actions/lifecycle.ts';
 import { closeLapsed } from '../../actions/pending.ts';
 import { judgeEdits } from '../../actions/probation.ts';
 import { setScene } from '../../actions/scene.ts';
@@ -9,7 +9,7 @@ import { configuredHost } from '../../adapters/configured-host.ts';
 import { asRun, type Work } from '../../runs/builtin.ts';
 import type { Skip } from '../../runs/gate-rules.ts';
 import type { Line } from '../../store/ledger.ts';
-import { actionsIn, lastActionSeq, linesAfter } from '../../store/ledgers/action-queries.ts';
+import { actionsIn } from '../../store/ledgers/action-queries.ts';
 import type { ActionEvent } from '../../store/ledgers/actions.ts';
 import type { Store } from '../../store/store.ts';
 import { requireGoodConfig } from '../../store/workspace.ts';
@@ -26,10 +26,10 @@ export type Applied = Work & {
   open: number;
 };
 
-export function proposalApply(store: Store): Promise<Applied | Skip> {
+export function proposalApply(base: Store): Promise<Applied | Skip> {
+  const { store, events } = withReceipts(base);
   requireGoodConfig(store);
   return asRun(store, 'proposal-apply', async (signal) => {
-    const before = lastActionSeq(store);
     const scene = await setScene(store, configuredHost(store, signal));
     reconcile(scene);
     // Before new proposals, so that a hanging job is found out ahead of its next raise.
@@ -40,7 +40,6 @@ export function proposalApply(store: Store): Promise<Applied | Skip> {
     writeJournal(store);
     prune(store);
 
-    const events = linesAfter(store, before);
     return {
       events,
       problems,

@@ -1,0 +1,63 @@
+// `npm start`: once round the whole loop, with the real binaries, in the checkout's own workspace.
+import { spawnSync } from 'node:child_process';
+import fs from 'node:fs';
+import chalk from 'chalk';
+
+type Action = { id: string; target: string; state: string };
+
+function call(line: string, stdout: 'inherit' | 'pipe'): { status: number | null; stdout: string } {
+  const [binary, ...words] = line.split(' ');
+  const env = { ...process.env, LOOPKEEPER_HOME: process.cwd() };
+  return spawnSync(process.execPath, [`bin/${binary}.cjs`, ...words], {
+    env,
+    encoding: 'utf8',
+    stdio: ['ignore', stdout, 'inherit'],
+  });
+}
+
+/** Shows a command and runs it. The tour stops if it does not end as told. */
+function run(line: string, ...expected: number[]): void {
+  console.log(chalk.cyan(`$ ${line}`));
+  const { status } = call(line, 'inherit');
+  if (status !== null && (expected.length > 0 ? expected : [0]).includes(status)) return;
+  console.error(
+    `\nThat exited ${status}, which the tour did not expect. To start afresh: git clean -fX loopkeeper.yaml memory state`,
+  );
+  process.exit(1);
+}
+
+const say = (text: string): void => console.log(`\n${chalk.bold(text)}`);
+
+say('This checkout becomes a workspace with three small jobs.');
+if (!fs.existsSync('loopkeeper.yaml')) fs.copyFileSync('examples/loopkeeper.yaml', 'loopkeeper.yaml');
+run('schedule-gate digest');
+
+const { actions } = JSON.parse(call('loopkeeper proposals --all --json', 'pipe').stdout) as { actions: Action[] };
+const earlier = actions.filter(({ target, state }) => target === 'digest' && ['applied', 'kept'].includes(state));
+if (earlier.length > 0) say("An earlier tour raised digest's limit. Undo that, to go round again.");
+for (const { id } of earlier.reverse()) run(`loopkeeper undo ${id}`);
+
+say('Two jobs run well. The third needs 1.3 s, is allowed 1 s, and times out.');
+run('loop-run inventory');
+run('loop-run inbox');
+for (let attempt = 0; attempt < 3; attempt += 1) run('loop-run digest', 124);
+
+say('The audit reads that history and proposes a new limit.');
+run('budget-audit');
+
+say('The proposal is checked against its bounds and applied.');
+run('proposal-apply');
+
+say('Now the job passes, and the change is on probation.');
+run('loop-run digest');
+run('loopkeeper why digest');
+
+say('All of it is on record.');
+run('loopkeeper verify');
+
+say('Files to look at');
+console.log(`  loopkeeper.yaml               the jobs and their declared limits
+  memory/feedback-proposals.md  the audit, its proposal and the Applied table
+  state/runs.jsonl              every run
+  state/auto-action-log.jsonl   every change, and which rule made it
+  state/logs/                   each run's output`);

@@ -1,0 +1,59 @@
+// The package as users get it: installed outside the checkout, from a tarball and from a git URL.
+import { execFileSync } from 'node:child_process';
+import fs from 'node:fs';
+import path from 'node:path';
+import { expect, test } from 'vitest';
+import { copyCheckout } from '../support/checkout.ts';
+import { ROOT, sandbox } from '../support/sandbox.ts';
+
+const { bin, version } = JSON.parse(fs.readFileSync(`${ROOT}/package.json`, 'utf8'));
+const call = (cwd, program, ...args) => execFileSync(program, args, { cwd, encoding: 'utf8', stdio: 'pipe' });
+
+const SOURCES = {
+  'npm pack'(folder) {
+    call(ROOT, 'npm', 'pack', '--pack-destination', folder);
+    return path.join(folder, `loopkeeper-${version}.tgz`);
+  },
+  'a git+file URL'(folder) {
+    copyCheckout(folder);
+    call(folder, 'git', 'init', '-q');
+    call(folder, 'git', 'add', '.');
+    call(folder, 'git', '-c', 'user.name=test', '-c', 'user.email=test@example.org', 'commit', '-qm', 'Test');
+    return `git+file://${folder}`;
+  },
+};
+
+test.each(Object.keys(SOURCES))('every binary works when installed from %s', async (source) => {
+  const box = sandbox({
+    'loopkeeper.yaml': 'jobs: { a: { command: echo hello, schedule: "0 0 1 1 *" } }\nnotify: { command: cat > alert }',
+    '../app/package.json': '{}',
+    '../source/.keep': '',
+  });
+  const app = box.at('../app');
+  // npm installs a git dependency's own dependencies twice, and compiling SQLite takes minutes each time. The binding
+  // is not ours, so the checkout's build of it is lent. Our `prepare` runs regardless.
+  execFileSync('npm', ['install', '--ignore-scripts', SOURCES[source](box.at('../source'))], {
+    cwd: app,
+    stdio: 'pipe',
+  });
+  const sqlite = 'node_modules/better-sqlite3';
+  fs.rmSync(path.join(app, sqlite), { recursive: true });
+  fs.cpSync(path.join(ROOT, sqlite), path.join(app, sqlite), { recursive: true });
+
+  const PATH = `${app}/node_modules/.bin:${path.dirname(process.execPath)}:/usr/bin:/bin`;
+  const lines = {
+    loopkeeper: ['loopkeeper init', 'Wrote'],
+    'schedule-gate': ['schedule-gate a', '"launch":true'],
+    'loop-run': ['loop-run a --scheduled && loop-run budget-audit', 'hello'],
+    'budget-audit': ['budget-audit', 'Nothing new'],
+    'proposal-apply': ['proposal-apply', 'Nothing to do'],
+  };
+  expect(Object.keys(lines)).toEqual(Object.keys(bin));
+  for (const [line, output] of Object.values(lines)) {
+    expect(await box.shell(line, { env: { PATH } })).toMatchObject({
+      code: 0,
+      stderr: '',
+      stdout: expect.stringContaining(output),
+    });
+  }
+});

@@ -1,0 +1,159 @@
+import { describe, expect, test } from 'vitest';
+import { isRunning, sandbox, until } from '../support/sandbox.ts';
+
+const onLinux = process.platform === 'linux';
+
+/** Children that are hard to end. Each adds its pid to `pids`; `ready` appears once all have. */
+const ESCAPERS = [
+  `sh -c 'trap "" TERM; echo $$ >> pids; while :; do sleep 1; done' &`,
+  ...(onLinux
+    ? [
+        `(setsid sh -c 'echo $$ >> pids; exec sleep 300' &)`,
+        `(env -i /usr/bin/setsid /bin/sh -c 'echo $$ >> pids; exec /bin/sleep 300' &)`,
+      ]
+    : []),
+];
+const STUBBORN = `touch pids\n${ESCAPERS.join('\n')}\nuntil [ $(wc -l < pids) -ge ${ESCAPERS.length} ]; do sleep 0.02; done; touch ready\n`;
+
+const job = (settings) =>
+  sandbox({ 'loopkeeper.yaml': `jobs: { a: ${JSON.stringify({ killGraceSeconds: 0.2, ...settings })} }` });
+
+function survivors(box) {
+  const pids = box.read('pids').trim().split('\n');
+  expect(pids[0]).toMatch(/^\d+$/);
+  return pids.filter(isRunning);
+}
+
+async function started(box) {
+  const run = box.run('loop-run a');
+  await until(() => box.exists('ready'));
+  return { run };
+}
+
+describe('the whole tree ends', () => {
+  test('at the time limit', async () => {
+    const box = job({ command: `${STUBBORN}sleep 300`, timeoutSeconds: 2 });
+    expect((await box.run('loop-run a')).code).toBe(124);
+    expect(survivors(box)).toEqual([]);
+    expect(box.finished('a')).toMatchObject([{ status: 'timeout', limits: { timeoutSeconds: 2 } }]);
+  });
+
+  test.each([
+    ['on SIGTERM', (_box, run) => run.child.kill('SIGTERM')],
+    ['on touch .auto-disabled', (box) => box.write('.auto-disabled', '')],
+    ['on pause JOB', (box) => box.run('loopkeeper pause a')],
+  ])('%s', async (_name, stop) => {
+    const box = job({ command: `${STUBBORN}sleep 300` });
+    const { run } = await started(box);
+    await stop(box, run);
+    expect((await run).code).toBe(143);
+    expect(survivors(box)).toEqual([]);
+    expect(box.finished('a')).toMatchObject([{ status: 'cancelled' }]);
+  });
+
+  test('when the job exits 0 and leaves them holding its stdout', async () => {
+    const box = job({ command: STUBBORN });
+    expect((await box.run('loop-run a')).code).toBe(0);
+    expect(survivors(box)).toEqual([]);
+    expect(box.finished('a')).toMatchObject([
+      { status: 'ok', leftovers: { kept: false, names: expect.arrayContaining(['sh']) } },
+    ]);
+  });
+
+  test('even when our reader has stalled', async () => {
+    const box = job({ command: 'yes', timeoutSeconds: 0.5 });
+    await box.shell('loop-run a | { until grep -q run.finished state/runs.jsonl 2>/dev/null; do sleep 0.05; done; }');
+    expect(box.finished('a')).toMatchObject([{ status: 'timeout' }]);
+  });
+});
+
+test('the lock holds until the last process has gone', async () => {
+  const command = `trap 'touch asked' TERM; touch ready; until [ -e leave ]; do sleep 0.05; done`;
+  const box = job({ command, killGraceSeconds: 60 });
+  const { run } = await started(box);
+  run.child.kill('SIGTERM');
+  await until(() => box.exists('asked'));
+  expect((await box.run('loop-run a')).stderr).toContain('already running');
+  box.write('leave', '');
+  expect((await run).code).toBe(143);
+});
+
+test('a kept leftover lives on, can still write, and does not hold the lock', async () => {
+  const daemon = `(until [ -e go ]; do sleep 0.05; done; echo still here && touch wrote) &`;
+  const box = job({ command: daemon, keepLeftovers: true });
+  await box.run('loop-run a');
+  await box.run('loop-run a -- true');
+  box.write('go', '');
+  await until(() => box.exists('wrote'));
+  expect(box.finished('a')).toMatchObject([{ status: 'ok', leftovers: { kept: true } }, { status: 'ok' }]);
+});
+
+test('pause --drain lets a run finish and starts no other; resume and rm lift it', async () => {
+  const box = job({ command: 'touch ready; until [ -e leave ]; do sleep 0.05; done; sleep 0.5' });
+  const { run } = await started(box);
+  expect((await box.run('loopkeeper pause --drain')).stdout).toContain('Left to finish: a');
+  box.write('leave', '');
+  expect((await run).code).toBe(0);
+  await box.run('loopkeeper pause b');
+  expect((await box.run('schedule-gate a')).code).toBe(1);
+  expect((await box.run('loopkeeper resume')).stdout).toContain('Still paused: b');
+  expect([(await box.run('schedule-gate a')).code, (await box.run('schedule-gate b')).code]).toEqual([0, 1]);
+  box.remove('.auto-disabled.b');
+  expect((await box.run('schedule-gate b')).code).toBe(0);
+});
+
+test('pause works when the config and the ledger are both broken', async () => {
+  const box = sandbox({ 'loopkeeper.yaml': 'jobs: [', 'state/runs.jsonl': 'oops\n' });
+  expect((await box.run('loopkeeper pause')).code).toBe(0);
+  expect(box.exists('.auto-disabled')).toBe(true);
+});
+
+describe('when the wrapper is killed', () => {
+  async function orphan(settings) {
+    const box = job({
+      command: `${STUBBORN}echo $$ >> pids; touch waiting; until [ -e leave ]; do sleep 0.05; done`,
+      ...settings,
+    });
+    const { run } = await started(box);
+    await until(() => box.exists('waiting'));
+    run.child.kill('SIGKILL');
+    await run;
+    return box;
+  }
+
+  test('a trigger folds into the job while it lives, and pause ends it', async () => {
+    const box = await orphan({});
+    expect((await box.run('loop-run a -- touch second')).stderr).toContain('its wrapper has died');
+    expect((await box.run('loopkeeper pause')).stdout).toContain('Ended, as their wrappers had died: a');
+    expect([survivors(box), box.exists('second')]).toEqual([[], false]);
+    expect(box.finished('a')).toMatchObject([{ status: 'cancelled' }]);
+  });
+
+  test('a run past its limit and grace is ended, and the new one starts', async () => {
+    const box = await orphan({ timeoutSeconds: 4 });
+    await until(async () => (await box.run('loop-run a -- touch second')) && box.exists('second'));
+    expect(survivors(box)).toEqual([]);
+    expect(box.finished('a')).toMatchObject([{ status: 'timeout' }, { status: 'ok' }]);
+  });
+
+  test.runIf(onLinux)('what the job leaves behind is ended, and the run is an orphan', async () => {
+    const box = await orphan({});
+    box.write('leave', '');
+    await until(() => survivors(box).length === ESCAPERS.length);
+    await box.run('loop-run a -- true');
+    expect(survivors(box)).toEqual([]);
+    expect(box.finished('a')).toMatchObject([{ status: 'orphaned' }, { status: 'ok' }]);
+  });
+});
+
+test('a wrapper that is stopped past the limit is ended with its job', async () => {
+  const box = job({ command: 'echo $$ > pids; touch ready; exec sleep 300', timeoutSeconds: 60 });
+  const { run } = await started(box);
+  run.child.kill('SIGSTOP');
+  const { endStrays } = await import('../../src/runs/orphans.ts');
+  const { openRuns } = await import('../../src/store/ledgers/run-queries.ts');
+  const later = await box.store({ now: () => Date.now() + 120_000 });
+  expect(await endStrays(later, openRuns(later))).toMatchObject([{ status: 'timeout' }]);
+  expect([(await run).signal, survivors(box)]).toEqual(['SIGKILL', []]);
+  expect((await box.run('loop-run a -- echo next')).stdout).toBe('next\n');
+});

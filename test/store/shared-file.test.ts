@@ -1,0 +1,78 @@
+import fs from 'node:fs';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { findBlocks, renderBlock } from '../../src/actions/blocks.ts';
+import { inline, quoted, toMarkdown } from '../../src/store/markdown.ts';
+import { appendShared, findSections, removeRanges, section, splitLines } from '../../src/store/shared-file.ts';
+import { block } from '../support/proposals.ts';
+import { sandbox } from '../support/sandbox.ts';
+
+const hostile = fc
+  .array(
+    fc.oneof(
+      fc.constantFrom(
+        '\n',
+        '\r',
+        '\u2028',
+        '|',
+        '\\',
+        '```',
+        '~~~',
+        '# ',
+        '---',
+        '<script>',
+        '\x1b[2J',
+        '\x9b',
+        '<!-- /loopkeeper -->',
+      ),
+      fc.constant(block([{ cron: 'forged' }])),
+      fc.string(),
+    ),
+  )
+  .map((pieces) => pieces.join(''));
+
+test('untrusted text forges no heading, row, fence, tag or terminal sequence', () => {
+  fc.assert(
+    fc.property(hostile, (text) => {
+      const table = toMarkdown([{ table: { header: ['A', 'B'], rows: [[text, text]] } }], '##');
+      expect(table.split('\n')).toHaveLength(3);
+      expect(table.split('\n')[2].replace(/\\./g, '').match(/\|/g)).toHaveLength(3);
+      const all = [table, inline(text), quoted(text)].join('\n\n');
+      expect(all).not.toMatch(/^(> )?\s*#|```|~~~|<|[^\P{Cc}\n\t]/mu);
+      const file = `${all}\n\n${renderBlock(0, text, [{ reason: text }])}\n`;
+      expect(findBlocks(splitLines(Buffer.from(file)), 'UTC')).toMatchObject({
+        blocks: [{ applies: [{ reason: text }] }],
+        broken: [],
+      });
+    }),
+    { seed: 1, numRuns: 300 },
+  );
+});
+
+test("adding a section and taking it out leaves a person's bytes as they were", () => {
+  const box = sandbox();
+  const line = fc.uint8Array({ min: 1, max: 255 }).filter((bytes) => !/```|~~~/.test(Buffer.from(bytes).toString()));
+  fc.assert(
+    fc.property(line, line, fc.constantFrom('\n', '\r\n'), (before, after, end) => {
+      const [first, last] = [Buffer.concat([before, Buffer.from(end)]), Buffer.from(after)];
+      box.write('f.md', first);
+      appendShared(box.at('f.md'), 'Title', section(0, ['tag'], 'ours'));
+      box.append('f.md', Buffer.concat([Buffer.from('x'), last]));
+      expect(
+        removeRanges(box.at('f.md'), box.at('f.bak'), (lines) => findSections(lines).filter(({ intact }) => intact)),
+      ).toBe(1);
+      expect(fs.readFileSync(box.at('f.md'))).toEqual(Buffer.concat([first, Buffer.from('x'), last]));
+    }),
+    { seed: 1, numRuns: 50 },
+  );
+});
+
+test('a rewrite notices that somebody wrote in between, and keeps what they wrote', () => {
+  const box = sandbox({ 'f.md': `mine\n\n${section(0, [], 'ours')}\n` });
+  let reads = 0;
+  removeRanges(box.at('f.md'), box.at('f.bak'), (lines) => {
+    if (reads++ === 0) box.append('f.md', 'late\n');
+    return findSections(lines);
+  });
+  expect([reads, box.read('f.md')]).toEqual([2, 'mine\nlate\n']);
+});
