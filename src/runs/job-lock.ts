@@ -1,6 +1,8 @@
 // A job's lock: flock(2) on a file that is never unlinked, or a lock folder where there is no flock(1).
+
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
+import { createRequire } from 'node:module';
 import path from 'node:path';
 import type ProperLockfile from 'proper-lockfile';
 import { codeOf, fault } from '../store/errors.ts';
@@ -80,7 +82,7 @@ export function isFlocked(workspace: Workspace, file: string): boolean {
  * its locks never go stale, and we clear one only when its holder is dead.
  */
 function lockByFolder(file: string): (() => void) | undefined {
-  const { lockSync } = require('proper-lockfile') as typeof ProperLockfile;
+  const { lockSync } = createRequire(import.meta.url)('proper-lockfile') as typeof ProperLockfile;
   const folder = `${file}.d`;
   if (fs.existsSync(folder)) {
     const holder = holderOf(file);

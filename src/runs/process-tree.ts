@@ -1,6 +1,8 @@
 // Finding and ending all that a run has started.
+
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { steadyMs } from '../store/clock.ts';
 import type { ProcessId } from '../store/ledgers/runs.ts';
 import { holderOf, LOCK_FD } from './job-lock.ts';
 import { HAS_PROC, liveProcesses, type Process, sendSignal, tryProc } from './processes.ts';
@@ -59,12 +61,12 @@ export function treeOf({ run, wrapper, leader, lockFile, watched }: TreeRoot): T
 
 /** The tree's processes that remain after waiting up to `ms` for all to go. `meanwhile` sees each poll. */
 export async function awaitTree(tree: Tree, ms: number, meanwhile?: (members: Process[]) => void): Promise<Process[]> {
-  const deadline = performance.now() + ms;
+  const deadline = steadyMs() + ms;
   for (;;) {
     // A job may run one of our commands that ends runs. That command has to live to record what it did.
     const members = tree().filter(({ pid }) => pid !== process.pid);
     meanwhile?.(members);
-    if (members.length === 0 || performance.now() >= deadline) return members;
+    if (members.length === 0 || steadyMs() >= deadline) return members;
     await sleep(POLL_MS);
   }
 }

@@ -1,6 +1,6 @@
 // A Run's two ends: gate, lock and record as one step; then record and unlock as another.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { iso, MINUTE } from '../store/clock.ts';
+import { iso, MINUTE, steadyMs } from '../store/clock.ts';
 import { launchById, type OpenRun, openRuns } from '../store/ledgers/run-queries.ts';
 import { type RunFinished, runLedger } from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
@@ -27,7 +27,7 @@ export async function beginRun(store: Store, request: Request): Promise<ActiveRu
   const { lock: shared, after = [], waitMinutes = DEFAULT_WAIT_MINUTES } = declaredJob(store, job) ?? {};
   const slot = trigger && (await slotFor(store, job, trigger));
   const notDue = (): Skip | undefined => (trigger && !force ? slotObjection(store, job, trigger, slot) : undefined);
-  const giveUp = performance.now() + waitMinutes * MINUTE;
+  const giveUp = steadyMs() + waitMinutes * MINUTE;
   const file = lockFile(store, job);
   let lock: JobLock | undefined;
 
@@ -35,7 +35,7 @@ export async function beginRun(store: Store, request: Request): Promise<ActiveRu
     const early = lock ? undefined : notDue();
     if (early) return early;
     const answer = askGate(store, job, force);
-    const waits = answer.objection?.skip === 'waiting' && performance.now() < giveUp;
+    const waits = answer.objection?.skip === 'waiting' && steadyMs() < giveUp;
     if (!answer.objection || waits) lock ??= tryLock(store, file);
     if (lock && !answer.objection) return start(store, request, answer, lock, slot);
 

@@ -1,5 +1,5 @@
 // The three things that stop a run: its time limit, a signal to the wrapper, and the kill switch.
-import { SECOND } from '../store/clock.ts';
+import { SECOND, steadyMs } from '../store/clock.ts';
 import { pauseOver } from '../store/kill-switch.ts';
 import type { OpenRun } from '../store/ledgers/run-queries.ts';
 import type { Workspace } from '../store/workspace.ts';
@@ -15,7 +15,7 @@ const SIGNALS = ['SIGTERM', 'SIGINT', 'SIGHUP', 'SIGQUIT'] as const;
 
 export function watchForStop(workspace: Workspace, { job, limits }: Pick<OpenRun, 'job' | 'limits'>): StopWatch {
   const graceMs = killGraceMs(workspace, job);
-  const began = performance.now();
+  const began = steadyMs();
   const deadline = began + (limits.timeoutSeconds ?? Infinity) * SECOND;
   let controller: AbortController | undefined;
   let reason: Stop | undefined;
@@ -31,11 +31,11 @@ export function watchForStop(workspace: Workspace, { job, limits }: Pick<OpenRun
   }
 
   const onSignal = (signal: NodeJS.Signals): void => stop('cancelled', `its wrapper was sent ${signal}`, { signal });
-  const later = (): NodeJS.Timeout => setTimeout(check, Math.min(POLL_MS, deadline - performance.now()));
+  const later = (): NodeJS.Timeout => setTimeout(check, Math.min(POLL_MS, deadline - steadyMs()));
   let timer = later();
 
   function check(): void {
-    if (performance.now() >= deadline) stop('timeout', `timed out at its limit of ${limits.timeoutSeconds} s`);
+    if (steadyMs() >= deadline) stop('timeout', `timed out at its limit of ${limits.timeoutSeconds} s`);
     else if (pauseOver(workspace, job)?.drain === false) {
       stop('cancelled', 'ended by the kill switch', { graceMs: Math.min(graceMs, KILL_SWITCH_GRACE_MS) });
     } else timer = later();
@@ -44,7 +44,7 @@ export function watchForStop(workspace: Workspace, { job, limits }: Pick<OpenRun
   for (const signal of SIGNALS) process.on(signal, onSignal);
   return {
     stopped,
-    elapsedMs: () => performance.now() - began,
+    elapsedMs: () => steadyMs() - began,
     // Made on demand: AbortController takes a millisecond to load, and only work done in this process needs one.
     get signal() {
       controller ??= new AbortController();

@@ -82,3 +82,6 @@ export function clockAt(text: string, zone: Zone): () => number {
   if (at === undefined) throw usageError(`--at must be an ISO 8601 time such as 2026-03-02T07:00:00Z, not "${text}".`);
   return () => at;
 }
+
+/** Milliseconds on a clock that never jumps, for deadlines and durations. `performance` would be slower to load. */
+export const steadyMs = (): number => process.uptime() * SECOND;

@@ -1,3 +1,4 @@
+import { createRequire } from 'node:module';
 import type BetterSqlite3 from 'better-sqlite3';
 import { codeOf, fault, messageOf } from './errors.ts';
 
@@ -11,7 +12,8 @@ export async function loadSqlite(): Promise<OpenDatabase> {
   const unusable = (error: unknown): Error =>
     fault(`SQLite will not load: ${messageOf(error)}\nAfter a Node upgrade, install loopkeeper again to rebuild it.`);
   try {
-    const { default: Sqlite } = await import('better-sqlite3');
+    // Not `import()`: starting the ES module loader would cost the gate a third of its time.
+    const Sqlite: typeof BetterSqlite3 = createRequire(import.meta.url)('better-sqlite3');
     return (source, options) => {
       try {
         return new Sqlite(source, { timeout: WAIT_MS, ...options });
