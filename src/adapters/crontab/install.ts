@@ -1,8 +1,57 @@
-// Putting a workspace's block into a crontab, and checking that it is still there.
+// Putting a workspace's block into a crontab, taking it out, and checking that it is still there.
+import { Problem } from '../../store/errors.ts';
 import type { Workspace } from '../../store/workspace.ts';
-import { planBlock } from './plan.ts';
-import type { Tools } from './record.ts';
-import { userTable } from './table.ts';
+import { siteOf } from './entries.ts';
+import { type MarkedLine, markedLines } from './marks.ts';
+import { type Plan, planBlock } from './plan.ts';
+import { forgetInstallation, readInstallation, recordInstallation, type Tools } from './record.ts';
+import { restoreLines } from './restore.ts';
+import { textOf } from './syntax.ts';
+import { replaceTable, type Table, userTable } from './table.ts';
+import { currentTools } from './tools.ts';
+
+export type Outcome = { changed: boolean; backup: string | undefined; warnings: string[] };
+
+export const cronTools = (workspace: Workspace, path?: string): Tools =>
+  currentTools(workspace, readInstallation(workspace, 'cron'), path);
+
+/** For looking only: a crontab that cannot be read counts as empty. */
+export function peek(table: Table): string {
+  try {
+    return table.read();
+  } catch (error) {
+    if (error instanceof Problem) return '';
+    throw error;
+  }
+}
+
+export const showBlock = (workspace: Workspace, table: Table, path?: string): Plan =>
+  planBlock(workspace, { name: table.name, text: peek(table) }, cronTools(workspace, path));
+
+export function installBlock(workspace: Workspace, table: Table, path?: string): Outcome & Plan {
+  const text = table.read();
+  const plan = planBlock(workspace, { name: table.name, text }, cronTools(workspace, path));
+  const backup = workspace.dryRun ? undefined : replaceTable(workspace, table, text, plan.text);
+  if (!workspace.dryRun) recordInstallation(workspace, 'cron', plan.installation);
+  return { ...plan, changed: plan.text !== text, backup };
+}
+
+export function withoutBlock(workspace: Workspace, lines: readonly MarkedLine[]): string {
+  const { id } = siteOf(workspace);
+  return textOf(lines.filter(({ block }) => block !== id).map(({ raw }) => raw));
+}
+
+/** One write both drops the block and brings imported lines back, so no job is ever without a line. */
+export function removeBlock(workspace: Workspace, table: Table): Outcome & { restored: string[] } {
+  const text = table.read();
+  const lines = markedLines(text, table.name);
+  const { rows, restored, warnings } = restoreLines(workspace, lines, () => true);
+  const after = withoutBlock(workspace, rows);
+  const changed = after !== textOf(lines.map(({ raw }) => raw));
+  const backup = workspace.dryRun || !changed ? undefined : replaceTable(workspace, table, text, after);
+  if (!workspace.dryRun) forgetInstallation(workspace, 'cron');
+  return { changed, backup, restored, warnings };
+}
 
 export function cronState(workspace: Workspace, tools: Tools): 'current' | 'stale' | 'missing' {
   const table = userTable(workspace);

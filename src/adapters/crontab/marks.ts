@@ -43,3 +43,7 @@ export function markedLines(text: string, tableName: string): MarkedLine[] {
   if (open) throw unpaired(open.line);
   return lines;
 }
+
+/** The jobs whose original lines are kept here as comments. */
+export const markedJobs = (lines: readonly Line[], site: Site): string[] =>
+  lines.map(({ raw }) => keptIn(raw, site)).flatMap((kept) => (kept?.kind === 'job' ? [kept.name] : []));

@@ -2,8 +2,8 @@
 import type { Workspace } from '../../store/workspace.ts';
 import { renderBlock } from './block.ts';
 import { hasMailer, localDaemon } from './daemon.ts';
-import { entriesOf, siteOf } from './entries.ts';
-import { keptIn, markedLines } from './marks.ts';
+import { siteOf } from './entries.ts';
+import { markedJobs, markedLines } from './marks.ts';
 import { type Origins, readOrigins } from './origins.ts';
 import { type Installation, readInstallation, type Tools } from './record.ts';
 import { withoutRivals } from './rivals.ts';
@@ -16,6 +16,8 @@ export type Plan = {
   block: string[];
   hadBlock: boolean;
   installation: Omit<Installation, 'since'>;
+  /** The warnings about jobs that something else schedules too. */
+  rivalry: string[];
   warnings: string[];
 };
 
@@ -26,7 +28,8 @@ export const NO_ROUTE =
 
 function routeWarning(workspace: Workspace, mailto: string | undefined): string[] {
   if (hasNotifier(workspace)) return [];
-  if (!mailto) return [`${NO_ROUTE}, or MAILTO at the top of the crontab.`];
+  if (mailto === '') return [`${NO_ROUTE}. The empty MAILTO above our block turns cron's mail off.`];
+  if (mailto === undefined) return [`${NO_ROUTE}, or MAILTO at the top of the crontab.`];
   return hasMailer(workspace.env.PATH ?? '') ? [] : [`${NO_ROUTE}. MAILTO is set, but cron has no sendmail to use.`];
 }
 
@@ -44,10 +47,10 @@ export function planBlock(
   const before = start < 0 ? others : others.slice(0, start);
   const above = variablesAfter(before);
 
-  const { entries, warnings } = withoutRivals(workspace, entriesOf(workspace.config), lines, origins);
+  const { entries, warnings } = withoutRivals(workspace, lines, origins);
   const jobs = entries.map(({ job }) => job);
-  const marked = others.map((row) => keptIn(row, site)).flatMap((kept) => (kept?.kind === 'job' ? [kept.name] : []));
-  const imported = jobs.filter((job) => Object.hasOwn(origins, job) || marked.includes(job));
+  const marked = markedJobs(lines, site);
+  const imported = jobs.filter((job) => Object.hasOwn(origins.lines, job) || marked.includes(job));
   const zones = crossing(workspace.config.timezone ?? daemon.zone, daemon.zone, workspace.now());
   const block = renderBlock(entries, { site, tools, daemon, zones, above, imported });
 
@@ -59,6 +62,7 @@ export function planBlock(
     block,
     hadBlock: start >= 0,
     installation: { node: tools.node, launchers: tools.launchers, path: tools.path, jobs, imported },
+    rivalry: warnings,
     warnings: [...warnings, ...routeWarning(workspace, above.MAILTO)],
   };
 }

@@ -1,10 +1,13 @@
 // The operator's own lines that start one of the workspace's jobs.
 import path from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { isBuiltin } from '../../store/builtin-loops.ts';
+import type { JobConfig } from '../../store/config/schema.ts';
 import { resolvePath, type Workspace } from '../../store/workspace.ts';
-import { type Entry, type Site, siteOf } from './entries.ts';
-import type { MarkedLine } from './marks.ts';
+import { type Entry, entriesOf, type Site, siteOf } from './entries.ts';
+import { type MarkedLine, markedJobs } from './marks.ts';
 import { fingerprint, type Origins } from './origins.ts';
+import { sortVariables } from './secret-variables.ts';
 import { pathIn, tokenize, unquote } from './shell.ts';
 import { type JobLine, splitInput } from './syntax.ts';
 
@@ -41,40 +44,54 @@ export function startsJob(workspace: Workspace, site: Site, line: JobLine, job: 
   return siteOf({ home }).id === site.id;
 }
 
-export type Sifted = { entries: Entry[]; warnings: string[] };
+/**
+ * Whether a job stands for a line: it was imported from it, or says the same. While a job's own line is still there as
+ * a comment, the same words under other variables are another job.
+ */
+export function standsFor(
+  job: string,
+  settings: JobConfig,
+  line: JobLine,
+  origins: Origins,
+  marked: string[],
+): boolean {
+  const sameVariables = (): boolean => isDeepStrictEqual(sortVariables(line.above).plain, { ...settings.env });
+  if (Object.hasOwn(origins.lines, job)) {
+    return origins.lines[job] === fingerprint(line) && (!marked.includes(job) || sameVariables());
+  }
+  const sameWords = settings.schedule === line.schedule && settings.command === commandOf(line);
+  return sameWords && (settings.cwd ?? '~') === '~' && (settings.env === undefined || sameVariables());
+}
 
 /** Leaves out each job that a line certainly starts already, and warns of those that one may. */
 export function withoutRivals(
   workspace: Workspace,
-  all: Entry[],
   lines: readonly MarkedLine[],
   origins: Origins,
-): Sifted {
+): { entries: Entry[]; warnings: string[] } {
   const site = siteOf(workspace);
-  const theirs = operatorsJobs(lines).map((line) => ({ line, print: fingerprint(line), calls: ownCall(line)?.job }));
+  const marked = markedJobs(lines, site);
+  const theirs = operatorsJobs(lines).map((line) => ({
+    line,
+    calls: ownCall(line)?.job,
+    bare: commandOf(line).split(/\s+[\d&]?>/)[0],
+  }));
   const warnings: string[] = [];
-  const entries = all.filter(({ job, schedule, settings: { command } }) => {
-    const alike = theirs.filter(({ line }) => typeof command === 'string' && commandOf(line).includes(command.trim()));
+  const entries = entriesOf(workspace.config).filter(({ job, settings }) => {
     const wrapper = theirs.find(({ line, calls }) => calls === job && startsJob(workspace, site, line, job));
-    const original =
-      theirs.find(({ print }) => print === origins[job]) ??
-      alike.find(({ line }) => line.schedule === schedule && commandOf(line) === command);
-    const rival = wrapper ?? original;
+    const rival = wrapper ?? theirs.find(({ line }) => standsFor(job, settings, line, origins, marked));
+    const suspect = theirs.find(({ bare, calls }) => calls === job || bare === settings.command);
     if (rival) {
-      const next = wrapper ? 'Delete that line and install again.' : 'Take it over with "loopkeeper import crontab".';
       warnings.push(
-        `${job} is left out, or it would be scheduled twice: crontab line ${rival.line.number} runs it. ${next}`,
+        `${job} is left out, or it would be scheduled twice: crontab line ${rival.line.number} runs it. ` +
+          `Delete that line and install again${wrapper ? '' : ', or take it over with "loopkeeper import crontab"'}.`,
       );
-      return false;
-    }
-    const suspect =
-      alike.find(({ line }) => commandOf(line).split(/\s+\d?>/)[0] === command) ??
-      theirs.find(({ calls }) => calls === job);
-    if (suspect)
+    } else if (suspect) {
       warnings.push(
         `${job} may be scheduled twice: crontab line ${suspect.line.number} looks like it. If so, delete that line.`,
       );
-    return true;
+    }
+    return !rival;
   });
   return { entries, warnings };
 }

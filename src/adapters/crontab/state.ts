@@ -28,7 +28,7 @@ export async function schedulerState(workspace: Workspace): Promise<SchedulerSta
   try {
     const tools = toolsInPlace(workspace, installed);
     if (installed.scheduler === 'cron') return (await import('./install.ts')).cronState(workspace, tools);
-    return 'unreadable';
+    return (await import('../systemd/install.ts')).systemdState(workspace, tools);
   } catch {
     return 'unreadable';
   }

@@ -1,7 +1,9 @@
 import { actionGate } from '../commands/action-gate.ts';
 import { budgetAuditCommand } from '../commands/budget-audit.ts';
 import { configCommand } from '../commands/config.ts';
+import { crontabCommand } from '../commands/crontab.ts';
 import { approveCommand, denyCommand, undoCommand } from '../commands/decide.ts';
+import { importCommand } from '../commands/import.ts';
 import { init } from '../commands/init.ts';
 import { loopRunCommand } from '../commands/loop-run.ts';
 import { pauseCommand, resumeCommand } from '../commands/pause.ts';
@@ -10,12 +12,14 @@ import { proposals } from '../commands/proposals.ts';
 import { review } from '../commands/review.ts';
 import { logs, runs } from '../commands/runs.ts';
 import { scheduleGate } from '../commands/schedule-gate.ts';
+import { systemdCommand } from '../commands/systemd.ts';
 import { verify } from '../commands/verify.ts';
 import { why } from '../commands/why.ts';
 import { type Definition, runProgram } from '../program.ts';
 
 const GROUPS: Record<string, Definition[]> = {
   'Start here:': [init, runs, logs, pauseCommand, resumeCommand],
+  'Scheduling:': [crontabCommand, importCommand, systemdCommand],
   'Changes:': [proposals, review, approveCommand, denyCommand, undoCommand, why],
   'Loops (each is also a binary of its own):': [loopRunCommand, scheduleGate, budgetAuditCommand, proposalApplyCommand],
   'Checks:': [configCommand, verify, actionGate],

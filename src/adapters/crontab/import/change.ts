@@ -1,0 +1,68 @@
+// An import, or its undoing, worked out in full before anything is written.
+import { type ConfigChange, editConfigText, rewriteConfig } from '../../../store/config/edit.ts';
+import { parseConfig } from '../../../store/config/parse.ts';
+import type { Config } from '../../../store/config/schema.ts';
+import { fault } from '../../../store/errors.ts';
+import type { Workspace } from '../../../store/workspace.ts';
+import type { Origins } from '../origins.ts';
+import type { Installation } from '../record.ts';
+import { looksSecret } from '../secret-variables.ts';
+import { parseCrontab, rowsOf } from '../syntax.ts';
+import type { Table } from '../table.ts';
+
+export type Edit = { before: string; after: string };
+
+export type Change = {
+  table: Table;
+  crontab: Edit;
+  config: Edit;
+  origins: Origins;
+  /** Undefined when the crontab is left without a block. */
+  installation: Omit<Installation, 'since'> | undefined;
+  warnings: string[];
+};
+
+export const differs = ({ before, after }: Edit): boolean => before !== after;
+
+export const draftConfig = (workspace: Workspace, changes: readonly ConfigChange[]): Edit & { config: Config } =>
+  rewriteConfig({ ...workspace, dryRun: true }, (before, file) => {
+    const after = editConfigText(before, changes, file);
+    return { after, config: parseConfig(after, file) };
+  });
+
+/** The operator agreed to one particular change, so a config that was edited meanwhile is not merged with it. */
+export function saveConfig(workspace: Workspace, edit: Edit): void {
+  rewriteConfig(workspace, (before, file) => {
+    if (before !== edit.before) throw fault(`Something else has just changed ${file}. Run this again.`);
+    return { after: edit.after, config: undefined };
+  });
+}
+
+/** A secret is shown by its name alone, however short or unlike a credential it is. */
+function masked(row: string): string {
+  const [line] = parseCrontab(row);
+  return line?.kind === 'variable' && looksSecret(line.name, line.value) ? `${line.name}=[redacted]` : row;
+}
+
+/** The lines that go and the lines that come, in order. Empty when there are none. */
+export function describeEdit(name: string, edit: Edit): string {
+  if (!differs(edit)) return '';
+  const [old, fresh] = [rowsOf(edit.before), rowsOf(edit.after)];
+  // Each cell holds how many lines the rest of the two texts have in common.
+  const width = fresh.length + 1;
+  const common = new Uint32Array((old.length + 1) * width);
+  const at = (i: number, j: number): number => common[i * width + j] ?? 0;
+  for (let i = old.length - 1; i >= 0; i -= 1) {
+    for (let j = fresh.length - 1; j >= 0; j -= 1) {
+      common[i * width + j] = old[i] === fresh[j] ? at(i + 1, j + 1) + 1 : Math.max(at(i + 1, j), at(i, j + 1));
+    }
+  }
+  const shown = [`${name}:`];
+  for (let [i, j] = [0, 0]; i < old.length || j < fresh.length; ) {
+    if (old[i] === fresh[j]) [i, j] = [i + 1, j + 1];
+    else if (j === fresh.length || (i < old.length && at(i + 1, j) >= at(i, j + 1)))
+      shown.push(`- ${masked(old[i++] ?? '')}`);
+    else shown.push(`+ ${masked(fresh[j++] ?? '')}`);
+  }
+  return shown.join('\n');
+}

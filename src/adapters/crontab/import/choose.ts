@@ -1,0 +1,100 @@
+// Which lines become which jobs.
+import { isDeepStrictEqual, parseEnv } from 'node:util';
+import { isBuiltin } from '../../../store/builtin-loops.ts';
+import type { JobConfig } from '../../../store/config/schema.ts';
+import type { Workspace } from '../../../store/workspace.ts';
+import { localDaemon } from '../daemon.ts';
+import { fingerprint, type Origins } from '../origins.ts';
+import { standsFor } from '../rivals.ts';
+import { withSecret } from '../secret-variables.ts';
+import type { JobLine, Variables } from '../syntax.ts';
+import { type Crossing, crossing } from '../zones.ts';
+import { type Clocks, type Converted, convertLine, type Refused } from './convert.ts';
+
+export type Taken = Converted & { line: JobLine; existing: JobConfig | undefined };
+
+export type Choice = { taken: Taken[]; refused: (Refused & { line: JobLine })[]; envFile: string };
+
+type Situation = {
+  origins: Origins;
+  /** The jobs whose lines are already comments in the crontab. */
+  marked: string[];
+  envFile: string;
+  /** Given when lines are wrapped in place: says whether one's wrapped form is short enough. */
+  fitsInPlace: ((job: Converted) => boolean) | undefined;
+};
+
+function clocksOf({ config, now }: Workspace): Clocks {
+  const daemon = localDaemon();
+  const known = new Map<string, Crossing>();
+  function toWorkspace(zone: string): Crossing {
+    const found = known.get(zone) ?? crossing(zone, config.timezone ?? daemon.zone, now());
+    known.set(zone, found);
+    return found;
+  }
+  return { daemon, toWorkspace };
+}
+
+function addSecrets(envFile: string, secrets: Variables): string | Refused {
+  let text = envFile;
+  for (const [name, value] of Object.entries(secrets)) {
+    const held = (parseEnv(text) as Variables)[name];
+    if (held === value) continue;
+    if (held !== undefined)
+      return { why: `its ${name} is not the one that .env has. Rename one, or make them the same` };
+    const longer = /^\w+$/.test(name) ? withSecret(text, name, value) : undefined;
+    if (longer === undefined) return { why: `its ${name} cannot be written to .env so that it reads back the same` };
+    text = longer;
+  }
+  return text;
+}
+
+/** Lines that would share a name each get a mark of their own, so that their order does not matter. */
+function withNames(
+  found: (Converted & { line: JobLine })[],
+  jobs: Record<string, JobConfig>,
+  situation: Situation,
+): Taken[] {
+  const { origins, marked } = situation;
+  const claimed = new Set<string>();
+  // A name is also a file's name, and macOS does not tell case apart.
+  const used = new Set(Object.keys(jobs).map((job) => job.toLowerCase()));
+  const isFree = (name: string): boolean => !used.has(name) && !isBuiltin(name);
+  return found.map((each) => {
+    const isSame = ([job, settings]: [string, JobConfig]): boolean =>
+      standsFor(job, settings, each.line, origins, marked) ||
+      (['schedule', 'command', 'cwd', 'env', 'stdoutFile'] as const).every((key) =>
+        isDeepStrictEqual(settings[key], each.settings[key]),
+      );
+    const [known, existing] = Object.entries(jobs).find((entry) => !claimed.has(entry[0]) && isSame(entry)) ?? [];
+    const long = `${each.name}-${fingerprint(each.line).slice(0, 4)}`;
+    const isShared = found.some((other) => other !== each && other.name === each.name);
+    let name = known ?? (isShared || !isFree(each.name) ? long : each.name);
+    for (let copy = 2; !known && !isFree(name); copy += 1) name = `${long}-${copy}`;
+    claimed.add(name);
+    used.add(name);
+    return { ...each, name, existing };
+  });
+}
+
+export function chooseJobs(workspace: Workspace, lines: readonly JobLine[], situation: Situation): Choice {
+  const { fitsInPlace } = situation;
+  const clocks = clocksOf(workspace);
+  const refused: Choice['refused'] = [];
+  let { envFile } = situation;
+  const found = lines.flatMap((line) => {
+    const refuse = ({ why }: Refused): never[] => {
+      refused.push({ line, why });
+      return [];
+    };
+    const job = convertLine(line, clocks, fitsInPlace !== undefined);
+    if ('why' in job) return refuse(job);
+    if (fitsInPlace?.(job) === false)
+      return refuse({ why: 'wrapped, it would be too long for cron. Move its command to a script' });
+    const longer = addSecrets(envFile, job.secrets);
+    if (typeof longer !== 'string') return refuse(longer);
+    envFile = longer;
+    return [{ ...job, line }];
+  });
+  return { taken: withNames(found, workspace.config.jobs ?? {}, situation), refused, envFile };
+}
