@@ -202,7 +202,9 @@ describe('the reference', () => {
       const shown = value === undefined ? otherwise : `\`${value}\``;
       return shown ? [`| \`${key.replace('jobs.NAME.', '')}\` | ${shown} | ${about} |`] : [];
     });
-    expect(rows.filter((row) => !inCheckout('docs/config.md').includes(row))).toEqual([]);
+    // The formatter pads the cells.
+    const page = inCheckout('docs/config.md').replace(/ +/g, ' ');
+    expect(rows.filter((row) => !page.includes(row))).toEqual([]);
   });
 
   test('loopkeeper.schema.json is current', () => {
@@ -219,7 +221,7 @@ describe('the reference', () => {
 
   test("the gate's bundle holds no description", () => {
     const { about } = DESCRIPTIONS['jobs.NAME.watch'];
-    const holds = (name) => inCheckout(`dist/${name}.cjs`).replaceAll('\\\n', '').includes(about);
+    const holds = (name) => inCheckout(`dist/${name}.bundle.js`).includes(about);
     expect(['loopkeeper', 'schedule-gate', 'loop-run'].map(holds)).toEqual([true, false, false]);
   });
 });

@@ -32,6 +32,13 @@ const get: Definition = (command, context) => {
   );
 };
 
+/** A crontab line holds no command, only the job's name, so a command matters to it only by being there. */
+function shapesCronLine([top, , setting]: readonly string[], cameOrWent: boolean): boolean {
+  if (top !== 'jobs') return top === 'timezone';
+  if (setting === 'command' || setting === 'cwd') return cameOrWent;
+  return setting === undefined || ['schedule', 'enabled', 'quiet', 'catchUp'].includes(setting);
+}
+
 async function change(command: Command, context: Context, typedKey: string, text?: string): Promise<void> {
   const options = command.optsWithGlobals<CommonOptions>();
   const { changeSetting } = await import('../../actions/settings.ts');
@@ -48,8 +55,7 @@ async function change(command: Command, context: Context, typedKey: string, text
       ? ['Would set', 'Would remove', 'would end']
       : ['Set', 'Removed', 'ends'];
     const what = value === undefined ? `${removed} ${key} from` : `${set} ${key} to ${inline(value)} in`;
-    const needsCron =
-      /^(timezone$|jobs($|\.))/.test(key) && ['schedule', 'quiet', 'catchUp', undefined].includes(path[2]);
+    const needsCron = shapesCronLine(path, old === undefined || value === undefined);
     const lines = [
       `${what} ${file}${old === undefined ? '' : ` (was ${inline(old)})`}.`,
       ...ended.map((row) => `That ${ends} the tuned ${row.field} of ${row.job}, which was ${row.value}.`),

@@ -3,6 +3,7 @@ import { budgetAuditCommand } from '../commands/budget-audit.ts';
 import { configCommand } from '../commands/config.ts';
 import { crontabCommand } from '../commands/crontab.ts';
 import { approveCommand, denyCommand, undoCommand } from '../commands/decide.ts';
+import { doctorCommand } from '../commands/doctor.ts';
 import { importCommand } from '../commands/import.ts';
 import { init } from '../commands/init.ts';
 import { loopRunCommand } from '../commands/loop-run.ts';
@@ -22,7 +23,7 @@ const GROUPS: Record<string, Definition[]> = {
   'Scheduling:': [crontabCommand, importCommand, systemdCommand],
   'Changes:': [proposals, review, approveCommand, denyCommand, undoCommand, why],
   'Loops (each is also a binary of its own):': [loopRunCommand, scheduleGate, budgetAuditCommand, proposalApplyCommand],
-  'Checks:': [configCommand, verify, actionGate],
+  'Checks:': [doctorCommand, configCommand, verify, actionGate],
 };
 
 void runProgram((program, context) => {

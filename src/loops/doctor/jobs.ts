@@ -1,0 +1,53 @@
+import path from 'node:path';
+import type { JobConfig } from '../../store/config/schema.ts';
+import { count, some, usd } from '../../store/format.ts';
+import { shellWord } from '../../store/text.ts';
+import { resolvePath, type Workspace } from '../../store/workspace.ts';
+import { commandTroubles } from './commands.ts';
+import { type Finding, onlyWarn, orElse, problem, type Trouble } from './finding.ts';
+import { isFolder } from './programs.ts';
+import { placeOf, secretTroubles, variablesOf } from './surroundings.ts';
+
+function budgetTroubles({ config }: Workspace, { billing = 'api', maxRunUsd = 0 }: JobConfig): Trouble[] {
+  const daily = config.budget?.dailyUsd;
+  if (billing !== 'api' || daily === undefined || maxRunUsd <= daily) return [];
+  const message = `its maxRunUsd, ${usd(maxRunUsd)}, is over the daily budget of ${usd(daily)}, so it never starts.`;
+  return [problem(message, 'Lower maxRunUsd, or raise budget.dailyUsd.')];
+}
+
+function startTroubles(workspace: Workspace, job: string, settings: JobConfig): Trouble[] {
+  const { command, cwd = '.', env, secrets, stdoutFile, stderrFile } = settings;
+  const folder = resolvePath(cwd, workspace.home, workspace.env);
+  const missing = (what: string, name: string): Trouble[] =>
+    isFolder(name) ? [] : [problem(`${what} ${name} does not exist.`, `mkdir -p ${shellWord(name)}`)];
+  if (!isFolder(folder)) return [...missing('its folder', folder), ...secretTroubles(workspace, secrets)];
+  const outputs = [stdoutFile, stderrFile].flatMap((file) => (file ? resolvePath(file, folder, workspace.env) : []));
+  return [
+    ...(command ? commandTroubles(command, placeOf(workspace, job, folder), variablesOf(workspace, env)) : []),
+    ...outputs.flatMap((file) => missing("its output's folder", path.dirname(file))),
+    ...secretTroubles(workspace, secrets),
+  ];
+}
+
+/** Many jobs that lack the same program make one finding. */
+export function checkJobs(workspace: Workspace): Finding[] {
+  const jobs = Object.entries(workspace.config.jobs ?? {}).filter(([, { enabled }]) => enabled !== false);
+  const groups = new Map<string, { trouble: Trouble; names: Set<string> }>();
+  for (const [job, settings] of jobs) {
+    // Something else starts such a job, with a folder and an environment that cannot be seen from here.
+    const isOurs = settings.schedule !== undefined && settings.command !== undefined;
+    const troubles = startTroubles(workspace, job, settings).map((trouble) => (isOurs ? trouble : onlyWarn(trouble)));
+    for (const trouble of [...troubles, ...budgetTroubles(workspace, settings)]) {
+      const key = JSON.stringify(trouble);
+      groups.set(key, { trouble, names: (groups.get(key)?.names ?? new Set<string>()).add(job) });
+    }
+  }
+  return orElse(
+    [...groups.values()].map(({ trouble, names }) => ({
+      ...trouble,
+      message: `${some([...names], 5)}: ${trouble.message}`,
+      jobs: [...names],
+    })),
+    jobs.length === 0 ? 'None is declared and enabled.' : `Nothing is missing for ${count(jobs.length, 'job')}.`,
+  );
+}

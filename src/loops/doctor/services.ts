@@ -1,0 +1,84 @@
+// The outside things that the config names. Only the host is called, and it is only asked for its jobs.
+import { configuredHost } from '../../adapters/configured-host.ts';
+import { hasNotifier } from '../../adapters/crontab/plan.ts';
+import { WATCHDOG } from '../../store/builtin-loops.ts';
+import { SECOND } from '../../store/clock.ts';
+import type { Command } from '../../store/config/schema.ts';
+import { messageOf } from '../../store/errors.ts';
+import { count } from '../../store/format.ts';
+import { readSecrets } from '../../store/secrets.ts';
+import { secretsPath, type Workspace } from '../../store/workspace.ts';
+import { commandTroubles } from './commands.ts';
+import { type Finding, ok, onlyWarn, orElse, problem, type Trouble, warning } from './finding.ts';
+import { placeOf, secretTroubles, variablesOf } from './surroundings.ts';
+
+const HOST_PATIENCE_MS = 30 * SECOND;
+const VARIABLE = /\$\{(\w+)\}|\$(\w+)/g;
+
+const under = (key: string, troubles: Trouble[]): Trouble[] =>
+  troubles.map((trouble) => ({ ...trouble, message: `${key}: ${trouble.message}` }));
+
+/** The watchdog's line is where these commands have to work. */
+const loopCommandTroubles = (workspace: Workspace, command: Command | undefined): Trouble[] =>
+  command ? commandTroubles(command, placeOf(workspace, WATCHDOG), variablesOf(workspace)) : [];
+
+/** The URL is never shown, since it is often the secret. */
+function urlTroubles(workspace: Workspace, url: string | undefined): Trouble[] {
+  const names = [...(url ?? '').matchAll(VARIABLE)].map(([, braced, bare]) => braced ?? bare ?? '');
+  const missing = secretTroubles(workspace, names);
+  if (url === undefined || names.length === 0 || missing.length > 0) return missing;
+  const secrets = readSecrets(secretsPath(workspace));
+  const filled = url.replace(VARIABLE, (_, braced, bare) => secrets[braced ?? bare] ?? '');
+  if (URL.canParse(filled) && /^https?:$/.test(new URL(filled).protocol)) return [];
+  return [problem('this does not come to an http or https URL.', `Correct ${names.join(', ')} in .env.`)];
+}
+
+export function checkNotifier(workspace: Workspace): Finding[] {
+  const { notify: { command, secrets, webhook } = {}, watchdog } = workspace.config;
+  const noRoute = warning(
+    'No notifier is set, so alerts reach you only if cron mails its output.',
+    'Set notify.command or notify.webhook, then run "loopkeeper alerts test".',
+  );
+  const troubles = [
+    ...(hasNotifier(workspace) ? [] : [noRoute]),
+    ...under('notify.command', loopCommandTroubles(workspace, command)),
+    ...under('notify.secrets', secretTroubles(workspace, secrets)),
+    ...under('notify.webhook', urlTroubles(workspace, webhook)),
+    ...under('watchdog.heartbeat', urlTroubles(workspace, watchdog?.heartbeat)),
+  ];
+  return orElse(troubles, 'The notifier is set up. Nothing was sent; "loopkeeper alerts test" tries it.');
+}
+
+export async function checkHost(workspace: Workspace): Promise<Finding[]> {
+  const { command } = workspace.config.hosts?.openclaw ?? {};
+  const unstartable = under('hosts.openclaw.command', loopCommandTroubles(workspace, command));
+  if (unstartable.some(({ status }) => status === 'problem')) return unstartable;
+
+  const remarks: Trouble[] = [];
+  const warn = (message: string): void => void remarks.push(warning(message, 'Correct that job in OpenClaw.'));
+  const env = { ...workspace.env, PATH: placeOf(workspace, WATCHDOG).path };
+  const patience = AbortSignal.timeout(HOST_PATIENCE_MS);
+  const host = configuredHost({ ...workspace, env, warn }, patience);
+  if (!host) return [ok('None is set.')];
+  try {
+    return [ok(`OpenClaw has ${count((await host.jobs()).length, 'job')}.`), ...unstartable, ...remarks];
+  } catch (error) {
+    const cause = patience.aborted ? `OpenClaw gave no answer in ${HOST_PATIENCE_MS / SECOND} s.` : messageOf(error);
+    const fix = command
+      ? "Start OpenClaw's gateway, or correct hosts.openclaw.command."
+      : 'Correct hosts.openclaw.dir.';
+    return [problem(cause, fix)];
+  }
+}
+
+/** Nothing here can stop a job, because no command calls a model yet. */
+export function checkModel(workspace: Workspace): Finding[] {
+  const { model } = workspace.config;
+  if (!model) return [ok('None is set, and no command needs one.')];
+  const troubles = [
+    ...(model.backend === 'claude-code' ? loopCommandTroubles(workspace, ['claude']) : []),
+    ...(model.backend === 'anthropic' ? secretTroubles(workspace, ['ANTHROPIC_API_KEY']) : []),
+    ...under('model.baseUrl', urlTroubles(workspace, model.baseUrl)),
+  ];
+  return orElse(troubles.map(onlyWarn), 'Its settings lack nothing. It was not called.');
+}
