@@ -227,6 +227,15 @@ describe('from a file', () => {
     expect([box.tab(), box.read('cron'), box.jobs()]).toEqual(['@daily date\n@daily other\n', file, {}]);
   });
 
+  test('a job is still known after its variables are edited, and a changed line is pointed out', async () => {
+    const box = cronbox({ cron: 'A=x\n@daily date\n' }, 'A=y\n@daily date\n');
+    await box.run(`${IMPORT} cron`);
+    expect(box.jobs().date.env).toEqual({ A: 'y' });
+    expect((await box.run(`${IMPORT} cron --json`)).json.changed).toBe(false);
+    box.write('cron', '@hourly date\n');
+    expect((await box.run('loopkeeper import crontab cron')).stdout).toContain('date has the same command');
+  });
+
   test('--in-place wraps them there, and --remove unwraps them', async () => {
     const file = `${TABLE}@hourly cat%100\\% it's\n`;
     const box = cronbox({ cron: file });

@@ -19,6 +19,8 @@ type Situation = {
   origins: Origins;
   /** The jobs whose lines are already comments in the crontab. */
   marked: string[];
+  /** False for a line that is only in a file: there, one that was imported is not turned into a comment. */
+  isInstalled(line: JobLine): boolean;
   envFile: string;
   /** Given when lines are wrapped in place: says whether one's wrapped form is short enough. */
   fitsInPlace: ((job: Converted) => boolean) | undefined;
@@ -55,14 +57,14 @@ function withNames(
   jobs: Record<string, JobConfig>,
   situation: Situation,
 ): Taken[] {
-  const { origins, marked } = situation;
+  const { origins, marked, isInstalled } = situation;
   const claimed = new Set<string>();
   // A name is also a file's name, and macOS does not tell case apart.
   const used = new Set(Object.keys(jobs).map((job) => job.toLowerCase()));
   const isFree = (name: string): boolean => !used.has(name) && !isBuiltin(name);
   return found.map((each) => {
     const isSame = ([job, settings]: [string, JobConfig]): boolean =>
-      standsFor(job, settings, each.line, origins, marked) ||
+      standsFor(job, settings, each.line, origins, isInstalled(each.line) ? marked : []) ||
       (['schedule', 'command', 'cwd', 'env', 'stdoutFile'] as const).every((key) =>
         isDeepStrictEqual(settings[key], each.settings[key]),
       );
@@ -73,7 +75,10 @@ function withNames(
     for (let copy = 2; !known && !isFree(name); copy += 1) name = `${long}-${copy}`;
     claimed.add(name);
     used.add(name);
-    return { ...each, name, existing };
+    const [twin] =
+      Object.entries(jobs).find(([, { command }]) => isDeepStrictEqual(command, each.settings.command)) ?? [];
+    const notes = twin && !known ? [`${twin} has the same command. If this line replaces it, delete that job`] : [];
+    return { ...each, name, existing, notes: [...each.notes, ...notes] };
   });
 }
 

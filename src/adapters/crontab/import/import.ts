@@ -67,11 +67,7 @@ function commentOut(lines: MarkedLine[], taken: Taken[], site: Site, wrap?: (job
     }
     const kept = keptIn(line.raw, site);
     // The line was pasted in again beside its own comment. Putting both back would double it.
-    if (
-      kept?.kind === 'job' &&
-      taken.some(({ name, line }) => name === kept.name && lines.some((each) => each === line))
-    )
-      return [];
+    if (kept?.kind === 'job' && lines.some((each) => jobAt.get(each)?.name === kept.name)) return [];
     if (line.kind !== 'variable') return [line.raw];
     const { name, value, raw } = line;
     const users = lines
@@ -83,6 +79,25 @@ function commentOut(lines: MarkedLine[], taken: Taken[], site: Site, wrap?: (job
       keptMark(site, { kind: 'secret', name, original: raw.slice(0, at) + MOVED + raw.slice(at + value.length) }),
     ];
   });
+}
+
+/**
+ * The source's lines, each with its number there. Where one is also installed, the installed line stands in for it:
+ * that is what has been running, and what has to go.
+ */
+function linesToTake(offered: MarkedLine[], installed: MarkedLine[], site: Site): Map<JobLine, number> {
+  const unmatched = new Set(operatorsJobs(installed));
+  const wrappedBefore = markedJobs(offered, site);
+  const fresh = operatorsJobs(offered).filter((line) => !wrappedBefore.includes(ownCall(line)?.job ?? ''));
+  return new Map(
+    fresh.map((line) => {
+      const twin = [...unmatched].find(
+        (each) => each.schedule === line.schedule && each.command.trim() === line.command.trim(),
+      );
+      if (twin) unmatched.delete(twin);
+      return [twin ?? line, line.number];
+    }),
+  );
 }
 
 export function planImport(workspace: Workspace, { source, table, inPlace }: Request): Import {
@@ -97,29 +112,20 @@ export function planImport(workspace: Workspace, { source, table, inPlace }: Req
   const offered = source === table ? lines : markedLines(source.read(), source.name);
   const marked = markedJobs(lines, site);
 
-  // Where a file's line is also installed, the installed one is what has been running, and what has to go.
-  const live = new Set(operatorsJobs(lines));
-  const numbers = new Map<JobLine, number>();
-  const wrappedBefore = markedJobs(offered, site);
-  for (const line of operatorsJobs(offered).filter((each) => !wrappedBefore.includes(ownCall(each)?.job ?? ''))) {
-    const twin = [...live].find(
-      (each) => each.schedule === line.schedule && each.command.trim() === line.command.trim(),
-    );
-    if (twin) live.delete(twin);
-    numbers.set(twin ?? line, line.number);
-  }
-
+  const numbers = linesToTake(offered, lines, site);
   const envBefore = readEnvFile(secretsPath(workspace));
   const longestName = (job: Converted): Converted => ({ ...job, name: `${job.name}-0000-00` });
   const fitsInPlace = inPlace ? (job: Converted) => fitsCron(wrapped(longestName(job), site, tools)) : undefined;
+  const isInstalled = (line: JobLine): boolean => lines.some((each) => each === line);
   const choice = chooseJobs(workspace, [...numbers.keys()], {
     origins: known,
     marked,
+    isInstalled,
     envFile: envBefore,
     fitsInPlace,
   });
   const isDone = ({ existing, line }: Taken): boolean =>
-    existing !== undefined && existing.enabled !== false && !lines.some((each) => each === line);
+    existing !== undefined && existing.enabled !== false && !isInstalled(line);
   const taken = choice.taken.filter((job) => !isDone(job));
 
   const edit = draftConfig(
