@@ -52,7 +52,8 @@ say('Now the job passes, and the change is on probation.');
 run('loop-run digest');
 run('loopkeeper why digest');
 
-say('All of it is on record.');
+say('One screen shows every job, and all of it is on record.');
+run('loopkeeper status');
 run('loopkeeper verify');
 
 say('Files to look at');

@@ -10,7 +10,7 @@ import { type Action, subjectOf } from '../store/ledgers/actions.ts';
 import { openRuns } from '../store/ledgers/run-queries.ts';
 import type { Store } from '../store/store.ts';
 import { oneLine } from '../store/text.ts';
-import { requireGoodConfig } from '../store/workspace.ts';
+import { requireGoodConfig, type Workspace } from '../store/workspace.ts';
 import { writeJournal } from './journal.ts';
 import { handlerFor } from './kinds/handlers.ts';
 import { enact, isBusy, reconcile, type Step } from './lifecycle.ts';
@@ -37,13 +37,18 @@ export function findAction(store: Store, prefix: string): Action {
   return (action.joins && actionById(store, action.joins)) || action;
 }
 
+const insideJob = (job = 'a job'): Error => refusal(`This is running inside ${job}, and only the operator may do it.`);
+
+/** The half of `requireOperator` that needs no ledger. */
+export function requireOutsideRun({ env }: Workspace): void {
+  if (env[RUN_VARIABLE]) throw insideJob(env.LOOPKEEPER_JOB);
+}
+
 /** An agent that could approve its own proposals would have no limits. Clearing the variable does not hide it. */
 export function requireOperator(store: Store): void {
+  requireOutsideRun(store);
   const inside = openRuns(store).find((run) => treeOfRun(store, run)().some(({ pid }) => pid === process.pid));
-  if (inside || store.env[RUN_VARIABLE]) {
-    const job = inside?.job ?? store.env.LOOPKEEPER_JOB ?? 'a job';
-    throw refusal(`This is running inside ${job}. A wrapped job cannot approve, deny or undo; only the operator can.`);
-  }
+  if (inside) throw insideJob(inside.job);
 }
 
 function standsAs(action: Action): string {

@@ -2,6 +2,7 @@ import { DAY } from '../store/clock.ts';
 import { count } from '../store/format.ts';
 import { actionsIn } from '../store/ledgers/action-queries.ts';
 import type { Action } from '../store/ledgers/actions.ts';
+import type { Store } from '../store/store.ts';
 import type { Workspace } from '../store/workspace.ts';
 import { handlerFor } from './kinds/handlers.ts';
 import { record, type Step } from './lifecycle.ts';
@@ -13,6 +14,14 @@ const expireDays = ({ config }: Workspace): number => config.review?.expireDays 
 
 export const expiryOf = (workspace: Workspace, pending: Action): number =>
   Date.parse(pending.ts) + expireDays(workspace) * DAY;
+
+/** What waits for the operator. One that has expired no longer does, even before that is recorded. */
+export function waitingActions(store: Store): Action[] {
+  const isWaiting = (action: Action): boolean => action.state === 'pending' || action.by === 'operator';
+  return actionsIn(store, 'pending', 'applying').filter(
+    (action) => isWaiting(action) && store.now() < expiryOf(store, action),
+  );
+}
 
 /** The step that ends a pending action which has waited too long, or which the world has moved past. */
 export function lapse(scene: Scene, action: Action): Step | undefined {

@@ -11,6 +11,10 @@ export type HostJob = HostRef & {
   defaultTimeoutSeconds: number;
   /** Why its limit is not ours to change, if it is not. */
   untunable: string | undefined;
+  /** The host made it for its own upkeep. */
+  internal?: boolean;
+  lastRunAt?: number;
+  runningSince?: number;
 };
 
 /** Another scheduler, whose jobs we watch and tune but do not run. A call that fails throws a fault. */

@@ -1,6 +1,7 @@
 // How runs and actions are put in a line, wherever they are shown.
 import { headline } from '../actions/proposal.ts';
-import { wallClock, type Zone } from '../store/clock.ts';
+import type { Alert } from '../alerts/state.ts';
+import { iso, wallClock, type Zone } from '../store/clock.ts';
 import { count, duration, usd } from '../store/format.ts';
 import { type ActionState, type Decision, type Proposal, proposalOf } from '../store/ledgers/actions.ts';
 import { type Launch, startOf } from '../store/ledgers/run-queries.ts';
@@ -42,3 +43,8 @@ export function actionJson(action: Proposal & Decision & { ts: string }, state: 
 }
 
 export const actionLine = (action: Proposal): string => `${action.id} ${headline(action)}`;
+
+export function alertJson({ id, kind, name, message, raisedAt, times, acknowledged, snoozedUntil }: Alert): object {
+  const snoozed = snoozedUntil === undefined ? null : iso(snoozedUntil);
+  return { id, kind, name, message, raisedAt: iso(raisedAt), timesSent: times, acknowledged, snoozedUntil: snoozed };
+}

@@ -2,7 +2,7 @@
 import { DAY, SECOND } from '../store/clock.ts';
 import type { Queries } from '../store/ledger-index.ts';
 import { finishedRuns, startOf } from '../store/ledgers/run-queries.ts';
-import type { LimitField, RunFinished } from '../store/ledgers/runs.ts';
+import { isError, type LimitField, type RunFinished } from '../store/ledgers/runs.ts';
 import type { Job } from './roster.ts';
 
 /** The window counts back from the job's newest run, so a job that has been off for a while keeps its history. */
@@ -26,6 +26,11 @@ export type Use = { at: number; cut: boolean; value: number; least: number };
 export const recentRuns = (index: Queries, { key }: Job): RunFinished[] => finishedRuns(index, key, LOOK_BACK_RUNS);
 
 export const isHealthy = (run: RunFinished): boolean => run.status === 'ok' && !run.idle;
+
+export const hasFailed = (run: RunFinished): boolean => isError(run) || run.status === 'timeout';
+
+/** Errors that differ only in numbers and ids are the same error. */
+export const errorShape = (error: string): string => error.replace(/\b[0-9a-f-]{8,}\b|\d+/gi, '#');
 
 export const wasCut = (run: RunFinished, field: LimitField): boolean =>
   field === 'timeoutSeconds' ? run.status === 'timeout' : run.truncated === true;

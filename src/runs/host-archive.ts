@@ -1,9 +1,11 @@
 import type { Host, HostJob } from '../adapters/host.ts';
 import { HOUR } from '../store/clock.ts';
+import { readText, replaceFile } from '../store/files.ts';
 import { hasRun, newestHostRun, startOf } from '../store/ledgers/run-queries.ts';
 import { runLedger } from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
-import { oneLine } from '../store/text.ts';
+import { oneLine, tryJson } from '../store/text.ts';
+import { statePath } from '../store/workspace.ts';
 
 const BATCH = 1000;
 
@@ -31,5 +33,14 @@ export async function syncHost(store: Store, host: Host): Promise<HostJob[]> {
       store.append(runLedger, ...fresh.slice(i, i + BATCH).filter(({ run }) => !hasRun(store, run))),
     );
   }
+  if (!store.dryRun) replaceFile(jobsCache(store), JSON.stringify(jobs));
   return jobs;
+}
+
+const jobsCache = (store: Store): string => statePath(store, 'host-jobs.json');
+
+/** The configured host's jobs as they were last read, for what cannot wait seconds on the host. */
+export function lastReadHostJobs(store: Store): HostJob[] | undefined {
+  const jobs = store.config.hosts?.openclaw && tryJson(readText(jobsCache(store)) ?? '');
+  return Array.isArray(jobs) ? jobs : undefined;
 }

@@ -1,24 +1,17 @@
-import { usageError } from '../store/errors.ts';
 import type { OpenRun } from '../store/ledgers/run-queries.ts';
-import { type Env, readSecrets } from '../store/secrets.ts';
-import { declaredJob, secretsPath, type Workspace } from '../store/workspace.ts';
+import type { Env } from '../store/secrets.ts';
+import { declaredJob, namedSecrets, type Workspace } from '../store/workspace.ts';
 import { RUN_VARIABLE } from './process-tree.ts';
 import { usagePath } from './run-files.ts';
 
 /** The caller's environment, plus what the job declares and what tells it its limits. */
 export function jobEnv(workspace: Workspace, run: OpenRun): Env {
-  const { env, secrets: named = [], maxRunUsd } = declaredJob(workspace, run.job) ?? {};
+  const { env, secrets, maxRunUsd } = declaredJob(workspace, run.job) ?? {};
   const { timeoutSeconds, maxOutputTokens } = run.limits;
-  const available = named.length > 0 ? readSecrets(secretsPath(workspace)) : {};
-  const secrets = named.map((name) => {
-    const value = available[name] ?? workspace.env[name];
-    if (value === undefined) throw usageError(`its secret ${name} is not in ${secretsPath(workspace)}`);
-    return [name, value];
-  });
   return {
     ...workspace.env,
     ...env,
-    ...Object.fromEntries(secrets),
+    ...namedSecrets(workspace, secrets),
     ...(maxOutputTokens === null ? {} : { CLAUDE_CODE_MAX_OUTPUT_TOKENS: String(maxOutputTokens) }),
     LOOPKEEPER_HOME: workspace.home,
     LOOPKEEPER_JOB: run.job,

@@ -38,16 +38,22 @@ export function treeOfRun(workspace: Workspace, run: OpenRun): Tree {
   return treeOf({ run: run.run, wrapper: run.wrapper, leader, lockFile: lockFile(workspace, run.job), watched: false });
 }
 
-export function livenessOf(workspace: Workspace, run: OpenRun): Liveness {
+/** Looking takes the lock for an instant, so it is done under the write lock, where it cannot turn a start away. */
+function isLocked(store: Store, { job, run }: OpenRun): boolean {
+  const file = lockFile(store, job);
+  return store.transact(() => holderOf(file)?.run === run && isFlocked(store, file));
+}
+
+export function livenessOf(store: Store, run: OpenRun): Liveness {
   if (run.boot === bootId()) {
     if (isAlive(run.wrapper)) return 'supervised';
-    const leader = leaderOf(workspace, run);
+    const leader = leaderOf(store, run);
     if (leader && isAlive(leader)) return 'unsupervised';
-    const keeps = leader && declaredJob(workspace, run.job)?.keepLeftovers;
-    if (!keeps && treeOfRun(workspace, run)().length > 0) return leader ? 'abandoned' : 'unsupervised';
+    const keeps = leader && declaredJob(store, run.job)?.keepLeftovers;
+    if (!keeps && treeOfRun(store, run)().length > 0) return leader ? 'abandoned' : 'unsupervised';
   }
   // The pids of another container mean nothing here, but its lock does.
-  return isFlocked(workspace, lockFile(workspace, run.job)) ? 'unsupervised' : 'gone';
+  return isLocked(store, run) ? 'unsupervised' : 'gone';
 }
 
 /** Records a run's end, unless another process already has. */
@@ -97,17 +103,17 @@ export function reapOrphans(store: Store): void {
 }
 
 /** Why a run has to be ended by somebody other than its wrapper, if it has. */
-export function reasonToEnd(workspace: Workspace, run: OpenRun): [RunFinished['status'], string] | undefined {
-  const liveness = livenessOf(workspace, run);
+function reasonToEnd(store: Store, run: OpenRun): [RunFinished['status'], string] | undefined {
+  const liveness = livenessOf(store, run);
   if (liveness === 'gone') return undefined;
   if (liveness === 'abandoned') return ['orphaned', `${ORPHANED}; what it left running was ended`];
   const supervised = liveness === 'supervised';
-  if (!supervised && pauseOver(workspace, run.job)?.drain === false) {
+  if (!supervised && pauseOver(store, run.job)?.drain === false) {
     return ['cancelled', 'ended by the kill switch, after its wrapper had died'];
   }
   const limit = run.limits.timeoutSeconds;
-  const allowed = (limit ?? Infinity) * SECOND + killGraceMs(workspace, run.job) + (supervised ? WRAPPER_MARGIN_MS : 0);
-  if (workspace.now() - startOf(run) <= allowed) return undefined;
+  const allowed = (limit ?? Infinity) * SECOND + killGraceMs(store, run.job) + (supervised ? WRAPPER_MARGIN_MS : 0);
+  if (store.now() - startOf(run) <= allowed) return undefined;
   return ['timeout', `ran past its limit of ${limit} s while its wrapper was ${supervised ? 'stuck' : 'dead'}`];
 }
 
@@ -128,8 +134,7 @@ export async function endStrays(store: Store, runs: readonly OpenRun[]): Promise
         await awaitTree(wrapper, SECOND);
         return [finished];
       }
-      const stillLocked =
-        holderOf(lockFile(store, run.job))?.run === run.run && isFlocked(store, lockFile(store, run.job));
+      const stillLocked = isLocked(store, run);
       return survivors.length > 0 || stillLocked ? [] : [closeWithoutWrapper(store, run, status, error)];
     }),
   );

@@ -101,3 +101,18 @@ export function declaredJob({ config }: Pick<Workspace, 'config'>, name: string)
 export function requireGoodConfig({ configProblem }: Workspace): void {
   if (configProblem) throw usageError(`Nothing was changed, because ${CONFIG_FILE} has a mistake.`);
 }
+
+/** The values of the secrets that a job or a notifier names: from the env file, or else from the environment. */
+export function namedSecrets(workspace: Workspace, names: readonly string[] = []): Env {
+  const available = names.length > 0 ? readSecrets(secretsPath(workspace)) : {};
+  return Object.fromEntries(
+    names.map((name) => {
+      const value = available[name] ?? workspace.env[name];
+      if (value === undefined) throw usageError(`its secret ${name} is not in ${secretsPath(workspace)}`);
+      return [name, value];
+    }),
+  );
+}
+
+/** Without one, alerts go to the watchdog's stderr, and reach the operator only if cron mails that. */
+export const hasNotifier = ({ config: { notify } }: Workspace): boolean => Boolean(notify?.command ?? notify?.webhook);

@@ -24,6 +24,7 @@ const jobSchema = z.object({
   schedule: maybe(
     z.object({ expr: maybe(z.string()), tz: maybe(z.string()), everyMs: maybe(amount), at: maybe(z.string()) }),
   ),
+  state: maybe(z.object({ lastRunAtMs: maybe(amount), runningAtMs: maybe(amount) })),
   payload: z.object({ kind: z.string(), timeoutSeconds: z.nullish(amount) }),
 });
 
@@ -62,7 +63,7 @@ function causeOf({ issues: [issue] }: z.core.$ZodError): string {
 export function readJob(value: unknown): OpenClawJob | string {
   const parsed = jobSchema.safeParse(value);
   if (!parsed.success) return causeOf(parsed.error);
-  const { id, name, enabled, declarationKey, configRevision, schedule, payload } = parsed.data;
+  const { id, name, enabled, declarationKey, configRevision, schedule, state, payload } = parsed.data;
   const defaultTimeout = Object.hasOwn(DEFAULT_TIMEOUT, payload.kind) ? DEFAULT_TIMEOUT[payload.kind] : undefined;
   const objections = [
     declarationKey !== undefined && "it is one of OpenClaw's own jobs",
@@ -78,6 +79,9 @@ export function readJob(value: unknown): OpenClawJob | string {
     timeoutSeconds: payload.timeoutSeconds || null,
     defaultTimeoutSeconds: defaultTimeout ?? 3600,
     untunable: objections.find((objection) => objection !== false),
+    internal: declarationKey !== undefined,
+    lastRunAt: state?.lastRunAtMs,
+    runningSince: state?.runningAtMs,
     payloadKind: payload.kind,
     revision: configRevision,
   };

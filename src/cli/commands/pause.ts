@@ -1,6 +1,10 @@
 import fs from 'node:fs';
+import { installedSchedule } from '../../adapters/crontab/state.ts';
+import { type Missed, missedSlots } from '../../runs/missed.ts';
 import { pause, resume } from '../../runs/pause.ts';
 import { logFolder } from '../../runs/run-files.ts';
+import { wallMinute, type Zone } from '../../store/clock.ts';
+import { count } from '../../store/format.ts';
 import { checkJobName } from '../../store/job-name.ts';
 import { allPauses, pauseFile } from '../../store/kill-switch.ts';
 import { didYouMean } from '../../store/suggest.ts';
@@ -38,18 +42,28 @@ export const pauseCommand: Definition = (command, context) => {
   );
 };
 
+function missedText({ job, slots, last, catchUp }: Missed, zone: Zone): string {
+  const remedy = catchUp ? 'It will catch up once.' : `To make one up: loop-run ${job} --force`;
+  return `${job} missed ${count(slots, 'slot')}, ${slots > 1 ? 'the last ' : ''}at ${wallMinute(Date.parse(last), zone)}. ${remedy}`;
+}
+
 export const resumeCommand: Definition = (command, context) => {
   command.name('resume').description('lift a pause').argument('[job]');
   withCommonFlags(command, { writes: true, example: 'loopkeeper resume' }).action(async (job?: string) => {
     const options = command.optsWithGlobals<CommonOptions>();
     const workspace = await openWorkspaceRegardless(context, options);
     const since = await resume(workspace, job === undefined ? job : checkJobName(job));
+    const scheduled = job
+      ? [job]
+      : [...new Set([...Object.keys(workspace.config.jobs ?? {}), ...(installedSchedule(workspace)?.jobs ?? [])])];
+    const missed = since === undefined ? [] : missedSlots(workspace, scheduled, since);
     const others = allPauses(workspace).filter((other) => other.job !== job);
-    present(options, { resumed: since !== undefined, job: job ?? null, stillPaused: others }, () =>
+    present(options, { resumed: since !== undefined, job: job ?? null, missed, stillPaused: others }, () =>
       [
         since === undefined
           ? `${job ?? 'The workspace'} was not paused${job ? ' by itself' : ''}.`
           : `${options.dryRun ? 'Would resume' : 'Resumed'} ${job ?? 'the workspace'}.`,
+        ...missed.map((each) => missedText(each, workspace.config.timezone)),
         ...others.map(
           (other) =>
             `Still paused: ${other.job ?? 'everything'} (loopkeeper resume${other.job ? ` ${other.job}` : ''})`,

@@ -1,10 +1,10 @@
 import { readInbox } from '../../actions/inbox.ts';
 import { notesFile } from '../../actions/kinds/memory-note.ts';
-import { expiryOf } from '../../actions/pending.ts';
+import { expiryOf, waitingActions } from '../../actions/pending.ts';
 import { limitText } from '../../actions/proposal.ts';
 import { wallMinute } from '../../store/clock.ts';
 import { count } from '../../store/format.ts';
-import { actionsIn, allActions } from '../../store/ledgers/action-queries.ts';
+import { allActions } from '../../store/ledgers/action-queries.ts';
 import type { Action } from '../../store/ledgers/actions.ts';
 import type { Part } from '../../store/markdown.ts';
 import type { Store } from '../../store/store.ts';
@@ -12,11 +12,6 @@ import { present } from '../output.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
 import { toTerminal } from '../terminal.ts';
 import { actionJson, actionLine, stateText } from '../wording.ts';
-
-/** What waits for the operator. One that has expired no longer does, even before that is recorded. */
-export function waitingActions(store: Store): Action[] {
-  return actionsIn(store, 'pending', 'applying').filter((action) => store.now() < expiryOf(store, action));
-}
 
 /** Exactly what approving would do. */
 function effectOf(store: Store, action: Action): string[] {

@@ -1,5 +1,6 @@
 import readline from 'node:readline';
 import { approve, deny, requireOperator } from '../../actions/operator.ts';
+import { waitingActions } from '../../actions/pending.ts';
 import { EXIT, Problem, usageError } from '../../store/errors.ts';
 import type { Action } from '../../store/ledgers/actions.ts';
 import type { Store } from '../../store/store.ts';
@@ -7,7 +8,7 @@ import { write } from '../output.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
 import { toTerminal } from '../terminal.ts';
 import { decidedText } from './decide.ts';
-import { pendingPart, waitingActions } from './proposals.ts';
+import { pendingPart } from './proposals.ts';
 
 /** Undefined once the input has ended. */
 type Ask = (question: string) => Promise<string | undefined>;

@@ -1,9 +1,11 @@
 import { actionGate } from '../commands/action-gate.ts';
+import { alerts } from '../commands/alerts.ts';
 import { budgetAuditCommand } from '../commands/budget-audit.ts';
 import { configCommand } from '../commands/config.ts';
 import { crontabCommand } from '../commands/crontab.ts';
 import { approveCommand, denyCommand, undoCommand } from '../commands/decide.ts';
 import { doctorCommand } from '../commands/doctor.ts';
+import { freshnessWatchdog } from '../commands/freshness-watchdog.ts';
 import { importCommand } from '../commands/import.ts';
 import { init } from '../commands/init.ts';
 import { loopRunCommand } from '../commands/loop-run.ts';
@@ -13,16 +15,23 @@ import { proposals } from '../commands/proposals.ts';
 import { review } from '../commands/review.ts';
 import { logs, runs } from '../commands/runs.ts';
 import { scheduleGate } from '../commands/schedule-gate.ts';
+import { status } from '../commands/status.ts';
 import { systemdCommand } from '../commands/systemd.ts';
 import { verify } from '../commands/verify.ts';
 import { why } from '../commands/why.ts';
 import { type Definition, runProgram } from '../program.ts';
 
 const GROUPS: Record<string, Definition[]> = {
-  'Start here:': [init, runs, logs, pauseCommand, resumeCommand],
+  'Start here:': [init, status, runs, logs, pauseCommand, resumeCommand, alerts],
   'Scheduling:': [crontabCommand, importCommand, systemdCommand],
   'Changes:': [proposals, review, approveCommand, denyCommand, undoCommand, why],
-  'Loops (each is also a binary of its own):': [loopRunCommand, scheduleGate, budgetAuditCommand, proposalApplyCommand],
+  'Loops (each is also a binary of its own):': [
+    loopRunCommand,
+    scheduleGate,
+    budgetAuditCommand,
+    proposalApplyCommand,
+    freshnessWatchdog,
+  ],
   'Checks:': [doctorCommand, configCommand, verify, actionGate],
 };
 

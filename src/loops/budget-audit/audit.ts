@@ -2,6 +2,7 @@ import { asRun } from '../../runs/builtin.ts';
 import type { Skip } from '../../runs/gate-rules.ts';
 import { DAY } from '../../store/clock.ts';
 import { editsOf } from '../../store/ledgers/action-queries.ts';
+import { groupBy } from '../../store/lists.ts';
 import { openStore, type Store } from '../../store/store.ts';
 import { resolvePath } from '../../store/workspace.ts';
 import { assess } from './assess.ts';
@@ -10,7 +11,7 @@ import { type Gathered, gather } from './gather.ts';
 import { pricer } from './prices.ts';
 import { publish } from './publish.ts';
 import type { Audit } from './report.ts';
-import { type Cost, costOfRun, groupBy, lastDays, spendSpan, summariseSpend } from './spend.ts';
+import { type Cost, costOfRun, lastDays, spendSpan, summariseSpend } from './spend.ts';
 import { type WhatIf, whatIf } from './what-if.ts';
 
 export type AuditOptions = { openclaw?: string; calls?: string; whatIf?: string[] };

@@ -1,6 +1,6 @@
 // Trouble that no limit will fix.
-import { isHealthy } from '../../runs/evidence.ts';
-import { isError, type RunFinished } from '../../store/ledgers/runs.ts';
+import { errorShape, hasFailed, isHealthy } from '../../runs/evidence.ts';
+import type { RunFinished } from '../../store/ledgers/runs.ts';
 import { oneLine } from '../../store/text.ts';
 
 export type Failing = { failed: number; of: number; commonestError: string; times: number };
@@ -8,16 +8,11 @@ export type Failing = { failed: number; of: number; commonestError: string; time
 const LOOKED_AT = 10;
 const IN_A_ROW = 3;
 
-const failed = (run: RunFinished): boolean => isError(run) || run.status === 'timeout';
-
-/** Errors that differ only in numbers and ids are the same error. */
-export const errorShape = (error: string): string => error.replace(/\b[0-9a-f-]{8,}\b|\d+/gi, '#');
-
 /** A job keeps failing when its last three runs failed, or half of its last ten and one of its last three. */
 export function keepsFailing(runs: readonly RunFinished[]): Failing | null {
-  const recent = runs.filter((run) => failed(run) || isHealthy(run)).slice(-LOOKED_AT);
-  const failures = recent.filter(failed);
-  const lately = recent.slice(-IN_A_ROW).filter(failed).length;
+  const recent = runs.filter((run) => hasFailed(run) || isHealthy(run)).slice(-LOOKED_AT);
+  const failures = recent.filter(hasFailed);
+  const lately = recent.slice(-IN_A_ROW).filter(hasFailed).length;
   if (lately < IN_A_ROW && (lately === 0 || failures.length < Math.max(IN_A_ROW, recent.length / 2))) return null;
 
   const errors = failures.map(({ error, status }) => error ?? status);

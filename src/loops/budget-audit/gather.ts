@@ -9,6 +9,7 @@ import { deletedJob, hostedJob, hostedJobs, type Job, ownJobs } from '../../runs
 import type { Span } from '../../store/clock.ts';
 import { meteredRuns, startOf, type Totals, totalsByJob } from '../../store/ledgers/run-queries.ts';
 import { isError, jobKey, type RunFinished } from '../../store/ledgers/runs.ts';
+import { groupBy } from '../../store/lists.ts';
 import type { Store } from '../../store/store.ts';
 
 /** `runs` are the newest ones, oldest first. `totals` cover all that are on record. */
@@ -43,14 +44,11 @@ export async function gather(store: Store, openClawDir: string | undefined, sign
 async function readAside(host: Host, redact: Store['redact']): Promise<{ histories: History[]; runs: RunFinished[] }> {
   const jobs = new Map((await host.jobs()).map((job) => [jobKey(job), hostedJob(job)]));
   const runs = [...new Map((await host.runs(0)).map((run) => [run.run, run])).values()];
-  const byJob = new Map<string, RunFinished[]>();
   for (const run of runs.sort((a, b) => a.startedAt.localeCompare(b.startedAt))) {
-    const key = jobKey(run);
-    if (!jobs.has(key)) jobs.set(key, deletedJob(run));
-    if (!byJob.has(key)) byJob.set(key, []);
+    if (!jobs.has(jobKey(run))) jobs.set(jobKey(run), deletedJob(run));
     run.error &&= redact(run.error);
-    byJob.get(key)?.push(run);
   }
+  const byJob = groupBy(runs, jobKey);
   const histories = [...jobs.values()].map((job) => {
     const all = byJob.get(job.key) ?? [];
     const timeouts = all.filter(({ status }) => status === 'timeout').length;

@@ -2,6 +2,7 @@
 import { appendToProposalsFile, readProposalsFile, renderBlock } from '../../actions/blocks.ts';
 import { readInbox } from '../../actions/inbox.ts';
 import { isRaise } from '../../actions/kinds/limit-bounds.ts';
+import { errorShape } from '../../runs/evidence.ts';
 import { wallMinute } from '../../store/clock.ts';
 import { sha256 } from '../../store/ledger.ts';
 import { actionsOn } from '../../store/ledgers/action-queries.ts';
@@ -11,7 +12,6 @@ import { toMarkdown } from '../../store/markdown.ts';
 import { findSections, section } from '../../store/shared-file.ts';
 import type { Store } from '../../store/store.ts';
 import type { Entry, JobRow } from './assess.ts';
-import { errorShape } from './findings.ts';
 import { type Audit, reportOf } from './report.ts';
 
 /** An estimate moves a little with every run. An open proposal this close to the new one still stands for it. */

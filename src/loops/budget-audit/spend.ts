@@ -3,6 +3,7 @@ import { DAY, iso, monthOf, SECOND, type Span, type Zone } from '../../store/clo
 import { roundUsd } from '../../store/format.ts';
 import { startOf } from '../../store/ledgers/run-queries.ts';
 import { jobKey, type RunFinished } from '../../store/ledgers/runs.ts';
+import { groupBy } from '../../store/lists.ts';
 import type { Pricer } from './prices.ts';
 
 export const SPEND_DAYS = 30;
@@ -55,16 +56,6 @@ export function total(costs: readonly Cost[]): Amounts {
 function paid(costs: readonly Cost[]): number | null {
   const { realUsd, estimatedUsd, unknownRuns } = total(costs);
   return realUsd + estimatedUsd === 0 && unknownRuns > 0 ? null : roundUsd(realUsd + estimatedUsd);
-}
-
-export function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    const group = groups.get(keyOf(item)) ?? [];
-    groups.set(keyOf(item), group);
-    group.push(item);
-  }
-  return groups;
 }
 
 export const lastDays = (costs: readonly Cost[], until: number): Cost[] =>

@@ -1,6 +1,8 @@
 // The outside things that the config names. Only the host is called, and it is only asked for its jobs.
+
 import { configuredHost } from '../../adapters/configured-host.ts';
 import { hasNotifier } from '../../adapters/crontab/plan.ts';
+import { resolveUrl } from '../../adapters/webhook.ts';
 import { WATCHDOG } from '../../store/builtin-loops.ts';
 import { SECOND } from '../../store/clock.ts';
 import type { Command } from '../../store/config/schema.ts';
@@ -13,7 +15,6 @@ import { type Finding, ok, onlyWarn, orElse, problem, type Trouble, warning } fr
 import { placeOf, secretTroubles, variablesOf } from './surroundings.ts';
 
 const HOST_PATIENCE_MS = 30 * SECOND;
-const VARIABLE = /\$\{(\w+)\}|\$(\w+)/g;
 
 const under = (key: string, troubles: Trouble[]): Trouble[] =>
   troubles.map((trouble) => ({ ...trouble, message: `${key}: ${trouble.message}` }));
@@ -24,13 +25,13 @@ const loopCommandTroubles = (workspace: Workspace, command: Command | undefined)
 
 /** The URL is never shown, since it is often the secret. */
 function urlTroubles(workspace: Workspace, url: string | undefined): Trouble[] {
-  const names = [...(url ?? '').matchAll(VARIABLE)].map(([, braced, bare]) => braced ?? bare ?? '');
-  const missing = secretTroubles(workspace, names);
-  if (url === undefined || names.length === 0 || missing.length > 0) return missing;
-  const secrets = readSecrets(secretsPath(workspace));
-  const filled = url.replace(VARIABLE, (_, braced, bare) => secrets[braced ?? bare] ?? '');
-  if (URL.canParse(filled) && /^https?:$/.test(new URL(filled).protocol)) return [];
-  return [problem('this does not come to an http or https URL.', `Correct ${names.join(', ')} in .env.`)];
+  try {
+    // With cron's bare environment, so that only the env file can supply a name.
+    if (url !== undefined) resolveUrl({ ...workspace, env: {} }, url);
+    return [];
+  } catch (error) {
+    return [problem(`${messageOf(error)}.`, 'Correct that in .env.')];
+  }
 }
 
 export function checkNotifier(workspace: Workspace): Finding[] {

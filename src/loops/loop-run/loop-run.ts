@@ -1,3 +1,4 @@
+import { nudgeAlerts } from '../../alerts/nudge.ts';
 import { wasCut } from '../../runs/evidence.ts';
 import { type Executed, execute } from '../../runs/execute.ts';
 import type { Skip } from '../../runs/gate-rules.ts';
@@ -32,6 +33,7 @@ export const commandText = (command: Command): string =>
 
 export async function loopRun(store: Store, { job, command, force, trigger, echo }: Order): Promise<Executed | Skip> {
   const run = await beginRun(store, { job, command: commandText(command), force, trigger });
+  if (store.configProblem || ('skip' in run && run.skip === 'budget')) nudgeAlerts(store);
   if ('skip' in run) return run;
   const executed = await execute(store, run, command, echo);
   if (LIMIT_FIELDS.some((field) => wasCut(executed.run, field))) {
@@ -44,5 +46,7 @@ export async function loopRun(store: Store, { job, command, force, trigger, echo
 /** A run that a limit cut may show that our edit of the limit was wrong. That is undone before the next run. */
 async function takeBackBadEdits(store: Store, job: string): Promise<void> {
   const { judgeAtOnce } = await import('../../actions/probation.ts');
-  for (const { id, why } of await judgeAtOnce(store, job)) store.warn(`${job}: rolled back ${id}: ${why}.`);
+  const rolledBack = await judgeAtOnce(store, job);
+  for (const { id, why } of rolledBack) store.warn(`${job}: rolled back ${id}: ${why}.`);
+  if (rolledBack.length > 0) nudgeAlerts(store);
 }

@@ -2,17 +2,19 @@ import { readInbox } from '../../actions/inbox.ts';
 import { decideAll } from '../../actions/intake.ts';
 import { writeJournal } from '../../actions/journal.ts';
 import { reconcile, withReceipts } from '../../actions/lifecycle.ts';
+import { announce } from '../../actions/news.ts';
 import { closeLapsed } from '../../actions/pending.ts';
 import { judgeEdits } from '../../actions/probation.ts';
 import { setScene } from '../../actions/scene.ts';
 import { configuredHost } from '../../adapters/configured-host.ts';
+
 import { asRun, type Work } from '../../runs/builtin.ts';
 import type { Skip } from '../../runs/gate-rules.ts';
 import type { Line } from '../../store/ledger.ts';
 import { actionsIn } from '../../store/ledgers/action-queries.ts';
 import type { ActionEvent } from '../../store/ledgers/actions.ts';
 import type { Store } from '../../store/store.ts';
-import { requireGoodConfig } from '../../store/workspace.ts';
+import { hasNotifier, requireGoodConfig } from '../../store/workspace.ts';
 import { prune } from './prune.ts';
 
 export type Applied = Work & {
@@ -26,10 +28,10 @@ export type Applied = Work & {
   open: number;
 };
 
-export function proposalApply(base: Store): Promise<Applied | Skip> {
+export async function proposalApply(base: Store): Promise<Applied | Skip> {
   const { store, events } = withReceipts(base);
   requireGoodConfig(store);
-  return asRun(store, 'proposal-apply', async (signal) => {
+  const result = await asRun(store, 'proposal-apply', async (signal) => {
     const scene = await setScene(store, configuredHost(store, signal));
     reconcile(scene);
     // Before new proposals, so that a hanging job is found out ahead of its next raise.
@@ -49,4 +51,6 @@ export function proposalApply(base: Store): Promise<Applied | Skip> {
       idle: events.length === 0,
     };
   });
+  if (events.length > 0 && hasNotifier(store) && !store.dryRun) await announce(store);
+  return result;
 }

@@ -1,4 +1,4 @@
-import type { Span } from '../clock.ts';
+import { iso, type Span } from '../clock.ts';
 import type { Parameter, Queries } from '../ledger-index.ts';
 import type { RunClaimed, RunFinished, RunSkipped, RunStarted } from './runs.ts';
 
@@ -105,4 +105,32 @@ export function slotWasRun(index: Queries, job: string, slot: string, earliestSt
 
 export function lastSuccess(index: Queries, job: string): RunFinished | undefined {
   return select<RunFinished>(index, "WHERE job = ? AND +status = 'ok' ORDER BY started_at DESC LIMIT 1", job)[0];
+}
+
+function startTimes(index: Queries, where: string, job: string, most: number): number[] {
+  const sql = `SELECT started_at AS at FROM runs WHERE ${where} ORDER BY started_at DESC LIMIT ?`;
+  return index
+    .all<{ at: number }>(sql, job, most)
+    .map(({ at }) => at)
+    .reverse();
+}
+
+export const recentStarts = (index: Queries, job: string, most: number): number[] =>
+  startTimes(index, 'job = ?', job, most);
+
+/** The starts of a job's newest runs that were ok and not idle, oldest first. */
+export const workStarts = (index: Queries, job: string, most: number): number[] =>
+  startTimes(index, 'job = ? AND worked', job, most);
+
+/** When `loopkeeper resume` last lifted a pause of this job or of the workspace. */
+export function lastResume(index: Queries, job: string): number | undefined {
+  return (
+    index.get<{ at: number | null }>("SELECT max(at) AS at FROM resumes WHERE job IN (?, '')", job)?.at ?? undefined
+  );
+}
+
+/** The jobs whose last recorded skip was for the budget, within a span. */
+export function skippedForBudget(index: Queries, { start, end }: Span): string[] {
+  const sql = "SELECT job FROM skips WHERE line ->> 'skip' = 'budget' AND line ->> 'ts' >= ? AND line ->> 'ts' < ?";
+  return index.all<{ job: string }>(sql, iso(start), iso(end)).map(({ job }) => job);
 }

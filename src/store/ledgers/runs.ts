@@ -103,15 +103,17 @@ export const isError = ({ status }: RunFinished): boolean => status === 'error' 
 const schema = `
   CREATE TABLE runs (
     id TEXT NOT NULL UNIQUE, job TEXT NOT NULL, host TEXT, status TEXT NOT NULL, started_at INTEGER NOT NULL,
-    billing TEXT, real_usd REAL, reported_usd REAL, session TEXT, line TEXT NOT NULL);
+    billing TEXT, real_usd REAL, reported_usd REAL, session TEXT, worked INTEGER, line TEXT NOT NULL);
   CREATE INDEX runs_by_job ON runs (job, started_at);
   CREATE INDEX runs_by_time ON runs (started_at);
   CREATE INDEX runs_by_host ON runs (host, started_at) WHERE host IS NOT NULL;
   CREATE INDEX runs_open ON runs (job) WHERE status = 'running';
   CREATE INDEX runs_billed ON runs (started_at, real_usd, status) WHERE billing = 'api';
   CREATE INDEX runs_priced ON runs (job, started_at) WHERE reported_usd > 0;
+  CREATE INDEX runs_worked ON runs (job, started_at) WHERE worked;
   CREATE INDEX runs_by_session ON runs (session, started_at) WHERE session IS NOT NULL;
   CREATE TABLE totals (job TEXT PRIMARY KEY, runs INTEGER, errors INTEGER, timeouts INTEGER) WITHOUT ROWID;
+  CREATE TABLE resumes (job TEXT PRIMARY KEY, at INTEGER) WITHOUT ROWID;
   CREATE TABLE skips (job TEXT PRIMARY KEY, is_latest INTEGER, line TEXT) WITHOUT ROWID;`;
 
 type Entry = Line<RunStarted | RunFinished | RunClaimed>;
@@ -119,11 +121,11 @@ type Entry = Line<RunStarted | RunFinished | RunClaimed>;
 /** Adds or completes a run's row. False means that the run had already finished, so the line is a repeat. */
 function putRun(tables: Tables, line: Entry, status: string, startedAt: number): boolean {
   const { v: _v, seq: _seq, prev: _prev, ...kept } = line;
-  const { host, billing, realUsd, imputedUsd, cost, session } = line as Partial<RunFinished>;
+  const { host, billing, realUsd, imputedUsd, cost, session, idle } = line as Partial<RunFinished>;
   const changes = tables.run(
-    `INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
-     SET (status, billing, real_usd, reported_usd, session, line) = (excluded.status, excluded.billing,
-       excluded.real_usd, excluded.reported_usd, excluded.session, excluded.line)
+    `INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
+     SET (status, billing, real_usd, reported_usd, session, worked, line) = (excluded.status, excluded.billing,
+       excluded.real_usd, excluded.reported_usd, excluded.session, excluded.worked, excluded.line)
      WHERE status = 'running'`,
     line.run,
     jobKey(line),
@@ -134,6 +136,7 @@ function putRun(tables: Tables, line: Entry, status: string, startedAt: number):
     realUsd ?? null,
     cost === 'reported' ? (realUsd ?? imputedUsd ?? null) : null,
     session?.id ?? null,
+    Number(status === 'ok' && !idle),
     JSON.stringify(kept),
   );
   return changes > 0;
@@ -151,6 +154,8 @@ function project(tables: Tables, line: Line<RunEvent>): void {
   if (line.type === 'run.started' || line.type === 'run.claimed') {
     putRun(tables, line, line.type === 'run.started' ? 'running' : 'claimed', Date.parse(line.ts));
     tables.run('UPDATE skips SET is_latest = 0 WHERE job = ?', line.job);
+  } else if (line.type === 'pause.lifted') {
+    tables.run('REPLACE INTO resumes VALUES (?, ?)', line.job ?? '', Date.parse(line.ts));
   } else if (line.type === 'run.skipped') {
     tables.run('REPLACE INTO skips VALUES (?, 1, ?)', line.job, JSON.stringify(line));
   } else if (line.type === 'run.finished') {

@@ -1,0 +1,69 @@
+// What the operator should hear of besides outages: approvals, rollbacks, a spent budget and a broken config.
+import { openAlertBook } from '../alerts/book.ts';
+import { alertAbout, type Delivery } from '../alerts/deliver.ts';
+import type { AlertKind, Condition } from '../alerts/events.ts';
+import type { Alert, Fate } from '../alerts/state.ts';
+import { spendToday } from '../runs/budget.ts';
+import { DAY, dayOf, wallMinute } from '../store/clock.ts';
+import { some, usd } from '../store/format.ts';
+import { actionsIn } from '../store/ledgers/action-queries.ts';
+import { skippedForBudget } from '../store/ledgers/run-queries.ts';
+import type { Store } from '../store/store.ts';
+import { CONFIG_FILE, type Workspace } from '../store/workspace.ts';
+import { waitingActions } from './pending.ts';
+import { headline } from './proposal.ts';
+
+/** How long a rollback stays in the list of alerts. One that has not been delivered by then is still sent. */
+const ROLLBACK_LISTED_MS = 3 * DAY;
+
+const NEWS_FATES: Partial<Record<AlertKind, Fate>> = {
+  approval: 'moot',
+  rollback: 'recovered',
+  budget: 'recovered',
+  config: 'recovered',
+};
+
+export const fateOfNews = ({ kind }: Alert): Fate => NEWS_FATES[kind] ?? 'unknown';
+
+export function configNews({ configProblem }: Workspace): Condition[] {
+  const message = `The config cannot be used, so nothing is applied and jobs run on the last good one, if there is one. ${configProblem}`;
+  return configProblem ? [{ kind: 'config', subject: 'config', name: CONFIG_FILE, message }] : [];
+}
+
+export function ledgerNews(store: Store): Condition[] {
+  const approvals = waitingActions(store).map(
+    (action): Condition => ({
+      kind: 'approval',
+      subject: action.id,
+      name: action.target,
+      message: `${headline(action)} waits for your decision: loopkeeper approve ${action.id}, or deny.`,
+    }),
+  );
+  const rollbacks = actionsIn(store, 'rolled_back', 'ineffective')
+    .filter(({ ts }) => store.now() - Date.parse(ts) < ROLLBACK_LISTED_MS)
+    .map(
+      (action): Condition => ({
+        kind: 'rollback',
+        subject: `${action.id} ${action.state}`,
+        name: action.target,
+        message: `${headline(action)} (${action.id})${action.state === 'rolled_back' ? ' was rolled back' : ''}: ${action.why}.`,
+      }),
+    );
+  return [...approvals, ...rollbacks, ...budgetNews(store)];
+}
+
+function budgetNews(store: Store): Condition[] {
+  const zone = store.config.timezone;
+  const { dailyUsd, spentUsd } = spendToday(store);
+  const stopped = skippedForBudget(store, dayOf(store.now(), zone));
+  if (dailyUsd === null || (stopped.length === 0 && (spentUsd === 0 || spentUsd < dailyUsd))) return [];
+  const skips = stopped.length > 0 ? ` It has stopped ${some(stopped, 10)}.` : '';
+  const message = `${usd(spentUsd)} of today's budget of ${usd(dailyUsd)} is spent.${skips} It resets at midnight.`;
+  return [{ kind: 'budget', subject: wallMinute(store.now(), zone).slice(0, 10), name: 'budget', message }];
+}
+
+/** Raises that news and sends whatever alerts are due, without looking at any job's health. */
+export async function announce(store: Store): Promise<Delivery> {
+  const conditions = [...configNews(store), ...ledgerNews(store)];
+  return alertAbout(store, await openAlertBook(store), conditions, fateOfNews);
+}

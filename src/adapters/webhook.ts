@@ -1,0 +1,80 @@
+// HTTP calls to the operator's own endpoints: a chat webhook, and a heartbeat.
+import type { Config } from '../store/config/schema.ts';
+import { codeOf, fault, messageOf } from '../store/errors.ts';
+
+import { namedSecrets, type Workspace } from '../store/workspace.ts';
+
+type Notify = NonNullable<Config['notify']>;
+type Format = NonNullable<Notify['format']>;
+type Content = { title: string; text: string };
+
+const KNOWN_HOSTS: [RegExp, Format][] = [
+  [/^hooks\.slack\.com$/, 'slack'],
+  [/(^|\.)discord(app)?\.com$/, 'discord'],
+  [/^api\.telegram\.org$/, 'telegram'],
+  [/^ntfy\./, 'ntfy'],
+];
+
+const clip = (text: string, most: number): string =>
+  text.length <= most ? text : `${text.slice(0, most - 30).replace(/[\ud800-\udbff]$/, '')}… (more: loopkeeper alerts)`;
+
+const json = (body: object): RequestInit => ({
+  headers: { 'content-type': 'application/json' },
+  body: JSON.stringify(body),
+});
+
+/** The text holds job output, so each shape keeps it from mentioning people or posing as a link, and within its size. */
+const SHAPES: Record<Format, (content: Content, chatId?: string) => RequestInit> = {
+  json: (content) => json(content),
+  slack: ({ text }) =>
+    json({
+      text: clip(text, 3900).replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;'),
+      mrkdwn: false,
+    }),
+  discord: ({ text }) => json({ content: clip(text.replaceAll('](', '] ('), 2000), allowed_mentions: { parse: [] } }),
+  telegram: ({ text }, chatId) => json({ chat_id: chatId, text: clip(text, 4096) }),
+  // ntfy's limit is 4,096 bytes, and a longer body turns into an attachment.
+  ntfy: ({ title, text }) => ({
+    headers: { title: title.replace(/[^ -~]/g, '?') },
+    body: clip(text, Buffer.byteLength(text) > 4096 ? 1300 : 4096),
+  }),
+};
+
+/** A configured URL with each $NAME filled in from the env file. */
+export function resolveUrl(workspace: Workspace, template: string): URL {
+  const filled = template.replace(/\$(?:\{(\w+)\}|([a-z_]\w*))/gi, (_match, braced, bare) => {
+    const name: string = braced ?? bare;
+    return namedSecrets(workspace, [name])[name] ?? '';
+  });
+  if (!/^https?:\/\//i.test(filled) || !URL.canParse(filled)) throw fault('it is not an http or https URL');
+  return new URL(filled);
+}
+
+/** Throws unless the answer is 2xx. The error names only the host, since the rest of such a URL is its password. */
+export async function request(target: URL, init: RequestInit, timeoutMs: number): Promise<void> {
+  const url = new URL(target);
+  const headers = new Headers(init.headers);
+  if (url.username || url.password) {
+    const login = `${decodeURIComponent(url.username)}:${decodeURIComponent(url.password)}`;
+    headers.set('authorization', `Basic ${Buffer.from(login).toString('base64')}`);
+    [url.username, url.password] = ['', ''];
+  }
+  let response: Response;
+  try {
+    response = await fetch(url, { ...init, headers, redirect: 'manual', signal: AbortSignal.timeout(timeoutMs) });
+    await response.body?.cancel();
+  } catch (error) {
+    const { name, cause } = error as Error;
+    const why =
+      name === 'TimeoutError'
+        ? `gave no answer in ${timeoutMs / 1000} s`
+        : `cannot be reached (${codeOf(cause) || messageOf(cause ?? name)})`;
+    throw fault(`${url.host} ${why}`);
+  }
+  if (!response.ok) throw fault(`${url.host} answered ${response.status}`);
+}
+
+export function postWebhook(url: URL, { format, chatId }: Notify, content: Content, timeoutMs: number): Promise<void> {
+  const shape = format ?? KNOWN_HOSTS.find(([host]) => host.test(url.hostname))?.[1] ?? 'json';
+  return request(url, { method: 'POST', ...SHAPES[shape](content, chatId) }, timeoutMs);
+}

@@ -1,0 +1,115 @@
+// state/alerts.jsonl. Alerts matter most when the rest is broken, so this ledger is read without the index, and what
+// cannot be added to it waits in a spill file until it can.
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { iso } from '../store/clock.ts';
+import { sizeOf, withFile } from '../store/files.ts';
+import { appendLines, encode, type Head, mendTail, parseLine, readLines, START, sha256 } from '../store/ledger.ts';
+import { loadSqlite } from '../store/sqlite.ts';
+import { isRecord, jsonLines } from '../store/text.ts';
+import { statePath, type Workspace } from '../store/workspace.ts';
+import { type WriteLock, writeLock } from '../store/write-lock.ts';
+import type { AlertEvent, Stamped } from './events.ts';
+import { type AlertState, absorb } from './state.ts';
+
+/** Far shorter than other writers wait: a stuck lock is something to alert about, not to queue behind. */
+const LOCK_WAIT_MS = 10_000;
+
+export type AlertBook = {
+  /** As of the last `update`. */
+  state: AlertState;
+  /** The first line that cannot be read, as `file:line: cause`. Such lines are passed over. */
+  damage: string | undefined;
+  /** Catches up, asks `decide` what to record, and records it: as one step, unless the write lock is unusable. */
+  update(decide: (state: AlertState) => AlertEvent[]): void;
+};
+
+export async function openAlertBook(workspace: Workspace): Promise<AlertBook> {
+  const file = statePath(workspace, 'alerts.jsonl');
+  const name = `loopkeeper-${process.getuid?.()}-${sha256(workspace.home).slice(0, 12)}.spill`;
+  const spills = [
+    statePath(workspace, 'alerts.spill'),
+    path.join(workspace.env.TMPDIR ?? os.tmpdir(), name),
+    `/dev/shm/${name}`,
+  ];
+  let locked: WriteLock | undefined = await loadSqlite().then(
+    (open) => writeLock((source) => open(source, { timeout: LOCK_WAIT_MS }), statePath(workspace, 'write.lock')),
+    () => undefined,
+  );
+  /** In a dry run, or with nowhere at all to write. */
+  let unsaved: Stamped[] = [];
+  let head: Head = START;
+
+  /** Gives the events that are not in the ledger yet. */
+  function read(): Stamped[] {
+    book.state = { alerts: new Map(), seen: new Map() };
+    head = START;
+    for (const batch of readLines(file, 0)) {
+      for (const bytes of batch) {
+        const text = bytes.toString('utf8');
+        const line = parseLine(text);
+        head = { offset: head.offset + bytes.length + 1, lines: head.lines + 1, seq: head.lines + 1, text };
+        if (typeof line === 'string') book.damage ??= `${file}:${head.lines}: this line ${line}`;
+        else absorb(book.state, line as unknown as Stamped);
+      }
+    }
+    const waiting = [...spills.flatMap(readSpill), ...unsaved].sort((a, b) => a.ts.localeCompare(b.ts));
+    for (const event of waiting) absorb(book.state, event);
+    return waiting;
+  }
+
+  function update(decide: (state: AlertState) => AlertEvent[]): void {
+    let added: Stamped[] | undefined;
+    const decideOnce = (): Stamped[] => {
+      added ??= decide(book.state).map((event) => ({ ts: iso(workspace.now()), ...event }));
+      return added;
+    };
+    try {
+      if (!workspace.dryRun) {
+        locked?.(() => {
+          read();
+          if (sizeOf(file) > head.offset) mendTail(file, head, workspace.warn);
+          const events = [...read(), ...decideOnce()];
+          if (events.length > 0) appendLines(file, head, encode(head, workspace.now(), events, workspace.redact));
+          for (const spill of spills.filter(isOurs)) fs.rmSync(spill);
+          unsaved = [];
+        });
+        if (locked) return void read();
+      }
+    } catch {
+      locked = undefined;
+    }
+    read();
+    const events = decideOnce();
+    if (workspace.dryRun || !spills.some((spill) => writeSpill(spill, events))) unsaved.push(...events);
+    read();
+  }
+
+  const book: AlertBook = { state: { alerts: new Map(), seen: new Map() }, damage: undefined, update };
+  read();
+  return book;
+}
+
+/** Two of the places are shared with other users, whose files must not be able to silence an alert. */
+function isOurs(file: string): boolean {
+  const stats = fs.existsSync(file) ? fs.lstatSync(file) : undefined;
+  return stats?.isFile() === true && stats.uid === process.getuid?.();
+}
+
+function readSpill(file: string): Stamped[] {
+  const values = isOurs(file) ? jsonLines(fs.readFileSync(file, 'utf8')).map(({ value }) => value) : [];
+  return values.filter((value) => isRecord(value) && typeof value.ts === 'string') as Stamped[];
+}
+
+function writeSpill(file: string, events: readonly Stamped[]): boolean {
+  if (events.length === 0) return true;
+  try {
+    // The first newline ends whatever part of a line a full disk left.
+    const text = `\n${events.map((event) => JSON.stringify(event)).join('\n')}\n`;
+    withFile(file, isOurs(file) ? 'a' : 'ax', (fd) => fs.writeFileSync(fd, text), 0o600);
+    return true;
+  } catch {
+    return false;
+  }
+}

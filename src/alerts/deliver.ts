@@ -1,0 +1,79 @@
+import fs from 'node:fs';
+import { codeOf } from '../store/errors.ts';
+import { oneLine } from '../store/text.ts';
+import { statePath, type Workspace } from '../store/workspace.ts';
+import type { AlertBook } from './book.ts';
+import type { Condition } from './events.ts';
+import { compose } from './message.ts';
+import { send, timeoutMs } from './routes.ts';
+import { type Alert, alertId, dueNotices, type Fate, type Notice, reconcile } from './state.ts';
+
+/** `sent` and `pending` count alerts. `text` is the message, which in a dry run is all that happens. */
+export type Delivery = { sent: number; pending: number; errors: string[]; text?: string };
+
+/** Makes the open alerts match `conditions`, then tells the operator what is due. No lock is held while it sends. */
+export async function alertAbout(
+  workspace: Workspace,
+  book: AlertBook,
+  conditions: readonly Condition[],
+  fateOf: (alert: Alert) => Fate,
+): Promise<Delivery> {
+  const clean = conditions.map((each) => ({ ...each, message: oneLine(workspace.redact(each.message), 600) }));
+  book.update((state) => reconcile(state, clean, fateOf));
+  if (dueNotices(book.state, workspace.now()).length === 0) return { sent: 0, pending: 0, errors: [] };
+
+  const lease = statePath(workspace, 'alerts.sending');
+  let [due, ours] = [[] as Notice[], false];
+  book.update((state) => {
+    due = dueNotices(state, workspace.now());
+    ours = due.length > 0 && (workspace.dryRun || takeLease(lease, timeoutMs(workspace)));
+    return [];
+  });
+  if (!ours) return { sent: 0, pending: due.length, errors: [] };
+
+  // The ledger has each alert as it was first raised. A reminder should have today's figures.
+  const latest = new Map(clean.map((condition) => [alertId(condition), condition.message]));
+  const current = due.map(({ alert, purpose }) => ({
+    purpose,
+    alert: { ...alert, message: latest.get(alert.id) ?? alert.message },
+  }));
+  const message = compose(current, workspace.now());
+  if (workspace.dryRun) return { sent: 0, pending: due.length, errors: [], text: message.text };
+
+  const { through, errors } = await send(workspace, message);
+  const delivered = through.length > 0;
+  book.update(({ deliveryError }) => {
+    const alerts = Object.fromEntries(due.map(({ alert, purpose }) => [alert.id, purpose]));
+    if (delivered) return [{ type: 'alert.sent', route: through.join(', '), alerts }];
+    return deliveryError === errors[0] ? [] : [{ type: 'alert.undelivered', error: errors[0] ?? '' }];
+  });
+  releaseLease(lease);
+  for (const error of errors) workspace.warn(`${error}.`);
+  if (!delivered) workspace.warn(`This could not be delivered, and will be tried again:\n${message.text}`);
+  return { sent: delivered ? due.length : 0, pending: delivered ? 0 : due.length, errors, text: message.text };
+}
+
+/** Keeps two processes from sending the same alerts. When in doubt it says yes: twice is better than never. */
+function takeLease(file: string, sendMs: number): boolean {
+  try {
+    const age = Date.now() - fs.statSync(file).mtimeMs;
+    const holder = Number(fs.readFileSync(file, 'utf8'));
+    if (holder > 0 && Math.abs(age) < 2 * sendMs + 10_000 && process.kill(holder, 0)) return false;
+  } catch (error) {
+    if (!['ENOENT', 'ESRCH'].includes(codeOf(error))) return true;
+  }
+  try {
+    fs.writeFileSync(file, String(process.pid));
+  } catch {
+    // A full disk must not stop the alert about the full disk.
+  }
+  return true;
+}
+
+function releaseLease(file: string): void {
+  try {
+    fs.rmSync(file, { force: true });
+  } catch {
+    // It ends with this process anyway.
+  }
+}

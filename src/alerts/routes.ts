@@ -1,0 +1,53 @@
+import { argvOf, callProgram } from '../adapters/program.ts';
+import { postWebhook, resolveUrl } from '../adapters/webhook.ts';
+import type { Command } from '../store/config/schema.ts';
+import { fault, messageOf } from '../store/errors.ts';
+import { oneLine } from '../store/text.ts';
+import { namedSecrets, type Workspace } from '../store/workspace.ts';
+import type { Message } from './message.ts';
+
+const DEFAULT_TIMEOUT_SECONDS = 10;
+
+/** `through` names the routes that took the message. */
+export type Sent = { through: string[]; errors: string[] };
+
+export const timeoutMs = ({ config }: Workspace): number =>
+  (config.notify?.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS) * 1000;
+
+/** Sends by every configured route at once. With none it writes to stderr, which cron mails. */
+export async function send(workspace: Workspace, message: Message): Promise<Sent> {
+  const notify = workspace.config.notify ?? {};
+  const { command, webhook } = notify;
+  if (!command && !webhook) {
+    workspace.warn(message.text);
+    return { through: ['stderr'], errors: [] };
+  }
+  const sent: Sent = { through: [], errors: [] };
+  const attempt = async (route: string, deliver: () => Promise<void>): Promise<void> => {
+    try {
+      await deliver();
+      sent.through.push(route);
+    } catch (error) {
+      sent.errors.push(oneLine(workspace.redact(`${route}: ${messageOf(error)}`), 300));
+    }
+  };
+  await Promise.all([
+    command && attempt('notify.command', () => runNotifier(workspace, command, message)),
+    webhook &&
+      attempt('notify.webhook', () =>
+        postWebhook(resolveUrl(workspace, webhook), notify, message, timeoutMs(workspace)),
+      ),
+  ]);
+  return sent;
+}
+
+async function runNotifier(workspace: Workspace, command: Command, { title, text }: Message): Promise<void> {
+  const env = {
+    ...workspace.env,
+    ...namedSecrets(workspace, workspace.config.notify?.secrets),
+    LOOPKEEPER_ALERT_TITLE: title,
+  };
+  const call = { env, cwd: workspace.home, timeoutMs: timeoutMs(workspace), input: `${text}\n` };
+  const { failure, stderr } = await callProgram(argvOf(command), call);
+  if (failure) throw fault(`it ${failure}${stderr.trim() && `: ${stderr}`}`);
+}

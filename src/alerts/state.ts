@@ -1,0 +1,142 @@
+// The alerts as they stand, folded from their ledger, and which of them are due to be told.
+import { DAY, HOUR } from '../store/clock.ts';
+import { sha256 } from '../store/ledger.ts';
+import { ALERT_KINDS, type AlertEvent, type Condition, type Purpose, type Stamped } from './events.ts';
+
+const COLLAPSE_MS = 4 * HOUR;
+const LONGEST_REMINDER_MS = 7 * DAY;
+
+/** Once this many jobs have been reported with one cause, more of the same are no news for a while. */
+const CROWD = 3;
+
+export type Alert = Condition & {
+  id: string;
+  raisedAt: number;
+  resolved?: { at: number; silently: boolean };
+  /** What the operator last heard of it. */
+  told: 'nothing' | 'problem' | 'recovery';
+  /** When the problem was last told, in this outage or an earlier one; and how often in this one. */
+  toldAt?: number;
+  times: number;
+  acknowledged: boolean;
+  snoozedUntil?: number;
+};
+
+/** `changed` is false while `expects` is what the watchdog first saw. */
+export type Sighting = { name: string; expects: string; since: number; changed: boolean };
+
+export type AlertState = { alerts: Map<string, Alert>; seen: Map<string, Sighting>; deliveryError?: string };
+
+/** The same problem always has the same id, which is what lets its repeats collapse and a snooze outlast them. */
+export const alertId = ({ kind, subject }: Pick<Condition, 'kind' | 'subject'>): string =>
+  sha256(`${kind} ${subject}`).slice(0, 8);
+
+export function absorb(state: AlertState, event: Stamped): void {
+  const at = Date.parse(event.ts);
+  const alert = 'id' in event ? state.alerts.get(event.id) : undefined;
+  switch (event.type) {
+    case 'alert.raised':
+    case 'alert.changed': {
+      const { id, kind, subject, name, message, cause } = event;
+      if (!Object.hasOwn(ALERT_KINDS, kind)) return;
+      // Until its recovery has been told, a problem that comes back is still the same outage to the operator.
+      const goesOn =
+        alert &&
+        (event.type === 'alert.changed' ||
+          (alert.told === 'problem' && !alert.resolved?.silently && ALERT_KINDS[kind].lasting));
+      const fresh = { raisedAt: at, told: 'nothing', times: 0, acknowledged: false } as const;
+      const before = goesOn ? alert : { toldAt: alert?.toldAt, snoozedUntil: alert?.snoozedUntil, ...fresh };
+      state.alerts.set(id, { ...before, id, kind, subject, name, message, cause, resolved: undefined });
+      return;
+    }
+    case 'alert.resolved':
+      if (alert) alert.resolved = { at, silently: event.silently ?? false };
+      return;
+    case 'alert.sent':
+      state.deliveryError = undefined;
+      for (const [id, purpose] of Object.entries(event.alerts)) {
+        const sent = state.alerts.get(id);
+        if (!sent) continue;
+        sent.told = purpose === 'new' || purpose === 'reminder' ? 'problem' : 'recovery';
+        if (purpose !== 'recovery') [sent.toldAt, sent.times] = [at, sent.times + 1];
+      }
+      return;
+    case 'alert.undelivered':
+      state.deliveryError = event.error;
+      return;
+    case 'alert.acknowledged':
+      if (alert) alert.acknowledged = true;
+      return;
+    case 'alert.snoozed':
+      if (alert) alert.snoozedUntil = Date.parse(event.until);
+      return;
+    case 'job.seen':
+      state.seen.set(event.subject, {
+        name: event.name,
+        expects: event.expects,
+        since: at,
+        changed: state.seen.has(event.subject),
+      });
+  }
+}
+
+export const openAlerts = ({ alerts }: AlertState): Alert[] => [...alerts.values()].filter(({ resolved }) => !resolved);
+
+/** What became of an open alert whose condition was not found. It is `unknown` if nobody could look. */
+export type Fate = 'recovered' | 'moot' | 'unknown';
+
+/** The events that make the open alerts match the conditions that hold now. */
+export function reconcile(
+  state: AlertState,
+  conditions: readonly Condition[],
+  fateOf: (alert: Alert) => Fate,
+): AlertEvent[] {
+  const holding = new Map(conditions.map((condition) => [alertId(condition), condition]));
+  const events: AlertEvent[] = [];
+  for (const [id, { kind, subject, name, message, cause }] of holding) {
+    const known = state.alerts.get(id);
+    const type = !known || known.resolved ? 'alert.raised' : known.cause === cause ? undefined : 'alert.changed';
+    if (type) events.push({ type, id, kind, subject, name, message, cause });
+  }
+  for (const alert of openAlerts(state).filter(({ id }) => !holding.has(id))) {
+    const fate = fateOf(alert);
+    const silently = fate === 'moot' || undefined;
+    if (fate !== 'unknown') events.push({ type: 'alert.resolved', id: alert.id, name: alert.name, silently });
+  }
+  return events;
+}
+
+export type Notice = { alert: Alert; purpose: Purpose };
+
+export function dueNotices(state: AlertState, now: number): Notice[] {
+  const alerts = [...state.alerts.values()];
+  const crowds = new Map<string, number[]>();
+  for (const { kind, cause, toldAt } of alerts) {
+    if (kind === 'failing' && toldAt !== undefined)
+      crowds.set(cause ?? '', [...(crowds.get(cause ?? '') ?? []), toldAt]);
+  }
+
+  function purposeOf(alert: Alert): Purpose | undefined {
+    const { kind, cause = '', told, toldAt = -Infinity, times, resolved } = alert;
+    const { lasting } = ALERT_KINDS[kind];
+    if (resolved && told === 'problem') return lasting && !resolved.silently ? 'recovery' : undefined;
+    const at = resolved?.at ?? now;
+    if (told === 'recovery' || alert.acknowledged || at < (alert.snoozedUntil ?? 0)) return undefined;
+    if (told === 'problem') {
+      return lasting && now - toldAt >= Math.min(LONGEST_REMINDER_MS, COLLAPSE_MS * 2 ** (times - 1))
+        ? 'reminder'
+        : undefined;
+    }
+    const isRecent = (time: number): boolean => Math.abs(at - time) < COLLAPSE_MS && (!resolved || time <= at);
+    const inACrowd = kind === 'failing' && (crowds.get(cause) ?? []).filter(isRecent).length >= CROWD;
+    if (isRecent(toldAt) || inACrowd) return undefined;
+    if (!resolved) return 'new';
+    // It came and went while the notifier was down, and it is owed all the same.
+    return resolved.silently ? undefined : 'missed';
+  }
+
+  return alerts.flatMap((alert) => {
+    const purpose = purposeOf(alert);
+    return purpose ? [{ alert, purpose }] : [];
+  });
+}

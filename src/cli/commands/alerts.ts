@@ -1,0 +1,134 @@
+import type { Command } from 'commander';
+import { announce } from '../../actions/news.ts';
+import { requireOutsideRun } from '../../actions/operator.ts';
+import { openAlertBook } from '../../alerts/book.ts';
+import { titled } from '../../alerts/message.ts';
+import { send } from '../../alerts/routes.ts';
+import { acknowledge, snooze } from '../../alerts/silence.ts';
+import { type Alert, dueNotices, openAlerts } from '../../alerts/state.ts';
+import { iso, wallMinute } from '../../store/clock.ts';
+import { EXIT } from '../../store/errors.ts';
+import { count, some } from '../../store/format.ts';
+import { openWorkspaceRegardless, type Workspace } from '../../store/workspace.ts';
+import { present } from '../output.ts';
+import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
+import { toTerminal } from '../terminal.ts';
+import { alertJson } from '../wording.ts';
+
+const WHICH = ['<which>', 'an alert\'s id, a job\'s name, or "all"'] as const;
+
+function standing({ config, now }: Workspace, { acknowledged, snoozedUntil = 0, told, times }: Alert): string {
+  if (acknowledged) return 'acknowledged';
+  if (snoozedUntil > now()) return `snoozed until ${wallMinute(snoozedUntil, config.timezone)}`;
+  return told === 'problem' ? `sent ${count(times, 'time')}` : 'not sent yet';
+}
+
+const listed = (alerts: readonly Alert[]): string =>
+  some(
+    alerts.map(({ name, kind }) => `${name} (${kind})`),
+    10,
+  ) || 'nothing';
+
+export const alerts: Definition = (parent, context) => {
+  parent.name('alerts').description('list, acknowledge, snooze and test alerts');
+  const verb = (
+    command: Command,
+    writes: boolean,
+    example: string,
+    act: (options: CommonOptions) => Promise<void>,
+  ): void => {
+    withCommonFlags(command, { writes, at: true, example: `loopkeeper alerts ${example}` }).action(() =>
+      act(command.optsWithGlobals()),
+    );
+  };
+  const answering = async (options: CommonOptions) => {
+    const workspace = await openWorkspaceRegardless(context, options);
+    requireOutsideRun(workspace);
+    return { workspace, book: await openAlertBook(workspace) };
+  };
+
+  verb(
+    parent.command('list', { isDefault: true }).description('list the open alerts'),
+    false,
+    'list',
+    async (options) => {
+      const workspace = await openWorkspaceRegardless(context, { ...options, dryRun: true });
+      const { state } = await openAlertBook(workspace);
+      const found = openAlerts(state);
+      const undelivered = dueNotices(state, workspace.now()).length;
+      const { deliveryError = null } = state;
+      present(options, { alerts: found.map(alertJson), undelivered, deliveryError }, () => {
+        const since = (alert: Alert): string => wallMinute(alert.raisedAt, workspace.config.timezone);
+        const items = found.map((alert) => [
+          `${alert.id} ${alert.kind} since ${since(alert)}, ${standing(workspace, alert)}`,
+          alert.message,
+        ]);
+        const trouble =
+          deliveryError && undelivered > 0
+            ? [{ text: `${undelivered} could not be delivered: ${deliveryError}.` }]
+            : [];
+        return toTerminal([items.length > 0 ? { items } : { text: 'No alert is open.' }, ...trouble], context.env);
+      });
+    },
+  );
+
+  const ack = parent
+    .command('ack')
+    .description('stop the reminders of an outage')
+    .argument(...WHICH);
+  verb(ack, true, 'ack digest', async (options) => {
+    const done = acknowledge((await answering(options)).book, ack.args[0] ?? '');
+    present(
+      options,
+      { acknowledged: done.map(({ id }) => id) },
+      () => `${options.dryRun ? 'Would acknowledge' : 'Acknowledged'} ${listed(done)}.`,
+    );
+  });
+
+  const later = parent
+    .command('snooze')
+    .description('hear nothing of a problem for a while')
+    .argument(...WHICH)
+    .argument('[length]', 'such as 30m, 4h or 2d', '4h');
+  verb(later, true, 'snooze digest 2d', async (options) => {
+    const { workspace, book } = await answering(options);
+    const { alerts: done, until } = snooze(book, later.processedArgs[0], later.processedArgs[1], workspace.now());
+    present(
+      options,
+      { snoozed: done.map(({ id }) => id), until: iso(until) },
+      () =>
+        `${options.dryRun ? 'Would snooze' : 'Snoozed'} ${listed(done)} until ${wallMinute(until, workspace.config.timezone)}.`,
+    );
+  });
+
+  verb(parent.command('test').description('send a test message by every route'), true, 'test', async (options) => {
+    const workspace = await openWorkspaceRegardless(context, options);
+    const title = titled('a test');
+    const message = { title, text: `${title}\nAlerts for ${workspace.home} arrive this way.`, alerts: [] };
+    const { through, errors } = options.dryRun ? { through: [], errors: [] } : await send(workspace, message);
+    present(options, { through, errors }, () =>
+      options.dryRun
+        ? `Would send:\n${message.text}`
+        : through.length > 0
+          ? `Sent through ${through.join(' and ')}.`
+          : 'Not sent.',
+    );
+    for (const error of errors) context.warn(`${error}.`);
+    if (errors.length > 0) process.exitCode = EXIT.fault;
+  });
+
+  verb(
+    parent.command('send').description("send what is due now, without the watchdog's checks"),
+    true,
+    'send',
+    async (options) => {
+      const { sent, pending, errors } = await announce(await open(context, options));
+      present(
+        options,
+        { sent, pending, errors },
+        () => `Sent ${count(sent, 'alert')}${pending > 0 ? `; ${pending} still to send` : ''}.`,
+      );
+      if (errors.length > 0) process.exitCode = EXIT.fault;
+    },
+  );
+};

@@ -1,0 +1,66 @@
+import type { AlertKind, Condition } from '../../alerts/events.ts';
+import { watchdog } from '../../loops/freshness-watchdog/watchdog.ts';
+import { EXIT } from '../../store/errors.ts';
+import { count } from '../../store/format.ts';
+import { oneLine } from '../../store/text.ts';
+import { openWorkspaceRegardless } from '../../store/workspace.ts';
+import { present } from '../output.ts';
+import { type CommonOptions, type Definition, withCommonFlags } from '../program.ts';
+
+/** The lists of the result, by their JSON keys. Each entry of the first five names its `job`. */
+const JOB_LISTS: Record<string, AlertKind[]> = {
+  overdue: ['overdue', 'never-ran'],
+  stuck: ['stuck'],
+  failing: ['failing'],
+  idle: ['idle'],
+  vanished: ['vanished'],
+};
+const OTHER_LISTS: Record<string, AlertKind[]> = { files: ['stale-file'], faults: ['host-down', 'config', 'store'] };
+
+export const freshnessWatchdog: Definition = (command, context) => {
+  command
+    .name('freshness-watchdog')
+    .description('find jobs that are overdue, stuck or failing, and alert; exit 1 when anything is wrong')
+    .option('--check-only', 'only look: record nothing and send nothing');
+  withCommonFlags(command, { writes: true, at: true, example: 'freshness-watchdog --check-only' }).action(async () => {
+    const options = command.optsWithGlobals<CommonOptions & { checkOnly?: boolean }>();
+    const dryRun = options.dryRun || options.checkOnly;
+    // It runs every few minutes and cron mails its output, so a broken config is left to its alert, which is rationed.
+    const quietly = { ...context, warn: options.quiet ? () => {} : context.warn };
+    const workspace = { ...(await openWorkspaceRegardless(quietly, { ...options, dryRun })), warn: context.warn };
+    const { watched, problems, notices, delivery } = await watchdog(workspace);
+
+    const said = ({ message }: Condition): string => oneLine(workspace.redact(message), 600);
+    const entry = (key: string) => (condition: Condition) => {
+      const { subject: _subject, cause: _cause, name, ...rest } = condition;
+      return { [key]: name, ...rest, message: said(condition) };
+    };
+    const lists = (kindsByKey: Record<string, AlertKind[]>, key: string) =>
+      Object.entries(kindsByKey).map(([list, kinds]) => [
+        list,
+        problems.filter(({ kind }) => kinds.includes(kind)).map(entry(key)),
+      ]);
+    const { sent, pending, errors, text } = delivery;
+    const json = Object.fromEntries([...lists(JOB_LISTS, 'job'), ...lists(OTHER_LISTS, 'name')]);
+
+    present(
+      options,
+      {
+        ok: problems.length === 0,
+        watched,
+        ...json,
+        notices: notices.map(entry('name')),
+        alerts: { sent, pending, errors },
+      },
+      () =>
+        [
+          ...(problems.length > 0 ? problems.map(said) : [`All is well with ${count(watched, 'job')}.`]),
+          ...notices.map(said),
+          ...(sent > 0 ? [`Sent ${count(sent, 'alert')}.`] : []),
+          ...(options.dryRun && text ? [`\nIt would send:\n${text}`] : []),
+        ].join('\n'),
+    );
+    if (options.quiet && dryRun) for (const problem of problems) context.warn(said(problem));
+    if (problems.length > 0) process.exitCode = EXIT.no;
+  });
+};

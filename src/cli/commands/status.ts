@@ -1,0 +1,23 @@
+import { Option } from 'commander';
+import { statusOf } from '../../loops/freshness-watchdog/status.ts';
+import { present } from '../output.ts';
+import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
+import { toPrometheus } from '../prometheus.ts';
+import { statusScreen } from '../status-screen.ts';
+import { actionJson, alertJson } from '../wording.ts';
+
+export const status: Definition = (command, context) => {
+  command
+    .name('status')
+    .description('show every job, the budget, and what needs you')
+    .option('--all', 'list everything, however long')
+    .addOption(new Option('--prometheus', "print metrics for node_exporter's textfile collector").conflicts('json'));
+  withCommonFlags(command, { at: true, example: 'loopkeeper status' }).action(async () => {
+    const options = command.optsWithGlobals<CommonOptions & { all?: boolean; prometheus?: boolean }>();
+    const found = await statusOf(await open(context, { ...options, dryRun: true }));
+    const pending = found.pending.map((action) => actionJson(action, action.state));
+    present(options, { ...found, pending, alerts: found.alerts.map(alertJson) }, () =>
+      options.prometheus ? toPrometheus(found) : statusScreen(found, options.all ?? false, context.env),
+    );
+  });
+};

@@ -1,0 +1,4 @@
+import { freshnessWatchdog } from '../commands/freshness-watchdog.ts';
+import { runProgram } from '../program.ts';
+
+void runProgram(freshnessWatchdog);

@@ -1,0 +1,133 @@
+// `loopkeeper status` as one screen of 80 columns: the jobs that need a look first.
+import { headline } from '../actions/proposal.ts';
+import type { JobStatus, Status } from '../loops/freshness-watchdog/status.ts';
+import { DAY, HOUR, MINUTE, SECOND } from '../store/clock.ts';
+import { count, usd } from '../store/format.ts';
+import type { Env } from '../store/secrets.ts';
+import { oneLine } from '../store/text.ts';
+import { colours, toTerminal } from './terminal.ts';
+
+const WIDTH = 80;
+const SHOWN = { jobs: 12, items: 3 };
+const WATCHDOG_SILENT_MS = 2 * HOUR;
+
+const MARKS: Record<JobStatus['recent'][number], string> = {
+  ok: '+',
+  idle: '.',
+  error: 'x',
+  timeout: 'T',
+  cancelled: 'c',
+  orphaned: '?',
+  blocked: 'b',
+};
+
+const SCHEDULER_WARNINGS: Partial<Record<Status['scheduler'], string>> = {
+  missing: 'Our cron block or timers have gone. Run: loopkeeper crontab --install',
+  stale: 'The installed schedule is out of date. Run: loopkeeper crontab --install',
+  unreadable: 'The installed schedule cannot be read. Run: loopkeeper doctor',
+};
+
+function brief(ms: number): string {
+  const [size, unit] =
+    ms >= 2 * DAY ? [DAY, 'd'] : ms >= 2 * HOUR ? [HOUR, 'h'] : ms >= MINUTE ? [MINUTE, 'm'] : [SECOND, 's'];
+  return `${Math.max(0, Math.round(ms / size))}${unit}`;
+}
+
+const isUnwell = (job: JobStatus): boolean =>
+  job.problems.length > 0 || ['error', 'timeout', 'orphaned'].includes(job.recent.at(-1) ?? '');
+const rank = (job: JobStatus): number =>
+  job.problems.length > 0 ? 0 : isUnwell(job) ? 1 : job.running ? 2 : job.off ? 4 : 3;
+
+function row(job: JobStatus, now: number): string[] {
+  const { lastRunAt, nextRunAt, timeoutSeconds } = job;
+  return [
+    oneLine(job.job, 22),
+    job.recent.map((outcome) => MARKS[outcome]).join(''),
+    lastRunAt ? `${brief(now - Date.parse(lastRunAt))} ago` : 'never',
+    nextRunAt ? `in ${brief(Date.parse(nextRunAt) - now)}` : '-',
+    timeoutSeconds === null ? '-' : `${timeoutSeconds}s${job.tuned ? '*' : ''}`,
+    job.problems
+      .map((kind) => kind.toUpperCase())
+      .join(' ')
+      .slice(0, 16) ||
+      job.off ||
+      (job.running ? 'running' : ''),
+  ];
+}
+
+function summary({ jobs, spend: { spentUsd, dailyUsd, heldUsd, unknownRuns } }: Status): string {
+  const unwell = jobs.filter(isUnwell).length;
+  const money = [
+    `${usd(spentUsd)}${dailyUsd === null ? '' : ` of ${usd(dailyUsd)}`} spent today`,
+    heldUsd > 0 && `${usd(heldUsd)} held`,
+    unknownRuns > 0 && `${unknownRuns} unknown`,
+  ];
+  return `${count(jobs.length, 'job')}${unwell > 0 ? `, ${unwell} in trouble` : ''}. ${money.filter(Boolean).join(', ')}.`;
+}
+
+function warnings(status: Status, now: number): string[] {
+  const { pauses, watchdogAt, scheduler, configProblem, deliveryError } = status;
+  const silence = watchdogAt === null ? undefined : now - Date.parse(watchdogAt);
+  return [
+    pauses.some(({ job }) => !job) && 'Everything is paused. To lift that: loopkeeper resume',
+    configProblem && 'The config has a mistake; jobs run on the last good one.',
+    SCHEDULER_WARNINGS[scheduler],
+    silence === undefined &&
+      scheduler === 'never-installed' &&
+      'No watchdog has run yet. Run: loopkeeper crontab --install',
+    silence !== undefined &&
+      silence > WATCHDOG_SILENT_MS &&
+      `The watchdog last ran ${brief(silence)} ago. Run: loopkeeper doctor`,
+    deliveryError && `Alerts are not getting through: ${deliveryError}`,
+  ].filter((warning) => typeof warning === 'string');
+}
+
+export function statusScreen(status: Status, all: boolean, env: Env): string {
+  const { green, red, yellow, dim } = colours(env);
+  const now = Date.parse(status.at);
+  const jobs = status.jobs.toSorted((a, b) => rank(a) - rank(b));
+  const shown = all || jobs.length <= SHOWN.jobs + 1 ? jobs : jobs.slice(0, SHOWN.jobs);
+  const hidden = jobs.slice(shown.length);
+  const hiddenUnwell = hidden.filter(isUnwell).length;
+
+  const table = {
+    header: ['Job', 'Recent>', 'Last>', 'Next>', 'Limit>', 'State'],
+    rows: shown.map((job) => row(job, now)),
+  };
+  const [header = '', ...rows] = toTerminal([{ table }], env).split('\n');
+  const jobLines = [
+    header,
+    ...rows.map((line, i) =>
+      shown[i]?.problems.length ? red(line) : line.replace(/(?<= )\++(?= )/, (marks) => green(marks)),
+    ),
+    hidden.length > 0 &&
+      `and ${hidden.length} more, ${hiddenUnwell > 0 ? `${hiddenUnwell} in trouble` : 'all well'}: loopkeeper status --all`,
+    dim('+ ok  . idle  x error  T timeout  c cancelled  ? orphaned  * tuned'),
+  ];
+
+  const list = (title: string, items: string[]): string[] => {
+    const most = all ? items.length : SHOWN.items;
+    const more = items.length > most ? `, ${items.length - most} not shown` : '';
+    return items.length === 0
+      ? []
+      : [title.replace(':', `${more}:`), ...items.slice(0, most).map((item) => `  ${oneLine(item, WIDTH - 2)}`)];
+  };
+  const blocks = [
+    [summary(status), ...warnings(status, now).map((warning) => yellow(oneLine(`! ${warning}`, WIDTH)))],
+    jobs.length > 0 ? jobLines.filter(Boolean) : ['Wrap a job: loop-run NAME -- COMMAND'],
+    [
+      ...list(
+        `${status.pending.length} to decide: loopkeeper review`,
+        status.pending.map((action) => `${action.id} ${headline(action)}`),
+      ),
+      ...list(
+        `${count(status.alerts.filter(({ kind }) => kind !== 'approval').length, 'open alert')}: loopkeeper alerts`,
+        status.alerts.filter(({ kind }) => kind !== 'approval').map(({ message }) => message),
+      ),
+    ],
+  ];
+  return blocks
+    .filter((lines) => lines.length > 0)
+    .map((lines) => lines.join('\n'))
+    .join('\n\n');
+}

@@ -1,0 +1,97 @@
+// What each job has been doing: from the index, or straight from the ledger when the index cannot be had.
+import { parseLine, readLines } from '../../store/ledger.ts';
+import {
+  finishedRuns,
+  lastResume,
+  lastSkip,
+  type OpenRun,
+  openRuns,
+  recentStarts,
+  totalsByJob,
+  workStarts,
+} from '../../store/ledgers/run-queries.ts';
+import {
+  completed,
+  jobKey,
+  type RunEvent,
+  type RunFinished,
+  type RunSkipped,
+  runLedger,
+} from '../../store/ledgers/runs.ts';
+import type { Store } from '../../store/store.ts';
+import { statePath, type Workspace } from '../../store/workspace.ts';
+
+const KEPT = { starts: 50, runs: 20, work: 20 };
+
+/** Every list is oldest first. */
+export type Activity = {
+  starts: number[];
+  runs: RunFinished[];
+  /** When it started the runs that were ok and not idle. */
+  work: number[];
+  open?: OpenRun;
+  /** A skip that no start has followed. */
+  skip?: RunSkipped & { ts: string };
+  resumedAt?: number;
+};
+
+export type Activities = { keys: string[]; of(key: string): Activity };
+
+export function indexedActivity(store: Store): Activities {
+  const open = openRuns(store);
+  return {
+    keys: [...new Set([...totalsByJob(store).keys(), ...open.map(({ job }) => job)])],
+    of(key) {
+      const skip = lastSkip(store, key);
+      return {
+        starts: recentStarts(store, key, KEPT.starts),
+        runs: finishedRuns(store, key, KEPT.runs),
+        work: workStarts(store, key, KEPT.work),
+        open: open.find(({ job }) => job === key),
+        skip: skip?.latest ? skip : undefined,
+        resumedAt: lastResume(store, key),
+      };
+    },
+  };
+}
+
+/** Slower, and it passes over lines that cannot be read, since its job is to say something when nothing else can. */
+export function scannedActivity(workspace: Workspace): Activities {
+  const jobs = new Map<string, Activity>();
+  const resumes = new Map<string | undefined, number>();
+  const keep = <T>(list: T[], item: T, most: number): unknown => list.push(item) > most && list.shift();
+
+  function take(line: RunEvent & { ts: string; v: number; seq: number; prev: string }): void {
+    const at = Date.parse(line.ts);
+    if (line.type === 'pause.lifted') resumes.set(line.job, at);
+    if (!line.type.startsWith('run.') || line.job === undefined) return;
+    const key = jobKey({ ...line, job: line.job });
+    const job = jobs.get(key) ?? { starts: [], runs: [], work: [] };
+    jobs.set(key, job);
+    if (line.type === 'run.skipped') job.skip = line;
+    if (line.type === 'run.started') job.open = line;
+    if (line.type === 'run.started' || line.type === 'run.claimed') {
+      keep(job.starts, at, KEPT.starts);
+      job.skip = undefined;
+    }
+    if (line.type !== 'run.finished' || !(line.durationMs >= 0)) return;
+    const run = completed(line);
+    if (job.open?.run === run.run) job.open = undefined;
+    else keep(job.starts, Date.parse(run.startedAt), KEPT.starts);
+    keep(job.runs, run, KEPT.runs);
+    if (run.status === 'ok' && !run.idle) keep(job.work, Date.parse(run.startedAt), KEPT.work);
+  }
+
+  for (const batch of readLines(statePath(workspace, runLedger.file), 0)) {
+    for (const line of batch.map((bytes) => parseLine(bytes.toString('utf8')))) {
+      if (typeof line !== 'string') take(line as Parameters<typeof take>[0]);
+    }
+  }
+  return {
+    keys: [...jobs.keys()],
+    of(key) {
+      const resumedAt = Math.max(resumes.get(key) ?? 0, resumes.get(undefined) ?? 0) || undefined;
+      return { starts: [], runs: [], work: [], ...jobs.get(key), resumedAt };
+    },
+  };
+}

@@ -1,0 +1,164 @@
+// The roll call: every job that the watchdog knows of, and what it may expect of each.
+import { installedSchedule } from '../../adapters/crontab/state.ts';
+import type { HostJob } from '../../adapters/host.ts';
+import type { Sighting } from '../../alerts/state.ts';
+import { hasFailed } from '../../runs/evidence.ts';
+import { unmetAfter } from '../../runs/gate-rules.ts';
+import { isBuiltin, scheduleOf, WATCHDOG } from '../../store/builtin-loops.ts';
+import { HOUR, SECOND } from '../../store/clock.ts';
+import { pauseOver } from '../../store/kill-switch.ts';
+import { startOf } from '../../store/ledgers/run-queries.ts';
+import { jobKey } from '../../store/ledgers/runs.ts';
+import { parseSchedule } from '../../store/schedule.ts';
+import { declaredJob, type Workspace } from '../../store/workspace.ts';
+import type { Activities, Activity } from './activity.ts';
+import type { Rhythm } from './due.ts';
+import type { Watched } from './health.ts';
+
+/** Why nothing is expected of a job just now. */
+export type Off = 'paused' | 'disabled' | 'unwatched';
+
+export type Member = Watched & {
+  off: Off | undefined;
+  /** What is expected of it, as text. When this changes, it starts with a clean slate. */
+  expects: string;
+  /** Its going from the config or the host would be news. */
+  listed: boolean;
+  onHost?: HostJob;
+};
+
+export type Roll = { workspace: Workspace; activities: Activities; seen: ReadonlyMap<string, Sighting> };
+
+/** A job that is not in the config is expected back only once it has shown a rhythm, and not after a try by hand. */
+const RHYTHM = { starts: 4, spanMs: HOUR };
+
+/** OpenClaw delays a failing job's next run by up to this much. */
+const HOST_BACKOFF_MS = HOUR;
+
+type Draft = Omit<Member, 'since' | 'firstSeen'>;
+
+function enrol({ workspace, seen }: Roll, draft: Draft): Member {
+  const now = workspace.now();
+  const sighting = seen.get(draft.key);
+  const firstSeen = sighting?.since ?? now;
+  const changedAt = !sighting
+    ? undefined
+    : sighting.expects !== draft.expects
+      ? now
+      : sighting.changed
+        ? sighting.since
+        : undefined;
+  // A job with a history answers for it from the start. One without is counted from when it was first seen.
+  return { ...draft, firstSeen, since: changedAt ?? (draft.activity.starts.length > 0 ? 0 : firstSeen) };
+}
+
+export function ownMembers(roll: Roll): Member[] {
+  const { workspace, activities } = roll;
+  const zone = workspace.config.timezone;
+  const installed = installedSchedule(workspace)?.jobs ?? [];
+  const names = new Set([
+    ...Object.keys(workspace.config.jobs ?? {}),
+    ...installed.filter(isBuiltin),
+    ...activities.keys,
+  ]);
+  const lookup = {
+    last: (job: string) => activities.of(job).runs.at(-1),
+    lastSuccess: (job: string) => activities.of(job).runs.findLast(({ status }) => status === 'ok'),
+  };
+
+  return [...names].flatMap((name) => {
+    if (name === WATCHDOG || name.includes(':')) return [];
+    const declared = declaredJob(workspace, name);
+    const activity = activities.of(name);
+    if (!declared && !isBuiltin(name) && !(activity.open ?? activity.runs.at(-1))?.adHoc) return [];
+    const settings = declared ?? {};
+    const expression =
+      declared?.schedule ?? (installed.includes(name) ? scheduleOf(workspace.config, name) : undefined);
+    const { enabled, watch, maxDailyRuns, hours, intervalMinutes, after } = settings;
+    const off = pauseOver(workspace, name)
+      ? 'paused'
+      : enabled === false || maxDailyRuns === 0
+        ? 'disabled'
+        : watch === false
+          ? 'unwatched'
+          : undefined;
+
+    // While the job before it has not succeeded, that job is the one to report. After that, only later slots count.
+    const waits = unmetAfter(after, name, lookup) !== undefined;
+    const readyAt = (after ?? [])
+      .flatMap((other) => lookup.last(other) ?? [])
+      .map((run) => startOf(run) + run.durationMs);
+    const hasRhythm = declared ? !isBuiltin(name) : showsRhythm(activity);
+    const rhythm: Rhythm = waits
+      ? 'none'
+      : expression
+        ? { schedule: parseSchedule(expression, zone) }
+        : hasRhythm
+          ? 'unscheduled'
+          : 'none';
+    const member = enrol(roll, {
+      ...{ key: name, name, zone, settings, activity, rhythm, off },
+      expects: off ?? JSON.stringify({ schedule: expression, zone, hours, intervalMinutes, maxDailyRuns }),
+      listed: declared !== undefined && !isBuiltin(name),
+      running: activity.open && {
+        since: startOf(activity.open),
+        timeoutSeconds: activity.open.limits?.timeoutSeconds ?? null,
+      },
+      mayIdle: isBuiltin(name),
+    });
+    return [{ ...member, since: Math.max(member.since, ...readyAt) }];
+  });
+}
+
+function showsRhythm({ starts }: Activity): boolean {
+  return starts.length >= RHYTHM.starts && (starts.at(-1) ?? 0) - (starts[0] ?? 0) >= RHYTHM.spanMs;
+}
+
+export function hostMembers(roll: Roll, hostJobs: readonly HostJob[]): Member[] {
+  return hostJobs
+    .filter(({ internal }) => !internal)
+    .map((onHost) => {
+      const {
+        job: name,
+        schedule,
+        enabled,
+        timeoutSeconds,
+        defaultTimeoutSeconds,
+        lastRunAt = 0,
+        runningSince,
+      } = onHost;
+      const key = jobKey(onHost);
+      const recorded = roll.activities.of(key);
+      // The host also counts the runs that it skipped on purpose, which are not archived.
+      const starts = lastRunAt > (recorded.starts.at(-1) ?? 0) ? [...recorded.starts, lastRunAt] : recorded.starts;
+      const last = recorded.runs.at(-1);
+      const longest = Math.max(0, ...recorded.runs.map(({ durationMs }) => durationMs));
+      const limit = timeoutSeconds ?? defaultTimeoutSeconds;
+      const off = enabled ? undefined : 'disabled';
+      return enrol(roll, {
+        ...{ key, name, onHost, off, zone: roll.workspace.config.timezone, settings: {} },
+        // Our kill switch does not stop a host, so lifting it excuses nothing there.
+        activity: { ...recorded, starts, resumedAt: undefined },
+        rhythm: hostRhythm(onHost),
+        expects: off ?? JSON.stringify(schedule ?? {}),
+        // A job that runs once deletes itself.
+        listed: !(schedule && 'at' in schedule),
+        running: runningSince === undefined ? undefined : { since: runningSince, timeoutSeconds: limit },
+        slackMs: Math.min(longest, limit * SECOND) + (last && hasFailed(last) ? HOST_BACKOFF_MS : 0),
+      });
+    });
+}
+
+function hostRhythm({ schedule }: HostJob): Rhythm {
+  if (!schedule) return 'unscheduled';
+  if ('everyMs' in schedule) return schedule;
+  if ('at' in schedule) {
+    const { at } = schedule;
+    return { schedule: { next: (from) => (from < at ? at : undefined), latest: (to) => (to < at ? undefined : at) } };
+  }
+  try {
+    return { schedule: parseSchedule(schedule.cron, schedule.zone) };
+  } catch {
+    return 'unscheduled';
+  }
+}

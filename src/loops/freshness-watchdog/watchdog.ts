@@ -1,0 +1,133 @@
+// One tick. Each step has a way on when the one before it fails, since this has to outlive what it watches.
+import { configNews, fateOfNews, ledgerNews } from '../../actions/news.ts';
+import { configuredHost } from '../../adapters/configured-host.ts';
+import type { HostJob } from '../../adapters/host.ts';
+import { request, resolveUrl } from '../../adapters/webhook.ts';
+import { type AlertBook, openAlertBook } from '../../alerts/book.ts';
+import { alertAbout, type Delivery } from '../../alerts/deliver.ts';
+import type { AlertKind, Condition } from '../../alerts/events.ts';
+import { timeoutMs } from '../../alerts/routes.ts';
+import type { Alert, Fate } from '../../alerts/state.ts';
+import { syncHost } from '../../runs/host-archive.ts';
+import { endStrays, reapOrphans } from '../../runs/orphans.ts';
+import { iso } from '../../store/clock.ts';
+import { messageOf } from '../../store/errors.ts';
+import { replaceFile } from '../../store/files.ts';
+import { pauseOver } from '../../store/kill-switch.ts';
+import { openRuns } from '../../store/ledgers/run-queries.ts';
+import { openStore } from '../../store/store.ts';
+import { statePath, type Workspace } from '../../store/workspace.ts';
+import { indexedActivity, scannedActivity } from './activity.ts';
+import { diskFault, longPauses, staleFiles, storeFault } from './surroundings.ts';
+import { type Survey, survey } from './survey.ts';
+
+/** `problems` make the exit code 1. `notices` are for the operator's attention, and nothing is wrong. */
+export type Tick = { watched: number; problems: Condition[]; notices: Condition[]; delivery: Delivery };
+
+type Look = Survey & { faults: Condition[]; news: Condition[] | undefined };
+
+const JOB_KINDS: readonly AlertKind[] = ['overdue', 'never-ran', 'stuck', 'failing', 'idle'];
+
+export const lastTickFile = (workspace: Workspace): string => statePath(workspace, 'watchdog.tick');
+
+export async function watchdog(workspace: Workspace): Promise<Tick> {
+  const book = await openAlertBook(workspace);
+  const disk = diskFault(workspace);
+  const look = await lookWithStore(workspace, book).catch((error) =>
+    lookWithout(workspace, book, disk.length > 0 ? undefined : error),
+  );
+  const damage = book.damage ? [storeFault('alert ledger', `${book.damage}.`)] : [];
+  const problems = [
+    ...look.troubles,
+    ...staleFiles(workspace),
+    ...configNews(workspace),
+    ...disk,
+    ...look.faults,
+    ...damage,
+  ];
+  const notices = [...(look.news ?? []), ...longPauses(workspace)];
+
+  if (look.sightings.length > 0) book.update(() => look.sightings);
+  const delivery = await alertAbout(workspace, book, [...problems, ...notices], (alert) =>
+    fateOf(workspace, look, alert),
+  );
+  if (!workspace.dryRun) await signOfLife(workspace, delivery);
+  return { watched: look.members.filter(({ off }) => !off).length, problems, notices, delivery };
+}
+
+async function lookWithStore(workspace: Workspace, book: AlertBook): Promise<Look> {
+  const store = await openStore(workspace);
+  await endStrays(
+    store,
+    openRuns(store).filter(({ job }) => pauseOver(store, job)?.drain === false),
+  );
+  reapOrphans(store);
+
+  const host = configuredHost(store);
+  const faults: Condition[] = [];
+  let hostJobs: HostJob[] | undefined;
+  try {
+    hostJobs = host && (await syncHost(store, host));
+  } catch (error) {
+    faults.push({
+      kind: 'host-down',
+      subject: 'openclaw',
+      name: 'OpenClaw',
+      message: `OpenClaw is down: ${messageOf(error)}`,
+    });
+  }
+  const look = { ...survey(store, indexedActivity(store), book.state, hostJobs), faults, news: ledgerNews(store) };
+  store.close();
+  return { ...look, hostSilent: look.hostSilent || faults.length > 0 };
+}
+
+function lookWithout(workspace: Workspace, book: AlertBook, error: unknown): Look {
+  const faults = error
+    ? [storeFault('record', `No job can start, because the record cannot be used: ${messageOf(error)}`)]
+    : [];
+  const unseen = { faults, news: undefined, hostSilent: true };
+  try {
+    return { ...survey(workspace, scannedActivity(workspace), book.state, undefined), ...unseen };
+  } catch {
+    return { members: [], troubles: [], sightings: [], ...unseen };
+  }
+}
+
+/** Whether an alert whose condition was not found has really recovered. */
+function fateOf(workspace: Workspace, look: Look, alert: Alert): Fate {
+  const { kind, subject } = alert;
+  const hosted = subject.includes(':') || kind === 'host-down';
+  if (fateOfNews(alert) !== 'unknown') return look.news || kind === 'config' ? fateOfNews(alert) : 'unknown';
+  if (kind === 'paused') return 'moot';
+  if (kind === 'stale-file')
+    return Object.hasOwn(workspace.config.watchdog?.files ?? {}, subject) ? 'recovered' : 'moot';
+  if (kind === 'store') return 'recovered';
+  if (hosted && !workspace.config.hosts?.openclaw) return 'moot';
+  if (hosted ? look.hostSilent : look.members.length === 0 && !look.news) return 'unknown';
+  if (!JOB_KINDS.includes(kind)) return 'recovered';
+
+  // Pausing a job, changing its schedule, or its going from overdue to failing is no recovery.
+  const member = look.members.find(({ key }) => key === subject);
+  if (!member || member.off || look.troubles.some((trouble) => trouble.subject === subject)) return 'moot';
+  const { starts, runs } = member.activity;
+  if (kind === 'overdue' || kind === 'never-ran') return (starts.at(-1) ?? 0) > member.since ? 'recovered' : 'moot';
+  return kind === 'stuck' || runs.at(-1)?.status === 'ok' ? 'recovered' : 'unknown';
+}
+
+/** Lets something else notice when the watchdog stops, or has alerts that it cannot deliver. */
+async function signOfLife(workspace: Workspace, { pending, errors }: Delivery): Promise<void> {
+  try {
+    replaceFile(lastTickFile(workspace), `${iso(workspace.now())}\n`);
+  } catch {
+    // The disk has an alert of its own.
+  }
+  const heartbeat = workspace.config.watchdog?.heartbeat;
+  if (!heartbeat) return;
+  try {
+    const url = resolveUrl(workspace, heartbeat);
+    if (pending > 0 && errors.length > 0) url.pathname = `${url.pathname.replace(/\/$/, '')}/fail`;
+    await request(url, {}, timeoutMs(workspace));
+  } catch (error) {
+    workspace.warn(`watchdog.heartbeat: ${messageOf(error)}.`);
+  }
+}
