@@ -1,12 +1,12 @@
 // The operator's reading and changing of one setting. The file alone does not tell: a tuned limit may stand over it.
 import { endEditedOverrides } from '../runs/limits.ts';
-import { RUN_VARIABLE } from '../runs/process-tree.ts';
+
 import { BUILTIN_LOOPS, isBuiltin, scheduleOf } from '../store/builtin-loops.ts';
 import { describeKey } from '../store/config/descriptions.ts';
 import { type KeyChange, setKey } from '../store/config/set.ts';
 import { entriesOf, isWithin, type KeyPath, valueAt, withValue } from '../store/config/tree.ts';
 import { readKey } from '../store/config/typed-key.ts';
-import { EXIT, messageOf, Problem, refusal, usageError } from '../store/errors.ts';
+import { EXIT, messageOf, Problem, usageError } from '../store/errors.ts';
 import { hoursText } from '../store/format.ts';
 import { allOverrides, type OverrideRow } from '../store/ledgers/action-queries.ts';
 import { openStore, type Store } from '../store/store.ts';
@@ -20,7 +20,7 @@ import {
   type Workspace,
   type WorkspaceOptions,
 } from '../store/workspace.ts';
-import { requireOperator } from './operator.ts';
+import { requireOperator, requireOutsideRun } from './operator.ts';
 
 export type Reading = {
   key: string;
@@ -91,11 +91,8 @@ export async function getSetting(workspace: Workspace, key?: string): Promise<Re
 
 /** A job that could edit its own limits would have none. */
 async function refuseWrappedJob(workspace: Workspace): Promise<void> {
-  const wrapped = refusal(
-    'This is running inside a wrapped job, which cannot change the config; only the operator can.',
-  );
-  if (workspace.env[RUN_VARIABLE]) throw wrapped;
-  await ifStoreWorks(workspace, 'Going on without the ledger', requireOperator).catch(() => Promise.reject(wrapped));
+  requireOutsideRun(workspace);
+  await ifStoreWorks(workspace, 'Going on without the ledger', requireOperator);
 }
 
 /** `ended` are the tuned limits that the change puts an end to, and `tuned` those that still stand over the key. */

@@ -46,7 +46,8 @@ export function resolveUrl(workspace: Workspace, template: string): URL {
     const name: string = braced ?? bare;
     return namedSecrets(workspace, [name])[name] ?? '';
   });
-  if (!/^https?:\/\//i.test(filled) || !URL.canParse(filled)) throw fault('it is not an http or https URL');
+  if (!/^https?:\/\//i.test(filled) || !URL.canParse(filled))
+    throw fault(`${template.match(/\$\{?\w+\}?/g)?.join(' and ')} does not make it an http or https URL`);
   return new URL(filled);
 }
 

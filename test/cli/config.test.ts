@@ -111,7 +111,7 @@ describe('config set and unset', () => {
     const box = workspace();
     const { code, stderr } = await box.shell(`loop-run agent -- ${prefix}loopkeeper config unset jobs.digest.hours`);
     expect([code, box.text()]).toEqual([1, CONFIG]);
-    expect(stderr).toContain('cannot change the config');
+    expect(stderr).toContain('only the operator may');
   });
 
   test('work when the ledger is broken', async () => {

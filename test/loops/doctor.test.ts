@@ -200,7 +200,14 @@ describe('what the config names', () => {
     const notify = { command: 'nope', secrets: ['TOKEN'], webhook: '$HOOK' };
     const box = workspace({ notify, watchdog: { heartbeat: 'http://127.0.0.1/$PING' } }, { '.env': 'HOOK=hush\n' });
     const findings = await box.found('alerts');
-    expect(findings).toEqual(like(/notify.command: nope/, /secrets: TOKEN/, /webhook: .* Correct HOOK/, /beat: PING/));
+    expect(findings).toEqual(
+      like(
+        /notify.command: nope/,
+        /secrets: TOKEN/,
+        /webhook: \$\{?HOOK\}? does not make it an http/,
+        /beat: its secret PING is not in/,
+      ),
+    );
     expect(findings.join()).not.toContain('hush');
     expect(await workspace({}).found('alerts')).toEqual(like(/^warning: No notifier/));
   });

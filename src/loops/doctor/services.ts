@@ -8,8 +8,8 @@ import { SECOND } from '../../store/clock.ts';
 import type { Command } from '../../store/config/schema.ts';
 import { messageOf } from '../../store/errors.ts';
 import { count } from '../../store/format.ts';
-import { readSecrets } from '../../store/secrets.ts';
-import { secretsPath, type Workspace } from '../../store/workspace.ts';
+
+import type { Workspace } from '../../store/workspace.ts';
 import { commandTroubles } from './commands.ts';
 import { type Finding, ok, onlyWarn, orElse, problem, type Trouble, warning } from './finding.ts';
 import { placeOf, secretTroubles, variablesOf } from './surroundings.ts';
