@@ -4,7 +4,7 @@ import { iso, readTime, type Zone } from '../store/clock.ts';
 import { messageOf } from '../store/errors.ts';
 import { closes, fenceOf, inertJson } from '../store/markdown.ts';
 import { appendShared, type ByteRange, type FileLine, readShared, splitLines } from '../store/shared-file.ts';
-import { isRecord, oneLine } from '../store/text.ts';
+import { isRecord, oneLine, scalarText } from '../store/text.ts';
 import type { Workspace } from '../store/workspace.ts';
 
 const HEADING = '### Proposals (machine-readable)';
@@ -38,7 +38,7 @@ export function renderBlock(at: number, source: string, applies: readonly object
 }
 
 const isHeading = ({ text }: FileLine): boolean =>
-  /^ {0,3}#{2,4}\s+Proposals\s+\(machine-readable\)[\s:#]*$/i.test(text);
+  /^ {0,3}#{2,4}\s+Proposals\s+\(machine[- ]readable\)[\s:#]*$/i.test(text);
 const isAnyHeading = ({ text }: FileLine): boolean => /^ {0,3}#{1,6}\s/.test(text);
 
 /** Every block in the file, in order. One that is broken is reported, and hides none of the others. */
@@ -61,6 +61,9 @@ export function findBlocks(lines: readonly FileLine[], zone: Zone): { blocks: Bl
       ? lines.slice(i, end).filter(isHeading)
       : []) {
       broken.push({ line: number, cause: `this block is inside the code fence that line ${opener.number} opens` });
+    }
+    if (fence.info === 'json' && lines.slice(i, end).some(({ text }) => /"applies"\s*:/.test(text))) {
+      broken.push({ line: opener.number, cause: `this block has no "${HEADING}" heading of its own` });
     }
     return end + 1;
   }
@@ -108,7 +111,7 @@ function readBody(lines: readonly FileLine[], line: number, zone: Zone): Omit<Bl
   }
   if (!isRecord(data) || !Array.isArray(data.applies)) return { line, cause: 'this block has no "applies" list' };
   if (nestsDeeperThan(data, DEEPEST_NESTING)) return { line, cause: `this block nests over ${DEEPEST_NESTING} deep` };
-  const ts = data.ts === undefined || data.ts === null ? undefined : String(data.ts);
+  const ts = data.ts === undefined || data.ts === null ? undefined : (scalarText(data.ts) ?? JSON.stringify(data.ts));
   const at = ts === undefined ? undefined : readTime(ts, zone);
   if (ts !== undefined && at === undefined) {
     return { line, cause: `this block's ts must be an ISO 8601 time, not "${oneLine(ts, 40)}"` };

@@ -1,14 +1,17 @@
 // Deciding new proposals, each exactly once.
+
 import { pauseOver } from '../store/kill-switch.ts';
 import { actionById, actionsOn } from '../store/ledgers/action-queries.ts';
 import { type Action, type ActionState, type Decision, type Proposal, subjectOf } from '../store/ledgers/actions.ts';
 import type { Store } from '../store/store.ts';
 import type { Check } from './kinds/handler.ts';
 import { handlerFor } from './kinds/handlers.ts';
+import { limitEdit } from './kinds/limit-edit.ts';
+import { turnedDown } from './kinds/turned-down.ts';
 import { enact, isBusy, record, type Step } from './lifecycle.ts';
 import { rule } from './policy.ts';
 import { type Submission, sameChange } from './proposal.ts';
-import type { Scene } from './scene.ts';
+import { type Scene, transactOn } from './scene.ts';
 
 const pendingOn = (store: Store, proposal: Proposal): Action[] =>
   actionsOn(store, subjectOf(proposal)).filter(({ state, id }) => state === 'pending' && id !== proposal.id);
@@ -25,16 +28,17 @@ export async function decideAll(scene: Scene, submissions: readonly Submission[]
 
   for (const group of rivals.values()) {
     let winner: Action | undefined;
-    // Newest first; of two with one time, the later in the file. One that is refused supersedes nothing.
+    // Newest first; of two with one time, the later in the file. One made against a value that is gone supersedes nothing.
     for (const submission of group.sort((a, b) => b.proposal.proposedAt.localeCompare(a.proposal.proposedAt))) {
       if (signal?.aborted) return;
       await enact(scene, () => decide(scene, submission, winner));
       const decided = actionById(store, submission.proposal.id);
       if (!decided || decided.intent) break;
-      if (winner || !['applied', 'pending', 'joined'].includes(decided.state)) continue;
+      if (winner || decided.kind !== 'cron_edit') continue;
+      if (decided.state === 'refused' && limitEdit.check(scene, decided).verdict === 'stale') continue;
       winner = decided;
-      if (decided.kind !== 'cron_edit' || decided.state === 'joined') continue;
-      store.transact(() => {
+      if (decided.state !== 'applied' && decided.state !== 'pending') continue;
+      transactOn(scene, () => {
         for (const older of pendingOn(store, decided)) record(store, supersede(older, decided));
       });
     }
@@ -47,7 +51,7 @@ function supersede(action: Proposal, newer: Proposal): Step {
 
 function decide(scene: Scene, { proposal: action, flaw }: Submission, winner: Action | undefined): Step | undefined {
   const { store } = scene;
-  if (actionById(store, action.id) || pauseOver(store) || isBusy(store, action)) return undefined;
+  if (actionById(store, action.id) || pauseOver(store) || isBusy(scene, action)) return undefined;
   const step = (to: ActionState, why: string, more?: Partial<Decision>): Step => ({
     action,
     to,
@@ -62,7 +66,7 @@ function decide(scene: Scene, { proposal: action, flaw }: Submission, winner: Ac
     winner ?? waiting.find(({ kind, proposedAt }) => kind === 'cron_edit' && proposedAt > action.proposedAt);
   if (newer) return supersede(action, newer);
 
-  const check: Check = handlerFor(action)?.check(scene, action) ?? { verdict: 'sound' };
+  const check: Check = handlerFor(action)?.check(scene, action) ?? turnedDown(store, action) ?? { verdict: 'sound' };
   if (check.verdict === 'wait') return undefined;
   if (check.verdict !== 'sound') return step('refused', check.why);
   const ruling = rule(store, action.kind, action.target, check.trait);

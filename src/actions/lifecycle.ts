@@ -17,7 +17,7 @@ import {
 import type { Store } from '../store/store.ts';
 import { handlerFor } from './kinds/handlers.ts';
 import { headline } from './proposal.ts';
-import type { Scene } from './scene.ts';
+import { isOutdated, type Scene, transactOn } from './scene.ts';
 
 export type Step = { action: Proposal; to: ActionState; decision: Decision };
 
@@ -34,9 +34,11 @@ export function record(store: Store, { action, to, decision }: Step): void {
   );
 }
 
-/** Whether a change to the same thing is under way, or was cut short and is not reconciled yet. */
-export function isBusy(store: Store, action: Proposal): boolean {
-  return actionsOn(store, subjectOf(action)).some(({ intent }) => intent !== undefined);
+/** Whether a change to the same thing is under way, is not reconciled yet, or has been made behind our back. */
+export function isBusy(scene: Scene, action: Proposal): boolean {
+  return (
+    isOutdated(scene, action) || actionsOn(scene.store, subjectOf(action)).some(({ intent }) => intent !== undefined)
+  );
 }
 
 /**
@@ -45,7 +47,7 @@ export function isBusy(store: Store, action: Proposal): boolean {
  */
 export async function enact(scene: Scene, choose: () => Step | undefined): Promise<void> {
   const { store } = scene;
-  const begun = store.transact(() => {
+  const begun = transactOn(scene, () => {
     const step = choose();
     if (!step) return undefined;
     const { action, to, decision } = step;
@@ -76,7 +78,7 @@ export async function enact(scene: Scene, choose: () => Step | undefined): Promi
     // The call may have failed after taking effect. Only a fresh look can tell.
     if (isHosted(actionById(store, begun.id))) scene.hostJobs = await scene.host?.jobs().catch(() => undefined);
   }
-  const done = store.transact(() => conclude(scene, begun.id, failure));
+  const done = transactOn(scene, () => conclude(scene, begun.id, failure));
   if (!done) scene.faults.push(failure ?? `${begun.id} did not take effect: ${actionById(store, begun.id)?.why}`);
 }
 
@@ -111,8 +113,9 @@ export function reconcile(scene: Scene): void {
       ({ intent }) => !intent || intent.boot !== bootId() || intent.pid === process.pid || !isAlive(intent),
     );
   if (stranded().length === 0) return;
-  store.transact(() => {
-    for (const { id } of stranded()) conclude(scene, id, 'the process ended before it made the change');
+  transactOn(scene, () => {
+    for (const { id } of stranded().filter((action) => !isOutdated(scene, action)))
+      conclude(scene, id, 'the process ended before it made the change');
   });
 }
 

@@ -71,7 +71,7 @@ async function decide(
   try {
     await enact(scene, () => {
       const action = findAction(store, found.id);
-      if (isBusy(store, action))
+      if (isBusy(scene, action))
         throw refusal(`Another change to ${action.target} is under way. Try again in a moment.`);
       return choose(scene, action);
     });

@@ -5,8 +5,8 @@ import type { Action } from '../store/ledgers/actions.ts';
 import type { Store } from '../store/store.ts';
 import type { Workspace } from '../store/workspace.ts';
 import { handlerFor } from './kinds/handlers.ts';
-import { record, type Step } from './lifecycle.ts';
-import type { Scene } from './scene.ts';
+import { isBusy, record, type Step } from './lifecycle.ts';
+import { type Scene, transactOn } from './scene.ts';
 
 const DEFAULT_EXPIRE_DAYS = 14;
 
@@ -37,8 +37,8 @@ export function lapse(scene: Scene, action: Action): Step | undefined {
 }
 
 export function closeLapsed(scene: Scene): void {
-  const { store } = scene;
-  store.transact(() => {
-    for (const step of actionsIn(store, 'pending').flatMap((action) => lapse(scene, action) ?? [])) record(store, step);
+  transactOn(scene, () => {
+    const pending = actionsIn(scene.store, 'pending').filter((action) => !isBusy(scene, action));
+    for (const step of pending.flatMap((action) => lapse(scene, action) ?? [])) record(scene.store, step);
   });
 }

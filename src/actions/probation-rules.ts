@@ -6,13 +6,14 @@ import { IN_FORCE } from '../store/ledgers/action-queries.ts';
 import type { Action, ActionState, Decision, LimitEdit } from '../store/ledgers/actions.ts';
 import { startOf } from '../store/ledgers/run-queries.ts';
 import type { RunFinished } from '../store/ledgers/runs.ts';
-import { isRaise, outlivesOldLimit, type Past } from './kinds/limit-bounds.ts';
+import { CAPS, isRaise, outlivesOldLimit, type Past } from './kinds/limit-bounds.ts';
 import type { Step } from './lifecycle.ts';
 import { limitText } from './proposal.ts';
 
 export const PROBATION = { runs: 10, days: 14 };
 
 const RAISES_BEFORE_HANGING = 2;
+const CUTS_AT_THE_CAP = 3;
 
 type Edit = Action<LimitEdit>;
 
@@ -57,10 +58,12 @@ function hanging(standing: readonly Edit[], { job, runs }: Past): Step | undefin
     if (!isRaise(edit) || !leadsOn || (edit.appliedAt ?? 0) <= lastSuccess) break;
     raises.unshift(edit);
   }
-  const stillCut = runsUnder(top, runs).some((run) => wasCutBy(run, job, top.field, top.new));
-  if (raises.length < RAISES_BEFORE_HANGING || !stillCut) return undefined;
+  const cuts = runsUnder(top, runs).filter((run) => wasCutBy(run, job, top.field, top.new)).length;
+  // A raise that went straight to the cap can have no second one.
+  const stuckAtCap = raises.length > 0 && top.new >= CAPS[top.field] && cuts >= CUTS_AT_THE_CAP;
+  if (!stuckAtCap && (raises.length < RAISES_BEFORE_HANGING || cuts === 0)) return undefined;
   const restored = raises[0]?.old ?? null;
-  const why = `the job is hanging: it is still cut at ${top.new} after ${raises.length} raises with no success, so ${top.field} is back at ${restored}`;
+  const why = `the job is hanging: it is still cut at ${top.new} after ${count(raises.length, 'raise')} with no success, so ${top.field} is back at ${restored}`;
   return step(top, 'rolled_back', why, { cause: 'hanging', restored, along: ids(raises.slice(0, -1)) });
 }
 

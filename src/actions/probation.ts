@@ -22,7 +22,7 @@ export async function judgeEdits(scene: Scene, only?: string): Promise<void> {
     for (let more = true; more && scene.faults.length === faults; ) {
       await enact(scene, () => {
         more = false;
-        if ((edit.host && !scene.hostJobs) || isBusy(store, edit)) return undefined;
+        if ((edit.host && !scene.hostJobs) || isBusy(scene, edit)) return undefined;
         const job = jobOf(scene, edit) ?? deletedJob({ ...edit, job: edit.target });
         const verdict = nextVerdict(pastOf(store, job, edit.field), store.now());
         // A dry run leaves a host's value as it was, and the next verdict would take that for the operator's doing.

@@ -4,8 +4,8 @@ import { sha256 } from '../store/ledger.ts';
 import { type Change, type LimitEdit, PARKED_KINDS, type Proposal } from '../store/ledgers/actions.ts';
 import { LIMIT_FIELDS } from '../store/ledgers/runs.ts';
 import { didYouMean } from '../store/suggest.ts';
-import { isRecord, oneLine, printable } from '../store/text.ts';
-import type { Workspace } from '../store/workspace.ts';
+import { isRecord, oneLine, printable, scalarText } from '../store/text.ts';
+import { declaredJob, type Workspace } from '../store/workspace.ts';
 import type { Block } from './blocks.ts';
 
 export const KINDS = ['cron_edit', 'memory', ...PARKED_KINDS] as const;
@@ -30,7 +30,8 @@ export function readEntry(workspace: Workspace, block: Block, entry: unknown): S
   const fields = isRecord(entry) ? entry : {};
   const line = (value: unknown, most: number): string =>
     typeof value === 'string' ? oneLine(workspace.redact(value.slice(0, 4 * most)), most) : '';
-  const target = line(String(fields.cron ?? fields.target ?? fields.name ?? fields.title ?? ''), 200);
+  const named = scalarText(fields.cron ?? fields.target ?? fields.name ?? fields.title) ?? '';
+  const target = declaredJob(workspace, named) ? named : line(named, 200);
   const whole = line(JSON.stringify(entry), LONGEST_ENTRY);
   const change = isRecord(entry) ? changeOf(workspace, entry, target, whole) : 'an entry must be a JSON object';
   const proposal: Proposal = {

@@ -1,5 +1,5 @@
 // What happened to an action or a job, told from the ledgers.
-import { LOOK_BACK_RUNS } from '../runs/evidence.ts';
+import { recentRuns } from '../runs/evidence.ts';
 import { askGate } from '../runs/gate.ts';
 import type { Skip } from '../runs/gate-rules.ts';
 import { declaredLimit } from '../runs/limits.ts';
@@ -7,7 +7,7 @@ import { ownJob } from '../runs/roster.ts';
 import type { Line } from '../store/ledger.ts';
 import { allActions, linesOf } from '../store/ledgers/action-queries.ts';
 import { type Action, type ActionEvent, editedJob } from '../store/ledgers/actions.ts';
-import { finishedRuns, type Launch, lastSkip, newestLaunches } from '../store/ledgers/run-queries.ts';
+import { type Launch, lastSkip, newestLaunches } from '../store/ledgers/run-queries.ts';
 import { LIMIT_FIELDS, type LimitField, type RunFinished } from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
 import { PROBATION, runsUnder } from './probation-rules.ts';
@@ -34,7 +34,7 @@ const RUNS_TOLD = 5;
 export function actionStory(store: Store, action: Action): ActionStory {
   const events = linesOf(store, action.id);
   if (action.kind !== 'cron_edit' || !['applied', 'ineffective'].includes(action.state)) return { action, events };
-  const runs = finishedRuns(store, editedJob(action), LOOK_BACK_RUNS);
+  const runs = recentRuns(store, { key: editedJob(action) }, [action.appliedAt ?? 0]);
   return { action, events, probation: runsUnder(action, runs).slice(0, PROBATION.runs) };
 }
 

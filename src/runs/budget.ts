@@ -41,7 +41,7 @@ export function holdFor(store: Store, job: string): Hold {
   return { billing, heldUsd: maxRunUsd ?? learned };
 }
 
-/** What a run cost, as far as it said. One that was killed may have spent more than it had reported by then. */
+/** What a run cost, as far as it said. Unless that is `complete`, it may have spent more. */
 export type Reported = { costUsd: number; complete: boolean };
 
 export function chargeFor(store: Store, job: string, { billing, heldUsd }: Hold, reported?: Reported): Charge {

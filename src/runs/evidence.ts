@@ -1,18 +1,15 @@
 // What a job's runs say about one of its limits. The audit proposes from this and the actions check against it.
 import { DAY, SECOND } from '../store/clock.ts';
 import type { Queries } from '../store/ledger-index.ts';
-import { finishedRuns, startOf } from '../store/ledgers/run-queries.ts';
-import { isError, type LimitField, type RunFinished } from '../store/ledgers/runs.ts';
+import { finishedRuns, finishedSince, startOf, tellingRuns } from '../store/ledgers/run-queries.ts';
+import { DISPATCH_MS, isError, type LimitField, type RunFinished } from '../store/ledgers/runs.ts';
 import type { Job } from './roster.ts';
 
 /** The window counts back from the job's newest run, so a job that has been off for a while keeps its history. */
 export const WINDOW = { runs: 200, days: 90 };
 
-/** How far back to look for those runs, past the failed, idle and dispatch-only ones. */
-export const LOOK_BACK_RUNS = 1000;
-
-/** A host that only hands work to another session records an ok run of a few milliseconds. */
-const DISPATCH_MS = 100;
+/** More than a probation watches, to allow for runs that were cancelled. */
+const RUNS_AFTER_A_CHANGE = 50;
 
 /** A run that died within this share of a limit died of it. */
 const AT_THE_LIMIT = 0.9;
@@ -23,7 +20,18 @@ const AT_THE_LIMIT = 0.9;
  */
 export type Use = { at: number; cut: boolean; value: number; least: number };
 
-export const recentRuns = (index: Queries, { key }: Job): RunFinished[] => finishedRuns(index, key, LOOK_BACK_RUNS);
+/**
+ * A job's latest runs, its latest telling ones however many idle ones came after them, and the first runs after each
+ * of the times in `changes`. Oldest first.
+ */
+export function recentRuns(index: Queries, { key }: Pick<Job, 'key'>, changes: readonly number[] = []): RunFinished[] {
+  const all = [
+    ...finishedRuns(index, key, WINDOW.runs),
+    ...tellingRuns(index, key, WINDOW.runs),
+    ...changes.flatMap((at) => finishedSince(index, key, at, RUNS_AFTER_A_CHANGE)),
+  ];
+  return [...new Map(all.map((run) => [run.run, run])).values()].sort((a, b) => startOf(a) - startOf(b));
+}
 
 export const isHealthy = (run: RunFinished): boolean => run.status === 'ok' && !run.idle;
 
@@ -62,9 +70,9 @@ export function wasCutBy(run: RunFinished, job: Job, field: LimitField, limit: n
   return use?.cut === true && use.value >= AT_THE_LIMIT * (limit ?? 0);
 }
 
-/** The runs of the last days before the job's newest, oldest first. */
+/** The runs of the last days before the job's newest that was not idle, oldest first. */
 export function inWindow(runs: readonly RunFinished[]): RunFinished[] {
-  const newest = runs.at(-1);
+  const newest = runs.findLast(({ idle }) => !idle) ?? runs.at(-1);
   return newest ? runs.filter((run) => startOf(run) >= startOf(newest) - WINDOW.days * DAY) : [];
 }
 

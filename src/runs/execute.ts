@@ -3,29 +3,27 @@ import fs from 'node:fs';
 import { argvOf } from '../adapters/program.ts';
 import type { Command } from '../store/config/schema.ts';
 import { EXIT, messageOf, usageError } from '../store/errors.ts';
-import { readText, sizeOf } from '../store/files.ts';
-import { sessionTotal } from '../store/ledgers/run-queries.ts';
+
 import type { RunFinished } from '../store/ledgers/runs.ts';
 import type { Env } from '../store/secrets.ts';
 import type { Store } from '../store/store.ts';
 import { oneLine, tryJson } from '../store/text.ts';
 import { declaredJob, resolvePath } from '../store/workspace.ts';
-import { chargeFor } from './budget.ts';
+import { bill, readUsage, takeUsage } from './billing.ts';
+import { watchFile } from './file-watch.ts';
 import { jobEnv } from './job-env.ts';
 import { judge } from './outcome.ts';
 import { type Echo, type Outlets, openOutlets } from './outlets.ts';
 import { scanOutput } from './output-scan.ts';
 import { type ActiveRun, finishRun } from './run.ts';
-import { usagePath } from './run-files.ts';
+
 import { openRunLog, textOf } from './run-log.ts';
 import { watchForStop } from './stop.ts';
 import { supervise } from './supervise.ts';
-import { type Call, meter, readCalls } from './usage.ts';
+import { combine } from './usage.ts';
 
 /** `flushed` settles once our reader has taken all the output. The run is over and recorded before that. */
 export type Executed = { run: RunFinished; passOn: number; flushed: Promise<unknown> };
-
-const LARGEST_USAGE_FILE = 16 << 20;
 
 export async function execute(store: Store, active: ActiveRun, command: Command, echo: Echo): Promise<Executed> {
   const { record } = active;
@@ -40,7 +38,8 @@ export async function execute(store: Store, active: ActiveRun, command: Command,
 
   const inFolder = (file?: string): string | undefined => file && resolvePath(file, place.cwd, store.env);
   const required = watchFile(inFolder(settings.mustUpdate));
-  const namedUsage = watchFile(inFolder(settings.usageFile));
+  const usageFile = inFolder(settings.usageFile);
+  const usageWatch = watchFile(usageFile);
   const log = openRunLog(store, record);
   const scan = scanOutput(settings);
 
@@ -67,10 +66,10 @@ export async function execute(store: Store, active: ActiveRun, command: Command,
   const { claude, ...matched } = scan.finish();
   // A result that went through `jq .` is spread over many lines.
   if (claude.results.length === 0) claude.event(tryJson(textOf(pieces, 1)));
-  const ownUsage = usagePath(store, record);
-  const written = readUsage(store, fs.existsSync(ownUsage) ? ownUsage : namedUsage.ifUpdated());
-  if (fs.existsSync(ownUsage)) fs.rmSync(ownUsage, { force: true, recursive: true });
-  const calls = written.calls.length > 0 ? written.calls : claude.results;
+  const newFrom = usageWatch();
+  const named = usageFile && newFrom !== undefined ? readUsage(store, usageFile, newFrom) : undefined;
+  const written = takeUsage(store, record) ?? named ?? { calls: [], whole: true };
+  const calls = combine(claude.results, written.calls);
 
   const { passOn, error, ...outcome } = judge({
     ...matched,
@@ -78,25 +77,21 @@ export async function execute(store: Store, active: ActiveRun, command: Command,
     stop,
     argv,
     settings,
+    lostOutput: await place.outlets.lost(),
     claude: claude.results.at(-1) ?? calls.at(-1),
-    updatedRequiredFile: settings.mustUpdate === undefined || required.ifUpdated() !== undefined,
+    updatedRequiredFile: settings.mustUpdate === undefined || required() !== undefined,
     lastWords: textOf(pieces, 2).trim() || textOf(pieces, 1),
   });
   const names = [...new Set(leftovers.map(({ name }) => oneLine(name, 40)))].slice(0, 10);
 
-  const run = finishRun(store, active, () => {
-    const { costUsd, ...used } = meter(calls, (session) => sessionTotal(store, session));
-    const reported = costUsd === undefined ? undefined : { costUsd, complete: !stop && written.whole };
-    return {
-      ...outcome,
-      durationMs,
-      error: error && oneLine(store.redact(error.slice(0, 4000)), 300),
-      ...('unstarted' in exit ? {} : chargeFor(store, record.job, record, reported)),
-      ...used,
-      leftovers: leftovers.length > 0 ? { count: leftovers.length, kept: keepLeftovers, names } : undefined,
-      log: file,
-    };
-  });
+  const run = finishRun(store, active, () => ({
+    ...outcome,
+    durationMs,
+    error: error && oneLine(store.redact(error.slice(0, 4000)), 300),
+    ...('unstarted' in exit ? {} : bill(store, record, { calls, whole: written.whole }, !stop)),
+    leftovers: leftovers.length > 0 ? { count: leftovers.length, kept: keepLeftovers, names } : undefined,
+    log: file,
+  }));
   watch.end();
 
   return { run, passOn, flushed: place.outlets.finish(run.status !== 'ok', pieces) };
@@ -117,28 +112,4 @@ function prepare(store: Store, { record }: ActiveRun, echo: Echo): Place {
     );
   }
   return { cwd, env, outlets: openOutlets(settings, echo, (file) => resolvePath(file, cwd, store.env)) };
-}
-
-/** Notes how a file is now, to tell later whether the job wrote it. */
-function watchFile(file: string | undefined): { ifUpdated(): string | undefined } {
-  const state = (): string | undefined => {
-    if (!file || !fs.existsSync(file)) return undefined;
-    const { ino, size, mtimeNs } = fs.statSync(file, { bigint: true });
-    return `${ino} ${size} ${mtimeNs}`;
-  };
-  const before = state();
-  return { ifUpdated: () => ([before, undefined].includes(state()) ? undefined : file) };
-}
-
-function readUsage(store: Store, file: string | undefined): { calls: Call[]; whole: boolean } {
-  if (file === undefined) return { calls: [], whole: true };
-  try {
-    if (sizeOf(file) > LARGEST_USAGE_FILE) throw new Error(`${file} is over ${LARGEST_USAGE_FILE >> 20} MB`);
-    const { calls, problems } = readCalls(readText(file) ?? '');
-    if (problems[0]) store.warn(`${file}:${problems[0]}. That usage is not counted.`);
-    return { calls, whole: problems.length === 0 };
-  } catch (error) {
-    store.warn(`The job's usage is not counted: ${messageOf(error)}`);
-    return { calls: [], whole: false };
-  }
 }

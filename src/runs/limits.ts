@@ -1,9 +1,11 @@
 // The limits in force for our own jobs: what the config declares, unless a tuned override stands over it.
+import { steadyMs } from '../store/clock.ts';
+import { pauseOver } from '../store/kill-switch.ts';
 import { actionById, allOverrides, editsOf, IN_FORCE, overridesOf } from '../store/ledgers/action-queries.ts';
 import { actionEvent, actionLedger } from '../store/ledgers/actions.ts';
 import type { LimitField, Limits } from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
-import { declaredJob, type Workspace } from '../store/workspace.ts';
+import { configIsCurrent, declaredJob, type Workspace } from '../store/workspace.ts';
 
 export function declaredLimit(workspace: Workspace, job: string, field: LimitField): number | null {
   return declaredJob(workspace, job)?.[field] ?? null;
@@ -21,8 +23,9 @@ export function limitsOf(store: Store, job: string): Limits {
 /** Records the end of each override whose declared value the operator has edited, so that editing it back revives none. */
 export function endEditedOverrides(store: Store): void {
   const edited = () => allOverrides(store).filter((row) => row.declared !== declaredLimit(store, row.job, row.field));
-  if (store.configProblem || edited().length === 0) return;
+  if (edited().length === 0) return;
   store.transact(() => {
+    if (!configIsCurrent(store)) return;
     for (const { job, field, declared: before, id } of edited()) {
       const declared = declaredLimit(store, job, field);
       const why = `the operator changed the declared ${field} from ${before ?? 'none'} to ${declared ?? 'none'}`;
@@ -41,5 +44,11 @@ export function killGraceMs(workspace: Workspace, job: string): number {
   return (declaredJob(workspace, job)?.killGraceSeconds ?? DEFAULT_KILL_GRACE_SECONDS) * 1000;
 }
 
-/** The kill switch promises an end within 5 s, whatever grace a job asks for. */
-export const KILL_SWITCH_GRACE_MS = DEFAULT_KILL_GRACE_SECONDS * 1000;
+/** Starts a job's grace, and gives a test of whether it still lasts. The kill switch, even a later one, cuts it short. */
+export function graceFor(workspace: Workspace, job: string): () => boolean {
+  let end = steadyMs() + killGraceMs(workspace, job);
+  return () => {
+    if (pauseOver(workspace, job)?.drain === false) end = Math.min(end, steadyMs() + DEFAULT_KILL_GRACE_SECONDS * 1000);
+    return steadyMs() < end;
+  };
+}

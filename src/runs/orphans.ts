@@ -7,12 +7,12 @@ import { launchById, type OpenRun, openRuns, startOf } from '../store/ledgers/ru
 import { type RunFinished, runLedger } from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
 import { declaredJob, type Workspace } from '../store/workspace.ts';
-import { chargeFor } from './budget.ts';
+import { bill, takeUsage } from './billing.ts';
 import { holderOf, isFlocked, lockFile } from './job-lock.ts';
-import { KILL_SWITCH_GRACE_MS, killGraceMs } from './limits.ts';
+import { graceFor, killGraceMs } from './limits.ts';
 import { awaitTree, endTree, type Tree, treeOf } from './process-tree.ts';
 import { bootId, isAlive, liveProcesses, sendSignal } from './processes.ts';
-import { logPath, usagePath } from './run-files.ts';
+import { logPath } from './run-files.ts';
 
 export type Liveness =
   | 'supervised'
@@ -58,7 +58,7 @@ export function livenessOf(store: Store, run: OpenRun): Liveness {
 
 /** Records a run's end, unless another process already has. */
 export function closeRun(store: Store, run: OpenRun, ending: Ending): RunFinished {
-  const { job, limits, slot, forced, adHoc } = run;
+  const { job, limits, slot, parent, forced, adHoc } = run;
   const { status, durationMs, ...rest } = ending;
   const finished: RunFinished = {
     type: 'run.finished',
@@ -68,7 +68,7 @@ export function closeRun(store: Store, run: OpenRun, ending: Ending): RunFinishe
     run: run.run,
     startedAt: run.ts,
     ...rest,
-    ...{ limits, slot, forced, adHoc },
+    ...{ limits, slot, parent, forced, adHoc },
   };
   store.transact(() => {
     if (launchById(store, run.run)?.type === 'run.started') store.append(runLedger, finished);
@@ -78,12 +78,12 @@ export function closeRun(store: Store, run: OpenRun, ending: Ending): RunFinishe
 
 function closeWithoutWrapper(store: Store, run: OpenRun, status: RunFinished['status'], error: string): RunFinished {
   const log = logPath(store, run);
-  if (!store.dryRun) fs.rmSync(usagePath(store, run), { force: true });
+  const used = takeUsage(store, run) ?? { calls: [], whole: true };
   return closeRun(store, run, {
     status,
     durationMs: store.now() - startOf(run),
     error,
-    ...chargeFor(store, run.job, run),
+    ...bill(store, run, used, false),
     log: fs.existsSync(log) ? path.relative(store.home, log) : undefined,
   });
 }
@@ -124,8 +124,7 @@ export async function endStrays(store: Store, runs: readonly OpenRun[]): Promise
       const [status, error] = reasonToEnd(store, run) ?? [];
       if (!status || !error) return [];
       if (store.dryRun) return [closeWithoutWrapper(store, run, status, error)];
-      const grace = Math.min(killGraceMs(store, run.job), status === 'cancelled' ? KILL_SWITCH_GRACE_MS : Infinity);
-      const survivors = await endTree(treeOfRun(store, run), grace);
+      const survivors = await endTree(treeOfRun(store, run), graceFor(store, run.job));
       const wrapper = () => liveProcesses().filter(({ pid }) => pid === run.wrapper.pid && isAlive(run.wrapper));
       if (run.boot === bootId() && isAlive(run.wrapper)) {
         // Recorded first: once the wrapper is gone, any other command would take the run for an orphan.

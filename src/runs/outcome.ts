@@ -15,6 +15,7 @@ export type Evidence = Pick<Supervised, 'exit' | 'stop'> & {
   /** The last call of Claude Code, since a script may retry. */
   claude: Partial<ClaudeResult> | undefined;
   updatedRequiredFile: boolean;
+  lostOutput: string | undefined;
   /** Stderr, or stdout when that is empty. */
   lastWords: string;
 };
@@ -56,6 +57,7 @@ export function judge(evidence: Evidence): Outcome {
     claude?.structured === false &&
       evidence.argv.some((word) => /(^|\s)--json-schema\b/.test(word)) &&
       'Claude Code ignored --json-schema and returned no structured output',
+    evidence.lostOutput && `its output could not be written: ${evidence.lostOutput}`,
     !idle && !evidence.updatedRequiredFile && `it did not update ${settings.mustUpdate}`,
   ].find((failure): failure is string => Boolean(failure));
 

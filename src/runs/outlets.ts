@@ -1,4 +1,5 @@
 // Where a job's output goes besides its log: to our own stdout and stderr, or to the files that it declares.
+
 import fs from 'node:fs';
 import type { JobConfig } from '../store/config/schema.ts';
 import { messageOf, usageError } from '../store/errors.ts';
@@ -6,14 +7,19 @@ import { outputsAreJoined } from './pipes.ts';
 import { type Relay, relayTo } from './relay.ts';
 import type { Piece } from './run-log.ts';
 import type { Stream } from './supervise.ts';
+import { within } from './within.ts';
 
 /** When the job's own output is shown to the caller. */
 export type Echo = 'always' | 'on-failure' | 'never';
+
+const FLUSH_MS = 200;
 
 export type Outlets = {
   /** Both streams go to one place, so the job should get one pipe. */
   joined: boolean;
   live: Partial<Record<Stream, Relay>>;
+  /** Why some output could not be written, if that is so. It waits only a moment for a slow reader. */
+  lost(): Promise<string | undefined>;
   /** Shows what was held back if the run failed, and settles once everything is out. */
   finish(failed: boolean, pieces: readonly Piece[]): Promise<unknown>;
 };
@@ -36,6 +42,11 @@ export function openOutlets(settings: JobConfig, echo: Echo, resolve: (file: str
   return {
     joined: live[1] !== undefined && live[1] === live[2],
     live,
+    async lost() {
+      const relays = [live[1], live[2]];
+      await within(FLUSH_MS, Promise.all(relays.map((relay) => relay?.flushed())));
+      return relays.find((relay) => relay?.error)?.error?.message;
+    },
     finish(failed, pieces) {
       for (const { stream, bytes } of failed && echo === 'on-failure' ? pieces : []) {
         if (!files[stream]) ours[stream].write(bytes);

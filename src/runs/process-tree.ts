@@ -72,12 +72,14 @@ export async function awaitTree(tree: Tree, ms: number, meanwhile?: (members: Pr
 }
 
 /** Sends SIGTERM to the tree, and SIGKILL to what is left after the grace. Gives those that outlived both. */
-export async function endTree(tree: Tree, graceMs: number): Promise<Process[]> {
+export async function endTree(tree: Tree, inGrace: () => boolean): Promise<Process[]> {
   // Only those alive now get SIGTERM: what they start in order to clean up has the grace too.
   const asked = await awaitTree(tree, 0);
   for (const { pid } of asked) sendSignal(pid, 'SIGTERM');
   for (const { pid } of asked) sendSignal(pid, 'SIGCONT');
-  if (asked.length === 0 || (await awaitTree(tree, graceMs)).length === 0) return [];
+  let left = asked;
+  while (left.length > 0 && inGrace()) left = await awaitTree(tree, POLL_MS);
+  if (left.length === 0) return [];
   return awaitTree(tree, AFTER_KILL_MS, (members) => {
     for (const { pid } of members) sendSignal(pid, 'SIGKILL');
   });

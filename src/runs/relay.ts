@@ -5,6 +5,8 @@ export type Relay = {
   /** `done` is called once the chunk is out, with false if the reader has gone. */
   write(chunk: Buffer, done?: (open: boolean) => void): void;
   flushed(): Promise<void>;
+  /** The first write that failed for another reason than its reader leaving. */
+  error?: Error;
 };
 
 const RETRY_MS = 5;
@@ -25,17 +27,19 @@ export function relayTo(fd: number): Relay {
     fs.write(fd, chunk, (error, written) => {
       if (codeOf(error) === 'EAGAIN') setTimeout(send, RETRY_MS, chunk, done);
       else {
-        // After any other error, such as a full disk, the job goes on and its log still fills.
-        open = codeOf(error) !== 'EPIPE';
+        // After any other error, such as a full disk, the job goes on and its log still fills. Its run fails in the end.
+        open = !['EPIPE', 'ECONNRESET'].includes(codeOf(error));
+        if (error && open) relay.error ??= error;
         send(chunk.subarray(error ? chunk.length : written), done);
       }
     });
   }
 
-  return {
+  const relay: Relay = {
     write(chunk, done) {
       queue = queue.then(() => new Promise<void>((resolve) => send(chunk, resolve))).then(() => done?.(open));
     },
     flushed: () => queue,
   };
+  return relay;
 }

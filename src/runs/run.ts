@@ -5,11 +5,12 @@ import { launchById, type OpenRun, openRuns } from '../store/ledgers/run-queries
 import { type RunFinished, runLedger } from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
 import { oneLine } from '../store/text.ts';
-import { declaredJob } from '../store/workspace.ts';
+import { declaredJob, refreshConfig } from '../store/workspace.ts';
 import { askGate, type GateAnswer, newRunId, recordSkip } from './gate.ts';
 import type { Skip } from './gate-rules.ts';
 import { type JobLock, lockFile, tryLock } from './job-lock.ts';
 import { closeRun, type Ending, endStrays } from './orphans.ts';
+import { RUN_VARIABLE } from './process-tree.ts';
 import { bootId, identify } from './processes.ts';
 import { slotFor, slotObjection, type Trigger } from './slots.ts';
 
@@ -58,6 +59,7 @@ export async function beginRun(store: Store, request: Request): Promise<ActiveRu
       result = store.transact(attempt);
       if (result) return result;
       await sleep(WAIT_POLL_MS);
+      await refreshConfig(store);
     }
   } finally {
     if (!result || 'skip' in result) lock?.release();
@@ -78,6 +80,7 @@ function start(store: Store, request: Request, { limits, hold }: GateAnswer, loc
     ...hold,
     slot: slot === undefined ? undefined : iso(slot),
     lock: settings?.lock,
+    parent: store.env[RUN_VARIABLE] || undefined,
     forced: force || undefined,
     adHoc: settings ? undefined : true,
     boot,

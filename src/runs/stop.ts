@@ -1,11 +1,11 @@
 // The three things that stop a run: its time limit, a signal to the wrapper, and the kill switch.
+import tty from 'node:tty';
 import { SECOND, steadyMs } from '../store/clock.ts';
 import { pauseOver } from '../store/kill-switch.ts';
 import type { OpenRun } from '../store/ledgers/run-queries.ts';
 import type { Workspace } from '../store/workspace.ts';
-import { KILL_SWITCH_GRACE_MS, killGraceMs } from './limits.ts';
 
-export type Stop = { status: 'timeout' | 'cancelled'; error: string; signal: NodeJS.Signals; graceMs: number };
+export type Stop = { status: 'timeout' | 'cancelled'; error: string; signal: NodeJS.Signals };
 
 /** `signal` aborts with a Stop as its reason. */
 export type StopWatch = { signal: AbortSignal; stopped: Promise<Stop>; elapsedMs(): number; end(): void };
@@ -14,7 +14,6 @@ const POLL_MS = 200;
 const SIGNALS = ['SIGTERM', 'SIGINT', 'SIGHUP', 'SIGQUIT'] as const;
 
 export function watchForStop(workspace: Workspace, { job, limits }: Pick<OpenRun, 'job' | 'limits'>): StopWatch {
-  const graceMs = killGraceMs(workspace, job);
   const began = steadyMs();
   const deadline = began + (limits.timeoutSeconds ?? Infinity) * SECOND;
   let controller: AbortController | undefined;
@@ -24,20 +23,24 @@ export function watchForStop(workspace: Workspace, { job, limits }: Pick<OpenRun
     settle = resolve;
   });
 
-  function stop(status: Stop['status'], error: string, details?: Partial<Stop>): void {
-    reason ??= { status, error, signal: 'SIGTERM', graceMs, ...details };
+  function stop(status: Stop['status'], error: string, signal: NodeJS.Signals = 'SIGTERM'): void {
+    reason ??= { status, error, signal };
     settle(reason);
     controller?.abort(reason);
   }
 
-  const onSignal = (signal: NodeJS.Signals): void => stop('cancelled', `its wrapper was sent ${signal}`, { signal });
+  // Node forgets that nohup ignored SIGHUP. What nohup also does is take the terminal away.
+  const onTerminal = [0, 1, 2].some((fd) => tty.isatty(fd));
+  const onSignal = (signal: NodeJS.Signals): void => {
+    if (signal !== 'SIGHUP' || onTerminal) stop('cancelled', `its wrapper was sent ${signal}`, signal);
+  };
   const later = (): NodeJS.Timeout => setTimeout(check, Math.min(POLL_MS, deadline - steadyMs()));
   let timer = later();
 
   function check(): void {
     if (steadyMs() >= deadline) stop('timeout', `timed out at its limit of ${limits.timeoutSeconds} s`);
     else if (pauseOver(workspace, job)?.drain === false) {
-      stop('cancelled', 'ended by the kill switch', { graceMs: Math.min(graceMs, KILL_SWITCH_GRACE_MS) });
+      stop('cancelled', 'ended by the kill switch');
     } else timer = later();
   }
 

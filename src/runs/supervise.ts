@@ -1,17 +1,19 @@
 // Starts a job's process and sees it, and all that it starts, to an end.
+
 import { type ChildProcess, type StdioOptions, spawn } from 'node:child_process';
 import fs from 'node:fs';
 import type { Readable } from 'node:stream';
 import type { Env } from '../store/secrets.ts';
 import { statePath, type Workspace } from '../store/workspace.ts';
 import { LOCK_FD, lockFile } from './job-lock.ts';
-import { killGraceMs } from './limits.ts';
+import { graceFor } from './limits.ts';
 import { makePipes } from './pipes.ts';
 import { awaitTree, endTree, treeOf } from './process-tree.ts';
 import { identify, type Process } from './processes.ts';
 import type { Relay } from './relay.ts';
 import type { ActiveRun } from './run.ts';
 import type { Stop, StopWatch } from './stop.ts';
+import { within } from './within.ts';
 
 export type Stream = 1 | 2;
 
@@ -61,13 +63,13 @@ export async function supervise(
   const stop = 'status' in first ? first : undefined;
   const leftovers = stop ? [] : await awaitTree(tree, SETTLE_MS);
   if (stop || (leftovers.length > 0 && !launch.keepLeftovers)) {
-    let survivors = await endTree(tree, stop?.graceMs ?? killGraceMs(workspace, job));
+    let survivors = await endTree(tree, graceFor(workspace, job));
     if (survivors.length > 0) {
       workspace.warn(
         `${job}: cannot end pid ${survivors.map(({ pid }) => pid).join(', ')}. Its lock holds until then.`,
       );
     }
-    while (survivors.length > 0) survivors = await endTree(tree, 0);
+    while (survivors.length > 0) survivors = await endTree(tree, () => false);
   }
   const exit = await exited;
   await drain();
@@ -116,13 +118,7 @@ function carryOutput(outputs: Readable[], { relays, onOutput }: Launch): () => P
   return async () => {
     draining = true;
     for (const output of outputs) output.resume();
-    let timer: NodeJS.Timeout | undefined;
-    // The immediate lets one more poll of the pipes run, however late the timer fired.
-    const patience = new Promise((resolve) => {
-      timer = setTimeout(() => setImmediate(resolve), DRAIN_MS);
-    });
-    await Promise.race([Promise.all(closed), patience]);
-    clearTimeout(timer);
+    await within(DRAIN_MS, Promise.all(closed));
     for (const output of outputs.filter(({ destroyed }) => !destroyed)) discard(output);
   };
 }

@@ -1,5 +1,7 @@
 // What a run used and cost, from Claude Code's results or from JSON that the job writes.
+
 import { type ClaudeResult, claudeReader } from '../adapters/claude-code/output.ts';
+import { roundUsd } from '../store/format.ts';
 import type { RunFinished, Usage } from '../store/ledgers/runs.ts';
 import { isRecord, jsonLines, oneLine, tryJson } from '../store/text.ts';
 
@@ -55,16 +57,35 @@ export function readCalls(text: string): { calls: Call[]; problems: string[] } {
   };
 }
 
-/** Adds up a run's calls. `sessionTotal` gives what earlier runs have already been charged for a session. */
-export function meter(calls: readonly Call[], sessionTotal: (id: string) => number | undefined): Metered {
+/** The calls from a job's output and from its usage file, counting once what it has put in both. */
+export function combine(printed: readonly Call[], written: readonly Call[]): Call[] {
+  if (printed.length === 0) return [...written];
+  const costs = printed.map(({ costUsd = 0 }) => costUsd);
+  const repeats = [...costs, costs.reduce((a, b) => a + b)].map(roundUsd);
+  return [
+    ...printed,
+    ...written.filter(({ costUsd }) => costUsd !== undefined && !repeats.includes(roundUsd(costUsd))),
+  ];
+}
+
+/** Adds up the calls of the run `run`. `lastOf` gives the last run on record that used a session. */
+export function meter(
+  calls: readonly Call[],
+  run: string,
+  lastOf: (session: string) => RunFinished | undefined,
+): Metered {
   const totals = new Map<string, number>();
   const metered: Metered = {};
   const usage: Usage = {};
   for (const { session, cumulative, costUsd, usage: used } of calls) {
+    const last = session === undefined ? undefined : lastOf(session);
+    if (costUsd !== undefined) metered.costUsd ??= 0;
+    // The output of a job that this one wraps passes through it, and that job has been charged already.
+    if (last?.parent === run) continue;
     if (used.model) usage.model = oneLine(used.model, 100);
     for (const key of COUNTS) if (used[key] !== undefined) usage[key] = (usage[key] ?? 0) + used[key];
     if (costUsd === undefined) continue;
-    const before = session && cumulative ? (totals.get(session) ?? sessionTotal(session) ?? 0) : 0;
+    const before = session && cumulative ? (totals.get(session) ?? last?.session?.totalUsd ?? 0) : 0;
     metered.costUsd = (metered.costUsd ?? 0) + (costUsd > before ? costUsd - before : costUsd);
     if (!session) continue;
     totals.set(session, costUsd);

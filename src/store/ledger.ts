@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import { iso } from './clock.ts';
 import { fault, messageOf } from './errors.ts';
 import { appendDurably, readRange, sizeOf, withFile } from './files.ts';
-import { isRecord, tryJson } from './text.ts';
+import { isRecord, scalarText, tryJson } from './text.ts';
 
 export const FORMAT_VERSION = 1;
 export const NO_PREVIOUS = '0'.repeat(64);
@@ -52,7 +52,7 @@ export function parseLine(text: string): Line | string {
     Number.isInteger(line.seq) &&
     typeof line.type === 'string' &&
     typeof line.prev === 'string' &&
-    !Number.isNaN(Date.parse(String(line.ts)));
+    !Number.isNaN(Date.parse(scalarText(line.ts) ?? ''));
   return whole ? (line as Line) : 'lacks a valid v, seq, ts, type or prev';
 }
 
@@ -127,3 +127,6 @@ export function mendTail(file: string, head: Head, warn: (message: string) => vo
   });
   warn(`${file}:${head.lines + 1}: the last line was torn by a crash. It is set aside in ${file}.torn.`);
 }
+
+/** Holds the last line that a ledger had before it was cut or edited, until the operator deletes it. */
+export const alteredFile = (file: string): string => `${file}.altered`;

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { codeOf } from './errors.ts';
-import { sizeOf } from './files.ts';
-import { appendLines, encode, mendTail, readLines, stillHolds } from './ledger.ts';
+import { appendDurably, sizeOf } from './files.ts';
+import { alteredFile, appendLines, encode, mendTail, readLines, stillHolds } from './ledger.ts';
 import {
   type AnyLedger,
   createTables,
@@ -95,8 +95,13 @@ function storeOver(workspace: Workspace, open: OpenDatabase): Store {
       const current = index;
       const changed = INDEXED_LEDGERS.find((ledger) => !stillHolds(pathOf(ledger), current.head(ledger)));
       if (changed) {
-        const lines = current.head(changed).lines;
-        workspace.warn(`${pathOf(changed)} was cut or edited at or before line ${lines}. The index now follows it.`);
+        const { lines, text } = current.head(changed);
+        workspace.warn(
+          `${pathOf(changed)} was cut or edited at or before line ${lines}. The ledger counts as it is now.`,
+        );
+        // The old index is the only evidence, so it stays until a copy of its last line has been made.
+        if (workspace.dryRun) return inMemory();
+        appendDurably(alteredFile(pathOf(changed)), `${text}\n`);
         return level(true);
       }
       catchUp(current, !workspace.dryRun);

@@ -35,3 +35,7 @@ export function tryJson(text: string): unknown {
 export function jsonLines(text: string): { line: number; value: unknown }[] {
   return text.split('\n').flatMap((row, i) => (row.trim() ? [{ line: i + 1, value: tryJson(row) }] : []));
 }
+
+/** A JSON value as text, if it is a string or a number. `String` would throw on an object with its own "toString". */
+export const scalarText = (value: unknown): string | undefined =>
+  typeof value === 'string' || typeof value === 'number' ? String(value) : undefined;

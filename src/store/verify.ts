@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { usageError } from './errors.ts';
-import { ifPresent, sizeOf } from './files.ts';
-import { type Head, NO_PREVIOUS, parseLine, readLines, sha256, stillHolds } from './ledger.ts';
+import { ifPresent, readText, sizeOf } from './files.ts';
+import { alteredFile, type Head, NO_PREVIOUS, parseLine, readLines, sha256, stillHolds } from './ledger.ts';
 import { type Database, loadSqlite } from './sqlite.ts';
 import { statePath } from './workspace.ts';
 
@@ -45,6 +45,11 @@ export function verifyLedger(file: string, seen?: Head): Verification {
       ? broken(lines + 1, `the ledger had ${seen.lines} lines when it was last read, and now ends before this one`)
       : broken(seen.lines, 'this line is not what it was when it was last read');
   }
+  const lost = parseLine(readText(alteredFile(file))?.split('\n', 1)[0] ?? '');
+  if (typeof lost !== 'string') {
+    const cause = `the ledger was cut or edited at or before this line, which is kept in ${alteredFile(file)}. Delete that file once you know why`;
+    return broken(lost.seq, cause);
+  }
   return { file, lines, head, torn: offset < size };
 }
 
@@ -52,7 +57,9 @@ export function verifyLedger(file: string, seen?: Head): Verification {
 export async function verifyWorkspace(home: string): Promise<Verification[]> {
   if (!fs.existsSync(home)) throw usageError(`There is no workspace at ${home}.`);
   const seen = await headsInIndex(statePath({ home }, 'loop.db'));
-  const onDisk = (ifPresent(() => fs.readdirSync(statePath({ home }))) ?? []).filter((name) => name.endsWith('.jsonl'));
+  const onDisk = (ifPresent(() => fs.readdirSync(statePath({ home }))) ?? []).flatMap(
+    (name) => /^.+\.jsonl(?=$|\.altered$)/.exec(name) ?? [],
+  );
   return [...new Set([...onDisk, ...seen.keys()])]
     .sort()
     .map((name) => verifyLedger(statePath({ home }, name), seen.get(name)));

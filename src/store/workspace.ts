@@ -5,7 +5,9 @@ import { clockAt } from './clock.ts';
 import { loadConfig } from './config/load.ts';
 import type { Config, JobConfig } from './config/schema.ts';
 import { messageOf, usageError } from './errors.ts';
-import { type Env, readSecrets, redactor } from './secrets.ts';
+import { readText } from './files.ts';
+import { redactor, secretValues } from './redact.ts';
+import { type Env, readSecrets } from './secrets.ts';
 
 export const CONFIG_FILE = 'loopkeeper.yaml';
 
@@ -20,6 +22,8 @@ export type Workspace = Context & {
   config: Config;
   /** Why the config on disk cannot be used. `config` is then the last good one. */
   configProblem: string | undefined;
+  /** The text that `config` was read from, when that is the file on disk. */
+  configSource?: string;
   dryRun: boolean;
   redact: (text: string) => string;
 };
@@ -43,13 +47,42 @@ export const statePath = ({ home }: { home: string }, ...parts: string[]): strin
 export const configPath = ({ home }: { home: string }): string => path.join(home, CONFIG_FILE);
 export const secretsPath = ({ home }: { home: string }): string => path.join(home, '.env');
 
+async function readConfig(
+  home: string,
+  dryRun = false,
+): Promise<Pick<Workspace, 'config' | 'configProblem' | 'configSource'>> {
+  const lastGood = statePath({ home }, 'last-good-config.json');
+  const { config, source, problem } = await loadConfig(configPath({ home }), lastGood, !dryRun);
+  return { config, configSource: source, configProblem: problem };
+}
+
 export async function openWorkspace(context: Context, options: WorkspaceOptions = {}): Promise<Workspace> {
   const home = findHome(context, options.home);
-  const lastGood = statePath({ home }, 'last-good-config.json');
-  const { config, problem } = await loadConfig(configPath({ home }), lastGood, !options.dryRun);
-  if (problem)
-    context.warn(`${problem}\nUntil that is fixed, jobs run on the last good config and nothing is applied.`);
-  return assemble(context, options, { home, config, configProblem: problem });
+  const found = await readConfig(home, options.dryRun);
+  if (found.configProblem) {
+    context.warn(
+      `${found.configProblem}\nUntil that is fixed, jobs run on the last good config and nothing is applied.`,
+    );
+  }
+  return assemble(context, options, { home, ...found });
+}
+
+/** Whether `config` is still what the file says. The operator may have edited it during a run or a host call. */
+export function configIsCurrent(workspace: Workspace): boolean {
+  try {
+    return !workspace.configProblem && readText(configPath(workspace)) === workspace.configSource;
+  } catch {
+    return false;
+  }
+}
+
+/** Reads the config again after a wait. If it has become unreadable with no good one on record, the old one stands. */
+export async function refreshConfig(workspace: Workspace): Promise<void> {
+  if (configIsCurrent(workspace)) return;
+  const found = await readConfig(workspace.home, workspace.dryRun).catch((error) => ({
+    configProblem: messageOf(error),
+  }));
+  Object.assign(workspace, found);
 }
 
 /** For the commands that must work even when there has never been a good config. */
@@ -67,7 +100,7 @@ export async function openWorkspaceRegardless(context: Context, options: Workspa
 function assemble(
   context: Context,
   { at, dryRun = false }: WorkspaceOptions,
-  found: Pick<Workspace, 'home' | 'config' | 'configProblem'>,
+  found: Pick<Workspace, 'home' | 'config' | 'configProblem' | 'configSource'>,
 ): Workspace {
   let redact: Workspace['redact'] | undefined;
   return {
@@ -77,19 +110,10 @@ function assemble(
     memory: resolvePath(found.config.memory ?? 'memory', found.home, context.env),
     dryRun,
     redact(text) {
-      redact ??= redactor(context.env, readableSecrets(found));
+      redact ??= redactor(secretValues(context.env, secretsPath(found), found.config));
       return redact(text);
     },
   };
-}
-
-/** Values that this process cannot read cannot leak through it either. */
-function readableSecrets(workspace: { home: string }): Env {
-  try {
-    return readSecrets(secretsPath(workspace));
-  } catch {
-    return {};
-  }
 }
 
 /** What the config says about a job, or undefined for one that it does not declare. */
@@ -104,7 +128,7 @@ export function requireGoodConfig({ configProblem }: Workspace): void {
 
 /** The values of the secrets that a job or a notifier names: from the env file, or else from the environment. */
 export function namedSecrets(workspace: Workspace, names: readonly string[] = []): Env {
-  const available = names.length > 0 ? readSecrets(secretsPath(workspace)) : {};
+  const available = names.length > 0 ? readSecrets(secretsPath(workspace), names) : {};
   return Object.fromEntries(
     names.map((name) => {
       const value = available[name] ?? workspace.env[name];

@@ -154,3 +154,13 @@ test('why tells what limit is in force, how it came about, and why the job last 
     /90, tuned; the config says 60[\s\S]*Skipped since .* interval is 60 min[\s\S]*applied: policy.cron_edit.default[\s\S]*after 0 of 10 runs/,
   );
 });
+
+test('a denied entry of a kind with no handler does not come back', async () => {
+  const entry = { kind: 'automation', name: 'morning' };
+  const { box, id } = await withPending(entry);
+  await box.run(`loopkeeper deny ${id}`);
+  expect(await decide(box, entry)).toMatchObject({
+    pending: [],
+    refused: [{ why: expect.stringContaining('was denied') }],
+  });
+});

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { decide, edit, FILE, inDays, limitOf, timedOut } from '../support/proposals.ts';
-import { sandbox } from '../support/sandbox.ts';
+import { sandbox, until } from '../support/sandbox.ts';
 
 async function workspace(runs) {
   const box = sandbox({
@@ -97,4 +97,28 @@ test("the operator's own value stays, whatever happens on probation", async () =
   box.write('loopkeeper.yaml', 'jobs: { a: { timeoutSeconds: 30 } }');
   expect(await apply(box)).toMatchObject({ rolledBack: [], overridden: [{ id }] });
   expect([(await box.run(`loopkeeper undo ${id}`)).code, await limitOf(box, 'a')]).toEqual([1, 30]);
+});
+
+test('a job that hangs at the cap after one raise gets its limit back', async () => {
+  const box = await workspace([timedOut(60)]);
+  await decide(box, edit('a', 60, 7200));
+  await ranNow(box, Array(3).fill(timedOut(7200)));
+  expect([(await auditAndApply(box)).rolledBack, await limitOf(box, 'a')]).toMatchObject([[{ cause: 'hanging' }], 60]);
+});
+
+test("a long run's old view of the config ends nobody's override", async () => {
+  const box = await workspace([10]);
+  box.write('loopkeeper.yaml', 'jobs: { a: { timeoutSeconds: 60 }, slow: { maxOutputTokens: 10 } }');
+  const cut = JSON.stringify({ type: 'result', is_error: true, api_error: 'max_output_tokens' });
+  const slow = box.run('loop-run slow --', [
+    'sh',
+    '-c',
+    `touch ready; until [ -e leave ]; do sleep 0.05; done; echo '${cut}'`,
+  ]);
+  await until(() => box.exists('ready'));
+  box.write('loopkeeper.yaml', 'jobs: { a: { timeoutSeconds: 100 } }');
+  await decide(box, edit('a', 100, 200));
+  box.write('leave', '');
+  await slow;
+  expect([box.finished('slow')[0].truncated, await limitOf(box, 'a')]).toEqual([true, 200]);
 });

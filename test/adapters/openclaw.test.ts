@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { readJob, readRun } from '../../src/adapters/openclaw/records.ts';
 import { hostJob, hostRun, hourly, stateFolder, TIMED_OUT, withGateway } from '../support/openclaw.ts';
 import { decide, edit, limitOf, propose } from '../support/proposals.ts';
-import { DATA, sandbox } from '../support/sandbox.ts';
+import { DATA, sandbox, until } from '../support/sandbox.ts';
 
 const apply = async (box) => (await box.run('proposal-apply --json')).json;
 const states = (box) => box.ledger('auto-action-log').map(({ type }) => type.replace('action.', ''));
@@ -91,6 +91,18 @@ describe.each(['old', 'new'])('the %s generation', (generation) => {
       generation === 'new' ? undefined : 3600,
     ]);
   });
+});
+
+test('an approval made while proposal-apply is reading the host stays on probation', async () => {
+  const { box, gateway } = withGateway('new', [hostJob('a', 600)], hourly('a', [10]));
+  const [{ id }] = (await decide(box, edit('a', 600, 60))).pending;
+  box.write('hold', '');
+  const slow = box.run('proposal-apply');
+  await until(() => box.exists('held'));
+  await box.run(`loopkeeper approve ${id}`);
+  box.remove('hold');
+  await slow;
+  expect([gateway.limit('a'), states(box).at(-1)]).toEqual([60, 'applied']);
 });
 
 test('a raise that the host does not honour is reported, and not raised again', async () => {

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { DATA, sandbox } from '../support/sandbox.ts';
+import { DATA, sandbox, until } from '../support/sandbox.ts';
 
 const result = (more = {}) => ({
   type: 'result',
@@ -74,6 +74,17 @@ test.each([
   ],
   ['a file that it names', `printf '\\357\\273\\277{"costUsd": 0.3}\\r\\n' > used.json`, { realUsd: 0.3 }],
   ['nothing, with an old file lying there', 'true', { realUsd: 0.5, cost: 'held' }],
+  [
+    'calls of which one has no cost',
+    `printf '{"costUsd": 0.1}\n{"outputTokens": 9}' > used.json`,
+    { realUsd: 0.5, cost: 'held' },
+  ],
+  [
+    'both its output and a file',
+    `echo '${JSON.stringify(result())}'; echo '{"costUsd": 0.1}' > used.json`,
+    { realUsd: 0.35 },
+  ],
+  ['both, saying the same', `echo '${JSON.stringify(result())}' | tee used.json`, { realUsd: 0.25 }],
   ['a negative cost', `echo '{"costUsd": -9}' > used.json`, { realUsd: 0.5, cost: 'held' }],
   [
     'a part, before it was killed',
@@ -109,6 +120,26 @@ test('a cost that was never seen is unknown, not zero', async () => {
   expect((await box.run('loop-run a')).stderr).toContain('its cost is unknown');
   expect((await box.run('loopkeeper runs')).stdout).toMatch(/ok .* unknown/);
   expect((await box.run('schedule-gate a')).json.spend).toMatchObject({ spentUsd: 0, unknownRuns: 1 });
+});
+
+test('a usage file that the job appends to is charged only its new lines', async () => {
+  const box = job({ command: `echo '{"costUsd": 0.1}' >> used.jsonl`, usageFile: 'used.jsonl' });
+  for (let i = 0; i < 3; i += 1) await box.run('loop-run a');
+  expect(box.finished('a').map(({ realUsd }) => realUsd)).toEqual([0.1, 0.1, 0.1]);
+});
+
+test('what a job reported is charged although its wrapper was killed, and tokens alone are an unknown cost', async () => {
+  const box = sandbox();
+  await box.run('loop-run a --', ['sh', '-c', `echo '{"costUsd": 5}' > "$LOOPKEEPER_USAGE_FILE"; kill -9 $PPID`]);
+  await until(async () => (await box.run('schedule-gate a --json')).json.spend.spentUsd === 5);
+  await box.run('loop-run b --', ['sh', '-c', `echo '{"outputTokens": 5}' > "$LOOPKEEPER_USAGE_FILE"`]);
+  expect(box.finished('b')).toMatchObject([{ cost: 'unknown' }]);
+});
+
+test('a job that wraps another is not charged for it again', async () => {
+  const box = sandbox();
+  await box.shell('loop-run outer -- loop-run inner -- cat', { input: jsonl(result()) });
+  expect((await box.run('schedule-gate a')).json.spend.spentUsd).toBe(0.25);
 });
 
 describe.runIf(DATA)('real captures of Claude Code', () => {

@@ -160,3 +160,30 @@ test.each([
   const box = sandbox({ 'loopkeeper.yaml': 'jobs: { digest: { command: "true" } }' });
   expect(await box.run(line)).toMatchObject({ code: 2, stdout: '', stderr: expect.stringContaining(message) });
 });
+
+test('.env is read as people write it, and a value with two readings is an error', async () => {
+  const box = job(
+    { command: 'echo $A $B', secrets: ['A', 'B'] },
+    { '.env': '\ufeff  # note\r\nexport A=1 # why\r\n   \r\nstray\r\nB="x#y"\r\n' },
+  );
+  expect((await box.run('loop-run a')).stdout).toBe('1 x#y\n');
+  box.write('.env', 'A=1\nB=x#y\n');
+  expect(await box.run('loop-run a')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('.env:2: B has a # in it'),
+  });
+});
+
+test.runIf(fs.existsSync('/dev/full'))('output that cannot be written fails the run', async () => {
+  const box = sandbox();
+  expect(await box.shell('loop-run a -- echo hi > /dev/full')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('ENOSPC'),
+  });
+});
+
+test('a hangup with no terminal, as under nohup, does not end the job', async () => {
+  expect((await sandbox().run('loop-run a --', ['sh', '-c', 'kill -HUP $PPID; sleep 0.3; echo lived'])).stdout).toBe(
+    'lived\n',
+  );
+});

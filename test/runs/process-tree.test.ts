@@ -157,3 +157,11 @@ test('a wrapper that is stopped past the limit is ended with its job', async () 
   expect([(await run).signal, survivors(box)]).toEqual(['SIGKILL', []]);
   expect((await box.run('loop-run a -- echo next')).stdout).toBe('next\n');
 });
+
+test('the kill switch cuts short a long grace that has already begun', async () => {
+  const command = `trap 'touch ready' TERM; while :; do sleep 0.05; done`;
+  const box = job({ command, timeoutSeconds: 0.5, killGraceSeconds: 3000 });
+  const { run } = await started(box);
+  box.write('.auto-disabled', '');
+  expect((await run).code).toBe(124);
+});

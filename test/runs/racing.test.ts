@@ -119,3 +119,17 @@ test.each([
       .map(({ job }) => job),
   ).toEqual(['a', 'a', 'b', 'b']);
 });
+
+test('a job that is disabled while it waits does not start', async () => {
+  const jobs = { a: { command: HOLDS, lock: 'gpu' }, b: { command: 'echo ran', lock: 'gpu' } };
+  const box = workspace({ jobs });
+  const first = box.run('loop-run a');
+  await until(() => box.exists('a.ready'));
+  const second = box.run('loop-run b');
+  await until(() => box.ledger('runs', { skip: 'waiting' }).length > 0);
+  box.write('next.yaml', JSON.stringify({ jobs: { ...jobs, b: { ...jobs.b, enabled: false } } }));
+  await box.shell('mv next.yaml loopkeeper.yaml');
+  expect(await second).toMatchObject({ stdout: '', stderr: expect.stringContaining('disabled') });
+  box.write('leave', '');
+  await first;
+});

@@ -73,6 +73,20 @@ describe('the index is only a cache', () => {
     });
   });
 
+  test('whose evidence of a cut outlasts the next command, until the operator deletes it', async () => {
+    const box = await withThreeClaims();
+    box.write(LEDGER, '');
+    for (const line of ['loopkeeper runs', 'loop-run b -- true']) {
+      await box.run(line);
+      expect((await box.run('loopkeeper verify')).code).toBe(1);
+    }
+    expect((await box.run('freshness-watchdog --json')).json.faults).toMatchObject([
+      { message: expect.stringContaining('cut or edited') },
+    ]);
+    box.remove(`${LEDGER}.altered`);
+    expect((await box.run('loopkeeper verify')).code).toBe(0);
+  });
+
   test('and may be deleted while a job runs', async () => {
     const box = sandbox();
     await box.run('loop-run a --', ['sh', '-c', 'rm state/loop.db*']);
@@ -132,4 +146,17 @@ test('secrets never reach the ledger', async () => {
     'exit 1: error [redacted] [redacted] [redacted] https://me:[redacted]@example.org',
   );
   expect(box.read(LEDGER)).not.toMatch(/plain-looking|from-the-caller|abcdefgh|hunter22/);
+});
+
+test.each([
+  ["a job's own variable", ['sh', '-c', 'echo $API_TOKEN >&2; exit 1']],
+  ['a flag', ['true', '--password', 'hunter2hunter2']],
+  ['a login', ['true', '-u', 'me:hunter2']],
+  ['a webhook', ['true', 'https://hooks.slack.com/services/T0/B0/hunter2']],
+  ['a value that needs quoting', ['true', "it's hunter2"]],
+])('nor does a secret in %s', async (_name, command) => {
+  const env = Buffer.from('# caf\xe9\nDB="it\'s hunter2"\nMODE=production\n', 'latin1');
+  const box = sandbox({ '.env': env, 'loopkeeper.yaml': 'jobs: { a: { env: { API_TOKEN: hunter2-and-more } } }' });
+  await box.run('loop-run a --', [...command, 'production']);
+  expect([box.read(LEDGER).includes('hunter2'), box.read(LEDGER).includes('production')]).toEqual([false, true]);
 });

@@ -39,6 +39,10 @@ if (state.down) fail('Gateway not reachable (ECONNREFUSED).');
 const params = JSON.parse(args.includes('--params') ? args[args.indexOf('--params') + 1] : '{}');
 const command = args.slice(0, args[0] === 'gateway' ? 3 : 2).join(' ');
 
+if (command === 'gateway call cron.runs' && fs.existsSync('hold') && !fs.existsSync('held')) {
+  fs.writeFileSync('held', '');
+  while (fs.existsSync('hold')) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);
+}
 if (command === 'cron list') page('jobs', state.jobs.map(shown), {});
 if (command === 'gateway call cron.list') page('jobs', state.jobs.map(shown), params);
 if (command === 'gateway call cron.runs')

@@ -55,7 +55,7 @@ export function raisingIsFutile(field: LimitField, { job, runs, edits }: Past): 
   if (!failed || failed.restored !== live) return undefined;
   const recovered = usesOf(after(runs, Date.parse(failed.ts)), job, field).some(({ cut }) => !cut);
   if (failed.cause === 'not-in-force') return `the last raise, ${failed.id}, never came into force`;
-  return recovered ? undefined : 'the job is hanging: two raises did not help, and it has not succeeded since';
+  return recovered ? undefined : 'the job is hanging: raising did not help, and it has not succeeded since';
 }
 
 /** Checks an edit whose `old` is the live value. */

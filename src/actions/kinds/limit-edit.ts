@@ -11,7 +11,8 @@ import { shellWord } from '../../store/text.ts';
 import { limitText } from '../proposal.ts';
 import type { Scene } from '../scene.ts';
 import type { Check, Effect, Handler } from './handler.ts';
-import { checkBounds, type Past } from './limit-bounds.ts';
+import { barAgainst, checkBounds, type Past } from './limit-bounds.ts';
+import { turnedDown } from './turned-down.ts';
 
 /** The job that a bound edit is for, as it is now. */
 export function jobOf({ store, hostJobs }: Scene, edit: LimitEdit): Job | undefined {
@@ -21,7 +22,11 @@ export function jobOf({ store, hostJobs }: Scene, edit: LimitEdit): Job | undefi
 }
 
 export function pastOf(store: Store, job: Job, field: LimitEdit['field']): Past {
-  return { job, runs: recentRuns(store, job), edits: editsOf(store, job.key, field) };
+  const edits = editsOf(store, job.key, field);
+  const watchedSince = edits.flatMap(({ state, appliedAt }) =>
+    state === 'applied' || state === 'ineffective' ? (appliedAt ?? []) : [],
+  );
+  return { job, runs: recentRuns(store, job, watchedSince), edits };
 }
 
 const namesakes = ({ hostJobs = [] }: Scene, name: string) =>
@@ -39,7 +44,7 @@ function byHand({ host }: Scene, edit: LimitEdit): string | undefined {
 function checkMissing(scene: Scene, edit: LimitEdit): Check {
   const { store, host, hostJobs } = scene;
   if (host && !hostJobs) return { verdict: 'wait' };
-  if (edit.host && !host) return { verdict: 'sound', byHand: byHand(scene, edit) };
+  if (edit.host && !host) return turnedDown(store, edit) ?? { verdict: 'sound', byHand: byHand(scene, edit) };
   const ids = edit.host ? [] : namesakes(scene, edit.target).map(({ jobId }) => jobId);
   if (ids.length > 1)
     return { verdict: 'stale', why: `several jobs have that name; use one of the ids ${ids.join(', ')}` };
@@ -83,7 +88,10 @@ export const limitEdit: Handler<LimitEdit> = {
     if (!job) return checkMissing(scene, edit);
     if (job.untunable) return { verdict: 'stale', why: job.untunable };
     const manual = byHand(scene, edit);
-    if (edit.host && edit.field === 'maxOutputTokens') return { verdict: 'sound', byHand: manual };
+    if (edit.host && edit.field === 'maxOutputTokens') {
+      const bar = barAgainst(edit, pastOf(scene.store, job, edit.field));
+      return bar ? { verdict: 'refuse', why: bar } : { verdict: 'sound', byHand: manual };
+    }
     const live = job.limits[edit.field];
     if (live !== edit.old) {
       return { verdict: 'stale', why: `its ${edit.field} is ${limitText(live)} now, not ${limitText(edit.old)}` };

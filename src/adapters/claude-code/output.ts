@@ -1,6 +1,6 @@
 // Reads what `claude -p` prints with `--output-format json` or `stream-json`.
 import type { Usage } from '../../store/ledgers/runs.ts';
-import { isRecord, tryJson } from '../../store/text.ts';
+import { isRecord, scalarText, tryJson } from '../../store/text.ts';
 
 export type ClaudeResult = {
   usage: Usage;
@@ -26,6 +26,7 @@ type Fields = Record<string, unknown>;
 
 const fields = (value: unknown): Fields => (isRecord(value) ? value : {});
 const amount = (value: unknown): number | undefined => (typeof value === 'number' && value >= 0 ? value : undefined);
+const words = (value: unknown): string => scalarText(value) ?? '';
 const list = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 
 export function claudeReader(): ClaudeReader {
@@ -36,7 +37,8 @@ export function claudeReader(): ClaudeReader {
     for (const item of (Array.isArray(value) ? value : [value]).map(fields)) {
       // Claude Code answers a cut reply with a turn of its own. A later tool result means that it recovered.
       if (item.type === 'user' && !item.parent_tool_use_id) {
-        lastReplyWasCut = item.isSynthetic === true && JSON.stringify(item.message).includes('Output token limit hit');
+        lastReplyWasCut =
+          item.isSynthetic === true && JSON.stringify(item.message ?? '').includes('Output token limit hit');
       } else if (item.type === 'result' && ('total_cost_usd' in item || 'is_error' in item)) {
         results.push(readResult(item, lastReplyWasCut));
         lastReplyWasCut = false;
@@ -62,7 +64,7 @@ function readResult(result: Fields, sawCut: boolean): ClaudeResult {
   const outputTokens = amount(usage.output_tokens);
   const turns = amount(result.num_turns);
   // Plain `json` has no record of a cut. The one trace is a result that begins in mid-sentence.
-  const resumesMidSentence = (turns ?? 0) > 1 && /^ \S/.test(String(result.result));
+  const resumesMidSentence = (turns ?? 0) > 1 && /^ \S/.test(words(result.result));
   const truncated = result.api_error === 'max_output_tokens' || sawCut || resumesMidSentence;
   return {
     usage: {
@@ -84,10 +86,10 @@ function readResult(result: Fields, sawCut: boolean): ClaudeResult {
 
 function failureOf(result: Fields, truncated: boolean): string | undefined {
   const text = typeof result.result === 'string' ? result.result.trim() : undefined;
-  if (result.is_error === true || String(result.subtype).startsWith('error')) {
-    return `Claude Code: ${text || list(result.errors).join('; ') || result.subtype}`;
+  if (result.is_error === true || words(result.subtype).startsWith('error')) {
+    return `Claude Code: ${text || list(result.errors).map(words).join('; ') || words(result.subtype)}`;
   }
-  const denied = new Set(list(result.permission_denials).map((denial) => String(fields(denial).tool_name)));
+  const denied = new Set(list(result.permission_denials).map((denial) => words(fields(denial).tool_name)));
   if (denied.size > 0) return `Claude Code was denied a tool: ${[...denied].join(', ')}`;
   if (truncated) return "Claude Code's reply was cut at the output token limit, and the result holds only the rest";
   return text === '' && result.structured_output === undefined ? 'Claude Code returned an empty result' : undefined;

@@ -1,20 +1,18 @@
 // A crontab's secrets, and their way into the workspace's `.env`.
+
 import fs from 'node:fs';
-import { isDeepStrictEqual, parseEnv } from 'node:util';
+import { isDeepStrictEqual } from 'node:util';
+import { parse as parseEnv } from 'dotenv';
 import { readText, replaceFile } from '../../store/files.ts';
-import { redactor } from '../../store/secrets.ts';
+import { redactor, SECRET_NAME } from '../../store/redact.ts';
 import type { Variables } from './syntax.ts';
 
 /** Whether text holds something shaped like a credential. */
-export const holdsSecret = (text: string): boolean =>
-  redactor({}, {})(text) !== text || /hooks\.slack\.com\/\w|\/api\/webhooks\/\w|telegram\.org\/bot\d/.test(text);
+export const holdsSecret = (text: string): boolean => redactor([])(text) !== text;
 
-/** By the redactor's rules, and a few more names: a harmless value loses nothing by being kept in `.env`. */
-export function looksSecret(name: string, value: string): boolean {
-  const probe = 'a value long enough to be masked';
-  const byName = redactor({ [name]: probe }, {})(probe) !== probe || /PASS(PHRASE)?$|_PWD$|_PAT$|_DSN$/i.test(name);
-  return value !== '' && (byName || holdsSecret(value));
-}
+/** A harmless value loses nothing by being kept in `.env`. */
+export const looksSecret = (name: string, value: string): boolean =>
+  value !== '' && (SECRET_NAME.test(name) || holdsSecret(value));
 
 /** Cron sets LOGNAME itself, whatever the crontab says. */
 export function sortVariables(variables: Variables): { plain: Variables; secret: Variables } {

@@ -46,7 +46,7 @@ export const loopRunCommand: Definition = (command, context) => {
       }
       const verdict = answer.objection
         ? `be skipped: ${answer.objection.reason}`
-        : `run: ${commandText(order.command)}`;
+        : `run: ${commandText(store, order.command)}`;
       present(options, gateJson(answer), () => `${job} would ${verdict}`);
       return;
     }
@@ -79,7 +79,7 @@ function remark(
   if (leftovers && !leftovers.kept && !quiet) {
     store.warn(`${job}: ended what it left running (${leftovers.names.join(', ')}). Set keepLeftovers to keep that.`);
   }
-  if (cost === 'unknown' && billing === 'api' && store.config.budget?.dailyUsd !== undefined) {
+  if (cost === 'unknown' && billing !== 'subscription' && store.config.budget?.dailyUsd !== undefined) {
     store.warn(`${job}: its cost is unknown, so the budget cannot count it. Set its maxRunUsd.`);
   }
 }

@@ -2,7 +2,7 @@ import { readCall } from '../../runs/usage.ts';
 import { readTime } from '../../store/clock.ts';
 import { usageError } from '../../store/errors.ts';
 import { readText } from '../../store/files.ts';
-import { isRecord, jsonLines, oneLine } from '../../store/text.ts';
+import { isRecord, jsonLines, oneLine, scalarText } from '../../store/text.ts';
 import type { Workspace } from '../../store/workspace.ts';
 import type { Pricer } from './prices.ts';
 import type { Cost } from './spend.ts';
@@ -29,10 +29,12 @@ function costOfCall({ config }: Workspace, value: unknown, price: Pricer): Cost 
   if (typeof call === 'string' || !isRecord(value)) return String(call);
   const ts = value.ts ?? value.timestamp;
   const at =
-    typeof ts === 'number' ? ts * (ts < LARGEST_EPOCH_SECONDS ? 1000 : 1) : readTime(String(ts), config.timezone);
+    typeof ts === 'number'
+      ? ts * (ts < LARGEST_EPOCH_SECONDS ? 1000 : 1)
+      : readTime(scalarText(ts) ?? '', config.timezone);
   if (at === undefined) return `ts must be an ISO 8601 time, not ${oneLine(JSON.stringify(ts) ?? 'missing', 40)}`;
 
-  const job = `(${oneLine(String(value.source ?? value.job ?? 'outside any job'), 60)})`;
+  const job = `(${oneLine(scalarText(value.source ?? value.job) || 'outside any job', 60)})`;
   const base = { at, key: job, job, model: call.usage.model ? oneLine(call.usage.model, 100) : null };
   const usd = call.costUsd ?? price(call.usage);
   if (usd === undefined) return { ...base, unknownRuns: 1 };

@@ -4,7 +4,7 @@ import { setScene } from '../../actions/scene.ts';
 import { configuredHost } from '../../adapters/configured-host.ts';
 import type { Host } from '../../adapters/host.ts';
 import { openClawFiles } from '../../adapters/openclaw/files.ts';
-import { LOOK_BACK_RUNS, recentRuns } from '../../runs/evidence.ts';
+import { recentRuns } from '../../runs/evidence.ts';
 import { deletedJob, hostedJob, hostedJobs, type Job, ownJobs } from '../../runs/roster.ts';
 import type { Span } from '../../store/clock.ts';
 import { meteredRuns, startOf, type Totals, totalsByJob } from '../../store/ledgers/run-queries.ts';
@@ -54,7 +54,7 @@ async function readAside(host: Host, redact: Store['redact']): Promise<{ histori
     const timeouts = all.filter(({ status }) => status === 'timeout').length;
     return {
       job,
-      runs: all.slice(-LOOK_BACK_RUNS),
+      runs: all,
       totals: { runs: all.length, errors: all.filter(isError).length, timeouts },
     };
   });

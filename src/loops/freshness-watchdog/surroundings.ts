@@ -1,10 +1,13 @@
 // What the watchdog checks besides jobs: watched files, long pauses and the disk.
+
 import fs from 'node:fs';
 import type { Condition } from '../../alerts/events.ts';
 import { DAY, iso, MINUTE } from '../../store/clock.ts';
 import { messageOf } from '../../store/errors.ts';
 import { duration } from '../../store/format.ts';
 import { allPauses } from '../../store/kill-switch.ts';
+import { alteredFile } from '../../store/ledger.ts';
+import { INDEXED_LEDGERS } from '../../store/store.ts';
 import { resolvePath, statePath, type Workspace } from '../../store/workspace.ts';
 
 export function staleFiles(workspace: Workspace): Condition[] {
@@ -57,4 +60,10 @@ export function diskFault(workspace: Workspace): Condition[] {
   } finally {
     if (fs.existsSync(probe)) fs.rmSync(probe);
   }
+}
+
+export function alteredLedgers(workspace: Workspace): Condition[] {
+  return INDEXED_LEDGERS.filter(({ file }) => fs.existsSync(alteredFile(statePath(workspace, file)))).map(({ file }) =>
+    storeFault(`ledger ${file}`, `${statePath(workspace, file)} was cut or edited. "loopkeeper verify" says where.`),
+  );
 }

@@ -18,7 +18,7 @@ import { openRuns } from '../../store/ledgers/run-queries.ts';
 import { openStore } from '../../store/store.ts';
 import { statePath, type Workspace } from '../../store/workspace.ts';
 import { indexedActivity, scannedActivity } from './activity.ts';
-import { diskFault, longPauses, staleFiles, storeFault } from './surroundings.ts';
+import { alteredLedgers, diskFault, longPauses, staleFiles, storeFault } from './surroundings.ts';
 import { type Survey, survey } from './survey.ts';
 
 /** `problems` make the exit code 1. `notices` are for the operator's attention, and nothing is wrong. */
@@ -44,6 +44,7 @@ export async function watchdog(workspace: Workspace): Promise<Tick> {
     ...disk,
     ...look.faults,
     ...damage,
+    ...alteredLedgers(workspace),
   ];
   const notices = [...(look.news ?? []), ...longPauses(workspace)];
 

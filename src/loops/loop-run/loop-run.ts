@@ -28,11 +28,12 @@ export function commandFor(store: Store, job: string, words: string[]): Command 
   throw usageError(`${job} ${cause} in ${configPath(store)}.${hint || ` Give one: loop-run ${job} -- COMMAND`}`);
 }
 
-export const commandText = (command: Command): string =>
-  typeof command === 'string' ? command : command.map(shellWord).join(' ');
+/** Each word is redacted before it is quoted, since quoting can change how a secret is spelt. */
+export const commandText = ({ redact }: Store, command: Command): string =>
+  typeof command === 'string' ? redact(command) : redact(command.map((word) => shellWord(redact(word))).join(' '));
 
 export async function loopRun(store: Store, { job, command, force, trigger, echo }: Order): Promise<Executed | Skip> {
-  const run = await beginRun(store, { job, command: commandText(command), force, trigger });
+  const run = await beginRun(store, { job, command: commandText(store, command), force, trigger });
   if (store.configProblem || ('skip' in run && run.skip === 'budget')) nudgeAlerts(store);
   if ('skip' in run) return run;
   const executed = await execute(store, run, command, echo);

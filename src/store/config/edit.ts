@@ -32,9 +32,17 @@ function essence(data: unknown): unknown {
 
 const saySame = (a: unknown, b: unknown): boolean => isDeepStrictEqual(essence(a), essence(b));
 
+let lastRead: { text: string; yaml: ReturnType<typeof readYaml> } | undefined;
+
+/** Each change reads the text that the one before has just checked, and an import makes hundreds. */
+function read(text: string, file: string): ReturnType<typeof readYaml> {
+  if (lastRead?.text !== text) lastRead = { text, yaml: readYaml(text, file) };
+  return lastRead.yaml;
+}
+
 function apply(text: string, change: ConfigChange, file: string): string {
   const { path, value } = change;
-  const { document, data } = readYaml(text, file);
+  const { document, data } = read(text, file);
   const old = valueAt(data, path);
   if (old !== undefined && value !== undefined && !isRecord(value) && saySame(old, value)) return text;
   if (old === undefined && value === undefined) return text;
@@ -52,7 +60,7 @@ function apply(text: string, change: ConfigChange, file: string): string {
     if (!pair) return addPair(text, map, key, valueAt(wanted, here) ?? null);
     if (isLast && value === undefined) {
       const without = removePair(text, map, pair);
-      const isInherited = valueAt(readYaml(without, file).data, path) !== undefined;
+      const isInherited = valueAt(read(without, file).data, path) !== undefined;
       return isInherited ? replaceValue(text, map, pair, null) : without;
     }
     if (!isLast && isAlias(pair.value) && isRecord(valueAt(data, here))) {
@@ -75,13 +83,13 @@ function apply(text: string, change: ConfigChange, file: string): string {
 
 /** YAML has more layouts than the splices know, so the result is read back before it is believed. */
 function applyChecked(text: string, change: ConfigChange, file: string): string {
-  const { data, hasAliases } = readYaml(text, file);
+  const { data, hasAliases } = read(text, file);
   try {
     const edited = apply(text, change, file);
     // What is changed under an anchor rightly changes at its aliases too.
     const scope = hasAliases ? change.path : [];
     const wanted = withValue(data, change.path, change.value);
-    if (saySame(valueAt(readYaml(edited, file).data, scope), valueAt(wanted, scope))) return edited;
+    if (saySame(valueAt(read(edited, file).data, scope), valueAt(wanted, scope))) return edited;
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
   }

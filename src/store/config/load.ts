@@ -15,7 +15,7 @@ export const missingConfig = (file: string): Problem =>
 type LastGood = { parser: string; source: string; config: Config };
 
 /** With a `problem`, the file on disk is broken and `config` is the last one that was not. */
-export type LoadedConfig = { config: Config; problem?: string };
+export type LoadedConfig = { config: Config; source?: string; problem?: string };
 
 /**
  * Loads the config. The last good one is kept beside its text, which makes it both the fallback for a typo and a cache
@@ -36,7 +36,7 @@ export async function loadConfig(file: string, lastGoodFile: string, remember: b
     if (remember && source !== undefined && config !== lastGood?.config) {
       writeLastGood(lastGoodFile, { parser, source, config });
     }
-    return { config };
+    return { config, source };
   } catch (error) {
     const problem = messageOf(error).includes(file) ? messageOf(error) : `${file}: ${messageOf(error)}`;
     if (!lastGood) throw usageError(problem);

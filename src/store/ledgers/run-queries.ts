@@ -37,9 +37,14 @@ export function finishedRuns(index: Queries, job: string, most: number): RunFini
   return select<RunFinished>(index, rest, job, most).reverse();
 }
 
-/** The first runs of a job that started at or after `since`, oldest first. */
+/** A job's newest runs that say something about its limits: those that did real work, and those that were cut. */
+export function tellingRuns(index: Queries, job: string, most: number): RunFinished[] {
+  return select(index, 'WHERE job = ? AND telling ORDER BY started_at DESC LIMIT ?', job, most);
+}
+
+/** The first runs of a job that started at or after `since` and were not idle, oldest first. */
 export function finishedSince(index: Queries, job: string, since: number, most: number): RunFinished[] {
-  const rest = `WHERE job = ? AND started_at >= ? AND ${FINISHED} ORDER BY started_at, rowid LIMIT ?`;
+  const rest = `WHERE job = ? AND started_at >= ? AND ${FINISHED} AND (worked OR +status != 'ok') ORDER BY started_at, rowid LIMIT ?`;
   return select(index, rest, job, since, most);
 }
 
@@ -72,9 +77,8 @@ export function highestRecentCost(index: Queries, job: string, runs: number): nu
   return index.get<{ usd: number | null }>(sql, job, runs)?.usd ?? undefined;
 }
 
-export function sessionTotal(index: Queries, session: string): number | undefined {
-  const [run] = select<RunFinished>(index, 'WHERE session = ? ORDER BY started_at DESC LIMIT 1', session);
-  return run?.session?.totalUsd;
+export function lastOfSession(index: Queries, session: string): RunFinished | undefined {
+  return select<RunFinished>(index, 'WHERE session = ? ORDER BY started_at DESC LIMIT 1', session)[0];
 }
 
 /** Every job that has finished a run, by its key. */

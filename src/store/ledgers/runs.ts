@@ -53,6 +53,8 @@ export type RunStarted = {
   slot?: string;
   /** The lock that it shares with other jobs. */
   lock?: string;
+  /** The run that it was started from, when one wrapped job wraps another. */
+  parent?: string;
   forced?: true;
   /** The config did not declare the job, so its absence there later does not mean that it was deleted. */
   adHoc?: true;
@@ -75,6 +77,7 @@ export type RunFinished = JobRef &
     truncated?: true;
     limits?: Partial<Limits>;
     slot?: string;
+    parent?: string;
     forced?: true;
     adHoc?: true;
     usage?: Usage;
@@ -97,13 +100,16 @@ export type RunEvent = RunStarted | RunFinished | RunClaimed | RunSkipped | Paus
 /** What identifies a job in the index. Our own names cannot hold a colon. */
 export const jobKey = ({ job, host, jobId }: JobRef): string => (host ? `${host}:${jobId}` : job);
 
+/** A host that only hands work to another session records an ok run shorter than this. */
+export const DISPATCH_MS = 100;
+
 /** It failed, for any reason but its time limit. */
 export const isError = ({ status }: RunFinished): boolean => status === 'error' || status === 'orphaned';
 
 const schema = `
   CREATE TABLE runs (
     id TEXT NOT NULL UNIQUE, job TEXT NOT NULL, host TEXT, status TEXT NOT NULL, started_at INTEGER NOT NULL,
-    billing TEXT, real_usd REAL, reported_usd REAL, session TEXT, worked INTEGER, line TEXT NOT NULL);
+    billing TEXT, real_usd REAL, reported_usd REAL, session TEXT, worked INTEGER, telling INTEGER, line TEXT NOT NULL);
   CREATE INDEX runs_by_job ON runs (job, started_at);
   CREATE INDEX runs_by_time ON runs (started_at);
   CREATE INDEX runs_by_host ON runs (host, started_at) WHERE host IS NOT NULL;
@@ -111,6 +117,7 @@ const schema = `
   CREATE INDEX runs_billed ON runs (started_at, real_usd, status) WHERE billing = 'api';
   CREATE INDEX runs_priced ON runs (job, started_at) WHERE reported_usd > 0;
   CREATE INDEX runs_worked ON runs (job, started_at) WHERE worked;
+  CREATE INDEX runs_telling ON runs (job, started_at) WHERE telling;
   CREATE INDEX runs_by_session ON runs (session, started_at) WHERE session IS NOT NULL;
   CREATE TABLE totals (job TEXT PRIMARY KEY, runs INTEGER, errors INTEGER, timeouts INTEGER) WITHOUT ROWID;
   CREATE TABLE resumes (job TEXT PRIMARY KEY, at INTEGER) WITHOUT ROWID;
@@ -121,11 +128,22 @@ type Entry = Line<RunStarted | RunFinished | RunClaimed>;
 /** Adds or completes a run's row. False means that the run had already finished, so the line is a repeat. */
 function putRun(tables: Tables, line: Entry, status: string, startedAt: number): boolean {
   const { v: _v, seq: _seq, prev: _prev, ...kept } = line;
-  const { host, billing, realUsd, imputedUsd, cost, session, idle } = line as Partial<RunFinished>;
+  const {
+    host,
+    billing,
+    realUsd,
+    imputedUsd,
+    cost,
+    session,
+    idle,
+    truncated,
+    durationMs = 0,
+  } = line as Partial<RunFinished>;
+  const worked = status === 'ok' && !idle;
   const changes = tables.run(
-    `INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
-     SET (status, billing, real_usd, reported_usd, session, worked, line) = (excluded.status, excluded.billing,
-       excluded.real_usd, excluded.reported_usd, excluded.session, excluded.worked, excluded.line)
+    `INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
+     SET (status, billing, real_usd, reported_usd, session, worked, telling, line) = (excluded.status, excluded.billing,
+       excluded.real_usd, excluded.reported_usd, excluded.session, excluded.worked, excluded.telling, excluded.line)
      WHERE status = 'running'`,
     line.run,
     jobKey(line),
@@ -136,7 +154,8 @@ function putRun(tables: Tables, line: Entry, status: string, startedAt: number):
     realUsd ?? null,
     cost === 'reported' ? (realUsd ?? imputedUsd ?? null) : null,
     session?.id ?? null,
-    Number(status === 'ok' && !idle),
+    Number(worked),
+    Number((worked && durationMs >= DISPATCH_MS) || status === 'timeout' || truncated === true),
     JSON.stringify(kept),
   );
   return changes > 0;

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import os from 'node:os';
-import { parseEnv } from 'node:util';
+import { parse as parseEnv } from 'dotenv';
 import { describe, expect, test } from 'vitest';
 import { localDaemon } from '../../../src/adapters/crontab/daemon.ts';
 import { cronbox } from '../../support/cron.ts';

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { parseEnv } from 'node:util';
+import { parse as parseEnv } from 'dotenv';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { renderBlock } from '../../../src/adapters/crontab/block.ts';

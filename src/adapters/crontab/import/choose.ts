@@ -1,5 +1,7 @@
 // Which lines become which jobs.
-import { isDeepStrictEqual, parseEnv } from 'node:util';
+
+import { isDeepStrictEqual } from 'node:util';
+import { parse as parseEnv } from 'dotenv';
 import { isBuiltin } from '../../../store/builtin-loops.ts';
 import type { JobConfig } from '../../../store/config/schema.ts';
 import type { Workspace } from '../../../store/workspace.ts';

@@ -1,5 +1,5 @@
 // Taking a crontab's lines over as jobs.
-import { parseEnv } from 'node:util';
+import { parse as parseEnv } from 'dotenv';
 import type { ConfigChange } from '../../../store/config/edit.ts';
 import type { JobConfig } from '../../../store/config/schema.ts';
 import { usageError } from '../../../store/errors.ts';
