@@ -1,8 +1,9 @@
+import { BUILTIN_LOOPS } from '../store/builtin-loops.ts';
 import { fault, messageOf } from '../store/errors.ts';
 import { openRuns } from '../store/ledgers/run-queries.ts';
 import type { Store } from '../store/store.ts';
 import { oneLine } from '../store/text.ts';
-import { askGate } from './gate.ts';
+import { askGate, doneToday } from './gate.ts';
 import type { Skip } from './gate-rules.ts';
 import type { Ending } from './orphans.ts';
 import { RUN_VARIABLE } from './process-tree.ts';
@@ -17,11 +18,15 @@ export async function asRun<T extends Work>(
   store: Store,
   job: string,
   work: (signal?: AbortSignal) => Promise<T>,
+  force = false,
 ): Promise<T | Skip> {
-  if (openRuns(store).some((run) => run.job === job && run.run === store.env[RUN_VARIABLE])) return work();
-  if (store.dryRun) return askGate(store, job).objection ?? work();
+  const oncePerDay = BUILTIN_LOOPS[job]?.oncePerDay;
+  if (store.dryRun) return askGate(store, job, force).objection ?? work();
+  if (openRuns(store).some((run) => run.job === job && run.run === store.env[RUN_VARIABLE])) {
+    return (oncePerDay && !force ? doneToday(store, job) : undefined) ?? work();
+  }
 
-  const run = await beginRun(store, { job, command: job });
+  const run = await beginRun(store, { job, command: job, oncePerDay, force });
   if ('skip' in run) return run;
 
   const watch = watchForStop(store, run.record);

@@ -11,6 +11,7 @@ import {
   openRuns,
   startOf,
   startsDuring,
+  succeededDuring,
 } from '../store/ledgers/run-queries.ts';
 import { type Limits, runLedger } from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
@@ -91,4 +92,11 @@ export function claimLaunch(store: Store, job: string): GateAnswer {
     }
     return answer;
   });
+}
+
+/** A daily or weekly loop does its work once a day. An attempt that failed does not use the day up. */
+export function doneToday(store: Store, job: string): Skip | undefined {
+  const { start, end } = dayOf(store.now(), store.config.timezone);
+  const reason = 'it has done its work today. --force repeats it.';
+  return succeededDuring(store, job, { start, end }) ? { skip: 'done-today', reason } : undefined;
 }

@@ -6,7 +6,7 @@ import { type RunFinished, runLedger } from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
 import { oneLine } from '../store/text.ts';
 import { declaredJob, refreshConfig } from '../store/workspace.ts';
-import { askGate, type GateAnswer, newRunId, recordSkip } from './gate.ts';
+import { askGate, doneToday, type GateAnswer, newRunId, recordSkip } from './gate.ts';
 import type { Skip } from './gate-rules.ts';
 import { type JobLock, lockFile, tryLock } from './job-lock.ts';
 import { closeRun, type Ending, endStrays } from './orphans.ts';
@@ -14,7 +14,7 @@ import { RUN_VARIABLE } from './process-tree.ts';
 import { bootId, identify } from './processes.ts';
 import { slotFor, slotObjection, type Trigger } from './slots.ts';
 
-export type Request = { job: string; command: string; force?: boolean; trigger?: Trigger };
+export type Request = { job: string; command: string; force?: boolean; trigger?: Trigger; oncePerDay?: boolean };
 
 export type ActiveRun = { record: OpenRun; lock: JobLock };
 
@@ -36,6 +36,7 @@ export async function beginRun(store: Store, request: Request): Promise<ActiveRu
     const early = lock ? undefined : notDue();
     if (early) return early;
     const answer = askGate(store, job, force);
+    if (request.oncePerDay && !force) answer.objection ??= doneToday(store, job);
     const waits = answer.objection?.skip === 'waiting' && steadyMs() < giveUp;
     if (!answer.objection || waits) lock ??= tryLock(store, file);
     if (lock && !answer.objection) return start(store, request, answer, lock, slot);

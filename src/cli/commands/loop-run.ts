@@ -38,7 +38,12 @@ export const loopRunCommand: Definition = (command, context) => {
     }
     const store = await open(context, options);
     const trigger = options.ifDue ? 'if-due' : options.scheduled ? 'scheduled' : undefined;
-    const order = { job, command: commandFor(store, job, words), force: options.force ?? false, trigger } as const;
+    const order = {
+      job,
+      command: commandFor(store, job, words, options.force),
+      force: options.force ?? false,
+      trigger,
+    } as const;
     if (options.dryRun) {
       const answer = askGate(store, job, order.force);
       if (trigger && !order.force) {

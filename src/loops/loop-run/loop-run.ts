@@ -5,7 +5,7 @@ import type { Skip } from '../../runs/gate-rules.ts';
 import type { Echo } from '../../runs/outlets.ts';
 import { beginRun } from '../../runs/run.ts';
 import type { Trigger } from '../../runs/slots.ts';
-import { isBuiltin } from '../../store/builtin-loops.ts';
+import { BUILTIN_LOOPS, isBuiltin } from '../../store/builtin-loops.ts';
 import type { Command } from '../../store/config/schema.ts';
 import { messageOf, usageError } from '../../store/errors.ts';
 import { LIMIT_FIELDS } from '../../store/ledgers/runs.ts';
@@ -18,11 +18,12 @@ import { configPath, declaredJob } from '../../store/workspace.ts';
 export type Order = { job: string; command: Command; force: boolean; trigger?: Trigger; echo: Echo };
 
 /** The command given after `--`, or else the job's own. */
-export function commandFor(store: Store, job: string, words: string[]): Command {
+export function commandFor(store: Store, job: string, words: string[], force = false): Command {
   const declared = declaredJob(store, job);
   const command = words.length > 0 ? words : declared?.command;
   if (command) return command;
-  if (isBuiltin(job)) return [...ownProgram(job), '--quiet'];
+  if (isBuiltin(job))
+    return [...ownProgram(job), '--quiet', ...(force && BUILTIN_LOOPS[job]?.oncePerDay ? ['--force'] : [])];
   const cause = declared ? 'has no command' : 'is not a job';
   const hint = declared ? '' : didYouMean(job, Object.keys(store.config.jobs ?? {}));
   throw usageError(`${job} ${cause} in ${configPath(store)}.${hint || ` Give one: loop-run ${job} -- COMMAND`}`);

@@ -138,3 +138,8 @@ export function skippedForBudget(index: Queries, { start, end }: Span): string[]
   const sql = "SELECT job FROM skips WHERE line ->> 'skip' = 'budget' AND line ->> 'ts' >= ? AND line ->> 'ts' < ?";
   return index.all<{ job: string }>(sql, iso(start), iso(end)).map(({ job }) => job);
 }
+
+export function succeededDuring(index: Queries, job: string, { start, end }: Span): boolean {
+  const sql = "SELECT 1 FROM runs WHERE job = ? AND started_at >= ? AND started_at < ? AND +status = 'ok'";
+  return index.get(sql, job, start, end) !== undefined;
+}

@@ -13,7 +13,17 @@ export type Limits = Record<LimitField, number | null>;
 export type RunStatus = 'ok' | 'error' | 'timeout' | 'cancelled' | 'orphaned' | 'blocked';
 
 export type SkipReason =
-  'paused' | 'disabled' | 'running' | 'hours' | 'interval' | 'daily-runs' | 'budget' | 'after' | 'waiting' | 'not-due';
+  | 'paused'
+  | 'disabled'
+  | 'running'
+  | 'hours'
+  | 'interval'
+  | 'daily-runs'
+  | 'budget'
+  | 'after'
+  | 'waiting'
+  | 'not-due'
+  | 'done-today';
 
 /** A pid is used again; with its start time it names one process, within one boot. */
 export type ProcessId = { pid: number; start: string };
