@@ -5,6 +5,7 @@ import os from 'node:os';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { BUILTIN_LOOPS, WATCHDOG } from '../../src/store/builtin-loops.ts';
 import { jsonLines } from '../../src/store/text.ts';
 import { binary } from '../support/sandbox.ts';
 
@@ -31,8 +32,10 @@ if (why) console.warn(`Skipping the test under real cron: ${why}.`);
 const CONFIG = `notify: { command: 'cat >> "$HOME/alerts"; printf "\\n=====\\n" >> "$HOME/alerts"' }
 jobs:
   freshness-watchdog: { schedule: "* * * * *" }
-  budget-audit: { enabled: false }
-  proposal-apply: { enabled: false }
+${Object.keys(BUILTIN_LOOPS)
+  .filter((job) => job !== WATCHDOG)
+  .map((job) => `  ${job}: { enabled: false }`)
+  .join('\n')}
 `;
 
 const TABLE = String.raw`GREETING = "hello there"
