@@ -88,6 +88,13 @@ export const DESCRIPTIONS: Record<string, Description> = {
   'prices.NAME.output': required('Dollars per million output tokens.'),
   'prices.NAME.cacheRead': unless('as input', 'Dollars per million tokens read from the cache.'),
   'prices.NAME.cacheWrite': unless('1.25 times input', 'Dollars per million tokens written to the cache.'),
+  brain: group('What dream-digest takes in, and the brain that holds it.'),
+  'brain.documents': optional(
+    'Files and folders that dream-digest takes in besides memory, relative to the workspace.',
+  ),
+  'brain.gbrain': group('A gbrain installation, to use in place of the embedded brain.'),
+  'brain.gbrain.command': optional("gbrain's CLI. Without it, the embedded brain is used."),
+  'brain.gbrain.secrets': optional('The names of the values in .env that gbrain gets, such as its embedding key.'),
 
   hosts: group('Other schedulers, whose jobs loopkeeper watches and tunes but does not run.'),
   'hosts.openclaw': group('An OpenClaw installation. It takes either command or dir.'),

@@ -67,6 +67,10 @@ export const configSchema = settings({
   review: settings({ expireDays: is.positive }),
   audit: settings({ caution: is.oneOf('tight', 'balanced', 'safe'), callLog: is.text }),
   prices: named(price),
+  brain: settings({
+    documents: is.listOf(is.text),
+    gbrain: settings({ command: is.command, secrets: is.listOf(is.variableName) }),
+  }),
   hosts: settings({ openclaw: settings({ command: is.command, dir: is.text }) }),
   notify: settings({
     command: is.command,
