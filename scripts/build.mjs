@@ -10,7 +10,7 @@ import { build } from 'esbuild';
 const { bin, version } = JSON.parse(readFileSync('package.json', 'utf8'));
 
 /** Native, or large and seldom needed: these load from node_modules when a command reaches them. */
-const external = ['better-sqlite3', 'croner', 'execa', 'proper-lockfile', 'yaml'];
+const external = ['@anthropic-ai/sdk', 'better-sqlite3', 'croner', 'execa', 'proper-lockfile', 'yaml'];
 
 /**
  * These built-ins load on first use. Some take milliseconds and the gate needs none of those; for the others it saves

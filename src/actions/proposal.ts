@@ -26,7 +26,11 @@ function canonical(value: unknown): string {
 export const idOf = (block: Pick<Block, 'ts'>, entry: unknown): string =>
   sha256(`${block.ts ?? ''}\n${canonical(entry)}`).slice(0, 12);
 
-export function readEntry(workspace: Workspace, block: Block, entry: unknown): Submission {
+export function readEntry(
+  workspace: Workspace,
+  block: Pick<Block, 'ts' | 'at' | 'source'>,
+  entry: unknown,
+): Submission {
   const fields = isRecord(entry) ? entry : {};
   const line = (value: unknown, most: number): string =>
     typeof value === 'string' ? oneLine(workspace.redact(value.slice(0, 4 * most)), most) : '';

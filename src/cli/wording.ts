@@ -24,7 +24,7 @@ function cells(run: Launch): [status: string, took: string, cost: string, note: 
     leftovers &&
     `${leftovers.kept ? 'kept' : 'ended'} ${count(leftovers.count, 'leftover')} (${leftovers.names.join(', ')})`;
   const note = [forced, run.error && oneLine(run.error, 100), left].filter(Boolean).join('; ');
-  return [run.idle ? 'idle' : run.status, duration(run.durationMs), costText(run), note];
+  return [run.idle ? 'idle' : run.status, duration(run.durationMs), costText(run) || costText(run.calls ?? {}), note];
 }
 
 export function runsTable(runs: readonly Launch[], zone: Zone): NonNullable<Part['table']> {

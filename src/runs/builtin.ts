@@ -1,6 +1,7 @@
 import { BUILTIN_LOOPS } from '../store/builtin-loops.ts';
 import { fault, messageOf } from '../store/errors.ts';
 import { openRuns } from '../store/ledgers/run-queries.ts';
+import { runLedger } from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
 import { oneLine } from '../store/text.ts';
 import { askGate, doneToday } from './gate.ts';
@@ -22,8 +23,14 @@ export async function asRun<T extends Work>(
 ): Promise<T | Skip> {
   const oncePerDay = BUILTIN_LOOPS[job]?.oncePerDay;
   if (store.dryRun) return askGate(store, job, force).objection ?? work();
+  const workAndNote = async (signal?: AbortSignal): Promise<T> => {
+    const result = await work(signal);
+    if (oncePerDay && result.faults.length === 0 && !signal?.aborted)
+      store.append(runLedger, { type: 'loop.done', job });
+    return result;
+  };
   if (openRuns(store).some((run) => run.job === job && run.run === store.env[RUN_VARIABLE])) {
-    return (oncePerDay && !force ? doneToday(store, job) : undefined) ?? work();
+    return (oncePerDay && !force ? doneToday(store, job) : undefined) ?? workAndNote();
   }
 
   const run = await beginRun(store, { job, command: job, oncePerDay, force });
@@ -46,7 +53,7 @@ export async function asRun<T extends Work>(
 
   let result: T;
   try {
-    result = await work(watch.signal);
+    result = await workAndNote(watch.signal);
   } catch (error) {
     finish(messageOf(error));
     throw error;

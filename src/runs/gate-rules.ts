@@ -68,14 +68,18 @@ function timingObjection({ now, zone, settings, lastStart, startsToday }: GateFa
   return undefined;
 }
 
-function budgetObjection({ zone, hold, spend }: GateFacts): Skip | undefined {
+/** `holdName` says where the hold comes from. */
+export function budgetObjection(
+  { zone, hold, spend }: Pick<GateFacts, 'zone' | 'hold' | 'spend'>,
+  holdName = 'its maxRunUsd',
+): Skip | undefined {
   const { dailyUsd, spentUsd, heldUsd, unknownRuns } = spend;
   if (hold.billing !== 'api' || dailyUsd === null) return undefined;
   const wanted = hold.heldUsd ?? 0;
   const left = roundUsd(dailyUsd - spentUsd - heldUsd);
   if (left > 0 && wanted <= left) return undefined;
   if (wanted > dailyUsd) {
-    const reason = `its maxRunUsd, ${usd(wanted)}, is more than the whole daily budget of ${usd(dailyUsd)}. Change one of them.`;
+    const reason = `${holdName}, ${usd(wanted)}, is more than the whole daily budget of ${usd(dailyUsd)}. Change one of them.`;
     return { skip: 'budget', reason };
   }
   const parts = [

@@ -11,7 +11,7 @@ import {
   openRuns,
   startOf,
   startsDuring,
-  succeededDuring,
+  wasDoneDuring,
 } from '../store/ledgers/run-queries.ts';
 import { type Limits, runLedger } from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
@@ -98,5 +98,5 @@ export function claimLaunch(store: Store, job: string): GateAnswer {
 export function doneToday(store: Store, job: string): Skip | undefined {
   const { start, end } = dayOf(store.now(), store.config.timezone);
   const reason = 'it has done its work today. --force repeats it.';
-  return succeededDuring(store, job, { start, end }) ? { skip: 'done-today', reason } : undefined;
+  return wasDoneDuring(store, job, { start, end }) ? { skip: 'done-today', reason } : undefined;
 }

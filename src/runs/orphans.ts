@@ -1,8 +1,10 @@
 // Runs that the ledger has open: which are really going, and closing those that no wrapper will.
+
 import fs from 'node:fs';
 import path from 'node:path';
 import { SECOND } from '../store/clock.ts';
 import { pauseOver } from '../store/kill-switch.ts';
+import { callsOfRun } from '../store/ledgers/call-queries.ts';
 import { launchById, type OpenRun, openRuns, startOf } from '../store/ledgers/run-queries.ts';
 import { type RunFinished, runLedger } from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
@@ -68,6 +70,7 @@ export function closeRun(store: Store, run: OpenRun, ending: Ending): RunFinishe
     run: run.run,
     startedAt: run.ts,
     ...rest,
+    calls: callsOfRun(store, run.run),
     ...{ limits, slot, parent, forced, adHoc },
   };
   store.transact(() => {

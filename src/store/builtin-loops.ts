@@ -2,6 +2,7 @@ import type { Config } from './config/schema.ts';
 
 /** `jobs.<name>` in the config changes a loop's schedule or disables it. One that calls a model is off until then. */
 export const BUILTIN_LOOPS: Record<string, { schedule: string; callsModel: boolean; oncePerDay?: true }> = {
+  'self-improve': { schedule: '0 3 * * 0', callsModel: true, oncePerDay: true },
   'budget-audit': { schedule: '0 4 * * 1', callsModel: false },
   'proposal-apply': { schedule: '30 4 * * *', callsModel: false },
   'freshness-watchdog': { schedule: '*/15 * * * *', callsModel: false },

@@ -47,6 +47,7 @@ test.each(Object.keys(SOURCES))('every binary works when installed from %s', asy
     'loop-run': ['loop-run a --scheduled && loop-run budget-audit', 'hello'],
     'budget-audit': ['budget-audit', 'Nothing new'],
     'proposal-apply': ['proposal-apply', 'Nothing to do'],
+    'self-improve': ['self-improve', 'nothing to do'],
     'freshness-watchdog': ['loopkeeper alerts test && freshness-watchdog', 'All is well'],
   };
   expect(Object.keys(lines)).toEqual(Object.keys(bin));

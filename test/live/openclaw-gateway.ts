@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
-import { mkdir, mkdtemp, rename, rm, writeFile } from 'node:fs/promises';
+import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
+import { installPeer } from './peers.ts';
 
 // The versions differ in the Node they need and in how they are kept offline, and each rejects unknown settings.
 const releases = {
@@ -37,7 +37,7 @@ export type OpenClaw = {
 // It takes one turn with that model before it returns, so delay the replies only afterwards.
 export async function startOpenClaw(version: OpenClawVersion, modelUrl: string): Promise<OpenClaw> {
   const node = await findNode(version);
-  const entry = await install(version, node);
+  const entry = join(await installPeer('openclaw', version, node), 'openclaw', 'openclaw.mjs');
   const home = await mkdtemp(join(tmpdir(), 'loopkeeper-openclaw-'));
   const command = await writeShim(home, node, entry);
   const config = offlineConfig(version, modelUrl, home, await freePort());
@@ -101,34 +101,6 @@ async function findNode(version: OpenClawVersion): Promise<string> {
     );
   }
   return path;
-}
-
-async function install(version: OpenClawVersion, node: string): Promise<string> {
-  const peers = process.env.LOOPKEEPER_PEERS ?? join(tmpdir(), 'loopkeeper-peers');
-  const folder = resolve(peers, `openclaw-${version}`);
-  const entry = join(folder, 'node_modules', 'openclaw', 'openclaw.mjs');
-  if (existsSync(entry)) return entry;
-
-  // Install beside the folder and rename, so that an interrupted install never passes for a whole one.
-  await mkdir(peers, { recursive: true });
-  const staging = await mkdtemp(`${folder}-partial-`);
-  try {
-    const home = join(staging, 'home');
-    const network = Object.entries(process.env).filter(([name]) =>
-      /^(npm_config_registry|https?_proxy|no_proxy|NODE_EXTRA_CA_CERTS)$/i.test(name),
-    );
-    // OpenClaw's install scripts run here, so they too get a scratch HOME and only what npm needs to connect.
-    await execa('npm', ['install', '--prefix', staging, '--no-audit', '--no-fund', `openclaw@${version}`], {
-      cwd: staging,
-      extendEnv: false,
-      env: { ...Object.fromEntries(network), HOME: home, PATH: `${dirname(node)}:${process.env.PATH}` },
-    });
-    await rm(home, { recursive: true, force: true });
-    await rename(staging, folder);
-  } finally {
-    await rm(staging, { recursive: true, force: true });
-  }
-  return entry;
 }
 
 async function writeShim(home: string, node: string, entry: string): Promise<string> {

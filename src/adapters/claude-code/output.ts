@@ -12,6 +12,8 @@ export type ClaudeResult = {
   failure: string | undefined;
   truncated: boolean;
   structured: boolean;
+  /** The structured output, or else the result's text. */
+  output: unknown;
 };
 
 export type ClaudeReader = {
@@ -81,6 +83,7 @@ function readResult(result: Fields, sawCut: boolean): ClaudeResult {
     failure: failureOf(result, truncated),
     truncated,
     structured: result.structured_output !== undefined,
+    output: result.structured_output ?? words(result.result),
   };
 }
 

@@ -15,6 +15,7 @@ import { proposals } from '../commands/proposals.ts';
 import { review } from '../commands/review.ts';
 import { logs, runs } from '../commands/runs.ts';
 import { scheduleGate } from '../commands/schedule-gate.ts';
+import { selfImproveCommand } from '../commands/self-improve.ts';
 import { status } from '../commands/status.ts';
 import { systemdCommand } from '../commands/systemd.ts';
 import { verify } from '../commands/verify.ts';
@@ -30,6 +31,7 @@ const GROUPS: Record<string, Definition[]> = {
     scheduleGate,
     budgetAuditCommand,
     proposalApplyCommand,
+    selfImproveCommand,
     freshnessWatchdog,
   ],
   'Checks:': [doctorCommand, configCommand, verify, actionGate],

@@ -1,14 +1,15 @@
 import { asRun } from '../../runs/builtin.ts';
 import type { Skip } from '../../runs/gate-rules.ts';
+import { pricer } from '../../runs/prices.ts';
 import { DAY } from '../../store/clock.ts';
 import { editsOf } from '../../store/ledgers/action-queries.ts';
+import { callsDuring } from '../../store/ledgers/call-queries.ts';
 import { groupBy } from '../../store/lists.ts';
 import { openStore, type Store } from '../../store/store.ts';
 import { resolvePath } from '../../store/workspace.ts';
 import { assess } from './assess.ts';
 import { readCallLog } from './call-log.ts';
 import { type Gathered, gather } from './gather.ts';
-import { pricer } from './prices.ts';
 import { publish } from './publish.ts';
 import type { Audit } from './report.ts';
 import { type Cost, costOfRun, lastDays, spendSpan, summariseSpend } from './spend.ts';
@@ -58,7 +59,7 @@ function auditOf(store: Store, { histories, metered }: Gathered, calls: string |
   const newest = [...starts, ...outside.map(({ at }) => at)].reduce((a, b) => Math.max(a, b), 0);
   const until = newest > 0 && newest < now - STALE_DAYS * DAY ? newest : now;
   const names = new Map(histories.map(({ job }) => [job.key, job.job]));
-  const costs: Cost[] = metered(spendSpan(until))
+  const costs: Cost[] = [...metered(spendSpan(until)), ...callsDuring(store, spendSpan(until))]
     .flatMap((run) => costOfRun(run, price) ?? [])
     .map((cost) => ({ ...cost, job: names.get(cost.key) ?? cost.job }));
   const costsByJob = groupBy(lastDays(costs, until), ({ key }) => key);

@@ -1,10 +1,10 @@
+import type { Pricer } from '../../runs/prices.ts';
 import { readCall } from '../../runs/usage.ts';
 import { readTime } from '../../store/clock.ts';
 import { usageError } from '../../store/errors.ts';
 import { readText } from '../../store/files.ts';
 import { isRecord, jsonLines, oneLine, scalarText } from '../../store/text.ts';
 import type { Workspace } from '../../store/workspace.ts';
-import type { Pricer } from './prices.ts';
 import type { Cost } from './spend.ts';
 
 /** As a count of seconds this is the year 5138, so a larger number is milliseconds. */

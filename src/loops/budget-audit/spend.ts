@@ -1,10 +1,10 @@
 // Where the money went and where it is heading: a pure function of costs and the time.
+
+import type { Pricer } from '../../runs/prices.ts';
 import { DAY, iso, monthOf, SECOND, type Span, type Zone } from '../../store/clock.ts';
 import { roundUsd } from '../../store/format.ts';
-import { startOf } from '../../store/ledgers/run-queries.ts';
-import { jobKey, type RunFinished } from '../../store/ledgers/runs.ts';
+import { type CallFinished, jobKey, type RunFinished } from '../../store/ledgers/runs.ts';
 import { groupBy } from '../../store/lists.ts';
-import type { Pricer } from './prices.ts';
 
 export const SPEND_DAYS = 30;
 
@@ -31,12 +31,13 @@ export type Spend = Amounts & {
 /** The stretch of time that a report ending at `until` draws on. */
 export const spendSpan = (until: number): Span => ({ start: until - (SPEND_DAYS + 2) * DAY, end: until + 1 });
 
-export function costOfRun(run: RunFinished, price: Pricer): Cost | undefined {
+export function costOfRun(run: RunFinished | CallFinished, price: Pricer): Cost | undefined {
   const { job, usage, billing, realUsd, imputedUsd, cost } = run;
-  const base = { at: startOf(run), key: jobKey(run), job, model: usage?.model ?? null };
+  const base = { at: Date.parse(run.startedAt), key: jobKey(run), job, model: usage?.model ?? null };
   if (realUsd !== undefined || imputedUsd !== undefined) {
     return { ...base, realUsd, imputedUsd, unknownRuns: Number(cost === 'held') };
   }
+  if (billing === 'none') return undefined;
   const priced = price(usage);
   if (priced !== undefined) return { ...base, [billing === 'subscription' ? 'imputedUsd' : 'estimatedUsd']: priced };
   // A host's run that ends at once and names no model never called one.

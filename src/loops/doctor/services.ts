@@ -75,10 +75,10 @@ export async function checkHost(workspace: Workspace): Promise<Finding[]> {
 /** Nothing here can stop a job, because no command calls a model yet. */
 export function checkModel(workspace: Workspace): Finding[] {
   const { model } = workspace.config;
-  if (!model) return [ok('None is set, and no command needs one.')];
+  if (!model) return [ok('None is set, so self-improve gives rule-based advice.')];
   const troubles = [
-    ...(model.backend === 'claude-code' ? loopCommandTroubles(workspace, ['claude']) : []),
-    ...(model.backend === 'anthropic' ? secretTroubles(workspace, ['ANTHROPIC_API_KEY']) : []),
+    ...(model.backend === 'claude-code' ? loopCommandTroubles(workspace, model.command ?? ['claude']) : []),
+    ...(model.backend !== 'claude-code' && !model.baseUrl ? secretTroubles(workspace, ['ANTHROPIC_API_KEY']) : []),
     ...under('model.baseUrl', urlTroubles(workspace, model.baseUrl)),
   ];
   return orElse(troubles.map(onlyWarn), 'Its settings lack nothing. It was not called.');

@@ -5,6 +5,7 @@ import * as is from './values.ts';
 const settings = <T extends z.core.$ZodShape>(shape: T) => z.partial(z.strictObject(shape));
 const named = <T extends z.ZodMiniType>(item: T) => z.record(z.string(), item);
 
+const billing = is.oneOf('api', 'subscription', 'none');
 const signs = settings({ output: is.listOf(is.pattern), exitCodes: is.listOf(is.whole(0, 255)) });
 const logs = settings({ maxBytes: is.whole(1024, 2 ** 26), keep: is.whole(1) });
 
@@ -21,7 +22,8 @@ const job = settings({
   timeoutSeconds: is.positive,
   killGraceSeconds: is.nonNegative,
   maxOutputTokens: is.whole(1),
-  billing: is.oneOf('api', 'subscription', 'none'),
+  model: is.text,
+  billing,
   maxRunUsd: is.dollars,
   usageFile: is.text,
   mustUpdate: is.text,
@@ -84,7 +86,14 @@ export const configSchema = settings({
     heartbeat: is.url,
     files: named(z.strictObject({ path: is.text, maxAgeMinutes: is.positive })),
   }),
-  model: settings({ backend: is.oneOf('anthropic', 'claude-code'), baseUrl: is.url }),
+  model: settings({
+    backend: is.oneOf('anthropic', 'claude-code'),
+    name: is.text,
+    baseUrl: is.url,
+    command: is.command,
+    billing,
+    timeoutSeconds: is.positive,
+  }),
   skills: settings({ dirs: is.listOf(is.text) }),
 });
 

@@ -1,5 +1,6 @@
 import { iso, type Span } from '../clock.ts';
 import type { Parameter, Queries } from '../ledger-index.ts';
+import { realSpendOnCalls } from './call-queries.ts';
 import type { RunClaimed, RunFinished, RunSkipped, RunStarted } from './runs.ts';
 
 type Stamped<E> = E & { ts: string };
@@ -64,11 +65,12 @@ export function startsDuring(index: Queries, job: string, { start, end }: Span):
   return index.get<{ n: number }>(sql, job, start, end)?.n ?? 0;
 }
 
-/** What the runs that started in a span really cost, and how many of them never said. */
+/** What the runs and model calls that started in a span really cost, and how many of the runs never said. */
 export function realSpend(index: Queries, { start, end }: Span): { usd: number; unknownRuns: number } {
   const sql = `SELECT total(real_usd) AS usd, total(real_usd IS NULL AND status != 'running') AS unknownRuns
                FROM runs WHERE billing = 'api' AND started_at >= ? AND started_at < ?`;
-  return index.get(sql, start, end) ?? { usd: 0, unknownRuns: 0 };
+  const { usd = 0, unknownRuns = 0 } = index.get<{ usd: number; unknownRuns: number }>(sql, start, end) ?? {};
+  return { usd: usd + realSpendOnCalls(index, { start, end }), unknownRuns };
 }
 
 export function highestRecentCost(index: Queries, job: string, runs: number): number | undefined {
@@ -139,7 +141,12 @@ export function skippedForBudget(index: Queries, { start, end }: Span): string[]
   return index.all<{ job: string }>(sql, iso(start), iso(end)).map(({ job }) => job);
 }
 
-export function succeededDuring(index: Queries, job: string, { start, end }: Span): boolean {
-  const sql = "SELECT 1 FROM runs WHERE job = ? AND started_at >= ? AND started_at < ? AND +status = 'ok'";
-  return index.get(sql, job, start, end) !== undefined;
+export function wasDoneDuring(index: Queries, job: string, { start, end }: Span): boolean {
+  return index.get('SELECT 1 FROM days_done WHERE job = ? AND at >= ? AND at < ?', job, start, end) !== undefined;
+}
+
+/** Every job's runs that started in a span and failed, oldest first. */
+export function failedDuring(index: Queries, { start, end }: Span): RunFinished[] {
+  const failed = "+status IN ('error', 'timeout', 'orphaned')";
+  return select(index, `WHERE started_at >= ? AND started_at < ? AND ${failed} ORDER BY started_at`, start, end);
 }

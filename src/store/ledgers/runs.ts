@@ -91,6 +91,8 @@ export type RunFinished = JobRef &
     forced?: true;
     adHoc?: true;
     usage?: Usage;
+    /** What its model calls came to. Each is charged on a line of its own. */
+    calls?: Pick<Charge, 'realUsd' | 'imputedUsd'> & { count: number };
     /** A resumed Claude Code session reports its whole cost so far, from which the next run's share is worked out. */
     session?: { id: string; totalUsd: number };
     leftovers?: { count: number; kept: boolean; names: string[] };
@@ -105,7 +107,26 @@ export type RunSkipped = { type: 'run.skipped'; job: string; skip: SkipReason; r
 
 export type PauseChanged = { type: 'pause.set' | 'pause.lifted'; job?: string; drain?: true };
 
-export type RunEvent = RunStarted | RunFinished | RunClaimed | RunSkipped | PauseChanged;
+/** A built-in loop's call of a model. Until it has finished, and for good if it never does, it counts at its hold. */
+export type CallStarted = {
+  type: 'call.started';
+  job: string;
+  call: string;
+  run?: string;
+  model: string;
+  billing: Billing;
+  heldUsd?: number;
+};
+
+export type CallFinished = Charge &
+  Pick<CallStarted, 'job' | 'call' | 'run'> &
+  Pick<RunFinished, 'durationMs' | 'startedAt' | 'error' | 'usage'> & { type: 'call.finished'; status: 'ok' | 'error' };
+
+/** A daily or weekly loop has done the day's work. A run under its name does not say so: it may only have detached it. */
+export type LoopDone = { type: 'loop.done'; job: string };
+
+export type RunEvent =
+  CallStarted | CallFinished | LoopDone | RunStarted | RunFinished | RunClaimed | RunSkipped | PauseChanged;
 
 /** What identifies a job in the index. Our own names cannot hold a colon. */
 export const jobKey = ({ job, host, jobId }: JobRef): string => (host ? `${host}:${jobId}` : job);
@@ -130,6 +151,11 @@ const schema = `
   CREATE INDEX runs_telling ON runs (job, started_at) WHERE telling;
   CREATE INDEX runs_by_session ON runs (session, started_at) WHERE session IS NOT NULL;
   CREATE TABLE totals (job TEXT PRIMARY KEY, runs INTEGER, errors INTEGER, timeouts INTEGER) WITHOUT ROWID;
+  CREATE TABLE calls (
+    id TEXT PRIMARY KEY, run TEXT, started_at INTEGER NOT NULL, real_usd REAL, imputed_usd REAL, line TEXT NOT NULL);
+  CREATE INDEX calls_by_time ON calls (started_at);
+  CREATE INDEX calls_by_run ON calls (run);
+  CREATE TABLE days_done (job TEXT, at INTEGER, PRIMARY KEY (job, at)) WITHOUT ROWID;
   CREATE TABLE resumes (job TEXT PRIMARY KEY, at INTEGER) WITHOUT ROWID;
   CREATE TABLE skips (job TEXT PRIMARY KEY, is_latest INTEGER, line TEXT) WITHOUT ROWID;`;
 
@@ -171,6 +197,19 @@ function putRun(tables: Tables, line: Entry, status: string, startedAt: number):
   return changes > 0;
 }
 
+function putCall(tables: Tables, line: Line<CallStarted | CallFinished>): void {
+  const { job, call, run } = line;
+  const held = (started: CallStarted): Charge =>
+    started.heldUsd === undefined ? { cost: 'unknown' } : { realUsd: started.heldUsd, cost: 'held' };
+  const asItStands: Partial<CallFinished> & Pick<CallFinished, 'startedAt'> =
+    line.type === 'call.finished'
+      ? line
+      : { job, billing: line.billing, startedAt: line.ts, durationMs: 0, usage: { model: line.model }, ...held(line) };
+  const { startedAt, realUsd = null, imputedUsd = null } = asItStands;
+  const values = [call, run ?? null, Date.parse(startedAt), realUsd, imputedUsd, JSON.stringify(asItStands)];
+  tables.run('REPLACE INTO calls VALUES (?, ?, ?, ?, ?, ?)', ...values);
+}
+
 /** Only `job`, `status` and `durationMs` are promised on a `run.finished` line; the rest can be worked out. */
 export function completed(line: Line<RunFinished>): Line<RunFinished> {
   if (!(line.durationMs >= 0)) throw new Error('no durationMs');
@@ -183,6 +222,10 @@ function project(tables: Tables, line: Line<RunEvent>): void {
   if (line.type === 'run.started' || line.type === 'run.claimed') {
     putRun(tables, line, line.type === 'run.started' ? 'running' : 'claimed', Date.parse(line.ts));
     tables.run('UPDATE skips SET is_latest = 0 WHERE job = ?', line.job);
+  } else if (line.type === 'call.started' || line.type === 'call.finished') {
+    putCall(tables, line);
+  } else if (line.type === 'loop.done') {
+    tables.run('REPLACE INTO days_done VALUES (?, ?)', line.job, Date.parse(line.ts));
   } else if (line.type === 'pause.lifted') {
     tables.run('REPLACE INTO resumes VALUES (?, ?)', line.job ?? '', Date.parse(line.ts));
   } else if (line.type === 'run.skipped') {

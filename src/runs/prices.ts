@@ -1,5 +1,5 @@
-import type { Price } from '../../store/config/schema.ts';
-import type { Usage } from '../../store/ledgers/runs.ts';
+import type { Price } from '../store/config/schema.ts';
+import type { Usage } from '../store/ledgers/runs.ts';
 
 /** List prices in dollars per million tokens. `prices` in the config adds to these and overrides them. */
 const LIST_PRICES: Record<string, Price> = {
@@ -10,6 +10,8 @@ const LIST_PRICES: Record<string, Price> = {
   'claude-haiku-5-5': { input: 0.1, output: 0.5, cacheRead: 0.01 },
   'claude-haiku-4-5': { input: 1, output: 5, cacheRead: 0.1 },
 };
+
+export const DEAREST_MODEL = 'claude-opus-5-6';
 
 const CACHE_WRITE_PREMIUM = 1.25;
 

@@ -1,0 +1,46 @@
+import type { Command } from '../../store/config/schema.ts';
+import type { Env } from '../../store/secrets.ts';
+import { oneLine } from '../../store/text.ts';
+import { answerIn, type Backend } from '../model.ts';
+import { argvOf, callProgram } from '../program.ts';
+import { claudeReader } from './output.ts';
+
+/** No tools, and none of the operator's hooks, plugins, MCP servers or project files. */
+const CONFINED = ['--safe-mode', '--restricted', '--strict-mcp-config', '--permission-mode', 'dontAsk', '--tools', ''];
+
+/** Structured output takes a turn of its own, and Claude Code asks once more if the first reply misses the schema. */
+const TURNS = 3;
+
+/** It asks for the rest of a cut reply three times, whatever the turn limit. */
+export const CLAUDE_CODE_REQUESTS = 4;
+
+export function claudeCodeBackend(command: Command, env: Env, cwd: string): Backend {
+  return async ({ model, system, prompt, schema, maxOutputTokens, timeoutMs, signal }) => {
+    const argv = argvOf(
+      command,
+      ...['-p', '--output-format', 'stream-json', '--verbose', '--no-session-persistence', ...CONFINED],
+      ...['--model', model, '--max-turns', String(TURNS)],
+      ...['--system-prompt', system, '--json-schema', JSON.stringify(schema)],
+    );
+    // Without a bound it retries for three minutes, even on a bad key.
+    const limits = { CLAUDE_CODE_MAX_OUTPUT_TOKENS: String(maxOutputTokens), CLAUDE_CODE_MAX_RETRIES: '2' };
+    const { stdout, stderr, failure } = await callProgram(argv, {
+      env: { ...env, ...limits },
+      cwd,
+      timeoutMs,
+      signal,
+      input: prompt,
+    });
+
+    const reader = claudeReader();
+    reader.lines(Buffer.from(stdout));
+    const result = reader.results.at(-1);
+    if (!result)
+      return {
+        failure: `Claude Code ${failure ?? 'printed no result'}${stderr.trim() && `: ${oneLine(stderr, 200)}`}`,
+      };
+    const spent = { usage: { ...result.usage, model: result.usage.model ?? model }, costUsd: result.costUsd };
+    if (result.failure) return { ...spent, failure: oneLine(result.failure, 300) };
+    return { ...spent, ...(result.structured ? { answer: result.output } : answerIn(String(result.output))) };
+  };
+}

@@ -1,0 +1,61 @@
+// The week's failed runs, grouped by what went wrong.
+import path from 'node:path';
+import { errorShape } from '../../runs/evidence.ts';
+import type { Span } from '../../store/clock.ts';
+import { readRange, sizeOf } from '../../store/files.ts';
+import { failedDuring } from '../../store/ledgers/run-queries.ts';
+import { jobKey, type RunFinished } from '../../store/ledgers/runs.ts';
+import { groupBy } from '../../store/lists.ts';
+import type { Store } from '../../store/store.ts';
+import { oneLine, printable } from '../../store/text.ts';
+import { statePath } from '../../store/workspace.ts';
+
+const TAIL = { bytes: 8192, lines: 5, lineLength: 160 };
+
+export type FailureGroup = {
+  error: string;
+  runs: number;
+  /** Most failures first. */
+  jobs: { job: string; key: string; runs: number }[];
+  lastAt: string;
+  /** The end of the newest log that is left. */
+  logTail: string[];
+};
+
+const errorOf = ({ error, status }: RunFinished): string => oneLine(error ?? status, 300).replace(/^Error: /, '');
+
+/** Most runs first. `except` is a job whose failures are no evidence. */
+export function groupFailures(store: Store, span: Span, except: string): FailureGroup[] {
+  const failed = failedDuring(store, span).filter((run) => jobKey(run) !== except);
+  return [...groupBy(failed, (run) => errorShape(errorOf(run))).values()]
+    .map((runs): FailureGroup => {
+      const last = runs.at(-1) as RunFinished;
+      const jobs = [...groupBy(runs, jobKey)].map(([key, own]) => ({
+        job: own.at(-1)?.job ?? key,
+        key,
+        runs: own.length,
+      }));
+      const log = runs.findLast((run) => run.log && sizeOf(path.join(store.home, run.log)) > 0)?.log;
+      const logFile = log && path.join(store.home, log);
+      return {
+        error: errorOf(last),
+        runs: runs.length,
+        jobs: jobs.sort((a, b) => b.runs - a.runs),
+        lastAt: last.startedAt,
+        logTail: logFile?.startsWith(statePath(store, 'logs') + path.sep) ? tailOf(store, logFile) : [],
+      };
+    })
+    .sort((a, b) => b.runs - a.runs || b.lastAt.localeCompare(a.lastAt));
+}
+
+/** The last lines of a file, redacted before they are shortened, so that no part of a secret is left. */
+export function tailOf({ redact }: Store, file: string): string[] {
+  const start = Math.max(0, sizeOf(file) - TAIL.bytes);
+  const text = printable(readRange(file, start, TAIL.bytes).toString('utf8'));
+  // The cut may have fallen inside a secret, so the word that it fell in goes too.
+  return redact(start > 0 ? text.replace(/^\S*/, '') : text)
+    .split('\n')
+    .filter((line) => line.trim() !== '')
+    .slice(-TAIL.lines)
+    .map((line) => oneLine(line, TAIL.lineLength));
+}

@@ -1,0 +1,123 @@
+// The evidence of the last week, gathered without a model.
+import fs from 'node:fs';
+import path from 'node:path';
+import { proposalsFile } from '../../actions/blocks.ts';
+import { readInbox } from '../../actions/inbox.ts';
+import { waitingActions } from '../../actions/pending.ts';
+import { headline, limitText } from '../../actions/proposal.ts';
+import type { Job } from '../../runs/roster.ts';
+import type { Span } from '../../store/clock.ts';
+import { ifPresent, readRange } from '../../store/files.ts';
+import { count, some } from '../../store/format.ts';
+import { actionsIn, linesAfter } from '../../store/ledgers/action-queries.ts';
+import { type ActionState, stateOf } from '../../store/ledgers/actions.ts';
+import type { Store } from '../../store/store.ts';
+import { oneLine } from '../../store/text.ts';
+import { type FailureGroup, tailOf } from './failures.ts';
+
+export type EvidenceKind = 'failure' | 'setback' | 'sub-agent' | 'feedback' | 'open proposal' | 'applied note';
+
+/** One fact. `weight` ranks it against all the others. */
+export type Item = { kind: EvidenceKind; weight: number; text: string; detail?: string[] };
+
+/** What is already in hand is shown so that it is not proposed again. It is no reason to call a model. */
+export const isSignal = ({ kind }: Item): boolean => kind !== 'open proposal' && kind !== 'applied note';
+
+/** What the operator took back or turned down says more than a failure does; a refusal, less. */
+const SETBACKS: Partial<Record<ActionState, number>> = {
+  rolled_back: 60,
+  ineffective: 60,
+  denied: 55,
+  undone: 55,
+  interrupted: 35,
+  refused: 20,
+};
+
+const LARGEST_NOTE = 1 << 16;
+const POINTS_OF_A_NOTE = 8;
+
+export function gatherItems(store: Store, span: Span, failures: readonly FailureGroup[], jobs: readonly Job[]): Item[] {
+  const open = [...waitingActions(store), ...readInbox(store).undecided.map(({ proposal }) => proposal)];
+  const notes = actionsIn(store, 'applied')
+    .filter(({ kind }) => kind === 'memory')
+    .reverse();
+  return [
+    ...failures.map((group) => failureItem(group, jobs)),
+    ...setbacks(store, span),
+    ...subAgentResults(store, span),
+    ...feedbackNotes(store, span),
+    ...open.map((proposal): Item => ({ kind: 'open proposal', weight: 30, text: headline(proposal) })),
+    ...notes.map((note): Item => ({ kind: 'applied note', weight: 10, text: headline(note) })),
+  ];
+}
+
+function failureItem({ error, runs, jobs: failed, lastAt, logTail }: FailureGroup, jobs: readonly Job[]): Item {
+  const described = failed.map(({ job, key, runs: n }) => {
+    const { limits, untunable } = jobs.find((known) => known.key === key) ?? {};
+    const fixed = !limits || untunable;
+    return `${job} ${n} (${fixed ? 'limits cannot be changed' : `timeoutSeconds ${limitText(limits.timeoutSeconds)}, maxOutputTokens ${limitText(limits.maxOutputTokens)}`})`;
+  });
+  const text = `${count(runs, 'run')} failed with "${error}", last at ${lastAt.slice(0, 16)}Z. By job: ${some(described, 5)}`;
+  return { kind: 'failure', weight: 40 + 5 * Math.log2(runs), text, detail: logTail };
+}
+
+function setbacks(store: Store, { start, end }: Span): Item[] {
+  return linesAfter(store, 0, start)
+    .reverse()
+    .flatMap((line) => {
+      const weight = Date.parse(line.ts) < end ? SETBACKS[stateOf(line)] : undefined;
+      const text = `${headline(line)} was ${stateOf(line).replace('_', ' ')}: ${oneLine(line.why, 300)}`;
+      return weight ? [{ kind: 'setback', weight, text }] : [];
+    });
+}
+
+/** The regular files of a folder that match and were written within the span. Links are not followed. */
+function filesIn(folder: string, pattern: RegExp, { start, end }: Span): string[] {
+  return (ifPresent(() => fs.readdirSync(folder, { withFileTypes: true })) ?? [])
+    .filter((entry) => entry.isFile() && pattern.test(entry.name))
+    .map(({ name }) => path.join(folder, name))
+    .filter((file) => {
+      const at = fs.statSync(file).mtimeMs;
+      return at >= start && at < end;
+    })
+    .sort()
+    .reverse();
+}
+
+/** A sub-agent that failed is a failed run like any other. These are what the ones that ran left behind. */
+function subAgentResults(store: Store, span: Span): Item[] {
+  const root = path.join(store.home, 'subagents');
+  const folders = (ifPresent(() => fs.readdirSync(root, { withFileTypes: true })) ?? []).filter((entry) =>
+    entry.isDirectory(),
+  );
+  return folders.flatMap(({ name }) =>
+    filesIn(path.join(root, name), /^result\./, span).map(
+      (file): Item => ({
+        kind: 'sub-agent',
+        weight: 25,
+        text: `${oneLine(name, 80)} left this result`,
+        detail: tailOf(store, file),
+      }),
+    ),
+  );
+}
+
+function feedbackNotes(store: Store, span: Span): Item[] {
+  return filesIn(store.memory, /^feedback[-_].*\.md$/i, span)
+    .filter((file) => file !== proposalsFile(store))
+    .flatMap((file) => {
+      const text = store.redact(new TextDecoder().decode(readRange(file, 0, LARGEST_NOTE)));
+      const points = text
+        .split(/\r\n?|\n/)
+        .filter((line) => !/^\s*(<!--|---\s*$|$)/.test(line))
+        .map((line) => oneLine(line, 200));
+      const more = points.length > POINTS_OF_A_NOTE ? `, its first ${POINTS_OF_A_NOTE} of ${points.length} lines` : '';
+      const item: Item = {
+        kind: 'feedback',
+        weight: 45,
+        text: oneLine(path.basename(file), 100) + more,
+        detail: points.slice(0, POINTS_OF_A_NOTE),
+      };
+      return points.length > 0 ? [item] : [];
+    });
+}

@@ -1,0 +1,78 @@
+import { appendToProposalsFile, readProposalsFile, renderBlock } from '../../actions/blocks.ts';
+import { setScene } from '../../actions/scene.ts';
+import { configuredHost } from '../../adapters/configured-host.ts';
+import { modelNameFor } from '../../adapters/configured-model.ts';
+import { asRun, type Work } from '../../runs/builtin.ts';
+import { outliveParent } from '../../runs/detach.ts';
+import type { Skip } from '../../runs/gate-rules.ts';
+import { askModel } from '../../runs/model-call.ts';
+import { hostedJobs, ownJobs } from '../../runs/roster.ts';
+import { DAY, iso, wallMinute } from '../../store/clock.ts';
+import { sha256 } from '../../store/ledger.ts';
+import { type Part, toMarkdown } from '../../store/markdown.ts';
+import { findSections, section } from '../../store/shared-file.ts';
+import type { Store } from '../../store/store.ts';
+import { type Brief, writeBrief } from './brief.ts';
+import { answerSchema, INSTRUCTIONS, vet } from './consult.ts';
+import { type FailureGroup, groupFailures } from './failures.ts';
+import { gatherItems, isSignal } from './gather.ts';
+import { type Counsel, reportOf } from './report.ts';
+
+export const SELF_IMPROVE = 'self-improve';
+
+const DAYS = 7;
+
+export type Improved = Work & {
+  failures: FailureGroup[];
+  brief: Brief;
+  /** The model that it called, or in a dry run would call. */
+  model: string | undefined;
+  counsel?: Counsel;
+  /** Empty when there was no signal. */
+  report: Part[];
+  appended: boolean;
+};
+
+export async function selfImprove(store: Store, force: boolean): Promise<Improved | Skip> {
+  await outliveParent(store, SELF_IMPROVE);
+  return asRun(store, SELF_IMPROVE, (signal) => improve(store, signal), force);
+}
+
+async function improve(store: Store, signal: AbortSignal | undefined): Promise<Improved> {
+  const scene = await setScene(store, configuredHost(store, signal));
+  // Not a fault of this run: that would leave the day unused, and the next start would pay for a second call.
+  for (const fault of scene.faults) store.warn(`${fault}\nOpenClaw's newest runs are missing from the evidence.`);
+  const span = { start: store.now() - DAYS * DAY, end: store.now() + 1 };
+  const failures = groupFailures(store, span, SELF_IMPROVE);
+  const items = gatherItems(store, span, failures, [...ownJobs(store), ...hostedJobs(store, scene.hostJobs ?? [])]);
+  const brief = writeBrief(`Evidence from the ${DAYS} days to ${iso(store.now()).slice(0, 16)}Z:`, items);
+  const gathered = { failures, brief, faults: [], appended: false };
+  if (!items.some(isSignal)) return { ...gathered, model: undefined, report: [], idle: true };
+
+  const model = modelNameFor(store, SELF_IMPROVE);
+  if (store.dryRun)
+    return { ...gathered, model, report: model ? [] : reportOf(failures, brief, undefined), idle: false };
+  let counsel: Counsel | undefined;
+  if (model) {
+    const question = { job: SELF_IMPROVE, model, system: INSTRUCTIONS, prompt: brief.text, schema: answerSchema };
+    const { summary, proposals } = await askModel(store, question, signal);
+    counsel = { model, summary: store.redact(summary), ...vet(scene, proposals, brief.evidence) };
+  }
+  const report = reportOf(failures, brief, counsel);
+  const appended = append(store, report, counsel?.kept.flatMap(({ entry }) => entry ?? []) ?? []);
+  return { ...gathered, model, counsel, report, appended, idle: !appended };
+}
+
+/** The prose and the block go in one write. A report that is in the file already is not added again. */
+function append(store: Store, report: readonly Part[], entries: readonly object[]): boolean {
+  const body = toMarkdown(report, '###');
+  const tag = sha256(body).slice(0, 12);
+  return store.transact(() => {
+    if (findSections(readProposalsFile(store)).some(({ tags }) => tags.includes(tag))) return false;
+    const now = store.now();
+    const block = entries.length > 0 ? [renderBlock(now, SELF_IMPROVE, entries)] : [];
+    const title = `## Self-improvement run, ${wallMinute(now, store.config.timezone)}`;
+    appendToProposalsFile(store, section(now, [tag], `${title}\n\n${body}`), ...block);
+    return true;
+  });
+}

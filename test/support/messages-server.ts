@@ -1,0 +1,91 @@
+// A Messages API on loopback that turns away what the real one does.
+import { once } from 'node:events';
+import http from 'node:http';
+import { onTestFinished } from 'vitest';
+
+export const KEY = 'test-key-for-the-loopback-server';
+
+const UNSUPPORTED = /"(minimum|maximum|minLength|maxLength|maxItems|\$schema)"/;
+
+const isOpenObject = (schema) =>
+  typeof schema === 'object' &&
+  schema !== null &&
+  ((schema.type === 'object' && schema.additionalProperties !== false) || Object.values(schema).some(isOpenObject));
+
+function objection(body) {
+  const schema = body.output_config?.format?.schema;
+  return [
+    !body.model && 'model is required',
+    !(body.max_tokens > 0) && 'max_tokens is required',
+    'temperature' in body && 'temperature is not supported by this model',
+    body.messages.at(-1).role === 'assistant' && 'this model does not support a prefill',
+    ['any', 'tool'].includes(body.tool_choice?.type) && 'a forced tool_choice is not supported',
+    body.thinking?.type === 'enabled' && 'explicit thinking is not supported',
+    'output_format' in body && 'output_format has moved to output_config',
+    schema && (isOpenObject(schema) || UNSUPPORTED.test(JSON.stringify(schema))) && 'the schema is not supported',
+  ].find(Boolean);
+}
+
+function stream(response, { content, stop_reason, usage, ...message }) {
+  const send = (event) => response.write(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
+  response.writeHead(200, { 'content-type': 'text/event-stream' });
+  send({
+    type: 'message_start',
+    message: { ...message, content: [], stop_reason: null, usage: { ...usage, output_tokens: 1 } },
+  });
+  for (const [index, block] of content.filter(({ type }) => type !== 'thinking').entries()) {
+    const isText = block.type === 'text';
+    send({
+      type: 'content_block_start',
+      index,
+      content_block: isText ? { ...block, text: '' } : { ...block, input: {} },
+    });
+    const delta = isText
+      ? { type: 'text_delta', text: block.text }
+      : { type: 'input_json_delta', partial_json: JSON.stringify(block.input) };
+    send({ type: 'content_block_delta', index, delta });
+    send({ type: 'content_block_stop', index });
+  }
+  send({ type: 'message_delta', delta: { stop_reason }, usage: { output_tokens: usage.output_tokens } });
+  send({ type: 'message_stop' });
+  response.end();
+}
+
+/** Set `reply` to `{answer}`, `{text}` or `{stop}` for a message, `{status}` for an error, `{raw}`, or `{hang: true}`. */
+export async function messagesServer(reply) {
+  const api = { reply, requests: [], url: '' };
+  const server = http.createServer(async (request, response) => {
+    const sent = Buffer.concat(await request.toArray()).toString();
+    const fail = (status, message) =>
+      response
+        .writeHead(status, { 'content-type': 'application/json', 'retry-after-ms': '1' })
+        .end(JSON.stringify({ type: 'error', error: { type: 'api_error', message } }));
+    if (request.url.split('?')[0] !== '/v1/messages') return fail(404, 'not found');
+    const body = JSON.parse(sent);
+    api.requests.push(body);
+    if (![request.headers['x-api-key'], request.headers.authorization?.replace('Bearer ', '')].includes(KEY))
+      return fail(401, 'invalid key');
+    if (objection(body)) return fail(400, objection(body));
+
+    const { answer, text = JSON.stringify(answer), stop, status, raw, hang } = api.reply;
+    if (hang) return undefined;
+    if (status) return fail(status, 'not now');
+    if (raw) return response.end(raw);
+    // Claude Code takes structured output through a tool of its own.
+    const tool = answer && body.tools?.find(({ name }) => name === 'StructuredOutput');
+    const said = tool ? { type: 'tool_use', id: 'toolu_1', name: tool.name, input: answer } : { type: 'text', text };
+    const message = {
+      ...{ id: `msg_${api.requests.length}`, type: 'message', role: 'assistant', model: body.model },
+      content: [{ type: 'thinking', thinking: 'Hm.', signature: 's' }, said],
+      stop_reason: stop ?? (tool ? 'tool_use' : 'end_turn'),
+      usage: { input_tokens: 1000, output_tokens: 100 },
+    };
+    return body.stream
+      ? stream(response, message)
+      : response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(message));
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close().closeAllConnections());
+  api.url = `http://127.0.0.1:${server.address().port}`;
+  return api;
+}
