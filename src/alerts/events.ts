@@ -16,6 +16,7 @@ export const ALERT_KINDS = {
   approval: { lasting: false, many: 'changes wait for your decision (loopkeeper review)' },
   rollback: { lasting: false, many: 'changes did not work out (loopkeeper why ID)' },
   budget: { lasting: false, many: 'budgets are spent' },
+  'skill-removed': { lasting: false, many: 'removed skills are still mentioned by jobs' },
 } as const;
 
 export type AlertKind = keyof typeof ALERT_KINDS;

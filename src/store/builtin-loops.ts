@@ -5,6 +5,7 @@ export const BUILTIN_LOOPS: Record<string, { schedule: string; callsModel: boole
   'self-improve': { schedule: '0 3 * * 0', callsModel: true, oncePerDay: true },
   'budget-audit': { schedule: '0 4 * * 1', callsModel: false },
   'proposal-apply': { schedule: '30 4 * * *', callsModel: false },
+  'skill-watch': { schedule: '0 9 * * *', callsModel: false, oncePerDay: true },
   'freshness-watchdog': { schedule: '*/15 * * * *', callsModel: false },
 };
 

@@ -48,6 +48,7 @@ test.each(Object.keys(SOURCES))('every binary works when installed from %s', asy
     'budget-audit': ['budget-audit', 'Nothing new'],
     'proposal-apply': ['proposal-apply', 'Nothing to do'],
     'self-improve': ['self-improve', 'nothing to do'],
+    'skill-watch': ['skill-watch', 'No source of skills'],
     'freshness-watchdog': ['loopkeeper alerts test && freshness-watchdog', 'All is well'],
   };
   expect(Object.keys(lines)).toEqual(Object.keys(bin));

@@ -12,9 +12,11 @@ type Fields = Record<string, unknown>;
 const PAGE_SIZE = 200;
 const CALL_TIMEOUT_MS = 90_000;
 
-/** A running OpenClaw of either generation. A call takes seconds, so everything is read in pages across all jobs. */
-export function openClawCli(command: Command, workspace: Workspace, signal?: AbortSignal): Host {
-  const { env, home: cwd, warn, redact } = workspace;
+export type OpenClawCalls = ReturnType<typeof openClawCalls>;
+
+/** The ways to ask OpenClaw's CLI. Each gives its JSON answer or throws a fault. */
+export function openClawCalls(command: Command, workspace: Workspace, signal?: AbortSignal) {
+  const { env, home: cwd, redact } = workspace;
 
   async function call(...args: string[]): Promise<Fields> {
     const { stdout, stderr, failure } = await callProgram(argvOf(command, ...args), {
@@ -49,6 +51,21 @@ export function openClawCli(command: Command, workspace: Workspace, signal?: Abo
     }
   }
 
+  const jobRows = (): Promise<unknown[]> =>
+    gather('jobs', (offset) =>
+      offset === 0
+        ? call('cron', 'list', '--all', '--json')
+        : rpc('cron.list', { includeDisabled: true, limit: PAGE_SIZE, offset }),
+    );
+
+  return { call, rpc, gather, jobRows };
+}
+
+/** A running OpenClaw of either generation. A call takes seconds, so everything is read in pages across all jobs. */
+export function openClawCli(command: Command, workspace: Workspace, signal?: AbortSignal): Host {
+  const { call, rpc, gather, jobRows } = openClawCalls(command, workspace, signal);
+  const { warn } = workspace;
+
   function jobFrom(answer: Fields): OpenClawJob {
     const job = readJob(answer);
     if (typeof job === 'string') throw fault(`OpenClaw answered an edit with no job: ${job}.`);
@@ -62,11 +79,7 @@ export function openClawCli(command: Command, workspace: Workspace, signal?: Abo
     name: OPENCLAW,
 
     async jobs() {
-      const rows = await gather('jobs', (offset) =>
-        offset === 0
-          ? call('cron', 'list', '--all', '--json')
-          : rpc('cron.list', { includeDisabled: true, limit: PAGE_SIZE, offset }),
-      );
+      const rows = await jobRows();
       const jobs = readable(
         rows.map((job, i) => ({ where: `OpenClaw's job ${i + 1}`, row: readJob(job) })),
         warn,

@@ -16,6 +16,8 @@ import { review } from '../commands/review.ts';
 import { logs, runs } from '../commands/runs.ts';
 import { scheduleGate } from '../commands/schedule-gate.ts';
 import { selfImproveCommand } from '../commands/self-improve.ts';
+import { skillWatchCommand } from '../commands/skill-watch.ts';
+import { skillsCommand } from '../commands/skills.ts';
 import { status } from '../commands/status.ts';
 import { systemdCommand } from '../commands/systemd.ts';
 import { verify } from '../commands/verify.ts';
@@ -26,12 +28,14 @@ const GROUPS: Record<string, Definition[]> = {
   'Start here:': [init, status, runs, logs, pauseCommand, resumeCommand, alerts],
   'Scheduling:': [crontabCommand, importCommand, systemdCommand],
   'Changes:': [proposals, review, approveCommand, denyCommand, undoCommand, why],
+  'Skills:': [skillsCommand],
   'Loops (each is also a binary of its own):': [
     loopRunCommand,
     scheduleGate,
     budgetAuditCommand,
     proposalApplyCommand,
     selfImproveCommand,
+    skillWatchCommand,
     freshnessWatchdog,
   ],
   'Checks:': [doctorCommand, configCommand, verify, actionGate],

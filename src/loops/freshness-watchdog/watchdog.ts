@@ -99,6 +99,8 @@ function fateOf(workspace: Workspace, look: Look, alert: Alert): Fate {
   const { kind, subject } = alert;
   const hosted = subject.includes(':') || kind === 'host-down';
   if (fateOfNews(alert) !== 'unknown') return look.news || kind === 'config' ? fateOfNews(alert) : 'unknown';
+  // Only skill-watch can tell.
+  if (kind === 'skill-removed') return 'unknown';
   if (kind === 'paused') return 'moot';
   if (kind === 'stale-file')
     return Object.hasOwn(workspace.config.watchdog?.files ?? {}, subject) ? 'recovered' : 'moot';

@@ -124,8 +124,8 @@ export const DESCRIPTIONS: Record<string, Description> = {
   'model.command': or('claude', 'The Claude Code program.'),
   'model.billing': unless('subscription for claude-code, else api', 'One of api, subscription and none.'),
   'model.timeoutSeconds': or(300, 'How long one call may take, with its retries.'),
-  skills: group('Agent skills to watch. No command uses it yet.'),
-  'skills.dirs': optional('Folders of skills. No command reads them yet.'),
+  skills: group('Agent skills to watch.'),
+  'skills.dirs': optional('Folders of skills. "skills sync" copies into the first.'),
 };
 
 export function describeKey(path: KeyPath): Description | undefined {

@@ -1,0 +1,4 @@
+import { skillWatchCommand } from '../commands/skill-watch.ts';
+import { runProgram } from '../program.ts';
+
+void runProgram(skillWatchCommand);
