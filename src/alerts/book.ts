@@ -1,9 +1,11 @@
 // state/alerts.jsonl. Alerts matter most when the rest is broken, so this ledger is read without the index, and what
 // cannot be added to it waits in a spill file until it can.
+
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { iso } from '../store/clock.ts';
+import { messageOf } from '../store/errors.ts';
 import { sizeOf, withFile } from '../store/files.ts';
 import { appendLines, encode, type Head, mendTail, parseLine, readLines, START, sha256 } from '../store/ledger.ts';
 import { loadSqlite } from '../store/sqlite.ts';
@@ -19,7 +21,7 @@ const LOCK_WAIT_MS = 10_000;
 export type AlertBook = {
   /** As of the last `update`. */
   state: AlertState;
-  /** The first line that cannot be read, as `file:line: cause`. Such lines are passed over. */
+  /** What is wrong with the file, or with the first of its lines that cannot be read. Those are passed over. */
   damage: string | undefined;
   /** Catches up, asks `decide` what to record, and records it: as one step, unless the write lock is unusable. */
   update(decide: (state: AlertState) => AlertEvent[]): void;
@@ -41,18 +43,23 @@ export async function openAlertBook(workspace: Workspace): Promise<AlertBook> {
   let unsaved: Stamped[] = [];
   let head: Head = START;
 
+  function take(bytes: Buffer): void {
+    const text = bytes.toString('utf8');
+    const line = parseLine(text);
+    head = { offset: head.offset + bytes.length + 1, lines: head.lines + 1, seq: head.lines + 1, text };
+    if (typeof line === 'string') book.damage ??= `${file}:${head.lines}: this line ${line}`;
+    else absorb(book.state, line as unknown as Stamped);
+  }
+
   /** Gives the events that are not in the ledger yet. */
   function read(): Stamped[] {
     book.state = { alerts: new Map(), seen: new Map() };
     head = START;
-    for (const batch of readLines(file, 0)) {
-      for (const bytes of batch) {
-        const text = bytes.toString('utf8');
-        const line = parseLine(text);
-        head = { offset: head.offset + bytes.length + 1, lines: head.lines + 1, seq: head.lines + 1, text };
-        if (typeof line === 'string') book.damage ??= `${file}:${head.lines}: this line ${line}`;
-        else absorb(book.state, line as unknown as Stamped);
-      }
+    try {
+      for (const batch of readLines(file, 0)) for (const bytes of batch) take(bytes);
+    } catch (error) {
+      book.damage ??= messageOf(error);
+      locked = undefined;
     }
     const waiting = [...spills.flatMap(readSpill), ...unsaved].sort((a, b) => a.ts.localeCompare(b.ts));
     for (const event of waiting) absorb(book.state, event);

@@ -30,10 +30,10 @@ function linesOf(group: readonly Notice[], now: number): string[] {
     NAMES_SHOWN,
   );
   if (purpose === 'recovery') {
-    const lasted = duration((first.resolved?.at ?? now) - first.raisedAt);
+    const lasted = duration(Math.max(0, (first.resolved?.at ?? now) - first.raisedAt));
     return [
       group.length === 1
-        ? `${names} has recovered (${first.kind} for ${lasted}).`
+        ? `${names} has recovered, ${lasted} after the alert ${first.id}.`
         : `${group.length} have recovered: ${names}.`,
     ];
   }

@@ -110,6 +110,7 @@ export type Notice = { alert: Alert; purpose: Purpose };
 
 export function dueNotices(state: AlertState, now: number): Notice[] {
   const alerts = [...state.alerts.values()];
+  const hostIsDown = alerts.some(({ kind, resolved }) => kind === 'host-down' && !resolved);
   const crowds = new Map<string, number[]>();
   for (const { kind, cause, toldAt } of alerts) {
     if (kind === 'failing' && toldAt !== undefined)
@@ -117,11 +118,15 @@ export function dueNotices(state: AlertState, now: number): Notice[] {
   }
 
   function purposeOf(alert: Alert): Purpose | undefined {
-    const { kind, cause = '', told, toldAt = -Infinity, times, resolved } = alert;
+    const { kind, cause = '', told, times, resolved } = alert;
+    // A time in the future is from a clock that was wrong, and must not hold the reminders back until then.
+    const toldAt = alert.toldAt === undefined || alert.toldAt > now + COLLAPSE_MS ? -Infinity : alert.toldAt;
     const { lasting } = ALERT_KINDS[kind];
     if (resolved && told === 'problem') return lasting && !resolved.silently ? 'recovery' : undefined;
     const at = resolved?.at ?? now;
     if (told === 'recovery' || alert.acknowledged || at < (alert.snoozedUntil ?? 0)) return undefined;
+    // While a host is down, that is the one thing to say about it.
+    if (hostIsDown && lasting && alert.subject.includes(':')) return undefined;
     if (told === 'problem') {
       return lasting && now - toldAt >= Math.min(LONGEST_REMINDER_MS, COLLAPSE_MS * 2 ** (times - 1))
         ? 'reminder'

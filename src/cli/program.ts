@@ -62,12 +62,19 @@ export async function runProgram(define: Definition): Promise<void> {
   }
 }
 
+/** Neither SQLite's errors nor a failed write's say which file it was, or what to do. */
+function diskHint(error: unknown): string {
+  const isDisk = /^(ENOSPC|EDQUOT|EROFS|SQLITE_(FULL|IOERR|CANTOPEN|READONLY))/.test(codeOf(error));
+  return isDisk ? '. The workspace\'s disk may be full or read-only; "loopkeeper doctor" checks it.' : '';
+}
+
 function report(error: unknown): number {
   if (error instanceof CommanderError && error.exitCode === 0) return EXIT.done;
   const exitCode =
     error instanceof CommanderError ? EXIT.usage : error instanceof Problem ? error.exitCode : EXIT.fault;
   const isBug = !(error instanceof Problem) && !codeOf(error) && error instanceof Error;
-  if (!(error instanceof CommanderError)) warn(isBug ? `loopkeeper has a bug: ${error.stack}` : messageOf(error));
+  if (!(error instanceof CommanderError))
+    warn(isBug ? `loopkeeper has a bug: ${error.stack}` : messageOf(error) + diskHint(error));
   const ownArguments = process.argv.includes('--') ? process.argv.slice(0, process.argv.indexOf('--')) : process.argv;
   if (ownArguments.includes('--json')) printJson({ error: messageOf(error), exitCode });
   return exitCode;

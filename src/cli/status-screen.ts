@@ -1,5 +1,7 @@
 // `loopkeeper status` as one screen of 80 columns: the jobs that need a look first.
+
 import { headline } from '../actions/proposal.ts';
+import { installCommand } from '../adapters/crontab/state.ts';
 import type { JobStatus, Status } from '../loops/freshness-watchdog/status.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../store/clock.ts';
 import { count, usd } from '../store/format.ts';
@@ -21,12 +23,6 @@ const MARKS: Record<JobStatus['recent'][number], string> = {
   blocked: 'b',
 };
 
-const SCHEDULER_WARNINGS: Partial<Record<Status['scheduler'], string>> = {
-  missing: 'Our cron block or timers have gone. Run: loopkeeper crontab --install',
-  stale: 'The installed schedule is out of date. Run: loopkeeper crontab --install',
-  unreadable: 'The installed schedule cannot be read. Run: loopkeeper doctor',
-};
-
 function brief(ms: number): string {
   const [size, unit] =
     ms >= 2 * DAY ? [DAY, 'd'] : ms >= 2 * HOUR ? [HOUR, 'h'] : ms >= MINUTE ? [MINUTE, 'm'] : [SECOND, 's'];
@@ -34,14 +30,14 @@ function brief(ms: number): string {
 }
 
 const isUnwell = (job: JobStatus): boolean =>
-  job.problems.length > 0 || ['error', 'timeout', 'orphaned'].includes(job.recent.at(-1) ?? '');
+  job.problems.length > 0 || (!job.off && ['error', 'timeout', 'orphaned'].includes(job.recent.at(-1) ?? ''));
 const rank = (job: JobStatus): number =>
   job.problems.length > 0 ? 0 : isUnwell(job) ? 1 : job.running ? 2 : job.off ? 4 : 3;
 
 function row(job: JobStatus, now: number): string[] {
   const { lastRunAt, nextRunAt, timeoutSeconds } = job;
   return [
-    oneLine(job.job, 22),
+    job.job,
     job.recent.map((outcome) => MARKS[outcome]).join(''),
     lastRunAt ? `${brief(now - Date.parse(lastRunAt))} ago` : 'never',
     nextRunAt ? `in ${brief(Date.parse(nextRunAt) - now)}` : '-',
@@ -53,6 +49,15 @@ function row(job: JobStatus, now: number): string[] {
       job.off ||
       (job.running ? 'running' : ''),
   ];
+}
+
+/** Gives the names what width the other columns leave. One that is too long loses its middle, as its end often differs. */
+function fitNames(header: string[], rows: string[][]): { header: string[]; rows: string[][] } {
+  const widthOf = (i: number): number => Math.max(...[header, ...rows].map((cells) => cells[i]?.length ?? 0));
+  const room = header.slice(1).reduce((left, _name, i) => left - widthOf(i + 1) - 2, WIDTH);
+  const half = Math.floor((room - 1) / 2);
+  const fit = (name: string): string => (name.length <= room ? name : `${name.slice(0, half)}…${name.slice(-half)}`);
+  return { header, rows: rows.map(([name = '', ...rest]) => [fit(name), ...rest]) };
 }
 
 function summary({ jobs, spend: { spentUsd, dailyUsd, heldUsd, unknownRuns } }: Status): string {
@@ -71,7 +76,9 @@ function warnings(status: Status, now: number): string[] {
   return [
     pauses.some(({ job }) => !job) && 'Everything is paused. To lift that: loopkeeper resume',
     configProblem && 'The config has a mistake; jobs run on the last good one.',
-    SCHEDULER_WARNINGS[scheduler],
+    scheduler === 'missing' && `Our cron block or timers have gone. Run: ${installCommand(status)}`,
+    scheduler === 'stale' && `The installed schedule is out of date. Run: ${installCommand(status)}`,
+    scheduler === 'unreadable' && 'The installed schedule cannot be read. Run: loopkeeper doctor',
     silence === undefined &&
       scheduler === 'never-installed' &&
       'No watchdog has run yet. Run: loopkeeper crontab --install',
@@ -90,10 +97,10 @@ export function statusScreen(status: Status, all: boolean, env: Env): string {
   const hidden = jobs.slice(shown.length);
   const hiddenUnwell = hidden.filter(isUnwell).length;
 
-  const table = {
-    header: ['Job', 'Recent>', 'Last>', 'Next>', 'Limit>', 'State'],
-    rows: shown.map((job) => row(job, now)),
-  };
+  const table = fitNames(
+    ['Job', 'Recent>', 'Last>', 'Next>', 'Limit>', 'State'],
+    shown.map((job) => row(job, now)),
+  );
   const [header = '', ...rows] = toTerminal([{ table }], env).split('\n');
   const jobLines = [
     header,

@@ -74,9 +74,11 @@ export function askGate(store: Store, job: string, force = false): GateAnswer {
 /** Records a skip when its reason is news, so that a job triggered every minute does not fill the ledger. */
 export function recordSkip(store: Store, job: string, skip: Skip): void {
   const last = lastSkip(store, job);
-  // Each day's budget is a new one, and the watchdog has to know which days were lost to it.
+  // The watchdog has to know each day that was lost to these two, which nothing else on record shows.
   const anotherDay =
-    skip.skip === 'budget' && last && Date.parse(last.ts) < dayOf(store.now(), store.config.timezone).start;
+    ['budget', 'after'].includes(skip.skip) &&
+    last &&
+    Date.parse(last.ts) < dayOf(store.now(), store.config.timezone).start;
   if (!last?.latest || last.skip !== skip.skip || anotherDay)
     store.append(runLedger, { type: 'run.skipped', job, ...skip });
 }

@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import { codeOf } from '../store/errors.ts';
 
 export type Relay = {
+  fd: number;
   /** `done` is called once the chunk is out, with false if the reader has gone. */
   write(chunk: Buffer, done?: (open: boolean) => void): void;
   flushed(): Promise<void>;
@@ -36,6 +37,7 @@ export function relayTo(fd: number): Relay {
   }
 
   const relay: Relay = {
+    fd,
     write(chunk, done) {
       queue = queue.then(() => new Promise<void>((resolve) => send(chunk, resolve))).then(() => done?.(open));
     },

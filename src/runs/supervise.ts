@@ -119,13 +119,17 @@ function carryOutput(outputs: Readable[], { relays, onOutput }: Launch): () => P
     draining = true;
     for (const output of outputs) output.resume();
     await within(DRAIN_MS, Promise.all(closed));
-    for (const output of outputs.filter(({ destroyed }) => !destroyed)) discard(output);
+    for (const [i, output] of outputs.entries()) if (!output.destroyed) handOver(output, relays[i === 0 ? 1 : 2]);
   };
 }
 
-/** A process that stays still holds this pipe. Without a reader, its next write would kill it. */
-function discard(output: Readable): void {
-  const sink = spawn('/bin/cat', { stdio: [output, 'ignore', 'ignore'], detached: true, env: {} });
+/**
+ * A process that stays still holds this pipe. Without a reader, its next write would kill it. A file goes on getting its
+ * output, but our caller's pipe does not, or the caller would wait for it.
+ */
+function handOver(output: Readable, relay: Relay | undefined): void {
+  const file = relay && fs.fstatSync(relay.fd).isFile() ? relay.fd : 'ignore';
+  const sink = spawn('/bin/cat', { stdio: [output, file, 'ignore'], detached: true, env: {} });
   sink.on('error', () => {}).unref();
   output.destroy();
 }

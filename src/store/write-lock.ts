@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { codeOf, fault, messageOf } from './errors.ts';
-import { type Database, type OpenDatabase, WAIT_MS } from './sqlite.ts';
+import { type Database, isCorrupt, type OpenDatabase, WAIT_MS } from './sqlite.ts';
 
 /** Runs `work` as the workspace's only writer. It may be nested; it must not wait on a job, a host or a model. */
 export type WriteLock = <T>(work: () => T) => T;
@@ -38,7 +38,7 @@ function acquire(open: OpenDatabase, file: string): Database {
     throw fault(
       codeOf(error) === 'SQLITE_BUSY'
         ? `Another process has held ${file} for ${WAIT_MS / 1000} s. Look for a stopped loopkeeper command.`
-        : `Cannot take the write lock ${file}: ${messageOf(error)}`,
+        : `Cannot take the write lock ${file}: ${messageOf(error)}.${isCorrupt(error) ? ' It must be an empty file: empty it.' : ''}`,
     );
   }
 }

@@ -69,3 +69,26 @@ test('it warns when our cron block has gone, and when the watchdog has stopped',
     /! Our cron block or timers have gone.*\n! The watchdog last ran \d+d ago/,
   );
 });
+
+test('long names keep their ends within 80 columns, and a disabled job is not in trouble', async () => {
+  const name = (end) => `${'nightly-customer-report-'.repeat(3)}${end}`;
+  const box = await watched(
+    { [name('alpha')]: { watch: false }, [name('beta')]: { enabled: false } },
+    { [name('beta')]: [{ status: 'error' }] },
+  );
+  const { stdout } = await box.run('loopkeeper status');
+  expect(stdout).toMatch(/^2 jobs\. [\s\S]*….*-alpha .*\n.*….*-beta /);
+  expect(stdout.split('\n').filter((line) => line.length > 80)).toEqual([]);
+});
+
+test('doctor finds the jobs that can never start, which the watchdog expects nothing of', async () => {
+  const box = await watched({
+    a: { schedule: '0 3 * * *', hours: '5-22' },
+    off: { enabled: false },
+    b: { after: 'off' },
+  });
+  box.write('bin/crontab', '#!/bin/sh\n');
+  expect((await box.run('loopkeeper doctor')).stdout).toMatch(
+    /a: its schedule falls outside its hours[\s\S]*b: it runs after off/,
+  );
+});

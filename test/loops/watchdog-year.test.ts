@@ -59,22 +59,22 @@ function simulate(zone, walls, job, isDown) {
   const isDue = starter(job);
   const result = { falseAlarms: [], late: [], outages: 0 };
   let missed: number | undefined;
+  const isReported = (now) => troubleWith(watched, now).length > 0;
   for (const wall of walls) {
     const down = isDown(wall.now);
-    if (isDue(wall, down)) {
-      if (down && missed === undefined) result.outages += 1;
-      missed = down ? (missed ?? wall.now) : undefined;
-      if (!down) activity.starts = [...activity.starts.slice(-49), wall.now + 1500];
-    }
-    const reported = troubleWith(watched, wall.now + 3000).length > 0;
-    if (reported && missed === undefined) result.falseAlarms.push(wall);
-    if (!reported && missed !== undefined && wall.now > missed + GRACE) result.late.push(wall);
+    if (missed === wall.now - TICK && !isReported(missed + GRACE + 1)) result.late.push(wall);
+    if (!isDue(wall, down)) continue;
+    // A job only gets later until it starts, so no tick is worse for it than the last moment of a slot's grace.
+    if (missed === undefined && isReported(wall.now + GRACE)) result.falseAlarms.push(wall);
+    if (down && missed === undefined) result.outages += 1;
+    missed = down ? (missed ?? wall.now) : undefined;
+    if (!down) activity.starts = [...activity.starts.slice(-49), wall.now + 1500];
   }
   return result;
 }
 
 test.each(['America/Los_Angeles', 'Europe/London', 'Australia/Lord_Howe'])(
-  'in %s a healthy year raises nothing, and each outage is found at the first tick after its grace',
+  'in %s a healthy year raises nothing, and each outage is found as soon as its grace is over',
   (zone) => {
     const walls = wallClocks(zone);
     // Cron is down for 26 hours every ninth day, and over each change of the clocks.

@@ -124,6 +124,42 @@ test('a job that waits for a failing one is not a second outage', async () => {
   expect((await tick(box, '03T09:00')).json).toMatchObject({ failing: [{ job: 'fetch' }], overdue: [] });
 });
 
+test('but one that has died is overdue, however often the job before it runs', async () => {
+  const jobs = { fetch: { schedule: '0 * * * *', watch: false }, report: { schedule: '55 7 * * *', after: 'fetch' } };
+  const hourly = Array.from({ length: 50 }, (_, i) => ({ at: at('01T07:00') + i * 3_600_000 }));
+  const box = await watched(jobs, { fetch: hourly, report: ['01T07:55'] });
+  expect((await tick(box, '03T08:15')).json.overdue).toMatchObject([
+    { job: 'report', dueAt: '2026-03-02T07:55:00.000Z' },
+  ]);
+});
+
+test('what was recorded while the clock was ahead silences nothing', async () => {
+  const box = await watched(
+    { a: { schedule: '0 * * * *' }, never: { schedule: '0 * * * *' } },
+    { a: ['01T07:00', '20T07:00'] },
+  );
+  await tick(box, '25T00:00');
+  expect((await tick(box, '02T00:00')).json).toMatchObject({ overdue: [{ job: 'a' }], alerts: { sent: 1 } });
+  expect(names((await tick(box, '02T01:15')).json.overdue)).toEqual(['a', 'never']);
+});
+
+test('an overdue job has not recovered until a run of it succeeds', async () => {
+  const box = await watched({ a: { schedule: '0 * * * *' } }, { a: ['02T07:00'] });
+  await tick(box, '02T08:15');
+  await box.seed('a', [{ at: at('02T09:00'), ...ERROR }]);
+  expect((await tick(box, '02T09:15')).json.alerts.sent).toBe(0);
+  await box.seed('a', [{ at: at('02T10:00') }]);
+  await tick(box, '02T10:15');
+  expect(mail(box)[1]).toContain('a has recovered');
+});
+
+test('runs by hand before the install make nothing overdue', async () => {
+  const box = await watched({ a: { schedule: '0 7 * * *', command: 'true' } }, { a: ['02T07:30'] });
+  box.write('table', '');
+  await box.run('loopkeeper crontab --install --file table');
+  expect((await box.run('freshness-watchdog --json')).json.overdue).toEqual([]);
+});
+
 test('idleness is judged by how often the job usually finds work', async () => {
   const runs = ['01T07:00', '02T07:00', '03T07:00', { at: at('06T06:00'), idle: true }];
   const box = await watched({ a: { schedule: '0 0 1 1 *' } }, { a: runs });
@@ -228,6 +264,12 @@ describe('it outlives what it watches', () => {
     ['the disk is full', preload(FULL_DISK), 'no space left'],
     ['the config no longer parses', (box) => box.append('loopkeeper.yaml', '\n]'), 'loopkeeper.yaml:2'],
     ['the run ledger is damaged', (box) => box.append('state/runs.jsonl', 'oops\n'), 'runs.jsonl:2'],
+    ['the write lock is damaged', (box) => box.write('state/write.lock', 'garbage'.repeat(99)), 'write.lock'],
+    [
+      'its own ledger cannot be read',
+      (box) => fs.mkdirSync(box.at('state/alerts.jsonl/x'), { recursive: true }) && undefined,
+      'EISDIR',
+    ],
     ['its own ledger is damaged', (box) => box.write('state/alerts.jsonl', 'oops\n'), 'alerts.jsonl:1'],
   ])('and alerts once when %s', async (_name, harm, cause) => {
     const box = await watched({ a: { schedule: '0 * * * *' } }, { a: ['02T07:00'] });

@@ -165,3 +165,11 @@ test('the kill switch cuts short a long grace that has already begun', async () 
   box.write('.auto-disabled', '');
   expect((await run).code).toBe(124);
 });
+
+test("a kept leftover goes on writing to the job's output file", async () => {
+  const command = '(until [ -e go ]; do sleep 0.05; done; echo late) & echo early';
+  const box = job({ command, keepLeftovers: true, stdoutFile: 'out' });
+  await box.run('loop-run a');
+  box.write('go', '');
+  expect(await until(() => box.read('out').includes('late') && box.read('out'))).toBe('early\nlate\n');
+});

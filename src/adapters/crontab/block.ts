@@ -2,11 +2,12 @@
 import { WATCHDOG } from '../../store/builtin-loops.ts';
 import { usageError } from '../../store/errors.ts';
 import type { Daemon } from './daemon.ts';
-import { argvFor, type Entry, type Site } from './entries.ts';
+import { argvFor, type Entry } from './entries.ts';
 import { portable, readFields } from './fields.ts';
 import { beginMark, endMark } from './marks.ts';
 import type { Tools } from './record.ts';
 import { looksSecret } from './secret-variables.ts';
+import type { Site } from './site.ts';
 import { assignment, CRON_PATH, CRON_SHELL, cronWord, fitsCron, type Variables } from './syntax.ts';
 import { type Crossing, candidates, clocksAgree } from './zones.ts';
 

@@ -1,22 +1,13 @@
 // What a scheduler has to start for a workspace, whichever scheduler it is.
-import fs from 'node:fs';
+
 import path from 'node:path';
 import { BUILTIN_LOOPS, isBuiltin, scheduleOf, WATCHDOG } from '../../store/builtin-loops.ts';
 import type { Config, JobConfig } from '../../store/config/schema.ts';
-import { ifPresent } from '../../store/files.ts';
-import { sha256 } from '../../store/ledger.ts';
 import { declaredJob } from '../../store/workspace.ts';
 import type { Tools } from './record.ts';
+import type { Site } from './site.ts';
 
 export type Entry = { job: string; schedule: string; settings: JobConfig };
-
-/** A workspace as schedulers know it. One reached through a link is still the same one. */
-export type Site = { home: string; id: string };
-
-export function siteOf(workspace: { home: string }): Site {
-  const home = ifPresent(() => fs.realpathSync(workspace.home)) ?? workspace.home;
-  return { home, id: sha256(home).slice(0, 8) };
-}
 
 /** A job with a schedule but no command is started by something else, and only watched here. */
 export function entriesOf(config: Config): Entry[] {

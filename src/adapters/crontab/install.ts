@@ -1,11 +1,11 @@
 // Putting a workspace's block into a crontab, taking it out, and checking that it is still there.
 import { Problem } from '../../store/errors.ts';
 import type { Workspace } from '../../store/workspace.ts';
-import { siteOf } from './entries.ts';
 import { type MarkedLine, markedLines } from './marks.ts';
 import { type Plan, planBlock } from './plan.ts';
 import { forgetInstallation, readInstallation, recordInstallation, type Tools } from './record.ts';
 import { restoreLines } from './restore.ts';
+import { siteOf } from './site.ts';
 import { textOf } from './syntax.ts';
 import { replaceTable, type Table, userTable } from './table.ts';
 import { currentTools } from './tools.ts';

@@ -1,7 +1,7 @@
 // The comments by which a workspace knows its own part of a crontab.
 import { usageError } from '../../store/errors.ts';
 import { oneLine } from '../../store/text.ts';
-import type { Site } from './entries.ts';
+import type { Site } from './site.ts';
 import { type Line, parseCrontab } from './syntax.ts';
 
 const EDGE = /^# (BEGIN|END) loopkeeper ([0-9a-f]{8})\b/;

@@ -2,11 +2,11 @@
 import type { Workspace } from '../../store/workspace.ts';
 import { renderBlock } from './block.ts';
 import { hasMailer, localDaemon } from './daemon.ts';
-import { siteOf } from './entries.ts';
 import { markedJobs, markedLines } from './marks.ts';
 import { type Origins, readOrigins } from './origins.ts';
 import { type Installation, readInstallation, type Tools } from './record.ts';
 import { withoutRivals } from './rivals.ts';
+import { siteOf } from './site.ts';
 import { textOf, variablesAfter } from './syntax.ts';
 import { crossing } from './zones.ts';
 

@@ -1,8 +1,10 @@
 // What was installed, and with which paths. The watchdog reads this, so it needs nothing that could be broken.
+
 import fs from 'node:fs';
 import { readText, replaceFile } from '../../store/files.ts';
 import { isRecord, tryJson } from '../../store/text.ts';
 import { statePath, type Workspace } from '../../store/workspace.ts';
+import { rememberSite } from './site.ts';
 
 export type Scheduler = 'cron' | 'systemd';
 
@@ -44,6 +46,7 @@ export function readInstallation(workspace: Home, scheduler: Scheduler): Install
 }
 
 export function recordInstallation(workspace: Workspace, scheduler: Scheduler, now: Omit<Installation, 'since'>): void {
+  rememberSite(workspace);
   const old = readInstallation(workspace, scheduler);
   const since = old && now.jobs.every((job) => old.jobs.includes(job)) ? old.since : workspace.now();
   const text = JSON.stringify({ since, ...now });

@@ -1,9 +1,9 @@
 // Putting imported lines back as they were.
 import { readSecrets } from '../../store/secrets.ts';
 import { secretsPath, type Workspace } from '../../store/workspace.ts';
-import { siteOf } from './entries.ts';
 import { keptIn, type MarkedLine, markedJobs } from './marks.ts';
 import { operatorsJobs, startsJob } from './rivals.ts';
+import { siteOf } from './site.ts';
 
 /** Stands for the value in the comment that is left of a secret's line. */
 export const MOVED = '<moved to .env>';

@@ -1,14 +1,17 @@
 // The operator's own lines that start one of the workspace's jobs.
+
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { isBuiltin } from '../../store/builtin-loops.ts';
 import type { JobConfig } from '../../store/config/schema.ts';
 import { resolvePath, type Workspace } from '../../store/workspace.ts';
-import { type Entry, entriesOf, type Site, siteOf } from './entries.ts';
+import { type Entry, entriesOf } from './entries.ts';
+import { liftRedirects } from './import/redirects.ts';
 import { type MarkedLine, markedJobs } from './marks.ts';
 import { fingerprint, type Origins } from './origins.ts';
 import { sortVariables } from './secret-variables.ts';
 import { pathIn, tokenize, unquote } from './shell.ts';
+import { type Site, siteOf } from './site.ts';
 import { type JobLine, splitInput } from './syntax.ts';
 
 export const operatorsJobs = (lines: readonly MarkedLine[]): JobLine[] =>
@@ -59,7 +62,12 @@ export function standsFor(
   if (Object.hasOwn(origins.lines, job)) {
     return origins.lines[job] === fingerprint(line) && (!marked.includes(job) || sameVariables());
   }
-  const sameWords = settings.schedule === line.schedule && settings.command === commandOf(line);
+  // An imported job that the operator has renamed has no origin, and has its redirections in its settings.
+  const lifted = () => liftRedirects(commandOf(line), line.above, '/bin/sh');
+  const sameWords =
+    settings.schedule === line.schedule &&
+    (settings.command === commandOf(line) ||
+      (settings.command === lifted().command && settings.stdoutFile === lifted().outputs.stdoutFile));
   return sameWords && (settings.cwd ?? '~') === '~' && (settings.env === undefined || sameVariables());
 }
 

@@ -40,3 +40,7 @@ export function jobPath(workspace: Workspace, job: string): string {
   const own = declaredJob(workspace, job)?.env?.PATH;
   return own ?? (installed?.imported.includes(job) ? CRON_PATH : (installed ?? currentTools(workspace)).path);
 }
+
+/** The command that brings the scheduler in use up to date. The other one would schedule everything twice. */
+export const installCommand = (workspace: Pick<Workspace, 'home'>): string =>
+  `loopkeeper ${installedSchedule(workspace)?.scheduler === 'systemd' ? 'systemd' : 'crontab'} --install`;

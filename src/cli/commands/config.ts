@@ -1,10 +1,12 @@
 // The parser, the schema and its descriptions load only once one of these commands runs.
+
 import type { Command } from 'commander';
+import { installCommand } from '../../adapters/crontab/state.ts';
 import { block, inline } from '../../store/config/yaml-text.ts';
 import { EXIT } from '../../store/errors.ts';
 import type { OverrideRow } from '../../store/ledgers/action-queries.ts';
 import { printable } from '../../store/text.ts';
-import { type Context, openWorkspace } from '../../store/workspace.ts';
+import { type Context, findHome, openWorkspace } from '../../store/workspace.ts';
 import { present } from '../output.ts';
 import { type CommonOptions, type Definition, withCommonFlags } from '../program.ts';
 
@@ -59,7 +61,9 @@ async function change(command: Command, context: Context, typedKey: string, text
     const lines = [
       `${what} ${file}${old === undefined ? '' : ` (was ${inline(old)})`}.`,
       ...ended.map((row) => `That ${ends} the tuned ${row.field} of ${row.job}, which was ${row.value}.`),
-      ...(needsCron && !options.dryRun ? ['"loopkeeper crontab --install" brings cron up to date.'] : []),
+      ...(needsCron && !options.dryRun
+        ? [`"${installCommand({ home: findHome(context, options.home) })}" brings the installed schedule up to date.`]
+        : []),
     ];
     return printable(lines.join('\n'));
   });

@@ -1,8 +1,10 @@
 import path from 'node:path';
+import { DAY, withinHours } from '../../store/clock.ts';
 import type { JobConfig } from '../../store/config/schema.ts';
 import { count, some, usd } from '../../store/format.ts';
+import { parseSchedule, slotsBetween } from '../../store/schedule.ts';
 import { shellWord } from '../../store/text.ts';
-import { resolvePath, type Workspace } from '../../store/workspace.ts';
+import { declaredJob, resolvePath, type Workspace } from '../../store/workspace.ts';
 import { commandTroubles } from './commands.ts';
 import { type Finding, onlyWarn, orElse, problem, type Trouble } from './finding.ts';
 import { isFolder } from './programs.ts';
@@ -13,6 +15,22 @@ function budgetTroubles({ config }: Workspace, { billing = 'api', maxRunUsd = 0 
   if (billing !== 'api' || daily === undefined || maxRunUsd <= daily) return [];
   const message = `its maxRunUsd, ${usd(maxRunUsd)}, is over the daily budget of ${usd(daily)}, so it never starts.`;
   return [problem(message, 'Lower maxRunUsd, or raise budget.dailyUsd.')];
+}
+
+/** Settings that are each valid, and together keep the job from ever starting. */
+function timingTroubles(workspace: Workspace, { schedule, hours, after = [] }: JobConfig): Trouble[] {
+  const zone = workspace.config.timezone;
+  const now = workspace.now();
+  const slots = schedule && hours ? [...slotsBetween(parseSchedule(schedule, zone), now, now + 32 * DAY)] : [];
+  const outside = hours && slots.length > 0 && !slots.some((slot) => withinHours(hours, slot, zone));
+  return [
+    ...(outside ? [problem('its schedule falls outside its hours, so it never starts.', 'Change one of them.')] : []),
+    ...after
+      .filter((other) => declaredJob(workspace, other)?.enabled === false)
+      .map((other) =>
+        problem(`it runs after ${other}, which is disabled.`, `Enable ${other}, or take it out of after.`),
+      ),
+  ];
 }
 
 function startTroubles(workspace: Workspace, job: string, settings: JobConfig): Trouble[] {
@@ -37,7 +55,11 @@ export function checkJobs(workspace: Workspace): Finding[] {
     // Something else starts such a job, with a folder and an environment that cannot be seen from here.
     const isOurs = settings.schedule !== undefined && settings.command !== undefined;
     const troubles = startTroubles(workspace, job, settings).map((trouble) => (isOurs ? trouble : onlyWarn(trouble)));
-    for (const trouble of [...troubles, ...budgetTroubles(workspace, settings)]) {
+    for (const trouble of [
+      ...troubles,
+      ...budgetTroubles(workspace, settings),
+      ...timingTroubles(workspace, settings),
+    ]) {
       const key = JSON.stringify(trouble);
       groups.set(key, { trouble, names: (groups.get(key)?.names ?? new Set<string>()).add(job) });
     }

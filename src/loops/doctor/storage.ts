@@ -1,8 +1,10 @@
 // The workspace's own files.
+
 import fs from 'node:fs';
 import path from 'node:path';
 import { LAST_GOOD_FILE } from '../../store/config/load.ts';
 import { messageOf } from '../../store/errors.ts';
+import { sizeOf } from '../../store/files.ts';
 import { count } from '../../store/format.ts';
 import { allPauses } from '../../store/kill-switch.ts';
 import { readSecrets } from '../../store/secrets.ts';
@@ -45,10 +47,14 @@ export function checkWritable(workspace: Workspace): Finding[] {
   const inState = isFolder(state) ? fs.readdirSync(state).map((name) => path.join(state, name)) : [];
   const { bavail, bsize } = fs.statfsSync(isFolder(state) ? state : workspace.home);
   const full = problem(`The disk that holds ${state} has under ${LEAST_FREE_BYTES >> 20} MB free.`, 'Free some space.');
+  const lock = path.join(state, 'write.lock');
   const troubles = [
     ...misplaced.map((file) => problem(`${file} is a file, where a folder belongs.`, 'Move it away.')),
     ...new Map([...folders, ...inState].flatMap(writeTroubles).map((each) => [each.message, each])).values(),
     ...(bavail * bsize < LEAST_FREE_BYTES ? [full] : []),
+    ...(isFolder(state) && sizeOf(lock) > 0
+      ? [problem(`${lock} should be empty, and no job can start.`, `: > ${shellWord(lock)}`)]
+      : []),
   ];
   return orElse(troubles, `${workspace.home} can be written.`);
 }

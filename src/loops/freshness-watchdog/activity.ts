@@ -1,4 +1,5 @@
 // What each job has been doing: from the index, or straight from the ledger when the index cannot be had.
+import { MINUTE } from '../../store/clock.ts';
 import { parseLine, readLines } from '../../store/ledger.ts';
 import {
   finishedRuns,
@@ -7,6 +8,7 @@ import {
   type OpenRun,
   openRuns,
   recentStarts,
+  startOf,
   totalsByJob,
   workStarts,
 } from '../../store/ledgers/run-queries.ts';
@@ -21,7 +23,7 @@ import {
 import type { Store } from '../../store/store.ts';
 import { statePath, type Workspace } from '../../store/workspace.ts';
 
-const KEPT = { starts: 50, runs: 20, work: 20 };
+export const KEPT = { starts: 50, runs: 20, work: 20 };
 
 /** Every list is oldest first. */
 export type Activity = {
@@ -36,6 +38,25 @@ export type Activity = {
 };
 
 export type Activities = { keys: string[]; of(key: string): Activity };
+
+/** What was recorded while the clock was ahead must not vouch for a job until that time comes round. */
+export function upTo(now: number, { keys, of }: Activities): Activities {
+  const isPast = (at: number): boolean => at <= now + MINUTE;
+  return {
+    keys,
+    of(key) {
+      const { starts, runs, work, open, skip, resumedAt } = of(key);
+      return {
+        starts: starts.filter(isPast),
+        runs: runs.filter((run) => isPast(startOf(run))),
+        work: work.filter(isPast),
+        open,
+        skip: skip && isPast(Date.parse(skip.ts)) ? skip : undefined,
+        resumedAt: resumedAt && isPast(resumedAt) ? resumedAt : undefined,
+      };
+    },
+  };
+}
 
 export function indexedActivity(store: Store): Activities {
   const open = openRuns(store);

@@ -27,6 +27,8 @@ export type Watched = Expectation & {
   slackMs?: number;
   /** Having nothing to do is normal for it. */
   mayIdle?: boolean;
+  /** It starts with the machine, and may be meant to run for good. */
+  isService?: boolean;
 };
 
 export type Trouble = Condition & { dueAt?: string; lastRunAt: string | null };
@@ -59,8 +61,8 @@ function late(job: Watched, now: number, graceMs: number): Finding {
   return { kind, message: message + skip + hint, dueAt: iso(due) };
 }
 
-function stuck({ name, running, activity }: Watched, now: number, graceMs: number): Finding {
-  if (!running) return undefined;
+function stuck({ name, running, activity, isService }: Watched, now: number, graceMs: number): Finding {
+  if (!running || (isService && running.timeoutSeconds === null)) return undefined;
   const longest = Math.max(...activity.runs.filter(isHealthy).map(({ durationMs }) => durationMs));
   const usual = longest >= 0 ? Math.max(STUCK.least, STUCK.times * longest) : STUCK.unknown;
   const { since, timeoutSeconds: limit } = running;
@@ -85,7 +87,13 @@ function failing(job: Watched, now: number): Finding {
   if (streak.length < (period >= 20 * HOUR ? 1 : period >= 4 * HOUR ? 2 : 3)) return undefined;
   const error = oneLine(last.error ?? last.status, 200);
   const times = streak.length === 1 ? 'its last run failed' : `its last ${count(streak.length, 'run')} failed`;
-  return { kind: 'failing', message: `${job.name} is failing: ${times}, with: ${error}`, cause: errorShape(error) };
+  return {
+    kind: 'failing',
+    message: `${job.name} is failing: ${times}, with: ${error}`,
+    cause: errorShape(
+      error.replaceAll(new RegExp(`(?<![\\w-])${job.name.replace(/[^\w]/g, '.')}(?![\\w-])`, 'g'), '#'),
+    ),
+  };
 }
 
 function idle({ name, activity: { runs, work }, since, firstSeen, mayIdle }: Watched, now: number): Finding {

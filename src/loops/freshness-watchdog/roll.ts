@@ -8,10 +8,10 @@ import { isBuiltin, scheduleOf, WATCHDOG } from '../../store/builtin-loops.ts';
 import { HOUR, SECOND } from '../../store/clock.ts';
 import { pauseOver } from '../../store/kill-switch.ts';
 import { startOf } from '../../store/ledgers/run-queries.ts';
-import { jobKey } from '../../store/ledgers/runs.ts';
+import { jobKey, type RunFinished } from '../../store/ledgers/runs.ts';
 import { parseSchedule } from '../../store/schedule.ts';
 import { declaredJob, type Workspace } from '../../store/workspace.ts';
-import type { Activities, Activity } from './activity.ts';
+import { type Activities, type Activity, KEPT } from './activity.ts';
 import type { Rhythm } from './due.ts';
 import type { Watched } from './health.ts';
 
@@ -55,7 +55,7 @@ function enrol({ workspace, seen }: Roll, draft: Draft): Member {
 export function ownMembers(roll: Roll): Member[] {
   const { workspace, activities } = roll;
   const zone = workspace.config.timezone;
-  const installed = installedSchedule(workspace)?.jobs ?? [];
+  const { jobs: installed = [], since: installedSince = 0 } = installedSchedule(workspace) ?? {};
   const names = new Set([
     ...Object.keys(workspace.config.jobs ?? {}),
     ...installed.filter(isBuiltin),
@@ -85,9 +85,11 @@ export function ownMembers(roll: Roll): Member[] {
 
     // While the job before it has not succeeded, that job is the one to report. After that, only later slots count.
     const waits = unmetAfter(after, name, lookup) !== undefined;
-    const readyAt = (after ?? [])
-      .flatMap((other) => lookup.last(other) ?? [])
-      .map((run) => startOf(run) + run.durationMs);
+    const readyAt = (after ?? []).map((other) => readySince(activities.of(other), lookup.lastSuccess(name)));
+    // Runs by hand before it was installed promised nothing.
+    const wasScheduled = activity.runs.some(({ slot }) => slot !== undefined);
+    const installedAt =
+      installed.includes(name) && !wasScheduled && installedSince <= workspace.now() ? installedSince : 0;
     const hasRhythm = declared ? !isBuiltin(name) : showsRhythm(activity);
     const rhythm: Rhythm = waits
       ? 'none'
@@ -105,9 +107,18 @@ export function ownMembers(roll: Roll): Member[] {
         timeoutSeconds: activity.open.limits?.timeoutSeconds ?? null,
       },
       mayIdle: isBuiltin(name),
+      isService: expression === '@reboot',
     });
-    return [{ ...member, since: Math.max(member.since, ...readyAt) }];
+    return [{ ...member, since: Math.max(member.since, installedAt, ...readyAt) }];
   });
+}
+
+/** When a job that another runs after began its present run of successes, as far as that is news to the other. */
+function readySince({ runs }: Activity, lastUsed: RunFinished | undefined): number {
+  const stale = runs.findLastIndex((run) => run.status !== 'ok' || run.startedAt <= (lastUsed?.startedAt ?? ''));
+  const first = runs[stale + 1];
+  // With only successes in sight, the streak may be older than any of them.
+  return !first || (stale < 0 && runs.length === KEPT.runs) ? 0 : startOf(first) + first.durationMs;
 }
 
 function showsRhythm({ starts }: Activity): boolean {

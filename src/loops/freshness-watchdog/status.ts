@@ -64,6 +64,7 @@ export async function statusOf(store: Store): Promise<Status> {
   const alerts = openAlerts(state);
   const { members, troubles } = survey(store, indexedActivity(store), state, lastReadHostJobs(store));
   const totals = totalsByJob(store);
+  const hostIsDown = alerts.some(({ kind }) => kind === 'host-down');
 
   function statusOfJob(member: Member): JobStatus {
     const { key, name, onHost, activity, off } = member;
@@ -91,7 +92,10 @@ export async function statusOf(store: Store): Promise<Status> {
       tuned: !onHost && timeoutSeconds !== declaredLimit(store, key, 'timeoutSeconds'),
       off: off ?? null,
       // What we hold of a host is as old as the last tick, so the watchdog's verdict stands for its jobs.
-      problems: (onHost ? alerts : troubles).filter(({ subject }) => subject === key).map(({ kind }) => kind),
+      problems:
+        onHost && !off && hostIsDown
+          ? ['host-down']
+          : (onHost ? alerts : troubles).filter(({ subject }) => subject === key).map(({ kind }) => kind),
     };
   }
 

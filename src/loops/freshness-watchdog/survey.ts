@@ -3,10 +3,10 @@ import type { HostJob } from '../../adapters/host.ts';
 import type { AlertEvent } from '../../alerts/events.ts';
 import { type AlertState, alertId } from '../../alerts/state.ts';
 import { isBuiltin } from '../../store/builtin-loops.ts';
-import { DAY, iso } from '../../store/clock.ts';
+import { DAY, iso, MINUTE } from '../../store/clock.ts';
 import { duration, some } from '../../store/format.ts';
 import type { Workspace } from '../../store/workspace.ts';
-import type { Activities } from './activity.ts';
+import { type Activities, upTo } from './activity.ts';
 import { type Trouble, troubleWith } from './health.ts';
 import { hostMembers, type Member, ownMembers, type Roll } from './roll.ts';
 
@@ -32,7 +32,8 @@ export function survey(
   hostJobs: HostJob[] | undefined,
 ): Survey {
   const now = workspace.now();
-  const roll: Roll = { workspace, activities, seen: state.seen };
+  const seen = new Map([...state.seen].filter(([, { since }]) => since <= now + MINUTE));
+  const roll: Roll = { workspace, activities: upTo(now, activities), seen };
   const [own, hosted] = [ownMembers(roll), hostMembers(roll, hostJobs ?? [])];
   const members = [...own, ...hosted];
   const troubleOf = (member: Member): Trouble[] => (member.off ? [] : troubleWith(member, now));
@@ -56,7 +57,7 @@ export function survey(
     expects: listed || isBuiltin(key) ? expects : UNLISTED,
   }));
   const sightings = [...present, ...gone.map(({ subject, name }) => ({ subject, name, expects: GONE }))]
-    .filter(({ subject, expects }) => state.seen.get(subject)?.expects !== expects)
+    .filter(({ subject, expects }) => seen.get(subject)?.expects !== expects)
     .map((sighting): AlertEvent => ({ type: 'job.seen', ...sighting }));
   const troubles = [...own.flatMap(troubleOf), ...(silence ? [silence] : hostTroubles), ...vanished];
   return { members, troubles, sightings, hostSilent: silence !== undefined };

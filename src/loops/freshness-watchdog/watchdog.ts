@@ -1,4 +1,5 @@
 // One tick. Each step has a way on when the one before it fails, since this has to outlive what it watches.
+
 import { configNews, fateOfNews, ledgerNews } from '../../actions/news.ts';
 import { configuredHost } from '../../adapters/configured-host.ts';
 import type { HostJob } from '../../adapters/host.ts';
@@ -8,6 +9,7 @@ import { alertAbout, type Delivery } from '../../alerts/deliver.ts';
 import type { AlertKind, Condition } from '../../alerts/events.ts';
 import { timeoutMs } from '../../alerts/routes.ts';
 import type { Alert, Fate } from '../../alerts/state.ts';
+import { hasFailed } from '../../runs/evidence.ts';
 import { syncHost } from '../../runs/host-archive.ts';
 import { endStrays, reapOrphans } from '../../runs/orphans.ts';
 import { iso } from '../../store/clock.ts';
@@ -58,6 +60,8 @@ export async function watchdog(workspace: Workspace): Promise<Tick> {
 
 async function lookWithStore(workspace: Workspace, book: AlertBook): Promise<Look> {
   const store = await openStore(workspace);
+  // Every start needs the write lock, so it is tried even when there is nothing to write.
+  store.transact(() => {});
   await endStrays(
     store,
     openRuns(store).filter(({ job }) => pauseOver(store, job)?.drain === false),
@@ -113,8 +117,10 @@ function fateOf(workspace: Workspace, look: Look, alert: Alert): Fate {
   const member = look.members.find(({ key }) => key === subject);
   if (!member || member.off || look.troubles.some((trouble) => trouble.subject === subject)) return 'moot';
   const { starts, runs } = member.activity;
-  if (kind === 'overdue' || kind === 'never-ran') return (starts.at(-1) ?? 0) > member.since ? 'recovered' : 'moot';
-  return kind === 'stuck' || runs.at(-1)?.status === 'ok' ? 'recovered' : 'unknown';
+  if ((kind === 'overdue' || kind === 'never-ran') && (starts.at(-1) ?? 0) <= member.since) return 'moot';
+  const last = runs.at(-1);
+  if (last && hasFailed(last)) return 'unknown';
+  return last?.status === 'ok' || kind !== 'failing' ? 'recovered' : 'unknown';
 }
 
 /** Lets something else notice when the watchdog stops, or has alerts that it cannot deliver. */

@@ -70,6 +70,12 @@ export function liftRedirects(command: string, variables: Variables, shell: stri
   const isLog = files.length === 2 && streams[1] === streams[2] && !overwrite;
   if (operators.length > 0 && (!isLog || operators.some((sign) => sign === '||' || sign === '&'))) return stays;
 
+  // We open the file before the line starts, and the shell opens it only after the earlier commands.
+  const preparesFile = ({ text }: Token): boolean =>
+    /(^|\/)(mkdir|mv|rm|umask|install|logrotate|savelog)$/.test(text) ||
+    files.some(({ file }) => text.includes(path.basename(file)));
+  if (operators.length > 0 && body.some(preparesFile)) return stays;
+
   const changesFolder = body.some(({ text }) => text === 'cd' || text === 'pushd');
   const folder = changesFolder ? undefined : startsWithCd ? pathIn(tokens[1]?.text ?? '', known) : '.';
   const isRooted = (file: string): boolean => /^[~/]/.test(file);

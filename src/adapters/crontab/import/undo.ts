@@ -2,7 +2,6 @@
 import { isBuiltin } from '../../../store/builtin-loops.ts';
 import type { ConfigChange } from '../../../store/config/edit.ts';
 import { CONFIG_FILE, declaredJob, type Workspace } from '../../../store/workspace.ts';
-import { siteOf } from '../entries.ts';
 import { cronTools, withoutBlock } from '../install.ts';
 import { markedJobs, markedLines } from '../marks.ts';
 import { fingerprint, readOrigins, writeOrigins } from '../origins.ts';
@@ -10,6 +9,7 @@ import { planBlock } from '../plan.ts';
 import { forgetInstallation, recordInstallation } from '../record.ts';
 import { restoreLines } from '../restore.ts';
 import { operatorsJobs } from '../rivals.ts';
+import { siteOf } from '../site.ts';
 import { textOf } from '../syntax.ts';
 import { backUp, replaceTable } from '../table.ts';
 import { type Change, differs, draftConfig, saveConfig } from './change.ts';
