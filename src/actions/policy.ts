@@ -35,7 +35,7 @@ export function rule(store: Store, kind: Kind, target: string, trait?: Trait): R
     mode: value ?? otherwise,
     why: `${because}policy.${kind}.${name} is ${value ?? `${otherwise} by default`}`,
   });
-  const handled = kind === 'cron_edit' || kind === 'memory';
+  const handled = kind === 'cron_edit' || kind === 'memory' || kind === 'memory_merge';
   const forTarget = rules.targets && Object.hasOwn(rules.targets, target) ? rules.targets[target] : undefined;
   const pause = pauseOver(store);
   const { start, end } = dayOf(store.now(), store.config.timezone);
@@ -49,6 +49,7 @@ export function rule(store: Store, kind: Kind, target: string, trait?: Trait): R
     store.configProblem !== undefined && { stage: 'config', mode: 'block', why: `${CONFIG_FILE} has a mistake` },
     trait && setting(trait, rules[trait], 'draft', `${TRAIT_NAMES[trait]}, and `),
     general,
+    kind === 'memory_merge' && { stage: 'handler', mode: 'draft', why: 'only you can approve removing notes' },
     !handled && { stage: 'handler', mode: 'draft', why: `loopkeeper cannot carry out an action of the kind ${kind}` },
     {
       stage: 'daily',

@@ -1,5 +1,6 @@
 // Turns one entry of a proposals block, which anybody may have written, into a proposal.
 import { iso } from '../store/clock.ts';
+import { count } from '../store/format.ts';
 import { sha256 } from '../store/ledger.ts';
 import { type Change, type LimitEdit, PARKED_KINDS, type Proposal } from '../store/ledgers/actions.ts';
 import { LIMIT_FIELDS } from '../store/ledgers/runs.ts';
@@ -7,8 +8,9 @@ import { didYouMean } from '../store/suggest.ts';
 import { isRecord, oneLine, printable, scalarText } from '../store/text.ts';
 import { declaredJob, type Workspace } from '../store/workspace.ts';
 import type { Block } from './blocks.ts';
+import { mergeOf } from './kinds/merge-entry.ts';
 
-export const KINDS = ['cron_edit', 'memory', ...PARKED_KINDS] as const;
+export const KINDS = ['cron_edit', 'memory', 'memory_merge', ...PARKED_KINDS] as const;
 
 const LONGEST_NOTE = 2000;
 const LONGEST_ENTRY = 4000;
@@ -61,6 +63,7 @@ function changeOf(
   const kind = KINDS.find((known) => known === (entry.kind ?? 'cron_edit'));
   if (!kind) return `${shown(entry.kind)} is not a kind of action.${didYouMean(shown(entry.kind), KINDS)}`;
   if (kind === 'cron_edit') return editOf(entry, target);
+  if (kind === 'memory_merge') return mergeOf(workspace, entry, target);
   if (kind !== 'memory') return { kind, target, entry: whole };
 
   const given = entry.content ?? entry.value;
@@ -94,6 +97,7 @@ export const limitText = (value: number | null | undefined): string => String(va
 export function describeChange(change: Change): string {
   if (change.kind === 'cron_edit') return `${change.field} ${limitText(change.old)} → ${change.new}`;
   if (change.kind === 'memory') return `note: ${oneLine(change.content, 80)}`;
+  if (change.kind === 'memory_merge') return `merge: remove ${count(change.remove.length, 'note')}`;
   return change.kind === 'invalid' ? 'an entry that cannot be used' : `${change.kind}: ${oneLine(change.entry, 80)}`;
 }
 
@@ -103,6 +107,7 @@ export const headline = (change: Change): string => `${change.target || '?'}: ${
 export function sameChange(a: Change, b: Change): boolean {
   const essence = (change: Change): string => {
     if (change.kind === 'cron_edit') return `${change.old} ${change.new}`;
+    if (change.kind === 'memory_merge') return canonical([change.sha256, change.remove]);
     return change.kind === 'memory' ? change.content : change.entry;
   };
   return essence(a) === essence(b);

@@ -4,6 +4,8 @@ import type { Config } from './config/schema.ts';
 export const BUILTIN_LOOPS: Record<string, { schedule: string; callsModel: boolean; oncePerDay?: true }> = {
   'self-improve': { schedule: '0 3 * * 0', callsModel: true, oncePerDay: true },
   'budget-audit': { schedule: '0 4 * * 1', callsModel: false },
+  'memory-curator': { schedule: '0 4 * * 6', callsModel: false, oncePerDay: true },
+  'workspace-upkeep': { schedule: '0 */6 * * *', callsModel: false },
   'proposal-apply': { schedule: '30 4 * * *', callsModel: false },
   'skill-watch': { schedule: '0 9 * * *', callsModel: false, oncePerDay: true },
   'freshness-watchdog': { schedule: '*/15 * * * *', callsModel: false },

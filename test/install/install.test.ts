@@ -46,6 +46,8 @@ test.each(Object.keys(SOURCES))('every binary works when installed from %s', asy
     'schedule-gate': ['schedule-gate a', '"launch":true'],
     'loop-run': ['loop-run a --scheduled && loop-run budget-audit', 'hello'],
     'budget-audit': ['budget-audit', 'Nothing new'],
+    'memory-curator': ['memory-curator', 'Nothing new to merge'],
+    'workspace-upkeep': ['workspace-upkeep --to backups', 'Backed up'],
     'proposal-apply': ['proposal-apply', 'Nothing to do'],
     'self-improve': ['self-improve', 'nothing to do'],
     'skill-watch': ['skill-watch', 'No source of skills'],

@@ -1,3 +1,4 @@
+import path from 'node:path';
 import { readInbox } from '../../actions/inbox.ts';
 import { notesFile } from '../../actions/kinds/memory-note.ts';
 import { expiryOf, waitingActions } from '../../actions/pending.ts';
@@ -5,7 +6,7 @@ import { limitText } from '../../actions/proposal.ts';
 import { wallMinute } from '../../store/clock.ts';
 import { count } from '../../store/format.ts';
 import { allActions } from '../../store/ledgers/action-queries.ts';
-import type { Action } from '../../store/ledgers/actions.ts';
+import type { Action, MemoryMerge, Passage } from '../../store/ledgers/actions.ts';
 import type { Part } from '../../store/markdown.ts';
 import type { Store } from '../../store/store.ts';
 import { present } from '../output.ts';
@@ -13,11 +14,29 @@ import { type CommonOptions, type Definition, open, withCommonFlags } from '../p
 import { toTerminal } from '../terminal.ts';
 import { actionJson, actionLine, stateText } from '../wording.ts';
 
+/** Every line that goes is shown in full. `mergeOf` lets in none that a terminal would cut or hide. */
+function effectOfMerge(store: Store, { target, remove }: MemoryMerge): string[] {
+  const marked = (mark: string, { text }: Passage): string[] =>
+    text
+      .trim()
+      .split(/\r\n?|\n/)
+      .map((line) => `${mark} ${line}`);
+  return [
+    `Change: remove the lines marked - from ${path.join(store.memory, target)}; those marked = stay`,
+    ...remove.flatMap(({ keep, ...gone }) => [
+      `${target}:${gone.line} goes, for ${keep.file}:${keep.line}`,
+      ...marked('-', gone),
+      ...marked('=', keep),
+    ]),
+  ];
+}
+
 /** Exactly what approving would do. */
 function effectOf(store: Store, action: Action): string[] {
   if (action.kind === 'memory') {
     return [`Change: add this to ${notesFile(store)}`, ...action.content.split('\n').map((line) => `| ${line}`)];
   }
+  if (action.kind === 'memory_merge') return effectOfMerge(store, action);
   if (action.kind !== 'cron_edit') return [`Entry: ${action.entry}`];
   const where = action.host ? `in OpenClaw (job ${action.jobId})` : 'as an override; the config file is not touched';
   return [`Change: set ${action.field} from ${limitText(action.old)} to ${action.new} ${where}`];

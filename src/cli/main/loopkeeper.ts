@@ -9,9 +9,11 @@ import { freshnessWatchdog } from '../commands/freshness-watchdog.ts';
 import { importCommand } from '../commands/import.ts';
 import { init } from '../commands/init.ts';
 import { loopRunCommand } from '../commands/loop-run.ts';
+import { memoryCuratorCommand } from '../commands/memory-curator.ts';
 import { pauseCommand, resumeCommand } from '../commands/pause.ts';
 import { proposalApplyCommand } from '../commands/proposal-apply.ts';
 import { proposals } from '../commands/proposals.ts';
+import { restoreCommand } from '../commands/restore.ts';
 import { review } from '../commands/review.ts';
 import { logs, runs } from '../commands/runs.ts';
 import { scheduleGate } from '../commands/schedule-gate.ts';
@@ -22,6 +24,7 @@ import { status } from '../commands/status.ts';
 import { systemdCommand } from '../commands/systemd.ts';
 import { verify } from '../commands/verify.ts';
 import { why } from '../commands/why.ts';
+import { workspaceUpkeepCommand } from '../commands/workspace-upkeep.ts';
 import { type Definition, runProgram } from '../program.ts';
 
 const GROUPS: Record<string, Definition[]> = {
@@ -36,9 +39,11 @@ const GROUPS: Record<string, Definition[]> = {
     proposalApplyCommand,
     selfImproveCommand,
     skillWatchCommand,
+    memoryCuratorCommand,
+    workspaceUpkeepCommand,
     freshnessWatchdog,
   ],
-  'Checks:': [doctorCommand, configCommand, verify, actionGate],
+  'Checks:': [doctorCommand, configCommand, verify, restoreCommand, actionGate],
 };
 
 void runProgram((program, context) => {

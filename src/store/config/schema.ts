@@ -62,11 +62,13 @@ export const configSchema = settings({
   policy: settings({
     cron_edit: settings({ ...rules, cuts: mode, firstLimits: mode }),
     memory: settings({ ...rules, risky: mode }),
+    memory_merge: settings(rules),
     automation: settings(rules),
     note: settings(rules),
     calendar_event: settings(rules),
   }),
   review: settings({ expireDays: is.positive }),
+  backup: settings({ dir: is.text, keep: is.whole(1), git: is.text, branch: is.text }),
   audit: settings({ caution: is.oneOf('tight', 'balanced', 'safe'), callLog: is.text }),
   prices: named(price),
   brain: settings({

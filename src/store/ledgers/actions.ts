@@ -16,10 +16,19 @@ export type LimitEdit = Partial<HostRef> & {
 
 export type MemoryNote = { kind: 'memory'; target: string; content: string };
 
+/** A note's whole lines as they stand in a file, line ends included, and the number of the first. */
+export type Passage = { line: number; text: string };
+
+/** A note that goes, and the one that stays in its stead. */
+export type Removal = Passage & { keep: Passage & { file: string } };
+
+/** `target` is a file in the memory folder; `size` and `sha256` are of that file before the merge. */
+export type MemoryMerge = { kind: 'memory_merge'; target: string; size: number; sha256: string; remove: Removal[] };
+
 /** An entry that is only kept to be read: of a parked kind, or one that makes no sense. */
 export type OtherChange = { kind: (typeof PARKED_KINDS)[number] | 'invalid'; target: string; entry: string };
 
-export type Change = LimitEdit | MemoryNote | OtherChange;
+export type Change = LimitEdit | MemoryNote | MemoryMerge | OtherChange;
 
 export type Proposal<C extends Change = Change> = C & {
   id: string;
@@ -155,9 +164,10 @@ function forgetApply(tables: Tables, id: string): void {
 
 export const actionLedger: Ledger<ActionEvent> = { file: 'auto-action-log.jsonl', schema, project };
 
-const PROPOSAL_KEYS = 'id kind target field old new host jobId content entry reason evidence source proposedAt'.split(
-  ' ',
-);
+const PROPOSAL_KEYS =
+  'id kind target field old new host jobId content size sha256 remove entry reason evidence source proposedAt'.split(
+    ' ',
+  );
 
 /** The proposal alone, without what any decision added to it. */
 export function proposalOf(action: Proposal): Proposal {

@@ -1,0 +1,46 @@
+import { type Restored, type RestoreOptions, restore } from '../../loops/workspace-upkeep/restore.ts';
+import { count, some } from '../../store/format.ts';
+import type { Part } from '../../store/markdown.ts';
+import { present } from '../output.ts';
+import { type CommonOptions, type Definition, withCommonFlags } from '../program.ts';
+import { toTerminal } from '../terminal.ts';
+import { maskedPart } from './workspace-upkeep.ts';
+
+export const restoreCommand: Definition = (command, context) => {
+  command
+    .name('restore')
+    .description('check a backup, and bring it back into the workspace')
+    .argument('<backup>', 'a backup, the folder that holds them (for the newest), or a git remote')
+    .option('--branch <name>', "the remote's branch (default: loopkeeper-backup)")
+    .option('--commit <hash>', 'an earlier backup on that branch')
+    .option('--memory <dir>', 'put memory in this folder, which may be outside the workspace')
+    .option('--force', "replace the workspace's own files, keeping a copy of each");
+  withCommonFlags(command, { writes: true, example: 'loopkeeper restore /mnt/backups --home ~/agent' }).action(
+    async (from: string) => {
+      const options = command.optsWithGlobals<CommonOptions & RestoreOptions>();
+      const result = await restore(context, { ...options, from });
+      present(options, result, () => toTerminal(report(result, options.dryRun), context.env));
+    },
+  );
+};
+
+function report(result: Restored, dryRun = false): Part[] {
+  const { from, at, home, memory, memoryExpectedAt, written, displaced, keptIn, masked, cancelled } = result;
+  const changes = written + displaced.length > 0;
+  const lines = [
+    `Checked the backup of ${at} from ${from}`,
+    changes
+      ? `${dryRun ? 'Would restore' : 'Restored'} ${count(written, 'file')} to ${home}`
+      : `${home} has all of it already.`,
+    keptIn &&
+      `${count(displaced.length, 'file')} of its own (${some(displaced, 5)}) ${dryRun ? 'would be ' : ''}kept in ${keptIn}`,
+    changes && cancelled.length > 0 && `Running at the time, and recorded as cancelled: ${some(cancelled, 10)}`,
+    memoryExpectedAt &&
+      `Memory is in ${memory}, but the config looks for it in ${memoryExpectedAt}. Move it there, or change "memory".`,
+    changes && !dryRun && 'A backup has no .env. Put yours back, then run: loopkeeper doctor',
+  ];
+  return [
+    { items: lines.flatMap((line) => (line ? [[line]] : [])) },
+    ...maskedPart('Masked secrets, to fill in again', masked),
+  ];
+}

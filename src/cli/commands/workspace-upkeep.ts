@@ -1,0 +1,60 @@
+import type { Backup, MaskedFile } from '../../loops/workspace-upkeep/backup.ts';
+import { DIGEST_DAYS, type Upkept, workspaceUpkeep } from '../../loops/workspace-upkeep/upkeep.ts';
+import { EXIT, usageError } from '../../store/errors.ts';
+import { count, some } from '../../store/format.ts';
+import type { Part } from '../../store/markdown.ts';
+import { present } from '../output.ts';
+import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
+import { toTerminal } from '../terminal.ts';
+
+type Options = CommonOptions & { to?: string; force?: boolean };
+
+const NOTHING: Upkept = { backup: undefined, removedDigests: [], prunedPages: [], faults: [], idle: true };
+
+export const workspaceUpkeepCommand: Definition = (command, context) => {
+  command
+    .name('workspace-upkeep')
+    .description('back the workspace up without its secrets, and remove old digests and brain pages')
+    .option('--to <dir>', 'back up to this folder, in place of those in the config')
+    .option('--force', 'run outside its hours, interval and daily cap');
+  withCommonFlags(command, { writes: true, at: true, example: 'workspace-upkeep --to /mnt/backups' }).action(
+    async () => {
+      const options = command.optsWithGlobals<Options>();
+      if (options.to === '') throw usageError('--to needs a folder, and was given an empty word.');
+      const outcome = await workspaceUpkeep(await open(context, options), options);
+      const [result, skipped] = 'skip' in outcome ? [NOTHING, outcome.reason] : [outcome, null];
+      const { backup = null, removedDigests, prunedPages, faults } = result;
+      present(options, { backup, removedDigests, prunedPages, faults, skipped }, () =>
+        skipped ? `workspace-upkeep skipped: ${skipped}` : toTerminal(report(result, options.dryRun), context.env),
+      );
+      for (const problem of faults) context.warn(problem);
+      if (faults.length > 0) process.exitCode = EXIT.fault;
+    },
+  );
+};
+
+export const maskedPart = (title: string, masked: readonly MaskedFile[]): Part[] =>
+  masked.length > 0 ? [{ title, items: masked.map(({ path, places }) => [`${path}: ${count(places, 'place')}`]) }] : [];
+
+function saved({ files, bytes, savedTo }: Backup, dryRun: boolean): string[] {
+  const size = bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
+  return savedTo.map((place) => `${dryRun ? 'Would back' : 'Backed'} up ${count(files, 'file')} (${size}) to ${place}`);
+}
+
+function report({ backup, removedDigests: digests, prunedPages: pages, faults }: Upkept, dryRun = false): Part[] {
+  const removed = dryRun ? 'Would remove' : 'Removed';
+  const lines = [
+    ...(backup ? saved(backup, dryRun) : []),
+    !backup?.savedTo.length &&
+      (faults.length > 0 ? 'No backup was made.' : 'No backup is set up: set backup.dir or backup.git, or give --to.'),
+    digests.length > 0 &&
+      `${removed} ${count(digests.length, 'digest')} over ${DIGEST_DAYS} days old: ${some(digests, 3)}`,
+    pages.length > 0 && `${removed} ${count(pages.length, 'expired page')} from the brain: ${some(pages, 3)}`,
+    digests.length + pages.length + faults.length === 0 && 'Nothing was removed.',
+  ];
+  return [
+    { items: lines.flatMap((line) => (line ? [[line]] : [])) },
+    ...maskedPart('Secrets masked in the backup', backup?.savedTo.length ? backup.masked : []),
+    ...(backup?.notes.length ? [{ title: 'Note', items: backup.notes.map((note) => [note]) }] : []),
+  ];
+}

@@ -1,0 +1,4 @@
+import { memoryCuratorCommand } from '../commands/memory-curator.ts';
+import { runProgram } from '../program.ts';
+
+void runProgram(memoryCuratorCommand);

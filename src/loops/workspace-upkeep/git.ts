@@ -1,0 +1,94 @@
+// Backups as commits on one branch of a git remote, made through a scratch repository.
+import fs from 'node:fs';
+import path from 'node:path';
+import { callProgram } from '../../adapters/program.ts';
+import { MINUTE } from '../../store/clock.ts';
+import { fault, usageError } from '../../store/errors.ts';
+import { oneLine } from '../../store/text.ts';
+import { type Context, resolvePath } from '../../store/workspace.ts';
+import { writeNew } from './copy.ts';
+import { MANIFEST, type Manifest, parseManifest } from './manifest.ts';
+
+export const DEFAULT_BRANCH = 'loopkeeper-backup';
+
+const DEADLINE_MS = 10 * MINUTE;
+
+/** Neither the operator's git settings nor a .gitattributes in memory may change a byte or run a hook. */
+const SETTINGS = ['core.hooksPath=/dev/null', 'core.symlinks=false', 'core.fsmonitor=false', 'gc.auto=0'];
+const ATTRIBUTES = '* -text -filter -ident -working-tree-encoding\n';
+const AUTHOR = ['user.name=loopkeeper', 'user.email=loopkeeper@localhost'];
+
+export type Remote = { url: string; branch: string };
+
+/** `repository` and `tree` are scratch folders. A relative URL counts from `cwd`. */
+export type Place = Pick<Context, 'env' | 'cwd'> & { repository: string; tree: string; signal?: AbortSignal };
+
+/** A remote as it may be printed. */
+export const withoutLogin = (text: string): string => text.replace(/(https?:\/\/)[^\s/@]+@/g, '$1');
+
+async function connect({ url: given, branch }: Remote, { env, cwd, repository, tree, signal }: Place) {
+  const url = given.includes(':') ? given : resolvePath(given, cwd, env);
+  const ref = `refs/heads/${branch}`;
+  // A caller inside a git hook has these set, and they would lead into its repository.
+  const inherited = Object.entries(env).filter(
+    ([name]) => !/^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|\w*OBJECT\w*)$/.test(name),
+  );
+  const call = {
+    env: { ...Object.fromEntries(inherited), GIT_TERMINAL_PROMPT: '0' },
+    cwd: tree,
+    timeoutMs: DEADLINE_MS,
+    signal,
+  };
+  const settings = [...SETTINGS, ...AUTHOR].flatMap((setting) => ['-c', setting]);
+
+  async function git(verb: string, ...args: string[]): Promise<string> {
+    const argv = [...settings, `--git-dir=${repository}`, `--work-tree=${tree}`, verb, ...args];
+    const { stdout, stderr, failure } = await callProgram(['git', ...argv], call);
+    if (failure) throw fault(withoutLogin(`${url}: git ${verb} ${failure}. ${oneLine(stderr)}`).trim());
+    return stdout.trim();
+  }
+
+  fs.mkdirSync(tree, { recursive: true });
+  await git('init', '--quiet', '--template=');
+  writeNew(path.join(repository, 'info/attributes'), [Buffer.from(ATTRIBUTES)]);
+  const exists = (await git('ls-remote', '--', url, ref)) !== '';
+  const fetch = (...depth: string[]) => git('fetch', '--quiet', '--no-tags', ...depth, '--', url, ref);
+  return { git, fetch, url, ref, exists };
+}
+
+/** Commits the snapshot in `tree` on top of the branch, and gives the commit. The push is never forced. */
+export async function pushBackup(remote: Remote, place: Place, manifest: Manifest): Promise<string> {
+  const { git, fetch, url, ref, exists } = await connect(remote, place);
+  if (exists) {
+    await fetch('--depth=1');
+    const last = parseManifest(await git('show', `FETCH_HEAD:${MANIFEST}`).catch(() => ''));
+    const branch = `The branch ${remote.branch} of ${withoutLogin(url)}`;
+    if (typeof last === 'string')
+      throw fault(`${branch} holds something other than a backup. Set backup.branch to a new name.`);
+    if (last.workspace !== manifest.workspace) {
+      throw fault(
+        `${branch} holds the backups of another workspace, or of this one before it was wiped. Bring it back with "loopkeeper restore", or set backup.branch to a new name.`,
+      );
+    }
+  }
+  await git('add', '--all', '--force');
+  const parent = exists ? ['-p', 'FETCH_HEAD'] : [];
+  const commit = await git(
+    'commit-tree',
+    '--no-gpg-sign',
+    ...parent,
+    '-m',
+    `Backup of ${manifest.at}`,
+    await git('write-tree'),
+  );
+  await git('push', '--quiet', '--', url, `${commit}:${ref}`);
+  return commit;
+}
+
+/** Puts the branch's last backup, or the one in `commit`, into `tree`. */
+export async function fetchBackup(remote: Remote, place: Place, commit?: string): Promise<void> {
+  const { git, fetch, url, exists } = await connect(remote, place);
+  if (!exists) throw usageError(`${withoutLogin(url)} has no branch ${remote.branch}. --branch names another.`);
+  await (commit ? fetch() : fetch('--depth=1'));
+  await git('read-tree', '--reset', '-u', '--', commit ?? 'FETCH_HEAD');
+}

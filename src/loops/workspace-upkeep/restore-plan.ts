@@ -1,0 +1,84 @@
+// What a restore would write, and what of the workspace's own it would displace. This only reads.
+import fs from 'node:fs';
+import path from 'node:path';
+import { refusal } from '../../store/errors.ts';
+import { sizeOf } from '../../store/files.ts';
+import { chunksOf, digestOf, isWithin, namesIn, realPath } from './copy.ts';
+import { BRAIN, type Entry, isLedger } from './manifest.ts';
+import type { Unpacked } from './unpack.ts';
+
+/** Real paths. `memory` is within `home` unless the operator named it. */
+export type Target = { home: string; memory: string };
+
+/** One file to write or, with no `from`, to take away. `seen` is how `to` stood when this was planned. */
+export type Move = { name: string; from?: string; to: string; modifiedAt?: string; displaces: boolean; seen: string };
+
+const statOf = (file: string) => fs.lstatSync(file, { throwIfNoEntry: false });
+
+export function fingerprint(file: string): string {
+  const stats = statOf(file);
+  return stats ? `${stats.ino} ${stats.size} ${stats.mtimeMs}` : 'absent';
+}
+
+export function planRestore({ folder, manifest }: Unpacked, target: Target): Move[] {
+  const state = path.join(target.home, 'state');
+  requireInside(target.home, path.join(state, 'write.lock'));
+  const places = new Set<string>();
+  const writes = manifest.files.flatMap((entry): Move[] => {
+    const [from, to] = [path.join(folder, entry.path), placeOf(entry.path, target)];
+    if (places.has(to)) return [];
+    places.add(to);
+    const standing = compare(entry, from, to);
+    if (standing === 'same') return [];
+    return [
+      {
+        name: entry.path,
+        from,
+        to,
+        modifiedAt: entry.modifiedAt,
+        displaces: standing === 'other',
+        seen: fingerprint(to),
+      },
+    ];
+  });
+
+  // A ledger of a later time does not fit the restored ones, and a log of the old brain would corrupt the new.
+  const newBrain = writes.some(({ name }) => name === BRAIN);
+  const strays = namesIn(state)
+    .map((name) => ({ name: `state/${name}`, to: path.join(state, name) }))
+    .filter(
+      ({ name, to }) =>
+        !places.has(to) && (isLedger(name.replace(/\.altered$/, '')) || (newBrain && name.startsWith(`${BRAIN}-`))),
+    );
+  return [...strays.map((stray) => ({ ...stray, displaces: true, seen: fingerprint(stray.to) })), ...writes];
+}
+
+function placeOf(file: string, { home, memory }: Target): string {
+  const inMemory = file.startsWith('memory/');
+  const to = inMemory ? path.join(memory, file.slice('memory/'.length)) : path.join(home, file);
+  requireInside(inMemory ? memory : home, to);
+  if (inMemory && isWithin(path.join(home, 'state'), to)) {
+    throw refusal(`Nothing was restored, because ${file} would land among the ledgers. --memory names another folder.`);
+  }
+  return to;
+}
+
+function requireInside(root: string, file: string): void {
+  const folder = path.dirname(file);
+  if (isWithin(root, realPath(folder)) && !(statOf(folder)?.isSymbolicLink() && !fs.existsSync(folder))) return;
+  throw refusal(`Nothing was restored, because ${folder} leads out of ${root} through a symbolic link.`);
+}
+
+/** `behind` loses nothing by being replaced: there is no file, or a ledger of which the backup has every line. */
+function compare(entry: Entry, from: string, to: string): 'same' | 'behind' | 'other' {
+  const stats = statOf(to);
+  if (!stats) return 'behind';
+  if (stats.isDirectory()) throw refusal(`Nothing was restored, because ${to} is a folder, and a file in the backup.`);
+  if (!stats.isFile()) return 'other';
+  // The very file that was saved, and it still has its secrets.
+  if (entry.masked && Math.round(stats.mtimeMs) === Date.parse(entry.modifiedAt)) return 'same';
+  const size = sizeOf(from);
+  const isStart = stats.size <= size && digestOf(chunksOf(to)).sha256 === digestOf(chunksOf(from, stats.size)).sha256;
+  if (isStart && stats.size === size) return 'same';
+  return isStart && isLedger(entry.path) ? 'behind' : 'other';
+}

@@ -1,0 +1,42 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { isOwnDigest, pruneBrain } from '../../adapters/brain/retention.ts';
+import { asRun, type Work } from '../../runs/builtin.ts';
+import type { Skip } from '../../runs/gate-rules.ts';
+import { DAY } from '../../store/clock.ts';
+import { today } from '../../store/daily-memory.ts';
+import type { Store } from '../../store/store.ts';
+import { attempt, type Backup, backUp } from './backup.ts';
+import { namesIn } from './copy.ts';
+import { UPKEEP } from './manifest.ts';
+
+export const DIGEST_DAYS = 30;
+
+export type Upkept = Work & { backup: Backup | undefined; removedDigests: string[]; prunedPages: string[] };
+
+export function workspaceUpkeep(
+  store: Store,
+  { to, force }: { to?: string; force?: boolean } = {},
+): Promise<Upkept | Skip> {
+  async function work(signal?: AbortSignal): Promise<Upkept> {
+    const faults: string[] = [];
+    const backup = await attempt(faults, () => backUp(store, faults, to, signal));
+    // Nothing is deleted that the backup has just failed to save, or on the word of a config that may be out of date.
+    const mayDelete = faults.length === 0 && !store.configProblem && !signal?.aborted;
+    const removedDigests = (mayDelete && (await attempt(faults, () => removeOldDigests(store)))) || [];
+    const prunedPages = (mayDelete && (await attempt(faults, () => pruneBrain(store, signal)))?.pages) || [];
+    const idle = !backup && removedDigests.length + prunedPages.length === 0;
+    return { backup, removedDigests, prunedPages, faults: faults.map(store.redact), idle };
+  }
+  return asRun(store, UPKEEP, work, force);
+}
+
+function removeOldDigests(store: Store): string[] {
+  const oldest = Date.parse(today(store)) - DIGEST_DAYS * DAY;
+  const old = namesIn(store.memory).filter(
+    (name) =>
+      Date.parse(isOwnDigest(name)?.date ?? '') < oldest && fs.lstatSync(path.join(store.memory, name)).isFile(),
+  );
+  if (!store.dryRun) for (const name of old) fs.rmSync(path.join(store.memory, name), { force: true });
+  return old;
+}

@@ -1,0 +1,293 @@
+import { execFileSync } from 'node:child_process';
+import fs from 'node:fs';
+import path from 'node:path';
+import { expect, test } from 'vitest';
+import { withBrain } from '../../src/adapters/brain/open.ts';
+import { restore } from '../../src/loops/workspace-upkeep/restore.ts';
+import { workspaceUpkeep } from '../../src/loops/workspace-upkeep/upkeep.ts';
+import { parseConfig } from '../../src/store/config/parse.ts';
+import { sha256 } from '../../src/store/ledger.ts';
+import { loadSqlite } from '../../src/store/sqlite.ts';
+import { decide, edit, note } from '../support/proposals.ts';
+import { sandbox, until } from '../support/sandbox.ts';
+
+const TO_FOLDER = 'backup: { dir: ../backups, keep: 2 }\n';
+const TO_GIT = 'backup: { git: ../remote.git }\n';
+
+const upkeep = async (box, options) => workspaceUpkeep(await box.store(options));
+const backups = (box) => fs.readdirSync(box.at('../backups')).sort();
+const bringBack = (box, from, options = {}) =>
+  restore({ env: box.env, cwd: box.home, now: Date.now, warn() {} }, { from, home: '../new', ...options });
+const git = (box, ...args) =>
+  execFileSync('git', ['--git-dir', box.at('../remote.git'), ...args], { env: box.env, encoding: 'utf8' }).trim();
+
+async function backedUp(files = {}) {
+  const box = sandbox({ 'loopkeeper.yaml': TO_FOLDER, 'memory/a.md': 'One.\n', ...files });
+  const { backup, faults } = await upkeep(box);
+  expect(faults).toEqual([]);
+  return { box, backup, folder: backup.savedTo[0] };
+}
+
+test.each([
+  ['a folder', TO_FOLDER, '../backups'],
+  ['a git remote', TO_GIT, '../remote.git'],
+])('a backup restored from %s passes verify and shows the same status', async (_name, config, from) => {
+  const box = sandbox({
+    'loopkeeper.yaml': `${config}budget: { dailyUsd: 2 }\njobs: { a: { schedule: "@daily", timeoutSeconds: 60 }, b: { timeoutSeconds: 60 } }`,
+    'loops/x.md': 'A loop.\n',
+    'memory/deep/crlf.md': 'One.\r\nTwo.\r\n',
+    'memory/.gitattributes': '* text eol=lf\n',
+    'memory/.gitignore': '*\n',
+    '.auto-disabled.b': '',
+  });
+  git(box, 'init', '--bare', '--quiet');
+  fs.utimesSync(box.at('.auto-disabled.b'), 1e9, 1e9);
+  await box.seed('a', [50, { status: 'error', error: 'no' }, 55], { billing: 'api', realUsd: 0.1 });
+  await box.seed('b', [1]);
+  await decide(box, edit('a', 60, 90), edit('b', 60, 9000), note('n', 'Text.'));
+  await box.run('freshness-watchdog');
+  expect(await box.run('workspace-upkeep --quiet')).toMatchObject({ code: 0, stdout: '', stderr: '' });
+  expect(await box.run(`loopkeeper restore ${from} --home ../new`)).toMatchObject({ code: 0, stderr: '' });
+
+  expect((await box.run('loopkeeper verify --home ../new --json')).json).toMatchObject({
+    ok: true,
+    ledgers: { length: 3 },
+  });
+  const at = new Date().toISOString();
+  const statusOf = async (home) => {
+    const { stdout } = await box.run(`loopkeeper status --json --at ${at} --home ${home}`);
+    const status = JSON.parse(stdout.replaceAll(home, 'HOME'));
+    status.jobs.find(({ job }) => job === 'workspace-upkeep').lastDurationMs = 0;
+    return status;
+  };
+  const before = await statusOf(box.home);
+  expect(before).toMatchObject({ pending: { length: 1 }, pauses: { length: 1 } });
+  expect(await statusOf(box.at('../new'))).toEqual(before);
+  for (const file of ['loopkeeper.yaml', 'loops/x.md', 'memory/deep/crlf.md', 'state/auto-action-log.jsonl']) {
+    expect(box.read(`../new/${file}`)).toBe(box.read(file));
+  }
+  expect(await bringBack(box, from)).toMatchObject({ written: 0, displaced: [] });
+});
+
+test('no secret is in a backup, and its config is still a config', async () => {
+  const secrets = [
+    'dotenv4value9',
+    'hunter2',
+    'a1b2c3d4e5f6a7b8c9d0e1',
+    'my-topic-x7',
+    'beat-x7',
+    'old-topic',
+    'flagvalue',
+    'sk-ant-abcdefghijklmnop1234',
+  ];
+  const box = sandbox({
+    '.env': 'API_KEY=dotenv4value9\n',
+    'loopkeeper.yaml': `${TO_FOLDER}jobs:
+  a: { env: { DB_PASSWORD: hunter2, STRIPE: a1b2c3d4e5f6a7b8c9d0e1, MODE: fast }, command: [x, --token, flagvalue] }
+  b:
+    command: |
+      send dotenv4value9
+    timeoutSeconds: 5 # as before
+notify:
+  # webhook: https://ntfy.invalid/old-topic
+  webhook: https://ntfy.invalid/my-topic-x7
+watchdog: { heartbeat: "https://beat.invalid/beat-x7" }
+`,
+    'memory/keys.md': 'Use sk-ant-abcdefghijklmnop1234 and post to https://ntfy.invalid/my-topic-x7\n',
+    'memory/wide.txt': Buffer.from('dotenv4value9', 'utf16le'),
+    'memory/.env': 'hunter2',
+    'state/skills-snapshot.json': JSON.stringify({ text: 'say "token=dotenv4value9"' }),
+    'state/backups/crontab-1': 'hunter2',
+    'state/logs/a/1.log': 'hunter2',
+  });
+  fs.symlinkSync('../.env', box.at('memory/link.md'));
+  const store = await box.store();
+  await withBrain(store, { create: true }, async () => {});
+  const open = await loadSqlite();
+  const brain = open(box.at('state/brain.db'));
+  brain.exec(
+    "INSERT INTO pages (name, kind, bytes, links, text) VALUES ('k', 'note', 1, '[]', 'walrus dotenv4value9')",
+  );
+  brain.close();
+
+  const { backup } = await upkeep(box);
+  const [folder] = backup.savedTo;
+  const files = fs
+    .readdirSync(folder, { recursive: true })
+    .filter((file) => fs.statSync(path.join(folder, file)).isFile());
+  const masked = ['loopkeeper.yaml', 'memory/keys.md', 'state/brain.db', 'state/skills-snapshot.json'];
+  expect(files.sort()).toEqual(['backup.json', ...masked, 'state/runs.jsonl'].sort());
+  expect(backup.masked.map((file) => file.path).sort()).toEqual(masked);
+  expect(backup.notes).toEqual([
+    expect.stringContaining('link.md is left out'),
+    expect.stringContaining('wide.txt is left out'),
+  ]);
+  const all = files.map((file) => box.read(`${folder}/${file}`)).join('\n');
+  expect(secrets.filter((secret) => all.includes(secret))).toEqual([]);
+  expect(JSON.parse(box.read(`${folder}/state/skills-snapshot.json`))).toEqual({ text: 'say "token=[redacted]"' });
+  expect(parseConfig(box.read(`${folder}/loopkeeper.yaml`), 'x')).toMatchObject({
+    jobs: {
+      a: { env: { MODE: 'fast', STRIPE: '[redacted]' } },
+      b: { command: 'send [redacted]\n', timeoutSeconds: 5 },
+    },
+    notify: { webhook: '$NOTIFY_WEBHOOK' },
+  });
+  const copy = open(`${folder}/state/brain.db`);
+  expect(copy.prepare("SELECT text FROM search('walrus')").all()).toEqual([{ text: 'walrus [redacted]' }]);
+  copy.close();
+
+  await bringBack(box, folder, { home: '.', force: true });
+  expect(box.read('loopkeeper.yaml')).toContain('hunter2');
+});
+
+test('a running job comes back as cancelled, and keeps a restore out of its workspace', async () => {
+  const box = sandbox({ 'loopkeeper.yaml': `${TO_FOLDER}jobs: { slow: { maxRunUsd: 0.5 } }` });
+  const running = box.run('loop-run slow --', ['sh', '-c', 'touch began; while [ -e began ]; do sleep 0.1; done']);
+  await until(() => box.exists('began'));
+  await upkeep(box);
+  await expect(bringBack(box, '../backups', { home: '.', force: true })).rejects.toThrow('a job is running');
+  box.remove('began');
+  await running;
+  expect((await bringBack(box, '../backups')).cancelled).toEqual(['slow']);
+  const ends = box.ledger('../../new/state/runs', { type: 'run.finished' });
+  expect(Object.fromEntries(ends.map(({ job, status, realUsd }) => [job, [status, realUsd]]))).toEqual({
+    slow: ['cancelled', 0.5],
+    'workspace-upkeep': ['ok', undefined],
+  });
+});
+
+test("a folder keeps the last few, and a wiped workspace does not push out the old one's", async () => {
+  const { box, folder } = await backedUp();
+  await upkeep(box);
+  await upkeep(box);
+  const kept = backups(box);
+  expect([kept.length, box.exists(folder)]).toEqual([2, false]);
+  box.remove('state');
+  for (let i = 0; i < 3; i += 1) await upkeep(box);
+  expect(backups(box)).toEqual([...kept, expect.any(String), expect.any(String)]);
+  await expect(bringBack(box, '../backups')).rejects.toThrow(kept[1]);
+});
+
+test('a backup killed half way does not pass for one, and the next clears it away', async () => {
+  const notes = Object.fromEntries(Array.from({ length: 600 }, (_, i) => [`memory/${i}.md`, 'Text.']));
+  const box = sandbox({ 'loopkeeper.yaml': TO_FOLDER, ...notes });
+  fs.mkdirSync(box.at('../backups'));
+  const running = box.run('workspace-upkeep');
+  const watcher = fs.watch(box.at('../backups'), () => running.child.kill('SIGKILL'));
+  await running;
+  watcher.close();
+  const [left] = backups(box);
+  expect(left).toMatch(/^\.partial-/);
+  await expect(bringBack(box, '../backups')).rejects.toThrow('no whole backup');
+  await upkeep(box);
+  expect([backups(box), box.exists('state/backup.tmp')]).toEqual([[expect.stringMatching(/^backup-/)], false]);
+});
+
+test('git gets one commit on top of another, and a branch that is not ours is left alone', async () => {
+  const box = sandbox({ 'loopkeeper.yaml': TO_GIT, 'memory/a.md': 'One.\n' });
+  expect((await upkeep(box)).faults).toEqual([expect.stringContaining('git ls-remote exited 128')]);
+  git(box, 'init', '--bare', '--quiet');
+  await upkeep(box);
+  const first = git(box, 'rev-parse', 'loopkeeper-backup');
+  box.remove('memory/a.md');
+  await upkeep(box);
+  expect(git(box, 'rev-parse', 'loopkeeper-backup^')).toBe(first);
+  expect(git(box, 'ls-tree', '-r', 'loopkeeper-backup')).not.toContain('a.md');
+  await bringBack(box, '../remote.git', { commit: first.slice(0, 8) });
+  expect(box.read('../new/memory/a.md')).toBe('One.\n');
+
+  git(
+    box,
+    'branch',
+    'code',
+    git(box, '-c', 'user.name=a', '-c', 'user.email=a@b', 'commit-tree', '-m', 'x', `${first}:memory`),
+  );
+  const refs = git(box, 'show-ref');
+  box.remove('state');
+  expect((await upkeep(box)).faults[0]).toContain('another workspace');
+  box.write('loopkeeper.yaml', 'backup: { git: ../remote.git, branch: code }');
+  expect((await upkeep(box)).faults[0]).toContain('something other than a backup');
+  expect(git(box, 'show-ref')).toBe(refs);
+});
+
+test('a damaged backup restores nothing', async () => {
+  const { box, folder } = await backedUp();
+  const manifest = JSON.parse(box.read(`${folder}/backup.json`));
+  const refused = async (files, why) => {
+    box.write(`${folder}/backup.json`, JSON.stringify({ ...manifest, files }));
+    await expect(bringBack(box, folder)).rejects.toThrow(why);
+    expect(box.exists('../new')).toBe(false);
+  };
+  const [entry] = manifest.files;
+  for (const name of ['../out', '/out', 'memory/../../out', '.env', 'state/write.lock', 'memory/.git/config']) {
+    await refused([{ ...entry, path: name }], 'no place in a backup');
+  }
+  await refused([{ ...entry, path: 'memory/b.md' }], 'memory/b.md is missing');
+  await refused([{ ...entry, path: 'memory/a.md' }], 'memory/a.md is not as it was');
+  box.write(`${folder}/state/runs.jsonl`, '{}\n');
+  await refused([{ ...entry, path: 'state/runs.jsonl', sha256: sha256('{}\n') }], 'runs.jsonl:1');
+  await refused('none', 'damaged');
+});
+
+test('a newer record gives way only to --force, and is kept; a damaged one stops backups until then', async () => {
+  const { box, folder } = await backedUp();
+  await decide(box, note('later', 'Text.'));
+  box.write('memory/a.md', 'Two.\n');
+  box.write('state/runs.jsonl', box.read('state/runs.jsonl').replace('"ok"', '"no"'));
+  expect((await upkeep(box)).faults[0]).toContain('was cut or edited');
+  const [before, ledger] = [box.snapshot(), box.read('state/runs.jsonl')];
+  await expect(bringBack(box, folder, { home: '.' })).rejects.toThrow('--force');
+  await bringBack(box, folder, { home: '.', force: true, dryRun: true });
+  expect(box.snapshot()).toEqual(before);
+
+  const { keptIn } = await bringBack(box, folder, { home: '.', force: true });
+  expect([box.read('memory/a.md'), box.read(`${keptIn}/memory/a.md`)]).toEqual(['One.\n', 'Two.\n']);
+  expect(box.read(`${keptIn}/state/runs.jsonl`)).toBe(ledger);
+  expect([box.exists('state/auto-action-log.jsonl'), box.exists(`${keptIn}/state/auto-action-log.jsonl`)]).toEqual([
+    false,
+    true,
+  ]);
+  expect(await box.run('loopkeeper verify')).toMatchObject({ code: 0, stderr: '' });
+});
+
+test('memory from outside the workspace is saved, and goes back outside only when the operator says', async () => {
+  const { box, folder } = await backedUp({
+    'loopkeeper.yaml': `${TO_FOLDER}memory: ../agent`,
+    '../agent/b.md': 'Far.\n',
+    'loops/x.md': 'x',
+  });
+  box.remove('../agent');
+  expect((await bringBack(box, folder)).memoryExpectedAt).toBe(box.at('../agent'));
+  expect([box.read('../new/memory/b.md'), box.exists('../agent')]).toEqual(['Far.\n', false]);
+  await bringBack(box, folder, { memory: '../agent' });
+  expect(box.read('../agent/b.md')).toBe('Far.\n');
+
+  box.remove('../new/loops');
+  fs.symlinkSync('../agent', box.at('../new/loops'));
+  await expect(bringBack(box, folder, { force: true })).rejects.toThrow('symbolic link');
+  expect(fs.readdirSync(box.at('../agent'))).toEqual(['b.md']);
+});
+
+test('retention takes our own old digests and pages, but not in a dry run or after a failed backup', async () => {
+  const old = ['dream-digest-2026-01-30.md', 'feedback_brain_health_2026-01-01.md'];
+  const kept = ['2020-01-01.md', 'dream-digest-2026-01-31.md', 'dream-digest-2020-01-01-mine.md'];
+  const box = sandbox({
+    'loopkeeper.yaml': TO_FOLDER,
+    ...Object.fromEntries([...old, ...kept].map((name) => [`memory/${name}`, 'x'])),
+  });
+  const now = () => Date.parse('2026-03-02T12:00Z');
+  await withBrain(await box.store(), { create: true }, async () => {});
+  const brain = (await loadSqlite())(box.at('state/brain.db'));
+  brain.exec("INSERT INTO catalog VALUES ('embedded', 'old', 'memory', '2020-01-01', '', '', 'held', '')");
+  brain.close();
+  const before = box.snapshot();
+  expect(await upkeep(box, { now, dryRun: true })).toMatchObject({ removedDigests: old, prunedPages: ['old'] });
+  expect(box.snapshot()).toEqual(before);
+
+  box.write('../backups', 'A file is in the way.');
+  expect(await upkeep(box, { now })).toMatchObject({ removedDigests: [], faults: { length: 1 } });
+  box.remove('../backups');
+  expect(await upkeep(box, { now })).toMatchObject({ removedDigests: old, prunedPages: ['old'] });
+  expect(fs.readdirSync(box.at('memory')).sort()).toEqual(kept.sort());
+  expect(box.finished('workspace-upkeep').map(({ status }) => status)).toEqual(['error', 'ok']);
+});
