@@ -8,6 +8,7 @@ export const BUILTIN_LOOPS: Record<string, { schedule: string; callsModel: boole
   'workspace-upkeep': { schedule: '0 */6 * * *', callsModel: false },
   'proposal-apply': { schedule: '30 4 * * *', callsModel: false },
   'skill-watch': { schedule: '0 9 * * *', callsModel: false, oncePerDay: true },
+  'dream-digest': { schedule: '30 3 * * *', callsModel: false, oncePerDay: true },
   'freshness-watchdog': { schedule: '*/15 * * * *', callsModel: false },
 };
 

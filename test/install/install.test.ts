@@ -51,6 +51,10 @@ test.each(Object.keys(SOURCES))('every binary works when installed from %s', asy
     'proposal-apply': ['proposal-apply', 'Nothing to do'],
     'self-improve': ['self-improve', 'nothing to do'],
     'skill-watch': ['skill-watch', 'No source of skills'],
+    'dream-digest': [
+      'echo A walrus. > "$LOOPKEEPER_HOME/memory/a.md" && dream-digest && loopkeeper recall walrus',
+      'A walrus.',
+    ],
     'freshness-watchdog': ['loopkeeper alerts test && freshness-watchdog', 'All is well'],
   };
   expect(Object.keys(lines)).toEqual(Object.keys(bin));

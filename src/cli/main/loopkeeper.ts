@@ -5,6 +5,7 @@ import { configCommand } from '../commands/config.ts';
 import { crontabCommand } from '../commands/crontab.ts';
 import { approveCommand, denyCommand, undoCommand } from '../commands/decide.ts';
 import { doctorCommand } from '../commands/doctor.ts';
+import { dreamDigestCommand } from '../commands/dream-digest.ts';
 import { freshnessWatchdog } from '../commands/freshness-watchdog.ts';
 import { importCommand } from '../commands/import.ts';
 import { init } from '../commands/init.ts';
@@ -13,6 +14,7 @@ import { memoryCuratorCommand } from '../commands/memory-curator.ts';
 import { pauseCommand, resumeCommand } from '../commands/pause.ts';
 import { proposalApplyCommand } from '../commands/proposal-apply.ts';
 import { proposals } from '../commands/proposals.ts';
+import { recallCommand } from '../commands/recall.ts';
 import { restoreCommand } from '../commands/restore.ts';
 import { review } from '../commands/review.ts';
 import { logs, runs } from '../commands/runs.ts';
@@ -39,10 +41,12 @@ const GROUPS: Record<string, Definition[]> = {
     proposalApplyCommand,
     selfImproveCommand,
     skillWatchCommand,
+    dreamDigestCommand,
     memoryCuratorCommand,
     workspaceUpkeepCommand,
     freshnessWatchdog,
   ],
+  'Memory:': [recallCommand],
   'Checks:': [doctorCommand, configCommand, verify, restoreCommand, actionGate],
 };
 

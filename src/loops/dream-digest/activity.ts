@@ -1,0 +1,79 @@
+// What the ledgers say happened in a stretch of time.
+import { headline } from '../../actions/proposal.ts';
+import { isBuiltin } from '../../store/builtin-loops.ts';
+import { DAY } from '../../store/clock.ts';
+import { roundUsd } from '../../store/format.ts';
+import { linesAfter } from '../../store/ledgers/action-queries.ts';
+import { type ActionState, stateOf } from '../../store/ledgers/actions.ts';
+import { type Launch, startOf } from '../../store/ledgers/run-queries.ts';
+import { type Charge, jobKey, type RunStarted } from '../../store/ledgers/runs.ts';
+import { groupBy } from '../../store/lists.ts';
+import type { Store } from '../../store/store.ts';
+
+export type JobDay = { job: string; runs: number; failed: number; realUsd: number; lastError?: string };
+export type Spend = { realUsd: number; imputedUsd: number; unknownRuns: number };
+export type Change = { id: string; state: ActionState; what: string };
+
+/** `isNews` is false when only the loops themselves ran, or jobs that found nothing to do. */
+export type Activity = { jobs: JobDay[]; spend: Spend; changes: Change[]; isNews: boolean };
+
+type Ended = Exclude<Launch, RunStarted>;
+
+/** How long before its record a run may have started: a long one, or a host's that was archived late. */
+const LOOK_BACK_MS = 2 * DAY;
+
+const PASSING: readonly ActionState[] = ['applying', 'reverting', 'interrupted', 'joined'];
+
+const endOf = (run: Ended): number => startOf(run) + (run.type === 'run.finished' ? run.durationMs : 0);
+const isIdle = (run: Ended): boolean => run.type === 'run.finished' && run.idle === true;
+const isLoop = (run: Ended): boolean => isBuiltin(jobKey(run));
+
+/** Runs count by when they ended or were recorded, so one that the last digest could not see is in the next. */
+function runsEnded(store: Store, after: number, until: number): Ended[] {
+  const sql =
+    "SELECT line FROM runs WHERE started_at > ? AND started_at <= ? AND +status != 'running' ORDER BY started_at";
+  const within = (at: number): boolean => at > after && at <= until;
+  return store
+    .all<{ line: string }>(sql, after - LOOK_BACK_MS, until)
+    .map(({ line }): Ended => JSON.parse(line))
+    .filter((run) => within(endOf(run)) || (endOf(run) <= after && within(Date.parse(run.ts))));
+}
+
+const total = (runs: readonly Charge[], field: 'realUsd' | 'imputedUsd'): number =>
+  roundUsd(runs.reduce((sum, run) => sum + (run[field] ?? 0), 0));
+
+function jobDay(runs: readonly Ended[]): JobDay {
+  const failures = runs.flatMap((run) =>
+    run.type === 'run.finished' && run.status !== 'ok' ? [run.error ?? run.status] : [],
+  );
+  return {
+    job: runs.at(-1)?.job ?? '',
+    runs: runs.length,
+    failed: failures.length,
+    realUsd: total(runs, 'realUsd'),
+    lastError: failures.at(-1),
+  };
+}
+
+export function activityBetween(store: Store, after: number, until: number): Activity {
+  const runs = runsEnded(store, after, until);
+  const jobs = [...groupBy(runs, jobKey).values()]
+    .map(jobDay)
+    .filter(({ job, failed }) => job !== 'dream-digest' || failed > 0)
+    .sort((a, b) => b.failed - a.failed || b.realUsd - a.realUsd || b.runs - a.runs);
+  const steps = linesAfter(store, 0, after + 1).filter(
+    (line) => Date.parse(line.ts) <= until && !PASSING.includes(stateOf(line)),
+  );
+  const changes = [...new Map(steps.map((line) => [line.id, line])).values()].map((line) => ({
+    id: line.id,
+    state: stateOf(line),
+    what: headline(line),
+  }));
+  const unknownRuns = runs.filter(({ cost }) => cost === 'unknown').length;
+  return {
+    jobs,
+    spend: { realUsd: total(runs, 'realUsd'), imputedUsd: total(runs, 'imputedUsd'), unknownRuns },
+    changes,
+    isNews: changes.length > 0 || runs.some((run) => !isLoop(run) && !isIdle(run)),
+  };
+}
