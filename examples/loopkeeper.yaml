@@ -1,5 +1,6 @@
 # The workspace of `npm start`. It is copied to the checkout's root once, and is yours to edit there.
 budget: { dailyUsd: 2 }
+skills: { dirs: [examples/skills] }
 
 jobs:
   inventory:

@@ -52,13 +52,20 @@ say('Now the job passes, and the change is on probation.');
 run('loop-run digest');
 run('loopkeeper why digest');
 
-say('One screen shows every job, and all of it is on record.');
+say('The daily loops look back: at what failed, at the skills, and at what is new in memory.');
+run('self-improve --force');
+run('skill-watch --force');
+run('dream-digest --force');
+
+say('The watchdog checks every job, one screen shows them, and all of it is on record.');
+run('freshness-watchdog', 0, 1);
 run('loopkeeper status');
 run('loopkeeper verify');
 
 say('Files to look at');
 console.log(`  loopkeeper.yaml               the jobs and their declared limits
   memory/feedback-proposals.md  the audit, its proposal and the Applied table
+  memory/dream-digest-*.md      what is new, with the day's runs and changes
   state/runs.jsonl              every run
   state/auto-action-log.jsonl   every change, and which rule made it
   state/logs/                   each run's output`);

@@ -9,6 +9,8 @@ test('the tour goes round the whole loop, and does so again', async () => {
     const result = await box.shell(`'${process.execPath}' '${ROOT}/node_modules/tsx/dist/cli.mjs' examples/tour.ts`);
     expect(result).toMatchObject({ code: 0, stdout: expect.stringContaining('Files to look at') });
     expect(box.ledger('auto-action-log', { type: 'action.applied' })).toHaveLength(round);
+    for (const loop of ['self-improve', 'skill-watch', 'dream-digest'])
+      expect(box.finished(loop)).toMatchObject(Array(round).fill({ status: 'ok' }));
     expect(
       box
         .finished('digest')

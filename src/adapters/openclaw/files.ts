@@ -6,36 +6,39 @@ import { isRecord, jsonLines, oneLine } from '../../store/text.ts';
 import type { Host } from '../host.ts';
 import { OPENCLAW, readable, readJob, readRun } from './records.ts';
 
+const cronFolder = (dir: string): string => (fs.existsSync(path.join(dir, 'jobs.json')) ? dir : path.join(dir, 'cron'));
+
+export function readJobsFile(dir: string): unknown[] {
+  const jobsFile = path.join(cronFolder(dir), 'jobs.json');
+  const text = readText(jobsFile);
+  if (text === undefined) {
+    throw usageError(
+      fs.existsSync(`${jobsFile}.migrated`) || fs.existsSync(path.join(dir, 'openclaw.json'))
+        ? `${jobsFile} is not there. Newer OpenClaw keeps its jobs in SQLite: set "hosts: { openclaw: { command: openclaw } }" to read them through its CLI.`
+        : `${jobsFile} is not there. Name OpenClaw's state folder, which is usually ~/.openclaw.`,
+    );
+  }
+  let data: unknown;
+  try {
+    data = text.trim() ? JSON.parse(text) : { jobs: [] };
+  } catch (error) {
+    const position = Number(/position (\d+)/.exec(messageOf(error))?.[1] ?? text.length);
+    throw fault(`${jobsFile}:${text.slice(0, position).split('\n').length}: ${oneLine(messageOf(error), 200)}`);
+  }
+  if (!isRecord(data) || !Array.isArray(data.jobs)) throw fault(`${jobsFile}:1: there is no "jobs" list in it.`);
+  return data.jobs;
+}
+
 /** OpenClaw as its older releases keep it on disk: `cron/jobs.json` and `cron/runs/<id>.jsonl`. Only ever read. */
 export function openClawFiles(dir: string, warn: (message: string) => void): Host {
-  const cron = fs.existsSync(path.join(dir, 'jobs.json')) ? dir : path.join(dir, 'cron');
+  const cron = cronFolder(dir);
   const jobsFile = path.join(cron, 'jobs.json');
-
-  function readJobsFile(): unknown[] {
-    const text = readText(jobsFile);
-    if (text === undefined) {
-      throw usageError(
-        fs.existsSync(`${jobsFile}.migrated`) || fs.existsSync(path.join(dir, 'openclaw.json'))
-          ? `${jobsFile} is not there. Newer OpenClaw keeps its jobs in SQLite: set "hosts: { openclaw: { command: openclaw } }" to read them through its CLI.`
-          : `${jobsFile} is not there. Name OpenClaw's state folder, which is usually ~/.openclaw.`,
-      );
-    }
-    let data: unknown;
-    try {
-      data = text.trim() ? JSON.parse(text) : { jobs: [] };
-    } catch (error) {
-      const position = Number(/position (\d+)/.exec(messageOf(error))?.[1] ?? text.length);
-      throw fault(`${jobsFile}:${text.slice(0, position).split('\n').length}: ${oneLine(messageOf(error), 200)}`);
-    }
-    if (!isRecord(data) || !Array.isArray(data.jobs)) throw fault(`${jobsFile}:1: there is no "jobs" list in it.`);
-    return data.jobs;
-  }
 
   return {
     name: OPENCLAW,
     jobs: async () =>
       readable(
-        readJobsFile().map((job, i) => ({ where: `${jobsFile}: job ${i + 1}`, row: readJob(job) })),
+        readJobsFile(dir).map((job, i) => ({ where: `${jobsFile}: job ${i + 1}`, row: readJob(job) })),
         warn,
       ),
     async runs(since) {
