@@ -35,8 +35,8 @@ function valuesIn(file: string): Env {
 }
 
 /** The values to mask: those in the env file, and those elsewhere that are named as secrets or look it by their name. */
-export function secretValues(env: Env, envFile: string, { jobs = {}, notify }: Config): string[] {
-  const named = new Set([...Object.values(jobs), notify].flatMap((user) => user?.secrets ?? []));
+export function secretValues(env: Env, envFile: string, { jobs = {}, notify, brain }: Config): string[] {
+  const named = new Set([...Object.values(jobs), notify, brain?.gbrain].flatMap((user) => user?.secrets ?? []));
   const isSecret = (name: string): boolean => named.has(name) || SECRET_NAME.test(name);
   const elsewhere = [env, ...Object.values(jobs).map((job) => job.env ?? {})].flatMap((each) => Object.entries(each));
   return [

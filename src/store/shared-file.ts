@@ -106,7 +106,8 @@ export function removeRanges(file: string, backup: string, choose: (lines: FileL
   throw fault(`${file} keeps changing, so it was left as it is.`);
 }
 
-function swap(file: string, before: Buffer, after: Buffer): boolean {
+/** Replaces `before` with `after`, unless somebody has changed the file; then it gives false. */
+export function swap(file: string, before: Buffer, after: Buffer): boolean {
   const old = fs.openSync(file, 'r');
   try {
     if (!replaceFile(file, after, { onlyIf: () => readShared(file).equals(before) })) return false;

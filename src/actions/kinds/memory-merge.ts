@@ -1,13 +1,11 @@
 // `memory_merge`: takes notes out of one file, each in favour of a note that stays. One file means one rename, so a
 // crash leaves it merged or not, and the ledger has every byte that went.
-import fs from 'node:fs';
 import path from 'node:path';
 import { fault, refusal } from '../../store/errors.ts';
-import { appendDurably, replaceFile, withFile } from '../../store/files.ts';
 import { sha256 } from '../../store/ledger.ts';
 import { actionsIn } from '../../store/ledgers/action-queries.ts';
 import type { Action, MemoryMerge, Removal } from '../../store/ledgers/actions.ts';
-import { splitLines } from '../../store/shared-file.ts';
+import { splitLines, swap } from '../../store/shared-file.ts';
 import type { Store } from '../../store/store.ts';
 import type { Handler } from './handler.ts';
 import { notesIn, readNoteFile } from './notes.ts';
@@ -75,13 +73,7 @@ function unmerged(store: Store, merge: MemoryMerge): Rewrite | undefined {
 function rewrite(store: Store, { target }: MemoryMerge, plan: Rewrite | string | undefined): void {
   const file = path.join(store.memory, target);
   const changed = fault(`${file} changed at the last moment, so it was left as it is.`);
-  if (typeof plan !== 'object') throw changed;
-  withFile(file, 'r', (old) => {
-    const onlyIf = (): boolean => readNoteFile(store, target)?.bytes.equals(plan.before) ?? false;
-    if (!replaceFile(file, plan.after, { onlyIf })) throw changed;
-    const late = fs.readFileSync(old).subarray(plan.before.length);
-    if (late.length > 0) appendDurably(file, late);
-  });
+  if (typeof plan !== 'object' || !swap(file, plan.before, plan.after)) throw changed;
 }
 
 export const memoryMerge: Handler<MemoryMerge> = {
