@@ -1,8 +1,10 @@
 // The machine-readable blocks of feedback-proposals.md.
+
 import path from 'node:path';
 import { iso, readTime, type Zone } from '../store/clock.ts';
 import { messageOf } from '../store/errors.ts';
 import { closes, fenceOf, inertJson } from '../store/markdown.ts';
+import { requireMemory } from '../store/memory-folder.ts';
 import { appendShared, type ByteRange, type FileLine, readShared, splitLines } from '../store/shared-file.ts';
 import { isRecord, oneLine, scalarText } from '../store/text.ts';
 import type { Workspace } from '../store/workspace.ts';
@@ -29,6 +31,7 @@ export const proposalsFile = ({ memory }: Workspace): string => path.join(memory
 export const readProposalsFile = (workspace: Workspace): FileLine[] => splitLines(readShared(proposalsFile(workspace)));
 
 export function appendToProposalsFile(workspace: Workspace, ...paragraphs: string[]): void {
+  requireMemory(workspace);
   appendShared(proposalsFile(workspace), 'Feedback and proposals', ...paragraphs);
 }
 

@@ -37,8 +37,12 @@ export const isHealthy = (run: RunFinished): boolean => run.status === 'ok' && !
 
 export const hasFailed = (run: RunFinished): boolean => isError(run) || run.status === 'timeout';
 
-/** Errors that differ only in numbers and ids are the same error. */
-export const errorShape = (error: string): string => error.replace(/\b[0-9a-f-]{8,}\b|\d+/gi, '#');
+/** Errors that differ only in numbers and ids are the same error, unless the number is an exit code or an HTTP status. */
+export const errorShape = (error: string): string =>
+  error.replace(
+    /(^exit \d+|\b(?:40[0-9]|413|422|429|50[0-4]|529)\b(?! ?(?:s|ms)\b))|\b[0-9a-f-]{8,}\b|\d+/gi,
+    (_match, kept) => kept ?? '#',
+  );
 
 export const wasCut = (run: RunFinished, field: LimitField): boolean =>
   field === 'timeoutSeconds' ? run.status === 'timeout' : run.truncated === true;

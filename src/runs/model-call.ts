@@ -38,7 +38,7 @@ export async function askModel<T>(store: Store, question: Question<T>, signal?: 
     timeoutMs: (store.config.model?.timeoutSeconds ?? DEFAULTS.timeoutSeconds) * SECOND,
   };
   const heldUsd = model.billing === 'api' ? worstCase(store, model, request) : undefined;
-  const startedAt = iso(store.now());
+  const startedAt = iso(store.realNow());
   const about = { job, call: newRunId(store.now()), run: openRuns(store).find((run) => run.job === job)?.run };
 
   store.transact(() => {
@@ -46,14 +46,14 @@ export async function askModel<T>(store: Store, question: Question<T>, signal?: 
     if (pause) throw refusal(`${job} did not call the model, because ${describePause(pause)}`);
     const hold = { billing: model.billing, heldUsd };
     const objection = budgetObjection(
-      { zone: store.config.timezone, hold, spend: spendToday(store) },
+      { zone: store.config.timezone, hold, spend: spendToday({ ...store, now: store.realNow }) },
       "the call's worst case",
     );
     if (objection) {
       recordSkip(store, job, objection);
       throw refusal(`${job} did not call the model: ${objection.reason}`);
     }
-    store.append(runLedger, { type: 'call.started', ...about, model: model.name, ...hold });
+    store.append(runLedger, { type: 'call.started', ...about, startedAt, model: model.name, ...hold });
   });
 
   // A watch of its own, so that the call is ended and recorded even when the Run belongs to a wrapper.

@@ -6,6 +6,8 @@ import type { Env } from './secrets.ts';
 
 export const SECRET_NAME =
   /(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|WEBHOOK)(?:_|$)|(?:PASS|PASSPHRASE|_PWD|_PAT|_DSN)$/i;
+/** These hold a setting, or say where a secret is. */
+const SETTING_NAME = /^(TZ|LANG|HOME|PATH|SHELL)$|_(COUNT|LIMIT|FILE|DIR)$/;
 const SHORTEST_SECRET = 8;
 const MASK = '[redacted]';
 
@@ -21,7 +23,7 @@ const SECRET_SHAPES = [
   /(:\/\/[^\s/:@]{0,100}:)[^\s/@]{1,200}(?=@)/g,
   /((?:api[_-]?key|token|secret|password|passwd)(?:=["']?|["']?: ?["']|(?<=api[_-]?key): ))[^\s"'&$]{6,}/gi,
   /(--[\w-]{0,30}(?:api-?key|token|secret|password) +["']?)[^\s"'$-][^\s"']*/gi,
-  /((?:^|\s)(?:-u|--user) +["']?[\w.@-]+:)[^\s"'$]+/g,
+  /((?:^|\s)(?:-u|--user) +["']?(?!\d+:\d+\b)[\w.@-]+:)[^\s"'$]+/g,
   /(hooks\.slack\.com\/\w+\/|discord(?:app)?\.com\/api\/webhooks\/|\/bot(?=\d+:)|hc-ping\.com\/)[\w/:-]+/g,
 ];
 
@@ -34,15 +36,36 @@ function valuesIn(file: string): Env {
   }
 }
 
-/** The values to mask: those in the env file, and those elsewhere that are named as secrets or look it by their name. */
-export function secretValues(env: Env, envFile: string, { jobs = {}, notify, brain }: Config): string[] {
-  const named = new Set([...Object.values(jobs), notify, brain?.gbrain].flatMap((user) => user?.secrets ?? []));
-  const isSecret = (name: string): boolean => named.has(name) || SECRET_NAME.test(name);
-  const elsewhere = [env, ...Object.values(jobs).map((job) => job.env ?? {})].flatMap((each) => Object.entries(each));
+/** A long run of letters and digits is a key, whatever its variable is called. */
+const isOpaque = (value: string): boolean => /^(?=.*\d)(?=.*[a-z])(?=.*[a-z\d]{16})\w[\w+/=.:-]{19,}$/i.test(value);
+
+/** For a variable that a job declares in the config. */
+export const isSecretVariable = (name: string, value: string): boolean =>
+  !/^(|[01]|true|false)$/i.test(value) && !SETTING_NAME.test(name) && (SECRET_NAME.test(name) || isOpaque(value));
+
+/** Whoever has one of these URLs can post to it. Each comes with the name that could stand for it in `.env`. */
+export function secretUrls({ notify, watchdog }: Config): Map<string, string> {
+  const urls = { $NOTIFY_WEBHOOK: notify?.webhook, $WATCHDOG_HEARTBEAT: watchdog?.heartbeat };
+  return new Map(Object.entries(urls).flatMap(([name, url]) => (url && !/\$\{?\w/.test(url) ? [[url, name]] : [])));
+}
+
+/** The values to mask: those in the env file, and those elsewhere that are named as secrets or look like them. */
+export function secretValues(env: Env, envFile: string, config: Config): string[] {
+  const jobs = Object.values(config.jobs ?? {});
+  const named = new Set([...jobs, config.notify, config.brain?.gbrain].flatMap((user) => user?.secrets ?? []));
+  const isSecret = (name: string): boolean => named.has(name) || (SECRET_NAME.test(name) && !SETTING_NAME.test(name));
+  const variables = [
+    ...Object.entries(valuesIn(envFile)).filter(
+      ([name, value = '']) => isSecret(name) || !(PLAIN_WORDS.test(value) || SETTING_NAME.test(name)),
+    ),
+    ...Object.entries(env).filter(([name]) => isSecret(name)),
+    ...jobs.flatMap((job) => Object.entries(job.env ?? {})).filter(([name, value]) => isSecretVariable(name, value)),
+  ];
   return [
-    ...Object.entries(valuesIn(envFile)).filter(([name, value = '']) => isSecret(name) || !PLAIN_WORDS.test(value)),
-    ...elsewhere.filter(([name]) => isSecret(name)),
-  ].flatMap(([, value = '']) => (value.length >= SHORTEST_SECRET ? [value] : []));
+    ...variables.map(([, value = '']) => value),
+    ...secretUrls(config).keys(),
+    /^https?:\/\/([^/:@]+)@/.exec(config.backup?.git ?? '')?.[1] ?? '',
+  ].filter((value) => value.length >= SHORTEST_SECRET);
 }
 
 /** Masks the given values, and anything shaped like a credential. */

@@ -25,6 +25,8 @@ export type Workspace = Context & {
   /** The text that `config` was read from, when that is the file on disk. */
   configSource?: string;
   dryRun: boolean;
+  /** The time whatever `--at` says, for what really happens now, such as spending money. */
+  realNow: () => number;
   redact: (text: string) => string;
 };
 
@@ -107,6 +109,7 @@ function assemble(
     ...context,
     ...found,
     now: at === undefined ? context.now : clockAt(at, found.config.timezone),
+    realNow: context.now,
     memory: resolvePath(found.config.memory ?? 'memory', found.home, context.env),
     dryRun,
     redact(text) {

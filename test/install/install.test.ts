@@ -59,7 +59,7 @@ test.each(Object.keys(SOURCES))('every binary works when installed from %s', asy
   };
   expect(Object.keys(lines)).toEqual(Object.keys(bin));
   for (const [line, output] of Object.values(lines)) {
-    expect(await box.shell(line, { env: { PATH } })).toMatchObject({
+    expect({ line, ...(await box.shell(line, { env: { PATH } })) }).toMatchObject({
       code: 0,
       stderr: '',
       stdout: expect.stringContaining(output),

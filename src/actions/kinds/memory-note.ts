@@ -7,6 +7,7 @@ import { refusal } from '../../store/errors.ts';
 import { actionsOn } from '../../store/ledgers/action-queries.ts';
 import { type MemoryNote, type Proposal, subjectOf } from '../../store/ledgers/actions.ts';
 import { inline, quoted } from '../../store/markdown.ts';
+import { requireMemory } from '../../store/memory-folder.ts';
 import { appendShared, findSections, readShared, removeRanges, section, splitLines } from '../../store/shared-file.ts';
 import type { Workspace } from '../../store/workspace.ts';
 import { sameChange } from '../proposal.ts';
@@ -44,6 +45,7 @@ export const memoryNote: Handler<MemoryNote> = {
 
   apply: ({ store }, note) => ({
     async outside() {
+      requireMemory(store);
       const day = wallMinute(store.now(), store.config.timezone).slice(0, 10);
       const body = `## ${inline(note.target)} (${day})\n\n${quoted(note.content)}`;
       store.transact(() => appendShared(notesFile(store), 'Notes', section(store.now(), [note.id], body)));

@@ -1,10 +1,12 @@
 // Bringing the brain up to date with the files.
+
 import fs from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
 import type { Anomaly, Brain, Page } from '../../adapters/brain/brain.ts';
 import type { Catalog, Entry, FullEntry } from '../../adapters/brain/catalog.ts';
 import { codeOf, fault, Problem } from '../../store/errors.ts';
 import { sha256 } from '../../store/ledger.ts';
+import { requireMemory } from '../../store/memory-folder.ts';
 import type { Workspace } from '../../store/workspace.ts';
 import { compareLines, excerptOf, isAppliedNotes, pageText } from './page-text.ts';
 import { findSources, type Gap, gap, MEMORY, type Source } from './sources.ts';
@@ -57,6 +59,7 @@ export async function takeIn(
       `The memory folder ${workspace.memory} is missing, so the brain was left as it is. Mount or create it.`,
     );
   }
+  requireMemory(workspace);
   const { sources, gaps } = findSources(workspace);
   const touched = sources
     .filter(({ name, stamp }) => known.get(name)?.stamp !== stamp)

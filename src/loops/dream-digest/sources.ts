@@ -58,6 +58,8 @@ export function findSources(workspace: Workspace): { sources: Source[]; gaps: Ga
     try {
       const stat = fs.statSync(file);
       if (stat.isFile()) addFile(name, file, stat, inMemory);
+      // A backup kept inside memory holds a copy of every note.
+      else if (fs.existsSync(path.join(file, 'backup.json')) && path.basename(file).startsWith('backup-')) return;
       for (const entry of stat.isDirectory() ? fs.readdirSync(file, { withFileTypes: true }) : []) {
         if (isWanted(entry)) visit(path.join(name, entry.name), path.join(file, entry.name), inMemory);
       }

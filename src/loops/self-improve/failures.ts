@@ -48,14 +48,18 @@ export function groupFailures(store: Store, span: Span, except: string): Failure
     .sort((a, b) => b.runs - a.runs || b.lastAt.localeCompare(a.lastAt));
 }
 
-/** The last lines of a file, redacted before they are shortened, so that no part of a secret is left. */
-export function tailOf({ redact }: Store, file: string): string[] {
-  const start = Math.max(0, sizeOf(file) - TAIL.bytes);
-  const text = printable(readRange(file, start, TAIL.bytes).toString('utf8'));
+/** The lines in a file's last bytes, redacted before anything shortens them, so that no part of a secret is left. */
+export function lastLines({ redact }: Store, file: string, bytes: number): string[] {
+  const start = Math.max(0, sizeOf(file) - bytes);
+  const text = printable(new TextDecoder().decode(readRange(file, start, bytes)));
   // The cut may have fallen inside a secret, so the word that it fell in goes too.
   return redact(start > 0 ? text.replace(/^\S*/, '') : text)
     .split('\n')
-    .filter((line) => line.trim() !== '')
+    .filter((line) => line.trim() !== '');
+}
+
+export function tailOf(store: Store, file: string): string[] {
+  return lastLines(store, file, TAIL.bytes)
     .slice(-TAIL.lines)
     .map((line) => oneLine(line, TAIL.lineLength));
 }

@@ -7,13 +7,13 @@ import { waitingActions } from '../../actions/pending.ts';
 import { headline, limitText } from '../../actions/proposal.ts';
 import type { Job } from '../../runs/roster.ts';
 import type { Span } from '../../store/clock.ts';
-import { ifPresent, readRange } from '../../store/files.ts';
+import { ifPresent } from '../../store/files.ts';
 import { count, some } from '../../store/format.ts';
 import { actionsIn, linesAfter } from '../../store/ledgers/action-queries.ts';
 import { type ActionState, stateOf } from '../../store/ledgers/actions.ts';
 import type { Store } from '../../store/store.ts';
 import { oneLine } from '../../store/text.ts';
-import { type FailureGroup, tailOf } from './failures.ts';
+import { type FailureGroup, lastLines, tailOf } from './failures.ts';
 
 export type EvidenceKind = 'failure' | 'setback' | 'sub-agent' | 'feedback' | 'open proposal' | 'applied note';
 
@@ -33,8 +33,7 @@ const SETBACKS: Partial<Record<ActionState, number>> = {
   refused: 20,
 };
 
-const LARGEST_NOTE = 1 << 16;
-const POINTS_OF_A_NOTE = 8;
+const NOTE = { bytes: 1 << 16, characters: 1500 };
 
 export function gatherItems(store: Store, span: Span, failures: readonly FailureGroup[], jobs: readonly Job[]): Item[] {
   const open = [...waitingActions(store), ...readInbox(store).undecided.map(({ proposal }) => proposal)];
@@ -102,22 +101,23 @@ function subAgentResults(store: Store, span: Span): Item[] {
   );
 }
 
+/** A long note gives its last lines, since that is where this week's were added. */
 function feedbackNotes(store: Store, span: Span): Item[] {
   return filesIn(store.memory, /^feedback[-_].*\.md$/i, span)
     .filter((file) => file !== proposalsFile(store))
     .flatMap((file) => {
-      const text = store.redact(new TextDecoder().decode(readRange(file, 0, LARGEST_NOTE)));
-      const points = text
-        .split(/\r\n?|\n/)
-        .filter((line) => !/^\s*(<!--|---\s*$|$)/.test(line))
-        .map((line) => oneLine(line, 200));
-      const more = points.length > POINTS_OF_A_NOTE ? `, its first ${POINTS_OF_A_NOTE} of ${points.length} lines` : '';
-      const item: Item = {
-        kind: 'feedback',
-        weight: 45,
-        text: oneLine(path.basename(file), 100) + more,
-        detail: points.slice(0, POINTS_OF_A_NOTE),
-      };
-      return points.length > 0 ? [item] : [];
+      const points = lastLines(store, file, NOTE.bytes)
+        .filter((line) => !/^\s*(<!--|---\s*$)/.test(line))
+        .map((line) => oneLine(line, NOTE.characters));
+      let room = NOTE.characters;
+      const detail = points.slice(
+        points.findLastIndex((line) => {
+          room -= line.length;
+          return room < 0;
+        }) + 1,
+      );
+      const part = detail.length < points.length ? `, its last ${count(detail.length, 'line')}` : '';
+      const item: Item = { kind: 'feedback', weight: 45, text: oneLine(path.basename(file), 100) + part, detail };
+      return detail.length > 0 ? [item] : [];
     });
 }

@@ -3,12 +3,13 @@ import { setScene } from '../../actions/scene.ts';
 import { configuredHost } from '../../adapters/configured-host.ts';
 import { modelNameFor } from '../../adapters/configured-model.ts';
 import { asRun, type Work } from '../../runs/builtin.ts';
-import { outliveParent } from '../../runs/detach.ts';
+import { outliveParent, wasDetached } from '../../runs/detach.ts';
 import type { Skip } from '../../runs/gate-rules.ts';
 import { askModel } from '../../runs/model-call.ts';
 import { hostedJobs, ownJobs } from '../../runs/roster.ts';
-import { DAY, iso, wallMinute } from '../../store/clock.ts';
+import { DAY, iso, MINUTE, wallMinute } from '../../store/clock.ts';
 import { sha256 } from '../../store/ledger.ts';
+import { callsDuring } from '../../store/ledgers/call-queries.ts';
 import { type Part, toMarkdown } from '../../store/markdown.ts';
 import { findSections, section } from '../../store/shared-file.ts';
 import type { Store } from '../../store/store.ts';
@@ -21,6 +22,7 @@ import { type Counsel, reportOf } from './report.ts';
 export const SELF_IMPROVE = 'self-improve';
 
 const DAYS = 7;
+const BETWEEN_DETACHED_CALLS_MS = 5 * MINUTE;
 
 export type Improved = Work & {
   failures: FailureGroup[];
@@ -35,6 +37,10 @@ export type Improved = Work & {
 
 export async function selfImprove(store: Store, force: boolean): Promise<Improved | Skip> {
   await outliveParent(store, SELF_IMPROVE);
+  const lately = { start: store.realNow() - BETWEEN_DETACHED_CALLS_MS, end: store.realNow() + 1 };
+  if (wasDetached(store) && !force && callsDuring(store, lately).some(({ job }) => job === SELF_IMPROVE)) {
+    return { skip: 'interval', reason: 'it called the model a moment ago.' };
+  }
   return asRun(store, SELF_IMPROVE, (signal) => improve(store, signal), force);
 }
 

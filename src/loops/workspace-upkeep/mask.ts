@@ -4,39 +4,25 @@ import { isPair, isScalar, visit } from 'yaml';
 import { readYaml } from '../../store/config/parse.ts';
 import type { Config } from '../../store/config/schema.ts';
 import { splice } from '../../store/config/splice.ts';
-import { redactor, SECRET_NAME, secretValues } from '../../store/redact.ts';
+import { inline } from '../../store/markdown.ts';
+import { isSecretVariable, redactor, SECRET_NAME, secretUrls, secretValues } from '../../store/redact.ts';
 import { tryJson } from '../../store/text.ts';
 import { CONFIG_FILE, secretsPath, type Workspace } from '../../store/workspace.ts';
 
 const MASK = '[redacted]';
-const SHORTEST_SOUGHT = 8;
 
 export type Masker = { values: string[]; mask: (text: string) => string };
 
 /** `masked` counts the places. */
 export type Masked = { bytes: Buffer; masked: number };
 
-/** A long run of letters and digits is a key, whatever its variable is called. */
-const isOpaque = (value: string): boolean => /^(?=.*\d)(?=.*[a-z])(?=.*[a-z\d]{16})\w[\w+/=.:-]{19,}$/i.test(value);
+/** The settings that take free text. Any other is a number, a name or a path, which a mask would only break. */
+const FREE_TEXT = ['env', 'command', 'output', 'webhook', 'heartbeat', 'git', 'baseUrl'];
 
-const isSecretVariable = (name: string, value: string): boolean =>
-  !/^(|[01]|true|false)$/i.test(value) && (SECRET_NAME.test(name) || isOpaque(value));
-
-/** Whoever has one of these URLs can post to it. Each gives way to a name in .env, which keeps the config valid. */
-function secretUrls({ notify, watchdog }: Config): Map<string, string> {
-  const urls = { $NOTIFY_WEBHOOK: notify?.webhook, $WATCHDOG_HEARTBEAT: watchdog?.heartbeat };
-  return new Map(Object.entries(urls).flatMap(([name, url]) => (url && !/\$\{?\w/.test(url) ? [[url, name]] : [])));
-}
-
+/** A digest may have quoted a value, in its own spelling, before that became a secret. */
 export function maskerFor(workspace: Workspace): Masker {
-  const { config, env } = workspace;
-  const variables = Object.values(config.jobs ?? {}).flatMap((job) => Object.entries(job.env ?? {}));
-  const values = [
-    ...secretValues(env, secretsPath(workspace), config),
-    ...variables.flatMap(([name, value]) => (isSecretVariable(name, value) ? [value] : [])),
-    ...secretUrls(config).keys(),
-    /^https?:\/\/([^/:@]+)@/.exec(config.backup?.git ?? '')?.[1] ?? '',
-  ].filter((value) => value.length >= SHORTEST_SOUGHT);
+  const spellings = (value: string): string[] => [value, inline(value), JSON.stringify(value).slice(1, -1)];
+  const values = [...new Set(secretValues(workspace.env, secretsPath(workspace), workspace.config).flatMap(spellings))];
   return { values, mask: redactor(values) };
 }
 
@@ -67,11 +53,15 @@ export function maskConfig(source: string, config: Config, { mask }: Masker): Ma
       done = end;
       if (role === 'key') return;
       const keys = ancestors.flatMap((node) => (isPair(node) && isScalar(node.key) ? [String(node.key.value)] : []));
+      if (!keys.some((key) => FREE_TEXT.includes(key))) return;
       const isSecret = keys[2] === 'env' && isSecretVariable(keys.at(-1) ?? '', value);
       const followsFlag =
         /^--[\w-]*(key|token|secret|password)$/i.test(previous) && typeof role === 'number' && role > 0;
       previous = value;
-      const safe = urls.get(value.trim()) ?? (isSecret || followsFlag ? MASK : mask(value));
+      const masked = isSecret || followsFlag ? MASK : mask(value);
+      // A URL gives way to a name in .env, which keeps the config valid.
+      const safe =
+        urls.get(value.trim()) ?? (keys.at(-1) === 'baseUrl' && masked !== value ? '$MODEL_BASE_URL' : masked);
       // A block of text ends with its last line's newline.
       if (safe !== value)
         edits.push({ start, end, text: JSON.stringify(safe) + (source[end - 1] === '\n' ? '\n' : '') });
@@ -98,10 +88,13 @@ export function maskFile(name: string, bytes: Buffer, { mask }: Masker): Masked 
       ? [text, mask(text)]
       : [
           JSON.stringify(data),
-          JSON.stringify(data, (key, value) => (typeof value === 'string' ? maskField(key, value, mask) : value)),
+          JSON.stringify(data, (key, value) =>
+            typeof value === 'string' ? maskField(name.startsWith('state/') ? '' : key, value, mask) : value,
+          ),
         ];
   return { bytes: before === after ? bytes : Buffer.from(after, encoding), masked: masksAdded(before, after) };
 }
 
+/** Our own files are given no `key`: theirs are the names of jobs and files, and say nothing of the value. */
 const maskField = (key: string, value: string, mask: Masker['mask']): string =>
   value !== '' && /(api[_-]?key|token|secret|password|passwd)$/i.test(key) ? MASK : mask(value);

@@ -1,4 +1,5 @@
 // The workspace as of one moment, copied into a new folder without its secrets.
+
 import fs from 'node:fs';
 import path from 'node:path';
 import { readRecord } from '../../adapters/crontab/record.ts';
@@ -10,6 +11,7 @@ import { allPauses } from '../../store/kill-switch.ts';
 import { alteredFile, readLines, sha256 } from '../../store/ledger.ts';
 import { actionLedger } from '../../store/ledgers/actions.ts';
 import { runLedger } from '../../store/ledgers/runs.ts';
+import { requireMemory } from '../../store/memory-folder.ts';
 import { isCorrupt } from '../../store/sqlite.ts';
 import type { Store } from '../../store/store.ts';
 import { verifyLedger } from '../../store/verify.ts';
@@ -27,6 +29,7 @@ export type Snapshot = { at: string; workspace: string; files: Entry[]; notes: s
 
 /** `avoid` is a folder not to copy from, since the backups themselves are there. */
 export async function takeSnapshot(store: Store, folder: string, masker: Masker, avoid?: string): Promise<Snapshot> {
+  requireMemory(store);
   const actions = statePath(store, actionLedger.file);
   for (let attempt = 1; ; attempt += 1) {
     removeTree(folder);
@@ -136,7 +139,7 @@ function copyFiles(job: Job, avoid: string | undefined): void {
   }
   walk('loops', realPath(path.join(store.home, 'loops')));
   walk('memory', realPath(store.memory));
-  // An unmounted disk must not pass for an empty memory.
+
   if (store.config.memory && !fs.existsSync(store.memory)) leaveOut('memory', `${store.memory} does not exist`);
 }
 

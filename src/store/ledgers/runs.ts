@@ -113,6 +113,7 @@ export type CallStarted = {
   job: string;
   call: string;
   run?: string;
+  startedAt: string;
   model: string;
   billing: Billing;
   heldUsd?: number;
@@ -204,7 +205,14 @@ function putCall(tables: Tables, line: Line<CallStarted | CallFinished>): void {
   const asItStands: Partial<CallFinished> & Pick<CallFinished, 'startedAt'> =
     line.type === 'call.finished'
       ? line
-      : { job, billing: line.billing, startedAt: line.ts, durationMs: 0, usage: { model: line.model }, ...held(line) };
+      : {
+          job,
+          billing: line.billing,
+          startedAt: line.startedAt,
+          durationMs: 0,
+          usage: { model: line.model },
+          ...held(line),
+        };
   const { startedAt, realUsd = null, imputedUsd = null } = asItStands;
   const values = [call, run ?? null, Date.parse(startedAt), realUsd, imputedUsd, JSON.stringify(asItStands)];
   tables.run('REPLACE INTO calls VALUES (?, ?, ?, ?, ?, ?)', ...values);
