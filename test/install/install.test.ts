@@ -9,6 +9,15 @@ import { ROOT, sandbox } from '../support/sandbox.ts';
 const { bin, version } = JSON.parse(fs.readFileSync(`${ROOT}/package.json`, 'utf8'));
 const call = (cwd, program, ...args) => execFileSync(program, args, { cwd, encoding: 'utf8', stdio: 'pipe' });
 
+/** Compiling SQLite takes minutes, and a git install does it twice. So the checkout's build is offered as a prebuilt one. */
+function lendSqlite(folder) {
+  const sqlite = `${ROOT}/node_modules/better-sqlite3`;
+  const release = JSON.parse(fs.readFileSync(`${sqlite}/package.json`, 'utf8')).version;
+  const name = `better-sqlite3-v${release}-node-v${process.versions.modules}-${process.platform}-${process.arch}.tar.gz`;
+  call(sqlite, 'tar', '-czf', path.join(folder, name), 'build/Release/better_sqlite3.node');
+  return folder;
+}
+
 const SOURCES = {
   'npm pack'(folder) {
     call(ROOT, 'npm', 'pack', '--pack-destination', folder);
@@ -30,15 +39,8 @@ test.each(Object.keys(SOURCES))('every binary works when installed from %s', asy
     '../source/.keep': '',
   });
   const app = box.at('../app');
-  // npm installs a git dependency's own dependencies twice, and compiling SQLite takes minutes each time. The binding
-  // is not ours, so the checkout's build of it is lent. Our `prepare` runs regardless.
-  execFileSync('npm', ['install', '--ignore-scripts', SOURCES[source](box.at('../source'))], {
-    cwd: app,
-    stdio: 'pipe',
-  });
-  const sqlite = 'node_modules/better-sqlite3';
-  fs.rmSync(path.join(app, sqlite), { recursive: true });
-  fs.cpSync(path.join(ROOT, sqlite), path.join(app, sqlite), { recursive: true });
+  const env = { ...process.env, npm_config_better_sqlite3_local_prebuilds: lendSqlite(box.root) };
+  execFileSync('npm', ['install', SOURCES[source](box.at('../source'))], { cwd: app, env, stdio: 'pipe' });
 
   const PATH = `${app}/node_modules/.bin:${path.dirname(process.execPath)}:/usr/bin:/bin`;
   const lines = {
