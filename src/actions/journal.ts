@@ -3,7 +3,7 @@ import { DAY, wallMinute } from '../store/clock.ts';
 import { readText, replaceFile } from '../store/files.ts';
 import type { Line } from '../store/ledger.ts';
 import { lastActionSeq, linesAfter } from '../store/ledgers/action-queries.ts';
-import { type ActionEvent, type ActionState, stateOf } from '../store/ledgers/actions.ts';
+import { type ActionEvent, type ActionState, stateOf, stateText } from '../store/ledgers/actions.ts';
 import { type Part, toMarkdown } from '../store/markdown.ts';
 import { findSections, section } from '../store/shared-file.ts';
 import type { Store } from '../store/store.ts';
@@ -32,7 +32,7 @@ const TABLES: Table[] = [
   {
     title: 'Outcomes',
     states: ['kept', 'rolled_back', 'ineffective', 'undone', 'overridden', 'denied', 'expired', 'superseded'],
-    columns: { Outcome: (line) => stateOf(line).replace('_', ' '), Because: ({ why }) => why },
+    columns: { Outcome: (line) => stateText(stateOf(line)), Because: ({ why }) => why },
   },
 ];
 

@@ -1,10 +1,12 @@
 // What the operator should hear of besides outages: approvals, rollbacks, a spent budget and a broken config.
+
 import { openAlertBook } from '../alerts/book.ts';
 import { alertAbout, type Delivery } from '../alerts/deliver.ts';
 import type { AlertKind, Condition } from '../alerts/events.ts';
 import type { Alert, Fate } from '../alerts/state.ts';
 import { spendToday } from '../runs/budget.ts';
-import { DAY, dayOf, wallMinute } from '../store/clock.ts';
+import { DAY, dayOf } from '../store/clock.ts';
+import { today } from '../store/daily-memory.ts';
 import { some, usd } from '../store/format.ts';
 import { actionsIn } from '../store/ledgers/action-queries.ts';
 import { skippedForBudget } from '../store/ledgers/run-queries.ts';
@@ -59,7 +61,7 @@ function budgetNews(store: Store): Condition[] {
   if (dailyUsd === null || (stopped.length === 0 && (spentUsd === 0 || spentUsd < dailyUsd))) return [];
   const skips = stopped.length > 0 ? ` It has stopped ${some(stopped, 10)}.` : '';
   const message = `${usd(spentUsd)} of today's budget of ${usd(dailyUsd)} is spent.${skips} It resets at midnight.`;
-  return [{ kind: 'budget', subject: wallMinute(store.now(), zone).slice(0, 10), name: 'budget', message }];
+  return [{ kind: 'budget', subject: today(store), name: 'budget', message }];
 }
 
 /** Raises that news and sends whatever alerts are due, without looking at any job's health. */

@@ -6,7 +6,7 @@ import { fault, refusal, usageError } from '../store/errors.ts';
 import { some } from '../store/format.ts';
 import { describePause, pauseOver } from '../store/kill-switch.ts';
 import { actionById, actionsByPrefix, actionsOn, IN_FORCE } from '../store/ledgers/action-queries.ts';
-import { type Action, subjectOf } from '../store/ledgers/actions.ts';
+import { type Action, stateText, subjectOf } from '../store/ledgers/actions.ts';
 import { openRuns } from '../store/ledgers/run-queries.ts';
 import type { Store } from '../store/store.ts';
 import { oneLine } from '../store/text.ts';
@@ -52,7 +52,7 @@ export function requireOperator(store: Store): void {
 }
 
 function standsAs(action: Action): string {
-  return `${action.id} (${headline(action)}) is ${action.state.replace('_', ' ')}: ${action.why}`;
+  return `${action.id} (${headline(action)}) is ${stateText(action.state)}: ${action.why}`;
 }
 
 /** Takes the operator's step on an action as it stands under the write lock, and gives the action after it. */

@@ -3,12 +3,11 @@ import { isHealthy, usesOf, wasCut, wasCutBy } from '../runs/evidence.ts';
 import { DAY, SECOND } from '../store/clock.ts';
 import { count, duration } from '../store/format.ts';
 import { IN_FORCE } from '../store/ledgers/action-queries.ts';
-import type { Action, ActionState, Decision, LimitEdit } from '../store/ledgers/actions.ts';
+import { type Action, type ActionState, type Decision, type LimitEdit, limitText } from '../store/ledgers/actions.ts';
 import { startOf } from '../store/ledgers/run-queries.ts';
 import type { RunFinished } from '../store/ledgers/runs.ts';
 import { CAPS, isRaise, outlivesOldLimit, type Past } from './kinds/limit-bounds.ts';
 import type { Step } from './lifecycle.ts';
-import { limitText } from './proposal.ts';
 
 export const PROBATION = { runs: 10, days: 14 };
 

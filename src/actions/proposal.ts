@@ -2,7 +2,7 @@
 import { iso } from '../store/clock.ts';
 import { count } from '../store/format.ts';
 import { sha256 } from '../store/ledger.ts';
-import { type Change, type LimitEdit, PARKED_KINDS, type Proposal } from '../store/ledgers/actions.ts';
+import { type Change, type LimitEdit, limitText, PARKED_KINDS, type Proposal } from '../store/ledgers/actions.ts';
 import { LIMIT_FIELDS } from '../store/ledgers/runs.ts';
 import { didYouMean } from '../store/suggest.ts';
 import { isRecord, oneLine, printable, scalarText } from '../store/text.ts';
@@ -90,8 +90,6 @@ function editOf(entry: Record<string, unknown>, target: string): LimitEdit | str
   const ref = hosted ? { host: oneLine(host, 40), jobId: oneLine(jobId, 200) } : {};
   return { kind: 'cron_edit', target, field, old, new: value, ...ref };
 }
-
-export const limitText = (value: number | null | undefined): string => String(value ?? 'none');
 
 /** The change in a few words, without its target. */
 export function describeChange(change: Change): string {

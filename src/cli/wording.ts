@@ -34,8 +34,6 @@ export function runsTable(runs: readonly Launch[], zone: Zone): NonNullable<Part
   return { header: header.filter(used), rows: rows.map((row) => row.filter(used)) };
 }
 
-export const stateText = (state: ActionState): string => state.replace('_', ' ');
-
 /** An action for `--json`: the proposal, with its `reason`, and the decision, with its `why`. */
 export function actionJson(action: Proposal & Decision & { ts: string }, state: ActionState): object {
   const { by, why, cause, restored, joins, ts } = action;

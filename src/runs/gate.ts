@@ -98,7 +98,7 @@ export function claimLaunch(store: Store, job: string): GateAnswer {
 
 /** A daily or weekly loop does its work once a day. An attempt that failed does not use the day up. */
 export function doneToday(store: Store, job: string): Skip | undefined {
-  const { start, end } = dayOf(store.now(), store.config.timezone);
+  const day = dayOf(store.now(), store.config.timezone);
   const reason = 'it has done its work today. --force repeats it.';
-  return wasDoneDuring(store, job, { start, end }) ? { skip: 'done-today', reason } : undefined;
+  return wasDoneDuring(store, job, day) ? { skip: 'done-today', reason } : undefined;
 }

@@ -2,7 +2,7 @@
 import { steadyMs } from '../store/clock.ts';
 import { pauseOver } from '../store/kill-switch.ts';
 import { actionById, allOverrides, editsOf, IN_FORCE, overridesOf } from '../store/ledgers/action-queries.ts';
-import { actionEvent, actionLedger } from '../store/ledgers/actions.ts';
+import { actionEvent, actionLedger, limitText } from '../store/ledgers/actions.ts';
 import type { LimitField, Limits } from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
 import { configIsCurrent, declaredJob, type Workspace } from '../store/workspace.ts';
@@ -28,7 +28,7 @@ export function endEditedOverrides(store: Store): void {
     if (!configIsCurrent(store)) return;
     for (const { job, field, declared: before, id } of edited()) {
       const declared = declaredLimit(store, job, field);
-      const why = `the operator changed the declared ${field} from ${before ?? 'none'} to ${declared ?? 'none'}`;
+      const why = `the operator changed the declared ${field} from ${limitText(before)} to ${limitText(declared)}`;
       const standing = editsOf(store, job, field).filter(({ state }) => IN_FORCE.includes(state));
       const ended = standing.length > 0 ? standing : [actionById(store, id) ?? []].flat();
       const decision = { by: 'operator', why, override: { value: null, declared } } as const;

@@ -3,7 +3,7 @@ import { isHealthy, replay, useOf, usesOf, wasCut, wasCutBy } from '../../runs/e
 import type { Job } from '../../runs/roster.ts';
 import { count } from '../../store/format.ts';
 import { IN_FORCE } from '../../store/ledgers/action-queries.ts';
-import type { Action, LimitEdit } from '../../store/ledgers/actions.ts';
+import { type Action, type LimitEdit, limitText, stateText } from '../../store/ledgers/actions.ts';
 import { startOf } from '../../store/ledgers/run-queries.ts';
 import type { LimitField, RunFinished } from '../../store/ledgers/runs.ts';
 import type { Check } from './handler.ts';
@@ -34,7 +34,7 @@ export function barAgainst(edit: LimitEdit, { job, runs, edits }: Past): string 
   if (newer.some(({ cut, value }) => cut && wantsRoom && value < edit.new)) return undefined;
   if (newer.filter(({ cut }) => !cut).length >= RUNS_TO_ASK_AGAIN) return undefined;
   const needed = `${isRaise(edit) ? 'a run cut by the limit or ' : ''}${RUNS_TO_ASK_AGAIN} healthy runs`;
-  return `${no.id} (${no.old ?? 'none'} → ${no.new}) was ${no.state.replace('_', ' ')}, and asking again takes ${needed} since`;
+  return `${no.id} (${limitText(no.old)} → ${no.new}) was ${stateText(no.state)}, and asking again takes ${needed} since`;
 }
 
 /** Whether a run has used the room that a raise gave, which proves that the raise is in force. */

@@ -2,7 +2,7 @@
 
 import fs from 'node:fs';
 import path from 'node:path';
-import { wallMinute } from '../../store/clock.ts';
+import { today } from '../../store/daily-memory.ts';
 import { refusal } from '../../store/errors.ts';
 import { actionsOn } from '../../store/ledgers/action-queries.ts';
 import { type MemoryNote, type Proposal, subjectOf } from '../../store/ledgers/actions.ts';
@@ -46,8 +46,8 @@ export const memoryNote: Handler<MemoryNote> = {
   apply: ({ store }, note) => ({
     async outside() {
       requireMemory(store);
-      const day = wallMinute(store.now(), store.config.timezone).slice(0, 10);
-      const body = `## ${inline(note.target)} (${day})\n\n${quoted(note.content)}`;
+
+      const body = `## ${inline(note.target)} (${today(store)})\n\n${quoted(note.content)}`;
       store.transact(() => appendShared(notesFile(store), 'Notes', section(store.now(), [note.id], body)));
     },
   }),

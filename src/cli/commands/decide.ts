@@ -1,14 +1,13 @@
 import type { Command } from 'commander';
 import { approve, deny, undo } from '../../actions/operator.ts';
 import { PROBATION } from '../../actions/probation-rules.ts';
-import { limitText } from '../../actions/proposal.ts';
-import type { Action } from '../../store/ledgers/actions.ts';
+import { type Action, limitText, stateText } from '../../store/ledgers/actions.ts';
 import type { Store } from '../../store/store.ts';
 import { oneLine } from '../../store/text.ts';
 import type { Context } from '../../store/workspace.ts';
 import { present } from '../output.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
-import { actionJson, actionLine, stateText } from '../wording.ts';
+import { actionJson, actionLine } from '../wording.ts';
 
 type Options = CommonOptions & { reason?: string };
 

@@ -2,17 +2,16 @@ import path from 'node:path';
 import { readInbox } from '../../actions/inbox.ts';
 import { notesFile } from '../../actions/kinds/memory-note.ts';
 import { expiryOf, waitingActions } from '../../actions/pending.ts';
-import { limitText } from '../../actions/proposal.ts';
 import { wallMinute } from '../../store/clock.ts';
 import { count } from '../../store/format.ts';
 import { allActions } from '../../store/ledgers/action-queries.ts';
-import type { Action, MemoryMerge, Passage } from '../../store/ledgers/actions.ts';
+import { type Action, limitText, type MemoryMerge, type Passage, stateText } from '../../store/ledgers/actions.ts';
 import type { Part } from '../../store/markdown.ts';
 import type { Store } from '../../store/store.ts';
 import { present } from '../output.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
 import { toTerminal } from '../terminal.ts';
-import { actionJson, actionLine, stateText } from '../wording.ts';
+import { actionJson, actionLine } from '../wording.ts';
 
 /** Every line that goes is shown in full. `mergeOf` lets in none that a terminal would cut or hide. */
 function effectOfMerge(store: Store, { target, remove }: MemoryMerge): string[] {

@@ -1,16 +1,15 @@
 import { findAction } from '../../actions/operator.ts';
 import { PROBATION } from '../../actions/probation-rules.ts';
-import { limitText } from '../../actions/proposal.ts';
 import { type ActionStory, actionStory, type JobStory, jobStory } from '../../actions/story.ts';
 import { findJobKey, ownJob } from '../../runs/roster.ts';
 import { wallMinute, type Zone } from '../../store/clock.ts';
 import { actionsByPrefix } from '../../store/ledgers/action-queries.ts';
-import { stateOf } from '../../store/ledgers/actions.ts';
+import { limitText, stateOf, stateText } from '../../store/ledgers/actions.ts';
 import type { Part } from '../../store/markdown.ts';
 import { present } from '../output.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
 import { toTerminal } from '../terminal.ts';
-import { actionLine, runsTable, stateText } from '../wording.ts';
+import { actionLine, runsTable } from '../wording.ts';
 
 const ACTIONS_TOLD = 10;
 

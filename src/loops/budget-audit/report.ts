@@ -1,7 +1,8 @@
 // The audit in words and tables.
-import { limitText } from '../../actions/proposal.ts';
+
 import { WINDOW } from '../../runs/evidence.ts';
 import { count, some, usd } from '../../store/format.ts';
+import { limitText } from '../../store/ledgers/actions.ts';
 import type { Part } from '../../store/markdown.ts';
 import { oneLine } from '../../store/text.ts';
 import type { Entry, JobRow } from './assess.ts';

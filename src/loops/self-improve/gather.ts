@@ -4,13 +4,13 @@ import path from 'node:path';
 import { proposalsFile } from '../../actions/blocks.ts';
 import { readInbox } from '../../actions/inbox.ts';
 import { waitingActions } from '../../actions/pending.ts';
-import { headline, limitText } from '../../actions/proposal.ts';
+import { headline } from '../../actions/proposal.ts';
 import type { Job } from '../../runs/roster.ts';
 import type { Span } from '../../store/clock.ts';
 import { ifPresent } from '../../store/files.ts';
 import { count, some } from '../../store/format.ts';
 import { actionsIn, linesAfter } from '../../store/ledgers/action-queries.ts';
-import { type ActionState, stateOf } from '../../store/ledgers/actions.ts';
+import { type ActionState, limitText, stateOf, stateText } from '../../store/ledgers/actions.ts';
 import type { Store } from '../../store/store.ts';
 import { oneLine } from '../../store/text.ts';
 import { type FailureGroup, lastLines, tailOf } from './failures.ts';
@@ -65,7 +65,7 @@ function setbacks(store: Store, { start, end }: Span): Item[] {
     .reverse()
     .flatMap((line) => {
       const weight = Date.parse(line.ts) < end ? SETBACKS[stateOf(line)] : undefined;
-      const text = `${headline(line)} was ${stateOf(line).replace('_', ' ')}: ${oneLine(line.why, 300)}`;
+      const text = `${headline(line)} was ${stateText(stateOf(line))}: ${oneLine(line.why, 300)}`;
       return weight ? [{ kind: 'setback', weight, text }] : [];
     });
 }

@@ -181,3 +181,7 @@ export function actionEvent(state: ActionState, action: Proposal, decision: Deci
 }
 
 export const stateOf = ({ type }: ActionEvent): ActionState => type.slice('action.'.length) as ActionState;
+
+export const stateText = (state: ActionState): string => state.replace('_', ' ');
+
+export const limitText = (value: number | null | undefined): string => String(value ?? 'none');
