@@ -10,7 +10,19 @@ import { build } from 'esbuild';
 const { bin, version } = JSON.parse(readFileSync('package.json', 'utf8'));
 
 /** Native, or large and seldom needed: these load from node_modules when a command reaches them. */
-const external = ['@anthropic-ai/sdk', 'better-sqlite3', 'croner', 'execa', 'proper-lockfile', 'yaml'];
+const external = [
+  '@anthropic-ai/sdk',
+  '@hono/node-server',
+  '@modelcontextprotocol/sdk',
+  'csv-parse',
+  'diff',
+  'hono',
+  'better-sqlite3',
+  'croner',
+  'execa',
+  'proper-lockfile',
+  'yaml',
+];
 
 /**
  * These built-ins load on first use. Some take milliseconds and the gate needs none of those; for the others it saves
@@ -32,8 +44,8 @@ const lazyBuiltins = {
 
 /** Names the config parser, so that a config cached by another release is parsed again. */
 const configParser = createHash('sha256').update(version);
-for (const file of readdirSync('src/store/config').sort())
-  configParser.update(readFileSync(`src/store/config/${file}`));
+for (const file of readdirSync('src/store/config', { recursive: true }).sort())
+  if (file.endsWith('.ts')) configParser.update(readFileSync(`src/store/config/${file}`));
 
 const { outputFiles } = await build({
   entryPoints: Object.keys(bin).map((name) => `src/cli/main/${name}.ts`),

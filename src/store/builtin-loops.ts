@@ -9,6 +9,8 @@ export const BUILTIN_LOOPS: Record<string, { schedule: string; callsModel: boole
   'proposal-apply': { schedule: '30 4 * * *', callsModel: false },
   'skill-watch': { schedule: '0 9 * * *', callsModel: false, oncePerDay: true },
   'dream-digest': { schedule: '30 3 * * *', callsModel: false, oncePerDay: true },
+  'issue-triage': { schedule: '0 10 * * *', callsModel: true, oncePerDay: true },
+  'experiment-cycle': { schedule: '0 2 * * *', callsModel: true, oncePerDay: true },
   'freshness-watchdog': { schedule: '*/15 * * * *', callsModel: false },
 };
 

@@ -30,7 +30,7 @@ export type Index = Queries & {
 };
 
 /** Raise this with any change to a ledger's tables or projection. An index of another version is rebuilt. */
-const INDEX_VERSION = 4;
+const INDEX_VERSION = 5;
 
 export const isCurrent = (db: Database): boolean => db.pragma('user_version', { simple: true }) === INDEX_VERSION;
 

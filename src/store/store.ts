@@ -11,13 +11,10 @@ import {
   type Ledger,
   type Queries,
 } from './ledger-index.ts';
-import { actionLedger } from './ledgers/actions.ts';
-import { runLedger } from './ledgers/runs.ts';
+import { INDEXED_LEDGERS } from './ledgers/indexed.ts';
 import { isCorrupt, loadSqlite, type OpenDatabase } from './sqlite.ts';
 import { statePath, type Workspace } from './workspace.ts';
 import { writeLock } from './write-lock.ts';
-
-export const INDEXED_LEDGERS: readonly AnyLedger[] = [runLedger, actionLedger];
 
 /** A workspace with its ledgers. Queries see all that was recorded when the store was opened or last transacted. */
 export type Store = Workspace &

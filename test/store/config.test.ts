@@ -197,13 +197,17 @@ describe('the reference', () => {
     }
   });
 
-  test('docs/config.md has a row for every key', () => {
+  test('the docs have a row for every key', () => {
     const rows = Object.entries(DESCRIPTIONS).flatMap(([key, { about, default: value, otherwise }]) => {
       const shown = value === undefined ? otherwise : `\`${value}\``;
       return shown ? [`| \`${key.replace('jobs.NAME.', '')}\` | ${shown} | ${about} |`] : [];
     });
     // The formatter pads the cells.
-    const page = inCheckout('docs/config.md').replace(/ +/g, ' ');
+    const pages = fs.readdirSync(`${ROOT}/docs`).filter((name) => name.endsWith('.md'));
+    const page = pages
+      .map((name) => inCheckout(`docs/${name}`))
+      .join('')
+      .replace(/ +/g, ' ');
     expect(rows.filter((row) => !page.includes(row))).toEqual([]);
   });
 

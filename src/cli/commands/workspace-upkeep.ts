@@ -9,7 +9,7 @@ import { toTerminal } from '../terminal.ts';
 
 type Options = CommonOptions & { to?: string; force?: boolean };
 
-const NOTHING: Upkept = { backup: undefined, removedDigests: [], prunedPages: [], faults: [], idle: true };
+const NOTHING: Upkept = { chores: [], backup: undefined, removedDigests: [], prunedPages: [], faults: [], idle: true };
 
 export const workspaceUpkeepCommand: Definition = (command, context) => {
   command
@@ -23,8 +23,8 @@ export const workspaceUpkeepCommand: Definition = (command, context) => {
       if (options.to === '') throw usageError('--to needs a folder, and was given an empty word.');
       const outcome = await workspaceUpkeep(await open(context, options), options);
       const [result, skipped] = 'skip' in outcome ? [NOTHING, outcome.reason] : [outcome, null];
-      const { backup = null, removedDigests, prunedPages, faults } = result;
-      present(options, { backup, removedDigests, prunedPages, faults, skipped }, () =>
+      const { chores, backup = null, removedDigests, prunedPages, faults } = result;
+      present(options, { chores, backup, removedDigests, prunedPages, faults, skipped }, () =>
         skipped ? `workspace-upkeep skipped: ${skipped}` : toTerminal(report(result, options.dryRun), context.env),
       );
       for (const problem of faults) context.warn(problem);
@@ -41,9 +41,13 @@ function saved({ files, bytes, savedTo }: Backup, dryRun: boolean): string[] {
   return savedTo.map((place) => `${dryRun ? 'Would back' : 'Backed'} up ${count(files, 'file')} (${size}) to ${place}`);
 }
 
-function report({ backup, removedDigests: digests, prunedPages: pages, faults }: Upkept, dryRun = false): Part[] {
+function report(
+  { chores, backup, removedDigests: digests, prunedPages: pages, faults }: Upkept,
+  dryRun = false,
+): Part[] {
   const removed = dryRun ? 'Would remove' : 'Removed';
   const lines = [
+    ...chores,
     ...(backup ? saved(backup, dryRun) : []),
     !backup?.savedTo.length &&
       (faults.length > 0 ? 'No backup was made.' : 'No backup is set up: set backup.dir or backup.git, or give --to.'),

@@ -27,12 +27,18 @@ import { systemdCommand } from '../commands/systemd.ts';
 import { verify } from '../commands/verify.ts';
 import { why } from '../commands/why.ts';
 import { workspaceUpkeepCommand } from '../commands/workspace-upkeep.ts';
+import { attentionMenu } from '../menus/attention.ts';
+import { changesMenu } from '../menus/changes.ts';
+import { equilibriumMenu } from '../menus/equilibrium.ts';
+import { proofsMenu } from '../menus/proofs.ts';
+import { tasksMenu } from '../menus/tasks.ts';
+import { triageMenu } from '../menus/triage.ts';
 import { type Definition, runProgram } from '../program.ts';
 
 const GROUPS: Record<string, Definition[]> = {
   'Start here:': [init, status, runs, logs, pauseCommand, resumeCommand, alerts],
   'Scheduling:': [crontabCommand, importCommand, systemdCommand],
-  'Changes:': [proposals, review, approveCommand, denyCommand, undoCommand, why],
+  'Changes:': [proposals, review, approveCommand, denyCommand, undoCommand, why, ...changesMenu],
   'Skills:': [skillsCommand],
   'Loops (each is also a binary of its own):': [
     loopRunCommand,
@@ -47,6 +53,11 @@ const GROUPS: Record<string, Definition[]> = {
     freshnessWatchdog,
   ],
   'Memory:': [recallCommand],
+  'Proofs:': proofsMenu,
+  'Tasks and helpers:': tasksMenu,
+  'Issues and experiments:': triageMenu,
+  'Equilibrium:': equilibriumMenu,
+  'Self-audit and goals:': attentionMenu,
   'Checks:': [doctorCommand, configCommand, verify, restoreCommand, actionGate],
 };
 

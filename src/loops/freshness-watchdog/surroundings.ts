@@ -7,7 +7,7 @@ import { messageOf } from '../../store/errors.ts';
 import { duration } from '../../store/format.ts';
 import { allPauses } from '../../store/kill-switch.ts';
 import { alteredFile } from '../../store/ledger.ts';
-import { INDEXED_LEDGERS } from '../../store/store.ts';
+import { INDEXED_LEDGERS } from '../../store/ledgers/indexed.ts';
 import { resolvePath, statePath, type Workspace } from '../../store/workspace.ts';
 
 export function staleFiles(workspace: Workspace): Condition[] {

@@ -7,12 +7,25 @@ import { DAY } from '../../store/clock.ts';
 import { today } from '../../store/daily-memory.ts';
 import type { Store } from '../../store/store.ts';
 import { attempt, type Backup, backUp } from './backup.ts';
+import { attentionChores } from './chores/attention.ts';
+import { equilibriumChores } from './chores/equilibrium.ts';
+import { proofsChores } from './chores/proofs.ts';
+import { spawnsChores } from './chores/spawns.ts';
+import { trustChores } from './chores/trust.ts';
 import { namesIn } from './copy.ts';
 import { UPKEEP } from './manifest.ts';
 
 export const DIGEST_DAYS = 30;
 
-export type Upkept = Work & { backup: Backup | undefined; removedDigests: string[]; prunedPages: string[] };
+/** Sealing comes last, so that it covers what the others wrote, and before the backup, which then holds it. */
+const CHORES = [...spawnsChores, ...trustChores, ...equilibriumChores, ...attentionChores, ...proofsChores];
+
+export type Upkept = Work & {
+  chores: string[];
+  backup: Backup | undefined;
+  removedDigests: string[];
+  prunedPages: string[];
+};
 
 export function workspaceUpkeep(
   store: Store,
@@ -20,13 +33,16 @@ export function workspaceUpkeep(
 ): Promise<Upkept | Skip> {
   async function work(signal?: AbortSignal): Promise<Upkept> {
     const faults: string[] = [];
+    const chores: string[] = [];
+    for (const chore of CHORES)
+      if (!signal?.aborted) chores.push(...((await attempt(faults, () => chore(store, signal))) ?? []));
     const backup = await attempt(faults, () => backUp(store, faults, to, signal));
     // Nothing is deleted that the backup has just failed to save, or on the word of a config that may be out of date.
     const mayDelete = faults.length === 0 && !store.configProblem && !signal?.aborted;
     const removedDigests = (mayDelete && (await attempt(faults, () => removeOldDigests(store)))) || [];
     const prunedPages = (mayDelete && (await attempt(faults, () => pruneBrain(store, signal)))?.pages) || [];
-    const idle = !backup && removedDigests.length + prunedPages.length === 0;
-    return { backup, removedDigests, prunedPages, faults: faults.map(store.redact), idle };
+    const idle = !backup && chores.length + removedDigests.length + prunedPages.length === 0;
+    return { chores, backup, removedDigests, prunedPages, faults: faults.map(store.redact), idle };
   }
   return asRun(store, UPKEEP, work, force);
 }

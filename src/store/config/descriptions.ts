@@ -1,17 +1,15 @@
 // What each key means, for editors, `config get` and docs/config.md. It is apart from the schema so that no job's
 // start has to load it.
+
+import { attentionAbout } from './about/attention.ts';
+import { equilibriumAbout } from './about/equilibrium.ts';
+import { policyAbout } from './about/policy.ts';
+import { proofsAbout } from './about/proofs.ts';
+import { spawnAbout } from './about/spawn.ts';
+import { triageAbout } from './about/triage.ts';
+import { type Description, group, limit, optional, or, required, unless } from './description.ts';
 import { shapeAt } from './shape.ts';
 import type { KeyPath } from './tree.ts';
-
-/** `default` is the value that holds when the key is left out. `otherwise` says what holds when no one value does. */
-export type Description = { about: string; default?: string | number | boolean; otherwise?: string };
-
-const or = (value: string | number | boolean, about: string): Description => ({ about, default: value });
-const unless = (otherwise: string, about: string): Description => ({ about, otherwise });
-const group = (about: string): Description => ({ about });
-const optional = (about: string): Description => unless('none', about);
-const limit = (about: string): Description => unless('no limit', about);
-const required = (about: string): Description => unless('required', about);
 
 /** NAME is a key that the operator chooses, and KIND any kind of action. */
 export const DESCRIPTIONS: Record<string, Description> = {
@@ -66,21 +64,6 @@ export const DESCRIPTIONS: Record<string, Description> = {
   'jobs.NAME.graceMinutes': or(10, 'How late the watchdog lets it be.'),
   'jobs.NAME.watch': or(true, 'With false, the watchdog leaves it alone.'),
 
-  policy: group('Which proposed changes apply by themselves (auto), wait for you (draft) or are refused (block).'),
-  'policy.cron_edit': group("Changes to a job's timeoutSeconds or maxOutputTokens."),
-  'policy.memory': group('Notes added to memory.'),
-  'policy.memory_merge': group('Merges of notes. They wait for you even under auto.'),
-  'policy.automation': group('Proposed automations, which loopkeeper cannot carry out itself.'),
-  'policy.note': group('Proposed notes to the operator, which loopkeeper cannot carry out itself.'),
-  'policy.calendar_event': group('Proposed calendar events, which loopkeeper cannot carry out itself.'),
-  'policy.KIND.default': or('auto', 'The mode for this kind of action: auto, draft or block.'),
-  'policy.KIND.daily': or(5, 'The most automatic changes of this kind in a day. The rest wait for you.'),
-  'policy.KIND.targets': optional("A mode for each job or note named here, in place of the kind's default."),
-  'policy.cron_edit.cuts': or('draft', 'The mode for lowering a limit.'),
-  'policy.cron_edit.firstLimits': or('draft', 'The mode for giving a job its first limit.'),
-  'policy.memory.risky': or('draft', 'The mode for a note that holds a URL or a command.'),
-  review: group('Changes that wait for your decision.'),
-  'review.expireDays': or(14, 'How long a change waits for your decision before it expires.'),
   backup: group('Where workspace-upkeep puts its backups.'),
   'backup.dir': optional('A folder for backups, relative to the workspace.'),
   'backup.keep': or(12, "How many of the workspace's backups that folder keeps."),
@@ -132,6 +115,12 @@ export const DESCRIPTIONS: Record<string, Description> = {
   'model.timeoutSeconds': or(300, 'How long one call may take, with its retries.'),
   skills: group('Agent skills to watch.'),
   'skills.dirs': optional('Folders of skills. "skills sync" copies into the first.'),
+  ...policyAbout,
+  ...proofsAbout,
+  ...spawnAbout,
+  ...triageAbout,
+  ...equilibriumAbout,
+  ...attentionAbout,
 };
 
 export function describeKey(path: KeyPath): Description | undefined {

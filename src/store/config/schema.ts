@@ -1,9 +1,12 @@
 import * as z from 'zod/mini';
+import { attentionJobKeys, attentionKeys } from './keys/attention.ts';
+import { equilibriumKeys } from './keys/equilibrium.ts';
+import { policyKeys } from './keys/policy.ts';
+import { proofsKeys } from './keys/proofs.ts';
+import { spawnKeys } from './keys/spawn.ts';
+import { triageKeys } from './keys/triage.ts';
 import * as is from './values.ts';
-
-/** A mapping whose keys are all optional, and which takes no others. */
-const settings = <T extends z.core.$ZodShape>(shape: T) => z.partial(z.strictObject(shape));
-const named = <T extends z.ZodMiniType>(item: T) => z.record(z.string(), item);
+import { named, settings } from './values.ts';
 
 const billing = is.oneOf('api', 'subscription', 'none');
 const signs = settings({ output: is.listOf(is.pattern), exitCodes: is.listOf(is.whole(0, 255)) });
@@ -41,10 +44,8 @@ const job = settings({
   waitMinutes: is.nonNegative,
   graceMinutes: is.nonNegative,
   watch: is.flag,
+  ...attentionJobKeys,
 });
-
-const mode = is.oneOf('auto', 'draft', 'block');
-const rules = { default: mode, daily: is.whole(0), targets: named(mode) };
 
 const price = z.strictObject({
   input: is.dollars,
@@ -59,15 +60,6 @@ export const configSchema = settings({
   budget: settings({ dailyUsd: is.dollars }),
   logs,
   jobs: named(job),
-  policy: settings({
-    cron_edit: settings({ ...rules, cuts: mode, firstLimits: mode }),
-    memory: settings({ ...rules, risky: mode }),
-    memory_merge: settings(rules),
-    automation: settings(rules),
-    note: settings(rules),
-    calendar_event: settings(rules),
-  }),
-  review: settings({ expireDays: is.positive }),
   backup: settings({ dir: is.text, keep: is.whole(1), git: is.text, branch: is.text }),
   audit: settings({ caution: is.oneOf('tight', 'balanced', 'safe'), callLog: is.text }),
   prices: named(price),
@@ -97,12 +89,18 @@ export const configSchema = settings({
     timeoutSeconds: is.positive,
   }),
   skills: settings({ dirs: is.listOf(is.text) }),
+  ...policyKeys,
+  ...proofsKeys,
+  ...spawnKeys,
+  ...triageKeys,
+  ...equilibriumKeys,
+  ...attentionKeys,
 });
 
 export type Config = z.output<typeof configSchema>;
 export type JobConfig = z.output<typeof job>;
 export type Signs = z.output<typeof signs>;
-export type Mode = z.output<typeof mode>;
 export type Price = z.output<typeof price>;
 export type Billing = NonNullable<JobConfig['billing']>;
 export type Command = NonNullable<JobConfig['command']>;
+export type { Mode } from './keys/policy.ts';

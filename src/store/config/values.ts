@@ -160,3 +160,7 @@ export const hours = value<Hours>('a range of hours such as "05:00-22:00"', (inp
   const [from, to] = [1, 3].map((i) => Number(match[i]) * 60 + Number(match[i + 1] ?? 0)) as [number, number];
   return from < 1440 && to <= 1440 && from !== to ? { from, to } : undefined;
 });
+
+/** A mapping whose keys are all optional, and which takes no others. */
+export const settings = <T extends z.core.$ZodShape>(shape: T) => z.partial(z.strictObject(shape));
+export const named = <T extends z.ZodMiniType>(item: T) => z.record(z.string(), item);

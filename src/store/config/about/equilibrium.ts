@@ -1,0 +1,3 @@
+import type { Description } from '../description.ts';
+
+export const equilibriumAbout: Record<string, Description> = {};

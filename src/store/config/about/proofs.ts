@@ -1,0 +1,3 @@
+import type { Description } from '../description.ts';
+
+export const proofsAbout: Record<string, Description> = {};

@@ -1,0 +1,3 @@
+export const attentionKeys = {};
+
+export const attentionJobKeys = {};

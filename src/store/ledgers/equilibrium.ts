@@ -1,0 +1,3 @@
+import type { AnyLedger } from '../ledger-index.ts';
+
+export const equilibriumLedger: AnyLedger = { file: 'equilibrium.jsonl', schema: '', project() {} };

@@ -1,0 +1,3 @@
+import type { AnyLedger } from '../ledger-index.ts';
+
+export const experimentLedger: AnyLedger = { file: 'experiments.jsonl', schema: '', project() {} };

@@ -1,0 +1,3 @@
+import type { AnyLedger } from '../ledger-index.ts';
+
+export const taskLedger: AnyLedger = { file: 'tasks.jsonl', schema: '', project() {} };
