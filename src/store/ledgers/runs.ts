@@ -95,6 +95,8 @@ export type RunFinished = JobRef &
     calls?: Pick<Charge, 'realUsd' | 'imputedUsd'> & { count: number };
     /** A resumed Claude Code session reports its whole cost so far, from which the next run's share is worked out. */
     session?: { id: string; totalUsd: number };
+    /** The job's criteria for being done, and those that this run did not meet. */
+    contract?: { type: 'outcome' | 'effort'; unmet: string[] };
     leftovers?: { count: number; kept: boolean; names: string[] };
     /** Relative to the workspace. */
     log?: string;
