@@ -1,25 +1,39 @@
 // What an alert is, and what the lines of state/alerts.jsonl say.
 
-/** `lasting` alerts get reminders while they are open, and their end is announced. The others are said once. */
+/**
+ * A `lasting` alert gets reminders while it is open, and its end is announced. One that is said `once` stays open while
+ * its condition holds. A `letter` has no condition: it goes whole, in a message of its own, and its delivery closes it.
+ */
 export const ALERT_KINDS = {
-  overdue: { lasting: true, many: 'jobs are overdue' },
-  'never-ran': { lasting: true, many: 'jobs have never run' },
-  stuck: { lasting: true, many: 'jobs are stuck' },
-  failing: { lasting: true, many: 'jobs are failing' },
-  idle: { lasting: true, many: 'jobs have had nothing to do for unusually long' },
-  vanished: { lasting: false, many: 'jobs have vanished' },
-  'stale-file': { lasting: true, many: 'files are stale' },
-  'host-down': { lasting: true, many: 'hosts are down' },
-  config: { lasting: true, many: 'configs are broken' },
-  store: { lasting: true, many: 'parts of the workspace are unusable' },
-  paused: { lasting: false, many: 'pauses have been on for over a day' },
-  approval: { lasting: false, many: 'changes wait for your decision (loopkeeper review)' },
-  rollback: { lasting: false, many: 'changes did not work out (loopkeeper why ID)' },
-  budget: { lasting: false, many: 'budgets are spent' },
-  'skill-removed': { lasting: false, many: 'removed skills are still mentioned by jobs' },
+  overdue: { life: 'lasting', many: 'jobs are overdue' },
+  'never-ran': { life: 'lasting', many: 'jobs have never run' },
+  stuck: { life: 'lasting', many: 'jobs are stuck' },
+  failing: { life: 'lasting', many: 'jobs are failing' },
+  idle: { life: 'lasting', many: 'jobs have had nothing to do for unusually long' },
+  vanished: { life: 'once', many: 'jobs have vanished' },
+  'stale-file': { life: 'lasting', many: 'files are stale' },
+  'host-down': { life: 'lasting', many: 'hosts are down' },
+  config: { life: 'lasting', many: 'configs are broken' },
+  store: { life: 'lasting', many: 'parts of the workspace are unusable' },
+  paused: { life: 'once', many: 'pauses have been on for over a day' },
+  approval: { life: 'once', many: 'changes wait for your decision (loopkeeper review)' },
+  rollback: { life: 'once', many: 'changes did not work out (loopkeeper why ID)' },
+  budget: { life: 'once', many: 'budgets are spent' },
+  'skill-removed': { life: 'once', many: 'removed skills are still mentioned by jobs' },
+  question: { life: 'once', many: 'cycles wait for your answer' },
+  'undo-failed': { life: 'letter', many: 'changes could not be undone' },
+  notice: { life: 'letter', many: 'notices' },
+  report: { life: 'letter', many: 'reports' },
+  review: { life: 'letter', many: 'weekly reviews' },
+  checkpoint: { life: 'letter', many: 'checkpoints' },
 } as const;
 
 export type AlertKind = keyof typeof ALERT_KINDS;
+
+export type LetterKind = { [K in AlertKind]: (typeof ALERT_KINDS)[K]['life'] extends 'letter' ? K : never }[AlertKind];
+
+export const isLasting = (kind: AlertKind): boolean => ALERT_KINDS[kind].life === 'lasting';
+export const isLetter = (kind: AlertKind): boolean => ALERT_KINDS[kind].life === 'letter';
 
 /** Something that is so now. While it stays so, it is one alert. */
 export type Condition = {

@@ -1,4 +1,4 @@
-// Everything that is due, as one message.
+// Everything that is due, as one message. Only a letter has one to itself.
 
 import os from 'node:os';
 import { count, duration, some } from '../store/format.ts';
@@ -43,6 +43,20 @@ function linesOf(group: readonly Notice[], now: number): string[] {
   ];
 }
 
+const listed = ({ alert: { id, kind, name, message }, purpose }: Notice): object => ({
+  id,
+  kind,
+  name,
+  message,
+  purpose,
+});
+
+export function composeLetter(notice: Notice): Message {
+  const { kind, name, message } = notice.alert;
+  const title = titled(name === kind ? kind : `${name} (${kind})`);
+  return { title, text: `${title}\n${message}`, alerts: [listed(notice)] };
+}
+
 export function compose(notices: readonly Notice[], now: number): Message {
   const order = Object.keys(HEADINGS);
   const sorted = notices.toSorted((a, b) => order.indexOf(a.purpose) - order.indexOf(b.purpose));
@@ -60,6 +74,6 @@ export function compose(notices: readonly Notice[], now: number): Message {
   return {
     title,
     text: [title, ...lines.slice(0, LINES_SHOWN), ...more].join('\n'),
-    alerts: sorted.map(({ alert: { id, kind, name, message }, purpose }) => ({ id, kind, name, message, purpose })),
+    alerts: sorted.map(listed),
   };
 }

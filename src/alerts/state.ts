@@ -1,7 +1,15 @@
 // The alerts as they stand, folded from their ledger, and which of them are due to be told.
 import { DAY, HOUR } from '../store/clock.ts';
 import { sha256 } from '../store/ledger.ts';
-import { ALERT_KINDS, type AlertEvent, type Condition, type Purpose, type Stamped } from './events.ts';
+import {
+  ALERT_KINDS,
+  type AlertEvent,
+  type Condition,
+  isLasting,
+  isLetter,
+  type Purpose,
+  type Stamped,
+} from './events.ts';
 
 const COLLAPSE_MS = 4 * HOUR;
 const LONGEST_REMINDER_MS = 7 * DAY;
@@ -42,8 +50,7 @@ export function absorb(state: AlertState, event: Stamped): void {
       // Until its recovery has been told, a problem that comes back is still the same outage to the operator.
       const goesOn =
         alert &&
-        (event.type === 'alert.changed' ||
-          (alert.told === 'problem' && !alert.resolved?.silently && ALERT_KINDS[kind].lasting));
+        (event.type === 'alert.changed' || (alert.told === 'problem' && !alert.resolved?.silently && isLasting(kind)));
       const fresh = { raisedAt: at, told: 'nothing', times: 0, acknowledged: false } as const;
       const before = goesOn ? alert : { toldAt: alert?.toldAt, snoozedUntil: alert?.snoozedUntil, ...fresh };
       state.alerts.set(id, { ...before, id, kind, subject, name, message, cause, resolved: undefined });
@@ -59,6 +66,7 @@ export function absorb(state: AlertState, event: Stamped): void {
         if (!sent) continue;
         sent.told = purpose === 'new' || purpose === 'reminder' ? 'problem' : 'recovery';
         if (purpose !== 'recovery') [sent.toldAt, sent.times] = [at, sent.times + 1];
+        if (isLetter(sent.kind)) sent.resolved = { at, silently: true };
       }
       return;
     case 'alert.undelivered':
@@ -66,6 +74,7 @@ export function absorb(state: AlertState, event: Stamped): void {
       return;
     case 'alert.acknowledged':
       if (alert) alert.acknowledged = true;
+      if (alert && isLetter(alert.kind)) alert.resolved ??= { at, silently: true };
       return;
     case 'alert.snoozed':
       if (alert) alert.snoozedUntil = Date.parse(event.until);
@@ -98,7 +107,7 @@ export function reconcile(
     const type = !known || known.resolved ? 'alert.raised' : known.cause === cause ? undefined : 'alert.changed';
     if (type) events.push({ type, id, kind, subject, name, message, cause });
   }
-  for (const alert of openAlerts(state).filter(({ id }) => !holding.has(id))) {
+  for (const alert of openAlerts(state).filter(({ id, kind }) => !holding.has(id) && !isLetter(kind))) {
     const fate = fateOf(alert);
     const silently = fate === 'moot' || undefined;
     if (fate !== 'unknown') events.push({ type: 'alert.resolved', id: alert.id, name: alert.name, silently });
@@ -121,7 +130,7 @@ export function dueNotices(state: AlertState, now: number): Notice[] {
     const { kind, cause = '', told, times, resolved } = alert;
     // A time in the future is from a clock that was wrong, and must not hold the reminders back until then.
     const toldAt = alert.toldAt === undefined || alert.toldAt > now + COLLAPSE_MS ? -Infinity : alert.toldAt;
-    const { lasting } = ALERT_KINDS[kind];
+    const lasting = isLasting(kind);
     if (resolved && told === 'problem') return lasting && !resolved.silently ? 'recovery' : undefined;
     const at = resolved?.at ?? now;
     if (told === 'recovery' || alert.acknowledged || at < (alert.snoozedUntil ?? 0)) return undefined;

@@ -1,0 +1,34 @@
+// Letters: what is said once and has no condition to watch, such as a report.
+import { oneLine, printable } from '../store/text.ts';
+import type { Workspace } from '../store/workspace.ts';
+import { openAlertBook } from './book.ts';
+import { alertAbout, type Delivery } from './deliver.ts';
+import type { LetterKind } from './events.ts';
+import { alertId } from './state.ts';
+
+export const MOST_LETTER_CHARACTERS = 16_000;
+
+/** The kind and the subject identify it, so a letter that is told again is still sent once. */
+export type Letter = { kind: LetterKind; subject: string; name: string; message: string };
+
+/** Records the letter and sends what is due. One that cannot be delivered is tried again with every later alert and tick. */
+export async function tell(workspace: Workspace, { kind, subject, ...said }: Letter): Promise<Delivery> {
+  const id = alertId({ kind, subject });
+  const name = oneLine(workspace.redact(said.name), 120);
+  const message = clipped(workspace.redact(printable(said.message)).trim());
+  const book = await openAlertBook(workspace);
+  book.update(({ alerts }) => (alerts.has(id) ? [] : [{ type: 'alert.raised', id, kind, subject, name, message }]));
+  return alertAbout(workspace, book, [], () => 'unknown');
+}
+
+/** Whether the letter is on record, delivered or not. */
+export async function wasTold(workspace: Workspace, kind: LetterKind, subject: string): Promise<boolean> {
+  const { state } = await openAlertBook(workspace);
+  return state.alerts.has(alertId({ kind, subject }));
+}
+
+function clipped(text: string): string {
+  if (text.length <= MOST_LETTER_CHARACTERS) return text;
+  const kept = text.slice(0, MOST_LETTER_CHARACTERS).replace(/[\ud800-\udbff]$/, '');
+  return `${kept}\n… and ${text.length - kept.length} more characters.`;
+}
