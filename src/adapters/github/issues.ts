@@ -1,0 +1,103 @@
+// Reading issues, through the REST API or gh as the config says, or from JSON that gh has saved.
+import { fault, usageError } from '../../store/errors.ts';
+import { jsonLines, tryJson } from '../../store/text.ts';
+import type { Workspace } from '../../store/workspace.ts';
+import { askGh, GH_FIELDS } from './gh.ts';
+import { type Comment, type Issue, readComments, readIssue, readRef, refOf } from './records.ts';
+import { restApi } from './rest.ts';
+
+export { criteriaOf } from './criteria.ts';
+export type { Issue } from './records.ts';
+
+const PAGE_SIZE = 100;
+
+/** Pull requests take up room in the pages, so more are read than the issues alone would fill, but not without end. */
+const SPARE_PAGES = 20;
+
+/** `isCut` when the repository has more open issues than were read. */
+export type Listing = { issues: Issue[]; isCut: boolean };
+
+/** One issue, open or closed. `ref` is `owner/name#12` or the issue's address. */
+export async function fetchIssue(workspace: Workspace, ref: string, signal?: AbortSignal): Promise<Issue> {
+  const { repo, number } = readRef(ref);
+  const [what, command] = [refOf({ repo, number }), workspace.config.github?.command];
+  const fromApi = async (): Promise<unknown> => {
+    const api = restApi(workspace, signal);
+    return (await api.get(api.at(`repos/${repo}/issues/${number}`), what)).value;
+  };
+  const value = await (command ? askGh(workspace, command, ['view', `${number}`, '--repo', repo], signal) : fromApi());
+  const issue = readIssue(value, repo, workspace.redact);
+  if (typeof issue === 'string') throw fault(`GitHub's answer for ${what} ${issue}.`);
+  return issue;
+}
+
+/** The open issues among some records, each once: one that is updated while we read can be on two pages. */
+function openAmong(issues: readonly Issue[]): Issue[] {
+  const open = issues.filter(({ state, isPullRequest }) => state === 'open' && !isPullRequest);
+  return [...new Map(open.map((issue) => [refOf(issue), issue])).values()];
+}
+
+function readPage({ redact }: Workspace, repo: string, value: unknown): Issue[] {
+  if (!Array.isArray(value)) throw fault(`GitHub's answer for ${repo} is not a list of issues.`);
+  return value.map((record) => {
+    const issue = readIssue(record, repo, redact);
+    if (typeof issue === 'string') throw fault(`An issue in GitHub's answer for ${repo} ${issue}.`);
+    return issue;
+  });
+}
+
+/** At most `most` open issues, the latest updated first. */
+export async function openIssues(
+  workspace: Workspace,
+  repo: string,
+  most: number,
+  signal?: AbortSignal,
+): Promise<Listing> {
+  const listing = (issues: Issue[], hasMore = false): Listing => ({
+    issues: issues.slice(0, most),
+    isCut: hasMore || issues.length > most,
+  });
+  const command = workspace.config.github?.command;
+  if (command) {
+    const filter = ['--repo', repo, '--state', 'open', '--search', 'sort:updated-desc', '--limit', `${most + 1}`];
+    return listing(openAmong(readPage(workspace, repo, await askGh(workspace, command, ['list', ...filter], signal))));
+  }
+
+  const api = restApi(workspace, signal);
+  let issues: Issue[] = [];
+  let url: URL | undefined = api.at(`repos/${repo}/issues?state=open&sort=updated&per_page=${PAGE_SIZE}`);
+  for (let pages = Math.ceil(most / PAGE_SIZE) + SPARE_PAGES; url && pages > 0 && issues.length < most; pages -= 1) {
+    const { value, next } = await api.get(url, repo);
+    issues = openAmong([...issues, ...readPage(workspace, repo, value)]);
+    url = next;
+  }
+  return listing(issues, url !== undefined);
+}
+
+/** The last page of an issue's comments, oldest first. */
+export async function latestComments(workspace: Workspace, issue: Issue, signal?: AbortSignal): Promise<Comment[]> {
+  if (issue.thread || issue.comments === 0) return issue.thread ?? [];
+  const api = restApi(workspace, signal);
+  const query = `per_page=${PAGE_SIZE}&page=${Math.ceil(issue.comments / PAGE_SIZE)}`;
+  const { value } = await api.get(api.at(`repos/${issue.repo}/issues/${issue.number}/comments?${query}`), refOf(issue));
+  return readComments(value, workspace.redact);
+}
+
+/**
+ * The open issues in what `gh issue list --json` or `gh api` printed: a list, a list of pages, or a value a line.
+ * `name` says where the text came from, and `repo` is for issues that come without their address.
+ */
+export function savedIssues({ redact }: Workspace, name: string, text: string, repo?: string): Issue[] {
+  const how = `Make it with: gh issue list --json ${GH_FIELDS}`;
+  if (text.trim() === '') throw usageError(`${name} is empty. ${how}`);
+  const whole = tryJson(text);
+  const values = whole === undefined ? jsonLines(text).map(({ value }) => value) : [whole];
+  if (values.includes(undefined)) throw usageError(`${name} is not JSON. ${how}`);
+  const issues = values.flat(2).map((record, i) => {
+    const issue = readIssue(record, undefined, redact);
+    if (typeof issue === 'string') throw usageError(`${name}: item ${i + 1} ${issue}. ${how}`);
+    // Nothing is fetched for a saved issue, so its thread is whatever came with it.
+    return { ...issue, repo: issue.repo || (repo ?? ''), thread: issue.thread ?? [] };
+  });
+  return openAmong(issues);
+}
