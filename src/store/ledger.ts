@@ -3,14 +3,12 @@ import { hash } from 'node:crypto';
 import fs from 'node:fs';
 import { iso } from './clock.ts';
 import { fault, messageOf } from './errors.ts';
-import { appendDurably, readRange, sizeOf, withFile } from './files.ts';
+import { appendDurably, withFile } from './files.ts';
+import { layoutOf, linesOf, readBlocks, readSpan } from './ledger-file.ts';
 import { isRecord, scalarText, tryJson } from './text.ts';
 
 export const FORMAT_VERSION = 1;
 export const NO_PREVIOUS = '0'.repeat(64);
-
-const NEWLINE = 0x0a;
-const READ_SIZE = 1 << 22;
 
 /** An event as the ledger holds it. */
 export type Line<E = { type: string }> = E & { v: number; seq: number; ts: string; prev: string };
@@ -24,20 +22,7 @@ export const sha256 = (data: string | Buffer): string => hash('sha256', data);
 
 /** The whole lines from `offset` on, without their newlines, a few megabytes at a time. */
 export function* readLines(file: string, offset: number): Generator<Buffer[]> {
-  let length = READ_SIZE;
-  for (let position = offset, size = sizeOf(file); position < size; ) {
-    const bytes = readRange(file, position, Math.min(length, size - position));
-    const lines: Buffer[] = [];
-    let start = 0;
-    for (let end = bytes.indexOf(NEWLINE); end >= 0; end = bytes.indexOf(NEWLINE, start)) {
-      lines.push(bytes.subarray(start, end));
-      start = end + 1;
-    }
-    if (start > 0) yield lines;
-    else if (bytes.length < length) return;
-    else length *= 2;
-    position += start;
-  }
+  for (const block of readBlocks(file, offset)) yield linesOf(block);
 }
 
 /** A line's content, or what is wrong with it. */
@@ -71,7 +56,7 @@ export function advance(file: string, head: Head, batch: Buffer[], visit: (line:
   return { offset, lines, seq, text };
 }
 
-export function damaged(file: string, line: number, cause: string): Error {
+export function damaged(file: string, line: number | 'last', cause: string): Error {
   return fault(`${file}:${line}: this line ${cause}. Nothing runs on a record that cannot be read; restore the line.`);
 }
 
@@ -79,9 +64,7 @@ export function damaged(file: string, line: number, cause: string): Error {
 export function stillHolds(file: string, head: Head): boolean {
   if (head.offset === 0) return true;
   const expected = Buffer.from(`${head.text}\n`);
-  return (
-    sizeOf(file) >= head.offset && readRange(file, head.offset - expected.length, expected.length).equals(expected)
-  );
+  return readSpan(file, Math.max(0, head.offset - expected.length), head.offset).equals(expected);
 }
 
 /** The keys that hold text from jobs, hosts, models or people. Names and ids stay as they are. */
@@ -105,24 +88,27 @@ export function appendLines(file: string, head: Head, lines: readonly string[]):
   try {
     appendDurably(file, `${lines.join('\n')}\n`);
   } catch (error) {
-    if (sizeOf(file) > head.offset) fs.truncateSync(file, head.offset);
+    const { base, length } = layoutOf(file);
+    if (length > head.offset) fs.truncateSync(file, head.offset - base);
     throw fault(`Cannot write to ${file}: ${messageOf(error)}`);
   }
 }
 
 /**
- * Deals with bytes after the last newline, under the write lock. A whole line that only lost its newline gets it back.
+ * Deals with any bytes after the last newline, under the write lock. A whole line that only lost its newline gets it back.
  * Anything else is a write that was cut short and never acknowledged, and moves to a file of its own.
  */
 export function mendTail(file: string, head: Head, warn: (message: string) => void): void {
-  const tail = readRange(file, head.offset, sizeOf(file) - head.offset);
+  const { base, length } = layoutOf(file);
+  if (length <= head.offset) return;
+  const tail = readSpan(file, head.offset, length);
   if (typeof parseLine(tail.toString('utf8')) !== 'string') {
     appendDurably(file, '\n');
     return;
   }
   appendDurably(`${file}.torn`, Buffer.concat([tail, Buffer.from('\n')]));
   withFile(file, 'r+', (fd) => {
-    fs.ftruncateSync(fd, head.offset);
+    fs.ftruncateSync(fd, head.offset - base);
     fs.fsyncSync(fd);
   });
   warn(`${file}:${head.lines + 1}: the last line was torn by a crash. It is set aside in ${file}.torn.`);

@@ -1,7 +1,8 @@
 import fs from 'node:fs';
 import { codeOf } from './errors.ts';
-import { appendDurably, sizeOf } from './files.ts';
+import { appendDurably } from './files.ts';
 import { alteredFile, appendLines, encode, mendTail, readLines, stillHolds } from './ledger.ts';
+import { lengthOf } from './ledger-file.ts';
 import {
   type AnyLedger,
   createTables,
@@ -69,7 +70,7 @@ function storeOver(workspace: Workspace, open: OpenDatabase): Store {
   const isLevel = (candidate: Index): boolean =>
     INDEXED_LEDGERS.every((ledger) => {
       const head = candidate.head(ledger);
-      return sizeOf(pathOf(ledger)) === head.offset && stillHolds(pathOf(ledger), head);
+      return lengthOf(pathOf(ledger)) === head.offset && stillHolds(pathOf(ledger), head);
     });
 
   function catchUp(target: Index, mend: boolean): void {
@@ -79,7 +80,7 @@ function storeOver(workspace: Workspace, open: OpenDatabase): Store {
         for (const batch of readLines(path, target.head(ledger).offset)) target.absorb(ledger, path, batch);
       };
       absorbRest();
-      if (!mend || sizeOf(path) <= target.head(ledger).offset) continue;
+      if (!mend || lengthOf(path) <= target.head(ledger).offset) continue;
       mendTail(path, target.head(ledger), workspace.warn);
       absorbRest();
     }

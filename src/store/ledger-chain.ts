@@ -1,0 +1,55 @@
+// Walking a ledger's chain: each line whole, in its place, and holding the hash of the one before.
+import { codeOf, messageOf } from './errors.ts';
+import { NO_PREVIOUS, parseLine, sha256 } from './ledger.ts';
+import { BAD_ARCHIVE, NEWLINE, readBlocks } from './ledger-file.ts';
+
+/** How far a chain has been found sound: in bytes, in lines, and the hash of the last of them. */
+export type Tip = { offset: number; lines: number; head: string };
+
+export const ORIGIN: Tip = { offset: 0, lines: 0, head: NO_PREVIOUS };
+
+export type Flaw = { line: number; cause: string };
+
+type Walk = {
+  /** The number of the last line to read. */
+  upTo?: number;
+  visit?: (line: Buffer) => void;
+};
+
+function flawIn(text: string, number: number, head: string): string | undefined {
+  const line = parseLine(text);
+  if (typeof line === 'string') return `this line ${line}`;
+  if (line.seq !== number) return `seq is ${line.seq}: lines were removed, added or reordered here`;
+  if (line.prev === head) return undefined;
+  return number === 1
+    ? "the first line's prev is not 64 zeros"
+    : `this line's prev is not the hash of line ${number - 1}, so one of the two was changed`;
+}
+
+/** Goes on from `from` to the ledger's end, or to the last line before a flaw. */
+export function walkChain(file: string, from: Tip, { upTo = Infinity, visit }: Walk = {}): { tip: Tip; flaw?: Flaw } {
+  let { offset, lines, head } = from;
+  const end = (cause?: string) => ({
+    tip: { offset, lines, head },
+    ...(cause && { flaw: { line: lines + 1, cause } }),
+  });
+  try {
+    for (const block of readBlocks(file, offset)) {
+      for (let start = 0; start < block.length; ) {
+        if (lines >= upTo) return end();
+        const bytes = block.subarray(start, block.indexOf(NEWLINE, start));
+        const cause = flawIn(bytes.toString('utf8'), lines + 1, head);
+        if (cause) return end(cause);
+        visit?.(bytes);
+        head = sha256(bytes);
+        lines += 1;
+        offset += bytes.length + 1;
+        start += bytes.length + 1;
+      }
+    }
+  } catch (error) {
+    if (codeOf(error) !== BAD_ARCHIVE) throw error;
+    return end(messageOf(error));
+  }
+  return end();
+}

@@ -1,0 +1,83 @@
+// A checkpoint: how long each ledger was and what it held, signed. As text it is a note that survives mail and chat.
+import * as z from 'zod/mini';
+import { isSignedBy, type SigningKey } from './keys.ts';
+
+export const hex = (bytes = 32) => z.string().check(z.regex(new RegExp(`^[0-9a-f]{${2 * bytes}}$`)));
+export const counted = z.int().check(z.positive());
+
+/** A name is one word of the note, and never a path. */
+export const LEDGER_NAME = /^\w[\w.-]{0,99}\.jsonl$/;
+export const ledgerName = z.string().check(z.regex(LEDGER_NAME));
+
+const sealedLedger = z.strictObject({
+  file: ledgerName,
+  lines: counted,
+  /** Of the Merkle tree over those lines. */
+  root: hex(),
+  /** The hash of the last of them, so that a walk of the chain can be held against it without building the tree. */
+  head: hex(),
+});
+
+export const checkpointSchema = z.strictObject({
+  number: counted,
+  at: z.iso.datetime(),
+  ledgers: z.array(sealedLedger).check(z.maxLength(1000)),
+  /** How many repairs the record has had. A checkpoint need not extend one from before a repair. */
+  repairs: z.optional(counted),
+  /** The key that signed the checkpoint before, when that was another. */
+  formerSigner: z.optional(hex()),
+  signer: hex(),
+  signature: hex(64),
+});
+
+export type SealedLedger = z.output<typeof sealedLedger>;
+export type Checkpoint = z.output<typeof checkpointSchema>;
+type Unsigned = Omit<Checkpoint, 'signature'>;
+
+/** The bytes that are signed. Every field is in them. */
+function bodyOf({ number, at, ledgers, repairs, formerSigner, signer }: Unsigned): string {
+  const lines = [
+    `loopkeeper-checkpoint-v1 ${number} ${at}`,
+    ...ledgers.map(({ file, lines: size, root, head }) => `${file} ${size} ${root} ${head}`),
+    ...(repairs ? [`repairs ${repairs}`] : []),
+    ...(formerSigner ? [`former-signer ${formerSigner}`] : []),
+    `signer ${signer}`,
+  ];
+  return `${lines.join('\n')}\n`;
+}
+
+export function signCheckpoint(content: Omit<Unsigned, 'signer'>, key: SigningKey): Checkpoint {
+  const unsigned = { ...content, signer: key.publicKey };
+  return { ...unsigned, signature: key.sign(bodyOf(unsigned)) };
+}
+
+/** Whether the key that it names signed it. Whose key that is, is another question. */
+export const isSigned = (checkpoint: Checkpoint): boolean =>
+  isSignedBy(checkpoint.signer, bodyOf(checkpoint), checkpoint.signature);
+
+export const noteOf = (checkpoint: Checkpoint): string => `${bodyOf(checkpoint)}signature ${checkpoint.signature}`;
+
+export const sealedIn = (checkpoint: Checkpoint | undefined, file: string): SealedLedger | undefined =>
+  checkpoint?.ledgers.find((ledger) => ledger.file === file);
+
+const NOTE =
+  /^(\d+) (\S+) ((?:\S+\.jsonl \d+ \w+ \w+ )*)(?:repairs (\d+) )?(?:former-signer (\w+) )?signer (\w+) signature (\w+)/;
+
+/** Each note in a text, or undefined for one that is not whole. It may have been quoted, reflowed or put in JSON. */
+export function notesIn(text: string): (Checkpoint | undefined)[] {
+  const words = text.replace(/=\r?\n/g, '').replace(/(?:\\[nr]|[\s>])+/g, ' ');
+  return words
+    .split('loopkeeper-checkpoint-v1 ')
+    .slice(1)
+    .map((note) => {
+      const [, number, at, rows = '', repairs, formerSigner, signer, signature] = NOTE.exec(note) ?? [];
+      const ledgers = [...rows.matchAll(/(\S+) (\d+) (\w+) (\w+) /g)].map(([, file, lines, root, head]) => ({
+        file,
+        lines: Number(lines),
+        root,
+        head,
+      }));
+      const rare = { ...(repairs && { repairs: Number(repairs) }), ...(formerSigner && { formerSigner }) };
+      return checkpointSchema.safeParse({ number: Number(number), at, ledgers, ...rare, signer, signature }).data;
+    });
+}

@@ -1,0 +1,120 @@
+import { refusal, usageError } from '../errors.ts';
+import { readLines } from '../ledger.ts';
+import { ledgerNames, linesOf, readBlocks } from '../ledger-file.ts';
+import type { Store } from '../store.ts';
+import { oneLine } from '../text.ts';
+import { statePath } from '../workspace.ts';
+import { type Checkpoint, LEDGER_NAME, type SealedLedger, sealedIn } from './checkpoint.ts';
+import { latestCheckpoint } from './checkpoints.ts';
+import { readKey } from './keys.ts';
+import { type Leaf, leafHash, proveConsistency, proveInclusion, type Subtrees, subtreesOf } from './merkle.ts';
+import {
+  badSignature,
+  type ConsistencyProof,
+  checkGrowth,
+  checkProof,
+  isAbout,
+  type Proof,
+  SUBJECT_KINDS,
+  type Subject,
+  selectionOf,
+} from './proof.ts';
+import { sealLedgers } from './seal.ts';
+
+export type { Proof };
+
+const LONGEST_ID = 200;
+const MOST_LINES = 10_000;
+
+type Found = { subject: Subject; ledger: string; seq: number; text: string };
+
+/** Proves every line about a task, an action or a run, sealing first if the last checkpoint does not cover them. */
+export function prove(store: Store, id: string): Proof {
+  const found = linesAbout(store, id);
+  const subject = SUBJECT_KINDS.flatMap((kind) => found.find((line) => line.subject.kind === kind)?.subject ?? [])[0];
+  if (!subject) {
+    throw refusal(
+      `No task, action or run has the id "${oneLine(id)}". Give the whole id, as "loopkeeper task list", "proposals" or "runs --json" shows it.`,
+    );
+  }
+  const about = found.filter((line) => line.subject === subject);
+  const [last, own] = [latestCheckpoint(store), readKey(store)];
+  const isCovered = about.every(({ ledger, seq }) => seq <= (sealedIn(last, ledger)?.lines ?? 0));
+  const { checkpoint, key } =
+    last && own?.publicKey === last.signer && isCovered ? { checkpoint: last, key: own } : sealLedgers(store);
+
+  const lines = checkpoint.ledgers.flatMap((sealed) => {
+    const mine = about.filter(({ ledger }) => ledger === sealed.file);
+    if (mine.length === 0) return [];
+    const subtree = treeOf(store, checkpoint, sealed, new Set(mine.map(({ seq }) => seq)));
+    return mine.map(({ ledger, seq, text }) => ({
+      ledger,
+      seq,
+      text,
+      path: proveInclusion(subtree, seq - 1, sealed.lines),
+    }));
+  });
+  const unsigned = { format: 'loopkeeper-proof-v1', subject, lines, checkpoint } as const;
+  const proof = { ...unsigned, signature: key.sign(selectionOf(unsigned)) };
+  const problem = checkProof(proof);
+  if (problem) throw noProof(problem);
+  return proof;
+}
+
+/** Proves that the ledgers have only grown since the checkpoint `from`. */
+export function proveGrowth(store: Store, from: Checkpoint): ConsistencyProof {
+  const forged = badSignature(from);
+  if (forged) throw refusal(`No proof was made: ${forged}.`);
+  const { checkpoint } = sealLedgers(store);
+  const ledgers = from.ledgers.map(({ file, lines }) => {
+    const now = sealedIn(checkpoint, file);
+    if (!now || now.lines < lines)
+      throw noProof(`${file} has fewer lines than the ${lines} that checkpoint ${from.number} signed`);
+    return { ledger: file, path: proveConsistency(treeOf(store, checkpoint, now, new Set([lines])), lines, now.lines) };
+  });
+  const proof = { format: 'loopkeeper-consistency-v1', from, checkpoint, ledgers } as const;
+  const problem = checkGrowth(proof);
+  if (problem) throw noProof(problem);
+  return proof;
+}
+
+const noProof = (cause: string): Error => refusal(`No proof was made: ${cause}. "loopkeeper verify" says more.`);
+
+function linesAbout(store: Store, id: string): Found[] {
+  if (id === '' || id.length > LONGEST_ID) throw usageError(`An id has 1 to ${LONGEST_ID} characters.`);
+  const subjects = SUBJECT_KINDS.map((kind) => ({ kind, id }));
+  const quoted = Buffer.from(JSON.stringify(id));
+  const found: Found[] = [];
+  for (const ledger of ledgerNames(statePath(store)).filter((name) => LEDGER_NAME.test(name))) {
+    for (const block of readBlocks(statePath(store, ledger), 0)) {
+      for (const bytes of block.includes(quoted) ? linesOf(block).filter((line) => line.includes(quoted)) : []) {
+        const text = bytes.toString('utf8');
+        const subject = subjects.find((each) => isAbout(each, ledger, text));
+        if (subject) found.push({ subject, ledger, seq: Number(JSON.parse(text).seq), text });
+      }
+      if (found.length > MOST_LINES)
+        throw refusal(`A proof holds at most ${MOST_LINES} lines, and ${oneLine(id)} has more.`);
+    }
+  }
+  return found;
+}
+
+/** A ledger's tree as the checkpoint signed it, ready to give the paths of the `wanted` lines. */
+function treeOf(store: Store, { number }: Checkpoint, sealed: SealedLedger, wanted: ReadonlySet<number>): Subtrees {
+  const file = statePath(store, sealed.file);
+  const changed = noProof(`${file} is not what checkpoint ${number} signed`);
+  function* leaves(): Generator<Leaf> {
+    let seq = 0;
+    for (const batch of readLines(file, 0)) {
+      for (const line of batch) {
+        seq += 1;
+        yield { hash: leafHash(line), wanted: wanted.has(seq) };
+        if (seq === sealed.lines) return;
+      }
+    }
+    throw changed;
+  }
+  const subtree = subtreesOf(leaves());
+  if (subtree(0, sealed.lines) !== sealed.root || Math.max(...wanted) > sealed.lines) throw changed;
+  return subtree;
+}
