@@ -20,7 +20,7 @@ export const triageAbout: Record<string, Description> = {
   'experiments.metrics.NAME.better': required('Which way is an improvement: higher or lower.'),
   'experiments.metrics.NAME.about': optional('What the number means, for the model.'),
   'experiments.metrics.NAME.secrets': optional('The names of the values in .env that the command gets.'),
-  'experiments.metrics.NAME.timeoutSeconds': or(60, 'How long the command may take.'),
+  'experiments.metrics.NAME.timeoutSeconds': unless('a minute', 'How long the command may take.'),
   'experiments.kinds': unless('all five', 'The kinds of action that a model may design an experiment with.'),
   'experiments.windowDays': or(3, 'How long an experiment is measured for, up to 7, unless it says otherwise.'),
   'experiments.maxActive': or(3, 'The most experiments at one time, up to 3.'),
