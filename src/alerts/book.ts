@@ -6,14 +6,15 @@ import os from 'node:os';
 import path from 'node:path';
 import { iso } from '../store/clock.ts';
 import { messageOf } from '../store/errors.ts';
-import { sizeOf, withFile } from '../store/files.ts';
+import { withFile } from '../store/files.ts';
 import { appendLines, encode, type Head, mendTail, parseLine, readLines, START, sha256 } from '../store/ledger.ts';
+import { lengthOf } from '../store/ledger-file.ts';
 import { loadSqlite } from '../store/sqlite.ts';
 import { isRecord, jsonLines } from '../store/text.ts';
 import { statePath, type Workspace } from '../store/workspace.ts';
 import { type WriteLock, writeLock } from '../store/write-lock.ts';
 import type { AlertEvent, Stamped } from './events.ts';
-import { type AlertState, absorb } from './state.ts';
+import { type AlertState, absorb, noAlerts } from './state.ts';
 
 /** Far shorter than other writers wait: a stuck lock is something to alert about, not to queue behind. */
 const LOCK_WAIT_MS = 10_000;
@@ -53,7 +54,7 @@ export async function openAlertBook(workspace: Workspace): Promise<AlertBook> {
 
   /** Gives the events that are not in the ledger yet. */
   function read(): Stamped[] {
-    book.state = { alerts: new Map(), seen: new Map() };
+    book.state = noAlerts();
     head = START;
     try {
       for (const batch of readLines(file, 0)) for (const bytes of batch) take(bytes);
@@ -76,7 +77,7 @@ export async function openAlertBook(workspace: Workspace): Promise<AlertBook> {
       if (!workspace.dryRun) {
         locked?.(() => {
           read();
-          if (sizeOf(file) > head.offset) mendTail(file, head, workspace.warn);
+          if (lengthOf(file) > head.offset) mendTail(file, head, workspace.warn);
           const events = [...read(), ...decideOnce()];
           if (events.length > 0) appendLines(file, head, encode(head, workspace.now(), events, workspace.redact));
           for (const spill of spills.filter(isOurs)) fs.rmSync(spill);
@@ -93,7 +94,7 @@ export async function openAlertBook(workspace: Workspace): Promise<AlertBook> {
     read();
   }
 
-  const book: AlertBook = { state: { alerts: new Map(), seen: new Map() }, damage: undefined, update };
+  const book: AlertBook = { state: noAlerts(), damage: undefined, update };
   read();
   return book;
 }

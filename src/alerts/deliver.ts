@@ -3,16 +3,18 @@ import { codeOf } from '../store/errors.ts';
 import { oneLine } from '../store/text.ts';
 import { statePath, type Workspace } from '../store/workspace.ts';
 import type { AlertBook } from './book.ts';
+import { isRationed, overdueOverflow, ration } from './budget.ts';
 import { type Condition, isLetter } from './events.ts';
+import { gauge } from './gauges.ts';
 import { compose, composeLetter, type Message } from './message.ts';
 import { type Sent, send, timeoutMs } from './routes.ts';
-import { type Alert, alertId, dueNotices, type Fate, type Notice, reconcile } from './state.ts';
+import { type Alert, type AlertState, alertId, dueNotices, type Fate, type Notice, reconcile } from './state.ts';
 
 /** One message may be refused for what it holds. After a second, the route is taken to be down until the next try. */
 const MOST_FAILURES = 2;
 
-/** `sent` and `pending` count alerts. `text` is the message, which in a dry run is all that happens. */
-export type Delivery = { sent: number; pending: number; errors: string[]; text?: string };
+/** `sent`, `pending` and `held` count alerts. `text` is the message, which in a dry run is all that happens. */
+export type Delivery = { sent: number; pending: number; held: number; errors: string[]; text?: string };
 
 /** Makes the open alerts match `conditions`, then tells the operator what is due. No lock is held while it sends. */
 export async function alertAbout(
@@ -23,16 +25,28 @@ export async function alertAbout(
 ): Promise<Delivery> {
   const clean = conditions.map((each) => ({ ...each, message: oneLine(workspace.redact(each.message), 600) }));
   book.update((state) => reconcile(state, clean, fateOf));
-  if (dueNotices(book.state, workspace.now()).length === 0) return { sent: 0, pending: 0, errors: [] };
+  const { config, now } = workspace;
+  const dueIn = (state: AlertState): Notice[] => [
+    ...dueNotices(state, now()),
+    ...overdueOverflow(config, state, now()),
+  ];
+  if (dueIn(book.state).length === 0) return { sent: 0, pending: 0, held: 0, errors: [] };
+
+  // The index is opened only for what the budget rations, so that an outage alone never waits on it.
+  const rationed = dueIn(book.state).some((notice) => isRationed(config, notice));
+  const tempo = rationed ? await gauge(workspace, book) : 1;
 
   const lease = statePath(workspace, 'alerts.sending');
-  let [due, ours] = [[] as Notice[], false];
+  let [due, held, ours] = [[] as Notice[], 0, false];
   book.update((state) => {
-    due = dueNotices(state, workspace.now());
+    due = dueIn(state);
     ours = due.length > 0 && (workspace.dryRun || takeLease(lease, timeoutMs(workspace)));
-    return [];
+    if (!ours) return [];
+    const { admitted, holds } = ration(config, state, tempo, now(), due);
+    [due, held] = [admitted, holds.length];
+    return holds;
   });
-  if (!ours) return { sent: 0, pending: due.length, errors: [] };
+  if (!ours) return { sent: 0, pending: due.length, held, errors: [] };
 
   // The ledger has each alert as it was first raised. A reminder should have today's figures.
   const latest = new Map(clean.map((condition) => [alertId(condition), condition.message]));
@@ -41,8 +55,8 @@ export async function alertAbout(
     alert: { ...alert, message: latest.get(alert.id) ?? alert.message },
   }));
   const parcels = parcelsOf(current, workspace.now());
-  const text = parcels.map(({ message }) => message.text).join('\n\n');
-  if (workspace.dryRun) return { sent: 0, pending: due.length, errors: [], text };
+  const text = parcels.map(({ message }) => message.text).join('\n\n') || undefined;
+  if (workspace.dryRun) return { sent: 0, pending: due.length, held, errors: [], text };
 
   const errors = new Set<string>();
   let [sent, failures] = [0, 0];
@@ -55,15 +69,15 @@ export async function alertAbout(
     quietly(() => fs.utimesSync(lease, new Date(), new Date()));
   }
   quietly(() => fs.rmSync(lease, { force: true }));
-  return { sent, pending: due.length - sent, errors: [...errors], text };
+  return { sent, pending: due.length - sent, held, errors: [...errors], text };
 }
 
 type Parcel = { notices: Notice[]; message: Message };
 
 /** Problems go first, so that no letter can keep them waiting. */
 function parcelsOf(notices: readonly Notice[], now: number): Parcel[] {
-  const problems = notices.filter(({ alert }) => !isLetter(alert.kind));
-  const letters = notices.filter(({ alert }) => isLetter(alert.kind));
+  const standsAlone = ({ alert, purpose }: Notice): boolean => isLetter(alert.kind) && purpose !== 'held';
+  const [letters, problems] = [notices.filter(standsAlone), notices.filter((notice) => !standsAlone(notice))];
   return [
     ...(problems.length > 0 ? [{ notices: problems, message: compose(problems, now) }] : []),
     ...letters.map((letter) => ({ notices: [letter], message: composeLetter(letter) })),
@@ -73,8 +87,12 @@ function parcelsOf(notices: readonly Notice[], now: number): Parcel[] {
 async function post(workspace: Workspace, book: AlertBook, { notices, message }: Parcel): Promise<Sent> {
   const { through, errors } = await send(workspace, message);
   const delivered = through.length > 0;
-  book.update(({ deliveryError }) => {
-    const alerts = Object.fromEntries(notices.map(({ alert, purpose }) => [alert.id, purpose]));
+  book.update(({ alerts: known, deliveryError }) => {
+    const carried = notices.flatMap(({ alert }) => alert.carries ?? []).filter((id) => known.get(id)?.held);
+    const alerts = Object.fromEntries([
+      ...notices.map(({ alert, purpose }) => [alert.id, purpose]),
+      ...carried.map((id) => [id, 'held']),
+    ]);
     if (delivered) return [{ type: 'alert.sent', route: through.join(', '), alerts }];
     return deliveryError === errors[0] ? [] : [{ type: 'alert.undelivered', error: errors[0] ?? '' }];
   });

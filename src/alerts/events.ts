@@ -25,6 +25,7 @@ export const ALERT_KINDS = {
   notice: { life: 'letter', many: 'notices' },
   report: { life: 'letter', many: 'reports' },
   review: { life: 'letter', many: 'weekly reviews' },
+  breaker: { life: 'letter', many: 'changes of the circuit breaker' },
   checkpoint: { life: 'letter', many: 'checkpoints' },
 } as const;
 
@@ -45,9 +46,14 @@ export type Condition = {
   message: string;
   /** Conditions of one kind with the same cause are told together. */
   cause?: string;
+  /** For a letter: the ids of the held alerts that it lists. Its delivery counts as theirs. */
+  carries?: string[];
 };
 
-export type Purpose = 'new' | 'reminder' | 'recovery' | 'missed';
+export type Purpose = 'new' | 'reminder' | 'recovery' | 'missed' | 'held';
+
+/** The circuit breaker as of the start of `day`. `lowDays` counts towards a trip, `trippedOn` towards the weekly check. */
+export type Breaker = { day: string; answered: number; asked: number; lowDays: number; trippedOn?: string };
 
 export type AlertEvent =
   | (Condition & { type: 'alert.raised' | 'alert.changed'; id: string })
@@ -55,6 +61,8 @@ export type AlertEvent =
   | { type: 'alert.resolved'; id: string; name: string; silently?: true }
   | { type: 'alert.sent'; route: string; alerts: Record<string, Purpose> }
   | { type: 'alert.undelivered'; error: string }
+  | { type: 'alert.held'; id: string; name: string; why: string }
+  | (Breaker & { type: 'breaker.checked' })
   | { type: 'alert.acknowledged'; id: string; name: string }
   | { type: 'alert.snoozed'; id: string; name: string; until: string }
   /** The watchdog saw a job for the first time, or saw what it expects of the job change. */

@@ -19,6 +19,7 @@ const HEADINGS: Record<Purpose, string> = {
   reminder: 'Still: ',
   recovery: '',
   missed: 'Over now, but not delivered at the time: ',
+  held: 'Held back by the alert budget: ',
 };
 
 export const titled = (summary: string): string => `loopkeeper on ${os.hostname()}: ${summary}`;

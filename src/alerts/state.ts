@@ -4,6 +4,8 @@ import { sha256 } from '../store/ledger.ts';
 import {
   ALERT_KINDS,
   type AlertEvent,
+  type AlertKind,
+  type Breaker,
   type Condition,
   isLasting,
   isLetter,
@@ -28,12 +30,27 @@ export type Alert = Condition & {
   times: number;
   acknowledged: boolean;
   snoozedUntil?: number;
+  /** It is in the budget's overflow, where it stays until it has been told, whatever becomes of its condition. */
+  held?: { at: number; why: string };
 };
 
 /** `changed` is false while `expects` is what the watchdog first saw. */
 export type Sighting = { name: string; expects: string; since: number; changed: boolean };
 
-export type AlertState = { alerts: Map<string, Alert>; seen: Map<string, Sighting>; deliveryError?: string };
+/** An alert that reached the operator, and whether they answered it or it ended first. */
+export type Ask = { id: string; at: number; answeredAt?: number; endedAt?: number };
+
+export type AlertState = {
+  alerts: Map<string, Alert>;
+  seen: Map<string, Sighting>;
+  /** One for each kind of news in each message. The budget counts these. */
+  sendings: { kind: AlertKind; at: number }[];
+  asks: Ask[];
+  breaker?: Breaker;
+  deliveryError?: string;
+};
+
+export const noAlerts = (): AlertState => ({ alerts: new Map(), seen: new Map(), sendings: [], asks: [] });
 
 /** The same problem always has the same id, which is what lets its repeats collapse and a snooze outlast them. */
 export const alertId = ({ kind, subject }: Pick<Condition, 'kind' | 'subject'>): string =>
@@ -45,40 +62,46 @@ export function absorb(state: AlertState, event: Stamped): void {
   switch (event.type) {
     case 'alert.raised':
     case 'alert.changed': {
-      const { id, kind, subject, name, message, cause } = event;
+      const { id, kind, subject, name, message, cause, carries } = event;
       if (!Object.hasOwn(ALERT_KINDS, kind)) return;
       // Until its recovery has been told, a problem that comes back is still the same outage to the operator.
       const goesOn =
         alert &&
         (event.type === 'alert.changed' || (alert.told === 'problem' && !alert.resolved?.silently && isLasting(kind)));
       const fresh = { raisedAt: at, told: 'nothing', times: 0, acknowledged: false } as const;
-      const before = goesOn ? alert : { toldAt: alert?.toldAt, snoozedUntil: alert?.snoozedUntil, ...fresh };
-      state.alerts.set(id, { ...before, id, kind, subject, name, message, cause, resolved: undefined });
+      const before = goesOn
+        ? alert
+        : { toldAt: alert?.toldAt, snoozedUntil: alert?.snoozedUntil, held: alert?.held, ...fresh };
+      state.alerts.set(id, { ...before, id, kind, subject, name, message, cause, carries, resolved: undefined });
       return;
     }
     case 'alert.resolved':
       if (alert) alert.resolved = { at, silently: event.silently ?? false };
+      noteOnAsk(state, event.id, 'endedAt', at);
       return;
     case 'alert.sent':
-      state.deliveryError = undefined;
-      for (const [id, purpose] of Object.entries(event.alerts)) {
-        const sent = state.alerts.get(id);
-        if (!sent) continue;
-        sent.told = purpose === 'new' || purpose === 'reminder' ? 'problem' : 'recovery';
-        if (purpose !== 'recovery') [sent.toldAt, sent.times] = [at, sent.times + 1];
-        if (isLetter(sent.kind)) sent.resolved = { at, silently: true };
-      }
+      absorbSent(state, event.alerts, at);
       return;
     case 'alert.undelivered':
       state.deliveryError = event.error;
       return;
+    case 'alert.held':
+      if (alert) alert.held = { at, why: event.why };
+      return;
     case 'alert.acknowledged':
-      if (alert) alert.acknowledged = true;
+      if (alert) [alert.acknowledged, alert.held] = [true, undefined];
       if (alert && isLetter(alert.kind)) alert.resolved ??= { at, silently: true };
+      noteOnAsk(state, event.id, 'answeredAt', at);
       return;
     case 'alert.snoozed':
       if (alert) alert.snoozedUntil = Date.parse(event.until);
+      noteOnAsk(state, event.id, 'answeredAt', at);
       return;
+    case 'breaker.checked': {
+      const { day, answered, asked, lowDays, trippedOn } = event;
+      state.breaker = { day, answered, asked, lowDays, trippedOn };
+      return;
+    }
     case 'job.seen':
       state.seen.set(event.subject, {
         name: event.name,
@@ -87,6 +110,28 @@ export function absorb(state: AlertState, event: Stamped): void {
         changed: state.seen.has(event.subject),
       });
   }
+}
+
+function absorbSent(state: AlertState, purposes: Record<string, Purpose>, at: number): void {
+  state.deliveryError = undefined;
+  const news = new Set<AlertKind>();
+  for (const [id, purpose] of Object.entries(purposes)) {
+    const alert = state.alerts.get(id);
+    if (!alert) continue;
+    alert.told = purpose === 'recovery' || purpose === 'missed' ? 'recovery' : 'problem';
+    alert.held = undefined;
+    if (purpose !== 'recovery') [alert.toldAt, alert.times] = [at, alert.times + 1];
+    if (purpose === 'new' || purpose === 'missed') news.add(alert.kind);
+    if (isLetter(alert.kind)) alert.resolved = { at, silently: true };
+    // A question is answered elsewhere, and that it was cannot be seen from here.
+    else if (purpose === 'new' && alert.kind !== 'question') state.asks.push({ id, at, endedAt: alert.resolved?.at });
+  }
+  for (const kind of news) state.sendings.push({ kind, at });
+}
+
+function noteOnAsk({ asks }: AlertState, id: string, what: 'answeredAt' | 'endedAt', at: number): void {
+  const ask = asks.findLast((each) => each.id === id);
+  if (ask) ask[what] ??= at;
 }
 
 export const openAlerts = ({ alerts }: AlertState): Alert[] => [...alerts.values()].filter(({ resolved }) => !resolved);
@@ -133,7 +178,7 @@ export function dueNotices(state: AlertState, now: number): Notice[] {
     const lasting = isLasting(kind);
     if (resolved && told === 'problem') return lasting && !resolved.silently ? 'recovery' : undefined;
     const at = resolved?.at ?? now;
-    if (told === 'recovery' || alert.acknowledged || at < (alert.snoozedUntil ?? 0)) return undefined;
+    if (told === 'recovery' || alert.acknowledged || alert.held || at < (alert.snoozedUntil ?? 0)) return undefined;
     // While a host is down, that is the one thing to say about it.
     if (hostIsDown && lasting && alert.subject.includes(':')) return undefined;
     if (told === 'problem') {

@@ -3,21 +3,23 @@ import { oneLine, printable } from '../store/text.ts';
 import type { Workspace } from '../store/workspace.ts';
 import { openAlertBook } from './book.ts';
 import { alertAbout, type Delivery } from './deliver.ts';
-import type { LetterKind } from './events.ts';
+import type { Condition, LetterKind } from './events.ts';
 import { alertId } from './state.ts';
 
 export const MOST_LETTER_CHARACTERS = 16_000;
 
 /** The kind and the subject identify it, so a letter that is told again is still sent once. */
-export type Letter = { kind: LetterKind; subject: string; name: string; message: string };
+export type Letter = Omit<Condition, 'cause'> & { kind: LetterKind };
 
 /** Records the letter and sends what is due. One that cannot be delivered is tried again with every later alert and tick. */
-export async function tell(workspace: Workspace, { kind, subject, ...said }: Letter): Promise<Delivery> {
+export async function tell(workspace: Workspace, { kind, subject, carries, ...said }: Letter): Promise<Delivery> {
   const id = alertId({ kind, subject });
   const name = oneLine(workspace.redact(said.name), 120);
   const message = clipped(workspace.redact(printable(said.message)).trim());
   const book = await openAlertBook(workspace);
-  book.update(({ alerts }) => (alerts.has(id) ? [] : [{ type: 'alert.raised', id, kind, subject, name, message }]));
+  book.update(({ alerts }) =>
+    alerts.has(id) ? [] : [{ type: 'alert.raised', id, kind, subject, name, message, carries }],
+  );
   return alertAbout(workspace, book, [], () => 'unknown');
 }
 

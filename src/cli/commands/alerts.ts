@@ -2,13 +2,16 @@ import type { Command } from 'commander';
 import { announce } from '../../actions/news.ts';
 import { requireOutsideRun } from '../../actions/operator.ts';
 import { openAlertBook } from '../../alerts/book.ts';
+import { lookUp } from '../../alerts/history.ts';
 import { titled } from '../../alerts/message.ts';
 import { send } from '../../alerts/routes.ts';
 import { acknowledge, snooze } from '../../alerts/silence.ts';
+import { alertBudget, attentionReport, breakerState } from '../../alerts/standing.ts';
 import { type Alert, dueNotices, openAlerts } from '../../alerts/state.ts';
 import { iso, wallMinute } from '../../store/clock.ts';
 import { EXIT } from '../../store/errors.ts';
 import { count, some } from '../../store/format.ts';
+import { printable } from '../../store/text.ts';
 import { openWorkspaceRegardless, type Workspace } from '../../store/workspace.ts';
 import { present } from '../output.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
@@ -17,7 +20,8 @@ import { alertJson } from '../wording.ts';
 
 const WHICH = ['<which>', 'an alert\'s id, a job\'s name, or "all"'] as const;
 
-function standing({ config, now }: Workspace, { acknowledged, snoozedUntil = 0, told, times }: Alert): string {
+function standing({ config, now }: Workspace, { acknowledged, snoozedUntil = 0, told, times, held }: Alert): string {
+  if (held) return 'held for the weekly review';
   if (acknowledged) return 'acknowledged';
   if (snoozedUntil > now()) return `snoozed until ${wallMinute(snoozedUntil, config.timezone)}`;
   return told === 'problem' ? `sent ${count(times, 'time')}` : 'not sent yet';
@@ -72,6 +76,35 @@ export const alerts: Definition = (parent, context) => {
     },
   );
 
+  const show = parent
+    .command('show')
+    .description('print an alert or a report in full, open or closed')
+    .argument('<which>', "an alert's id, or a job's name");
+  verb(show, false, 'show digest', async (options) => {
+    const workspace = await openWorkspaceRegardless(context, { ...options, dryRun: true });
+    const found = lookUp(workspace, show.args[0] ?? '');
+    present(options, { alerts: found }, () =>
+      found
+        .map(({ id, kind, name, message, raisedAt }) =>
+          printable(
+            `${id} ${kind} ${name}, ${wallMinute(Date.parse(raisedAt), workspace.config.timezone)}\n${message}`,
+          ),
+        )
+        .join('\n\n'),
+    );
+  });
+
+  verb(
+    parent.command('budget').description("show today's alert budget, its overflow and the circuit breaker"),
+    false,
+    'budget',
+    async (options) => {
+      const workspace = await openWorkspaceRegardless(context, { ...options, dryRun: true });
+      const [budget, breaker] = [await alertBudget(workspace), await breakerState(workspace)];
+      present(options, { budget, breaker }, () => toTerminal(attentionReport(budget, breaker), context.env));
+    },
+  );
+
   const ack = parent
     .command('ack')
     .description('stop the reminders of an outage')
@@ -122,11 +155,12 @@ export const alerts: Definition = (parent, context) => {
     true,
     'send',
     async (options) => {
-      const { sent, pending, errors } = await announce(await open(context, options));
+      const { sent, pending, held, errors } = await announce(await open(context, options));
       present(
         options,
-        { sent, pending, errors },
-        () => `Sent ${count(sent, 'alert')}${pending > 0 ? `; ${pending} still to send` : ''}.`,
+        { sent, pending, held, errors },
+        () =>
+          `Sent ${count(sent, 'alert')}${pending > 0 ? `; ${pending} still to send` : ''}${held > 0 ? `; ${held} held by the budget` : ''}.`,
       );
       if (errors.length > 0) process.exitCode = EXIT.fault;
     },

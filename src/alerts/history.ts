@@ -1,0 +1,33 @@
+// Alerts as they were first raised, however long ago. This reads the whole ledger, so no tick may call it.
+import { usageError } from '../store/errors.ts';
+import { type Line, parseLine, readLines } from '../store/ledger.ts';
+import { oneLine } from '../store/text.ts';
+import { statePath, type Workspace } from '../store/workspace.ts';
+import type { AlertEvent, Condition } from './events.ts';
+
+const MOST_SHOWN = 10;
+
+export type Raised = Pick<Condition, 'kind' | 'name' | 'message'> & { id: string; raisedAt: string };
+
+/** Those whose line has `text` in it, oldest first. */
+export function raisedWith(workspace: Workspace, text: string): Raised[] {
+  const found: Raised[] = [];
+  for (const batch of readLines(statePath(workspace, 'alerts.jsonl'), 0)) {
+    for (const bytes of batch.filter((line) => line.includes(text))) {
+      const line = parseLine(bytes.toString('utf8')) as Line<AlertEvent> | string;
+      if (typeof line === 'string' || line.type !== 'alert.raised') continue;
+      const { id, kind, name, message, ts } = line;
+      found.push({ id, kind, name, message, raisedAt: ts });
+    }
+  }
+  return found;
+}
+
+/** The newest alerts that a name or the start of an id picks out. */
+export function lookUp(workspace: Workspace, which: string): Raised[] {
+  const found = raisedWith(workspace, JSON.stringify(which).slice(0, -1)).filter(
+    ({ id, name }) => name === which || (which !== '' && id.startsWith(which)),
+  );
+  if (found.length === 0) throw usageError(`No alert has had the id or job "${oneLine(which, 80)}".`);
+  return found.slice(-MOST_SHOWN);
+}
