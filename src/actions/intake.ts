@@ -4,10 +4,8 @@ import { pauseOver } from '../store/kill-switch.ts';
 import { actionById, actionsOn } from '../store/ledgers/action-queries.ts';
 import { type Action, type ActionState, type Decision, type Proposal, subjectOf } from '../store/ledgers/actions.ts';
 import type { Store } from '../store/store.ts';
-import type { Check } from './kinds/handler.ts';
-import { handlerFor } from './kinds/handlers.ts';
+import { handlerFor, kindNamed } from './kinds/handlers.ts';
 import { limitEdit } from './kinds/limit-edit.ts';
-import { turnedDown } from './kinds/turned-down.ts';
 import { enact, isBusy, record, type Step } from './lifecycle.ts';
 import { rule } from './policy.ts';
 import { type Submission, sameChange } from './proposal.ts';
@@ -31,7 +29,7 @@ export async function decideAll(scene: Scene, submissions: readonly Submission[]
     // Newest first; of two with one time, the later in the file. One made against a value that is gone supersedes nothing.
     for (const submission of group.sort((a, b) => b.proposal.proposedAt.localeCompare(a.proposal.proposedAt))) {
       if (signal?.aborted) return;
-      await enact(scene, () => decide(scene, submission, winner));
+      await enact(scene, () => decide(scene, submission, winner), signal);
       const decided = actionById(store, submission.proposal.id);
       if (!decided || decided.intent) break;
       if (winner || decided.kind !== 'cron_edit') continue;
@@ -66,7 +64,7 @@ function decide(scene: Scene, { proposal: action, flaw }: Submission, winner: Ac
     winner ?? waiting.find(({ kind, proposedAt }) => kind === 'cron_edit' && proposedAt > action.proposedAt);
   if (newer) return supersede(action, newer);
 
-  const check: Check = handlerFor(action)?.check(scene, action) ?? turnedDown(store, action) ?? { verdict: 'sound' };
+  const check = kindNamed(action.kind).handler.check(scene, action);
   if (check.verdict === 'wait') return undefined;
   if (check.verdict !== 'sound') return step('refused', check.why);
   const ruling = rule(store, action.kind, action.target, check.trait);

@@ -31,7 +31,7 @@ const TABLES: Table[] = [
   { title: 'Refused', states: ['refused'], columns: { Because: ({ why }) => why } },
   {
     title: 'Outcomes',
-    states: ['kept', 'rolled_back', 'ineffective', 'undone', 'overridden', 'denied', 'expired', 'superseded'],
+    states: ['kept', 'failed', 'rolled_back', 'ineffective', 'undone', 'overridden', 'denied', 'expired', 'superseded'],
     columns: { Outcome: (line) => stateText(stateOf(line)), Because: ({ why }) => why },
   },
 ];

@@ -15,6 +15,8 @@ import {
   subjectOf,
 } from '../store/ledgers/actions.ts';
 import type { Store } from '../store/store.ts';
+import { killStrays } from './kinds/execute.ts';
+import type { Report } from './kinds/handler.ts';
 import { handlerFor } from './kinds/handlers.ts';
 import { headline } from './proposal.ts';
 import { isOutdated, type Scene, transactOn } from './scene.ts';
@@ -22,6 +24,9 @@ import { isOutdated, type Scene, transactOn } from './scene.ts';
 export type Step = { action: Proposal; to: ActionState; decision: Decision };
 
 const REVERSALS: readonly ActionState[] = ['undone', 'rolled_back'];
+
+/** The actions that this very process is carrying out. A server may have several under way at once. */
+const underWay = new Set<string>();
 
 /** Appends the step, and the same for the earlier edits that go with it, in one write. */
 export function record(store: Store, { action, to, decision }: Step): void {
@@ -45,7 +50,7 @@ export function isBusy(scene: Scene, action: Proposal): boolean {
  * Takes the step that `choose` picks under the write lock. If that changes something outside the ledger, the intent is
  * recorded first, the work is done with the lock let go, and what is recorded last is what reading back shows.
  */
-export async function enact(scene: Scene, choose: () => Step | undefined): Promise<void> {
+export async function enact(scene: Scene, choose: () => Step | undefined, signal?: AbortSignal): Promise<void> {
   const { store } = scene;
   const begun = transactOn(scene, () => {
     const step = choose();
@@ -54,32 +59,66 @@ export async function enact(scene: Scene, choose: () => Step | undefined): Promi
     const handler = handlerFor(action);
     const reverses = REVERSALS.includes(to);
     const effect = reverses
-      ? handler?.undo(scene, action, decision.restored)
+      ? handler?.undo?.(scene, action, decision.restored)
       : to === 'applied' && handler?.apply(scene, action);
     if (!effect || 'override' in effect || store.dryRun) {
       const override = effect && 'override' in effect ? effect.override : undefined;
       record(store, { action, to, decision: { ...decision, override } });
-      if (override && handler?.verify(scene, action, decision.restored) !== (reverses ? 'absent' : 'applied')) {
+      if (override && handler?.verify?.(scene, action, decision.restored) !== (reverses ? 'absent' : 'applied')) {
         throw fault(`${headline(action)} was recorded, but reading it back gave another value.`);
       }
       return undefined;
     }
     const intent = { to, boot: bootId(), ...identify(process.pid) };
     store.append(actionLedger, actionEvent(reverses ? 'reverting' : 'applying', action, { ...decision, intent }));
-    return { id: action.id, outside: effect.outside };
+    return { id: action.id, effect };
   });
   if (!begun) return;
 
+  const { id, effect } = begun;
+  underWay.add(id);
+  try {
+    await ('once' in effect ? doOnce(scene, id, () => effect.once(signal)) : doAndReadBack(scene, id, effect.outside));
+  } finally {
+    underWay.delete(id);
+  }
+}
+
+async function doAndReadBack(scene: Scene, id: string, work: () => Promise<void>): Promise<void> {
+  const { store } = scene;
   let failure: string | undefined;
   try {
-    await begun.outside();
+    await work();
   } catch (error) {
     failure = messageOf(error);
     // The call may have failed after taking effect. Only a fresh look can tell.
-    if (isHosted(actionById(store, begun.id))) scene.hostJobs = await scene.host?.jobs().catch(() => undefined);
+    if (isHosted(actionById(store, id))) scene.hostJobs = await scene.host?.jobs().catch(() => undefined);
   }
-  const done = transactOn(scene, () => conclude(scene, begun.id, failure));
-  if (!done) scene.faults.push(failure ?? `${begun.id} did not take effect: ${actionById(store, begun.id)?.why}`);
+  const done = transactOn(scene, () => conclude(scene, id, failure));
+  if (!done) scene.faults.push(failure ?? `${id} did not take effect: ${actionById(store, id)?.why}`);
+}
+
+/** An action that fails has its answer, and is no fault of ours. An undo that fails leaves something undone. */
+async function doOnce(scene: Scene, id: string, work: () => Promise<Report>): Promise<void> {
+  const report = await work().catch((error): Report => ({ failure: messageOf(error) }));
+  transactOn(scene, () => {
+    const action = actionById(scene.store, id);
+    if (action?.state === 'reverting' && report.failure) scene.faults.push(`${id} was not undone: ${report.failure}`);
+    if (action) recordReport(scene.store, action, report);
+  });
+}
+
+function recordReport(store: Store, begun: Action, { result, failure }: Report, cause?: Decision['cause']): void {
+  const { by, why, intent, state } = begun;
+  if (!intent) return;
+  const action = result ? { ...begun, result } : begun;
+  if (failure === undefined) record(store, { action, to: intent.to, decision: { by, why } });
+  else
+    record(store, {
+      action,
+      to: state === 'reverting' ? 'interrupted' : 'failed',
+      decision: { by, why: failure, cause },
+    });
 }
 
 const isHosted = (action: Action | undefined): boolean => action?.kind === 'cron_edit' && action.host !== undefined;
@@ -88,7 +127,7 @@ const isHosted = (action: Action | undefined): boolean => action?.kind === 'cron
 function conclude(scene: Scene, id: string, failure: string | undefined): boolean {
   const { store } = scene;
   const action = actionById(store, id);
-  const sight = action?.intent && handlerFor(action)?.verify(scene, action, action.restored);
+  const sight = action?.intent && handlerFor(action)?.verify?.(scene, action, action.restored);
   if (!action?.intent || !sight) return false;
   const { by, why, cause, restored, along, intent } = action;
   const reverses = action.state === 'reverting';
@@ -108,15 +147,23 @@ function conclude(scene: Scene, id: string, failure: string | undefined): boolea
 /** Concludes the intents of processes that died between changing something and recording it. */
 export function reconcile(scene: Scene): void {
   const { store } = scene;
-  const stranded = (): Action[] =>
-    actionsIn(store, 'applying', 'reverting').filter(
-      ({ intent }) => !intent || intent.boot !== bootId() || intent.pid === process.pid || !isAlive(intent),
-    );
+  const isStranded = ({ id, intent }: Action): boolean =>
+    !intent || intent.boot !== bootId() || (intent.pid === process.pid ? !underWay.has(id) : !isAlive(intent));
+  const stranded = (): Action[] => actionsIn(store, 'applying', 'reverting').filter(isStranded);
   if (stranded().length === 0) return;
   transactOn(scene, () => {
-    for (const { id } of stranded().filter((action) => !isOutdated(scene, action)))
-      conclude(scene, id, 'the process ended before it made the change');
+    for (const action of stranded().filter((each) => !isOutdated(scene, each))) {
+      if (handlerFor(action)?.verify) conclude(scene, action.id, 'the process ended before it made the change');
+      else giveUp(store, action);
+    }
   });
+}
+
+/** It may have done all of its work, some or none, so a second try could do that work twice. */
+function giveUp(store: Store, action: Action): void {
+  if (!store.dryRun) killStrays(action);
+  const failure = 'the process that ran it died, so how it ended is not known';
+  recordReport(store, action, { failure }, 'unknown-end');
 }
 
 /** The same store, and a list that fills with the action lines written through it, and not by other processes. */

@@ -5,14 +5,15 @@ import { RUN_VARIABLE } from '../runs/process-tree.ts';
 import { fault, refusal, usageError } from '../store/errors.ts';
 import { some } from '../store/format.ts';
 import { describePause, pauseOver } from '../store/kill-switch.ts';
-import { actionById, actionsByPrefix, actionsOn, IN_FORCE } from '../store/ledgers/action-queries.ts';
-import { type Action, stateText, subjectOf } from '../store/ledgers/actions.ts';
+import { actionById, actionsByPrefix, actionsIn, actionsOn, IN_FORCE } from '../store/ledgers/action-queries.ts';
+import { type Action, type Decision, stateText, subjectOf } from '../store/ledgers/actions.ts';
 import { openRuns } from '../store/ledgers/run-queries.ts';
 import type { Store } from '../store/store.ts';
 import { oneLine } from '../store/text.ts';
 import { requireGoodConfig, type Workspace } from '../store/workspace.ts';
 import { writeJournal } from './journal.ts';
-import { handlerFor } from './kinds/handlers.ts';
+import { isStartedBy } from './kinds/execute.ts';
+import { handlerFor, isUndoable, kindNamed } from './kinds/handlers.ts';
 import { enact, isBusy, reconcile, type Step } from './lifecycle.ts';
 import { lapse } from './pending.ts';
 import { rule } from './policy.ts';
@@ -49,20 +50,21 @@ export function requireOperator(store: Store): void {
   requireOutsideRun(store);
   const inside = openRuns(store).find((run) => treeOfRun(store, run)().some(({ pid }) => pid === process.pid));
   if (inside) throw insideJob(inside.job);
+  const parent = actionsIn(store, 'applying', 'reverting').find(isStartedBy);
+  if (parent) throw insideJob(`action ${parent.id}`);
 }
 
 function standsAs(action: Action): string {
   return `${action.id} (${headline(action)}) is ${stateText(action.state)}: ${action.why}`;
 }
 
-/** Takes the operator's step on an action as it stands under the write lock, and gives the action after it. */
-async function decide(
+/** Takes a step on an action as it stands under the write lock, and gives the action after it. */
+export async function stepOn(
   store: Store,
   prefix: string,
   needsHost: boolean,
   choose: (scene: Scene, action: Action) => Step | undefined,
 ): Promise<Action> {
-  requireOperator(store);
   const found = findAction(store, prefix);
   const hosted = found.kind === 'cron_edit' && found.host !== undefined && (needsHost || found.intent !== undefined);
   const scene = await setScene(store, hosted ? configuredHost(store) : undefined);
@@ -82,6 +84,11 @@ async function decide(
   return findAction(store, found.id);
 }
 
+const decide: typeof stepOn = async (store, ...rest) => {
+  requireOperator(store);
+  return stepOn(store, ...rest);
+};
+
 /** Approval passes the caps and the policy's `draft`. It does not pass the kill switch, `block`, or a changed value. */
 export async function approve(store: Store, prefix: string): Promise<Action> {
   requireGoodConfig(store);
@@ -93,15 +100,18 @@ export async function approve(store: Store, prefix: string): Promise<Action> {
     const lapsed = lapse(scene, action);
     if (lapsed) return lapsed;
 
-    const check = handlerFor(action)?.check(scene, action);
-    const { trait, byHand } = check?.verdict === 'sound' ? check : { trait: undefined, byHand: undefined };
+    const { handler, unable } = kindNamed(action.kind);
+    const check = handler.check(scene, action);
+    const { trait, byHand } = check.verdict === 'sound' ? check : { trait: undefined, byHand: undefined };
     const ruling = rule(store, action.kind, action.target, trait);
-    const obstacle = check ? byHand : `loopkeeper cannot carry out an action of the kind ${action.kind}`;
+    const obstacle = unable?.(store.config) ?? byHand;
     if (ruling.mode === 'block') throw refusal(`${action.id} stays pending, because ${ruling.why}.`);
     if (obstacle) throw refusal(`${action.id} stays pending: ${obstacle}`);
-    if (check?.verdict === 'refuse') store.warn(`Note that ${check.why}.`);
+    if (check.verdict === 'refuse') store.warn(`Note that ${check.why}.`);
     return { action, to: 'applied', decision: { by: 'operator', why: 'approved by the operator' } };
   });
+  if (after.state === 'failed')
+    throw refusal(`${after.id} failed: ${after.why}. "loopkeeper why ${after.id}" has the rest.`);
   if (!IN_FORCE.includes(after.state)) throw refusal(`Not applied. ${standsAs(after)}.`);
   return after;
 }
@@ -109,7 +119,10 @@ export async function approve(store: Store, prefix: string): Promise<Action> {
 export function deny(store: Store, prefix: string, reason?: string): Promise<Action> {
   return decide(store, prefix, false, (_scene, action) => {
     if (action.state === 'denied') return undefined;
-    const hint = IN_FORCE.includes(action.state) ? ` "loopkeeper undo ${action.id}" takes it back.` : '';
+    const hint =
+      IN_FORCE.includes(action.state) && isUndoable(store, action)
+        ? ` "loopkeeper undo ${action.id}" takes it back.`
+        : '';
     if (action.state !== 'pending') throw refusal(`${standsAs(action)}.${hint}`);
     const why = `denied by the operator${reason ? `: ${oneLine(store.redact(reason))}` : ''}`;
     return { action, to: 'denied', decision: { by: 'operator', why } };
@@ -117,16 +130,29 @@ export function deny(store: Store, prefix: string, reason?: string): Promise<Act
 }
 
 export function undo(store: Store, prefix: string): Promise<Action> {
-  return decide(store, prefix, true, (scene, action) => {
-    if (action.state === 'undone') return undefined;
-    if (!IN_FORCE.includes(action.state)) throw refusal(`There is nothing to undo. ${standsAs(action)}.`);
-    const decision = { by: 'operator', why: 'undone by the operator' } as const;
-    if (action.kind !== 'cron_edit') return { action, to: 'undone', decision };
-    if (action.host && !scene.host?.setTimeout)
-      throw usageError('Set hosts.openclaw.command to undo a change in OpenClaw.');
-    const top = actionsOn(store, subjectOf(action)).findLast(({ state }) => IN_FORCE.includes(state));
-    if (top && top.id !== action.id)
-      throw refusal(`${top.id} (${headline(top)}) was applied after it. Undo that first.`);
-    return { action, to: 'undone', decision: { ...decision, restored: action.old } };
-  });
+  return decide(store, prefix, true, (scene, action) =>
+    reversal(scene, action, 'undone', { by: 'operator', why: 'undone by the operator' }),
+  );
+}
+
+/** The step that takes an action back, unless that has been done. Throws when it cannot be. */
+export function reversal(
+  scene: Scene,
+  action: Action,
+  to: 'undone' | 'rolled_back',
+  decision: Decision,
+): Step | undefined {
+  const { store } = scene;
+  if (action.state === 'undone' || action.state === to) return undefined;
+  if (!IN_FORCE.includes(action.state)) throw refusal(`There is nothing to undo. ${standsAs(action)}.`);
+  if (!isUndoable(store, action)) {
+    const lacks = handlerFor(action)?.undo ? `, since policy.${action.kind}.handler.undo is not set` : '';
+    throw refusal(`${action.id} (${headline(action)}) has run, and cannot be undone${lacks}.`);
+  }
+  if (action.kind !== 'cron_edit') return { action, to, decision };
+  if (action.host && !scene.host?.setTimeout)
+    throw usageError('Set hosts.openclaw.command to undo a change in OpenClaw.');
+  const top = actionsOn(store, subjectOf(action)).findLast(({ state }) => IN_FORCE.includes(state));
+  if (top && top.id !== action.id) throw refusal(`${top.id} (${headline(top)}) was applied after it. Undo that first.`);
+  return { action, to, decision: { ...decision, restored: action.old } };
 }

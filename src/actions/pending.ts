@@ -1,7 +1,7 @@
 import { DAY } from '../store/clock.ts';
 import { count } from '../store/format.ts';
 import { actionsIn } from '../store/ledgers/action-queries.ts';
-import type { Action } from '../store/ledgers/actions.ts';
+import { type Action, type Change, subjectOf } from '../store/ledgers/actions.ts';
 import type { Store } from '../store/store.ts';
 import type { Workspace } from '../store/workspace.ts';
 import { handlerFor } from './kinds/handlers.ts';
@@ -36,9 +36,12 @@ export function lapse(scene: Scene, action: Action): Step | undefined {
     : undefined;
 }
 
-export function closeLapsed(scene: Scene): void {
+/** With `like`, only those on the same subject. */
+export function closeLapsed(scene: Scene, like?: Change): void {
   transactOn(scene, () => {
-    const pending = actionsIn(scene.store, 'pending').filter((action) => !isBusy(scene, action));
+    const pending = actionsIn(scene.store, 'pending').filter(
+      (action) => (!like || subjectOf(action) === subjectOf(like)) && !isBusy(scene, action),
+    );
     for (const step of pending.flatMap((action) => lapse(scene, action) ?? [])) record(scene.store, step);
   });
 }

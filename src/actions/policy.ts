@@ -3,11 +3,10 @@ import { dayOf } from '../store/clock.ts';
 import type { Mode } from '../store/config/schema.ts';
 import { describePause, pauseOver } from '../store/kill-switch.ts';
 import { automaticApplies } from '../store/ledgers/action-queries.ts';
+import type { ActionKind } from '../store/ledgers/actions.ts';
 import type { Store } from '../store/store.ts';
 import { CONFIG_FILE } from '../store/workspace.ts';
-import type { KINDS } from './proposal.ts';
-
-export type Kind = (typeof KINDS)[number];
+import { kindNamed, namedTarget } from './kinds/handlers.ts';
 
 /** What makes one action riskier than others of its kind. Each is a setting under that kind's policy. */
 export type Trait = 'cuts' | 'firstLimits' | 'risky';
@@ -28,29 +27,30 @@ const TRAIT_NAMES: Record<Trait, string> = {
 
 type Rules = Partial<Record<Trait | 'default', Mode>> & { daily?: number; targets?: Record<string, Mode> };
 
-export function rule(store: Store, kind: Kind, target: string, trait?: Trait): Ruling {
+export function rule(store: Store, kind: ActionKind, target: string, trait?: Trait): Ruling {
   const rules: Rules = store.config.policy?.[kind] ?? {};
   const setting = (name: string, value: Mode | undefined, otherwise: Mode, because = ''): Stage => ({
     stage: 'policy',
     mode: value ?? otherwise,
     why: `${because}policy.${kind}.${name} is ${value ?? `${otherwise} by default`}`,
   });
-  const handled = kind === 'cron_edit' || kind === 'memory' || kind === 'memory_merge';
-  const forTarget = rules.targets && Object.hasOwn(rules.targets, target) ? rules.targets[target] : undefined;
+  const { defaultMode, reserved, unable } = kindNamed(kind);
+  const held = reserved ?? unable?.(store.config);
+  const named = namedTarget(store, kind, target, Object.keys(rules.targets ?? {}));
   const pause = pauseOver(store);
   const { start, end } = dayOf(store.now(), store.config.timezone);
   const [used, daily] = [automaticApplies(store, kind, start, end), rules.daily ?? DEFAULT_DAILY];
 
-  const general = forTarget
-    ? setting(`targets.${target}`, forTarget, 'auto')
-    : setting('default', rules.default, 'auto');
+  const general =
+    named === undefined
+      ? setting('default', rules.default, defaultMode(store.config))
+      : setting(`targets.${named}`, rules.targets?.[named], 'draft');
   const possible: (Stage | undefined | false)[] = [
     pause && { stage: 'kill-switch', mode: 'block', why: describePause(pause) },
     store.configProblem !== undefined && { stage: 'config', mode: 'block', why: `${CONFIG_FILE} has a mistake` },
     trait && setting(trait, rules[trait], 'draft', `${TRAIT_NAMES[trait]}, and `),
     general,
-    kind === 'memory_merge' && { stage: 'handler', mode: 'draft', why: 'only you can approve removing notes' },
-    !handled && { stage: 'handler', mode: 'draft', why: `loopkeeper cannot carry out an action of the kind ${kind}` },
+    held !== undefined && { stage: 'handler', mode: 'draft', why: held },
     {
       stage: 'daily',
       mode: used < daily ? 'auto' : 'draft',

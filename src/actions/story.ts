@@ -11,9 +11,11 @@ import { type Launch, lastSkip, newestLaunches } from '../store/ledgers/run-quer
 import { LIMIT_FIELDS, type LimitField, type RunFinished } from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
 import { PROBATION, runsUnder } from './probation-rules.ts';
+import { executableOf } from './proposal.ts';
 
 export type ActionStory = {
   action: Action;
+  executable: string;
   events: Line<ActionEvent>[];
   /** For an edit on probation: the runs that it has seen so far. */
   probation?: RunFinished[];
@@ -32,10 +34,10 @@ export type JobStory = {
 const RUNS_TOLD = 5;
 
 export function actionStory(store: Store, action: Action): ActionStory {
-  const events = linesOf(store, action.id);
-  if (action.kind !== 'cron_edit' || !['applied', 'ineffective'].includes(action.state)) return { action, events };
+  const story = { action, executable: executableOf(action), events: linesOf(store, action.id) };
+  if (action.kind !== 'cron_edit' || !['applied', 'ineffective'].includes(action.state)) return story;
   const runs = recentRuns(store, { key: editedJob(action) }, [action.appliedAt ?? 0]);
-  return { action, events, probation: runsUnder(action, runs).slice(0, PROBATION.runs) };
+  return { ...story, probation: runsUnder(action, runs).slice(0, PROBATION.runs) };
 }
 
 /** `key` is the job as the index knows it. Give this a dry-run store, since asking the gate tidies up. */

@@ -1,4 +1,4 @@
-import type { Change, Override, Proposal } from '../../store/ledgers/actions.ts';
+import type { Change, Override, Proposal, Result } from '../../store/ledgers/actions.ts';
 import type { Trait } from '../policy.ts';
 import type { Scene } from '../scene.ts';
 
@@ -12,19 +12,26 @@ export type Check =
   /** `review` sends it to the operator; `byHand` says how, when approval cannot do it; `doubt` stops only `auto`. */
   | { verdict: 'sound'; trait?: Trait; review?: string; byHand?: string; doubt?: string };
 
-/** A change to our own jobs is the ledger line itself. Any other needs work outside, between an intent and a record. */
-export type Effect = { override: Override } | { outside(): Promise<void> };
+/** `failure` is absent when all went well. */
+export type Report = { result?: Result; failure?: string };
 
-/** What one kind of action knows. All but `outside` run under the write lock, so none may wait. */
+/**
+ * A change to our own jobs is the ledger line itself. Any other needs work outside, between an intent and a record.
+ * Work that cannot be read back is done `once`, and its own report is all that is ever known of it.
+ */
+export type Effect =
+  { override: Override } | { outside(): Promise<void> } | { once(signal?: AbortSignal): Promise<Report> };
+
+/** How one kind of action is carried out. All but an effect's own work runs under the write lock, so none may wait. */
 export type Handler<C extends Change> = {
   /** The proposal with its target pinned down, so that a later rename cannot redirect it. */
   bind(scene: Scene, proposal: Proposal<C>): Proposal<C>;
   check(scene: Scene, proposal: Proposal<C>): Check;
   apply(scene: Scene, proposal: Proposal<C>): Effect;
   /** Throws a refusal when the change is no longer ours to take back. */
-  undo(scene: Scene, proposal: Proposal<C>, restored: number | null | undefined): Effect;
+  undo?(scene: Scene, proposal: Proposal<C>, restored: number | null | undefined): Effect;
   /** Reads the world back: it shows the change, its reversal or neither. Undefined when it cannot be read. */
-  verify(scene: Scene, proposal: Proposal<C>, restored: number | null | undefined): Sight | undefined;
+  verify?(scene: Scene, proposal: Proposal<C>, restored: number | null | undefined): Sight | undefined;
 };
 
 export type Sight = 'applied' | 'absent' | 'altered';

@@ -5,13 +5,33 @@ import { hostedJob, type Job, ownJob } from '../../runs/roster.ts';
 import { fault, refusal } from '../../store/errors.ts';
 import { editsOf } from '../../store/ledgers/action-queries.ts';
 import { type LimitEdit, limitText } from '../../store/ledgers/actions.ts';
+import { LIMIT_FIELDS } from '../../store/ledgers/runs.ts';
 import type { Store } from '../../store/store.ts';
 import { didYouMean } from '../../store/suggest.ts';
-import { shellWord } from '../../store/text.ts';
+import { oneLine, shellWord } from '../../store/text.ts';
 import type { Scene } from '../scene.ts';
 import type { Check, Effect, Handler } from './handler.ts';
+import { type Kind, shown } from './kind.ts';
 import { barAgainst, checkBounds, type Past } from './limit-bounds.ts';
 import { turnedDown } from './turned-down.ts';
+
+function editOf(entry: Record<string, unknown>, target: string): LimitEdit | string {
+  const { old = null, new: value, host, jobId } = entry;
+  const field = LIMIT_FIELDS.find((known) => known === entry.field);
+  if (!target) return 'it does not name a job in "cron"';
+  if (!field) return `only ${LIMIT_FIELDS.join(' and ')} can be changed, not ${shown(entry.field)}`;
+  if (typeof value !== 'number' || !Number.isSafeInteger(value) || value < 1) {
+    return `"new" must be a whole number, 1 or more, not ${shown(value)}`;
+  }
+  if (old !== null && (typeof old !== 'number' || !Number.isFinite(old))) {
+    return `"old" must be a number, or null for no limit, not ${shown(old)}`;
+  }
+  const hosted = typeof host === 'string' && typeof jobId === 'string';
+  const ref = hosted ? { host: oneLine(host, 40), jobId: oneLine(jobId, 200) } : {};
+  return { kind: 'cron_edit', target, field, old, new: value, ...ref };
+}
+
+const essence = (edit: LimitEdit): string => `${edit.old} ${edit.new}`;
 
 /** The job that a bound edit is for, as it is now. */
 export function jobOf({ store, hostJobs }: Scene, edit: LimitEdit): Job | undefined {
@@ -43,7 +63,7 @@ function byHand({ host }: Scene, edit: LimitEdit): string | undefined {
 function checkMissing(scene: Scene, edit: LimitEdit): Check {
   const { store, host, hostJobs } = scene;
   if (host && !hostJobs) return { verdict: 'wait' };
-  if (edit.host && !host) return turnedDown(store, edit) ?? { verdict: 'sound', byHand: byHand(scene, edit) };
+  if (edit.host && !host) return turnedDown(store, edit, essence) ?? { verdict: 'sound', byHand: byHand(scene, edit) };
   const ids = edit.host ? [] : namesakes(scene, edit.target).map(({ jobId }) => jobId);
   if (ids.length > 1)
     return { verdict: 'stale', why: `several jobs have that name; use one of the ids ${ids.join(', ')}` };
@@ -122,4 +142,15 @@ export const limitEdit: Handler<LimitEdit> = {
     if (live === edit.new) return 'applied';
     return live === (restored === undefined ? edit.old : restored) ? 'absent' : 'altered';
   },
+};
+
+const describe = (edit: LimitEdit): string => `${edit.field} ${limitText(edit.old)} → ${edit.new}`;
+
+export const limitEditKind: Kind<LimitEdit> = {
+  read: (_workspace, { fields, target }) => editOf(fields, target),
+  describe,
+  executable: describe,
+  essence,
+  defaultMode: () => 'auto',
+  handler: limitEdit,
 };

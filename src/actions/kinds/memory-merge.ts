@@ -2,12 +2,15 @@
 // crash leaves it merged or not, and the ledger has every byte that went.
 import path from 'node:path';
 import { fault, refusal } from '../../store/errors.ts';
+import { count } from '../../store/format.ts';
 import { sha256 } from '../../store/ledger.ts';
 import { actionsIn } from '../../store/ledgers/action-queries.ts';
-import type { Action, MemoryMerge, Removal } from '../../store/ledgers/actions.ts';
+import type { Action, MemoryMerge, Passage, Removal } from '../../store/ledgers/actions.ts';
 import { splitLines, swap } from '../../store/shared-file.ts';
 import type { Store } from '../../store/store.ts';
 import type { Handler } from './handler.ts';
+import { canonical, type Kind } from './kind.ts';
+import { mergeOf } from './merge-entry.ts';
 import { notesIn, readNoteFile } from './notes.ts';
 
 /** Two notes, wherever they have moved to and whichever was to go. */
@@ -76,7 +79,7 @@ function rewrite(store: Store, { target }: MemoryMerge, plan: Rewrite | string |
   if (typeof plan !== 'object' || !swap(file, plan.before, plan.after)) throw changed;
 }
 
-export const memoryMerge: Handler<MemoryMerge> = {
+const handler: Handler<MemoryMerge> = {
   bind: (_scene, merge) => merge,
 
   check({ store }, merge) {
@@ -104,4 +107,30 @@ export const memoryMerge: Handler<MemoryMerge> = {
     const plan = unmerged(store, merge);
     return !plan ? 'altered' : plan.after === plan.before ? 'absent' : 'applied';
   },
+};
+
+/** Every line that goes is shown in full. `mergeOf` lets in none that a terminal would cut or hide. */
+function executable({ target, remove }: MemoryMerge): string {
+  const marked = (mark: string, { text }: Passage): string[] =>
+    text
+      .trim()
+      .split(/\r\n?|\n/)
+      .map((line) => `${mark} ${line}`);
+  return remove
+    .flatMap(({ keep, ...gone }) => [
+      `${target}:${gone.line} goes, for ${keep.file}:${keep.line}`,
+      ...marked('-', gone),
+      ...marked('=', keep),
+    ])
+    .join('\n');
+}
+
+export const memoryMergeKind: Kind<MemoryMerge> = {
+  read: (workspace, { fields, target }) => mergeOf(workspace, fields, target),
+  describe: ({ remove }) => `merge: remove ${count(remove.length, 'note')}`,
+  executable,
+  essence: (merge) => canonical([merge.sha256, merge.remove]),
+  defaultMode: () => 'auto',
+  reserved: 'only you can approve removing notes',
+  handler,
 };

@@ -4,16 +4,18 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { today } from '../../store/daily-memory.ts';
 import { refusal } from '../../store/errors.ts';
-import { actionsOn } from '../../store/ledgers/action-queries.ts';
-import { type MemoryNote, type Proposal, subjectOf } from '../../store/ledgers/actions.ts';
+import type { MemoryNote, Proposal } from '../../store/ledgers/actions.ts';
 import { inline, quoted } from '../../store/markdown.ts';
 import { requireMemory } from '../../store/memory-folder.ts';
 import { appendShared, findSections, readShared, removeRanges, section, splitLines } from '../../store/shared-file.ts';
+import { oneLine, printable } from '../../store/text.ts';
 import type { Workspace } from '../../store/workspace.ts';
-import { sameChange } from '../proposal.ts';
 import type { Handler } from './handler.ts';
+import { type Entry, type Kind, shown } from './kind.ts';
 import { isRisky } from './risky-text.ts';
-import { turnedDown } from './turned-down.ts';
+import { turnedDown, twinsOf } from './turned-down.ts';
+
+const LONGEST_NOTE = 2000;
 
 /** The note's name is never part of a path, so no name can lead out of the memory folder. */
 export const notesFile = ({ memory }: Workspace): string => path.join(memory, 'applied-notes.md');
@@ -24,19 +26,29 @@ function sectionOf(workspace: Workspace, { id }: Proposal) {
   return findSections(splitLines(readShared(notesFile(workspace)))).find(({ tags }) => tags.includes(id));
 }
 
-export const memoryNote: Handler<MemoryNote> = {
+function read(workspace: Workspace, { fields, target }: Entry): MemoryNote | string {
+  const given = fields.content ?? fields.value;
+  if (!/^[\p{L}\p{N}][\p{L}\p{N} ._-]{0,79}$/u.test(target) || target.includes('..')) {
+    return `a note's name is up to 80 letters, digits, spaces, dots and dashes, not ${shown(target)}`;
+  }
+  if (typeof given !== 'string' || printable(given).trim() === '') return 'a note needs some text as its content';
+  if (given.length > LONGEST_NOTE) return `the note has ${given.length} characters, and the most is ${LONGEST_NOTE}`;
+  return { kind: 'memory', target, content: workspace.redact(printable(given).trim()) };
+}
+
+const essence = ({ content }: MemoryNote): string => content;
+
+const handler: Handler<MemoryNote> = {
   bind: (_scene, note) => note,
 
   check({ store }, note) {
     if (isLink(notesFile(store))) {
       return { verdict: 'stale', why: `${notesFile(store)} is a symbolic link, which could lead out of the folder` };
     }
-    const twin = actionsOn(store, subjectOf(note)).find(
-      (other) => other.state === 'applied' && sameChange(other, note),
-    );
+    const twin = twinsOf(store, note, essence).find(({ state }) => state === 'applied');
     if (twin) return { verdict: 'stale', why: `the same note was already applied as ${twin.id}` };
     return (
-      turnedDown(store, note) ?? {
+      turnedDown(store, note, essence) ?? {
         verdict: 'sound',
         trait: isRisky(`${note.target}\n${note.content}`) ? 'risky' : undefined,
       }
@@ -71,4 +83,13 @@ export const memoryNote: Handler<MemoryNote> = {
   },
 
   verify: ({ store }, note) => (sectionOf(store, note) ? 'applied' : 'absent'),
+};
+
+export const memoryNoteKind: Kind<MemoryNote> = {
+  read,
+  describe: ({ content }) => `note: ${oneLine(content, 80)}`,
+  executable: essence,
+  essence,
+  defaultMode: () => 'auto',
+  handler,
 };

@@ -1,7 +1,8 @@
 import { Argument, Option } from 'commander';
-import { type Kind, rule } from '../../actions/policy.ts';
-import { KINDS } from '../../actions/proposal.ts';
+import { KINDS } from '../../actions/kinds/handlers.ts';
+import { rule } from '../../actions/policy.ts';
 import { EXIT, usageError } from '../../store/errors.ts';
+import type { ActionKind } from '../../store/ledgers/actions.ts';
 import { oneLine } from '../../store/text.ts';
 import { present } from '../output.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
@@ -20,7 +21,7 @@ export const actionGate: Definition = (parent, context) => {
     .option('--first-limit', 'the cron_edit gives a job its first limit')
     .option('--risky', 'the memory note holds a URL or a command');
   withCommonFlags(command, { at: true, example: 'loopkeeper action-gate check cron_edit digest --cut' }).action(
-    async (kind: Kind, target: string) => {
+    async (kind: ActionKind, target: string) => {
       const options = command.optsWithGlobals<Options>();
       const trait = options.cut ? 'cuts' : options.firstLimit ? 'firstLimits' : options.risky ? 'risky' : undefined;
       if (trait && kind !== (trait === 'risky' ? 'memory' : 'cron_edit')) {

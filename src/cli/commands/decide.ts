@@ -5,13 +5,14 @@ import { type Action, limitText, stateText } from '../../store/ledgers/actions.t
 import type { Store } from '../../store/store.ts';
 import { oneLine } from '../../store/text.ts';
 import type { Context } from '../../store/workspace.ts';
+import { outputLines } from '../action-text.ts';
 import { present } from '../output.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
 import { actionJson, actionLine } from '../wording.ts';
 
 type Options = CommonOptions & { reason?: string };
 
-/** What the operator's decision came to, in one line. */
+/** What the operator's decision came to, in one line, and what it printed if it ran. */
 export function decidedText(store: Store, action: Action): string {
   const edit = action.kind === 'cron_edit' ? action : undefined;
   const sequel = [
@@ -23,7 +24,11 @@ export function decidedText(store: Store, action: Action): string {
       '(An OpenClaw that cannot unset a limit gets its default.)',
     store.dryRun && '(This was a dry run, so nothing was changed.)',
   ];
-  return oneLine([`${actionLine(action)} is ${stateText(action.state)}.`, ...sequel].filter(Boolean).join(' '), 1000);
+  const line = oneLine(
+    [`${actionLine(action)} is ${stateText(action.state)}.`, ...sequel].filter(Boolean).join(' '),
+    1000,
+  );
+  return [line, ...(action.state === 'applied' ? outputLines(action) : [])].join('\n');
 }
 
 function decision(

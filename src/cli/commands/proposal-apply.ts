@@ -14,6 +14,7 @@ const LISTS: Record<string, { title: string; states: ActionState[] }> = {
   pending: { title: 'Pending operator review', states: ['pending'] },
   refused: { title: 'Refused', states: ['refused', 'superseded'] },
   rolledBack: { title: 'Rolled back', states: ['rolled_back'] },
+  failed: { title: 'Failed', states: ['failed'] },
   kept: { title: 'Kept', states: ['kept'] },
   ineffective: { title: 'Not in force', states: ['ineffective'] },
   overridden: { title: 'Overridden by the operator', states: ['overridden'] },
@@ -48,7 +49,8 @@ export const proposalApplyCommand: Definition = (command, context) => {
 
     for (const problem of [...problems, ...faults]) context.warn(problem);
     if (options.quiet) {
-      for (const event of listed(['rolled_back', 'ineffective'])) context.warn(`${actionLine(event)}: ${event.why}.`);
+      for (const event of listed(['rolled_back', 'ineffective', 'failed']))
+        context.warn(`${actionLine(event)}: ${event.why}.`);
     }
     if (faults.length === 0) return;
     if (stillOpen > 0) context.warn(`${count(stillOpen, 'proposal stays', 'proposals stay')} open for the next run.`);

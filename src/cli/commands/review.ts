@@ -4,11 +4,10 @@ import { waitingActions } from '../../actions/pending.ts';
 import { EXIT, Problem, usageError } from '../../store/errors.ts';
 import type { Action } from '../../store/ledgers/actions.ts';
 import type { Store } from '../../store/store.ts';
+import { pendingText } from '../action-text.ts';
 import { write } from '../output.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
-import { toTerminal } from '../terminal.ts';
 import { decidedText } from './decide.ts';
-import { pendingPart } from './proposals.ts';
 
 /** Undefined once the input has ended. */
 type Ask = (question: string) => Promise<string | undefined>;
@@ -40,8 +39,7 @@ export const review: Definition = (command, context) => {
     };
 
     for (const [i, action] of actions.entries()) {
-      const part = pendingPart(store, action);
-      write(1, `${toTerminal([{ ...part, title: `(${i + 1}/${actions.length}) ${part.title}` }], context.env)}\n`);
+      write(1, `${pendingText(store, action, `(${i + 1}/${actions.length}) `)}\n`);
       const choice = await choose(ask);
       if (choice === 'quit') break;
       const reason = choice === 'deny' ? await ask('Why? (optional) ') : undefined;

@@ -6,6 +6,7 @@ import { wallMinute, type Zone } from '../../store/clock.ts';
 import { actionsByPrefix } from '../../store/ledgers/action-queries.ts';
 import { limitText, stateOf, stateText } from '../../store/ledgers/actions.ts';
 import type { Part } from '../../store/markdown.ts';
+import { exactLines, remarks } from '../action-text.ts';
 import { present } from '../output.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
 import { toTerminal } from '../terminal.ts';
@@ -17,7 +18,7 @@ function actionPart({ action, events, probation }: ActionStory, zone: Zone): Par
   const time = (ts: string): string => wallMinute(Date.parse(ts), zone);
   const proposed = `${time(action.proposedAt)} proposed by ${action.source}${action.reason && `: ${action.reason}`}`;
   const items = [
-    [proposed, action.evidence ? `evidence: ${action.evidence}` : ''],
+    [proposed, ...remarks(action).map(([name, text]) => `${name.toLowerCase()}: ${text}`)],
     // An intent that was carried out says nothing that its outcome does not.
     ...events
       .filter((event, i) => !event.intent || i === events.length - 1)
@@ -60,7 +61,9 @@ export const why: Definition = (command, context) => {
     const zone = store.config.timezone;
     if (!ownJob(store, name) && name !== '' && actionsByPrefix(store, name.toLowerCase()).length > 0) {
       const story = actionStory(store, findAction(store, name));
-      present(options, story, () => toTerminal([actionPart(story, zone)], context.env));
+      present(options, story, () =>
+        [toTerminal([actionPart(story, zone)], context.env), ...exactLines(store, story.action)].join('\n'),
+      );
     } else {
       const story = jobStory(store, findJobKey(store, name));
       present(options, story, () => toTerminal(jobParts(story, zone), context.env));

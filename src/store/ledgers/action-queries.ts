@@ -32,6 +32,15 @@ export const allActions = (index: Queries): Action[] => select(index, 'true');
 /** Oldest first: by when each was applied, or else last decided. */
 export const actionsOn = (index: Queries, subject: string): Action[] => select(index, 'subject = ?', subject);
 
+/** What one run filed. A repeat is here as `joined`, with the id of the action that it repeats. */
+export const actionsOfRun = (index: Queries, run: string): Action[] => select(index, 'run = ?', run);
+
+/** The `most` that were last proposed under one label, newest first. Repeats are left out. */
+export function actionsFrom(index: Queries, source: string, most: number): Action[] {
+  const sql = "SELECT id FROM actions WHERE source = ? AND state <> 'joined' ORDER BY first_seq DESC LIMIT ?";
+  return index.all<{ id: string }>(sql, source, most).flatMap(({ id }) => actionById(index, id) ?? []);
+}
+
 export const editsOf = (index: Queries, job: string, field: LimitField): Action<LimitEdit>[] =>
   actionsOn(index, `${job} ${field}`) as Action<LimitEdit>[];
 

@@ -3,8 +3,8 @@ import type { Line } from '../ledger.ts';
 import type { Ledger, Tables } from '../ledger-index.ts';
 import { type HostRef, jobKey, type LimitField, type ProcessId } from './runs.ts';
 
-/** Kinds that are recognised and wait for the operator, because nothing here can carry them out. */
-export const PARKED_KINDS = ['automation', 'note', 'calendar_event'] as const;
+/** Kinds that only a command of the operator's can carry out. Without one, they wait for review. */
+export type DelegatedKind = 'automation' | 'note' | 'calendar_event';
 
 export type LimitEdit = Partial<HostRef> & {
   kind: 'cron_edit';
@@ -25,10 +25,30 @@ export type Removal = Passage & { keep: Passage & { file: string } };
 /** `target` is a file in the memory folder; `size` and `sha256` are of that file before the merge. */
 export type MemoryMerge = { kind: 'memory_merge'; target: string; size: number; sha256: string; remove: Removal[] };
 
-/** An entry that is only kept to be read: of a parked kind, or one that makes no sense. */
-export type OtherChange = { kind: (typeof PARKED_KINDS)[number] | 'invalid'; target: string; entry: string };
+/** `target` is the whole command line, since that is what a policy has to name. */
+export type CommandRun = { kind: 'command'; target: string; argv: string[]; cwd: string; timeoutSeconds: number };
 
-export type Change = LimitEdit | MemoryNote | MemoryMerge | OtherChange;
+/** `target` is the file's real path. `before` and `after` are its SHA-256; null is a file that does not exist. */
+export type FileEdit = { kind: 'file_edit'; target: string; diff: string; before: string | null; after: string };
+
+export type Notice = { kind: 'notify'; target: string; content: string };
+
+/** `target` is the kind of helper, and `content` its task. */
+export type HelperSpawn = { kind: 'spawn'; target: string; content: string };
+
+/** `entry` is tidied for reading. `payload` is the same JSON untouched, where that can be shown and kept. */
+export type Delegated = { kind: DelegatedKind; target: string; entry: string; payload?: string };
+
+/** An entry that makes no sense, kept only to be read. */
+export type Invalid = { kind: 'invalid'; target: string; entry: string };
+
+export type Change =
+  LimitEdit | MemoryNote | MemoryMerge | CommandRun | FileEdit | Notice | HelperSpawn | Delegated | Invalid;
+
+export type ActionKind = Exclude<Change['kind'], 'invalid'>;
+
+/** What came of something that ran. */
+export type Result = { exitCode?: number; output: string };
 
 export type Proposal<C extends Change = Change> = C & {
   id: string;
@@ -36,6 +56,13 @@ export type Proposal<C extends Change = Change> = C & {
   source: string;
   reason: string;
   evidence?: string;
+  /** What the proposer expects of it, and what the proposer checked. */
+  effect?: string;
+  validation?: string;
+  /** The run that filed it, and that run's job if the filing process really was part of it. No entry can set these. */
+  run?: string;
+  filedBy?: string;
+  result?: Result;
 };
 
 export type ActionState =
@@ -55,6 +82,8 @@ export type ActionState =
   /** Still on probation, and runs go on dying at the old limit. */
   | 'ineffective'
   | 'kept'
+  /** It ran and failed, or nobody knows how it ended. It is never tried again. */
+  | 'failed'
   | 'rolled_back'
   | 'undone'
   /** The operator has set the value themselves since. */
@@ -64,10 +93,10 @@ export type ActionState =
 export type Override = { value: number | null; declared: number | null };
 
 export type Decision = {
-  by: 'policy' | 'operator' | 'probation';
+  by: 'policy' | 'operator' | 'probation' | 'loop';
   why: string;
-  /** For a rollback: what went wrong. */
-  cause?: 'killed-a-run' | 'hanging' | 'not-in-force';
+  /** For a rollback or a failure: what went wrong. */
+  cause?: 'killed-a-run' | 'hanging' | 'not-in-force' | 'unknown-end';
   /** For a reversal of an edit: the value that is put back, and the earlier edits that this takes back too. */
   restored?: number | null;
   along?: string[];
@@ -95,7 +124,9 @@ export const subjectOf = (change: Change): string =>
 const schema = `
   CREATE TABLE actions (
     id TEXT PRIMARY KEY, kind TEXT NOT NULL, subject TEXT NOT NULL, state TEXT NOT NULL, seq INTEGER NOT NULL,
-    applied_at INTEGER, applied_seq INTEGER, automatic INTEGER) WITHOUT ROWID;
+    applied_at INTEGER, applied_seq INTEGER, automatic INTEGER, source TEXT, run TEXT, first_seq INTEGER) WITHOUT ROWID;
+  CREATE INDEX actions_by_source ON actions (source, first_seq);
+  CREATE INDEX actions_by_run ON actions (run) WHERE run IS NOT NULL;
   CREATE INDEX actions_by_subject ON actions (subject);
   CREATE INDEX actions_by_state ON actions (state);
   CREATE INDEX actions_by_apply ON actions (kind, applied_at);
@@ -115,12 +146,15 @@ function project(tables: Tables, line: Line<ActionEvent>): void {
     return;
   }
   tables.run(
-    `INSERT INTO actions (id, kind, subject, state, seq) VALUES (?, ?, ?, ?, ?)
+    `INSERT INTO actions (id, kind, subject, state, seq, source, run, first_seq) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
      ON CONFLICT DO UPDATE SET (subject, state, seq) = (excluded.subject, excluded.state, excluded.seq)`,
     id,
     kind,
     subjectOf(line),
     state,
+    seq,
+    line.source ?? null,
+    line.run ?? null,
     seq,
   );
   // An apply counts from its intent, so that one in flight already uses up the day's allowance.
@@ -164,10 +198,8 @@ function forgetApply(tables: Tables, id: string): void {
 
 export const actionLedger: Ledger<ActionEvent> = { file: 'auto-action-log.jsonl', schema, project };
 
-const PROPOSAL_KEYS =
-  'id kind target field old new host jobId content size sha256 remove entry reason evidence source proposedAt'.split(
-    ' ',
-  );
+const PROPOSAL_KEYS = `id kind target field old new host jobId content size sha256 remove argv cwd timeoutSeconds diff
+  before after entry payload reason evidence effect validation source run filedBy proposedAt result`.split(/\s+/);
 
 /** The proposal alone, without what any decision added to it. */
 export function proposalOf(action: Proposal): Proposal {

@@ -1,0 +1,55 @@
+// How a loop files an action, and takes one back, without going through the proposals file.
+import { configuredHost } from '../adapters/configured-host.ts';
+import { treeOfRun } from '../runs/orphans.ts';
+import { iso } from '../store/clock.ts';
+import { refusal } from '../store/errors.ts';
+import { describePause, pauseOver } from '../store/kill-switch.ts';
+import { actionById } from '../store/ledgers/action-queries.ts';
+import type { Action } from '../store/ledgers/actions.ts';
+import { openRuns } from '../store/ledgers/run-queries.ts';
+import type { Store } from '../store/store.ts';
+import { oneLine } from '../store/text.ts';
+import { CONFIG_FILE } from '../store/workspace.ts';
+import { decideAll } from './intake.ts';
+import { writeJournal } from './journal.ts';
+import { reconcile } from './lifecycle.ts';
+import { findAction, reversal, stepOn } from './operator.ts';
+import { closeLapsed } from './pending.ts';
+import { headline, readEntry } from './proposal.ts';
+import { setScene } from './scene.ts';
+
+export { isUndoable } from './kinds/handlers.ts';
+
+export type Filing = { source: string; run?: string; signal?: AbortSignal };
+
+/** Puts one entry through the decision now. Gives the action as it then stands, or the pending one that it repeats. */
+export async function fileAction(store: Store, entry: unknown, { source, run, signal }: Filing): Promise<Action> {
+  const now = store.now();
+  const read = readEntry(store, { ts: `${iso(now)} ${run ?? source}`, at: now, source }, entry ?? null);
+  const proposal = { ...read.proposal, run, filedBy: jobOfOurRun(store, run) };
+  const scene = await setScene(store, proposal.kind === 'cron_edit' ? configuredHost(store, signal) : undefined);
+  const pause = pauseOver(store);
+  if (pause) throw refusal(`Nothing was filed, because ${describePause(pause)}`);
+  if (store.configProblem) throw refusal(`Nothing was filed, because ${CONFIG_FILE} has a mistake.`);
+
+  reconcile(scene);
+  // Or it could join a twin that has expired.
+  closeLapsed(scene, proposal);
+  await decideAll(scene, [{ ...read, proposal }], signal);
+  writeJournal(store);
+  if (actionById(store, proposal.id)) return findAction(store, proposal.id);
+  const cause = scene.faults[0] ?? (signal?.aborted ? 'the run was stopped' : 'another change to it is under way');
+  throw refusal(`${headline(proposal)} was not filed: ${cause}`);
+}
+
+/** A run's id is no secret, so it vouches only for a process that is part of that run. */
+function jobOfOurRun(store: Store, id: string | undefined): string | undefined {
+  const run = openRuns(store).find((open) => open.run === id);
+  return run && [run.wrapper, ...treeOfRun(store, run)()].some(({ pid }) => pid === process.pid) ? run.job : undefined;
+}
+
+/** Rolls back an applied action on a loop's word. Throws when it could not be done. */
+export async function takeBack(store: Store, id: string, { why }: { why: string }): Promise<Action> {
+  const decision = { by: 'loop', why: oneLine(store.redact(why)) } as const;
+  return stepOn(store, id, true, (scene, action) => reversal(scene, action, 'rolled_back', decision));
+}

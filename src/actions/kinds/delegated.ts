@@ -1,0 +1,110 @@
+// `note`, `automation` and `calendar_event`: things in another program, made by a command that the operator names.
+import { argvOf, callProgram } from '../../adapters/program.ts';
+import { SECOND } from '../../store/clock.ts';
+import type { Config } from '../../store/config/schema.ts';
+import { messageOf, refusal } from '../../store/errors.ts';
+import type { Delegated, DelegatedKind } from '../../store/ledgers/actions.ts';
+import { oneLine } from '../../store/text.ts';
+import { namedSecrets, type Workspace } from '../../store/workspace.ts';
+import { inexact } from './exact.ts';
+import { actionEnv, execute, LONGEST_OUTPUT } from './execute.ts';
+import type { Handler } from './handler.ts';
+import { type Kind, LONGEST_ENTRY } from './kind.ts';
+import { turnedDown } from './turned-down.ts';
+
+const DEFAULT_TIMEOUT_SECONDS = 60;
+
+function settingsOf(config: Config, kind: DelegatedKind) {
+  const settings = config.policy?.[kind]?.handler;
+  return settings?.command ? settings : undefined;
+}
+
+const essence = ({ entry }: Delegated): string => entry;
+
+/** JSON's escapes can disguise a secret, so each string is also looked at by itself. */
+function flawIn(workspace: Workspace, fields: object): string | undefined {
+  let flaw = inexact(workspace, 'the entry', JSON.stringify(fields), LONGEST_ENTRY);
+  JSON.stringify(fields, (_key, value) => {
+    if (typeof value === 'string') flaw ??= inexact(workspace, 'the entry', value, LONGEST_ENTRY);
+    return value;
+  });
+  return flaw;
+}
+
+/** Looked up before the intent is recorded, so that a missing secret leaves the action as it was. */
+function programFor(workspace: Workspace, kind: DelegatedKind, which: 'command' | 'undo') {
+  const {
+    [which]: command,
+    secrets,
+    timeoutSeconds = DEFAULT_TIMEOUT_SECONDS,
+  } = settingsOf(workspace.config, kind) ?? {};
+  if (!command) throw refusal(`policy.${kind}.handler.${which} is not set.`);
+  return { argv: argvOf(command), cwd: workspace.home, timeoutSeconds, secrets: namedSecrets(workspace, secrets) };
+}
+
+function missingSecret(workspace: Workspace, kind: DelegatedKind): string | undefined {
+  try {
+    namedSecrets(workspace, settingsOf(workspace.config, kind)?.secrets);
+    return undefined;
+  } catch (error) {
+    return `policy.${kind}.handler cannot run: ${messageOf(error)}`;
+  }
+}
+
+const handler: Handler<Delegated> = {
+  bind: (_scene, change) => change,
+
+  check({ store }, change) {
+    const altered = settingsOf(store.config, change.kind) && change.payload === undefined;
+    const byHand = altered
+      ? 'its entry was not kept exactly, so it has to be proposed again'
+      : missingSecret(store, change.kind);
+    return turnedDown(store, change, essence) ?? { verdict: 'sound', byHand };
+  },
+
+  apply({ store }, { id, kind, payload }) {
+    if (payload === undefined)
+      throw refusal(`The entry of ${id} was not kept exactly, so it has to be proposed again.`);
+    const program = { ...programFor(store, kind, 'command'), input: `${payload}\n` };
+    return {
+      async once(signal) {
+        const { exitCode, stdout, output, failure } = await execute(store, id, program, signal);
+        return { result: { exitCode, output: failure ? output : stdout }, failure };
+      },
+    };
+  },
+
+  undo({ store }, { id, kind, result }) {
+    const { argv, cwd, timeoutSeconds, secrets } = programFor(store, kind, 'undo');
+    const input = result?.output ?? '';
+    if (input.length > LONGEST_OUTPUT) {
+      throw refusal(`${id} printed over ${LONGEST_OUTPUT} characters, too many to keep for its undo. Undo it by hand.`);
+    }
+    return {
+      // Not through `execute`, since the kill switch does not stop an undo.
+      async once() {
+        const env = actionEnv(store, id, secrets);
+        const { stderr, failure } = await callProgram(argv, { env, cwd, timeoutMs: timeoutSeconds * SECOND, input });
+        const cause = oneLine(store.redact(stderr), 300);
+        return { failure: failure && `policy.${kind}.handler.undo ${failure}${cause && `: ${cause}`}` };
+      },
+    };
+  },
+};
+
+export const delegatedKind = (kind: DelegatedKind): Kind<Delegated> => ({
+  read(workspace, { fields, target, whole }) {
+    const flaw = flawIn(workspace, fields);
+    if (flaw && settingsOf(workspace.config, kind)) return flaw;
+    return { kind, target, entry: whole, ...(flaw ? {} : { payload: JSON.stringify(fields) }) };
+  },
+  describe: ({ entry }) => `${kind}: ${oneLine(entry, 80)}`,
+  executable: ({ entry, payload }) => payload ?? entry,
+  essence,
+  // Without a handler it waits anyway, and that is the reason to give.
+  defaultMode: (config) => (settingsOf(config, kind) ? 'draft' : 'auto'),
+  unable: (config) =>
+    settingsOf(config, kind) ? undefined : `loopkeeper cannot carry out an action of the kind ${kind}`,
+  lacksUndo: (config) => !settingsOf(config, kind)?.undo,
+  handler,
+});

@@ -1,0 +1,65 @@
+// Which files an action may edit.
+import { isUtf8 } from 'node:buffer';
+import fs from 'node:fs';
+import path from 'node:path';
+import { codeOf } from '../../store/errors.ts';
+import { ifPresent } from '../../store/files.ts';
+import { configPath, secretsPath, statePath, type Workspace } from '../../store/workspace.ts';
+import { proposalsFile } from '../blocks.ts';
+
+export const LARGEST_FILE = 1 << 20;
+
+/** Wherever they are: secrets, keys, another workspace's controls, and what makes git run a program. */
+const BARRED_NAME =
+  /^(\.env(rc|\..*)?|\.auto-disabled.*|loopkeeper\.yaml|\.netrc|id_(rsa|dsa|ecdsa|ed25519).*|.*\.(pem|key|p12|pfx))$/;
+const BARRED_FOLDER = /\/\.(ssh|gnupg|aws|git)(\/|$)/;
+
+/** A path without symbolic links, whether or not its last parts exist. */
+export function realPath(file: string): string {
+  try {
+    return fs.realpathSync.native(file);
+  } catch {
+    return path.join(realPath(path.dirname(file)), path.basename(file));
+  }
+}
+
+/** Where names ignore case, another spelling is the same file. */
+const folded = (file: string): string => file.normalize().toLowerCase();
+
+function isBarred(workspace: Workspace, file: string): boolean {
+  const loops = path.join(workspace.home, 'loops');
+  const ours = [
+    configPath(workspace),
+    secretsPath(workspace),
+    statePath(workspace),
+    proposalsFile(workspace),
+    path.join(workspace.home, 'keys'),
+    loops,
+    // A loop may be a link to a file that is kept elsewhere.
+    ...(ifPresent(() => fs.readdirSync(loops)) ?? []).map((name) => path.join(loops, name)),
+  ];
+  const name = folded(file);
+  return (
+    BARRED_NAME.test(path.basename(name)) ||
+    BARRED_FOLDER.test(name) ||
+    ours.some((own) => `${name}/`.startsWith(`${folded(realPath(own))}/`))
+  );
+}
+
+/** The bytes at a real path, null when nothing is there, or why no action may touch it. */
+export function readEditable(workspace: Workspace, file: string): Buffer | null | string {
+  try {
+    if (isBarred(workspace, file)) return `no action may edit ${file}: it holds config, secrets, keys or records`;
+    const stats = fs.lstatSync(file, { throwIfNoEntry: false });
+    if (realPath(file) !== file || stats?.isSymbolicLink()) return `${file} now leads through a symbolic link`;
+    if (!stats) return null;
+    if (!stats.isFile()) return `${file} is not a plain file`;
+    if (stats.nlink > 1) return `${file} has other hard links, which an edit would part from it`;
+    if (stats.size > LARGEST_FILE) return `${file} is over ${LARGEST_FILE >> 20} MB`;
+    const bytes = fs.readFileSync(file);
+    return isUtf8(bytes) && !bytes.includes(0) ? bytes : `${file} is not UTF-8 text`;
+  } catch (error) {
+    if (!codeOf(error)) throw error;
+    return `${file} cannot be read (${codeOf(error)})`;
+  }
+}

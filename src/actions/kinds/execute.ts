@@ -1,0 +1,131 @@
+// Runs an action's program, and sees it and all that it starts to an end.
+import { spawn } from 'node:child_process';
+import type { Readable } from 'node:stream';
+import { endTree, RUN_VARIABLE, type Tree, treeOf } from '../../runs/process-tree.ts';
+import { bootId, identify, isAlive, liveProcesses, sendSignal } from '../../runs/processes.ts';
+import { type Stop, watchForStop } from '../../runs/stop.ts';
+import { within } from '../../runs/within.ts';
+import { SECOND, steadyMs } from '../../store/clock.ts';
+import { codeOf } from '../../store/errors.ts';
+import type { Action } from '../../store/ledgers/actions.ts';
+import type { ProcessId } from '../../store/ledgers/runs.ts';
+import type { Env } from '../../store/secrets.ts';
+import type { Workspace } from '../../store/workspace.ts';
+
+export const LONGEST_OUTPUT = 4000;
+
+/** More than is recorded, so that a secret is masked before the cut can halve it. */
+const BUFFERED = 16 * LONGEST_OUTPUT;
+const GRACE_MS = 2 * SECOND;
+const DRAIN_MS = 200;
+const INHERITED = /^(PATH|HOME|USER|LOGNAME|SHELL|TMPDIR|TZ|LANG|LC_[A-Z]+|XDG_RUNTIME_DIR)$/;
+
+export type Program = {
+  argv: readonly string[];
+  cwd: string;
+  timeoutSeconds: number;
+  secrets?: Env;
+  input?: string;
+};
+
+/** The ends of what it printed, redacted: `output` is both streams. `failure` is absent after exit 0. */
+export type Ran = { exitCode?: number; stdout: string; output: string; failure?: string };
+
+const markOf = (id: string): string => `action-${id}`;
+
+/** Nothing of ours but what any program needs, and the mark by which a job is known not to be the operator. */
+export function actionEnv({ env, home }: Workspace, id: string, secrets?: Env): Env {
+  return {
+    ...Object.fromEntries(Object.entries(env).filter(([name]) => INHERITED.test(name))),
+    ...secrets,
+    LOOPKEEPER_HOME: home,
+    LOOPKEEPER_ACTION_ID: id,
+    [RUN_VARIABLE]: markOf(id),
+  };
+}
+
+const treeOfAction = (id: string, wrapper: ProcessId, leader?: ProcessId): Tree =>
+  treeOf({ run: markOf(id), wrapper, leader, lockFile: '', watched: leader !== undefined });
+
+/** Whether this process is one that the action's program started, whatever it has done to its environment. */
+export function isStartedBy({ id, intent }: Action): boolean {
+  if (intent?.boot !== bootId()) return false;
+  const leaders = isAlive(intent) ? liveProcesses().filter(({ parent }) => parent === intent.pid) : [];
+  return [undefined, ...leaders].some((leader) =>
+    treeOfAction(id, intent, leader)().some(({ pid }) => pid === process.pid),
+  );
+}
+
+/** Ends what is left of an action whose own process died. */
+export function killStrays({ id, intent }: Action): void {
+  if (intent?.boot !== bootId()) return;
+  for (const { pid } of treeOfAction(id, intent)()) if (pid !== process.pid) sendSignal(pid, 'SIGKILL');
+}
+
+/**
+ * Once we are dead, nothing would hold the program to its time limit or the kill switch. This shell waits on a pipe
+ * from us, and kills the program's group if the pipe closes before we have said that all is over.
+ */
+function deadMansHandle(): { hold(group: number): void; release(): void } {
+  const script = 'read group && { read over || kill -s KILL -- "-$group"; }';
+  const shell = spawn('/bin/sh', ['-c', script], { stdio: ['pipe', 'ignore', 'ignore'], detached: true, env: {} });
+  shell.on('error', () => {}).stdin.on('error', () => {});
+  return { hold: (group) => shell.stdin.write(`${group}\n`), release: () => shell.stdin.end('\n\n') };
+}
+
+function collect({ redact }: Workspace, ...streams: Readable[]): () => string {
+  let text = '';
+  for (const stream of streams) {
+    stream.setEncoding('utf8').on('data', (more: string) => {
+      text = (text + more).slice(-BUFFERED);
+    });
+  }
+  return () => {
+    const safe = redact(text);
+    return safe.length > LONGEST_OUTPUT ? `…${safe.slice(-LONGEST_OUTPUT)}` : safe;
+  };
+}
+
+export async function execute(workspace: Workspace, id: string, program: Program, signal?: AbortSignal): Promise<Ran> {
+  const { argv, cwd, timeoutSeconds, secrets, input = '' } = program;
+  const watch = watchForStop(workspace, { job: '', limits: { timeoutSeconds, maxOutputTokens: null } });
+  const handle = deadMansHandle();
+  const over = new AbortController();
+  try {
+    const child = spawn(argv[0] ?? '', argv.slice(1), { cwd, env: actionEnv(workspace, id, secrets), detached: true });
+    if (child.pid === undefined) {
+      const error = await new Promise((resolve) => child.once('error', resolve));
+      return { stdout: '', output: '', failure: `it could not be started (${codeOf(error)})` };
+    }
+    handle.hold(child.pid);
+    const tree = treeOfAction(id, identify(process.pid), identify(child.pid));
+    const [stdout, output] = [collect(workspace, child.stdout), collect(workspace, child.stdout, child.stderr)];
+    child.stdin.on('error', () => {}).end(input);
+    const closed = new Promise((resolve) => child.once('close', resolve));
+
+    const failure = await Promise.race([
+      new Promise<string | undefined>((resolve) => child.once('exit', (code, by) => resolve(failureOf(code, by)))),
+      watch.stopped.then(({ error }) => `it was stopped: ${error}`),
+      new Promise<string>((resolve) => {
+        const stop = (): void =>
+          resolve(`it was stopped: ${(signal?.reason as Partial<Stop>)?.error ?? 'its run ended'}`);
+        signal?.addEventListener('abort', stop, { signal: over.signal });
+      }),
+    ]);
+    // Also after exit 0: what it left running would be bound by nothing.
+    const graceEnds = steadyMs() + GRACE_MS;
+    await endTree(tree, () => steadyMs() < graceEnds);
+    await within(DRAIN_MS, closed);
+    for (const stream of child.stdio) stream?.destroy();
+    return { exitCode: child.exitCode ?? undefined, stdout: stdout(), output: output(), failure };
+  } finally {
+    over.abort();
+    handle.release();
+    watch.end();
+  }
+}
+
+function failureOf(code: number | null, signal: string | null): string | undefined {
+  if (code === 0) return undefined;
+  return signal ? `it was ended by ${signal}` : `it exited ${code}`;
+}
