@@ -12,7 +12,7 @@ const LONGEST_WAIT_MS = 30 * SECOND;
 
 /** Starts a loop and gives its pid. How it ends is on record as its own Run. */
 export function detach(workspace: Workspace, loop: string, flags: readonly string[]): number | undefined {
-  return startApart(workspace, loop, flags, { [LEFT_RUN]: workspace.env[RUN_VARIABLE] ?? 'none' });
+  return startApart(workspace, loop, flags, { env: { [LEFT_RUN]: workspace.env[RUN_VARIABLE] ?? 'none' } });
 }
 
 /** A loop that was detached from a Run under its own name has to wait for that to end, or it would fold into it. */

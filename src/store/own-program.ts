@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Env } from './secrets.ts';
@@ -10,16 +10,25 @@ export function ownProgram(name: string): [node: string, launcher: string] {
   return [process.execPath, path.join(launchers, `${name}.cjs`)];
 }
 
+type Apart = { env?: Env; stdin?: string; stderr?: string };
+
+/** The shell exits at once, so the program is nobody's child, and ending the caller's Run cannot reach it. */
+const IN_BACKGROUND = 'in=$1 err=$2; shift 2; "$@" <"$in" >/dev/null 2>>"$err" & echo $!';
+
 /** Starts one of our binaries on the same workspace, outside this process's session and its Run, and gives its pid. */
 export function startApart(
   workspace: Workspace,
   name: string,
   args: readonly string[],
-  more: Env = {},
+  { env: more, stdin = '/dev/null', stderr = '/dev/null' }: Apart = {},
 ): number | undefined {
-  const [node, launcher] = ownProgram(name);
-  const env = { ...workspace.env, LOOPKEEPER_RUN_ID: undefined, ...more };
-  const child = spawn(node, [launcher, ...args, '--home', workspace.home], { env, detached: true, stdio: 'ignore' });
-  child.on('error', (error) => workspace.warn(`${name} could not be started: ${error.message}`)).unref();
-  return child.pid;
+  const argv = [...ownProgram(name), ...args, '--home', workspace.home];
+  const options = { env: { ...workspace.env, LOOPKEEPER_RUN_ID: undefined, ...more }, detached: true };
+  const { error, stdout } = spawnSync('/bin/sh', ['-c', IN_BACKGROUND, 'sh', stdin, stderr, ...argv], {
+    ...options,
+    stdio: ['ignore', 'pipe', 'ignore'],
+    encoding: 'utf8',
+  });
+  if (error) workspace.warn(`${name} could not be started: ${error.message}`);
+  return Number(stdout) || undefined;
 }

@@ -1,3 +1,4 @@
+import { spawnCommand } from '../commands/spawn.ts';
 import type { Definition } from '../program.ts';
 
-export const tasksMenu: Definition[] = [];
+export const tasksMenu: Definition[] = [spawnCommand];

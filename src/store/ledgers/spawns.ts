@@ -51,6 +51,8 @@ export type Spawn = SpawnQueued & {
   branch?: SpawnBranch;
 };
 
+export const isOpen = ({ state }: Spawn): boolean => state === 'queued' || state === 'running';
+
 function after(before: Spawn | undefined, line: Line<SpawnEvent>): Spawn | undefined {
   if (line.type === 'spawn.queued') {
     const { v: _v, seq: _seq, prev: _prev, type: _type, ts, spawn, kind = '', ...queued } = line;

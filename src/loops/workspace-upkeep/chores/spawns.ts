@@ -1,3 +1,13 @@
+import { pollSpawns } from '../../../runs/spawn/poll.ts';
+import { pruneBranches } from '../../../runs/spawn/prune.ts';
 import type { Chore } from './chore.ts';
 
-export const spawnsChores: Chore[] = [];
+const closeOrphans: Chore = async (store) =>
+  (await pollSpawns(store)).closed.map(
+    ({ id, state, why }) => `Closed the helper ${id} as ${state}${why ? `: ${why}` : ''}.`,
+  );
+
+/** Nothing is deleted while the config has a mistake. */
+const prune: Chore = async (store, signal) => (store.configProblem ? [] : pruneBranches(store, signal));
+
+export const spawnsChores: Chore[] = [closeOrphans, prune];

@@ -1,1 +1,25 @@
-export const spawnKeys = {};
+import type * as z from 'zod/mini';
+import * as is from '../values.ts';
+import { named, settings } from '../values.ts';
+
+const kind = settings({
+  command: is.command,
+  loop: is.name,
+  words: is.listOf(is.text),
+  repo: is.text,
+  maxRunning: is.whole(1),
+  maxDailyRuns: is.whole(0),
+  timeoutSeconds: is.positive,
+  maxOutputTokens: is.whole(1),
+  billing: is.oneOf('api', 'subscription', 'none'),
+  maxRunUsd: is.dollars,
+  cwd: is.text,
+  env: named(is.anyText),
+  secrets: is.listOf(is.variableName),
+});
+
+export const spawnKeys = {
+  spawn: settings({ kinds: named(kind), default: is.name, maxRunning: is.whole(0), maxDepth: is.whole(1) }),
+};
+
+export type KindConfig = z.output<typeof kind>;

@@ -1,0 +1,61 @@
+// Telling today's memory about every helper that starts, ends or is refused.
+import { dayOf, wallMinute, type Zone } from '../../store/clock.ts';
+import { addToDailyMemory } from '../../store/daily-memory.ts';
+import { messageOf } from '../../store/errors.ts';
+import { duration } from '../../store/format.ts';
+import { spawnById, wasRefusedDuring } from '../../store/ledgers/spawn-queries.ts';
+import { type Spawn, spawnLedger } from '../../store/ledgers/spawns.ts';
+import { type Part, toMarkdown } from '../../store/markdown.ts';
+import type { Store } from '../../store/store.ts';
+import type { Workspace } from '../../store/workspace.ts';
+import { folderOf } from './folder.ts';
+import type { Refused } from './kinds.ts';
+
+type Asked = Pick<Spawn, 'id' | 'summary' | 'digest'> & { kind?: string };
+
+export function startReport({ id, kind, summary, deadline }: Spawn, zone: Zone, usualMs?: number): Part {
+  const usual = usualMs === undefined ? '' : `in about ${duration(usualMs)}, and `;
+  const items = [
+    [`${id} (${kind}): ${summary}`],
+    [`The result goes to ${folderOf(id)}/ and to the day's memory.`],
+    [`Expect it ${usual}by ${wallMinute(Date.parse(deadline), zone)} at the latest.`],
+  ];
+  return { title: 'Helper started', items };
+}
+
+function refusalReport({ kind, summary }: Asked, why: string): Part {
+  return { title: 'Helper not started', items: [[`Task${kind ? ` for ${kind}` : ''}: ${summary}`], [`Why: ${why}`]] };
+}
+
+export function endReport({ id, kind, summary, state, why, result, branch }: Spawn, excerpt?: string): Part {
+  const lines = [
+    `${id} (${kind}): ${summary}`,
+    why && `Why: ${why}`,
+    result ? `Result: ${result}` : 'It left no result.',
+    excerpt && `It begins: ${excerpt}`,
+    branch && `Branch: ${branch.name} in ${branch.repo}`,
+  ];
+  return { title: `Helper ${state}`, items: lines.flatMap((line) => (line ? [[line]] : [])) };
+}
+
+/** The ledger has the fact by now, so a memory that cannot be written is a warning and undoes nothing. */
+export function report(workspace: Workspace, id: string, part: Part): void {
+  try {
+    addToDailyMemory(workspace, ['spawn', id], toMarkdown([part], '##'));
+  } catch (error) {
+    workspace.warn(`${id} is not in today's memory: ${messageOf(error)}`);
+  }
+}
+
+/** A caller that asks every minute hears no each time, but the same no is written down once a day. */
+export function refuse(store: Store, asked: Asked, reason: string): Refused {
+  const { id, kind, summary, digest } = asked;
+  const why = store.redact(reason);
+  store.transact(() => {
+    const isRepeat = wasRefusedDuring(store, digest, why, dayOf(store.now(), store.config.timezone));
+    if (isRepeat && spawnById(store, id)?.state !== 'queued') return;
+    store.append(spawnLedger, { type: 'spawn.refused', spawn: id, kind, why, summary, digest });
+    report(store, id, refusalReport(asked, why));
+  });
+  return { refused: why };
+}

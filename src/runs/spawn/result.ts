@@ -1,0 +1,89 @@
+// What a helper left behind, and whether that says that it succeeded.
+import fs from 'node:fs';
+import path from 'node:path';
+import { claudeReader } from '../../adapters/claude-code/output.ts';
+import { readRange, replaceFile } from '../../store/files.ts';
+import { isRecord, printable, scalarText, tryJson } from '../../store/text.ts';
+import type { Workspace } from '../../store/workspace.ts';
+import { FILES, folderOf, spawnPath } from './folder.ts';
+
+/** Of a longer result file we read the start, and of a longer stdout the end. */
+const MOST_BYTES = 4 << 20;
+
+export type Verdict = { state: 'done' } | { state: 'failed'; why: string };
+
+/** `verdict` is absent when the result does not say how the work went. `unsaved` when it is only in stdout so far. */
+export type Result = { file: string; text: string; verdict?: Verdict; unsaved?: true };
+
+const DONE = /^(done|ok|success|succeeded|successful|complete|completed)$/i;
+const FAILED = /^(failed|failure|error|timeout|blocked|cancelled|canceled)$/i;
+
+function verdictOf(status: string | undefined, detail?: string): Verdict | undefined {
+  const word = status?.trim() ?? '';
+  if (DONE.test(word)) return { state: 'done' };
+  if (!FAILED.test(word)) return undefined;
+  return { state: 'failed', why: `its result says ${word.toLowerCase()}${detail ? `: ${detail}` : ''}` };
+}
+
+/** A JSON object's `status`, or a line such as `Status: failed` that comes first, or last, or in the front matter. */
+export function verdictIn(text: string): Verdict | undefined {
+  const json = tryJson(text);
+  if (isRecord(json)) return verdictOf(scalarText(json.status), scalarText(json.error) ?? scalarText(json.summary));
+  const lines = text.split('\n').filter((line) => line.trim() !== '');
+  const frontMatter = lines[0]?.trim() === '---' ? lines.slice(1, Math.max(1, lines.indexOf('---', 1))) : [];
+  const verdicts = [...frontMatter, lines[0] ?? '', lines.at(-1) ?? ''].map((line) => {
+    const [, status, detail] = /^[\s#*]*status[\s*]*:[\s*"']*([a-z]+)[\s*"'.:,–—-]*(.*)$/i.exec(line) ?? [];
+    return verdictOf(status, detail);
+  });
+  return verdicts.find((verdict) => verdict?.state === 'failed') ?? verdicts.find(Boolean);
+}
+
+/** Links are not followed: a result is shown to other agents, and must not be a way to show them another file. */
+function readPart(file: string, part: 'start' | 'end'): string | undefined {
+  const stats = fs.lstatSync(file, { throwIfNoEntry: false });
+  if (!stats?.isFile()) return undefined;
+  const start = part === 'start' ? 0 : Math.max(0, stats.size - MOST_BYTES);
+  const bytes = readRange(file, start, Math.min(stats.size, MOST_BYTES));
+  return printable(new TextDecoder().decode(bytes)).trim() || undefined;
+}
+
+/** Claude Code's JSON and an agent loop's are unwrapped. Each says for itself how the work went. */
+function fromStdout(stdout: string, readReport: (file: string) => string | undefined): Omit<Result, 'file'> {
+  const json = tryJson(stdout);
+  if (isRecord(json) && typeof json.launch === 'boolean') {
+    if (!json.launch)
+      return { text: stdout, verdict: { state: 'failed', why: `its loop was skipped: ${json.reason}` } };
+    const report = typeof json.report === 'string' ? readReport(json.report) : undefined;
+    return { text: report ?? stdout, verdict: verdictIn(stdout) };
+  }
+  const reader = claudeReader();
+  reader.lines(Buffer.from(stdout));
+  if (reader.results.length === 0) reader.event(json);
+  const claude = reader.results.at(-1);
+  if (!claude) return { text: stdout, verdict: verdictIn(stdout) };
+  const text = typeof claude.output === 'string' ? claude.output : JSON.stringify(claude.output);
+  return {
+    text,
+    verdict: claude.failure ? { state: 'failed', why: claude.failure } : (verdictIn(text) ?? { state: 'done' }),
+  };
+}
+
+/** The result file that the helper wrote, or else what it printed. */
+export function readResult(workspace: Workspace, id: string): Result | undefined {
+  const written = [FILES.resultJson, FILES.result].flatMap((name) => {
+    const text = readPart(spawnPath(workspace, id, name), 'start');
+    return text ? [{ file: `${folderOf(id)}/${name}`, text, verdict: verdictIn(text) }] : [];
+  });
+  if (written[0]) return written.find(({ verdict }) => verdict) ?? written[0];
+  const stdout = readPart(spawnPath(workspace, id, FILES.stdout), 'end');
+  if (!stdout) return undefined;
+  const printed = fromStdout(stdout, (report) => readPart(path.resolve(workspace.home, report), 'start'));
+  return { ...printed, file: `${folderOf(id)}/${FILES.result}`, unsaved: true };
+}
+
+/** Replaces whatever has the name, so that a link left there is not written through. */
+export function writeResultFile(workspace: Workspace, id: string, name: string, text: string): void {
+  const file = spawnPath(workspace, id, name);
+  fs.rmSync(file, { force: true, recursive: true });
+  replaceFile(file, `${workspace.redact(text)}\n`);
+}

@@ -1,0 +1,82 @@
+// The detached process that sees one helper through: its Run, its branch and its end.
+import type { Command, JobConfig } from '../../store/config/schema.ts';
+import { messageOf, refusal } from '../../store/errors.ts';
+import type { RunFinished } from '../../store/ledgers/runs.ts';
+import { spawnById } from '../../store/ledgers/spawn-queries.ts';
+import { type Spawn, spawnLedger } from '../../store/ledgers/spawns.ts';
+import { ownProgram } from '../../store/own-program.ts';
+import { spawnJob } from '../../store/spawn-job.ts';
+import type { Store } from '../../store/store.ts';
+import { oneLine } from '../../store/text.ts';
+import { resolvePath } from '../../store/workspace.ts';
+import { execute } from '../execute.ts';
+import { type ActiveRun, beginRun, finishRun } from '../run.ts';
+import { addWorktree, makeBranch } from './branch.ts';
+import { finishSpawn, judgeSpawn } from './finish.ts';
+import { FILES, spawnPath } from './folder.ts';
+import { type Kind, kindNamed } from './kinds.ts';
+import { SPAWN_VARIABLE } from './lineage.ts';
+import { refuse } from './report.ts';
+import { readResult } from './result.ts';
+
+/** The store as it would be if the config declared a helper's job, with `more` for this one helper. */
+export function withJob(store: Store, job: string, more: JobConfig = {}): Store {
+  const settings = spawnJob(store.config, job);
+  if (!settings) return store;
+  const jobs = { ...store.config.jobs, [job]: { ...settings, ...more, env: { ...settings.env, ...more.env } } };
+  return { ...store, config: { ...store.config, jobs } };
+}
+
+/** Only the process that `spawnHelper` started for this helper gets past the first check. */
+export async function workOn(store: Store, id: string): Promise<void> {
+  const spawn = store.transact(() => spawnById(store, id));
+  if (spawn?.state !== 'queued' || spawn.worker.pid !== process.pid)
+    throw refusal(`${oneLine(id, 80)} is not waiting for this process. "loopkeeper spawn" starts a helper.`);
+
+  const kind = kindNamed(store.config, spawn.kind);
+  if ('refused' in kind) return void refuse(store, spawn, kind.refused);
+  const active = await beginRun(withJob(store, spawn.job), { job: spawn.job, command: `spawn ${id}` });
+  if ('skip' in active) return void refuse(store, spawn, active.reason);
+  store.append(spawnLedger, { type: 'spawn.running', spawn: id, kind: kind.name, run: active.record.run });
+
+  const run = await runHelper(store, spawn, kind, active);
+  const result = readResult(store, id);
+  const verdict = judgeSpawn(run, result?.verdict);
+  if (verdict) await finishSpawn(store, spawnById(store, id) ?? spawn, verdict, result);
+}
+
+async function runHelper(store: Store, { id, job, depth }: Spawn, kind: Kind, active: ActiveRun): Promise<RunFinished> {
+  let base: string;
+  try {
+    base = kind.repo ? await checkOut(store, id, kind.name, kind.repo) : store.home;
+  } catch (error) {
+    return finishRun(store, active, () => ({ status: 'error', durationMs: 0, error: messageOf(error) }));
+  }
+  const file = (name: string): string => spawnPath(store, id, name);
+  const helper = withJob(store, job, {
+    cwd: resolvePath(kind.cwd ?? '.', base, store.env),
+    stdoutFile: file(FILES.stdout),
+    stderrFile: file(FILES.stderr),
+    env: {
+      [SPAWN_VARIABLE]: id,
+      LOOPKEEPER_SPAWN_DEPTH: String(depth),
+      LOOPKEEPER_SPAWN_DIR: spawnPath(store, id),
+      LOOPKEEPER_TASK_FILE: file(FILES.task),
+      LOOPKEEPER_RESULT_FILE: file(FILES.result),
+    },
+  });
+  // The task's text is in no word of this. It is in a file, which is also the stdin that the command inherits.
+  const command: Command =
+    'command' in kind.runs
+      ? kind.runs.command
+      : [...ownProgram('loop-run'), kind.runs.loop, '--event', file(FILES.task), '--json'];
+  const { run, flushed } = await execute(helper, active, command, 'never');
+  await flushed;
+  return run;
+}
+
+async function checkOut(store: Store, id: string, kind: string, repo: string): Promise<string> {
+  const branch = await makeBranch(store, resolvePath(repo, store.home, store.env), id);
+  store.append(spawnLedger, { type: 'spawn.branched', spawn: id, kind, branch });
+  return addWorktree(store, branch, id);
+}

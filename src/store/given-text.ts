@@ -1,0 +1,26 @@
+// Text that a command is given in a file, or on stdin for "-".
+import { isUtf8 } from 'node:buffer';
+import fs from 'node:fs';
+import { codeOf, messageOf, usageError } from './errors.ts';
+import { type Context, resolvePath } from './workspace.ts';
+
+/** It reads as a stream, so a pipe works and an endless one is cut off. */
+export async function readGivenText({ cwd, env }: Context, given: string, mostBytes: number): Promise<string> {
+  const name = given === '-' ? 'stdin' : resolvePath(given, cwd, env);
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of given === '-' ? process.stdin : fs.createReadStream(name)) {
+      chunks.push(chunk);
+      size += chunk.length;
+      if (size > mostBytes) break;
+    }
+  } catch (error) {
+    const cause = { ENOENT: 'there is no such file', EISDIR: 'it is a folder' }[codeOf(error)] ?? messageOf(error);
+    throw usageError(`${name} cannot be read: ${cause}.`);
+  }
+  if (size > mostBytes) throw usageError(`${name} has over ${mostBytes} bytes, which is the most. Shorten it.`);
+  const bytes = Buffer.concat(chunks);
+  if (!isUtf8(bytes) || bytes.includes(0)) throw usageError(`${name} is not UTF-8 text. Save it as UTF-8.`);
+  return new TextDecoder().decode(bytes);
+}
