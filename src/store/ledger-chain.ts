@@ -2,6 +2,7 @@
 import { codeOf, messageOf } from './errors.ts';
 import { NO_PREVIOUS, parseLine, sha256 } from './ledger.ts';
 import { BAD_ARCHIVE, NEWLINE, readBlocks } from './ledger-file.ts';
+import { isPlainly } from './line-shape.ts';
 
 /** How far a chain has been found sound: in bytes, in lines, and the hash of the last of them. */
 export type Tip = { offset: number; lines: number; head: string };
@@ -26,6 +27,19 @@ function flawIn(text: string, number: number, head: string): string | undefined 
     : `this line's prev is not the hash of line ${number - 1}, so one of the two was changed`;
 }
 
+/** Small enough to stay in the processor's cache, and for its text to be collected young. */
+const PIECE = 1 << 16;
+const BLOCK = 1 << 18;
+
+function* piecesOf(blocks: Iterable<Buffer>): Generator<Buffer> {
+  for (const block of blocks) {
+    for (let start = 0, end = 0; start < block.length; start = end) {
+      end = block.indexOf(NEWLINE, start + PIECE) + 1 || block.length;
+      yield block.subarray(start, end);
+    }
+  }
+}
+
 /** Goes on from `from` to the ledger's end, or to the last line before a flaw. */
 export function walkChain(file: string, from: Tip, { upTo = Infinity, visit }: Walk = {}): { tip: Tip; flaw?: Flaw } {
   let { offset, lines, head } = from;
@@ -34,17 +48,22 @@ export function walkChain(file: string, from: Tip, { upTo = Infinity, visit }: W
     ...(cause && { flaw: { line: lines + 1, cause } }),
   });
   try {
-    for (const block of readBlocks(file, offset)) {
+    for (const block of piecesOf(readBlocks(file, offset, BLOCK))) {
+      // One character for each byte, so that a position in one is a position in the other.
+      const text = block.toString('latin1');
       for (let start = 0; start < block.length; ) {
         if (lines >= upTo) return end();
-        const bytes = block.subarray(start, block.indexOf(NEWLINE, start));
-        const cause = flawIn(bytes.toString('utf8'), lines + 1, head);
+        const stop = text.indexOf('\n', start);
+        const bytes = block.subarray(start, stop);
+        const cause = isPlainly(text, start, stop, lines + 1, head)
+          ? undefined
+          : flawIn(bytes.toString('utf8'), lines + 1, head);
         if (cause) return end(cause);
         visit?.(bytes);
         head = sha256(bytes);
         lines += 1;
-        offset += bytes.length + 1;
-        start += bytes.length + 1;
+        offset += stop + 1 - start;
+        start = stop + 1;
       }
     }
   } catch (error) {

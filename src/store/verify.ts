@@ -1,7 +1,14 @@
 import fs from 'node:fs';
-import { usageError } from './errors.ts';
-import { ifPresent, readText, sizeOf } from './files.ts';
-import { alteredFile, type Head, NO_PREVIOUS, parseLine, readLines, sha256, stillHolds } from './ledger.ts';
+import { codeOf, usageError } from './errors.ts';
+import { readBytes } from './files.ts';
+import { alteredFile, type Head, parseLine, stillHolds } from './ledger.ts';
+import { type Flaw, ORIGIN, type Tip, walkChain } from './ledger-chain.ts';
+import { layoutOf, ledgerNames } from './ledger-file.ts';
+import { type Checkpoint, type SealedLedger, sealedIn } from './proofs/checkpoint.ts';
+import { CHECKPOINTS, lastOnRecord } from './proofs/checkpoints.ts';
+import { foreignSigner, readKey } from './proofs/keys.ts';
+import { addLeaf, emptyTree, leafHash, rootOf } from './proofs/merkle.ts';
+import { departure } from './proofs/trees.ts';
 import { type Database, loadSqlite } from './sqlite.ts';
 import { statePath } from './workspace.ts';
 
@@ -12,57 +19,114 @@ export type Verification = {
   head: string;
   /** Bytes after the last newline: a write under way, or one that a crash cut short. */
   torn: boolean;
-  problem?: { line: number; cause: string };
+  /** How many of the lines a checkpoint vouches for. */
+  sealed: number;
+  /** How many of them are in archives. */
+  archived: number;
+  problem?: Flaw;
 };
 
-/** Walks a ledger's chain. `seen` is where the index last saw it end, which the chain alone cannot vouch for. */
-export function verifyLedger(file: string, seen?: Head): Verification {
-  const size = sizeOf(file);
-  let [lines, offset, head] = [0, 0, NO_PREVIOUS];
-  const broken = (line: number, cause: string): Verification => ({
-    file,
-    lines,
-    head,
-    torn: false,
-    problem: { line, cause },
-  });
+/** What a checkpoint says of one ledger. The hash of its last line settles all before it, so `root` may be left out. */
+type Pin = { sealed: SealedLedger; by: string; checkRoot: boolean };
 
-  for (const batch of readLines(file, 0)) {
-    for (const bytes of batch) {
-      const number = lines + 1;
-      const line = parseLine(bytes.toString('utf8'));
-      if (typeof line === 'string') return broken(number, `this line ${line}`);
-      if (line.seq !== number) return broken(number, `seq is ${line.seq}: lines were removed, added or reordered here`);
-      if (line.prev !== head) {
-        const cause = `this line's prev is not the hash of line ${lines}, so one of the two was changed`;
-        return broken(number, lines === 0 ? "the first line's prev is not 64 zeros" : cause);
-      }
-      [lines, offset, head] = [number, offset + bytes.length + 1, sha256(bytes)];
-    }
+function walkPast(file: string, pins: readonly Pin[]): { tip: Tip; flaw?: Flaw } {
+  const tree = emptyTree();
+  const visit = pins.some(({ checkRoot }) => checkRoot) ? (line: Buffer) => addLeaf(tree, leafHash(line)) : undefined;
+  let [from, departed]: [Tip, Flaw?] = [ORIGIN];
+  for (const { sealed, by, checkRoot } of pins.toSorted((a, b) => a.sealed.lines - b.sealed.lines)) {
+    const { tip, flaw } = walkChain(file, from, { upTo: sealed.lines, visit });
+    if (flaw) return { tip, flaw: departed ?? flaw };
+    const fits = tip.lines === sealed.lines && tip.head === sealed.head && (!checkRoot || rootOf(tree) === sealed.root);
+    if (!fits) departed ??= departure(tip, sealed, by);
+    from = tip;
   }
-  if (seen && !stillHolds(file, seen)) {
-    return seen.lines > lines
-      ? broken(lines + 1, `the ledger had ${seen.lines} lines when it was last read, and now ends before this one`)
-      : broken(seen.lines, 'this line is not what it was when it was last read');
-  }
-  const lost = parseLine(readText(alteredFile(file))?.split('\n', 1)[0] ?? '');
-  if (typeof lost !== 'string') {
-    const cause = `the ledger was cut or edited at or before this line, which is kept in ${alteredFile(file)}. Delete that file once you know why`;
-    return broken(lost.seq, cause);
-  }
-  return { file, lines, head, torn: offset < size };
+  const { tip, flaw } = walkChain(file, from);
+  return { tip, flaw: departed ?? flaw };
 }
 
-/** Checks every ledger of a workspace. It needs no config, takes no lock and changes nothing. */
-export async function verifyWorkspace(home: string): Promise<Verification[]> {
+/** A chain cannot vouch for its own end, but the index saw where that was. */
+function flawAtEnd(file: string, lines: number, seen?: Head): Flaw | undefined {
+  if (seen && !stillHolds(file, seen)) {
+    return seen.lines > lines
+      ? {
+          line: lines + 1,
+          cause: `the ledger had ${seen.lines} lines when it was last read, and now ends before this one`,
+        }
+      : { line: seen.lines, cause: 'this line is not what it was when it was last read' };
+  }
+  const kept = readBytes(alteredFile(file));
+  if (!kept) return undefined;
+  const lost = parseLine(kept.toString('utf8').split('\n', 1)[0] ?? '');
+  const cause = `the ledger was cut or edited at or before this line, which is kept in ${alteredFile(file)}. Delete that file once you know why`;
+  return typeof lost === 'string' ? undefined : { line: lost.seq, cause };
+}
+
+/** Walks a ledger's chain, and holds it against where the index last saw it end and what checkpoints signed. */
+export function verifyLedger(file: string, seen?: Head, pins: readonly Pin[] = []): Verification {
+  const { length, archives } = layoutOf(file);
+  const { tip, flaw } = walkPast(file, pins);
+  const problem = flaw ?? flawAtEnd(file, tip.lines, seen);
+  return {
+    file,
+    lines: tip.lines,
+    head: tip.head,
+    torn: !problem && tip.offset < length,
+    sealed: Math.max(0, ...pins.map(({ sealed }) => sealed.lines)),
+    archived: archives.at(-1)?.last ?? 0,
+    ...(problem && { problem }),
+  };
+}
+
+/**
+ * Checks every ledger of a workspace against its own last checkpoint, and against those `kept` elsewhere. It needs no
+ * config, takes no lock and changes nothing.
+ */
+export async function verifyWorkspace(home: string, kept: readonly Checkpoint[] = []): Promise<Verification[]> {
   if (!fs.existsSync(home)) throw usageError(`There is no workspace at ${home}.`);
-  const seen = await headsInIndex(statePath({ home }, 'loop.db'));
-  const onDisk = (ifPresent(() => fs.readdirSync(statePath({ home }))) ?? []).flatMap(
-    (name) => /^.+\.jsonl(?=$|\.altered$)/.exec(name) ?? [],
-  );
-  return [...new Set([...onDisk, ...seen.keys()])]
-    .sort()
-    .map((name) => verifyLedger(statePath({ home }, name), seen.get(name)));
+  return verifyLedgers(home, await headsInIndex(statePath({ home }, 'loop.db')), kept);
+}
+
+export function verifyLedgers(
+  home: string,
+  seen = new Map<string, Head>(),
+  kept: readonly Checkpoint[] = [],
+): Verification[] {
+  // Read before the ledgers, which by then can only have more than it says.
+  const found = lastOnRecord({ home });
+  const own = typeof found === 'string' ? undefined : found;
+  const objection = typeof found === 'string' ? found : own && signerProblem(home, own);
+  const witnesses = [...(own ? [own] : []), ...kept];
+  const pinsOn = (name: string): Pin[] =>
+    witnesses.flatMap((checkpoint) => {
+      const sealed = sealedIn(checkpoint, name);
+      const isCopy = checkpoint !== own;
+      return sealed
+        ? { sealed, by: `${isCopy ? 'your copy of ' : ''}checkpoint ${checkpoint.number}`, checkRoot: isCopy }
+        : [];
+    });
+  const signed = witnesses.flatMap(({ ledgers }) => ledgers.map(({ file }) => file));
+  return [...new Set([...ledgerNames(statePath({ home })), ...seen.keys(), ...signed])].sort().map((name) => {
+    const result = verifyLedger(statePath({ home }, name), seen.get(name), pinsOn(name));
+    return name === CHECKPOINTS && objection && !result.problem
+      ? { ...result, problem: { line: result.lines, cause: objection } }
+      : result;
+  });
+}
+
+/** Anyone can sign a rewritten record with a key of their own. */
+function signerProblem(home: string, checkpoint: Checkpoint): string | undefined {
+  const key = ownPublicKey(home);
+  return key && key !== checkpoint.signer ? foreignSigner({ home }, checkpoint) : undefined;
+}
+
+/** Undefined also for a user who may read the ledgers and not the key. */
+export function ownPublicKey(home: string): string | undefined {
+  try {
+    return readKey({ home })?.publicKey;
+  } catch (error) {
+    if (codeOf(error) === 'EACCES') return undefined;
+    throw error;
+  }
 }
 
 /** Where the index last saw each ledger end. An index that cannot be read vouches for nothing. */

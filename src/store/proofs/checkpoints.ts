@@ -7,6 +7,7 @@ import { statePath, type Workspace } from '../workspace.ts';
 import { type Checkpoint, checkpointSchema, isSigned } from './checkpoint.ts';
 
 export const CHECKPOINTS = 'checkpoints.jsonl';
+export const CHECKPOINT_SIGNED = 'checkpoint.signed';
 
 type Home = { home: string };
 
@@ -44,5 +45,5 @@ export function checkpointNumbered(workspace: Home, number: number): Checkpoint 
 
 /** The caller holds the write lock. */
 export function recordCheckpoint(workspace: Workspace, checkpoint: Checkpoint): void {
-  appendAtEnd(workspace, statePath(workspace, CHECKPOINTS), { type: 'checkpoint.signed', checkpoint });
+  appendAtEnd(workspace, statePath(workspace, CHECKPOINTS), { type: CHECKPOINT_SIGNED, checkpoint });
 }

@@ -59,3 +59,6 @@ export function isSignedBy(publicKey: string, text: string, signature: string): 
   const key = createPublicKey({ format: 'jwk', key: { kty: 'OKP', crv: 'Ed25519', x } });
   return verify(null, Buffer.from(text), key, Buffer.from(signature, 'hex'));
 }
+
+export const foreignSigner = (workspace: Home, { number, signer }: { number: number; signer: string }): string =>
+  `checkpoint ${number} was signed by ${signer}, which is not the key in ${privateKeyFile(workspace)}`;

@@ -84,9 +84,10 @@ export function checkProof(proof: Proof): string | undefined {
     : 'its own signature does not fit: that was changed, or lines were dropped, added or reordered';
 }
 
-export function checkGrowth({ from, checkpoint, ledgers }: ConsistencyProof): string | undefined {
-  const forged = badSignature(from) ?? badSignature(checkpoint);
-  if (forged) return forged;
+export const checkGrowth = (proof: ConsistencyProof): string | undefined =>
+  badSignature(proof.from) ?? badSignature(proof.checkpoint) ?? ledgerNotExtended(proof);
+
+export function ledgerNotExtended({ from, checkpoint, ledgers }: ConsistencyProof): string | undefined {
   if (ledgers.length !== from.ledgers.length)
     return `it does not have one path for each ledger of checkpoint ${from.number}`;
   const broken = from.ledgers.find((old, i) => {

@@ -11,9 +11,8 @@ import { type Leaf, leafHash, proveConsistency, proveInclusion, type Subtrees, s
 import {
   badSignature,
   type ConsistencyProof,
-  checkGrowth,
-  checkProof,
   isAbout,
+  ledgerNotExtended,
   type Proof,
   SUBJECT_KINDS,
   type Subject,
@@ -55,10 +54,7 @@ export function prove(store: Store, id: string): Proof {
     }));
   });
   const unsigned = { format: 'loopkeeper-proof-v1', subject, lines, checkpoint } as const;
-  const proof = { ...unsigned, signature: key.sign(selectionOf(unsigned)) };
-  const problem = checkProof(proof);
-  if (problem) throw noProof(problem);
-  return proof;
+  return { ...unsigned, signature: key.sign(selectionOf(unsigned)) };
 }
 
 /** Proves that the ledgers have only grown since the checkpoint `from`. */
@@ -73,7 +69,7 @@ export function proveGrowth(store: Store, from: Checkpoint): ConsistencyProof {
     return { ledger: file, path: proveConsistency(treeOf(store, checkpoint, now, new Set([lines])), lines, now.lines) };
   });
   const proof = { format: 'loopkeeper-consistency-v1', from, checkpoint, ledgers } as const;
-  const problem = checkGrowth(proof);
+  const problem = ledgerNotExtended(proof);
   if (problem) throw noProof(problem);
   return proof;
 }

@@ -9,7 +9,7 @@ import type { Store } from '../store.ts';
 import { statePath, type Workspace } from '../workspace.ts';
 import { type Checkpoint, LEDGER_NAME, sealedIn, signCheckpoint } from './checkpoint.ts';
 import { CHECKPOINTS, latestCheckpoint, recordCheckpoint } from './checkpoints.ts';
-import { makeKey, privateKeyFile, publishKey, readKey, type SigningKey } from './keys.ts';
+import { foreignSigner, makeKey, privateKeyFile, publishKey, readKey, type SigningKey } from './keys.ts';
 import { grow, leadsTo, rememberedTrees, rememberTrees, SEEDLING, sealedTree, summaryOf, type Tree } from './trees.ts';
 
 export type { Checkpoint };
@@ -75,9 +75,6 @@ export function treesAfter(
 const notSealed = (cause: string): Error =>
   refusal(`${cause}. Nothing was sealed. Restore the ledger from a backup, or see "loopkeeper repair --dry-run".`);
 
-export const foreignSigner = (workspace: { home: string }, { number, signer }: Checkpoint): string =>
-  `checkpoint ${number} was signed by ${signer}, which is not the key in ${privateKeyFile(workspace)}`;
-
 /** A backup has no private key, so after a restore a new one takes over, and its first checkpoint says from which. */
 export function keyAfter(workspace: Workspace, last: Checkpoint | undefined): SigningKey {
   const key = readKey(workspace);
@@ -110,7 +107,8 @@ export function signTrees(
       ...(repairs ? { repairs } : {}),
       ...(last && last.signer !== key.publicKey && { formerSigner: last.signer }),
     },
-    key,
+    // A real signature on a checkpoint that is never recorded would be a second history under the same key.
+    workspace.dryRun ? { ...key, sign: () => '0'.repeat(128) } : key,
   );
   if (!workspace.dryRun) recordCheckpoint(workspace, checkpoint);
   return checkpoint;

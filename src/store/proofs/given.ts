@@ -1,0 +1,95 @@
+// Reading what someone hands us: a proof, a kept copy of checkpoints, or a public key.
+import { createPublicKey } from 'node:crypto';
+import fs from 'node:fs';
+import { refusal, usageError } from '../errors.ts';
+import { readText } from '../files.ts';
+import { isRecord, jsonLines, oneLine, tryJson } from '../text.ts';
+import { type Context, resolvePath } from '../workspace.ts';
+import { type Checkpoint, checkpointSchema, notesIn } from './checkpoint.ts';
+import { CHECKPOINT_SIGNED, checkpointNumbered } from './checkpoints.ts';
+import { hexOf } from './keys.ts';
+import { isHash } from './merkle.ts';
+import { type ConsistencyProof, type Proof, proofSchema } from './proof.ts';
+
+export const LARGEST_FILE = 64 << 20;
+
+type Place = Pick<Context, 'cwd' | 'env'>;
+
+export type Given =
+  | { kind: 'proof'; proof: Proof }
+  | { kind: 'consistency'; proof: ConsistencyProof }
+  | { kind: 'checkpoints'; checkpoints: Checkpoint[] };
+
+export function readGivenFile({ cwd, env }: Place, name: string, expected: string): string {
+  const file = resolvePath(name, cwd, env);
+  const stats = fs.statSync(file, { throwIfNoEntry: false });
+  if (!stats?.isFile() && !stats?.isFIFO()) throw usageError(`There is no file at ${oneLine(file)}. Give ${expected}.`);
+  if (stats.size > LARGEST_FILE) throw usageError(`${file} is over ${LARGEST_FILE >> 20} MB. Give ${expected}.`);
+  return readText(file) ?? '';
+}
+
+/** What a text holds, or why it is neither a proof nor a checkpoint. */
+export function parseGiven(text: string): Given | string {
+  const value = tryJson(text);
+  // Whatever has a proof's parts is judged as one, so that a mutilated proof cannot pass as the checkpoint in it.
+  if (isRecord(value) && ['format', 'lines', 'from'].some((key) => key in value)) return parseProof(value);
+  const checkpoints = checkpointsIn(text, value);
+  if (checkpoints.length === 0) return 'it holds neither a whole proof nor a checkpoint';
+  return checkpoints.every((each) => each !== undefined)
+    ? { kind: 'checkpoints', checkpoints }
+    : 'a checkpoint in it was cut short or changed';
+}
+
+function parseProof(value: unknown): Given | string {
+  const { data, error } = proofSchema.safeParse(value);
+  if (data)
+    return data.format === 'loopkeeper-proof-v1'
+      ? { kind: 'proof', proof: data }
+      : { kind: 'consistency', proof: data };
+  const where = oneLine(error?.issues[0]?.path.join('.') ?? '', 100) || 'the set of its fields';
+  return `${where} is not as loopkeeper writes it, so the proof was changed or needs a newer loopkeeper`;
+}
+
+/** As a JSON object, as lines of the checkpoint ledger, or as notes anywhere in a text. */
+function checkpointsIn(text: string, value: unknown): (Checkpoint | undefined)[] {
+  const read = (each: unknown): Checkpoint | undefined => checkpointSchema.safeParse(each).data;
+  if (isRecord(value) && 'signature' in value) return [read(value)];
+  const recorded = jsonLines(text).flatMap(({ value: line }) =>
+    isRecord(line) && line.type === CHECKPOINT_SIGNED ? [read(line.checkpoint)] : [],
+  );
+  return [...recorded, ...notesIn(text)];
+}
+
+/** The newest checkpoint in a file. */
+export function checkpointInFile(place: Place, name: string): Checkpoint {
+  const given = parseGiven(readGivenFile(place, name, 'a checkpoint that "loopkeeper seal" printed or upkeep sent'));
+  if (typeof given === 'string') throw refusal(`${name} cannot be used: ${given}.`);
+  if (given.kind !== 'checkpoints') return given.proof.checkpoint;
+  return given.checkpoints.reduce((newest, each) => (each.number > newest.number ? each : newest));
+}
+
+/** One of the workspace's own checkpoints by its number, or a copy by its file. */
+export function checkpointNamed(workspace: Place & { home: string }, name: string): Checkpoint {
+  if (!/^\d+$/.test(name)) return checkpointInFile(workspace, name);
+  const found = checkpointNumbered(workspace, Number(name));
+  if (!found) throw refusal(`There is no checkpoint ${oneLine(name, 20)} in ${workspace.home}.`);
+  return found;
+}
+
+const A_KEY = 'a public key: its 64 hex digits, or a file with them or with the key as PEM';
+
+/** A public key, given as itself or by its file. */
+export function publicKeyNamed(place: Place, name: string): string {
+  if (isHash(name.trim().toLowerCase())) return name.trim().toLowerCase();
+  const text = readGivenFile(place, name, A_KEY).trim();
+  if (isHash(text.toLowerCase())) return text.toLowerCase();
+  if (text.includes('PRIVATE KEY'))
+    throw usageError(`${name} is a private key. Keep it to yourself, and give ${A_KEY}.`);
+  try {
+    const key = createPublicKey(text);
+    if (key.asymmetricKeyType === 'ed25519') return hexOf(key);
+  } catch {
+    // The message below says what was expected.
+  }
+  throw usageError(`${name} is not an Ed25519 key. Give ${A_KEY}.`);
+}
