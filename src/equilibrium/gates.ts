@@ -1,0 +1,84 @@
+// The gates' part in the one action decision.
+import type { GateConfig } from '../store/config/keys/equilibrium.ts';
+import type { Mode } from '../store/config/schema.ts';
+import { linesAfter } from '../store/ledgers/action-queries.ts';
+import type { GateChanged } from '../store/ledgers/equilibrium.ts';
+import { type GateReading, latestSnapshot, readGate, standing } from '../store/ledgers/equilibrium-queries.ts';
+import type { Store } from '../store/store.ts';
+
+export type GatedAction = { kind: string; target: string; domain?: string };
+export type GateVerdict = { gate: string; type: GateConfig['type']; mode: Mode; why: string };
+export type GateStatus = GateConfig & GateReading & { gate: string };
+
+/** The kinds that give the operator one more thing to carry. Scope and upgrade gates cover them unless they name others. */
+const ADDING_KINDS = ['automation', 'calendar_event', 'spawn'];
+
+const gatesOf = ({ config }: Store): [string, GateConfig][] => Object.entries(config.equilibrium?.gates ?? {});
+
+/** Piece by piece and not as a regular expression, which a long target could keep busy under the write lock. */
+function matches(pattern: string, text: string): boolean {
+  const [first = '', ...pieces] = pattern.toLowerCase().split('*');
+  const last = pieces.pop();
+  let rest = text.toLowerCase();
+  if (last === undefined || !rest.startsWith(first)) return rest === first;
+  rest = rest.slice(first.length);
+  for (const piece of pieces) {
+    if (!rest.includes(piece)) return false;
+    rest = rest.slice(rest.indexOf(piece) + piece.length);
+  }
+  return rest.endsWith(last);
+}
+
+/** An action whose domain is not given is taken to be in the gate's. */
+function covers(gate: GateConfig, { kind, target, domain }: GatedAction): boolean {
+  const { type, targets, domains, kinds = type === 'scope' || type === 'upgrade' ? ADDING_KINDS : undefined } = gate;
+  const within = (patterns: readonly string[] | undefined, text: string | undefined): boolean =>
+    !patterns || text === undefined || patterns.some((pattern) => matches(pattern, text));
+  return type !== 'tempo' && within(kinds, kind) && within(targets, target) && within(domains, domain);
+}
+
+/** A scope gate also counts what was applied since the snapshot, or one batch of proposals could pass any cap. */
+function readingOf(store: Store, gate: GateConfig): GateReading {
+  const reading = readGate(store, store.config, gate, store.now());
+  if (gate.type !== 'scope' || reading.state === 'unknown') return reading;
+  const since = Date.parse(latestSnapshot(store, store.now())?.at ?? '');
+  const latest = new Map(linesAfter(store, 0, since).map((line) => [line.id, line]));
+  const added = [...latest.values()].filter((line) => /^action\.appl(ying|ied)$/.test(line.type) && covers(gate, line));
+  const seen = reading.seen + added.length;
+  return { ...reading, seen, state: seen >= reading.limit ? 'closed' : 'open' };
+}
+
+/**
+ * The answer of each gate that covers an action. `why` goes into the action log and memory, which others may read,
+ * so it names the gate and holds no score.
+ */
+export function gateVerdicts(store: Store, action: GatedAction): GateVerdict[] {
+  return gatesOf(store)
+    .filter(([, gate]) => covers(gate, action))
+    .map(([name, gate]) => {
+      const { type, whenUnknown = 'draft' } = gate;
+      const reading = readingOf(store, gate);
+      const verdict = (mode: Mode, why: string): GateVerdict => ({
+        gate: name,
+        type,
+        mode: type === 'soft' ? 'auto' : mode,
+        why: `the ${type} gate ${name} ${why}`,
+      });
+      if (reading.state === 'open') return verdict('auto', 'is open');
+      if (reading.state === 'unknown') return verdict(whenUnknown, `cannot tell, because ${reading.why}`);
+      return verdict(
+        'block',
+        `${type === 'soft' ? 'advises against it' : 'is closed'} (see "loopkeeper equilibrium gates")`,
+      );
+    });
+}
+
+export const gateStatuses = (store: Store): GateStatus[] =>
+  gatesOf(store).map(([name, gate]) => ({ gate: name, ...gate, ...readingOf(store, gate) }));
+
+/** A line for each gate that does not stand as the ledger last had it. */
+export function gateChanges(store: Store): GateChanged[] {
+  return gateStatuses(store)
+    .filter(({ gate, state }) => state !== (standing(store, 'gate', store.now(), gate)?.state ?? 'open'))
+    .map(({ gate, state }) => ({ type: 'gate.changed', gate, state }));
+}

@@ -1,0 +1,56 @@
+// One dimension's source, read and scored. Whatever goes wrong makes that dimension unknown, and no other.
+import { HOUR, iso } from '../store/clock.ts';
+import type { DimensionConfig } from '../store/config/keys/equilibrium.ts';
+import { codeOf, messageOf, Problem } from '../store/errors.ts';
+import { duration } from '../store/format.ts';
+import type { Details } from '../store/ledgers/equilibrium.ts';
+import type { Store } from '../store/store.ts';
+import { oneLine } from '../store/text.ts';
+import { rounded } from './arithmetic.ts';
+import { observeRuns, observeTasks } from './own-ledgers.ts';
+import { scoreOf } from './scale.ts';
+import { type Observation, observe } from './signals/observe.ts';
+import { fetchSignal } from './signals/source.ts';
+
+const MAX_AGE_HOURS = 48;
+
+/** `summary` says what was seen, or why nothing was. */
+export type Measurement = { details: Details; summary: string; dataAgeHours: number | null };
+
+async function look(store: Store, declared: DimensionConfig, signal?: AbortSignal): Promise<Observation> {
+  if (declared.from) return declared.from === 'runs' ? observeRuns(store, declared) : observeTasks(store);
+  try {
+    const found = await fetchSignal(store, declared, signal);
+    return 'nothing' in found ? found : await observe(found, declared, store.now(), store.config.timezone);
+  } catch (error) {
+    if (!(error instanceof Problem) && !codeOf(error)) throw error;
+    return { nothing: messageOf(error), unreadable: true };
+  }
+}
+
+export async function measure(store: Store, declared: DimensionConfig, signal?: AbortSignal): Promise<Measurement> {
+  const { maxAgeHours = MAX_AGE_HOURS, scale, file, from } = declared;
+  const source = file ?? from ?? 'command';
+  const seen = await look(store, declared, signal);
+  const age = seen.at === undefined ? undefined : Math.max(0, store.now() - seen.at);
+  const dataAgeHours = age === undefined ? null : rounded(age / HOUR);
+  const safe = (text: string): string => oneLine(store.redact(text), 400);
+  const unknown = (why: Details['unknown'], problem: string, more?: Partial<Details>): Measurement => ({
+    details: { source, measured: null, unknown: why, problem: safe(problem), ...more },
+    summary: safe(problem),
+    dataAgeHours,
+  });
+
+  if (age !== undefined && age > maxAgeHours * HOUR) {
+    return unknown('stale', `the data is ${duration(age)} old, and maxAgeHours is ${maxAgeHours}`);
+  }
+  // A hundred years is as good as for ever, and a date can hold it.
+  const freshUntil = iso(store.now() - (age ?? 0) + Math.min(maxAgeHours, 1e6) * HOUR);
+  const counted = seen.items === undefined ? {} : { items: seen.items, freshUntil };
+  if ('nothing' in seen) return unknown(seen.unreadable ? 'unreadable' : 'missing', seen.nothing, counted);
+  const [measured, value] = [scoreOf(seen.value, scale), rounded(seen.value, 2)];
+  if (measured === undefined) {
+    return unknown('unreadable', `${value} is not a score from 0 to 100. Give the dimension a scale.`, counted);
+  }
+  return { details: { source, measured, value, freshUntil, ...counted }, summary: safe(seen.summary), dataAgeHours };
+}

@@ -1,0 +1,68 @@
+import type { Config } from '../store/config/schema.ts';
+import { fault } from '../store/errors.ts';
+import type { Snapshot } from '../store/ledgers/equilibrium.ts';
+import { measuredDuring, modeAt, overrideAt, thresholdAt } from '../store/ledgers/equilibrium-queries.ts';
+import type { Store } from '../store/store.ts';
+import { compose, type Evidence } from './compose.ts';
+import { addDays, dateOf, daysFrom } from './days.ts';
+import { dimensionsOf } from './dimensions.ts';
+import { gateChanges } from './gates.ts';
+import { measure } from './measure.ts';
+import { thresholdResets } from './thresholds.ts';
+import { write } from './write.ts';
+
+export type { Snapshot };
+
+const COOLDOWN_HOURS = 6;
+const TREND_DAYS = 7;
+
+type Measured = Pick<Evidence, 'dimension' | 'declared' | 'measurement'>;
+
+/** Sources are read here, with no lock held: a command may be slow, or may itself call loopkeeper. */
+function measureAll(store: Store, signal?: AbortSignal): Promise<Measured[]> {
+  return Promise.all(
+    dimensionsOf(store.config).map(async ([dimension, declared]) => ({
+      dimension,
+      declared,
+      measurement: await measure(store, declared, signal),
+    })),
+  );
+}
+
+function snapshotOf(store: Store, measured: readonly Measured[]): Snapshot {
+  const [now, zone] = [store.now(), store.config.timezone];
+  const daysBefore = daysFrom(addDays(dateOf(now, zone), -TREND_DAYS), TREND_DAYS, zone);
+  const evidence = measured.map((each) => ({
+    ...each,
+    threshold: thresholdAt(store, each.dimension, each.declared, now),
+    override: overrideAt(store, each.dimension, now),
+    earlier: measuredDuring(store, each.dimension, daysBefore).map(({ score }) => score),
+  }));
+  return compose(evidence, { now, mode: modeAt(store, now).mode, layerRule: store.config.equilibrium?.layerRule });
+}
+
+/** The scores as the sources give them now, or undefined when no dimension is declared. It records nothing. */
+export async function currentSnapshot(store: Store, signal?: AbortSignal): Promise<Snapshot | undefined> {
+  const measured = await measureAll(store, signal);
+  return measured.length > 0 ? snapshotOf(store, measured) : undefined;
+}
+
+/** The same, and from now on the one that gates go by. */
+export async function recordSnapshot(
+  store: Store,
+  { run, signal }: { run?: string; signal?: AbortSignal } = {},
+): Promise<Snapshot | undefined> {
+  const measured = await measureAll(store, signal);
+  if (measured.length === 0) return undefined;
+  if (signal?.aborted) throw fault('No snapshot was recorded, because reading its sources was interrupted.');
+  return store.transact(() => {
+    const snapshot = snapshotOf(store, measured);
+    write(store, ...thresholdResets(store), { type: 'equilibrium.recorded', ...snapshot, forRun: run });
+    write(store, ...gateChanges(store));
+    return snapshot;
+  });
+}
+
+/** How long after working on a dimension's gap a loop should leave it, so that the world has time to change. */
+export const cooldownHours = (config: Config, dimension: string): number =>
+  dimensionsOf(config).find(([name]) => name === dimension)?.[1].cooldownHours ?? COOLDOWN_HOURS;

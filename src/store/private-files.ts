@@ -1,0 +1,26 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { ifPresent, withFile } from './files.ts';
+
+const OWNER_ONLY = 0o600;
+
+/** Closes a file to other users, if it is there. It is not opened, which would drop SQLite's locks on it. */
+function closeToOthers(file: string): void {
+  const mode = fs.statSync(file, { throwIfNoEntry: false })?.mode ?? 0;
+  if (mode & 0o077) ifPresent(() => fs.chmodSync(file, OWNER_ONLY));
+}
+
+/** Call this before the first byte goes into a file that is only its owner's to read. It makes the file if need be. */
+export function makePrivate(file: string): void {
+  if (!fs.existsSync(file)) {
+    fs.mkdirSync(path.dirname(file), { recursive: true });
+    withFile(file, 'a', fs.fsyncSync, OWNER_ONLY);
+    withFile(path.dirname(file), 'r', fs.fsyncSync);
+  }
+  closeToOthers(file);
+}
+
+/** SQLite gives the files that it adds later the mode of the database. */
+export function makeDatabasePrivate(file: string): void {
+  for (const suffix of ['', '-wal', '-shm']) closeToOthers(file + suffix);
+}
