@@ -10,6 +10,7 @@ import type { Store } from '../store/store.ts';
 import { oneLine, tryJson } from '../store/text.ts';
 import { declaredJob, resolvePath } from '../store/workspace.ts';
 import { bill, readUsage, takeUsage } from './billing.ts';
+import { openContract } from './contract.ts';
 import { watchFile } from './file-watch.ts';
 import { jobEnv } from './job-env.ts';
 import { judge } from './outcome.ts';
@@ -36,9 +37,8 @@ export async function execute(store: Store, active: ActiveRun, command: Command,
     return { run, passOn: EXIT.usage, flushed: Promise.resolve() };
   }
 
-  const inFolder = (file?: string): string | undefined => file && resolvePath(file, place.cwd, store.env);
-  const required = watchFile(inFolder(settings.mustUpdate));
-  const usageFile = inFolder(settings.usageFile);
+  const contract = openContract(store, record, settings, place);
+  const usageFile = settings.usageFile && resolvePath(settings.usageFile, place.cwd, store.env);
   const usageWatch = watchFile(usageFile);
   const log = openRunLog(store, record);
   const scan = scanOutput(settings);
@@ -59,6 +59,7 @@ export async function execute(store: Store, active: ActiveRun, command: Command,
     onOutput(stream, chunk) {
       log.add(stream, chunk);
       scan.add(stream, chunk);
+      contract.add(stream, chunk);
     },
   });
 
@@ -71,7 +72,7 @@ export async function execute(store: Store, active: ActiveRun, command: Command,
   const written = takeUsage(store, record) ?? named ?? { calls: [], whole: true };
   const calls = combine(claude.results, written.calls);
 
-  const { passOn, error, ...outcome } = judge({
+  const judged = judge({
     ...matched,
     exit,
     stop,
@@ -79,9 +80,9 @@ export async function execute(store: Store, active: ActiveRun, command: Command,
     settings,
     lostOutput: await place.outlets.lost(),
     claude: claude.results.at(-1) ?? calls.at(-1),
-    updatedRequiredFile: settings.mustUpdate === undefined || required() !== undefined,
     lastWords: textOf(pieces, 2).trim() || textOf(pieces, 1),
   });
+  const { passOn, error, ...outcome } = await contract.settle(judged);
   const names = [...new Set(leftovers.map(({ name }) => oneLine(name, 40)))].slice(0, 10);
 
   const run = finishRun(store, active, () => ({
@@ -93,6 +94,8 @@ export async function execute(store: Store, active: ActiveRun, command: Command,
     log: file,
   }));
   watch.end();
+  const unmet = run.status === 'ok' ? (run.contract?.unmet ?? []) : [];
+  if (unmet.length > 0) store.warn(`${record.job} fell short of its contract: ${unmet.join('; ')}.`);
 
   return { run, passOn, flushed: place.outlets.finish(run.status !== 'ok', pieces) };
 }

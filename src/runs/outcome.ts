@@ -4,6 +4,7 @@ import type { ClaudeResult } from '../adapters/claude-code/output.ts';
 import type { JobConfig } from '../store/config/schema.ts';
 import { codeOf } from '../store/errors.ts';
 import type { RunFinished } from '../store/ledgers/runs.ts';
+import type { Stop } from './stop.ts';
 import type { Supervised } from './supervise.ts';
 
 export type Evidence = Pick<Supervised, 'exit' | 'stop'> & {
@@ -14,7 +15,6 @@ export type Evidence = Pick<Supervised, 'exit' | 'stop'> & {
   idle?: string;
   /** The last call of Claude Code, since a script may retry. */
   claude: Partial<ClaudeResult> | undefined;
-  updatedRequiredFile: boolean;
   lostOutput: string | undefined;
   /** Stderr, or stdout when that is empty. */
   lastWords: string;
@@ -31,12 +31,22 @@ const NOT_FOUND_CODE = 127;
 
 const signalCode = (signal: NodeJS.Signals): number => 128 + os.constants.signals[signal];
 
+export const stopped = ({ status, error, signal }: Stop): Outcome => ({
+  status,
+  error,
+  passOn: status === 'timeout' ? TIMEOUT_CODE : signalCode(signal),
+});
+
+export const failed = (error: string, exitCode = 0): Outcome => ({
+  status: 'error',
+  exitCode,
+  error,
+  passOn: exitCode || 1,
+});
+
 export function judge(evidence: Evidence): Outcome {
   const { exit, stop, settings, claude } = evidence;
-  if (stop) {
-    const passOn = stop.status === 'timeout' ? TIMEOUT_CODE : signalCode(stop.signal);
-    return { status: stop.status, error: stop.error, passOn };
-  }
+  if (stop) return stopped(stop);
   if ('unstarted' in exit) {
     const missing = codeOf(exit.unstarted) === 'ENOENT';
     const cause = missing ? 'command not found' : `cannot be run (${codeOf(exit.unstarted) || exit.unstarted.message})`;
@@ -58,11 +68,10 @@ export function judge(evidence: Evidence): Outcome {
       evidence.argv.some((word) => /(^|\s)--json-schema\b/.test(word)) &&
       'Claude Code ignored --json-schema and returned no structured output',
     evidence.lostOutput && `its output could not be written: ${evidence.lostOutput}`,
-    !idle && !evidence.updatedRequiredFile && `it did not update ${settings.mustUpdate}`,
   ].find((failure): failure is string => Boolean(failure));
 
   if (!error) return { status: 'ok', exitCode, idle: idle || undefined, passOn: exitCode };
-  return { status: 'error', exitCode, error, truncated: claude?.truncated || undefined, passOn: exitCode || 1 };
+  return { ...failed(error, exitCode), truncated: claude?.truncated || undefined };
 }
 
 /** A job that lists its failing codes passes on the others, except those by which a shell reports its own trouble. */
@@ -71,7 +80,7 @@ function codeMeansFailure(code: number, { failWhen }: JobConfig): boolean {
 }
 
 /** The line near the end that most looks like the cause, since stack traces and farewells often follow it. */
-function tellingLine(output: string): string | undefined {
+export function tellingLine(output: string): string | undefined {
   const lines = output
     .split('\n')
     .filter((line) => line.trim() !== '')

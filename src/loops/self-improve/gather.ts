@@ -11,11 +11,14 @@ import { ifPresent } from '../../store/files.ts';
 import { count, some } from '../../store/format.ts';
 import { actionsIn, linesAfter } from '../../store/ledgers/action-queries.ts';
 import { type ActionState, limitText, stateOf, stateText } from '../../store/ledgers/actions.ts';
+import { fellShortDuring } from '../../store/ledgers/contract-queries.ts';
+import { groupBy } from '../../store/lists.ts';
 import type { Store } from '../../store/store.ts';
 import { oneLine } from '../../store/text.ts';
 import { type FailureGroup, lastLines, tailOf } from './failures.ts';
 
-export type EvidenceKind = 'failure' | 'setback' | 'sub-agent' | 'feedback' | 'open proposal' | 'applied note';
+export type EvidenceKind =
+  'failure' | 'shortfall' | 'setback' | 'sub-agent' | 'feedback' | 'open proposal' | 'applied note';
 
 /** One fact. `weight` ranks it against all the others. */
 export type Item = { kind: EvidenceKind; weight: number; text: string; detail?: string[] };
@@ -42,6 +45,7 @@ export function gatherItems(store: Store, span: Span, failures: readonly Failure
     .reverse();
   return [
     ...failures.map((group) => failureItem(group, jobs)),
+    ...shortfalls(store, span),
     ...setbacks(store, span),
     ...subAgentResults(store, span),
     ...feedbackNotes(store, span),
@@ -58,6 +62,16 @@ function failureItem({ error, runs, jobs: failed, lastAt, logTail }: FailureGrou
   });
   const text = `${count(runs, 'run')} failed with "${error}", last at ${lastAt.slice(0, 16)}Z. By job: ${some(described, 5)}`;
   return { kind: 'failure', weight: 40 + 5 * Math.log2(runs), text, detail: logTail };
+}
+
+/** A run that misses an effort contract is ok, so it is among no failures. */
+function shortfalls(store: Store, span: Span): Item[] {
+  return [...groupBy(fellShortDuring(store, span), ({ job }) => job)].map(([job, runs]) => ({
+    kind: 'shortfall',
+    weight: 35 + 5 * Math.log2(runs.length),
+    text: `${count(runs.length, 'run')} of ${job} fell short of its effort contract`,
+    detail: [...new Set(runs.flatMap(({ contract }) => contract?.unmet ?? []))].slice(-3),
+  }));
 }
 
 function setbacks(store: Store, { start, end }: Span): Item[] {

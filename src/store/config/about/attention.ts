@@ -1,6 +1,17 @@
-import { type Description, group, or, unless } from '../description.ts';
+import { type Description, group, optional, or, unless } from '../description.ts';
 
 export const attentionAbout: Record<string, Description> = {
+  'jobs.NAME.contract': group('What a run must have done to count as done.'),
+  'jobs.NAME.contract.type': or(
+    'outcome',
+    'With outcome, a run that falls short fails. With effort, that is only recorded.',
+  ),
+  'jobs.NAME.contract.updates': optional("Files that the run must write, relative to the job's folder."),
+  'jobs.NAME.contract.minBytes': optional('The least that it must write to each of those files.'),
+  'jobs.NAME.contract.contains': optional('Regular expressions that must all match what it wrote to each.'),
+  'jobs.NAME.contract.output': optional('Regular expressions that must each match a line of its output.'),
+  'jobs.NAME.contract.check': optional("A command that must exit 0, run in the job's folder and environment."),
+  'jobs.NAME.contract.checkSeconds': or(60, 'How long that command may take.'),
   alerts: group('How much of your attention alerts may take.'),
   'alerts.budget': group('A daily allowance for alerts that are no outage. The rest wait for the weekly review.'),
   'alerts.budget.enabled': unless('true, once a budget is set', 'Whether alerts are rationed.'),

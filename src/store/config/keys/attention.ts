@@ -24,4 +24,14 @@ export const attentionKeys = {
   }),
 };
 
-export const attentionJobKeys = {};
+export const attentionJobKeys = {
+  contract: settings({
+    type: is.oneOf('outcome', 'effort'),
+    updates: is.listOf(is.text),
+    minBytes: is.whole(0),
+    contains: is.listOf(is.pattern),
+    output: is.listOf(is.pattern),
+    check: is.command,
+    checkSeconds: is.whole(1, 3600),
+  }),
+};
