@@ -12,6 +12,7 @@ import type { Store } from '../../store/store.ts';
 import { oneLine } from '../../store/text.ts';
 import { present, printJson } from '../output.ts';
 import { type CommonOptions, type Definition, open, wholeNumber, withCommonFlags } from '../program.ts';
+import { factItems } from '../task-text.ts';
 import { toTerminal } from '../terminal.ts';
 
 const EXAMPLE = 'loopkeeper spawn --kind researcher --task-file question.md';
@@ -91,7 +92,7 @@ const show: Definition = (command, context) => {
     present(options, spawn, () => {
       const { kind, state, summary, why, folder, run, branch, text } = spawn;
       const facts = { Task: summary, Why: why, Folder: folder, Run: run, Branch: branch?.name };
-      const items = Object.entries(facts).flatMap(([label, fact]) => (fact ? [[`${label}: ${fact}`]] : []));
+      const items = factItems(facts);
       return `${toTerminal([{ title: `${id} (${kind}): ${state}`, items }], context.env)}\n\n${text ?? 'There is no result.'}`;
     });
   });

@@ -26,3 +26,14 @@ export function linesOfTask(index: Queries, id: string): Line<TaskEvent>[] {
     .all<{ line: string }>('SELECT line FROM task_lines WHERE task = ? ORDER BY seq', id)
     .map(({ line }) => JSON.parse(line));
 }
+
+/** The end of a task's trail, and how long that is. */
+export function lastLineOfTask(index: Queries, id: string): { line: Line<TaskEvent>; lines: number } | undefined {
+  const sql = `SELECT line, (SELECT count(*) FROM task_lines WHERE task = ?) AS lines
+               FROM task_lines WHERE task = ? ORDER BY seq DESC LIMIT 1`;
+  const row = index.get<{ line: string; lines: number }>(sql, id, id);
+  return row && { line: JSON.parse(row.line), lines: row.lines };
+}
+
+export const lastTaskSeq = (index: Queries): number =>
+  index.get<{ seq: number | null }>('SELECT max(seq) AS seq FROM task_lines')?.seq ?? 0;

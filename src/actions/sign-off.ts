@@ -1,0 +1,21 @@
+// The operator's sign-off of a task's plan. No server offers this to an agent.
+import { signOffPlan } from '../tasks/changes.ts';
+import { hash, maybe } from '../tasks/fields.ts';
+import { operation } from '../tasks/operation.ts';
+import { author, authorship, task_id } from '../tasks/operations.ts';
+import { requireOperator } from './operator.ts';
+
+export const taskSignOff = operation({
+  name: 'task_sign_off',
+  description: 'Let a task into APPLY with its plan as it is now. Only the operator can.',
+  writes: true,
+  input: {
+    task_id,
+    plan_hash: maybe('refuse unless the plan still has this hash, or one that starts so', hash(8)),
+    author,
+  },
+  run(store, { task_id: id, plan_hash, author: name }, caller) {
+    requireOperator(store);
+    return signOffPlan(store, id, plan_hash, authorship(store, caller, name));
+  },
+});

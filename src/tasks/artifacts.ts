@@ -1,0 +1,33 @@
+// Artifacts: files, which are hashed as they are attached, and references such as a URL.
+import fs from 'node:fs';
+import { usageError } from '../store/errors.ts';
+import { sha256 } from '../store/ledger.ts';
+import type { Artifact } from '../store/ledgers/tasks.ts';
+import { resolvePath, type Workspace } from '../store/workspace.ts';
+
+const LARGEST_FILE = 16 << 20;
+
+const isReference = (name: string): boolean => /^[a-z][a-z0-9+.-]+:\S/i.test(name);
+
+/** A file's hash as it is now, or why it has none. */
+export function hashOfFile(file: string): { sha256: string } | { problem: string } {
+  try {
+    const stats = fs.statSync(file, { throwIfNoEntry: false });
+    if (!stats) return { problem: 'does not exist' };
+    if (!stats.isFile()) return { problem: 'is not a plain file' };
+    if (stats.size > LARGEST_FILE) return { problem: `has over ${LARGEST_FILE >> 20} MB` };
+    return { sha256: sha256(fs.readFileSync(file)) };
+  } catch {
+    return { problem: 'cannot be read' };
+  }
+}
+
+export function readArtifact({ cwd, env, redact }: Workspace, name: string): Artifact {
+  if (isReference(name)) return { name: redact(name) };
+  const file = resolvePath(name, cwd, env);
+  const found = redact(file) === file ? hashOfFile(file) : { problem: 'has a secret in its name' };
+  if ('sha256' in found) return { name, file, ...found };
+  throw usageError(
+    `The artifact ${redact(file)} ${found.problem}. Give a file, or a reference such as https://… or git:COMMIT.`,
+  );
+}
