@@ -19,9 +19,14 @@ export const NO_OTHER_REPO: Env = {
   GIT_OBJECT_DIRECTORY: undefined,
 };
 
-async function git({ env, home }: Workspace, repo: string, ...args: string[]): Promise<string> {
-  const call = { env: { ...env, ...NO_OTHER_REPO }, cwd: home, timeoutMs: 5 * MINUTE };
-  const { stdout, stderr, failure } = await callProgram(['git', '-C', repo, ...args], call);
+type Place = Workspace & { signal?: AbortSignal };
+
+async function git({ env, home, signal }: Place, repo: string, ...args: string[]): Promise<string> {
+  const call = { env: { ...env, ...NO_OTHER_REPO }, cwd: home, timeoutMs: 5 * MINUTE, signal };
+  const attempt = () => callProgram(['git', '-C', repo, ...args], call);
+  const first = await attempt();
+  // Git reads all of a repository's worktrees, and trips over one that another helper's git has only half made.
+  const { stdout, stderr, failure } = first.failure && first.stderr.includes('commondir') ? await attempt() : first;
   if (failure) throw fault(`git ${args[0]} ${failure} in ${repo}: ${oneLine(stderr, 200)}`);
   return stdout.trim();
 }
@@ -33,7 +38,7 @@ export async function makeBranch(workspace: Workspace, repo: string, id: string)
   return { repo, name };
 }
 
-export async function addWorktree(workspace: Workspace, { repo, name }: SpawnBranch, id: string): Promise<string> {
+export async function addWorktree(workspace: Place, { repo, name }: SpawnBranch, id: string): Promise<string> {
   const folder = spawnPath(workspace, id, FILES.worktree);
   await git(workspace, repo, 'worktree', 'add', folder, name);
   return folder;

@@ -2,6 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { claudeReader } from '../../adapters/claude-code/output.ts';
+import { codeOf, messageOf } from '../../store/errors.ts';
 import { readRange, replaceFile } from '../../store/files.ts';
 import { isRecord, printable, scalarText, tryJson } from '../../store/text.ts';
 import type { Workspace } from '../../store/workspace.ts';
@@ -38,13 +39,19 @@ export function verdictIn(text: string): Verdict | undefined {
   return verdicts.find((verdict) => verdict?.state === 'failed') ?? verdicts.find(Boolean);
 }
 
-/** Links are not followed: a result is shown to other agents, and must not be a way to show them another file. */
+/** Only a plain file is read: a link could show other agents any file, and a pipe would never end. */
 function readPart(file: string, part: 'start' | 'end'): string | undefined {
-  const stats = fs.lstatSync(file, { throwIfNoEntry: false });
-  if (!stats?.isFile()) return undefined;
-  const start = part === 'start' ? 0 : Math.max(0, stats.size - MOST_BYTES);
-  const bytes = readRange(file, start, Math.min(stats.size, MOST_BYTES));
-  return printable(new TextDecoder().decode(bytes)).trim() || undefined;
+  try {
+    const stats = fs.lstatSync(file);
+    if (!stats.isFile()) return undefined;
+    const start = part === 'start' ? 0 : Math.max(0, stats.size - MOST_BYTES);
+    const bytes = readRange(file, start, Math.min(stats.size, MOST_BYTES));
+    return printable(new TextDecoder().decode(bytes)).trim() || undefined;
+  } catch (error) {
+    if (['ENOENT', 'ENOTDIR'].includes(codeOf(error))) return undefined;
+    // One helper's unreadable file must neither pass for success nor keep the others from being closed.
+    return `Status: failed: ${messageOf(error)}`;
+  }
 }
 
 /** Claude Code's JSON and an agent loop's are unwrapped. Each says for itself how the work went. */

@@ -10,7 +10,9 @@ import type { Store } from '../../store/store.ts';
 import { oneLine } from '../../store/text.ts';
 import { resolvePath } from '../../store/workspace.ts';
 import { execute } from '../execute.ts';
+import type { Ending } from '../orphans.ts';
 import { type ActiveRun, beginRun, finishRun } from '../run.ts';
+import { type Stop, watchForStop } from '../stop.ts';
 import { addWorktree, makeBranch } from './branch.ts';
 import { finishSpawn, judgeSpawn } from './finish.ts';
 import { FILES, spawnPath } from './folder.ts';
@@ -46,12 +48,8 @@ export async function workOn(store: Store, id: string): Promise<void> {
 }
 
 async function runHelper(store: Store, { id, job, depth }: Spawn, kind: Kind, active: ActiveRun): Promise<RunFinished> {
-  let base: string;
-  try {
-    base = kind.repo ? await checkOut(store, id, kind.name, kind.repo) : store.home;
-  } catch (error) {
-    return finishRun(store, active, () => ({ status: 'error', durationMs: 0, error: messageOf(error) }));
-  }
+  const base = kind.repo ? await checkOut(store, active, { id, kind: kind.name }, kind.repo) : store.home;
+  if (typeof base !== 'string') return finishRun(store, active, () => base);
   const file = (name: string): string => spawnPath(store, id, name);
   const helper = withJob(store, job, {
     cwd: resolvePath(kind.cwd ?? '.', base, store.env),
@@ -75,8 +73,23 @@ async function runHelper(store: Store, { id, job, depth }: Spawn, kind: Kind, ac
   return run;
 }
 
-async function checkOut(store: Store, id: string, kind: string, repo: string): Promise<string> {
-  const branch = await makeBranch(store, resolvePath(repo, store.home, store.env), id);
-  store.append(spawnLedger, { type: 'spawn.branched', spawn: id, kind, branch });
-  return addWorktree(store, branch, id);
+/** Gives the worktree, or how the Run ends without one. A large checkout is slow, so the kill switch is watched. */
+async function checkOut(
+  store: Store,
+  { record }: ActiveRun,
+  { id, kind }: Pick<Spawn, 'id' | 'kind'>,
+  repo: string,
+): Promise<string | Ending> {
+  const watch = watchForStop(store, record);
+  try {
+    const branch = await makeBranch(store, resolvePath(repo, store.home, store.env), id);
+    store.append(spawnLedger, { type: 'spawn.branched', spawn: id, kind, branch });
+    return await addWorktree({ ...store, signal: watch.signal }, branch, id);
+  } catch (failure) {
+    const { status = 'error', error = store.redact(messageOf(failure)) } =
+      (watch.signal.reason as Stop | undefined) ?? {};
+    return { status, error, durationMs: watch.elapsedMs() };
+  } finally {
+    watch.end();
+  }
 }
