@@ -17,6 +17,7 @@ import { findAction, reversal, stepOn } from './operator.ts';
 import { closeLapsed } from './pending.ts';
 import { headline, readEntry } from './proposal.ts';
 import { setScene } from './scene.ts';
+import { settleTrust } from './trust/settle.ts';
 
 export { isUndoable } from './kinds/handlers.ts';
 
@@ -33,6 +34,7 @@ export async function fileAction(store: Store, entry: unknown, { source, run, si
   if (store.configProblem) throw refusal(`Nothing was filed, because ${CONFIG_FILE} has a mistake.`);
 
   reconcile(scene);
+  settleTrust(store);
   // Or it could join a twin that has expired.
   closeLapsed(scene, proposal);
   await decideAll(scene, [{ ...read, proposal }], signal);

@@ -1,5 +1,6 @@
 // Deciding new proposals, each exactly once.
 
+import { messageOf } from '../store/errors.ts';
 import { pauseOver } from '../store/kill-switch.ts';
 import { actionById, actionsOn } from '../store/ledgers/action-queries.ts';
 import { type Action, type ActionState, type Decision, type Proposal, subjectOf } from '../store/ledgers/actions.ts';
@@ -7,9 +8,10 @@ import type { Store } from '../store/store.ts';
 import { handlerFor, kindNamed } from './kinds/handlers.ts';
 import { limitEdit } from './kinds/limit-edit.ts';
 import { enact, isBusy, record, type Step } from './lifecycle.ts';
-import { rule } from './policy.ts';
+import { rule, ruled } from './policy.ts';
 import { type Submission, sameChange } from './proposal.ts';
 import { type Scene, transactOn } from './scene.ts';
+import { warnOf } from './trust/firebreak.ts';
 
 const pendingOn = (store: Store, proposal: Proposal): Action[] =>
   actionsOn(store, subjectOf(proposal)).filter(({ state, id }) => state === 'pending' && id !== proposal.id);
@@ -32,6 +34,7 @@ export async function decideAll(scene: Scene, submissions: readonly Submission[]
       await enact(scene, () => decide(scene, submission, winner), signal);
       const decided = actionById(store, submission.proposal.id);
       if (!decided || decided.intent) break;
+      await warnOf(store, decided).catch((error) => scene.faults.push(messageOf(error)));
       if (winner || decided.kind !== 'cron_edit') continue;
       if (decided.state === 'refused' && limitEdit.check(scene, decided).verdict === 'stale') continue;
       winner = decided;
@@ -67,10 +70,13 @@ function decide(scene: Scene, { proposal: action, flaw }: Submission, winner: Ac
   const check = kindNamed(action.kind).handler.check(scene, action);
   if (check.verdict === 'wait') return undefined;
   if (check.verdict !== 'sound') return step('refused', check.why);
-  const ruling = rule(store, action.kind, action.target, check.trait);
-  if (ruling.mode === 'block') return ruling.stage === 'policy' ? step('refused', ruling.why) : undefined;
+  const ruling = rule(store, action.kind, action.target, { trait: check.trait, job: action.filedBy });
+  // Neither of these says anything of the action, so it is decided when they have passed.
+  if (ruling.stage === 'kill-switch' || ruling.stage === 'config') return undefined;
+  if (ruling.mode === 'block') return ruled(step('refused', ruling.why), ruling);
 
   const forReview = [check.review, ruling.mode === 'draft' && ruling.why, check.byHand].filter(Boolean);
-  if (forReview.length > 0) return step('pending', [...forReview, check.doubt].filter(Boolean).join('; '));
-  return check.doubt ? step('refused', check.doubt) : step('applied', ruling.why);
+  if (forReview.length > 0)
+    return ruled(step('pending', [...forReview, check.doubt].filter(Boolean).join('; ')), ruling);
+  return ruled(check.doubt ? step('refused', check.doubt) : step('applied', ruling.why), ruling);
 }

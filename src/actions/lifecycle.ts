@@ -20,6 +20,7 @@ import type { Report } from './kinds/handler.ts';
 import { handlerFor } from './kinds/handlers.ts';
 import { headline } from './proposal.ts';
 import { isOutdated, type Scene, transactOn } from './scene.ts';
+import { trustLines } from './trust/scores.ts';
 
 export type Step = { action: Proposal; to: ActionState; decision: Decision };
 
@@ -28,7 +29,7 @@ const REVERSALS: readonly ActionState[] = ['undone', 'rolled_back'];
 /** The actions that this very process is carrying out. A server may have several under way at once. */
 const underWay = new Set<string>();
 
-/** Appends the step, and the same for the earlier edits that go with it, in one write. */
+/** Appends the step, the same for the earlier edits that go with it, and what that does to trust, in one write. */
 export function record(store: Store, { action, to, decision }: Step): void {
   const { by, why, cause, restored } = decision;
   const along = (decision.along ?? []).flatMap((id) => actionById(store, id) ?? []);
@@ -36,6 +37,7 @@ export function record(store: Store, { action, to, decision }: Step): void {
     actionLedger,
     actionEvent(to, action, decision),
     ...along.map((earlier) => actionEvent(to, earlier, { by, why, cause, restored })),
+    ...trustLines(store, [action, ...along], to),
   );
 }
 
@@ -109,15 +111,15 @@ async function doOnce(scene: Scene, id: string, work: () => Promise<Report>): Pr
 }
 
 function recordReport(store: Store, begun: Action, { result, failure }: Report, cause?: Decision['cause']): void {
-  const { by, why, intent, state } = begun;
+  const { by, why, intent, state, stages } = begun;
   if (!intent) return;
   const action = result ? { ...begun, result } : begun;
-  if (failure === undefined) record(store, { action, to: intent.to, decision: { by, why } });
+  if (failure === undefined) record(store, { action, to: intent.to, decision: { by, why, stages } });
   else
     record(store, {
       action,
       to: state === 'reverting' ? 'interrupted' : 'failed',
-      decision: { by, why: failure, cause },
+      decision: { by, why: failure, cause, stages },
     });
 }
 
@@ -129,10 +131,10 @@ function conclude(scene: Scene, id: string, failure: string | undefined): boolea
   const action = actionById(store, id);
   const sight = action?.intent && handlerFor(action)?.verify?.(scene, action, action.restored);
   if (!action?.intent || !sight) return false;
-  const { by, why, cause, restored, along, intent } = action;
+  const { by, why, cause, restored, along, intent, stages } = action;
   const reverses = action.state === 'reverting';
   if (sight === (reverses ? 'absent' : 'applied')) {
-    record(store, { action, to: intent.to, decision: { by, why, cause, restored, along } });
+    record(store, { action, to: intent.to, decision: { by, why, cause, restored, along, stages } });
     return true;
   }
   const end = (to: ActionState, because: string): void => record(store, { action, to, decision: { by, why: because } });

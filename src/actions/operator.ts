@@ -16,7 +16,7 @@ import { isStartedBy } from './kinds/execute.ts';
 import { handlerFor, isUndoable, kindNamed } from './kinds/handlers.ts';
 import { enact, isBusy, reconcile, type Step } from './lifecycle.ts';
 import { lapse } from './pending.ts';
-import { rule } from './policy.ts';
+import { rule, ruled } from './policy.ts';
 import { headline } from './proposal.ts';
 import { type Scene, setScene } from './scene.ts';
 
@@ -103,12 +103,15 @@ export async function approve(store: Store, prefix: string): Promise<Action> {
     const { handler, unable } = kindNamed(action.kind);
     const check = handler.check(scene, action);
     const { trait, byHand } = check.verdict === 'sound' ? check : { trait: undefined, byHand: undefined };
-    const ruling = rule(store, action.kind, action.target, trait);
+    const ruling = rule(store, action.kind, action.target, { trait, job: action.filedBy });
     const obstacle = unable?.(store.config) ?? byHand;
     if (ruling.mode === 'block') throw refusal(`${action.id} stays pending, because ${ruling.why}.`);
     if (obstacle) throw refusal(`${action.id} stays pending: ${obstacle}`);
     if (check.verdict === 'refuse') store.warn(`Note that ${check.why}.`);
-    return { action, to: 'applied', decision: { by: 'operator', why: 'approved by the operator' } };
+    return ruled<Step>(
+      { action, to: 'applied', decision: { by: 'operator', why: 'approved by the operator' } },
+      ruling,
+    );
   });
   if (after.state === 'failed')
     throw refusal(`${after.id} failed: ${after.why}. "loopkeeper why ${after.id}" has the rest.`);

@@ -1,20 +1,26 @@
-// The one decision on whether an action may go ahead by itself: kill switch, then policy, then the day's allowance.
+// The one decision on whether an action may go ahead by itself: kill switch, policy, gates, firebreak, and then the
+// day's allowance.
+
+import { gateVerdicts } from '../equilibrium/gates.ts';
 import { dayOf } from '../store/clock.ts';
 import type { Mode } from '../store/config/schema.ts';
 import { describePause, pauseOver } from '../store/kill-switch.ts';
 import { automaticApplies } from '../store/ledgers/action-queries.ts';
-import type { ActionKind } from '../store/ledgers/actions.ts';
+import type { ActionKind, Decision, Proposal, Stage } from '../store/ledgers/actions.ts';
 import type { Store } from '../store/store.ts';
 import { CONFIG_FILE } from '../store/workspace.ts';
 import { kindNamed, namedTarget } from './kinds/handlers.ts';
+import { domainOf, domainsOf } from './trust/domains.ts';
+import { firebreak } from './trust/firebreak.ts';
 
 /** What makes one action riskier than others of its kind. Each is a setting under that kind's policy. */
 export type Trait = 'cuts' | 'firstLimits' | 'risky';
 
-export type Stage = { stage: 'kill-switch' | 'config' | 'policy' | 'handler' | 'daily'; mode: Mode; why: string };
+/** `job` is the one whose run filed the action. */
+export type Circumstances = { trait?: Trait; job?: string };
 
-/** The strictest stage decides; of equals, the first. */
-export type Ruling = Stage & { stages: Stage[] };
+/** The strictest stage decides; of equals, the first. `governed` is whether the workspace has gates or trust. */
+export type Ruling = Stage & { stages: Stage[]; domain: string | undefined; governed: boolean };
 
 const DEFAULT_DAILY = 5;
 const STRICTEST_FIRST: Mode[] = ['block', 'draft', 'auto'];
@@ -27,7 +33,30 @@ const TRAIT_NAMES: Record<Trait, string> = {
 
 type Rules = Partial<Record<Trait | 'default', Mode>> & { daily?: number; targets?: Record<string, Mode> };
 
-export function rule(store: Store, kind: ActionKind, target: string, trait?: Trait): Ruling {
+const NOT_PAUSED: Stage = { stage: 'kill-switch', mode: 'auto', why: 'the kill switch is off' };
+
+export function rule(store: Store, kind: ActionKind, target: string, { trait, job }: Circumstances = {}): Ruling {
+  const domain = domainOf(store, kind, target);
+  const hasDomains = domainsOf(store).length > 0;
+  const governed = hasDomains || Object.keys(store.config.equilibrium?.gates ?? {}).length > 0;
+  // With no domains at all, a gate that names some covers everything, and not nothing.
+  const verdicts = gateVerdicts(store, { kind, target, domain: hasDomains ? (domain?.name ?? '') : undefined });
+  const pause = pauseOver(store);
+  const possible: (Stage | undefined | false)[] = [
+    pause && { stage: 'kill-switch', mode: 'block', why: describePause(pause) },
+    store.configProblem !== undefined && { stage: 'config', mode: 'block', why: `${CONFIG_FILE} has a mistake` },
+    ...policyStages(store, kind, target, trait),
+    ...verdicts.map(({ mode, why }): Stage => ({ stage: 'gate', mode, why })),
+    domain && firebreak(store, domain, job),
+    dailyStage(store, kind),
+  ];
+  const stages = possible.filter((stage) => typeof stage === 'object');
+  const strictness = ({ mode }: Stage): number => STRICTEST_FIRST.indexOf(mode);
+  const decisive = stages.reduce((first, later) => (strictness(later) < strictness(first) ? later : first));
+  return { ...decisive, stages: governed && !pause ? [NOT_PAUSED, ...stages] : stages, domain: domain?.name, governed };
+}
+
+function policyStages(store: Store, kind: ActionKind, target: string, trait?: Trait): (Stage | undefined)[] {
   const rules: Rules = store.config.policy?.[kind] ?? {};
   const setting = (name: string, value: Mode | undefined, otherwise: Mode, because = ''): Stage => ({
     stage: 'policy',
@@ -37,27 +66,30 @@ export function rule(store: Store, kind: ActionKind, target: string, trait?: Tra
   const { defaultMode, reserved, unable } = kindNamed(kind);
   const held = reserved ?? unable?.(store.config);
   const named = namedTarget(store, kind, target, Object.keys(rules.targets ?? {}));
-  const pause = pauseOver(store);
-  const { start, end } = dayOf(store.now(), store.config.timezone);
-  const [used, daily] = [automaticApplies(store, kind, start, end), rules.daily ?? DEFAULT_DAILY];
-
-  const general =
+  return [
+    trait && setting(trait, rules[trait], 'draft', `${TRAIT_NAMES[trait]}, and `),
     named === undefined
       ? setting('default', rules.default, defaultMode(store.config))
-      : setting(`targets.${named}`, rules.targets?.[named], 'draft');
-  const possible: (Stage | undefined | false)[] = [
-    pause && { stage: 'kill-switch', mode: 'block', why: describePause(pause) },
-    store.configProblem !== undefined && { stage: 'config', mode: 'block', why: `${CONFIG_FILE} has a mistake` },
-    trait && setting(trait, rules[trait], 'draft', `${TRAIT_NAMES[trait]}, and `),
-    general,
-    held !== undefined && { stage: 'handler', mode: 'draft', why: held },
-    {
-      stage: 'daily',
-      mode: used < daily ? 'auto' : 'draft',
-      why: `${used} of today's ${daily} automatic changes are used (policy.${kind}.daily)`,
-    },
+      : setting(`targets.${named}`, rules.targets?.[named], 'draft'),
+    held === undefined ? undefined : { stage: 'handler', mode: 'draft', why: held },
   ];
-  const stages = possible.filter((stage) => typeof stage === 'object');
-  const [decisive = general] = STRICTEST_FIRST.flatMap((mode) => stages.filter((stage) => stage.mode === mode));
-  return { ...decisive, stages };
+}
+
+function dailyStage(store: Store, kind: ActionKind): Stage {
+  const { start, end } = dayOf(store.now(), store.config.timezone);
+  const used = automaticApplies(store, kind, start, end);
+  const daily = store.config.policy?.[kind]?.daily ?? DEFAULT_DAILY;
+  return {
+    stage: 'daily',
+    mode: used < daily ? 'auto' : 'draft',
+    why: `${used} of today's ${daily} automatic changes are used (policy.${kind}.daily)`,
+  };
+}
+
+/** A step with what the ledger keeps of the ruling behind it. That is nothing where the policy alone decides. */
+export function ruled<S extends { action: Proposal; decision: Decision }>(
+  step: S,
+  { governed, domain, stages }: Ruling,
+): S {
+  return governed ? { ...step, action: { ...step.action, domain }, decision: { ...step.decision, stages } } : step;
 }

@@ -41,7 +41,12 @@ export function readEntry(
     // A date in the future would outrank every honest proposal.
     proposedAt: iso(Math.min(block.at ?? Infinity, workspace.now())),
   };
-  return typeof change === 'string' ? { proposal, flaw: oneLine(workspace.redact(change)) } : { proposal };
+  if (typeof change === 'string') return { proposal, flaw: oneLine(workspace.redact(change)) };
+
+  // What we found ourselves comes first, so that the proposer's word cannot pass for it.
+  const found = change.kind !== 'invalid' && kindNamed(change.kind).validate?.(workspace, change);
+  const claim = proposal.validation ? ` The proposer adds: ${proposal.validation}` : '';
+  return { proposal: found ? { ...proposal, validation: line(found, 500) + claim } : proposal };
 }
 
 function changeOf(workspace: Workspace, entry: Entry): Change | string {

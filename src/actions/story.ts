@@ -9,6 +9,8 @@ import { allActions, linesOf } from '../store/ledgers/action-queries.ts';
 import { type Action, type ActionEvent, editedJob } from '../store/ledgers/actions.ts';
 import { type Launch, lastSkip, newestLaunches } from '../store/ledgers/run-queries.ts';
 import { LIMIT_FIELDS, type LimitField, type RunFinished } from '../store/ledgers/runs.ts';
+import type { TrustChanged } from '../store/ledgers/trust.ts';
+import { trustChangesOf } from '../store/ledgers/trust-queries.ts';
 import type { Store } from '../store/store.ts';
 import { PROBATION, runsUnder } from './probation-rules.ts';
 import { executableOf } from './proposal.ts';
@@ -17,6 +19,8 @@ export type ActionStory = {
   action: Action;
   executable: string;
   events: Line<ActionEvent>[];
+  /** What its outcome did to its domain's trust. */
+  trust?: Line<TrustChanged>[];
   /** For an edit on probation: the runs that it has seen so far. */
   probation?: RunFinished[];
 };
@@ -34,7 +38,8 @@ export type JobStory = {
 const RUNS_TOLD = 5;
 
 export function actionStory(store: Store, action: Action): ActionStory {
-  const story = { action, executable: executableOf(action), events: linesOf(store, action.id) };
+  const trust = action.domain === undefined ? undefined : trustChangesOf(store, action.id);
+  const story = { action, executable: executableOf(action), events: linesOf(store, action.id), trust };
   if (action.kind !== 'cron_edit' || !['applied', 'ineffective'].includes(action.state)) return story;
   const runs = recentRuns(store, { key: editedJob(action) }, [action.appliedAt ?? 0]);
   return { ...story, probation: runsUnder(action, runs).slice(0, PROBATION.runs) };

@@ -53,7 +53,7 @@ export function exactLines(store: Store, action: Action): string[] {
   return [`  ${oneLine(lead(store, action), 1000)}`, ...body, ...outputLines(action)];
 }
 
-/** What the proposer said in support. None of it has been checked. */
+/** What is said in support of it. */
 export function remarks({ evidence, effect, validation }: Action): [name: string, text: string][] {
   const all = { Evidence: evidence, 'Predicted effect': effect, Validation: validation };
   return Object.entries(all).flatMap(([name, text]) => (text ? [[name, text]] : []));

@@ -5,6 +5,7 @@ import { proposalApply } from '../../src/loops/proposal-apply/apply.ts';
 import { DAY } from '../../src/store/clock.ts';
 import { actionsFrom, actionsOfRun } from '../../src/store/ledgers/action-queries.ts';
 import { command, filing, script } from '../support/filing.ts';
+import { decide } from '../support/proposals.ts';
 import { binary, isRunning, until } from '../support/sandbox.ts';
 
 const AUTO = { policy: { command: { default: 'auto' } } };
@@ -22,7 +23,7 @@ test('a command waits, is shown whole, and runs once with the very arguments tha
   for (const verb of ['review', `why ${id}`]) {
     const { stdout } = await box.run(`loopkeeper ${verb}`);
     expect(stdout).toContain(`| ${line.replace('\n', '\n  | ')}\n`);
-    expect(stdout).toMatch(/redicted effect: prints\n.*alidation: tried/);
+    expect(stdout).toMatch(/redicted effect: prints\n.*alidation: Its program is \S+printf. The proposer adds: tried/);
   }
   const { json } = await box.run(`loopkeeper approve ${id} --json`);
   expect(json).toMatchObject({ state: 'applied', result: { exitCode: 0, output: `<${words.join('><')}>` } });
@@ -156,6 +157,25 @@ test('a notify action reaches the notifier once it is approved', async () => {
   expect(box.exists('../sent')).toBe(false);
   await approve(store, id);
   expect(box.read('../sent')).toContain('Nearly full.');
+});
+
+test('a spawn action starts its helper with the task that was shown, or fails with the reason', async () => {
+  const { box, file } = await filing({
+    spawn: { kinds: { scribe: { command: 'cat > "$HOME/task"', maxDailyRuns: 1 } } },
+  });
+  const spawn = (name, content) => ({ kind: 'spawn', name, content });
+  const { pending, refused } = await decide(box, spawn('scribe', 'One.\r\n  Two.\n'), spawn('scrib', 'x'));
+  expect([pending[0].content, refused[0].why]).toEqual([
+    'One.\n  Two.',
+    expect.stringContaining('Did you mean scribe?'),
+  ]);
+  expect((await box.run(`loopkeeper approve ${pending[0].id}`)).stdout).toContain(
+    `Started the helper ${pending[0].id}`,
+  );
+  await until(() => box.ledger('spawns', { type: 'spawn.done' }).length > 0);
+  expect(box.read('../task').trim()).toBe('One.\n  Two.');
+  const second = await box.run(`loopkeeper approve ${(await file(spawn('scribe', 'More.'))).id}`);
+  expect(second).toMatchObject({ code: 1, stderr: expect.stringContaining('the helper was not started') });
 });
 
 const NOTE = { kind: 'note', name: 'plan', body: 'two  spaces\nand a line' };

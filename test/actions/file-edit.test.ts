@@ -130,3 +130,13 @@ test('the closest file or folder in the policy counts, by real path', async () =
     states.push((await file(fileEdit(path, '', 'x'))).state);
   expect(states).toEqual(['applied', 'refused', 'applied', 'pending', 'pending']);
 });
+
+test.each([
+  ['a.json', '{"a": 1}', '1,', { state: 'refused', why: expect.stringContaining('would not be valid JSON') }],
+  ['a.yml', 'a: 1\n---\nb: 2\n', '[', { state: 'refused', why: expect.stringContaining('would not be valid YAML') }],
+  ['a.yml', 'a: 1\n---\nb: 2\n', '3', { validation: 'The diff applies, and the file is then valid YAML.' }],
+  ['a.json', '// note\n{"a": 1}', '2', { state: 'pending', validation: expect.stringContaining('neither before') }],
+])('%s %j with %j is checked against its format', async (path, text, newText, expected) => {
+  const { file } = await filing({}, { [path]: text });
+  expect(await file(fileEdit(path, '1', newText))).toMatchObject(expected);
+});

@@ -1,5 +1,6 @@
 // `command`: a program and its arguments, run once.
 import fs from 'node:fs';
+import path from 'node:path';
 import type { CommandRun } from '../../store/ledgers/actions.ts';
 import { shellWord } from '../../store/text.ts';
 import { resolvePath, type Workspace } from '../../store/workspace.ts';
@@ -38,10 +39,26 @@ function read(workspace: Workspace, { fields }: Entry): CommandRun | string {
   return flaw ?? { kind: 'command', target: cwd === workspace.home ? lineOf(argv) : whole, argv, cwd, timeoutSeconds };
 }
 
-const essence = (command: CommandRun): string => executable(command);
+const essence = executable;
+
+function validate({ env }: Workspace, { argv: [program = ''], cwd }: CommandRun): string {
+  const folders = program.includes('/') ? [''] : (env.PATH ?? '/usr/bin:/bin').split(':');
+  const found = folders.map((folder) => path.resolve(cwd, folder, program)).find(isProgram);
+  return found ? `Its program is ${found}.` : `Its program, ${program}, was not found.`;
+}
+
+function isProgram(file: string): boolean {
+  try {
+    fs.accessSync(file, fs.constants.X_OK);
+    return fs.statSync(file).isFile();
+  } catch {
+    return false;
+  }
+}
 
 export const commandKind: Kind<CommandRun> = {
   read,
+  validate,
   describe: () => 'run once',
   executable,
   essence,

@@ -4,6 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { codeOf } from '../../store/errors.ts';
 import { ifPresent } from '../../store/files.ts';
+import { isInside, realPath } from '../../store/paths.ts';
 import { configPath, secretsPath, statePath, type Workspace } from '../../store/workspace.ts';
 import { proposalsFile } from '../blocks.ts';
 
@@ -13,15 +14,6 @@ export const LARGEST_FILE = 1 << 20;
 const BARRED_NAME =
   /^(\.env(rc|\..*)?|\.auto-disabled.*|loopkeeper\.yaml|\.netrc|id_(rsa|dsa|ecdsa|ed25519).*|.*\.(pem|key|p12|pfx))$/;
 const BARRED_FOLDER = /\/\.(ssh|gnupg|aws|git)(\/|$)/;
-
-/** A path without symbolic links, whether or not its last parts exist. */
-export function realPath(file: string): string {
-  try {
-    return fs.realpathSync.native(file);
-  } catch {
-    return path.join(realPath(path.dirname(file)), path.basename(file));
-  }
-}
 
 /** Where names ignore case, another spelling is the same file. */
 const folded = (file: string): string => file.normalize().toLowerCase();
@@ -42,7 +34,7 @@ function isBarred(workspace: Workspace, file: string): boolean {
   return (
     BARRED_NAME.test(path.basename(name)) ||
     BARRED_FOLDER.test(name) ||
-    ours.some((own) => `${name}/`.startsWith(`${folded(realPath(own))}/`))
+    ours.some((own) => isInside(name, folded(realPath(own))))
   );
 }
 

@@ -4,9 +4,11 @@ import { fault, refusal } from '../../store/errors.ts';
 import { replaceFile } from '../../store/files.ts';
 import { sha256 } from '../../store/ledger.ts';
 import type { FileEdit } from '../../store/ledgers/actions.ts';
+import { isInside, realPath } from '../../store/paths.ts';
 import { resolvePath, type Workspace } from '../../store/workspace.ts';
-import { LARGEST_FILE, readEditable, realPath } from './editable.ts';
+import { LARGEST_FILE, readEditable } from './editable.ts';
 import { inexact } from './exact.ts';
+import { formatOf } from './formats.ts';
 import type { Handler } from './handler.ts';
 import { type Entry, type Kind, shown } from './kind.ts';
 import { carryOut, diffOf, openText, patched, replaced } from './patch.ts';
@@ -41,6 +43,9 @@ function read(workspace: Workspace, { fields }: Entry): FileEdit | string {
   if (edited.text === text) return 'it would change nothing';
   const after = close(edited.text);
   if (after.length > LARGEST_FILE) return `it would make the file over ${LARGEST_FILE >> 20} MB`;
+  const format = formatOf(target);
+  if (format && !format.isValid(edited.text) && (before === null || format.isValid(text)))
+    return `the file would not be valid ${format.name}`;
 
   // A secret on a line nearby is no reason to refuse: the lines around the change can be left out.
   const flawIn = (diff: string) => inexact(workspace, 'the diff', diff, LONGEST_DIFF);
@@ -111,15 +116,24 @@ function describe({ diff, before }: FileEdit): string {
   return before === null ? `new file, ${marked('+')}` : `edit, ${marked('+')} ${marked('-')}`;
 }
 
+function validate(workspace: Workspace, edit: FileEdit): string {
+  const [format, present] = [formatOf(edit.target), readEditable(workspace, edit.target)];
+  const after = format && typeof present !== 'string' && carryOut(present, edit.diff, 'forward');
+  if (!format || !after) return 'The diff applies.';
+  const isValid = format.isValid(openText(after).text);
+  return `The diff applies, and the file is ${isValid ? 'then valid' : 'neither before nor after it valid'} ${format.name}.`;
+}
+
 export const fileEditKind: Kind<FileEdit> = {
   read,
+  validate,
   describe,
   executable: ({ diff }) => diff,
   essence,
   defaultMode: () => 'draft',
   fit(workspace, written, target) {
     const [place, file] = [locate(workspace, written), locate(workspace, target)];
-    const holds = written.endsWith('/') ? file.startsWith(place.replace(/\/?$/, '/')) : file === place;
+    const holds = written.endsWith('/') ? isInside(file, place) : file === place;
     return holds ? place.length : 0;
   },
   handler,

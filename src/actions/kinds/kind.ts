@@ -13,6 +13,8 @@ export type Entry = { fields: Record<string, unknown>; target: string; whole: st
 export type Kind<C extends Change> = {
   /** The change that an entry asks for, or what is wrong with it. */
   read(workspace: Workspace, entry: Entry): C | string;
+  /** What can be found out about a change without making it, in a sentence. */
+  validate?(workspace: Workspace, change: C): string;
   /** In a few words, without its target. */
   describe(change: C): string;
   executable(change: C): string;

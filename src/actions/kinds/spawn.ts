@@ -1,6 +1,7 @@
 // `spawn`: a helper, started as a detached run of its own.
+import { kindNamed } from '../../runs/spawn/kinds.ts';
 import type { HelperSpawn } from '../../store/ledgers/actions.ts';
-import { oneLine } from '../../store/text.ts';
+import { oneLine, printable } from '../../store/text.ts';
 import { exactContent } from './exact.ts';
 import type { Kind } from './kind.ts';
 import { checkRepeat } from './turned-down.ts';
@@ -13,16 +14,29 @@ export const spawnKind: Kind<HelperSpawn> = {
   read(workspace, { fields, target }) {
     if (!target) return 'it needs the kind of helper as its "name"';
     const task = exactContent(workspace, fields, 'the task', LONGEST_TASK);
-    return typeof task === 'string' ? task : { kind: 'spawn', target, ...task };
+    // A helper gets its task with LF line ends and no blank edges, so that is how it is shown.
+    return typeof task === 'string' ? task : { kind: 'spawn', target, content: printable(task.content).trim() };
   },
   describe: ({ content }) => `spawn: ${oneLine(content, 80)}`,
   executable: essence,
   essence,
   defaultMode: () => 'draft',
-  unable: () => 'loopkeeper cannot carry out an action of the kind spawn',
   handler: {
     bind: (_scene, helper) => helper,
-    check: ({ store }, helper) => checkRepeat(store, helper, essence),
-    apply: () => ({ once: async () => ({ failure: 'helpers cannot be started' }) }),
+
+    check({ store }, helper) {
+      const known = kindNamed(store.config, helper.target);
+      return 'refused' in known ? { verdict: 'stale', why: known.refused } : checkRepeat(store, helper, essence);
+    },
+
+    // The action is the start. How the helper fares is its own record's to say.
+    apply: ({ store }, { id, target, content, run }) => ({
+      async once() {
+        const { spawnHelper } = await import('../../runs/spawn/spawn.ts');
+        const started = await spawnHelper(store, { kind: target, task: content, id, parent: run });
+        if ('refused' in started) return { failure: `the helper was not started: ${started.refused}` };
+        return { result: { output: `Started the helper ${started.id}. Its results go to ${started.folder}.` } };
+      },
+    }),
   },
 };

@@ -2,12 +2,14 @@ import { Argument, Option } from 'commander';
 import { KINDS } from '../../actions/kinds/handlers.ts';
 import { rule } from '../../actions/policy.ts';
 import { EXIT, usageError } from '../../store/errors.ts';
-import type { ActionKind } from '../../store/ledgers/actions.ts';
+import type { ActionKind, Stage } from '../../store/ledgers/actions.ts';
 import { oneLine } from '../../store/text.ts';
 import { present } from '../output.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
 
-type Options = CommonOptions & { cut?: boolean; firstLimit?: boolean; risky?: boolean };
+type Options = CommonOptions & { cut?: boolean; firstLimit?: boolean; risky?: boolean; job?: string };
+
+const stageLine = ({ stage, mode, why }: Stage): string => `${stage.padEnd(13)}${mode.padEnd(7)}${oneLine(why)}`;
 
 export const actionGate: Definition = (parent, context) => {
   const command = parent
@@ -16,10 +18,11 @@ export const actionGate: Definition = (parent, context) => {
     .command('check')
     .description('print auto, draft or block; exit 0 only for auto')
     .addArgument(new Argument('<kind>').choices(KINDS))
-    .argument('<target>', "the job, or the note's name")
+    .argument('<target>', "the job, the note's name, the command line or the file")
     .addOption(new Option('--cut', 'the cron_edit lowers a limit').conflicts('firstLimit'))
     .option('--first-limit', 'the cron_edit gives a job its first limit')
-    .option('--risky', 'the memory note holds a URL or a command');
+    .option('--risky', 'the memory note holds a URL or a command')
+    .option('--job <name>', 'the job or loop whose run would file it');
   withCommonFlags(command, { at: true, example: 'loopkeeper action-gate check cron_edit digest --cut' }).action(
     async (kind: ActionKind, target: string) => {
       const options = command.optsWithGlobals<Options>();
@@ -27,9 +30,10 @@ export const actionGate: Definition = (parent, context) => {
       if (trait && kind !== (trait === 'risky' ? 'memory' : 'cron_edit')) {
         throw usageError('--cut and --first-limit go with cron_edit, and --risky goes with memory.');
       }
-      const { mode, why, stages } = rule(await open(context, { ...options, dryRun: true }), kind, target, trait);
+      const store = await open(context, { ...options, dryRun: true });
+      const { mode, why, stages, governed } = rule(store, kind, target, { trait, job: options.job });
       present(options, { kind, target, decision: mode, why, stages }, () => mode);
-      if (!options.quiet && !options.json) context.warn(oneLine(why));
+      if (!options.quiet && !options.json) context.warn(governed ? stages.map(stageLine).join('\n') : oneLine(why));
       if (mode !== 'auto') process.exitCode = EXIT.no;
     },
   );

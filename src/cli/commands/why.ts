@@ -1,6 +1,7 @@
 import { findAction } from '../../actions/operator.ts';
 import { PROBATION } from '../../actions/probation-rules.ts';
 import { type ActionStory, actionStory, type JobStory, jobStory } from '../../actions/story.ts';
+import { scoreText } from '../../actions/trust/rules.ts';
 import { findJobKey, ownJob } from '../../runs/roster.ts';
 import { wallMinute, type Zone } from '../../store/clock.ts';
 import { actionsByPrefix } from '../../store/ledgers/action-queries.ts';
@@ -14,7 +15,7 @@ import { actionLine, runsTable } from '../wording.ts';
 
 const ACTIONS_TOLD = 10;
 
-function actionPart({ action, events, probation }: ActionStory, zone: Zone): Part {
+function actionPart({ action, events, trust = [], probation }: ActionStory, zone: Zone): Part {
   const time = (ts: string): string => wallMinute(Date.parse(ts), zone);
   const proposed = `${time(action.proposedAt)} proposed by ${action.source}${action.reason && `: ${action.reason}`}`;
   const items = [
@@ -22,7 +23,13 @@ function actionPart({ action, events, probation }: ActionStory, zone: Zone): Par
     // An intent that was carried out says nothing that its outcome does not.
     ...events
       .filter((event, i) => !event.intent || i === events.length - 1)
-      .map((event) => [`${time(event.ts)} ${stateText(stateOf(event))}: ${event.why}`]),
+      .map((event) => [
+        `${time(event.ts)} ${stateText(stateOf(event))}: ${event.why}`,
+        ...(event.stages ?? []).map(({ stage, mode, why }) => `${stage} says ${mode}: ${why}`),
+      ]),
+    ...trust.map(({ ts, domain, cause, from, to }) => [
+      `${time(ts)} trust in ${domain}: ${scoreText(from)} → ${scoreText(to)} (${cause.replace('_', ' ')})`,
+    ]),
   ];
   if (probation) {
     const seen = probation.map(({ status }) => status).join(', ');

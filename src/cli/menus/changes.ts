@@ -1,3 +1,4 @@
+import { trustCommand } from '../commands/trust.ts';
 import type { Definition } from '../program.ts';
 
-export const changesMenu: Definition[] = [];
+export const changesMenu: Definition[] = [trustCommand];

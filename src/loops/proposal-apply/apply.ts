@@ -6,6 +6,7 @@ import { announce } from '../../actions/news.ts';
 import { closeLapsed } from '../../actions/pending.ts';
 import { judgeEdits } from '../../actions/probation.ts';
 import { setScene } from '../../actions/scene.ts';
+import { settleTrust } from '../../actions/trust/settle.ts';
 import { configuredHost } from '../../adapters/configured-host.ts';
 
 import { asRun, type Work } from '../../runs/builtin.ts';
@@ -37,6 +38,7 @@ export async function proposalApply(base: Store): Promise<Applied | Skip> {
     // Before new proposals, so that a hanging job is found out ahead of its next raise.
     await judgeEdits(scene);
     closeLapsed(scene);
+    settleTrust(store);
     const { undecided, problems } = readInbox(store);
     await decideAll(scene, undecided, signal);
     writeJournal(store);

@@ -1,7 +1,9 @@
 // state/auto-action-log.jsonl: what its lines say, and how the index keeps them.
+import type { Level, Mode } from '../config/keys/policy.ts';
 import type { Line } from '../ledger.ts';
 import type { Ledger, Tables } from '../ledger-index.ts';
 import { type HostRef, jobKey, type LimitField, type ProcessId } from './runs.ts';
+import { projectTrust, type TrustChanged, trustSchema } from './trust.ts';
 
 /** Kinds that only a command of the operator's can carry out. Without one, they wait for review. */
 export type DelegatedKind = 'automation' | 'note' | 'calendar_event';
@@ -62,6 +64,8 @@ export type Proposal<C extends Change = Change> = C & {
   /** The run that filed it, and that run's job if the filing process really was part of it. No entry can set these. */
   run?: string;
   filedBy?: string;
+  /** The domain of trust that it was decided in, and that its outcome counts for. */
+  domain?: string;
   result?: Result;
 };
 
@@ -92,6 +96,14 @@ export type ActionState =
 /** A tuned value for one of our own jobs. It holds while the config still declares `declared`; null ends it. */
 export type Override = { value: number | null; declared: number | null };
 
+/** One answer to whether an action may go ahead by itself. */
+export type Stage = {
+  stage: 'kill-switch' | 'config' | 'policy' | 'handler' | 'gate' | 'firebreak' | 'daily';
+  mode: Mode;
+  why: string;
+  level?: Level;
+};
+
 export type Decision = {
   by: 'policy' | 'operator' | 'probation' | 'loop';
   why: string;
@@ -105,6 +117,8 @@ export type Decision = {
   /** For an intent: the state that it leads to, and the process at work. */
   intent?: ProcessId & { to: ActionState; boot: string };
   override?: Override;
+  /** Every stage's answer, where gates or trust are configured. */
+  stages?: Stage[];
 };
 
 /** Each line repeats the proposal, so that it makes sense to someone who greps it alone. */
@@ -124,7 +138,9 @@ export const subjectOf = (change: Change): string =>
 const schema = `
   CREATE TABLE actions (
     id TEXT PRIMARY KEY, kind TEXT NOT NULL, subject TEXT NOT NULL, state TEXT NOT NULL, seq INTEGER NOT NULL,
-    applied_at INTEGER, applied_seq INTEGER, automatic INTEGER, source TEXT, run TEXT, first_seq INTEGER) WITHOUT ROWID;
+    applied_at INTEGER, applied_seq INTEGER, automatic INTEGER, source TEXT, run TEXT, first_seq INTEGER,
+    domain TEXT) WITHOUT ROWID;
+  CREATE INDEX actions_by_domain ON actions (domain, applied_at) WHERE domain IS NOT NULL;
   CREATE INDEX actions_by_source ON actions (source, first_seq);
   CREATE INDEX actions_by_run ON actions (run) WHERE run IS NOT NULL;
   CREATE INDEX actions_by_subject ON actions (subject);
@@ -133,10 +149,15 @@ const schema = `
   CREATE TABLE action_lines (seq INTEGER PRIMARY KEY, id TEXT NOT NULL, at INTEGER NOT NULL, line TEXT NOT NULL);
   CREATE INDEX action_lines_by_id ON action_lines (id);
   CREATE TABLE overrides (
-    job TEXT, field TEXT, value REAL NOT NULL, declared REAL, id TEXT, PRIMARY KEY (job, field)) WITHOUT ROWID;`;
+    job TEXT, field TEXT, value REAL NOT NULL, declared REAL, id TEXT, PRIMARY KEY (job, field)) WITHOUT ROWID;
+  ${trustSchema}`;
 
-function project(tables: Tables, line: Line<ActionEvent>): void {
-  if (!line.type.startsWith('action.')) return;
+function project(tables: Tables, line: Line<ActionEvent | TrustChanged>): void {
+  if (line.type === 'trust.changed') projectTrust(tables, line);
+  else if (line.type.startsWith('action.')) projectAction(tables, line);
+}
+
+function projectAction(tables: Tables, line: Line<ActionEvent>): void {
   const { id, kind, seq, override } = line;
   const state = stateOf(line);
   const at = Date.parse(line.ts);
@@ -146,8 +167,8 @@ function project(tables: Tables, line: Line<ActionEvent>): void {
     return;
   }
   tables.run(
-    `INSERT INTO actions (id, kind, subject, state, seq, source, run, first_seq) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
-     ON CONFLICT DO UPDATE SET (subject, state, seq) = (excluded.subject, excluded.state, excluded.seq)`,
+    `INSERT INTO actions (id, kind, subject, state, seq, source, run, first_seq, domain) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+     ON CONFLICT DO UPDATE SET (subject, state, seq, domain) = (excluded.subject, excluded.state, excluded.seq, excluded.domain)`,
     id,
     kind,
     subjectOf(line),
@@ -156,6 +177,7 @@ function project(tables: Tables, line: Line<ActionEvent>): void {
     line.source ?? null,
     line.run ?? null,
     seq,
+    line.domain ?? null,
   );
   // An apply counts from its intent, so that one in flight already uses up the day's allowance.
   if (state === 'applying' || state === 'applied') {
@@ -196,10 +218,12 @@ function forgetApply(tables: Tables, id: string): void {
   tables.run('UPDATE actions SET (applied_at, applied_seq, automatic) = (NULL, NULL, NULL) WHERE id = ?', id);
 }
 
-export const actionLedger: Ledger<ActionEvent> = { file: 'auto-action-log.jsonl', schema, project };
+export const actionLedger: Ledger<ActionEvent | TrustChanged> = { file: 'auto-action-log.jsonl', schema, project };
 
 const PROPOSAL_KEYS = `id kind target field old new host jobId content size sha256 remove argv cwd timeoutSeconds diff
-  before after entry payload reason evidence effect validation source run filedBy proposedAt result`.split(/\s+/);
+  before after entry payload reason evidence effect validation source run filedBy proposedAt domain result`.split(
+  /\s+/,
+);
 
 /** The proposal alone, without what any decision added to it. */
 export function proposalOf(action: Proposal): Proposal {

@@ -1,3 +1,17 @@
+import { scoreText } from '../../../actions/trust/rules.ts';
+import { settleTrust } from '../../../actions/trust/settle.ts';
+import { count } from '../../../store/format.ts';
+import { groupBy } from '../../../store/lists.ts';
 import type { Chore } from './chore.ts';
 
-export const trustChores: Chore[] = [];
+const settle: Chore = async (store) => {
+  const moves = settleTrust(store).filter(({ from, to }) => from !== to);
+  return [...groupBy(moves, ({ domain }) => domain)].map(([domain, lines]) => {
+    const kept = lines.filter(({ cause }) => cause === 'kept').length;
+    const causes = [lines.find(({ cause }) => cause === 'unused')?.why, kept > 0 && count(kept, 'kept action')];
+    const [from, to] = [lines[0]?.from ?? 0, lines.at(-1)?.to ?? 0].map(scoreText);
+    return `Trust in ${domain} went from ${from} to ${to}, for ${causes.filter(Boolean).join(' and ')}.`;
+  });
+};
+
+export const trustChores: Chore[] = [settle];

@@ -1,4 +1,4 @@
-import { type Description, group, optional, or } from '../description.ts';
+import { type Description, group, optional, or, required, unless } from '../description.ts';
 
 export const policyAbout: Record<string, Description> = {
   policy: group('Which proposed changes apply by themselves (auto), wait for you (draft) or are refused (block).'),
@@ -36,4 +36,19 @@ export const policyAbout: Record<string, Description> = {
   'policy.memory.risky': or('draft', 'The mode for a note that holds a URL or a command.'),
   review: group('Changes that wait for your decision.'),
   'review.expireDays': or(14, 'How long a change waits for your decision before it expires.'),
+  trust: group('Trust that kinds of action earn by being kept, and lose by failing. It never loosens the policy.'),
+  'trust.domains': group('Groups of actions that share a score, each under a name of your choice.'),
+  'trust.domains.NAME': group('One domain of trust.'),
+  'trust.levels': group('The scores at which a firebreak changes level.'),
+  'trust.domains.NAME.kinds': required('The kinds of action that belong to it.'),
+  'trust.domains.NAME.targets': unless('all', 'Only these targets, written as in the policy.'),
+  'trust.domains.NAME.initial': or(0.3, 'Its score at the start, from 0 to 1.'),
+  'trust.domains.NAME.ceiling': or(0.9, 'The highest score that it can have.'),
+  'trust.domains.NAME.firebreak': or('allow', 'The loosest level that it can reach, whatever its score.'),
+  'trust.levels.allow': or(0.8, 'The least score at which any action may go ahead by itself.'),
+  'trust.levels.allow_if_mandated': or(0.6, 'The least score at which those of trustedTasks may.'),
+  'trust.levels.warn': or(0.4, 'The least score at which those of trustedTasks may if you are told.'),
+  'trust.levels.escalate': or(0.1, 'The least score at which an action can wait for you. Below it, all are refused.'),
+  'trust.keptAfterHours': or(24, 'How long an action with no probation must stand to count as kept.'),
+  trustedTasks: optional('The jobs and loops whose runs have a mandate at a firebreak.'),
 };

@@ -1,4 +1,4 @@
-import type * as z from 'zod/mini';
+import * as z from 'zod/mini';
 import * as is from '../values.ts';
 import { named, settings } from '../values.ts';
 
@@ -14,20 +14,38 @@ const delegated = settings({
   }),
 });
 
+const kinds = {
+  cron_edit: settings({ ...rules, cuts: mode, firstLimits: mode }),
+  memory: settings({ ...rules, risky: mode }),
+  memory_merge: settings(rules),
+  command: settings(rules),
+  file_edit: settings(rules),
+  notify: settings(rules),
+  spawn: settings(rules),
+  automation: delegated,
+  note: delegated,
+  calendar_event: delegated,
+};
+
+const level = is.oneOf('allow', 'allow_if_mandated', 'warn', 'escalate', 'block');
+const score = is.nonNegative.check(z.refine((n) => !(n > 1), 'a number from 0 to 1'));
+is.FORMS.set(score, { type: 'number', minimum: 0, maximum: 1 });
+
+const domain = z.strictObject({
+  kinds: is.listOf(is.oneOf(...(Object.keys(kinds) as (keyof typeof kinds)[]))),
+  ...settings({ targets: is.listOf(is.text), initial: score, ceiling: score, firebreak: level }).shape,
+});
+
 export const policyKeys = {
-  policy: settings({
-    cron_edit: settings({ ...rules, cuts: mode, firstLimits: mode }),
-    memory: settings({ ...rules, risky: mode }),
-    memory_merge: settings(rules),
-    command: settings(rules),
-    file_edit: settings(rules),
-    notify: settings(rules),
-    spawn: settings(rules),
-    automation: delegated,
-    note: delegated,
-    calendar_event: delegated,
-  }),
+  policy: settings(kinds),
   review: settings({ expireDays: is.positive }),
+  trust: settings({
+    domains: named(domain),
+    levels: settings({ allow: score, allow_if_mandated: score, warn: score, escalate: score }),
+    keptAfterHours: is.nonNegative,
+  }),
+  trustedTasks: is.listOf(is.name),
 };
 
 export type Mode = z.output<typeof mode>;
+export type Level = z.output<typeof level>;

@@ -1,0 +1,31 @@
+// The domains of trust that the config declares, and which of them an action is in.
+import type { ActionKind } from '../../store/ledgers/actions.ts';
+import type { Workspace } from '../../store/workspace.ts';
+import { namedTarget } from '../kinds/handlers.ts';
+import type { Terms, Thresholds } from './rules.ts';
+
+const DEFAULT_INITIAL = 0.3;
+const DEFAULT_CEILING = 0.9;
+const DEFAULT_THRESHOLDS: Thresholds = { allow: 0.8, allow_if_mandated: 0.6, warn: 0.4, escalate: 0.1 };
+
+export type Domain = Terms & { name: string; kinds: ActionKind[]; targets: string[] | undefined; initial: number };
+
+export function domainsOf({ config: { trust } }: Workspace): Domain[] {
+  const thresholds = { ...DEFAULT_THRESHOLDS, ...trust?.levels };
+  return Object.entries(trust?.domains ?? {}).map(([name, settings]) => {
+    const { kinds, targets, initial = DEFAULT_INITIAL, ceiling = DEFAULT_CEILING, firebreak = 'allow' } = settings;
+    return { name, kinds, targets, initial: Math.min(initial, ceiling), ceiling, thresholds, loosest: firebreak };
+  });
+}
+
+/** The domain whose targets fit most closely; else the first that takes the whole kind. */
+export function domainOf(workspace: Workspace, kind: ActionKind, target: string): Domain | undefined {
+  const ofKind = domainsOf(workspace).filter(({ kinds }) => kinds.includes(kind));
+  const named = namedTarget(
+    workspace,
+    kind,
+    target,
+    ofKind.flatMap(({ targets = [] }) => targets),
+  );
+  return ofKind.find(({ targets }) => (named === undefined ? !targets : targets?.includes(named)));
+}

@@ -1,0 +1,15 @@
+// Telling where a path really leads.
+import fs from 'node:fs';
+import path from 'node:path';
+
+/** An absolute path without symbolic links, whether or not its last parts exist. A link to nothing stays as it is. */
+export function realPath(file: string): string {
+  try {
+    return fs.realpathSync.native(file);
+  } catch {
+    return path.join(realPath(path.dirname(file)), path.basename(file));
+  }
+}
+
+/** Whether `file` is `folder` or lies under it. Give both as real paths. */
+export const isInside = (file: string, folder: string): boolean => `${file}/`.startsWith(folder.replace(/\/?$/, '/'));
