@@ -33,9 +33,11 @@ function typed(given: unknown, { type, enum: words }: Field): unknown {
   return words?.find((word) => word.toLowerCase() === given.toLowerCase()) ?? given;
 }
 
-export function commandOf<Result extends object>(operation: Operation<Result>, how: Presentation<Result>): Definition {
+export type Verb = { summary: string; define: Definition };
+
+export function commandOf<Result extends object>(operation: Operation<Result>, how: Presentation<Result>): Verb {
   const { summary, positional = [], long = [], example, show } = how;
-  return (command, context) => {
+  const define: Definition = (command, context) => {
     const fields = Object.entries(operation.inputSchema().properties);
     const flags = new Map<string, Option>();
     for (const [name, { type, description, enum: words }] of fields) {
@@ -50,33 +52,27 @@ export function commandOf<Result extends object>(operation: Operation<Result>, h
     for (const option of flags.values()) command.addOption(option);
 
     const { writes, description } = operation;
-    withCommonFlags(command.summary(summary).description(description), { writes, at: writes, example }).action(
-      async () => {
-        const options = command.optsWithGlobals<CommonOptions & Record<string, unknown>>();
-        const input = Object.fromEntries(
-          fields.map(([name, field]) => {
-            const flag = flags.get(name);
-            return [
-              name,
-              typed(flag ? options[flag.attributeName()] : command.processedArgs[positional.indexOf(name)], field),
-            ];
-          }),
-        );
-        const [piped, another] = long.filter((name) => input[name] === '-');
-        if (another) throw usageError(`Only one of ${piped} and ${another} can come from stdin.`);
-        if (piped) input[piped] = await readGivenText(context, '-', LARGEST_STDIN);
+    withCommonFlags(command.description(description), { writes, at: writes, example }).action(async () => {
+      const options = command.optsWithGlobals<CommonOptions & Record<string, unknown>>();
+      const input = Object.fromEntries(
+        fields.map(([name, field]) => {
+          const flag = flags.get(name);
+          return [
+            name,
+            typed(flag ? options[flag.attributeName()] : command.processedArgs[positional.indexOf(name)], field),
+          ];
+        }),
+      );
+      const [piped, another] = long.filter((name) => input[name] === '-');
+      if (another) throw usageError(`Only one of ${piped} and ${another} can come from stdin.`);
+      if (piped) input[piped] = await readGivenText(context, '-', LARGEST_STDIN);
 
-        const store = await open(context, { home: options.home, at: options.at, dryRun: options.dryRun || !writes });
-        const caller = { via: 'cli', name: context.env.USER || context.env.LOGNAME || 'operator' };
-        const result = await operation.call(
-          store,
-          input,
-          caller,
-          (name) => flags.get(name)?.long ?? `<${dashed(name)}>`,
-        );
-        const dryRun = options.dryRun ? [{ text: 'This was a dry run, so nothing was changed.' }] : [];
-        present(options, result, () => toTerminal([...show(result, store), ...dryRun], context.env));
-      },
-    );
+      const store = await open(context, { home: options.home, at: options.at, dryRun: options.dryRun || !writes });
+      const caller = { via: 'cli', name: context.env.USER || context.env.LOGNAME || 'operator' };
+      const result = await operation.call(store, input, caller, (name) => flags.get(name)?.long ?? `<${dashed(name)}>`);
+      const dryRun = options.dryRun ? [{ text: 'This was a dry run, so nothing was changed.' }] : [];
+      present(options, result, () => toTerminal([...show(result, store), ...dryRun], context.env));
+    });
   };
+  return { summary, define };
 }

@@ -1,11 +1,11 @@
 import { taskSignOff } from '../../actions/sign-off.ts';
 import { count } from '../../store/format.ts';
 import * as operations from '../../tasks/operations.ts';
-import { commandOf } from '../operation-command.ts';
+import { commandOf, type Verb } from '../operation-command.ts';
 import type { Definition } from '../program.ts';
 import { short, standing, taskParts, tasksTable, trailPart } from '../task-text.ts';
 
-const VERBS: Record<string, Definition> = {
+const VERBS: Record<string, Verb> = {
   list: commandOf(operations.taskList, {
     summary: 'list the open tasks',
     example: 'loopkeeper task list --state PLAN',
@@ -101,5 +101,7 @@ export const taskCommand: Definition = (command, context) => {
     .name('task')
     .description('take tasks through the pipeline, with a trail that can be proved')
     .addHelpText('after', '\nExample:\n  loopkeeper task new "Retry the feed"');
-  for (const [verb, define] of Object.entries(VERBS)) define(command.command(verb), context);
+  for (const [name, { summary }] of Object.entries(VERBS)) command.command(name).summary(summary);
+  // Reading every verb's schema would add about 10 ms to each start of loopkeeper, so only the chosen one gets its flags.
+  command.helpCommand(false).hook('preSubcommand', (_task, verb) => VERBS[verb.name()]?.define(verb, context));
 };
