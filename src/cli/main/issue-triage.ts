@@ -1,0 +1,4 @@
+import { issueTriageCommand } from '../commands/issue-triage.ts';
+import { runProgram } from '../program.ts';
+
+void runProgram(issueTriageCommand);

@@ -1,0 +1,116 @@
+import { modelNameFor } from '../../adapters/configured-model.ts';
+import { type Issue, latestComments } from '../../adapters/github/issues.ts';
+import { refOf } from '../../adapters/github/records.ts';
+import { asRun, type Work } from '../../runs/builtin.ts';
+import type { Skip } from '../../runs/gate-rules.ts';
+import { askModel } from '../../runs/model-call.ts';
+import { addToDailyMemory, dailyMemoryFile } from '../../store/daily-memory.ts';
+import { Problem, usageError } from '../../store/errors.ts';
+import { requireMemory } from '../../store/memory-folder.ts';
+import type { Store } from '../../store/store.ts';
+import { answerSchema, instructions, promptFor, vet } from './consult.ts';
+import { gather, type Source, sourceOf } from './gather.ts';
+import { requestHelper } from './helper.ts';
+import { rank } from './rank.ts';
+import { type Draft, memorySection, type RankedIssue, rankedIssue } from './report.ts';
+import { lookBack, remember, tagOf } from './seen.ts';
+
+export const ISSUE_TRIAGE = 'issue-triage';
+
+const TOP = { default: 3, most: 10 };
+
+export type TriageRequest = { repos?: string[]; from?: string; top?: number; force?: boolean };
+
+export type Triaged = Work & {
+  ranked: RankedIssue[];
+  /** The model that it called, or in a dry run would call. */
+  model: string | null;
+  drafts: Draft[];
+  /** Those of the top issues that were written about on an earlier day, and have not changed. */
+  unchanged: { ref: string; on: string }[];
+  /** In a dry run, what the model would be sent. */
+  prompts: { ref: string; prompt: string }[];
+  /** The file that it added to. */
+  memory: string | null;
+};
+
+export const NO_TRIAGE: Triaged = {
+  ranked: [],
+  model: null,
+  drafts: [],
+  unchanged: [],
+  prompts: [],
+  memory: null,
+  idle: true,
+  faults: [],
+};
+
+export async function issueTriage(store: Store, request: TriageRequest = {}): Promise<Triaged | Skip> {
+  const top = request.top ?? store.config.triage?.top ?? TOP.default;
+  if (!Number.isInteger(top) || top < 1 || top > TOP.most)
+    throw usageError(`--top must be from 1 to ${TOP.most}, not ${top}. Each draft is a call of the model.`);
+  const source = await sourceOf(store, request.repos, request.from);
+  return asRun(store, ISSUE_TRIAGE, (signal) => triage(store, source, top, signal), request.force);
+}
+
+async function triage(store: Store, source: Source, most: number, signal?: AbortSignal): Promise<Triaged> {
+  // Before anything is paid for that could not then be written down.
+  requireMemory(store);
+  const model = modelNameFor(store, ISSUE_TRIAGE) ?? null;
+  const how = model ? 'drafted' : 'listed';
+  const seenOn = lookBack(store, how);
+  const { issues, faults } = await gather(store, source, signal);
+  const ranking = rank(issues, store.config.triage, store.now());
+  const top = ranking.slice(0, most).map(({ issue }) => ({ issue, on: seenOn(issue) }));
+  const fresh = top.flatMap(({ issue, on }) => (on ? [] : [issue]));
+  const unchanged = top.flatMap(({ issue, on }) => (on ? [{ ref: refOf(issue), on }] : []));
+  const found = { ...NO_TRIAGE, ranked: ranking.map(rankedIssue), model, unchanged, faults };
+
+  if (store.dryRun) {
+    const prompts: Triaged['prompts'] = [];
+    for (const issue of model ? fresh : [])
+      prompts.push({ ref: refOf(issue), prompt: promptFor(issue, await latestComments(store, issue, signal)) });
+    return { ...found, prompts, idle: fresh.length === 0 };
+  }
+
+  const drafts = model ? await draftAll({ store, model, faults, signal }, fresh) : [];
+  const treated = model ? fresh.slice(0, drafts.length) : fresh;
+  store.transact(() => {
+    const tags = treated.map((issue) => tagOf(issue, how));
+    if (tags.length > 0) addToDailyMemory(store, tags, memorySection(found.ranked, drafts, model));
+    remember(store, [...treated, ...top.flatMap(({ issue, on }) => (on ? [issue] : []))], how);
+  });
+  return { ...found, drafts, memory: treated.length > 0 ? dailyMemoryFile(store) : null, idle: treated.length === 0 };
+}
+
+type Desk = { store: Store; model: string; faults: string[]; signal: AbortSignal | undefined };
+
+/**
+ * One call an issue, so that what one says cannot sway the draft for another. The first failure ends the calls, and the
+ * drafts that are paid for by then are kept.
+ */
+async function draftAll({ store, model, faults, signal }: Desk, issues: readonly Issue[]): Promise<Draft[]> {
+  const kinds = store.config.triage?.spawn ?? [];
+  const noting =
+    (what: string) =>
+    (error: unknown): null => {
+      if (!(error instanceof Problem)) throw error;
+      faults.push(`${what}: ${error.message}`);
+      return null;
+    };
+  const drafts: Draft[] = [];
+  for (const issue of issues) {
+    const ref = refOf(issue);
+    const ask = async () => {
+      const prompt = promptFor(issue, await latestComments(store, issue, signal));
+      const question = { job: ISSUE_TRIAGE, model, system: instructions(kinds), prompt, schema: answerSchema };
+      return vet(store, await askModel(store, question, signal), kinds);
+    };
+    const advice = await ask().catch(noting(`${ref} has no draft yet`));
+    if (!advice) break;
+    const asking = advice.helper && requestHelper(store, issue, advice.helper, { source: ISSUE_TRIAGE, signal });
+    const helper = (await asking?.catch(noting(`${ref} has no sub-agent`))) ?? null;
+    drafts.push({ ref, title: issue.title, url: issue.url, ...advice, helper });
+  }
+  return drafts;
+}
