@@ -1,0 +1,149 @@
+// Moving an experiment on. Each step is recorded before what follows from it, so the next night makes good any crash.
+import { fileAction, takeBack } from '../../actions/file.ts';
+import { handlerFor } from '../../actions/kinds/handlers.ts';
+import { expiryOf } from '../../actions/pending.ts';
+import type { Scene } from '../../actions/scene.ts';
+import { tell } from '../../alerts/tell.ts';
+import { DAY, iso } from '../../store/clock.ts';
+import { messageOf } from '../../store/errors.ts';
+import { count } from '../../store/format.ts';
+import { actionById, actionsOn, IN_FORCE } from '../../store/ledgers/action-queries.ts';
+import { type Action, type ActionState, stateText } from '../../store/ledgers/actions.ts';
+import { ACTIVE, experimentsByPrefix } from '../../store/ledgers/experiment-queries.ts';
+import { type Experiment, experimentLedger, type Step, type Trial } from '../../store/ledgers/experiments.ts';
+import { requireMemory } from '../../store/memory-folder.ts';
+import type { Store } from '../../store/store.ts';
+import { oneLine } from '../../store/text.ts';
+import { baselineOf } from './metrics.ts';
+import type { Verdict } from './verdict.ts';
+
+export const EXPERIMENT_CYCLE = 'experiment-cycle';
+
+const TAKEN_BACK: readonly ActionState[] = ['undone', 'rolled_back', 'overridden'];
+
+export const reread = (store: Store, experiment: Experiment): Experiment =>
+  experimentsByPrefix(store, experiment.id)[0] ?? experiment;
+
+/** Records a step, unless another process has moved the experiment since it was `seen`. Gives it as it then stands. */
+export function move(store: Store, seen: Experiment, step: Step): Experiment {
+  return store.transact(() => {
+    const { id, hypothesis, state, extended } = reread(store, seen);
+    if (state === seen.state && extended === seen.extended)
+      store.append(experimentLedger, { id, hypothesis, ...step });
+    return reread(store, seen);
+  });
+}
+
+/** By this an action is found again, when a crash has come between filing it and noting its id. */
+const evidenceOf = ({ id }: Experiment): string => `experiment ${id}`;
+
+export function actionOf(store: Store, experiment: Experiment): Action | undefined {
+  if (experiment.action) return actionById(store, experiment.action);
+  const ours = actionsOn(store, experiment.subject).filter(({ evidence }) => evidence === evidenceOf(experiment));
+  return ours.find(({ state, appliedAt }) => state === 'pending' || appliedAt !== null) ?? ours[0];
+}
+
+/** Whether the change has been taken out by hand, so that what is measured now is not its doing. */
+export function hasVanished(scene: Scene, experiment: Experiment): boolean {
+  const action = actionOf(scene.store, experiment);
+  // A note on a disk that is not mounted has not gone.
+  if (action?.kind === 'memory') requireMemory(scene.store);
+  return action !== undefined && !action.intent && handlerFor(action)?.verify?.(scene, action, undefined) === 'absent';
+}
+
+function trialFrom(store: Store, { metric, guard, windowDays }: Experiment, at: number): Trial {
+  return {
+    startedAt: iso(at),
+    endsAt: iso(at + windowDays * DAY),
+    baseline: baselineOf(store, metric, at),
+    guardBaseline: guard && baselineOf(store, guard, at),
+  };
+}
+
+/** What follows for an experiment from the way its action stands. */
+function sequel(store: Store, experiment: Experiment, action: Action): Step | undefined {
+  const { state, trial, windowDays } = experiment;
+  const about = { by: 'rule', action: action.id } as const;
+  if (action.intent) return undefined;
+  if (action.state === 'pending') {
+    if (store.now() >= expiryOf(store, action))
+      return { type: 'experiment.abandoned', ...about, why: `nobody decided on its action ${action.id} in time` };
+    const why = `its action waits for "loopkeeper approve ${action.id}": ${action.why}`;
+    return state === 'designed' ? { type: 'experiment.waiting', ...about, why } : undefined;
+  }
+  const [inForce, takenBack] = [IN_FORCE.includes(action.state), TAKEN_BACK.includes(action.state)];
+  if (!trial && (inForce || takenBack)) {
+    const why = `its action ${action.id} was applied, and is measured for ${count(windowDays, 'day')} from then`;
+    return {
+      type: 'experiment.started',
+      ...about,
+      why,
+      trial: trialFrom(store, experiment, action.appliedAt ?? store.now()),
+    };
+  }
+  if (inForce) return undefined;
+  const fate = `its action ${action.id} is ${stateText(action.state)}`;
+  if (state === 'retiring')
+    return { type: 'experiment.retired', ...about, by: experiment.by ?? 'rule', why: `${experiment.why}; ${fate}` };
+  return { type: trial ? 'experiment.retired' : 'experiment.abandoned', ...about, why: `${fate}: ${action.why}` };
+}
+
+/** Catches up with what the gate, the operator and probation have done to the action. */
+export function follow(store: Store, seen: Experiment): Experiment {
+  return store.transact(() => {
+    const experiment = reread(store, seen);
+    const action = ACTIVE.includes(experiment.state) ? actionOf(store, experiment) : undefined;
+    const step = action && sequel(store, experiment, action);
+    return step ? follow(store, move(store, experiment, step)) : experiment;
+  });
+}
+
+async function undo(store: Store, experiment: Experiment, action: string): Promise<void> {
+  const { id, change, why } = experiment;
+  try {
+    await takeBack(store, action, { why: `experiment ${id} was retired: ${why}` });
+  } catch (error) {
+    if (follow(store, experiment).state !== 'retiring') return;
+    const failure = oneLine(store.redact(messageOf(error)));
+    move(store, experiment, { type: 'experiment.undo_failed', by: 'rule', why: failure });
+    const message = [
+      `Experiment ${id} is to be retired: ${why}.`,
+      `Its change is still in force (${change}), because the undo failed: ${failure}`,
+      `It is tried again each night. "loopkeeper experiment retire ${id}" tries now, and with --leave stops trying.`,
+    ].join('\n');
+    if (!store.dryRun)
+      await tell(store, {
+        kind: 'undo-failed',
+        subject: evidenceOf(experiment),
+        name: evidenceOf(experiment),
+        message,
+      });
+  }
+}
+
+/** Does what an experiment's state still owes: files the action of a new one, or undoes that of a retiring one. */
+export async function carryOn(store: Store, seen: Experiment, signal?: AbortSignal): Promise<Experiment> {
+  const experiment = follow(store, seen);
+  const { state, action, proposal, hypothesis, metric } = experiment;
+  if (state === 'designed' && !actionOf(store, experiment)) {
+    const said = { reason: hypothesis, evidence: evidenceOf(experiment), effect: `${metric.name} is ${metric.better}` };
+    await fileAction(store, { ...proposal, ...said }, { source: EXPERIMENT_CYCLE, signal });
+  } else if (state === 'retiring' && action) await undo(store, experiment, action);
+  return follow(store, experiment);
+}
+
+export type Decision = Pick<Step, 'by' | 'why' | 'finding'> & { verdict: Verdict; days?: number };
+
+/** Carries out a verdict on a running experiment. An extension counts from now, if the window closed on a missed night. */
+export function conclude(store: Store, experiment: Experiment, trial: Trial, decision: Decision): Promise<Experiment> {
+  const { verdict, days = experiment.windowDays, ...said } = decision;
+  const endsAt = iso(Math.max(Date.parse(trial.endsAt), store.now()) + days * DAY);
+  const steps: Record<Verdict, Step> = {
+    promote: { type: 'experiment.promoted', ...said },
+    retire: { type: 'experiment.retiring', ...said },
+    extend: { type: 'experiment.extended', ...said, trial: { ...trial, endsAt } },
+  };
+  // The action may have been undone while a model was thinking.
+  store.transact(() => follow(store, experiment) && move(store, experiment, steps[verdict]));
+  return carryOn(store, experiment);
+}

@@ -1,0 +1,26 @@
+// The line in today's memory. It is made from the ledger, so it also tells what a crashed run or the operator did.
+import { dayOf } from '../../store/clock.ts';
+import { addToDailyMemory, dailyMemoryFile } from '../../store/daily-memory.ts';
+import { experimentLinesDuring } from '../../store/ledgers/experiment-queries.ts';
+import { inline } from '../../store/markdown.ts';
+import { findSections, readShared, splitLines } from '../../store/shared-file.ts';
+import type { Store } from '../../store/store.ts';
+import { stepName } from './wording.ts';
+
+const NEWS = /^experiment\.(waiting|started|extended|promoted|retired|abandoned|undo_failed)$/;
+
+/** Adds how each experiment that moved today now stands, unless that has been said. Gives the file if it did. */
+export function summarise(store: Store): string | null {
+  return store.transact(() => {
+    const tags = findSections(splitLines(readShared(dailyMemoryFile(store)))).flatMap((section) => section.tags);
+    const told = Math.max(0, ...tags.map((tag) => Number(/^experiments=(\d+)$/.exec(tag)?.[1] ?? 0)));
+    const news = experimentLinesDuring(store, dayOf(store.now(), store.config.timezone)).flatMap((line) =>
+      'id' in line && line.seq > told && NEWS.test(line.type) ? [line] : [],
+    );
+    if (news.length === 0) return null;
+    const latest = [...new Map(news.map((step) => [step.id, step])).values()];
+    const line = latest.map((step) => `${step.id} ${stepName(step)} ("${inline(step.hypothesis)}")`).join('; ');
+    addToDailyMemory(store, [`experiments=${news.at(-1)?.seq}`], `Experiments: ${line}.`);
+    return store.dryRun ? null : dailyMemoryFile(store);
+  });
+}

@@ -1,0 +1,91 @@
+// Experiments and metrics as they are shown. Nothing here writes.
+import { usageError } from '../../store/errors.ts';
+import { some } from '../../store/format.ts';
+import { ACTIVE, allExperiments, experimentsByPrefix, stepsOf } from '../../store/ledgers/experiment-queries.ts';
+import type { Experiment } from '../../store/ledgers/experiments.ts';
+import type { Store } from '../../store/store.ts';
+import { oneLine } from '../../store/text.ts';
+import { FEWEST, sampleOf } from './compare.ts';
+import { allMetrics, baselineOf, groundOf, groundsOf } from './metrics.ts';
+import { findingOf } from './verdict.ts';
+import { stepName, stepWhy } from './wording.ts';
+
+export function findExperiment(store: Store, prefix: string): Experiment {
+  const wanted = prefix.trim().toLowerCase();
+  const matches = wanted === '' ? [] : experimentsByPrefix(store, wanted);
+  const [experiment, another] = matches;
+  if (!experiment)
+    throw usageError(
+      `No experiment has the id "${oneLine(prefix, 40)}". "loopkeeper experiment list --all" lists them.`,
+    );
+  if (another)
+    throw usageError(
+      `"${wanted}" starts several ids: ${some(
+        matches.map(({ id }) => id),
+        5,
+      )}. Give more of it.`,
+    );
+  return experiment;
+}
+
+export type ExperimentView = ReturnType<typeof viewOf>;
+
+/** A running experiment's finding is worked out now; any other's is the one that it ended on. */
+export function viewOf(store: Store, experiment: Experiment) {
+  const { id, state, hypothesis, change, proposal, metric, windowDays, designer, designedAt, trial } = experiment;
+  const { action = null, extended = false, by = null, why = null, undoFailure = null, finding = null } = experiment;
+  return {
+    id,
+    state,
+    hypothesis,
+    change,
+    entry: proposal,
+    action,
+    metric: metric.name,
+    better: metric.better,
+    ...{
+      windowDays,
+      extended,
+      designer,
+      designedAt,
+      startedAt: trial?.startedAt ?? null,
+      endsAt: trial?.endsAt ?? null,
+    },
+    baseline: trial ? sampleOf(trial.baseline) : null,
+    finding: state === 'running' && trial ? findingOf(store, experiment, trial) : finding,
+    by,
+    why,
+    undoFailure,
+  };
+}
+
+/** Oldest first. */
+export function listExperiments(store: Store, { all = false } = {}): ExperimentView[] {
+  return allExperiments(store)
+    .filter(({ state }) => all || ACTIVE.includes(state))
+    .map((experiment) => viewOf(store, experiment));
+}
+
+export function showExperiment(store: Store, prefix: string) {
+  const experiment = findExperiment(store, prefix);
+  const steps = stepsOf(store, experiment.id).map((step) => ({
+    at: step.ts,
+    step: stepName(step),
+    why: stepWhy(step),
+  }));
+  return { ...viewOf(store, experiment), steps };
+}
+
+/** The operator's own metrics, and those of runs that have any measurement. `usedBy` is the experiment that holds one. */
+export function listMetrics(store: Store) {
+  const all = allExperiments(store);
+  const active = all.filter(({ state }) => ACTIVE.includes(state));
+  return allMetrics({ store, hostJobs: undefined })
+    .map((metric) => {
+      const baseline = sampleOf(baselineOf(store, metric, store.now(), all));
+      const usedBy = active.find((experiment) => groundsOf(experiment).includes(groundOf(metric)))?.id ?? null;
+      const { name, source, better } = metric;
+      return { name, source, better, baseline, usedBy, ready: baseline.count >= FEWEST.before && !usedBy };
+    })
+    .filter(({ source, baseline }) => source === 'command' || baseline.count > 0);
+}
