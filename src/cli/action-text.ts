@@ -11,7 +11,7 @@ import { toTerminal } from './terminal.ts';
 import { actionLine } from './wording.ts';
 
 /** A report's parts are cut and have their spaces folded, and in a diff or an argument every space counts. */
-const verbatim = (text: string, margin = '| '): string[] =>
+export const verbatim = (text: string, margin = '| '): string[] =>
   printable(text)
     .replace(/\n$/, '')
     .split('\n')
@@ -59,7 +59,7 @@ export function remarks({ evidence, effect, validation }: Action): [name: string
   return Object.entries(all).flatMap(([name, text]) => (text ? [[name, text]] : []));
 }
 
-export function pendingFacts(store: Store, action: Action): string[] {
+function pendingFacts(store: Store, action: Action): string[] {
   const time = (at: number): string => wallMinute(at, store.config.timezone);
   return [
     ...(action.reason ? [`Reason: ${action.reason}`] : []),

@@ -74,7 +74,7 @@ test('it gets no secret, and the end of what it prints is kept and masked', asyn
   const { state, why, result } = await file(script('seq 100000; cat .env; exit 7'));
   expect([state, why, result.exitCode, result.output.length]).toEqual(['failed', 'it exited 7', 7, 4001]);
   expect(result.output).toMatch(/100000\nAPI_TOKEN=\[redacted\]\n$/);
-  expect((await file(command('no-such-program'))).why).toBe('it could not be started (ENOENT)');
+  expect((await file(command('no-such-program'))).why).toContain('no-such-program was not found');
 });
 
 test.each([

@@ -76,7 +76,7 @@ test("a domain's loosest level holds whatever its score, and does not lift a low
 test.each([
   [{ kinds: 'command', ceiling: 90 }, 'a number from 0 to 1'],
   [{ kinds: 'comand' }, 'kinds'],
-  [{ ceiling: 0.5 }, 'kinds is missing'],
+  [{ firebreak: 'alow' }, 'allow_if_mandated'],
 ])('a mistake in a domain is named: %j', (ops, message) => {
   expect(() => parseConfig(JSON.stringify({ trust: { domains: { ops } } }), 'f')).toThrow(message);
 });

@@ -1,11 +1,10 @@
 // `command`: a program and its arguments, run once.
 import fs from 'node:fs';
-import path from 'node:path';
 import type { CommandRun } from '../../store/ledgers/actions.ts';
 import { shellWord } from '../../store/text.ts';
 import { resolvePath, type Workspace } from '../../store/workspace.ts';
 import { inexact } from './exact.ts';
-import { execute } from './execute.ts';
+import { execute, findProgram } from './execute.ts';
 import { type Entry, type Kind, shown } from './kind.ts';
 import { checkRepeat } from './turned-down.ts';
 
@@ -41,19 +40,9 @@ function read(workspace: Workspace, { fields }: Entry): CommandRun | string {
 
 const essence = executable;
 
-function validate({ env }: Workspace, { argv: [program = ''], cwd }: CommandRun): string {
-  const folders = program.includes('/') ? [''] : (env.PATH ?? '/usr/bin:/bin').split(':');
-  const found = folders.map((folder) => path.resolve(cwd, folder, program)).find(isProgram);
-  return found ? `Its program is ${found}.` : `Its program, ${program}, was not found.`;
-}
-
-function isProgram(file: string): boolean {
-  try {
-    fs.accessSync(file, fs.constants.X_OK);
-    return fs.statSync(file).isFile();
-  } catch {
-    return false;
-  }
+function validate(workspace: Workspace, command: CommandRun): string {
+  const found = findProgram(workspace, command);
+  return found ? `Its program is ${found}.` : `Its program, ${command.argv[0]}, was not found.`;
 }
 
 export const commandKind: Kind<CommandRun> = {

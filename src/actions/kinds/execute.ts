@@ -1,5 +1,8 @@
 // Runs an action's program, and sees it and all that it starts to an end.
-import { spawn } from 'node:child_process';
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import fs from 'node:fs';
+import path from 'node:path';
 import type { Readable } from 'node:stream';
 import { endTree, RUN_VARIABLE, type Tree, treeOf } from '../../runs/process-tree.ts';
 import { bootId, identify, isAlive, liveProcesses, sendSignal } from '../../runs/processes.ts';
@@ -10,6 +13,7 @@ import { codeOf } from '../../store/errors.ts';
 import type { Action } from '../../store/ledgers/actions.ts';
 import type { ProcessId } from '../../store/ledgers/runs.ts';
 import type { Env } from '../../store/secrets.ts';
+import { oneLine } from '../../store/text.ts';
 import type { Workspace } from '../../store/workspace.ts';
 
 export const LONGEST_OUTPUT = 4000;
@@ -63,14 +67,29 @@ export function killStrays({ id, intent }: Action): void {
 }
 
 /**
- * Once we are dead, nothing would hold the program to its time limit or the kill switch. This shell waits on a pipe
- * from us, and kills the program's group if the pipe closes before we have said that all is over.
+ * Once we are dead, nothing would hold the program to its time limit or the kill switch. So a second shell reads from
+ * a pipe of ours, and kills the program's group if the pipe closes before we have said that all is over. The first
+ * tells it the group and then becomes the program, which leaves no instant at which that runs unwatched.
  */
-function deadMansHandle(): { hold(group: number): void; release(): void } {
-  const script = 'read group && { read over || kill -s KILL -- "-$group"; }';
-  const shell = spawn('/bin/sh', ['-c', script], { stdio: ['pipe', 'ignore', 'ignore'], detached: true, env: {} });
-  shell.on('error', () => {}).stdin.on('error', () => {});
-  return { hold: (group) => shell.stdin.write(`${group}\n`), release: () => shell.stdin.end('\n\n') };
+const ANNOUNCE = 'echo $$ >&3 && exec "$@" 3>&-';
+const DEAD_MANS_HANDLE = 'read group && [ "$group" ] && { read over || kill -s KILL -- "-$group"; }';
+
+function isProgram(file: string): boolean {
+  try {
+    fs.accessSync(file, fs.constants.X_OK);
+    return fs.statSync(file).isFile();
+  } catch {
+    return false;
+  }
+}
+
+/** The file that would run. */
+export function findProgram(
+  { env }: Workspace,
+  { argv: [name = ''], cwd }: Pick<Program, 'argv' | 'cwd'>,
+): string | undefined {
+  const folders = name.includes('/') ? [''] : (env.PATH ?? '/usr/bin:/bin').split(':');
+  return folders.map((folder) => path.resolve(cwd, folder, name)).find(isProgram);
 }
 
 function collect({ redact }: Workspace, ...streams: Readable[]): () => string {
@@ -86,18 +105,29 @@ function collect({ redact }: Workspace, ...streams: Readable[]): () => string {
   };
 }
 
+const unstarted = (cause: string): Ran => ({ stdout: '', output: '', failure: `it could not be started: ${cause}` });
+
 export async function execute(workspace: Workspace, id: string, program: Program, signal?: AbortSignal): Promise<Ran> {
   const { argv, cwd, timeoutSeconds, secrets, input = '' } = program;
+  const file = findProgram(workspace, program);
+  if (!file) return unstarted(`${oneLine(argv[0] ?? '', 100)} was not found, or is not executable`);
+  const handle = spawn('/bin/sh', ['-c', DEAD_MANS_HANDLE], {
+    stdio: ['pipe', 'ignore', 'ignore'],
+    detached: true,
+    env: {},
+  });
+  if (handle.pid === undefined) return unstarted(codeOf((await once(handle, 'error'))[0]));
+  handle.stdin.on('error', () => {});
   const watch = watchForStop(workspace, { job: '', limits: { timeoutSeconds, maxOutputTokens: null } });
-  const handle = deadMansHandle();
   const over = new AbortController();
   try {
-    const child = spawn(argv[0] ?? '', argv.slice(1), { cwd, env: actionEnv(workspace, id, secrets), detached: true });
-    if (child.pid === undefined) {
-      const error = await new Promise((resolve) => child.once('error', resolve));
-      return { stdout: '', output: '', failure: `it could not be started (${codeOf(error)})` };
-    }
-    handle.hold(child.pid);
+    const child = spawn('/bin/sh', ['-c', ANNOUNCE, 'sh', file, ...argv.slice(1)], {
+      cwd,
+      env: actionEnv(workspace, id, secrets),
+      stdio: ['pipe', 'pipe', 'pipe', handle.stdin],
+      detached: true,
+    }) as ChildProcessWithoutNullStreams;
+    if (child.pid === undefined) return unstarted(codeOf((await once(child, 'error'))[0]));
     const tree = treeOfAction(id, identify(process.pid), identify(child.pid));
     const [stdout, output] = [collect(workspace, child.stdout), collect(workspace, child.stdout, child.stderr)];
     child.stdin.on('error', () => {}).end(input);
@@ -116,11 +146,11 @@ export async function execute(workspace: Workspace, id: string, program: Program
     const graceEnds = steadyMs() + GRACE_MS;
     await endTree(tree, () => steadyMs() < graceEnds);
     await within(DRAIN_MS, closed);
-    for (const stream of child.stdio) stream?.destroy();
+    for (const stream of [child.stdin, child.stdout, child.stderr]) stream.destroy();
     return { exitCode: child.exitCode ?? undefined, stdout: stdout(), output: output(), failure };
   } finally {
     over.abort();
-    handle.release();
+    handle.stdin.end('\n');
     watch.end();
   }
 }

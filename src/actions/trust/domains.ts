@@ -1,7 +1,7 @@
 // The domains of trust that the config declares, and which of them an action is in.
 import type { ActionKind } from '../../store/ledgers/actions.ts';
 import type { Workspace } from '../../store/workspace.ts';
-import { namedTarget } from '../kinds/handlers.ts';
+import { KINDS, namedTarget } from '../kinds/handlers.ts';
 import type { Terms, Thresholds } from './rules.ts';
 
 const DEFAULT_INITIAL = 0.3;
@@ -13,7 +13,13 @@ export type Domain = Terms & { name: string; kinds: ActionKind[]; targets: strin
 export function domainsOf({ config: { trust } }: Workspace): Domain[] {
   const thresholds = { ...DEFAULT_THRESHOLDS, ...trust?.levels };
   return Object.entries(trust?.domains ?? {}).map(([name, settings]) => {
-    const { kinds, targets, initial = DEFAULT_INITIAL, ceiling = DEFAULT_CEILING, firebreak = 'allow' } = settings;
+    const {
+      kinds = KINDS,
+      targets,
+      initial = DEFAULT_INITIAL,
+      ceiling = DEFAULT_CEILING,
+      firebreak = 'allow',
+    } = settings;
     return { name, kinds, targets, initial: Math.min(initial, ceiling), ceiling, thresholds, loosest: firebreak };
   });
 }

@@ -1,11 +1,11 @@
 import { type Curated, memoryCurator } from '../../loops/memory-curator/curate.ts';
 import { EXIT } from '../../store/errors.ts';
 import { count, some } from '../../store/format.ts';
+import { pendingText } from '../action-text.ts';
 import { present } from '../output.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
 import { toTerminal } from '../terminal.ts';
 import { actionJson } from '../wording.ts';
-import { pendingPart } from './proposals.ts';
 
 const NOTHING: Curated = { files: 0, notes: 0, proposed: [], waiting: 0, passedOver: [], faults: [], idle: true };
 
@@ -23,8 +23,8 @@ export const memoryCuratorCommand: Definition = (command, context) => {
     const proposed = result.proposed.map((action) => actionJson(action, action.state));
     present(options, { files, notes, proposed, waiting, passedOver, faults, skipped }, () => {
       if (skipped) return `memory-curator skipped: ${skipped}`;
-      const parts = result.proposed.map((action) => pendingPart(store, action));
-      return toTerminal([...parts, { text: closing(result, options.dryRun) }], context.env);
+      const merges = result.proposed.map((action) => pendingText(store, action));
+      return [...merges, toTerminal([{ text: closing(result, options.dryRun) }], context.env)].join('\n\n');
     });
     for (const problem of faults) context.warn(problem);
     if (faults.length > 0) process.exitCode = EXIT.fault;

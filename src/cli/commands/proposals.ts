@@ -4,20 +4,13 @@ import { executableOf } from '../../actions/proposal.ts';
 import { wallMinute } from '../../store/clock.ts';
 import { count } from '../../store/format.ts';
 import { allActions } from '../../store/ledgers/action-queries.ts';
-import { type Action, stateText } from '../../store/ledgers/actions.ts';
+import { stateText } from '../../store/ledgers/actions.ts';
 import type { Part } from '../../store/markdown.ts';
-import type { Store } from '../../store/store.ts';
-import { exactLines, pendingFacts, pendingText } from '../action-text.ts';
+import { pendingText } from '../action-text.ts';
 import { present } from '../output.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
 import { toTerminal } from '../terminal.ts';
 import { actionJson, actionLine } from '../wording.ts';
-
-/** For a report of changes whose spacing does not matter. */
-export function pendingPart(store: Store, action: Action): Part {
-  const lines = [...exactLines(store, action), ...pendingFacts(store, action)];
-  return { title: actionLine(action), items: lines.map((line) => [line]) };
-}
 
 export const proposals: Definition = (command, context) => {
   command

@@ -1,4 +1,4 @@
-import { type Description, group, optional, or, required, unless } from '../description.ts';
+import { type Description, group, optional, or, unless } from '../description.ts';
 
 export const policyAbout: Record<string, Description> = {
   policy: group('Which proposed changes apply by themselves (auto), wait for you (draft) or are refused (block).'),
@@ -40,7 +40,7 @@ export const policyAbout: Record<string, Description> = {
   'trust.domains': group('Groups of actions that share a score, each under a name of your choice.'),
   'trust.domains.NAME': group('One domain of trust.'),
   'trust.levels': group('The scores at which a firebreak changes level.'),
-  'trust.domains.NAME.kinds': required('The kinds of action that belong to it.'),
+  'trust.domains.NAME.kinds': unless('all', 'The kinds of action that belong to it.'),
   'trust.domains.NAME.targets': unless('all', 'Only these targets, written as in the policy.'),
   'trust.domains.NAME.initial': or(0.3, 'Its score at the start, from 0 to 1.'),
   'trust.domains.NAME.ceiling': or(0.9, 'The highest score that it can have.'),

@@ -31,9 +31,12 @@ const level = is.oneOf('allow', 'allow_if_mandated', 'warn', 'escalate', 'block'
 const score = is.nonNegative.check(z.refine((n) => !(n > 1), 'a number from 0 to 1'));
 is.FORMS.set(score, { type: 'number', minimum: 0, maximum: 1 });
 
-const domain = z.strictObject({
+const domain = settings({
   kinds: is.listOf(is.oneOf(...(Object.keys(kinds) as (keyof typeof kinds)[]))),
-  ...settings({ targets: is.listOf(is.text), initial: score, ceiling: score, firebreak: level }).shape,
+  targets: is.listOf(is.text),
+  initial: score,
+  ceiling: score,
+  firebreak: level,
 });
 
 export const policyKeys = {
