@@ -5,7 +5,7 @@ import { createRequire } from 'node:module';
 import path from 'node:path';
 import type Zlib from 'node:zlib';
 import { codeOf, fault, messageOf } from './errors.ts';
-import { ifPresent } from './files.ts';
+import { ifPresent, readRange, sizeOf } from './files.ts';
 
 export const NEWLINE = 0x0a;
 const READ_SIZE = 1 << 22;
@@ -102,6 +102,16 @@ export const layoutOf = (ledger: string): Omit<View, 'fd'> => withView(ledger, (
 
 /** How many bytes a ledger has, with its archives. */
 export const lengthOf = (ledger: string): number => layoutOf(ledger).length;
+
+/** The length of a ledger's own file, without the torn line that a crash may have left. */
+export function wholeLength(file: string): number {
+  for (let end = sizeOf(file); end > 0; end -= 1 << 16) {
+    const start = Math.max(0, end - (1 << 16));
+    const newline = readRange(file, start, end - start).lastIndexOf('\n');
+    if (newline >= 0) return start + newline + 1;
+  }
+  return 0;
+}
 
 /** The error's code when an archive is not what its name says. */
 export const BAD_ARCHIVE = 'BAD_ARCHIVE';

@@ -1,4 +1,5 @@
 // The SQLite index: a disposable view of the ledgers, written only by catching up with them.
+import fs from 'node:fs';
 import type BetterSqlite3 from 'better-sqlite3';
 import { codeOf, messageOf, Problem } from './errors.ts';
 import { advance, damaged, type Head, type Line, START } from './ledger.ts';
@@ -33,6 +34,10 @@ export type Index = Queries & {
 const INDEX_VERSION = 5;
 
 export const isCurrent = (db: Database): boolean => db.pragma('user_version', { simple: true }) === INDEX_VERSION;
+
+export function removeIndex(file: string): void {
+  for (const suffix of ['-wal', '-shm', '']) fs.rmSync(file + suffix, { force: true });
+}
 
 export function createTables(db: Database, ledgers: readonly AnyLedger[]): void {
   db.exec(`

@@ -25,13 +25,14 @@ export function* readLines(file: string, offset: number): Generator<Buffer[]> {
   for (const block of readBlocks(file, offset)) yield linesOf(block);
 }
 
+export const isNewerFormat = (line: unknown): boolean =>
+  isRecord(line) && typeof line.v === 'number' && line.v > FORMAT_VERSION;
+
 /** A line's content, or what is wrong with it. */
 export function parseLine(text: string): Line | string {
   const line = tryJson(text);
   if (!isRecord(line)) return 'is not a JSON object';
-  if (typeof line.v === 'number' && line.v > FORMAT_VERSION) {
-    return `is in format ${line.v}, which needs a newer loopkeeper`;
-  }
+  if (isNewerFormat(line)) return `is in format ${line.v}, which needs a newer loopkeeper`;
   const whole =
     line.v === FORMAT_VERSION &&
     Number.isInteger(line.seq) &&
@@ -57,7 +58,9 @@ export function advance(file: string, head: Head, batch: Buffer[], visit: (line:
 }
 
 export function damaged(file: string, line: number | 'last', cause: string): Error {
-  return fault(`${file}:${line}: this line ${cause}. Nothing runs on a record that cannot be read; restore the line.`);
+  return fault(
+    `${file}:${line}: this line ${cause}. Nothing runs on a record that cannot be read; restore the line, or see "loopkeeper repair --dry-run".`,
+  );
 }
 
 /** Whether the file still has `head` where it was, however much has been added since. */

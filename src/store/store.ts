@@ -11,6 +11,7 @@ import {
   isCurrent,
   type Ledger,
   type Queries,
+  removeIndex,
 } from './ledger-index.ts';
 import { INDEXED_LEDGERS } from './ledgers/indexed.ts';
 import { isCorrupt, loadSqlite, type OpenDatabase } from './sqlite.ts';
@@ -60,7 +61,7 @@ function storeOver(workspace: Workspace, open: OpenDatabase): Store {
 
   function create(file: string): Index {
     close();
-    if (file === indexFile) for (const suffix of ['-wal', '-shm', '']) fs.rmSync(file + suffix, { force: true });
+    if (file === indexFile) removeIndex(file);
     const db = open(file);
     db.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL');
     createTables(db, INDEXED_LEDGERS);
@@ -89,9 +90,15 @@ function storeOver(workspace: Workspace, open: OpenDatabase): Store {
   /** Under the write lock: brings the index on disk level with the ledgers, starting afresh if it cannot be trusted. */
   function level(afresh = false): Index {
     try {
+      const wasOpen = !afresh && index !== undefined;
       index = afresh ? create(indexFile) : (index ?? connect() ?? create(indexFile));
       const current = index;
       const changed = INDEXED_LEDGERS.find((ledger) => !stillHolds(pathOf(ledger), current.head(ledger)));
+      if (changed && wasOpen) {
+        // A restore or a repair replaces the index with the ledgers, and this may be the old one.
+        close();
+        return level();
+      }
       if (changed) {
         const { lines, text } = current.head(changed);
         workspace.warn(

@@ -1,12 +1,12 @@
 import fs from 'node:fs';
-import { codeOf, usageError } from './errors.ts';
+import { usageError } from './errors.ts';
 import { readBytes } from './files.ts';
 import { alteredFile, type Head, parseLine, stillHolds } from './ledger.ts';
 import { type Flaw, ORIGIN, type Tip, walkChain } from './ledger-chain.ts';
 import { layoutOf, ledgerNames } from './ledger-file.ts';
 import { type Checkpoint, type SealedLedger, sealedIn } from './proofs/checkpoint.ts';
 import { CHECKPOINTS, lastOnRecord } from './proofs/checkpoints.ts';
-import { foreignSigner, readKey } from './proofs/keys.ts';
+import { foreignSigner, ownPublicKey } from './proofs/keys.ts';
 import { addLeaf, emptyTree, leafHash, rootOf } from './proofs/merkle.ts';
 import { departure } from './proofs/trees.ts';
 import { type Database, loadSqlite } from './sqlite.ts';
@@ -119,18 +119,8 @@ function signerProblem(home: string, checkpoint: Checkpoint): string | undefined
   return key && key !== checkpoint.signer ? foreignSigner({ home }, checkpoint) : undefined;
 }
 
-/** Undefined also for a user who may read the ledgers and not the key. */
-export function ownPublicKey(home: string): string | undefined {
-  try {
-    return readKey({ home })?.publicKey;
-  } catch (error) {
-    if (codeOf(error) === 'EACCES') return undefined;
-    throw error;
-  }
-}
-
 /** Where the index last saw each ledger end. An index that cannot be read vouches for nothing. */
-async function headsInIndex(file: string): Promise<Map<string, Head>> {
+export async function headsInIndex(file: string): Promise<Map<string, Head>> {
   let db: Database | undefined;
   try {
     db = (await loadSqlite())(file, { fileMustExist: true });

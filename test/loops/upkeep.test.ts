@@ -5,9 +5,14 @@ import { expect, test } from 'vitest';
 import { withBrain } from '../../src/adapters/brain/open.ts';
 import { restore } from '../../src/loops/workspace-upkeep/restore.ts';
 import { workspaceUpkeep } from '../../src/loops/workspace-upkeep/upkeep.ts';
+import { DAY } from '../../src/store/clock.ts';
 import { parseConfig } from '../../src/store/config/parse.ts';
 import { sha256 } from '../../src/store/ledger.ts';
+import { archiveOldLines } from '../../src/store/ledger-archive.ts';
+import { latestCheckpoint, seal } from '../../src/store/proofs/seal.ts';
+import { judgeText } from '../../src/store/proofs/verdict.ts';
 import { loadSqlite } from '../../src/store/sqlite.ts';
+import { alter, flaws, RUNS, rechained } from '../support/ledgers.ts';
 import { decide, edit, note } from '../support/proposals.ts';
 import { sandbox, until } from '../support/sandbox.ts';
 
@@ -51,7 +56,7 @@ test.each([
 
   expect((await box.run('loopkeeper verify --home ../new --json')).json).toMatchObject({
     ok: true,
-    ledgers: { length: 3 },
+    ledgers: { length: 4 },
   });
   const at = new Date().toISOString();
   const statusOf = async (home) => {
@@ -116,7 +121,7 @@ watchdog: { heartbeat: "https://beat.invalid/beat-x7" }
     .readdirSync(folder, { recursive: true })
     .filter((file) => fs.statSync(path.join(folder, file)).isFile());
   const masked = ['loopkeeper.yaml', 'memory/keys.md', 'state/brain.db', 'state/skills-snapshot.json'];
-  expect(files.sort()).toEqual(['backup.json', ...masked, 'state/runs.jsonl'].sort());
+  expect(files.sort()).toEqual(['backup.json', ...masked, 'state/checkpoints.jsonl', 'state/runs.jsonl'].sort());
   expect(backup.masked.map((file) => file.path).sort()).toEqual(masked);
   expect(backup.notes).toEqual([
     expect.stringContaining('link.md is left out'),
@@ -290,4 +295,82 @@ test('retention takes our own old digests and pages, but not in a dry run or aft
   expect(await upkeep(box, { now })).toMatchObject({ removedDigests: old, prunedPages: ['old'] });
   expect(fs.readdirSync(box.at('memory')).sort()).toEqual(kept.sort());
   expect(box.finished('workspace-upkeep').map(({ status }) => status)).toEqual(['error', 'ok']);
+});
+
+test('upkeep seals once a day, and the copy that it sends checks the ledgers', async () => {
+  const box = sandbox({ 'loopkeeper.yaml': 'ledgers: { sendCheckpoint: true }\nnotify: { command: cat >> ../mail }' });
+  const chores = [];
+  for (const time of ['02T06', '02T12', '03T06'])
+    chores.push(
+      (await upkeep(box, { now: () => Date.parse(`2026-03-${time}:00Z`) })).chores.filter((chore) =>
+        /checkpoint/.test(chore),
+      ),
+    );
+  expect(chores.map(({ length }) => length)).toEqual([2, 0, 2]);
+  expect(await judgeText(box.read('../mail'), { home: box.home })).toMatchObject({
+    ok: true,
+    copies: 2,
+    keyFrom: 'workspace',
+  });
+});
+
+test('upkeep archives lines once they are old enough, unless that is turned off', async () => {
+  const box = sandbox({ 'loopkeeper.yaml': 'ledgers: { archive: false }' });
+  await box.seed('a', Array(9).fill({ padding: 'x'.repeat(1 << 20) }));
+  const movedAfter = async (days) =>
+    (await upkeep(box, { now: () => Date.now() + days * DAY })).chores.filter((chore) => /archive/.test(chore));
+  expect(await movedAfter(91)).toEqual([]);
+  box.write('loopkeeper.yaml', '');
+  expect(await movedAfter(89)).toEqual([]);
+  expect(await movedAfter(91)).toEqual(['Moved lines 1 to 7 of runs.jsonl to 1 archive.']);
+});
+
+test("a backup has the archives and the agents' work but no key, and a restored workspace says that it has a new one", async () => {
+  const work = ['reports/a/1.md', 'loops/a/notes.md', 'subagents/1/result.md', 'state/conversations/1.json'];
+  const box = sandbox({
+    'loopkeeper.yaml': `${TO_FOLDER}memory: .`,
+    ...Object.fromEntries(work.map((file) => [file, '"Text."'])),
+  });
+  await box.seed('a', Array(20).fill(1));
+  const store = await box.store();
+  await archiveOldLines(store, box.at(RUNS), { before: Infinity, archiveBytes: 2000 });
+  const [folder] = (await upkeep(box)).backup.savedTo;
+  const old = latestCheckpoint(store);
+  expect(fs.readdirSync(folder, { recursive: true }).filter((name) => /keys|pem/.test(name))).toEqual([]);
+
+  const away = sandbox();
+  expect(await bringBack(away, folder, { home: '.' })).toMatchObject({ missingKey: old.signer });
+  expect(work.map((file) => fs.statSync(away.at(file)).mode & 0o777)).toEqual(Array(4).fill(0o600));
+  expect(await flaws(away.home, [old])).toEqual([]);
+  expect(seal(await away.store())).toMatchObject({ number: 2, formerSigner: old.signer, ledgers: [{ lines: 22 }] });
+  expect(away.warnings).toEqual([expect.stringContaining('a new key takes over')]);
+});
+
+test("a forced restore sets aside later archives and another record's key, and keeps the key that fits", async () => {
+  const { box, folder } = await backedUp();
+  const other = sandbox();
+  for (const each of [box, other]) {
+    await each.seed('a', Array(20).fill(1));
+    const store = await each.store();
+    await archiveOldLines(store, each.at(RUNS), { before: Infinity, archiveBytes: 2000 });
+    seal(store);
+    store.close();
+    const { keptIn } = await bringBack(each, folder, { home: '.', force: true });
+    expect([each.exists(`${keptIn}/state/archive/runs`), each.exists('state/keys/private.pem')]).toEqual([
+      true,
+      each === box,
+    ]);
+    expect([seal(store).ledgers, await flaws(each.home)]).toMatchObject([[{ lines: 2 }], []]);
+  }
+});
+
+test('a chain that was rewritten along with its index is neither sealed nor backed up', async () => {
+  const { box } = await backedUp();
+  alter(box, (lines) => rechained(lines.map((line) => line.replace('"command":"w', '"command":"W'))));
+  for (const suffix of ['', '-wal', '-shm']) box.remove(`state/loop.db${suffix}`);
+  const { faults } = await upkeep(box, { now: () => Date.now() + DAY });
+  expect(faults).toEqual([
+    expect.stringContaining('Nothing was sealed'),
+    expect.stringContaining('No backup was made'),
+  ]);
 });

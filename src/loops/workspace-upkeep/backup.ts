@@ -10,7 +10,7 @@ import { type Context, resolvePath, statePath } from '../../store/workspace.ts';
 import { realPath, removeTree, writeNew } from './copy.ts';
 import { DEFAULT_KEEP, shelve } from './folder.ts';
 import { DEFAULT_BRANCH, pushBackup, withoutLogin } from './git.ts';
-import { type Entry, MANIFEST, type Manifest, UPKEEP } from './manifest.ts';
+import { type Entry, FOLDERS, MANIFEST, type Manifest, UPKEEP } from './manifest.ts';
 import { maskerFor } from './mask.ts';
 import { takeSnapshot } from './snapshot.ts';
 
@@ -57,7 +57,10 @@ export async function backUp(
       : resolvePath(to, store.cwd, store.env);
   const url = to === undefined ? git : undefined;
   if (!dir && !url) return undefined;
-  if (dir && [store.memory, path.join(store.home, 'loops')].map(realPath).includes(realPath(dir))) {
+  if (
+    dir &&
+    [store.memory, ...FOLDERS.map((name) => path.join(store.home, name))].map(realPath).includes(realPath(dir))
+  ) {
     throw usageError(`${dir} is itself backed up, so each backup would hold the ones before. Choose another folder.`);
   }
 

@@ -26,7 +26,7 @@ export function digestOf(chunks: Iterable<Buffer>, visit?: (chunk: Buffer) => vo
 
 /** Writes and syncs a file that must not exist yet, for its owner's eyes only. */
 export function writeNew(file: string, chunks: Iterable<Buffer>): Digest {
-  fs.mkdirSync(path.dirname(file), { recursive: true });
+  fs.mkdirSync(path.dirname(file), { recursive: true, mode: 0o700 });
   const write = (fd: number): Digest => {
     const digest = digestOf(chunks, (chunk) => fs.writeFileSync(fd, chunk));
     fs.fsyncSync(fd);

@@ -3,12 +3,16 @@ import path from 'node:path';
 import * as z from 'zod/mini';
 import { LAST_GOOD_FILE } from '../../store/config/load.ts';
 import { readBytes } from '../../store/files.ts';
+import { ARCHIVE_NAME } from '../../store/ledger-file.ts';
 import { oneLine, tryJson } from '../../store/text.ts';
 import { CONFIG_FILE } from '../../store/workspace.ts';
 
 export const UPKEEP = 'workspace-upkeep';
 export const MANIFEST = 'backup.json';
 export const BRAIN = 'state/brain.db';
+
+/** The folders that are taken with all that is in them, besides memory, which may lie anywhere. */
+export const FOLDERS = ['loops', 'reports', 'subagents', 'state/conversations', 'state/repairs'];
 
 const entry = z.object({
   path: z.string(),
@@ -39,15 +43,18 @@ export const isNeverCopied = (name: string): boolean =>
 
 export const isLedger = (file: string): boolean => /^state\/[^/]+\.jsonl$/.test(file);
 
+export const isArchive = (file: string): boolean =>
+  ARCHIVE_NAME.test(/^state\/archive\/[^/]+\/([^/]+)$/.exec(file)?.[1] ?? '');
+
 /** Whether a path has a place in a backup. Both ends ask, so a restore writes nothing that a backup would not hold. */
 export function belongs(file: string): boolean {
   const parts = file.split('/');
   const [top = '', name = ''] = parts;
   if (parts.some((part) => /^\.{0,2}$|\0/.test(part))) return false;
   if (parts.length === 1) return top === CONFIG_FILE || /^\.auto-disabled(\..+)?$/.test(top);
-  if (top === 'memory' || top === 'loops') return !parts.some(isNeverCopied);
+  if (['memory', ...FOLDERS].some((folder) => file.startsWith(`${folder}/`))) return !parts.some(isNeverCopied);
   const isState = /^state\/([^/]+\.jsonl?|watchdog\.tick|journal\.cursor)$/.test(file);
-  return file === BRAIN || (isState && name.toLowerCase() !== LAST_GOOD_FILE);
+  return file === BRAIN || isArchive(file) || (isState && name.toLowerCase() !== LAST_GOOD_FILE);
 }
 
 /** The manifest in a text, or what is wrong with it. */

@@ -3,6 +3,9 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { refusal } from '../../store/errors.ts';
 import { sizeOf } from '../../store/files.ts';
+import { alteredFile } from '../../store/ledger.ts';
+import { archivesOnDisk, ledgerNames } from '../../store/ledger-file.ts';
+import { ownPublicKey, privateKeyFile, publicKeyFile } from '../../store/proofs/keys.ts';
 import { chunksOf, digestOf, isWithin, namesIn, realPath } from './copy.ts';
 import { BRAIN, type Entry, isLedger } from './manifest.ts';
 import type { Unpacked } from './unpack.ts';
@@ -20,7 +23,7 @@ export function fingerprint(file: string): string {
   return stats ? `${stats.ino} ${stats.size} ${stats.mtimeMs}` : 'absent';
 }
 
-export function planRestore({ folder, manifest }: Unpacked, target: Target): Move[] {
+export function planRestore({ folder, manifest, signer }: Unpacked, target: Target): Move[] {
   const state = path.join(target.home, 'state');
   requireInside(target.home, path.join(state, 'write.lock'));
   const places = new Set<string>();
@@ -44,13 +47,23 @@ export function planRestore({ folder, manifest }: Unpacked, target: Target): Mov
 
   // A ledger of a later time does not fit the restored ones, and a log of the old brain would corrupt the new.
   const newBrain = writes.some(({ name }) => name === BRAIN);
-  const strays = namesIn(state)
-    .map((name) => ({ name: `state/${name}`, to: path.join(state, name) }))
-    .filter(
-      ({ name, to }) =>
-        !places.has(to) && (isLedger(name.replace(/\.altered$/, '')) || (newBrain && name.startsWith(`${BRAIN}-`))),
-    );
-  return [...strays.map((stray) => ({ ...stray, displaces: true, seen: fingerprint(stray.to) })), ...writes];
+  const ledgers = ledgerNames(state).map((name) => path.join(state, name));
+  const strays = [
+    ...ledgers.flatMap((file) => [file, alteredFile(file), ...archivesOnDisk(file).map((archive) => archive.file)]),
+    ...namesIn(state)
+      .map((name) => path.join(state, name))
+      .filter((file) => newBrain && file.startsWith(`${path.join(target.home, BRAIN)}-`)),
+    // The key of the record that gives way did not sign this one.
+    ...(signer && ownPublicKey(target.home) !== signer ? [privateKeyFile(target), publicKeyFile(target)] : []),
+  ].filter((to) => !places.has(to) && statOf(to));
+  for (const to of strays) requireInside(target.home, to);
+  const removals = strays.map((to) => ({
+    name: path.relative(target.home, to),
+    to,
+    displaces: true,
+    seen: fingerprint(to),
+  }));
+  return [...removals, ...writes];
 }
 
 function placeOf(file: string, { home, memory }: Target): string {

@@ -7,12 +7,14 @@ import { bootId, isAlive } from '../../runs/processes.ts';
 import { refusal } from '../../store/errors.ts';
 import { withFile } from '../../store/files.ts';
 import { count, some } from '../../store/format.ts';
+import { removeIndex } from '../../store/ledger-index.ts';
+import { ownPublicKey } from '../../store/proofs/keys.ts';
 import { loadSqlite } from '../../store/sqlite.ts';
 import { type Context, findHome, resolvePath, statePath } from '../../store/workspace.ts';
 import { writeLock } from '../../store/write-lock.ts';
 import { type MaskedFile, maskedIn, scratchFolder } from './backup.ts';
 import { chunksOf, isWithin, namesIn, realPath, removeTree, writeNew } from './copy.ts';
-import { isLedger } from './manifest.ts';
+import { isArchive, isLedger } from './manifest.ts';
 import { fingerprint, type Move, planRestore } from './restore-plan.ts';
 import { type Source, unpack } from './unpack.ts';
 
@@ -31,6 +33,8 @@ export type Restored = {
   keptIn: string | null;
   masked: MaskedFile[];
   cancelled: string[];
+  /** The public key that signed the backup's checkpoints, when the workspace does not have its private key. */
+  missingKey: string | null;
 };
 
 export async function restore(context: Context, options: RestoreOptions): Promise<Restored> {
@@ -71,6 +75,7 @@ export async function restore(context: Context, options: RestoreOptions): Promis
       keptIn,
       masked: maskedIn(backup.manifest.files).filter((file) => written.some(({ name }) => name === file.path)),
       cancelled: backup.cancelled,
+      missingKey: backup.signer && ownPublicKey(home) !== backup.signer ? backup.signer : null,
     };
   } finally {
     removeTree(scratch);
@@ -116,9 +121,7 @@ async function carryOut(home: string, moves: readonly Move[], keptIn: string | n
       const changed = moves.find(({ to, seen }) => fingerprint(to) !== seen);
       if (changed) throw refusal(`Nothing was restored, because ${changed.to} changed meanwhile. Try again.`);
       // The index would take a restored ledger for one that had been cut.
-      if (moves.some(({ name }) => isLedger(name))) {
-        for (const suffix of ['-wal', '-shm', '']) fs.rmSync(statePath({ home }, `loop.db${suffix}`), { force: true });
-      }
+      if (moves.some(({ name }) => isLedger(name) || isArchive(name))) removeIndex(statePath({ home }, 'loop.db'));
       for (const move of moves) {
         if (move.from) fs.renameSync(besideOf(move), move.to);
         else fs.rmSync(move.to);

@@ -6,19 +6,20 @@ import { readRecord } from '../../adapters/crontab/record.ts';
 import { iso } from '../../store/clock.ts';
 import { LAST_GOOD_FILE } from '../../store/config/load.ts';
 import { codeOf, fault, messageOf } from '../../store/errors.ts';
-import { ifPresent, readRange, sizeOf } from '../../store/files.ts';
+import { ifPresent, sizeOf } from '../../store/files.ts';
 import { allPauses } from '../../store/kill-switch.ts';
 import { alteredFile, readLines, sha256 } from '../../store/ledger.ts';
+import { layoutOf, readBlocks, wholeLength } from '../../store/ledger-file.ts';
 import { actionLedger } from '../../store/ledgers/actions.ts';
 import { runLedger } from '../../store/ledgers/runs.ts';
 import { requireMemory } from '../../store/memory-folder.ts';
 import { isCorrupt } from '../../store/sqlite.ts';
 import type { Store } from '../../store/store.ts';
-import { verifyLedger } from '../../store/verify.ts';
+import { verifyLedgers } from '../../store/verify.ts';
 import { CONFIG_FILE, configPath, secretsPath, statePath } from '../../store/workspace.ts';
 import { copyBrain } from './brain-copy.ts';
 import { chunksOf, digestOf, namesIn, realPath, removeTree, writeNew } from './copy.ts';
-import { BRAIN, belongs, type Entry, isLedger, isNeverCopied } from './manifest.ts';
+import { BRAIN, belongs, type Entry, FOLDERS, isLedger, isNeverCopied } from './manifest.ts';
 import { type Masked, type Masker, maskConfig, maskFile } from './mask.ts';
 
 const ATTEMPTS = 3;
@@ -35,20 +36,13 @@ export async function takeSnapshot(store: Store, folder: string, masker: Masker,
     removeTree(folder);
     fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
     // Ledgers only grow, so their lengths are the moment, and the bytes can be copied with the lock let go.
-    const lengths = store.transact(
-      () =>
-        new Map(
-          stateFiles(store)
-            .filter(isLedger)
-            .map((file) => [file, wholeLines(path.join(store.home, file))]),
-        ),
-    );
+    const lengths = store.transact(() => ledgerFiles(store));
     const snapshot: Snapshot = { at: iso(store.now()), workspace: lineageOf(store), files: [], notes: [] };
     const job: Job = { store, folder, masker, snapshot };
     copyFiles(job, avoid);
     // An action taken meanwhile may have changed memory, which would then be ahead of the ledger.
-    if (attempt < ATTEMPTS && wholeLines(actions) !== (lengths.get(`state/${actionLedger.file}`) ?? 0)) continue;
-    for (const [file, length] of lengths) copyLedger(job, file, length);
+    if (attempt < ATTEMPTS && wholeLength(actions) !== (lengths.get(`state/${actionLedger.file}`) ?? 0)) continue;
+    copyLedgers(job, lengths);
     await addBrain(job);
     return snapshot;
   }
@@ -61,35 +55,49 @@ const stateFiles = (store: Store): string[] =>
     .map((name) => `state/${name}`)
     .filter(belongs);
 
-const modifiedAt = (file: string): string => iso(Math.round(fs.statSync(file).mtimeMs));
-
-/** A ledger's length without the torn line that a crash may have left. */
-function wholeLines(file: string): number {
-  for (let end = sizeOf(file); end > 0; end -= 1 << 16) {
-    const start = Math.max(0, end - (1 << 16));
-    const newline = readRange(file, start, end - start).lastIndexOf('\n');
-    if (newline >= 0) return start + newline + 1;
-  }
-  return 0;
+/** The files that the ledgers consist of, each with its length. An archive comes before the lines that follow it. */
+function ledgerFiles(store: Store): Map<string, number> {
+  const parts = stateFiles(store)
+    .filter(isLedger)
+    .flatMap((name): [string, number][] => {
+      const file = path.join(store.home, name);
+      const archives = layoutOf(file).archives.map((archive): [string, number] => [
+        path.relative(store.home, archive.file),
+        sizeOf(archive.file),
+      ]);
+      return [...archives, [name, wholeLength(file)]];
+    });
+  return new Map(parts);
 }
+
+const modifiedAt = (file: string): string => iso(Math.round(fs.statSync(file).mtimeMs));
 
 function lineageOf(store: Store): string {
   const [[first = ''] = []] = readLines(statePath(store, runLedger.file), 0);
   return sha256(first).slice(0, 16);
 }
 
-function copyLedger({ store, folder, masker, snapshot }: Job, file: string, length: number): void {
-  const [from, to] = [path.join(store.home, file), path.join(folder, file)];
-  snapshot.files.push({ path: file, ...writeNew(to, chunksOf(from, length)), modifiedAt: modifiedAt(from) });
-  // Backups of a damaged record would in time push out those that can mend it.
-  if (verifyLedger(to).problem || fs.existsSync(alteredFile(from))) {
-    throw fault(`No backup was made, because ${from} was cut or edited. "loopkeeper verify" says where.`);
+function copyLedgers({ store, folder, masker, snapshot }: Job, lengths: ReadonlyMap<string, number>): void {
+  for (const [file, length] of lengths) {
+    const from = path.join(store.home, file);
+    snapshot.files.push({
+      path: file,
+      ...writeNew(path.join(folder, file), chunksOf(from, length)),
+      modifiedAt: modifiedAt(from),
+    });
   }
-  for (const batch of readLines(to, 0)) {
-    const bytes = Buffer.concat(batch);
-    if (!masker.values.some((value) => bytes.includes(value))) continue;
-    snapshot.notes.push(`${file} holds one of your secrets, and a ledger is copied as it is. Replace that secret.`);
-    return;
+  for (const { file: copy, problem } of verifyLedgers(folder)) {
+    const file = path.relative(folder, copy);
+    const from = path.join(store.home, file);
+    // Backups of a damaged record would in time push out those that can mend it.
+    if (problem || fs.existsSync(alteredFile(from))) {
+      throw fault(`No backup was made, because ${from} was cut or edited. "loopkeeper verify" says where.`);
+    }
+    for (const block of readBlocks(copy, 0)) {
+      if (!masker.values.some((value) => block.includes(value))) continue;
+      snapshot.notes.push(`${file} holds one of your secrets, and a ledger is copied as it is. Replace that secret.`);
+      break;
+    }
   }
 }
 
@@ -101,7 +109,13 @@ function copyFiles(job: Job, avoid: string | undefined): void {
   };
   const leaveOut = (file: string, why: string): void => void snapshot.notes.push(`${file} is left out: ${why}.`);
   // `memory` may be the workspace itself, or a folder above it.
-  const notMemory = [statePath(store), configPath(store), secretsPath(store), avoid ?? folder].map(realPath);
+  const notMemory = [
+    statePath(store),
+    statePath(store, 'keys'),
+    configPath(store),
+    secretsPath(store),
+    avoid ?? folder,
+  ].map(realPath);
 
   function copy(file: string, from: string): void {
     const stats = fs.lstatSync(from, { throwIfNoEntry: false });
@@ -137,7 +151,7 @@ function copyFiles(job: Job, avoid: string | undefined): void {
     if (!fs.lstatSync(path.join(store.home, file), { throwIfNoEntry: false })?.isDirectory())
       copy(file, path.join(store.home, file));
   }
-  walk('loops', realPath(path.join(store.home, 'loops')));
+  for (const name of FOLDERS) walk(name, realPath(path.join(store.home, name)));
   walk('memory', realPath(store.memory));
 
   if (store.config.memory && !fs.existsSync(store.memory)) leaveOut('memory', `${store.memory} does not exist`);

@@ -6,19 +6,27 @@ import { closeRun } from '../../runs/orphans.ts';
 import type { Config } from '../../store/config/schema.ts';
 import { messageOf, Problem, refusal, usageError } from '../../store/errors.ts';
 import { openRuns, startOf } from '../../store/ledgers/run-queries.ts';
+import { latestCheckpoint } from '../../store/proofs/checkpoints.ts';
 import { openStore } from '../../store/store.ts';
 import { oneLine } from '../../store/text.ts';
-import { verifyLedger } from '../../store/verify.ts';
+import { verifyLedgers } from '../../store/verify.ts';
 import { type Context, openWorkspace, resolvePath } from '../../store/workspace.ts';
 import { chunksOf, writeNew } from './copy.ts';
 import { backupsIn } from './folder.ts';
 import { DEFAULT_BRANCH, fetchBackup, withoutLogin } from './git.ts';
-import { isLedger, MANIFEST, type Manifest, readManifest } from './manifest.ts';
+import { MANIFEST, type Manifest, readManifest } from './manifest.ts';
 
 export type Source = { from: string; branch?: string; commit?: string };
 
-/** `cancelled` names the jobs that were running when the backup was made. */
-export type Unpacked = { name: string; folder: string; manifest: Manifest; config: Config; cancelled: string[] };
+/** `cancelled` names the jobs that were running when the backup was made. `signer` signed its last checkpoint. */
+export type Unpacked = {
+  name: string;
+  folder: string;
+  manifest: Manifest;
+  config: Config;
+  cancelled: string[];
+  signer?: string;
+};
 
 export async function unpack(context: Context, source: Source, scratch: string): Promise<Unpacked> {
   const { name, found } = await locate(context, source, scratch);
@@ -34,11 +42,18 @@ export async function unpack(context: Context, source: Source, scratch: string):
     if (!fs.lstatSync(from, { throwIfNoEntry: false })?.isFile()) throw unusable(`${shown} is missing`);
     if (fs.existsSync(to)) throw unusable(`it lists ${shown} twice`);
     if (writeNew(to, chunksOf(from)).sha256 !== sha256) throw unusable(`${shown} is not as it was when it was saved`);
-    const problem = isLedger(file) && verifyLedger(to).problem;
-    if (problem) throw unusable(`${shown}:${problem.line}: ${problem.cause}`);
+  }
+  for (const { file, problem } of verifyLedgers(folder)) {
+    if (problem) throw unusable(`${file}:${problem.line}: ${problem.cause}`.replaceAll(`${folder}/`, ''));
   }
   try {
-    return { name, folder, manifest, ...(await closeOpenRuns(context, folder, manifest)) };
+    return {
+      name,
+      folder,
+      manifest,
+      signer: latestCheckpoint({ home: folder })?.signer,
+      ...(await closeOpenRuns(context, folder, manifest)),
+    };
   } catch (error) {
     throw error instanceof Problem ? unusable(messageOf(error).replaceAll(`${folder}/`, '').replace(/\.$/, '')) : error;
   }

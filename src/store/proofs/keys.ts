@@ -34,6 +34,15 @@ export function readKey(workspace: Home): SigningKey | undefined {
   throw fault(`${file} is not an Ed25519 private key. Put yours back, or move it away and the next seal makes one.`);
 }
 
+/** Undefined also when the key is damaged, or is another user's to read: neither is a reason to stop a check. */
+export function ownPublicKey(home: string): string | undefined {
+  try {
+    return readKey({ home })?.publicKey;
+  } catch {
+    return undefined;
+  }
+}
+
 /** In a dry run the key is never saved. */
 export function makeKey(workspace: Home & { dryRun: boolean }): SigningKey {
   // Made as text: on Node 20, exporting a key object that has just been generated can deadlock.

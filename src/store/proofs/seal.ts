@@ -45,16 +45,21 @@ export function sealLedgers(store: Store): Sealing {
   });
 }
 
-export const linesIn = (checkpoint?: Checkpoint): number =>
+/** After a repair: signs the ledgers as they stand, whatever was signed before. The caller holds the write lock. */
+export function sealAfresh(workspace: Workspace, repairsOnRecord: number): Checkpoint {
+  const last = latestCheckpoint(workspace);
+  const key = readKey(workspace) ?? keyAfter(workspace, last);
+  const trees = treesAfter(workspace, undefined, new Map());
+  publishKey(workspace, key);
+  rememberTrees(workspace, trees);
+  return signTrees(workspace, trees, key, last, Math.max(repairsOnRecord, (last?.repairs ?? 0) + 1));
+}
+
+const linesIn = (checkpoint?: Checkpoint): number =>
   checkpoint?.ledgers.reduce((sum, { lines }) => sum + lines, 0) ?? 0;
 
 /** Every ledger's tree as it is now. `grown` are trees already known to extend `last`. */
-export function treesAfter(
-  workspace: Workspace,
-  last: Checkpoint | undefined,
-  remembered: Trees,
-  grown?: Trees,
-): Trees {
+function treesAfter(workspace: Workspace, last: Checkpoint | undefined, remembered: Trees, grown?: Trees): Trees {
   const names = new Set([...ledgerNames(statePath(workspace)), ...(last?.ledgers.map(({ file }) => file) ?? [])]);
   const trees: Trees = new Map();
   for (const name of [...names].filter((each) => each !== CHECKPOINTS && LEDGER_NAME.test(each)).sort()) {
@@ -76,11 +81,11 @@ const notSealed = (cause: string): Error =>
   refusal(`${cause}. Nothing was sealed. Restore the ledger from a backup, or see "loopkeeper repair --dry-run".`);
 
 /** A backup has no private key, so after a restore a new one takes over, and its first checkpoint says from which. */
-export function keyAfter(workspace: Workspace, last: Checkpoint | undefined): SigningKey {
+function keyAfter(workspace: Workspace, last: Checkpoint | undefined): SigningKey {
   const key = readKey(workspace);
   if (key && last && last.signer !== key.publicKey) {
     throw refusal(
-      `Nothing was sealed: ${foreignSigner(workspace, last)}. Put the right key there. If you know why they differ, move that file away, and the next seal makes a new key.`,
+      `Nothing was sealed: ${foreignSigner(workspace, last)}. Put the right key there. If you know why they differ, "loopkeeper repair" goes on with this one.`,
     );
   }
   if (!key && last) {
@@ -92,7 +97,7 @@ export function keyAfter(workspace: Workspace, last: Checkpoint | undefined): Si
 }
 
 /** Signs and records the checkpoint after `last`. The caller holds the write lock. */
-export function signTrees(
+function signTrees(
   workspace: Workspace,
   trees: Trees,
   key: SigningKey,

@@ -2,10 +2,11 @@
 import fs from 'node:fs';
 import { usageError } from '../errors.ts';
 import type { Line } from '../ledger.ts';
-import { ownPublicKey, type Verification, verifyWorkspace } from '../verify.ts';
+import { type Verification, verifyWorkspace } from '../verify.ts';
 import type { Checkpoint } from './checkpoint.ts';
 import { lastOnRecord } from './checkpoints.ts';
 import { type Given, parseGiven } from './given.ts';
+import { ownPublicKey } from './keys.ts';
 import { badSignature, checkGrowth, checkProof, type Proof, type Subject } from './proof.ts';
 import { type Repaired, repairsOn } from './repairs.ts';
 

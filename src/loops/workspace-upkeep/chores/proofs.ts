@@ -1,3 +1,52 @@
+import { tell, wasTold } from '../../../alerts/tell.ts';
+import { DAY, dayOf } from '../../../store/clock.ts';
+import { today } from '../../../store/daily-memory.ts';
+import { count } from '../../../store/format.ts';
+import { archiveOldLines } from '../../../store/ledger-archive.ts';
+import { ledgerNames } from '../../../store/ledger-file.ts';
+import { type Checkpoint, noteOf } from '../../../store/proofs/checkpoint.ts';
+import { latestCheckpoint, sealLedgers } from '../../../store/proofs/seal.ts';
+import type { Store } from '../../../store/store.ts';
+import { statePath } from '../../../store/workspace.ts';
 import type { Chore } from './chore.ts';
 
-export const proofsChores: Chore[] = [];
+const ARCHIVE_AFTER_DAYS = 90;
+
+const sealDaily: Chore = async (store) => {
+  const { start, end } = dayOf(store.now(), store.config.timezone);
+  const sealedAt = Date.parse(latestCheckpoint(store)?.at ?? '');
+  const isToSend = store.config.ledgers?.sendCheckpoint && !(await wasTold(store, 'checkpoint', today(store)));
+  const isDue = isToSend || !(sealedAt >= start && sealedAt < end);
+  if (!isDue || ledgerNames(statePath(store)).length === 0) return [];
+
+  const { checkpoint, isNew, added } = sealLedgers(store);
+  const [sealed, sent] = store.dryRun ? ['Would seal', 'Would hand'] : ['Sealed', 'Handed'];
+  if (isToSend && !store.dryRun) await send(store, checkpoint);
+  return [
+    ...(isNew ? [`${sealed} ${count(added, 'new line')} in checkpoint ${checkpoint.number}.`] : []),
+    ...(isToSend ? [`${sent} checkpoint ${checkpoint.number} to the notifier.`] : []),
+  ];
+};
+
+function send(store: Store, checkpoint: Checkpoint): Promise<unknown> {
+  const message = `Keep this. "loopkeeper verify FILE" holds the ledgers against it.\n\n${noteOf(checkpoint)}`;
+  return tell(store, { kind: 'checkpoint', subject: today(store), name: `checkpoint ${checkpoint.number}`, message });
+}
+
+const archiveOld: Chore = async (store, signal) => {
+  const { archive = true, archiveAfterDays = ARCHIVE_AFTER_DAYS } = store.config.ledgers ?? {};
+  if (!archive || store.configProblem) return [];
+  const done: string[] = [];
+  for (const name of ledgerNames(statePath(store))) {
+    const made = await archiveOldLines(store, statePath(store, name), {
+      before: store.now() - archiveAfterDays * DAY,
+      signal,
+    });
+    if (made.length === 0) continue;
+    const range = `lines ${made[0]?.first} to ${made.at(-1)?.last} of ${name}`;
+    done.push(`${store.dryRun ? 'Would move' : 'Moved'} ${range} to ${count(made.length, 'archive')}.`);
+  }
+  return done;
+};
+
+export const proofsChores: Chore[] = [sealDaily, archiveOld];

@@ -1,1 +1,6 @@
-export const proofsKeys = {};
+import * as is from '../values.ts';
+import { settings } from '../values.ts';
+
+export const proofsKeys = {
+  ledgers: settings({ sendCheckpoint: is.flag, archive: is.flag, archiveAfterDays: is.whole(1) }),
+};
