@@ -18,6 +18,8 @@ export type Tables = Queries & { run(sql: string, ...parameters: Parameter[]): n
 export type Ledger<E extends { type: string }> = {
   file: string;
   schema: string;
+  /** Only its owner may read it, and so the index too. */
+  private?: true;
   project(tables: Tables, line: Line<E>): void;
 };
 

@@ -5,6 +5,7 @@ import { iso } from './clock.ts';
 import { fault, messageOf } from './errors.ts';
 import { appendDurably, withFile } from './files.ts';
 import { layoutOf, linesOf, readBlocks, readSpan } from './ledger-file.ts';
+import { keepAsPrivateAs } from './private-files.ts';
 import { isRecord, scalarText, tryJson } from './text.ts';
 
 export const FORMAT_VERSION = 1;
@@ -109,6 +110,7 @@ export function mendTail(file: string, head: Head, warn: (message: string) => vo
     appendDurably(file, '\n');
     return;
   }
+  keepAsPrivateAs(file, `${file}.torn`);
   appendDurably(`${file}.torn`, Buffer.concat([tail, Buffer.from('\n')]));
   withFile(file, 'r+', (fd) => {
     fs.ftruncateSync(fd, head.offset - base);

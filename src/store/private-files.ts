@@ -24,3 +24,12 @@ export function makePrivate(file: string): void {
 export function makeDatabasePrivate(file: string): void {
   for (const suffix of ['', '-wal', '-shm']) closeToOthers(file + suffix);
 }
+
+/** A file that is gone may have been private. */
+export const isPrivate = (file: string): boolean =>
+  ((fs.statSync(file, { throwIfNoEntry: false })?.mode ?? 0) & 0o077) === 0;
+
+/** Call this before a part of `original` is copied into `copy`. */
+export function keepAsPrivateAs(original: string, copy: string): void {
+  if (isPrivate(original)) makePrivate(copy);
+}

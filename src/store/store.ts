@@ -14,6 +14,7 @@ import {
   removeIndex,
 } from './ledger-index.ts';
 import { INDEXED_LEDGERS } from './ledgers/indexed.ts';
+import { isPrivate, keepAsPrivateAs, makeDatabasePrivate, makePrivate } from './private-files.ts';
 import { isCorrupt, loadSqlite, type OpenDatabase } from './sqlite.ts';
 import { statePath, type Workspace } from './workspace.ts';
 import { writeLock } from './write-lock.ts';
@@ -78,7 +79,10 @@ function storeOver(workspace: Workspace, open: OpenDatabase): Store {
     for (const ledger of INDEXED_LEDGERS) {
       const path = pathOf(ledger);
       const absorbRest = (): void => {
-        for (const batch of readLines(path, target.head(ledger).offset)) target.absorb(ledger, path, batch);
+        for (const batch of readLines(path, target.head(ledger).offset)) {
+          if (!target.db.memory && isPrivate(path)) makeDatabasePrivate(indexFile);
+          target.absorb(ledger, path, batch);
+        }
       };
       absorbRest();
       if (!mend || lengthOf(path) <= target.head(ledger).offset) continue;
@@ -106,6 +110,7 @@ function storeOver(workspace: Workspace, open: OpenDatabase): Store {
         );
         // The old index is the only evidence, so it stays until a copy of its last line has been made.
         if (workspace.dryRun) return inMemory();
+        keepAsPrivateAs(pathOf(changed), alteredFile(pathOf(changed)));
         appendDurably(alteredFile(pathOf(changed)), `${text}\n`);
         return level(true);
       }
@@ -175,6 +180,7 @@ function storeOver(workspace: Workspace, open: OpenDatabase): Store {
           lines.map((line) => Buffer.from(line)),
         );
       } else {
+        if (ledger.private) makePrivate(pathOf(ledger));
         appendLines(pathOf(ledger), head, lines);
         level();
       }

@@ -78,6 +78,7 @@ test('no secret is in a backup, and its config is still a config', async () => {
   const secrets = [
     'dotenv4value9',
     'hunter2',
+    'hunter3',
     'a1b2c3d4e5f6a7b8c9d0e1',
     'my-topic-x7',
     'beat-x7',
@@ -93,6 +94,7 @@ test('no secret is in a backup, and its config is still a config', async () => {
     command: |
       send dotenv4value9
     timeoutSeconds: 5 # as before
+spawn: { kinds: { k: { command: x, env: { DB_PASSWORD: hunter3 } } } }
 notify:
   # webhook: https://ntfy.invalid/old-topic
   webhook: https://ntfy.invalid/my-topic-x7
@@ -104,6 +106,8 @@ watchdog: { heartbeat: "https://beat.invalid/beat-x7" }
     'state/skills-snapshot.json': JSON.stringify({ text: 'say "token=dotenv4value9"' }),
     'state/backups/crontab-1': 'hunter2',
     'state/logs/a/1.log': 'hunter2',
+    'state/loops.cache': 'hunter3',
+    'subagents/1/worktree/settings.py': 'hunter3',
   });
   fs.symlinkSync('../.env', box.at('memory/link.md'));
   const store = await box.store();
@@ -124,6 +128,7 @@ watchdog: { heartbeat: "https://beat.invalid/beat-x7" }
   expect(files.sort()).toEqual(['backup.json', ...masked, 'state/checkpoints.jsonl', 'state/runs.jsonl'].sort());
   expect(backup.masked.map((file) => file.path).sort()).toEqual(masked);
   expect(backup.notes).toEqual([
+    expect.stringContaining('worktree is left out'),
     expect.stringContaining('link.md is left out'),
     expect.stringContaining('wide.txt is left out'),
   ]);

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { runLedger } from '../../src/store/ledgers/runs.ts';
 import { sandbox } from '../support/sandbox.ts';
 
 const LEDGER = 'state/runs.jsonl';
@@ -159,4 +160,15 @@ test.each([
   const box = sandbox({ '.env': env, 'loopkeeper.yaml': 'jobs: { a: { env: { API_TOKEN: hunter2-and-more } } }' });
   await box.run('loop-run a --', [...command, 'production']);
   expect([box.read(LEDGER).includes('hunter2'), box.read(LEDGER).includes('production')]).toEqual([false, true]);
+});
+
+test('a private ledger is private from its first line, and so is all that is copied from it', async () => {
+  const box = sandbox();
+  const store = await box.store();
+  const claim = (run) => store.append({ ...runLedger, private: true }, { type: 'run.claimed', job: 'a', run });
+  claim('first');
+  box.write(LEDGER, '{"v":1,"se');
+  claim('second');
+  const files = [LEDGER, `${LEDGER}.torn`, `${LEDGER}.altered`, 'state/loop.db', 'state/loop.db-wal'];
+  expect(files.map((file) => fs.statSync(box.at(file)).mode & 0o777)).toEqual(Array(5).fill(0o600));
 });

@@ -30,7 +30,8 @@ export const proveCommand: Definition = (command, context) => {
     const store = await open(context, options);
     const proof = since === undefined ? prove(store, id ?? '') : proveGrowth(store, checkpointNamed(store, since));
     const text = JSON.stringify(proof, null, 1);
-    if (out && !dryRun) replaceFile(resolvePath(out, context.cwd, context.env), `${text}\n`);
+    // Its lines may come from a ledger that only its owner can read.
+    if (out && !dryRun) replaceFile(resolvePath(out, context.cwd, context.env), `${text}\n`, { mode: 0o600 });
     present(options, proof, () => {
       if (dryRun) return printable(`Would prove ${claimOf(proof)}.`);
       if (!out) return text;

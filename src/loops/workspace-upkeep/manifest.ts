@@ -41,6 +41,9 @@ export type Manifest = z.output<typeof manifest>;
 export const isNeverCopied = (name: string): boolean =>
   /^(\.git|node_modules|\.env\..*)$|\.(env|log|lock|tmp|bak)$|-(wal|shm)$/i.test(name);
 
+/** A helper's checkout of a repository, whose work is on its branch there. */
+export const isWorktree = (file: string): boolean => /^(memory\/)?subagents\/[^/]+\/worktree$/.test(file);
+
 export const isLedger = (file: string): boolean => /^state\/[^/]+\.jsonl$/.test(file);
 
 export const isArchive = (file: string): boolean =>

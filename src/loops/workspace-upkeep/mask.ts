@@ -17,7 +17,7 @@ export type Masker = { values: string[]; mask: (text: string) => string };
 export type Masked = { bytes: Buffer; masked: number };
 
 /** The settings that take free text. Any other is a number, a name or a path, which a mask would only break. */
-const FREE_TEXT = ['env', 'command', 'output', 'webhook', 'heartbeat', 'git', 'baseUrl'];
+const FREE_TEXT = ['env', 'command', 'check', 'undo', 'output', 'webhook', 'heartbeat', 'git', 'baseUrl'];
 
 /** A digest may have quoted a value, in its own spelling, before that became a secret. */
 export function maskerFor(workspace: Workspace): Masker {
@@ -54,7 +54,7 @@ export function maskConfig(source: string, config: Config, { mask }: Masker): Ma
       if (role === 'key') return;
       const keys = ancestors.flatMap((node) => (isPair(node) && isScalar(node.key) ? [String(node.key.value)] : []));
       if (!keys.some((key) => FREE_TEXT.includes(key))) return;
-      const isSecret = keys[2] === 'env' && isSecretVariable(keys.at(-1) ?? '', value);
+      const isSecret = keys.at(-2) === 'env' && isSecretVariable(keys.at(-1) ?? '', value);
       const followsFlag =
         /^--[\w-]*(key|token|secret|password)$/i.test(previous) && typeof role === 'number' && role > 0;
       previous = value;

@@ -19,7 +19,7 @@ import { verifyLedgers } from '../../store/verify.ts';
 import { CONFIG_FILE, configPath, secretsPath, statePath } from '../../store/workspace.ts';
 import { copyBrain } from './brain-copy.ts';
 import { chunksOf, digestOf, namesIn, realPath, removeTree, writeNew } from './copy.ts';
-import { BRAIN, belongs, type Entry, FOLDERS, isLedger, isNeverCopied } from './manifest.ts';
+import { BRAIN, belongs, type Entry, FOLDERS, isLedger, isNeverCopied, isWorktree } from './manifest.ts';
 import { type Masked, type Masker, maskConfig, maskFile } from './mask.ts';
 
 const ATTEMPTS = 3;
@@ -119,7 +119,8 @@ function copyFiles(job: Job, avoid: string | undefined): void {
 
   function copy(file: string, from: string): void {
     const stats = fs.lstatSync(from, { throwIfNoEntry: false });
-    if (stats?.isDirectory()) walk(file, from);
+    if (isWorktree(file)) leaveOut(file, "it is a helper's checkout");
+    else if (stats?.isDirectory()) walk(file, from);
     else if (!stats) return;
     else if (!stats.isFile()) leaveOut(file, 'it is a link or a special file');
     else if (stats.size > LARGEST_FILE) leaveOut(file, `it is over ${LARGEST_FILE >> 20} MB`);
