@@ -11,6 +11,7 @@ import {
 import { listExperiments, listMetrics } from '../../src/loops/experiment-cycle/view.ts';
 import { DAY, HOUR, iso } from '../../src/store/clock.ts';
 import { KEY, messagesServer } from '../support/messages-server.ts';
+import { hostJob, hostRun, withGateway } from '../support/openclaw.ts';
 import { sandbox } from '../support/sandbox.ts';
 
 const FIRST_NIGHT = Date.parse('2026-03-10T02:00Z');
@@ -226,6 +227,19 @@ test('an edit that probation rolls back, and a note that is removed by hand, end
     { state: 'retired', why: expect.stringContaining('taken out by hand') },
     { state: 'retired', why: expect.stringContaining('rolled back: the new limit of 150 cut') },
   ]);
+});
+
+test("a host's job can be experimented on, and no window closes while the host is down", async () => {
+  const runs = (from, seconds) =>
+    [0, 1, 2, 3, 4].map((i) => hostRun('j', FIRST_NIGHT + from * DAY + (i + 1) * HOUR, seconds + i));
+  const { box, gateway } = withGateway('new', [hostJob('j', 300)], runs(-1, 100));
+  const at = (day) => box.store({ now: () => FIRST_NIGHT + day * DAY });
+  const entry = { cron: 'name-j', field: 'timeoutSeconds', new: 600 };
+  await startExperiment(await at(0), { hypothesis: 'More room helps', metric: 'name-j.durationSeconds', entry });
+  gateway.change((state) => Object.assign(state, { down: true, runs: [...state.runs, ...runs(1, 200)] }));
+  expect([types(await experimentCycle(await at(3))), gateway.limit('j')]).toEqual([['observed'], 600]);
+  gateway.change((state) => Object.assign(state, { down: false }));
+  expect([types(await experimentCycle(await at(4))), gateway.limit('j')]).toEqual([['retiring', 'retired'], 300]);
 });
 
 const HANDLER = {

@@ -46,7 +46,7 @@ function readPage({ redact }: Workspace, repo: string, value: unknown): Issue[] 
   });
 }
 
-/** At most `most` open issues, the latest updated first. */
+/** At most `most` open issues, the most recent first: by their last update, or through gh by their creation. */
 export async function openIssues(
   workspace: Workspace,
   repo: string,
@@ -59,7 +59,7 @@ export async function openIssues(
   });
   const command = workspace.config.github?.command;
   if (command) {
-    const filter = ['--repo', repo, '--state', 'open', '--search', 'sort:updated-desc', '--limit', `${most + 1}`];
+    const filter = ['--repo', repo, '--state', 'open', '--limit', `${most + 1}`];
     return listing(openAmong(readPage(workspace, repo, await askGh(workspace, command, ['list', ...filter], signal))));
   }
 

@@ -60,7 +60,7 @@ export const experimentCommand: Definition = (command, context) => {
     );
 
   const listing = command
-    .command('list', { isDefault: true })
+    .command('list')
     .description('list the active experiments')
     .option('--all', 'and those that have ended');
   act(listing, context, { example: '--all' }, list);

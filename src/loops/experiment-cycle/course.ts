@@ -29,7 +29,7 @@ export function move(store: Store, seen: Experiment, step: Step): Experiment {
   return store.transact(() => {
     const { id, hypothesis, state, extended } = reread(store, seen);
     if (state === seen.state && extended === seen.extended)
-      store.append(experimentLedger, { id, hypothesis, ...step });
+      store.append(experimentLedger, Object.assign({ type: step.type, id, hypothesis }, step));
     return reread(store, seen);
   });
 }

@@ -122,14 +122,15 @@ async function tend(night: Night, seen: Experiment): Promise<void> {
 
 async function evaluate(night: Night, experiment: Experiment): Promise<Experiment> {
   const { store, scene } = night;
-  const { state, trial, metric, extended = false } = experiment;
+  const { state, trial, metric, guard, extended = false } = experiment;
   if (state !== 'running' || !trial) return experiment;
   // The scene is older than a change that was filed just now, and cannot show it.
   if (Date.parse(trial.startedAt) < night.began && hasVanished(scene, experiment))
     return move(store, experiment, { type: 'experiment.retired', by: 'rule', why: 'its change was taken out by hand' });
   const finding = findingOf(store, experiment, trial);
   // The runs of a host that has not answered are missing, and their absence must not close a window.
-  const isBlind = scene.host !== undefined && !scene.hostJobs && metric.source === 'runs' && metric.job.includes(':');
+  const isHosted = [metric, guard].some((each) => each?.source === 'runs' && each.job.includes(':'));
+  const isBlind = isHosted && scene.host !== undefined && !scene.hostJobs;
   const [usual, ...others] = openVerdicts(finding, { due: isDue(trial, store.now()) && !isBlind, extended });
   const said = { by: 'rule', why: findingText(finding), finding } as const;
   if (!usual) return move(store, experiment, { type: 'experiment.observed', ...said });

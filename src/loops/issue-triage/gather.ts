@@ -56,7 +56,7 @@ export async function gather(workspace: Workspace, source: Source, signal?: Abor
       const { issues, isCut } = await openIssues(workspace, repo, most, signal);
       gathered.issues.push(...issues);
       if (isCut)
-        workspace.warn(`Only the ${issues.length} latest updated issues of ${repo} were read (triage.maxIssues).`);
+        workspace.warn(`Only the ${issues.length} most recent issues of ${repo} were read (triage.maxIssues).`);
     } catch (error) {
       if (!(error instanceof Problem) || error.exitCode !== EXIT.fault || signal?.aborted) throw error;
       gathered.faults.push(error.message);

@@ -24,7 +24,7 @@ const keyOf = (issue: Issue, how: Treatment): string => `${refOf(issue).toLowerC
 /** Reactions and age move an issue's rank, and change nothing that a draft says. */
 export function tagOf(issue: Issue, how: Treatment): string {
   const { title, body, labels, comments } = issue;
-  return `${how}=${sha256(JSON.stringify([keyOf(issue, how), title, body, labels.toSorted(), comments])).slice(0, 12)}`;
+  return `${how}=${sha256(JSON.stringify([keyOf(issue, how), title, body, labels.toSorted(), comments]).normalize()).slice(0, 12)}`;
 }
 
 function readSeen(workspace: Workspace): z.output<typeof seenSchema> {

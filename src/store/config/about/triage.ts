@@ -9,7 +9,7 @@ export const triageAbout: Record<string, Description> = {
   triage: group('What issue-triage reads, and how it ranks it.'),
   'triage.repos': optional('The repositories, each as owner/name.'),
   'triage.top': or(3, 'How many of the highest-ranked issues get a draft, up to 10.'),
-  'triage.maxIssues': or(1000, 'The most issues read from one repository, the latest updated first.'),
+  'triage.maxIssues': or(1000, 'The most issues read from one repository, the most recent first.'),
   'triage.labels': optional('Points for each label named here, in place of its built-in points.'),
   'triage.skipLabels': unless('duplicate, invalid, wontfix', 'An issue with one of these labels is left out.'),
   'triage.spawn': optional('The kinds of sub-agent that a draft may ask for, such as researcher and coder.'),
