@@ -1,10 +1,11 @@
 import type { Config } from '../store/config/schema.ts';
+import { addDays, dateAt } from '../store/dates.ts';
 import { fault } from '../store/errors.ts';
 import type { Snapshot } from '../store/ledgers/equilibrium.ts';
 import { measuredDuring, modeAt, overrideAt, thresholdAt } from '../store/ledgers/equilibrium-queries.ts';
 import type { Store } from '../store/store.ts';
 import { compose, type Evidence } from './compose.ts';
-import { addDays, dateOf, daysFrom } from './days.ts';
+import { daysFrom } from './days.ts';
 import { dimensionsOf } from './dimensions.ts';
 import { gateChanges } from './gates.ts';
 import { measure } from './measure.ts';
@@ -31,7 +32,7 @@ function measureAll(store: Store, signal?: AbortSignal): Promise<Measured[]> {
 
 function snapshotOf(store: Store, measured: readonly Measured[]): Snapshot {
   const [now, zone] = [store.now(), store.config.timezone];
-  const daysBefore = daysFrom(addDays(dateOf(now, zone), -TREND_DAYS), TREND_DAYS, zone);
+  const daysBefore = daysFrom(addDays(dateAt(now, zone), -TREND_DAYS), TREND_DAYS, zone);
   const evidence = measured.map((each) => ({
     ...each,
     threshold: thresholdAt(store, each.dimension, each.declared, now),

@@ -1,5 +1,6 @@
 // Thresholds that follow what is really reached, so that a dimension is neither always a gap nor never one.
 import { DEFAULT_THRESHOLD, type DimensionConfig } from '../store/config/keys/equilibrium.ts';
+import { addDays, dateAt } from '../store/dates.ts';
 import type { ThresholdChanged, ThresholdReset } from '../store/ledgers/equilibrium.ts';
 import {
   type Entry,
@@ -12,7 +13,7 @@ import {
 import { groupBy } from '../store/lists.ts';
 import type { Store } from '../store/store.ts';
 import { mean, rounded } from './arithmetic.ts';
-import { addDays, dateOf, daysFrom } from './days.ts';
+import { daysFrom } from './days.ts';
 import { dimensionsOf } from './dimensions.ts';
 import { write } from './write.ts';
 
@@ -42,7 +43,7 @@ export function adapted(threshold: number, { metDays, knownDays }: Tally, declar
 function tallyBefore(store: Store, dimension: string, threshold: number, day: string): Tally {
   const zone = store.config.timezone;
   const scores = measuredDuring(store, dimension, daysFrom(addDays(day, -WINDOW_DAYS), WINDOW_DAYS, zone));
-  const days = [...groupBy(scores, ({ at }) => dateOf(at, zone)).values()];
+  const days = [...groupBy(scores, ({ at }) => dateAt(at, zone)).values()];
   const met = days.filter((each) => rounded(mean(each.map(({ score }) => score))) >= threshold);
   return { metDays: met.length, knownDays: days.length };
 }
@@ -50,9 +51,9 @@ function tallyBefore(store: Store, dimension: string, threshold: number, day: st
 function changeOn(store: Store, day: string, dimension: string, declared: DimensionConfig): ThresholdChanged[] {
   const zone = store.config.timezone;
   const first = firstMeasured(store, dimension);
-  if (first === undefined || addDays(dateOf(first, zone), WINDOW_DAYS) > day) return [];
+  if (first === undefined || addDays(dateAt(first, zone), WINDOW_DAYS) > day) return [];
   const last = standing(store, 'threshold', EVER, dimension);
-  const lastDay = last && (last.type === 'threshold.changed' ? last.day : dateOf(Date.parse(last.ts), zone));
+  const lastDay = last && (last.type === 'threshold.changed' ? last.day : dateAt(Date.parse(last.ts), zone));
   if (lastDay && addDays(lastDay, DAYS_BETWEEN_CHANGES) > day) return [];
 
   const old = thresholdAt(store, dimension, declared, EVER);
@@ -78,7 +79,7 @@ export function adaptThresholds(store: Store): ThresholdChanged[] {
   const adaptive = dimensionsOf(store.config).filter(([, { minThreshold }]) => minThreshold !== undefined);
   if (adaptive.length === 0 || store.configProblem) return [];
   return store.transact(() => {
-    const today = dateOf(store.now(), store.config.timezone);
+    const today = dateAt(store.now(), store.config.timezone);
     const checked = standing(store, 'thresholds', store.now())?.day ?? addDays(today, -1);
     if (checked >= today) return [];
     write(store, ...thresholdResets(store));
@@ -113,7 +114,7 @@ export function thresholdStatus(store: Store): { thresholds: ThresholdStatus[]; 
       threshold,
       declared: declared.threshold ?? DEFAULT_THRESHOLD,
       bounds: min === undefined || max === undefined ? null : { min, max },
-      ...tallyBefore(store, dimension, threshold, dateOf(now, store.config.timezone)),
+      ...tallyBefore(store, dimension, threshold, dateAt(now, store.config.timezone)),
     };
   });
   return { thresholds, history: entriesDuring(store, 'threshold', { start: 0, end: now + 1 }, 100) };

@@ -1,10 +1,11 @@
 // From a signal's text to one value and its age.
 import type { Zone } from '../../store/clock.ts';
 import type { DimensionConfig } from '../../store/config/keys/equilibrium.ts';
+import { dateAt } from '../../store/dates.ts';
 import { usageError } from '../../store/errors.ts';
 import { count } from '../../store/format.ts';
 import { mean, rounded, sum } from '../arithmetic.ts';
-import { dateOf, daysFrom, daysUpTo } from '../days.ts';
+import { daysFrom, daysUpTo } from '../days.ts';
 import { isWordScale } from '../scale.ts';
 import { badCell, type Cell, folded, isBlank, type Row, rowOf, type Sheet } from './cells.ts';
 import { type Moment, readDates } from './dates.ts';
@@ -85,7 +86,7 @@ function reduce(points: readonly Point[], take: Take): number {
 function windowOf({ date, lastDays, nextDays }: DimensionConfig, now: number, zone: Zone) {
   if (nextDays) {
     const text = nextDays === 1 ? ' today' : ` in the next ${nextDays} days`;
-    return { ...daysFrom(dateOf(now, zone), nextDays, zone), text };
+    return { ...daysFrom(dateAt(now, zone), nextDays, zone), text };
   }
   const end = date ? now + 1 : Infinity;
   if (!lastDays) return { start: -Infinity, end, text: '' };

@@ -1,6 +1,7 @@
 // CSV as apps and spreadsheets save it: any usual delimiter, with titles above the header and totals below the rows.
 import { messageOf, usageError } from '../../store/errors.ts';
 import { some } from '../../store/format.ts';
+import { groupBy } from '../../store/lists.ts';
 import { folded, quote, type Row, rowOf, type Sheet, tidy } from './cells.ts';
 import type { Signal } from './source.ts';
 
@@ -8,6 +9,10 @@ import type { Signal } from './source.ts';
 const DELIMITERS = ['\t', ';', '|', ','];
 const HEADER_WITHIN = 30;
 const TOTAL = /^(grand ?|sub-? ?)?(totals?|sum|summe|gesamt|average|avg|mean)( ?\(.*\))?:?$/i;
+
+/** A comment, or a Markdown fence. A record may well start with #12, and a header with # alone. */
+const REMARK = /^(# \S|```)/;
+const UNIT = /^([[(].*[)\]]|-|%|h|hours|min|minutes|s|seconds|[dmy]{2,4}([-/.][dmy]{2,4}){2})$/i;
 
 type Line = { number: number; cells: string[] };
 type Layout = { delimiter: string; header: Line };
@@ -24,8 +29,6 @@ async function split({ name, text }: Signal, delimiter: string, most?: number): 
       relax_column_count: true,
       relax_quotes: true,
       ltrim: true,
-      comment: '#',
-      comment_no_infix: true,
       skip_empty_lines: true,
       on_record: (cells: string[], { lines: number }) => {
         lines.push({ number, cells });
@@ -36,19 +39,26 @@ async function split({ name, text }: Signal, delimiter: string, most?: number): 
     // A trial with the wrong delimiter may fail, and the lines before that still show whether it fits.
     if (most === undefined) throw usageError(`${name} is not CSV. ${messageOf(error)}`);
   }
-  return lines.filter((line) => filled(line).length > 0);
+  return lines.filter((line) => filled(line).length > 0 && !REMARK.test(line.cells[0] ?? ''));
 }
 
-/** The delimiter and the line that show the most of the wanted columns; of several, the first of the widest. */
+/** How many cells most lines have. */
+function usualWidth(lines: readonly Line[]): number {
+  const groups = [...groupBy(lines, ({ cells }) => String(cells.length)).values()];
+  return groups.sort((a, b) => a.length - b.length).at(-1)?.[0]?.cells.length ?? 0;
+}
+
+/** The line that has the most of the wanted columns. Of several, the first that spans the widest table. */
 async function findHeader(signal: Signal, columns: readonly string[]): Promise<Layout> {
   const lacking = ({ cells }: Line): string[] => columns.filter((each) => !cells.map(folded).includes(folded(each)));
-  const layouts: Layout[] = [];
+  const layouts: (Layout & { spans: number })[] = [];
   for (const delimiter of DELIMITERS) {
-    layouts.push(...(await split(signal, delimiter, HEADER_WITHIN)).map((header) => ({ delimiter, header })));
+    const lines = await split(signal, delimiter, HEADER_WITHIN);
+    const width = usualWidth(lines);
+    const spansIt = (line: Line): boolean => line.cells.length >= width && 2 * filled(line).length > width;
+    layouts.push(...lines.map((header) => ({ delimiter, header, spans: spansIt(header) ? width : 0 })));
   }
-  const [best] = layouts.sort(
-    ({ header: a }, { header: b }) => lacking(a).length - lacking(b).length || filled(b).length - filled(a).length,
-  );
+  const [best] = layouts.sort((a, b) => lacking(a.header).length - lacking(b.header).length || b.spans - a.spans);
   if (!best) throw usageError(`${signal.name} has no header row.`);
   const { header } = best;
   const [absent] = lacking(header);
@@ -70,12 +80,17 @@ export async function readTable(signal: Signal, columns: readonly string[], date
   const dateIn = ({ cells }: Line): string => tidy(cells[dateAt] ?? '');
   const isTotal = (line: Line): boolean => TOTAL.test(filled(line)[0] ?? '') && !/\d/.test(dateIn(line));
   const isHeader = ({ cells }: Line): boolean => names.every((name, i) => name === folded(cells[i] ?? ''));
+  const isUnits = (line: Line, i: number): boolean => i === 0 && filled(line).every((cell) => UNIT.test(cell));
+  // Words alone on a last line are a record if their column can hold words, and the line has its other cells.
   const isFootnote = (line: Line): boolean =>
-    filled(header).length > 1 && filled(line).length === 1 && /^\W*\p{L}+:? \p{L}/u.test(line.cells[0] ?? '');
+    names.length > 1 &&
+    filled(line).length === 1 &&
+    /^\W*\p{L}+:? \p{L}/u.test(line.cells[0] ?? '') &&
+    (line.cells.length === 1 || dateAt === 0);
 
-  const body = (await split(signal, delimiter)).filter(
-    (line) => line.number > header.number && !isHeader(line) && !isTotal(line),
-  );
+  const body = (await split(signal, delimiter))
+    .filter((line) => line.number > header.number && !isHeader(line) && !isTotal(line))
+    .filter((line, i) => !isUnits(line, i));
   const rows = body.slice(0, body.findLastIndex((line) => !isFootnote(line)) + 1).map(({ number, cells }): Row => {
     const place = `${signal.name}:${number}`;
     if (cells.slice(names.length).some((cell) => tidy(cell))) {
