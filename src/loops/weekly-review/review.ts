@@ -1,0 +1,28 @@
+import { tell } from '../../alerts/tell.ts';
+import { replaceFile } from '../../store/files.ts';
+import { toMarkdown } from '../../store/markdown.ts';
+import { makePrivate } from '../../store/private-files.ts';
+import type { Store } from '../../store/store.ts';
+import { hasNotifier, statePath } from '../../store/workspace.ts';
+import { gatherReview, type Review } from './gather.ts';
+import { reviewLetter, reviewReport, reviewTitle } from './report.ts';
+
+/** `undelivered` is why the letter did not go. It is tried again with every later alert. */
+export type Written = Review & { file: string; undelivered: string | null };
+
+/** Writes the week's page, and sends a letter that points to it. A rerun renews the page, and sends no second letter. */
+export async function weeklyReview(store: Store, { send = true } = {}): Promise<Written> {
+  const zone = store.config.timezone;
+  const review = await gatherReview(store);
+  // Not in memory, which agents read and dream-digest copies into the brain.
+  const file = statePath(store, 'reviews', `weekly-review-${review.date}.md`);
+  if (store.dryRun) return { ...review, file, undelivered: null };
+
+  makePrivate(file);
+  const page = `# ${reviewTitle(review, zone)}\n\n${toMarkdown(reviewReport(review, zone), '##')}\n`;
+  replaceFile(file, store.redact(page));
+  const letter = reviewLetter(review, file);
+  if (!send || !(hasNotifier(store) || letter.carries.length > 0)) return { ...review, file, undelivered: null };
+  const { errors } = await tell(store, { kind: 'review', subject: review.date, name: 'weekly review', ...letter });
+  return { ...review, file, undelivered: errors[0] ?? null };
+}
