@@ -37,13 +37,16 @@ function covers(gate: GateConfig, { kind, target, domain }: GatedAction): boolea
   return type !== 'tempo' && within(kinds, kind) && within(targets, target) && within(domains, domain);
 }
 
-/** A scope gate also counts what was applied since the snapshot, or one batch of proposals could pass any cap. */
+/** A scope gate also counts what was applied since its data was written, or one batch of proposals could pass any cap. */
 function readingOf(store: Store, gate: GateConfig): GateReading {
   const reading = readGate(store, store.config, gate, store.now());
   if (gate.type !== 'scope' || reading.state === 'unknown') return reading;
-  const since = Date.parse(latestSnapshot(store, store.now())?.at ?? '');
+  const recorded = latestSnapshot(store, store.now())?.dimensions.find(({ dimension }) => dimension === gate.dimension);
+  const since = Date.parse(recorded?.details.dataAt ?? '');
   const latest = new Map(linesAfter(store, 0, since).map((line) => [line.id, line]));
-  const added = [...latest.values()].filter((line) => /^action\.appl(ying|ied)$/.test(line.type) && covers(gate, line));
+  const added = [...latest.values()].filter(
+    (line) => /^action\.appl(ying|ied)$/.test(line.type) && covers(gate, { domain: '', ...line }),
+  );
   const seen = reading.seen + added.length;
   return { ...reading, seen, state: seen >= reading.limit ? 'closed' : 'open' };
 }

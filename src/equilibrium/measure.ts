@@ -1,6 +1,6 @@
 // One dimension's source, read and scored. Whatever goes wrong makes that dimension unknown, and no other.
 import { HOUR, iso } from '../store/clock.ts';
-import type { DimensionConfig } from '../store/config/keys/equilibrium.ts';
+import { DEFAULT_MAX_AGE_HOURS, type DimensionConfig } from '../store/config/keys/equilibrium.ts';
 import { codeOf, messageOf, Problem } from '../store/errors.ts';
 import { duration } from '../store/format.ts';
 import type { Details } from '../store/ledgers/equilibrium.ts';
@@ -11,8 +11,6 @@ import { observeRuns, observeTasks } from './own-ledgers.ts';
 import { scoreOf } from './scale.ts';
 import { type Observation, observe } from './signals/observe.ts';
 import { fetchSignal } from './signals/source.ts';
-
-const MAX_AGE_HOURS = 48;
 
 /** `summary` says what was seen, or why nothing was. */
 export type Measurement = { details: Details; summary: string; dataAgeHours: number | null };
@@ -29,7 +27,7 @@ async function look(store: Store, declared: DimensionConfig, signal?: AbortSigna
 }
 
 export async function measure(store: Store, declared: DimensionConfig, signal?: AbortSignal): Promise<Measurement> {
-  const { maxAgeHours = MAX_AGE_HOURS, scale, file, from } = declared;
+  const { maxAgeHours = DEFAULT_MAX_AGE_HOURS, scale, file, from } = declared;
   const source = file ?? from ?? 'command';
   const seen = await look(store, declared, signal);
   const age = seen.at === undefined ? undefined : Math.max(0, store.now() - seen.at);
@@ -44,13 +42,11 @@ export async function measure(store: Store, declared: DimensionConfig, signal?: 
   if (age !== undefined && age > maxAgeHours * HOUR) {
     return unknown('stale', `the data is ${duration(age)} old, and maxAgeHours is ${maxAgeHours}`);
   }
-  // A hundred years is as good as for ever, and a date can hold it.
-  const freshUntil = iso(store.now() - (age ?? 0) + Math.min(maxAgeHours, 1e6) * HOUR);
-  const counted = seen.items === undefined ? {} : { items: seen.items, freshUntil };
+  const counted = age === undefined ? {} : { items: seen.items, dataAt: iso(store.now() - Math.round(age)) };
   if ('nothing' in seen) return unknown(seen.unreadable ? 'unreadable' : 'missing', seen.nothing, counted);
   const [measured, value] = [scoreOf(seen.value, scale), rounded(seen.value, 2)];
   if (measured === undefined) {
     return unknown('unreadable', `${value} is not a score from 0 to 100. Give the dimension a scale.`, counted);
   }
-  return { details: { source, measured, value, freshUntil, ...counted }, summary: safe(seen.summary), dataAgeHours };
+  return { details: { source, measured, value, ...counted }, summary: safe(seen.summary), dataAgeHours };
 }

@@ -1,5 +1,6 @@
 import { HOUR, type Span } from '../clock.ts';
 import {
+  DEFAULT_MAX_AGE_HOURS,
   DEFAULT_THRESHOLD,
   type DimensionConfig,
   type GateConfig,
@@ -96,8 +97,9 @@ export type GateReading = { limit: number } & (
 /** A gate goes by the overrides and the last snapshot, and reads no source, so it can be asked under the write lock. */
 export function readGate(index: Queries, config: Config, gate: GateConfig, now: number): GateReading {
   const { dimensions = {}, maxSnapshotAgeHours = SNAPSHOT_HOURS } = config.equilibrium ?? {};
+  const declared = dimensions[gate.dimension] ?? {};
   const isScope = gate.type === 'scope';
-  const limit = gate.most ?? gate.below ?? thresholdAt(index, gate.dimension, dimensions[gate.dimension] ?? {}, now);
+  const limit = gate.most ?? gate.below ?? thresholdAt(index, gate.dimension, declared, now);
   const unknown = (why: string): GateReading => ({ state: 'unknown', seen: null, limit, why });
   const judge = (seen: number): GateReading => {
     const isClosed = isScope ? seen >= limit : seen < limit;
@@ -113,8 +115,9 @@ export function readGate(index: Queries, config: Config, gate: GateConfig, now: 
     return unknown(`the last snapshot is over ${maxSnapshotAgeHours} h old`);
   }
   const seen = isScope ? details.items : details.measured;
-  if (seen === undefined || seen === null || !details.freshUntil) return unknown('its dimension is unknown');
-  return now > Date.parse(details.freshUntil) ? unknown('its data has grown too old') : judge(seen);
+  if (seen === undefined || seen === null || !details.dataAt) return unknown('its dimension is unknown');
+  const { maxAgeHours = DEFAULT_MAX_AGE_HOURS } = declared;
+  return now - Date.parse(details.dataAt) > maxAgeHours * HOUR ? unknown('its data has grown too old') : judge(seen);
 }
 
 /** What the alert budget is multiplied by: the least factor of the closed tempo gates. An unknown one is open. */

@@ -14,8 +14,8 @@ export type Details = {
   value?: number;
   /** How many records, or open tasks, are behind the value. A scope gate caps this. */
   items?: number;
-  /** When the data becomes too old. */
-  freshUntil?: string;
+  /** The time that the data speaks of. */
+  dataAt?: string;
   /** Why the data gave no score: there is none, it is too old, or it cannot be read. */
   unknown?: 'missing' | 'stale' | 'unreadable';
   problem?: string;

@@ -1,7 +1,9 @@
 import * as z from 'zod/mini';
 import { isJobName, JOB_NAME_RULE } from '../../job-name.ts';
+import { didYouMean } from '../../suggest.ts';
 import * as is from '../values.ts';
 import { named, settings } from '../values.ts';
+import { policyKeys } from './policy.ts';
 
 const score = is.whole(0, 100);
 const layer = is.oneOf('physiological', 'operational', 'social', 'growth');
@@ -47,22 +49,9 @@ const gate = z.strictObject({
     below: score,
     most: is.whole(0),
     factor: is.nonNegative,
-    kinds: is.listOf(
-      is.oneOf(
-        'cron_edit',
-        'memory',
-        'memory_merge',
-        'command',
-        'file_edit',
-        'notify',
-        'spawn',
-        'automation',
-        'note',
-        'calendar_event',
-      ),
-    ),
+    kinds: is.listOf(is.oneOf(...Object.keys(policyKeys.policy.shape))),
     targets: is.listOf(is.text),
-    domains: is.listOf(is.text),
+    domains: is.listOf(is.name),
     whenUnknown: is.oneOf('auto', 'draft', 'block'),
   }).shape,
 });
@@ -80,6 +69,7 @@ export type Layer = z.output<typeof layer>;
 export type OperatingMode = keyof z.output<typeof multipliers>;
 
 export const DEFAULT_THRESHOLD = 70;
+export const DEFAULT_MAX_AGE_HOURS = 48;
 
 /** A key of `scale` that is a point on a line, and not a word. */
 export const isScalePoint = (key: string): boolean => /^-?\d+(\.\d+)?$/.test(key);
@@ -142,7 +132,7 @@ function scoringFlaws({ scale, threshold = DEFAULT_THRESHOLD, minThreshold, maxT
 /** A gate that names nothing real, or holds a key that its type ignores, would guard nothing and never say so. */
 function gateFlaws(declared: GateConfig, dimensions: string[]): Flaw[] {
   const { type, kinds, targets, domains } = declared;
-  const when = `of a ${type} gate`;
+  const when = `when the type is ${type}`;
   const flaws = [
     ...leftOut(declared, type === 'scope' ? ['below'] : ['most'], when),
     ...leftOut(declared, type === 'tempo' ? ['kinds', 'targets', 'domains'] : ['factor'], when),
@@ -183,3 +173,17 @@ export const equilibriumKeys = {
     }
   }),
 };
+
+/** A gate on a misspelt domain would guard nothing. The domains are declared elsewhere, so the whole config is needed. */
+export function gateConflicts(gates: Record<string, GateConfig> = {}, domains: object = {}) {
+  const declared = Object.keys(domains);
+  return Object.entries(gates).flatMap(([name, { domains: covered = [] }]) => {
+    const path = ['equilibrium', 'gates', name, 'domains'];
+    return covered
+      .filter((domain) => !declared.includes(domain))
+      .map((domain) => ({
+        path,
+        message: `${path.join('.')} names ${domain}, which is not in trust.domains.${didYouMean(domain, declared)}`,
+      }));
+  });
+}
