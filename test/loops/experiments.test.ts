@@ -10,6 +10,7 @@ import {
 } from '../../src/loops/experiment-cycle/operator.ts';
 import { listExperiments, listMetrics } from '../../src/loops/experiment-cycle/view.ts';
 import { DAY, HOUR, iso } from '../../src/store/clock.ts';
+import { experimentLedger } from '../../src/store/ledgers/experiments.ts';
 import { KEY, messagesServer } from '../support/messages-server.ts';
 import { hostJob, hostRun, withGateway } from '../support/openclaw.ts';
 import { sandbox } from '../support/sandbox.ts';
@@ -240,6 +241,18 @@ test("a host's job can be experimented on, and no window closes while the host i
   expect([types(await experimentCycle(await at(3))), gateway.limit('j')]).toEqual([['observed'], 600]);
   gateway.change((state) => Object.assign(state, { down: false }));
   expect([types(await experimentCycle(await at(4))), gateway.limit('j')]).toEqual([['retiring', 'retired'], 300]);
+});
+
+test('a step whose design has been lost stops nothing', async () => {
+  const { at, all } = await lab();
+  (await at(0)).append(experimentLedger, {
+    type: 'experiment.promoted',
+    id: 'lost',
+    hypothesis: 'h',
+    by: 'rule',
+    why: 'w',
+  });
+  expect(await all()).toEqual([]);
 });
 
 const HANDLER = {

@@ -76,11 +76,12 @@ export type Experiment = Design & {
   undoFailure?: string;
 };
 
-function after(before: Experiment | undefined, line: Line<ExperimentStep>): Experiment {
+function after(before: Experiment | undefined, line: Line<ExperimentStep>): Experiment | undefined {
   const { v: _v, seq: _seq, prev: _prev, type, ts, ...fields } = line;
   if (line.type === 'experiment.designed')
     return { ...(fields as Design), id: line.id, state: 'designed', designedAt: ts, since: ts };
-  if (!before) throw new Error('no earlier line designs it');
+  // A repair may have set its design aside, and that must not make the rest of the ledger unreadable.
+  if (!before) return undefined;
   if (type === 'experiment.observed') return { ...before, finding: line.finding };
   if (type === 'experiment.undo_failed') return { ...before, undoFailure: line.why };
   if (type === 'experiment.extended') return { ...before, ...fields, extended: true };
@@ -108,6 +109,7 @@ function project(tables: Tables, line: Line<ExperimentEvent>): void {
   if (!('id' in line) || !line.type.startsWith('experiment.')) return;
   const row = tables.get<{ experiment: string }>('SELECT experiment FROM experiments WHERE id = ?', id);
   const experiment = after(row && JSON.parse(row.experiment), line);
+  if (!experiment) return;
   tables.run(
     'INSERT INTO experiments VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET (state, experiment) = (excluded.state, excluded.experiment)',
     id,
