@@ -6,6 +6,7 @@ import { didYouMean } from '../store/suggest.ts';
 import { isRecord, oneLine, scalarText } from '../store/text.ts';
 import { declaredJob, type Workspace } from '../store/workspace.ts';
 import type { Block } from './blocks.ts';
+import { HOLDS_SECRET } from './kinds/exact.ts';
 import { KINDS, kindNamed } from './kinds/handlers.ts';
 import { canonical, type Entry, LONGEST_ENTRY, shown } from './kinds/kind.ts';
 
@@ -32,7 +33,7 @@ export function readEntry(
   const change = isRecord(entry) ? changeOf(workspace, { fields, target, whole }) : 'an entry must be a JSON object';
   const proposal: Proposal = {
     id: idOf(block, entry),
-    ...(typeof change === 'string' ? { kind: 'invalid', target, entry: oneLine(whole) } : change),
+    ...(typeof change === 'string' ? { kind: 'invalid', target, entry: remainsOf(whole, change) } : change),
     reason: line(fields.reason, 500),
     ...Object.fromEntries(
       REMARKS.flatMap((key) => (typeof fields[key] === 'string' ? [[key, line(fields[key], 500)]] : [])),
@@ -48,6 +49,10 @@ export function readEntry(
   const claim = proposal.validation ? ` The proposer adds: ${proposal.validation}` : '';
   return { proposal: found ? { ...proposal, validation: line(found, 500) + claim } : proposal };
 }
+
+/** A secret that shows in a command line or a diff may not be recognised in the JSON that asked for it. */
+const remainsOf = (whole: string, flaw: string): string =>
+  flaw.endsWith(HOLDS_SECRET) ? '[redacted]' : oneLine(whole);
 
 function changeOf(workspace: Workspace, entry: Entry): Change | string {
   const given = entry.fields.kind ?? 'cron_edit';

@@ -37,7 +37,7 @@ test.each([
   [{ argv: ['true'], timeoutSeconds: 3601 }, 'up to 3600'],
   [{ argv: ['true'], cwd: 'nowhere' }, 'there is no folder'],
   [{ argv: ['echo', 'hunter2hunter2'] }, 'holds a secret'],
-  [{ argv: ['tool', '--token', 'abcdef'] }, 'holds a secret'],
+  [{ argv: ['tool', '--token', 'hunter2'] }, 'holds a secret'],
   [{ argv: ['echo', 'a\x1b[2K'] }, 'U+001B'],
   [{ argv: ['echo', 'a\r\nb'] }, 'U+000D'],
   [{ argv: ['echo', 'a\u202eb'] }, 'U+202E'],

@@ -127,7 +127,7 @@ test('why, action-gate and trust tell the whole story', async () => {
     ),
   );
   expect(why.stdout).toMatch(
-    /pending: .*\n.*kill-switch says auto.*\n.*policy says auto.*\n.*gate says auto: .*advises against.*\n.*firebreak says draft.*\n.*daily says auto[\s\S]*failed: it exited 1[\s\S]*trust in ops: 0.30 → 0.20/,
+    /pending: .*\n.*kill-switch says auto.*\n.*policy says auto.*\n.*gate says auto: .*advises against.*\n.*firebreak says draft.*\n.*daily says auto[\s\S]*approved by the operator[\s\S]*failed: it exited 1[\s\S]*trust in ops: 0.30 → 0.20/,
   );
   expect([check.code, check.stdout]).toEqual([1, 'draft\n']);
   expect(check.stderr.match(/^\S+/gm)).toEqual(['kill-switch', 'policy', 'gate', 'firebreak', 'daily']);

@@ -48,7 +48,7 @@ function validate(workspace: Workspace, command: CommandRun): string {
 export const commandKind: Kind<CommandRun> = {
   read,
   validate,
-  describe: () => 'run once',
+  describe: () => 'command',
   executable,
   essence,
   defaultMode: () => 'draft',

@@ -5,12 +5,14 @@ import type { Workspace } from '../../store/workspace.ts';
 /** What a terminal acts on or does not draw. The joiners that emoji and some scripts need pass where they belong. */
 const HIDDEN = /(?![\n\t]|\r\n|(?<=[^\0-\x7f])[\u200c\u200d])[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/u;
 
+export const HOLDS_SECRET = 'holds a secret, or something shaped like one';
+
 /** Why `text` cannot be kept and shown exactly as it is, if it cannot. `what` names it. */
 export function inexact({ redact }: Workspace, what: string, text: string, most: number): string | undefined {
   if (text.length > most) return `${what} has ${text.length} characters, and the most is ${most}`;
   const hidden = HIDDEN.exec(text)?.[0].codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0');
   if (hidden) return `${what} holds the character U+${hidden}, which would not show when it is reviewed`;
-  return redact(text) === text ? undefined : `${what} holds a secret, or something shaped like one`;
+  return redact(text) === text ? undefined : `${what} ${HOLDS_SECRET}`;
 }
 
 /** An entry's `content` for a kind that passes it on, or what is wrong with it. */

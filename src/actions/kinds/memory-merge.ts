@@ -79,7 +79,7 @@ function rewrite(store: Store, { target }: MemoryMerge, plan: Rewrite | string |
   if (typeof plan !== 'object' || !swap(file, plan.before, plan.after)) throw changed;
 }
 
-const handler: Handler<MemoryMerge> = {
+export const memoryMerge: Handler<MemoryMerge> = {
   bind: (_scene, merge) => merge,
 
   check({ store }, merge) {
@@ -132,5 +132,5 @@ export const memoryMergeKind: Kind<MemoryMerge> = {
   essence: (merge) => canonical([merge.sha256, merge.remove]),
   defaultMode: () => 'auto',
   reserved: 'only you can approve removing notes',
-  handler,
+  handler: memoryMerge,
 };

@@ -20,12 +20,14 @@ function actionPart({ action, events, trust = [], probation }: ActionStory, zone
   const proposed = `${time(action.proposedAt)} proposed by ${action.source}${action.reason && `: ${action.reason}`}`;
   const items = [
     [proposed, ...remarks(action).map(([name, text]) => `${name.toLowerCase()}: ${text}`)],
-    // An intent that was carried out says nothing that its outcome does not.
+    // An intent that was carried out says nothing that its outcome does not. One that failed says who let it run.
     ...events
-      .filter((event, i) => !event.intent || i === events.length - 1)
+      .filter((event, i) => !event.intent || i === events.length - 1 || events[i + 1]?.type === 'action.failed')
       .map((event) => [
         `${time(event.ts)} ${stateText(stateOf(event))}: ${event.why}`,
-        ...(event.stages ?? []).map(({ stage, mode, why }) => `${stage} says ${mode}: ${why}`),
+        ...((event.type !== 'action.failed' && event.stages) || []).map(
+          ({ stage, mode, why }) => `${stage} says ${mode}: ${why}`,
+        ),
       ]),
     ...trust.map(({ ts, domain, cause, from, to }) => [
       `${time(ts)} trust in ${domain}: ${scoreText(from)} → ${scoreText(to)} (${cause.replace('_', ' ')})`,
