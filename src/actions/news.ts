@@ -9,7 +9,8 @@ import { DAY, dayOf } from '../store/clock.ts';
 import { today } from '../store/daily-memory.ts';
 import { some, usd } from '../store/format.ts';
 import { actionsIn } from '../store/ledgers/action-queries.ts';
-import { skippedForBudget } from '../store/ledgers/run-queries.ts';
+import { blockedCycles } from '../store/ledgers/loop-queries.ts';
+import { shortId, skippedForBudget } from '../store/ledgers/run-queries.ts';
 import type { Store } from '../store/store.ts';
 import { CONFIG_FILE, type Workspace } from '../store/workspace.ts';
 import { waitingActions } from './pending.ts';
@@ -20,6 +21,7 @@ const ROLLBACK_LISTED_MS = 3 * DAY;
 
 const NEWS_FATES: Partial<Record<AlertKind, Fate>> = {
   approval: 'moot',
+  question: 'moot',
   rollback: 'recovered',
   budget: 'recovered',
   config: 'recovered',
@@ -41,17 +43,28 @@ export function ledgerNews(store: Store): Condition[] {
       message: `${headline(action)} waits for your decision: loopkeeper approve ${action.id}, or deny.`,
     }),
   );
-  const rollbacks = actionsIn(store, 'rolled_back', 'ineffective')
+  const rollbacks = actionsIn(store, 'rolled_back', 'ineffective', 'failed')
     .filter(({ ts }) => store.now() - Date.parse(ts) < ROLLBACK_LISTED_MS)
     .map(
       (action): Condition => ({
         kind: 'rollback',
         subject: `${action.id} ${action.state}`,
         name: action.target,
-        message: `${headline(action)} (${action.id})${action.state === 'rolled_back' ? ' was rolled back' : ''}: ${action.why}.`,
+        message: `${headline(action)} (${action.id})${action.state === 'rolled_back' ? ' was rolled back' : action.state === 'failed' ? ' failed' : ''}: ${action.why}.`,
       }),
     );
-  return [...approvals, ...rollbacks, ...budgetNews(store)];
+  return [...questions(store), ...approvals, ...rollbacks, ...budgetNews(store)];
+}
+
+function questions(store: Store): Condition[] {
+  return blockedCycles(store)
+    .filter(({ answer }) => answer === null)
+    .map(({ run, job, conclusion }) => ({
+      kind: 'question',
+      subject: run,
+      name: job,
+      message: `${job} waits for "loopkeeper answer ${shortId(run)} TEXT". It asks: ${conclusion?.question}`,
+    }));
 }
 
 function budgetNews(store: Store): Condition[] {

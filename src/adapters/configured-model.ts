@@ -1,7 +1,7 @@
 import type { Billing } from '../store/config/schema.ts';
 import { messageOf, usageError } from '../store/errors.ts';
 import { readSecrets } from '../store/secrets.ts';
-import { declaredJob, secretsPath, type Workspace } from '../store/workspace.ts';
+import { declaredJob, modelBilling, secretsPath, type Workspace } from '../store/workspace.ts';
 import { anthropicBackend, DEFAULT_BASE_URL } from './anthropic.ts';
 import { CLAUDE_CODE_REQUESTS, claudeCodeBackend } from './claude-code/backend.ts';
 import type { Backend } from './model.ts';
@@ -10,7 +10,7 @@ import { resolveUrl } from './webhook.ts';
 const DEFAULT_MODEL = 'claude-sonnet-5-6';
 
 /** `requests` is the most that one call can make of the API. */
-export type Model = { name: string; billing: Billing; requests: number; ask: Backend };
+export type Model = Backend & { name: string; billing: Billing; requests: number };
 
 /** The name of the model that a loop would call, or undefined when the config sets none up. */
 export function modelNameFor(workspace: Workspace, loop: string): string | undefined {
@@ -20,7 +20,8 @@ export function modelNameFor(workspace: Workspace, loop: string): string | undef
 }
 
 export function configuredModel(workspace: Workspace, name: string): Model {
-  const { backend = 'anthropic', baseUrl, command = 'claude', billing } = workspace.config.model ?? {};
+  const { backend = 'anthropic', baseUrl, command = 'claude' } = workspace.config.model ?? {};
+  const billing = modelBilling(workspace);
   const secrets = readSecrets(secretsPath(workspace), ['ANTHROPIC_API_KEY', 'CLAUDE_CODE_OAUTH_TOKEN']);
   const secret = (variable: string): string | undefined => secrets[variable] || workspace.env[variable] || undefined;
   const address = baseUrl && addressOf(workspace, baseUrl);
@@ -29,7 +30,7 @@ export function configuredModel(workspace: Workspace, name: string): Model {
     // A local server needs no key, but the SDK would go looking for one.
     const key = secret('ANTHROPIC_API_KEY') ?? (address && 'none');
     if (!key) throw usageError(`The model needs ANTHROPIC_API_KEY. Put it in ${secretsPath(workspace)}.`);
-    return { name, billing: billing ?? 'api', requests: 1, ask: anthropicBackend(key, address || DEFAULT_BASE_URL) };
+    return { name, billing, requests: 1, ...anthropicBackend(key, address || DEFAULT_BASE_URL) };
   }
 
   // A key would silently move Claude Code from the subscription to paid use, so it gets one only when that is meant.
@@ -41,8 +42,7 @@ export function configuredModel(workspace: Workspace, name: string): Model {
     ANTHROPIC_BASE_URL: address ?? workspace.env.ANTHROPIC_BASE_URL,
     CLAUDE_CODE_OAUTH_TOKEN: secret('CLAUDE_CODE_OAUTH_TOKEN'),
   };
-  const ask = claudeCodeBackend(command, env, workspace.home);
-  return { name, billing: billing ?? 'subscription', requests: CLAUDE_CODE_REQUESTS, ask };
+  return { name, billing, requests: CLAUDE_CODE_REQUESTS, ...claudeCodeBackend(command, env, workspace.home) };
 }
 
 function addressOf(workspace: Workspace, baseUrl: string): string {

@@ -1,24 +1,40 @@
 import type { Usage } from '../store/ledgers/runs.ts';
 import { oneLine, tryJson } from '../store/text.ts';
 
-/** One turn with no tools, whose answer is JSON that fits `schema`. */
-export type ModelRequest = {
+export type CallSettings = {
   model: string;
   system: string;
-  prompt: string;
-  schema: Record<string, unknown>;
   maxOutputTokens: number;
   timeoutMs: number;
   signal?: AbortSignal;
 };
 
-/**
- * `answer` is not validated yet. A failure may have cost money too. With neither `usage` nor `costUsd`, what it cost is
- * not known; a request that was turned away cost 0.
- */
-export type ModelReply = { usage?: Usage; costUsd?: number } & ({ answer: unknown } | { failure: string });
+/** One turn with no tools, whose answer is JSON that fits `schema`. */
+export type ModelRequest = CallSettings & { prompt: string; schema: Record<string, unknown> };
 
-export type Backend = (request: ModelRequest) => Promise<ModelReply>;
+export type ToolSpec = { name: string; description: string; schema: Record<string, unknown> };
+export type ToolCall = { id: string; name: string; input: unknown };
+export type ToolResult = { id: string; output: string; failed: boolean };
+
+/** `blocks` is the reply as its API gave it, which that API wants back unchanged, thinking and all. */
+export type ModelTurn = { role: 'model'; text: string; calls: ToolCall[]; blocks?: unknown[] };
+export type OurTurn = { role: 'user'; results: ToolResult[]; text: string };
+export type Turn = ModelTurn | OurTurn;
+
+/** The next turn of a conversation in which the model may ask for tools. It never runs one itself. */
+export type TalkRequest = CallSettings & { turns: readonly Turn[]; tools: readonly ToolSpec[] };
+
+/**
+ * A failure may have cost money too. With neither `usage` nor `costUsd`, what it cost is not known; a request that was
+ * turned away cost 0. `cut` is a reply that met maxOutputTokens.
+ */
+export type Reply<T> = { usage?: Usage; costUsd?: number } & ({ answer: T } | { failure: string; cut?: boolean });
+
+export type Backend = {
+  /** The answer is not validated yet. */
+  ask(request: ModelRequest): Promise<Reply<unknown>>;
+  talk(request: TalkRequest): Promise<Reply<ModelTurn>>;
+};
 
 /** A local model that ignores the schema option often still answers with the JSON, inside a code fence. */
 export function answerIn(text: string): { answer: unknown } | { failure: string } {

@@ -1,10 +1,12 @@
 // How runs and actions are put in a line, wherever they are shown.
+
 import { headline } from '../actions/proposal.ts';
+import { stateName } from '../agent/run-state.ts';
 import type { Alert } from '../alerts/state.ts';
 import { iso, wallClock, type Zone } from '../store/clock.ts';
 import { count, duration, usd } from '../store/format.ts';
 import { type ActionState, type Decision, type Proposal, proposalOf } from '../store/ledgers/actions.ts';
-import { type Launch, startOf } from '../store/ledgers/run-queries.ts';
+import { type Launch, shortId, startOf } from '../store/ledgers/run-queries.ts';
 import type { Charge } from '../store/ledgers/runs.ts';
 import type { Part } from '../store/markdown.ts';
 import { oneLine } from '../store/text.ts';
@@ -27,9 +29,19 @@ function cells(run: Launch): [status: string, took: string, cost: string, note: 
   return [run.idle ? 'idle' : run.status, duration(run.durationMs), costText(run) || costText(run.calls ?? {}), note];
 }
 
-export function runsTable(runs: readonly Launch[], zone: Zone): NonNullable<Part['table']> {
-  const header = ['Started', 'Job', 'Status', 'Took>', 'Cost', 'Note'];
-  const rows = runs.map((run) => [wallClock(startOf(run), zone), run.job, ...cells(run)]);
+/** With `outcomeOf`, a run that has a page of steps is shown with its id and what it came to. */
+export function runsTable(
+  runs: readonly Launch[],
+  zone: Zone,
+  outcomeOf?: (run: Launch) => string | undefined,
+): NonNullable<Part['table']> {
+  const header = ['Started', 'Job', 'Status', 'Took>', 'Cost', 'Id', 'Outcome', 'Note'];
+  const rows = runs.map((run) => {
+    const [status, took, cost, note] = cells(run);
+    const outcome = outcomeOf?.(run) ?? '';
+    const id = outcome || (outcomeOf && run.type === 'run.started') ? shortId(run.run) : '';
+    return [wallClock(startOf(run), zone), run.job, status, took, cost, id, stateName(outcome), note];
+  });
   const used = (_cell: string, i: number): boolean => rows.some((row) => row[i]);
   return { header: header.filter(used), rows: rows.map((row) => row.filter(used)) };
 }

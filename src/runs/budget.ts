@@ -1,15 +1,18 @@
 // Money: what a run holds against the day's budget, and what it is charged in the end.
+import { isAgent } from '../store/agent-loops.ts';
 import { dayOf } from '../store/clock.ts';
 import type { Billing } from '../store/config/schema.ts';
 import { roundUsd } from '../store/format.ts';
-import { highestRecentCost, openRuns, realSpend } from '../store/ledgers/run-queries.ts';
+import { callsOfRun } from '../store/ledgers/call-queries.ts';
+import { highestRecentCost, type OpenRun, openRuns, realSpend } from '../store/ledgers/run-queries.ts';
 import type { Charge } from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
 import { declaredJob } from '../store/workspace.ts';
+import { agentHold } from './agent-gate.ts';
 
 const RECENT_COSTS = 20;
 
-export type Hold = { billing: Billing; heldUsd?: number };
+export type Hold = { billing: Billing; heldUsd?: number; byCalls?: true };
 
 export type DaySpend = {
   dailyUsd: number | null;
@@ -20,18 +23,25 @@ export type DaySpend = {
   unknownRuns: number;
 };
 
-export function spendToday(store: Store): DaySpend {
+const stillHeld = (store: Store, { run, heldUsd = 0, byCalls }: OpenRun): number =>
+  Math.max(0, heldUsd - ((byCalls && callsOfRun(store, run)?.realUsd) || 0));
+
+/** `exceptRun` leaves out one run's hold, for a call that is paid from it. */
+export function spendToday(store: Store, exceptRun?: string): DaySpend {
   const { usd, unknownRuns } = realSpend(store, dayOf(store.now(), store.config.timezone));
   return {
     dailyUsd: store.config.budget?.dailyUsd ?? null,
     spentUsd: roundUsd(usd),
-    heldUsd: roundUsd(openRuns(store).reduce((sum, run) => sum + (run.heldUsd ?? 0), 0)),
+    heldUsd: roundUsd(
+      openRuns(store).reduce((sum, run) => sum + (run.run === exceptRun ? 0 : stillHeld(store, run)), 0),
+    ),
     unknownRuns,
   };
 }
 
 /** How a job's next run is billed, and what it holds while it runs. */
 export function holdFor(store: Store, job: string): Hold {
+  if (isAgent(store, job)) return agentHold(store, job);
   const { billing: declared, maxRunUsd } = declaredJob(store, job) ?? {};
   const highest = highestRecentCost(store, job, RECENT_COSTS);
   const billing = declared ?? ((maxRunUsd ?? highest) === undefined ? 'none' : 'api');
@@ -44,9 +54,9 @@ export function holdFor(store: Store, job: string): Hold {
 /** What a run cost, as far as it said. Unless that is `complete`, it may have spent more. */
 export type Reported = { costUsd: number; complete: boolean };
 
-export function chargeFor(store: Store, job: string, { billing, heldUsd }: Hold, reported?: Reported): Charge {
+export function chargeFor(store: Store, job: string, { billing, heldUsd, byCalls }: Hold, reported?: Reported): Charge {
   if (!reported) {
-    if (billing === 'none') return {};
+    if (billing === 'none' || byCalls) return {};
     return heldUsd === undefined ? { billing, cost: 'unknown' } : { billing, realUsd: heldUsd, cost: 'held' };
   }
   const usd = roundUsd(reported.costUsd);

@@ -23,6 +23,7 @@ export async function asRun<T extends Work>(
 ): Promise<T | Skip> {
   const oncePerDay = BUILTIN_LOOPS[job]?.oncePerDay;
   if (store.dryRun) return askGate(store, job, force).objection ?? work();
+  const objection = (): Skip | undefined => (oncePerDay && !force ? doneToday(store, job) : undefined);
   const workAndNote = async (signal?: AbortSignal): Promise<T> => {
     const result = await work(signal);
     if (oncePerDay && result.faults.length === 0 && !signal?.aborted)
@@ -30,10 +31,10 @@ export async function asRun<T extends Work>(
     return result;
   };
   if (openRuns(store).some((run) => run.job === job && run.run === store.env[RUN_VARIABLE])) {
-    return (oncePerDay && !force ? doneToday(store, job) : undefined) ?? workAndNote();
+    return objection() ?? workAndNote();
   }
 
-  const run = await beginRun(store, { job, command: job, oncePerDay, force });
+  const run = await beginRun(store, { job, command: job, objection, force });
   if ('skip' in run) return run;
 
   const watch = watchForStop(store, run.record);

@@ -23,6 +23,9 @@ export type GateFacts = {
   startsToday: number;
   hold: Hold;
   spend: DaySpend;
+  /** For an agent loop: that it has ended or is off, and that its own daily budget is spent. */
+  closed?: Skip;
+  overOwnBudget?: Skip;
 };
 
 /** Cron's ticks jitter, so one that comes this early still counts. It is never more than a tenth of the interval. */
@@ -35,9 +38,10 @@ export const earliestNextStart = (lastStart: number, intervalMinutes: number): n
 export function firstObjection(facts: GateFacts, force: boolean): Skip | undefined {
   const { settings, pause, running } = facts;
   if (pause) return { skip: 'paused', reason: describePause(pause) };
+  if (facts.closed) return facts.closed;
   if (settings.enabled === false) return { skip: 'disabled', reason: 'it is disabled in the config (enabled: false).' };
   if (running) return { skip: 'running', reason: `it is already running: ${running}.` };
-  const objection = (force ? undefined : timingObjection(facts)) ?? budgetObjection(facts);
+  const objection = (force ? undefined : timingObjection(facts)) ?? budgetObjection(facts) ?? facts.overOwnBudget;
   if (objection) return objection;
   if (facts.waitingFor) return { skip: 'waiting', reason: `it has to wait for ${facts.waitingFor}.` };
   return facts.unmet && !force ? { skip: 'after', reason: `it runs after ${facts.unmet}.` } : undefined;

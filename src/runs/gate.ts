@@ -1,5 +1,8 @@
 // The gate over the ledger: gathers the facts, asks the rules, and records what follows as one step.
+
 import { randomBytes } from 'node:crypto';
+import { isAgent } from '../store/agent-loops.ts';
+import { EXECUTIVE } from '../store/builtin-loops.ts';
 import { dayOf, iso, MINUTE, wallClock } from '../store/clock.ts';
 import { pauseOver } from '../store/kill-switch.ts';
 import {
@@ -16,12 +19,20 @@ import {
 import { type Limits, runLedger } from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
 import { declaredJob } from '../store/workspace.ts';
+import { cyclesToday, EXECUTIVE_IS_OFF, endedObjection, ownBudgetObjection } from './agent-gate.ts';
 import { chargeFor, type DaySpend, type Hold, holdFor, spendToday } from './budget.ts';
 import { firstObjection, type Skip, unmetAfter } from './gate-rules.ts';
 import { endEditedOverrides, limitsOf } from './limits.ts';
 import { livenessOf, reapOrphans } from './orphans.ts';
 
-export type GateAnswer = { job: string; limits: Limits; hold: Hold; spend: DaySpend; objection: Skip | undefined };
+export type GateAnswer = {
+  job: string;
+  limits: Limits;
+  hold: Hold;
+  spend: DaySpend;
+  startsToday: number;
+  objection: Skip | undefined;
+};
 
 /** Sorts by time, and so do the logs that are named after it. */
 export function newRunId(at: number): string {
@@ -47,6 +58,8 @@ export function askGate(store: Store, job: string, force = false): GateAnswer {
   );
   const hold = holdFor(store, job);
   const spend = spendToday(store);
+  const agent = isAgent(store, job);
+  const isExecutive = agent && job === EXECUTIVE;
   const facts = {
     now,
     zone,
@@ -64,11 +77,20 @@ export function askGate(store: Store, job: string, force = false): GateAnswer {
     }),
     // A start a little in the future is a clock that was stepped back. One far ahead must not block the job until then.
     lastStart: lastStart(store, job, now + MINUTE),
-    startsToday: startsDuring(store, job, dayOf(now, zone)),
+    startsToday: isExecutive ? cyclesToday(store) : startsDuring(store, job, dayOf(now, zone)),
+    closed: isExecutive && !settings.enabled ? EXECUTIVE_IS_OFF : agent ? endedObjection(store, job) : undefined,
+    overOwnBudget: agent ? ownBudgetObjection(store, job, hold) : undefined,
     hold,
     spend,
   };
-  return { job, limits: limitsOf(store, job), hold, spend, objection: firstObjection(facts, force) };
+  return {
+    job,
+    limits: limitsOf(store, job),
+    hold,
+    spend,
+    startsToday: facts.startsToday,
+    objection: firstObjection(facts, force),
+  };
 }
 
 /** Records a skip when its reason is news, so that a job triggered every minute does not fill the ledger. */

@@ -1,16 +1,17 @@
 // The one way that a loop calls a model: kill switch, hold, deadline, record, validate.
 import * as z from 'zod/mini';
 import { configuredModel, type Model } from '../adapters/configured-model.ts';
-import type { ModelReply, ModelRequest } from '../adapters/model.ts';
+import type { CallSettings, ModelTurn, Reply, TalkRequest } from '../adapters/model.ts';
 import { iso, SECOND, steadyMs } from '../store/clock.ts';
-import { fault, messageOf, refusal } from '../store/errors.ts';
-import { roundUsd } from '../store/format.ts';
+import { EXIT, messageOf, Problem, refusal } from '../store/errors.ts';
+import { roundUsd, usd } from '../store/format.ts';
 import { describePause, pauseOver } from '../store/kill-switch.ts';
-import { openRuns } from '../store/ledgers/run-queries.ts';
-import { type Charge, runLedger } from '../store/ledgers/runs.ts';
+import { callsOfRun } from '../store/ledgers/call-queries.ts';
+import { type OpenRun, openRuns } from '../store/ledgers/run-queries.ts';
+import { type Charge, runLedger, type Usage } from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
 import { oneLine } from '../store/text.ts';
-import { spendToday } from './budget.ts';
+import { type Hold, spendToday } from './budget.ts';
 import { newRunId, recordSkip } from './gate.ts';
 import { budgetObjection } from './gate-rules.ts';
 import { limitsOf } from './limits.ts';
@@ -22,84 +23,148 @@ const DEFAULTS = { maxOutputTokens: 4096, timeoutSeconds: 300 };
 /** What the API and Claude Code add to a prompt of their own accord, with room to spare. */
 const OVERHEAD_TOKENS = 2000;
 
-export type Question<T> = { job: string; model: string; system: string; prompt: string; schema: z.ZodMiniType<T> };
+type Caller = { job: string; model: string; system: string };
+
+export type Question<T> = Caller & { prompt: string; schema: z.ZodMiniType<T> };
+
+/** `sentTokens` is the most that the request can come to. */
+export type Talk = Caller & Pick<TalkRequest, 'turns' | 'tools'> & { sentTokens: number };
+
+/** A call that was made and failed. `cut` when its reply met maxOutputTokens. */
+export class ModelFailure extends Problem {
+  readonly cut: boolean;
+
+  constructor(message: string, cut: boolean) {
+    super(message, EXIT.fault);
+    this.cut = cut;
+  }
+}
+
+export function jsonSchemaOf(schema: z.ZodMiniType): Record<string, unknown> {
+  const { $schema: _dialect, ...rest } = z.toJSONSchema(schema);
+  return rest;
+}
+
+/** No token is shorter than a byte. */
+export const mostTokensIn = (...parts: unknown[]): number => Buffer.byteLength(JSON.stringify(parts));
 
 /** Gives an answer that fits the schema, or throws. Either way the call is on record with what it cost. */
 export async function askModel<T>(store: Store, question: Question<T>, signal?: AbortSignal): Promise<T> {
-  const { job, system, prompt } = question;
-  const model = configuredModel(store, question.model);
-  const { $schema: _dialect, ...schema } = z.toJSONSchema(question.schema);
-  const request: ModelRequest = {
-    model: model.name,
-    system,
-    prompt: store.redact(prompt),
-    schema,
-    maxOutputTokens: limitsOf(store, job).maxOutputTokens ?? DEFAULTS.maxOutputTokens,
-    timeoutMs: (store.config.model?.timeoutSeconds ?? DEFAULTS.timeoutSeconds) * SECOND,
-  };
-  const heldUsd = model.billing === 'api' ? worstCase(store, model, request) : undefined;
-  const startedAt = iso(store.realNow());
-  const about = { job, call: newRunId(store.now()), run: openRuns(store).find((run) => run.job === job)?.run };
+  const [prompt, schema] = [store.redact(question.prompt), jsonSchemaOf(question.schema)];
+  const sentTokens = mostTokensIn(question.system, prompt, schema);
+  const { answer } = await callModel<T>(store, { ...question, sentTokens }, signal, async (model, settings) => {
+    const reply = await model.ask({ ...settings, prompt, schema });
+    if ('failure' in reply) return reply;
+    const { answer: given, ...spent } = reply;
+    const parsed = question.schema.safeParse(given);
+    if (parsed.success) return { ...spent, answer: parsed.data };
+    const where = parsed.error.issues[0]?.path.join('.') || 'the top';
+    return { ...spent, failure: `its reply does not fit the schema at ${where}` };
+  });
+  return answer;
+}
 
+/** The model's next turn in a conversation, whose text the caller has redacted. */
+export function talkToModel(store: Store, talk: Talk, signal?: AbortSignal): Promise<Answered<ModelTurn>> {
+  const { turns, tools } = talk;
+  return callModel(store, talk, signal, (model, settings) => model.talk({ ...settings, turns, tools }));
+}
+
+type Answered<T> = { answer: T; usage: Usage | undefined };
+
+async function callModel<T>(
+  store: Store,
+  caller: Caller & { sentTokens: number },
+  signal: AbortSignal | undefined,
+  send: (model: Model, settings: CallSettings) => Promise<Reply<T>>,
+): Promise<Answered<T>> {
+  const { job, system, sentTokens } = caller;
+  const model = configuredModel(store, caller.model);
+  const hold = { billing: model.billing, heldUsd: worstCase(store, job, model, sentTokens) };
+  const startedAt = iso(store.realNow());
+  const run = openRuns(store).find((each) => each.job === job);
+  const about = { job, call: newRunId(store.now()), run: run?.run };
   store.transact(() => {
-    const pause = pauseOver(store, job);
-    if (pause) throw refusal(`${job} did not call the model, because ${describePause(pause)}`);
-    const hold = { billing: model.billing, heldUsd };
-    const objection = budgetObjection(
-      { zone: store.config.timezone, hold, spend: spendToday({ ...store, now: store.realNow }) },
-      "the call's worst case",
-    );
-    if (objection) {
-      recordSkip(store, job, objection);
-      throw refusal(`${job} did not call the model: ${objection.reason}`);
-    }
+    admit(store, job, run, hold);
     store.append(runLedger, { type: 'call.started', ...about, startedAt, model: model.name, ...hold });
   });
 
   // A watch of its own, so that the call is ended and recorded even when the Run belongs to a wrapper.
   const watch = watchForStop(store, { job, limits: { timeoutSeconds: null, maxOutputTokens: null } });
   const began = steadyMs();
-  const reply = await model
-    .ask({ ...request, signal: signal ? AbortSignal.any([signal, watch.signal]) : watch.signal })
-    .catch((error): ModelReply => ({ failure: messageOf(error) }));
+  const reply = await send(model, {
+    model: model.name,
+    system,
+    maxOutputTokens: outputTokensOf(store, job),
+    timeoutMs: (store.config.model?.timeoutSeconds ?? DEFAULTS.timeoutSeconds) * SECOND,
+    signal: signal ? AbortSignal.any([signal, watch.signal]) : watch.signal,
+  }).catch((error): Reply<T> => ({ failure: messageOf(error) }));
   watch.end();
 
-  const parsed = 'answer' in reply ? question.schema.safeParse(reply.answer) : undefined;
-  const [issue] = parsed?.error?.issues ?? [];
-  const failure =
-    'failure' in reply
-      ? reply.failure
-      : issue && `its reply does not fit the schema at ${issue.path.join('.') || 'the top'}`;
-  const error = failure && oneLine(store.redact(failure)).replace(/\.$/, '');
+  const error = 'failure' in reply ? oneLine(store.redact(reply.failure)).replace(/\.$/, '') : undefined;
   store.append(runLedger, {
     type: 'call.finished',
     ...about,
-    status: error ? 'error' : 'ok',
+    status: error === undefined ? 'ok' : 'error',
     durationMs: Math.round(steadyMs() - began),
     startedAt,
     error,
-    ...chargeOf(store, model, reply, heldUsd),
+    ...chargeOf(store, hold, reply),
     usage: reply.usage ?? { model: model.name },
   });
-  if (!parsed?.success) throw fault(`The call to ${model.name} failed: ${error}. Nothing was written.`);
-  return parsed.data;
+  if ('answer' in reply) return { answer: reply.answer, usage: reply.usage };
+  // A run that is paid by its calls may have filed actions in earlier turns.
+  const sequel = run?.byCalls ? '' : ' Nothing was written.';
+  throw new ModelFailure(`The call to ${model.name} failed: ${error}.${sequel}`, reply.cut ?? false);
 }
 
-/** No token is shorter than a byte. A model with no price is taken to be as dear as the dearest that has one. */
-function worstCase(store: Store, { name, requests }: Model, request: ModelRequest): number {
-  const { system, prompt, schema, maxOutputTokens } = request;
-  const sent = Buffer.byteLength(system + prompt + JSON.stringify(schema)) + OVERHEAD_TOKENS;
-  // Each further request also sends back the replies before it.
-  const inputTokens = requests * sent + ((requests * (requests - 1)) / 2) * maxOutputTokens;
-  const usage = { inputTokens, outputTokens: requests * maxOutputTokens };
+/** Throws a refusal unless the call may be made. Ask under the write lock. */
+function admit(store: Store, job: string, run: OpenRun | undefined, hold: Hold): void {
+  const pause = pauseOver(store, job);
+  // A drain lets a run finish, and one that is a conversation finishes by calling.
+  if (pause && !(pause.drain && run?.byCalls)) {
+    throw refusal(`${job} did not call the model, because ${describePause(pause)}`);
+  }
+  const left = run && leftOfHold(store, run);
+  if (left !== undefined && (hold.heldUsd ?? 0) > left) {
+    const amounts = `could cost ${usd(hold.heldUsd ?? 0)}, and ${usd(left)} of its maxRunUsd, ${usd(run?.heldUsd ?? 0)}, is left`;
+    throw refusal(`${job} did not call the model: the call ${amounts}.`);
+  }
+  const spend = spendToday({ ...store, now: store.realNow }, run?.byCalls && run.run);
+  const objection = budgetObjection({ zone: store.config.timezone, hold, spend }, "the call's worst case");
+  if (!objection) return;
+  recordSkip(store, job, objection);
+  throw refusal(`${job} did not call the model: ${objection.reason}`);
+}
+
+/** What a run that is paid by its calls may still spend; undefined when its money is not bounded. */
+export const leftOfHold = (store: Store, { run, heldUsd, byCalls }: OpenRun): number | undefined =>
+  byCalls && heldUsd !== undefined
+    ? Math.max(0, roundUsd(heldUsd - (callsOfRun(store, run)?.realUsd ?? 0)))
+    : undefined;
+
+export const outputTokensOf = (store: Store, job: string): number =>
+  limitsOf(store, job).maxOutputTokens ?? DEFAULTS.maxOutputTokens;
+
+/** The most that a call can really cost. A model with no price is taken to be as dear as the dearest that has one. */
+export function worstCase(store: Store, job: string, model: Model, sentTokens: number): number | undefined {
+  const { name, requests, billing } = model;
+  if (billing !== 'api') return undefined;
+  const output = outputTokensOf(store, job);
+  // Each further request also sends back the replies before it, and writing to the cache is the dearest way in.
+  const sent = requests * (sentTokens + OVERHEAD_TOKENS) + ((requests * (requests - 1)) / 2) * output;
   const price = pricer(store.config.prices);
-  return roundUsd(price({ ...usage, model: name }) ?? price({ ...usage, model: DEAREST_MODEL }) ?? 0);
+  const costs = (['inputTokens', 'cacheWriteTokens'] as const).map((way) => {
+    const usage = { [way]: sent, outputTokens: requests * output };
+    return price({ ...usage, model: name }) ?? price({ ...usage, model: DEAREST_MODEL }) ?? 0;
+  });
+  return roundUsd(Math.max(...costs));
 }
 
-function chargeOf(store: Store, { billing }: Model, reply: ModelReply, heldUsd: number | undefined): Charge {
+function chargeOf(store: Store, { billing, heldUsd }: Hold, reply: Reply<unknown>): Charge {
   if (billing === 'none') return { billing };
-  const usd = reply.costUsd ?? pricer(store.config.prices)(reply.usage);
-  if (usd === undefined)
+  const cost = reply.costUsd ?? pricer(store.config.prices)(reply.usage);
+  if (cost === undefined)
     return heldUsd === undefined ? { billing, cost: 'unknown' } : { billing, realUsd: heldUsd, cost: 'held' };
-  return { billing, [billing === 'api' ? 'realUsd' : 'imputedUsd']: roundUsd(usd), cost: 'reported' };
+  return { billing, [billing === 'api' ? 'realUsd' : 'imputedUsd']: roundUsd(cost), cost: 'reported' };
 }

@@ -123,22 +123,30 @@ function reasonToEnd(store: Store, run: OpenRun): [RunFinished['status'], string
 /** Does for these runs what their wrappers no longer can, and gives the ones that it ended. */
 export async function endStrays(store: Store, runs: readonly OpenRun[]): Promise<RunFinished[]> {
   const ended = await Promise.all(
-    runs.map(async (run) => {
-      const [status, error] = reasonToEnd(store, run) ?? [];
-      if (!status || !error) return [];
-      if (store.dryRun) return [closeWithoutWrapper(store, run, status, error)];
-      const survivors = await endTree(treeOfRun(store, run), graceFor(store, run.job));
-      const wrapper = () => liveProcesses().filter(({ pid }) => pid === run.wrapper.pid && isAlive(run.wrapper));
-      if (run.boot === bootId() && isAlive(run.wrapper)) {
-        // Recorded first: once the wrapper is gone, any other command would take the run for an orphan.
-        const finished = closeWithoutWrapper(store, run, status, error);
-        sendSignal(run.wrapper.pid, 'SIGKILL');
-        await awaitTree(wrapper, SECOND);
-        return [finished];
-      }
-      const stillLocked = isLocked(store, run);
-      return survivors.length > 0 || stillLocked ? [] : [closeWithoutWrapper(store, run, status, error)];
+    runs.map((run) => {
+      const reason = reasonToEnd(store, run);
+      return reason && endStray(store, run, ...reason);
     }),
   );
-  return ended.flat();
+  return ended.flatMap((run) => run ?? []);
+}
+
+/** Ends a run's processes and its wrapper, and records that. Undefined when something of it lives on. */
+export async function endStray(
+  store: Store,
+  run: OpenRun,
+  status: RunFinished['status'],
+  error: string,
+): Promise<RunFinished | undefined> {
+  if (store.dryRun) return closeWithoutWrapper(store, run, status, error);
+  const survivors = await endTree(treeOfRun(store, run), graceFor(store, run.job));
+  const wrapper = () => liveProcesses().filter(({ pid }) => pid === run.wrapper.pid && isAlive(run.wrapper));
+  if (run.boot === bootId() && isAlive(run.wrapper)) {
+    // Recorded first: once the wrapper is gone, any other command would take the run for an orphan.
+    const finished = closeWithoutWrapper(store, run, status, error);
+    sendSignal(run.wrapper.pid, 'SIGKILL');
+    await awaitTree(wrapper, SECOND);
+    return finished;
+  }
+  return survivors.length > 0 || isLocked(store, run) ? undefined : closeWithoutWrapper(store, run, status, error);
 }

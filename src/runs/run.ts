@@ -6,7 +6,7 @@ import { type RunFinished, runLedger } from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
 import { oneLine } from '../store/text.ts';
 import { declaredJob, refreshConfig } from '../store/workspace.ts';
-import { askGate, doneToday, type GateAnswer, newRunId, recordSkip } from './gate.ts';
+import { askGate, type GateAnswer, newRunId, recordSkip } from './gate.ts';
 import type { Skip } from './gate-rules.ts';
 import { type JobLock, lockFile, tryLock } from './job-lock.ts';
 import { closeRun, type Ending, endStrays } from './orphans.ts';
@@ -14,7 +14,14 @@ import { RUN_VARIABLE } from './process-tree.ts';
 import { bootId, identify } from './processes.ts';
 import { slotFor, slotObjection, type Trigger } from './slots.ts';
 
-export type Request = { job: string; command: string; force?: boolean; trigger?: Trigger; oncePerDay?: boolean };
+export type Request = {
+  job: string;
+  command: string;
+  force?: boolean;
+  trigger?: Trigger;
+  /** A reason of the caller's own not to start. It is asked under the write lock, after the gate's. */
+  objection?: () => Skip | undefined;
+};
 
 export type ActiveRun = { record: OpenRun; lock: JobLock };
 
@@ -36,7 +43,7 @@ export async function beginRun(store: Store, request: Request): Promise<ActiveRu
     const early = lock ? undefined : notDue();
     if (early) return early;
     const answer = askGate(store, job, force);
-    if (request.oncePerDay && !force) answer.objection ??= doneToday(store, job);
+    answer.objection ??= request.objection?.();
     const waits = answer.objection?.skip === 'waiting' && steadyMs() < giveUp;
     if (!answer.objection || waits) lock ??= tryLock(store, file);
     if (lock && !answer.objection) return start(store, request, answer, lock, slot);
@@ -65,6 +72,16 @@ export async function beginRun(store: Store, request: Request): Promise<ActiveRu
   } finally {
     if (!result || 'skip' in result) lock?.release();
   }
+}
+
+/** What the gate would say to this request, for a dry run. */
+export async function previewGate(
+  store: Store,
+  { job, force, trigger }: Pick<Request, 'job' | 'force' | 'trigger'>,
+): Promise<GateAnswer> {
+  const answer = askGate(store, job, force);
+  const notDue = trigger && !force ? slotObjection(store, job, trigger, await slotFor(store, job, trigger)) : undefined;
+  return { ...answer, objection: notDue ?? answer.objection };
 }
 
 function start(store: Store, request: Request, { limits, hold }: GateAnswer, lock: JobLock, slot?: number): ActiveRun {

@@ -1,4 +1,5 @@
 // The three things that stop a run: its time limit, a signal to the wrapper, and the kill switch.
+import os from 'node:os';
 import tty from 'node:tty';
 import { SECOND, steadyMs } from '../store/clock.ts';
 import { pauseOver } from '../store/kill-switch.ts';
@@ -60,3 +61,7 @@ export function watchForStop(workspace: Workspace, { job, limits }: Pick<OpenRun
     },
   };
 }
+
+/** As timeout(1) and a shell would give it. */
+export const exitCodeOfStop = ({ status, signal }: Stop): number =>
+  status === 'timeout' ? 124 : 128 + os.constants.signals[signal];

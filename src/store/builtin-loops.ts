@@ -11,11 +11,14 @@ export const BUILTIN_LOOPS: Record<string, { schedule: string; callsModel: boole
   'dream-digest': { schedule: '30 3 * * *', callsModel: false, oncePerDay: true },
   'issue-triage': { schedule: '0 10 * * *', callsModel: true, oncePerDay: true },
   'experiment-cycle': { schedule: '0 2 * * *', callsModel: true, oncePerDay: true },
+  'exec-loop': { schedule: '*/15 * * * *', callsModel: true },
   'freshness-watchdog': { schedule: '*/15 * * * *', callsModel: false },
 };
 
 /** It must outlive what it watches, so it alone is no Run: no gate stops it and it takes no lock. */
 export const WATCHDOG = 'freshness-watchdog';
+
+export const EXECUTIVE = 'exec-loop';
 
 export const isBuiltin = (job: string): boolean => Object.hasOwn(BUILTIN_LOOPS, job);
 

@@ -19,6 +19,18 @@ export function quoted(text: string): string {
     .join('\n');
 }
 
+/** Untrusted Markdown as a quotation that keeps its own layout, and has no tag or image that a viewer would fetch. */
+export function quotedMarkdown(text: string): string {
+  const inert = printable(text)
+    .trim()
+    .replace(/<(?=[a-z/!?])/gi, '&lt;')
+    .replaceAll('![', '!\\[');
+  return inert
+    .split('\n')
+    .map((line) => `> ${line}`.trimEnd())
+    .join('\n');
+}
+
 function table(header: readonly string[], rows: readonly (readonly string[])[]): string {
   const row = (cells: readonly string[]): string => `| ${cells.join(' | ')} |`;
   return [row(header), row(header.map(() => '---')), ...rows.map((cells) => row(cells.map(inline)))].join('\n');

@@ -51,8 +51,12 @@ export function secretUrls({ notify, watchdog }: Config): Map<string, string> {
 
 /** The values to mask: those in the env file, and those elsewhere that are named as secrets or look like them. */
 export function secretValues(env: Env, envFile: string, config: Config): string[] {
-  const jobs = Object.values(config.jobs ?? {});
-  const named = new Set([...jobs, config.notify, config.brain?.gbrain].flatMap((user) => user?.secrets ?? []));
+  const jobs = [...Object.values(config.jobs ?? {}), ...Object.values(config.spawn?.kinds ?? {})];
+  const { note, automation, calendar_event } = config.policy ?? {};
+  const handlers = [note, automation, calendar_event].map((rules) => rules?.handler);
+  const named = new Set(
+    [...jobs, ...handlers, config.notify, config.brain?.gbrain].flatMap((user) => user?.secrets ?? []),
+  );
   const isSecret = (name: string): boolean => named.has(name) || (SECRET_NAME.test(name) && !SETTING_NAME.test(name));
   const variables = [
     ...Object.entries(valuesIn(envFile)).filter(

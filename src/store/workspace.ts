@@ -1,13 +1,15 @@
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
+import { type AgentLoops, loadLoops, withLoopJobs } from './agent-loops.ts';
 import { clockAt } from './clock.ts';
 import { loadConfig } from './config/load.ts';
-import type { Config, JobConfig } from './config/schema.ts';
+import type { Billing, Config, JobConfig } from './config/schema.ts';
 import { messageOf, usageError } from './errors.ts';
 import { readText } from './files.ts';
 import { redactor, secretValues } from './redact.ts';
 import { type Env, readSecrets } from './secrets.ts';
+import { spawnJob } from './spawn-job.ts';
 
 export const CONFIG_FILE = 'loopkeeper.yaml';
 
@@ -19,7 +21,9 @@ export type WorkspaceOptions = { home?: string; dryRun?: boolean; at?: string };
 export type Workspace = Context & {
   home: string;
   memory: string;
+  /** Its `jobs` include the agent loops. */
   config: Config;
+  loops: AgentLoops;
   /** Why the config on disk cannot be used. `config` is then the last good one. */
   configProblem: string | undefined;
   /** The text that `config` was read from, when that is the file on disk. */
@@ -49,13 +53,13 @@ export const statePath = ({ home }: { home: string }, ...parts: string[]): strin
 export const configPath = ({ home }: { home: string }): string => path.join(home, CONFIG_FILE);
 export const secretsPath = ({ home }: { home: string }): string => path.join(home, '.env');
 
-async function readConfig(
-  home: string,
-  dryRun = false,
-): Promise<Pick<Workspace, 'config' | 'configProblem' | 'configSource'>> {
+type Settings = Pick<Workspace, 'config' | 'loops' | 'configProblem' | 'configSource'>;
+
+async function readConfig(home: string, dryRun = false): Promise<Settings> {
   const lastGood = statePath({ home }, 'last-good-config.json');
   const { config, source, problem } = await loadConfig(configPath({ home }), lastGood, !dryRun);
-  return { config, configSource: source, configProblem: problem };
+  const loops = await loadLoops(home, config, !dryRun);
+  return { config: withLoopJobs(config, loops), loops, configSource: source, configProblem: problem };
 }
 
 export async function openWorkspace(context: Context, options: WorkspaceOptions = {}): Promise<Workspace> {
@@ -80,7 +84,6 @@ export function configIsCurrent(workspace: Workspace): boolean {
 
 /** Reads the config again after a wait. If it has become unreadable with no good one on record, the old one stands. */
 export async function refreshConfig(workspace: Workspace): Promise<void> {
-  if (configIsCurrent(workspace)) return;
   const found = await readConfig(workspace.home, workspace.dryRun).catch((error) => ({
     configProblem: messageOf(error),
   }));
@@ -95,14 +98,14 @@ export async function openWorkspaceRegardless(context: Context, options: Workspa
     return await openWorkspace(context, options);
   } catch (error) {
     context.warn(messageOf(error));
-    return assemble(context, options, { home, config: {}, configProblem: messageOf(error) });
+    return assemble(context, options, { home, config: {}, loops: {}, configProblem: messageOf(error) });
   }
 }
 
 function assemble(
   context: Context,
   { at, dryRun = false }: WorkspaceOptions,
-  found: Pick<Workspace, 'home' | 'config' | 'configProblem' | 'configSource'>,
+  found: Settings & { home: string },
 ): Workspace {
   let redact: Workspace['redact'] | undefined;
   return {
@@ -121,7 +124,7 @@ function assemble(
 
 /** What the config says about a job, or undefined for one that it does not declare. */
 export function declaredJob({ config }: Pick<Workspace, 'config'>, name: string): JobConfig | undefined {
-  return config.jobs && Object.hasOwn(config.jobs, name) ? config.jobs[name] : undefined;
+  return config.jobs && Object.hasOwn(config.jobs, name) ? config.jobs[name] : spawnJob(config, name);
 }
 
 /** Changes are decided against the operator's present wishes, so none is made while those cannot be read. */
@@ -143,3 +146,6 @@ export function namedSecrets(workspace: Workspace, names: readonly string[] = []
 
 /** Without one, alerts go to the watchdog's stderr, and reach the operator only if cron mails that. */
 export const hasNotifier = ({ config: { notify } }: Workspace): boolean => Boolean(notify?.command ?? notify?.webhook);
+
+export const modelBilling = ({ config: { model } }: Workspace): Billing =>
+  model?.billing ?? (model?.backend === 'claude-code' ? 'subscription' : 'api');

@@ -58,6 +58,9 @@ test.each(Object.keys(SOURCES))('every binary works when installed from %s', asy
       'A walrus.',
     ],
     'freshness-watchdog': ['loopkeeper alerts test && freshness-watchdog', 'All is well'],
+    'exec-loop': ['loopkeeper loops new job-health && exec-loop --dry-run', 'job-health | schedule 0 8'],
+    'issue-triage': ['echo [] | issue-triage --from -', 'issue'],
+    'experiment-cycle': ['experiment-cycle', 'xperiment'],
   };
   expect(Object.keys(lines)).toEqual(Object.keys(bin));
   for (const [line, output] of Object.values(lines)) {

@@ -2,6 +2,7 @@
 
 import { beforeAll, expect, test } from 'vitest';
 import { CLAUDE_CODE_REQUESTS } from '../../src/adapters/claude-code/backend.ts';
+import { loopFile, PASSED } from '../support/agent.ts';
 import { answer, RAISE, withModel } from '../support/improving.ts';
 import { KEY } from '../support/messages-server.ts';
 import { FILE } from '../support/proposals.ts';
@@ -56,4 +57,21 @@ test('a wrapped job has its cost read and its token limit obeyed', async () => {
     [{ status: 'ok', realUsd: 0.003 }],
     { max_tokens: 700 },
   ]);
+});
+
+test('an agent loop uses our tools through it, and is graded', async () => {
+  const turns = [
+    { text: '', calls: [{ name: 'read_file', input: '{"path": "data/a.txt"}' }] },
+    { text: 'It says "walrus" [T1].\n\n## Updated notes\nSeen.', calls: [] },
+    PASSED,
+  ];
+  const { api, box } = await withClaude(() => ({ answer: turns.shift() }));
+  box.write('loops/a.md', loopFile());
+  box.write('data/a.txt', 'walrus');
+  const { json } = await box.run('loop-run a --json', { env });
+  expect(json).toMatchObject({ outcome: 'goal-met', calls: { count: 3, imputedUsd: 0.009 } });
+  expect(JSON.stringify(api.requests[1].messages)).toContain('[T1] data/a.txt: 1 line');
+  expect(new Set(api.requests.flatMap(({ tools }) => tools.map(({ name }) => name)))).toEqual(
+    new Set(['DeferredToolPlaceholder', 'StructuredOutput']),
+  );
 });

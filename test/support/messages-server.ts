@@ -12,6 +12,20 @@ const isOpenObject = (schema) =>
   schema !== null &&
   ((schema.type === 'object' && schema.additionalProperties !== false) || Object.values(schema).some(isOpenObject));
 
+const blocksOf = (message, type) => [message?.content].flat().filter((block) => block?.type === type);
+
+/** Each tool_use has to be answered in the next message, and thinking has to come back as it was sent. */
+function brokenTurn({ messages }) {
+  return messages.findIndex((message, i) => {
+    const asked = blocksOf(messages[i - 1], 'tool_use').map(({ id }) => id);
+    const answered = blocksOf(message, 'tool_result').map(({ tool_use_id }) => tool_use_id);
+    const lostThinking =
+      blocksOf(message, 'tool_use').length > 0 && blocksOf(message, 'thinking')[0]?.signature !== 's';
+    const isEmpty = message.content.length === 0 || blocksOf(message, 'text').some(({ text }) => text.trim() === '');
+    return asked.join() !== answered.join() || isEmpty || lostThinking || message.role === messages[i - 1]?.role;
+  });
+}
+
 function objection(body) {
   const schema = body.output_config?.format?.schema;
   return [
@@ -21,6 +35,7 @@ function objection(body) {
     body.messages.at(-1).role === 'assistant' && 'this model does not support a prefill',
     ['any', 'tool'].includes(body.tool_choice?.type) && 'a forced tool_choice is not supported',
     body.thinking?.type === 'enabled' && 'explicit thinking is not supported',
+    !body.stream && brokenTurn(body) >= 0 && `messages.${brokenTurn(body)} is not valid`,
     'output_format' in body && 'output_format has moved to output_config',
     schema && (isOpenObject(schema) || UNSUPPORTED.test(JSON.stringify(schema))) && 'the schema is not supported',
   ].find(Boolean);
@@ -51,7 +66,10 @@ function stream(response, { content, stop_reason, usage, ...message }) {
   response.end();
 }
 
-/** Set `reply` to `{answer}`, `{text}` or `{stop}` for a message, `{status}` for an error, `{raw}`, or `{hang: true}`. */
+/**
+ * Set `reply` to `{answer}`, `{text}`, `{calls}` or `{stop}` for a message, `{status}` for an error, `{raw}`, or
+ * `{hang: true}`; or to a function that gives one of those for a request.
+ */
 export async function messagesServer(reply) {
   const api = { reply, requests: [], url: '' };
   const server = http.createServer(async (request, response) => {
@@ -67,18 +85,25 @@ export async function messagesServer(reply) {
       return fail(401, 'invalid key');
     if (objection(body)) return fail(400, objection(body));
 
-    const { answer, text = JSON.stringify(answer), stop, status, raw, hang } = api.reply;
+    const chosen = typeof api.reply === 'function' ? await api.reply(body) : api.reply;
+    const { answer, text = JSON.stringify(answer), calls = [], stop, status, raw, hang, usage } = chosen;
     if (hang) return undefined;
     if (status) return fail(status, 'not now');
     if (raw) return response.end(raw);
     // Claude Code takes structured output through a tool of its own.
     const tool = answer && body.tools?.find(({ name }) => name === 'StructuredOutput');
     const said = tool ? { type: 'tool_use', id: 'toolu_1', name: tool.name, input: answer } : { type: 'text', text };
+    const uses = calls.map(([name, input], i) => ({
+      type: 'tool_use',
+      id: `toolu_${api.requests.length}_${i}`,
+      name,
+      input,
+    }));
     const message = {
       ...{ id: `msg_${api.requests.length}`, type: 'message', role: 'assistant', model: body.model },
-      content: [{ type: 'thinking', thinking: 'Hm.', signature: 's' }, said],
-      stop_reason: stop ?? (tool ? 'tool_use' : 'end_turn'),
-      usage: { input_tokens: 1000, output_tokens: 100 },
+      content: [{ type: 'thinking', thinking: 'Hm.', signature: 's' }, ...(text === undefined ? [] : [said]), ...uses],
+      stop_reason: stop ?? (tool || uses.length > 0 ? 'tool_use' : 'end_turn'),
+      usage: usage ?? { input_tokens: 1000, output_tokens: 100 },
     };
     return body.stream
       ? stream(response, message)

@@ -4,6 +4,7 @@ import { oneLine } from '../../store/text.ts';
 import { answerIn, type Backend } from '../model.ts';
 import { argvOf, callProgram } from '../program.ts';
 import { claudeReader } from './output.ts';
+import { talkThrough } from './talk.ts';
 
 /** No tools, and none of the operator's hooks, plugins, MCP servers or project files. */
 const CONFINED = ['--safe-mode', '--restricted', '--strict-mcp-config', '--permission-mode', 'dontAsk', '--tools', ''];
@@ -15,7 +16,7 @@ const TURNS = 3;
 export const CLAUDE_CODE_REQUESTS = 4;
 
 export function claudeCodeBackend(command: Command, env: Env, cwd: string): Backend {
-  return async ({ model, system, prompt, schema, maxOutputTokens, timeoutMs, signal }) => {
+  const ask: Backend['ask'] = async ({ model, system, prompt, schema, maxOutputTokens, timeoutMs, signal }) => {
     const argv = argvOf(
       command,
       ...['-p', '--output-format', 'stream-json', '--verbose', '--no-session-persistence', ...CONFINED],
@@ -40,7 +41,8 @@ export function claudeCodeBackend(command: Command, env: Env, cwd: string): Back
         failure: `Claude Code ${failure ?? 'printed no result'}${stderr.trim() && `: ${oneLine(stderr, 200)}`}`,
       };
     const spent = { usage: { ...result.usage, model: result.usage.model ?? model }, costUsd: result.costUsd };
-    if (result.failure) return { ...spent, failure: oneLine(result.failure, 300) };
+    if (result.failure) return { ...spent, failure: oneLine(result.failure, 300), cut: result.truncated };
     return { ...spent, ...(result.structured ? { answer: result.output } : answerIn(String(result.output))) };
   };
+  return { ask, talk: talkThrough(ask) };
 }

@@ -1,5 +1,5 @@
 // What a crontab should hold, given what it holds now. Nothing here writes.
-import type { Workspace } from '../../store/workspace.ts';
+import { hasNotifier, type Workspace } from '../../store/workspace.ts';
 import { renderBlock } from './block.ts';
 import { hasMailer, localDaemon } from './daemon.ts';
 import { markedJobs, markedLines } from './marks.ts';
@@ -20,8 +20,6 @@ export type Plan = {
   rivalry: string[];
   warnings: string[];
 };
-
-export const hasNotifier = ({ config: { notify } }: Workspace): boolean => Boolean(notify?.command ?? notify?.webhook);
 
 export const NO_ROUTE =
   'Alerts have no route: nobody will hear when a job stops. Set notify.command or notify.webhook in loopkeeper.yaml';

@@ -85,7 +85,7 @@ export function withoutRivals(
     bare: commandOf(line).split(/\s+[\d&]?>/)[0],
   }));
   const warnings: string[] = [];
-  const entries = entriesOf(workspace.config).filter(({ job, settings }) => {
+  const entries = entriesOf(workspace).filter(({ job, settings }) => {
     const wrapper = theirs.find(({ line, calls }) => calls === job && startsJob(workspace, site, line, job));
     const rival = wrapper ?? theirs.find(({ line }) => standsFor(job, settings, line, origins, marked));
     const suspect = theirs.find(({ bare, calls }) => calls === job || bare === settings.command);

@@ -1,25 +1,27 @@
 import { Option } from 'commander';
 import { commandFor, commandText, loopRun } from '../../loops/loop-run/loop-run.ts';
-import { askGate } from '../../runs/gate.ts';
-import { slotFor, slotObjection } from '../../runs/slots.ts';
+import { previewGate } from '../../runs/run.ts';
+import { isAgent } from '../../store/agent-loops.ts';
 import { usageError } from '../../store/errors.ts';
 import { checkJobName } from '../../store/job-name.ts';
 import type { RunFinished } from '../../store/ledgers/runs.ts';
+import { loopFile } from '../../store/loops-folder.ts';
 import type { Store } from '../../store/store.ts';
 import { present, printJson } from '../output.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
 import { gateJson } from './schedule-gate.ts';
 
-type Options = CommonOptions & { force?: boolean; scheduled?: boolean; ifDue?: boolean };
+type Options = CommonOptions & { force?: boolean; scheduled?: boolean; ifDue?: boolean; event?: string };
 
 export const loopRunCommand: Definition = (command, context) => {
   command
     .name('loop-run')
     .description('run a job inside its limits, and record the run')
     .usage('[options] <job> [-- command...]')
-    .argument('<job>', 'any name; it need not be in the config')
+    .argument('<job>', 'any name; it need not be in the config. An agent loop is named after its file in loops/')
     .argument('[command...]', "what to run (default: the job's command in the config)")
     .option('--force', 'run despite its hours, interval and daily runs; this is recorded')
+    .option('--event <file>', 'for an agent loop: what set this run off; - reads stdin')
     .option('--scheduled', 'for a scheduler: run each slot of its schedule once, and skip in silence')
     .addOption(
       new Option('--if-due', 'for a frequent tick: the same, but only when a slot has just come').conflicts(
@@ -38,6 +40,12 @@ export const loopRunCommand: Definition = (command, context) => {
     }
     const store = await open(context, options);
     const trigger = options.ifDue ? 'if-due' : options.scheduled ? 'scheduled' : undefined;
+    if (words.length === 0 && isAgent(store, job)) {
+      const { startAgent } = await import('../agent-run.ts');
+      return startAgent(store, job, { ...options, slot: trigger });
+    }
+    if (options.event !== undefined)
+      throw usageError(`--event is for an agent loop, and there is no ${loopFile(store.home, job)} to run.`);
     const order = {
       job,
       command: commandFor(store, job, words, options.force),
@@ -45,10 +53,7 @@ export const loopRunCommand: Definition = (command, context) => {
       trigger,
     } as const;
     if (options.dryRun) {
-      const answer = askGate(store, job, order.force);
-      if (trigger && !order.force) {
-        answer.objection = slotObjection(store, job, trigger, await slotFor(store, job, trigger)) ?? answer.objection;
-      }
+      const answer = await previewGate(store, order);
       const verdict = answer.objection
         ? `be skipped: ${answer.objection.reason}`
         : `run: ${commandText(store, order.command)}`;

@@ -1,16 +1,19 @@
 import fs from 'node:fs';
 import { installedSchedule } from '../../adapters/crontab/state.ts';
+import { looksLikeRunId, namesARun } from '../../agent/find.ts';
 import { type Missed, missedSlots } from '../../runs/missed.ts';
 import { pause, resume } from '../../runs/pause.ts';
 import { logFolder } from '../../runs/run-files.ts';
 import { wallMinute, type Zone } from '../../store/clock.ts';
 import { count } from '../../store/format.ts';
 import { checkJobName } from '../../store/job-name.ts';
-import { allPauses, pauseFile } from '../../store/kill-switch.ts';
+import { allPauses, pauseFile, readPause } from '../../store/kill-switch.ts';
+import { openStore } from '../../store/store.ts';
 import { didYouMean } from '../../store/suggest.ts';
 import { declaredJob, openWorkspaceRegardless } from '../../store/workspace.ts';
 import { present } from '../output.ts';
 import { type CommonOptions, type Definition, withCommonFlags } from '../program.ts';
+import { carryOnWith } from './cycles.ts';
 
 const names = (runs: readonly { job: string }[]): string => runs.map(({ job }) => job).join(', ');
 
@@ -48,10 +51,14 @@ function missedText({ job, slots, last, catchUp }: Missed, zone: Zone): string {
 }
 
 export const resumeCommand: Definition = (command, context) => {
-  command.name('resume').description('lift a pause').argument('[job]');
+  command.name('resume').description('lift a pause, or go on with a cycle that has its answer').argument('[job|id]');
   withCommonFlags(command, { writes: true, example: 'loopkeeper resume' }).action(async (job?: string) => {
     const options = command.optsWithGlobals<CommonOptions>();
     const workspace = await openWorkspaceRegardless(context, options);
+    if (job && !readPause(workspace, job) && looksLikeRunId(job)) {
+      const store = await openStore(workspace);
+      if (namesARun(store, job)) return carryOnWith(store, job, options);
+    }
     const since = await resume(workspace, job === undefined ? job : checkJobName(job));
     const scheduled = job
       ? [job]

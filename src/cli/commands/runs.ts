@@ -1,9 +1,11 @@
+import { stateOfRun } from '../../agent/run-state.ts';
 import { reapOrphans } from '../../runs/orphans.ts';
-import { findJobKey } from '../../runs/roster.ts';
+import { findJobKey, ownJob } from '../../runs/roster.ts';
 import { logPath } from '../../runs/run-files.ts';
 import { wallClock } from '../../store/clock.ts';
-import { refusal } from '../../store/errors.ts';
+import { refusal, usageError } from '../../store/errors.ts';
 import { readBytes } from '../../store/files.ts';
+import { loopRunById } from '../../store/ledgers/loop-queries.ts';
 import { type Launch, lastSkip, launchById, newestLaunches } from '../../store/ledgers/run-queries.ts';
 import type { Part } from '../../store/markdown.ts';
 import type { Store } from '../../store/store.ts';
@@ -12,6 +14,7 @@ import { present, printJson, write } from '../output.ts';
 import { type CommonOptions, type Definition, open, wholeNumber, withCommonFlags } from '../program.ts';
 import { isTerminal, toTerminal } from '../terminal.ts';
 import { runsTable } from '../wording.ts';
+import { showRun } from './run-show.ts';
 
 function runJson(run: Launch): object {
   const { type, ...rest } = run;
@@ -23,20 +26,33 @@ function runJson(run: Launch): object {
 export const runs: Definition = (command, context) => {
   command
     .name('runs')
-    .description('list the latest runs, newest first')
+    .description('list the latest runs, newest first; "runs show ID" has all about one')
+    .usage('[options] [job] | show <id> [--follow]')
     .argument('[job]')
+    .argument('[id]')
+    .option('--follow', 'with show: print its steps as they happen, until it ends')
     .option('-n, --limit <count>', 'how many', wholeNumber, 20);
-  withCommonFlags(command, { example: 'loopkeeper runs digest -n 5' }).action(async (job?: string) => {
-    const options = command.optsWithGlobals<CommonOptions & { limit: number }>();
+  withCommonFlags(command, { example: 'loopkeeper runs digest -n 5' }).action(async (job?: string, id?: string) => {
+    const options = command.optsWithGlobals<CommonOptions & { limit: number; follow?: boolean }>();
     // As a dry run, so that a dead run is shown as one without this command writing anything.
     const store = await open(context, { ...options, dryRun: true });
+    // A job may be called show.
+    if (job === 'show' && id !== undefined) return showRun(store, id, options);
+    if (id !== undefined || (job === 'show' && !ownJob(store, job)))
+      throw usageError('Give a job, or "show" and the id of a run.');
     reapOrphans(store);
     const key = job === undefined ? undefined : findJobKey(store, job);
     const found = newestLaunches(store, key, options.limit);
     const skip = key === undefined ? undefined : lastSkip(store, key);
     const zone = store.config.timezone;
-    present(options, { runs: found.map(runJson) }, () => {
-      const parts: Part[] = [found.length > 0 ? { table: runsTable(found, zone) } : { text: 'No runs yet.' }];
+    const outcomeOf = ({ run }: Launch): string | undefined => {
+      const agent = loopRunById(store, run);
+      return agent && stateOfRun(store, agent);
+    };
+    present(options, { runs: found.map((run) => ({ ...runJson(run), outcome: outcomeOf(run) })) }, () => {
+      const parts: Part[] = [
+        found.length > 0 ? { table: runsTable(found, zone, outcomeOf) } : { text: 'No runs yet.' },
+      ];
       if (skip?.latest) parts.push({ text: `Skipped since ${wallClock(Date.parse(skip.ts), zone)}: ${skip.reason}` });
       return toTerminal(parts, context.env);
     });

@@ -14,7 +14,7 @@ const NOTHING: Upkept = { chores: [], backup: undefined, removedDigests: [], pru
 export const workspaceUpkeepCommand: Definition = (command, context) => {
   command
     .name('workspace-upkeep')
-    .description('back the workspace up without its secrets, and remove old digests and brain pages')
+    .description('seal and archive the ledgers, back the workspace up without its secrets, and remove what is old')
     .option('--to <dir>', 'back up to this folder, in place of those in the config')
     .option('--force', 'run outside its hours, interval and daily cap');
   withCommonFlags(command, { writes: true, at: true, example: 'workspace-upkeep --to /mnt/backups' }).action(

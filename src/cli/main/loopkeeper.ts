@@ -3,13 +3,17 @@ import { alerts } from '../commands/alerts.ts';
 import { budgetAuditCommand } from '../commands/budget-audit.ts';
 import { configCommand } from '../commands/config.ts';
 import { crontabCommand } from '../commands/crontab.ts';
+import { answerCommand, cancelCommand, commentCommand, followupCommand } from '../commands/cycles.ts';
 import { approveCommand, denyCommand, undoCommand } from '../commands/decide.ts';
+import { directivesCommand } from '../commands/directives.ts';
 import { doctorCommand } from '../commands/doctor.ts';
 import { dreamDigestCommand } from '../commands/dream-digest.ts';
+import { execLoopCommand } from '../commands/exec-loop.ts';
 import { freshnessWatchdog } from '../commands/freshness-watchdog.ts';
 import { importCommand } from '../commands/import.ts';
 import { init } from '../commands/init.ts';
 import { loopRunCommand } from '../commands/loop-run.ts';
+import { loopsCommand } from '../commands/loops.ts';
 import { memoryCuratorCommand } from '../commands/memory-curator.ts';
 import { pauseCommand, resumeCommand } from '../commands/pause.ts';
 import { proposalApplyCommand } from '../commands/proposal-apply.ts';
@@ -22,6 +26,7 @@ import { scheduleGate } from '../commands/schedule-gate.ts';
 import { selfImproveCommand } from '../commands/self-improve.ts';
 import { skillWatchCommand } from '../commands/skill-watch.ts';
 import { skillsCommand } from '../commands/skills.ts';
+import { statsCommand } from '../commands/stats.ts';
 import { status } from '../commands/status.ts';
 import { systemdCommand } from '../commands/systemd.ts';
 import { verify } from '../commands/verify.ts';
@@ -39,6 +44,15 @@ const GROUPS: Record<string, Definition[]> = {
   'Start here:': [init, status, runs, logs, pauseCommand, resumeCommand, alerts],
   'Scheduling:': [crontabCommand, importCommand, systemdCommand],
   'Changes:': [proposals, review, approveCommand, denyCommand, undoCommand, why, ...changesMenu],
+  'Agent loops and the executive:': [
+    loopsCommand,
+    answerCommand,
+    followupCommand,
+    cancelCommand,
+    commentCommand,
+    directivesCommand,
+    statsCommand,
+  ],
   'Skills:': [skillsCommand],
   'Loops (each is also a binary of its own):': [
     loopRunCommand,
@@ -51,6 +65,7 @@ const GROUPS: Record<string, Definition[]> = {
     memoryCuratorCommand,
     workspaceUpkeepCommand,
     freshnessWatchdog,
+    execLoopCommand,
   ],
   'Memory:': [recallCommand],
   'Proofs:': proofsMenu,

@@ -1,15 +1,14 @@
 // The outside things that the config names. Only the host is called, and it is only asked for its jobs.
 
 import { configuredHost } from '../../adapters/configured-host.ts';
-import { hasNotifier } from '../../adapters/crontab/plan.ts';
 import { resolveUrl } from '../../adapters/webhook.ts';
 import { WATCHDOG } from '../../store/builtin-loops.ts';
 import { SECOND } from '../../store/clock.ts';
 import type { Command } from '../../store/config/schema.ts';
 import { messageOf } from '../../store/errors.ts';
 import { count } from '../../store/format.ts';
-
 import type { Workspace } from '../../store/workspace.ts';
+import { hasNotifier } from '../../store/workspace.ts';
 import { commandTroubles } from './commands.ts';
 import { type Finding, ok, onlyWarn, orElse, problem, type Trouble, warning } from './finding.ts';
 import { placeOf, secretTroubles, variablesOf } from './surroundings.ts';

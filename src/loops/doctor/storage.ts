@@ -82,7 +82,11 @@ export async function checkSqlite(): Promise<Finding[]> {
 export async function checkLedgers({ home }: Workspace): Promise<Finding[]> {
   const ledgers = await verifyWorkspace(home);
   const troubles = ledgers.flatMap(({ file, lines, torn, problem: damage }) => {
-    if (damage) return problem(`${file}:${damage.line}: ${damage.cause}.`, 'Restore that file from a backup.');
+    if (damage)
+      return problem(
+        `${file}:${damage.line}: ${damage.cause}.`,
+        'Restore that file from a backup, or see "loopkeeper repair --dry-run".',
+      );
     const fix = 'None is needed: the next command that writes sets it aside.';
     return torn ? warning(`${file}:${lines + 1}: this line is unfinished.`, fix) : [];
   });

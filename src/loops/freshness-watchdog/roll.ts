@@ -16,7 +16,7 @@ import type { Rhythm } from './due.ts';
 import type { Watched } from './health.ts';
 
 /** Why nothing is expected of a job just now. */
-export type Off = 'paused' | 'disabled' | 'unwatched';
+export type Off = 'paused' | 'disabled' | 'ended' | 'unwatched';
 
 export type Member = Watched & {
   off: Off | undefined;
@@ -79,9 +79,11 @@ export function ownMembers(roll: Roll): Member[] {
       ? 'paused'
       : enabled === false || maxDailyRuns === 0
         ? 'disabled'
-        : watch === false
-          ? 'unwatched'
-          : undefined;
+        : hasEnded(activity)
+          ? 'ended'
+          : watch === false
+            ? 'unwatched'
+            : undefined;
 
     // While the job before it has not succeeded, that job is the one to report. After that, only later slots count.
     const waits = unmetAfter(after, name, lookup) !== undefined;
@@ -112,6 +114,10 @@ export function ownMembers(roll: Roll): Member[] {
     return [{ ...member, since: Math.max(member.since, installedAt, ...readyAt) }];
   });
 }
+
+/** An agent loop that has finished for good says so with a skip. */
+const hasEnded = ({ skip, resumedAt = 0 }: Activity): boolean =>
+  skip?.skip === 'ended' && Date.parse(skip.ts) > resumedAt;
 
 /** When a job that another runs after began its present run of successes, as far as that is news to the other. */
 function readySince({ runs }: Activity, lastUsed: RunFinished | undefined): number {

@@ -1,6 +1,7 @@
 // What each key means, for editors, `config get` and docs/config.md. It is apart from the schema so that no job's
 // start has to load it.
 
+import { agentAbout } from './about/agent.ts';
 import { attentionAbout } from './about/attention.ts';
 import { equilibriumAbout } from './about/equilibrium.ts';
 import { policyAbout } from './about/policy.ts';
@@ -34,7 +35,7 @@ export const DESCRIPTIONS: Record<string, Description> = {
   'jobs.NAME.maxDailyRuns': limit('The most starts in a day. Skips do not count.'),
   'jobs.NAME.timeoutSeconds': limit('How long a run may take. Tuning can override it.'),
   'jobs.NAME.killGraceSeconds': or(3, 'The time between SIGTERM and SIGKILL.'),
-  'jobs.NAME.model': unless('model.name', 'For a built-in loop: the id of the model that it calls.'),
+  'jobs.NAME.model': unless('model.name', 'For a built-in or agent loop: the id of the model that it calls.'),
   'jobs.NAME.maxOutputTokens': limit("The cap on a model's reply, passed to the job. Tuning can override it."),
   'jobs.NAME.billing': unless(
     'api once it has maxRunUsd or a cost, else none',
@@ -115,6 +116,7 @@ export const DESCRIPTIONS: Record<string, Description> = {
   'model.timeoutSeconds': or(300, 'How long one call may take, with its retries.'),
   skills: group('Agent skills to watch.'),
   'skills.dirs': optional('Folders of skills. "skills sync" copies into the first.'),
+  ...agentAbout,
   ...policyAbout,
   ...proofsAbout,
   ...spawnAbout,

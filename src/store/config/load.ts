@@ -5,7 +5,7 @@ import type { Config } from './schema.ts';
 
 /** Set by the build. */
 declare const CONFIG_PARSER: string | undefined;
-const parser = typeof CONFIG_PARSER === 'string' ? CONFIG_PARSER : 'source';
+export const CONFIG_RELEASE = typeof CONFIG_PARSER === 'string' ? CONFIG_PARSER : 'source';
 
 export const LAST_GOOD_FILE = 'last-good-config.json';
 
@@ -24,7 +24,7 @@ export type LoadedConfig = { config: Config; source?: string; problem?: string }
 export async function loadConfig(file: string, lastGoodFile: string, remember: boolean): Promise<LoadedConfig> {
   const lastGood = readLastGood(lastGoodFile);
   const parse = async (source: string): Promise<Config> => {
-    if (lastGood?.parser === parser && lastGood.source === source) return lastGood.config;
+    if (lastGood?.parser === CONFIG_RELEASE && lastGood.source === source) return lastGood.config;
     return source === '' ? {} : (await import('./parse.ts')).parseConfig(source, file);
   };
 
@@ -34,28 +34,34 @@ export async function loadConfig(file: string, lastGoodFile: string, remember: b
     if (source === undefined && lastGood) throw missingConfig(file);
     const config = await parse(source ?? '');
     if (remember && source !== undefined && config !== lastGood?.config) {
-      writeLastGood(lastGoodFile, { parser, source, config });
+      writeCache(lastGoodFile, { parser: CONFIG_RELEASE, source, config });
     }
     return { config, source };
   } catch (error) {
     const problem = messageOf(error).includes(file) ? messageOf(error) : `${file}: ${messageOf(error)}`;
     if (!lastGood) throw usageError(problem);
-    return { config: await parse(lastGood.source), problem };
+    // What was good may be so no longer, as when a loop that it names has gone.
+    return { config: await parse(lastGood.source).catch(() => lastGood.config), problem };
   }
 }
 
 function readLastGood(file: string): LastGood | undefined {
+  const data = readCache(file);
+  return typeof data?.source === 'string' && isRecord(data.config) ? (data as LastGood) : undefined;
+}
+
+export function readCache(file: string): Record<string, unknown> | undefined {
   try {
     const data = tryJson(readText(file) ?? '');
-    return isRecord(data) && typeof data.source === 'string' && isRecord(data.config) ? (data as LastGood) : undefined;
+    return isRecord(data) ? data : undefined;
   } catch {
     return undefined;
   }
 }
 
-function writeLastGood(file: string, lastGood: LastGood): void {
+export function writeCache(file: string, data: object): void {
   try {
-    replaceFile(file, JSON.stringify(lastGood), { mode: 0o600 });
+    replaceFile(file, JSON.stringify(data), { mode: 0o600 });
   } catch {
     // A workspace that cannot be written can still be read, and a command that must write says so itself.
   }

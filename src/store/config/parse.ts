@@ -1,12 +1,15 @@
+import { dirname } from 'node:path';
 import { type Alias, type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
 import type * as z from 'zod/mini';
 import { BUILTIN_LOOPS } from '../builtin-loops.ts';
 import { messageOf, usageError } from '../errors.ts';
 import { isJobName, JOB_NAME_RULE } from '../job-name.ts';
+import { loopNames } from '../loops-folder.ts';
 import { didYouMean } from '../suggest.ts';
 import { isRecord, oneLine } from '../text.ts';
+import { gateConflicts } from './keys/equilibrium.ts';
 import { type Config, configSchema } from './schema.ts';
-import { keysAt, notASetting } from './shape.ts';
+import { CONFIG_SHAPE, keysAt, notASetting, type Shape } from './shape.ts';
 import { NO_VALUE } from './tree.ts';
 
 type Path = readonly PropertyKey[];
@@ -20,7 +23,7 @@ const MOST_MISTAKES_SHOWN = 10;
 type Yaml = { document: Document.Parsed; data: unknown; hasAliases: boolean; at: (offset: number) => string };
 
 /** A config's text as a document and as plain data, whatever settings it holds. */
-export function readYaml(source: string, file: string): Yaml {
+export function readYaml(source: string, file: string, shape = CONFIG_SHAPE): Yaml {
   const lines = new LineCounter();
   // The failsafe schema keeps each scalar as it was typed: `[chmod, 0755]` must not become `chmod 755`.
   const document = parseDocument(source, { lineCounter: lines, prettyErrors: false, schema: 'failsafe', merge: true });
@@ -41,7 +44,7 @@ export function readYaml(source: string, file: string): Yaml {
   });
 
   try {
-    return { document, data: toData(document), hasAliases: aliases.length > 0, at };
+    return { document, data: toData(document, shape), hasAliases: aliases.length > 0, at };
   } catch (error) {
     // The library does not say where. It is an alias that names nothing, or else too many of them, or a bad merge.
     const unknown = aliases.find((alias) => messageOf(error).endsWith(`: ${alias.source}`));
@@ -50,11 +53,18 @@ export function readYaml(source: string, file: string): Yaml {
   }
 }
 
-/** The config that a text holds, or else every mistake in it, in the order of its lines. */
-export function checkConfig(source: string, file: string): Config | Placed[] {
-  const { document, data, at } = readYaml(source, file);
-  const result = configSchema.safeParse(data, { reportInput: true });
-  const mistakes = result.success ? conflicts(result.data) : result.error.issues.flatMap(explain);
+/** The settings that a text holds, or else every mistake in it, in the order of its lines. */
+export function checkSettings<T>(
+  source: string,
+  file: string,
+  { schema, shape }: { schema: z.ZodMiniType<T>; shape: Shape },
+  conflictsIn: (settings: T) => Mistake[],
+): T | Placed[] {
+  const { document, data, at } = readYaml(source, file, shape);
+  const result = schema.safeParse(data, { reportInput: true });
+  const mistakes = result.success
+    ? conflictsIn(result.data)
+    : result.error.issues.flatMap((issue) => explain(issue, shape));
   if (result.success && mistakes.length === 0) return result.data;
   return mistakes
     .map((mistake) => ({ ...mistake, offset: offsetOf(document, mistake.path) }))
@@ -65,6 +75,11 @@ export function checkConfig(source: string, file: string): Config | Placed[] {
       message: oneLine(message) + oddSpaceHint(source, offset),
     }));
 }
+
+export const checkConfig = (source: string, file: string): Config | Placed[] =>
+  checkSettings(source, file, { schema: configSchema, shape: CONFIG_SHAPE }, (config) =>
+    conflicts(config, loopNames(dirname(file))),
+  );
 
 export const listMistakes = (mistakes: readonly Placed[]): string =>
   mistakes
@@ -104,7 +119,7 @@ function syntaxHint(source: string, offset: number): string {
 }
 
 /** The document as plain data. A key with no value is left out, except that `digest:` still declares a job. */
-function toData(document: Document): unknown {
+function toData(document: Document, shape: Shape): unknown {
   visit(document, {
     Scalar(role, node) {
       if (role !== 'key' && node.type === 'PLAIN' && NO_VALUE.test(String(node.value))) node.value = null;
@@ -114,7 +129,7 @@ function toData(document: Document): unknown {
     if (!isRecord(node)) return node;
     const entries = Object.entries(node).flatMap(([key, child]) => {
       if (child !== null) return [[key, tidy(child, [...path, key])]];
-      const isSetting = keysAt(path)?.includes(key) ?? path.join() !== 'jobs';
+      const isSetting = keysAt(path, shape)?.includes(key) ?? path.join() !== 'jobs';
       return isSetting ? [] : [[key, {}]];
     });
     return Object.fromEntries(entries);
@@ -122,10 +137,10 @@ function toData(document: Document): unknown {
   return tidy(document.toJS({ maxAliasCount: 1000 }) ?? {}, []);
 }
 
-function explain(issue: z.core.$ZodIssue): Mistake[] {
+function explain(issue: z.core.$ZodIssue, shape: Shape): Mistake[] {
   const name = (path: Path): string => path.filter((key) => typeof key === 'string').join('.') || 'The config';
   if (issue.code === 'unrecognized_keys') {
-    return issue.keys.map((key) => ({ path: [...issue.path, key], message: notASetting(issue.path, key) }));
+    return issue.keys.map((key) => ({ path: [...issue.path, key], message: notASetting(issue.path, key, shape) }));
   }
   if (issue.input === undefined) return [{ path: issue.path, message: `${name(issue.path)} is missing.` }];
   const expected = issue.code === 'custom' ? issue.message : 'a mapping of "key: value" lines';
@@ -134,14 +149,14 @@ function explain(issue: z.core.$ZodIssue): Mistake[] {
 }
 
 /** Mistakes that no single value shows. */
-function conflicts(config: Config): Mistake[] {
+function conflicts(config: Config, loops: readonly string[]): Mistake[] {
   const mistakes: Mistake[] = Object.keys(config.jobs ?? {})
     .filter((name) => !isJobName(name))
     .map((name) => ({ path: ['jobs', name], message: `"${name}" cannot name a job. Use ${JOB_NAME_RULE}.` }));
   const jobs = config.jobs ?? {};
   for (const [name, { after = [] }] of Object.entries(jobs)) {
     const path = ['jobs', name, 'after'];
-    const known = [...Object.keys(jobs), ...Object.keys(BUILTIN_LOOPS)];
+    const known = [...Object.keys(jobs), ...Object.keys(BUILTIN_LOOPS), ...loops];
     const unknown = after.find((other) => !known.includes(other));
     if (unknown)
       mistakes.push({
@@ -157,6 +172,7 @@ function conflicts(config: Config): Mistake[] {
   if ((format === 'telegram' || webhook.includes('//api.telegram.org/')) && !chatId && !webhook.includes('chat_id=')) {
     mistakes.push({ path: ['notify', 'webhook'], message: 'notify.chatId is missing, and Telegram needs it.' });
   }
+  mistakes.push(...gateConflicts(config.equilibrium?.gates, config.trust?.domains));
   const host = config.hosts?.openclaw;
   if (host && (host.command === undefined) === (host.dir === undefined)) {
     mistakes.push({ path: ['hosts', 'openclaw'], message: 'hosts.openclaw takes either command or dir.' });

@@ -1,6 +1,8 @@
 import * as z from 'zod/mini';
+import { agentKeys } from './keys/agent.ts';
 import { attentionJobKeys, attentionKeys } from './keys/attention.ts';
 import { equilibriumKeys } from './keys/equilibrium.ts';
+import { runKeys } from './keys/job.ts';
 import { policyKeys } from './keys/policy.ts';
 import { proofsKeys } from './keys/proofs.ts';
 import { spawnKeys } from './keys/spawn.ts';
@@ -13,21 +15,10 @@ const signs = settings({ output: is.listOf(is.pattern), exitCodes: is.listOf(is.
 const logs = settings({ maxBytes: is.whole(1024, 2 ** 26), keep: is.whole(1) });
 
 const job = settings({
-  schedule: is.schedule,
+  ...runKeys,
   command: is.command,
-  cwd: is.text,
-  env: named(is.anyText),
-  secrets: is.listOf(is.variableName),
-  enabled: is.flag,
-  hours: is.hours,
-  intervalMinutes: is.nonNegative,
-  maxDailyRuns: is.whole(0),
-  timeoutSeconds: is.positive,
   killGraceSeconds: is.nonNegative,
-  maxOutputTokens: is.whole(1),
-  model: is.text,
   billing,
-  maxRunUsd: is.dollars,
   usageFile: is.text,
   mustUpdate: is.text,
   failWhen: signs,
@@ -38,12 +29,8 @@ const job = settings({
   stderrFile: is.text,
   overwriteOutput: is.flag,
   quiet: is.flag,
-  catchUp: is.flag,
   after: is.listOf(is.name),
-  lock: is.name,
   waitMinutes: is.nonNegative,
-  graceMinutes: is.nonNegative,
-  watch: is.flag,
   ...attentionJobKeys,
 });
 
@@ -89,6 +76,7 @@ export const configSchema = settings({
     timeoutSeconds: is.positive,
   }),
   skills: settings({ dirs: is.listOf(is.text) }),
+  ...agentKeys,
   ...policyKeys,
   ...proofsKeys,
   ...spawnKeys,

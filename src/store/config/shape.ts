@@ -15,7 +15,7 @@ type Definition = Partial<Record<'innerType' | 'valueType' | 'element' | 'out', 
   shape?: Record<string, z.ZodMiniType>;
 };
 
-function shapeOf(schema: z.ZodMiniType): Shape {
+export function shapeOf(schema: z.ZodMiniType): Shape {
   const form = FORMS.get(schema);
   if (form) return { is: 'value', form };
   const { innerType, out, valueType, element, shape = {} } = schema.def as Definition;
@@ -33,21 +33,21 @@ function shapeOf(schema: z.ZodMiniType): Shape {
 
 export const CONFIG_SHAPE = shapeOf(configSchema);
 
-export function shapeAt(path: readonly PropertyKey[]): Shape | undefined {
+export function shapeAt(path: readonly PropertyKey[], root = CONFIG_SHAPE): Shape | undefined {
   return path.reduce<Shape | undefined>((parent, key) => {
     if (parent?.is === 'settings') return parent.keys.get(String(key));
     return parent?.is === 'named' ? parent.item : undefined;
-  }, CONFIG_SHAPE);
+  }, root);
 }
 
 /** The keys that the mapping at `path` takes, or undefined where the operator chooses them. */
-export function keysAt(path: readonly PropertyKey[]): string[] | undefined {
-  const shape = shapeAt(path);
+export function keysAt(path: readonly PropertyKey[], root = CONFIG_SHAPE): string[] | undefined {
+  const shape = shapeAt(path, root);
   return shape?.is === 'settings' ? [...shape.keys.keys()] : undefined;
 }
 
-export function notASetting(parent: readonly PropertyKey[], key: string): string {
-  const valid = keysAt(parent);
+export function notASetting(parent: readonly PropertyKey[], key: string, root = CONFIG_SHAPE): string {
+  const valid = keysAt(parent, root);
   const hint = valid
     ? didYouMean(key, valid) || ` The settings here are ${valid.join(', ')}.`
     : ` ${parent.join('.')} has no keys under it.`;

@@ -108,6 +108,21 @@ export const command = value<string | string[]>(
   { type: 'command' },
 );
 
+/** Never a string, which only a shell could split. */
+export const argumentList = value<[string, ...string[]]>(
+  'a list of a program and its arguments, such as [git, status]',
+  (input) => {
+    const [program, ...rest] = Array.isArray(input) ? input.map(toText) : [];
+    return program && rest.every((word) => word !== undefined) ? [program, ...rest] : undefined;
+  },
+  { type: 'command' },
+);
+
+export const issue = value('a GitHub issue, as owner/repo#12 or its URL', (input) => {
+  const [, repo, number] = /([\w.-]+\/[\w.-]+)(?:#|\/issues\/)(\d+)\/?$/.exec(toText(input)?.trim() ?? '') ?? [];
+  return repo && `${repo}#${number}`;
+});
+
 export const variableName = value('the name of an environment variable', (input) =>
   typeof input === 'string' && /^[a-z_]\w*$/i.test(input) ? input : undefined,
 );

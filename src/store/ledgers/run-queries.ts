@@ -150,3 +150,33 @@ export function failedDuring(index: Queries, { start, end }: Span): RunFinished[
   const failed = "+status IN ('error', 'timeout', 'orphaned')";
   return select(index, `WHERE started_at >= ? AND started_at < ? AND ${failed} ORDER BY started_at`, start, end);
 }
+
+/** Newest first. */
+export function launchesSince(
+  index: Queries,
+  { since, job, status }: { since: number; job?: string; status?: string },
+  most: number,
+): Launch[] {
+  const tests = ['started_at >= ?', job && 'job = ?', status && '+status = ?'].filter(Boolean).join(' AND ');
+  const values = [job, status].flatMap((value) => value || []);
+  return select(index, `WHERE ${tests} ORDER BY started_at DESC LIMIT ?`, since, ...values, most);
+}
+
+/** The runs whose id starts with a text, or whose short id is that text; newest first. */
+export function launchesCalled(index: Queries, text: string, most: number): Launch[] {
+  const byStart = select<Launch>(
+    index,
+    'WHERE id >= ? AND id < ? ORDER BY id DESC LIMIT ?',
+    text,
+    `${text}\uffff`,
+    most,
+  );
+  if (!/^[\da-f]{6}$/.test(text)) return byStart;
+  return [
+    ...select<Launch>(index, 'WHERE id IN (SELECT id FROM runs WHERE id GLOB ?) LIMIT ?', `*-${text}`, most),
+    ...byStart,
+  ];
+}
+
+/** The random end of one of our own ids, which is enough to name a run. */
+export const shortId = (run: string): string => /^\d{8}T\d{9}-(\w{6})$/.exec(run)?.[1] ?? run;

@@ -23,6 +23,7 @@ export type SkipReason =
   | 'after'
   | 'waiting'
   | 'not-due'
+  | 'ended'
   | 'done-today';
 
 /** A pid is used again; with its start time it names one process, within one boot. */
@@ -59,6 +60,8 @@ export type RunStarted = {
   limits: Limits;
   billing: Billing;
   heldUsd?: number;
+  /** It spends through model calls that are each charged, and the hold is only for what they have not used yet. */
+  byCalls?: true;
   /** The time in the job's schedule that this run is for. */
   slot?: string;
   /** The lock that it shares with other jobs. */

@@ -132,18 +132,21 @@ test('names of days and months, and steps, are spelt out', () => {
 
 // To write it again: npx vitest run --update test/adapters/crontab/rules.test.ts
 test('crontab.example is current', async () => {
-  const block = renderBlock(entriesOf({ jobs: { digest: { schedule: '0 7 * * *', command: 'claude -p' } } }), {
-    site: siteOf({ home: '/home/me/.loopkeeper' }),
-    tools: {
-      node: '/usr/bin/node',
-      launchers: '/usr/lib/node_modules/loopkeeper/bin',
-      path: '/home/me/.local/bin:/usr/bin:/bin',
+  const block = renderBlock(
+    entriesOf({ config: { jobs: { digest: { schedule: '0 7 * * *', command: 'claude -p' } } }, loops: {} }),
+    {
+      site: siteOf({ home: '/home/me/.loopkeeper' }),
+      tools: {
+        node: '/usr/bin/node',
+        launchers: '/usr/lib/node_modules/loopkeeper/bin',
+        path: '/home/me/.local/bin:/usr/bin:/bin',
+      },
+      daemon: { zone: 'UTC', isCronie: false, user: 'me', userHome: '/home/me' },
+      zones: crossing('UTC', 'UTC', NOW),
+      above: {},
+      imported: [],
     },
-    daemon: { zone: 'UTC', isCronie: false, user: 'me', userHome: '/home/me' },
-    zones: crossing('UTC', 'UTC', NOW),
-    above: {},
-    imported: [],
-  });
+  );
   const heading = [
     '# What "loopkeeper crontab" prints for a workspace with one job, digest, and the built-in loops.',
     '# The paths are examples: "loopkeeper crontab --install" writes these lines with yours.',

@@ -1,0 +1,142 @@
+// The Run around an agent's work: gate it, see it to an end whatever happens, and record what it came to.
+
+import { modelNameFor } from '../adapters/configured-model.ts';
+import { endedObjection, endOf } from '../runs/agent-gate.ts';
+import { recordSkip } from '../runs/gate.ts';
+import type { Skip } from '../runs/gate-rules.ts';
+import { ModelFailure } from '../runs/model-call.ts';
+import type { Ending } from '../runs/orphans.ts';
+import { RUN_VARIABLE } from '../runs/process-tree.ts';
+import { type ActiveRun, beginRun, finishRun, type Request } from '../runs/run.ts';
+import { openRunLog } from '../runs/run-log.ts';
+import { exitCodeOfStop, type Stop, watchForStop } from '../runs/stop.ts';
+import { agentLoop } from '../store/agent-loops.ts';
+import { SECOND } from '../store/clock.ts';
+import { EXIT, messageOf, Problem, usageError } from '../store/errors.ts';
+import { loopRunById } from '../store/ledgers/loop-queries.ts';
+import { type End, type LoopConcluded, loopLedger, type Trigger } from '../store/ledgers/loops.ts';
+import type { RunFinished } from '../store/ledgers/runs.ts';
+import type { Store } from '../store/store.ts';
+import { oneLine } from '../store/text.ts';
+import { CANCELLED } from './cancel.ts';
+import type { Setting } from './context.ts';
+import type { Loop } from './definition.ts';
+import { addMessage } from './messages.ts';
+import { projectRun } from './projection.ts';
+import { markIncorporated, type Session } from './session.ts';
+
+/** With a `failure`, the run has something to show and has failed all the same. */
+export type Outcome = Omit<LoopConcluded, 'type' | 'job' | 'run'> & { failure?: unknown };
+
+/** What sets one kind of agent apart: its settings and its phases. */
+export type Agent = {
+  name: string;
+  define(store: Store): Loop;
+  /** The briefing that a run would get now. */
+  preview(setting: Setting): Promise<string>;
+  work(session: Session): Promise<Outcome>;
+};
+
+export type AgentOrder = Pick<Request, 'force' | 'objection'> & { trigger: Trigger; slot?: Request['trigger'] };
+
+export type AgentRun = { run: RunFinished; exitCode: number };
+
+/** `queued` is the id of this trigger's event, when that was passed to the run in flight. */
+export type AgentSkip = Skip & { queued?: string };
+
+export async function runAgent(
+  base: Store,
+  agent: Agent,
+  { trigger, slot, ...request }: AgentOrder,
+): Promise<AgentRun | AgentSkip> {
+  const job = agent.name;
+  const active = await beginRun(base, { job, command: `agent loop ${job}`, ...request, trigger: slot });
+  if ('skip' in active) {
+    if (active.skip !== 'running' || trigger.kind !== 'event') return active;
+    // If that run ends before its next turn, the event waits for the run after it.
+    return { ...active, queued: addMessage(base, 'event', job, trigger.content).id };
+  }
+
+  const { record } = active;
+  // Whatever the run starts carries its id, so that it can be found after a crash and cannot pass for the operator.
+  const store: Store = { ...base, env: { ...base.env, [RUN_VARIABLE]: record.run } };
+  const watch = watchForStop(store, record);
+  const log = openRunLog(store, record);
+  const shown = new Set<string>();
+  let outcome: Partial<Outcome>;
+  let loop: Loop | undefined;
+  try {
+    const model = modelNameFor(store, job);
+    store.append(loopLedger, { type: 'loop.began', job, run: record.run, trigger, model: model ?? 'none' });
+    loop = agent.define(store);
+    if (!model) throw usageError('An agent loop needs a model: loopkeeper config set model.backend anthropic');
+    const msLeft = (): number => (record.limits.timeoutSeconds ?? Infinity) * SECOND - watch.elapsedMs();
+    const fresh = { turns: [], evidence: [], used: { turns: 0, tokens: 0 }, shown };
+    outcome = await agent.work({ store, loop, record, trigger, model, signal: watch.signal, msLeft, log, ...fresh });
+  } catch (failure) {
+    outcome = { failure };
+  }
+
+  // A stop that comes after the work is done takes nothing away from it.
+  const stop = 'failure' in outcome ? (watch.signal.reason as Stop | undefined) : undefined;
+  const ending = { ...endingOf(store, active, outcome, stop), durationMs: watch.elapsedMs(), log: log.close().file };
+  const run = store.transact(() => conclude(store, active, outcome, ending, shown));
+  watch.end();
+  await projectRun(base, job, loop?.notify ?? false).catch((error) =>
+    base.warn(`${job}: its report was not sent: ${messageOf(error)}`),
+  );
+  const { failure } = outcome;
+  const failed = failure instanceof Problem ? failure.exitCode : EXIT.fault;
+  return { run, exitCode: stop ? exitCodeOfStop(stop) : 'failure' in outcome ? failed : EXIT.done };
+}
+
+function endingOf(
+  store: Store,
+  { record }: ActiveRun,
+  outcome: Partial<Outcome>,
+  stop: Stop | undefined,
+): Omit<Ending, 'durationMs'> {
+  if (stop) {
+    const byOperator = stop.status === 'cancelled' && loopRunById(store, record.run)?.cancelled;
+    return { status: stop.status, error: byOperator ? CANCELLED : stop.error };
+  }
+  const { failure } = outcome;
+  if ('failure' in outcome) {
+    const truncated = (failure instanceof ModelFailure && failure.cut) || undefined;
+    return { status: 'error', error: oneLine(store.redact(messageOf(failure))), truncated };
+  }
+  if (outcome.outcome === 'blocked') return { status: 'blocked' };
+  return { status: 'ok', idle: outcome.outcome === 'skipped' || outcome.outcome === 'issue-closed' || undefined };
+}
+
+/** The verdict, the notes, the run's end and the loop's end, under one hold of the write lock. */
+function conclude(
+  store: Store,
+  active: ActiveRun,
+  result: Partial<Outcome>,
+  ending: Ending,
+  shown: Set<string>,
+): RunFinished {
+  const { job, run } = active.record;
+  const { failure: _failure, outcome, ...rest } = result;
+  if (outcome) {
+    store.append(loopLedger, { type: 'loop.concluded', job, run, outcome, ...rest }, ...endEvents(store, job, outcome));
+    if (outcome !== 'issue-closed') markIncorporated({ store, record: active.record, shown });
+  }
+  const finished = finishRun(store, active, () => ending);
+  const [end, skip] = [endOf(store, job), endedObjection(store, job)];
+  if (end === 'max-runs' || end === 'failed') store.append(loopLedger, { type: 'loop.ended', job, end });
+  // The watchdog learns from this that no more runs are to be expected.
+  if (skip) recordSkip(store, job, skip);
+  return finished;
+}
+
+function endEvents(
+  store: Store,
+  job: string,
+  outcome: Outcome['outcome'],
+): { type: 'loop.ended'; job: string; end: End }[] {
+  const isBounded = agentLoop(store, job)?.settings.attempts !== undefined;
+  const end = outcome === 'issue-closed' ? outcome : outcome === 'goal-met' && isBounded && 'goal-reached';
+  return end ? [{ type: 'loop.ended', job, end }] : [];
+}

@@ -1,0 +1,139 @@
+// Everything about one run, for the terminal and the browser alike. A command's run has only the header and its log.
+import path from 'node:path';
+import { iso } from '../store/clock.ts';
+import { actionsOfRun } from '../store/ledgers/action-queries.ts';
+import type { Action } from '../store/ledgers/actions.ts';
+import { callsOfRun, type Tokens, tokensOfRun } from '../store/ledgers/call-queries.ts';
+import {
+  commentsOn,
+  linesOfRun,
+  loopRunById,
+  type Message,
+  type Stamped,
+  sequelsOf,
+} from '../store/ledgers/loop-queries.ts';
+import type { Choice, Grade, Layer, Phase, RunLine, Trigger } from '../store/ledgers/loops.ts';
+import { type Launch, startOf } from '../store/ledgers/run-queries.ts';
+import type { RunStatus } from '../store/ledgers/runs.ts';
+import type { Store } from '../store/store.ts';
+import { oneLine } from '../store/text.ts';
+import { findRun } from './find.ts';
+import { type RunState, stateName, stateOfRun } from './run-state.ts';
+
+export type TimelineStep = { ts: string; layer: Layer; message: string; call?: string };
+
+export type RunPage = Choice & {
+  run: string;
+  job: string;
+  status: RunStatus | 'running' | 'claimed';
+  /** For an agent's run, what it came to; for a command's, its status. */
+  outcome: RunState | RunStatus | 'claimed';
+  startedAt: string;
+  durationMs: number | null;
+  trigger: Trigger | null;
+  model: string | null;
+  tokens: Tokens;
+  realUsd: number | null;
+  imputedUsd: number | null;
+  helpers: number;
+  error: string | null;
+  question: string | null;
+  answer: string | null;
+  escalation: number | null;
+  /** The runs that answered it or followed it up. */
+  sequels: string[];
+  grade: Grade | null;
+  actions: Action[];
+  phases: Partial<Record<Phase, string>>;
+  report: string | null;
+  reportFile: string | null;
+  notes: string | null;
+  filesChanged: string[];
+  diffFile: string | null;
+  comments: Message[];
+  timeline: TimelineStep[];
+};
+
+export function triggerText(trigger: Trigger): string {
+  if (trigger.kind === 'manual') return `by hand (${trigger.by})`;
+  return 'from' in trigger
+    ? `${trigger.kind === 'answer' ? 'the answer to' : 'a follow-up of'} ${trigger.from}`
+    : trigger.kind;
+}
+
+function stepOf(line: Stamped<RunLine>): Omit<TimelineStep, 'ts'> | undefined {
+  switch (line.type) {
+    case 'loop.step':
+      return { layer: line.layer, message: line.message, call: line.call };
+    case 'loop.began':
+      return { layer: 'platform', message: `Started: ${triggerText(line.trigger)}.` };
+    case 'loop.phase':
+      return { layer: 'platform', message: `The ${line.phase} phase is over.` };
+    case 'loop.reported':
+      return { layer: 'platform', message: `A report of ${line.content.length} characters is in.` };
+    case 'loop.concluded':
+      return {
+        layer: 'platform',
+        message: `Concluded: ${stateName(line.outcome)}.${line.notes === undefined ? '' : ' The notes are replaced.'}`,
+      };
+    case 'loop.answered':
+      return { layer: 'operator', message: `Answered: ${oneLine(line.content, 200)}` };
+    case 'loop.cancelled':
+      return { layer: 'operator', message: 'Cancelled.' };
+    default:
+      return undefined;
+  }
+}
+
+/** A run that was killed or timed out could not write its own last step, so that comes from its end in the run ledger. */
+function timelineOf(launch: Launch, lines: readonly Stamped<RunLine>[]): TimelineStep[] {
+  const steps = lines.flatMap((line) => {
+    const found = stepOf(line);
+    return found ? [{ ts: line.ts, ...found }] : [];
+  });
+  if (lines.length === 0 || launch.type !== 'run.finished' || !launch.error) return steps;
+  return [...steps, { ts: launch.ts, layer: 'platform', message: `Ended as ${launch.status}: ${launch.error}` }];
+}
+
+/** Give this a dry-run store whose orphans are reaped, and a dead run shows as one. */
+export function runPage(store: Store, id: string): RunPage {
+  const launch = findRun(store, id);
+  const { run, job } = launch;
+  const finished = launch.type === 'run.finished' ? launch : undefined;
+  const status = finished?.status ?? (launch.type === 'run.started' ? 'running' : 'claimed');
+  const [agent, lines, actions] = [loopRunById(store, run), linesOfRun(store, run), actionsOfRun(store, run)];
+  const lineOf = <T extends RunLine['type']>(type: T) =>
+    lines.findLast((line): line is Stamped<RunLine> & { type: T } => line.type === type);
+  const { grade, report, notes, question, escalation, work, gap, level } = agent?.conclusion ?? {};
+  const { usage } = finished ?? {};
+  const calls = callsOfRun(store, run);
+  const cost = calls ?? (launch.type === 'run.started' ? undefined : launch);
+  const inWorkspace = (file: string | undefined): string | null => (file ? path.join(store.home, file) : null);
+  return {
+    ...{ run, job, status, outcome: agent ? stateOfRun(store, agent) : status },
+    startedAt: iso(startOf(launch)),
+    durationMs: finished?.durationMs ?? null,
+    trigger: lineOf('loop.began')?.trigger ?? null,
+    model: lineOf('loop.began')?.model ?? usage?.model ?? null,
+    tokens: calls ? tokensOfRun(store, run) : { input: usage?.inputTokens ?? 0, output: usage?.outputTokens ?? 0 },
+    realUsd: cost?.realUsd ?? null,
+    imputedUsd: cost?.imputedUsd ?? null,
+    helpers: actions.filter(({ kind, appliedAt }) => kind === 'spawn' && appliedAt !== null).length,
+    error: finished?.error ?? null,
+    question: question ?? null,
+    answer: agent?.answer ?? null,
+    escalation: escalation ?? null,
+    sequels: sequelsOf(store, run).map((sequel) => sequel.run),
+    ...{ work, gap, level, grade: grade ?? null, actions },
+    phases: Object.fromEntries(
+      lines.flatMap((line) => (line.type === 'loop.phase' ? [[line.phase, line.content]] : [])),
+    ),
+    report: lineOf('loop.reported')?.content ?? null,
+    reportFile: inWorkspace(report),
+    notes: notes ?? null,
+    filesChanged: lineOf('loop.changed')?.files ?? [],
+    diffFile: inWorkspace(lineOf('loop.changed')?.diff),
+    comments: commentsOn(store, run),
+    timeline: timelineOf(launch, lines),
+  };
+}

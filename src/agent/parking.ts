@@ -1,0 +1,25 @@
+// A blocked cycle's conversation, kept on disk so that no process has to wait for the answer.
+import fs from 'node:fs';
+import { replaceFile } from '../store/files.ts';
+import { isRecord, tryJson } from '../store/text.ts';
+import { statePath, type Workspace } from '../store/workspace.ts';
+import type { Session, Transcript } from './session.ts';
+
+type Parked = Transcript & { v: 1; model: string };
+
+const fileOf = (workspace: Workspace, run: string): string => statePath(workspace, 'conversations', `${run}.json`);
+
+export function park({ store, record, model, turns, evidence }: Session): void {
+  const parked: Parked = { v: 1, model, turns, evidence };
+  replaceFile(fileOf(store, record.run), JSON.stringify(parked), { mode: 0o600 });
+}
+
+/** Undefined when it is gone or damaged. One model does not take another's thinking, so that is then left out. */
+export function parkedTranscript({ store, model }: Session, run: string): Transcript | undefined {
+  const found = fs.existsSync(fileOf(store, run)) ? tryJson(fs.readFileSync(fileOf(store, run), 'utf8')) : undefined;
+  if (!isRecord(found) || !Array.isArray(found.turns) || !Array.isArray(found.evidence)) return undefined;
+  const { turns, evidence } = found as Parked;
+  return { evidence, turns: found.model === model ? turns : turns.map((turn) => ({ ...turn, blocks: undefined })) };
+}
+
+export const unpark = (workspace: Workspace, run: string): void => fs.rmSync(fileOf(workspace, run), { force: true });

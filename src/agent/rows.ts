@@ -1,0 +1,53 @@
+// Jobs, runs and actions, one line each, as a model is shown them.
+import { headline } from '../actions/proposal.ts';
+import { hostedJobs, ownJobs } from '../runs/roster.ts';
+import { scheduleOf } from '../store/builtin-loops.ts';
+import { iso } from '../store/clock.ts';
+import { duration, usd } from '../store/format.ts';
+import { pauseOver } from '../store/kill-switch.ts';
+import { type Action, limitText, stateText } from '../store/ledgers/actions.ts';
+import { finishedRuns, type Launch, lastSuccess, startOf } from '../store/ledgers/run-queries.ts';
+import type { Store } from '../store/store.ts';
+import { oneLine } from '../store/text.ts';
+
+const RECENT_RUNS = 10;
+
+const row = (...cells: (string | false | undefined)[]): string => oneLine(cells.filter(Boolean).join(' | '), 700);
+
+export function runRow(run: Launch): string {
+  const start = [run.run, run.job, iso(startOf(run))];
+  if (run.type !== 'run.finished') return row(...start, run.type === 'run.started' ? 'running' : 'claimed');
+  const cost = run.realUsd ?? run.calls?.realUsd;
+  return row(
+    ...start,
+    run.idle ? 'idle' : run.status,
+    duration(run.durationMs),
+    cost !== undefined && usd(cost),
+    run.error,
+  );
+}
+
+export const actionRow = (action: Action): string =>
+  row(action.id, action.kind, headline(action), `${stateText(action.state)} at ${action.ts}: ${action.why}`);
+
+/** Those whose last run was not ok come first. */
+export function jobRows(store: Store): string[] {
+  const jobs = [...ownJobs(store).filter(({ deleted }) => !deleted), ...hostedJobs(store, [])];
+  return jobs
+    .map(({ job, key, host, enabled, limits }) => {
+      const recent = finishedRuns(store, key, RECENT_RUNS);
+      const last = recent.at(-1);
+      const text = row(
+        job,
+        host ? `on ${host}` : pauseOver(store, job) ? 'paused' : !enabled && 'disabled',
+        !host && `schedule ${scheduleOf(store.config, job) ?? 'none'}`,
+        !host && `timeoutSeconds ${limitText(limits.timeoutSeconds)}`,
+        last ? `last ${recent.length}, oldest first: ${recent.map(({ status }) => status).join(' ')}` : 'never ran',
+        last && `last run ${last.startedAt}, last success ${lastSuccess(store, key)?.startedAt ?? 'never'}`,
+        last?.error,
+      );
+      return { text, isWell: last === undefined || last.status === 'ok' };
+    })
+    .sort((a, b) => Number(a.isWell) - Number(b.isWell))
+    .map(({ text }) => text);
+}

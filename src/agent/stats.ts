@@ -1,0 +1,68 @@
+import { ownDailyUsd } from '../runs/agent-gate.ts';
+import { spendToday } from '../runs/budget.ts';
+import { askGate } from '../runs/gate.ts';
+import type { Skip } from '../runs/gate-rules.ts';
+import { dayOf } from '../store/clock.ts';
+import { today } from '../store/daily-memory.ts';
+import { roundUsd } from '../store/format.ts';
+import { actionsOfRun } from '../store/ledgers/action-queries.ts';
+import { callsOfRun, type Tokens, tokensOfRun } from '../store/ledgers/call-queries.ts';
+import { blockedCycles, loopRunsDuring } from '../store/ledgers/loop-queries.ts';
+import { groupBy } from '../store/lists.ts';
+import type { Store } from '../store/store.ts';
+import { declaredJob } from '../store/workspace.ts';
+import { requireAgent } from './find.ts';
+import { type RunState, stateOfRun } from './run-state.ts';
+
+export type Stats = {
+  job: string;
+  date: string;
+  runs: number;
+  outcomes: Partial<Record<RunState, number>>;
+  actions: number;
+  tokens: Tokens;
+  realUsd: number;
+  imputedUsd: number;
+  /** Null where there is no cap. Money is the less of its own budget and the workspace's. */
+  remaining: { runs: number | null; usd: number | null };
+  /** The cycles that wait for an answer, from any day. */
+  questions: { run: string; question: string }[];
+  /** Why it would not start now. */
+  skip: Skip | null;
+};
+
+/** Today's figures for one loop. Give this a dry-run store, since asking the gate tidies up. */
+export function statsOf(store: Store, name: string): Stats {
+  const job = requireAgent(store, name);
+  const { objection, startsToday } = askGate(store, job);
+  const runs = loopRunsDuring(store, job, dayOf(store.now(), store.config.timezone));
+  const sum = (of: (run: string) => number | undefined): number =>
+    runs.reduce((total, { run }) => total + (of(run) ?? 0), 0);
+  const realUsd = roundUsd(sum((run) => callsOfRun(store, run)?.realUsd));
+  const { dailyUsd, spentUsd } = spendToday(store);
+  const usd = Math.min((ownDailyUsd(store, job) ?? Infinity) - realUsd, (dailyUsd ?? Infinity) - spentUsd);
+  const most = declaredJob(store, job)?.maxDailyRuns;
+  return {
+    job,
+    date: today(store),
+    runs: runs.length,
+    outcomes: Object.fromEntries(
+      [...groupBy(runs, (run) => stateOfRun(store, run))].map(([state, each]) => [state, each.length]),
+    ),
+    actions: sum((run) => actionsOfRun(store, run).filter(({ state }) => state !== 'joined').length),
+    tokens: {
+      input: sum((run) => tokensOfRun(store, run).input),
+      output: sum((run) => tokensOfRun(store, run).output),
+    },
+    realUsd,
+    imputedUsd: roundUsd(sum((run) => callsOfRun(store, run)?.imputedUsd)),
+    remaining: {
+      runs: most === undefined ? null : Math.max(0, most - startsToday),
+      usd: usd === Infinity ? null : Math.max(0, roundUsd(usd)),
+    },
+    questions: blockedCycles(store)
+      .filter((cycle) => cycle.job === job && cycle.answer === null)
+      .map(({ run, conclusion }) => ({ run, question: conclusion?.question ?? '' })),
+    skip: objection ?? null,
+  };
+}

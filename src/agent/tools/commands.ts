@@ -1,0 +1,45 @@
+// run_command: the commands that the loop declares, exactly as it declares them.
+import * as z from 'zod/mini';
+import { callProgram, type Reply } from '../../adapters/program.ts';
+import { jobEnv } from '../../runs/job-env.ts';
+import { MINUTE } from '../../store/clock.ts';
+import { fault } from '../../store/errors.ts';
+import { oneLine, shellWord } from '../../store/text.ts';
+import { declaredJob } from '../../store/workspace.ts';
+import type { Loop } from '../definition.ts';
+import type { Session } from '../session.ts';
+import { page } from './paging.ts';
+import { offset, type Tool, tool } from './tool.ts';
+
+const LONGEST_MS = 2 * MINUTE;
+const MODEL_CREDENTIAL = /^(ANTHROPIC_|CLAUDE_CODE_OAUTH)/;
+
+/** It gets what any job gets, without the model's credentials unless the loop names them. */
+export function runDeclared({ store, record, loop, signal }: Session, argv: [string, ...string[]]): Promise<Reply> {
+  const named = declaredJob(store, record.job)?.secrets ?? [];
+  const variables = Object.entries(jobEnv(store, record));
+  const env = Object.fromEntries(variables.filter(([name]) => !MODEL_CREDENTIAL.test(name) || named.includes(name)));
+  return callProgram(argv, { env, cwd: loop.cwd, timeoutMs: LONGEST_MS, signal });
+}
+
+export function commandTool({ commands }: Loop): Tool {
+  const listed = Object.entries(commands).map(([name, argv]) => `${name}: ${argv.map(shellWord).join(' ')}`);
+  const latest = new Map<string, Reply>();
+  return tool(
+    {
+      name: 'run_command',
+      description: `Runs one of these and gives its output. With an offset, it pages through its last output.\n${listed.join('\n')}`,
+      input: { name: z.enum(Object.keys(commands)), offset },
+    },
+    async (session, { name, offset: skip }) => {
+      const reply = (skip && latest.get(name)) || (await runDeclared(session, commands[name] ?? ['false']));
+      latest.set(name, reply);
+      const { stdout, stderr, failure } = reply;
+      // Many commands give their answer with an exit code, as grep and npm outdated do.
+      if (failure && !failure.startsWith('exited')) throw fault(`The command ${failure}. ${oneLine(stderr, 300)}`);
+      const text = session.store.redact([stdout, stderr].filter(Boolean).join('\n'));
+      const output = await page(session, text ? text.split('\n') : [], { of: name, noun: 'line', offset: skip });
+      return { ...output, heading: `${output.heading}; it ${failure ?? 'exited 0'}` };
+    },
+  );
+}

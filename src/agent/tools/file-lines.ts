@@ -1,0 +1,39 @@
+// A text file of any size, a line at a time.
+import fs from 'node:fs';
+import { refusal } from '../../store/errors.ts';
+
+/** The rest of a longer line is passed over, so that a file with no line ends cannot fill the memory. */
+const LONGEST_LINE = 1 << 16;
+
+function encodingOf(start: Buffer): string {
+  if (start[0] === 0xff && start[1] === 0xfe) return 'utf-16le';
+  if (start[0] === 0xfe && start[1] === 0xff) return 'utf-16be';
+  if (start.subarray(0, 8192).includes(0)) throw refusal('That is not a text file.');
+  return 'utf-8';
+}
+
+async function* rawLines(file: string, signal: AbortSignal): AsyncGenerator<string> {
+  const stats = fs.statSync(file, { throwIfNoEntry: false });
+  // Opening a pipe would wait for ever.
+  if (!stats?.isFile()) throw refusal(stats ? 'That is not a file.' : 'There is no such file.');
+  const fd = fs.openSync(file, fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW);
+  let decoder: InstanceType<typeof TextDecoder> | undefined;
+  let rest = '';
+  for await (const chunk of fs.createReadStream(file, { fd, signal })) {
+    decoder ??= new TextDecoder(encodingOf(chunk));
+    const lines = (rest + decoder.decode(chunk, { stream: true })).split(/\r?\n/);
+    rest = (lines.pop() ?? '').slice(0, LONGEST_LINE);
+    yield* lines;
+  }
+  if (rest) yield rest;
+}
+
+/** A private key spans lines, and a page may start in its middle, so it is masked here and not by the redactor. */
+export async function* fileLines(file: string, signal: AbortSignal): AsyncGenerator<string> {
+  let inKey = false;
+  for await (const line of rawLines(file, signal)) {
+    const marks = line.includes('PRIVATE KEY') ? [...line.matchAll(/-----(BEGIN|END) [A-Z ]*PRIVATE KEY/g)] : [];
+    yield inKey || marks.length > 0 ? '[redacted]' : line;
+    if (marks.length > 0) inKey = marks.at(-1)?.[1] === 'BEGIN';
+  }
+}

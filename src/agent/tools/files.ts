@@ -1,0 +1,133 @@
+// list_files, read_file and search_files.
+import fs from 'node:fs';
+import path from 'node:path';
+import * as z from 'zod/mini';
+import { iso } from '../../store/clock.ts';
+import { refusal } from '../../store/errors.ts';
+import { count } from '../../store/format.ts';
+import { type Bounds, boundsOf } from './confine.ts';
+import { fileLines } from './file-lines.ts';
+import { PAGE, page } from './paging.ts';
+import { described, offset, optionalText, type Tool, tool } from './tool.ts';
+
+const MOST_FILES = 50_000;
+const PASSED_OVER = ['.git', 'node_modules'];
+
+const where = optionalText('A folder or a file. Without it, all that you may read.');
+
+/** A walk over files, which keeps count of what it could not look into. */
+function walker(bounds: Bounds, signal: AbortSignal) {
+  const seen = new Set<string>();
+  const tally = { unreadable: 0, stopped: false };
+
+  async function* walk(file: string): AsyncGenerator<string> {
+    signal.throwIfAborted();
+    tally.stopped ||= seen.size >= MOST_FILES;
+    if (tally.stopped || seen.has(file)) return;
+    seen.add(file);
+    const stats = await fs.promises.stat(file).catch(() => undefined);
+    if (stats?.isFile()) yield file;
+    const names = stats?.isDirectory() ? await fs.promises.readdir(file).catch(() => undefined) : [];
+    if (!names) tally.unreadable += 1;
+    for (const name of (names ?? []).sort()) {
+      const child = PASSED_OVER.includes(name) ? undefined : bounds.admit(path.join(file, name));
+      if (child) yield* walk(child);
+    }
+  }
+
+  return {
+    tally,
+    async *files(given: string | undefined): AsyncGenerator<string> {
+      const starts = given ? [bounds.resolve(given)] : bounds.roots.flatMap((root) => bounds.admit(root) ?? []);
+      // Otherwise a mistyped folder would look like an empty one.
+      const absent = starts.filter((start) => !fs.existsSync(start));
+      if (absent.length === starts.length) throw refusal('There is no such file or folder.');
+      tally.unreadable += absent.length;
+      for (const start of starts) yield* walk(start);
+    },
+    gaps: (): string | undefined =>
+      [
+        tally.unreadable > 0 &&
+          `${count(tally.unreadable, 'file or folder', 'files or folders')} could not be read as text`,
+        tally.stopped && `it stopped after ${MOST_FILES} files; give a narrower path`,
+      ]
+        .filter(Boolean)
+        .join(', and ') || undefined,
+  };
+}
+
+const listFiles = tool(
+  {
+    name: 'list_files',
+    description: `Lists the files under a folder, with size and time. It leaves out secrets, ${PASSED_OVER.join(' and ')}.`,
+    input: { path: where, offset },
+  },
+  (session, input) => {
+    const bounds = boundsOf(session.store, session.loop);
+    const { files, gaps } = walker(bounds, session.signal);
+    async function* rows(): AsyncGenerator<string> {
+      for await (const file of files(input.path)) {
+        const stats = fs.statSync(file, { throwIfNoEntry: false });
+        if (stats) yield `${bounds.show(file)}  ${stats.size} bytes  ${iso(stats.mtimeMs)}`;
+      }
+    }
+    return page(session, rows(), {
+      of: `Under ${input.path ?? 'every folder'}`,
+      noun: 'file',
+      offset: input.offset,
+      gaps,
+    });
+  },
+);
+
+const readFile = tool(
+  {
+    name: 'read_file',
+    description: `Reads a text file, up to ${PAGE.items} lines at a time.`,
+    input: { path: z.string(), offset },
+  },
+  (session, input) => {
+    const bounds = boundsOf(session.store, session.loop);
+    const file = bounds.resolve(input.path);
+    return page(session, fileLines(file, session.signal), {
+      of: bounds.show(file),
+      noun: 'line',
+      offset: input.offset,
+    });
+  },
+);
+
+// A regular expression from a model could take for ever on one line, and nothing can interrupt one.
+const searchFiles = tool(
+  {
+    name: 'search_files',
+    description: 'Finds and counts the lines that hold any of some plain texts, in any case. These are not patterns.',
+    input: { anyOf: described(z.array(z.string()), 'The texts to look for.'), path: where, offset },
+  },
+  (session, input) => {
+    const { store, loop, signal } = session;
+    const wanted = input.anyOf.filter(Boolean).map((text) => text.toLowerCase());
+    if (wanted.length === 0 || wanted.length > 20) throw refusal('anyOf takes from 1 to 20 texts.');
+    const matches = (line: string): boolean => wanted.some((text) => line.toLowerCase().includes(text));
+    const bounds = boundsOf(store, loop);
+    const { files, gaps, tally } = walker(bounds, signal);
+    async function* hits(): AsyncGenerator<string> {
+      for await (const file of files(input.path)) {
+        let number = 0;
+        try {
+          for await (const line of fileLines(file, signal)) {
+            number += 1;
+            // Asked again without the secrets, or they could be guessed a letter at a time.
+            if (matches(line) && matches(store.redact(line))) yield `${bounds.show(file)}:${number}: ${line}`;
+          }
+        } catch {
+          tally.unreadable += 1;
+        }
+      }
+    }
+    const of = `${JSON.stringify(input.anyOf)} in ${input.path ?? 'every folder'}`;
+    return page(session, hits(), { of, noun: 'matching line', offset: input.offset, gaps });
+  },
+);
+
+export const FILE_TOOLS: Tool[] = [listFiles, readFile, searchFiles];

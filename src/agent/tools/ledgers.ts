@@ -1,0 +1,50 @@
+// query_ledger: the workspace's own record.
+import * as z from 'zod/mini';
+import { findJobKey } from '../../runs/roster.ts';
+import { logPath } from '../../runs/run-files.ts';
+import { DAY } from '../../store/clock.ts';
+import { refusal } from '../../store/errors.ts';
+import { allActions } from '../../store/ledgers/action-queries.ts';
+import { launchById, launchesSince } from '../../store/ledgers/run-queries.ts';
+import { actionRow, jobRows, runRow } from '../rows.ts';
+import { fileLines } from './file-lines.ts';
+import { page } from './paging.ts';
+import { described, offset, optionalText, type Tool, tool } from './tool.ts';
+
+const DEFAULT_DAYS = 7;
+const MOST_RUNS = 20_000;
+
+export const ledgerTool: Tool = tool(
+  {
+    name: 'query_ledger',
+    description:
+      "The record of the operator's scheduled jobs. jobs: each job's limits and health. runs and actions: the newest first. output: what one run printed.",
+    input: {
+      what: z.enum(['jobs', 'runs', 'actions', 'output']),
+      job: optionalText('For runs: only this job.'),
+      status: optionalText('For runs: ok, error, timeout, cancelled, orphaned or blocked. For actions: a state.'),
+      days: z.optional(described(z.number(), `For runs and actions: how far back. The default is ${DEFAULT_DAYS}.`)),
+      run: optionalText("For output: the run's id."),
+      offset,
+    },
+  },
+  (session, { what, job, status, days = DEFAULT_DAYS, run, offset: skip }) => {
+    const { store } = session;
+    const since = store.now() - days * DAY;
+    const of = [`The last ${days} days`, job, status].filter(Boolean).join(', ');
+    if (what === 'jobs') return page(session, jobRows(store), { of: 'Every job', noun: 'job', offset: skip });
+    if (what === 'actions') {
+      const found = allActions(store).filter(({ ts, state }) => Date.parse(ts) >= since && state === (status ?? state));
+      return page(session, found.reverse().map(actionRow), { of: `${of} (actions)`, noun: 'action', offset: skip });
+    }
+    if (what === 'runs') {
+      const found = launchesSince(store, { since, job: job && findJobKey(store, job), status }, MOST_RUNS);
+      const gaps = () => (found.length < MOST_RUNS ? undefined : 'there are more; ask for fewer days or one job');
+      return page(session, found.map(runRow), { of, noun: 'run', offset: skip, gaps });
+    }
+    const launch = launchById(store, run ?? '');
+    if (!launch || launch.run === session.record.run) throw refusal('No other run has that id.');
+    const lines = fileLines(logPath(store, launch), session.signal);
+    return page(session, lines, { of: `The output of ${launch.run}`, noun: 'line', offset: skip });
+  },
+);

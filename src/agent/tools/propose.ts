@@ -1,0 +1,78 @@
+// propose_action: the only way that a run changes anything.
+import * as z from 'zod/mini';
+import { fileAction } from '../../actions/file.ts';
+import { refusal } from '../../store/errors.ts';
+import { actionsOfRun } from '../../store/ledgers/action-queries.ts';
+import { stateText } from '../../store/ledgers/actions.ts';
+import { LIMIT_FIELDS } from '../../store/ledgers/runs.ts';
+import { resolvePath } from '../../store/workspace.ts';
+import type { Loop } from '../definition.ts';
+import type { Session } from '../session.ts';
+import { boundsOf } from './confine.ts';
+import { described, optionalText, type Tool, tool } from './tool.ts';
+
+export const PROPOSE = 'propose_action';
+
+const MOST_ACTIONS = 10;
+
+const KINDS: Record<Loop['actions'][number], string> = {
+  command: 'argv, and cwd if need be. It runs with no shell.',
+  file_edit: 'path, oldText (which must occur once; empty for a new file) and newText.',
+  notify: 'name and content: a message to the operator that cannot wait for the report.',
+  memory: 'name and content: a lasting note for other agents.',
+  cron_edit: "name (a job), field, old and new: one of a job's limits.",
+  spawn: 'name (a kind of helper) and content (its task): work for a helper agent in the background.',
+};
+
+/** Only the run's own record vouches for a check, so the model names a call and does not describe one. */
+function checkedBy({ evidence }: Session, id: string | undefined): string | undefined {
+  if (!id) return undefined;
+  const call = evidence.find((each) => each.id === id);
+  if (!call) throw refusal('checkedBy names no tool call of this run.');
+  return `checked with ${call.id}, ${call.tool}: ${call.heading}`;
+}
+
+export const proposeTool = ({ actions }: Loop): Tool =>
+  tool(
+    {
+      name: PROPOSE,
+      description: `Files a change, which the operator's policy applies, refuses or leaves for the operator. Each kind takes:\n${actions.map((kind) => `${kind}: ${KINDS[kind]}`).join('\n')}`,
+      input: {
+        kind: z.enum(actions),
+        reason: described(z.string(), 'The finding that calls for it.'),
+        effect: described(z.string(), 'What you predict will be different afterwards.'),
+        checkedBy: optionalText('The id of a tool call that tried or validated it, such as T4.'),
+        argv: z.optional(z.array(z.string())),
+        cwd: z.optional(z.string()),
+        path: z.optional(z.string()),
+        oldText: z.optional(z.string()),
+        newText: z.optional(z.string()),
+        name: z.optional(z.string()),
+        content: z.optional(z.string()),
+        field: z.optional(z.enum(LIMIT_FIELDS)),
+        old: z.optional(z.nullable(z.number())),
+        new: z.optional(z.number()),
+      },
+    },
+    async (session, { checkedBy: check, ...given }) => {
+      const { store, loop, record, signal } = session;
+      if (actionsOfRun(store, record.run).length >= MOST_ACTIONS) {
+        throw refusal(`A run files at most ${MOST_ACTIONS} actions. Defer the rest in your report.`);
+      }
+      const entry = {
+        ...given,
+        // What it cannot read it cannot edit, or a failed match would tell it what a file holds.
+        ...(given.kind === 'file_edit' ? { path: boundsOf(store, loop).resolve(given.path ?? '') } : {}),
+        ...(given.kind === 'command' ? { cwd: resolveFolder(session, given.cwd) } : {}),
+      };
+      const validation = checkedBy(session, check);
+      const action = await fileAction(store, { ...entry, validation }, { source: loop.name, run: record.run, signal });
+      const repeated = action.state === 'pending' && action.run !== record.run;
+      const fate = repeated ? 'was already waiting, so it is not filed again' : `is ${stateText(action.state)}`;
+      const caveat =
+        action.state === 'pending' ? 'It has not been done. Do not file it again or count it as done.' : undefined;
+      return { heading: `Action ${action.id} ${fate}: ${action.why}`, body: action.result?.output ?? '', caveat };
+    },
+  );
+
+const resolveFolder = ({ store, loop }: Session, given = '.'): string => resolvePath(given, loop.cwd, store.env);

@@ -1,0 +1,100 @@
+// Starting an agent loop or a cycle from a command, and saying how it went.
+import fs from 'node:fs';
+import os from 'node:os';
+import { type AgentOrder, type AgentRun, type AgentSkip, runAgent } from '../agent/engine.ts';
+import { fileAgent } from '../agent/investigate.ts';
+import { checkedText, LONGEST } from '../agent/messages.ts';
+import { runPage } from '../agent/page.ts';
+import { executive } from '../loops/exec-loop/cycle.ts';
+import { runCycle } from '../loops/exec-loop/operator.ts';
+import { previewGate } from '../runs/run.ts';
+import type { Trigger } from '../runs/slots.ts';
+import { EXECUTIVE } from '../store/builtin-loops.ts';
+import { messageOf, usageError } from '../store/errors.ts';
+import { decodeText } from '../store/files.ts';
+import type { Store } from '../store/store.ts';
+import { resolvePath } from '../store/workspace.ts';
+import { gateJson } from './commands/schedule-gate.ts';
+import { present, printJson } from './output.ts';
+import type { CommonOptions } from './program.ts';
+import { resultText } from './run-screen.ts';
+
+export type AgentOptions = CommonOptions & { force?: boolean; event?: string; slot?: Trigger };
+
+async function readEvent(store: Store, given: string): Promise<string> {
+  const name = given === '-' ? 'stdin' : resolvePath(given, store.cwd, store.env);
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of given === '-' ? process.stdin : fs.createReadStream(name)) {
+      size += chunk.length;
+      if (size > LONGEST.event) throw new Error(`it has over ${LONGEST.event >> 10} kB`);
+      chunks.push(chunk);
+    }
+  } catch (error) {
+    throw usageError(`The event in ${name} cannot be read: ${messageOf(error)}.`);
+  }
+  return checkedText(store, 'event', decodeText(Buffer.concat(chunks), name));
+}
+
+function userName({ env }: Store): string {
+  try {
+    return env.LOOPKEEPER_JOB ? `the job ${env.LOOPKEEPER_JOB}` : os.userInfo().username;
+  } catch {
+    // A container's user may have no name.
+    return `uid ${process.getuid?.()}`;
+  }
+}
+
+export async function startAgent(store: Store, job: string, options: AgentOptions): Promise<void> {
+  const { event, slot, force } = options;
+  const trigger: AgentOrder['trigger'] =
+    event !== undefined
+      ? { kind: 'event', content: await readEvent(store, event) }
+      : slot
+        ? { kind: 'schedule' }
+        : { kind: 'manual', by: userName(store) };
+  const order = { trigger, slot, force };
+  if (store.dryRun) return previewAgent(store, job, order, options);
+  presentRun(
+    store,
+    job,
+    await (job === EXECUTIVE ? runCycle(store, order) : runAgent(store, fileAgent(job), order)),
+    options,
+  );
+}
+
+export async function previewAgent(
+  store: Store,
+  job: string,
+  { trigger, slot, force }: AgentOrder,
+  options: CommonOptions,
+): Promise<void> {
+  const agent = job === EXECUTIVE ? executive : fileAgent(job);
+  const answer = await previewGate(store, { job, force, trigger: slot });
+  const briefing = await agent.preview({ store, loop: agent.define(store), trigger });
+  const verdict = answer.objection ? `be skipped: ${answer.objection.reason}` : 'run.';
+  present(
+    options,
+    { ...gateJson(answer), briefing },
+    () => `${briefing}\n\nThat is its briefing. ${job} would ${verdict}`,
+  );
+}
+
+export function presentRun(store: Store, job: string, result: AgentRun | AgentSkip, options: AgentOptions): void {
+  if ('skip' in result) {
+    const sequel = result.queued ? ' The event is passed to that run, or else to the next.' : '';
+    if (options.json) printJson({ job, launch: false, ...result });
+    if (!options.quiet && !options.slot) store.warn(`${job} skipped: ${result.reason}${sequel}`);
+    return;
+  }
+  const { run, exitCode } = result;
+  const page = runPage(store, run.run);
+  const { outcome, reportFile: report, grade, question, tokens } = page;
+  const actions = page.actions.map(({ id, kind, target, state }) => ({ id, kind, target, state }));
+  present(options, { launch: true, ...run, outcome, report, grade, question, tokens, actions }, () =>
+    resultText(store, page),
+  );
+  if (run.error) store.warn(`${job} ${run.status === 'error' ? 'failed' : 'was stopped'}: ${run.error}`);
+  process.exitCode = exitCode;
+}

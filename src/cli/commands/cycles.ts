@@ -1,0 +1,112 @@
+// The operator's verbs for runs that wait or have ended: answer, followup, cancel and comment.
+import { Option } from 'commander';
+import { cancelRun } from '../../agent/cancel.ts';
+import { runAgent } from '../../agent/engine.ts';
+import { namesARun } from '../../agent/find.ts';
+import { addComment } from '../../agent/messages.ts';
+import { executive } from '../../loops/exec-loop/cycle.ts';
+import { answeredCycle, followUpOrder, recordAnswer, resumeCycle } from '../../loops/exec-loop/operator.ts';
+import { EXECUTIVE } from '../../store/builtin-loops.ts';
+import { EXIT } from '../../store/errors.ts';
+import { shortId } from '../../store/ledgers/run-queries.ts';
+import type { Store } from '../../store/store.ts';
+import { presentRun, previewAgent } from '../agent-run.ts';
+import { present } from '../output.ts';
+import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
+
+const ID = ['<id>', "the run's id, or the six characters that end it"] as const;
+
+export async function carryOnWith(store: Store, id: string, options: CommonOptions): Promise<void> {
+  const { run } = answeredCycle(store, id);
+  if (store.dryRun)
+    return present(options, { run, launch: false }, () => `The cycle ${run} would go on with its answer.`);
+  const result = await resumeCycle(store, run);
+  presentRun(store, EXECUTIVE, result, options);
+  if ('skip' in result && !options.quiet) {
+    store.warn(`The answer is kept. The next cycle goes on with it, as does "loopkeeper resume ${shortId(run)}".`);
+  }
+}
+
+export const answerCommand: Definition = (command, context) => {
+  command
+    .name('answer')
+    .description('answer a blocked cycle, which then goes on')
+    .argument(...ID)
+    .argument('<text...>')
+    .option('--later', 'only keep the answer, for the next cycle to go on with');
+  withCommonFlags(command, {
+    writes: true,
+    at: true,
+    example: 'loopkeeper answer 3f9a1c "Yes, but keep the last 30 days"',
+  }).action(async (id: string, words: string[]) => {
+    const options = command.optsWithGlobals<CommonOptions & { later?: boolean }>();
+    const store = await open(context, options);
+    const { run } = recordAnswer(store, id, words.join(' '));
+    if (options.later) present(options, { run, launch: false }, () => `The next cycle goes on with ${run}.`);
+    else await carryOnWith(store, run, options);
+  });
+};
+
+export const followupCommand: Definition = (command, context) => {
+  command
+    .name('followup')
+    .description('start a cycle that goes on from an earlier one, with your words')
+    .argument(...ID)
+    .argument('<text...>');
+  withCommonFlags(command, {
+    writes: true,
+    at: true,
+    example: 'loopkeeper followup 3f9a1c "Do the same for staging"',
+  }).action(async (id: string, words: string[]) => {
+    const options = command.optsWithGlobals<CommonOptions>();
+    const store = await open(context, options);
+    const order = followUpOrder(store, id, words.join(' '));
+    if (store.dryRun) return previewAgent(store, EXECUTIVE, order, options);
+    const result = await runAgent(store, executive, order);
+    presentRun(store, EXECUTIVE, result, { ...options, quiet: options.quiet && !('skip' in result) });
+    // Unlike an answer, it is not kept.
+    if ('skip' in result) process.exitCode = EXIT.no;
+  });
+};
+
+export const cancelCommand: Definition = (command, context) => {
+  command
+    .name('cancel')
+    .description('end a run that is going on, or give up a blocked cycle')
+    .argument(...ID);
+  withCommonFlags(command, { writes: true, example: 'loopkeeper cancel 3f9a1c' }).action(async (id: string) => {
+    const options = command.optsWithGlobals<CommonOptions>();
+    const run = await cancelRun(await open(context, options), id);
+    present(options, { run, cancelled: true }, () => `${options.dryRun ? 'Would cancel' : 'Cancelled'} ${run}.`);
+  });
+};
+
+export const commentCommand: Definition = (command, context) => {
+  command
+    .name('comment')
+    .description("leave feedback for a loop's next run, on one run or in general")
+    .argument('<text...>')
+    .option('--on <id>', 'the run that it is about')
+    .addOption(new Option('--loop <name>', 'the loop that it is for').default(EXECUTIVE).conflicts('on'));
+  withCommonFlags(command, { writes: true, example: 'loopkeeper comment --on 3f9a1c "That alert was noise"' }).action(
+    async (words: string[]) => {
+      const options = command.optsWithGlobals<CommonOptions & { on?: string; loop: string }>();
+      const store = await open(context, options);
+      // `comment ID TEXT`, as with `answer`.
+      const [first = '', ...rest] = words;
+      const named = options.on === undefined && rest.length > 0 && namesARun(store, first);
+      const run = named ? first : options.on;
+      const comment = addComment(
+        store,
+        run === undefined ? { job: options.loop } : { run },
+        (named ? rest : words).join(' '),
+      );
+      present(
+        options,
+        comment,
+        () =>
+          `The next run of ${comment.job} ${options.dryRun ? 'would get' : 'gets'} your comment${comment.on ? ` on ${comment.on}` : ''}.`,
+      );
+    },
+  );
+};

@@ -1,0 +1,33 @@
+// `loopkeeper runs show ID`.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type RunPage, runPage } from '../../agent/page.ts';
+import { reapOrphans } from '../../runs/orphans.ts';
+import type { Store } from '../../store/store.ts';
+import { present, write } from '../output.ts';
+import type { CommonOptions } from '../program.ts';
+import { pageText, resultText, stepText } from '../run-screen.ts';
+import { actionJson } from '../wording.ts';
+
+const POLL_MS = 250;
+
+/** `store` is a dry run's, which shows a dead run as one and writes nothing. */
+export async function showRun(store: Store, id: string, options: CommonOptions & { follow?: boolean }): Promise<void> {
+  const look = (): RunPage => {
+    store.close();
+    reapOrphans(store);
+    return runPage(store, id);
+  };
+  let page = look();
+  const follows = options.follow && page.status === 'running';
+  for (let told = 0; follows; page = look()) {
+    for (const step of page.timeline.slice(told))
+      if (!options.json && !options.quiet) write(1, `${stepText(store, step)}\n`);
+    told = page.timeline.length;
+    if (page.status !== 'running') break;
+    await sleep(POLL_MS);
+  }
+  const actions = page.actions.map((action) => actionJson(action, action.state));
+  present(options, { ...page, actions }, () =>
+    follows && page.timeline.length > 0 ? `\n${resultText(store, page)}` : pageText(store, page),
+  );
+}

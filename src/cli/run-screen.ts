@@ -1,0 +1,102 @@
+// A run's page as text.
+import { headline } from '../actions/proposal.ts';
+import { type RunPage, type TimelineStep, triggerText } from '../agent/page.ts';
+import { gradeParts } from '../agent/report.ts';
+import { stateName } from '../agent/run-state.ts';
+import { wallClock } from '../store/clock.ts';
+import { count, duration, some, usd } from '../store/format.ts';
+import { type Action, stateText } from '../store/ledgers/actions.ts';
+import { shortId } from '../store/ledgers/run-queries.ts';
+import type { Part } from '../store/markdown.ts';
+import type { Store } from '../store/store.ts';
+import { oneLine } from '../store/text.ts';
+import { exactLines, remarks, verbatim } from './action-text.ts';
+import { toTerminal } from './terminal.ts';
+
+const figure = (n: number): string => n.toLocaleString('en-US');
+
+function header(store: Store, page: RunPage): Part {
+  const { durationMs, trigger, model, tokens, realUsd, imputedUsd, helpers } = page;
+  const cost = [realUsd !== null && `${usd(realUsd)} real`, imputedUsd !== null && `${usd(imputedUsd)} imputed`];
+  const facts = [
+    [
+      `Started ${wallClock(Date.parse(page.startedAt), store.config.timezone)}`,
+      trigger && `trigger: ${triggerText(trigger)}`,
+      durationMs !== null && `took ${duration(durationMs)}`,
+    ],
+    [
+      model,
+      tokens.input + tokens.output > 0 && `${figure(tokens.input)} tokens in and ${figure(tokens.output)} out`,
+      ...cost,
+      helpers > 0 && count(helpers, 'helper'),
+    ],
+    [page.work && `Work: ${page.work}`],
+    [page.gap && `Gap: ${page.gap}`, page.level && `level ${page.level}`],
+    [page.sequels.length > 0 && `Goes on in ${page.sequels.join(', ')}`],
+  ];
+  const items = facts.map((words) => [words.filter(Boolean).join(', ')]).filter(([line]) => line);
+  return { title: `${page.job} ${page.run}: ${stateName(page.outcome)}`, items };
+}
+
+function waiting({ run, outcome, question, actions }: RunPage): Part[] {
+  const items = [
+    ...(outcome === 'blocked' ? [[`It asks: ${question}`, `loopkeeper answer ${shortId(run)} TEXT, or cancel`]] : []),
+    ...(outcome === 'answered'
+      ? [['It has its answer, and has not gone on yet.', `loopkeeper resume ${shortId(run)}`]]
+      : []),
+    ...actions
+      .filter(({ state }) => state === 'pending')
+      .map((action) => [headline(action), `loopkeeper approve ${action.id}, or deny`]),
+  ];
+  return items.length > 0 ? [{ title: 'Waiting for you', items }] : [];
+}
+
+function actionText(store: Store, action: Action): string {
+  const facts = [['Reason', action.reason], ...remarks(action)].filter(([, text]) => text);
+  const lines = facts.map(([name, text]) => `  ${name}: ${oneLine(text ?? '', 1000)}`);
+  const fate = oneLine(`${action.id} ${headline(action)} is ${stateText(action.state)}: ${action.why}`, 1000);
+  return [fate, ...lines, ...exactLines(store, action)].join('\n').replace(/^/gm, '  ');
+}
+
+const titled = (store: Store, title: string, lines: readonly string[]): string[] =>
+  lines.length > 0 ? [[toTerminal([{ title }], store.env), ...lines].join('\n')] : [];
+
+/** All but the timeline: what a run prints when it ends. */
+export function resultText(store: Store, page: RunPage): string {
+  const { grade, report, reportFile, filesChanged, question, answer } = page;
+  const parts = (given: Part[]): string[] => (given.length > 0 ? [toTerminal(given, store.env)] : []);
+  const phases = Object.entries(page.phases).filter(([phase]) => phase !== 'log');
+  return [
+    ...parts([header(store, page), ...waiting(page), ...(grade ? gradeParts(grade) : [])]),
+    ...titled(
+      store,
+      'Actions',
+      page.actions.map((action) => actionText(store, action)),
+    ),
+    ...parts([
+      ...(phases.length > 0 ? [{ title: 'Phases', items: phases.map(([phase, text]) => [`${phase}: ${text}`]) }] : []),
+      ...(answer === null ? [] : [{ title: 'Question and answer', items: [[question ?? '', answer]] }]),
+      ...(filesChanged.length > 0
+        ? [{ title: 'Changed', items: [[some(filesChanged, 10)], [page.diffFile ?? '']] }]
+        : []),
+    ]),
+    ...titled(store, reportFile ? `Report (${reportFile})` : 'Report', report === null ? [] : verbatim(report)),
+    ...parts(
+      page.comments.length > 0
+        ? [{ title: 'Comments', items: page.comments.map(({ content, state }) => [`${content} (${state})`]) }]
+        : [],
+    ),
+  ].join('\n\n');
+}
+
+export const stepText = ({ config }: Store, { ts, layer, message, call }: TimelineStep): string =>
+  `  ${wallClock(Date.parse(ts), config.timezone).slice(11)}  ${layer.padEnd(9)}  ${oneLine(call ? `[${call}] ${message}` : message)}`;
+
+export function pageText(store: Store, page: RunPage): string {
+  const steps = page.timeline.map((each) => stepText(store, each));
+  const ending =
+    steps.length > 0
+      ? []
+      : [page.error && oneLine(page.error), `Its output: loopkeeper logs ${page.job} --run ${page.run}`];
+  return [resultText(store, page), ...titled(store, 'Timeline', steps), ...ending].filter(Boolean).join('\n\n');
+}

@@ -1,0 +1,138 @@
+// What a cycle gathers before it orients.
+import fs from 'node:fs';
+import path from 'node:path';
+import type { Section } from '../../agent/briefing.ts';
+import { data, order, type Setting } from '../../agent/context.ts';
+import { jobRows } from '../../agent/rows.ts';
+import { cooldownHours, currentSnapshot, recordSnapshot } from '../../equilibrium/snapshot.ts';
+import { EXECUTIVE } from '../../store/builtin-loops.ts';
+import { DAY, HOUR, wallMinute } from '../../store/clock.ts';
+import { dailyMemoryFile } from '../../store/daily-memory.ts';
+import { messageOf } from '../../store/errors.ts';
+import { readRange, sizeOf } from '../../store/files.ts';
+import { blockedCycles, gapsAddressed, linesOfRun } from '../../store/ledgers/loop-queries.ts';
+import type { Store } from '../../store/store.ts';
+import { resolvePath, type Workspace } from '../../store/workspace.ts';
+import { gapName } from './decision.ts';
+import { ROLE } from './prompts.ts';
+
+const DEFAULT_COOLDOWN_HOURS = 2;
+const LONGEST_COOLDOWN_MS = 60 * DAY;
+
+const NOTE_FILES = { workContext: 'work-context.md', identity: 'identity.md', reflection: 'reflection.md' };
+
+export function noteFile(workspace: Workspace, which: keyof typeof NOTE_FILES): string {
+  const given = workspace.config.executive?.[which];
+  return given ? resolvePath(given, workspace.home, workspace.env) : path.join(workspace.memory, NOTE_FILES[which]);
+}
+
+/** Each gap that is still left alone, and until when. */
+export function cooldowns(store: Store): Map<string, number> {
+  const dimensions = Object.keys(store.config.equilibrium?.dimensions ?? {});
+  const ends = [...gapsAddressed(store, EXECUTIVE, store.now() - LONGEST_COOLDOWN_MS)].map(
+    ([gap, at]): [string, number] => {
+      const dimension = dimensions.find((name) => gapName(name) === gap);
+      const hours = dimension ? cooldownHours(store.config, dimension) : store.config.executive?.cooldownHours;
+      return [gap, at + (hours ?? DEFAULT_COOLDOWN_HOURS) * HOUR];
+    },
+  );
+  return new Map(ends.filter(([, until]) => until > store.now()));
+}
+
+function newestIn(place: string): string {
+  if (!fs.statSync(place).isDirectory()) return place;
+  const files = fs
+    .readdirSync(place, { withFileTypes: true })
+    .filter((entry) => entry.isFile() && !entry.name.startsWith('.'))
+    .map(({ name }) => ({ file: path.join(place, name), at: fs.statSync(path.join(place, name)).mtimeMs }));
+  return files.sort((a, b) => b.at - a.at)[0]?.file ?? place;
+}
+
+type Source = { title: string; file: string; keep?: 'end'; listed?: boolean };
+
+/** No more is read than could be shown. A file that the operator listed is missed aloud. */
+function fileSection({ store, loop }: Setting, { title, file: place, keep, listed }: Source): Section {
+  if (!listed && !fs.existsSync(place)) return data(title, '');
+  try {
+    const file = newestIn(place);
+    if (!fs.statSync(file).isFile()) throw new Error('it is not a file, or is a folder with none');
+    const length = Math.min(sizeOf(file), 4 * loop.briefingChars);
+    const text = new TextDecoder().decode(readRange(file, keep ? sizeOf(file) - length : 0, length));
+    return { is: 'data', title: `${title}: ${file}`, text, keep };
+  } catch (error) {
+    store.warn(`${EXECUTIVE}: ${place} cannot be read: ${messageOf(error)}`);
+    return data(`${title}: ${place}`, 'This could not be read, so what it says is unknown.');
+  }
+}
+
+function sources(store: Store): Source[] {
+  const { executive = {} } = store.config;
+  const notes = Object.keys(NOTE_FILES) as (keyof typeof NOTE_FILES)[];
+  return [
+    ...notes.map((which) => ({
+      title: which === 'workContext' ? 'work context' : which,
+      file: noteFile(store, which),
+      listed: which in executive,
+    })),
+    ...[DAY, 0].map(
+      (ago): Source => ({
+        title: 'memory',
+        file: dailyMemoryFile({ ...store, now: () => store.now() - ago }),
+        keep: 'end',
+      }),
+    ),
+    ...(executive.files ?? []).map(
+      (file): Source => ({
+        title: 'listed file',
+        file: resolvePath(file, store.home, store.env),
+        keep: 'end',
+        listed: true,
+      }),
+    ),
+  ];
+}
+
+async function gapSection({ store, record, signal }: Setting): Promise<Section> {
+  const snapshot = await (record ? recordSnapshot(store, { run: record.run, signal }) : currentSnapshot(store));
+  const cooling = cooldowns(store);
+  const gaps = (snapshot?.topGaps ?? [])
+    .filter(({ dimension }) => !cooling.has(gapName(dimension)))
+    .map(
+      ({ dimension, score, severity, gap, suggestedEscalation }) =>
+        `${dimension}: ${score} of 100, ${severity}, level ${suggestedEscalation}. ${gap}`,
+    );
+  return data(`equilibrium in ${snapshot?.mode} mode: the top gaps, worst first`, gaps.join('\n'));
+}
+
+/** For a run that goes on from another whose conversation it does not have. */
+export function earlierCycle(store: Store, run: string): Section {
+  const said = linesOfRun(store, run).flatMap((line) => {
+    if (line.type === 'loop.phase' && line.phase !== 'observe' && line.phase !== 'log')
+      return `${line.phase}: ${line.content}`;
+    return line.type === 'loop.reported' ? `report: ${line.content}` : [];
+  });
+  return data(`the earlier cycle ${run}, whose tool ids cannot be cited`, said.join('\n\n'));
+}
+
+export async function observe(setting: Setting): Promise<Section[]> {
+  const { store, trigger } = setting;
+  const cooling = [...cooldowns(store)].map(
+    ([gap, until]) => `${gap}, until ${wallMinute(until, store.config.timezone)}`,
+  );
+  const open = blockedCycles(store).flatMap(
+    ({ answer, conclusion }) => (answer === null && conclusion?.question) || [],
+  );
+  return [
+    order('Your role', ROLE),
+    order(
+      'A follow-up from the operator, which is the work of this cycle',
+      trigger.kind === 'followup' ? trigger.content : '',
+    ),
+    ...('from' in trigger ? [earlierCycle(store, trigger.from)] : []),
+    ...sources(store).map((source) => fileSection(setting, source)),
+    await gapSection(setting),
+    data('gaps that are cooling down', cooling.join('\n')),
+    data('questions that already wait for the operator, and must not be asked again', open.join('\n')),
+    data('job health', jobRows(store).join('\n')),
+  ];
+}

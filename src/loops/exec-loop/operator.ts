@@ -1,0 +1,96 @@
+// Starting a cycle, and the operator's ways of going on from one: answer, resume and follow up.
+import { requireOperator } from '../../actions/operator.ts';
+import { type AgentOrder, type AgentRun, type AgentSkip, runAgent } from '../../agent/engine.ts';
+import { findLoopRun } from '../../agent/find.ts';
+import { checkedText } from '../../agent/messages.ts';
+import { unpark } from '../../agent/parking.ts';
+import { stateName, stateOfRun } from '../../agent/run-state.ts';
+import { reapOrphans } from '../../runs/orphans.ts';
+import { EXECUTIVE } from '../../store/builtin-loops.ts';
+import { refusal, usageError } from '../../store/errors.ts';
+import { blockedCycles, type LoopRun, sequelsOf } from '../../store/ledgers/loop-queries.ts';
+import { loopLedger } from '../../store/ledgers/loops.ts';
+import { shortId } from '../../store/ledgers/run-queries.ts';
+import type { Store } from '../../store/store.ts';
+import { executive } from './cycle.ts';
+
+/** A cycle that keeps failing after its answer must not take up every tick. `resume` still tries it. */
+const TRIES_BY_ITSELF = 2;
+
+function findCycle(store: Store, id: string): LoopRun {
+  reapOrphans(store);
+  const cycle = findLoopRun(store, id);
+  if (cycle.job === EXECUTIVE) return cycle;
+  throw usageError(
+    `${cycle.run} is a run of ${cycle.job} and not a cycle. "loopkeeper comment" reaches that loop's next run.`,
+  );
+}
+
+const notWaiting = (store: Store, cycle: LoopRun): Error =>
+  refusal(
+    `The cycle ${cycle.run} is not waiting: it is ${stateName(stateOfRun(store, cycle))}. "loopkeeper followup" starts another from it.`,
+  );
+
+/** A tick first goes on with a cycle whose answer came when it could not run. */
+export function runCycle(store: Store, order: AgentOrder): Promise<AgentRun | AgentSkip> {
+  reapOrphans(store);
+  const tries = ({ run }: LoopRun): number =>
+    sequelsOf(store, run).filter(({ trigger }) => trigger === 'answer').length;
+  const owed = blockedCycles(store).find(
+    (cycle) => stateOfRun(store, cycle) === 'answered' && tries(cycle) < TRIES_BY_ITSELF,
+  );
+  return owed && order.trigger.kind !== 'event' ? carryOn(store, owed, order) : runAgent(store, executive, order);
+}
+
+async function carryOn(
+  store: Store,
+  cycle: LoopRun,
+  order: Omit<AgentOrder, 'trigger'>,
+): Promise<AgentRun | AgentSkip> {
+  const isDue = (): boolean => stateOfRun(store, findLoopRun(store, cycle.run)) === 'answered';
+  const result = await runAgent(store, executive, {
+    ...order,
+    trigger: { kind: 'answer', from: cycle.run, content: cycle.answer ?? '' },
+    objection: () =>
+      isDue() ? undefined : { skip: 'not-due', reason: `${cycle.run} has been carried on or cancelled meanwhile.` },
+  });
+  if (!blockedCycles(store).some(({ run }) => run === cycle.run)) unpark(store, cycle.run);
+  return result;
+}
+
+/** Stores the answer, so that it holds whether or not the cycle can go on now. A later one replaces one not yet used. */
+export function recordAnswer(store: Store, id: string, text: string): LoopRun {
+  requireOperator(store);
+  const content = checkedText(store, 'answer', text);
+  return store.transact(() => {
+    const cycle = findCycle(store, id);
+    if (!['blocked', 'answered'].includes(stateOfRun(store, cycle))) throw notWaiting(store, cycle);
+    store.append(loopLedger, { type: 'loop.answered', job: cycle.job, run: cycle.run, content });
+    return { ...cycle, answer: content };
+  });
+}
+
+/** The cycle, if it has an answer that no run has carried to an end. */
+export function answeredCycle(store: Store, id: string): LoopRun {
+  requireOperator(store);
+  const cycle = findCycle(store, id);
+  const state = stateOfRun(store, cycle);
+  if (state === 'blocked')
+    throw refusal(`The cycle ${cycle.run} has no answer yet: loopkeeper answer ${shortId(cycle.run)} TEXT`);
+  if (state !== 'answered') throw notWaiting(store, cycle);
+  return cycle;
+}
+
+/** The operator is there, so hours, interval and the daily count do not apply. Money and the kill switch do. */
+export const resumeCycle = (store: Store, id: string): Promise<AgentRun | AgentSkip> =>
+  carryOn(store, answeredCycle(store, id), { force: true });
+
+export function followUpOrder(store: Store, id: string, text: string): AgentOrder {
+  requireOperator(store);
+  const cycle = findCycle(store, id);
+  if (cycle.status === 'running') throw refusal(`The cycle ${cycle.run} is still running.`);
+  return {
+    force: true,
+    trigger: { kind: 'followup', from: cycle.run, content: checkedText(store, 'follow-up', text) },
+  };
+}

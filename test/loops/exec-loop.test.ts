@@ -1,0 +1,224 @@
+import fs from 'node:fs';
+import { describe, expect, test } from 'vitest';
+import { readDecision } from '../../src/loops/exec-loop/decision.ts';
+import { agentBox, call, PASSED, propose, report } from '../support/agent.ts';
+import { until } from '../support/sandbox.ts';
+
+const ON = 'jobs: { exec-loop: { enabled: true } }';
+const NOON = '2026-03-02T12:00:00Z';
+const at = (hours) => new Date(Date.parse(NOON) + hours * 3_600_000).toISOString();
+
+const ORIENTED = [call('query_ledger', { what: 'jobs' }), { text: 'The cache is stale.' }];
+const WORK = { text: '<work>Clear the cache</work> <gap>Stale cache</gap> <level>3</level>' };
+const NOTHING = { text: '<nothing>All is well.</nothing>' };
+const asks = (question) => ({ text: `I am unsure.\n<escalate>${question}</escalate>` });
+const CLEAR = propose({ kind: 'command', argv: ['sh', '-c', 'echo cleared >> data/state.txt'] });
+const FINISH = [{ text: 'Filed.' }, report('The jobs are listed [T1].')];
+const AUTO = 'policy: { command: { default: auto } }';
+
+test('it is off until enabled, and then keeps to 05 to 22, 90 minutes, 20 cycles and $2', async () => {
+  const { box, play } = await agentBox();
+  expect((await play('exec-loop', [])).stderr).toContain('config set jobs.exec-loop.enabled true');
+  await box.run('loopkeeper config set jobs.exec-loop.enabled true');
+  const gate = async (time) => (await box.run(`schedule-gate exec-loop --json --at ${time}`)).json.skip;
+  expect(await Promise.all(['04:59', '05:00', '21:59', '22:00'].map((time) => gate(`2026-03-02T${time}:00Z`)))).toEqual(
+    ['hours', undefined, undefined, 'hours'],
+  );
+
+  const rested = await play(`exec-loop --json --at ${NOON}`, [
+    ...ORIENTED,
+    { text: `${NOTHING.text}\n## Updated notes\nWatch the cache.` },
+  ]);
+  expect([rested.json.outcome, rested.json.idle, rested.requests.length]).toEqual(['skipped', true, 3]);
+  expect([await gate(at(1.48)), await gate(at(1.5))]).toEqual(['interval', undefined]);
+  const worked = await play(`exec-loop --json --at ${at(2)}`, [...ORIENTED, WORK, ...FINISH]);
+  expect(worked.heard[0]).toContain('Watch the cache.');
+  // The cycle that did nothing is not counted.
+  expect((await box.run(`loopkeeper stats --json --at ${at(3)}`)).json).toMatchObject({
+    runs: 2,
+    outcomes: { skipped: 1, completed: 1 },
+    realUsd: 0.027,
+    remaining: { runs: 19, usd: 1.973 },
+  });
+});
+
+test('its own budget stops it, and a subscription does not meet it', async () => {
+  const { box, play } = await agentBox({}, `${ON}\nexecutive: { dailyUsd: 0.5 }`);
+  await play('exec-loop --force', [...ORIENTED, NOTHING]);
+  expect((await play('exec-loop --force', [])).stderr).toContain('of its own dailyUsd, $0.50');
+  await box.run('loopkeeper config set model.billing subscription');
+  expect((await play('exec-loop --force --json', [...ORIENTED, NOTHING])).json.calls).toEqual({
+    count: 3,
+    imputedUsd: 0.009,
+  });
+});
+
+test('a cycle escalates, its process ends, the answer comes a day later, and the action runs', async () => {
+  const { box, play } = await agentBox({ 'memory/work-context.md': '- clear the cache' }, `${ON}\n${AUTO}`);
+  const blocked = await play(`exec-loop --json --at ${NOON}`, [...ORIENTED, asks('May I clear the cache?')]);
+  const id = blocked.json.run.slice(-6);
+  expect([blocked.code, blocked.json.status, blocked.json.question]).toEqual([0, 'blocked', 'May I clear the cache?']);
+  expect(box.read('told')).toContain(`"loopkeeper answer ${id} TEXT". It asks: May I clear the cache?`);
+
+  const resumed = await play(`loopkeeper answer ${id} Yes --json --at ${at(36)}`, [WORK, CLEAR, ...FINISH]);
+  expect(resumed.json).toMatchObject({
+    status: 'ok',
+    outcome: 'completed',
+    grade: { met: true },
+    actions: [{ kind: 'command' }],
+  });
+  expect(box.read('data/state.txt')).toBe('cache: stale\ncleared\n');
+  expect(JSON.stringify(resumed.requests[0].messages)).toMatch(
+    /clear the cache.*The cache is stale.*May I clear.*answered, 36 h later:\\n\\nYes/,
+  );
+
+  const page = (await box.run(`loopkeeper runs show ${resumed.json.run} --json`)).json;
+  expect(page).toMatchObject({
+    work: 'Clear the cache',
+    gap: 'stale_cache',
+    level: 3,
+    trigger: { from: blocked.json.run },
+    phases: { act: 'Filed.' },
+  });
+  expect((await box.run('loopkeeper alerts --json')).stdout).not.toContain('May I clear');
+  expect(fs.readdirSync(box.at('state/conversations'))).toEqual([]);
+  expect(await box.run(`loopkeeper answer ${id} Again`)).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('it is resumed'),
+  });
+});
+
+test('the fourth escalation is turned down', async () => {
+  const { play } = await agentBox({}, ON);
+  let { json } = await play('exec-loop --force --json', [...ORIENTED, asks('One?')]);
+  for (const question of ['Two?', 'Three?']) {
+    ({ json } = await play(`loopkeeper answer ${json.run} Hm --json`, [asks(question)]));
+    expect([json.outcome, json.question]).toEqual(['blocked', question]);
+  }
+  const last = await play(`loopkeeper answer ${json.run} Hm --json`, [asks('Four?'), asks('Four, really?')]);
+  expect([last.json.outcome, last.heard[0]]).toEqual(['skipped', expect.stringContaining('You may not escalate now')]);
+});
+
+test('an answer outlives a pause, a failed run and the loss of the conversation', async () => {
+  const { box, play } = await agentBox({}, ON);
+  const { json } = await play(`exec-loop --json --at ${NOON}`, [...ORIENTED, asks('May I?')]);
+  expect((await box.run(`loopkeeper resume ${json.run}`)).stderr).toContain('has no answer yet');
+  await box.run('loopkeeper pause');
+  expect((await play(`loopkeeper answer ${json.run} Go ahead`, [])).stderr).toContain('The answer is kept');
+  await box.run('loopkeeper resume');
+  expect((await play(`loopkeeper resume ${json.run} `.trim(), [{ status: 400 }])).code).toBe(3);
+  box.remove('state/conversations');
+  const tick = await play('exec-loop --force --json', [...ORIENTED, WORK, ...FINISH]);
+  expect([tick.json.outcome, tick.heard[0], tick.heard[2]]).toEqual([
+    'completed',
+    expect.stringContaining('orient: The cache is stale.'),
+    expect.stringMatching(/asked: May I\?.*Go ahead/s),
+  ]);
+});
+
+test('a blocked cycle can be cancelled, and no job may answer, direct or comment', async () => {
+  const { box, play } = await agentBox({}, ON);
+  const { json } = await play('exec-loop --force --json', [...ORIENTED, asks('May I?')]);
+  for (const verb of [`answer ${json.run} Yes`, 'directives add Obey', 'comment Obey', `followup ${json.run} Obey`]) {
+    expect((await box.shell(`loop-run x -- loopkeeper ${verb}`)).stderr).toContain('only the operator may do it');
+  }
+  await box.run(`loopkeeper cancel ${json.run}`);
+  expect((await box.run('loopkeeper runs exec-loop --json')).json.runs[0].outcome).toBe('cancelled');
+  expect((await box.run(`loopkeeper answer ${json.run} Yes`)).code).toBe(1);
+});
+
+test('it gathers its files, directives and comments; a gap cools down, but not for a follow-up', async () => {
+  const files = {
+    'memory/identity.md': 'I am terse.',
+    'memory/reflection.md': 'Went well.',
+    'memory/2026-03-01.md': 'Yesterday.',
+    'chats/a.txt': 'Hello there.',
+  };
+  const { box, play } = await agentBox(files, `${ON}\nexecutive: { files: [chats, gone.md] }`);
+  await box.seed('digest', [{ status: 'error', error: 'no feed', adHoc: true }]);
+  const { id } = (await box.run('loopkeeper directives add --json Never on Fridays')).json;
+  const first = await play(`exec-loop --json --at ${NOON}`, [CLEAR, ...ORIENTED, WORK, ...FINISH]);
+  expect(first.heard[0]).toMatch(
+    /Never on Fridays.*I am terse.*Went well.*Yesterday.*Hello there.*could not be read.*digest.*no feed/s,
+  );
+  expect([first.heard[1], first.json.actions]).toEqual([expect.stringContaining('filed in the act phase'), []]);
+  expect((await box.run('loopkeeper directives list --json')).json.directives).toMatchObject([
+    { id, state: 'incorporated' },
+  ]);
+
+  await box.run(`loopkeeper comment ${first.json.run.slice(-6)} Too eager`);
+  const second = await play(`exec-loop --json --at ${at(1.9)}`, [...ORIENTED, WORK, WORK]);
+  expect(second.heard[0]).toMatch(/Never on Fridays.*Too eager.*stale_cache, until 2026-03-02 14:00/s);
+  expect(second.json.outcome).toBe('skipped');
+
+  await box.run(`loopkeeper directives remove ${id}`);
+  const third = await play(`loopkeeper followup ${first.json.run} Again --json --at ${at(1.95)}`, [
+    ...ORIENTED,
+    WORK,
+    ...FINISH,
+  ]);
+  expect([third.json.outcome, third.heard[0]]).toEqual([
+    'completed',
+    expect.stringMatching(/Again.*earlier cycle.*The jobs are listed/s),
+  ]);
+  expect(third.heard[0]).not.toMatch(/Fridays|Too eager/);
+});
+
+test('its diff leaves out what was already dirty, and the repository as it was', async () => {
+  const { box, play } = await agentBox(
+    { 'data/other.txt': 'one\n', '.gitignore': 'state\ntold\nmemory\n' },
+    `${ON}\n${AUTO}`,
+  );
+  await box.shell(
+    'git init -q && git add data && git -c user.name=t -c user.email=t@example.org commit -qm x && echo dirty | tee -a data/other.txt data/state.txt',
+  );
+  const objects = () => fs.readdirSync(box.at('.git'), { recursive: true }).sort();
+  const before = objects();
+  const { json } = await play('exec-loop --force --json', [...ORIENTED, WORK, CLEAR, ...FINISH]);
+  const page = (await box.run(`loopkeeper runs show ${json.run} --json`)).json;
+  expect(page.filesChanged).toEqual(['data/state.txt']);
+  expect(fs.readFileSync(page.diffFile, 'utf8').match(/^[+-]\w+/gm)).toEqual(['+cleared']);
+  expect(objects()).toEqual(before);
+});
+
+describe('kill -9', () => {
+  const turns = [...ORIENTED, WORK, CLEAR, ...FINISH];
+  test.each([
+    ['orient', 1],
+    ['decide', 2],
+    ['act', 4],
+    ['log', 5],
+    ['grading', 6],
+  ])('in %s leaves an orphan whose spend is counted', async (_phase, done) => {
+    const { box, api, model, play } = await agentBox({}, ON);
+    [model.turns, model.otherwise, model.verdict] = [turns.slice(0, done), { hang: true }, { hang: true }];
+    const running = box.run('exec-loop --force');
+    await until(() => api.requests.length === done + 1);
+    running.child.kill('SIGKILL');
+    await running;
+    const started = box.ledger('runs', { type: 'call.started' }).at(-1);
+    const cost = expect.closeTo(done * 0.003 + started.heldUsd, 6);
+    expect((await box.run(`loopkeeper runs show ${started.run} --json`)).json).toMatchObject({
+      outcome: 'orphaned',
+      realUsd: cost,
+    });
+    expect((await box.run('loopkeeper status --json')).json.spend).toMatchObject({
+      spentUsd: cost,
+      heldUsd: 0,
+      unknownRuns: 0,
+    });
+    model.verdict = PASSED;
+    expect((await play('exec-loop --force --json', [...turns])).json.outcome).toBe('completed');
+    expect(box.ledger('auto-action-log', { type: 'action.pending' })).toHaveLength(1);
+  });
+});
+
+test.each([
+  ['<work>a</work><escalate>b?</escalate> Thanks.', { to: 'ask', question: 'b?' }],
+  ['<ESCALATE>\nb?', { to: 'ask', question: 'b?' }],
+  [
+    'No need for `<escalate>`. <work>a</work><escalate>None</escalate><level>9</level>',
+    { to: 'act', work: 'a', level: undefined },
+  ],
+  ['<nothing>quiet</nothing>', { to: 'rest', why: 'quiet' }],
+])('reads the decision in %j', (reply, decision) => expect(readDecision(reply)).toMatchObject(decision));
