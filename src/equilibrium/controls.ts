@@ -2,7 +2,12 @@
 import { DAY, iso } from '../store/clock.ts';
 import type { OperatingMode } from '../store/config/keys/equilibrium.ts';
 import { refusal, usageError } from '../store/errors.ts';
-import type { ModeSet, OverrideCleared, OverrideSet } from '../store/ledgers/equilibrium.ts';
+import {
+  equilibriumLedger,
+  type ModeSet,
+  type OverrideCleared,
+  type OverrideSet,
+} from '../store/ledgers/equilibrium.ts';
 import { overrideAt } from '../store/ledgers/equilibrium-queries.ts';
 import type { Store } from '../store/store.ts';
 import { didYouMean } from '../store/suggest.ts';
@@ -12,7 +17,6 @@ import { rounded } from './arithmetic.ts';
 import { dimensionsOf, NONE_DECLARED, requireDimension } from './dimensions.ts';
 import { gateChanges } from './gates.ts';
 import { readDuration } from './signals/durations.ts';
-import { write } from './write.ts';
 
 export const MODES: readonly OperatingMode[] = ['maintenance', 'crunch', 'recovery', 'vacation'];
 
@@ -47,8 +51,8 @@ function commit<E extends ModeSet | OverrideSet | OverrideCleared>(store: Store,
   if (dimensionsOf(store.config).length === 0) throw usageError(NONE_DECLARED);
   return store.transact(() => {
     const event = decide();
-    write(store, event);
-    write(store, ...gateChanges(store));
+    store.append(equilibriumLedger, event);
+    store.append(equilibriumLedger, ...gateChanges(store));
     return event;
   });
 }

@@ -1,6 +1,6 @@
 // The equilibrium in words and tables, for a terminal or the weekly review.
 import { HOUR, wallMinute, type Zone } from '../store/clock.ts';
-import { duration } from '../store/format.ts';
+import { count, duration } from '../store/format.ts';
 import type { DimensionScore, Snapshot } from '../store/ledgers/equilibrium.ts';
 import type { Entry } from '../store/ledgers/equilibrium-queries.ts';
 import type { Part } from '../store/markdown.ts';
@@ -25,7 +25,7 @@ export function dashboardReport(view: Dashboard, zone: Zone): Part[] {
   const { composite, mode, modeUntil, dimensions, topGaps, suppressedBy } = view;
   const known = dimensions.filter(({ score }) => score !== null).length;
   const headline = [
-    `Equilibrium ${scoreText(composite)}, from ${known} of ${dimensions.length} dimensions,`,
+    `Equilibrium ${scoreText(composite)}, from ${known} of ${count(dimensions.length, 'dimension')},`,
     `in ${mode} mode${modeUntil ? ` until ${timeText(modeUntil, zone)}` : ''}.`,
     suppressedBy.length > 0 ? `The higher layers count for less because of ${suppressedBy.join(' and ')}.` : '',
   ];

@@ -1,7 +1,7 @@
 import type { Config } from '../store/config/schema.ts';
 import { addDays, dateAt } from '../store/dates.ts';
 import { fault } from '../store/errors.ts';
-import type { Snapshot } from '../store/ledgers/equilibrium.ts';
+import { equilibriumLedger, type Snapshot } from '../store/ledgers/equilibrium.ts';
 import { measuredDuring, modeAt, overrideAt, thresholdAt } from '../store/ledgers/equilibrium-queries.ts';
 import type { Store } from '../store/store.ts';
 import { compose, type Evidence } from './compose.ts';
@@ -10,7 +10,6 @@ import { dimensionsOf } from './dimensions.ts';
 import { gateChanges } from './gates.ts';
 import { measure } from './measure.ts';
 import { thresholdResets } from './thresholds.ts';
-import { write } from './write.ts';
 
 export type { Snapshot };
 
@@ -58,8 +57,12 @@ export async function recordSnapshot(
   if (signal?.aborted) throw fault('No snapshot was recorded, because reading its sources was interrupted.');
   return store.transact(() => {
     const snapshot = snapshotOf(store, measured);
-    write(store, ...thresholdResets(store), { type: 'equilibrium.recorded', ...snapshot, forRun: run });
-    write(store, ...gateChanges(store));
+    store.append(equilibriumLedger, ...thresholdResets(store), {
+      type: 'equilibrium.recorded',
+      ...snapshot,
+      forRun: run,
+    });
+    store.append(equilibriumLedger, ...gateChanges(store));
     return snapshot;
   });
 }

@@ -1,7 +1,7 @@
 // Thresholds that follow what is really reached, so that a dimension is neither always a gap nor never one.
 import { DEFAULT_THRESHOLD, type DimensionConfig } from '../store/config/keys/equilibrium.ts';
 import { addDays, dateAt } from '../store/dates.ts';
-import type { ThresholdChanged, ThresholdReset } from '../store/ledgers/equilibrium.ts';
+import { equilibriumLedger, type ThresholdChanged, type ThresholdReset } from '../store/ledgers/equilibrium.ts';
 import {
   type Entry,
   entriesDuring,
@@ -15,7 +15,6 @@ import type { Store } from '../store/store.ts';
 import { mean, rounded } from './arithmetic.ts';
 import { daysFrom } from './days.ts';
 import { dimensionsOf } from './dimensions.ts';
-import { write } from './write.ts';
 
 const WINDOW_DAYS = 30;
 /** Unknown days are neither met nor missed, but a rate over a handful of days says little. */
@@ -82,16 +81,16 @@ export function adaptThresholds(store: Store): ThresholdChanged[] {
     const today = dateAt(store.now(), store.config.timezone);
     const checked = standing(store, 'thresholds', store.now())?.day ?? addDays(today, -1);
     if (checked >= today) return [];
-    write(store, ...thresholdResets(store));
+    store.append(equilibriumLedger, ...thresholdResets(store));
     const changes: ThresholdChanged[] = [];
     for (let back = MOST_MISSED_NIGHTS; back >= 0; back -= 1) {
       const day = addDays(today, -back);
       if (day <= checked) continue;
       const found = adaptive.flatMap(([dimension, declared]) => changeOn(store, day, dimension, declared));
-      write(store, ...found);
+      store.append(equilibriumLedger, ...found);
       changes.push(...found);
     }
-    write(store, { type: 'thresholds.checked', day: today });
+    store.append(equilibriumLedger, { type: 'thresholds.checked', day: today });
     return changes;
   });
 }

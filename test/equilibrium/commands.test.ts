@@ -50,6 +50,17 @@ test('a closed gate refuses an action, and no score reaches a file that others c
   ]);
 });
 
+test('an index that is rebuilt and a torn line that is set aside are private too', async () => {
+  const { store, box, reopen } = await scoring({ a: 50 });
+  await recordSnapshot(store);
+  store.close();
+  box.remove('state/loop.db');
+  box.append('state/equilibrium.jsonl', '{"composite":5');
+  await recordSnapshot(await reopen());
+  const files = ['equilibrium.jsonl', 'equilibrium.jsonl.torn', 'loop.db', 'loop.db-wal'];
+  expect(files.map((file) => modeOf(box, `state/${file}`))).toEqual(files.map(() => '600'));
+});
+
 test('a job cannot set the mode or a score, and a dry run sets nothing', async () => {
   const box = sandbox({ 'loopkeeper.yaml': GATED });
   for (const words of ['mode vacation', 'override sleep 100']) {

@@ -18,14 +18,17 @@ export const folded = (text: string): string =>
     .replace(/[^\p{L}\p{N}]/gu, '') || text.trim();
 
 /** A cell's text without what a spreadsheet adds to keep it as text, and with plain spaces, digits and minus signs. */
-export const tidy = (text: string): string =>
-  text
+export function tidy(text: string): string {
+  // Nearly every cell is tidy already, and an export may have a million.
+  if (!/[^ -~]|^[ '=]| $| {2}/.test(text)) return text;
+  return text
     .normalize('NFKC')
     .replace(/\p{Cf}/gu, '')
     .replace(/[\u2010-\u2015\u2212]/g, '-')
     .replace(/\s+/g, ' ')
     .trim()
     .replace(/^="(.*)"$|^'/, '$1');
+}
 
 const BLANK = /^(-*|\?|#?n\/?a|nan|null|none|nil|\\n)$/i;
 

@@ -108,4 +108,9 @@ function project(tables: Tables, line: Line<EquilibriumEvent>): void {
   }
 }
 
-export const equilibriumLedger: Ledger<EquilibriumEvent> = { file: 'equilibrium.jsonl', schema, project };
+export const equilibriumLedger: Ledger<EquilibriumEvent> = {
+  file: 'equilibrium.jsonl',
+  schema,
+  project,
+  private: true,
+};
