@@ -109,6 +109,16 @@ test.each([
   expect((await reading({ date: 'date', take, scale: { 0: 0, 200: 100 } }, table)).details.value).toBe(value);
 });
 
+test.each([
+  ['an index column with no name', ',value\n0,40\n1,44\n'],
+  ['the same with tabs', '\tvalue\n0\t40\n1\t44\n'],
+  ['an empty cell between tabs', 'note\tvalue\tsteps\n\t40\t1\nx\t44\t1\n'],
+  ['a column with a name like its own', 'value %,value\n1,40\n1,44\n'],
+  ['a lone column of decimal commas', 'value\n41,5\n42,5\n'],
+])('%s does not shift the column', async (_, table) => {
+  expect((await reading({ take: 'mean' }, table)).score).toBe(42);
+});
+
 test('a count keeps the records that look like remarks', async () => {
   const table = 'To do,,\n,title,due\n#12,Fix it,\n2,Ship it,Friday\nBuy milk,,\n';
   expect((await reading({ take: 'count' }, table)).details.value).toBe(3);
@@ -132,6 +142,7 @@ test.each([
   ['s.json', { where: { done: 'false' } }, '[{"done": true, "value": 1}, {"done": false, "value": 42}]'],
   ['s.jsonl', { date: 'ts' }, `{"ts": ${NOON}, "value": 42}\n\n{"ts": "2026-03-13", "value": 1}`],
   ['s.txt', { scale: { 'All good': 42, none: 0 } }, 'all-good\n'],
+  ['s.txt', { scale: { 'A-': 42, 'A+': 100 } }, 'a-'],
   ['s.txt', { unit: 'percent' }, '42 %'],
 ])('%s with %j reads %s', async (file, declared, contents) => {
   expect((await reading(declared, contents, file)).score).toBe(42);

@@ -10,13 +10,6 @@ export type Row = { place: string; cells: Map<string, Cell> };
 /** `pointIsDecimal` where the format leaves no doubt about 1.234: in JSON, and between commas. */
 export type Sheet = { rows: Row[]; pointIsDecimal: boolean };
 
-/** A name or a word without its case, spacing and punctuation, which differ from one export to the next. */
-export const folded = (text: string): string =>
-  text
-    .normalize('NFKC')
-    .toLowerCase()
-    .replace(/[^\p{L}\p{N}]/gu, '') || text.trim();
-
 /** A cell's text without what a spreadsheet adds to keep it as text, and with plain spaces, digits and minus signs. */
 export function tidy(text: string): string {
   // Nearly every cell is tidy already, and an export may have a million.
@@ -29,6 +22,12 @@ export function tidy(text: string): string {
     .trim()
     .replace(/^="(.*)"$|^'/, '$1');
 }
+
+/** A name or a word without the case and the joints that differ from one export to the next. A+ and A- stay apart. */
+export const folded = (text: string): string =>
+  tidy(text)
+    .toLowerCase()
+    .replace(/(?<=\p{L})[_-](?=[\p{L}\p{N}])| |[.:]$/gu, '');
 
 const BLANK = /^(-*|\?|#?n\/?a|nan|null|none|nil|\\n)$/i;
 

@@ -28,7 +28,7 @@ async function split({ name, text }: Signal, delimiter: string, most?: number): 
       to: most,
       relax_column_count: true,
       relax_quotes: true,
-      ltrim: true,
+      ltrim: delimiter !== '\t',
       skip_empty_lines: true,
       on_record: (cells: string[], { lines: number }) => {
         lines.push({ number, cells });
@@ -55,7 +55,8 @@ async function findHeader(signal: Signal, columns: readonly string[]): Promise<L
   for (const delimiter of DELIMITERS) {
     const lines = await split(signal, delimiter, HEADER_WITHIN);
     const width = usualWidth(lines);
-    const spansIt = (line: Line): boolean => line.cells.length >= width && 2 * filled(line).length > width;
+    const spansIt = (line: Line): boolean =>
+      line.cells.length >= width && (columns.length > 0 || 2 * filled(line).length > width);
     layouts.push(...lines.map((header) => ({ delimiter, header, spans: spansIt(header) ? width : 0 })));
   }
   const [best] = layouts.sort((a, b) => lacking(a.header).length - lacking(b.header).length || b.spans - a.spans);
