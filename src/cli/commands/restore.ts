@@ -37,6 +37,9 @@ function report(result: Restored, dryRun = false): Part[] {
     changes && cancelled.length > 0 && `Running at the time, and recorded as cancelled: ${some(cancelled, 10)}`,
     memoryExpectedAt &&
       `Memory is in ${memory}, but the config looks for it in ${memoryExpectedAt}. Move it there, or change "memory".`,
+    changes &&
+      result.missingKey &&
+      'A backup has no signing key. Copy state/keys/private.pem from the old machine before the next seal, or a new key takes over.',
     changes && !dryRun && 'A backup has no .env. Put yours back, then run: loopkeeper doctor',
   ];
   return [

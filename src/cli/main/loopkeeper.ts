@@ -32,9 +32,11 @@ import { systemdCommand } from '../commands/systemd.ts';
 import { verify } from '../commands/verify.ts';
 import { why } from '../commands/why.ts';
 import { workspaceUpkeepCommand } from '../commands/workspace-upkeep.ts';
+import { apiMenu } from '../menus/api.ts';
 import { attentionMenu } from '../menus/attention.ts';
 import { changesMenu } from '../menus/changes.ts';
 import { equilibriumMenu } from '../menus/equilibrium.ts';
+import { pagesMenu } from '../menus/pages.ts';
 import { proofsMenu } from '../menus/proofs.ts';
 import { tasksMenu } from '../menus/tasks.ts';
 import { triageMenu } from '../menus/triage.ts';
@@ -53,6 +55,7 @@ const GROUPS: Record<string, Definition[]> = {
     directivesCommand,
     statsCommand,
   ],
+  'In a browser:': [...apiMenu, ...pagesMenu],
   'Skills:': [skillsCommand],
   'Loops (each is also a binary of its own):': [
     loopRunCommand,

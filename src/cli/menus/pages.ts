@@ -1,0 +1,3 @@
+import type { Definition } from '../program.ts';
+
+export const pagesMenu: Definition[] = [];
