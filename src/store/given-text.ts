@@ -1,7 +1,7 @@
 // Text that a command is given in a file, or on stdin for "-".
-import { isUtf8 } from 'node:buffer';
 import fs from 'node:fs';
 import { codeOf, messageOf, usageError } from './errors.ts';
+import { decodeText } from './files.ts';
 import { type Context, resolvePath } from './workspace.ts';
 
 /** It reads as a stream, so a pipe works and an endless one is cut off. */
@@ -20,7 +20,5 @@ export async function readGivenText({ cwd, env }: Context, given: string, mostBy
     throw usageError(`${name} cannot be read: ${cause}.`);
   }
   if (size > mostBytes) throw usageError(`${name} has over ${mostBytes} bytes, which is the most. Shorten it.`);
-  const bytes = Buffer.concat(chunks);
-  if (!isUtf8(bytes) || bytes.includes(0)) throw usageError(`${name} is not UTF-8 text. Save it as UTF-8.`);
-  return new TextDecoder().decode(bytes);
+  return decodeText(Buffer.concat(chunks), name);
 }

@@ -9,6 +9,7 @@ import { verdictIn } from '../../src/runs/spawn/result.ts';
 import { spawnHelper } from '../../src/runs/spawn/spawn.ts';
 import { DAY, HOUR } from '../../src/store/clock.ts';
 import { spawnLedger } from '../../src/store/ledgers/spawns.ts';
+import { agentBox, loopFile, propose, report } from '../support/agent.ts';
 import { isRunning, sandbox, until } from '../support/sandbox.ts';
 
 /** It ends when the test says so, or takes its folder away. */
@@ -196,6 +197,29 @@ test('a chain of helpers ends at the depth limit, even if they clear their varia
   await box.shell('loopkeeper spawn --id a --task start');
   expect(await ended(box, 'a')).toMatchObject({ type: 'spawn.done' });
   expect((await ended(box, 'a-x')).why).toContain('a chain of 3 helpers, and spawn.maxDepth is 2');
+});
+
+test('an agent loop spawns another as its helper, through the policy', async () => {
+  const { box, model, api, play } = await agentBox(
+    { 'loops/lead.md': loopFile('actions: [spawn]'), 'loops/dig.md': loopFile() },
+    'spawn: { kinds: { researcher: { loop: dig } } }\npolicy: { spawn: { default: auto } }',
+  );
+  model.otherwise = report('The cache is stale.');
+  const asked = propose({ kind: 'spawn', name: 'researcher', content: 'Look into the cache.' });
+  const { json } = await play('loop-run lead --json', [asked]);
+  const [{ id, state }] = json.actions;
+  expect([state, await ended(box, id)]).toMatchObject(['applied', { type: 'spawn.done' }]);
+  expect(box.ledger('spawns')[0].parent).toBe(json.run);
+  expect(box.read(`subagents/${id}/result.md`)).toContain('The cache is stale.');
+  expect(
+    api.requests.some((body) =>
+      /event[^"]*Look into the cache/.test(JSON.stringify(body.messages[0]).replaceAll('\\"', '')),
+    ),
+  ).toBe(true);
+  // The loop's calls are charged once, to the loop.
+  expect(box.finished('spawn.researcher.1')[0].realUsd).toBeUndefined();
+  const watched = await box.run('freshness-watchdog --check-only --json');
+  expect(watched.stdout).not.toContain('spawn.researcher');
 });
 
 test('when its worker is killed, a helper stays open while it runs, and is then closed by its result', async () => {

@@ -28,5 +28,5 @@ export function makeFolder(workspace: Home, id: string, task: string): void {
   fs.mkdirSync(spawnPath(workspace, id), { recursive: true, mode: 0o700 });
   const ignore = path.join(workspace.home, ROOT, '.gitignore');
   if (!fs.existsSync(ignore)) replaceFile(ignore, '*\n');
-  replaceFile(spawnPath(workspace, id, FILES.task), `${task}\n`);
+  replaceFile(spawnPath(workspace, id, FILES.task), task);
 }

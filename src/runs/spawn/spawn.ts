@@ -1,14 +1,14 @@
 // Starting a helper: route its task, ask the limits and the gate, and hand it to a worker of its own.
 import { randomBytes } from 'node:crypto';
-import fs from 'node:fs';
-import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isAgent } from '../../store/agent-loops.ts';
 import { dayOf, iso, SECOND, steadyMs } from '../../store/clock.ts';
 import { fault, messageOf, usageError } from '../../store/errors.ts';
 import { sha256 } from '../../store/ledger.ts';
 import { lastSuccess } from '../../store/ledgers/run-queries.ts';
 import { openSpawns, spawnById, spawnsDuring } from '../../store/ledgers/spawn-queries.ts';
 import { type Spawn, type SpawnQueued, spawnLedger } from '../../store/ledgers/spawns.ts';
+import { loopFile } from '../../store/loops-folder.ts';
 import { requireMemory } from '../../store/memory-folder.ts';
 import { startApart } from '../../store/own-program.ts';
 import type { Env } from '../../store/secrets.ts';
@@ -27,7 +27,6 @@ import { type Kind, kindNamed, type Refused, route } from './kinds.ts';
 import { lineage } from './lineage.ts';
 import { isLive } from './poll.ts';
 import { refuse, report, startReport } from './report.ts';
-import { withJob } from './work.ts';
 
 export const LARGEST_TASK_BYTES = 256 << 10;
 
@@ -50,7 +49,10 @@ export async function spawnHelper(store: Store, request: SpawnRequest): Promise<
     );
   requireMemory(store);
   const family = lineage(store, request.parent);
-  const about = { summary: oneLine(task, 200), digest: sha256(task.toLowerCase().replace(/\s+/g, ' ')).slice(0, 32) };
+  const about = {
+    summary: oneLine(task, 200),
+    digest: sha256(task.toLowerCase().replace(/\s+/g, ' ').trim()).slice(0, 32),
+  };
 
   const queued = store.transact((): Spawn | Refused => {
     const earlier = spawnById(store, id);
@@ -73,14 +75,17 @@ export async function spawnHelper(store: Store, request: SpawnRequest): Promise<
 }
 
 function readTask({ redact }: Store, text: string): string {
-  const bytes = Buffer.byteLength(text);
-  if (bytes > LARGEST_TASK_BYTES)
+  const fitting = (some: string): string => {
+    const bytes = Buffer.byteLength(some);
+    if (bytes <= LARGEST_TASK_BYTES) return some;
     throw usageError(
       `The task has ${bytes} bytes, and the most is ${LARGEST_TASK_BYTES}. Name a file in it for the rest.`,
     );
-  const task = redact(printable(text)).trim();
+  };
+  const task = redact(printable(fitting(text))).trim();
   if (task === '') throw usageError('The task is empty. Say what the helper is to do.');
-  return task;
+  // A mask can be longer than what it hides, and an agent loop takes no larger event.
+  return fitting(`${task}\n`);
 }
 
 const newId = (now: number): string => `${iso(now).slice(0, 10).replaceAll('-', '')}-${randomBytes(3).toString('hex')}`;
@@ -98,12 +103,11 @@ function findPlace(store: Store, kind: Kind, digest: string, depth: number): Pla
   const admitted = admit(store.config, { kind, digest, depth, running, spawnedToday });
   if ('refused' in admitted) return admitted;
 
-  const { objection, limits } = askGate(withJob(store, admitted.job), admitted.job);
+  const { objection, limits } = askGate(store, admitted.job);
   if (objection) return { refused: objection.reason };
   if ('loop' in kind.runs) {
     const { loop } = kind.runs;
-    if (!fs.existsSync(path.join(store.home, 'loops', `${loop}.md`)))
-      return { refused: `there is no loops/${loop}.md.` };
+    if (!isAgent(store, loop)) return { refused: `there is no agent loop ${loopFile(store.home, loop)}.` };
     const skip = askGate(store, loop).objection;
     if (skip) return { refused: `its loop ${loop} cannot start: ${skip.reason}` };
   }
@@ -120,7 +124,7 @@ function findPlace(store: Store, kind: Kind, digest: string, depth: number): Pla
 function withoutCallersOwn(store: Store, kind: Kind): Env {
   const caller = store.env.LOOPKEEPER_JOB;
   if (!caller) return {};
-  const secrets = declaredJob(withJob(store, caller), caller)?.secrets ?? [];
+  const secrets = declaredJob(store, caller)?.secrets ?? [];
   const names = [...secrets.filter((name) => !kind.secrets?.includes(name)), 'CLAUDE_CODE_MAX_OUTPUT_TOKENS'];
   return Object.fromEntries(names.map((name) => [name, undefined]));
 }

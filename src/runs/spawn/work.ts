@@ -5,10 +5,9 @@ import type { RunFinished } from '../../store/ledgers/runs.ts';
 import { spawnById } from '../../store/ledgers/spawn-queries.ts';
 import { type Spawn, spawnLedger } from '../../store/ledgers/spawns.ts';
 import { ownProgram } from '../../store/own-program.ts';
-import { spawnJob } from '../../store/spawn-job.ts';
 import type { Store } from '../../store/store.ts';
 import { oneLine } from '../../store/text.ts';
-import { resolvePath } from '../../store/workspace.ts';
+import { declaredJob, resolvePath } from '../../store/workspace.ts';
 import { execute } from '../execute.ts';
 import type { Ending } from '../orphans.ts';
 import { type ActiveRun, beginRun, finishRun } from '../run.ts';
@@ -21,11 +20,10 @@ import { SPAWN_VARIABLE } from './lineage.ts';
 import { refuse } from './report.ts';
 import { readResult } from './result.ts';
 
-/** The store as it would be if the config declared a helper's job, with `more` for this one helper. */
-export function withJob(store: Store, job: string, more: JobConfig = {}): Store {
-  const settings = spawnJob(store.config, job);
-  if (!settings) return store;
-  const jobs = { ...store.config.jobs, [job]: { ...settings, ...more, env: { ...settings.env, ...more.env } } };
+/** The store as it would be if the config gave a job these settings too. */
+function withSettings(store: Store, job: string, more: JobConfig): Store {
+  const settings = declaredJob(store, job);
+  const jobs = { ...store.config.jobs, [job]: { ...settings, ...more, env: { ...settings?.env, ...more.env } } };
   return { ...store, config: { ...store.config, jobs } };
 }
 
@@ -37,7 +35,7 @@ export async function workOn(store: Store, id: string): Promise<void> {
 
   const kind = kindNamed(store.config, spawn.kind);
   if ('refused' in kind) return void refuse(store, spawn, kind.refused);
-  const active = await beginRun(withJob(store, spawn.job), { job: spawn.job, command: `spawn ${id}` });
+  const active = await beginRun(store, { job: spawn.job, command: `spawn ${id}` });
   if ('skip' in active) return void refuse(store, spawn, active.reason);
   store.append(spawnLedger, { type: 'spawn.running', spawn: id, kind: kind.name, run: active.record.run });
 
@@ -51,7 +49,7 @@ async function runHelper(store: Store, { id, job, depth }: Spawn, kind: Kind, ac
   const base = kind.repo ? await checkOut(store, active, { id, kind: kind.name }, kind.repo) : store.home;
   if (typeof base !== 'string') return finishRun(store, active, () => base);
   const file = (name: string): string => spawnPath(store, id, name);
-  const helper = withJob(store, job, {
+  const helper = withSettings(store, job, {
     cwd: resolvePath(kind.cwd ?? '.', base, store.env),
     stdoutFile: file(FILES.stdout),
     stderrFile: file(FILES.stderr),
