@@ -3,6 +3,7 @@
 import { dateAt } from '../store/dates.ts';
 import { messageOf } from '../store/errors.ts';
 import { linesAfter } from '../store/ledgers/action-queries.ts';
+import { tempoFactor } from '../store/ledgers/equilibrium-queries.ts';
 import { openStore, type Store } from '../store/store.ts';
 import type { Workspace } from '../store/workspace.ts';
 import type { AlertBook } from './book.ts';
@@ -25,7 +26,7 @@ export async function gauge(workspace: Workspace, book: AlertBook): Promise<numb
   try {
     store = await openStore(workspace);
     checkBreaker(store, book);
-    return 1; // TEMPO
+    return tempoFactor(store, store.config, store.now());
   } catch (error) {
     workspace.warn(`The alert budget goes without its tempo gates for now: ${messageOf(error)}`);
     return 1;

@@ -8,6 +8,7 @@ import { acknowledge } from '../../src/alerts/silence.ts';
 import { alertBudget, breakerState } from '../../src/alerts/standing.ts';
 import { alertId, noAlerts } from '../../src/alerts/state.ts';
 import { tell } from '../../src/alerts/tell.ts';
+import { recordSnapshot } from '../../src/equilibrium/snapshot.ts';
 import { DAY, HOUR } from '../../src/store/clock.ts';
 import { addDays } from '../../src/store/dates.ts';
 import { actionLedger } from '../../src/store/ledgers/actions.ts';
@@ -139,6 +140,23 @@ describe('the overflow', () => {
       held: 1,
     });
   });
+});
+
+test('a closed tempo gate shrinks the budget, and counts as open while the record is unusable', async () => {
+  const equilibrium = {
+    dimensions: { sleep: { command: 'echo 10' } },
+    gates: { rest: { type: 'tempo', dimension: 'sleep', below: 50, factor: 0.5 } },
+  };
+  const { box, store } = await rationed({ equilibrium });
+  await recordSnapshot(store, {});
+  for (const name of ['a', 'b']) await tell(store, about('report', name));
+  expect(await alertBudget(store)).toMatchObject({
+    tempo: 0.5,
+    informative: { today: 1, used: 1 },
+    overflow: [{ name: 'b' }],
+  });
+  box.append('state/runs.jsonl', 'not a line\n');
+  expect((await tell(store, about('report', 'c'))).sent).toBe(1);
 });
 
 test('processes that race for the last places send no more than the budget', async () => {

@@ -1,3 +1,4 @@
+import { staleCommand } from '../commands/stale.ts';
 import type { Definition } from '../program.ts';
 
-export const attentionMenu: Definition[] = [];
+export const attentionMenu: Definition[] = [staleCommand];

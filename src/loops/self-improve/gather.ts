@@ -5,6 +5,7 @@ import { proposalsFile } from '../../actions/blocks.ts';
 import { readInbox } from '../../actions/inbox.ts';
 import { waitingActions } from '../../actions/pending.ts';
 import { headline } from '../../actions/proposal.ts';
+import { findingsDuring } from '../../adapters/instructions/record.ts';
 import type { Job } from '../../runs/roster.ts';
 import type { Span } from '../../store/clock.ts';
 import { ifPresent } from '../../store/files.ts';
@@ -18,7 +19,14 @@ import { oneLine } from '../../store/text.ts';
 import { type FailureGroup, lastLines, tailOf } from './failures.ts';
 
 export type EvidenceKind =
-  'failure' | 'shortfall' | 'setback' | 'sub-agent' | 'feedback' | 'open proposal' | 'applied note';
+  | 'failure'
+  | 'shortfall'
+  | 'stale instruction'
+  | 'setback'
+  | 'sub-agent'
+  | 'feedback'
+  | 'open proposal'
+  | 'applied note';
 
 /** One fact. `weight` ranks it against all the others. */
 export type Item = { kind: EvidenceKind; weight: number; text: string; detail?: string[] };
@@ -47,6 +55,7 @@ export function gatherItems(store: Store, span: Span, failures: readonly Failure
     ...failures.map((group) => failureItem(group, jobs)),
     ...shortfalls(store, span),
     ...setbacks(store, span),
+    ...staleInstructions(store, span),
     ...subAgentResults(store, span),
     ...feedbackNotes(store, span),
     ...open.map((proposal): Item => ({ kind: 'open proposal', weight: 30, text: headline(proposal) })),
@@ -82,6 +91,15 @@ function setbacks(store: Store, { start, end }: Span): Item[] {
       const text = `${headline(line)} was ${stateText(stateOf(line))}: ${oneLine(line.why, 300)}`;
       return weight ? [{ kind: 'setback', weight, text }] : [];
     });
+}
+
+/** Only the first few weigh much, so that a long list does not crowd out the rest. */
+function staleInstructions(store: Store, span: Span): Item[] {
+  return findingsDuring(store, span).map((text, i) => ({
+    kind: 'stale instruction',
+    weight: i < 5 ? 38 : 15,
+    text: oneLine(store.redact(text), 400),
+  }));
 }
 
 /** The regular files of a folder that match and were written within the span. Links are not followed. */

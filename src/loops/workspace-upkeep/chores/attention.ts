@@ -1,6 +1,9 @@
+import { auditInstructions, ownTargets } from '../../../adapters/instructions/audit.ts';
+import { recordFindings } from '../../../adapters/instructions/record.ts';
 import { openAlertBook } from '../../../alerts/book.ts';
 import { breakerIsOn } from '../../../alerts/budget.ts';
 import { checkBreaker } from '../../../alerts/gauges.ts';
+import { count } from '../../../store/format.ts';
 import type { Chore } from './chore.ts';
 
 const breakerChore: Chore = async (store) => {
@@ -13,4 +16,13 @@ const breakerChore: Chore = async (store) => {
   return [after ? 'The circuit breaker halves the alert budget.' : 'The circuit breaker restores the alert budget.'];
 };
 
-export const attentionChores: Chore[] = [breakerChore];
+const staleChore: Chore = async (store, signal) => {
+  if (!store.config.stale) return [];
+  const { findings } = await auditInstructions(store, ownTargets(store), signal);
+  recordFindings(store, findings);
+  return findings.length > 0
+    ? [`The agent's instructions have ${count(findings.length, 'stale line')}: loopkeeper stale`]
+    : [];
+};
+
+export const attentionChores: Chore[] = [breakerChore, staleChore];

@@ -1,4 +1,4 @@
-import { type Description, group, optional, or, unless } from '../description.ts';
+import { type Description, group, optional, or, required, unless } from '../description.ts';
 
 export const attentionAbout: Record<string, Description> = {
   'jobs.NAME.contract': group('What a run must have done to count as done.'),
@@ -12,6 +12,31 @@ export const attentionAbout: Record<string, Description> = {
   'jobs.NAME.contract.output': optional('Regular expressions that must each match a line of its output.'),
   'jobs.NAME.contract.check': optional("A command that must exit 0, run in the job's folder and environment."),
   'jobs.NAME.contract.checkSeconds': or(60, 'How long that command may take.'),
+  stale: group('The audit of the files that an agent always loads. With any of this set, upkeep runs it each night.'),
+  'stale.paths': unless('the workspace', 'The folders, or single files, to audit.'),
+  'stale.refreshDays': or(14, 'How many days old a "(refreshed DATE)" may be.'),
+  'stale.idleDays': or(21, 'After how many untouched days working memory is stale.'),
+  'stale.maxBytes': or(40000, 'The most that one agent should load at each start.'),
+  'stale.workingMemory': unless(
+    "memory, and the workspace's",
+    'Files and folders that should keep changing, relative to the audited folder.',
+  ),
+  'stale.proposals': unless(
+    'proposals, docs/proposals',
+    'Folders of proposals that may be cited by name or id, relative to the audited folder.',
+  ),
+  'stale.ignore': optional('Regular expressions for cited paths that need not exist.'),
+  'stale.claims': group('Statements to check, each under a name of your choice.'),
+  'stale.claims.NAME': group('One statement and its source.'),
+  'stale.claims.NAME.says': required(
+    'A regular expression for the statement, in any case. Its first group is the value claimed.',
+  ),
+  'stale.claims.NAME.file': optional('The source as a file, relative to the workspace.'),
+  'stale.claims.NAME.command': optional('The source as a command, run in the workspace.'),
+  'stale.claims.NAME.key': optional('Where the value is in a JSON source, such as gates.sleep.state.'),
+  'stale.claims.NAME.finds': optional('A regular expression that finds the value in the source, as its first group.'),
+  'stale.claims.NAME.maxAgeHours': optional('How old the file may be and still vouch for anything.'),
+  'stale.claims.NAME.timeoutSeconds': or(30, 'How long the command may take.'),
   alerts: group('How much of your attention alerts may take.'),
   'alerts.budget': group('A daily allowance for alerts that are no outage. The rest wait for the weekly review.'),
   'alerts.budget.enabled': unless('true, once a budget is set', 'Whether alerts are rationed.'),

@@ -1,10 +1,35 @@
+import * as z from 'zod/mini';
 import * as is from '../values.ts';
-import { settings } from '../values.ts';
+import { named, settings } from '../values.ts';
 
 const priority = is.whole(1, 5);
 const percent = is.whole(0, 100);
 
+const claim = z.strictObject({
+  says: is.pattern,
+  ...settings({
+    file: is.text,
+    command: is.command,
+    key: is.text,
+    finds: is.pattern,
+    maxAgeHours: is.positive,
+    timeoutSeconds: is.whole(1, 3600),
+  }).shape,
+});
+
+export type Claim = z.output<typeof claim>;
+
 export const attentionKeys = {
+  stale: settings({
+    paths: is.listOf(is.text),
+    refreshDays: is.whole(1),
+    idleDays: is.whole(1),
+    maxBytes: is.whole(1),
+    workingMemory: is.listOf(is.text),
+    proposals: is.listOf(is.text),
+    ignore: is.listOf(is.pattern),
+    claims: named(claim),
+  }),
   alerts: settings({
     budget: settings({
       enabled: is.flag,

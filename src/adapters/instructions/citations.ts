@@ -1,0 +1,93 @@
+// What a line cites as a file. Prose is full of things that only look like paths, so in doubt this finds none.
+import { codeSpans, withoutCode } from './prose.ts';
+
+/** A `link` has one meaning: a path from its own file. A `mention` may start from anywhere in the project. */
+export type Citation = { path: string; form: 'link' | 'mention'; tentative: boolean };
+
+const EXTENSIONS =
+  `md mdx mdc markdown txt rst adoc org json jsonc jsonl json5 yaml yml toml ini cfg conf xml csv tsv sql
+  html css scss js jsx mjs cjs ts tsx mts cts vue svelte astro py ipynb rb go rs java kt kts swift c h cc cpp hpp cs
+  php sh bash zsh ps1 lua ex exs dart scala zig nix tf proto graphql prisma gradle pdf png svg`.split(/\s+/);
+
+/** `Node.js/Next.js` and `package.json/tsconfig.json` are two names each, and `example.com/a.html` is an address. */
+const NO_FOLDER = /^[^./][^/]*\.[a-z]+\//i;
+
+const PLACEHOLDER = [
+  /[*?{}<>[\]()$%|=,;:"'`!^&@\\…]|\.\.\./,
+  /(^|[/_.-])(foo|bar|baz|qux|xxx+|xyz|path\/to|your|my|some|yyyy|nn+)([/_.-]|$)/i,
+  /(^|\/)(name|file|filename|file[_-]name|example|[a-z]+[_-]name)(\/|\.\w+$)/i,
+  /(^|\/)((My|Your|Foo|Xxx|New)[A-Z]|[A-Z][a-z]+Name\b)|Xxx/,
+  // NAME/, logs/DATE.txt and plan-ID.md, but not docs/API.md.
+  /(^|\/)[A-Z][A-Z_]+\/|(^|[/_-])(NAME|DATE|ID|SLUG|TOPIC|N|X)[/_.-]/,
+];
+
+/** The sentence does not claim that the file is there now. */
+const TENTATIVE_BEFORE =
+  /\b(e\.g|for (example|instance)|such as|like|examples?|creat\w+|generat\w+|writes?|written|sav(e|es|ed)|outputs?|produces?|emits?|copy|add a|new|if|will|planned|no longer|there is no|not in|instead of|formerly|previously|old|removed|deleted|renamed|moved from|branch(es)?)\b/i;
+const TENTATIVE_AFTER =
+  /\b(if (it |one )?(exists|present|any|needed|available)|when present|optional|(git-?)?ignored|generated|created|not (yet|exist|committed|tracked)|no longer|removed|deleted|renamed|planned|branch)\b/i;
+
+const POINTS_ON = /\b(see|read|consult|follow|refer to|(described|documented|explained) in)( also| the)?:?\s*\W{0,3}$/i;
+
+export const hasKnownExtension = (path: string): boolean =>
+  EXTENSIONS.includes(/[^/.]\.(\w+)$/.exec(path)?.[1]?.toLowerCase() ?? '');
+
+export const isPlaceholder = (path: string): boolean => PLACEHOLDER.some((pattern) => pattern.test(path));
+
+export const withoutPunctuation = (word: string): string => word.replace(/[.,;:!?)\]*_"'。、，）]+$/, '');
+
+/** `src/a.ts:12`, `src/a.py::test`, `docs/a.md#usage` and `src/a.ts:run()` are all about the file. */
+const fileOf = (word: string): string => word.replace(/(?<=\.\w+)[:#].*$/, '');
+
+function decoded(target: string): string {
+  try {
+    return decodeURIComponent(target);
+  } catch {
+    return target;
+  }
+}
+
+const LINK =
+  /\[(?:[^[\]]|\[[^[\]]*\])*\]\(\s*(?:<([^>]*)>|((?:[^\s()]|\([^\s()]*\))+))[^()]*\)|^\s*\[[^\]^]+\]:\s+(\S*[./]\S+)\s*$/g;
+
+export function citationsIn(line: string): Citation[] {
+  const citations: Citation[] = [];
+  const unlinked = [...withoutCode(line).matchAll(LINK)].reduce((text, match) => {
+    const path = decoded((match[1] ?? match[2] ?? match[3] ?? '').replace(/[#?].*/, ''));
+    // ../../issues is a page of the forge, and a bare word is a placeholder or a wiki's page.
+    const isFile = hasKnownExtension(path) || /^(?!\.\.\/\.\.|\/).*\//.test(path);
+    if (isFile && !NO_FOLDER.test(path) && !path.startsWith('//') && !isPlaceholder(path))
+      citations.push({ path, form: 'link', tentative: false });
+    return text.slice(0, match.index) + ' '.repeat(match[0].length) + text.slice(match.index + match[0].length);
+  }, line);
+
+  const plain = withoutCode(unlinked);
+  const words = [...plain.matchAll(/[^\s|（「、。]+/g)]
+    .map(({ 0: word, index }) => ({
+      code: withoutPunctuation(word.replace(/^[("'*]+/, '')),
+      from: index,
+      to: index + word.length,
+    }))
+    .filter(({ code }) => hasKnownExtension(fileOf(code)));
+  for (const { code, from, to } of [...codeSpans(unlinked), ...words]) {
+    // Of a command, only the script that it runs is sure to be a file that should exist.
+    const path = fileOf(/^(?:(?:(?:ba|z)?sh|node|tsx|python3?|ruby) +|(?=\.\/))(\S+\/\S+)/.exec(code)?.[1] ?? code);
+    const before =
+      plain
+        .slice(0, from)
+        .split(/(?<!e\.g)[.!?]\s/)
+        .at(-1) ?? '';
+    const after = plain.slice(to).split(/[.!?]\s/)[0] ?? '';
+    const isPath = path.includes('/') ? !NO_FOLDER.test(path) : /^\w.*\.md$/i.test(path) && POINTS_ON.test(before);
+    if (!isPath || /\s|^-|\/\//.test(path) || isPlaceholder(path)) continue;
+    citations.push({ path, form: 'mention', tentative: TENTATIVE_BEFORE.test(before) || TENTATIVE_AFTER.test(after) });
+  }
+  return citations;
+}
+
+/** As Claude Code reads them: `@path` at the start of a word, outside code, with `\ ` for a space and no #fragment. */
+export function importsIn(line: string): string[] {
+  return [...withoutCode(line).matchAll(/(?:^|\s)[*_]{0,2}@((?:[^\s\\]|\\ )+)/g)]
+    .map(([, word = '']) => withoutPunctuation(word.replace(/#.*/, '').replaceAll('\\ ', ' ')))
+    .filter((path) => /^[\p{L}\d_.~/-]/u.test(path));
+}

@@ -1,0 +1,68 @@
+// Cited files that are gone, and working memory that nobody keeps.
+import path from 'node:path';
+import { DAY } from '../../store/clock.ts';
+import { dateAt } from '../../store/dates.ts';
+import { resolvePath, type Workspace } from '../../store/workspace.ts';
+import { citationsIn, importsIn } from './citations.ts';
+import type { Finding } from './finding.ts';
+import { type Loaded, statOf } from './load.ts';
+import { entriesOf, ignoredByGit, type Project } from './project.ts';
+
+const IDLE_DAYS = 21;
+
+const isWithin = (folder: string, file: string): boolean => `${file}${path.sep}`.startsWith(`${folder}${path.sep}`);
+
+/** Writing to a file does not touch its folder. */
+const touchedAt = (file: string): number =>
+  entriesOf(file).reduce(
+    (newest, { name }) => Math.max(newest, statOf(path.join(file, name))?.mtimeMs ?? 0),
+    statOf(file)?.mtimeMs ?? 0,
+  );
+
+export async function deadPointers(
+  workspace: Workspace,
+  project: Project,
+  { file, prose }: Loaded,
+): Promise<Finding[]> {
+  const { config, env } = workspace;
+  const { workingMemory, idleDays = IDLE_DAYS, ignore = [] } = config.stale ?? {};
+  const folders = workingMemory?.map((each) => resolvePath(each, project.root, env)) ?? [
+    path.join(project.root, 'memory'),
+    workspace.memory,
+  ];
+
+  function neglect(cited: string, target: string): string | undefined {
+    // A note with a date in its name is a record of that day, and nobody should touch it.
+    if (!folders.some((folder) => isWithin(folder, target)) || /\d{4}-\d\d-\d\d/.test(path.basename(target)))
+      return undefined;
+    // A folder that is called memory may as well hold code.
+    if (!workingMemory && !/\.(md|txt)$/i.test(target)) return undefined;
+    const at = touchedAt(target);
+    if (workspace.now() - at < idleDays * DAY) return undefined;
+    return `${cited} is working memory, and has not been touched since ${dateAt(at, config.timezone)}. Update it, or stop citing it.`;
+  }
+
+  const suspects = prose.flatMap(({ line, text }) => {
+    // An import that is missing is found by loading it.
+    const imports = importsIn(text).map((cited) => ({ path: cited, form: 'link', tentative: true }) as const);
+    return [...citationsIn(text), ...imports].flatMap(
+      (citation): { line: number; message: string; absent?: string[] }[] => {
+        if (ignore.some((pattern) => new RegExp(pattern).test(citation.path))) return [];
+        const found = project.locate(citation, file);
+        const message = found.is === 'there' && neglect(citation.path, path.resolve(found.file));
+        if (message) return [{ line, message }];
+        if (found.is !== 'missing' || citation.tentative) return [];
+        const absent = [path.dirname(file), project.root, project.top].map((base) => path.join(base, citation.path));
+        return [{ line, message: `${citation.path} does not exist. Correct the path, or remove it.`, absent }];
+      },
+    );
+  });
+  const ignored = await ignoredByGit(
+    project.root,
+    suspects.flatMap(({ absent }) => absent ?? []),
+    env,
+  );
+  return suspects
+    .filter(({ absent }) => !absent?.some((each) => ignored.has(each)))
+    .map(({ line, message }) => ({ class: 'dead_pointers', file, line, message }));
+}
