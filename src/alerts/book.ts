@@ -7,17 +7,20 @@ import path from 'node:path';
 import { iso } from '../store/clock.ts';
 import { messageOf } from '../store/errors.ts';
 import { withFile } from '../store/files.ts';
-import { appendLines, encode, type Head, mendTail, parseLine, readLines, START, sha256 } from '../store/ledger.ts';
+import { appendLines, encode, mendTail, parseLine, readLines, sha256, stillHolds } from '../store/ledger.ts';
 import { lengthOf } from '../store/ledger-file.ts';
 import { loadSqlite } from '../store/sqlite.ts';
 import { isRecord, jsonLines } from '../store/text.ts';
 import { statePath, type Workspace } from '../store/workspace.ts';
 import { type WriteLock, writeLock } from '../store/write-lock.ts';
+import { emptyFold, readCache, writeCache } from './cache.ts';
 import type { AlertEvent, Stamped } from './events.ts';
-import { type AlertState, absorb, noAlerts } from './state.ts';
+import { type AlertState, absorb } from './state.ts';
 
 /** Far shorter than other writers wait: a stuck lock is something to alert about, not to queue behind. */
 const LOCK_WAIT_MS = 10_000;
+
+const LINES_BETWEEN_CACHES = 200;
 
 export type AlertBook = {
   /** As of the last `update`. */
@@ -42,29 +45,39 @@ export async function openAlertBook(workspace: Workspace): Promise<AlertBook> {
   );
   /** In a dry run, or with nowhere at all to write. */
   let unsaved: Stamped[] = [];
-  let head: Head = START;
+  const cache = statePath(workspace, 'alerts.cache');
+  let fold = readCache(cache);
+  let cachedLines = fold.head.lines;
 
   function take(bytes: Buffer): void {
     const text = bytes.toString('utf8');
     const line = parseLine(text);
-    head = { offset: head.offset + bytes.length + 1, lines: head.lines + 1, seq: head.lines + 1, text };
-    if (typeof line === 'string') book.damage ??= `${file}:${head.lines}: this line ${line}`;
-    else absorb(book.state, line as unknown as Stamped);
+    const lines = fold.head.lines + 1;
+    fold.head = { offset: fold.head.offset + bytes.length + 1, lines, seq: lines, text };
+    if (typeof line === 'string') book.damage ??= `${file}:${lines}: this line ${line}`;
+    else absorb(fold.state, line as unknown as Stamped);
   }
 
   /** Gives the events that are not in the ledger yet. */
   function read(): Stamped[] {
-    book.state = noAlerts();
-    head = START;
     try {
-      for (const batch of readLines(file, 0)) for (const bytes of batch) take(bytes);
+      if (!stillHolds(file, fold.head)) [fold, cachedLines] = [emptyFold(), 0];
+      for (const batch of readLines(file, fold.head.offset)) for (const bytes of batch) take(bytes);
     } catch (error) {
       book.damage ??= messageOf(error);
       locked = undefined;
     }
     const waiting = [...spills.flatMap(readSpill), ...unsaved].sort((a, b) => a.ts.localeCompare(b.ts));
+    book.state = waiting.length > 0 ? structuredClone(fold.state) : fold.state;
     for (const event of waiting) absorb(book.state, event);
     return waiting;
+  }
+
+  /** Not past a damaged line, which must be met again until it is mended. */
+  function refreshCache(): void {
+    if (book.damage || fold.head.lines - cachedLines < LINES_BETWEEN_CACHES) return;
+    writeCache(cache, fold, Math.min(workspace.now(), workspace.realNow()));
+    cachedLines = fold.head.lines;
   }
 
   function update(decide: (state: AlertState) => AlertEvent[]): void {
@@ -77,8 +90,10 @@ export async function openAlertBook(workspace: Workspace): Promise<AlertBook> {
       if (!workspace.dryRun) {
         locked?.(() => {
           read();
-          if (lengthOf(file) > head.offset) mendTail(file, head, workspace.warn);
+          if (lengthOf(file) > fold.head.offset) mendTail(file, fold.head, workspace.warn);
           const events = [...read(), ...decideOnce()];
+          const { head } = fold;
+          refreshCache();
           if (events.length > 0) appendLines(file, head, encode(head, workspace.now(), events, workspace.redact));
           for (const spill of spills.filter(isOurs)) fs.rmSync(spill);
           unsaved = [];
@@ -94,7 +109,7 @@ export async function openAlertBook(workspace: Workspace): Promise<AlertBook> {
     read();
   }
 
-  const book: AlertBook = { state: noAlerts(), damage: undefined, update };
+  const book: AlertBook = { state: fold.state, damage: undefined, update };
   read();
   return book;
 }

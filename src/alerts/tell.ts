@@ -4,11 +4,12 @@ import type { Workspace } from '../store/workspace.ts';
 import { openAlertBook } from './book.ts';
 import { alertAbout, type Delivery } from './deliver.ts';
 import type { Condition, LetterKind } from './events.ts';
+import { raisedWith } from './history.ts';
 import { alertId } from './state.ts';
 
 export const MOST_LETTER_CHARACTERS = 16_000;
 
-/** The kind and the subject identify it, so a letter that is told again is still sent once. */
+/** The kind and the subject identify it, so a letter that is told again within two months is sent once. */
 export type Letter = Omit<Condition, 'cause'> & { kind: LetterKind };
 
 /** Records the letter and sends what is due. One that cannot be delivered is tried again with every later alert and tick. */
@@ -26,7 +27,8 @@ export async function tell(workspace: Workspace, { kind, subject, carries, ...sa
 /** Whether the letter is on record, delivered or not. */
 export async function wasTold(workspace: Workspace, kind: LetterKind, subject: string): Promise<boolean> {
   const { state } = await openAlertBook(workspace);
-  return state.alerts.has(alertId({ kind, subject }));
+  const id = alertId({ kind, subject });
+  return state.alerts.has(id) || raisedWith(workspace, id).some((raised) => raised.id === id);
 }
 
 function clipped(text: string): string {
