@@ -18,6 +18,23 @@ const KNOWN_HOSTS: [RegExp, Format][] = [
 const clip = (text: string, most: number): string =>
   text.length <= most ? text : `${text.slice(0, most - 30).replace(/[\ud800-\udbff]$/, '')}… (more: loopkeeper alerts)`;
 
+/** Chat services refuse a quick fifth or sixth message, and a refusal would have all the parts sent again. */
+const MOST_PARTS = 4;
+
+/** How many characters of a text fit in one message of each shape. Discord's leaves room for defusing links. */
+function roomFor(shape: Format, text: string): number {
+  const ntfy = Buffer.byteLength(text) > text.length ? 1300 : 4096;
+  return { json: Infinity, slack: 3900, discord: 1900, telegram: 4096, ntfy }[shape];
+}
+
+/** Breaks at a line's end or else a space, so that no word is cut. The last part is whatever is left. */
+function partsOf(text: string, room: number, most = MOST_PARTS): string[] {
+  if (text.length <= room || most === 1) return [text];
+  const gap = ['\n', ' '].map((mark) => text.lastIndexOf(mark, room)).find((at) => at > room / 2);
+  const first = gap === undefined ? text.slice(0, room).replace(/[\ud800-\udbff]$/, '') : text.slice(0, gap);
+  return [first, ...partsOf(text.slice(gap === undefined ? first.length : gap + 1), room, most - 1)];
+}
+
 const json = (body: object): RequestInit => ({
   headers: { 'content-type': 'application/json' },
   body: JSON.stringify(body),
@@ -75,7 +92,15 @@ export async function request(target: URL, init: RequestInit, timeoutMs: number)
   if (!response.ok) throw fault(`${url.host} answered ${response.status}`);
 }
 
-export function postWebhook(url: URL, { format, chatId }: Notify, content: Content, timeoutMs: number): Promise<void> {
+/** A text that must arrive `whole` goes in several messages if need be. */
+export async function postWebhook(
+  url: URL,
+  { format, chatId }: Notify,
+  { whole, ...content }: Content & { whole?: true },
+  timeoutMs: number,
+): Promise<void> {
   const shape = format ?? KNOWN_HOSTS.find(([host]) => host.test(url.hostname))?.[1] ?? 'json';
-  return request(url, { method: 'POST', ...SHAPES[shape](content, chatId) }, timeoutMs);
+  for (const text of whole ? partsOf(content.text, roomFor(shape, content.text)) : [content.text]) {
+    await request(url, { method: 'POST', ...SHAPES[shape]({ ...content, text }, chatId) }, timeoutMs);
+  }
 }

@@ -7,7 +7,7 @@ import { oneLine } from '../store/text.ts';
 import { ALERT_KINDS, type Purpose } from './events.ts';
 import type { Notice } from './state.ts';
 
-export type Message = { title: string; text: string; alerts: object[] };
+export type Message = { title: string; text: string; alerts: object[]; whole?: true };
 
 /** From this many alike, they share a line. */
 const TOGETHER = 3;
@@ -55,7 +55,7 @@ const listed = ({ alert: { id, kind, name, message }, purpose }: Notice): object
 export function composeLetter(notice: Notice): Message {
   const { kind, name, message } = notice.alert;
   const title = titled(name === kind ? kind : `${name} (${kind})`);
-  return { title, text: `${title}\n${message}`, alerts: [listed(notice)] };
+  return { title, text: `${title}\n${message}`, alerts: [listed(notice)], whole: true };
 }
 
 export function compose(notices: readonly Notice[], now: number): Message {

@@ -1,6 +1,8 @@
 import { once } from 'node:events';
 import http from 'node:http';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { tell } from '../../src/alerts/tell.ts';
+import { sha256 } from '../../src/store/ledger.ts';
 import { decide, edit } from '../support/proposals.ts';
 import { isRunning, until } from '../support/sandbox.ts';
 import { at, mail, NOTIFY, tick, watched } from '../support/watching.ts';
@@ -183,6 +185,15 @@ describe('a webhook', () => {
     expect(
       requests.map((request) => [request.url, format === 'ntfy' ? request.body : JSON.parse(request.body)]),
     ).toMatchObject([['/secret-path', body]]);
+  });
+
+  test('gets a long letter in parts, with no word cut', async () => {
+    const { url, requests } = await endpoint();
+    const box = await watched({}, {}, { notify: { webhook: url, format: 'discord' } });
+    const words = Array.from({ length: 50 }, (_, i) => sha256(`${i}`));
+    await tell(await box.store(), { kind: 'checkpoint', subject: '1', name: 'checkpoint', message: words.join(' ') });
+    const parts = requests.map(({ body }) => JSON.parse(body).content);
+    expect([parts.length, parts.join(' ').split('\n')[1].split(' ')]).toEqual([2, words]);
   });
 
   test.each([

@@ -38,6 +38,7 @@ export const isSignal = ({ kind }: Item): boolean => kind !== 'open proposal' &&
 const SETBACKS: Partial<Record<ActionState, number>> = {
   rolled_back: 60,
   ineffective: 60,
+  failed: 60,
   denied: 55,
   undone: 55,
   interrupted: 35,
