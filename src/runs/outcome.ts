@@ -4,7 +4,7 @@ import type { ClaudeResult } from '../adapters/claude-code/output.ts';
 import type { JobConfig } from '../store/config/schema.ts';
 import { codeOf } from '../store/errors.ts';
 import type { RunFinished } from '../store/ledgers/runs.ts';
-import type { Stop } from './stop.ts';
+import { exitCodeOfStop, type Stop } from './stop.ts';
 import type { Supervised } from './supervise.ts';
 
 export type Evidence = Pick<Supervised, 'exit' | 'stop'> & {
@@ -25,16 +25,15 @@ export type Outcome = Pick<RunFinished, 'status' | 'idle' | 'error' | 'truncated
   passOn: number;
 };
 
-const TIMEOUT_CODE = 124;
 const CANNOT_EXECUTE_CODE = 126;
 const NOT_FOUND_CODE = 127;
 
 const signalCode = (signal: NodeJS.Signals): number => 128 + os.constants.signals[signal];
 
-export const stopped = ({ status, error, signal }: Stop): Outcome => ({
-  status,
-  error,
-  passOn: status === 'timeout' ? TIMEOUT_CODE : signalCode(signal),
+export const stopped = (stop: Stop): Outcome => ({
+  status: stop.status,
+  error: stop.error,
+  passOn: exitCodeOfStop(stop),
 });
 
 export const failed = (error: string, exitCode = 0): Outcome => ({
