@@ -1,11 +1,11 @@
-// Bundles each binary into one CommonJS file. Cron pays a command's start-up on every tick, and Node loads one
-// CommonJS file several times faster than a tree of modules.
+// Bundles each binary. Cron pays a command's start-up on every tick, and Node loads one compiled CommonJS file several
+// times faster than a tree of modules. What a binary reaches only through import() stays in chunks beside that file.
 import { createHash } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { Script } from 'node:vm';
-import { build } from 'esbuild';
+import { build, transform } from 'esbuild';
 
 const { bin, version } = JSON.parse(readFileSync('package.json', 'utf8'));
 
@@ -47,22 +47,53 @@ const configParser = createHash('sha256').update(version);
 for (const file of readdirSync('src/store/config', { recursive: true }).sort())
   if (file.endsWith('.ts')) configParser.update(readFileSync(`src/store/config/${file}`));
 
-const { outputFiles } = await build({
-  entryPoints: Object.keys(bin).map((name) => `src/cli/main/${name}.ts`),
-  outdir: 'dist',
+// esbuild splits only ES modules, so each chunk is turned into CommonJS afterwards.
+const split = (binaries) =>
+  build({
+    entryPoints: binaries.map((name) => `src/cli/main/${name}.ts`),
+    outdir: '.',
+    chunkNames: 'chunk-[hash]',
 
-  bundle: true,
-  platform: 'node',
-  format: 'cjs',
-  target: 'node20',
-  minifyWhitespace: true,
-  minifySyntax: true,
+    bundle: true,
+    splitting: true,
+    platform: 'node',
+    format: 'esm',
+    target: 'node20',
+    minifyWhitespace: true,
+    minifySyntax: true,
 
-  define: { 'import.meta.url': '__filename', CONFIG_PARSER: JSON.stringify(configParser.digest('hex').slice(0, 16)) },
-  external,
-  plugins: [lazyBuiltins],
-  write: false,
-});
+    define: { 'import.meta.url': '__filename', CONFIG_PARSER: JSON.stringify(configParser.digest('hex').slice(0, 16)) },
+    external,
+    plugins: [lazyBuiltins],
+    metafile: true,
+    write: false,
+  });
+
+/** These start on every tick. Built alone, they carry nothing that only another binary uses. */
+const hurried = ['schedule-gate', 'loop-run'];
+const builds = await Promise.all(
+  [...hurried.map((name) => [name]), Object.keys(bin).filter((name) => !hurried.includes(name))].map(split),
+);
+const outputs = Object.assign({}, ...builds.map(({ metafile }) => metafile.outputs));
+
+async function asFunction({ path, text }) {
+  const { code } = await transform(text, { format: 'cjs', target: 'node20', minifyWhitespace: true });
+  // A compiled script cannot use import(), so its loader lends it one.
+  const body = code.replace(/\bimport\((?="[\w@.])/g, 'importModule(');
+  return [basename(path), `function (module, require, __filename, importModule) {${body}}`];
+}
+
+const chunks = new Map(await Promise.all(builds.flatMap(({ outputFiles }) => outputFiles.map(asFunction))));
+
+/** A chunk, and all that it needs before it can run. */
+function neededBy(entry) {
+  const names = new Set([entry]);
+  for (const name of names) {
+    for (const { path, kind, external: isPackage } of outputs[name].imports)
+      if (kind === 'import-statement' && !isPackage) names.add(path);
+  }
+  return [...names];
+}
 
 /** A crontab may point into this checkout, so it must never see half a file. */
 function replace(file, contents) {
@@ -79,13 +110,15 @@ function compileWhole(source) {
 }
 
 mkdirSync('dist', { recursive: true });
-for (const { path, text } of outputFiles) {
-  const name = basename(path, '.js');
-  // A compiled script cannot use import(), so its loader lends it one.
-  const source = `(function (require, __filename, importModule) {${text.replace(/\bimport\((?="[\w@])/g, 'importModule(')}})`;
+for (const [name, code] of chunks) if (name.startsWith('chunk-')) replace(`dist/${name}`, `(${code})`);
+for (const binary of Object.keys(bin)) {
+  const source = `({${neededBy(`${binary}.js`)
+    .map((name) => `"./${name}": ${chunks.get(name)}`)
+    .join(',\n')}})`;
   for (const file of readdirSync('dist'))
-    if (file.startsWith(`${name}.`) && file.endsWith('.cache')) rmSync(`dist/${file}`);
-  replace(`dist/${name}.bundle.js`, source);
-  replace(`dist/${name}.${process.platform}-${process.arch}-${process.version}.cache`, compileWhole(source));
-  replace(`dist/${name}.cjs`, readFileSync('scripts/load-bundle.cjs'));
+    if (file.startsWith(`${binary}.`) && file.endsWith('.cache')) rmSync(`dist/${file}`);
+  replace(`dist/${binary}.bundle.js`, source);
+  replace(`dist/${binary}.${process.platform}-${process.arch}-${process.version}.cache`, compileWhole(source));
+  replace(`dist/${binary}.cjs`, readFileSync('scripts/load-bundle.cjs'));
 }
+for (const file of readdirSync('dist')) if (file.startsWith('chunk-') && !chunks.has(file)) rmSync(`dist/${file}`);

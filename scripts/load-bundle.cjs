@@ -5,8 +5,23 @@ const { Script } = require('node:vm');
 
 const base = __filename.slice(0, -'.cjs'.length);
 const compiled = `${base}.${process.platform}-${process.arch}-${process.version}.cache`;
-const script = new Script(fs.readFileSync(`${base}.bundle.js`, 'utf8'), {
-  filename: `${base}.bundle.js`,
-  cachedData: fs.existsSync(compiled) ? fs.readFileSync(compiled) : undefined,
-});
-script.runInThisContext()(require, __filename, (name) => import(name));
+
+const evaluate = (filename, cachedData) =>
+  new Script(fs.readFileSync(filename, 'utf8'), { filename, cachedData }).runInThisContext();
+
+const bundled = evaluate(`${base}.bundle.js`, fs.existsSync(compiled) ? fs.readFileSync(compiled) : undefined);
+const modules = new Map();
+const isChunk = (name) => name.startsWith('./');
+
+function load(name) {
+  if (!isChunk(name)) return require(name);
+  if (!modules.has(name)) {
+    modules.set(name, { exports: {} });
+    (bundled[name] ?? evaluate(__dirname + name.slice(1)))(modules.get(name), load, __filename, loadLater);
+  }
+  return modules.get(name).exports;
+}
+
+const loadLater = async (name) => (isChunk(name) ? load(name) : import(name));
+
+load(Object.keys(bundled)[0]);

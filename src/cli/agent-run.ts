@@ -1,5 +1,5 @@
 // Starting an agent loop or a cycle from a command, and saying how it went.
-import fs from 'node:fs';
+
 import os from 'node:os';
 import { type AgentOrder, type AgentRun, type AgentSkip, runAgent } from '../agent/engine.ts';
 import { fileAgent } from '../agent/investigate.ts';
@@ -10,32 +10,15 @@ import { runCycle } from '../loops/exec-loop/operator.ts';
 import { previewGate } from '../runs/run.ts';
 import type { Trigger } from '../runs/slots.ts';
 import { EXECUTIVE } from '../store/builtin-loops.ts';
-import { messageOf, usageError } from '../store/errors.ts';
-import { decodeText } from '../store/files.ts';
+import { readGivenText } from '../store/given-text.ts';
 import type { Store } from '../store/store.ts';
-import { resolvePath } from '../store/workspace.ts';
+
 import { gateJson } from './commands/schedule-gate.ts';
 import { present, printJson } from './output.ts';
 import type { CommonOptions } from './program.ts';
 import { resultText } from './run-screen.ts';
 
 export type AgentOptions = CommonOptions & { force?: boolean; event?: string; slot?: Trigger };
-
-async function readEvent(store: Store, given: string): Promise<string> {
-  const name = given === '-' ? 'stdin' : resolvePath(given, store.cwd, store.env);
-  const chunks: Buffer[] = [];
-  let size = 0;
-  try {
-    for await (const chunk of given === '-' ? process.stdin : fs.createReadStream(name)) {
-      size += chunk.length;
-      if (size > LONGEST.event) throw new Error(`it has over ${LONGEST.event >> 10} kB`);
-      chunks.push(chunk);
-    }
-  } catch (error) {
-    throw usageError(`The event in ${name} cannot be read: ${messageOf(error)}.`);
-  }
-  return checkedText(store, 'event', decodeText(Buffer.concat(chunks), name));
-}
 
 function userName({ env }: Store): string {
   try {
@@ -50,7 +33,7 @@ export async function startAgent(store: Store, job: string, options: AgentOption
   const { event, slot, force } = options;
   const trigger: AgentOrder['trigger'] =
     event !== undefined
-      ? { kind: 'event', content: await readEvent(store, event) }
+      ? { kind: 'event', content: checkedText(store, 'event', await readGivenText(store, event, LONGEST.event)) }
       : slot
         ? { kind: 'schedule' }
         : { kind: 'manual', by: userName(store) };
