@@ -47,6 +47,8 @@ const configParser = createHash('sha256').update(version);
 for (const file of readdirSync('src/store/config', { recursive: true }).sort())
   if (file.endsWith('.ts')) configParser.update(readFileSync(`src/store/config/${file}`));
 
+const parserName = configParser.digest('hex').slice(0, 16);
+
 // esbuild splits only ES modules, so each chunk is turned into CommonJS afterwards.
 const split = (binaries) =>
   build({
@@ -62,7 +64,7 @@ const split = (binaries) =>
     minifyWhitespace: true,
     minifySyntax: true,
 
-    define: { 'import.meta.url': '__filename', CONFIG_PARSER: JSON.stringify(configParser.digest('hex').slice(0, 16)) },
+    define: { 'import.meta.url': '__filename', CONFIG_PARSER: JSON.stringify(parserName) },
     external,
     plugins: [lazyBuiltins],
     metafile: true,

@@ -20,7 +20,10 @@ export function readBytes(file: string): Buffer | undefined {
 /** A file that a person or another program saved, without its byte-order mark and with LF line ends. */
 export function readText(file: string): string | undefined {
   const bytes = readBytes(file);
-  if (!bytes) return undefined;
+  return bytes && decodeText(bytes, file);
+}
+
+export function decodeText(bytes: Buffer, file: string): string {
   if (!isUtf8(bytes) || bytes.includes(0)) {
     const lines = bytes.toString('utf8').split('\n');
     const line = lines.findIndex((text) => text.includes('\ufffd') || text.includes('\0')) + 1;
