@@ -4,6 +4,7 @@ import { setOverride } from '../../src/equilibrium/controls.ts';
 import { gateVerdicts } from '../../src/equilibrium/gates.ts';
 import { recordSnapshot } from '../../src/equilibrium/snapshot.ts';
 import { HOUR } from '../../src/store/clock.ts';
+import { parseConfig } from '../../src/store/config/parse.ts';
 import { tempoFactor } from '../../src/store/ledgers/equilibrium-queries.ts';
 import { anyone, balanced, scoring } from '../support/equilibrium.ts';
 
@@ -12,7 +13,9 @@ const EVENT = { kind: 'calendar_event', target: 'Intervals at 6', domain: 'train
 const modes = (store, action = EVENT) => gateVerdicts(store, action).map(({ mode }) => mode);
 
 async function gated(score, gate, dimension) {
-  const world = await scoring({ sleep: [score, dimension] }, { gates: { g: { dimension: 'sleep', ...gate } } });
+  const trust = { domains: { work: { kinds: 'command' }, training: { kinds: 'calendar_event' } } };
+  const gates = { g: { dimension: 'sleep', ...gate } };
+  const world = await scoring({ sleep: [score, dimension] }, { gates }, { trust });
   await recordSnapshot(world.store);
   return world;
 }
@@ -28,6 +31,7 @@ test.each([
   [{ type: 'hard', targets: 'interval*at*' }, 0, ['block']],
   [{ type: 'hard', targets: ['intervals', '*at'] }, 0, []],
   [{ type: 'hard', kinds: 'calendar_event', domains: 'work' }, 0, []],
+  [{ type: 'hard', domains: 'training' }, 0, ['block']],
   [{ type: 'hard', kinds: 'command' }, 0, []],
   [{ type: 'soft' }, 0, ['auto']],
   [{ type: 'soft' }, null, ['auto']],
@@ -78,6 +82,13 @@ test.each([
   const { store } = await scoring({ a: score }, { gates });
   await recordSnapshot(store);
   expect(tempoFactor(store, store.config, store.now())).toBe(factor);
+});
+
+test('a gate cannot name a domain that is not declared', () => {
+  const gates = { g: { type: 'hard', dimension: 'a', domains: 'trainig' } };
+  const trust = { domains: { training: { kinds: 'calendar_event' } } };
+  const config = JSON.stringify({ equilibrium: { dimensions: { a: { file: 'a' } }, gates }, trust });
+  expect(() => parseConfig(config, 'f')).toThrow('Did you mean training?');
 });
 
 test('a scope gate caps the items, counting those added since they were exported', async () => {
