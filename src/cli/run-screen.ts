@@ -1,5 +1,6 @@
 // A run's page as text.
 import { headline } from '../actions/proposal.ts';
+import { remarks } from '../actions/wording.ts';
 import { type RunPage, type TimelineStep, triggerText } from '../agent/page.ts';
 import { gradeParts } from '../agent/report.ts';
 import { stateName } from '../agent/run-state.ts';
@@ -10,7 +11,7 @@ import { shortId } from '../store/ledgers/run-queries.ts';
 import type { Part } from '../store/markdown.ts';
 import type { Store } from '../store/store.ts';
 import { oneLine } from '../store/text.ts';
-import { exactLines, remarks, verbatim } from './action-text.ts';
+import { exactLines, verbatim } from './action-text.ts';
 import { toTerminal } from './terminal.ts';
 
 const figure = (n: number): string => n.toLocaleString('en-US');

@@ -1,9 +1,8 @@
 // `loopkeeper status` as one screen of 80 columns: the jobs that need a look first.
 
 import { headline } from '../actions/proposal.ts';
-import { installCommand } from '../adapters/crontab/state.ts';
+import { brief, isUnwell, rank, warnings } from '../loops/freshness-watchdog/concerns.ts';
 import type { JobStatus, Status } from '../loops/freshness-watchdog/status.ts';
-import { DAY, HOUR, MINUTE, SECOND } from '../store/clock.ts';
 import { count, usd } from '../store/format.ts';
 import type { Env } from '../store/secrets.ts';
 import { oneLine } from '../store/text.ts';
@@ -11,7 +10,6 @@ import { colours, toTerminal } from './terminal.ts';
 
 const WIDTH = 80;
 const SHOWN = { jobs: 12, items: 3 };
-const WATCHDOG_SILENT_MS = 2 * HOUR;
 
 const MARKS: Record<JobStatus['recent'][number], string> = {
   ok: '+',
@@ -22,17 +20,6 @@ const MARKS: Record<JobStatus['recent'][number], string> = {
   orphaned: '?',
   blocked: 'b',
 };
-
-function brief(ms: number): string {
-  const [size, unit] =
-    ms >= 2 * DAY ? [DAY, 'd'] : ms >= 2 * HOUR ? [HOUR, 'h'] : ms >= MINUTE ? [MINUTE, 'm'] : [SECOND, 's'];
-  return `${Math.max(0, Math.round(ms / size))}${unit}`;
-}
-
-const isUnwell = (job: JobStatus): boolean =>
-  job.problems.length > 0 || (!job.off && ['error', 'timeout', 'orphaned'].includes(job.recent.at(-1) ?? ''));
-const rank = (job: JobStatus): number =>
-  job.problems.length > 0 ? 0 : isUnwell(job) ? 1 : job.running ? 2 : job.off ? 4 : 3;
 
 function row(job: JobStatus, now: number): string[] {
   const { lastRunAt, nextRunAt, timeoutSeconds } = job;
@@ -68,25 +55,6 @@ function summary({ jobs, spend: { spentUsd, dailyUsd, heldUsd, unknownRuns } }: 
     unknownRuns > 0 && `${unknownRuns} unknown`,
   ];
   return `${count(jobs.length, 'job')}${unwell > 0 ? `, ${unwell} in trouble` : ''}. ${money.filter(Boolean).join(', ')}.`;
-}
-
-function warnings(status: Status, now: number): string[] {
-  const { pauses, watchdogAt, scheduler, configProblem, deliveryError } = status;
-  const silence = watchdogAt === null ? undefined : now - Date.parse(watchdogAt);
-  return [
-    pauses.some(({ job }) => !job) && 'Everything is paused. To lift that: loopkeeper resume',
-    configProblem && 'The config has a mistake; jobs run on the last good one.',
-    scheduler === 'missing' && `Our cron block or timers have gone. Run: ${installCommand(status)}`,
-    scheduler === 'stale' && `The installed schedule is out of date. Run: ${installCommand(status)}`,
-    scheduler === 'unreadable' && 'The installed schedule cannot be read. Run: loopkeeper doctor',
-    silence === undefined &&
-      scheduler === 'never-installed' &&
-      'No watchdog has run yet. Run: loopkeeper crontab --install',
-    silence !== undefined &&
-      silence > WATCHDOG_SILENT_MS &&
-      `The watchdog last ran ${brief(silence)} ago. Run: loopkeeper doctor`,
-    deliveryError && `Alerts are not getting through: ${deliveryError}`,
-  ].filter((warning) => typeof warning === 'string');
 }
 
 export function statusScreen(status: Status, all: boolean, env: Env): string {

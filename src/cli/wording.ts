@@ -3,31 +3,11 @@
 import { headline } from '../actions/proposal.ts';
 import { stateName } from '../agent/run-state.ts';
 import type { Alert } from '../alerts/state.ts';
+import { runCells } from '../runs/wording.ts';
 import { iso, wallClock, type Zone } from '../store/clock.ts';
-import { count, duration, usd } from '../store/format.ts';
 import { type ActionState, type Decision, type Proposal, proposalOf } from '../store/ledgers/actions.ts';
 import { type Launch, shortId, startOf } from '../store/ledgers/run-queries.ts';
-import type { Charge } from '../store/ledgers/runs.ts';
 import type { Part } from '../store/markdown.ts';
-import { oneLine } from '../store/text.ts';
-
-function costText({ realUsd, imputedUsd, cost }: Charge): string {
-  if (cost === 'unknown') return 'unknown';
-  if (realUsd !== undefined) return cost === 'held' ? `unknown, charged ${usd(realUsd)}` : usd(realUsd);
-  return imputedUsd === undefined ? '' : `${usd(imputedUsd)} imputed`;
-}
-
-function cells(run: Launch): [status: string, took: string, cost: string, note: string] {
-  if (run.type === 'run.claimed') return ['claimed', '', costText(run), ''];
-  const forced = run.forced && 'forced';
-  if (run.type === 'run.started') return ['running', '', run.heldUsd ? `holds ${usd(run.heldUsd)}` : '', forced || ''];
-  const { leftovers } = run;
-  const left =
-    leftovers &&
-    `${leftovers.kept ? 'kept' : 'ended'} ${count(leftovers.count, 'leftover')} (${leftovers.names.join(', ')})`;
-  const note = [forced, run.error && oneLine(run.error, 100), left].filter(Boolean).join('; ');
-  return [run.idle ? 'idle' : run.status, duration(run.durationMs), costText(run) || costText(run.calls ?? {}), note];
-}
 
 /** With `outcomeOf`, a run that has a page of steps is shown with its id and what it came to. */
 export function runsTable(
@@ -37,7 +17,7 @@ export function runsTable(
 ): NonNullable<Part['table']> {
   const header = ['Started', 'Job', 'Status', 'Took>', 'Cost', 'Id', 'Outcome', 'Note'];
   const rows = runs.map((run) => {
-    const [status, took, cost, note] = cells(run);
+    const [status, took, cost, note] = runCells(run);
     const outcome = outcomeOf?.(run) ?? '';
     const id = outcome || (outcomeOf && run.type === 'run.started') ? shortId(run.run) : '';
     return [wallClock(startOf(run), zone), run.job, status, took, cost, id, stateName(outcome), note];

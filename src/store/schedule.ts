@@ -15,6 +15,9 @@ const NICKNAMES: Record<string, string> = {
 /** No zone moves its clocks by more than this. */
 const LARGEST_SHIFT = 2 * HOUR;
 
+/** Parsing is the dear part, and a server asks about the same schedules for every page. */
+const parsed = new Map<string, Cron>();
+
 export type Schedule = {
   /** The first slot after `at`. */
   next(at: number): number | undefined;
@@ -38,7 +41,9 @@ export function parseSchedule(expression: string, zone: Zone): Schedule {
   if (!fields) return { next: () => undefined, latest: () => undefined };
   const [minute, hour, day, , weekday] = fields.slice(-5).map((field) => field.startsWith('*'));
   // The library counts on a wall clock that never changes, and the zone is dealt with here.
-  const cron = new Cron(fields.join(' '), { utcOffset: 0, domAndDow: day || weekday });
+  const pattern = fields.join(' ');
+  const cron = parsed.get(pattern) ?? new Cron(pattern, { utcOffset: 0, domAndDow: day || weekday });
+  parsed.set(pattern, cron);
   const nextOnWall = (wall: number): number | undefined => cron.nextRun(new Date(wall))?.getTime();
 
   function instantsOf(wall: number): number[] {

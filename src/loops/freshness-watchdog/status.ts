@@ -57,12 +57,12 @@ export type Status = {
 };
 
 /** Give this a dry-run store: it shows dead runs as dead without recording them. */
-export async function statusOf(store: Store): Promise<Status> {
+export async function statusOf(store: Store, activitiesOf = indexedActivity): Promise<Status> {
   reapOrphans(store);
   const now = store.now();
   const { state } = await openAlertBook(store);
   const alerts = openAlerts(state);
-  const { members, troubles } = survey(store, indexedActivity(store), state, lastReadHostJobs(store));
+  const { members, troubles } = survey(store, activitiesOf(store), state, lastReadHostJobs(store));
   const totals = totalsByJob(store);
   const hostIsDown = alerts.some(({ kind }) => kind === 'host-down');
 
