@@ -1,0 +1,44 @@
+// What went wrong, as an HTTP status beside the message and the exit code that a command would have given.
+import type { Context } from 'hono';
+import { codeOf, EXIT, messageOf, Problem } from '../../store/errors.ts';
+import { printable } from '../../store/text.ts';
+
+export const API = '/api/v1';
+
+export type ErrorStatus = 400 | 401 | 403 | 404 | 405 | 409 | 413 | 415 | 429 | 500 | 503;
+
+export class HttpProblem extends Problem {
+  readonly status: ErrorStatus;
+
+  constructor(status: ErrorStatus, message: string, exitCode?: number) {
+    super(message, exitCode ?? (status >= 500 ? EXIT.fault : status === 409 ? EXIT.no : EXIT.usage));
+    this.status = status;
+  }
+}
+
+export type Failure = { status: ErrorStatus; error: string; exitCode: number; isBug: boolean };
+
+export function failureOf(thrown: unknown): Failure {
+  const exitCode = thrown instanceof Problem ? thrown.exitCode : EXIT.fault;
+  const usual = exitCode === EXIT.no ? 409 : exitCode === EXIT.usage ? 400 : 500;
+  const isBug = !(thrown instanceof Problem) && !codeOf(thrown);
+  const error = printable(isBug ? `loopkeeper has a bug: ${messageOf(thrown)}` : messageOf(thrown));
+  return { status: thrown instanceof HttpProblem ? thrown.status : usual, error, exitCode, isBug };
+}
+
+/** JSON for a program, and plain text for a browser that was asking for a page. */
+export function answerFailure(c: Context, { status, error, exitCode }: Failure): Response {
+  if (status === 401) c.header('WWW-Authenticate', 'Bearer realm="loopkeeper"');
+  if (status === 429 || status === 503) c.header('Retry-After', '5');
+  return c.req.path.startsWith('/api/') ? c.json({ error, exitCode }, status) : c.text(`${error}\n`, status);
+}
+
+/** Looks up what a path names. A command calls it bad usage when there is no such thing; here that is a 404. */
+export function found<T>(lookUp: () => T): T {
+  try {
+    return lookUp();
+  } catch (error) {
+    if (!(error instanceof Problem) || error.exitCode === EXIT.fault) throw error;
+    throw new HttpProblem(404, error.message, error.exitCode);
+  }
+}
