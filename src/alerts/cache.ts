@@ -51,7 +51,7 @@ export function writeCache(file: string, { head, state }: Fold, now: number): vo
   };
   const body = JSON.stringify({ head, state: kept });
   try {
-    replaceFile(file, `${checksum(body)}\n${body}\n`);
+    replaceFile(file, `${checksum(body)}\n${body}\n`, { mode: 0o600 });
   } catch {
     // Without it the next tick is slower, and no worse.
   }

@@ -3,6 +3,7 @@ import { DAY, HOUR, iso, MINUTE } from '../store/clock.ts';
 import { usageError } from '../store/errors.ts';
 import { oneLine } from '../store/text.ts';
 import type { AlertBook } from './book.ts';
+import { isLetter } from './events.ts';
 import { type Alert, openAlerts } from './state.ts';
 
 const UNITS: Record<string, number> = { m: MINUTE, h: HOUR, d: DAY };
@@ -10,10 +11,14 @@ const UNITS: Record<string, number> = { m: MINUTE, h: HOUR, d: DAY };
 /** The open alerts that `all`, a job's name, or the start of an id picks out. */
 function pick({ state }: AlertBook, which: string): Alert[] {
   const open = openAlerts(state);
-  if (which === 'all') return open;
-  const named = open.filter(({ name }) => name === which);
+  // An open letter has not been read, so it is not swept up with a job's problems.
+  const problems = open.filter(({ kind }) => !isLetter(kind));
+  if (which === 'all') return problems;
+  const named = problems.filter(({ name }) => name === which);
   const byId = which === '' ? [] : open.filter(({ id }) => id.startsWith(which));
   if (named.length === 0 && byId.length !== 1) {
+    if (open.some(({ name }) => name === which))
+      throw usageError(`${oneLine(which, 80)} has only messages that were not sent yet. To drop one, give its id.`);
     const cause = byId.length === 0 ? 'No open alert has the id or job' : 'Several ids start with';
     throw usageError(`${cause} "${oneLine(which, 80)}". "loopkeeper alerts" lists them.`);
   }

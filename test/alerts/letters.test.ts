@@ -1,4 +1,7 @@
 import { expect, test } from 'vitest';
+import { openAlertBook } from '../../src/alerts/book.ts';
+import { acknowledge } from '../../src/alerts/silence.ts';
+import { alertId, openAlerts } from '../../src/alerts/state.ts';
 import { MOST_LETTER_CHARACTERS, tell, wasTold } from '../../src/alerts/tell.ts';
 import { watchdog } from '../../src/loops/freshness-watchdog/watchdog.ts';
 import { mail, watched } from '../support/watching.ts';
@@ -35,6 +38,18 @@ test('a letter that the route refuses keeps no other waiting', async () => {
   const store = await box.store();
   await tell(store, report('a', 'Refused'));
   expect(await tell(store, report('b', 'Fine'))).toMatchObject({ sent: 1, pending: 1 });
+});
+
+test('a letter that has not been sent is acknowledged only by its id', async () => {
+  const box = await watched({});
+  const store = await box.store();
+  box.write('down', '');
+  await tell(store, report('a'));
+  const book = await openAlertBook(store);
+  expect(acknowledge(book, 'all')).toEqual([]);
+  expect(() => acknowledge(book, 'digest')).toThrow('give its id');
+  acknowledge(book, alertId(report('a')));
+  expect(openAlerts(book.state)).toEqual([]);
 });
 
 test('an overlong letter says what was left out, and a dry run records nothing', async () => {

@@ -11,7 +11,7 @@ import { type Alert, dueNotices, openAlerts } from '../../alerts/state.ts';
 import { iso, wallMinute } from '../../store/clock.ts';
 import { EXIT } from '../../store/errors.ts';
 import { count, some } from '../../store/format.ts';
-import { printable } from '../../store/text.ts';
+import { oneLine, printable } from '../../store/text.ts';
 import { openWorkspaceRegardless, type Workspace } from '../../store/workspace.ts';
 import { present } from '../output.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
@@ -65,7 +65,7 @@ export const alerts: Definition = (parent, context) => {
         const since = (alert: Alert): string => wallMinute(alert.raisedAt, workspace.config.timezone);
         const items = found.map((alert) => [
           `${alert.id} ${alert.kind} since ${since(alert)}, ${standing(workspace, alert)}`,
-          alert.message,
+          oneLine(alert.message, 600),
         ]);
         const trouble =
           deliveryError && undelivered > 0
