@@ -14,6 +14,7 @@ export type Flaw = { line: number; cause: string };
 type Walk = {
   /** The number of the last line to read. */
   upTo?: number;
+  /** The bytes are only good until it returns. */
   visit?: (line: Buffer) => void;
 };
 
@@ -37,6 +38,8 @@ function* piecesOf(blocks: Iterable<Buffer>): Generator<Buffer> {
       end = block.indexOf(NEWLINE, start + PIECE) + 1 || block.length;
       yield block.subarray(start, end);
     }
+    // An unpacked archive has lived long enough to wait for a full collection. Handed to a new object, it goes at once.
+    if (block.length > BLOCK) structuredClone(block.buffer, { transfer: [block.buffer as ArrayBuffer] });
   }
 }
 

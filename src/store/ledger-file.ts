@@ -127,9 +127,10 @@ function* readArchives(archives: readonly Archive[], from: number, to: number): 
       const bytes = unpackArchive(archive);
       if (typeof bytes === 'string') throw bad(bytes);
       if (bytes.at(-1) !== NEWLINE) throw bad('does not end with a whole line');
+      const fits = bytes.length === archive.bytes;
       // The lines go first, so that a check of the chain can name the one that was changed.
       yield bytes.subarray(Math.max(0, from - start), Math.min(bytes.length, to - start));
-      if (bytes.length !== archive.bytes) throw bad('is not as long as its name says');
+      if (!fits) throw bad('is not as long as its name says');
     }
     start += archive.bytes;
   }

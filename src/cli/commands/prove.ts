@@ -1,3 +1,4 @@
+import fs from 'node:fs';
 import { usageError } from '../../store/errors.ts';
 import { replaceFile } from '../../store/files.ts';
 import { count } from '../../store/format.ts';
@@ -26,12 +27,14 @@ export const proveCommand: Definition = (command, context) => {
     const { since, out, dryRun } = options;
     if ((id === undefined) === (since === undefined))
       throw usageError('Give either the id of a task, an action or a run, or --since.');
-    if (out === '') throw usageError('--out needs a file, and was given an empty word.');
+    const file = out === undefined ? undefined : resolvePath(out, context.cwd, context.env);
+    if (file && fs.statSync(file, { throwIfNoEntry: false })?.isFile() === false)
+      throw usageError(`--out needs the name of a plain file, and ${file} is not one.`);
     const store = await open(context, options);
     const proof = since === undefined ? prove(store, id ?? '') : proveGrowth(store, checkpointNamed(store, since));
     const text = JSON.stringify(proof, null, 1);
     // Its lines may come from a ledger that only its owner can read.
-    if (out && !dryRun) replaceFile(resolvePath(out, context.cwd, context.env), `${text}\n`, { mode: 0o600 });
+    if (file && !dryRun) replaceFile(file, `${text}\n`, { mode: 0o600 });
     present(options, proof, () => {
       if (dryRun) return printable(`Would prove ${claimOf(proof)}.`);
       if (!out) return text;
