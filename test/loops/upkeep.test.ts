@@ -9,6 +9,7 @@ import { DAY } from '../../src/store/clock.ts';
 import { parseConfig } from '../../src/store/config/parse.ts';
 import { sha256 } from '../../src/store/ledger.ts';
 import { archiveOldLines } from '../../src/store/ledger-archive.ts';
+import { appendAtEnd } from '../../src/store/ledger-tail.ts';
 import { latestCheckpoint, seal } from '../../src/store/proofs/seal.ts';
 import { judgeText } from '../../src/store/proofs/verdict.ts';
 import { loadSqlite } from '../../src/store/sqlite.ts';
@@ -304,6 +305,9 @@ test('retention takes our own old digests and pages, but not in a dry run or aft
 
 test('upkeep seals once a day, and the copy that it sends checks the ledgers', async () => {
   const box = sandbox({ 'loopkeeper.yaml': 'ledgers: { sendCheckpoint: true }\nnotify: { command: cat >> ../mail }' });
+  const store = await box.store();
+  for (const name of 'abcdefghijkl')
+    store.transact(() => appendAtEnd(store, box.at(`state/${name}.jsonl`), { type: 'noted' }));
   const chores = [];
   for (const time of ['02T06', '02T12', '03T06'])
     chores.push(
