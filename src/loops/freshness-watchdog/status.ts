@@ -1,6 +1,7 @@
 // The watchdog's view of the workspace for a person. It calls no host: their jobs are as they were last read.
 import { waitingActions } from '../../actions/pending.ts';
 import { type SchedulerState, schedulerState } from '../../adapters/crontab/state.ts';
+import type { HostJob } from '../../adapters/host.ts';
 import { openAlertBook } from '../../alerts/book.ts';
 import type { AlertKind } from '../../alerts/events.ts';
 import { type Alert, openAlerts } from '../../alerts/state.ts';
@@ -17,6 +18,7 @@ import type { RunStatus } from '../../store/ledgers/runs.ts';
 import type { Store } from '../../store/store.ts';
 import { indexedActivity } from './activity.ts';
 import { dueAt } from './due.ts';
+import type { Trouble } from './health.ts';
 import type { Member, Off } from './roll.ts';
 import { survey } from './survey.ts';
 import { lastTickFile } from './watchdog.ts';
@@ -49,6 +51,8 @@ export type Status = {
   spend: DaySpend;
   pending: Action[];
   alerts: Alert[];
+  /** What is wrong with the jobs just now, whether or not the watchdog has raised it yet. */
+  troubles: Trouble[];
   deliveryError: string | null;
   pauses: Pause[];
   scheduler: SchedulerState;
@@ -56,15 +60,20 @@ export type Status = {
   configProblem: string | null;
 };
 
-/** Give this a dry-run store: it shows dead runs as dead without recording them. */
-export async function statusOf(store: Store, activitiesOf = indexedActivity): Promise<Status> {
+/** Give this a dry-run store: it shows dead runs as dead without recording them. Host jobs `justRead` are judged now. */
+export async function statusOf(store: Store, activitiesOf = indexedActivity, justRead?: HostJob[]): Promise<Status> {
   reapOrphans(store);
   const now = store.now();
   const { state } = await openAlertBook(store);
   const alerts = openAlerts(state);
-  const { members, troubles } = survey(store, activitiesOf(store), state, lastReadHostJobs(store));
+  const { members, troubles, hostSilent } = survey(
+    store,
+    activitiesOf(store),
+    state,
+    justRead ?? lastReadHostJobs(store),
+  );
   const totals = totalsByJob(store);
-  const hostIsDown = alerts.some(({ kind }) => kind === 'host-down');
+  const hostIsDown = justRead ? hostSilent : alerts.some(({ kind }) => kind === 'host-down');
 
   function statusOfJob(member: Member): JobStatus {
     const { key, name, onHost, activity, off } = member;
@@ -95,7 +104,7 @@ export async function statusOf(store: Store, activitiesOf = indexedActivity): Pr
       problems:
         onHost && !off && hostIsDown
           ? ['host-down']
-          : (onHost ? alerts : troubles).filter(({ subject }) => subject === key).map(({ kind }) => kind),
+          : (onHost && !justRead ? alerts : troubles).filter(({ subject }) => subject === key).map(({ kind }) => kind),
     };
   }
 
@@ -106,6 +115,7 @@ export async function statusOf(store: Store, activitiesOf = indexedActivity): Pr
     spend: spendToday(store),
     pending: waitingActions(store),
     alerts,
+    troubles: troubles.filter(({ subject, kind }) => justRead || !(subject.includes(':') || kind === 'host-down')),
     deliveryError: state.deliveryError ?? null,
     pauses: allPauses(store),
     scheduler: await schedulerState(store),
