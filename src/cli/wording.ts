@@ -2,10 +2,9 @@
 
 import { headline } from '../actions/proposal.ts';
 import { stateName } from '../agent/run-state.ts';
-import type { Alert } from '../alerts/state.ts';
 import { runCells } from '../runs/wording.ts';
-import { iso, wallClock, type Zone } from '../store/clock.ts';
-import { type ActionState, type Decision, type Proposal, proposalOf } from '../store/ledgers/actions.ts';
+import { wallClock, type Zone } from '../store/clock.ts';
+import type { Proposal } from '../store/ledgers/actions.ts';
 import { type Launch, shortId, startOf } from '../store/ledgers/run-queries.ts';
 import type { Part } from '../store/markdown.ts';
 
@@ -26,15 +25,4 @@ export function runsTable(
   return { header: header.filter(used), rows: rows.map((row) => row.filter(used)) };
 }
 
-/** An action for `--json`: the proposal, with its `reason`, and the decision, with its `why`. */
-export function actionJson(action: Proposal & Decision & { ts: string }, state: ActionState): object {
-  const { by, why, cause, restored, joins, ts } = action;
-  return { ...proposalOf(action), state, by, why, cause, restored, joins, decidedAt: ts };
-}
-
 export const actionLine = (action: Proposal): string => `${action.id} ${headline(action)}`;
-
-export function alertJson({ id, kind, name, message, raisedAt, times, acknowledged, snoozedUntil }: Alert): object {
-  const snoozed = snoozedUntil === undefined ? null : iso(snoozedUntil);
-  return { id, kind, name, message, raisedAt: iso(raisedAt), timesSent: times, acknowledged, snoozedUntil: snoozed };
-}

@@ -3,6 +3,7 @@ import { announce } from '../../actions/news.ts';
 import { requireOutsideRun } from '../../actions/operator.ts';
 import { openAlertBook } from '../../alerts/book.ts';
 import { lookUp } from '../../alerts/history.ts';
+import { alertJson } from '../../alerts/json.ts';
 import { titled } from '../../alerts/message.ts';
 import { send } from '../../alerts/routes.ts';
 import { acknowledge, snooze } from '../../alerts/silence.ts';
@@ -16,7 +17,6 @@ import { openWorkspaceRegardless, type Workspace } from '../../store/workspace.t
 import { present } from '../output.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
 import { toTerminal } from '../terminal.ts';
-import { alertJson } from '../wording.ts';
 
 const WHICH = ['<which>', 'an alert\'s id, a job\'s name, or "all"'] as const;
 

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { actionJson } from '../../actions/json.ts';
 import { approve, deny, undo } from '../../actions/operator.ts';
 import { PROBATION } from '../../actions/probation-rules.ts';
 import { type Action, limitText, stateText } from '../../store/ledgers/actions.ts';
@@ -8,7 +9,7 @@ import type { Context } from '../../store/workspace.ts';
 import { outputLines } from '../action-text.ts';
 import { present } from '../output.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
-import { actionJson, actionLine } from '../wording.ts';
+import { actionLine } from '../wording.ts';
 
 type Options = CommonOptions & { reason?: string };
 

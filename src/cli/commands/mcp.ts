@@ -1,7 +1,5 @@
 import type { WorkspaceOptions } from '../../store/workspace.ts';
 import type { Definition } from '../program.ts';
-import { actionJson, alertJson } from '../wording.ts';
-import { skillJson } from './skills.ts';
 
 export const mcpCommand: Definition = (command, context) => {
   command
@@ -13,6 +11,6 @@ export const mcpCommand: Definition = (command, context) => {
     .addHelpText('after', '\nExample:\n  claude mcp add loopkeeper -- loopkeeper mcp --home ~/.loopkeeper')
     .action(async () => {
       const { serveMcp } = await import('../../serve/mcp/server.ts');
-      await serveMcp(context, command.optsWithGlobals<WorkspaceOptions>(), { actionJson, alertJson, skillJson });
+      await serveMcp(context, command.optsWithGlobals<WorkspaceOptions>());
     });
 };

@@ -1,3 +1,4 @@
+import { actionJson } from '../../actions/json.ts';
 import { type Curated, memoryCurator } from '../../loops/memory-curator/curate.ts';
 import { EXIT } from '../../store/errors.ts';
 import { count, some } from '../../store/format.ts';
@@ -5,7 +6,6 @@ import { pendingText } from '../action-text.ts';
 import { present } from '../output.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
 import { toTerminal } from '../terminal.ts';
-import { actionJson } from '../wording.ts';
 
 const NOTHING: Curated = { files: 0, notes: 0, proposed: [], waiting: 0, passedOver: [], faults: [], idle: true };
 

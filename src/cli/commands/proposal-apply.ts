@@ -1,3 +1,4 @@
+import { actionJson } from '../../actions/json.ts';
 import { type Applied, proposalApply } from '../../loops/proposal-apply/apply.ts';
 import { EXIT } from '../../store/errors.ts';
 import { count } from '../../store/format.ts';
@@ -6,7 +7,7 @@ import type { Part } from '../../store/markdown.ts';
 import { present } from '../output.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
 import { toTerminal } from '../terminal.ts';
-import { actionJson, actionLine } from '../wording.ts';
+import { actionLine } from '../wording.ts';
 
 /** The lists of the result, by their JSON keys. */
 const LISTS: Record<string, { title: string; states: ActionState[] }> = {

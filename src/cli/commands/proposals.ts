@@ -1,4 +1,5 @@
 import { readInbox } from '../../actions/inbox.ts';
+import { actionJson } from '../../actions/json.ts';
 import { waitingActions } from '../../actions/pending.ts';
 import { executableOf } from '../../actions/proposal.ts';
 import { wallMinute } from '../../store/clock.ts';
@@ -10,7 +11,7 @@ import { pendingText } from '../action-text.ts';
 import { present } from '../output.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
 import { toTerminal } from '../terminal.ts';
-import { actionJson, actionLine } from '../wording.ts';
+import { actionLine } from '../wording.ts';
 
 export const proposals: Definition = (command, context) => {
   command

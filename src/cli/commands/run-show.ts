@@ -1,12 +1,12 @@
 // `loopkeeper runs show ID`.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { runPageJson } from '../../agent/json.ts';
 import { type RunPage, runPage } from '../../agent/page.ts';
 import { reapOrphans } from '../../runs/orphans.ts';
 import type { Store } from '../../store/store.ts';
 import { present, write } from '../output.ts';
 import type { CommonOptions } from '../program.ts';
 import { pageText, resultText, stepText } from '../run-screen.ts';
-import { actionJson } from '../wording.ts';
 
 const POLL_MS = 250;
 
@@ -26,8 +26,7 @@ export async function showRun(store: Store, id: string, options: CommonOptions &
     if (page.status !== 'running') break;
     await sleep(POLL_MS);
   }
-  const actions = page.actions.map((action) => actionJson(action, action.state));
-  present(options, { ...page, actions }, () =>
+  present(options, runPageJson(page), () =>
     follows && page.timeline.length > 0 ? `\n${resultText(store, page)}` : pageText(store, page),
   );
 }

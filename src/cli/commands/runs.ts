@@ -1,11 +1,10 @@
-import { stateOfRun } from '../../agent/run-state.ts';
+import { outcomeOf, runJson } from '../../agent/json.ts';
 import { reapOrphans } from '../../runs/orphans.ts';
 import { findJobKey, ownJob } from '../../runs/roster.ts';
 import { logPath } from '../../runs/run-files.ts';
 import { wallClock } from '../../store/clock.ts';
 import { refusal, usageError } from '../../store/errors.ts';
 import { readBytes } from '../../store/files.ts';
-import { loopRunById } from '../../store/ledgers/loop-queries.ts';
 import { type Launch, lastSkip, launchById, newestLaunches } from '../../store/ledgers/run-queries.ts';
 import type { Part } from '../../store/markdown.ts';
 import type { Store } from '../../store/store.ts';
@@ -15,13 +14,6 @@ import { type CommonOptions, type Definition, open, wholeNumber, withCommonFlags
 import { isTerminal, toTerminal } from '../terminal.ts';
 import { runsTable } from '../wording.ts';
 import { showRun } from './run-show.ts';
-
-function runJson(run: Launch): object {
-  const { type, ...rest } = run;
-  return type === 'run.finished'
-    ? rest
-    : { ...rest, status: type === 'run.started' ? 'running' : 'claimed', startedAt: run.ts };
-}
 
 export const runs: Definition = (command, context) => {
   command
@@ -45,13 +37,9 @@ export const runs: Definition = (command, context) => {
     const found = newestLaunches(store, key, options.limit);
     const skip = key === undefined ? undefined : lastSkip(store, key);
     const zone = store.config.timezone;
-    const outcomeOf = ({ run }: Launch): string | undefined => {
-      const agent = loopRunById(store, run);
-      return agent && stateOfRun(store, agent);
-    };
-    present(options, { runs: found.map((run) => ({ ...runJson(run), outcome: outcomeOf(run) })) }, () => {
+    present(options, { runs: found.map((run) => runJson(store, run)) }, () => {
       const parts: Part[] = [
-        found.length > 0 ? { table: runsTable(found, zone, outcomeOf) } : { text: 'No runs yet.' },
+        found.length > 0 ? { table: runsTable(found, zone, (run) => outcomeOf(store, run)) } : { text: 'No runs yet.' },
       ];
       if (skip?.latest) parts.push({ text: `Skipped since ${wallClock(Date.parse(skip.ts), zone)}: ${skip.reason}` });
       return toTerminal(parts, context.env);

@@ -1,4 +1,5 @@
 import { NO_SOURCES } from '../../adapters/skills/catalog.ts';
+import { skillJson } from '../../adapters/skills/json.ts';
 import { mentionText } from '../../loops/skill-watch/mentions.ts';
 import { reportParts } from '../../loops/skill-watch/report.ts';
 import { skillWatch, type Watched } from '../../loops/skill-watch/watch.ts';
@@ -8,7 +9,6 @@ import { oneLine } from '../../store/text.ts';
 import { present } from '../output.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
 import { toTerminal } from '../terminal.ts';
-import { skillJson } from './skills.ts';
 
 const NOTHING: Watched = {
   added: [],

@@ -1,5 +1,5 @@
 import { faultsOf, findSkill, loadInstructions, NO_SOURCES, readCatalog } from '../../adapters/skills/catalog.ts';
-import type { Skill } from '../../adapters/skills/skill.ts';
+import { skillJson } from '../../adapters/skills/json.ts';
 import { type Synced, type SyncResult, syncSkills } from '../../adapters/skills/sync.ts';
 import { EXIT, messageOf } from '../../store/errors.ts';
 import { count, some } from '../../store/format.ts';
@@ -9,17 +9,6 @@ import { openWorkspace } from '../../store/workspace.ts';
 import { present } from '../output.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
 import { toTerminal } from '../terminal.ts';
-
-export const skillJson = ({ name, source, description, ineligible, problem, contents }: Skill) => ({
-  name,
-  source,
-  description,
-  eligible: !ineligible,
-  ineligible: ineligible ?? null,
-  problem: problem ?? null,
-  folder: contents?.folder ?? null,
-  allowedTools: contents?.allowedTools ?? null,
-});
 
 const list: Definition = (command, context) => {
   command.description('list the skills of every source');

@@ -1,10 +1,10 @@
 import { Option } from 'commander';
+import { statusJson } from '../../loops/freshness-watchdog/json.ts';
 import { statusOf } from '../../loops/freshness-watchdog/status.ts';
 import { present } from '../output.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
 import { toPrometheus } from '../prometheus.ts';
 import { statusScreen } from '../status-screen.ts';
-import { actionJson, alertJson } from '../wording.ts';
 
 export const status: Definition = (command, context) => {
   command
@@ -15,8 +15,7 @@ export const status: Definition = (command, context) => {
   withCommonFlags(command, { at: true, example: 'loopkeeper status' }).action(async () => {
     const options = command.optsWithGlobals<CommonOptions & { all?: boolean; prometheus?: boolean }>();
     const found = await statusOf(await open(context, { ...options, dryRun: true }));
-    const pending = found.pending.map((action) => actionJson(action, action.state));
-    present(options, { ...found, pending, alerts: found.alerts.map(alertJson) }, () =>
+    present(options, statusJson(found), () =>
       options.prometheus ? toPrometheus(found) : statusScreen(found, options.all ?? false, context.env),
     );
   });

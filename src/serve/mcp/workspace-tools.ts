@@ -1,23 +1,16 @@
 // The tools by which an agent looks at its own record and asks for a change. Each calls what a command calls.
 import * as z from 'zod/mini';
 import { fileAction } from '../../actions/file.ts';
+import { actionJson } from '../../actions/json.ts';
 import { recall } from '../../adapters/brain/recall.ts';
 import { faultsOf, findSkill, loadInstructions, NO_SOURCES, readCatalog } from '../../adapters/skills/catalog.ts';
-import type { Skill } from '../../adapters/skills/skill.ts';
-import type { Alert } from '../../alerts/state.ts';
+import { skillJson } from '../../adapters/skills/json.ts';
+import { statusJson } from '../../loops/freshness-watchdog/json.ts';
 import { statusOf } from '../../loops/freshness-watchdog/status.ts';
-import type { Action, ActionState } from '../../store/ledgers/actions.ts';
 import * as is from '../../tasks/fields.ts';
 import { about, maybe } from '../../tasks/fields.ts';
 import { type Operation, operation } from '../../tasks/operation.ts';
 import { authorship } from '../../tasks/operations.ts';
-
-/** How the commands give these under `--json`, so that the tools give the same. */
-export type Shapes = {
-  actionJson(action: Action, state: ActionState): object;
-  alertJson(alert: Alert): object;
-  skillJson(skill: Skill): object;
-};
 
 const ENTRIES = `one change, with a "reason" and any "evidence". One of:
 {"kind": "cron_edit", "cron": JOB, "field": "timeoutSeconds" or "maxOutputTokens", "old": N, "new": N}
@@ -27,7 +20,7 @@ const ENTRIES = `one change, with a "reason" and any "evidence". One of:
 {"kind": "notify", "name": SUBJECT, "content": TEXT}
 {"kind": "spawn", "name": KIND_OF_HELPER, "content": TASK}`;
 
-export const workspaceTools = ({ actionJson, alertJson, skillJson }: Shapes): Operation[] => [
+export const WORKSPACE_TOOLS: Operation[] = [
   operation({
     name: 'skill_list',
     description: 'List the skills of every configured source, with what each is for.',
@@ -70,11 +63,7 @@ export const workspaceTools = ({ actionJson, alertJson, skillJson }: Shapes): Op
       "Show every job, today's spend, the kill switch, open alerts and the changes that wait for the operator.",
     writes: false,
     input: {},
-    async run(store) {
-      const found = await statusOf(store);
-      const pending = found.pending.map((action) => actionJson(action, action.state));
-      return { ...found, pending, alerts: found.alerts.map(alertJson) };
-    },
+    run: async (store) => statusJson(await statusOf(store)),
   }),
   operation({
     name: 'propose',
