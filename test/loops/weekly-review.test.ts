@@ -1,10 +1,12 @@
 import { expect, test } from 'vitest';
 import { fileAction, takeBack } from '../../src/actions/file.ts';
+import { settleTrust } from '../../src/actions/trust/settle.ts';
 import { alertBudget } from '../../src/alerts/standing.ts';
 import { tell } from '../../src/alerts/tell.ts';
 import { recordSnapshot } from '../../src/equilibrium/snapshot.ts';
 import { gatherReview } from '../../src/loops/weekly-review/gather.ts';
 import { weeklyReview } from '../../src/loops/weekly-review/review.ts';
+import { reviewIfDue } from '../../src/loops/weekly-review/schedule.ts';
 import { DAY, HOUR } from '../../src/store/clock.ts';
 import { balanced, modeOf, NOON, scoring } from '../support/equilibrium.ts';
 import { sandbox } from '../support/sandbox.ts';
@@ -61,6 +63,13 @@ test('it has the spend, the changes and the trust of its own week', async () => 
     changes: { applied: [{ id: stays.id }], rolledBack: [{ id: goes.id, why: 'it was wrong' }], kept: [] },
     trust: [{ domain: 'notes', weekAgo: 0.9, score: 0.8 }],
   });
+
+  await fileAction(store, { kind: 'command', argv: ['true'] }, { source: 'test' });
+  clock.now += DAY;
+  settleTrust(store);
+  expect((await gatherReview(store)).changes).toMatchObject({ applied: [], kept: [{ id: stays.id }], pending: 1 });
+  clock.now += 14 * DAY;
+  expect((await gatherReview(store)).changes).toMatchObject({ kept: [], pending: 0 });
 });
 
 test('its letter carries the overflow and no score, and a rerun loses neither', async () => {
@@ -78,6 +87,29 @@ test('its letter carries the overflow and no score, and a rerun loses neither', 
   expect(box.read(file).match(/News \d/g)).toEqual(held);
   expect([box.read(file).includes('| sleep | 13.7 |'), modeOf(box, file)]).toEqual([true, '600']);
   expect(box.read('inbox')).not.toMatch(/sleep|13\.7/);
+});
+
+test.each([
+  ['a dimension', { equilibrium: { dimensions: { a: { file: 'a' } } } }, [0, 7, 16]],
+  ['a domain', { trust: { domains: { ops: {} } } }, [0, 7, 16]],
+  ['an alert budget', RATIONED, [0, 7, 16]],
+  ['only a notifier', { notify: RATIONED.notify }, []],
+])('with %s, upkeep writes it on the right days', async (_name, config, expected) => {
+  const { store, clock } = await balanced(undefined, {}, config);
+  const written = [];
+  for (const day of [0, 0, 6, 7, 7, 13, 16, 22]) {
+    clock.now = NOON + day * DAY;
+    if ((await reviewIfDue(store)).length > 0) written.push(day);
+  }
+  expect(written).toEqual(expected);
+});
+
+test('a page that was not sent does not put the letter off', async () => {
+  const { store, box } = await balanced(undefined, {}, RATIONED);
+  await overflowing(store);
+  await weeklyReview(store, { send: false });
+  await reviewIfDue(store);
+  expect(box.read('inbox')).toContain('News 4');
 });
 
 test('a letter that cannot be delivered leaves the overflow held', async () => {

@@ -1,4 +1,5 @@
 // The week that ends now, from the ledgers. Nothing here writes.
+import { waitingActions } from '../../actions/pending.ts';
 import { headline } from '../../actions/proposal.ts';
 import { type TrustScore, trustScores } from '../../actions/trust/scores.ts';
 import { openAlertBook } from '../../alerts/book.ts';
@@ -13,7 +14,7 @@ import { alertId } from '../../alerts/state.ts';
 import { type GateStatus, gateStatuses } from '../../equilibrium/gates.ts';
 import { iso, readTime, type Span, wallClock, type Zone } from '../../store/clock.ts';
 import { addDays, dateAt } from '../../store/dates.ts';
-import { actionsIn, linesAfter } from '../../store/ledgers/action-queries.ts';
+import { linesAfter, linesOf } from '../../store/ledgers/action-queries.ts';
 import { type ActionState, stateOf } from '../../store/ledgers/actions.ts';
 import { type Entry, entriesDuring, snapshotsDuring } from '../../store/ledgers/equilibrium-queries.ts';
 import { trustChanges } from '../../store/ledgers/trust-queries.ts';
@@ -53,17 +54,23 @@ function changesDuring(store: Store, { start, end }: Span): Review['changes'] {
   const lines = linesAfter(store, 0, start).filter(
     (line) => Date.parse(line.ts) < end && OUTCOMES.includes(stateOf(line)),
   );
-  const latest = [...new Map(lines.map((line) => [line.id, line])).values()];
+  const latest = new Map(lines.map((line) => [line.id, { line, state: stateOf(line) }]));
+  // What has no probation stays `applied`, and only its domain's trust records that it was kept.
+  for (const { cause, action, ts } of trustChanges(store, { since: start })) {
+    if (cause !== 'kept' || !action || Date.parse(ts) >= end) continue;
+    const line = latest.get(action)?.line ?? linesOf(store, action).findLast((each) => stateOf(each) === 'applied');
+    if (line && stateOf(line) === 'applied') latest.set(action, { line, state: 'kept' });
+  }
   const list = (...states: ActionState[]): ChangeNews[] =>
-    latest
-      .filter((line) => states.includes(stateOf(line)))
-      .map((line) => ({ id: line.id, change: headline(line), why: line.why }));
+    [...latest.values()]
+      .filter(({ state }) => states.includes(state))
+      .map(({ line }) => ({ id: line.id, change: headline(line), why: line.why }));
   return {
     applied: list('applied', 'ineffective'),
     kept: list('kept'),
     rolledBack: list('rolled_back', 'undone'),
     failed: list('failed'),
-    pending: actionsIn(store, 'pending').length,
+    pending: waitingActions(store).length,
   };
 }
 

@@ -10,12 +10,14 @@ import { reviewLetter, reviewReport, reviewTitle } from './report.ts';
 /** `undelivered` is why the letter did not go. It is tried again with every later alert. */
 export type Written = Review & { file: string; undelivered: string | null };
 
+/** Not in memory, which agents read and dream-digest copies into the brain. */
+export const pageOf = (store: Store, date: string): string => statePath(store, 'reviews', `weekly-review-${date}.md`);
+
 /** Writes the week's page, and sends a letter that points to it. A rerun renews the page, and sends no second letter. */
 export async function weeklyReview(store: Store, { send = true } = {}): Promise<Written> {
   const zone = store.config.timezone;
   const review = await gatherReview(store);
-  // Not in memory, which agents read and dream-digest copies into the brain.
-  const file = statePath(store, 'reviews', `weekly-review-${review.date}.md`);
+  const file = pageOf(store, review.date);
   if (store.dryRun) return { ...review, file, undelivered: null };
 
   makePrivate(file);
