@@ -9,7 +9,7 @@ import { type Alert, openAlerts } from './state.ts';
 const UNITS: Record<string, number> = { m: MINUTE, h: HOUR, d: DAY };
 
 /** The open alerts that `all`, a job's name, or the start of an id picks out. */
-function pick({ state }: AlertBook, which: string): Alert[] {
+export function pick({ state }: AlertBook, which: string): Alert[] {
   const open = openAlerts(state);
   // An open letter has not been read, so it is not swept up with a job's problems.
   const problems = open.filter(({ kind }) => !isLetter(kind));

@@ -12,7 +12,7 @@ import { about, maybe } from './fields.ts';
 import { type Caller, operation } from './operation.ts';
 import { MOST_RETURNS } from './rules.ts';
 import { currentRoot, finalize, type Sealed, sealClosed } from './sealing.ts';
-import { entryOf, type TaskView, viewOf } from './view.ts';
+import { briefOf, entryOf, type TaskView, viewOf } from './view.ts';
 
 export const LONGEST_TEXT = 20_000;
 
@@ -158,10 +158,7 @@ export const taskList = operation({
     const tasks = found
       .slice(-limit)
       .reverse()
-      .map(({ id }) => {
-        const { description: _description, plan: _plan, artifacts: _artifacts, ...brief } = viewOf(store, id);
-        return brief;
-      });
+      .map(({ id }) => briefOf(store, id));
     return { tasks, total: found.length };
   },
 });

@@ -37,6 +37,12 @@ export function viewOf(store: Store, id: string): TaskView {
   };
 }
 
+/** A task in a list, without its long parts. */
+export function briefOf(store: Store, id: string): Omit<TaskView, 'description' | 'plan' | 'artifacts'> {
+  const { description: _description, plan: _plan, artifacts: _artifacts, ...brief } = viewOf(store, id);
+  return brief;
+}
+
 export function entryOf(line: Trail[number]): TrailEntry {
   const { v: _v, prev: _prev, ...entry } = line;
   return { ...entry, hash: hashOf(line) };

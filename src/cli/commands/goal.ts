@@ -13,7 +13,7 @@ import {
   timelineParts,
   todayParts,
 } from '../../loops/goal/report.ts';
-import { scorecardOf, timelineOf } from '../../loops/goal/scorecard.ts';
+import { scorecardOf, standingOf, timelineOf } from '../../loops/goal/scorecard.ts';
 import { messageOf } from '../../store/errors.ts';
 import type { Part } from '../../store/markdown.ts';
 import { oneLine } from '../../store/text.ts';
@@ -90,15 +90,7 @@ export const goalCommand: Definition = (parent, context) => {
     parent.command('status', { isDefault: true }).description("show the day, the streak and today's question"),
     async (workspace, goal) => {
       const card = await scorecardOf(workspace, goal);
-      const { streak, today, figures } = card;
-      const value = {
-        ...goal,
-        streak,
-        question: today?.question ?? null,
-        reflected: today?.reflected ?? false,
-        figures,
-      };
-      return [value, [...todayParts(card), ...progressParts(figures)]];
+      return [standingOf(card), [...todayParts(card), ...progressParts(card.figures)]];
     },
   );
 

@@ -75,3 +75,8 @@ export async function scorecardOf(workspace: Workspace, goal: Goal): Promise<Sco
     figures: await progressOf(workspace, goal),
   };
 }
+
+/** The part of a scorecard that is about today. */
+export function standingOf({ goal, streak, today, figures }: Scorecard): object {
+  return { ...goal, streak, question: today?.question ?? null, reflected: today?.reflected ?? false, figures };
+}

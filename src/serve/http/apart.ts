@@ -8,16 +8,19 @@ import { ownProgram } from '../../store/own-program.ts';
 import { isRecord, oneLine, tryJson } from '../../store/text.ts';
 import type { Workspace } from '../../store/workspace.ts';
 
-/** `words` may be any text: none is taken for a flag. */
-export type Order = { verb: string; flags?: string[]; words?: string[]; stdin?: string };
+/** `operand` and `text` may be anything: neither is taken for a flag. */
+export type Order = { verb: string; flags?: string[]; operand?: string; text?: string; stdin?: string };
 
 /** `printed` is its `--json`. It rejects with the command's own message and exit code. */
 export type Apart = { pid: number | undefined; printed: Promise<Record<string, unknown>> };
 
-export function commandApart(workspace: Workspace, { verb, flags = [], words = [], stdin = '' }: Order): Apart {
+export function commandApart(workspace: Workspace, order: Order): Apart {
+  const { verb, flags = [], stdin = '' } = order;
+  const words = [order.operand, order.text].filter((word) => word !== undefined);
   const [node, launcher] = ownProgram('loopkeeper');
   const common = ['--json', '--home', workspace.home, ...(workspace.dryRun ? ['--dry-run'] : [])];
   const child = spawn(node, [launcher, verb, ...flags, ...common, '--', ...words], {
+    // As from our crontab.
     cwd: workspace.home,
     env: workspace.env,
     detached: true,

@@ -1,0 +1,56 @@
+import { openAlertBook } from '../../../alerts/book.ts';
+import { alertJson } from '../../../alerts/json.ts';
+import { acknowledge, pick, snooze } from '../../../alerts/silence.ts';
+import { dueNotices, openAlerts } from '../../../alerts/state.ts';
+import { iso } from '../../../store/clock.ts';
+import { pageOf } from '../../../store/ledgers/page-queries.ts';
+import type { Store } from '../../../store/store.ts';
+import * as is from '../../../tasks/fields.ts';
+import { maybe } from '../../../tasks/fields.ts';
+import type { Visit } from '../../http/env.ts';
+import { failureOf, found } from '../../http/failure.ts';
+import { listed, paged, paging } from '../fields.ts';
+import { route } from '../route.ts';
+import * as shape from '../shapes.ts';
+import { list, number, orNull, text } from '../shapes.ts';
+
+/** Alerts need neither the config nor the index, and matter most when those are broken. Only the lock is waited for. */
+const toAnswer = ({ write, regardless }: Visit): Promise<Store> =>
+  write().catch((error) => (failureOf(error).status === 503 ? Promise.reject(error) : regardless()));
+
+export const ALERT_ROUTES = [
+  route('GET /alerts', {
+    summary: 'List the open alerts',
+    input: paged,
+    gives: { ...shape.pageOf('alerts', shape.alert), undelivered: number, deliveryError: orNull(text) },
+    async answer({ regardless, input }) {
+      const workspace = await regardless();
+      const { state } = await openAlertBook({ ...workspace, dryRun: true });
+      return {
+        ...listed('alerts', pageOf(openAlerts(state), paging(input)), alertJson),
+        undelivered: dueNotices(state, workspace.now()).length,
+        deliveryError: state.deliveryError ?? null,
+      };
+    },
+  }),
+  route('POST /alerts/{which}/acknowledge', {
+    summary: 'Stop the reminders of an alert, of those of a job, or of "all"',
+    gives: { acknowledged: list(text) },
+    async answer({ params, ...visit }) {
+      const book = await openAlertBook(await toAnswer(visit));
+      return { acknowledged: found(() => acknowledge(book, params.which)).map(({ id }) => id) };
+    },
+  }),
+  route('POST /alerts/{which}/snooze', {
+    summary: 'Hear nothing for a while of an alert, of those of a job, or of "all"',
+    input: { for: maybe('how long, such as 30m or 2d (default: 4h)', is.line(40)) },
+    gives: { snoozed: list(text), until: text },
+    async answer({ params, input, ...visit }) {
+      const workspace = await toAnswer(visit);
+      const book = await openAlertBook(workspace);
+      found(() => pick(book, params.which));
+      const { alerts, until } = snooze(book, params.which, input.for ?? '4h', workspace.now());
+      return { snoozed: alerts.map(({ id }) => id), until: iso(until) };
+    },
+  }),
+];
