@@ -10,7 +10,7 @@ import { openRuns } from '../store/ledgers/run-queries.ts';
 import type { Store } from '../store/store.ts';
 import { oneLine } from '../store/text.ts';
 import { CONFIG_FILE } from '../store/workspace.ts';
-import { decideAll } from './intake.ts';
+import { decideAll, isDraining } from './intake.ts';
 import { writeJournal } from './journal.ts';
 import { reconcile } from './lifecycle.ts';
 import { findAction, reversal, stepOn } from './operator.ts';
@@ -30,7 +30,7 @@ export async function fileAction(store: Store, entry: unknown, { source, run, si
   const proposal = { ...read.proposal, run, filedBy: jobOfOurRun(store, run) };
   const scene = await setScene(store, proposal.kind === 'cron_edit' ? configuredHost(store, signal) : undefined);
   const pause = pauseOver(store);
-  if (pause) throw refusal(`Nothing was filed, because ${describePause(pause)}`);
+  if (pause && !isDraining(store, proposal)) throw refusal(`Nothing was filed, because ${describePause(pause)}`);
   if (store.configProblem) throw refusal(`Nothing was filed, because ${CONFIG_FILE} has a mistake.`);
 
   reconcile(scene);

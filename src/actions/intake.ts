@@ -46,13 +46,18 @@ export async function decideAll(scene: Scene, submissions: readonly Submission[]
   }
 }
 
+/** A run that is left to finish may still ask. Nothing applies until the pause is lifted and the operator says so. */
+export const isDraining = (store: Store, { filedBy }: Proposal): boolean =>
+  filedBy !== undefined && pauseOver(store)?.drain === true;
+
 function supersede(action: Proposal, newer: Proposal): Step {
   return { action, to: 'superseded', decision: { by: 'policy', why: `superseded by the newer ${newer.id}` } };
 }
 
 function decide(scene: Scene, { proposal: action, flaw }: Submission, winner: Action | undefined): Step | undefined {
   const { store } = scene;
-  if (actionById(store, action.id) || pauseOver(store) || isBusy(scene, action)) return undefined;
+  if (actionById(store, action.id) || isBusy(scene, action)) return undefined;
+  if (pauseOver(store) && !isDraining(store, action)) return undefined;
   const step = (to: ActionState, why: string, more?: Partial<Decision>): Step => ({
     action,
     to,
@@ -71,6 +76,7 @@ function decide(scene: Scene, { proposal: action, flaw }: Submission, winner: Ac
   if (check.verdict === 'wait') return undefined;
   if (check.verdict !== 'sound') return step('refused', check.why);
   const ruling = rule(store, action.kind, action.target, { trait: check.trait, job: action.filedBy });
+  if (isDraining(store, action)) return step('pending', ruling.why);
   // Neither of these says anything of the action, so it is decided when they have passed.
   if (ruling.stage === 'kill-switch' || ruling.stage === 'config') return undefined;
   if (ruling.mode === 'block') return ruled(step('refused', ruling.why), ruling);

@@ -9,7 +9,7 @@ import { DAY, dayOf } from '../store/clock.ts';
 import { today } from '../store/daily-memory.ts';
 import { some, usd } from '../store/format.ts';
 import { actionsIn } from '../store/ledgers/action-queries.ts';
-import { blockedCycles } from '../store/ledgers/loop-queries.ts';
+import { blockedCycles, isStalled } from '../store/ledgers/loop-queries.ts';
 import { shortId, skippedForBudget } from '../store/ledgers/run-queries.ts';
 import type { Store } from '../store/store.ts';
 import { CONFIG_FILE, type Workspace } from '../store/workspace.ts';
@@ -57,14 +57,14 @@ export function ledgerNews(store: Store): Condition[] {
 }
 
 function questions(store: Store): Condition[] {
-  return blockedCycles(store)
-    .filter(({ answer }) => answer === null)
-    .map(({ run, job, conclusion }) => ({
-      kind: 'question',
-      subject: run,
-      name: job,
-      message: `${job} waits for "loopkeeper answer ${shortId(run)} TEXT". It asks: ${conclusion?.question}`,
-    }));
+  return blockedCycles(store).flatMap((cycle): Condition[] => {
+    const { run, job: name, answer, conclusion } = cycle;
+    const id = shortId(run);
+    const asking = `${name} waits for "loopkeeper answer ${id} TEXT". It asks: ${conclusion?.question}`;
+    const stalled = `${name} has failed twice to go on with your answer: "loopkeeper resume ${id}" tries again, or cancel.`;
+    if (answer === null) return [{ kind: 'question', subject: run, name, message: asking }];
+    return isStalled(store, cycle) ? [{ kind: 'question', subject: `${run} stalled`, name, message: stalled }] : [];
+  });
 }
 
 function budgetNews(store: Store): Condition[] {

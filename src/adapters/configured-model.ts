@@ -1,27 +1,14 @@
-import type { Billing } from '../store/config/schema.ts';
 import { messageOf, usageError } from '../store/errors.ts';
 import { readSecrets } from '../store/secrets.ts';
-import { declaredJob, modelBilling, secretsPath, type Workspace } from '../store/workspace.ts';
+import { secretsPath, type Workspace } from '../store/workspace.ts';
 import { anthropicBackend, DEFAULT_BASE_URL } from './anthropic.ts';
-import { CLAUDE_CODE_REQUESTS, claudeCodeBackend } from './claude-code/backend.ts';
+import { claudeCodeBackend } from './claude-code/backend.ts';
 import type { Backend } from './model.ts';
 import { resolveUrl } from './webhook.ts';
 
-const DEFAULT_MODEL = 'claude-sonnet-5-6';
-
-/** `requests` is the most that one call can make of the API. */
-export type Model = Backend & { name: string; billing: Billing; requests: number };
-
-/** The name of the model that a loop would call, or undefined when the config sets none up. */
-export function modelNameFor(workspace: Workspace, loop: string): string | undefined {
-  const { model } = workspace.config;
-  const name = declaredJob(workspace, loop)?.model ?? model?.name;
-  return model?.backend || model?.baseUrl || name ? (name ?? DEFAULT_MODEL) : undefined;
-}
-
-export function configuredModel(workspace: Workspace, name: string): Model {
+export function configuredBackend(workspace: Workspace): Backend {
   const { backend = 'anthropic', baseUrl, command = 'claude' } = workspace.config.model ?? {};
-  const billing = modelBilling(workspace);
+
   const secrets = readSecrets(secretsPath(workspace), ['ANTHROPIC_API_KEY', 'CLAUDE_CODE_OAUTH_TOKEN']);
   const secret = (variable: string): string | undefined => secrets[variable] || workspace.env[variable] || undefined;
   const address = baseUrl && addressOf(workspace, baseUrl);
@@ -30,11 +17,11 @@ export function configuredModel(workspace: Workspace, name: string): Model {
     // A local server needs no key, but the SDK would go looking for one.
     const key = secret('ANTHROPIC_API_KEY') ?? (address && 'none');
     if (!key) throw usageError(`The model needs ANTHROPIC_API_KEY. Put it in ${secretsPath(workspace)}.`);
-    return { name, billing, requests: 1, ...anthropicBackend(key, address || DEFAULT_BASE_URL) };
+    return anthropicBackend(key, address || DEFAULT_BASE_URL);
   }
 
   // A key would silently move Claude Code from the subscription to paid use, so it gets one only when that is meant.
-  const usesKey = billing === 'api' || address !== undefined;
+  const usesKey = workspace.config.model?.billing === 'api' || address !== undefined;
   const env = {
     ...workspace.env,
     ANTHROPIC_API_KEY: usesKey ? secret('ANTHROPIC_API_KEY') : undefined,
@@ -42,7 +29,7 @@ export function configuredModel(workspace: Workspace, name: string): Model {
     ANTHROPIC_BASE_URL: address ?? workspace.env.ANTHROPIC_BASE_URL,
     CLAUDE_CODE_OAUTH_TOKEN: secret('CLAUDE_CODE_OAUTH_TOKEN'),
   };
-  return { name, billing, requests: CLAUDE_CODE_REQUESTS, ...claudeCodeBackend(command, env, workspace.home) };
+  return claudeCodeBackend(command, env, workspace.home);
 }
 
 function addressOf(workspace: Workspace, baseUrl: string): string {

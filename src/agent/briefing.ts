@@ -28,7 +28,7 @@ function shorten(section: Section & { is: 'data' }, size: number): Section | und
   return { ...section, text: kept.toWellFormed() };
 }
 
-/** Orders come first, then messages up to half of what is left. The data shares the rest, the smallest served first. */
+/** Orders come first, then messages, which leave the data up to half. The data shares the rest, the smallest served first. */
 export function fitBriefing(given: readonly Section[], chars: number): Briefing {
   const sections = given.filter(({ text }) => text.trim() !== '');
   const fitted = new Map<Section, Section>();
@@ -41,10 +41,13 @@ export function fitBriefing(given: readonly Section[], chars: number): Briefing 
   if (left < 0) {
     throw usageError(`Its prompt, goal and criteria take ${chars - left} characters, and briefingChars is ${chars}.`);
   }
-  const reserved = left / 2;
+  const data = sections.filter((section) => section.is === 'data').sort((a, b) => sizeOf(a) - sizeOf(b));
+  const reserved = Math.min(
+    left / 2,
+    data.reduce((sum, section) => sum + sizeOf(section), 0),
+  );
   for (const section of sections)
     if (section.is === 'message' && left - sizeOf(section) >= reserved) take(section, section);
-  const data = sections.filter((section) => section.is === 'data').sort((a, b) => sizeOf(a) - sizeOf(b));
   for (const [i, section] of data.entries()) {
     const share = Math.floor(left / (data.length - i));
     take(section, sizeOf(section) <= share ? section : shorten(section, share));

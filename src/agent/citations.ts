@@ -1,6 +1,7 @@
 // What code can check of a report before any model reads it: a pure function of the report and the run's tool calls.
-import { closes, type Fence, fenceOf } from '../store/markdown.ts';
+
 import { oneLine } from '../store/text.ts';
+import { citedIn, ownWords, type Passage, passagesOf, quotationsIn, withoutCitations } from './passages.ts';
 
 /** Items `from` up to `to` of `total`. Unless that is `exact`, there may be more. */
 export type Extent = { of: string; from: number; to: number; total: number; exact: boolean };
@@ -8,67 +9,51 @@ export type Extent = { of: string; from: number; to: number; total: number; exac
 /** A tool call as it really went. */
 export type Evidence = { id: string; tool: string; heading: string; body: string; failed: boolean; extent?: Extent };
 
-/** A paragraph, list item or table row, with the blocks of output that follow it. */
-type Passage = { text: string; blocks: string[] };
+const ELISION = /\[?(?:…|\.\.\.)\]?/;
 
-const CITATION = /[[(]\s*(T\d+\b(?:\s*(?:[,;&–-]|and)\s*T?\d+\b)*)/g;
-const QUOTATION = /"((?:[^"\\\n]|\\.)+)"|“([^”\n]+)”/g;
-const ELISION = /…|\.\.\.|\[…\]|\[\.\.\.\]/;
-
-const SAYS_ALL = /\b(all|every|entire|whole|total|altogether|none|nothing|never|no(?! longer))\b/i;
+const SAYS_ALL =
+  /\b(?:(?:all|no|none of)(?: [\w,-]+){0,3}? [a-z]{3,}s|every (?:\w+ )?(?:line|entry|error|warning|file|run|match|request|event)|(?:entire|whole) (?:log|file|output|list)|in total)\b/i;
 const SAYS_PART =
-  /\b(at least|or more|capped|partial(ly)?|incomplete|sampled?|slice|window|page|truncated|not all|(first|last|latest|newest|oldest) \d+|lines? \d+ ?(-|–|to) ?\d+)\b/i;
+  /\b(at least|or more|capped|partial(ly)?|incomplete|sampled?|truncated|not all|(first|last|latest|newest|oldest) (\d+|page)|(this|that|one|retrieved) (page|window|slice)|lines? \d+ ?(-|–|to) ?\d+)\b/i;
 
-function passagesOf(report: string): Passage[] {
-  const passages: Passage[] = [];
-  let [fence, isOpen] = [undefined as Fence | undefined, false];
-  for (const line of report.split('\n')) {
-    const last = passages.at(-1);
-    if (fence) {
-      if (closes(line, fence)) fence = undefined;
-      else last?.blocks.push(line);
-    } else if (fenceOf(line)) {
-      [fence, isOpen] = [fenceOf(line), false];
-    } else if (/^\s*>/.test(line) && last && citedIn(line).length === 0) last.blocks.push(line.replace(/^[\s>]+/, ''));
-    else if (line.trim() === '') isOpen = false;
-    else if (isOpen && last && !/^\s*([-*+#|]|\d+[.)])/.test(line)) last.text += ` ${line.trim()}`;
-    else isOpen = passages.push({ text: line.trim(), blocks: [] }) > 0 && !line.startsWith('#');
-  }
-  return passages;
-}
-
-/** `[T2]`, `[T2, T5]` and `[T2-T4]`, in round brackets too. */
-function citedIn(text: string): string[] {
-  return [...text.matchAll(CITATION)].flatMap(([, list = '']) =>
-    [...list.matchAll(/(\d+)(?:\s*[–-]\s*T?(\d+))?/g)].flatMap(([, first, last = first]) => {
-      const length = Math.min(Math.max(1, Number(last) - Number(first) + 1), 1000);
-      return Array.from({ length }, (_, i) => `T${Number(first) + i}`);
-    }),
-  );
-}
+/** A number that counts something: before a noun, after a colon or a verb, or alone in a table's cell. */
+const COUNT =
+  /(?<![\w:.-])\d[\d,]*(?= +(?!OK\b)[A-Za-z]| *\|)|(?<=(?:\D:|\b(?:is|are|was|were|of)) +)\d[\d,]*(?![\w:-]|\.\d)/g;
 
 const flat = (text: string): string => text.replace(/\s+/g, ' ').trim();
+
+/** Where a piece ends in the output, if it is there and does not start or end inside a word or a number. */
+function endOf(output: string, piece: string, from: number, [cutBefore, cutAfter]: boolean[]): number | undefined {
+  const joins = (a = '', b = ''): boolean => /^[a-z]{2}$|^\d{2}$/i.test(a + b);
+  for (let at = output.indexOf(piece, from); at >= 0 && at < output.length; at = output.indexOf(piece, at + 1)) {
+    const end = at + piece.length;
+    if ((cutBefore || !joins(output[at - 1], piece[0])) && (cutAfter || !joins(piece.at(-1), output[end]))) return end;
+  }
+  return piece === '' ? from : undefined;
+}
 
 /** The pieces between any elisions have to be there in order. */
 function holds(output: string, quotation: string): boolean {
   const haystack = flat(output);
-  const pieces = quotation.split(ELISION).map(flat);
-  let at = 0;
-  return pieces.every((piece, i) => {
-    // A sentence's own comma or full stop is often put inside the marks.
-    const wanted = i === pieces.length - 1 ? piece.replace(/[.,]$/, '') : piece;
-    const found = haystack.indexOf(wanted, at);
-    at = found + wanted.length;
-    return found >= 0;
-  });
+  // A sentence's own comma or full stop is often put inside the marks.
+  const pieces = quotation
+    .replace(/(?<!\.)[.,]\s*$/, '')
+    .split(ELISION)
+    .map(flat);
+  const find = (from: number | undefined, piece: string, i: number): number | undefined =>
+    from === undefined ? from : endOf(haystack, piece, from, [i > 0, i < pieces.length - 1]);
+  return pieces.reduce(find, 0) !== undefined;
+}
+
+/** What the tool itself wrote. A heading starts with what was asked for, which the model chose. */
+function outputOf({ heading, body, failed, extent }: Evidence): string {
+  return `${failed ? heading : extent ? heading.slice(heading.lastIndexOf(': ') + 1) : ''}\n${body}`;
 }
 
 function misquotes({ text, blocks }: Passage, calls: readonly Evidence[]): string[] {
-  // Quotation marks inside code belong to the code.
-  const prose = text.replace(/"(?:[^"\\\n]|\\.)*"|`[^`]*`/g, (span) => (span.startsWith('`') ? '' : span));
-  const quoted = [...prose.matchAll(QUOTATION)].map(([, plain, curly = '']) => plain ?? curly);
-  return [...quoted, ...blocks.filter((line) => line.trim())]
-    .filter((words) => !calls.some(({ body }) => holds(body, words) || holds(body, words.replace(/\\(["\\])/g, '$1'))))
+  const isIn = (words: string): boolean => calls.some((call) => holds(outputOf(call), words));
+  return [...quotationsIn(text), ...blocks.filter((line) => line.trim())]
+    .filter((words) => !isIn(words) && !isIn(words.replace(/\\(["\\|])/g, '$1')))
     .map((words) => `"${oneLine(words, 80)}" is not in the output of ${calls.map(({ id }) => id).join(' or ')}.`);
 }
 
@@ -84,15 +69,14 @@ function seenOf({ of, total }: Extent, evidence: readonly Evidence[]): number {
 
 function overclaim(text: string, { id, extent }: Evidence, evidence: readonly Evidence[]): string[] {
   const seen = extent ? seenOf(extent, evidence) : 0;
-  if (!extent || (extent.exact && seen >= extent.total)) return [];
-  const claim = text
-    .replace(QUOTATION, '')
-    .replace(CITATION, '')
-    .replace(/`[^`]*`/g, '');
-  const numbers = (claim.match(/(?<![\w:.-])\d[\d,]*(?![\w:-]|\.\d)/g) ?? []).map((n) => Number(n.replaceAll(',', '')));
+  if (!extent || (extent.exact && seen >= extent.total) || SAYS_PART.test(ownWords(text))) return [];
+  // A citation vouches for what comes before it, back to the citation before that.
+  const stretches = ownWords(text).split(/(?<=T\d+[\])][.;]) /);
+  const claim = withoutCitations(stretches.filter((stretch) => citedIn(stretch).includes(id)).join(' '));
+  const counts = (claim.match(COUNT) ?? []).map((n) => Number(n.replaceAll(',', '')));
   // A tool counts all that there is, even when it shows a part.
-  if (SAYS_PART.test(claim) || (extent.exact && numbers.includes(extent.total))) return [];
-  if (!numbers.includes(seen) && !numbers.includes(extent.to - extent.from) && !SAYS_ALL.test(claim)) return [];
+  if (extent.exact && counts.includes(extent.total)) return [];
+  if (!counts.includes(seen) && !counts.includes(extent.to - extent.from) && !SAYS_ALL.test(claim)) return [];
   const all = extent.exact ? extent.total : 'an unknown number';
   return [`${id} was capped at ${seen} of ${all}, and "${oneLine(text, 80)}" gives it as the whole.`];
 }
@@ -105,7 +89,7 @@ export function checkCitations(
   const found = { evidence: new Set<string>(), coverage: new Set<string>() };
   let isFounded = false;
   for (const passage of passagesOf(report)) {
-    const calls = [...new Set(citedIn(passage.text))].flatMap((id) => {
+    const calls = passage.cites.flatMap((id) => {
       const call = evidence.find((each) => each.id === id);
       if (!call) found.evidence.add(`It cites ${id}, and the run made no such tool call.`);
       return call ?? [];

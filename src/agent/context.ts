@@ -20,7 +20,7 @@ import { fitBriefing, type Section } from './briefing.ts';
 import type { Loop } from './definition.ts';
 import { actionRow } from './rows.ts';
 import { stateOfRun } from './run-state.ts';
-import { type Session, step } from './session.ts';
+import { type Session, safeText, step } from './session.ts';
 import { runDeclared } from './tools/commands.ts';
 
 const RECENT = { runs: 8, actions: 20 };
@@ -55,10 +55,11 @@ const eventSection = ({ id, ts, content }: Message): Section => ({
   id,
 });
 
-function messageSections(store: Store, job: string): Section[] {
-  const pending = pendingMessages(store, job);
+function messageSections({ store, loop: { name: job }, shown }: Setting): Section[] {
+  const pending = pendingMessages(store, job).filter(({ id }) => !shown?.has(id));
   const standing = messagesOfKind(store, 'directive', job).filter(({ state }) => state !== 'removed');
-  const words = [...standing, ...pending.filter(({ kind }) => kind === 'comment')].map(
+  // If they do not all fit, it is the oldest that go.
+  const words = [...pending.filter(({ kind }) => kind === 'comment'), ...standing.reverse()].map(
     ({ id, kind, on, state, content }): Section => {
       const title =
         kind === 'directive'
@@ -151,9 +152,14 @@ async function skillSection({ store, loop, signal }: Setting): Promise<Section> 
 }
 
 function fit(setting: Setting, sections: readonly Section[]): string {
-  const redacted = sections.map((section) => ({ ...section, text: setting.store.redact(section.text) }));
+  const redacted = sections.map((section) => ({ ...section, text: safeText(setting.store, section.text) }));
   const { text, ids, cut } = fitBriefing(redacted, setting.loop.briefingChars);
   for (const id of ids) setting.shown?.add(id);
+  const unheard = sections.filter((section) => section.is === 'message' && !ids.includes(section.id)).length;
+  if (unheard > 0)
+    setting.store.warn(
+      `${setting.loop.name}: ${unheard} of your directives and comments did not fit its briefing. Remove some, or raise briefingChars.`,
+    );
   const cuts = cut.length > 0 ? ` Cut to fit: ${cut.join('; ')}.` : '';
   if (setting.record) step(setting as Session, 'platform', `Briefed in ${text.length} characters.${cuts}`);
   return text;
@@ -164,7 +170,7 @@ export async function brief(setting: Setting, own: readonly Section[]): Promise<
   return fit(setting, [
     ...own.filter(({ is }) => is === 'order'),
     ...triggerSections(setting),
-    ...messageSections(setting.store, setting.loop.name),
+    ...messageSections(setting),
     ...own.filter(({ is }) => is !== 'order'),
     ...pastSections(setting),
     ...(await connectorSections(setting)),
@@ -176,6 +182,7 @@ export async function brief(setting: Setting, own: readonly Section[]): Promise<
 export const briefAgain = (session: Session): string =>
   fit(session, [
     ...triggerSections(session),
-    ...messageSections(session.store, session.loop.name),
+    order('Directives', 'Only those that follow still stand. Any other that you were given has been withdrawn.'),
+    ...messageSections(session),
     ...pastSections(session),
   ]);

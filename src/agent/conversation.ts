@@ -1,66 +1,60 @@
 // One phase of a run: the model is asked, and uses tools until it answers or meets a limit.
-import { configuredModel } from '../adapters/configured-model.ts';
-import type { ModelTurn, OurTurn, ToolResult } from '../adapters/model.ts';
-import { leftOfHold, mostTokensIn, outputTokensOf, talkToModel, worstCase } from '../runs/model-call.ts';
-import { SECOND } from '../store/clock.ts';
-import { refusal } from '../store/errors.ts';
+import type { ModelTurn, OurTurn, ToolCall, ToolResult } from '../adapters/model.ts';
+import { talkToModel } from '../runs/model-call.ts';
+import { mostTokensIn, outputTokensOf } from '../runs/worst-case.ts';
+import { refusal, usageError } from '../store/errors.ts';
 import { usd } from '../store/format.ts';
 import { pendingMessages } from '../store/ledgers/loop-queries.ts';
 import type { Usage } from '../store/ledgers/runs.ts';
-import { oneLine, printable } from '../store/text.ts';
+import { oneLine } from '../store/text.ts';
 import { asData } from './briefing.ts';
 import { discipline } from './discipline.ts';
-import { type Session, step, transcribe } from './session.ts';
-import { PAGE } from './tools/paging.ts';
+import { limitNear, moneyLeft, moneyNeeded } from './room.ts';
+import { type Session, safeText, step, transcribe } from './session.ts';
 import { PROPOSE } from './tools/propose.ts';
 import { toolsOf, useTool } from './tools/toolbox.ts';
 
 const CALLS_PER_TURN = 8;
 const EVENT_CHARS = 4000;
 
-/** A report and its criteria, at their likely largest, for the money that is kept back to grade them. */
-const GRADING_TOKENS = 16_000;
+/** For planning only. Whether a call may be made is judged as if each byte were a token. */
+const USUAL_BYTES_PER_TOKEN = 3;
 
-/** The share of a run's time that is kept for its report and the grading. */
-const CLOSING_SHARE = 0.2;
-
-/** `phasesAfter` each need a turn of their own, which this one must leave. */
-export type Ask = { text: string; mayPropose: boolean; phasesAfter: number };
+/**
+ * Actions are filed only to `act`, and it is too late for new events by the time to `write`. `turnsAfter` is how many
+ * turns the later phases need at the least.
+ */
+export type Ask = { text: string; to: 'look' | 'act' | 'write'; turnsAfter: number };
 
 export type Conversation = (ask: Ask) => Promise<string>;
 
-const tokensIn = (usage: Usage | undefined): number | undefined =>
-  usage?.inputTokens &&
-  usage.inputTokens + (usage.cacheReadTokens ?? 0) + (usage.cacheWriteTokens ?? 0) + (usage.outputTokens ?? 0);
+function tokensIn({
+  inputTokens,
+  cacheReadTokens = 0,
+  cacheWriteTokens = 0,
+  outputTokens = 0,
+}: Usage = {}): number | undefined {
+  return inputTokens === undefined
+    ? undefined
+    : inputTokens + cacheReadTokens + cacheWriteTokens + outputTokens || undefined;
+}
 
 export function converse(session: Session): Conversation {
-  const { store, loop, record, turns, used, signal } = session;
+  const { store, loop, turns, used, signal } = session;
   const [system, tools] = [discipline(loop), toolsOf(loop)];
   const specs = tools.map(({ name, description, schema }) => ({
     name,
     description: store.redact(description),
     schema,
   }));
-  const model = configuredModel(store, session.model);
-  /** The tokens in `turns`, as the last reply counted them. */
-  let counted: number | undefined;
-  const sizeWith = (next: unknown): number => (counted ?? mostTokensIn(system, specs, turns)) + mostTokensIn(next);
 
-  /** The limit that leaves no room for another round of tools as well as the answers that are still owed. */
-  function limitNear(next: unknown, phasesAfter: number): string | undefined {
-    const later = sizeWith(next) + PAGE.chars;
-    const worst = (tokens: number): number => worstCase(store, loop.name, model, tokens) ?? 0;
-    const left = leftOfHold(store, record) ?? Infinity;
-    if (used.turns + 1 + phasesAfter >= loop.maxTurns) return `maxTurns, ${loop.maxTurns}`;
-    if (used.tokens + (2 + phasesAfter) * later > loop.maxTokens) return `maxTokens, ${loop.maxTokens}`;
-    if (left < worst(later) + worst(GRADING_TOKENS)) return `maxRunUsd, ${usd(record.heldUsd ?? 0)}`;
-    const seconds = record.limits.timeoutSeconds ?? 0;
-    return session.msLeft() < seconds * SECOND * CLOSING_SHARE ? `timeoutSeconds, ${seconds}` : undefined;
-  }
+  /** The tokens in the conversation with `next` added, if what no reply has counted has this many bytes to a token. */
+  const sizeWith = (next: unknown, bytesPerToken: number): number =>
+    (session.counted ?? mostTokensIn(system, specs, turns) / bytesPerToken) + mostTokensIn(next) / bytesPerToken;
 
   async function exchange(ours: OurTurn): Promise<ModelTurn> {
     signal.throwIfAborted();
-    const sentTokens = sizeWith(ours);
+    const sentTokens = sizeWith(ours, 1);
     if (used.turns >= loop.maxTurns) throw refusal(`It had not finished at its maxTurns, ${loop.maxTurns}.`);
     if (used.tokens + sentTokens + outputTokensOf(store, loop.name) > loop.maxTokens) {
       throw refusal(`It has used ${used.tokens} tokens, and another turn could pass its maxTokens, ${loop.maxTokens}.`);
@@ -69,45 +63,55 @@ export function converse(session: Session): Conversation {
     const talk = { job: loop.name, model: session.model, system, tools: specs, turns: [...turns, ours], sentTokens };
     const { answer, usage } = await talkToModel(store, talk, signal);
     turns.push(ours, answer);
-    counted = tokensIn(usage) || undefined;
+    session.counted = tokensIn(usage);
     used.turns += 1;
-    used.tokens += counted ?? sentTokens + mostTokensIn(answer);
-    const said =
-      oneLine(store.redact(answer.text), 200) ||
-      `asks for ${answer.calls.map(({ name }) => name).join(', ') || 'nothing'}`;
+    used.tokens += session.counted ?? sentTokens + mostTokensIn(answer);
+    const text = safeText(store, answer.text).trim();
+    const said = oneLine(text, 200) || `asks for ${answer.calls.map(({ name }) => name).join(', ') || 'nothing'}`;
     step(session, 'model', `Turn ${used.turns}: ${said}`);
-    transcribe(session, 'model', store.redact(answer.text));
-    return answer;
+    transcribe(session, 'model', text);
+    return { ...answer, text };
   }
 
-  return async ({ text, mayPropose, phasesAfter }) => {
+  async function useTools(calls: readonly ToolCall[], mayPropose: boolean): Promise<ToolResult[]> {
+    const results: ToolResult[] = [];
+    for (const [i, call] of calls.entries()) {
+      const tooEarly = call.name === PROPOSE && !mayPropose && 'Actions are filed in the act phase.';
+      const wouldNotFit = i > 0 && call.name !== PROPOSE && limitNear(session, sizeWith(results, 1), -1);
+      const noRoom = i >= CALLS_PER_TURN || wouldNotFit ? 'Not run: this turn has no room for more.' : undefined;
+      results.push(await useTool(session, tools, call, tooEarly || noRoom));
+    }
+    return results;
+  }
+
+  return async ({ text, to, turnsAfter }) => {
     let [words, results] = [text, [] as ToolResult[]];
     for (;;) {
-      words = [words, ...newEvents(session)].filter(Boolean).join('\n\n');
-      const limit = limitNear([words, results], phasesAfter);
-      if (limit) {
-        step(session, 'platform', `Told to finish, as it is near its ${limit}.`);
-        words += `\n\nThis run is near its ${limit}. Use no more tools. Answer now, and say what you did not get to.`;
-      }
-      const reply = await exchange({ role: 'user', results, text: words });
-      if (reply.calls.length === 0) return printable(store.redact(reply.text)).trim();
+      const tokens = sizeWith([words, results], USUAL_BYTES_PER_TOKEN);
+      if (used.turns === 0) requireOneRound(session, tokens);
+      const limit = limitNear(session, tokens, turnsAfter);
+      if (limit) step(session, 'platform', `Told to finish, as it is near its ${limit}.`);
+      const more = limit
+        ? [`This run is near its ${limit}. Use no more tools now. Answer, and say what you did not get to.`]
+        : to === 'write'
+          ? []
+          : newEvents(session);
+      const reply = await exchange({ role: 'user', results, text: [words, ...more].filter(Boolean).join('\n\n') });
+      if (reply.calls.length === 0) return reply.text;
       if (limit) throw refusal(`It was still calling tools at its ${limit}.`);
-
-      [words, results] = ['', []];
-      for (const [i, call] of reply.calls.entries()) {
-        const isFull = i >= CALLS_PER_TURN || (i > 0 && call.name !== PROPOSE && limitNear(results, -1) !== undefined);
-        const tooEarly = call.name === PROPOSE && !mayPropose && 'Actions are filed in the act phase.';
-        results.push(
-          await useTool(
-            session,
-            tools,
-            call,
-            tooEarly || (isFull ? 'Not run: this turn has no room for more.' : undefined),
-          ),
-        );
-      }
+      [words, results] = ['', await useTools(reply.calls, to === 'act')];
     }
   };
+}
+
+/** A run that could not look at anything would spend its money on a report that has to fail. */
+function requireOneRound(session: Session, tokens: number): void {
+  const [left, needed] = [moneyLeft(session), moneyNeeded(session, tokens, 0)];
+  if (left >= needed) return;
+  throw usageError(
+    `It may spend ${usd(left)}, and one round of tools and the grading could cost ${usd(needed)} with ${session.model}. ` +
+      'Raise maxRunUsd or the budget, lower maxOutputTokens, or give the model its own entry under prices.',
+  );
 }
 
 /** Triggers that fired since the run began are folded into it. */

@@ -17,7 +17,7 @@ one, use a tool to see whether it had its effect, since an approval shows nothin
 
 How to work
 - Look before you claim. Each tool result starts with an id. End each finding with the ids that show it, as in [T3].
-- Double quotation marks and fenced blocks beside a citation are for output, copied exactly, with … for what you leave \
+- Double quotation marks, fences and block quotes beside a citation are for output, copied exactly, with … for what you leave \
 out. Put names, search terms and commands in backticks. Code checks each citation and quotation, and one that is \
 wrong fails the report.
 - A result marked CAPPED or INCOMPLETE is not a total. Page to the end, or say "first N" or "at least" and claim no more.

@@ -1,6 +1,6 @@
 // The Run around an agent's work: gate it, see it to an end whatever happens, and record what it came to.
 
-import { modelNameFor } from '../adapters/configured-model.ts';
+import { modelNameFor } from '../adapters/model-terms.ts';
 import { endedObjection, endOf } from '../runs/agent-gate.ts';
 import { recordSkip } from '../runs/gate.ts';
 import type { Skip } from '../runs/gate-rules.ts';
@@ -16,6 +16,7 @@ import { EXIT, messageOf, Problem, usageError } from '../store/errors.ts';
 import { loopRunById } from '../store/ledgers/loop-queries.ts';
 import { type End, type LoopConcluded, loopLedger, type Trigger } from '../store/ledgers/loops.ts';
 import type { RunFinished } from '../store/ledgers/runs.ts';
+import { spawnJob } from '../store/spawn-job.ts';
 import type { Store } from '../store/store.ts';
 import { oneLine } from '../store/text.ts';
 import { CANCELLED } from './cancel.ts';
@@ -41,8 +42,17 @@ export type AgentOrder = Pick<Request, 'force' | 'objection'> & { trigger: Trigg
 
 export type AgentRun = { run: RunFinished; exitCode: number };
 
-/** `queued` is the id of this trigger's event, when that was passed to the run in flight. */
+/** `queued` is the id of this trigger's event, when that is kept for the run in flight or the next. */
 export type AgentSkip = Skip & { queued?: string };
+
+/** The loop is not meant to run, so an event would only go stale. */
+const DROPS_EVENTS: Skip['skip'][] = ['paused', 'disabled', 'ended'];
+
+/** An event waits until a run that was shown it concludes. A helper's task does not: its spawn reports how it went. */
+function keepEvent(store: Store, job: string, trigger: Trigger): string | undefined {
+  const isHelpersTask = spawnJob(store.config, store.env.LOOPKEEPER_JOB ?? '') !== undefined;
+  return trigger.kind === 'event' && !isHelpersTask ? addMessage(store, 'event', job, trigger.content).id : undefined;
+}
 
 export async function runAgent(
   base: Store,
@@ -51,11 +61,8 @@ export async function runAgent(
 ): Promise<AgentRun | AgentSkip> {
   const job = agent.name;
   const active = await beginRun(base, { job, command: `agent loop ${job}`, ...request, trigger: slot });
-  if ('skip' in active) {
-    if (active.skip !== 'running' || trigger.kind !== 'event') return active;
-    // If that run ends before its next turn, the event waits for the run after it.
-    return { ...active, queued: addMessage(base, 'event', job, trigger.content).id };
-  }
+  if ('skip' in active)
+    return { ...active, queued: DROPS_EVENTS.includes(active.skip) ? undefined : keepEvent(base, job, trigger) };
 
   const { record } = active;
   // Whatever the run starts carries its id, so that it can be found after a crash and cannot pass for the operator.
@@ -67,7 +74,10 @@ export async function runAgent(
   let loop: Loop | undefined;
   try {
     const model = modelNameFor(store, job);
-    store.append(loopLedger, { type: 'loop.began', job, run: record.run, trigger, model: model ?? 'none' });
+    const event = keepEvent(store, job, trigger);
+    if (event) shown.add(event);
+    const noted = event && trigger.kind === 'event' ? { ...trigger, content: oneLine(trigger.content) } : trigger;
+    store.append(loopLedger, { type: 'loop.began', job, run: record.run, trigger: noted, model: model ?? 'none' });
     loop = agent.define(store);
     if (!model) throw usageError('An agent loop needs a model: loopkeeper config set model.backend anthropic');
     const msLeft = (): number => (record.limits.timeoutSeconds ?? Infinity) * SECOND - watch.elapsedMs();

@@ -46,7 +46,7 @@ export const fileAgent = (name: string): Agent => ({
       return { outcome: 'issue-closed' };
     }
     const ask = converse(session);
-    const reply = await ask({ text: prepared.briefing, mayPropose: true, phasesAfter: 0 });
+    const reply = await ask({ text: prepared.briefing, to: 'act', turnsAfter: 0 });
     const { body: _body, ...reported } = await takeReport(session, ask, reply, prepared.criteria);
     return { outcome: reported.grade ? (reported.grade.met ? 'goal-met' : 'goal-not-met') : 'ungraded', ...reported };
   },

@@ -1,12 +1,14 @@
 // What reaches a loop between its runs: directives, comments and events.
+
 import { randomBytes } from 'node:crypto';
 import { requireOperator } from '../actions/operator.ts';
 import { refusal, usageError } from '../store/errors.ts';
 import { type Message, messagesOfKind, pendingMessages } from '../store/ledgers/loop-queries.ts';
 import { loopLedger, type MessageKind } from '../store/ledgers/loops.ts';
 import type { Store } from '../store/store.ts';
-import { oneLine, printable } from '../store/text.ts';
+import { oneLine } from '../store/text.ts';
 import { findLoopRun, requireAgent } from './find.ts';
+import { safeText } from './session.ts';
 
 export const LONGEST = { directive: 2000, comment: 2000, answer: 8000, 'follow-up': 8000, event: 256 << 10 };
 
@@ -17,7 +19,7 @@ const MOST_WAITING = 100;
 export function checkedText(store: Store, what: keyof typeof LONGEST, given: string): string {
   if (given.length > LONGEST[what])
     throw usageError(`The ${what} has ${given.length} characters, and the most is ${LONGEST[what]}.`);
-  const text = store.redact(printable(given)).trim();
+  const text = safeText(store, given).trim();
   if (text === '') throw usageError(`The ${what} is empty.`);
   return text;
 }

@@ -36,7 +36,7 @@ export async function takeReport(
   if (flaw && used.turns < loop.maxTurns) {
     const text = `${flaw} Reply with only the section "${NOTES_HEADING}", in at most ${loop.notesChars} characters.`;
     // The report stands, whatever becomes of this.
-    const again = await ask({ text, mayPropose: false, phasesAfter: 0 }).catch(() => '');
+    const again = await ask({ text, to: 'write', turnsAfter: 0 }).catch(() => '');
     ({ notes, flaw } = splitNotes(again, loop.notesChars));
   }
   try {

@@ -7,12 +7,12 @@ import type { Layer, RunLine, Trigger } from '../store/ledgers/loops.ts';
 import { loopLedger } from '../store/ledgers/loops.ts';
 import type { OpenRun } from '../store/ledgers/run-queries.ts';
 import type { Store } from '../store/store.ts';
-import { oneLine } from '../store/text.ts';
+import { oneLine, printable } from '../store/text.ts';
 import type { Evidence } from './citations.ts';
 import type { Loop } from './definition.ts';
 
-/** All that a later process needs to go on with a conversation. */
-export type Transcript = { turns: Turn[]; evidence: Evidence[] };
+/** All that a later process needs to go on with a conversation. `counted` is its tokens, as the last reply had them. */
+export type Transcript = { turns: Turn[]; evidence: Evidence[]; counted?: number };
 
 export type Session = Transcript & {
   store: Store;
@@ -36,6 +36,9 @@ type Unplaced<Line> = Line extends RunLine ? Omit<Line, 'job' | 'run'> : never;
 export function note({ store, record }: Session, { type, ...rest }: Unplaced<RunLine>): void {
   store.append(loopLedger, { type, job: record.job, run: record.run, ...rest } as RunLine);
 }
+
+/** Control characters go first, since one inside a secret would hide it from the redactor and not from a model. */
+export const safeText = ({ redact }: Store, text: string): string => redact(printable(text));
 
 export function step(session: Session, layer: Layer, message: string, more?: { call: string; sha256: string }): void {
   note(session, { type: 'loop.step', layer, message: oneLine(session.store.redact(message), 300), ...more });

@@ -66,9 +66,14 @@ export async function previewAgent(
 
 export function presentRun(store: Store, job: string, result: AgentRun | AgentSkip, options: AgentOptions): void {
   if ('skip' in result) {
-    const sequel = result.queued ? ' The event is passed to that run, or else to the next.' : '';
+    const isDropped = options.event !== undefined && !result.queued;
+    const sequel = result.queued
+      ? ' The event is kept for the first run that can take it.'
+      : isDropped
+        ? ' The event is not kept.'
+        : '';
     if (options.json) printJson({ job, launch: false, ...result });
-    if (!options.quiet && !options.slot) store.warn(`${job} skipped: ${result.reason}${sequel}`);
+    if (isDropped || (!options.quiet && !options.slot)) store.warn(`${job} skipped: ${result.reason}${sequel}`);
     return;
   }
   const { run, exitCode } = result;

@@ -1,4 +1,5 @@
 // The start conditions that agent loops and the executive have on top of those of every job.
+import { DEFAULT_MODEL, modelNameFor, termsOf } from '../adapters/model-terms.ts';
 import { agentLoop } from '../store/agent-loops.ts';
 import { EXECUTIVE } from '../store/builtin-loops.ts';
 import { dayOf } from '../store/clock.ts';
@@ -7,11 +8,16 @@ import { realSpendOfJob } from '../store/ledgers/call-queries.ts';
 import { attemptsOf, loopRunsDuring, recordedEnd } from '../store/ledgers/loop-queries.ts';
 import type { End } from '../store/ledgers/loops.ts';
 import type { Store } from '../store/store.ts';
-import { declaredJob, modelBilling, type Workspace } from '../store/workspace.ts';
-import type { Hold } from './budget.ts';
+import { declaredJob, type Workspace } from '../store/workspace.ts';
+import type { DaySpend, Hold } from './budget.ts';
 import type { Skip } from './gate-rules.ts';
+import { worstCase } from './worst-case.ts';
 
-const DEFAULT_RUN_USD = 0.5;
+/** A briefing, or a report and its criteria, at a likely size. */
+export const TYPICAL_CALL_TOKENS = 16_000;
+
+/** Without a maxRunUsd, a run needs the worst case of this many such calls, and takes up to twice that. */
+const LEAST = { calls: 4, usd: 0.5 };
 const EXECUTIVE_DAILY_USD = 2;
 
 /** A loop has failed once this many runs in a row have used the model and come to nothing. */
@@ -23,15 +29,21 @@ export const ownDailyUsd = (workspace: Workspace, job: string): number | undefin
     ? (workspace.config.executive?.dailyUsd ?? EXECUTIVE_DAILY_USD)
     : agentLoop(workspace, job)?.settings.dailyUsd;
 
-export function agentHold(workspace: Workspace, job: string): Hold {
-  const billing = modelBilling(workspace);
-  if (billing !== 'api') return { billing, byCalls: true };
-  const caps = [workspace.config.budget?.dailyUsd, ownDailyUsd(workspace, job)].flatMap((cap) => cap || []);
-  return {
-    billing,
-    byCalls: true,
-    heldUsd: declaredJob(workspace, job)?.maxRunUsd ?? Math.min(DEFAULT_RUN_USD, ...caps),
-  };
+const spentToday = (store: Store, job: string): number =>
+  roundUsd(realSpendOfJob(store, job, dayOf(store.now(), store.config.timezone)));
+
+export function agentHold(store: Store, job: string, { dailyUsd, spentUsd, heldUsd }: DaySpend): Hold {
+  const model = modelNameFor(store, job) ?? DEFAULT_MODEL;
+  const hold = { billing: termsOf(store, model).billing, byCalls: true } as const;
+  const call = worstCase(store, job, model, TYPICAL_CALL_TOKENS);
+  const declared = declaredJob(store, job)?.maxRunUsd;
+  if (call === undefined) return hold;
+  if (declared !== undefined) return { ...hold, heldUsd: declared };
+  const [own, all] = [ownDailyUsd(store, job) ?? Infinity, dailyUsd ?? Infinity];
+  const usual = Math.max(LEAST.usd, Math.round(LEAST.calls * call * 10) / 10);
+  const left = Math.min(own - spentToday(store, job), all - spentUsd - heldUsd);
+  // A small budget must not shut a loop out for ever.
+  return { ...hold, heldUsd: roundUsd(Math.max(Math.min(usual, own, all), Math.min(2 * usual, left))) };
 }
 
 /** The ends that follow from counting are worked out afresh, so that a killed run counts and more `attempts` revive. */
@@ -71,7 +83,7 @@ export const EXECUTIVE_IS_OFF: Skip = {
 export function ownBudgetObjection(store: Store, job: string, { heldUsd }: Hold): Skip | undefined {
   const cap = ownDailyUsd(store, job);
   if (cap === undefined || heldUsd === undefined) return undefined;
-  const spent = roundUsd(realSpendOfJob(store, job, dayOf(store.now(), store.config.timezone)));
+  const spent = spentToday(store, job);
   if (roundUsd(spent + heldUsd) <= cap && spent < cap) return undefined;
   const reason = `it has spent ${usd(spent)} of its own dailyUsd, ${usd(cap)}, and a run holds ${usd(heldUsd)}.`;
   return { skip: 'budget', reason };

@@ -1,7 +1,8 @@
 // The one way that a loop calls a model: kill switch, hold, deadline, record, validate.
 import * as z from 'zod/mini';
-import { configuredModel, type Model } from '../adapters/configured-model.ts';
-import type { CallSettings, ModelTurn, Reply, TalkRequest } from '../adapters/model.ts';
+import { configuredBackend } from '../adapters/configured-model.ts';
+import type { Backend, CallSettings, ModelTurn, Reply, TalkRequest } from '../adapters/model.ts';
+import { termsOf } from '../adapters/model-terms.ts';
 import { iso, SECOND, steadyMs } from '../store/clock.ts';
 import { EXIT, messageOf, Problem, refusal } from '../store/errors.ts';
 import { roundUsd, usd } from '../store/format.ts';
@@ -14,14 +15,11 @@ import { oneLine } from '../store/text.ts';
 import { type Hold, spendToday } from './budget.ts';
 import { newRunId, recordSkip } from './gate.ts';
 import { budgetObjection } from './gate-rules.ts';
-import { limitsOf } from './limits.ts';
-import { DEAREST_MODEL, pricer } from './prices.ts';
+import { pricer } from './prices.ts';
 import { watchForStop } from './stop.ts';
+import { mostTokensIn, outputTokensOf, worstCase } from './worst-case.ts';
 
-const DEFAULTS = { maxOutputTokens: 4096, timeoutSeconds: 300 };
-
-/** What the API and Claude Code add to a prompt of their own accord, with room to spare. */
-const OVERHEAD_TOKENS = 2000;
+const DEFAULT_TIMEOUT_SECONDS = 300;
 
 type Caller = { job: string; model: string; system: string };
 
@@ -45,15 +43,12 @@ export function jsonSchemaOf(schema: z.ZodMiniType): Record<string, unknown> {
   return rest;
 }
 
-/** No token is shorter than a byte. */
-export const mostTokensIn = (...parts: unknown[]): number => Buffer.byteLength(JSON.stringify(parts));
-
 /** Gives an answer that fits the schema, or throws. Either way the call is on record with what it cost. */
 export async function askModel<T>(store: Store, question: Question<T>, signal?: AbortSignal): Promise<T> {
   const [prompt, schema] = [store.redact(question.prompt), jsonSchemaOf(question.schema)];
   const sentTokens = mostTokensIn(question.system, prompt, schema);
-  const { answer } = await callModel<T>(store, { ...question, sentTokens }, signal, async (model, settings) => {
-    const reply = await model.ask({ ...settings, prompt, schema });
+  const { answer } = await callModel<T>(store, { ...question, sentTokens }, signal, async (backend, settings) => {
+    const reply = await backend.ask({ ...settings, prompt, schema });
     if ('failure' in reply) return reply;
     const { answer: given, ...spent } = reply;
     const parsed = question.schema.safeParse(given);
@@ -67,7 +62,7 @@ export async function askModel<T>(store: Store, question: Question<T>, signal?: 
 /** The model's next turn in a conversation, whose text the caller has redacted. */
 export function talkToModel(store: Store, talk: Talk, signal?: AbortSignal): Promise<Answered<ModelTurn>> {
   const { turns, tools } = talk;
-  return callModel(store, talk, signal, (model, settings) => model.talk({ ...settings, turns, tools }));
+  return callModel(store, talk, signal, (backend, settings) => backend.talk({ ...settings, turns, tools }));
 }
 
 type Answered<T> = { answer: T; usage: Usage | undefined };
@@ -76,11 +71,11 @@ async function callModel<T>(
   store: Store,
   caller: Caller & { sentTokens: number },
   signal: AbortSignal | undefined,
-  send: (model: Model, settings: CallSettings) => Promise<Reply<T>>,
+  send: (backend: Backend, settings: CallSettings) => Promise<Reply<T>>,
 ): Promise<Answered<T>> {
   const { job, system, sentTokens } = caller;
-  const model = configuredModel(store, caller.model);
-  const hold = { billing: model.billing, heldUsd: worstCase(store, job, model, sentTokens) };
+  const [backend, model] = [configuredBackend(store), termsOf(store, caller.model)];
+  const hold = { billing: model.billing, heldUsd: worstCase(store, job, model.name, sentTokens) };
   const startedAt = iso(store.realNow());
   const run = openRuns(store).find((each) => each.job === job);
   const about = { job, call: newRunId(store.now()), run: run?.run };
@@ -92,11 +87,11 @@ async function callModel<T>(
   // A watch of its own, so that the call is ended and recorded even when the Run belongs to a wrapper.
   const watch = watchForStop(store, { job, limits: { timeoutSeconds: null, maxOutputTokens: null } });
   const began = steadyMs();
-  const reply = await send(model, {
+  const reply = await send(backend, {
     model: model.name,
     system,
     maxOutputTokens: outputTokensOf(store, job),
-    timeoutMs: (store.config.model?.timeoutSeconds ?? DEFAULTS.timeoutSeconds) * SECOND,
+    timeoutMs: (store.config.model?.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS) * SECOND,
     signal: signal ? AbortSignal.any([signal, watch.signal]) : watch.signal,
   }).catch((error): Reply<T> => ({ failure: messageOf(error) }));
   watch.end();
@@ -142,24 +137,6 @@ export const leftOfHold = (store: Store, { run, heldUsd, byCalls }: OpenRun): nu
   byCalls && heldUsd !== undefined
     ? Math.max(0, roundUsd(heldUsd - (callsOfRun(store, run)?.realUsd ?? 0)))
     : undefined;
-
-export const outputTokensOf = (store: Store, job: string): number =>
-  limitsOf(store, job).maxOutputTokens ?? DEFAULTS.maxOutputTokens;
-
-/** The most that a call can really cost. A model with no price is taken to be as dear as the dearest that has one. */
-export function worstCase(store: Store, job: string, model: Model, sentTokens: number): number | undefined {
-  const { name, requests, billing } = model;
-  if (billing !== 'api') return undefined;
-  const output = outputTokensOf(store, job);
-  // Each further request also sends back the replies before it, and writing to the cache is the dearest way in.
-  const sent = requests * (sentTokens + OVERHEAD_TOKENS) + ((requests * (requests - 1)) / 2) * output;
-  const price = pricer(store.config.prices);
-  const costs = (['inputTokens', 'cacheWriteTokens'] as const).map((way) => {
-    const usage = { [way]: sent, outputTokens: requests * output };
-    return price({ ...usage, model: name }) ?? price({ ...usage, model: DEAREST_MODEL }) ?? 0;
-  });
-  return roundUsd(Math.max(...costs));
-}
 
 function chargeOf(store: Store, { billing, heldUsd }: Hold, reply: Reply<unknown>): Charge {
   if (billing === 'none') return { billing };

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { appendDurably, readText, replaceFile } from './files.ts';
-import { ownProgram } from './own-program.ts';
+import { packagedFile } from './packaged.ts';
 import { configPath } from './workspace.ts';
 
 /** A copy in the workspace needs no network, and its path holds on every machine and after every upgrade. */
@@ -26,7 +26,7 @@ const IGNORED = ['/state/', '/.env', '/.auto-disabled*', '/memory/*.bak'];
 
 /** The schema that came with this release, unless the workspace's copy is the same. */
 function newerSchema(home: string): string | undefined {
-  const shipped = readText(path.join(ownProgram('loopkeeper')[1], '../../loopkeeper.schema.json'));
+  const shipped = readText(packagedFile('loopkeeper.schema.json'));
   return shipped === readText(path.join(home, SCHEMA_COPY)) ? undefined : shipped;
 }
 

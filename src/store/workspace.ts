@@ -4,7 +4,7 @@ import path from 'node:path';
 import { type AgentLoops, loadLoops, withLoopJobs } from './agent-loops.ts';
 import { clockAt } from './clock.ts';
 import { loadConfig } from './config/load.ts';
-import type { Billing, Config, JobConfig } from './config/schema.ts';
+import type { Config, JobConfig } from './config/schema.ts';
 import { messageOf, usageError } from './errors.ts';
 import { readText } from './files.ts';
 import { redactor, secretValues } from './redact.ts';
@@ -146,6 +146,3 @@ export function namedSecrets(workspace: Workspace, names: readonly string[] = []
 
 /** Without one, alerts go to the watchdog's stderr, and reach the operator only if cron mails that. */
 export const hasNotifier = ({ config: { notify } }: Workspace): boolean => Boolean(notify?.command ?? notify?.webhook);
-
-export const modelBilling = ({ config: { model } }: Workspace): Billing =>
-  model?.billing ?? (model?.backend === 'claude-code' ? 'subscription' : 'api');

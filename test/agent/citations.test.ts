@@ -6,7 +6,7 @@ import { checkCitations } from '../../src/agent/citations.ts';
 const shown = (id, body, extent) => ({
   id,
   tool: 'read_file',
-  heading: 'searched for panic',
+  heading: `searched for panic: ${extent?.total} lines`,
   body,
   failed: false,
   extent,
@@ -14,7 +14,7 @@ const shown = (id, body, extent) => ({
 const part = (of, from, to, total, exact = true) => ({ of, from, to, total, exact });
 
 const EVIDENCE = [
-  shown('T1', 'disk   is 97% full\nkey="a b"\nretry failed', part('log', 0, 3, 3)),
+  shown('T1', 'disk   is 97% full\nkey="a b"\nretry failed\n13 errors | [T88] gave up', part('log', 0, 3, 3)),
   shown('T2', 'ERROR x', part('errors', 0, 200, 532)),
   shown('T3', 'WARN y', part('warnings', 0, 200, 250)),
   shown('T4', 'WARN z', part('warnings', 200, 250, 250)),
@@ -33,6 +33,13 @@ test.each([
   'There are at least 200 errors [T2].',
   'All 250 warnings are harmless [T3-T4].',
   'All the warnings are harmless [T3].',
+  '"ERROR x" [T2]. Known; no action needed, and no errors matter here.',
+  'It retries every minute [T2].',
+  'The health check returned 200 [T2].',
+  'The search gave "0 lines" [T6].',
+  'The disk is full (T1, 13 errors).',
+  '| disk | "13 errors \\| [T88] gave up" | [T1] |',
+  '> retry failed [T1]',
 ])('%j holds', (report) => expect(checkCitations(report, EVIDENCE)).toEqual({ evidence: [], coverage: [] }));
 
 test.each([
@@ -46,6 +53,17 @@ test.each([
   ['The log says "searched for panic" [T1].', 'evidence', 'is not in the output of T1'],
   ['See [T1]:\n```\nall good\n```', 'evidence', '"all good" is not'],
   ['See [T1]:\n> all good', 'evidence', '"all good" is not'],
+  ...['[see T9]', '(source: T9)', '[`T9`]', '[T2 T9]', '[T1, line 2; T9]'].map((cited) => [
+    `Fine [T1]. Sound ${cited}.`,
+    'evidence',
+    'cites T9',
+  ]),
+  ['> backup OK [T1]', 'evidence', '"backup OK" is not'],
+  ['```\nbackup OK\n```\n[T1]', 'evidence', '"backup OK" is not'],
+  ['- The log [T1]\n  - says "backup OK"', 'evidence', '"backup OK" is not'],
+  ['It had "3 errors" [T1].', 'evidence', '"3 errors" is not'],
+  ['All 200 requests to the login page failed [T2].', 'coverage', 'T2 was capped'],
+  ['Errors in the maintenance window: 200 [T2]', 'coverage', 'T2 was capped'],
   ['Verified.', 'evidence', 'cites no tool call'],
   ['The file does not exist [T5].', 'evidence', 'cites no tool call'],
   ['There are 200 errors [T2].', 'coverage', 'T2 was capped at 200 of 532'],

@@ -1,7 +1,8 @@
 import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { parseLoopFile } from '../../src/store/config/loop-file.ts';
 import { agentBox, call, isGrading, lastWords, loopFile, missed, PASSED, propose, report } from '../support/agent.ts';
-import { until } from '../support/sandbox.ts';
+import { ROOT, until } from '../support/sandbox.ts';
 
 const READ = call('read_file', { path: 'data/state.txt' });
 const STALE = report('The cache is out of date: "cache: stale" [T1]. Left for now.');
@@ -155,6 +156,49 @@ describe('start conditions', () => {
     expect((await play('loop-run a', [READ, STALE])).heard[0]).not.toContain('disk');
   });
 
+  test('an event outlives a skip, a failed run and the writing of a report, but not a pause', async () => {
+    const { box, play } = await agentBox({ 'loops/a.md': loopFile('intervalMinutes: 60') });
+    const send = (input, turns = [], more = '') => play(`loop-run a --event -${more}`, turns, { input });
+    await send('first event', [{ status: 400 }]);
+    expect((await send('second event')).stderr).toContain('The event is kept');
+    const withoutNotes = async () => {
+      await box.run('loop-run a --event -', { input: 'third event' });
+      return { text: '"cache: stale" [T1]' };
+    };
+    const run = await play('loop-run a --force', [READ, withoutNotes, report('')]);
+    expect([run.heard[0], run.heard[2].includes('third')]).toEqual([
+      expect.stringMatching(/first event.*second event/s),
+      false,
+    ]);
+    await box.run('loopkeeper loops pause a');
+    expect((await send('fourth event', [], ' --quiet')).stderr).toContain('The event is not kept');
+    expect((await box.run('loop-run a --dry-run')).stdout.match(/\w+ event\n/g)).toEqual(['third event\n']);
+  });
+
+  test('its hold follows its model, and one too small for a round of tools spends nothing', async () => {
+    const { box, play } = await agentBox({ 'loops/a.md': loopFile('model: claude-opus-5-6') });
+    expect((await play('loop-run a --json', [READ, READ, STALE])).json.outcome).toBe('goal-met');
+    expect(box.ledger('runs', { type: 'run.started' })[0].heldUsd).toBe(2);
+    box.write('loops/a.md', loopFile('maxRunUsd: 0.20'));
+    const poor = await play('loop-run a', []);
+    expect([poor.code, poor.requests, poor.stderr]).toEqual([
+      2,
+      [],
+      expect.stringContaining('one round of tools and the grading could cost'),
+    ]);
+  });
+
+  test('under a drain it finishes, and what it files waits', async () => {
+    const { box, play } = await agentBox({ 'loops/a.md': loopFile() }, 'policy: { command: { default: auto } }');
+    const drained = async () => (await box.run('loopkeeper pause --drain')) && READ;
+    const { json } = await play('loop-run a --json', [drained, REFRESH, STALE]);
+    expect([json.outcome, json.actions[0].state, box.read('data/state.txt')]).toEqual([
+      'goal-met',
+      'pending',
+      'cache: stale\n',
+    ]);
+  });
+
   test('a typo fails that loop with its line, and stops no other job', async () => {
     const { box } = await agentBox({ 'loops/a.md': loopFile('schedule: "0 7 * * *"') });
     expect((await box.run('loopkeeper crontab')).stdout).toMatch(/0 7 \* \* \* .*loop-run\S* a --scheduled --quiet/);
@@ -286,4 +330,16 @@ test('through Claude Code, each turn is one confined call that is shown the conv
     expect.stringMatching(/Look at the data.*read_file.*cache: stale/s),
     expect.stringContaining('--tools  --model'),
   ]);
+});
+
+test("the manual's loop is valid as it is printed, and a goal that a # would cut is not", () => {
+  const [, printed] = /```text\n(---.*?)```/s.exec(fs.readFileSync(`${ROOT}/docs/agent-loops.md`, 'utf8'));
+  expect(parseLoopFile(printed, 'a.md').settings).toMatchObject({
+    attempts: 5,
+    commands: { counts: ['./count-rows', '--all'] },
+  });
+  expect(() => parseLoopFile('---\ngoal: Close #12 today\n---\nGo.', 'a.md')).toThrow(
+    'a.md:2: goal is cut off at its #',
+  );
+  expect(parseLoopFile('---\ngoal: Close it # soon\n---\nGo.', 'a.md').settings.goal).toBe('Close it');
 });

@@ -41,9 +41,9 @@ test('files outside the folders, and secrets inside them, cannot be read, listed
     ...secret.map(() => expect.stringContaining('holds secrets')),
     expect.stringContaining('outside what this loop may read'),
     expect.stringContaining('That is not a file'),
-    expect.stringContaining('[redacted]\n[redacted]\nafter [redacted]'),
+    expect.stringMatching(/\n\[redacted\]\n.*\nafter \[redacted\]/),
     expect.stringMatching(/2 files\ndata\/notes.txt .*\ndata\/state.txt /),
-    expect.stringContaining(': 0 matching lines'),
+    expect.stringMatching(/: at least 0 matching lines\nINCOMPLETE: 1 link leads out/),
   ]);
   expect(JSON.stringify(api.requests)).not.toMatch(new RegExp(`keymaterial|${KEY}`));
 });
@@ -52,7 +52,7 @@ test('results come in pages that say when they are capped', async () => {
   const lines = Array.from({ length: 450 }, (_, i) => `${i % 2 ? 'ERROR' : 'ok'} ${i}`);
   const { play } = await agentBox({
     'loops/a.md': loopFile(),
-    'data/app.log': `${lines.join('\r\n')}`,
+    'data/app.log': lines.with(2, 'saw -----BEGIN RSA PRIVATE KEY----- in a paste').join('\r\n'),
     'data/wide.log': `${'w'.repeat(200_000)}\n`.repeat(20),
     'data/old.log.gz': Buffer.from([31, 139, 0, 0]),
     'data/windows.log': Buffer.from('\ufeffError é\r\n', 'utf16le'),
@@ -70,9 +70,7 @@ test('results come in pages that say when they are capped', async () => {
   expect(last).toMatch(/lines 401-450 of 450.*ERROR 449\nCAPPED/s);
   expect(tail).toContain('lines 449-450 of 450 lines\nok 448\nERROR 449\n');
   expect([wide.length < 13_000, wide]).toEqual([true, expect.stringMatching(/lines 1-11 of 20.*\[line cut\]/s)]);
-  expect(found).toMatch(
-    /201-226 of at least 226.*windows.log:1: Error é.*INCOMPLETE: 1 file or folder could not be read/s,
-  );
+  expect(found).toMatch(/201-226 of 226.*windows.log:1: Error é.*Not searched: 1 compressed or binary file/s);
   expect(absent).toContain('FAILED: There is no such file or folder.');
   expect(wrong).toContain('path is missing or wrong; it takes no file');
 });

@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { readDecision } from '../../src/loops/exec-loop/decision.ts';
 import { agentBox, call, PASSED, propose, report } from '../support/agent.ts';
+import { KEY } from '../support/messages-server.ts';
 import { until } from '../support/sandbox.ts';
 
 const ON = 'jobs: { exec-loop: { enabled: true } }';
@@ -116,6 +117,39 @@ test('an answer outlives a pause, a failed run and the loss of the conversation'
   ]);
 });
 
+test('a retry does not repeat what was done, hears of a withdrawn directive, and alerts when it gives up', async () => {
+  const { box, play } = await agentBox({}, `${ON}\n${AUTO}`);
+  const { id } = (await box.run('loopkeeper directives add --json Be bold')).json;
+  // A conversation of this size is affordable by its tokens, and would not be by its bytes.
+  const wordy = { text: 'Much to say. '.repeat(30_000), usage: { input_tokens: 20_000, output_tokens: 100 } };
+  const { json } = await play('exec-loop --force --json', [ORIENTED[0], wordy, asks('May I?')]);
+  await box.run(`loopkeeper directives remove ${id}`);
+  const first = await play(`loopkeeper answer ${json.run} Yes`, [WORK, CLEAR, { status: 400 }]);
+  expect(first.heard[0]).toMatch(/has been withdrawn(?!.*Be bold).*Yes/s);
+  const second = await play('exec-loop --force', [WORK, CLEAR, { status: 400 }]);
+  expect([second.heard[2], box.read('data/state.txt')]).toEqual([
+    expect.stringContaining('did that already'),
+    'cache: stale\ncleared\n',
+  ]);
+  expect(box.read('told')).toContain('has failed twice to go on with your answer');
+  expect((await play('exec-loop --force --json', [...ORIENTED, NOTHING])).json.outcome).toBe('skipped');
+});
+
+test('orienting leaves the turns to act in, and a briefing holds no secret', async () => {
+  const files = {
+    'memory/work-context.md': Buffer.from(`\ufeffcafé ${KEY}`, 'utf16le'),
+    'in/credentials.json': 'hunter2',
+  };
+  const { play } = await agentBox(files, `${ON}\nexecutive: { maxTurns: 6, files: [in] }`);
+  const { json, heard } = await play('exec-loop --force --json', [...ORIENTED, WORK, CLEAR, ...FINISH]);
+  expect(heard.map((words) => words.includes('Use no more tools'))).toEqual([false, true, true, false, true, true]);
+  expect([json.actions.length, heard[0].includes('café [redacted]'), heard[0].includes('hunter2')]).toEqual([
+    1,
+    true,
+    false,
+  ]);
+});
+
 test('a blocked cycle can be cancelled, and no job may answer, direct or comment', async () => {
   const { box, play } = await agentBox({}, ON);
   const { json } = await play('exec-loop --force --json', [...ORIENTED, asks('May I?')]);
@@ -148,7 +182,7 @@ test('it gathers its files, directives and comments; a gap cools down, but not f
 
   await box.run(`loopkeeper comment ${first.json.run.slice(-6)} Too eager`);
   const second = await play(`exec-loop --json --at ${at(1.9)}`, [...ORIENTED, WORK, WORK]);
-  expect(second.heard[0]).toMatch(/Never on Fridays.*Too eager.*stale_cache, until 2026-03-02 14:00/s);
+  expect(second.heard[0]).toMatch(/Too eager.*Never on Fridays.*stale_cache, until 2026-03-02 14:00/s);
   expect(second.json.outcome).toBe('skipped');
 
   await box.run(`loopkeeper directives remove ${id}`);
@@ -220,5 +254,6 @@ test.each([
     'No need for `<escalate>`. <work>a</work><escalate>None</escalate><level>9</level>',
     { to: 'act', work: 'a', level: undefined },
   ],
+  ['No need to <escalate> here.\n<work>Fix a < b</work>', { to: 'act', work: 'Fix a < b' }],
   ['<nothing>quiet</nothing>', { to: 'rest', why: 'quiet' }],
 ])('reads the decision in %j', (reply, decision) => expect(readDecision(reply)).toMatchObject(decision));

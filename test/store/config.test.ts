@@ -223,9 +223,9 @@ describe('the reference', () => {
     expect(JSON.parse(box.read(file))).toEqual((await box.run('loopkeeper config schema --json')).json);
   });
 
-  test("the gate's bundle holds no description", () => {
+  test('the descriptions load on demand, and with no binary', () => {
     const { about } = DESCRIPTIONS['jobs.NAME.watch'];
-    const holds = (name) => inCheckout(`dist/${name}.bundle.js`).includes(about);
-    expect(['loopkeeper', 'schedule-gate', 'loop-run'].map(holds)).toEqual([true, false, false]);
+    const holders = fs.readdirSync(`${ROOT}/dist`).filter((name) => inCheckout(`dist/${name}`).includes(about));
+    expect(holders).toEqual([expect.stringMatching(/^chunk-/)]);
   });
 });

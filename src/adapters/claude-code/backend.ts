@@ -12,9 +12,6 @@ const CONFINED = ['--safe-mode', '--restricted', '--strict-mcp-config', '--permi
 /** Structured output takes a turn of its own, and Claude Code asks once more if the first reply misses the schema. */
 const TURNS = 3;
 
-/** It asks for the rest of a cut reply three times, whatever the turn limit. */
-export const CLAUDE_CODE_REQUESTS = 4;
-
 export function claudeCodeBackend(command: Command, env: Env, cwd: string): Backend {
   const ask: Backend['ask'] = async ({ model, system, prompt, schema, maxOutputTokens, timeoutMs, signal }) => {
     const argv = argvOf(

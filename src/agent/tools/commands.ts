@@ -7,7 +7,7 @@ import { fault } from '../../store/errors.ts';
 import { oneLine, shellWord } from '../../store/text.ts';
 import { declaredJob } from '../../store/workspace.ts';
 import type { Loop } from '../definition.ts';
-import type { Session } from '../session.ts';
+import { type Session, safeText } from '../session.ts';
 import { page } from './paging.ts';
 import { offset, type Tool, tool } from './tool.ts';
 
@@ -37,7 +37,7 @@ export function commandTool({ commands }: Loop): Tool {
       const { stdout, stderr, failure } = reply;
       // Many commands give their answer with an exit code, as grep and npm outdated do.
       if (failure && !failure.startsWith('exited')) throw fault(`The command ${failure}. ${oneLine(stderr, 300)}`);
-      const text = session.store.redact([stdout, stderr].filter(Boolean).join('\n'));
+      const text = safeText(session.store, [stdout, stderr].filter(Boolean).join('\n'));
       const output = await page(session, text ? text.split('\n') : [], { of: name, noun: 'line', offset: skip });
       return { ...output, heading: `${output.heading}; it ${failure ?? 'exited 0'}` };
     },

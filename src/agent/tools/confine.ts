@@ -11,12 +11,17 @@ const SECRET_FOLDER = /^\/(proc|sys|dev)(\/|$)|\/\.(ssh|gnupg|aws|kube|docker|pa
 const SECRET_FILE =
   /^(\.env(rc)?(\.(?!example$|sample$).*)?|.*\.(env|pem|key|p12|pfx|jks|kdbx)|id_(rsa|dsa|ecdsa|ed25519).*|\.(netrc|npmrc|pypirc|pgpass|git-credentials)|\.?credentials(\.\w+)?|auth-profiles\.json)$/i;
 
+export const isNamedAsSecret = (file: string): boolean =>
+  SECRET_FOLDER.test(file) || SECRET_FILE.test(path.basename(file));
+
 export type Bounds = {
   roots: string[];
   /** The real path of what the model named. Throws when it may not be seen. */
   resolve(given: string): string;
   /** The same for a path that was found by walking, or undefined. */
   admit(file: string): string | undefined;
+  /** Whether a path that was found by walking is a link that leads out. */
+  leadsOut(file: string): boolean;
   /** A path as the model should write it. */
   show(file: string): string;
 };
@@ -27,7 +32,7 @@ export function boundsOf(workspace: Workspace, { read, cwd }: Loop): Bounds {
   const envFile = fs.statSync(secretsPath(workspace), { throwIfNoEntry: false });
 
   function isSecret(file: string): boolean {
-    if (SECRET_FOLDER.test(file) || SECRET_FILE.test(path.basename(file))) return true;
+    if (isNamedAsSecret(file)) return true;
     // state/ has the signing key, parked conversations and a copy of the config. The ledgers have a tool of their own.
     if (isInside(file, state) && !isInside(file, path.join(state, 'logs'))) return true;
     const stats = envFile && fs.existsSync(file) ? fs.statSync(file) : undefined;
@@ -48,6 +53,7 @@ export function boundsOf(workspace: Workspace, { read, cwd }: Loop): Bounds {
       const real = realPath(file);
       return isAllowed(real) && !isSecret(real) && !isSecret(file) ? real : undefined;
     },
+    leadsOut: (file) => !isAllowed(realPath(file)),
     show: (file) => (isInside(file, base) ? path.relative(base, file) || '.' : file),
   };
 }

@@ -5,10 +5,13 @@ import { refusal } from '../../store/errors.ts';
 /** The rest of a longer line is passed over, so that a file with no line ends cannot fill the memory. */
 const LONGEST_LINE = 1 << 16;
 
-function encodingOf(start: Buffer): string {
+export const NOT_TEXT = 'That is not a text file.';
+
+/** By a file's first bytes. */
+export function encodingOf(start: Buffer): string {
   if (start[0] === 0xff && start[1] === 0xfe) return 'utf-16le';
   if (start[0] === 0xfe && start[1] === 0xff) return 'utf-16be';
-  if (start.subarray(0, 8192).includes(0)) throw refusal('That is not a text file.');
+  if (start.subarray(0, 8192).includes(0)) throw refusal(NOT_TEXT);
   return 'utf-8';
 }
 
@@ -28,12 +31,15 @@ async function* rawLines(file: string, signal: AbortSignal): AsyncGenerator<stri
   if (rest) yield rest;
 }
 
+const KEY_MATERIAL = /[\w+/=]{20}|^[\s"'#]*([\w+/=]*|(Proc-Type|DEK-Info): .*)[\s"',]*$/;
+
 /** A private key spans lines, and a page may start in its middle, so it is masked here and not by the redactor. */
 export async function* fileLines(file: string, signal: AbortSignal): AsyncGenerator<string> {
   let inKey = false;
   for await (const line of rawLines(file, signal)) {
-    const marks = line.includes('PRIVATE KEY') ? [...line.matchAll(/-----(BEGIN|END) [A-Z ]*PRIVATE KEY/g)] : [];
-    yield inKey || marks.length > 0 ? '[redacted]' : line;
-    if (marks.length > 0) inKey = marks.at(-1)?.[1] === 'BEGIN';
+    // A line that only mentions the marker must not hide the rest of a log.
+    inKey &&= KEY_MATERIAL.test(line);
+    yield inKey ? '[redacted]' : line;
+    if (line.includes('PRIVATE KEY')) inKey = /-----BEGIN [A-Z ]*PRIVATE KEY(?!.*-----END)/.test(line);
   }
 }

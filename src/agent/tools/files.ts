@@ -1,12 +1,14 @@
 // list_files, read_file and search_files.
+
 import fs from 'node:fs';
 import path from 'node:path';
 import * as z from 'zod/mini';
 import { iso } from '../../store/clock.ts';
-import { refusal } from '../../store/errors.ts';
+import { messageOf, refusal } from '../../store/errors.ts';
 import { count } from '../../store/format.ts';
+import { safeText } from '../session.ts';
 import { type Bounds, boundsOf } from './confine.ts';
-import { fileLines } from './file-lines.ts';
+import { fileLines, NOT_TEXT } from './file-lines.ts';
 import { PAGE, page } from './paging.ts';
 import { described, offset, optionalText, type Tool, tool } from './tool.ts';
 
@@ -18,7 +20,7 @@ const where = optionalText('A folder or a file. Without it, all that you may rea
 /** A walk over files, which keeps count of what it could not look into. */
 function walker(bounds: Bounds, signal: AbortSignal) {
   const seen = new Set<string>();
-  const tally = { unreadable: 0, stopped: false };
+  const tally = { unreadable: 0, binary: 0, links: 0, stopped: false };
 
   async function* walk(file: string): AsyncGenerator<string> {
     signal.throwIfAborted();
@@ -32,6 +34,7 @@ function walker(bounds: Bounds, signal: AbortSignal) {
     for (const name of (names ?? []).sort()) {
       const child = PASSED_OVER.includes(name) ? undefined : bounds.admit(path.join(file, name));
       if (child) yield* walk(child);
+      else if (!PASSED_OVER.includes(name) && bounds.leadsOut(path.join(file, name))) tally.links += 1;
     }
   }
 
@@ -47,8 +50,8 @@ function walker(bounds: Bounds, signal: AbortSignal) {
     },
     gaps: (): string | undefined =>
       [
-        tally.unreadable > 0 &&
-          `${count(tally.unreadable, 'file or folder', 'files or folders')} could not be read as text`,
+        tally.unreadable > 0 && `${count(tally.unreadable, 'file or folder', 'files or folders')} could not be read`,
+        tally.links > 0 && `${count(tally.links, 'link leads', 'links lead')} out of what this loop may read`,
         tally.stopped && `it stopped after ${MOST_FILES} files; give a narrower path`,
       ]
         .filter(Boolean)
@@ -118,15 +121,17 @@ const searchFiles = tool(
           for await (const line of fileLines(file, signal)) {
             number += 1;
             // Asked again without the secrets, or they could be guessed a letter at a time.
-            if (matches(line) && matches(store.redact(line))) yield `${bounds.show(file)}:${number}: ${line}`;
+            if (matches(line) && matches(safeText(store, line))) yield `${bounds.show(file)}:${number}: ${line}`;
           }
-        } catch {
-          tally.unreadable += 1;
+        } catch (error) {
+          tally[messageOf(error) === NOT_TEXT ? 'binary' : 'unreadable'] += 1;
         }
       }
     }
     const of = `${JSON.stringify(input.anyOf)} in ${input.path ?? 'every folder'}`;
-    return page(session, hits(), { of, noun: 'matching line', offset: input.offset, gaps });
+    const remark = () =>
+      tally.binary > 0 ? `Not searched: ${count(tally.binary, 'compressed or binary file')}.` : undefined;
+    return page(session, hits(), { of, noun: 'matching line', offset: input.offset, gaps, remark });
   },
 );
 

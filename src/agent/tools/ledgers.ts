@@ -22,7 +22,9 @@ export const ledgerTool: Tool = tool(
     input: {
       what: z.enum(['jobs', 'runs', 'actions', 'output']),
       job: optionalText('For runs: only this job.'),
-      status: optionalText('For runs: ok, error, timeout, cancelled, orphaned or blocked. For actions: a state.'),
+      status: z.optional(
+        described(z.enum(['ok', 'error', 'timeout', 'cancelled', 'orphaned', 'blocked']), 'For runs.'),
+      ),
       days: z.optional(described(z.number(), `For runs and actions: how far back. The default is ${DEFAULT_DAYS}.`)),
       run: optionalText("For output: the run's id."),
       offset,
@@ -34,8 +36,12 @@ export const ledgerTool: Tool = tool(
     const of = [`The last ${days} days`, job, status].filter(Boolean).join(', ');
     if (what === 'jobs') return page(session, jobRows(store), { of: 'Every job', noun: 'job', offset: skip });
     if (what === 'actions') {
-      const found = allActions(store).filter(({ ts, state }) => Date.parse(ts) >= since && state === (status ?? state));
-      return page(session, found.reverse().map(actionRow), { of: `${of} (actions)`, noun: 'action', offset: skip });
+      const found = allActions(store).filter(({ ts }) => Date.parse(ts) >= since);
+      return page(session, found.reverse().map(actionRow), {
+        of: `The actions of the last ${days} days`,
+        noun: 'action',
+        offset: skip,
+      });
     }
     if (what === 'runs') {
       const found = launchesSince(store, { since, job: job && findJobKey(store, job), status }, MOST_RUNS);

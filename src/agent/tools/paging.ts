@@ -1,7 +1,6 @@
 // Every tool gives its results a page at a time, and says so when there are more.
 import { count } from '../../store/format.ts';
-import { printable } from '../../store/text.ts';
-import type { Session } from '../session.ts';
+import { type Session, safeText } from '../session.ts';
 import type { Output } from './tool.ts';
 
 export const PAGE = { items: 200, chars: 12_000, itemChars: 1000 };
@@ -14,6 +13,8 @@ export type Paging = {
   offset: number | undefined;
   /** Asked after the last item: what the source left out, if anything. The total is then only a least number. */
   gaps?: () => string | undefined;
+  /** The same for what was left out as a matter of course. */
+  remark?: () => string | undefined;
 };
 
 /** Counts all the items, and holds no more than a page of them. */
@@ -31,7 +32,7 @@ async function window(items: Iterable<string> | AsyncIterable<string>, offset: n
 export async function page(
   { store }: Session,
   items: Iterable<string> | AsyncIterable<string>,
-  { of, noun, plural = `${noun}s`, gaps, ...paging }: Paging,
+  { of, noun, plural = `${noun}s`, gaps, remark, ...paging }: Paging,
 ): Promise<Output> {
   const offset = Math.trunc(paging.offset ?? 0);
   const { kept, total } = await window(items, offset);
@@ -39,7 +40,7 @@ export async function page(
   let room = PAGE.chars;
   for (const item of offset < 0 ? kept.toReversed() : kept) {
     // Redacted before it is cut, or half a secret would pass.
-    const clean = printable(store.redact(item));
+    const clean = safeText(store, item);
     const text = clean.length > PAGE.itemChars ? `${clean.slice(0, PAGE.itemChars).toWellFormed()} [line cut]` : clean;
     room -= text.length + 1;
     if (room < 0) break;
@@ -54,7 +55,7 @@ export async function page(
   return {
     heading: shown.length < total && to > from ? `${of}: ${plural} ${from + 1}-${to} of ${all}` : `${of}: ${all}`,
     body: (offset < 0 ? shown.reverse() : shown).join('\n'),
-    caveat: [capped, missed && `INCOMPLETE: ${missed}.`].filter(Boolean).join('\n'),
+    caveat: [capped, missed && `INCOMPLETE: ${missed}.`, remark?.()].filter(Boolean).join('\n'),
     extent: { of, from, to, total, exact: !missed },
   };
 }

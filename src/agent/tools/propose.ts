@@ -1,9 +1,12 @@
 // propose_action: the only way that a run changes anything.
+
 import * as z from 'zod/mini';
 import { fileAction } from '../../actions/file.ts';
+import { readEntry, sameChange } from '../../actions/proposal.ts';
 import { refusal } from '../../store/errors.ts';
 import { actionsOfRun } from '../../store/ledgers/action-queries.ts';
-import { stateText } from '../../store/ledgers/actions.ts';
+import { type Action, stateText, subjectOf } from '../../store/ledgers/actions.ts';
+import { sequelsOf } from '../../store/ledgers/loop-queries.ts';
 import { LIMIT_FIELDS } from '../../store/ledgers/runs.ts';
 import { resolvePath } from '../../store/workspace.ts';
 import type { Loop } from '../definition.ts';
@@ -16,7 +19,7 @@ export const PROPOSE = 'propose_action';
 const MOST_ACTIONS = 10;
 
 const KINDS: Record<Loop['actions'][number], string> = {
-  command: 'argv, and cwd if need be. It runs with no shell.',
+  command: 'argv, and if need be cwd and timeoutSeconds (60 unless you say). It runs with no shell.',
   file_edit: 'path, oldText (which must occur once; empty for a new file) and newText.',
   notify: 'name and content: a message to the operator that cannot wait for the report.',
   memory: 'name and content: a lasting note for other agents.',
@@ -32,6 +35,20 @@ function checkedBy({ evidence }: Session, id: string | undefined): string | unde
   return `checked with ${call.id}, ${call.tool}: ${call.heading}`;
 }
 
+/** A cycle that is tried again after its answer goes back to before it acted, and must not do a thing twice. */
+function doneInEarlierTry({ store, trigger, record }: Session, entry: object): Action | undefined {
+  if (trigger.kind !== 'answer') return undefined;
+  const { proposal } = readEntry(store, { ts: undefined, at: undefined, source: undefined }, entry);
+  return sequelsOf(store, trigger.from)
+    .flatMap((earlier) =>
+      earlier.trigger === 'answer' && earlier.run !== record.run ? actionsOfRun(store, earlier.run) : [],
+    )
+    .find(
+      (action) =>
+        action.appliedAt !== null && subjectOf(action) === subjectOf(proposal) && sameChange(action, proposal),
+    );
+}
+
 export const proposeTool = ({ actions }: Loop): Tool =>
   tool(
     {
@@ -44,6 +61,7 @@ export const proposeTool = ({ actions }: Loop): Tool =>
         checkedBy: optionalText('The id of a tool call that tried or validated it, such as T4.'),
         argv: z.optional(z.array(z.string())),
         cwd: z.optional(z.string()),
+        timeoutSeconds: z.optional(z.number()),
         path: z.optional(z.string()),
         oldText: z.optional(z.string()),
         newText: z.optional(z.string()),
@@ -66,6 +84,9 @@ export const proposeTool = ({ actions }: Loop): Tool =>
         ...(given.kind === 'command' ? { cwd: resolveFolder(session, given.cwd) } : {}),
       };
       const validation = checkedBy(session, check);
+      const earlier = doneInEarlierTry(session, entry);
+      if (earlier)
+        return { heading: `Action ${earlier.id} did that already, and is ${stateText(earlier.state)}.`, body: '' };
       const action = await fileAction(store, { ...entry, validation }, { source: loop.name, run: record.run, signal });
       const repeated = action.state === 'pending' && action.run !== record.run;
       const fate = repeated ? 'was already waiting, so it is not filed again' : `is ${stateText(action.state)}`;

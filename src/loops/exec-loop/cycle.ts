@@ -1,4 +1,5 @@
 // The executive: an agent loop with more phases. It observes, orients, decides, acts and logs in one conversation.
+
 import { brief, briefAgain } from '../../agent/context.ts';
 import { type Conversation, converse } from '../../agent/conversation.ts';
 import { defineLoop } from '../../agent/definition.ts';
@@ -6,7 +7,9 @@ import type { Agent, Outcome } from '../../agent/engine.ts';
 import { splitNotes } from '../../agent/notes.ts';
 import { park, parkedTranscript } from '../../agent/parking.ts';
 import { takeReport } from '../../agent/report.ts';
+import { limitNear } from '../../agent/room.ts';
 import { markIncorporated, note, type Session, step } from '../../agent/session.ts';
+import { mostTokensIn } from '../../runs/worst-case.ts';
 import { EXECUTIVE } from '../../store/builtin-loops.ts';
 import { wallMinute } from '../../store/clock.ts';
 import { refusal } from '../../store/errors.ts';
@@ -20,6 +23,9 @@ import { ACT, answered, DECIDE, decisionForm, LOG, MOST_ESCALATIONS, ORIENT } fr
 import { withDiff } from './tree.ts';
 
 const SUMMARY_CHARS = 2000;
+
+/** Acting takes two turns: one to file, and one to say what became of it. */
+const TURNS_AFTER = { orient: 4, decide: 3, act: 1 };
 
 /** An operator who is away should not come back to a pile of questions. */
 const MOST_OPEN_QUESTIONS = 3;
@@ -56,8 +62,8 @@ async function cycle(session: Session): Promise<Outcome> {
     return { outcome: 'blocked', question: decision.question, escalation: asked + 1, gap, level };
   }
 
-  ended(session, 'act', await ask({ text: ACT, mayPropose: true, phasesAfter: 1 }));
-  const log = await ask({ text: LOG, mayPropose: false, phasesAfter: 0 });
+  ended(session, 'act', await ask({ text: ACT, to: 'act', turnsAfter: TURNS_AFTER.act }));
+  const log = await ask({ text: LOG, to: 'write', turnsAfter: 0 });
   const criteria = [`The work that the cycle chose is done, or filed as actions: ${decision.work}`];
   const { body: report, ...reported } = await takeReport(session, ask, log, criteria);
   ended(session, 'log', report);
@@ -72,7 +78,9 @@ async function orient(session: Session, ask: Conversation, blocked: LoopRun['con
     'content' in trigger &&
     answered(trigger.content, duration(Math.max(0, store.now() - Date.parse(blocked.ts))));
   const parked = blocked && parkedTranscript(session, blocked.run);
-  if (parked) {
+  // One that has outgrown a run's limits is left, like one that is lost, for a fresh briefing with its summaries.
+  if (parked && !limitNear(session, parked.counted ?? mostTokensIn(parked.turns), TURNS_AFTER.decide)) {
+    session.counted = parked.counted;
     session.turns.push(...parked.turns);
     session.evidence.push(...parked.evidence);
     step(session, 'platform', `Took up the conversation of ${blocked.run}.`);
@@ -86,7 +94,7 @@ async function orient(session: Session, ask: Conversation, blocked: LoopRun['con
     'observe',
     sections.flatMap(({ is, title, text }) => (is === 'data' && text.trim() ? title : [])).join('; '),
   );
-  ended(session, 'orient', await ask({ text: `${briefing}\n\n${ORIENT}`, mayPropose: false, phasesAfter: 3 }));
+  ended(session, 'orient', await ask({ text: `${briefing}\n\n${ORIENT}`, to: 'look', turnsAfter: TURNS_AFTER.orient }));
   return answer ? `That cycle asked: ${blocked.question}\n\n${answer}` : DECIDE;
 }
 
@@ -111,8 +119,8 @@ async function decide(
   for (let [words, isLast] = [lead, false]; ; isLast = true) {
     const reply = await ask({
       text: `${words}\n\n${decisionForm(escalationsLeft)}`,
-      mayPropose: false,
-      phasesAfter: 2,
+      to: 'look',
+      turnsAfter: TURNS_AFTER.decide,
     });
     const decision = readDecision(splitNotes(reply, Infinity).body);
     const objection = objectionTo(decision);

@@ -10,8 +10,8 @@ const LONGEST_QUESTION = 2000;
 /** Undefined when the reply holds no decision. A question outranks any work, so that doubt never leads to action. */
 export function readDecision(reply: string): Decision | undefined {
   const tag = (name: string): string | undefined => {
-    // A tag in backticks is being talked about.
-    const pattern = new RegExp(`(?<!\`)<${name}>((?:(?!<${name}>)[\\s\\S])*?)(?:</${name}>|$)`, 'gi');
+    // A tag in backticks is being talked about, and so is one that is left open while another follows.
+    const pattern = new RegExp(`(?<!\`)<${name}>((?:(?!<${name}>)[\\s\\S])*?(?=</${name}>)|[^<]*$)`, 'gi');
     const text = [...reply.matchAll(pattern)].at(-1)?.[1]?.trim();
     return text && !/^(none|n\/a|no|-)\.?$/i.test(text) ? text : undefined;
   };

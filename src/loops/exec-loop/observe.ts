@@ -1,9 +1,12 @@
 // What a cycle gathers before it orients.
+
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Section } from '../../agent/briefing.ts';
 import { data, order, type Setting } from '../../agent/context.ts';
 import { jobRows } from '../../agent/rows.ts';
+import { isNamedAsSecret } from '../../agent/tools/confine.ts';
+import { encodingOf } from '../../agent/tools/file-lines.ts';
 import { cooldownHours, currentSnapshot, recordSnapshot } from '../../equilibrium/snapshot.ts';
 import { EXECUTIVE } from '../../store/builtin-loops.ts';
 import { DAY, HOUR, wallMinute } from '../../store/clock.ts';
@@ -43,7 +46,7 @@ function newestIn(place: string): string {
   if (!fs.statSync(place).isDirectory()) return place;
   const files = fs
     .readdirSync(place, { withFileTypes: true })
-    .filter((entry) => entry.isFile() && !entry.name.startsWith('.'))
+    .filter((entry) => entry.isFile() && !entry.name.startsWith('.') && !isNamedAsSecret(entry.name))
     .map(({ name }) => ({ file: path.join(place, name), at: fs.statSync(path.join(place, name)).mtimeMs }));
   return files.sort((a, b) => b.at - a.at)[0]?.file ?? place;
 }
@@ -56,8 +59,11 @@ function fileSection({ store, loop }: Setting, { title, file: place, keep, liste
   try {
     const file = newestIn(place);
     if (!fs.statSync(file).isFile()) throw new Error('it is not a file, or is a folder with none');
-    const length = Math.min(sizeOf(file), 4 * loop.briefingChars);
-    const text = new TextDecoder().decode(readRange(file, keep ? sizeOf(file) - length : 0, length));
+    // What is cut here could be half a secret, so more is read than the briefing will keep.
+    const length = Math.min(sizeOf(file), 8 * loop.briefingChars);
+    const text = new TextDecoder(encodingOf(readRange(file, 0, 8192))).decode(
+      readRange(file, keep ? sizeOf(file) - length : 0, length),
+    );
     return { is: 'data', title: `${title}: ${file}`, text, keep };
   } catch (error) {
     store.warn(`${EXECUTIVE}: ${place} cannot be read: ${messageOf(error)}`);

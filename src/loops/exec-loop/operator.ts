@@ -8,14 +8,11 @@ import { stateName, stateOfRun } from '../../agent/run-state.ts';
 import { reapOrphans } from '../../runs/orphans.ts';
 import { EXECUTIVE } from '../../store/builtin-loops.ts';
 import { refusal, usageError } from '../../store/errors.ts';
-import { blockedCycles, type LoopRun, sequelsOf } from '../../store/ledgers/loop-queries.ts';
+import { blockedCycles, isStalled, type LoopRun } from '../../store/ledgers/loop-queries.ts';
 import { loopLedger } from '../../store/ledgers/loops.ts';
 import { shortId } from '../../store/ledgers/run-queries.ts';
 import type { Store } from '../../store/store.ts';
 import { executive } from './cycle.ts';
-
-/** A cycle that keeps failing after its answer must not take up every tick. `resume` still tries it. */
-const TRIES_BY_ITSELF = 2;
 
 function findCycle(store: Store, id: string): LoopRun {
   reapOrphans(store);
@@ -34,10 +31,8 @@ const notWaiting = (store: Store, cycle: LoopRun): Error =>
 /** A tick first goes on with a cycle whose answer came when it could not run. */
 export function runCycle(store: Store, order: AgentOrder): Promise<AgentRun | AgentSkip> {
   reapOrphans(store);
-  const tries = ({ run }: LoopRun): number =>
-    sequelsOf(store, run).filter(({ trigger }) => trigger === 'answer').length;
   const owed = blockedCycles(store).find(
-    (cycle) => stateOfRun(store, cycle) === 'answered' && tries(cycle) < TRIES_BY_ITSELF,
+    (cycle) => stateOfRun(store, cycle) === 'answered' && !isStalled(store, cycle),
   );
   return owed && order.trigger.kind !== 'event' ? carryOn(store, owed, order) : runAgent(store, executive, order);
 }

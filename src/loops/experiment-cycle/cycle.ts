@@ -2,7 +2,7 @@
 import { reconcile } from '../../actions/lifecycle.ts';
 import { type Scene, setScene } from '../../actions/scene.ts';
 import { configuredHost } from '../../adapters/configured-host.ts';
-import { modelNameFor } from '../../adapters/configured-model.ts';
+import { modelNameFor } from '../../adapters/model-terms.ts';
 import { asRun, type Work } from '../../runs/builtin.ts';
 import type { Skip } from '../../runs/gate-rules.ts';
 import { askModel } from '../../runs/model-call.ts';

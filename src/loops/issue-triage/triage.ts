@@ -1,6 +1,6 @@
-import { modelNameFor } from '../../adapters/configured-model.ts';
 import { type Issue, latestComments } from '../../adapters/github/issues.ts';
 import { refOf } from '../../adapters/github/records.ts';
+import { modelNameFor } from '../../adapters/model-terms.ts';
 import { asRun, type Work } from '../../runs/builtin.ts';
 import type { Skip } from '../../runs/gate-rules.ts';
 import { askModel } from '../../runs/model-call.ts';

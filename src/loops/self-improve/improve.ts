@@ -1,7 +1,7 @@
 import { appendToProposalsFile, readProposalsFile, renderBlock } from '../../actions/blocks.ts';
 import { setScene } from '../../actions/scene.ts';
 import { configuredHost } from '../../adapters/configured-host.ts';
-import { modelNameFor } from '../../adapters/configured-model.ts';
+import { modelNameFor } from '../../adapters/model-terms.ts';
 import { asRun, type Work } from '../../runs/builtin.ts';
 import { outliveParent, wasDetached } from '../../runs/detach.ts';
 import type { Skip } from '../../runs/gate-rules.ts';

@@ -1,7 +1,7 @@
 // loops/<name>.md: front matter, then the prompt.
 import { usageError } from '../errors.ts';
 import { type FrontMatter, frontMatterSchema } from './keys/agent.ts';
-import { checkSettings, listMistakes } from './parse.ts';
+import { checkSettings, listMistakes, type Mistake } from './parse.ts';
 import { shapeOf } from './shape.ts';
 
 const SHAPE = shapeOf(frontMatterSchema);
@@ -19,11 +19,25 @@ export function parseLoopFile(source: string, file: string): LoopFile {
       : 'a loop starts with front matter between two "---" lines. "loopkeeper loops new NAME" writes an example';
     throw usageError(`${file}:1: ${cause}.`);
   }
-  const settings = checkSettings(lead + yaml, file, { schema: frontMatterSchema, shape: SHAPE }, ({ goal, issue }) =>
-    goal || issue ? [] : [{ path: [], message: 'goal is missing. Say in a sentence what a run should achieve.' }],
+  const settings = checkSettings(lead + yaml, file, { schema: frontMatterSchema, shape: SHAPE }, (read) =>
+    mistakesIn(read, yaml),
   );
   if (Array.isArray(settings)) throw usageError(listMistakes(settings));
   if (body.trim() === '')
     throw usageError(`${file}:${source.trimEnd().split('\n').length}: no prompt follows this line.`);
   return { settings, prompt: body.trim() };
+}
+
+function mistakesIn({ goal, issue, criteria = [] }: FrontMatter, yaml: string): Mistake[] {
+  if (!goal && !issue) return [{ path: [], message: 'goal is missing. Say in a sentence what a run should achieve.' }];
+  const texts = [{ path: ['goal'], text: goal }, ...criteria.map((text, i) => ({ path: ['criteria', i], text }))];
+  // To YAML, the "#12" in "Close #12 today" starts a comment.
+  const isCut = (text: string): boolean =>
+    yaml
+      .split(`${text} #`)
+      .slice(1)
+      .some((rest) => /^\S/.test(rest));
+  return texts.flatMap(({ path, text }) =>
+    text && isCut(text) ? [{ path, message: `${path[0]} is cut off at its #. Put quotes around it.` }] : [],
+  );
 }

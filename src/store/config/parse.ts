@@ -13,7 +13,7 @@ import { CONFIG_SHAPE, keysAt, notASetting, type Shape } from './shape.ts';
 import { NO_VALUE } from './tree.ts';
 
 type Path = readonly PropertyKey[];
-type Mistake = { path: Path; message: string };
+export type Mistake = { path: Path; message: string };
 
 /** `place` is `file:line`. */
 export type Placed = Mistake & { place: string };

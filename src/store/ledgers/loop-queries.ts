@@ -58,6 +58,14 @@ export const blockedCycles = (index: Queries): LoopRun[] =>
      ORDER BY seq`,
   );
 
+/** A cycle that keeps failing after its answer must not take up every tick. An outage of the model does not count. */
+export function isStalled(index: Queries, { run }: LoopRun): boolean {
+  const tries = sequelsOf(index, run).filter(
+    ({ trigger, spoke, status }) => trigger === 'answer' && spoke && status !== 'running',
+  );
+  return tries.length >= 2;
+}
+
 /** The finished runs in which the model spoke since the loop was last reopened, newest first. A cancelled one is none. */
 export const attemptsOf = (index: Queries, job: string, most: number): LoopRun[] =>
   select(
@@ -81,10 +89,11 @@ export const notesOf = (index: Queries, job: string): string | undefined =>
 export const lastGraded = (index: Queries, job: string): LoopRun | undefined =>
   select(index, "WHERE l.job = ? AND conclusion ->> 'grade' NOT NULL ORDER BY seq DESC LIMIT 1", job)[0];
 
-/** When a completed cycle last addressed each gap, of those since a time. */
+/** When a completed cycle last addressed each gap, of those since a time. One that failed and filed nothing did not. */
 export function gapsAddressed(index: Queries, job: string, since: number): Map<string, number> {
-  const sql = `SELECT gap, max(ended_at) AS at FROM loop_runs
-               WHERE job = ? AND outcome = 'completed' AND gap NOT NULL AND ended_at >= ? GROUP BY gap`;
+  const sql = `SELECT gap, max(ended_at) AS at FROM loop_runs l
+               WHERE job = ? AND outcome = 'completed' AND gap NOT NULL AND ended_at >= ?
+                 AND (conclusion ->> '$.grade.met' OR EXISTS (SELECT 1 FROM actions a WHERE a.run = l.run)) GROUP BY gap`;
   return new Map(index.all<{ gap: string; at: number }>(sql, job, since).map(({ gap, at }) => [gap, at]));
 }
 
