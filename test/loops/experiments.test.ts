@@ -8,7 +8,7 @@ import {
   retireExperiment,
   startExperiment,
 } from '../../src/loops/experiment-cycle/operator.ts';
-import { listExperiments, listMetrics } from '../../src/loops/experiment-cycle/view.ts';
+import { listExperiments, listMetrics, showExperiment } from '../../src/loops/experiment-cycle/view.ts';
 import { DAY, HOUR, iso } from '../../src/store/clock.ts';
 import { experimentLedger } from '../../src/store/ledgers/experiments.ts';
 import { KEY, messagesServer } from '../support/messages-server.ts';
@@ -185,6 +185,39 @@ test('the window opens when a waiting action is approved; one that is denied, ex
     { state: 'abandoned', why: expect.stringContaining('denied') },
     { state: 'abandoned', why: expect.stringContaining('nobody decided') },
   ]);
+});
+
+test('an approval, a denial and an undo count at once, even after a promotion', async () => {
+  const { box, at, work, night, start, all } = await lab({
+    jobs: ['a', 'b'],
+    policy: { memory: { default: 'draft' } },
+  });
+  const [one, two] = [await start(0, 'one'), await start(0, 'two', 'b.failureRate')];
+  await approve(await at(0), one.action);
+  await deny(await at(0), two.action);
+  const before = box.snapshot();
+  expect(await all(1)).toMatchObject([{ state: 'running', startedAt: iso(FIRST_NIGHT) }, { state: 'abandoned' }]);
+  expect(showExperiment(await at(1), one.id).steps.map(({ step }) => step)).toEqual(['designed', 'waiting', 'started']);
+  expect(box.snapshot()).toEqual(before);
+  expect((await start(0, 'three', 'b.failureRate')).state).toBe('waiting');
+
+  await work('a', 0, 0, { seconds: 50 });
+  await promoteExperiment(await at(1), one.id);
+  await undo(await at(1), one.action);
+  expect((await all(1))[0]).toMatchObject({ state: 'retired', why: expect.stringContaining('undone') });
+  expect(types(await night(1))).toEqual(['retired']);
+  expect(listMetrics(await at(1))[1]).toMatchObject({
+    name: 'a.durationSeconds',
+    baseline: { count: 10, mean: 100.9 },
+  });
+});
+
+test('the days under a change that was left in force are the next baseline', async () => {
+  const { at, work, start } = await lab();
+  const { id } = await start(0);
+  await work('a', 0, 0, { seconds: 50 });
+  await retireExperiment(await at(1), id, { leave: true });
+  expect(listMetrics(await at(1))[1].baseline).toEqual({ count: 2, mean: 50.5 });
 });
 
 test('too few measurements extend it once, from the night that notices, and then retire it', async () => {

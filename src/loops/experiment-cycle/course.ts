@@ -1,25 +1,19 @@
 // Moving an experiment on. Each step is recorded before what follows from it, so the next night makes good any crash.
 import { fileAction, takeBack } from '../../actions/file.ts';
 import { handlerFor } from '../../actions/kinds/handlers.ts';
-import { expiryOf } from '../../actions/pending.ts';
 import type { Scene } from '../../actions/scene.ts';
 import { tell } from '../../alerts/tell.ts';
 import { DAY, iso } from '../../store/clock.ts';
 import { messageOf } from '../../store/errors.ts';
-import { count } from '../../store/format.ts';
-import { actionById, actionsOn, IN_FORCE } from '../../store/ledgers/action-queries.ts';
-import { type Action, type ActionState, stateText } from '../../store/ledgers/actions.ts';
-import { ACTIVE, experimentsByPrefix } from '../../store/ledgers/experiment-queries.ts';
+import { allExperiments, experimentsByPrefix } from '../../store/ledgers/experiment-queries.ts';
 import { type Experiment, experimentLedger, type Step, type Trial } from '../../store/ledgers/experiments.ts';
 import { requireMemory } from '../../store/memory-folder.ts';
 import type { Store } from '../../store/store.ts';
 import { oneLine } from '../../store/text.ts';
-import { baselineOf } from './metrics.ts';
+import { actionOf, evidenceOf, nextStep } from './standing.ts';
 import type { Verdict } from './verdict.ts';
 
 export const EXPERIMENT_CYCLE = 'experiment-cycle';
-
-const TAKEN_BACK: readonly ActionState[] = ['undone', 'rolled_back', 'overridden'];
 
 export const reread = (store: Store, experiment: Experiment): Experiment =>
   experimentsByPrefix(store, experiment.id)[0] ?? experiment;
@@ -34,15 +28,6 @@ export function move(store: Store, seen: Experiment, step: Step): Experiment {
   });
 }
 
-/** By this an action is found again, when a crash has come between filing it and noting its id. */
-const evidenceOf = ({ id }: Experiment): string => `experiment ${id}`;
-
-export function actionOf(store: Store, experiment: Experiment): Action | undefined {
-  if (experiment.action) return actionById(store, experiment.action);
-  const ours = actionsOn(store, experiment.subject).filter(({ evidence }) => evidence === evidenceOf(experiment));
-  return ours.find(({ state, appliedAt }) => state === 'pending' || appliedAt !== null) ?? ours[0];
-}
-
 /** Whether the change has been taken out by hand, so that what is measured now is not its doing. */
 export function hasVanished(scene: Scene, experiment: Experiment): boolean {
   const action = actionOf(scene.store, experiment);
@@ -51,50 +36,18 @@ export function hasVanished(scene: Scene, experiment: Experiment): boolean {
   return action !== undefined && !action.intent && handlerFor(action)?.verify?.(scene, action, undefined) === 'absent';
 }
 
-function trialFrom(store: Store, { metric, guard, windowDays }: Experiment, at: number): Trial {
-  return {
-    startedAt: iso(at),
-    endsAt: iso(at + windowDays * DAY),
-    baseline: baselineOf(store, metric, at),
-    guardBaseline: guard && baselineOf(store, guard, at),
-  };
-}
-
-/** What follows for an experiment from the way its action stands. */
-function sequel(store: Store, experiment: Experiment, action: Action): Step | undefined {
-  const { state, trial, windowDays } = experiment;
-  const about = { by: 'rule', action: action.id } as const;
-  if (action.intent) return undefined;
-  if (action.state === 'pending') {
-    if (store.now() >= expiryOf(store, action))
-      return { type: 'experiment.abandoned', ...about, why: `nobody decided on its action ${action.id} in time` };
-    const why = `its action waits for "loopkeeper approve ${action.id}": ${action.why}`;
-    return state === 'designed' ? { type: 'experiment.waiting', ...about, why } : undefined;
-  }
-  const [inForce, takenBack] = [IN_FORCE.includes(action.state), TAKEN_BACK.includes(action.state)];
-  if (!trial && (inForce || takenBack)) {
-    const why = `its action ${action.id} was applied, and is measured for ${count(windowDays, 'day')} from then`;
-    return {
-      type: 'experiment.started',
-      ...about,
-      why,
-      trial: trialFrom(store, experiment, action.appliedAt ?? store.now()),
-    };
-  }
-  if (inForce) return undefined;
-  const fate = `its action ${action.id} is ${stateText(action.state)}`;
-  if (state === 'retiring')
-    return { type: 'experiment.retired', ...about, by: experiment.by ?? 'rule', why: `${experiment.why}; ${fate}` };
-  return { type: trial ? 'experiment.retired' : 'experiment.abandoned', ...about, why: `${fate}: ${action.why}` };
-}
-
 /** Catches up with what the gate, the operator and probation have done to the action. */
 export function follow(store: Store, seen: Experiment): Experiment {
   return store.transact(() => {
     const experiment = reread(store, seen);
-    const action = ACTIVE.includes(experiment.state) ? actionOf(store, experiment) : undefined;
-    const step = action && sequel(store, experiment, action);
+    const step = nextStep(store, experiment);
     return step ? follow(store, move(store, experiment, step)) : experiment;
+  });
+}
+
+export function followAll(store: Store): void {
+  store.transact(() => {
+    for (const experiment of allExperiments(store)) follow(store, experiment);
   });
 }
 

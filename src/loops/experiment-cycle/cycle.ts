@@ -29,7 +29,7 @@ import {
   verdictSchema,
   wishFrom,
 } from './consult.ts';
-import { carryOn, conclude, type Decision, EXPERIMENT_CYCLE, hasVanished, move } from './course.ts';
+import { carryOn, conclude, type Decision, EXPERIMENT_CYCLE, followAll, hasVanished, move } from './course.ts';
 import { admit, designFrom, LONGEST, mostActive } from './design.ts';
 import { takeReadings } from './readings.ts';
 import { summarise } from './summary.ts';
@@ -88,6 +88,8 @@ async function cycle(base: Store, signal: AbortSignal | undefined): Promise<Cycl
 
   for (const experiment of activeExperiments(store))
     await attempt(night, `Experiment ${experiment.id}`, () => tend(night, experiment));
+  // A promoted change can still be undone, and the next baseline has to know.
+  followAll(store);
   const notDesigned = await attempt(night, 'No experiment was designed', () => design(night));
   return {
     events,

@@ -16,7 +16,7 @@ import { didYouMean } from '../../store/suggest.ts';
 import { isRecord, oneLine, printable } from '../../store/text.ts';
 import type { Workspace } from '../../store/workspace.ts';
 import { FEWEST } from './compare.ts';
-import { EXPERIMENT_CYCLE } from './course.ts';
+import { EXPERIMENT_CYCLE, followAll } from './course.ts';
 import { allMetrics, BASELINE, baselineOf, groundsOf } from './metrics.ts';
 import { repeats } from './repeats.ts';
 
@@ -125,6 +125,8 @@ function objection(store: Store, design: Design, again: boolean): string | undef
 /** Checks and records a design as one step. Its action is not filed yet. `again` lets a repeat through. */
 export function admit(store: Store, design: Design, again = false): Experiment {
   return store.transact(() => {
+    // One that was denied or undone since the last night holds no place.
+    followAll(store);
     const why = objection(store, design, again);
     if (why) throw refusal(why);
     const id = sha256(`${iso(store.now())} ${allExperiments(store).length} ${design.hypothesis}`).slice(0, 8);

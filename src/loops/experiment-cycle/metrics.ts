@@ -72,8 +72,8 @@ export const valuesSince = (store: Store, metric: Metric, at: number): number[] 
   measurements(store, metric, { start: at + 1, end: store.now() + 1 }).map(({ value }) => value);
 
 /**
- * The measurements up to `until` that show how things stand without the change. Those from before a promoted experiment
- * are left out, as are those under one that was undone: either would flatter whatever is tried next.
+ * The measurements up to `until` that show how things stand without the change. Those from before a change that
+ * stayed are left out, as are those under one that was undone: either would flatter whatever is tried next.
  */
 export function baselineOf(
   store: Store,
@@ -81,10 +81,10 @@ export function baselineOf(
   until: number,
   others: readonly Experiment[] = allExperiments(store),
 ): number[] {
-  const misleading = others.flatMap(({ state, trial, since, ...design }): Span[] => {
+  const misleading = others.flatMap(({ state, trial, since, left, ...design }): Span[] => {
     if (!trial || !groundsOf(design).includes(groundOf(metric))) return [];
     const began = Date.parse(trial.startedAt) + 1;
-    if (state === 'promoted') return [{ start: -Infinity, end: began }];
+    if (state === 'promoted' || left) return [{ start: -Infinity, end: began }];
     return state === 'retired' ? [{ start: began, end: Date.parse(since) + 1 }] : [];
   });
   return measurements(store, metric, { start: until - BASELINE.days * DAY, end: until + 1 })

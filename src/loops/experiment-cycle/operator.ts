@@ -8,8 +8,9 @@ import type { Experiment } from '../../store/ledgers/experiments.ts';
 import type { Store } from '../../store/store.ts';
 import { oneLine } from '../../store/text.ts';
 import { requireGoodConfig } from '../../store/workspace.ts';
-import { actionOf, carryOn, conclude, follow, move } from './course.ts';
+import { carryOn, conclude, follow, move } from './course.ts';
 import { admit, checkDays, designFrom, type Wish } from './design.ts';
+import { actionOf } from './standing.ts';
 import { findingOf, type Verdict } from './verdict.ts';
 import { findExperiment } from './view.ts';
 import { findingText } from './wording.ts';
@@ -96,7 +97,8 @@ export async function retireExperiment(store: Store, prefix: string, remarks: Re
   if (state === 'designed' || state === 'waiting') return withdraw(store, before, remarks);
   if (remarks.leave) {
     const { by, why } = byOperator(store, remarks.reason);
-    return move(store, before, { type: 'experiment.retired', by, why: `${why}; its action ${action} was not undone` });
+    const said = `${why}; its action ${action} was not undone`;
+    return move(store, before, { type: 'experiment.retired', by, why: said, left: true });
   }
   const after = await (state === 'retiring' ? carryOn(store, before) : decide(store, before, 'retire', remarks));
   if (after.state === 'retired') return after;

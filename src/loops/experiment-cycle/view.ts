@@ -1,12 +1,14 @@
 // Experiments and metrics as they are shown. Nothing here writes.
+import { iso } from '../../store/clock.ts';
 import { usageError } from '../../store/errors.ts';
 import { some } from '../../store/format.ts';
-import { ACTIVE, allExperiments, experimentsByPrefix, stepsOf } from '../../store/ledgers/experiment-queries.ts';
+import { ACTIVE, experimentsByPrefix, stepsOf } from '../../store/ledgers/experiment-queries.ts';
 import type { Experiment } from '../../store/ledgers/experiments.ts';
 import type { Store } from '../../store/store.ts';
 import { oneLine } from '../../store/text.ts';
 import { FEWEST, sampleOf } from './compare.ts';
 import { allMetrics, baselineOf, groundOf, groundsOf } from './metrics.ts';
+import { allAsTheyStand, standing } from './standing.ts';
 import { findingOf } from './verdict.ts';
 import { stepName, stepWhy } from './wording.ts';
 
@@ -61,14 +63,16 @@ export function viewOf(store: Store, experiment: Experiment) {
 
 /** Oldest first. */
 export function listExperiments(store: Store, { all = false } = {}): ExperimentView[] {
-  return allExperiments(store)
+  return allAsTheyStand(store)
     .filter(({ state }) => all || ACTIVE.includes(state))
     .map((experiment) => viewOf(store, experiment));
 }
 
 export function showExperiment(store: Store, prefix: string) {
-  const experiment = findExperiment(store, prefix);
-  const steps = stepsOf(store, experiment.id).map((step) => ({
+  const { experiment, owed } = standing(store, findExperiment(store, prefix));
+  const { id, hypothesis } = experiment;
+  const unrecorded = owed.map((step) => ({ ...step, id, hypothesis, ts: iso(store.now()) }));
+  const steps = [...stepsOf(store, id), ...unrecorded].map((step) => ({
     at: step.ts,
     step: stepName(step),
     why: stepWhy(step),
@@ -78,7 +82,7 @@ export function showExperiment(store: Store, prefix: string) {
 
 /** The operator's own metrics, and those of runs that have any measurement. `usedBy` is the experiment that holds one. */
 export function listMetrics(store: Store) {
-  const all = allExperiments(store);
+  const all = allAsTheyStand(store);
   const active = all.filter(({ state }) => ACTIVE.includes(state));
   return allMetrics({ store, hostJobs: undefined })
     .map((metric) => {

@@ -45,7 +45,8 @@ export type Step = { why: string; by: Decider; finding?: Finding } & (
   | { type: 'experiment.waiting'; action: string }
   | { type: 'experiment.started'; action: string; trial: Trial }
   | { type: 'experiment.extended'; trial: Trial }
-  | { type: 'experiment.retired' | 'experiment.abandoned'; action?: string }
+  /** `left` when the operator ended it with its change still in force. */
+  | { type: 'experiment.retired' | 'experiment.abandoned'; action?: string; left?: true }
   | { type: 'experiment.observed' | 'experiment.promoted' | 'experiment.retiring' | 'experiment.undo_failed' }
 );
 
@@ -72,21 +73,26 @@ export type Experiment = Design & {
   action?: string;
   trial?: Trial;
   extended?: true;
+  left?: true;
   finding?: Finding;
   undoFailure?: string;
 };
 
-function after(before: Experiment | undefined, line: Line<ExperimentStep>): Experiment | undefined {
-  const { v: _v, seq: _seq, prev: _prev, type, ts, ...fields } = line;
-  if (line.type === 'experiment.designed')
-    return { ...(fields as Design), id: line.id, state: 'designed', designedAt: ts, since: ts };
-  // A repair may have set its design aside, and that must not make the rest of the ledger unreadable.
-  if (!before) return undefined;
-  if (type === 'experiment.observed') return { ...before, finding: line.finding };
-  if (type === 'experiment.undo_failed') return { ...before, undoFailure: line.why };
+export function afterStep(before: Experiment, step: Step, ts: string): Experiment {
+  const { type, ...fields } = step;
+  if (type === 'experiment.observed') return { ...before, finding: step.finding };
+  if (type === 'experiment.undo_failed') return { ...before, undoFailure: step.why };
   if (type === 'experiment.extended') return { ...before, ...fields, extended: true };
   const state = type === 'experiment.started' ? 'running' : (type.slice('experiment.'.length) as ExperimentState);
   return { ...before, ...fields, state, since: ts, undoFailure: undefined };
+}
+
+function after(before: Experiment | undefined, line: Line<ExperimentStep>): Experiment | undefined {
+  const { v: _v, seq: _seq, prev: _prev, ts, ...step } = line;
+  // A repair may have set its design aside, and that must not make the rest of the ledger unreadable.
+  if (step.type !== 'experiment.designed') return before && afterStep(before, step, ts);
+  const { type: _type, ...design } = step;
+  return { ...design, state: 'designed', designedAt: ts, since: ts };
 }
 
 const schema = `
