@@ -55,8 +55,11 @@ test('labels, votes and age each count, however the labels are spelt', () => {
     'High Priority',
     'not-a-bug',
     'constructor',
+    'effort: high',
+    'size/medium',
+    'E-medium',
   ];
-  expect(labels.map((label) => scores({}, { labels: [label] })[0][1])).toEqual([20, 20, 20, 20, 25, 25, 0, 0]);
+  expect(labels.map((label) => scores({}, { labels: [label] })[0][1])).toEqual([20, 20, 20, 20, 25, 25, 0, 0, 0, 0, 0]);
   expect(
     scores({ labels: { bug: 1, 'area: cli': 2 }, skipLabels: [] }, { labels: ['bug', 'Area: CLI', 'wontfix'] }),
   ).toEqual([[0, 3]]);
@@ -78,10 +81,11 @@ test('the top issues are drafted once, and again only when they change', async (
   });
   expect([box.exists('memory/2026-03-03.md'), model.requests.length]).toEqual([false, 2]);
 
-  github.issues[1].comments = 1;
-  github.comments[2] = [{ user: { login: 'reporter' }, body: 'Version 4.' }];
+  github.issues[1].comments = 101;
+  github.comments[2] = Array.from({ length: 101 }, (_, i) => ({ body: `${i + 1}` }));
   expect(refs((await on(4)).drafts)).toEqual(['acme/app#2']);
-  expect(model.requests[2].messages[0].content).toContain('Version 4.');
+  const { lastComments } = JSON.parse(model.requests[2].messages[0].content);
+  expect(lastComments.map(({ body }) => body).join()).toBe('97,98,99,100,101');
   expect(new Set(github.requests.map(({ method }) => method))).toEqual(new Set(['GET']));
 });
 
@@ -150,6 +154,17 @@ test('a failure keeps the drafts that were made and leaves the day open; one bad
   ]);
 });
 
+test('an issue that the model refuses does not deny those below it their drafts', async () => {
+  const { model, on } = await setUp();
+  model.reply = ({ messages }) => (messages[0].content.includes('Issue 3') ? { stop: 'refusal' } : { answer: DRAFT });
+  expect(await on(2)).toMatchObject({
+    drafts: [{ ref: 'acme/app#2' }],
+    faults: [expect.stringContaining('#3 has no')],
+  });
+  model.reply = { answer: DRAFT };
+  expect(refs((await on(3)).drafts)).toEqual(['acme/app#3']);
+});
+
 test("the command reads gh's JSON from stdin, and a dry run calls and writes nothing", async () => {
   const { github, model, box } = await setUp();
   const input = `\ufeff${JSON.stringify(ISSUES(), null, 2).replaceAll('\n', '\r\n')}`;
@@ -161,7 +176,7 @@ test("the command reads gh's JSON from stdin, and a dry run calls and writes not
   );
   expect(await box.run('loopkeeper issue-triage --from nothing.json')).toMatchObject({
     code: 2,
-    stderr: expect.stringContaining('does not exist'),
+    stderr: expect.stringContaining('there is no such file'),
   });
   expect(github.requests).toEqual([]);
 });

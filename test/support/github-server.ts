@@ -32,8 +32,9 @@ export async function githubServer(issues = [], pageSize = 100) {
       /\/(?:repos\/acme\/app|repositories\/7)\/issues(?:\/(\d+)(\/comments)?)?$/.exec(pathname) ?? [];
     const one = api.issues.find((each) => each.number === Number(number));
     if (!found || (number && !one)) return send({ status: 404, body: { message: 'Not Found' } });
-    if (number) return send({ body: comments ? (api.comments[number] ?? []) : one });
     const page = Number(searchParams.get('page') ?? 1);
+    const thread = (api.comments[number] ?? []).slice((page - 1) * pageSize, page * pageSize);
+    if (number) return send({ body: comments ? thread : one });
     const open = api.issues.filter(({ state }) => state === 'open');
     const link = (n, rel) => `<${api.linkBase ?? api.url}/repositories/7/issues?page=${n}>; rel="${rel}"`;
     const links = [page > 1 && link(page - 1, 'prev'), page * pageSize < open.length && link(page + 1, 'next')];

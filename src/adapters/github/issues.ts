@@ -74,13 +74,22 @@ export async function openIssues(
   return listing(issues, url !== undefined);
 }
 
-/** The last page of an issue's comments, oldest first. */
-export async function latestComments(workspace: Workspace, issue: Issue, signal?: AbortSignal): Promise<Comment[]> {
+/** An issue's last comments, oldest first: at least `least` of them, up to a page's worth, if it has that many. */
+export async function latestComments(
+  workspace: Workspace,
+  issue: Issue,
+  least: number,
+  signal?: AbortSignal,
+): Promise<Comment[]> {
   if (issue.thread || issue.comments === 0) return issue.thread ?? [];
   const api = restApi(workspace, signal);
-  const query = `per_page=${PAGE_SIZE}&page=${Math.ceil(issue.comments / PAGE_SIZE)}`;
-  const { value } = await api.get(api.at(`repos/${issue.repo}/issues/${issue.number}/comments?${query}`), refOf(issue));
-  return readComments(value, workspace.redact);
+  const pageOf = (nth: number): number => Math.ceil(Math.max(1, nth) / PAGE_SIZE);
+  const comments: Comment[] = [];
+  for (const page of new Set([issue.comments - least + 1, issue.comments].map(pageOf))) {
+    const url = api.at(`repos/${issue.repo}/issues/${issue.number}/comments?per_page=${PAGE_SIZE}&page=${page}`);
+    comments.push(...readComments((await api.get(url, refOf(issue))).value, workspace.redact));
+  }
+  return comments;
 }
 
 /**

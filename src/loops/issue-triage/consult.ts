@@ -5,7 +5,7 @@ import { inertJson } from '../../store/markdown.ts';
 import { oneLine, printable } from '../../store/text.ts';
 import type { Workspace } from '../../store/workspace.ts';
 
-const SHOWN = { body: 8000, comments: 5, comment: 1000 };
+export const SHOWN = { body: 8000, comments: 5, comment: 1000 };
 const LONGEST = { line: 400, reply: 3000 };
 
 export function instructions(kinds: readonly string[]): string {

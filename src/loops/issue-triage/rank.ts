@@ -36,8 +36,12 @@ export type Ranked = {
 
 const plain = (label: string): string => label.toLowerCase().replace(/[\s_'’-]/g, '');
 
+/** In `effort: high` or `size/medium`, the word says how hard the work is and not how much it matters. */
+const NOT_A_PRIORITY = /\b(effort|size|complexity|difficulty|estimate|confidence)\s*[:/]|^e-/i;
+
 /** The whole label first. Then `type: Bug`, `kind/bug`, `C-bug` and `🐛 bug` are all `bug`, and `not-a-bug` is not. */
 function readings(label: string): string[] {
+  if (NOT_A_PRIORITY.test(label)) return [plain(label)];
   const last = (label.split(/[:/]/).findLast((part) => /\p{L}/u.test(part)) ?? '').replace(/^[a-z]-(?=\w{3})/i, '');
   return [plain(label), plain(last).replace(/^priority|priority$|[^\p{L}\p{N}]/gu, '')];
 }

@@ -5,10 +5,10 @@ import { asRun, type Work } from '../../runs/builtin.ts';
 import type { Skip } from '../../runs/gate-rules.ts';
 import { askModel } from '../../runs/model-call.ts';
 import { addToDailyMemory, dailyMemoryFile } from '../../store/daily-memory.ts';
-import { Problem, usageError } from '../../store/errors.ts';
+import { EXIT, Problem, usageError } from '../../store/errors.ts';
 import { requireMemory } from '../../store/memory-folder.ts';
 import type { Store } from '../../store/store.ts';
-import { answerSchema, instructions, promptFor, vet } from './consult.ts';
+import { answerSchema, instructions, promptFor, SHOWN, vet } from './consult.ts';
 import { gather, type Source, sourceOf } from './gather.ts';
 import { requestHelper } from './helper.ts';
 import { rank } from './rank.ts';
@@ -69,12 +69,15 @@ async function triage(store: Store, source: Source, most: number, signal?: Abort
   if (store.dryRun) {
     const prompts: Triaged['prompts'] = [];
     for (const issue of model ? fresh : [])
-      prompts.push({ ref: refOf(issue), prompt: promptFor(issue, await latestComments(store, issue, signal)) });
+      prompts.push({
+        ref: refOf(issue),
+        prompt: promptFor(issue, await latestComments(store, issue, SHOWN.comments, signal)),
+      });
     return { ...found, prompts, idle: fresh.length === 0 };
   }
 
   const drafts = model ? await draftAll({ store, model, faults, signal }, fresh) : [];
-  const treated = model ? fresh.slice(0, drafts.length) : fresh;
+  const treated = model ? fresh.filter((issue) => drafts.some(({ ref }) => ref === refOf(issue))) : fresh;
   store.transact(() => {
     const tags = treated.map((issue) => tagOf(issue, how));
     if (tags.length > 0) addToDailyMemory(store, tags, memorySection(found.ranked, drafts, model));
@@ -86,30 +89,34 @@ async function triage(store: Store, source: Source, most: number, signal?: Abort
 type Desk = { store: Store; model: string; faults: string[]; signal: AbortSignal | undefined };
 
 /**
- * One call an issue, so that what one says cannot sway the draft for another. The first failure ends the calls, and the
- * drafts that are paid for by then are kept.
+ * One call an issue, so that what one says cannot sway the draft for another. Nor can it deny the others theirs,
+ * by making the model refuse: only the budget, the kill switch or the config ends the calls.
  */
 async function draftAll({ store, model, faults, signal }: Desk, issues: readonly Issue[]): Promise<Draft[]> {
   const kinds = store.config.triage?.spawn ?? [];
   const noting =
     (what: string) =>
-    (error: unknown): null => {
+    (error: unknown): Problem => {
       if (!(error instanceof Problem)) throw error;
       faults.push(`${what}: ${error.message}`);
-      return null;
+      return error;
     };
   const drafts: Draft[] = [];
   for (const issue of issues) {
     const ref = refOf(issue);
     const ask = async () => {
-      const prompt = promptFor(issue, await latestComments(store, issue, signal));
+      const prompt = promptFor(issue, await latestComments(store, issue, SHOWN.comments, signal));
       const question = { job: ISSUE_TRIAGE, model, system: instructions(kinds), prompt, schema: answerSchema };
       return vet(store, await askModel(store, question, signal), kinds);
     };
     const advice = await ask().catch(noting(`${ref} has no draft yet`));
-    if (!advice) break;
+    if (advice instanceof Problem) {
+      if (advice.exitCode === EXIT.fault && !signal?.aborted) continue;
+      break;
+    }
     const asking = advice.helper && requestHelper(store, issue, advice.helper, { source: ISSUE_TRIAGE, signal });
-    const helper = (await asking?.catch(noting(`${ref} has no sub-agent`))) ?? null;
+    const asked = await asking?.catch(noting(`${ref} has no sub-agent`));
+    const helper = asked instanceof Problem ? null : (asked ?? null);
     drafts.push({ ref, title: issue.title, url: issue.url, ...advice, helper });
   }
   return drafts;
