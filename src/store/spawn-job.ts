@@ -1,7 +1,7 @@
 // A job runs once at a time, so a kind of helper has numbered jobs: spawn.coder.1, spawn.coder.2 and so on.
 import type { Config, JobConfig } from './config/schema.ts';
 
-export const SPAWN_DEFAULTS = { maxRunning: 4, perKind: 2, maxDepth: 2, timeoutSeconds: 1800 };
+export const SPAWN_DEFAULTS = { maxRunning: 4, perKind: 2, maxDepth: 2, timeoutSeconds: 1800, keepDays: 90 };
 
 export const spawnJobName = (kind: string, slot: number): string => `spawn.${kind}.${slot}`;
 

@@ -5,7 +5,7 @@ import { spawnsChores } from '../../src/loops/workspace-upkeep/chores/spawns.ts'
 import { admit } from '../../src/runs/spawn/admit.ts';
 import { kindNamed, route } from '../../src/runs/spawn/kinds.ts';
 import { pollSpawns } from '../../src/runs/spawn/poll.ts';
-import { verdictIn } from '../../src/runs/spawn/result.ts';
+import { readResult, verdictIn } from '../../src/runs/spawn/result.ts';
 import { spawnHelper } from '../../src/runs/spawn/spawn.ts';
 import { DAY, HOUR } from '../../src/store/clock.ts';
 import { spawnLedger } from '../../src/store/ledgers/spawns.ts';
@@ -273,6 +273,33 @@ test('upkeep closes orphans by what their results say, and waits 24 hours for th
     await upkeep(box, { now: () => start + DAY }),
     memoryOf(box, start + DAY).match(/## Helper/g).length,
   ]).toEqual([[], 4]);
+});
+
+test("a command's output cannot name a file as its result, and a failure in either result file counts", async () => {
+  const printed = '{"launch": true, "report": "diary.md"}';
+  const files = {
+    'diary.md': 'Private.',
+    'subagents/a/stdout.log': printed,
+    'subagents/b/result.json': '{"status": "ok"}',
+    'subagents/b/result.md': 'Status: failed',
+  };
+  const store = await withKinds({ k: { command: 'cat' } }, {}, files).store();
+  expect(readResult(store, { id: 'a', kind: 'k' }).text).toBe(printed);
+  expect(readResult(store, { id: 'b', kind: 'k' }).verdict.state).toBe('failed');
+});
+
+test("a helper's folder goes 90 days after its end, unless it holds a worktree or is not ours", async () => {
+  const names = ['old/result.md', 'dirty/worktree/a', 'foreign/result.md'].map((name) => `subagents/${name}`);
+  const box = sandbox(Object.fromEntries(names.map((name) => [name, 'Text.'])));
+  const lines = ['old', 'dirty'].flatMap((id) =>
+    ['spawn.queued', 'spawn.done'].map((type) => ({ type, spawn: id, kind: 'k', summary: id })),
+  );
+  (await box.store({ now: () => 0 })).append(spawnLedger, ...lines);
+  const said = ['Deleted the results of 1 helper that ended over 90 days ago: old.'];
+  expect(await upkeep(box, { now: () => 90 * DAY - 1 })).toEqual([]);
+  expect([await upkeep(box, { now: () => 90 * DAY, dryRun: true }), box.exists(names[0])]).toEqual([said, true]);
+  expect([await upkeep(box, { now: () => 90 * DAY }), names.map(box.exists)]).toEqual([said, [false, true, true]]);
+  expect((await box.run('loopkeeper spawn show old')).stdout).toContain('Upkeep has deleted its folder');
 });
 
 test('only branches that we made are pruned, after 7 days or 30, and never one in use', async () => {

@@ -90,10 +90,11 @@ const show: Definition = (command, context) => {
     const options = command.optsWithGlobals<CommonOptions>();
     const spawn = showSpawn(await open(context, { ...options, dryRun: true }), id);
     present(options, spawn, () => {
-      const { kind, state, summary, why, folder, run, branch, text } = spawn;
+      const { kind, state, summary, why, folder, run, branch, text, clearedAt } = spawn;
+      const none = clearedAt ? 'Upkeep has deleted its folder (spawn.keepDays).' : 'There is no result.';
       const facts = { Task: summary, Why: why, Folder: folder, Run: run, Branch: branch?.name };
       const items = factItems(facts);
-      return `${toTerminal([{ title: `${id} (${kind}): ${state}`, items }], context.env)}\n\n${text ?? 'There is no result.'}`;
+      return `${toTerminal([{ title: `${id} (${kind}): ${state}`, items }], context.env)}\n\n${text ?? none}`;
     });
   });
 };

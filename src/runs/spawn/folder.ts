@@ -16,7 +16,7 @@ export const FILES = {
   worktree: 'worktree',
 } as const;
 
-const ROOT = 'subagents';
+export const ROOT = 'subagents';
 
 /** Relative to the workspace. */
 export const folderOf = (id: string): string => `${ROOT}/${id}`;

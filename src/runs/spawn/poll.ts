@@ -43,7 +43,7 @@ export async function pollSpawns(store: Store): Promise<Polled> {
       continue;
     }
     const launch = spawn.run === undefined ? undefined : launchById(store, spawn.run);
-    const result = readResult(store, id);
+    const result = readResult(store, spawn);
     const verdict =
       judgeSpawn(launch?.type === 'run.finished' ? launch : undefined, result?.verdict) ??
       giveUp(store.now(), spawn, result !== undefined);

@@ -1,11 +1,16 @@
-// Deleting the branches of helpers that ended long ago.
+// Deleting the branches and folders of helpers that ended long ago.
 import fs from 'node:fs';
+import path from 'node:path';
 import { DAY } from '../../store/clock.ts';
 import { messageOf } from '../../store/errors.ts';
-import { spawnsWithBranch } from '../../store/ledgers/spawn-queries.ts';
+import { ifPresent } from '../../store/files.ts';
+import { count, some } from '../../store/format.ts';
+import { spawnById, spawnsWithBranch } from '../../store/ledgers/spawn-queries.ts';
 import { type Spawn, type SpawnBranch, spawnLedger } from '../../store/ledgers/spawns.ts';
+import { SPAWN_DEFAULTS } from '../../store/spawn-job.ts';
 import type { Store } from '../../store/store.ts';
 import { deleteBranch, inspectBranch } from './branch.ts';
+import { FILES, ROOT, spawnPath } from './folder.ts';
 
 const KEPT_DAYS = { done: 7, failed: 30 };
 
@@ -39,4 +44,32 @@ async function pruneOne(store: Store, { id, kind }: Spawn, branch: SpawnBranch, 
   if (!store.dryRun) await deleteBranch(store, branch);
   store.append(spawnLedger, { type: 'spawn.pruned', ...about, why });
   return [`Pruned the branch ${named}, which was at ${now.commit.slice(0, 12)}: ${why}.`];
+}
+
+/** A folder that the ledger does not know is somebody else's, and a worktree that is still there holds unsaved work. */
+export function pruneFolders(store: Store): string[] {
+  const keepDays = store.config.spawn?.keepDays ?? SPAWN_DEFAULTS.keepDays;
+  const why = `ended over ${count(keepDays, 'day')} ago`;
+  const isSpent = ({ id, endedAt }: Spawn): boolean =>
+    store.now() - Date.parse(endedAt ?? '') >= keepDays * DAY && !fs.existsSync(spawnPath(store, id, FILES.worktree));
+  // Under the lock, since the id of a refused helper can be spawned again.
+  const clear = (id: string): boolean =>
+    store.transact(() => {
+      const spawn = spawnById(store, id);
+      if (!spawn || !isSpent(spawn)) return false;
+      if (!store.dryRun) fs.rmSync(spawnPath(store, id), { recursive: true, force: true });
+      store.append(spawnLedger, { type: 'spawn.cleared', spawn: id, kind: spawn.kind, why: `it ${why}` });
+      return true;
+    });
+
+  const cleared: string[] = [];
+  for (const id of ifPresent(() => fs.readdirSync(path.join(store.home, ROOT))) ?? []) {
+    try {
+      if (clear(id)) cleared.push(id);
+    } catch (error) {
+      store.warn(`${spawnPath(store, id)} was not deleted: ${messageOf(error)}`);
+    }
+  }
+  if (cleared.length === 0) return [];
+  return [`Deleted the results of ${count(cleared.length, 'helper')} that ${why}: ${some(cleared, 5)}.`];
 }

@@ -4,6 +4,7 @@ import path from 'node:path';
 import { claudeReader } from '../../adapters/claude-code/output.ts';
 import { codeOf, messageOf } from '../../store/errors.ts';
 import { readRange, replaceFile } from '../../store/files.ts';
+import type { Spawn } from '../../store/ledgers/spawns.ts';
 import { isRecord, printable, scalarText, tryJson } from '../../store/text.ts';
 import type { Workspace } from '../../store/workspace.ts';
 import { FILES, folderOf, spawnPath } from './folder.ts';
@@ -54,18 +55,20 @@ function readPart(file: string, part: 'start' | 'end'): string | undefined {
   }
 }
 
-/** Claude Code's JSON and an agent loop's are unwrapped. Each says for itself how the work went. */
-function fromStdout(stdout: string, readReport: (file: string) => string | undefined): Omit<Result, 'file'> {
+/** What `loop-run --json` printed for an agent loop: its report, or why it did not run. */
+function fromLoop({ home }: Workspace, stdout: string): Omit<Result, 'file'> {
   const json = tryJson(stdout);
-  if (isRecord(json) && typeof json.launch === 'boolean') {
-    if (!json.launch)
-      return { text: stdout, verdict: { state: 'failed', why: `its loop was skipped: ${json.reason}` } };
-    const report = typeof json.report === 'string' ? readReport(json.report) : undefined;
-    return { text: report ?? stdout, verdict: verdictIn(stdout) };
-  }
+  const { launch, reason, report } = isRecord(json) ? json : {};
+  if (launch === false) return { text: stdout, verdict: { state: 'failed', why: `its loop was skipped: ${reason}` } };
+  const text = typeof report === 'string' ? readPart(path.resolve(home, report), 'start') : undefined;
+  return { text: text ?? stdout, verdict: verdictIn(stdout) };
+}
+
+/** Claude Code's JSON is unwrapped, and says for itself how the work went. */
+function fromCommand(stdout: string): Omit<Result, 'file'> {
   const reader = claudeReader();
   reader.lines(Buffer.from(stdout));
-  if (reader.results.length === 0) reader.event(json);
+  if (reader.results.length === 0) reader.event(tryJson(stdout));
   const claude = reader.results.at(-1);
   if (!claude) return { text: stdout, verdict: verdictIn(stdout) };
   const text = typeof claude.output === 'string' ? claude.output : JSON.stringify(claude.output);
@@ -76,15 +79,17 @@ function fromStdout(stdout: string, readReport: (file: string) => string | undef
 }
 
 /** The result file that the helper wrote, or else what it printed. */
-export function readResult(workspace: Workspace, id: string): Result | undefined {
+export function readResult(workspace: Workspace, { id, kind }: Pick<Spawn, 'id' | 'kind'>): Result | undefined {
   const written = [FILES.resultJson, FILES.result].flatMap((name) => {
     const text = readPart(spawnPath(workspace, id, name), 'start');
     return text ? [{ file: `${folderOf(id)}/${name}`, text, verdict: verdictIn(text) }] : [];
   });
-  if (written[0]) return written.find(({ verdict }) => verdict) ?? written[0];
+  const failed = written.find(({ verdict }) => verdict?.state === 'failed');
+  if (written[0]) return failed ?? written.find(({ verdict }) => verdict) ?? written[0];
   const stdout = readPart(spawnPath(workspace, id, FILES.stdout), 'end');
   if (!stdout) return undefined;
-  const printed = fromStdout(stdout, (report) => readPart(path.resolve(workspace.home, report), 'start'));
+  // A command may print whatever its task talked it into, so only our own loop-run gets to name a file.
+  const printed = workspace.config.spawn?.kinds?.[kind]?.loop ? fromLoop(workspace, stdout) : fromCommand(stdout);
   return { ...printed, file: `${folderOf(id)}/${FILES.result}`, unsaved: true };
 }
 

@@ -33,6 +33,6 @@ export function showSpawn(store: Store, id: string): SpawnView & { text: string 
   reapOrphans(store);
   const spawn = spawnById(store, id);
   if (!spawn) throw usageError(`No helper has the id "${oneLine(id, 80)}". "loopkeeper spawn list" shows them.`);
-  const result = readResult(store, id);
+  const result = readResult(store, spawn);
   return { ...asItIs(store, spawn), text: result ? store.redact(result.text) : null };
 }

@@ -40,7 +40,7 @@ export async function workOn(store: Store, id: string): Promise<void> {
   store.append(spawnLedger, { type: 'spawn.running', spawn: id, kind: kind.name, run: active.record.run });
 
   const run = await runHelper(store, spawn, kind, active);
-  const result = readResult(store, id);
+  const result = readResult(store, spawn);
   const verdict = judgeSpawn(run, result?.verdict);
   if (verdict) await finishSpawn(store, spawnById(store, id) ?? spawn, verdict, result);
 }

@@ -33,7 +33,9 @@ export type SpawnChange =
   | { type: 'spawn.done' | 'spawn.failed'; run?: string; why?: string; result?: string; branch?: SpawnBranch }
   | { type: 'spawn.refused'; why: string; summary: string; digest: string }
   /** The branch is no longer ours: we deleted it, or else somebody has deleted it or gone on with it. */
-  | { type: 'spawn.pruned' | 'spawn.disowned'; why: string; branch: SpawnBranch };
+  | { type: 'spawn.pruned' | 'spawn.disowned'; why: string; branch: SpawnBranch }
+  /** Its folder was deleted. */
+  | { type: 'spawn.cleared'; why: string };
 
 /** A task that is refused before it is routed has no `kind`. */
 export type SpawnEvent = SpawnChange & { spawn: string; kind?: string };
@@ -47,6 +49,7 @@ export type Spawn = SpawnQueued & {
   run?: string;
   why?: string;
   result?: string;
+  clearedAt?: string;
   /** Only while it is ours to prune. */
   branch?: SpawnBranch;
 };
@@ -75,6 +78,8 @@ function after(before: Spawn | undefined, line: Line<SpawnEvent>): Spawn | undef
     case 'spawn.pruned':
     case 'spawn.disowned':
       return { ...before, branch: undefined };
+    case 'spawn.cleared':
+      return { ...before, result: undefined, clearedAt: line.ts };
   }
 }
 

@@ -1,5 +1,5 @@
 import { pollSpawns } from '../../../runs/spawn/poll.ts';
-import { pruneBranches } from '../../../runs/spawn/prune.ts';
+import { pruneBranches, pruneFolders } from '../../../runs/spawn/prune.ts';
 import type { Chore } from './chore.ts';
 
 const closeOrphans: Chore = async (store) =>
@@ -8,6 +8,7 @@ const closeOrphans: Chore = async (store) =>
   );
 
 /** Nothing is deleted while the config has a mistake. */
-const prune: Chore = async (store, signal) => (store.configProblem ? [] : pruneBranches(store, signal));
+const prune: Chore = async (store, signal) =>
+  store.configProblem ? [] : [...(await pruneBranches(store, signal)), ...(signal?.aborted ? [] : pruneFolders(store))];
 
 export const spawnsChores: Chore[] = [closeOrphans, prune];

@@ -6,6 +6,7 @@ export const spawnAbout: Record<string, Description> = {
   'spawn.default': unless('the only kind', 'The kind for a task whose words do not point to one.'),
   'spawn.maxRunning': or(SPAWN_DEFAULTS.maxRunning, 'The most helpers at once, of all kinds together.'),
   'spawn.maxDepth': or(SPAWN_DEFAULTS.maxDepth, 'How long a chain of helpers may get. At 1, a helper cannot spawn.'),
+  'spawn.keepDays': or(SPAWN_DEFAULTS.keepDays, "How long a helper's folder is kept after its end. At least 7."),
   'spawn.kinds': group('The kinds of helper, each under a name of your choice.'),
   'spawn.kinds.NAME': group('One kind of helper. It needs a command or a loop.'),
   'spawn.kinds.NAME.command': optional('What the helper runs. The task arrives on its stdin.'),

@@ -19,7 +19,13 @@ const kind = settings({
 });
 
 export const spawnKeys = {
-  spawn: settings({ kinds: named(kind), default: is.name, maxRunning: is.whole(0), maxDepth: is.whole(1) }),
+  spawn: settings({
+    kinds: named(kind),
+    default: is.name,
+    maxRunning: is.whole(0),
+    maxDepth: is.whole(1),
+    keepDays: is.whole(7),
+  }),
 };
 
 export type KindConfig = z.output<typeof kind>;
