@@ -1,9 +1,10 @@
 // A command made from an operation: its arguments and flags are the fields of the operation's schema.
 import { Argument, Option } from 'commander';
-import { usageError } from '../store/errors.ts';
+import { EXIT, usageError } from '../store/errors.ts';
 import { readGivenText } from '../store/given-text.ts';
 import type { Part } from '../store/markdown.ts';
 import type { Store } from '../store/store.ts';
+import { tryJson } from '../store/text.ts';
 import type { InputSchema, Operation } from '../tasks/operation.ts';
 import { present } from './output.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from './program.ts';
@@ -20,6 +21,8 @@ type Presentation<Result> = {
   long?: string[];
   example: string;
   show(result: Result, store: Store): Part[];
+  /** Why the answer is no, if it is. */
+  refused?(result: Result): string | undefined;
 };
 
 const LARGEST_STDIN = 1 << 20;
@@ -29,6 +32,7 @@ const dashed = (field: string): string => field.replaceAll('_', '-');
 /** What was typed, as the JSON value that it stands for. What does not fit is left for the schema to object to. */
 function typed(given: unknown, { type, enum: words }: Field): unknown {
   if (typeof given !== 'string') return given;
+  if (type === 'object') return tryJson(given) ?? given;
   if (type === 'integer') return /^\d+%?$/.test(given) ? Number.parseInt(given, 10) : given;
   return words?.find((word) => word.toLowerCase() === given.toLowerCase()) ?? given;
 }
@@ -36,7 +40,7 @@ function typed(given: unknown, { type, enum: words }: Field): unknown {
 export type Verb = { summary: string; define: Definition };
 
 export function commandOf<Result extends object>(operation: Operation<Result>, how: Presentation<Result>): Verb {
-  const { summary, positional = [], long = [], example, show } = how;
+  const { summary, positional = [], long = [], example, show, refused } = how;
   const define: Definition = (command, context) => {
     const fields = Object.entries(operation.inputSchema().properties);
     const flags = new Map<string, Option>();
@@ -65,13 +69,19 @@ export function commandOf<Result extends object>(operation: Operation<Result>, h
       );
       const [piped, another] = long.filter((name) => input[name] === '-');
       if (another) throw usageError(`Only one of ${piped} and ${another} can come from stdin.`);
-      if (piped) input[piped] = await readGivenText(context, '-', LARGEST_STDIN);
+      const [, field = {}] = fields.find(([name]) => name === piped) ?? [];
+      if (piped) input[piped] = typed(await readGivenText(context, '-', LARGEST_STDIN), field);
 
       const store = await open(context, { home: options.home, at: options.at, dryRun: options.dryRun || !writes });
       const caller = { via: 'cli', name: context.env.USER || context.env.LOGNAME || 'operator' };
       const result = await operation.call(store, input, caller, (name) => flags.get(name)?.long ?? `<${dashed(name)}>`);
       const dryRun = options.dryRun ? [{ text: 'This was a dry run, so nothing was changed.' }] : [];
-      present(options, result, () => toTerminal([...show(result, store), ...dryRun], context.env));
+      const no = refused?.(result);
+      if (!no || options.json)
+        present(options, result, () => toTerminal([...show(result, store), ...dryRun], context.env));
+      if (!no) return;
+      context.warn([no, ...dryRun.map(({ text }) => text)].join('\n'));
+      process.exitCode = EXIT.no;
     });
   };
   return { summary, define };

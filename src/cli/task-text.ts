@@ -98,7 +98,10 @@ function happening(entry: TrailEntry): string {
 }
 
 export function trailPart(trail: readonly TrailEntry[], earlier: number, zone: Zone): Part {
-  const rows = trail.map((entry) => [wallMinute(Date.parse(entry.ts), zone), entry.author, happening(entry)]);
-  const text = earlier > 0 ? `Before these: ${count(earlier, 'line')}. A higher --limit shows them.` : undefined;
-  return { title: 'Trail', table: { header: ['When', 'Who', 'What'], rows }, text };
+  const rows = trail.map((entry) => [wallMinute(Date.parse(entry.ts), zone), entry.author, oneLine(happening(entry))]);
+  const notes = [
+    earlier > 0 && `Before these: ${count(earlier, 'line')}. A higher --limit shows them.`,
+    rows.some((row) => row.at(-1)?.endsWith('…')) && 'Long entries are cut here, and --json has them whole.',
+  ];
+  return { title: 'Trail', table: { header: ['When', 'Who', 'What'], rows }, text: notes.filter(Boolean).join(' ') };
 }

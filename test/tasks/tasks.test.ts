@@ -231,3 +231,20 @@ test('the commands take what people type, and a job cannot sign off', async () =
   expect(inside).toMatchObject({ code: 1, stderr: expect.stringContaining('only the operator') });
   expect((await box.run('loopkeeper task sign-off T1')).stdout).toMatch(/Plan\n {2}a\n {2}b\n[\s\S]*is signed off/);
 });
+
+test('a change can be proposed from the shell, where a no is exit 1', async () => {
+  const box = sandbox({ 'loopkeeper.yaml': 'policy: { memory: { targets: { held: draft, barred: block } } }' });
+  const entry = (name) => JSON.stringify({ kind: 'memory', name, content: `Mind ${name}.`, reason: 'Seen.' });
+  const [free, held, barred, bad, status] = await Promise.all([
+    box.run('loopkeeper task propose - --json', { input: `\ufeff${entry('free')}\r\n` }),
+    ...[entry('held'), entry('barred'), '{kind'].map((given) => box.run('loopkeeper task propose', [given])),
+    box.run('loopkeeper task status --json'),
+  ]);
+  expect([free.json, held, barred, bad, status.code]).toMatchObject([
+    { state: 'applied', source: 'cli:operator' },
+    { code: 0, stdout: expect.stringContaining('loopkeeper approve') },
+    { code: 1, stdout: '', stderr: expect.stringContaining('is refused') },
+    { code: 2, stderr: expect.stringContaining('must be a JSON object') },
+    0,
+  ]);
+});

@@ -4,6 +4,10 @@ import * as operations from '../../tasks/operations.ts';
 import { commandOf, type Verb } from '../operation-command.ts';
 import type { Definition } from '../program.ts';
 import { short, standing, taskParts, tasksTable, trailPart } from '../task-text.ts';
+import { proposeVerb } from './propose.ts';
+import { recallCommand } from './recall.ts';
+import { skillsCommand } from './skills.ts';
+import { status } from './status.ts';
 
 const VERBS: Record<string, Verb> = {
   list: commandOf(operations.taskList, {
@@ -94,6 +98,11 @@ const VERBS: Record<string, Verb> = {
       return [{ items: [sealed || ['No task has been sealed yet.']], text }];
     },
   }),
+  propose: proposeVerb,
+  // These are MCP tools too, so an agent with only a shell finds them in the same place.
+  skills: { summary: 'the same as "loopkeeper skills"', define: skillsCommand },
+  recall: { summary: 'the same as "loopkeeper recall"', define: recallCommand },
+  status: { summary: 'the same as "loopkeeper status"', define: status },
 };
 
 export const taskCommand: Definition = (command, context) => {

@@ -1,7 +1,5 @@
 // The tools by which an agent looks at its own record and asks for a change. Each calls what a command calls.
-import * as z from 'zod/mini';
-import { fileAction } from '../../actions/file.ts';
-import { actionJson } from '../../actions/json.ts';
+import { propose } from '../../actions/propose.ts';
 import { recall } from '../../adapters/brain/recall.ts';
 import { faultsOf, findSkill, loadInstructions, NO_SOURCES, readCatalog } from '../../adapters/skills/catalog.ts';
 import { skillJson } from '../../adapters/skills/json.ts';
@@ -10,15 +8,6 @@ import { statusOf } from '../../loops/freshness-watchdog/status.ts';
 import * as is from '../../tasks/fields.ts';
 import { about, maybe } from '../../tasks/fields.ts';
 import { type Operation, operation } from '../../tasks/operation.ts';
-import { authorship } from '../../tasks/operations.ts';
-
-const ENTRIES = `one change, with a "reason" and any "evidence". One of:
-{"kind": "cron_edit", "cron": JOB, "field": "timeoutSeconds" or "maxOutputTokens", "old": N, "new": N}
-{"kind": "memory", "name": NAME, "content": TEXT}
-{"kind": "command", "argv": [PROGRAM, …], "cwd": FOLDER}
-{"kind": "file_edit", "path": FILE, "oldText": TEXT, "newText": TEXT}
-{"kind": "notify", "name": SUBJECT, "content": TEXT}
-{"kind": "spawn", "name": KIND_OF_HELPER, "content": TASK}`;
 
 export const WORKSPACE_TOOLS: Operation[] = [
   operation({
@@ -65,16 +54,5 @@ export const WORKSPACE_TOOLS: Operation[] = [
     input: {},
     run: async (store) => statusJson(await statusOf(store)),
   }),
-  operation({
-    name: 'propose',
-    description:
-      "Ask for a change. The operator's policy decides at once whether it is applied, is refused, or waits for the operator. You cannot approve it.",
-    writes: true,
-    input: { entry: about(ENTRIES, z.record(z.string(), z.unknown(), 'an object with a "kind"')) },
-    async run(store, { entry }, caller) {
-      const { author, run } = authorship(store, caller);
-      const action = await fileAction(store, entry, { source: `mcp:${author}`, run, signal: caller.signal });
-      return actionJson(action, action.state);
-    },
-  }),
+  propose,
 ];
