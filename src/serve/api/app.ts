@@ -45,13 +45,12 @@ function answerLaunch(c: Context, result: Launched): Response {
 }
 
 async function serve(c: Context<ServerEnv>, route: Route): Promise<Response> {
-  const body = Buffer.from(await c.req.arrayBuffer());
-  const given = route.fieldsIn === 'query' ? queryFields(c, route) : bodyFields(c, body);
+  const given = route.fieldsIn === 'query' ? queryFields(c, route) : bodyFields(c, c.var.body);
   const input = await route.fields.call(await c.var.regardless(), given, { via: 'http', name: 'operator' });
   const params: Record<string, string> = c.req.param();
   const odd = Object.values(params).find((value) => value !== oneLine(value, 200));
   if (odd !== undefined) throw new HttpProblem(404, `Nothing is called "${oneLine(odd, 80)}".`);
-  const result = await route.answer({ ...c.var, params, input, body });
+  const result = await route.answer({ ...c.var, params, input });
   return route.launches ? answerLaunch(c, result as Launched) : c.json(result);
 }
 

@@ -14,4 +14,4 @@ export type Visit = {
 export type Grant = { scope: 'all' | 'read' } | { scope: 'events'; loop?: string };
 
 /** The stores are closed when the handler returns. One that is asked for after that is the caller's to close. */
-export type ServerEnv = { Variables: Visit & { grant: Grant } };
+export type ServerEnv = { Variables: Visit & { body: Buffer } };

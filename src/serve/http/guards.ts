@@ -1,13 +1,12 @@
 // What every request passes before a handler sees it.
 import type { Context, MiddlewareHandler } from 'hono';
-import { bodyLimit } from 'hono/body-limit';
 import { getCookie, setCookie } from 'hono/cookie';
 import { sha256 } from '../../store/ledger.ts';
 import type { Grant, ServerEnv } from './env.ts';
 import { API, HttpProblem } from './failure.ts';
 import { grantOf, hashesTo } from './tokens.ts';
 
-export const LARGEST_BODY = 1 << 20;
+const LARGEST_BODY = 1 << 20;
 
 /** `token` is the one in the link, which lives only in this process. */
 export type Door = { home: string; port: number; token: string };
@@ -93,17 +92,28 @@ export function tokenOnly(door: Door): Guard {
     const grant = grantFor(c);
     if (!grant) throw unknown();
     requireScope(c, grant);
-    c.set('grant', grant);
     return next();
   };
 }
 
-/** A body that gives no length is counted as it arrives. */
-export const smallBodiesOnly: Guard = bodyLimit({
-  maxSize: LARGEST_BODY,
-  onError(c) {
-    // The rest of it is not read, so the connection can carry no other request.
-    c.header('Connection', 'close');
-    throw new HttpProblem(413, `The body has over ${LARGEST_BODY >> 10} kB.`);
-  },
-});
+/** The body is counted as it arrives, since it may give no length. */
+export const smallBodiesOnly: Guard = async (c, next) => {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  const refuseOver = (length: number): void => {
+    if (length > LARGEST_BODY) throw new HttpProblem(413, `The body has over ${LARGEST_BODY >> 10} kB.`);
+  };
+  refuseOver(Number(c.req.header('Content-Length')));
+  try {
+    // Cancelling would drop the connection before the sender had its answer.
+    for await (const chunk of c.req.raw.body?.values({ preventCancel: true }) ?? []) {
+      size += chunk.length;
+      refuseOver(size);
+      chunks.push(chunk);
+    }
+  } catch (error) {
+    throw error instanceof HttpProblem ? error : new HttpProblem(400, 'The body did not arrive whole.');
+  }
+  c.set('body', Buffer.concat(chunks));
+  return next();
+};

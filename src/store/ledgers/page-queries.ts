@@ -94,11 +94,11 @@ export function cyclesPage(
   return { items, next: null };
 }
 
-/** By when each was proposed: rows are added in that order, and are then only updated. */
+/** By when each was proposed, which no later decision changes. */
 export function actionsPage(index: Queries, { state, limit, cursor }: { state?: ActionState } & Paging): Page<Action> {
   const [before = END] = readCursor(cursor, 1);
   const rows = index.all<{ id: string; row: number }>(
-    `SELECT id, rowid AS row FROM actions WHERE ${state ? 'state = ? AND' : ''} rowid < ? ORDER BY rowid DESC LIMIT ?`,
+    `SELECT id, first_seq AS row FROM actions WHERE ${state ? 'state = ? AND' : ''} first_seq < ? ORDER BY first_seq DESC LIMIT ?`,
     ...(state ? [state] : []),
     before,
     limit + 1,
