@@ -1,6 +1,123 @@
-import type { Hono } from 'hono';
+// The dashboard's addresses. Each only reads; the buttons on the pages call the API.
+import type { Context, Hono } from 'hono';
+import { findAction } from '../../actions/operator.ts';
+import { findRun } from '../../agent/find.ts';
+import { runPage } from '../../agent/page.ts';
+import { statusOf } from '../../loops/freshness-watchdog/status.ts';
+import { lastReadHostJobs } from '../../runs/host-archive.ts';
+import { filePiece } from '../../runs/output-piece.ts';
+import { findJobKey } from '../../runs/roster.ts';
+import { logPath } from '../../runs/run-files.ts';
+import type { Store } from '../../store/store.ts';
+import { oneLine, printable } from '../../store/text.ts';
 import type { ServerEnv } from '../http/env.ts';
+import { type Failure, failureOf, found, HttpProblem } from '../http/failure.ts';
+import { actionPage, actionsPage } from './action.ts';
+import { ASSETS, readAsset } from './assets.ts';
+import { heading, verbatim } from './blocks.ts';
+import { equilibriumPage } from './equilibrium.ts';
+import { executivePage } from './executive.ts';
+import { jobByKey, pauseControls } from './health.ts';
+import { CHARTED, jobPage, USUAL } from './job.ts';
+import { type Page, servedDocument } from './layout.ts';
+import { html } from './markup.ts';
+import { overviewPage } from './overview.ts';
+import { rememberingActivity } from './remembered.ts';
+import { runView } from './run.ts';
+import { type View, viewOf } from './view.ts';
+
+/** The most of a log, a diff or a report that is sent as one text. */
+const LONGEST_TEXT = 16 << 20;
+
+type Draw = (store: Store, view: View, c: Context) => Page | Promise<Page>;
+
+function pageNumber(c: Context): number {
+  const given = c.req.query('page') ?? '1';
+  if (/^[1-9]\d{0,5}$/.test(given)) return Number(given);
+  throw new HttpProblem(400, `page must be a whole number from 1 to 999999, not "${oneLine(given, 40)}".`);
+}
+
+function choice<T extends string | number>(c: Context, name: string, values: readonly T[], usual: T): T {
+  const given = c.req.query(name) ?? String(usual);
+  const value = values.find((each) => String(each) === given);
+  if (value !== undefined) return value;
+  throw new HttpProblem(400, `${name} must be one of ${values.join(', ')}, not "${oneLine(given, 40)}".`);
+}
+
+/** When the workspace cannot be read, stopping everything is the one thing that still works. */
+function failurePage({ status, error }: Failure): Page {
+  const title =
+    status === 404 ? 'Not found' : status < 500 ? 'That address has a mistake' : 'The workspace cannot be read';
+  const about = status < 500 ? html`<a href="/">Back to the overview</a>` : '"loopkeeper doctor" may say more.';
+  return {
+    title,
+    body: [heading('heading', title, about, status >= 500 && pauseControls(undefined)), verbatim(error)],
+  };
+}
 
 export function mountPages(app: Hono<ServerEnv>): void {
-  app.get('/', (c) => c.redirect('/api/v1/status'));
+  const activity = rememberingActivity();
+  const page = (path: string, draw: Draw): unknown =>
+    app.get(path, async (c) => {
+      const store = await c.var.read();
+      return c.html(servedDocument(await draw(store, viewOf(store, 'server'), c)).toString());
+    });
+  const named = (c: Context): string => c.req.param('name') ?? '';
+
+  page('/', async (store, view) => overviewPage(store, view, await statusOf(store, activity)));
+  page('/jobs/:name', async (store, view, c) => {
+    const find = (key: string) => jobByKey(store, key, lastReadHostJobs(store));
+    const job = find(named(c)) ?? find(found(() => findJobKey(store, named(c))));
+    if (!job) throw new HttpProblem(404, `${named(c)} has only ever been skipped. "loopkeeper why" says why.`);
+    const query = {
+      chart: choice(c, 'chart', CHARTED, USUAL.chart),
+      runs: choice(c, 'runs', ['all', 'failed'], USUAL.runs),
+      page: pageNumber(c),
+    };
+    return jobPage(store, view, job, await statusOf(store, activity), query);
+  });
+  page('/runs/:name', (store, view, c) =>
+    runView(
+      store,
+      view,
+      found(() => findRun(store, named(c))),
+    ),
+  );
+  page('/actions', (store, view, c) => actionsPage(store, view, pageNumber(c)));
+  page('/actions/:name', (store, view, c) =>
+    actionPage(
+      store,
+      view,
+      found(() => findAction(store, named(c))),
+    ),
+  );
+  page('/executive', (store, view, c) => executivePage(store, view, pageNumber(c)));
+  page('/executive/equilibrium', equilibriumPage);
+
+  for (const part of ['log', 'diff', 'report'] as const) {
+    app.get(`/runs/:name/${part}`, async (c) => {
+      const store = await c.var.read();
+      const launch = found(() => findRun(store, named(c)));
+      const file = part === 'log' ? logPath(store, launch) : runPage(store, launch.run)[`${part}File`];
+      const { output, end, size } = filePiece(store, file, { bytes: LONGEST_TEXT });
+      if (size === 0) throw new HttpProblem(404, `There is no ${part} of ${launch.run} on disk.`);
+      const rest = end < size ? `\n[The rest is in ${file}]\n` : '';
+      return c.text(printable(output) + rest);
+    });
+  }
+  for (const name of Object.keys(ASSETS) as (keyof typeof ASSETS)[]) {
+    app.get(`/assets/${name}`, (c) =>
+      c.body(readAsset(name), 200, { 'Content-Type': `${ASSETS[name]}; charset=utf-8` }),
+    );
+  }
+  app.get('*', (c, next) => {
+    if (c.req.path.startsWith('/api/')) return next();
+    throw new HttpProblem(404, `There is no page at ${oneLine(c.req.path, 200)}.`);
+  });
+  app.onError((error, c) => {
+    const failure = failureOf(error);
+    // The server logs a bug's stack.
+    if (failure.isBug) throw error;
+    return c.html(servedDocument(failurePage(failure)).toString(), failure.status);
+  });
 }

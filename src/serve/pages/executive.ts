@@ -1,0 +1,171 @@
+// The executive: its day, its questions, its cycles, and the ways of steering it.
+
+import { headline } from '../../actions/proposal.ts';
+import { LONGEST } from '../../agent/messages.ts';
+import { type RunPage, runPage, triggerText } from '../../agent/page.ts';
+import { stateName } from '../../agent/run-state.ts';
+import { type Stats, statsOf } from '../../agent/stats.ts';
+import { isAgent } from '../../store/agent-loops.ts';
+import { EXECUTIVE } from '../../store/builtin-loops.ts';
+import { dateAt } from '../../store/dates.ts';
+import { count, duration, some, usd } from '../../store/format.ts';
+import { blockedCycles, loopRuns, type Message, messagesOfKind } from '../../store/ledgers/loop-queries.ts';
+import { shortId } from '../../store/ledgers/run-queries.ts';
+import { groupBy } from '../../store/lists.ts';
+import type { Store } from '../../store/store.ts';
+import { oneLine } from '../../store/text.ts';
+import { scheduleSettings } from '../api/schedules.ts';
+import { dotted, empty, facts, heading, pager, section } from './blocks.ts';
+import { settingsEditor, workContextEditor } from './editors.ts';
+import { command, message } from './forms.ts';
+import { type Page, REFRESH } from './layout.ts';
+import { badge } from './marks.ts';
+import { type Content, type Html, html } from './markup.ts';
+import { questionCard } from './needs.ts';
+import { commentList, phasesOf, tokensText, untagged } from './run.ts';
+import { actionLink, address, figure, fromNow, runLink, timeOf, type View } from './view.ts';
+
+const CYCLES_A_PAGE = 20;
+
+function figures({ runs, outcomes, actions, tokens, realUsd, imputedUsd, remaining }: Stats): Html {
+  const tally = Object.entries(outcomes).map(([state, n]) => `${n} ${stateName(state)}`);
+  return html`<div id="figures">${facts('figures', [
+    ['Cycles today', runs, dotted(...tally, remaining.runs !== null && `${remaining.runs} left`)],
+    ['Actions filed', actions],
+    [
+      'Spent',
+      usd(realUsd),
+      dotted(remaining.usd !== null && `${usd(remaining.usd)} left`, imputedUsd > 0 && `${usd(imputedUsd)} imputed`),
+    ],
+    ['Tokens', figure(tokens.input + tokens.output), tokensText(tokens)],
+  ])}</div>`;
+}
+
+function cycle(view: View, page: RunPage): Html {
+  const { run, outcome, trigger, durationMs, realUsd, grade, actions, filesChanged } = page;
+  const gist = page.work ?? page.question ?? page.error ?? untagged(page.phases.decide ?? '');
+  const filed = actions.map(
+    (action) => html`<div>${badge(action.state)} ${actionLink(view, action.id, headline(action))}</div>`,
+  );
+  const detail = facts('facts', [
+    ['Result', grade && [badge(grade.met ? 'goal-met' : 'goal-not-met'), ' ', grade.reason]],
+    ['Actions', filed.length > 0 && filed],
+    [
+      'Changed',
+      filesChanged.length > 0 && html`${some(filesChanged, 10)} · <a href="${address`/runs/${run}`}#diff">the diff</a>`,
+    ],
+    [
+      'Used',
+      dotted(durationMs !== null && duration(durationMs), tokensText(page.tokens), realUsd !== null && usd(realUsd)),
+    ],
+    ['Trigger', trigger && triggerText(trigger)],
+    ['Comments', commentList(view, page.comments)],
+  ]);
+  return html`<details id="cycle-${run}" class="cycle"><summary>${timeOf(view, page.startedAt, 'hour-and-minute')}${badge(outcome)}${oneLine(gist, 160)}</summary>
+<div>${phasesOf(page)}${detail}<p>${runLink(view, run, `Open cycle ${shortId(run)}`)}</p></div></details>`;
+}
+
+function cycles(store: Store, view: View, page: number): Html {
+  const found = loopRuns(store, EXECUTIVE, CYCLES_A_PAGE + 1, (page - 1) * CYCLES_A_PAGE);
+  // A cycle that the run ledger has lost, as after a repair, has no page.
+  const shown = found.slice(0, CYCLES_A_PAGE).filter(({ status }) => status !== null);
+  const days = [...groupBy(shown, ({ at }) => dateAt(at, view.zone))].map(
+    ([date, all]) =>
+      html`<div id="day-${date}"><h3>${date}${date === dateAt(view.now, view.zone) && ', today'}</h3>${all.map(({ run }) => cycle(view, runPage(store, run)))}</div>`,
+  );
+  const none =
+    page > 1
+      ? empty('There are no more.')
+      : empty(
+          'No cycle has run yet. List some work in the work context below. This shows what a cycle would be told:',
+          'exec-loop --dry-run',
+        );
+  return section('cycles', 'Cycles', [
+    days.length > 0 ? days : none,
+    pager(page, found.length > CYCLES_A_PAGE, (n) => `/executive?page=${n}#cycles`),
+  ]);
+}
+
+function directives(store: Store, view: View): Html {
+  const item = ({ id, content, state, ts }: Message): Html =>
+    html`<li id="directive-${id}">${badge(state)}<p>${content}<small>${fromNow(view, ts)}</small></p>${command(
+      `remove-${id}`,
+      'Remove',
+      {
+        method: 'DELETE',
+        path: address`/executive/directives/${id}`,
+        done: 'The directive is withdrawn.',
+      },
+    )}</li>`;
+  const standing = messagesOfKind(store, 'directive', EXECUTIVE).filter(({ state }) => state !== 'removed');
+  return section('directives', 'Directives', [
+    standing.length > 0 && html`<ul class="problems">${standing.map(item)}</ul>`,
+    message(
+      'direct',
+      { path: '/executive/directives', done: 'The next cycle gets it.' },
+      {
+        label: 'A standing instruction, which is in every briefing until you remove it',
+        send: 'Add',
+        most: LONGEST.directive,
+      },
+    ),
+  ]);
+}
+
+export function executivePage(store: Store, view: View, page: number): Page {
+  const frame = { title: 'Executive', tab: 'Executive' } as const;
+  if (!isAgent(store, EXECUTIVE)) {
+    const why = `Your config gives ${EXECUTIVE} a command, so it is a job of your own. Rename that job to use the executive.`;
+    return { ...frame, body: [heading('heading', 'Executive', undefined), empty(why)] };
+  }
+  const [stats, settings] = [statsOf(store, EXECUTIVE), scheduleSettings(store, EXECUTIVE)];
+  const { enabled, intervalMinutes, hours, maxDailyRuns } = settings;
+  const isRunning = stats.skip?.skip === 'running' || stats.outcomes.running !== undefined;
+  const state = isRunning
+    ? badge('running')
+    : stats.skip?.skip === 'paused'
+      ? badge('paused')
+      : enabled
+        ? badge('ok', 'on')
+        : badge('off');
+  const rhythm = dotted(
+    intervalMinutes !== null && `Every ${intervalMinutes} min`,
+    hours && `${hours.replace('-', '–')} ${view.zone ?? ''}`,
+    maxDailyRuns !== null && `up to ${count(maxDailyRuns, 'cycle')} a day`,
+  );
+  const toggle = { method: 'PUT', path: '/executive/config', done: enabled ? 'It is off.' : 'It is on.' } as const;
+  const controls: Content = [
+    enabled &&
+      command(
+        'run-now',
+        'Run now',
+        { path: '/executive/trigger', done: 'A cycle has started.' },
+        { force: true },
+        'primary',
+      ),
+    command(
+      enabled ? 'disable' : 'enable',
+      enabled ? 'Disable' : 'Enable',
+      toggle,
+      { enabled: !enabled },
+      enabled ? undefined : 'primary',
+    ),
+  ];
+  const questions = blockedCycles(store).map((blocked) => questionCard(view, blocked));
+  return {
+    ...frame,
+    refresh: enabled ? REFRESH.waiting : REFRESH.resting,
+    body: [
+      heading('heading', ['Executive ', state], rhythm, controls),
+      figures(stats),
+      enabled &&
+        !isRunning &&
+        stats.skip &&
+        html`<p id="resting" class="quiet">It would not start by itself now: ${stats.skip.reason}</p>`,
+      questions.length > 0 && section('waiting', 'Waiting for you', questions),
+      cycles(store, view, page),
+      directives(store, view),
+      section('editors', 'Settings', [workContextEditor(store), settingsEditor(settings)]),
+    ],
+  };
+}

@@ -1,0 +1,215 @@
+// One job: how it stands, its chart, and its runs.
+import { waitingActions } from '../../actions/pending.ts';
+import { stateOfRun } from '../../agent/run-state.ts';
+import { assess, type JobRow } from '../../loops/budget-audit/assess.ts';
+import type { Status } from '../../loops/freshness-watchdog/status.ts';
+import { recentRuns } from '../../runs/evidence.ts';
+import { declaredLimit } from '../../runs/limits.ts';
+import type { Job } from '../../runs/roster.ts';
+import { runCells } from '../../runs/wording.ts';
+import { agentLoop, isAgent } from '../../store/agent-loops.ts';
+import { isBuiltin, scheduleOf, WATCHDOG } from '../../store/builtin-loops.ts';
+import { SECOND } from '../../store/clock.ts';
+import { duration, hoursText } from '../../store/format.ts';
+import { readPause } from '../../store/kill-switch.ts';
+import { editsOf } from '../../store/ledgers/action-queries.ts';
+import { editedJob } from '../../store/ledgers/actions.ts';
+import { launchesOfJob } from '../../store/ledgers/dashboard-queries.ts';
+import { loopRunById } from '../../store/ledgers/loop-queries.ts';
+import { finishedRuns, type Launch, lastSkip, startOf, totalsByJob } from '../../store/ledgers/run-queries.ts';
+import type { Store } from '../../store/store.ts';
+import { shellWord } from '../../store/text.ts';
+import { declaredJob } from '../../store/workspace.ts';
+import { decisionCard } from './action.ts';
+import { type Column, choices, dotted, empty, facts, heading, pager, section, table } from './blocks.ts';
+import { limitWords } from './chart.ts';
+import { command } from './forms.ts';
+import { healthOf, keyOfJob, pauseControls } from './health.ts';
+import { type Page, REFRESH } from './layout.ts';
+import { badge } from './marks.ts';
+import { type Content, type Html, html } from './markup.ts';
+import { problemList, problemsOf } from './needs.ts';
+import { tuning } from './tuning.ts';
+import { address, figure, fromNow, jobAnchor, runLink, served, timeOf, took, type View } from './view.ts';
+
+export const CHARTED = [50, 200, 1000];
+const LISTED = { server: 25, file: 10 };
+
+/** Which of its runs are shown: how many in the chart, and which page of the list. */
+export type JobQuery = { chart: number; runs: 'all' | 'failed'; page: number };
+
+export const USUAL: JobQuery = { chart: 200, runs: 'all', page: 1 };
+
+/** What budget-audit would say of it now. */
+function audited(store: Store, job: Job): JobRow {
+  const totals = totalsByJob(store).get(job.key) ?? { runs: 0, errors: 0, timeouts: 0 };
+  const edits = {
+    timeoutSeconds: editsOf(store, job.key, 'timeoutSeconds'),
+    maxOutputTokens: editsOf(store, job.key, 'maxOutputTokens'),
+  };
+  const caution = store.config.audit?.caution ?? 'balanced';
+  return assess({ job, runs: recentRuns(store, job), totals }, { edits, costs: [], caution }).row;
+}
+
+function about(store: Store, { key, host, jobId, deleted, onHost }: Job): Content {
+  const { hours, intervalMinutes } = declaredJob(store, key) ?? {};
+  const rhythm = onHost?.schedule;
+  const schedule = rhythm && 'cron' in rhythm ? rhythm.cron : scheduleOf(store.config, key);
+  return dotted(
+    host
+      ? html`In OpenClaw as <code>${jobId}</code>`
+      : isBuiltin(key)
+        ? 'Built in'
+        : agentLoop(store, key)?.settings.goal,
+    !deleted && schedule && html`<code>${schedule}</code>`,
+    rhythm && 'everyMs' in rhythm && `every ${duration(rhythm.everyMs)}`,
+    hours && hoursText(hours),
+    intervalMinutes !== undefined && `at least ${intervalMinutes} min apart`,
+  );
+}
+
+function runsTable(store: Store, view: View, launches: readonly Launch[]): Html {
+  const rows = launches.map((launch) => {
+    const [status, , cost, note] = runCells(launch);
+    const agent = loopRunById(store, launch.run);
+    const started = runLink(view, launch.run, timeOf(view, startOf(launch), 'second'));
+    return {
+      cells: [
+        started,
+        badge(agent ? stateOfRun(store, agent) : status),
+        'durationMs' in launch && took(launch.durationMs),
+        cost,
+        note,
+      ],
+    };
+  });
+  const columns: Column[] = [
+    ['Started'],
+    ['Status'],
+    ['Took', 'number'],
+    ['Cost', 'wide number'],
+    ['Note', 'wide text'],
+  ];
+  return table(columns, rows);
+}
+
+export function jobPage(store: Store, view: View, job: Job, status: Status, query: JobQuery): Page {
+  const { key } = job;
+  const [id, standing, audit] = [
+    jobAnchor(key),
+    status.jobs.find((each) => keyOfJob(each) === key),
+    audited(store, job),
+  ];
+  const href = (change: Partial<JobQuery>, part: string): string => {
+    const { chart, runs, page } = { ...query, ...change };
+    return `${address`/jobs/${key}`}?chart=${chart}&runs=${runs}&page=${page}#${id}-${part}`;
+  };
+  const isOurs = !job.host && !job.deleted && key !== WATCHDOG;
+  const controls = isOurs && [
+    (declaredJob(store, key)?.command !== undefined || isAgent(store, key) || isBuiltin(key)) &&
+      command('run-now', 'Run now', { path: address`/jobs/${key}/trigger`, done: 'It has started.' }, { force: true }),
+    pauseControls(readPause(store, key), key),
+  ];
+  const [limit, advised] = [job.limits.timeoutSeconds, audit.recommended.timeoutSeconds];
+  const spread = audit.durationSeconds;
+  const long = (seconds: number): string => took(seconds * SECOND);
+  const figures = facts('figures', [
+    [
+      'Runs',
+      figure(audit.runs),
+      audit.runs > 0 && `${figure(audit.errors)} failed, ${figure(audit.timeouts)} timed out`,
+    ],
+    [
+      'Usually takes',
+      spread && long(spread.p50),
+      spread && `95% within ${long(spread.p95)}, longest ${long(spread.max)}`,
+    ],
+    [
+      'Limit',
+      !job.deleted && limitWords(limit),
+      standing?.tuned
+        ? `tuned; the config says ${limitWords(declaredLimit(store, key, 'timeoutSeconds'))}`
+        : limit === null && job.onHost && `OpenClaw's default is ${limitWords(job.onHost.defaultTimeoutSeconds)}`,
+    ],
+    [
+      'Last run',
+      audit.lastRunAt && fromNow(view, audit.lastRunAt),
+      standing?.nextRunAt && html`next ${fromNow(view, standing.nextRunAt)}`,
+    ],
+  ]);
+  const skip = lastSkip(store, key);
+  const decisions = waitingActions(store).filter((action) => action.kind === 'cron_edit' && editedJob(action) === key);
+  const advice = advised === limit ? 'would leave the limit' : html`would propose <b>${limitWords(advised)}</b>`;
+
+  const charted = finishedRuns(store, key, query.chart);
+  const size = LISTED[view.medium];
+  const launches = launchesOfJob(store, key, query.runs, size + 1, (query.page - 1) * size);
+  const none =
+    audit.runs > 0
+      ? empty(query.page > 1 ? 'There are no more.' : 'None of its runs has failed.')
+      : empty('It has not run yet.', isOurs ? `loop-run ${shellWord(key)}` : undefined);
+  const spans = CHARTED.filter((_, i) => audit.runs > (CHARTED[i - 1] ?? 0));
+  return {
+    title: job.job,
+    refresh: standing?.running ? REFRESH.waiting : REFRESH.resting,
+    body: [
+      heading(
+        id,
+        [job.job, ' ', standing ? healthOf(standing) : badge('history only')],
+        about(store, job),
+        served(view, controls),
+      ),
+      html`<div id="${id}-figures">${figures}</div><div id="${id}-needs">${[
+        problemList(
+          view,
+          problemsOf(status).filter(({ subject }) => subject === key),
+        ),
+        skip?.latest && html`<p class="notice">Skipped since ${timeOf(view, skip.ts)}: ${skip.reason}</p>`,
+        served(
+          view,
+          decisions.map((action) => decisionCard(store, view, action)),
+        ),
+      ]}</div>`,
+      charted.length > 0 &&
+        section(
+          `${id}-chart`,
+          'Durations',
+          [
+            tuning(store, view, job, charted, advised),
+            html`<p class="advice">The audit ${advice}: ${audit.why.timeoutSeconds}.</p>`,
+          ],
+          spans.length > 1 &&
+            served(
+              view,
+              choices(
+                'Runs in the chart',
+                spans.map((chart) => [
+                  `Last ${figure(chart)}`,
+                  href({ chart }, 'chart'),
+                  chart === Math.min(query.chart, spans.at(-1) ?? 0),
+                ]),
+              ),
+            ),
+        ),
+      section(
+        `${id}-runs`,
+        view.medium === 'file' ? 'Latest runs' : 'Runs',
+        [
+          launches.length > 0 ? runsTable(store, view, launches.slice(0, size)) : none,
+          served(
+            view,
+            pager(query.page, launches.length > size, (page) => href({ page }, 'runs')),
+          ),
+        ],
+        audit.runs > 0 &&
+          served(
+            view,
+            choices('Runs in the list', [
+              ['All', href({ runs: 'all', page: 1 }, 'runs'), query.runs === 'all'],
+              ['Failed', href({ runs: 'failed', page: 1 }, 'runs'), query.runs === 'failed'],
+            ]),
+          ),
+      ),
+    ],
+  };
+}

@@ -1,0 +1,44 @@
+// The document around a page.
+import { raw } from 'hono/html';
+import { SHAPES } from './marks.ts';
+import { type Content, type Html, html } from './markup.ts';
+
+const TABS = { Overview: '/', Actions: '/actions', Executive: '/executive', Equilibrium: '/executive/equilibrium' };
+
+/** The script asks for the page again after `refresh` seconds, and changes what differs. */
+export type Page = { title: string; tab?: keyof typeof TABS; refresh?: number; body: Content };
+
+export const REFRESH = { running: 1, waiting: 3, resting: 15 };
+
+const ICON = `data:image/svg+xml,${encodeURIComponent(
+  '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16"><circle cx="8" cy="8" r="5.5" fill="none" stroke="#3b78d8" stroke-width="3" stroke-dasharray="28 7"/></svg>',
+)}`;
+
+const documentOf = (title: string, head: Content, body: Content): Html => html`<!doctype html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark"><title>${title} · loopkeeper</title><link rel="icon" href="${ICON}">${head}</head>
+<body>${SHAPES}${body}</body></html>
+`;
+
+export function servedDocument({ title, tab, refresh, body }: Page): Html {
+  const tabs = Object.entries(TABS).map(
+    ([name, href]) => html`<a href="${href}" aria-current="${name === tab ? 'page' : 'false'}">${name}</a>`,
+  );
+  return documentOf(
+    title,
+    html`<link rel="stylesheet" href="/assets/pages.css"><script type="module" src="/assets/pages.js"></script>`,
+    html`<a class="skip" href="#main">Skip to the content</a>
+<header class="bar"><nav aria-label="Pages of the dashboard"><b>loopkeeper</b>${tabs}</nav></header>
+<p id="stale" role="status"></p><noscript>The buttons and the live updates need JavaScript.</noscript>
+<main id="main" data-refresh="${refresh}">${body}</main><p id="toast" role="status"></p>`,
+  );
+}
+
+/** A file has no headers, so it carries its own policy: no script, and nothing from anywhere. */
+export function fileDocument(title: string, stylesheet: string, body: Content): Html {
+  return documentOf(
+    title,
+    html`<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:"><style>${raw(stylesheet)}</style>`,
+    html`<main id="main">${body}</main>`,
+  );
+}

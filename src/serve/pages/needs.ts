@@ -1,0 +1,104 @@
+// What waits for the operator: questions, decisions, alerts, and what is wrong with loopkeeper's own setup.
+import { LONGEST } from '../../agent/messages.ts';
+import type { Alert } from '../../alerts/state.ts';
+import type { Status } from '../../loops/freshness-watchdog/status.ts';
+import { blockedCycles, type LoopRun } from '../../store/ledgers/loop-queries.ts';
+import { shortId } from '../../store/ledgers/run-queries.ts';
+import type { Store } from '../../store/store.ts';
+import { decisionCard } from './action.ts';
+import { fold, verbatim } from './blocks.ts';
+import { command, message } from './forms.ts';
+import { keyOfJob } from './health.ts';
+import { badge, icon } from './marks.ts';
+import { type Content, type Html, html } from './markup.ts';
+import { prose } from './prose.ts';
+import { address, fromNow, jobLink, runLink, served, type View } from './view.ts';
+
+const SHOWN = { decisions: 3, problems: 6 };
+
+export function questionCard(view: View, { run, at, answer, conclusion }: LoopRun): Html {
+  const cycle = address`/executive/cycles/${run}`;
+  const controls = [
+    message(
+      `answer-${run}`,
+      { path: `${cycle}/answer`, done: 'The cycle goes on with your answer.' },
+      { label: answer === null ? 'Your answer' : 'Another answer', send: 'Answer', most: LONGEST.answer },
+    ),
+    html`<div class="controls">${answer !== null && command(`resume-${run}`, 'Go on now', { path: `${cycle}/resume`, done: 'The cycle goes on.' })}${command(
+      `give-up-${run}`,
+      'Give up the cycle',
+      { path: `${cycle}/cancel`, done: 'The cycle is cancelled.', confirm: 'Give this cycle up?' },
+    )}</div>`,
+  ];
+  return html`<article id="question-${run}" class="card waiting question"><h3>The executive asks</h3>
+<p class="about">${runLink(view, run, `cycle ${shortId(run)}`)} · ${fromNow(view, at)}</p>${prose(conclusion?.question ?? '')}${
+    answer !== null &&
+    html`<p id="kept-${run}">Your answer is kept, and the cycle has not finished with it yet: <q>${answer}</q></p>`
+  }${served(view, controls)}</article>`;
+}
+
+export const unanswered = (store: Store): LoopRun[] => blockedCycles(store).filter(({ answer }) => answer === null);
+
+/** An open alert, or a trouble that the watchdog has not raised yet. */
+export type Problem = Pick<Alert, 'kind' | 'subject' | 'name' | 'message'> & { alert?: Alert; isSilenced: boolean };
+
+/** An approval and a question have cards of their own. */
+export function problemsOf({ alerts, troubles, at }: Status): Problem[] {
+  const keyOf = ({ kind, subject }: Pick<Alert, 'kind' | 'subject'>): string => `${kind} ${subject}`;
+  const problems = new Map<string, Problem>();
+  for (const alert of alerts.filter(({ kind }) => kind !== 'approval' && kind !== 'question')) {
+    const isSilenced = alert.acknowledged || (alert.snoozedUntil ?? 0) > Date.parse(at);
+    problems.set(keyOf(alert), { ...alert, alert, isSilenced });
+  }
+  for (const trouble of troubles)
+    problems.set(keyOf(trouble), { isSilenced: false, ...problems.get(keyOf(trouble)), ...trouble });
+  return [...problems.values()];
+}
+
+/** `jobs` are the keys that have a page to link to. */
+export function problemList(view: View, problems: readonly Problem[], jobs?: ReadonlySet<string>): Content {
+  function item({ kind, subject, name, message: text, alert, isSilenced }: Problem): Html {
+    const silence = (id: string): Html[] => [
+      command(`ack-${id}`, 'Acknowledge', { path: address`/alerts/${id}/acknowledge`, done: 'Acknowledged.' }),
+      command(
+        `snooze-${id}`,
+        'Snooze',
+        { path: address`/alerts/${id}/snooze`, done: 'Snoozed for a day.' },
+        { for: '1d' },
+      ),
+    ];
+    const words =
+      jobs?.has(subject) && text.startsWith(name) ? [jobLink(view, subject, name), text.slice(name.length)] : text;
+    return html`<li${alert && jobs && html` id="alert-${alert.id}"`}>${badge(kind, undefined, isSilenced ? 'quiet' : 'bad')}<p>${words}</p>${
+      alert && !isSilenced && served(view, html`<div class="controls">${silence(alert.id)}</div>`)
+    }</li>`;
+  }
+  return problems.length > 0 && html`<ul class="problems">${problems.map(item)}</ul>`;
+}
+
+export type Needs = { count: number; body: Content };
+
+export function needsOf(store: Store, view: View, status: Status, setup: readonly string[]): Needs {
+  const questions = unanswered(store);
+  const all = problemsOf(status);
+  const [loud, silenced] = [all.filter(({ isSilenced }) => !isSilenced), all.filter(({ isSilenced }) => isSilenced)];
+  const jobs = new Set(status.jobs.map(keyOfJob));
+  const { pending, configProblem } = status;
+  const shown = view.medium === 'file' ? pending : pending.slice(0, SHOWN.decisions);
+  const more = loud.slice(SHOWN.problems);
+  return {
+    count: questions.length + pending.length + loud.length,
+    body: [
+      setup.length > 0 &&
+        html`<div id="setup" class="notice">${setup.map((text) => html`<p>${icon('waiting')}${text}</p>`)}${configProblem && verbatim(configProblem)}</div>`,
+      questions.map((cycle) => questionCard(view, cycle)),
+      shown.map((action) => decisionCard(store, view, action)),
+      pending.length > shown.length &&
+        html`<p id="more-decisions"><a href="/actions">${pending.length - shown.length} more to decide →</a></p>`,
+      html`<div id="problems">${problemList(view, loud.slice(0, SHOWN.problems), jobs)}</div>`,
+      more.length > 0 && fold('more-problems', `${more.length} more`, problemList(view, more, jobs)),
+      silenced.length > 0 &&
+        fold('silenced', `${silenced.length} acknowledged or snoozed`, problemList(view, silenced, jobs)),
+    ],
+  };
+}

@@ -1,0 +1,44 @@
+// The overview and every job's page as one file, to mail or keep.
+import fs from 'node:fs';
+import type { HostJob } from '../../adapters/host.ts';
+import { openClawFiles } from '../../adapters/openclaw/files.ts';
+import { statusOf } from '../../loops/freshness-watchdog/status.ts';
+import { lastReadHostJobs, syncHost } from '../../runs/host-archive.ts';
+import { wallMinute } from '../../store/clock.ts';
+import type { Store } from '../../store/store.ts';
+import { configPath, resolvePath, statePath } from '../../store/workspace.ts';
+import { readAsset } from './assets.ts';
+import { jobByKey, keyOfJob } from './health.ts';
+import { jobPage, USUAL } from './job.ts';
+import { fileDocument } from './layout.ts';
+import { html } from './markup.ts';
+import { formerJobs, inOrder, overviewPage } from './overview.ts';
+import { viewOf } from './view.ts';
+
+export type Report = { html: string; jobs: number };
+
+/** All of its runs, since the folder may be another installation's, and older than what the workspace has archived. */
+function readFolder(store: Store, dir: string): Promise<HostJob[]> {
+  const host = openClawFiles(resolvePath(dir, store.cwd, store.env), store.warn);
+  return syncHost(store, { ...host, runs: () => host.runs(0) });
+}
+
+/** Give this a dry-run store, which keeps what it reads from an OpenClaw folder in memory. */
+export async function htmlReport(store: Store, { openclaw }: { openclaw?: string }): Promise<Report> {
+  const justRead = openclaw === undefined ? undefined : await readFolder(store, openclaw);
+  const [view, status] = [viewOf(store, 'file'), await statusOf(store, undefined, justRead)];
+  const hostJobs = justRead ?? lastReadHostJobs(store);
+  const present = inOrder(status.jobs).flatMap((job) => jobByKey(store, keyOfJob(job), hostJobs) ?? []);
+  const jobs = [...present, ...formerJobs(store, status)];
+  // With no workspace, there is no setup of ours to find fault with.
+  const hasWorkspace = [configPath(store), statePath(store)].some((file) => fs.existsSync(file));
+  const body = [
+    overviewPage(store, view, status, hasWorkspace ? 'workspace' : 'jobs').body,
+    jobs.map(
+      (job) =>
+        html`<article class="job">${jobPage(store, view, job, status, USUAL).body}<p><a href="#jobs">↑ All jobs</a></p></article>`,
+    ),
+  ];
+  const title = `Report of ${wallMinute(view.now, view.zone)}`;
+  return { html: fileDocument(title, readAsset('pages.css'), body).toString(), jobs: jobs.length };
+}

@@ -1,0 +1,220 @@
+// One run, in the order in which it is read: what waits, the verdict, the actions, the report, and then the record.
+import { waitingActions } from '../../actions/pending.ts';
+import { LONGEST } from '../../agent/messages.ts';
+import { type RunPage, runPage, triggerText } from '../../agent/page.ts';
+import { filePiece } from '../../runs/output-piece.ts';
+import { logPath } from '../../runs/run-files.ts';
+import { runCells } from '../../runs/wording.ts';
+import { EXECUTIVE } from '../../store/builtin-loops.ts';
+import { loopRunById, type Message } from '../../store/ledgers/loop-queries.ts';
+import type { Grade } from '../../store/ledgers/loops.ts';
+import { type Launch, shortId } from '../../store/ledgers/run-queries.ts';
+import { jobKey } from '../../store/ledgers/runs.ts';
+import type { Store } from '../../store/store.ts';
+import { decisionCard, outcomeCard } from './action.ts';
+import { diffText, dotted, empty, facts, fold, heading, section, verbatim } from './blocks.ts';
+import { limitWords } from './chart.ts';
+import { command, message } from './forms.ts';
+import { type Page, REFRESH } from './layout.ts';
+import { badge } from './marks.ts';
+import { type Content, type Html, html } from './markup.ts';
+import { questionCard } from './needs.ts';
+import { prose } from './prose.ts';
+import { address, figure, fromNow, jobLink, runLink, timeOf, took, type View } from './view.ts';
+
+/** A page shows this much of a log or a diff, and links to the whole. */
+const EXCERPT_BYTES = 64 << 10;
+
+export const tokensText = ({ input, output }: RunPage['tokens']): Content =>
+  input + output > 0 && `${figure(input)} in, ${figure(output)} out`;
+
+function strip(view: View, page: RunPage, launch: Launch): Html {
+  const { trigger, durationMs, helpers } = page;
+  const limit = 'limits' in launch ? launch.limits?.timeoutSeconds : undefined;
+  const lasted = durationMs ?? (page.status === 'running' ? Math.max(0, view.now - Date.parse(page.startedAt)) : null);
+  const from = trigger && 'from' in trigger ? trigger.from : undefined;
+  return html`<div id="figures" class="compact">${facts('figures', [
+    ['Outcome', badge(page.outcome), 'exitCode' in launch && `exit code ${launch.exitCode}`],
+    ['Started', timeOf(view, page.startedAt, 'second'), fromNow(view, page.startedAt)],
+    [
+      'Trigger',
+      trigger && (from ? trigger.kind : triggerText(trigger)),
+      from && runLink(view, from, `to ${shortId(from)}`),
+    ],
+    ['Duration', lasted !== null && took(lasted), limit ? `limit ${limitWords(limit)}` : undefined],
+    ['Model', page.model],
+    ['Tokens', tokensText(page.tokens), runCells(launch)[2]],
+    ['Cost', !tokensText(page.tokens) && runCells(launch)[2]],
+    ['Helper agents', trigger && helpers],
+  ])}</div>`;
+}
+
+function result({ met, checks, reason, unmet }: Grade): Html {
+  return section(
+    'result',
+    ['Result ', badge(met ? 'goal-met' : 'goal-not-met')],
+    [
+      html`<p>${reason}</p>`,
+      facts(
+        'facts',
+        Object.entries(checks).map(([name, { passed, why }]) => [
+          name,
+          [badge(passed ? 'passed' : 'failed'), ' ', why],
+        ]),
+      ),
+      unmet.length > 0 &&
+        html`<h3>${met ? 'Guidance for the next run' : 'Unmet criteria'}</h3><ul>${unmet.map((each) => html`<li>${each}</li>`)}</ul>`,
+    ],
+  );
+}
+
+/** A decision comes in tags, which are for the program that reads it. */
+export const untagged = (text: string): string =>
+  text
+    .replace(/<(work|gap|level)>/g, '$1: ')
+    .replace(/<\/?(nothing|escalate)>/g, '')
+    .replace(/<\/(work|gap|level)>\s*/g, '\n')
+    .trim();
+
+export const phasesOf = ({ phases }: RunPage): Html =>
+  facts(
+    'facts',
+    Object.entries(phases).map(([phase, text]) => [phase, phase !== 'log' && untagged(text)]),
+  );
+
+export function commentList(view: View, comments: readonly Message[]): Content {
+  const item = ({ id, content, ts, takenBy }: Message): Html =>
+    html`<li id="comment-${id}">${content}<small>${dotted(fromNow(view, ts), takenBy ? runLink(view, takenBy, `read by ${shortId(takenBy)}`) : 'waits for the next run')}</small></li>`;
+  return comments.length > 0 && html`<ul class="plain">${comments.map(item)}</ul>`;
+}
+
+function timeline(view: View, { timeline: steps, status }: RunPage): Html {
+  const firstOfCall = new Map(steps.toReversed().map((step) => [step.call, step]));
+  const items = steps.map((step) => {
+    const { ts, layer, message: text, call } = step;
+    const anchor = call && firstOfCall.get(call) === step && html` id="call-${call}"`;
+    return html`<li${anchor}>${timeOf(view, ts, 'clock')}<span class="layer">${layer}</span><p>${call && html`<code>${call}</code> `}${text}</p></li>`;
+  });
+  return section(
+    'timeline',
+    ['Timeline ', status === 'running' && badge('running', 'live')],
+    html`<ol class="timeline" aria-live="polite">${items}</ol>`,
+  );
+}
+
+/** The start of a diff or the end of a log. Undefined when the file is empty or gone. */
+function excerpt(store: Store, file: string, keep: 'start' | 'end', whole: string): Content {
+  const { output, size } = filePiece(store, file, {
+    offset: keep === 'end' ? -EXCERPT_BYTES : 0,
+    bytes: EXCERPT_BYTES,
+  });
+  if (size === 0) return undefined;
+  const isCut = size > EXCERPT_BYTES;
+  const note =
+    isCut &&
+    html`<p class="quiet">This is the ${keep} of ${figure(Math.round(size / 1024))} kB. <a href="${whole}">Open all of it</a>.</p>`;
+  // The rest of a line that was cut could be the end of a secret, which nothing would recognise.
+  return keep === 'start'
+    ? [diffText(output), note]
+    : [note, verbatim(isCut ? output.replace(/^.*\n(?=.)/, '') : output)];
+}
+
+function log(store: Store, launch: Launch, page: RunPage): Content {
+  const output = excerpt(store, logPath(store, launch), 'end', address`/runs/${page.run}/log`);
+  if (!output && page.trigger) return undefined;
+  const why =
+    'host' in launch
+      ? 'It ran in OpenClaw, which keeps its output.'
+      : 'log' in launch
+        ? 'Its log is gone. logs.keep sets how many stay.'
+        : `It has printed nothing${page.status === 'running' ? ' yet' : ''}.`;
+  return section('log', ['Log ', page.status === 'running' && badge('running', 'live')], output ?? empty(why));
+}
+
+export function runView(store: Store, view: View, launch: Launch): Page {
+  const page = runPage(store, launch.run);
+  const { run, job, outcome, report, grade, actions, filesChanged, diffFile, sequels } = page;
+  const agent = loopRunById(store, run);
+  const isRunning = page.status === 'running';
+  const asks = agent && (outcome === 'blocked' || outcome === 'answered') ? [questionCard(view, agent)] : [];
+  const decisions = waitingActions(store).filter((action) =>
+    actions.some(({ id, joins }) => action.id === (joins ?? id)),
+  );
+  const waiting = [...asks, ...decisions.map((action) => decisionCard(store, view, action))];
+  const calls = new Set(page.timeline.flatMap(({ call }) => call ?? []));
+  const controls = [
+    page.timeline.length > 0 && html`<a class="button" href="#timeline">Timeline</a>`,
+    isRunning &&
+      command(
+        'cancel',
+        'Cancel',
+        { path: address`/runs/${run}/cancel`, done: 'Cancelled.', confirm: 'End this run?' },
+        {},
+        'danger',
+      ),
+  ];
+  const about = dotted(
+    html`<code>${run}</code>`,
+    page.work,
+    ...sequels.map((sequel) => runLink(view, sequel, `goes on in ${shortId(sequel)}`)),
+  );
+  const comment = message(
+    'comment',
+    { path: address`/runs/${run}/comments`, done: 'The next run gets your comment.' },
+    { label: 'A comment, which the next run reads', send: 'Comment', most: LONGEST.comment },
+  );
+  const followUp = message(
+    'follow-up',
+    { path: address`/executive/cycles/${run}/followup`, done: 'A new cycle has started.' },
+    { label: 'What a new cycle should do, going on from this one', send: 'Start it', most: LONGEST['follow-up'] },
+  );
+  return {
+    title: `${job} ${shortId(run)}`,
+    tab: job === EXECUTIVE ? 'Executive' : undefined,
+    refresh: isRunning ? REFRESH.running : waiting.length > 0 ? REFRESH.waiting : REFRESH.resting,
+    body: [
+      heading('heading', ['Run of ', jobLink(view, jobKey(launch), job)], about, controls),
+      strip(view, page, launch),
+      page.error && html`<p id="error" class="notice bad">${page.error}</p>`,
+      waiting.length > 0 && section('waiting', 'Waiting for you', waiting),
+      grade && result(grade),
+      actions.length > 0 &&
+        section(
+          'actions',
+          'What happened to each action',
+          actions.map((action) => outcomeCard(store, view, action)),
+        ),
+      report !== null &&
+        section(
+          'report',
+          'Report',
+          [prose(report, calls), page.notes && fold('notes', 'Notes for the next run', prose(page.notes))],
+          page.reportFile && html`<a href="${address`/runs/${run}/report`}">Open artifact</a>`,
+        ),
+      Object.keys(page.phases).length > 0 && section('phases', 'Phases', phasesOf(page)),
+      asks.length === 0 &&
+        page.question !== null &&
+        section(
+          'asked',
+          'Question and answer',
+          facts('facts', [
+            ['It asked', page.question],
+            ['You answered', page.answer],
+          ]),
+        ),
+      diffFile &&
+        section('diff', 'Changed while it ran', [
+          html`<p>${dotted(...filesChanged.map((file) => html`<code>${file}</code>`))}</p>`,
+          excerpt(store, diffFile, 'start', address`/runs/${run}/diff`) ?? empty('The diff is no longer on disk.'),
+        ]),
+      page.timeline.length > 0 && timeline(view, page),
+      log(store, launch, page),
+      agent &&
+        section('comments', 'Comments', [
+          commentList(view, page.comments),
+          comment,
+          job === EXECUTIVE && !isRunning && fold('follow', 'Follow this cycle up', followUp),
+        ]),
+    ],
+  };
+}

@@ -1,0 +1,52 @@
+// The chart of a job with the story of its limit: each change, why it was made, and how it turned out.
+
+import type { Job } from '../../runs/roster.ts';
+import { editsOf, linesOf } from '../../store/ledgers/action-queries.ts';
+import { type Action, stateOf } from '../../store/ledgers/actions.ts';
+import type { RunFinished } from '../../store/ledgers/runs.ts';
+import type { Store } from '../../store/store.ts';
+import { durationChart, limitWords } from './chart.ts';
+import { type Limit, type LimitChange, limitHistory } from './limit-history.ts';
+import { badge } from './marks.ts';
+import { type Content, type Html, html } from './markup.ts';
+import { actionLink, jobAnchor, timeOf, type View } from './view.ts';
+
+/** The verb of a change, and its cause. */
+function wordsOf(job: Job, { from, to, line }: LimitChange): [string, Content] {
+  if (!line) return ['Changed', `By hand, in ${job.host ? 'OpenClaw' : 'the config'}. This is when it first showed.`];
+  if (stateOf(line) !== 'applied') return [stateOf(line) === 'undone' ? 'Undone' : 'Rolled back', line.why];
+  const verb = from === null ? 'Set' : (to ?? 0) > from ? 'Raised' : 'Cut';
+  const by = `Proposed by ${line.source}, and ${line.by === 'operator' ? 'approved by you' : 'applied by policy'}.`;
+  return [verb, [line.reason, html`<small>${line.evidence && `Evidence: ${line.evidence}. `}${by}</small>`]];
+}
+
+const fateOf = ({ state }: Action): Html => (state === 'applied' ? badge('applying', 'on probation') : badge(state));
+
+/** `runs` are oldest first, and there is at least one. `advised` is the limit that the audit would choose now. */
+export function tuning(store: Store, view: View, job: Job, runs: readonly RunFinished[], advised: Limit): Content {
+  const edits = editsOf(store, job.key, 'timeoutSeconds');
+  const present = job.deleted ? undefined : { limit: job.limits.timeoutSeconds, at: view.now };
+  const history = limitHistory(
+    runs,
+    edits.flatMap(({ id, appliedAt }) => (appliedAt === null ? [] : linesOf(store, id))),
+    present,
+  );
+  const waiting = edits.findLast(({ state }) => state === 'pending');
+  const proposed = waiting?.new ?? (advised === job.limits.timeoutSeconds ? null : advised);
+  const anchor = jobAnchor(job.key);
+  const entries = history.changes.map((change, i) => {
+    const { at, from, to, line } = change;
+    const [verb, why] = wordsOf(job, change);
+    const title = `${verb}: ${from ?? 'none'} → ${limitWords(to)}`;
+    const edit = line?.type === 'action.applied' && edits.find(({ id }) => id === line.id);
+    return html`<li id="${anchor}-change-${i + 1}"><div><b>${line ? actionLink(view, line.id, title) : title}</b>
+<small>${timeOf(view, at)}</small></div><p>${why}</p>${edit && fateOf(edit)}</li>`;
+  });
+  const isGuess = job.host !== undefined && history.first !== null;
+  return [
+    durationChart(view, runs, { ...history, proposed }, anchor),
+    isGuess &&
+      html`<p class="quiet">OpenClaw does not record which limit a run had, so the line starts at the first one that loopkeeper saw.</p>`,
+    entries.length > 0 && html`<ol class="changes">${entries}</ol>`,
+  ];
+}

@@ -1,0 +1,55 @@
+// What only the dashboard asks of the index.
+import type { Span } from '../clock.ts';
+import type { Queries } from '../ledger-index.ts';
+import { actionById } from './action-queries.ts';
+import type { Action } from './actions.ts';
+import type { Launch } from './run-queries.ts';
+
+/** Newest first. The rows that are skipped are counted in the index, and not read. */
+export function launchesOfJob(
+  index: Queries,
+  job: string,
+  which: 'all' | 'failed',
+  most: number,
+  skip: number,
+): Launch[] {
+  const test = which === 'failed' ? "AND +status IN ('error', 'timeout', 'orphaned')" : '';
+  const sql = `SELECT line FROM runs WHERE job = ? ${test} ORDER BY started_at DESC, rowid DESC LIMIT ? OFFSET ?`;
+  return index.all<{ line: string }>(sql, job, most, skip).map(({ line }) => JSON.parse(line));
+}
+
+/** Those that no longer wait, the last to have moved first. Repeats are left out. */
+export function decidedActions(index: Queries, most: number, skip: number): Action[] {
+  const sql = "SELECT id FROM actions WHERE state NOT IN ('pending', 'joined') ORDER BY seq DESC LIMIT ? OFFSET ?";
+  return index.all<{ id: string }>(sql, most, skip).flatMap(({ id }) => actionById(index, id) ?? []);
+}
+
+/** For each job, a text that changes whenever a run of it starts or ends, it is skipped, or it is resumed. */
+export function jobStamps(index: Queries, jobs: readonly string[]): Map<string, string> {
+  const sql = `SELECT value AS job, json_array(
+                 (SELECT runs FROM totals WHERE job = value),
+                 (SELECT rowid || ' ' || started_at FROM runs WHERE job = value ORDER BY started_at DESC LIMIT 1),
+                 (SELECT group_concat(id) FROM runs INDEXED BY runs_open WHERE job = value AND status = 'running'),
+                 (SELECT is_latest || line FROM skips WHERE job = value),
+                 (SELECT max(at) FROM resumes WHERE job IN (value, ''))) AS stamp
+               FROM json_each(?)`;
+  const rows = index.all<{ job: string; stamp: string }>(sql, JSON.stringify([...new Set(jobs)]));
+  return new Map(rows.map(({ job, stamp }) => [job, stamp]));
+}
+
+export type Point = { at: number; score: number };
+
+/** A dimension's last measured score in each stretch of `grain` milliseconds, oldest first. */
+export function scoreTrend(index: Queries, dimension: string, { start, end }: Span, grain: number): Point[] {
+  const sql = `SELECT max(at) AS at, score FROM equilibrium_scores WHERE dimension = ? AND at >= ? AND at < ?
+               GROUP BY at / CAST(? AS INTEGER) ORDER BY 1`;
+  return index.all(sql, dimension, start, end, grain);
+}
+
+/** The same for the composite. Only the snapshots that are chosen are read. */
+export function compositeTrend(index: Queries, { start, end }: Span, grain: number): Point[] {
+  const sql = `SELECT at, line ->> 'composite' AS score FROM equilibrium_lines WHERE score NOT NULL AND seq IN (
+                 SELECT max(seq) FROM equilibrium_lines WHERE topic = 'equilibrium' AND subject = '' AND at >= ? AND at < ?
+                 GROUP BY at / CAST(? AS INTEGER)) ORDER BY at`;
+  return index.all(sql, start, end, grain);
+}
