@@ -28,13 +28,10 @@ export function readUsage(store: Store, file: string, from = 0): Used {
   }
 }
 
-/** Reads and removes what a run wrote to $LOOPKEEPER_USAGE_FILE, if it wrote anything. */
-export function takeUsage(store: Store, run: OpenRun): Used | undefined {
+/** What a run wrote to $LOOPKEEPER_USAGE_FILE, if it wrote anything. */
+export function usageOf(store: Store, run: OpenRun): Used | undefined {
   const file = usagePath(store, run);
-  if (!fs.existsSync(file)) return undefined;
-  const used = readUsage(store, file);
-  if (!store.dryRun) fs.rmSync(file, { force: true, recursive: true });
-  return used;
+  return fs.existsSync(file) ? readUsage(store, file) : undefined;
 }
 
 /** `finished` is false for a run that was killed, which may have spent more than it had reported by then. */

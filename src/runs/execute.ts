@@ -9,7 +9,7 @@ import type { Env } from '../store/secrets.ts';
 import type { Store } from '../store/store.ts';
 import { oneLine, tryJson } from '../store/text.ts';
 import { declaredJob, resolvePath } from '../store/workspace.ts';
-import { bill, readUsage, takeUsage } from './billing.ts';
+import { bill, readUsage, usageOf } from './billing.ts';
 import { openContract } from './contract.ts';
 import { watchFile } from './file-watch.ts';
 import { jobEnv } from './job-env.ts';
@@ -69,7 +69,7 @@ export async function execute(store: Store, active: ActiveRun, command: Command,
   if (claude.results.length === 0) claude.event(tryJson(textOf(pieces, 1)));
   const newFrom = usageWatch();
   const named = usageFile && newFrom !== undefined ? readUsage(store, usageFile, newFrom) : undefined;
-  const written = takeUsage(store, record) ?? named ?? { calls: [], whole: true };
+  const written = usageOf(store, record) ?? named ?? { calls: [], whole: true };
   const calls = combine(claude.results, written.calls);
 
   const judged = judge({

@@ -9,12 +9,12 @@ import { launchById, type OpenRun, openRuns, startOf } from '../store/ledgers/ru
 import { type RunFinished, runLedger } from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
 import { declaredJob, type Workspace } from '../store/workspace.ts';
-import { bill, takeUsage } from './billing.ts';
+import { bill, usageOf } from './billing.ts';
 import { holderOf, isFlocked, lockFile } from './job-lock.ts';
 import { graceFor, killGraceMs } from './limits.ts';
 import { awaitTree, endTree, type Tree, treeOf } from './process-tree.ts';
 import { bootId, isAlive, liveProcesses, sendSignal } from './processes.ts';
-import { logPath } from './run-files.ts';
+import { logPath, usagePath } from './run-files.ts';
 
 export type Liveness =
   | 'supervised'
@@ -76,12 +76,14 @@ export function closeRun(store: Store, run: OpenRun, ending: Ending): RunFinishe
   store.transact(() => {
     if (launchById(store, run.run)?.type === 'run.started') store.append(runLedger, finished);
   });
+  // Not sooner: until the line is written, this file is the only word on what the run cost.
+  if (!store.dryRun) fs.rmSync(usagePath(store, run), { force: true, recursive: true });
   return finished;
 }
 
 function closeWithoutWrapper(store: Store, run: OpenRun, status: RunFinished['status'], error: string): RunFinished {
   const log = logPath(store, run);
-  const used = takeUsage(store, run) ?? { calls: [], whole: true };
+  const used = usageOf(store, run) ?? { calls: [], whole: true };
   return closeRun(store, run, {
     status,
     durationMs: store.now() - startOf(run),
