@@ -71,8 +71,8 @@ export function appendDurably(file: string, data: string | Buffer): void {
 type Replacement = {
   /** For a file that does not exist yet. One that does keeps its mode. */
   mode?: number;
-  /** Asked at the last moment: false leaves the file alone. */
-  onlyIf?: () => boolean;
+  /** Asked at the last moment, with the path of the new copy: false leaves the file alone. */
+  onlyIf?: (copy: string) => boolean;
 };
 
 /** Replaces a file by rename, so that a reader or a crash sees the old or the new and never a part. */
@@ -87,7 +87,7 @@ export function replaceFile(file: string, data: string | Buffer, { mode, onlyIf 
       fs.writeFileSync(fd, data);
       fs.fsyncSync(fd);
     });
-    if (onlyIf && !onlyIf()) return false;
+    if (onlyIf && !onlyIf(temporary)) return false;
     fs.renameSync(temporary, target);
   } finally {
     fs.rmSync(temporary, { force: true });

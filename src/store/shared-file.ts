@@ -1,11 +1,14 @@
 // A Markdown file that people and other programs also write, without our locks. We add whole sections between
 // markers, and take out only sections that are still exactly as we wrote them.
-import fs from 'node:fs';
+import path from 'node:path';
 import { iso } from './clock.ts';
 import { fault, usageError } from './errors.ts';
 import { appendDurably, readBytes, replaceFile } from './files.ts';
 import { sha256 } from './ledger.ts';
 import { closes, type Fence, fenceOf } from './markdown.ts';
+import { finishSwaps, swap } from './swap.ts';
+
+export { swap };
 
 /** One line, with where it lies in the file's bytes, line end included. */
 export type FileLine = { number: number; text: string; start: number; end: number };
@@ -86,9 +89,10 @@ export function appendShared(file: string, title: string, ...paragraphs: string[
 
 /**
  * Takes out the ranges that `choose` picks, each with the blank line that set it off, and says how many. Every other
- * byte stays. If somebody writes to the file meanwhile, it starts again from what they left.
+ * byte stays. What somebody appends meanwhile is kept, and after any other change it starts again from what they left.
  */
 export function removeRanges(file: string, backup: string, choose: (lines: FileLine[]) => ByteRange[]): number {
+  finishSwaps(path.dirname(file));
   for (let attempt = 0; attempt < REWRITE_ATTEMPTS; attempt += 1) {
     const before = readShared(file);
     const lines = splitLines(before);
@@ -101,21 +105,7 @@ export function removeRanges(file: string, backup: string, choose: (lines: FileL
       ...lines.filter((line) => !goes(line)).map(({ start, end }) => before.subarray(start, end)),
     ]);
     replaceFile(backup, before, { mode: 0o600 });
-    if (swap(file, before, after)) return ranges.length;
+    if (swap(file, before, after, 'or-longer')) return ranges.length;
   }
   throw fault(`${file} keeps changing, so it was left as it is.`);
-}
-
-/** Replaces `before` with `after`, unless somebody has changed the file; then it gives false. */
-export function swap(file: string, before: Buffer, after: Buffer): boolean {
-  const old = fs.openSync(file, 'r');
-  try {
-    if (!replaceFile(file, after, { onlyIf: () => readShared(file).equals(before) })) return false;
-    // An append can still land on the old file between that check and the rename.
-    const late = fs.readFileSync(old).subarray(before.length);
-    if (late.length > 0) appendDurably(file, late);
-    return true;
-  } finally {
-    fs.closeSync(old);
-  }
 }

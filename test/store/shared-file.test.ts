@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { findBlocks, renderBlock } from '../../src/actions/blocks.ts';
 import { inline, quoted, toMarkdown } from '../../src/store/markdown.ts';
 import { appendShared, findSections, removeRanges, section, splitLines } from '../../src/store/shared-file.ts';
@@ -67,12 +67,31 @@ test("adding a section and taking it out leaves a person's bytes as they were", 
   );
 });
 
-test('a rewrite notices that somebody wrote in between, and keeps what they wrote', () => {
+test.each([
+  ['an edit makes it start again', (box) => box.write('f.md', `M${box.read('f.md').slice(1)}`), 2, 'Mine\n'],
+  ['an append does not hold it up', (box) => box.append('f.md', 'late\n'), 1, 'mine\nlate\n'],
+])('a rewrite keeps what somebody wrote in between: %s', (_name, write, attempts, left) => {
   const box = sandbox({ 'f.md': `mine\n\n${section(0, [], 'ours')}\n` });
   let reads = 0;
   removeRanges(box.at('f.md'), box.at('f.bak'), (lines) => {
-    if (reads++ === 0) box.append('f.md', 'late\n');
+    if (reads++ === 0) write(box);
     return findSections(lines);
   });
-  expect([reads, box.read('f.md')]).toEqual([2, 'mine\nlate\n']);
+  expect([reads, box.read('f.md'), fs.readdirSync(box.home)]).toEqual([attempts, left, ['f.bak', 'f.md']]);
+});
+
+test('an append that lands just before the rename outlives a crash just after it', () => {
+  const box = sandbox({ 'f.md': `mine\n\n${section(0, [], 'ours')}\n` });
+  const prune = () => removeRanges(box.at('f.md'), box.at('f.bak'), findSections);
+  const { renameSync } = fs;
+  const rename = vi.spyOn(fs, 'renameSync').mockImplementationOnce(renameSync);
+  rename.mockImplementationOnce((from, to) => {
+    box.append('f.md', 'late\n');
+    renameSync(from, to);
+    throw new Error('crash');
+  });
+  expect(prune).toThrow('crash');
+  rename.mockRestore();
+  prune();
+  expect([box.read('f.md'), fs.readdirSync(box.home)]).toEqual(['mine\nlate\n', ['f.bak', 'f.md']]);
 });
