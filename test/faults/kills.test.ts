@@ -1,0 +1,54 @@
+import fs from 'node:fs';
+import Database from 'better-sqlite3';
+import { expect, onTestFinished, test } from 'vitest';
+import { lockFile, tryLock } from '../../src/runs/job-lock.ts';
+import { runLedger } from '../../src/store/ledgers/runs.ts';
+import { alter } from '../support/ledgers.ts';
+import { FILE } from '../support/proposals.ts';
+import { CHECKS } from './checks.ts';
+import { calm, storm } from './storm.ts';
+import { makeWorld } from './world.ts';
+
+const KILLS = Number(process.env.LOOPKEEPER_TEST_KILLS ?? 40);
+const SEED = process.env.LOOPKEEPER_TEST_SEED ?? '1';
+
+/** For each check, harm of the kind that it is there to find. */
+const SABOTAGE = {
+  "no text of the operator's is lost": ({ box }) =>
+    box.write(FILE, box.read(FILE).replace("The operator's line 2.\n", '')),
+  'nothing was done twice, or behind the record': ({ box }) => box.append('starts', box.read('starts')),
+  'a rebuilt index equals the live one': ({ box }) =>
+    new Database(box.at('state/loop.db')).exec('UPDATE totals SET runs = runs + 1').close(),
+  async 'no cap was passed'({ box, caps }) {
+    const claim = (_, i) => ({ type: 'run.claimed', job: 'claimed', run: `extra-${i}` });
+    (await box.store()).append(runLedger, ...Array.from({ length: caps.at(-1).runs + 1 }, claim));
+  },
+  'no lock is stuck, and nothing is left half done': ({ box }) =>
+    onTestFinished(tryLock(box, lockFile(box, 'capped')).release),
+  'nothing acknowledged is lost': ({ box }) => fs.truncateSync(box.at('state/tasks.jsonl')),
+  'the ledgers verify': ({ box }) => alter(box, (lines) => lines.toSpliced(-3, 1)),
+};
+
+test(`${KILLS} kills lose nothing and repeat nothing`, { timeout: 120_000 + KILLS * 10_000 }, async () => {
+  const world = await makeWorld();
+  const tally = await storm(world, { seed: SEED, kills: KILLS });
+  await calm(world);
+  if (process.env.LOOPKEEPER_TEST_KILLS) {
+    const count = (lines) => lines.reduce((n, { type }) => Object.assign(n, { [type]: (n[type] ?? 0) + 1 }), {});
+    console.table(tally);
+    console.log({
+      ...count(['runs', 'auto-action-log', 'alerts', 'tasks', 'checkpoints'].flatMap(world.lines)),
+      acknowledged: world.acknowledged.length,
+      "the operator's lines": Object.values(world.typed).flat().length,
+      archives: fs.readdirSync(world.box.at('state/archive/runs')).length,
+    });
+  }
+
+  for (const [name, check] of Object.entries(CHECKS)) expect.soft(await check(world), name).toEqual([]);
+  expect(world.box.exists('state/archive/runs')).toBe(true);
+
+  for (const [name, sabotage] of Object.entries(SABOTAGE)) {
+    await sabotage(world);
+    expect.soft(await CHECKS[name](world), `"${name}" notices`).not.toEqual([]);
+  }
+});
