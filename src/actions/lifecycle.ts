@@ -15,6 +15,7 @@ import {
   subjectOf,
 } from '../store/ledgers/actions.ts';
 import type { Store } from '../store/store.ts';
+import { refreshConfig } from '../store/workspace.ts';
 import { killStrays } from './kinds/execute.ts';
 import type { Report } from './kinds/handler.ts';
 import { handlerFor } from './kinds/handlers.ts';
@@ -108,6 +109,8 @@ async function doOnce(scene: Scene, id: string, work: () => Promise<Report>): Pr
     if (action?.state === 'reverting' && report.failure) scene.faults.push(`${id} was not undone: ${report.failure}`);
     if (action) recordReport(scene.store, action, report);
   });
+  // It may have taken an hour, and the next action is to meet the policy as it is by then.
+  await refreshConfig(scene.store);
 }
 
 function recordReport(store: Store, begun: Action, { result, failure }: Report, cause?: Decision['cause']): void {

@@ -6,7 +6,7 @@ import { dayOf } from '../store/clock.ts';
 import type { Mode } from '../store/config/schema.ts';
 import { describePause, pauseOver } from '../store/kill-switch.ts';
 import { automaticApplies } from '../store/ledgers/action-queries.ts';
-import type { ActionKind, Decision, Proposal, Stage } from '../store/ledgers/actions.ts';
+import { type ActionKind, bareTarget, type Decision, type Proposal, type Stage } from '../store/ledgers/actions.ts';
 import type { Store } from '../store/store.ts';
 import { CONFIG_FILE } from '../store/workspace.ts';
 import { kindNamed, namedTarget } from './kinds/handlers.ts';
@@ -25,6 +25,8 @@ export type Ruling = Stage & { stages: Stage[]; domain: string | undefined; gove
 const DEFAULT_DAILY = 5;
 const STRICTEST_FIRST: Mode[] = ['block', 'draft', 'auto'];
 
+const leniency = (mode: Mode): number => STRICTEST_FIRST.indexOf(mode);
+
 const TRAIT_NAMES: Record<Trait, string> = {
   cuts: 'it cuts a limit',
   firstLimits: "it is the job's first limit",
@@ -37,10 +39,8 @@ const NOT_PAUSED: Stage = { stage: 'kill-switch', mode: 'auto', why: 'the kill s
 
 export function rule(store: Store, kind: ActionKind, target: string, { trait, job }: Circumstances = {}): Ruling {
   const domain = domainOf(store, kind, target);
-  const hasDomains = domainsOf(store).length > 0;
-  const governed = hasDomains || Object.keys(store.config.equilibrium?.gates ?? {}).length > 0;
-  // With no domains at all, a gate that names some covers everything, and not nothing.
-  const verdicts = gateVerdicts(store, { kind, target, domain: hasDomains ? (domain?.name ?? '') : undefined });
+  const governed = domainsOf(store).length > 0 || Object.keys(store.config.equilibrium?.gates ?? {}).length > 0;
+  const verdicts = gateVerdicts(store, { kind, target, domain: domain?.name });
   const pause = pauseOver(store);
   const possible: (Stage | undefined | false)[] = [
     pause && { stage: 'kill-switch', mode: 'block', why: describePause(pause) },
@@ -51,8 +51,7 @@ export function rule(store: Store, kind: ActionKind, target: string, { trait, jo
     dailyStage(store, kind),
   ];
   const stages = possible.filter((stage) => typeof stage === 'object');
-  const strictness = ({ mode }: Stage): number => STRICTEST_FIRST.indexOf(mode);
-  const decisive = stages.reduce((first, later) => (strictness(later) < strictness(first) ? later : first));
+  const decisive = stages.reduce((first, later) => (leniency(later.mode) < leniency(first.mode) ? later : first));
   return { ...decisive, stages: governed && !pause ? [NOT_PAUSED, ...stages] : stages, domain: domain?.name, governed };
 }
 
@@ -65,12 +64,20 @@ function policyStages(store: Store, kind: ActionKind, target: string, trait?: Tr
   });
   const { defaultMode, reserved, unable } = kindNamed(kind);
   const held = reserved ?? unable?.(store.config);
-  const named = namedTarget(store, kind, target, Object.keys(rules.targets ?? {}));
+  // Of two spellings of one place, the stricter holds.
+  const written = Object.entries(rules.targets ?? {})
+    .sort(([, a], [, b]) => leniency(a) - leniency(b))
+    .map(([name]) => name);
+  const named = namedTarget(store, kind, target, written);
+  // Leave to run a command is for one folder, but a bar on it holds in all of them.
+  const bare = bareTarget(kind, target);
+  const elsewhere = named === undefined && written.includes(bare) ? rules.targets?.[bare] : undefined;
   return [
     trait && setting(trait, rules[trait], 'draft', `${TRAIT_NAMES[trait]}, and `),
     named === undefined
       ? setting('default', rules.default, defaultMode(store.config))
       : setting(`targets.${named}`, rules.targets?.[named], 'draft'),
+    elsewhere && elsewhere !== 'auto' ? setting(`targets.${bare}`, elsewhere, 'draft') : undefined,
     held === undefined ? undefined : { stage: 'handler', mode: 'draft', why: held },
   ];
 }

@@ -8,10 +8,7 @@ import { declaredJob, type Workspace } from '../store/workspace.ts';
 import type { Block } from './blocks.ts';
 import { HOLDS_SECRET } from './kinds/exact.ts';
 import { KINDS, kindNamed } from './kinds/handlers.ts';
-import { canonical, type Entry, LONGEST_ENTRY, shown } from './kinds/kind.ts';
-
-/** What a proposer may say in support, besides the reason. */
-const REMARKS = ['evidence', 'effect', 'validation'] as const;
+import { canonical, type Entry, LONGEST_ENTRY, REMARKS, shown } from './kinds/kind.ts';
 
 /** With a `flaw`, the proposal is of the kind `invalid` and is there only to be refused. */
 export type Submission = { proposal: Proposal; flaw?: string };
@@ -27,7 +24,8 @@ export function readEntry(
   const fields = isRecord(entry) ? entry : {};
   const line = (value: unknown, most: number): string =>
     typeof value === 'string' ? oneLine(workspace.redact(value.slice(0, 4 * most)), most) : '';
-  const named = scalarText(fields.cron ?? fields.target ?? fields.name ?? fields.title ?? fields.path) ?? '';
+  const file = fields.kind === 'file_edit' ? fields.path : undefined;
+  const named = scalarText(file ?? fields.cron ?? fields.target ?? fields.name ?? fields.title) ?? '';
   const target = declaredJob(workspace, named) ? named : line(named, 200);
   const whole = line(JSON.stringify(entry), LONGEST_ENTRY);
   const change = isRecord(entry) ? changeOf(workspace, { fields, target, whole }) : 'an entry must be a JSON object';

@@ -1,9 +1,12 @@
 // The gates' part in the one action decision.
+import path from 'node:path';
 import type { GateConfig } from '../store/config/keys/equilibrium.ts';
 import type { Mode } from '../store/config/schema.ts';
 import { linesAfter } from '../store/ledgers/action-queries.ts';
+import { bareTarget } from '../store/ledgers/actions.ts';
 import type { GateChanged } from '../store/ledgers/equilibrium.ts';
 import { type GateReading, latestSnapshot, readGate, standing } from '../store/ledgers/equilibrium-queries.ts';
+import { isInside, locate } from '../store/paths.ts';
 import type { Store } from '../store/store.ts';
 
 export type GatedAction = { kind: string; target: string; domain?: string };
@@ -29,12 +32,23 @@ function matches(pattern: string, text: string): boolean {
   return rest.endsWith(last);
 }
 
-/** An action whose domain is not given is taken to be in the gate's. */
-function covers(gate: GateConfig, { kind, target, domain }: GatedAction): boolean {
+/** A file's target is its real path, so a pattern's folders are resolved too. One with no `*` is as in the policy. */
+function fitsFile(store: Store, pattern: string, target: string): boolean {
+  const [file, star] = [locate(store, target), pattern.indexOf('*')];
+  if (star < 0) return isInside(file, locate(store, pattern));
+  if (star === 0) return matches(pattern, file);
+  const folderEnds = pattern.lastIndexOf('/', star) + 1;
+  return matches(path.join(locate(store, pattern.slice(0, folderEnds)), pattern.slice(folderEnds)), file);
+}
+
+function covers(store: Store, gate: GateConfig, { kind, target, domain }: GatedAction): boolean {
   const { type, targets, domains, kinds = type === 'scope' || type === 'upgrade' ? ADDING_KINDS : undefined } = gate;
-  const within = (patterns: readonly string[] | undefined, text: string | undefined): boolean =>
-    !patterns || text === undefined || patterns.some((pattern) => matches(pattern, text));
-  return type !== 'tempo' && within(kinds, kind) && within(targets, target) && within(domains, domain);
+  const isAmong = (names: readonly string[] | undefined, name = ''): boolean => names?.includes(name) ?? true;
+  const fits = (pattern: string): boolean =>
+    kind === 'file_edit'
+      ? fitsFile(store, pattern, target)
+      : matches(pattern, target) || matches(pattern, bareTarget(kind, target));
+  return type !== 'tempo' && isAmong(kinds, kind) && isAmong(domains, domain) && (targets?.some(fits) ?? true);
 }
 
 /** A scope gate also counts what was applied since its data was written, or one batch of proposals could pass any cap. */
@@ -45,7 +59,7 @@ function readingOf(store: Store, gate: GateConfig): GateReading {
   const since = Date.parse(recorded?.details.dataAt ?? '');
   const latest = new Map(linesAfter(store, 0, since).map((line) => [line.id, line]));
   const added = [...latest.values()].filter(
-    (line) => /^action\.appl(ying|ied)$/.test(line.type) && covers(gate, { domain: '', ...line }),
+    (line) => /^action\.appl(ying|ied)$/.test(line.type) && covers(store, gate, line),
   );
   const seen = reading.seen + added.length;
   return { ...reading, seen, state: seen >= reading.limit ? 'closed' : 'open' };
@@ -57,7 +71,7 @@ function readingOf(store: Store, gate: GateConfig): GateReading {
  */
 export function gateVerdicts(store: Store, action: GatedAction): GateVerdict[] {
   return gatesOf(store)
-    .filter(([, gate]) => covers(gate, action))
+    .filter(([, gate]) => covers(store, gate, action))
     .map(([name, gate]) => {
       const { type, whenUnknown = 'draft' } = gate;
       const reading = readingOf(store, gate);

@@ -46,7 +46,10 @@ export async function measure(store: Store, declared: DimensionConfig, signal?: 
   if ('nothing' in seen) return unknown(seen.unreadable ? 'unreadable' : 'missing', seen.nothing, counted);
   const [measured, value] = [scoreOf(seen.value, scale), rounded(seen.value, 2)];
   if (measured === undefined) {
-    return unknown('unreadable', `${value} is not a score from 0 to 100. Give the dimension a scale.`, counted);
+    return unknown('unreadable', `${value} is not a score from 0 to 100. Give the dimension a scale.`, {
+      ...counted,
+      value,
+    });
   }
   return { details: { source, measured, value, ...counted }, summary: safe(seen.summary), dataAgeHours };
 }

@@ -96,6 +96,11 @@ const gate = (type, more) => ({
   },
 });
 
+const OTHER_DOMAIN = {
+  ...gate('hard', { domains: ['notes'] }),
+  trust: { domains: { ops: { kinds: 'command', initial: 0.9 }, notes: { kinds: 'memory' } } },
+};
+
 test.each([
   ['every stage agrees', 0.9, {}, 'applied', 'policy.command.default is auto'],
   ['the policy says draft', 0.9, { policy: {} }, 'pending', 'draft by default'],
@@ -105,7 +110,7 @@ test.each([
   ['a scope gate is full', 0.9, gate('scope', { most: 0, below: undefined }), 'refused', 'scope gate tired is closed'],
   ['a soft gate is closed', 0.9, gate('soft'), 'applied', 'is auto'],
   ['a tempo gate is closed', 0.9, gate('tempo', { kinds: undefined }), 'applied', 'is auto'],
-  ["another domain's gate is closed", 0.9, gate('hard', { domains: ['notes'] }), 'applied', 'is auto'],
+  ["another domain's gate is closed", 0.9, OTHER_DOMAIN, 'applied', 'is auto'],
   ['trust is low', 0.3, {}, 'pending', 'its firebreak is escalate'],
   ['trust is gone', 0, { policy: {} }, 'refused', 'its firebreak is block'],
   ['the day is used up', 0.9, { policy: { command: { default: 'auto', daily: 0 } } }, 'pending', "of today's 0"],

@@ -9,10 +9,11 @@ import { namedSecrets, type Workspace } from '../../store/workspace.ts';
 import { inexact } from './exact.ts';
 import { actionEnv, execute, LONGEST_OUTPUT } from './execute.ts';
 import type { Handler } from './handler.ts';
-import { type Kind, LONGEST_ENTRY } from './kind.ts';
-import { turnedDown } from './turned-down.ts';
+import { canonical, type Entry, type Kind, LONGEST_ENTRY, REMARKS, shown } from './kind.ts';
+import { checkRepeat, turnedDown } from './turned-down.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 60;
+const LONGEST_NAME = 200;
 
 function settingsOf(config: Config, kind: DelegatedKind) {
   const settings = config.policy?.[kind]?.handler;
@@ -20,6 +21,18 @@ function settingsOf(config: Config, kind: DelegatedKind) {
 }
 
 const essence = ({ entry }: Delegated): string => entry;
+
+/** What would be made, whatever is said in its favour and in whatever order. */
+function substance({ entry, payload }: Delegated): string {
+  if (payload === undefined) return entry;
+  const said: readonly string[] = ['reason', ...REMARKS];
+  return canonical(Object.fromEntries(Object.entries(JSON.parse(payload)).filter(([key]) => !said.includes(key))));
+}
+
+/** The policy has to judge the very name that the handler gets, and not another field or a tidied copy. */
+function nameIn({ name }: Entry['fields']): string | undefined {
+  return typeof name === 'string' && name !== '' && name === oneLine(name, LONGEST_NAME) ? name : undefined;
+}
 
 /** JSON's escapes can disguise a secret, so each string is also looked at by itself. */
 function flawIn(workspace: Workspace, fields: object): string | undefined {
@@ -55,11 +68,13 @@ const handler: Handler<Delegated> = {
   bind: (_scene, change) => change,
 
   check({ store }, change) {
-    const altered = settingsOf(store.config, change.kind) && change.payload === undefined;
-    const byHand = altered
-      ? 'its entry was not kept exactly, so it has to be proposed again'
-      : missingSecret(store, change.kind);
-    return turnedDown(store, change, essence) ?? { verdict: 'sound', byHand };
+    if (!settingsOf(store.config, change.kind)) return turnedDown(store, change, essence) ?? { verdict: 'sound' };
+    const byHand =
+      change.payload === undefined
+        ? 'its entry was not kept exactly, so it has to be proposed again'
+        : missingSecret(store, change.kind);
+    const check = turnedDown(store, change, substance) ?? checkRepeat(store, change, substance);
+    return check.verdict === 'sound' ? { ...check, byHand } : check;
   },
 
   apply({ store }, { id, kind, payload }) {
@@ -95,8 +110,13 @@ const handler: Handler<Delegated> = {
 export const delegatedKind = (kind: DelegatedKind): Kind<Delegated> => ({
   read(workspace, { fields, target, whole }) {
     const flaw = flawIn(workspace, fields);
-    if (flaw && settingsOf(workspace.config, kind)) return flaw;
-    return { kind, target, entry: whole, ...(flaw ? {} : { payload: JSON.stringify(fields) }) };
+    const kept = { kind, entry: whole, ...(flaw ? {} : { payload: JSON.stringify(fields) }) };
+    if (!settingsOf(workspace.config, kind)) return { ...kept, target };
+    if (flaw) return flaw;
+    const name = nameIn(fields);
+    return name
+      ? { ...kept, target: name }
+      : `"name" must be one line of up to ${LONGEST_NAME} characters with no spare spaces, not ${shown(fields.name)}`;
   },
   describe: ({ entry }) => `${kind}: ${oneLine(entry, 80)}`,
   executable: ({ entry, payload }) => payload ?? entry,

@@ -2,9 +2,10 @@
 import { isUtf8 } from 'node:buffer';
 import fs from 'node:fs';
 import path from 'node:path';
+import { dimensionsOf } from '../../equilibrium/dimensions.ts';
 import { codeOf } from '../../store/errors.ts';
 import { ifPresent } from '../../store/files.ts';
-import { isInside, realPath } from '../../store/paths.ts';
+import { isInside, locate, realPath } from '../../store/paths.ts';
 import { configPath, secretsPath, statePath, type Workspace } from '../../store/workspace.ts';
 import { proposalsFile } from '../blocks.ts';
 
@@ -27,6 +28,8 @@ function isBarred(workspace: Workspace, file: string): boolean {
     proposalsFile(workspace),
     path.join(workspace.home, 'keys'),
     loops,
+    // These move the gates, and a diff would copy private figures into the action log.
+    ...dimensionsOf(workspace.config).flatMap(([, { file: signal }]) => (signal ? locate(workspace, signal) : [])),
     // A loop may be a link to a file that is kept elsewhere.
     ...(ifPresent(() => fs.readdirSync(loops)) ?? []).map((name) => path.join(loops, name)),
   ];

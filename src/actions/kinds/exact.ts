@@ -2,8 +2,9 @@
 // be recorded and shown is turned away, never altered.
 import type { Workspace } from '../../store/workspace.ts';
 
-/** What a terminal acts on or does not draw. The joiners that emoji and some scripts need pass where they belong. */
-const HIDDEN = /(?![\n\t]|\r\n|(?<=[^\0-\x7f])[\u200c\u200d])[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/u;
+/** What a terminal acts on or does not draw. The marks that emoji and some scripts need pass singly, where they belong. */
+const HIDDEN =
+  /(?![\n\t]|\r\n|(?<=[^\0-\x7f\p{Cf}])[\u200c\u200d]|(?<=\p{Emoji})[\ufe0e\ufe0f])[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{DI}]/u;
 
 export const HOLDS_SECRET = 'holds a secret, or something shaped like one';
 

@@ -4,8 +4,8 @@ import { fault, refusal } from '../../store/errors.ts';
 import { replaceFile } from '../../store/files.ts';
 import { sha256 } from '../../store/ledger.ts';
 import type { FileEdit } from '../../store/ledgers/actions.ts';
-import { isInside, realPath } from '../../store/paths.ts';
-import { resolvePath, type Workspace } from '../../store/workspace.ts';
+import { isInside, locate } from '../../store/paths.ts';
+import type { Workspace } from '../../store/workspace.ts';
 import { LARGEST_FILE, readEditable } from './editable.ts';
 import { inexact } from './exact.ts';
 import { formatOf } from './formats.ts';
@@ -19,8 +19,6 @@ const LONGEST_DIFF = 64_000;
 const CONTEXT_LINES = 3;
 
 const hashOf = (bytes: Buffer | null | undefined): string | null => (bytes ? sha256(bytes) : null);
-
-const locate = ({ home, env }: Workspace, written: string): string => realPath(resolvePath(written, home, env));
 
 function wanted(text: string, { oldText, newText, diff }: Entry['fields']): { text: string } | string {
   if (typeof diff === 'string' && (oldText ?? newText ?? null) === null) return patched(text, diff);
@@ -132,9 +130,8 @@ export const fileEditKind: Kind<FileEdit> = {
   essence,
   defaultMode: () => 'draft',
   fit(workspace, written, target) {
-    const [place, file] = [locate(workspace, written), locate(workspace, target)];
-    const holds = written.endsWith('/') ? isInside(file, place) : file === place;
-    return holds ? place.length : 0;
+    const place = locate(workspace, written);
+    return isInside(locate(workspace, target), place) ? place.length : 0;
   },
   handler,
 };

@@ -7,6 +7,9 @@ import type { Handler } from './handler.ts';
 
 export const LONGEST_ENTRY = 4000;
 
+/** What a proposer may say in support, besides the reason. */
+export const REMARKS = ['evidence', 'effect', 'validation'] as const;
+
 /** An entry's `fields` are as they came. Its `target` and its `whole` JSON have been redacted and cut to one line. */
 export type Entry = { fields: Record<string, unknown>; target: string; whole: string };
 

@@ -1,17 +1,17 @@
 // The domains of trust that the config declares, and which of them an action is in.
-import type { ActionKind } from '../../store/ledgers/actions.ts';
+import { DEFAULT_LEVELS } from '../../store/config/keys/policy.ts';
+import { type ActionKind, bareTarget } from '../../store/ledgers/actions.ts';
 import type { Workspace } from '../../store/workspace.ts';
 import { KINDS, namedTarget } from '../kinds/handlers.ts';
-import type { Terms, Thresholds } from './rules.ts';
+import type { Terms } from './rules.ts';
 
 const DEFAULT_INITIAL = 0.3;
 const DEFAULT_CEILING = 0.9;
-const DEFAULT_THRESHOLDS: Thresholds = { allow: 0.8, allow_if_mandated: 0.6, warn: 0.4, escalate: 0.1 };
 
 export type Domain = Terms & { name: string; kinds: ActionKind[]; targets: string[] | undefined; initial: number };
 
 export function domainsOf({ config: { trust } }: Workspace): Domain[] {
-  const thresholds = { ...DEFAULT_THRESHOLDS, ...trust?.levels };
+  const thresholds = { ...DEFAULT_LEVELS, ...trust?.levels };
   return Object.entries(trust?.domains ?? {}).map(([name, settings]) => {
     const {
       kinds = KINDS,
@@ -24,7 +24,7 @@ export function domainsOf({ config: { trust } }: Workspace): Domain[] {
   });
 }
 
-/** The domain whose targets fit most closely; else the first that takes the whole kind. */
+/** The domain whose targets fit most closely; else the first that takes the whole kind; else its command's own. */
 export function domainOf(workspace: Workspace, kind: ActionKind, target: string): Domain | undefined {
   const ofKind = domainsOf(workspace).filter(({ kinds }) => kinds.includes(kind));
   const named = namedTarget(
@@ -33,5 +33,8 @@ export function domainOf(workspace: Workspace, kind: ActionKind, target: string)
     target,
     ofKind.flatMap(({ targets = [] }) => targets),
   );
-  return ofKind.find(({ targets }) => (named === undefined ? !targets : targets?.includes(named)));
+  return (
+    ofKind.find(({ targets }) => (named === undefined ? !targets : targets?.includes(named))) ??
+    ofKind.find(({ targets }) => targets?.includes(bareTarget(kind, target)))
+  );
 }

@@ -27,7 +27,7 @@ export function firebreak(store: Store, domain: Domain, job: string | undefined)
 /** Tells the operator of an action that went ahead by itself at the level `warn`. */
 export async function warnOf(store: Store, action: Action): Promise<void> {
   const stage = action.stages?.find(({ level }) => level === 'warn');
-  if (!stage || action.appliedAt === null || store.dryRun) return;
+  if (!stage || action.by !== 'policy' || action.appliedAt === null || store.dryRun) return;
   const { tell } = await import('../../alerts/tell.ts');
   const message = `${headline(action)} went ahead by itself (${stage.why}). See: loopkeeper why ${action.id}`;
   await tell(store, { kind: 'notice', subject: `${action.id} warn`, name: action.domain ?? action.kind, message });

@@ -131,6 +131,10 @@ export type Action<C extends Change = Change> = Proposal<C> &
 /** The job that an edit is for, as the run index knows it. */
 export const editedJob = (edit: LimitEdit): string => jobKey({ ...edit, job: edit.target });
 
+/** A target without the folder that a command's starts with when it runs outside the workspace. */
+export const bareTarget = (kind: string, target: string): string =>
+  kind === 'command' ? target.replace(/^cd (?:'[^']*'|\\'|[^\s'\\])+ && /, '') : target;
+
 /** Actions with the same subject compete: one job's one limit, or one note's name. */
 export const subjectOf = (change: Change): string =>
   change.kind === 'cron_edit' ? `${editedJob(change)} ${change.field}` : `${change.kind}/${change.target}`;

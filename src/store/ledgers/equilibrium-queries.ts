@@ -114,7 +114,9 @@ export function readGate(index: Queries, config: Config, gate: GateConfig, now: 
   if (now - Date.parse(snapshot.at) > maxSnapshotAgeHours * HOUR) {
     return unknown(`the last snapshot is over ${maxSnapshotAgeHours} h old`);
   }
-  const seen = isScope ? details.items : details.measured;
+  // Where only the latest record counts, the number of records is just the length of the history.
+  const givesItsCount = !declared.from && (declared.take ?? 'latest') === 'latest';
+  const seen = !isScope ? details.measured : givesItsCount ? details.value : details.items;
   if (seen === undefined || seen === null || !details.dataAt) return unknown('its dimension is unknown');
   const { maxAgeHours = DEFAULT_MAX_AGE_HOURS } = declared;
   return now - Date.parse(details.dataAt) > maxAgeHours * HOUR ? unknown('its data has grown too old') : judge(seen);

@@ -39,12 +39,30 @@ const domain = settings({
   firebreak: level,
 });
 
+export const DEFAULT_LEVELS = { allow: 0.8, allow_if_mandated: 0.6, warn: 0.4, escalate: 0.1 };
+
+/** The loosest level that a score reaches holds, so one that was raised past a looser one would hold nothing back. */
+const levels = settings({ allow: score, allow_if_mandated: score, warn: score, escalate: score }).check(
+  ({ value, issues }) => {
+    const all = Object.entries({ ...DEFAULT_LEVELS, ...value });
+    for (const [i, [name, least]] of all.entries()) {
+      const looser = all[i - 1];
+      if (!looser || !(least > looser[1])) continue;
+      const [key, input, message] =
+        name in value
+          ? [name, least, `at most ${looser[1]}, the score for ${looser[0]}`]
+          : [...looser, `at least ${least}, the score for ${name}`];
+      issues.push({ code: 'custom', path: [key], message, input });
+    }
+  },
+);
+
 export const policyKeys = {
   policy: settings(kinds),
   review: settings({ expireDays: is.positive }),
   trust: settings({
     domains: named(domain),
-    levels: settings({ allow: score, allow_if_mandated: score, warn: score, escalate: score }),
+    levels,
     keptAfterHours: is.nonNegative,
   }),
   trustedTasks: is.listOf(is.name),
