@@ -1,3 +1,4 @@
+import { reviewIfDue } from '../../loops/weekly-review/schedule.ts';
 import type { Backup, MaskedFile } from '../../loops/workspace-upkeep/backup.ts';
 import { DIGEST_DAYS, type Upkept, workspaceUpkeep } from '../../loops/workspace-upkeep/upkeep.ts';
 import { EXIT, usageError } from '../../store/errors.ts';
@@ -21,7 +22,7 @@ export const workspaceUpkeepCommand: Definition = (command, context) => {
     async () => {
       const options = command.optsWithGlobals<Options>();
       if (options.to === '') throw usageError('--to needs a folder, and was given an empty word.');
-      const outcome = await workspaceUpkeep(await open(context, options), options);
+      const outcome = await workspaceUpkeep(await open(context, options), { ...options, others: [reviewIfDue] });
       const [result, skipped] = 'skip' in outcome ? [NOTHING, outcome.reason] : [outcome, null];
       const { chores, backup = null, removedDigests, prunedPages, faults } = result;
       present(options, { chores, backup, removedDigests, prunedPages, faults, skipped }, () =>

@@ -8,6 +8,7 @@ import { today } from '../../store/daily-memory.ts';
 import type { Store } from '../../store/store.ts';
 import { attempt, type Backup, backUp } from './backup.ts';
 import { attentionChores } from './chores/attention.ts';
+import type { Chore } from './chores/chore.ts';
 import { equilibriumChores } from './chores/equilibrium.ts';
 import { proofsChores } from './chores/proofs.ts';
 import { spawnsChores } from './chores/spawns.ts';
@@ -17,8 +18,7 @@ import { UPKEEP } from './manifest.ts';
 
 export const DIGEST_DAYS = 30;
 
-/** Sealing comes last, so that it covers what the others wrote, and before the backup, which then holds it. */
-const CHORES = [...spawnsChores, ...trustChores, ...equilibriumChores, ...attentionChores, ...proofsChores];
+const CHORES = [...spawnsChores, ...trustChores, ...equilibriumChores, ...attentionChores];
 
 export type Upkept = Work & {
   chores: string[];
@@ -27,14 +27,16 @@ export type Upkept = Work & {
   prunedPages: string[];
 };
 
+/** `others` are the chores of other loops, whose code this one does not share. */
 export function workspaceUpkeep(
   store: Store,
-  { to, force }: { to?: string; force?: boolean } = {},
+  { to, force, others = [] }: { to?: string; force?: boolean; others?: Chore[] } = {},
 ): Promise<Upkept | Skip> {
   async function work(signal?: AbortSignal): Promise<Upkept> {
     const faults: string[] = [];
     const chores: string[] = [];
-    for (const chore of CHORES)
+    // Sealing comes last, so that it covers what the others wrote, and before the backup, which then holds it.
+    for (const chore of [...CHORES, ...others, ...proofsChores])
       if (!signal?.aborted) chores.push(...((await attempt(faults, () => chore(store, signal))) ?? []));
     const backup = await attempt(faults, () => backUp(store, faults, to, signal));
     // Nothing is deleted that the backup has just failed to save, or on the word of a config that may be out of date.
