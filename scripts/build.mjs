@@ -18,7 +18,7 @@ const external = [
   'diff',
   'hono',
   'better-sqlite3',
-  'croner',
+
   'execa',
   'proper-lockfile',
   'yaml',
@@ -111,16 +111,25 @@ function compileWhole(source) {
   return script.createCachedData();
 }
 
+const written = new Set();
+
+/** Writes a script, and beside it its compiled form for this Node. */
+function emit(name, source) {
+  const cache = `${name}.${process.platform}-${process.arch}-${process.version}.cache`;
+  // V8 checks only a source's length against its cache, so the old one must not outlive the old source.
+  for (const file of present) if (file.startsWith(`${name}.`) && file.endsWith('.cache')) rmSync(`dist/${file}`);
+  replace(`dist/${name}`, source);
+  replace(`dist/${cache}`, compileWhole(source));
+  written.add(name).add(cache);
+}
+
 mkdirSync('dist', { recursive: true });
-for (const [name, code] of chunks) if (name.startsWith('chunk-')) replace(`dist/${name}`, `(${code})`);
+const present = readdirSync('dist');
+for (const [name, code] of chunks) if (name.startsWith('chunk-')) emit(name, `(${code})`);
 for (const binary of Object.keys(bin)) {
-  const source = `({${neededBy(`${binary}.js`)
-    .map((name) => `"./${name}": ${chunks.get(name)}`)
-    .join(',\n')}})`;
-  for (const file of readdirSync('dist'))
-    if (file.startsWith(`${binary}.`) && file.endsWith('.cache')) rmSync(`dist/${file}`);
-  replace(`dist/${binary}.bundle.js`, source);
-  replace(`dist/${binary}.${process.platform}-${process.arch}-${process.version}.cache`, compileWhole(source));
+  const members = neededBy(`${binary}.js`).map((name) => `"./${name}": ${chunks.get(name)}`);
+  emit(`${binary}.bundle.js`, `({${members.join(',\n')}})`);
   replace(`dist/${binary}.cjs`, readFileSync('scripts/load-bundle.cjs'));
 }
-for (const file of readdirSync('dist')) if (file.startsWith('chunk-') && !chunks.has(file)) rmSync(`dist/${file}`);
+for (const file of present)
+  if (file.startsWith('chunk-') && !written.has(file)) rmSync(`dist/${file}`, { force: true });

@@ -3,13 +3,15 @@
 const fs = require('node:fs');
 const { Script } = require('node:vm');
 
-const base = __filename.slice(0, -'.cjs'.length);
-const compiled = `${base}.${process.platform}-${process.arch}-${process.version}.cache`;
+const compiledBy = `${process.platform}-${process.arch}-${process.version}`;
 
-const evaluate = (filename, cachedData) =>
-  new Script(fs.readFileSync(filename, 'utf8'), { filename, cachedData }).runInThisContext();
+function evaluate(filename) {
+  const cache = `${filename}.${compiledBy}.cache`;
+  const cachedData = fs.existsSync(cache) ? fs.readFileSync(cache) : undefined;
+  return new Script(fs.readFileSync(filename, 'utf8'), { filename, cachedData }).runInThisContext();
+}
 
-const bundled = evaluate(`${base}.bundle.js`, fs.existsSync(compiled) ? fs.readFileSync(compiled) : undefined);
+const bundled = evaluate(`${__filename.slice(0, -'.cjs'.length)}.bundle.js`);
 const modules = new Map();
 const isChunk = (name) => name.startsWith('./');
 

@@ -47,15 +47,15 @@ function currentFolder(): string {
   }
 }
 
-export async function runProgram(define: Definition): Promise<void> {
+export async function runProgram(define: (program: Command, context: Context) => void | Promise<void>): Promise<void> {
   // Copied now, because the clock changes TZ in the real environment.
   const context: Context = { env: { ...process.env }, cwd: currentFolder(), now: Date.now, warn };
   const program = new Command()
     .exitOverride()
     .configureOutput({ writeOut: (text) => write(1, text), writeErr: (text) => write(2, text) })
     .showHelpAfterError('Add --help to see the usage.');
-  define(program, context);
   try {
+    await define(program, context);
     await program.version(version).parseAsync();
   } catch (error) {
     process.exitCode = report(error);

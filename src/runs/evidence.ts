@@ -25,12 +25,14 @@ export type Use = { at: number; cut: boolean; value: number; least: number };
  * of the times in `changes`. Oldest first.
  */
 export function recentRuns(index: Queries, { key }: Pick<Job, 'key'>, changes: readonly number[] = []): RunFinished[] {
+  const latest = finishedRuns(index, key, WINDOW.runs);
   const all = [
-    ...finishedRuns(index, key, WINDOW.runs),
-    ...tellingRuns(index, key, WINDOW.runs),
+    ...(latest[0] ? tellingRuns(index, key, WINDOW.runs, startOf(latest[0])) : []),
+    ...latest,
     ...changes.flatMap((at) => finishedSince(index, key, at, RUNS_AFTER_A_CHANGE)),
   ];
-  return [...new Map(all.map((run) => [run.run, run])).values()].sort((a, b) => startOf(a) - startOf(b));
+  const timed = new Map(all.map((run) => [run.run, { run, at: startOf(run) }]));
+  return [...timed.values()].sort((a, b) => a.at - b.at).map(({ run }) => run);
 }
 
 export const isHealthy = (run: RunFinished): boolean => run.status === 'ok' && !run.idle;
@@ -77,7 +79,9 @@ export function wasCutBy(run: RunFinished, job: Job, field: LimitField, limit: n
 /** The runs of the last days before the job's newest that was not idle, oldest first. */
 export function inWindow(runs: readonly RunFinished[]): RunFinished[] {
   const newest = runs.findLast(({ idle }) => !idle) ?? runs.at(-1);
-  return newest ? runs.filter((run) => startOf(run) >= startOf(newest) - WINDOW.days * DAY) : [];
+  const oldest = newest ? startOf(newest) - WINDOW.days * DAY : Infinity;
+  const first = runs.findIndex((run) => startOf(run) >= oldest);
+  return first < 0 ? [] : runs.slice(first);
 }
 
 /** The healthy and cut runs in the window, oldest first. */

@@ -225,7 +225,9 @@ describe('the reference', () => {
 
   test('the descriptions load on demand, and with no binary', () => {
     const { about } = DESCRIPTIONS['jobs.NAME.watch'];
-    const holders = fs.readdirSync(`${ROOT}/dist`).filter((name) => inCheckout(`dist/${name}`).includes(about));
+    const holders = fs
+      .readdirSync(`${ROOT}/dist`)
+      .filter((name) => name.endsWith('.js') && inCheckout(`dist/${name}`).includes(about));
     expect(holders).toEqual([expect.stringMatching(/^chunk-/)]);
   });
 });

@@ -1,7 +1,7 @@
 import { asRun } from '../../runs/builtin.ts';
 import type { Skip } from '../../runs/gate-rules.ts';
 import { pricer } from '../../runs/prices.ts';
-import { DAY } from '../../store/clock.ts';
+import { DAY, type Span } from '../../store/clock.ts';
 import { editsOf } from '../../store/ledgers/action-queries.ts';
 import { callsDuring } from '../../store/ledgers/call-queries.ts';
 import { groupBy } from '../../store/lists.ts';
@@ -44,6 +44,10 @@ export async function budgetAudit(store: Store, options: AuditOptions): Promise<
   return { ...(await work(await openStore({ ...store, dryRun: true }))), skipped: result };
 }
 
+function* daysOf({ start, end }: Span): Generator<Span> {
+  for (let from = start; from < end; from += DAY) yield { start: from, end: Math.min(end, from + DAY) };
+}
+
 function auditOf(store: Store, { histories, metered }: Gathered, calls: string | undefined): Audit {
   const { audit: settings = {}, prices, timezone } = store.config;
   const price = pricer(prices);
@@ -59,9 +63,14 @@ function auditOf(store: Store, { histories, metered }: Gathered, calls: string |
   const newest = [...starts, ...outside.map(({ at }) => at)].reduce((a, b) => Math.max(a, b), 0);
   const until = newest > 0 && newest < now - STALE_DAYS * DAY ? newest : now;
   const names = new Map(histories.map(({ job }) => [job.key, job.job]));
-  const costs: Cost[] = [...metered(spendSpan(until)), ...callsDuring(store, spendSpan(until))]
-    .flatMap((run) => costOfRun(run, price) ?? [])
-    .map((cost) => ({ ...cost, job: names.get(cost.key) ?? cost.job }));
+  const costs: Cost[] = [];
+  // A day at a time, so that the runs themselves are never all in memory.
+  for (const day of daysOf(spendSpan(until))) {
+    for (const run of [...metered(day), ...callsDuring(store, day)]) {
+      const cost = costOfRun(run, price);
+      if (cost) costs.push(Object.assign(cost, { job: names.get(cost.key) ?? cost.job }));
+    }
+  }
   const costsByJob = groupBy(lastDays(costs, until), ({ key }) => key);
 
   const assessed = histories.map((history) => {

@@ -107,8 +107,8 @@ function roundUp(value: number): number {
 }
 
 export function quantile(values: readonly number[], p: number): number {
-  const sorted = values.toSorted((a, b) => a - b);
+  const sorted = Float64Array.from(values).sort();
   const at = (sorted.length - 1) * p;
-  const [below = 0, above = below] = sorted.slice(Math.floor(at));
+  const [below = 0, above = below] = sorted.subarray(Math.floor(at));
   return below + (above - below) * (at % 1);
 }

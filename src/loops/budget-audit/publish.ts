@@ -1,4 +1,5 @@
 // Appends the audit to feedback-proposals.md, but only when it has something that is not there already.
+
 import { appendToProposalsFile, readProposalsFile, renderBlock } from '../../actions/blocks.ts';
 import { readInbox } from '../../actions/inbox.ts';
 import { isRaise } from '../../actions/kinds/limit-bounds.ts';
@@ -8,6 +9,7 @@ import { sha256 } from '../../store/ledger.ts';
 import { actionsOn } from '../../store/ledgers/action-queries.ts';
 import { editedJob, type LimitEdit, type Proposal, subjectOf } from '../../store/ledgers/actions.ts';
 import { jobKey } from '../../store/ledgers/runs.ts';
+import { groupBy } from '../../store/lists.ts';
 import { toMarkdown } from '../../store/markdown.ts';
 import { findSections, section } from '../../store/shared-file.ts';
 import type { Store } from '../../store/store.ts';
@@ -20,7 +22,10 @@ const CLOSE_ENOUGH = 1.25;
 /** Says whether there was anything new. In a dry run it is not written. */
 export function publish(store: Store, audit: Audit): boolean {
   return store.transact(() => {
-    const undecided = readInbox(store).undecided.map(({ proposal }) => proposal);
+    const undecided = groupBy(
+      readInbox(store).undecided.map(({ proposal }) => proposal),
+      subjectOf,
+    );
     const fresh = audit.applies.filter((entry) => isNews(store, entry, undecided, audit.jobs));
     const told = new Set(findSections(readProposalsFile(store)).flatMap(({ tags }) => tags));
     const untold = audit.jobs.flatMap(findingTags).filter((tag) => !told.has(tag));
@@ -42,20 +47,25 @@ function findingTags(row: JobRow): string[] {
     .map((finding) => sha256(`${jobKey(row)} ${finding}`).slice(0, 8));
 }
 
-function isNews(store: Store, entry: Entry, undecided: readonly Proposal[], rows: readonly JobRow[]): boolean {
+function isNews(
+  store: Store,
+  entry: Entry,
+  undecided: ReadonlyMap<string, Proposal[]>,
+  rows: readonly JobRow[],
+): boolean {
   const edit: LimitEdit = { ...entry, target: entry.cron };
+  const subject = subjectOf(edit);
   const isAlike = (other: Proposal): boolean =>
     other.kind === 'cron_edit' &&
-    subjectOf(other) === subjectOf(edit) &&
     other.old === edit.old &&
     isRaise(other) === isRaise(edit) &&
     Math.max(other.new / edit.new, edit.new / other.new) <= CLOSE_ENOUGH;
   const lastRunAt = rows.find((row) => jobKey(row) === editedJob(edit))?.lastRunAt ?? '';
-  const stillAnswered = actionsOn(store, subjectOf(edit))
+  const stillAnswered = actionsOn(store, subject)
     .filter(isAlike)
     .some(
       ({ state, intent, ts }) =>
         state === 'pending' || intent || (['refused', 'expired'].includes(state) && ts > lastRunAt),
     );
-  return !stillAnswered && !undecided.some(isAlike);
+  return !stillAnswered && !undecided.get(subject)?.some(isAlike);
 }

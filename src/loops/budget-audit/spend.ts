@@ -31,27 +31,29 @@ export type Spend = Amounts & {
 /** The stretch of time that a report ending at `until` draws on. */
 export const spendSpan = (until: number): Span => ({ start: until - (SPEND_DAYS + 2) * DAY, end: until + 1 });
 
+/** A month can have a hundred thousand of these, so each is made once and in one shape. */
 export function costOfRun(run: RunFinished | CallFinished, price: Pricer): Cost | undefined {
-  const { job, usage, billing, realUsd, imputedUsd, cost } = run;
-  const base = { at: Date.parse(run.startedAt), key: jobKey(run), job, model: usage?.model ?? null };
-  if (realUsd !== undefined || imputedUsd !== undefined) {
-    return { ...base, realUsd, imputedUsd, unknownRuns: Number(cost === 'held') };
-  }
+  const { job, usage, billing, realUsd = 0, imputedUsd = 0 } = run;
+  const [at, key, model] = [Date.parse(run.startedAt), jobKey(run), usage?.model ?? null];
+  const cost = { at, key, job, model, realUsd, imputedUsd, estimatedUsd: 0, unknownRuns: Number(run.cost === 'held') };
+  if (run.realUsd !== undefined || run.imputedUsd !== undefined) return cost;
   if (billing === 'none') return undefined;
   const priced = price(usage);
-  if (priced !== undefined) return { ...base, [billing === 'subscription' ? 'imputedUsd' : 'estimatedUsd']: priced };
+  if (priced === undefined) cost.unknownRuns = 1;
+  else cost[billing === 'subscription' ? 'imputedUsd' : 'estimatedUsd'] = priced;
   // A host's run that ends at once and names no model never called one.
-  return usage || billing || run.durationMs >= SECOND ? { ...base, unknownRuns: 1 } : undefined;
+  return usage || billing || run.durationMs >= SECOND ? cost : undefined;
 }
 
 export function total(costs: readonly Cost[]): Amounts {
-  const sum = (key: keyof Amounts): number => roundUsd(costs.reduce((all, cost) => all + (cost[key] ?? 0), 0));
-  return {
-    realUsd: sum('realUsd'),
-    estimatedUsd: sum('estimatedUsd'),
-    imputedUsd: sum('imputedUsd'),
-    unknownRuns: sum('unknownRuns'),
-  };
+  let [real, estimated, imputed, unknownRuns] = [0, 0, 0, 0];
+  for (const cost of costs) {
+    real += cost.realUsd ?? 0;
+    estimated += cost.estimatedUsd ?? 0;
+    imputed += cost.imputedUsd ?? 0;
+    unknownRuns += cost.unknownRuns ?? 0;
+  }
+  return { realUsd: roundUsd(real), estimatedUsd: roundUsd(estimated), imputedUsd: roundUsd(imputed), unknownRuns };
 }
 
 function paid(costs: readonly Cost[]): number | null {

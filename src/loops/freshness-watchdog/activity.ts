@@ -3,7 +3,7 @@ import { MINUTE } from '../../store/clock.ts';
 import { parseLine, readLines } from '../../store/ledger.ts';
 import {
   finishedRuns,
-  lastResume,
+  lastResumes,
   lastSkip,
   type OpenRun,
   openRuns,
@@ -29,7 +29,7 @@ export const KEPT = { starts: 50, runs: 20, work: 20 };
 export type Activity = {
   starts: number[];
   runs: RunFinished[];
-  /** When it started the runs that were ok and not idle. */
+  /** When it started the runs that were ok and not idle. It is only looked up while the job is idle. */
   work: number[];
   open?: OpenRun;
   /** A skip that no start has followed. */
@@ -48,7 +48,7 @@ export function upTo(now: number, { keys, of }: Activities): Activities {
       const { starts, runs, work, open, skip, resumedAt } = of(key);
       return {
         starts: starts.filter(isPast),
-        runs: runs.filter((run) => isPast(startOf(run))),
+        runs: runs.slice(0, runs.findLastIndex((run) => isPast(startOf(run))) + 1),
         work: work.filter(isPast),
         open,
         skip: skip && isPast(Date.parse(skip.ts)) ? skip : undefined,
@@ -58,19 +58,22 @@ export function upTo(now: number, { keys, of }: Activities): Activities {
   };
 }
 
+const resumedAt = (resumes: ReadonlyMap<string, number>, key: string): number | undefined =>
+  Math.max(resumes.get(key) ?? 0, resumes.get('') ?? 0) || undefined;
+
 export function indexedActivity(store: Store): Activities {
-  const open = openRuns(store);
+  const [open, resumes] = [openRuns(store), lastResumes(store)];
   return {
     keys: [...new Set([...totalsByJob(store).keys(), ...open.map(({ job }) => job)])],
     of(key) {
-      const skip = lastSkip(store, key);
+      const [skip, runs] = [lastSkip(store, key), finishedRuns(store, key, KEPT.runs)];
       return {
         starts: recentStarts(store, key, KEPT.starts),
-        runs: finishedRuns(store, key, KEPT.runs),
-        work: workStarts(store, key, KEPT.work),
+        runs,
+        work: runs.at(-1)?.idle ? workStarts(store, key, KEPT.work) : [],
         open: open.find(({ job }) => job === key),
         skip: skip?.latest ? skip : undefined,
-        resumedAt: lastResume(store, key),
+        resumedAt: resumedAt(resumes, key),
       };
     },
   };
@@ -79,12 +82,12 @@ export function indexedActivity(store: Store): Activities {
 /** Slower, and it passes over lines that cannot be read, since its job is to say something when nothing else can. */
 export function scannedActivity(workspace: Workspace): Activities {
   const jobs = new Map<string, Activity>();
-  const resumes = new Map<string | undefined, number>();
+  const resumes = new Map<string, number>();
   const keep = <T>(list: T[], item: T, most: number): unknown => list.push(item) > most && list.shift();
 
   function take(line: RunEvent & { ts: string; v: number; seq: number; prev: string }): void {
     const at = Date.parse(line.ts);
-    if (line.type === 'pause.lifted') resumes.set(line.job, at);
+    if (line.type === 'pause.lifted') resumes.set(line.job ?? '', at);
     if (!line.type.startsWith('run.') || line.job === undefined) return;
     const key = jobKey({ ...line, job: line.job });
     const job = jobs.get(key) ?? { starts: [], runs: [], work: [] };
@@ -110,9 +113,6 @@ export function scannedActivity(workspace: Workspace): Activities {
   }
   return {
     keys: [...jobs.keys()],
-    of(key) {
-      const resumedAt = Math.max(resumes.get(key) ?? 0, resumes.get(undefined) ?? 0) || undefined;
-      return { starts: [], runs: [], work: [], ...jobs.get(key), resumedAt };
-    },
+    of: (key) => ({ starts: [], runs: [], work: [], ...jobs.get(key), resumedAt: resumedAt(resumes, key) }),
   };
 }

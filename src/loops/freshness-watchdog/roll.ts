@@ -6,7 +6,7 @@ import { hasFailed } from '../../runs/evidence.ts';
 import { unmetAfter } from '../../runs/gate-rules.ts';
 import { isBuiltin, scheduleOf, WATCHDOG } from '../../store/builtin-loops.ts';
 import { HOUR, SECOND } from '../../store/clock.ts';
-import { pauseOver } from '../../store/kill-switch.ts';
+import { allPauses } from '../../store/kill-switch.ts';
 import { startOf } from '../../store/ledgers/run-queries.ts';
 import { jobKey, type RunFinished } from '../../store/ledgers/runs.ts';
 import { parseSchedule } from '../../store/schedule.ts';
@@ -61,6 +61,7 @@ export function ownMembers(roll: Roll): Member[] {
     ...installed.filter(isBuiltin),
     ...activities.keys,
   ]);
+  const pauses = allPauses(workspace);
   const lookup = {
     last: (job: string) => activities.of(job).runs.at(-1),
     lastSuccess: (job: string) => activities.of(job).runs.findLast(({ status }) => status === 'ok'),
@@ -75,7 +76,7 @@ export function ownMembers(roll: Roll): Member[] {
     const expression =
       declared?.schedule ?? (installed.includes(name) ? scheduleOf(workspace.config, name) : undefined);
     const { enabled, watch, maxDailyRuns, hours, intervalMinutes, after } = settings;
-    const off = pauseOver(workspace, name)
+    const off = pauses.some(({ job = name }) => job === name)
       ? 'paused'
       : enabled === false || maxDailyRuns === 0
         ? 'disabled'

@@ -94,7 +94,8 @@ export async function statusOf(store: Store, activitiesOf = indexedActivity, jus
       failures: errors + timeouts,
       running: member.running !== undefined,
       lastRunAt: last === undefined ? null : iso(last),
-      lastSuccessAt: lastSuccess(store, key)?.startedAt ?? null,
+      lastSuccessAt:
+        (activity.runs.findLast(({ status }) => status === 'ok') ?? lastSuccess(store, key))?.startedAt ?? null,
       lastDurationMs: activity.runs.at(-1)?.durationMs ?? null,
       nextRunAt: next === undefined || next < now ? null : iso(next),
       timeoutSeconds,

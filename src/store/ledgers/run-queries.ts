@@ -38,9 +38,10 @@ export function finishedRuns(index: Queries, job: string, most: number): RunFini
   return select<RunFinished>(index, rest, job, most).reverse();
 }
 
-/** A job's newest runs that say something about its limits: those that did real work, and those that were cut. */
-export function tellingRuns(index: Queries, job: string, most: number): RunFinished[] {
-  return select(index, 'WHERE job = ? AND telling ORDER BY started_at DESC LIMIT ?', job, most);
+/** Of a job's newest runs that did real work or were cut, and so say something of its limits, those up to a time. */
+export function tellingRuns(index: Queries, job: string, most: number, upTo: number): RunFinished[] {
+  const newest = 'SELECT rowid FROM runs WHERE job = ? AND telling ORDER BY started_at DESC LIMIT ?';
+  return select(index, `WHERE rowid IN (${newest}) AND +started_at <= ?`, job, most, upTo);
 }
 
 /** The first runs of a job that started at or after `since` and were not idle, oldest first. */
@@ -113,12 +114,11 @@ export function lastSuccess(index: Queries, job: string): RunFinished | undefine
   return select<RunFinished>(index, "WHERE job = ? AND +status = 'ok' ORDER BY started_at DESC LIMIT 1", job)[0];
 }
 
+/** As one row, since an object for each of them would cost more than the query. */
 function startTimes(index: Queries, where: string, job: string, most: number): number[] {
-  const sql = `SELECT started_at AS at FROM runs WHERE ${where} ORDER BY started_at DESC LIMIT ?`;
-  return index
-    .all<{ at: number }>(sql, job, most)
-    .map(({ at }) => at)
-    .reverse();
+  const sql = `SELECT json_group_array(at ORDER BY at) AS times
+               FROM (SELECT started_at AS at FROM runs WHERE ${where} ORDER BY started_at DESC LIMIT ?)`;
+  return JSON.parse(index.get<{ times: string }>(sql, job, most)?.times ?? '[]');
 }
 
 export const recentStarts = (index: Queries, job: string, most: number): number[] =>
@@ -128,12 +128,9 @@ export const recentStarts = (index: Queries, job: string, most: number): number[
 export const workStarts = (index: Queries, job: string, most: number): number[] =>
   startTimes(index, 'job = ? AND worked', job, most);
 
-/** When `loopkeeper resume` last lifted a pause of this job or of the workspace. */
-export function lastResume(index: Queries, job: string): number | undefined {
-  return (
-    index.get<{ at: number | null }>("SELECT max(at) AS at FROM resumes WHERE job IN (?, '')", job)?.at ?? undefined
-  );
-}
+/** When `loopkeeper resume` last lifted a pause of each job. The workspace's own is under the empty name. */
+export const lastResumes = (index: Queries): Map<string, number> =>
+  new Map(index.all<{ job: string; at: number }>('SELECT job, at FROM resumes').map(({ job, at }) => [job, at]));
 
 /** The jobs whose last recorded skip was for the budget, within a span. */
 export function skippedForBudget(index: Queries, { start, end }: Span): string[] {
