@@ -20,6 +20,7 @@ const MENU: Record<string, Record<string, () => Promise<Definition>>> = {
     doctor: async () => (await import('./commands/doctor.ts')).doctorCommand,
     config: async () => (await import('./commands/config.ts')).configCommand,
     serve: async () => (await import('./commands/serve.ts')).serveCommand,
+    report: async () => (await import('./commands/report.ts')).reportCommand,
   },
   'Changes:': {
     proposals: async () => (await import('./commands/proposals.ts')).proposals,

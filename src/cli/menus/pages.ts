@@ -1,4 +1,0 @@
-import { reportCommand } from '../commands/report.ts';
-import type { Definition } from '../program.ts';
-
-export const pagesMenu: Definition[] = [reportCommand];
