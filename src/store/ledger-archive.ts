@@ -9,6 +9,7 @@ import {
   type Archive,
   archiveFile,
   archiveFolder,
+  archivesOnDisk,
   layoutOf,
   linesOf,
   readBlocks,
@@ -65,8 +66,14 @@ export async function archiveOldLines(store: Store, file: string, archiving: Arc
 
 /** What an interrupted move left is a second copy of lines in the ledger's own file, provided that the ledger is sound. */
 function prepare({ dryRun }: Store, file: string): void {
-  const { problem } = verifyLedger(file);
+  const { problem, lines } = verifyLedger(file);
   if (problem) throw fault(`${file}:${problem.line}: ${problem.cause}. Nothing of it was archived.`);
+  const beyond = archivesOnDisk(file).find(({ last }) => last > lines);
+  if (beyond) {
+    throw fault(
+      `${beyond.file} has lines that ${file} lacks, as when an older copy was put back. Nothing of it was archived. Put the newer one back, or move that archive away.`,
+    );
+  }
   if (dryRun) return;
   const folder = archiveFolder(file);
   fs.mkdirSync(folder, { recursive: true });

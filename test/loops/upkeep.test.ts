@@ -323,13 +323,13 @@ test('upkeep seals once a day, and the copy that it sends checks the ledgers', a
   });
 });
 
-test('upkeep archives lines once they are old enough, unless that is turned off', async () => {
-  const box = sandbox({ 'loopkeeper.yaml': 'ledgers: { archive: false }' });
+test('upkeep archives lines once they are old enough, and only when told to', async () => {
+  const box = sandbox({ 'loopkeeper.yaml': '' });
   await box.seed('a', Array(9).fill({ padding: 'x'.repeat(1 << 20) }));
   const movedAfter = async (days) =>
     (await upkeep(box, { now: () => Date.now() + days * DAY })).chores.filter((chore) => /archive/.test(chore));
   expect(await movedAfter(91)).toEqual([]);
-  box.write('loopkeeper.yaml', '');
+  box.write('loopkeeper.yaml', 'ledgers: { archive: true }');
   expect(await movedAfter(89)).toEqual([]);
   expect(await movedAfter(91)).toEqual(['Moved lines 1 to 7 of runs.jsonl to 1 archive.']);
 });

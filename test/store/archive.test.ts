@@ -76,6 +76,14 @@ test('a move that stopped before its commit changes nothing, and the next clears
   expect(await flaws(box.home)).toEqual([]);
 });
 
+test('archives are not cleared away when an older, shorter copy of the ledger is put back', async () => {
+  const { box, store, original } = await withHistory();
+  const made = await archive(store, box);
+  box.write(RUNS, original.slice(0, original.indexOf('\n', 4000) + 1));
+  await expect(archive(store, box)).rejects.toThrow('has lines that');
+  expect(archivesOnDisk(box.at(RUNS))).toEqual(made);
+});
+
 test('nothing that other processes append meanwhile is lost', async () => {
   const { box, store } = await withHistory();
   let writing = true;

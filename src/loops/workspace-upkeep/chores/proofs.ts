@@ -33,8 +33,9 @@ function send(store: Store, checkpoint: Checkpoint): Promise<unknown> {
   return tell(store, { kind: 'checkpoint', subject: today(store), name: `checkpoint ${checkpoint.number}`, message });
 }
 
+/** Only when asked for: a script that reads the ledger's own file would go on working, and count too little. */
 const archiveOld: Chore = async (store, signal) => {
-  const { archive = true, archiveAfterDays = ARCHIVE_AFTER_DAYS } = store.config.ledgers ?? {};
+  const { archive = false, archiveAfterDays = ARCHIVE_AFTER_DAYS } = store.config.ledgers ?? {};
   if (!archive || store.configProblem) return [];
   const done: string[] = [];
   for (const name of ledgerNames(statePath(store))) {
