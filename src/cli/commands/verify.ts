@@ -59,7 +59,7 @@ async function checkFile(context: Context, home: string, file: string, options: 
   });
   present(options, verdict, () => printable(fileRows(file, verdict).join('\n')));
   if (verdict.kind === 'invalid') context.warn(`${file}: ${verdict.problem}.`);
-  else if (verdict.kind === 'checkpoints') verdict.workspace && warnAbout(context, verdict.workspace);
+  else if (verdict.kind === 'checkpoints') warnAbout(context, verdict.workspace);
   else if (verdict.keyFrom === 'file') {
     context.warn(
       `${file} agrees with itself, but anyone could have made it: its key came with it. Get the public key from its owner, and give it with --key.`,
@@ -117,11 +117,9 @@ function fileRows(file: string, verdict: FileVerdict): string[] {
   if (verdict.kind === 'consistency')
     return [`${mark}  The ledgers only grew from ${named(verdict.from)} to ${named(checkpoint)}`, ...signed];
   const copies = verdict.copies > 1 ? `${verdict.copies} checkpoints, up to ${named(checkpoint)}` : named(checkpoint);
-  return verdict.workspace
-    ? [
-        ...workspaceRows(verdict.workspace),
-        `The ledgers ${verdict.ok ? 'extend' : 'were held against'} your copy of ${copies}.`,
-        ...signed,
-      ]
-    : [`ok  ${copies}`, ...signed, 'There is no workspace here, so no ledger was checked.'];
+  return [
+    ...workspaceRows(verdict.workspace),
+    `The ledgers ${verdict.ok ? 'extend' : 'were held against'} your copy of ${copies}.`,
+    ...signed,
+  ];
 }

@@ -44,11 +44,15 @@ export type Proof = z.output<typeof inclusionProof>;
 export type ConsistencyProof = z.output<typeof consistencyProof>;
 export type Subject = Proof['subject'];
 
-export function isAbout({ kind, id }: Subject, ledger: string, text: string): boolean {
-  const line = tryJson(text);
-  if (!isRecord(line)) return false;
-  if (kind === 'task') return ledger === taskLedger.file && line.task === id;
-  return kind === 'action' ? ledger === actionLedger.file && line.id === id : line.run === id;
+/** Any ledger may have a line about a run. */
+export const mayBeIn = ({ kind }: Subject, ledger: string): boolean =>
+  kind === 'run' || ledger === (kind === 'task' ? taskLedger : actionLedger).file;
+
+const ID_FIELDS = { task: 'task', action: 'id', run: 'run' } as const;
+
+export function isAbout(subject: Subject, ledger: string, text: string): boolean {
+  const line = mayBeIn(subject, ledger) && tryJson(text);
+  return isRecord(line) && line[ID_FIELDS[subject.kind]] === subject.id;
 }
 
 /** The bytes that a proof's own signature covers. */

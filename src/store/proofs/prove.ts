@@ -13,6 +13,7 @@ import {
   type ConsistencyProof,
   isAbout,
   ledgerNotExtended,
+  mayBeIn,
   type Proof,
   SUBJECT_KINDS,
   type Subject,
@@ -25,7 +26,7 @@ export type { Proof };
 const LONGEST_ID = 200;
 const MOST_LINES = 10_000;
 
-type Found = { subject: Subject; ledger: string; seq: number; text: string };
+type Found = { subject: Subject; ledger: string; seq: number };
 
 /** Proves every line about a task, an action or a run, sealing first if the last checkpoint does not cover them. */
 export function prove(store: Store, id: string): Proof {
@@ -42,19 +43,25 @@ export function prove(store: Store, id: string): Proof {
   const { checkpoint, key } =
     last && own?.publicKey === last.signer && isCovered ? { checkpoint: last, key: own } : sealLedgers(store);
 
-  const lines = checkpoint.ledgers.flatMap((sealed) => {
-    const mine = about.filter(({ ledger }) => ledger === sealed.file);
-    if (mine.length === 0) return [];
-    const subtree = treeOf(store, checkpoint, sealed, new Set(mine.map(({ seq }) => seq)));
-    return mine.map(({ ledger, seq, text }) => ({
-      ledger,
-      seq,
-      text,
-      path: proveInclusion(subtree, seq - 1, sealed.lines),
-    }));
-  });
+  const lines = checkpoint.ledgers
+    .filter(({ file }) => mayBeIn(subject, file))
+    .flatMap((sealed) => provedLines(store, checkpoint, sealed, subject));
   const unsigned = { format: 'loopkeeper-proof-v1', subject, lines, checkpoint } as const;
   return { ...unsigned, signature: key.sign(selectionOf(unsigned)) };
+}
+
+/**
+ * The lines are picked in the very reading that is held against the signed root. So none can be missed: not one that has
+ * been removed or edited since, and not one that was recorded just before the seal.
+ */
+function provedLines(store: Store, checkpoint: Checkpoint, sealed: SealedLedger, subject: Subject): Proof['lines'] {
+  const [ledger, quoted] = [sealed.file, quotedId(subject.id)];
+  const texts = new Map<number, string>();
+  const subtree = treeOf(store, checkpoint, sealed, (seq, line) => {
+    if (line.includes(quoted) && isAbout(subject, ledger, line.toString())) texts.set(seq, line.toString());
+    return texts.has(seq);
+  });
+  return [...texts].map(([seq, text]) => ({ ledger, seq, text, path: proveInclusion(subtree, seq - 1, sealed.lines) }));
 }
 
 /** Proves that the ledgers have only grown since the checkpoint `from`. */
@@ -66,7 +73,8 @@ export function proveGrowth(store: Store, from: Checkpoint): ConsistencyProof {
     const now = sealedIn(checkpoint, file);
     if (!now || now.lines < lines)
       throw noProof(`${file} has fewer lines than the ${lines} that checkpoint ${from.number} signed`);
-    return { ledger: file, path: proveConsistency(treeOf(store, checkpoint, now, new Set([lines])), lines, now.lines) };
+    const subtree = treeOf(store, checkpoint, now, (seq) => seq === lines);
+    return { ledger: file, path: proveConsistency(subtree, lines, now.lines) };
   });
   const proof = { format: 'loopkeeper-consistency-v1', from, checkpoint, ledgers } as const;
   const problem = ledgerNotExtended(proof);
@@ -76,17 +84,19 @@ export function proveGrowth(store: Store, from: Checkpoint): ConsistencyProof {
 
 const noProof = (cause: string): Error => refusal(`No proof was made: ${cause}. "loopkeeper verify" says more.`);
 
+const quotedId = (id: string): Buffer => Buffer.from(JSON.stringify(id));
+
 function linesAbout(store: Store, id: string): Found[] {
   if (id === '' || id.length > LONGEST_ID) throw usageError(`An id has 1 to ${LONGEST_ID} characters.`);
   const subjects = SUBJECT_KINDS.map((kind) => ({ kind, id }));
-  const quoted = Buffer.from(JSON.stringify(id));
+  const quoted = quotedId(id);
   const found: Found[] = [];
   for (const ledger of ledgerNames(statePath(store)).filter((name) => LEDGER_NAME.test(name))) {
     for (const block of readBlocks(statePath(store, ledger), 0)) {
       for (const bytes of block.includes(quoted) ? linesOf(block).filter((line) => line.includes(quoted)) : []) {
         const text = bytes.toString('utf8');
         const subject = subjects.find((each) => isAbout(each, ledger, text));
-        if (subject) found.push({ subject, ledger, seq: Number(JSON.parse(text).seq), text });
+        if (subject) found.push({ subject, ledger, seq: Number(JSON.parse(text).seq) });
       }
       if (found.length > MOST_LINES)
         throw refusal(`A proof holds at most ${MOST_LINES} lines, and ${oneLine(id)} has more.`);
@@ -95,8 +105,13 @@ function linesAbout(store: Store, id: string): Found[] {
   return found;
 }
 
-/** A ledger's tree as the checkpoint signed it, ready to give the paths of the `wanted` lines. */
-function treeOf(store: Store, { number }: Checkpoint, sealed: SealedLedger, wanted: ReadonlySet<number>): Subtrees {
+/** A ledger's tree as the checkpoint signed it, ready to give the paths of the lines that are wanted. */
+function treeOf(
+  store: Store,
+  { number }: Checkpoint,
+  sealed: SealedLedger,
+  isWanted: (seq: number, line: Buffer) => boolean,
+): Subtrees {
   const file = statePath(store, sealed.file);
   const changed = noProof(`${file} is not what checkpoint ${number} signed`);
   function* leaves(): Generator<Leaf> {
@@ -104,13 +119,13 @@ function treeOf(store: Store, { number }: Checkpoint, sealed: SealedLedger, want
     for (const batch of readLines(file, 0)) {
       for (const line of batch) {
         seq += 1;
-        yield { hash: leafHash(line), wanted: wanted.has(seq) };
+        yield { hash: leafHash(line), wanted: isWanted(seq, line) };
         if (seq === sealed.lines) return;
       }
     }
     throw changed;
   }
   const subtree = subtreesOf(leaves());
-  if (subtree(0, sealed.lines) !== sealed.root || Math.max(...wanted) > sealed.lines) throw changed;
+  if (subtree(0, sealed.lines) !== sealed.root) throw changed;
   return subtree;
 }

@@ -1,5 +1,4 @@
 // What `loopkeeper verify` answers, about a workspace or about a text that it is handed.
-import fs from 'node:fs';
 import { usageError } from '../errors.ts';
 import type { Line } from '../ledger.ts';
 import { type Verification, verifyWorkspace } from '../verify.ts';
@@ -28,14 +27,14 @@ export async function judgeWorkspace(home: string, kept: readonly Checkpoint[] =
 /** Who says that the signer is the right one. `file` is nobody: a forger would have put their own key there. */
 export type KeySource = 'given' | 'workspace' | 'file';
 
+/** A proof whose key is from the `file` is not `ok`. A kept checkpoint is the checker's own word, whoever signed it. */
 type Sound = { ok: boolean; keyFrom: KeySource; checkpoint: Checkpoint };
 
 export type FileVerdict =
   | { kind: 'invalid'; ok: false; problem: string }
   | (Sound & { kind: 'proof'; subject: Subject; lines: Omit<Proof['lines'][number], 'path'>[] })
   | (Sound & { kind: 'consistency'; from: Checkpoint })
-  /** `workspace` is null where there is none to hold against the checkpoints. */
-  | (Sound & { kind: 'checkpoints'; copies: number; workspace: WorkspaceVerdict | null });
+  | (Sound & { kind: 'checkpoints'; copies: number; workspace: WorkspaceVerdict });
 
 export type Expected = {
   /** The public keys that may have signed. */
@@ -65,8 +64,15 @@ function problemWith(given: Given, { keys = [], since }: Expected): string | und
   return checkGrowth(given.proof);
 }
 
+/** The checker's own copy of a checkpoint gives its key too. */
+function keySourceOf(checkpoints: readonly Checkpoint[], { keys = [], since, home }: Expected): KeySource {
+  const allBy = (key?: string): boolean => checkpoints.every(({ signer }) => signer === key);
+  if (keys.length > 0 || allBy(since?.signer)) return 'given';
+  return allBy(ownPublicKey(home)) ? 'workspace' : 'file';
+}
+
 export async function judgeText(text: string, expected: Expected): Promise<FileVerdict> {
-  const { keys = [], since, home } = expected;
+  const { since, home } = expected;
   const given = parseGiven(text);
   if (typeof given === 'string') return { kind: 'invalid', ok: false, problem: given };
   if (since && given.kind !== 'consistency')
@@ -75,17 +81,18 @@ export async function judgeText(text: string, expected: Expected): Promise<FileV
   if (problem) return { kind: 'invalid', ok: false, problem };
 
   const checkpoints = checkpointsOf(given);
-  const vouched = keys.length > 0 ? undefined : ownPublicKey(home);
-  const keyFrom: KeySource =
-    keys.length > 0 ? 'given' : checkpoints.every(({ signer }) => signer === vouched) ? 'workspace' : 'file';
-  const sound = { ok: true, keyFrom, checkpoint: checkpoints.reduce((a, b) => (b.number >= a.number ? b : a)) };
+  const keyFrom = keySourceOf(checkpoints, expected);
+  const sound = {
+    ok: keyFrom !== 'file',
+    keyFrom,
+    checkpoint: checkpoints.reduce((a, b) => (b.number >= a.number ? b : a)),
+  };
   if (given.kind === 'consistency')
     return { kind: 'consistency', ...sound, checkpoint: given.proof.checkpoint, from: given.proof.from };
   if (given.kind === 'proof') {
     const { subject, lines } = given.proof;
     return { kind: 'proof', ...sound, subject, lines: lines.map(({ path: _path, ...line }) => line) };
   }
-  // With neither a key nor a workspace there is nothing to hold it against, which `judgeWorkspace` then says.
-  const workspace = keys.length > 0 && !fs.existsSync(home) ? null : await judgeWorkspace(home, checkpoints);
-  return { kind: 'checkpoints', ...sound, ok: workspace?.ok ?? true, copies: checkpoints.length, workspace };
+  const workspace = await judgeWorkspace(home, checkpoints);
+  return { kind: 'checkpoints', ...sound, ok: workspace.ok, copies: checkpoints.length, workspace };
 }

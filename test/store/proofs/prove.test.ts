@@ -47,10 +47,11 @@ function mutations(value) {
 }
 
 async function expectEveryChangeToFail(proof) {
-  expect(await judge(proof)).toMatchObject({ ok: true });
+  const keys = [proof.checkpoint.signer];
+  expect(await judge(proof, { keys })).toMatchObject({ ok: true });
   const all = mutations(proof);
   expect(all.length).toBeGreaterThan(100);
-  for (const bad of all) expect((await judge(bad)).ok, JSON.stringify(bad)).toBe(false);
+  for (const bad of all) expect((await judge(bad, { keys })).ok, JSON.stringify(bad)).toBe(false);
 }
 
 test('a proof has the lines of its run from every ledger and no other, and fails with any field changed', async () => {
@@ -85,6 +86,35 @@ test('no proof is made from a ledger that is not what was signed', async () => {
   seal(store);
   alter(box, (lines) => rechained(edited(lines, 0)));
   expect(() => prove(store, 'wanted')).toThrow('is not what checkpoint 1 signed');
+});
+
+test.each([
+  ['deleted', (box) => box.remove('state/notes.jsonl')],
+  ['cut', (box) => alter(box, (lines) => lines.slice(0, 1), 'state/notes.jsonl')],
+  [
+    'edited',
+    (box) => alter(box, (lines) => lines.map((line) => line.replace('wanted', 'hidden')), 'state/notes.jsonl'),
+  ],
+])("no proof leaves out a run's only line in a ledger that was %s", async (_how, harm) => {
+  const { box, store } = await recorded();
+  seal(store);
+  harm(box);
+  expect(() => prove(store, 'wanted')).toThrow('notes.jsonl is not what checkpoint 1 signed');
+});
+
+test('a line that is recorded just before the seal is in the proof', async () => {
+  const { box, store } = await recorded();
+  const transact = (work) =>
+    store.transact(() => {
+      appendAtEnd(store, box.at('state/notes.jsonl'), { type: 'noted', run: 'wanted' });
+      return work();
+    });
+  expect(prove({ ...store, transact }, 'wanted').lines.map(({ seq }) => seq)).toEqual([2, 3, 3]);
+});
+
+test('a bare checkpoint does not pass where there is no ledger to hold against it', async () => {
+  const checkpoint = seal((await recorded()).store);
+  await expect(judge(checkpoint, { keys: [checkpoint.signer] })).rejects.toThrow('There is no workspace');
 });
 
 test('a consistency proof shows growth, fails with any field changed, and cannot be had for a fork', async () => {
@@ -124,7 +154,7 @@ test('a kept checkpoint is read however it travelled, and not when it was cut', 
   });
 });
 
-test('a proof is checked in an empty folder with only the public key, and is called unvouched without it', async () => {
+test('a proof is checked in an empty folder with only the public key, and does not pass without it', async () => {
   const { box } = await recorded();
   expect(await box.run('loopkeeper prove wanted --out ../proof.json')).toMatchObject({ code: 0, stderr: '' });
   const away = sandbox();
@@ -135,8 +165,8 @@ test('a proof is checked in an empty folder with only the public key, and is cal
   );
   expect(right).toMatchObject({ code: 0, stderr: '', stdout: expect.stringMatching(/^ok {2}run wanted: 2 lines/) });
   expect(none).toMatchObject({
-    code: 0,
-    json: { keyFrom: 'file' },
+    code: 1,
+    json: { ok: false, keyFrom: 'file' },
     stderr: expect.stringContaining('anyone could have made it'),
   });
   expect(wrong).toMatchObject({ code: 1, stderr: expect.stringContaining('not a key that you gave') });
