@@ -25,51 +25,80 @@ export async function alertAbout(
 ): Promise<Delivery> {
   const clean = conditions.map((each) => ({ ...each, message: oneLine(workspace.redact(each.message), 600) }));
   book.update((state) => reconcile(state, clean, fateOf));
-  const { config, now } = workspace;
-  const dueIn = (state: AlertState): Notice[] => [
-    ...dueNotices(state, now()),
-    ...overdueOverflow(config, state, now()),
-  ];
-  if (dueIn(book.state).length === 0) return { sent: 0, pending: 0, held: 0, errors: [] };
-
-  // The index is opened only for what the budget rations, so that an outage alone never waits on it.
-  const rationed = dueIn(book.state).some((notice) => isRationed(config, notice));
-  const tempo = rationed ? await gauge(workspace, book) : 1;
-
-  const lease = statePath(workspace, 'alerts.sending');
-  let [due, held, ours] = [[] as Notice[], 0, false];
-  book.update((state) => {
-    due = dueIn(state);
-    ours = due.length > 0 && (workspace.dryRun || takeLease(lease, timeoutMs(workspace)));
-    if (!ours) return [];
-    const { admitted, holds } = ration(config, state, tempo, now(), due);
-    [due, held] = [admitted, holds.length];
-    return holds;
-  });
-  if (!ours) return { sent: 0, pending: due.length, held, errors: [] };
-
   // The ledger has each alert as it was first raised. A reminder should have today's figures.
   const latest = new Map(clean.map((condition) => [alertId(condition), condition.message]));
-  const current = due.map(({ alert, purpose }) => ({
-    purpose,
-    alert: { ...alert, message: latest.get(alert.id) ?? alert.message },
-  }));
-  const parcels = parcelsOf(current, workspace.now());
-  const text = parcels.map(({ message }) => message.text).join('\n\n') || undefined;
-  if (workspace.dryRun) return { sent: 0, pending: due.length, held, errors: [], text };
+  const { config, now } = workspace;
+  const tried = new Set<string>();
+  const dueIn = (state: AlertState): Notice[] =>
+    [...dueNotices(state, now()), ...overdueOverflow(config, state, now())]
+      .filter((notice) => !tried.has(keyOf(notice)))
+      .map(({ alert, purpose }) => ({ purpose, alert: { ...alert, message: latest.get(alert.id) ?? alert.message } }));
+  const urgentIn = (state: AlertState): Notice[] => dueIn(state).filter((notice) => !isRationed(config, notice));
 
-  const errors = new Set<string>();
-  let [sent, failures] = [0, 0];
-  for (const parcel of parcels) {
-    if (failures === MOST_FAILURES) break;
-    const attempt = await post(workspace, book, parcel);
-    for (const error of attempt.errors) errors.add(error);
-    if (attempt.through.length > 0) sent += parcel.notices.length;
-    else failures += 1;
-    quietly(() => fs.utimesSync(lease, new Date(), new Date()));
+  const rounds: Delivery[] = [];
+  while (dueIn(book.state).length > 0) {
+    // What the budget rations needs the index, which may be locked or rebuilding, and so it goes after the rest.
+    const round =
+      urgentIn(book.state).length > 0
+        ? await sendRound(workspace, book, urgentIn, 1)
+        : await sendRound(workspace, book, dueIn, await gauge(workspace, book));
+    if (!round) return total([...rounds, { sent: 0, pending: dueIn(book.state).length, held: 0, errors: [] }]);
+    rounds.push(round.delivery);
+    for (const notice of round.due) tried.add(keyOf(notice));
+    // Whoever found the lease taken has left their alerts to us.
+    book.update(() => []);
   }
-  quietly(() => fs.rmSync(lease, { force: true }));
-  return { sent, pending: due.length - sent, held, errors: [...errors], text };
+  return total(rounds);
+}
+
+const keyOf = ({ alert, purpose }: Notice): string => `${alert.id} ${purpose}`;
+
+function total(rounds: readonly Delivery[]): Delivery {
+  const sum = (of: 'sent' | 'pending' | 'held'): number => rounds.reduce((all, round) => all + round[of], 0);
+  return {
+    sent: sum('sent'),
+    pending: sum('pending'),
+    held: sum('held'),
+    errors: [...new Set(rounds.flatMap(({ errors }) => errors))],
+    text: rounds.flatMap(({ text }) => text ?? []).join('\n\n') || undefined,
+  };
+}
+
+/** Sends or holds each notice that `dueIn` gives. Undefined when another process is sending. */
+async function sendRound(
+  workspace: Workspace,
+  book: AlertBook,
+  dueIn: (state: AlertState) => Notice[],
+  tempo: number,
+): Promise<{ due: Notice[]; delivery: Delivery } | undefined> {
+  const lease = statePath(workspace, 'alerts.sending');
+  let [due, going, ours] = [[] as Notice[], [] as Notice[], false];
+  book.update((state) => {
+    due = dueIn(state);
+    ours = workspace.dryRun || takeLease(lease, timeoutMs(workspace));
+    if (!ours) return [];
+    const { admitted, holds } = ration(workspace.config, state, tempo, workspace.now(), due);
+    going = admitted;
+    return holds;
+  });
+  if (!ours) return undefined;
+
+  const parcels = parcelsOf(going, workspace.now());
+  const text = parcels.map(({ message }) => message.text).join('\n\n') || undefined;
+  const errors: string[] = [];
+  let [sent, failures] = [0, 0];
+  if (!workspace.dryRun) {
+    for (const parcel of parcels) {
+      if (failures === MOST_FAILURES) break;
+      const attempt = await post(workspace, book, parcel);
+      errors.push(...attempt.errors);
+      if (attempt.through.length > 0) sent += parcel.notices.length;
+      else failures += 1;
+      quietly(() => fs.utimesSync(lease, new Date(), new Date()));
+    }
+    quietly(() => fs.rmSync(lease, { force: true }));
+  }
+  return { due, delivery: { sent, pending: going.length - sent, held: due.length - going.length, errors, text } };
 }
 
 type Parcel = { notices: Notice[]; message: Message };

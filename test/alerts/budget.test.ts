@@ -12,6 +12,7 @@ import { recordSnapshot } from '../../src/equilibrium/snapshot.ts';
 import { DAY, HOUR } from '../../src/store/clock.ts';
 import { addDays } from '../../src/store/dates.ts';
 import { actionLedger } from '../../src/store/ledgers/actions.ts';
+import { until } from '../support/sandbox.ts';
 import { at, mail, watched } from '../support/watching.ts';
 
 const ON = { alerts: { budget: { enabled: true } } };
@@ -157,6 +158,27 @@ test('a closed tempo gate shrinks the budget, and counts as open while the recor
   });
   box.append('state/runs.jsonl', 'not a line\n');
   expect((await tell(store, about('report', 'c'))).sent).toBe(1);
+});
+
+test('an outage has gone before the budget turns to the index, which may be slow', async () => {
+  const { box, store, raise } = await rationed();
+  store.close();
+  box.write('state/runs.jsonl', 'not a line\n');
+  await raise(about('approval', 'a'), about('overdue', 'b'), about('question', 'c'));
+  expect(box.warnings).toEqual(
+    [/About b.*About c/s, /without its tempo gates/, /About a/].map((text) => expect.stringMatching(text)),
+  );
+});
+
+test('a question that is raised while a letter is being sent follows it at once', async () => {
+  const command = 'cat >> told; until [ -e go ]; do sleep 0.05; done';
+  const { box, store, raise } = await rationed({ notify: { command } });
+  const letter = tell(store, about('report', 'a'));
+  await until(() => box.exists('told'));
+  expect(await raise(about('question', 'b'))).toMatchObject({ sent: 0 });
+  box.write('go', '');
+  await letter;
+  expect(box.read('told').match(/About ./g)).toEqual(['About a', 'About b']);
 });
 
 test('processes that race for the last places send no more than the budget', async () => {
