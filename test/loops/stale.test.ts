@@ -59,6 +59,10 @@ and/or, CI/CD, Node.js/Next.js, \`owner/repo\`, \`docs/examples\`, \`thread/read
 @types/node, @octocat, me@example.md, \`@docs/gone.md\`, @/lib/gone.ts, each skill has a SKILL.md
 \`dist/index.js\`, \`node_modules/a/b.js\`
 Create \`docs/adr.md\`. Name it well, e.g. \`docs/retry.md\`. Read \`docs/local.md\` if it exists.
+Track your checks in \`memory/state.json\`. Never commit \`config/secrets.json\`. The default is \`./config/tool.json\`.
+For a decision, create
+\`docs/wrapped.md\`. Then read \`docs/own.md\`
+if it exists.
 \`docs/gone.md\` <!-- stale: ignore -->
 <!--
 @docs/gone.md
@@ -72,6 +76,11 @@ Indented:
     cat docs/gone.md
 `;
     expect((await audit({ ...TREE, 'CLAUDE.md': text })).said).toBe('');
+  });
+
+  test('take no cue from another item, paragraph or sentence', async () => {
+    const text = '- Create it\n- `docs/a.md`\n- optional\n\nIf so\n\n`docs/b.md`\n# New\n`docs/c.md`.\nOptional.';
+    expect((await audit({ 'CLAUDE.md': text })).findings.map(({ line }) => line)).toEqual([2, 7, 9]);
   });
 
   test('leave out what git or the config ignores', async () => {
@@ -216,6 +225,16 @@ test.each([
   };
   const result = await audit(files, { claims: { a: claim } }, age('a.json', DAY));
   expect(result.said).toEqual(said ? expect.stringContaining(said) : '');
+});
+
+test('the claims about one project are not held against another', async () => {
+  const files = { 'shop/CLAUDE.md': 'It runs on Node 18.', 'blog/CLAUDE.md': 'It runs on Node 18.' };
+  const { store, found } = await audit(files, {
+    paths: 'shop',
+    claims: { a: { says: 'Node (\\d+)', command: 'echo 20' } },
+  });
+  const foundIn = async (each) => (await findStale(store, { paths: [each] })).findings.length;
+  expect([found.length, await foundIn('shop/CLAUDE.md'), await foundIn('blog')]).toEqual([1, 1, 0]);
 });
 
 test('the nightly findings reach self-improve, until they are put right', async () => {

@@ -4,6 +4,7 @@ import path from 'node:path';
 import { today } from '../../store/daily-memory.ts';
 import { usageError } from '../../store/errors.ts';
 import { actionById } from '../../store/ledgers/action-queries.ts';
+import { isInside, realPath } from '../../store/paths.ts';
 import type { Store } from '../../store/store.ts';
 import { oneLine } from '../../store/text.ts';
 import { resolvePath, type Workspace } from '../../store/workspace.ts';
@@ -37,6 +38,13 @@ const distinct = <T>(items: readonly T[], keyOf: (item: T) => string): T[] =>
 /** A line that is marked to be ignored is still read for its imports, and no further. */
 const heeded = (loaded: Loaded): Loaded => ({ ...loaded, prose: loaded.prose.filter(({ ignored }) => !ignored) });
 
+/** With `stale.paths` set, the claims are about those projects, and the same words elsewhere mean something else. */
+const isClaimedFor = (workspace: Workspace, target: string): boolean =>
+  !workspace.config.stale?.paths ||
+  ownTargets(workspace)
+    .map(realPath)
+    .some((own) => isInside(realPath(target), statOf(own)?.isFile() ? path.dirname(own) : own));
+
 function bundlesAt(target: string, { env }: Workspace): { root: string; bundles: Bundle[] } {
   const stats = statOf(target);
   if (!stats?.isFile() && !stats?.isDirectory()) throw usageError(`There is no file or folder ${target} to check.`);
@@ -59,6 +67,7 @@ export async function auditInstructions(
     return state === 'applied' || state === 'kept' ? state : undefined;
   };
   const [findings, all, checked]: [Finding[], Bundle[], Map<string, Loaded>] = [[], [], new Map()];
+  const claiming: Loaded[] = [];
 
   for (const target of targets) {
     const { root, bundles } = bundlesAt(target, store);
@@ -74,6 +83,7 @@ export async function auditInstructions(
       // AGENTS.md is often imported by CLAUDE.md, or is a link to it.
       for (const loaded of bundle.files.filter(({ file }) => !checked.has(fs.realpathSync(file))).map(heeded)) {
         checked.set(fs.realpathSync(loaded.file), loaded);
+        if (isClaimedFor(store, target)) claiming.push(loaded);
         findings.push(
           ...shippedButListed(loaded, project, known, actionState),
           ...datedHeaders(loaded, today(store), refreshDays),
@@ -82,7 +92,7 @@ export async function auditInstructions(
       }
     }
   }
-  findings.push(...(await semanticClaims(store, [...checked.values()], signal)));
+  findings.push(...(await semanticClaims(store, claiming, signal)));
 
   const placeOf = ({ file, line }: { file: string; line: number }): string => `${fs.realpathSync(file)}:${line}`;
   return {

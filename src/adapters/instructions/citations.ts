@@ -23,7 +23,7 @@ const PLACEHOLDER = [
 
 /** The sentence does not claim that the file is there now. */
 const TENTATIVE_BEFORE =
-  /\b(e\.g|for (example|instance)|such as|like|examples?|creat\w+|generat\w+|writes?|written|sav(e|es|ed)|outputs?|produces?|emits?|copy|add a|new|if|will|planned|no longer|there is no|not in|instead of|formerly|previously|old|removed|deleted|renamed|moved from|branch(es)?)\b/i;
+  /\b(e\.g|for (example|instance)|such as|like|examples?|creat\w+|generat\w+|writes?|written|sav(e|es|ed)|outputs?|produces?|emits?|track|record|append|defaults?|never|(do not|don't) (use|commit|add)|copy|add a|new|if|will|planned|no longer|there is no|not in|instead of|formerly|previously|old|removed|deleted|renamed|moved from|branch(es)?)\b/i;
 const TENTATIVE_AFTER =
   /\b(if (it |one )?(exists|present|any|needed|available)|when present|optional|(git-?)?ignored|generated|created|not (yet|exist|committed|tracked)|no longer|removed|deleted|renamed|planned|branch)\b/i;
 
@@ -50,7 +50,8 @@ function decoded(target: string): string {
 const LINK =
   /\[(?:[^[\]]|\[[^[\]]*\])*\]\(\s*(?:<([^>]*)>|((?:[^\s()]|\([^\s()]*\))+))[^()]*\)|^\s*\[[^\]^]+\]:\s+(\S*[./]\S+)\s*$/g;
 
-export function citationsIn(line: string): Citation[] {
+/** `above` and `below` are the lines around it in its paragraph, since a sentence may be wrapped. */
+export function citationsIn(line: string, above = '', below = ''): Citation[] {
   const citations: Citation[] = [];
   const unlinked = [...withoutCode(line).matchAll(LINK)].reduce((text, match) => {
     const path = decoded((match[1] ?? match[2] ?? match[3] ?? '').replace(/[#?].*/, ''));
@@ -72,12 +73,8 @@ export function citationsIn(line: string): Citation[] {
   for (const { code, from, to } of [...codeSpans(unlinked), ...words]) {
     // Of a command, only the script that it runs is sure to be a file that should exist.
     const path = fileOf(/^(?:(?:(?:ba|z)?sh|node|tsx|python3?|ruby) +|(?=\.\/))(\S+\/\S+)/.exec(code)?.[1] ?? code);
-    const before =
-      plain
-        .slice(0, from)
-        .split(/(?<!e\.g)[.!?]\s/)
-        .at(-1) ?? '';
-    const after = plain.slice(to).split(/[.!?]\s/)[0] ?? '';
+    const before = `${withoutCode(above)} ${plain.slice(0, from)}`.split(/(?<!e\.g)[.!?]\s/).at(-1) ?? '';
+    const after = `${plain.slice(to)} ${withoutCode(below)}`.split(/[.!?]\s/)[0] ?? '';
     const isPath = path.includes('/') ? !NO_FOLDER.test(path) : /^\w.*\.md$/i.test(path) && POINTS_ON.test(before);
     if (!isPath || /\s|^-|\/\//.test(path) || isPlaceholder(path)) continue;
     citations.push({ path, form: 'mention', tentative: TENTATIVE_BEFORE.test(before) || TENTATIVE_AFTER.test(after) });

@@ -2,15 +2,15 @@
 import path from 'node:path';
 import { DAY } from '../../store/clock.ts';
 import { dateAt } from '../../store/dates.ts';
+import { isInside } from '../../store/paths.ts';
 import { resolvePath, type Workspace } from '../../store/workspace.ts';
 import { citationsIn, importsIn } from './citations.ts';
 import type { Finding } from './finding.ts';
 import { type Loaded, statOf } from './load.ts';
 import { entriesOf, ignoredByGit, type Project } from './project.ts';
+import { runsOn } from './prose.ts';
 
 const IDLE_DAYS = 21;
-
-const isWithin = (folder: string, file: string): boolean => `${file}${path.sep}`.startsWith(`${folder}${path.sep}`);
 
 /** Writing to a file does not touch its folder. */
 const touchedAt = (file: string): number =>
@@ -33,7 +33,7 @@ export async function deadPointers(
 
   function neglect(cited: string, target: string): string | undefined {
     // A note with a date in its name is a record of that day, and nobody should touch it.
-    if (!folders.some((folder) => isWithin(folder, target)) || /\d{4}-\d\d-\d\d/.test(path.basename(target)))
+    if (!folders.some((folder) => isInside(target, folder)) || /\d{4}-\d\d-\d\d/.test(path.basename(target)))
       return undefined;
     // A folder that is called memory may as well hold code.
     if (!workingMemory && !/\.(md|txt)$/i.test(target)) return undefined;
@@ -42,10 +42,13 @@ export async function deadPointers(
     return `${cited} is working memory, and has not been touched since ${dateAt(at, config.timezone)}. Update it, or stop citing it.`;
   }
 
-  const suspects = prose.flatMap(({ line, text }) => {
+  const suspects = prose.flatMap((own, i) => {
+    const [{ line, text }, previous, next] = [own, prose[i - 1], prose[i + 1]];
+    const above = previous && runsOn(previous, own) ? previous.text : '';
+    const below = next && runsOn(own, next) ? next.text : '';
     // An import that is missing is found by loading it.
     const imports = importsIn(text).map((cited) => ({ path: cited, form: 'link', tentative: true }) as const);
-    return [...citationsIn(text), ...imports].flatMap(
+    return [...citationsIn(text, above, below), ...imports].flatMap(
       (citation): { line: number; message: string; absent?: string[] }[] => {
         if (ignore.some((pattern) => new RegExp(pattern).test(citation.path))) return [];
         const found = project.locate(citation, file);

@@ -24,6 +24,13 @@ export const codeSpans = (text: string): { code: string; from: number; to: numbe
     to: index + all.length,
   }));
 
+/** Whether a line runs on from the one before it, as a wrapped sentence does. */
+export const runsOn = (first: ProseLine, second: ProseLine): boolean =>
+  second.line === first.line + 1 &&
+  !first.isHeading &&
+  !second.isHeading &&
+  !/^[\s>]*(\||([-*+]|\d+[.)])\s)/.test(second.text);
+
 /** A line without its comments, and whether the last of them runs on. */
 function uncommented(line: string, inComment: boolean): [text: string, inComment: boolean] {
   const close = inComment ? line.indexOf('-->') : -3;
@@ -31,8 +38,8 @@ function uncommented(line: string, inComment: boolean): [text: string, inComment
   const text = line.slice(close + 3);
   const open = withoutCode(text).indexOf('<!--');
   if (open < 0) return [text, false];
-  const [rest, runsOn] = uncommented(text.slice(open + 4), true);
-  return [text.slice(0, open) + rest, runsOn];
+  const [rest, stillOpen] = uncommented(text.slice(open + 4), true);
+  return [text.slice(0, open) + rest, stillOpen];
 }
 
 export function proseOf(source: string): ProseLine[] {
