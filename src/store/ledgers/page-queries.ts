@@ -14,7 +14,7 @@ export type Paging = { limit: number; cursor?: string };
 export type Page<T> = { items: T[]; next: string | null };
 
 /** No index has a run's status or a cycle's state, so a page looks for one among this many at the most. */
-const RUNS_SEARCHED = 10_000;
+const RUNS_SEARCHED = 5000;
 const CYCLES_SEARCHED = 1000;
 
 const END = Number.MAX_SAFE_INTEGER;
