@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { tell } from '../../src/alerts/tell.ts';
+import { loopLedger } from '../../src/store/ledgers/loops.ts';
 import { agentBox, call, loopFile } from '../support/agent.ts';
 import { fileEdit, filing, script } from '../support/filing.ts';
 import { sandbox, until } from '../support/sandbox.ts';
@@ -258,4 +259,22 @@ test('what can be read is what the commands print', async () => {
   const others = ['gates', 'alert-budget', 'circuit-breaker', 'adaptive-thresholds'].map((name) => `${E}/${name}`);
   for (const path of [...others, '/jobs', '/trust', '/goal/progress', '/goal/scorecard'])
     expect([path, (await get(path)).error]).toEqual([path, undefined]);
+});
+
+test('a lost index is rebuilt under a running server, and a dry run starts nothing', async () => {
+  const box = sandbox({ 'loopkeeper.yaml': 'jobs: { digest: { command: touch ran } }', 'state/c.diff': '-a\n+b\n' });
+  await box.seed('digest', [...Array(5000).fill(1), { run: 'last' }]);
+  const store = await box.store();
+  store.append(loopLedger, { type: 'loop.changed', job: 'digest', run: 'last', files: ['x'], diff: 'state/c.diff' });
+  store.close();
+  const { api, get } = await serve(box, ' --dry-run');
+  box.remove('state/loop.db');
+  const [runs, diff] = await Promise.all([get('/runs?limit=1'), get('/runs/last/diff?offset=3')]);
+  expect([runs.runs[0].run, diff.output, diff.filesChanged]).toEqual(['last', '+b\n', ['x']]);
+  expect((await api('POST /jobs/digest/trigger')).json).toEqual({ job: 'digest', launch: true });
+  expect([(await api('POST /pause')).json.paused, box.exists('ran'), box.exists('.auto-disabled')]).toEqual([
+    true,
+    false,
+    false,
+  ]);
 });
