@@ -71,8 +71,8 @@ const split = (binaries) =>
     write: false,
   });
 
-/** These start on every tick. Built alone, they carry nothing that only another binary uses. */
-const hurried = ['schedule-gate', 'loop-run'];
+/** These start on every tick. Each is built alone, to carry nothing that only another uses, and gets one file to load. */
+const hurried = ['schedule-gate', 'loop-run', 'freshness-watchdog'];
 const builds = await Promise.all(
   [...hurried.map((name) => [name]), Object.keys(bin).filter((name) => !hurried.includes(name))].map(split),
 );
@@ -127,7 +127,9 @@ mkdirSync('dist', { recursive: true });
 const present = readdirSync('dist');
 for (const [name, code] of chunks) if (name.startsWith('chunk-')) emit(name, `(${code})`);
 for (const binary of Object.keys(bin)) {
-  const members = neededBy(`${binary}.js`).map((name) => `"./${name}": ${chunks.get(name)}`);
+  const members = (hurried.includes(binary) ? neededBy(`${binary}.js`) : [`${binary}.js`]).map(
+    (name) => `"./${name}": ${chunks.get(name)}`,
+  );
   emit(`${binary}.bundle.js`, `({${members.join(',\n')}})`);
   replace(`dist/${binary}.cjs`, readFileSync('scripts/load-bundle.cjs'));
 }

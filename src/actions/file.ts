@@ -27,7 +27,7 @@ export type Filing = { source: string; run?: string; signal?: AbortSignal };
 export async function fileAction(store: Store, entry: unknown, { source, run, signal }: Filing): Promise<Action> {
   const now = store.now();
   const read = readEntry(store, { ts: `${iso(now)} ${run ?? source}`, at: now, source }, entry ?? null);
-  const proposal = { ...read.proposal, run, filedBy: jobOfOurRun(store, run) };
+  const proposal = { ...read.proposal, run, filedBy: jobOfOurRun(store, run, source) };
   const scene = await setScene(store, proposal.kind === 'cron_edit' ? configuredHost(store, signal) : undefined);
   const pause = pauseOver(store);
   if (pause && !isDraining(store, proposal)) throw refusal(`Nothing was filed, because ${describePause(pause)}`);
@@ -45,8 +45,8 @@ export async function fileAction(store: Store, entry: unknown, { source, run, si
 }
 
 /** A run's id is no secret, so it vouches only for a process that is part of that run. */
-function jobOfOurRun(store: Store, id: string | undefined): string | undefined {
-  const run = openRuns(store).find((open) => open.run === id);
+function jobOfOurRun(store: Store, id: string | undefined, source: string): string | undefined {
+  const run = openRuns(store).find((open) => (id === undefined ? open.job === source : open.run === id));
   return run && [run.wrapper, ...treeOfRun(store, run)()].some(({ pid }) => pid === process.pid) ? run.job : undefined;
 }
 

@@ -7,6 +7,7 @@ import {
   lastSkip,
   type OpenRun,
   openRuns,
+  recentOutcomes,
   recentStarts,
   startOf,
   totalsByJob,
@@ -18,19 +19,25 @@ import {
   type RunEvent,
   type RunFinished,
   type RunSkipped,
+  type RunStatus,
   runLedger,
 } from '../../store/ledgers/runs.ts';
 import type { Store } from '../../store/store.ts';
 import { statePath, type Workspace } from '../../store/workspace.ts';
 
-export const KEPT = { starts: 50, runs: 20, work: 20 };
+export const KEPT = { starts: 50, outcomes: 10, runs: 20, work: 20 };
 
-/** Every list is oldest first. */
+export type Outcome = RunStatus | 'idle';
+
+/** Every list is oldest first. A job that is well is judged by its last run, so the others are read only on demand. */
 export type Activity = {
   starts: number[];
-  runs: RunFinished[];
-  /** When it started the runs that were ok and not idle. It is only looked up while the job is idle. */
-  work: number[];
+  /** How its latest runs ended. */
+  outcomes: Outcome[];
+  last?: RunFinished;
+  runs(): RunFinished[];
+  /** When it started the runs that were ok and not idle. */
+  work(): number[];
   open?: OpenRun;
   /** A skip that no start has followed. */
   skip?: RunSkipped & { ts: string };
@@ -39,22 +46,38 @@ export type Activity = {
 
 export type Activities = { keys: string[]; of(key: string): Activity };
 
+const fromRuns = (runs: RunFinished[]): Pick<Activity, 'outcomes' | 'last' | 'runs'> => ({
+  outcomes: runs.map(({ status, idle }) => (idle ? 'idle' : status)),
+  last: runs.at(-1),
+  runs: () => runs,
+});
+
 /** What was recorded while the clock was ahead must not vouch for a job until that time comes round. */
 export function upTo(now: number, { keys, of }: Activities): Activities {
   const isPast = (at: number): boolean => at <= now + MINUTE;
   return {
     keys,
     of(key) {
-      const { starts, runs, work, open, skip, resumedAt } = of(key);
+      const { starts, outcomes, last, runs, work, open, skip, resumedAt } = of(key);
       return {
         starts: starts.filter(isPast),
-        runs: runs.slice(0, runs.findLastIndex((run) => isPast(startOf(run))) + 1),
-        work: work.filter(isPast),
+        ...(last && !isPast(startOf(last))
+          ? fromRuns(runs().filter((run) => isPast(startOf(run))))
+          : { outcomes, last, runs }),
+        work: () => work().filter(isPast),
         open,
         skip: skip && isPast(Date.parse(skip.ts)) ? skip : undefined,
         resumedAt: resumedAt && isPast(resumedAt) ? resumedAt : undefined,
       };
     },
+  };
+}
+
+function once<T>(read: () => T[]): () => T[] {
+  let value: T[] | undefined;
+  return () => {
+    value ??= read();
+    return value;
   };
 }
 
@@ -66,11 +89,13 @@ export function indexedActivity(store: Store): Activities {
   return {
     keys: [...new Set([...totalsByJob(store).keys(), ...open.map(({ job }) => job)])],
     of(key) {
-      const [skip, runs] = [lastSkip(store, key), finishedRuns(store, key, KEPT.runs)];
+      const skip = lastSkip(store, key);
       return {
         starts: recentStarts(store, key, KEPT.starts),
-        runs,
-        work: runs.at(-1)?.idle ? workStarts(store, key, KEPT.work) : [],
+        outcomes: recentOutcomes(store, key, KEPT.outcomes),
+        last: finishedRuns(store, key, 1)[0],
+        runs: once(() => finishedRuns(store, key, KEPT.runs)),
+        work: once(() => workStarts(store, key, KEPT.work)),
         open: open.find(({ job }) => job === key),
         skip: skip?.latest ? skip : undefined,
         resumedAt: resumedAt(resumes, key),
@@ -81,7 +106,7 @@ export function indexedActivity(store: Store): Activities {
 
 /** Slower, and it passes over lines that cannot be read, since its job is to say something when nothing else can. */
 export function scannedActivity(workspace: Workspace): Activities {
-  const jobs = new Map<string, Activity>();
+  const jobs = new Map<string, Pick<Activity, 'starts' | 'open' | 'skip'> & { runs: RunFinished[]; work: number[] }>();
   const resumes = new Map<string, number>();
   const keep = <T>(list: T[], item: T, most: number): unknown => list.push(item) > most && list.shift();
 
@@ -113,6 +138,9 @@ export function scannedActivity(workspace: Workspace): Activities {
   }
   return {
     keys: [...jobs.keys()],
-    of: (key) => ({ starts: [], runs: [], work: [], ...jobs.get(key), resumedAt: resumedAt(resumes, key) }),
+    of(key) {
+      const { starts = [], runs = [], work = [], open, skip } = jobs.get(key) ?? {};
+      return { starts, ...fromRuns(runs), work: () => work, open, skip, resumedAt: resumedAt(resumes, key) };
+    },
   };
 }

@@ -38,7 +38,7 @@ export function dueAt(expected: Expectation, activity: Activity): number | undef
   if ('everyMs' in rhythm) return Math.max(from, last ?? 0) + rhythm.everyMs;
 
   // A slot that comes while the job is running is folded into that run.
-  const finished = activity.runs.at(-1);
+  const finished = activity.last;
   const busyUntil = Math.max((last ?? 0) + EARLY_MS, finished ? startOf(finished) + finished.durationMs : 0);
   const tooSoon =
     last !== undefined && settings.intervalMinutes ? earliestNextStart(last, settings.intervalMinutes) - 1 : 0;

@@ -63,7 +63,12 @@ function late(job: Watched, now: number, graceMs: number): Finding {
 
 function stuck({ name, running, activity, isService }: Watched, now: number, graceMs: number): Finding {
   if (!running || (isService && running.timeoutSeconds === null)) return undefined;
-  const longest = Math.max(...activity.runs.filter(isHealthy).map(({ durationMs }) => durationMs));
+  const longest = Math.max(
+    ...activity
+      .runs()
+      .filter(isHealthy)
+      .map(({ durationMs }) => durationMs),
+  );
   const usual = longest >= 0 ? Math.max(STUCK.least, STUCK.times * longest) : STUCK.unknown;
   const { since, timeoutSeconds: limit } = running;
   if (now - since <= (limit === null ? usual : limit * SECOND) + graceMs) return undefined;
@@ -78,7 +83,8 @@ function stuck({ name, running, activity, isService }: Watched, now: number, gra
 }
 
 function failing(job: Watched, now: number): Finding {
-  const runs = job.activity.runs.filter((run) => run.status === 'ok' || hasFailed(run));
+  if (job.activity.last?.status === 'ok') return undefined;
+  const runs = job.activity.runs().filter((run) => run.status === 'ok' || hasFailed(run));
   const streak = runs.slice(runs.findLastIndex((run) => !hasFailed(run)) + 1);
   const last = streak.at(-1);
   if (!last) return undefined;
@@ -96,9 +102,9 @@ function failing(job: Watched, now: number): Finding {
   };
 }
 
-function idle({ name, activity: { runs, work }, since, firstSeen, mayIdle }: Watched, now: number): Finding {
-  const [first, last] = [runs[0], runs.at(-1)];
-  if (mayIdle || !first || !last?.idle) return undefined;
+function idle({ name, activity, since, firstSeen, mayIdle }: Watched, now: number): Finding {
+  if (mayIdle || !activity.last?.idle) return undefined;
+  const [[first = activity.last], work] = [activity.runs(), activity.work()];
   const gaps = gapsOf(work);
   const usual = gaps.length >= 2 ? Math.max(IDLE.least, IDLE.times * Math.max(...gaps)) : IDLE.unknown;
   const idleFor = now - Math.max(since, work.at(-1) ?? Math.min(firstSeen, startOf(first)));

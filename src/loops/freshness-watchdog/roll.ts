@@ -63,15 +63,19 @@ export function ownMembers(roll: Roll): Member[] {
   ]);
   const pauses = allPauses(workspace);
   const lookup = {
-    last: (job: string) => activities.of(job).runs.at(-1),
-    lastSuccess: (job: string) => activities.of(job).runs.findLast(({ status }) => status === 'ok'),
+    last: (job: string) => activities.of(job).last,
+    lastSuccess: (job: string) =>
+      activities
+        .of(job)
+        .runs()
+        .findLast(({ status }) => status === 'ok'),
   };
 
   return [...names].flatMap((name) => {
     if (name === WATCHDOG || name.includes(':')) return [];
     const declared = declaredJob(workspace, name);
     const activity = activities.of(name);
-    if (!declared && !isBuiltin(name) && !(activity.open ?? activity.runs.at(-1))?.adHoc) return [];
+    if (!declared && !isBuiltin(name) && !(activity.open ?? activity.last)?.adHoc) return [];
     const settings = declared ?? {};
     const expression =
       declared?.schedule ?? (installed.includes(name) ? scheduleOf(workspace.config, name) : undefined);
@@ -90,9 +94,9 @@ export function ownMembers(roll: Roll): Member[] {
     const waits = unmetAfter(after, name, lookup) !== undefined;
     const readyAt = (after ?? []).map((other) => readySince(activities.of(other), lookup.lastSuccess(name)));
     // Runs by hand before it was installed promised nothing.
-    const wasScheduled = activity.runs.some(({ slot }) => slot !== undefined);
+    const wasScheduled = (): boolean => Boolean(activity.last?.slot) || activity.runs().some(({ slot }) => slot);
     const installedAt =
-      installed.includes(name) && !wasScheduled && installedSince <= workspace.now() ? installedSince : 0;
+      installed.includes(name) && !wasScheduled() && installedSince <= workspace.now() ? installedSince : 0;
     const hasRhythm = declared ? !isBuiltin(name) : showsRhythm(activity);
     const rhythm: Rhythm = waits
       ? 'none'
@@ -121,7 +125,8 @@ const hasEnded = ({ skip, resumedAt = 0 }: Activity): boolean =>
   skip?.skip === 'ended' && Date.parse(skip.ts) > resumedAt;
 
 /** When a job that another runs after began its present run of successes, as far as that is news to the other. */
-function readySince({ runs }: Activity, lastUsed: RunFinished | undefined): number {
+function readySince(activity: Activity, lastUsed: RunFinished | undefined): number {
+  const runs = activity.runs();
   const stale = runs.findLastIndex((run) => run.status !== 'ok' || run.startedAt <= (lastUsed?.startedAt ?? ''));
   const first = runs[stale + 1];
   // With only successes in sight, the streak may be older than any of them.
@@ -149,8 +154,8 @@ export function hostMembers(roll: Roll, hostJobs: readonly HostJob[]): Member[] 
       const recorded = roll.activities.of(key);
       // The host also counts the runs that it skipped on purpose, which are not archived.
       const starts = lastRunAt > (recorded.starts.at(-1) ?? 0) ? [...recorded.starts, lastRunAt] : recorded.starts;
-      const last = recorded.runs.at(-1);
-      const longest = Math.max(0, ...recorded.runs.map(({ durationMs }) => durationMs));
+      const { last } = recorded;
+      const longest = Math.max(0, ...recorded.runs().map(({ durationMs }) => durationMs));
       const limit = timeoutSeconds ?? defaultTimeoutSeconds;
       const off = enabled ? undefined : 'disabled';
       return enrol(roll, {

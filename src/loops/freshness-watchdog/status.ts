@@ -14,23 +14,21 @@ import { readText } from '../../store/files.ts';
 import { allPauses, type Pause } from '../../store/kill-switch.ts';
 import type { Action } from '../../store/ledgers/actions.ts';
 import { lastSuccess, totalsByJob } from '../../store/ledgers/run-queries.ts';
-import type { RunStatus } from '../../store/ledgers/runs.ts';
+
 import type { Store } from '../../store/store.ts';
-import { indexedActivity } from './activity.ts';
+import { indexedActivity, KEPT, type Outcome } from './activity.ts';
 import { dueAt } from './due.ts';
 import type { Trouble } from './health.ts';
 import type { Member, Off } from './roll.ts';
 import { survey } from './survey.ts';
 import { lastTickFile } from './watchdog.ts';
 
-const STRIP_LENGTH = 10;
-
 export type JobStatus = {
   job: string;
   host: string | null;
   jobId: string | null;
   /** Oldest first. */
-  recent: (RunStatus | 'idle')[];
+  recent: Outcome[];
   runs: number;
   failures: number;
   running: boolean;
@@ -89,14 +87,13 @@ export async function statusOf(store: Store, activitiesOf = indexedActivity, jus
       job: name,
       host: onHost?.host ?? null,
       jobId: onHost?.jobId ?? null,
-      recent: activity.runs.slice(-STRIP_LENGTH).map(({ status, idle }) => (idle ? 'idle' : status)),
+      recent: activity.outcomes.slice(-KEPT.outcomes),
       runs,
       failures: errors + timeouts,
       running: member.running !== undefined,
       lastRunAt: last === undefined ? null : iso(last),
-      lastSuccessAt:
-        (activity.runs.findLast(({ status }) => status === 'ok') ?? lastSuccess(store, key))?.startedAt ?? null,
-      lastDurationMs: activity.runs.at(-1)?.durationMs ?? null,
+      lastSuccessAt: (activity.last?.status === 'ok' ? activity.last : lastSuccess(store, key))?.startedAt ?? null,
+      lastDurationMs: activity.last?.durationMs ?? null,
       nextRunAt: next === undefined || next < now ? null : iso(next),
       timeoutSeconds,
       tuned: !onHost && timeoutSeconds !== declaredLimit(store, key, 'timeoutSeconds'),

@@ -116,9 +116,9 @@ function fateOf(workspace: Workspace, look: Look, alert: Alert): Fate {
   // Pausing a job, changing its schedule, or its going from overdue to failing is no recovery.
   const member = look.members.find(({ key }) => key === subject);
   if (!member || member.off || look.troubles.some((trouble) => trouble.subject === subject)) return 'moot';
-  const { starts, runs } = member.activity;
+  const { starts, last } = member.activity;
   if ((kind === 'overdue' || kind === 'never-ran') && (starts.at(-1) ?? 0) <= member.since) return 'moot';
-  const last = runs.at(-1);
+
   if (last && hasFailed(last)) return 'unknown';
   return last?.status === 'ok' || kind !== 'failing' ? 'recovered' : 'unknown';
 }

@@ -1,7 +1,7 @@
 import { iso, type Span } from '../clock.ts';
 import type { Parameter, Queries } from '../ledger-index.ts';
 import { realSpendOnCalls } from './call-queries.ts';
-import type { RunClaimed, RunFinished, RunSkipped, RunStarted } from './runs.ts';
+import type { RunClaimed, RunFinished, RunSkipped, RunStarted, RunStatus } from './runs.ts';
 
 type Stamped<E> = E & { ts: string };
 
@@ -123,6 +123,14 @@ function startTimes(index: Queries, where: string, job: string, most: number): n
 
 export const recentStarts = (index: Queries, job: string, most: number): number[] =>
   startTimes(index, 'job = ?', job, most);
+
+/** How a job's newest finished runs ended, oldest first. */
+export function recentOutcomes(index: Queries, job: string, most: number): (RunStatus | 'idle')[] {
+  const newest = `SELECT rowid, started_at, iif(status = 'ok' AND NOT worked, 'idle', status) AS outcome FROM runs
+                  WHERE job = ? AND ${FINISHED} ORDER BY started_at DESC, rowid DESC LIMIT ?`;
+  const sql = `SELECT json_group_array(outcome ORDER BY started_at, rowid) AS outcomes FROM (${newest})`;
+  return JSON.parse(index.get<{ outcomes: string }>(sql, job, most)?.outcomes ?? '[]');
+}
 
 /** The starts of a job's newest runs that were ok and not idle, oldest first. */
 export const workStarts = (index: Queries, job: string, most: number): number[] =>
