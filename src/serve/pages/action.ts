@@ -39,7 +39,7 @@ function origin(view: View, action: Action): Content {
 }
 
 function decision({ id }: Action): Html {
-  const reason = html`<input name="reason" maxlength="500" placeholder="Why not (optional)" aria-label="Reason for denying">`;
+  const reason = html`<input name="reason" maxlength="500" placeholder="Why not?" aria-label="Reason for denying">`;
   return html`<div class="controls">${command(`approve-${id}`, 'Approve', { path: address`/actions/${id}/approve`, done: 'Approved.' }, {}, 'primary')}${form(
     `deny-${id}`,
     { path: address`/actions/${id}/deny`, done: 'Denied.' },

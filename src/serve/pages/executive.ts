@@ -3,7 +3,7 @@
 import { headline } from '../../actions/proposal.ts';
 import { LONGEST } from '../../agent/messages.ts';
 import { type RunPage, runPage, triggerText } from '../../agent/page.ts';
-import { stateName } from '../../agent/run-state.ts';
+import { stateName, stateOfRun } from '../../agent/run-state.ts';
 import { type Stats, statsOf } from '../../agent/stats.ts';
 import { isAgent } from '../../store/agent-loops.ts';
 import { EXECUTIVE } from '../../store/builtin-loops.ts';
@@ -151,7 +151,9 @@ export function executivePage(store: Store, view: View, page: number): Page {
       enabled ? undefined : 'primary',
     ),
   ];
-  const questions = blockedCycles(store).map((blocked) => questionCard(view, blocked));
+  const questions = blockedCycles(store)
+    .filter((blocked) => stateOfRun(store, blocked) !== 'resumed')
+    .map((blocked) => questionCard(view, blocked));
   return {
     ...frame,
     refresh: enabled ? REFRESH.waiting : REFRESH.resting,

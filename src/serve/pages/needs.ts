@@ -18,23 +18,23 @@ const SHOWN = { decisions: 3, problems: 6 };
 
 export function questionCard(view: View, { run, at, answer, conclusion }: LoopRun): Html {
   const cycle = address`/executive/cycles/${run}`;
-  const controls = [
+  const [field, aside] = [
     message(
       `answer-${run}`,
       { path: `${cycle}/answer`, done: 'The cycle goes on with your answer.' },
       { label: answer === null ? 'Your answer' : 'Another answer', send: 'Answer', most: LONGEST.answer },
     ),
-    html`<div class="controls">${answer !== null && command(`resume-${run}`, 'Go on now', { path: `${cycle}/resume`, done: 'The cycle goes on.' })}${command(
+    html`<div class="controls aside">${answer !== null && command(`resume-${run}`, 'Go on now', { path: `${cycle}/resume`, done: 'The cycle goes on.' })}${command(
       `give-up-${run}`,
-      'Give up the cycle',
+      'Give up',
       { path: `${cycle}/cancel`, done: 'The cycle is cancelled.', confirm: 'Give this cycle up?' },
     )}</div>`,
   ];
-  return html`<article id="question-${run}" class="card waiting question"><h3>The executive asks</h3>
+  return html`<article id="question-${run}" class="card waiting question">${served(view, aside)}<h3>The executive asks</h3>
 <p class="about">${runLink(view, run, `cycle ${shortId(run)}`)} · ${fromNow(view, at)}</p>${prose(conclusion?.question ?? '')}${
     answer !== null &&
     html`<p id="kept-${run}">Your answer is kept, and the cycle has not finished with it yet: <q>${answer}</q></p>`
-  }${served(view, controls)}</article>`;
+  }${served(view, field)}</article>`;
 }
 
 export const unanswered = (store: Store): LoopRun[] => blockedCycles(store).filter(({ answer }) => answer === null);

@@ -121,7 +121,8 @@ function excerpt(store: Store, file: string, keep: 'start' | 'end', whole: strin
 
 function log(store: Store, launch: Launch, page: RunPage): Content {
   const output = excerpt(store, logPath(store, launch), 'end', address`/runs/${page.run}/log`);
-  if (!output && page.trigger) return undefined;
+  // An agent's log is its whole conversation, of which the timeline has the gist.
+  if (page.trigger) return output && section('log', 'Log', fold('conversation', 'The whole conversation', output));
   const why =
     'host' in launch
       ? 'It ran in OpenClaw, which keeps its output.'
@@ -208,13 +209,13 @@ export function runView(store: Store, view: View, launch: Launch): Page {
           excerpt(store, diffFile, 'start', address`/runs/${run}/diff`) ?? empty('The diff is no longer on disk.'),
         ]),
       page.timeline.length > 0 && timeline(view, page),
-      log(store, launch, page),
       agent &&
         section('comments', 'Comments', [
           commentList(view, page.comments),
           comment,
           job === EXECUTIVE && !isRunning && fold('follow', 'Follow this cycle up', followUp),
         ]),
+      log(store, launch, page),
     ],
   };
 }

@@ -1,0 +1,184 @@
+import { afterAll, beforeEach, expect, onTestFinished, test } from 'vitest';
+import { agentBox, call, propose, report } from '../support/agent.ts';
+import { decide } from '../support/proposals.ts';
+import { sandbox, until } from '../support/sandbox.ts';
+import { serve } from '../support/serving.ts';
+import { CHROMIUM, launchChromium, NO_BROWSER } from './chromium.ts';
+
+let chromium: ReturnType<typeof launchChromium> | undefined;
+beforeEach(({ skip }) => skip(!CHROMIUM, NO_BROWSER));
+afterAll(async () => (await chromium)?.close());
+
+/** `trouble` collects what no page may cause: an error in its script, a breach of the content policy, a dialog, a request elsewhere. */
+async function newPage(origin) {
+  chromium ??= launchChromium();
+  const context = await (await chromium).browser.newContext();
+  onTestFinished(() => context.close());
+  const [page, trouble] = [await context.newPage(), []];
+  page.setDefaultTimeout(60_000);
+  page.on('pageerror', (error) => trouble.push(error.message));
+  page.on('console', (line) => /Content Security Policy/.test(line.text()) && trouble.push(line.text()));
+  page.on('request', (request) => request.url().startsWith(origin) || trouble.push(request.url()));
+  page.on('dialog', (dialog) => {
+    if (dialog.type() !== 'confirm') trouble.push(dialog.message());
+    return dialog.accept();
+  });
+  const sees = (selector, text) => page.locator(selector, { hasText: text }).first().waitFor();
+  const press = (name) => page.getByRole('button', { name, exact: true }).click();
+  return { page, trouble, sees, press };
+}
+
+async function visit(box, address = '/') {
+  const { port, token, server } = await serve(box);
+  const url = `http://127.0.0.1:${port}`;
+  const tab = await newPage(url);
+  await tab.page.goto(`${url}${address}?token=${token}`);
+  return { ...tab, url, server };
+}
+
+const ON = 'jobs: { exec-loop: { enabled: true } }';
+
+test('the operator answers a blocked cycle, watches it go on, and approves its action', async () => {
+  const { box, play, model } = await agentBox({}, ON);
+  const asks = { text: '<escalate>May I clear the cache?</escalate>' };
+  await play('exec-loop --force', [call('query_ledger', { what: 'jobs' }), { text: 'It is stale.' }, asks]);
+  const { page, trouble, sees, press, url } = await visit(box, '/executive');
+  await sees('#waiting', 'May I clear the cache?');
+
+  const answer = page.getByLabel('Your answer');
+  await answer.fill('Yes, but keep');
+  await box.run('loopkeeper directives add Be brief');
+  await sees('#directives', 'Be brief');
+  await page.keyboard.type(' the index');
+  expect(await answer.inputValue()).toBe('Yes, but keep the index');
+
+  const script = `echo cleared >> data/state.txt # ${'and so on '.repeat(60)}to the very end`;
+  let letItGoOn: (turn: object) => void;
+  const held = new Promise((resolve) => {
+    letItGoOn = resolve;
+  });
+  model.turns = [
+    { text: '<work>Clear the cache</work> <gap>Stale cache</gap> <level>3</level>' },
+    () => held,
+    { text: 'Filed.' },
+    report('The jobs are listed [T1].'),
+  ];
+  await page.keyboard.press('Control+Enter');
+  await sees('#toast', 'goes on with your answer');
+  expect(box.ledger('loops', { type: 'loop.answered' })[0].content).toBe('Yes, but keep the index');
+
+  const { run } = await until(() => box.ledger('loops', { type: 'loop.began' })[1]);
+  await page.goto(`${url}/runs/${run}`);
+  await sees('#timeline', 'The decide phase is over.');
+  await sees('#timeline h2', 'live');
+  await page.getByLabel('A comment').fill('Half a th');
+  letItGoOn(propose({ kind: 'command', argv: ['sh', '-c', script] }));
+  await sees('#timeline', 'Concluded: completed');
+  await page.keyboard.type('ought');
+  expect(await page.getByLabel('A comment').inputValue()).toBe('Half a thought');
+  expect(await page.locator('main > section').evaluateAll((all) => all.map(({ id }) => id))).toEqual([
+    'waiting',
+    'result',
+    'actions',
+    'report',
+    'phases',
+    'timeline',
+    'comments',
+    'log',
+  ]);
+
+  expect(await page.locator('#waiting pre').innerText()).toContain(script);
+  expect(box.read('data/state.txt')).not.toContain('cleared');
+  await press('Approve');
+  await sees('#actions h3', 'applied');
+  expect(box.read('data/state.txt')).toContain('cleared');
+  await press('Comment');
+  await sees('#comments li', 'Half a thought');
+  expect(await page.getByLabel('A comment').inputValue()).toBe('');
+  expect(trouble).toEqual([]);
+});
+
+test("a job's output arrives while it runs, and a script in it is text, there and in the report", async () => {
+  const markup = '<script>alert(1)</script><img src=x onerror=alert(2)>';
+  const box = sandbox({
+    'loopkeeper.yaml': 'jobs: { feed: { command: [feed] } }',
+    'bin/feed': `#!/bin/sh\necho starting\nuntil [ -e "$LOOPKEEPER_HOME/go" ]; do sleep 0.1; done\necho '${markup}' >&2\nexit 3\n`,
+  });
+  onTestFinished(() => box.exists('.') && box.write('go', ''));
+  const { page, trouble, sees, press, url } = await visit(box, '/jobs/feed');
+  await press('Run now');
+  await page.locator('tbody a').click();
+  await sees('#log pre', 'starting');
+  box.write('go', '');
+  await sees('#figures', 'exit code 3');
+  await sees('#log pre', markup);
+  expect(await page.locator('#error').innerText()).toContain(markup);
+  await page.goto(`${url}/jobs/feed`);
+  await sees('tbody', markup);
+  expect([await page.locator('main script, main img').count(), trouble]).toEqual([0, []]);
+
+  await box.run('loopkeeper report --html report.html');
+  const file = await newPage(`file://${box.at('report.html')}`);
+  await file.page.goto(`file://${box.at('report.html')}`);
+  await file.page.getByRole('link', { name: 'feed' }).first().click();
+  await file.sees('#job-feed-runs', markup);
+  expect(await file.page.locator('#job-feed-chart .points use').boundingBox()).not.toBeNull();
+  expect([await file.page.locator('script, img, form').count(), file.trouble]).toEqual([0, []]);
+});
+
+test('the editors save, and keep what was typed when it is refused or stale', async () => {
+  const box = sandbox({ 'loopkeeper.yaml': `${ON} # mine\n`, 'memory/work-context.md': '\n- old\n' });
+  const { page, trouble, sees } = await visit(box, '/executive');
+  const save = (form) => page.locator(`#${form} button`).click();
+  await page.getByText('Config: its schedule').click();
+  await page.getByLabel('Hours').fill('dawn');
+  await save('edit-config');
+  await sees('#edit-config output', 'hours');
+  await page.getByLabel('Hours').fill('06:00-20:00');
+  await page.getByLabel('Minutes between').fill('45');
+  await save('edit-config');
+  await sees('#heading', 'Every 45 min · 06:00–20:00');
+  expect(box.read('loopkeeper.yaml')).toContain('# mine');
+  expect(box.read('loopkeeper.yaml')).not.toContain('maxDailyRuns');
+
+  await page.getByText('Work context: the list').click();
+  const editor = page.locator('#edit-work-context textarea');
+  expect(await editor.inputValue()).toBe('\n- old\n');
+  await editor.fill('- first\n');
+  await save('edit-work-context');
+  await sees('#toast', 'The work context is saved.');
+  await until(async () => (await editor.inputValue()) === '- first\n');
+  await editor.fill('- second\n');
+  box.write('memory/work-context.md', '- from an editor\n');
+  await save('edit-work-context');
+  await sees('#edit-work-context output', 'changed');
+  expect([await editor.inputValue(), box.read('memory/work-context.md')]).toEqual(['- second\n', '- from an editor\n']);
+  expect(trouble).toEqual([]);
+});
+
+test('at the width of a phone, the overview denies, filters and pauses, and says when the server has gone', async () => {
+  const jobs = Object.fromEntries(
+    Array.from({ length: 12 }, (_, n) => [`${'long-'.repeat(8)}${n}`, { command: 'true' }]),
+  );
+  const box = sandbox({ 'loopkeeper.yaml': JSON.stringify({ jobs }) });
+  await decide(box, { kind: 'command', argv: ['echo', 'x'.repeat(300)], reason: 'r' });
+  const { page, trouble, sees, press, server } = await visit(box);
+  await page.setViewportSize({ width: 360, height: 700 });
+  expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
+
+  await page.keyboard.type('/long-11');
+  await page.getByLabel('Reason for denying').fill('Not now');
+  await page.keyboard.press('Enter');
+  await sees('h1', 'Nothing needs you');
+  expect(box.ledger('auto-action-log', { type: 'action.denied' })[0].why).toContain('Not now');
+  expect(await page.locator('#jobs tbody tr:visible').count()).toBe(1);
+
+  await press('Pause');
+  await sees('h1', 'paused');
+  expect(box.read('.auto-disabled')).toBe('drain\n');
+  server.child.kill();
+  await server;
+  await press('Resume');
+  await sees('#stale', 'The server does not answer');
+  expect(trouble).toEqual([]);
+});
