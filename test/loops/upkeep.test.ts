@@ -355,6 +355,16 @@ test("a backup has the archives and the agents' work but no key, and a restored 
   expect(away.warnings).toEqual([expect.stringContaining('a new key takes over')]);
 });
 
+test('a workspace that is only behind the backup needs no force, though its lines have since been archived', async () => {
+  const box = sandbox({ 'loopkeeper.yaml': TO_FOLDER });
+  await box.seed('a', Array(20).fill(1));
+  const standby = sandbox({ [RUNS]: box.read(RUNS) });
+  await archiveOldLines(await box.store(), box.at(RUNS), { before: Infinity, archiveBytes: 2000 });
+  const [folder] = (await upkeep(box)).backup.savedTo;
+  expect(await bringBack(standby, folder, { home: '.' })).toMatchObject({ displaced: [] });
+  expect(await flaws(standby.home)).toEqual([]);
+});
+
 test("a forced restore sets aside later archives and another record's key, and keeps the key that fits", async () => {
   const { box, folder } = await backedUp();
   const other = sandbox();

@@ -38,11 +38,3 @@ export function writeNew(file: string, chunks: Iterable<Buffer>): Digest {
 export const removeTree = (folder: string): void => fs.rmSync(folder, { recursive: true, force: true });
 
 export const namesIn = (folder: string): string[] => (ifPresent(() => fs.readdirSync(folder)) ?? []).sort();
-
-/** Where a path leads through its links, whether or not its end exists yet. */
-export function realPath(file: string): string {
-  return ifPresent(() => fs.realpathSync(file)) ?? path.join(realPath(path.dirname(file)), path.basename(file));
-}
-
-export const isWithin = (folder: string, file: string): boolean =>
-  path.relative(folder, file).split(path.sep)[0] !== '..';

@@ -10,6 +10,7 @@ import type { Flaw } from '../../store/ledger-chain.ts';
 import { archivesOnDisk } from '../../store/ledger-file.ts';
 import { removeIndex } from '../../store/ledger-index.ts';
 import { appendAtEnd } from '../../store/ledger-tail.ts';
+import { realPath } from '../../store/paths.ts';
 import type { Checkpoint } from '../../store/proofs/checkpoint.ts';
 import { REPAIRS, type Repaired, repairsOn } from '../../store/proofs/repairs.ts';
 import { sealAfresh } from '../../store/proofs/seal.ts';
@@ -18,7 +19,7 @@ import { oneLine } from '../../store/text.ts';
 import { headsInIndex, verifyWorkspace } from '../../store/verify.ts';
 import { statePath, type Workspace } from '../../store/workspace.ts';
 import { writeLock } from '../../store/write-lock.ts';
-import { chunksOf, digestOf, realPath, writeNew } from './copy.ts';
+import { chunksOf, digestOf, writeNew } from './copy.ts';
 import { type Salvage, salvage } from './salvage.ts';
 
 const LONGEST_WHY = 500;

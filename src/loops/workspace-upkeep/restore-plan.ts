@@ -4,9 +4,10 @@ import path from 'node:path';
 import { refusal } from '../../store/errors.ts';
 import { sizeOf } from '../../store/files.ts';
 import { alteredFile } from '../../store/ledger.ts';
-import { archivesOnDisk, ledgerNames } from '../../store/ledger-file.ts';
+import { archivesOnDisk, layoutOf, ledgerNames, readSpan } from '../../store/ledger-file.ts';
+import { isInside, realPath } from '../../store/paths.ts';
 import { ownPublicKey, privateKeyFile, publicKeyFile } from '../../store/proofs/keys.ts';
-import { chunksOf, digestOf, isWithin, namesIn, realPath } from './copy.ts';
+import { chunksOf, digestOf, namesIn } from './copy.ts';
 import { BRAIN, type Entry, isLedger } from './manifest.ts';
 import type { Unpacked } from './unpack.ts';
 
@@ -70,7 +71,7 @@ function placeOf(file: string, { home, memory }: Target): string {
   const inMemory = file.startsWith('memory/');
   const to = inMemory ? path.join(memory, file.slice('memory/'.length)) : path.join(home, file);
   requireInside(inMemory ? memory : home, to);
-  if (inMemory && isWithin(path.join(home, 'state'), to)) {
+  if (inMemory && isInside(to, path.join(home, 'state'))) {
     throw refusal(`Nothing was restored, because ${file} would land among the ledgers. --memory names another folder.`);
   }
   return to;
@@ -78,7 +79,7 @@ function placeOf(file: string, { home, memory }: Target): string {
 
 function requireInside(root: string, file: string): void {
   const folder = path.dirname(file);
-  if (isWithin(root, realPath(folder)) && !(statOf(folder)?.isSymbolicLink() && !fs.existsSync(folder))) return;
+  if (isInside(realPath(folder), root) && !(statOf(folder)?.isSymbolicLink() && !fs.existsSync(folder))) return;
   throw refusal(`Nothing was restored, because ${folder} leads out of ${root} through a symbolic link.`);
 }
 
@@ -90,8 +91,16 @@ function compare(entry: Entry, from: string, to: string): 'same' | 'behind' | 'o
   if (!stats.isFile()) return 'other';
   // The very file that was saved, and it still has its secrets.
   if (entry.masked && Math.round(stats.mtimeMs) === Date.parse(entry.modifiedAt)) return 'same';
-  const size = sizeOf(from);
-  const isStart = stats.size <= size && digestOf(chunksOf(to)).sha256 === digestOf(chunksOf(from, stats.size)).sha256;
-  if (isStart && stats.size === size) return 'same';
-  return isStart && isLedger(entry.path) ? 'behind' : 'other';
+  if (stats.size === sizeOf(from) && digestOf(chunksOf(to)).sha256 === digestOf(chunksOf(from)).sha256) return 'same';
+  return isLedger(entry.path) && isPartOf(to, from) ? 'behind' : 'other';
+}
+
+/** Whether the `other` ledger has each byte of this one's own file, though it may have archived them. */
+function isPartOf(file: string, other: string): boolean {
+  let offset = layoutOf(file).base;
+  for (const chunk of chunksOf(file)) {
+    if (!readSpan(other, offset, offset + chunk.length).equals(chunk)) return false;
+    offset += chunk.length;
+  }
+  return true;
 }

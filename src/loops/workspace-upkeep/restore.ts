@@ -8,12 +8,13 @@ import { refusal } from '../../store/errors.ts';
 import { withFile } from '../../store/files.ts';
 import { count, some } from '../../store/format.ts';
 import { removeIndex } from '../../store/ledger-index.ts';
+import { isInside, realPath } from '../../store/paths.ts';
 import { ownPublicKey } from '../../store/proofs/keys.ts';
 import { loadSqlite } from '../../store/sqlite.ts';
 import { type Context, findHome, resolvePath, statePath } from '../../store/workspace.ts';
 import { writeLock } from '../../store/write-lock.ts';
 import { type MaskedFile, maskedIn, scratchFolder } from './backup.ts';
-import { chunksOf, isWithin, namesIn, realPath, removeTree, writeNew } from './copy.ts';
+import { chunksOf, namesIn, removeTree, writeNew } from './copy.ts';
 import { isArchive, isLedger } from './manifest.ts';
 import { fingerprint, type Move, planRestore } from './restore-plan.ts';
 import { type Source, unpack } from './unpack.ts';
@@ -45,13 +46,13 @@ export async function restore(context: Context, options: RestoreOptions): Promis
     const backup = await unpack(context, options, scratch);
     // The backup's config does not get to choose a folder outside the workspace. Only the operator does.
     const configured = realPath(resolvePath(backup.config.memory ?? 'memory', home, context.env));
-    const inside = [configured, path.join(home, 'memory')].find((folder) => isWithin(home, realPath(folder)));
+    const inside = [configured, path.join(home, 'memory')].find((folder) => isInside(realPath(folder), home));
     const memory = realPath(
       options.memory
         ? resolvePath(options.memory, context.cwd, context.env)
         : (inside ?? path.join(home, 'restored-memory')),
     );
-    if (!options.memory && !isWithin(home, memory))
+    if (!options.memory && !isInside(memory, home))
       throw refusal(`Nothing was restored, because ${memory} is outside ${home}. --memory allows it.`);
     const moves = planRestore(backup, { home, memory });
     const displaced = moves.filter(({ displaces }) => displaces).map(({ name }) => name);

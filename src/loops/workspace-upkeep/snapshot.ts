@@ -13,12 +13,13 @@ import { layoutOf, readBlocks, wholeLength } from '../../store/ledger-file.ts';
 import { actionLedger } from '../../store/ledgers/actions.ts';
 import { runLedger } from '../../store/ledgers/runs.ts';
 import { requireMemory } from '../../store/memory-folder.ts';
+import { realPath } from '../../store/paths.ts';
 import { isCorrupt } from '../../store/sqlite.ts';
 import type { Store } from '../../store/store.ts';
 import { verifyLedgers } from '../../store/verify.ts';
 import { CONFIG_FILE, configPath, secretsPath, statePath } from '../../store/workspace.ts';
 import { copyBrain } from './brain-copy.ts';
-import { chunksOf, digestOf, namesIn, realPath, removeTree, writeNew } from './copy.ts';
+import { chunksOf, digestOf, namesIn, removeTree, writeNew } from './copy.ts';
 import { BRAIN, belongs, type Entry, FOLDERS, isLedger, isNeverCopied, isWorktree } from './manifest.ts';
 import { type Masked, type Masker, maskConfig, maskFile } from './mask.ts';
 
