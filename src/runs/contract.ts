@@ -1,9 +1,10 @@
 // A job's criteria for being done, checked after a run that would otherwise count as ok.
+import fs from 'node:fs';
 import { argvOf, callProgram } from '../adapters/program.ts';
 import { SECOND } from '../store/clock.ts';
 import type { Command, JobConfig } from '../store/config/schema.ts';
 import { messageOf } from '../store/errors.ts';
-import { readRange, sizeOf } from '../store/files.ts';
+import { readRange } from '../store/files.ts';
 import { count } from '../store/format.ts';
 import type { OpenRun } from '../store/ledgers/run-queries.ts';
 import type { RunFinished } from '../store/ledgers/runs.ts';
@@ -84,7 +85,10 @@ function fileShortfalls(
 ): string[] {
   if (from === undefined) return [notUpdated(name)];
   try {
-    const written = sizeOf(file) - from;
+    const stats = fs.statSync(file);
+    if (!stats.isFile() && (minBytes > 0 || contains.length > 0))
+      return [`${name} is not a file, which minBytes and contains need`];
+    const written = stats.size - from;
     const text =
       contains.length > 0
         ? new TextDecoder().decode(readRange(file, from, Math.min(written, MOST_BYTES_SEARCHED)))

@@ -23,7 +23,7 @@ test.each([
     { updates: 'log', contains: ['^# Digest', 'more'] },
     ['what it wrote to log does not match ^# Digest'],
   ],
-  ['mkdir x', { updates: 'x', contains: 'a' }, [expect.stringContaining('x cannot be read')]],
+  ['mkdir x', { updates: 'x', minBytes: 1 }, [expect.stringContaining('x is not a file')]],
   ['true', { minBytes: 1 }, [expect.stringContaining('names no file')]],
   ['echo one; echo two >&2', { output: ['^one$', '^two$', '^three$'] }, ['its output did not match ^three$']],
   ['date > x', { check: 'test -s x && test "$LOOPKEEPER_JOB" = a' }, []],
