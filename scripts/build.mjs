@@ -17,7 +17,7 @@ const external = [
   'csv-parse',
   'diff',
   'hono',
-  'better-sqlite3',
+  'bindings',
 
   'execa',
   'proper-lockfile',

@@ -1,6 +1,8 @@
 // One dimension's source, read and scored. Whatever goes wrong makes that dimension unknown, and no other.
+
 import { HOUR, iso } from '../store/clock.ts';
-import { DEFAULT_MAX_AGE_HOURS, type DimensionConfig } from '../store/config/keys/equilibrium.ts';
+import { DEFAULT_MAX_AGE_HOURS } from '../store/config/defaults.ts';
+import type { DimensionConfig } from '../store/config/keys/equilibrium.ts';
 import { codeOf, messageOf, Problem } from '../store/errors.ts';
 import { duration } from '../store/format.ts';
 import type { Details } from '../store/ledgers/equilibrium.ts';

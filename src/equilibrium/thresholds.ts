@@ -1,5 +1,6 @@
 // Thresholds that follow what is really reached, so that a dimension is neither always a gap nor never one.
-import { DEFAULT_THRESHOLD, type DimensionConfig } from '../store/config/keys/equilibrium.ts';
+import { DEFAULT_THRESHOLD } from '../store/config/defaults.ts';
+import type { DimensionConfig } from '../store/config/keys/equilibrium.ts';
 import { addDays, dateAt } from '../store/dates.ts';
 import { equilibriumLedger, type ThresholdChanged, type ThresholdReset } from '../store/ledgers/equilibrium.ts';
 import {

@@ -1,5 +1,8 @@
+import fs from 'node:fs';
 import { createRequire } from 'node:module';
-import type BetterSqlite3 from 'better-sqlite3';
+import path from 'node:path';
+import BetterSqlite3 from 'better-sqlite3';
+import { version } from 'better-sqlite3/package.json';
 import { codeOf, fault, messageOf } from './errors.ts';
 
 export type Database = BetterSqlite3.Database;
@@ -7,18 +10,33 @@ export type OpenDatabase = (source: string | Buffer, options?: BetterSqlite3.Opt
 
 export const WAIT_MS = 60_000;
 
+/**
+ * Loading the package's dozen files and letting it search for its binding costs the gate a sixth of its time. So its
+ * JavaScript is bundled, and is handed the installed binding when that is of the same version.
+ */
+function installed(): { Sqlite: typeof BetterSqlite3; nativeBinding?: string } {
+  // Not `import()`: starting the ES module loader would cost twice as much again.
+  const require = createRequire(import.meta.url);
+  const folders = (require.resolve.paths('better-sqlite3') ?? []).map((folder) => path.join(folder, 'better-sqlite3'));
+  const folder = folders.find((each) => fs.existsSync(each));
+  const binding = `${folder}/build/Release/better_sqlite3.node`;
+  if (!fs.existsSync(binding) || JSON.parse(fs.readFileSync(`${folder}/package.json`, 'utf8')).version !== version) {
+    return { Sqlite: require('better-sqlite3') };
+  }
+  return { Sqlite: BetterSqlite3, nativeBinding: require(binding) };
+}
+
 /** Loads SQLite. It is a native module, so a Node upgrade can break it, and that must not look like a crash. */
 export async function loadSqlite(): Promise<OpenDatabase> {
   const unusable = (error: unknown): Error =>
     fault(`SQLite will not load: ${messageOf(error)}\nAfter a Node upgrade, install loopkeeper again to rebuild it.`);
   try {
-    // Not `import()`: starting the ES module loader would cost the gate a third of its time.
-    const Sqlite: typeof BetterSqlite3 = createRequire(import.meta.url)('better-sqlite3');
+    const { Sqlite, ...binding } = installed();
     return (source, options) => {
       try {
-        return new Sqlite(source, { timeout: WAIT_MS, ...options });
+        return new Sqlite(source, { timeout: WAIT_MS, ...binding, ...options });
       } catch (error) {
-        // The binding itself loads on first use.
+        // Left to itself, the package loads its binding on first use.
         throw codeOf(error).startsWith('SQLITE_') ? error : unusable(error);
       }
     };

@@ -1,25 +1,36 @@
 // Reading a `memory_merge` entry, which anybody may have written. It can name notes to remove, and add no text.
-import * as z from 'zod/mini';
-import type { MemoryMerge } from '../../store/ledgers/actions.ts';
+
+import type { MemoryMerge, Passage, Removal } from '../../store/ledgers/actions.ts';
+import { isRecord } from '../../store/text.ts';
 import type { Workspace } from '../../store/workspace.ts';
 import { isNoteFile, isShowable } from './notes.ts';
 
 /** What a person will read through before approving. */
 export const MOST_REMOVALS = 10;
 
-const passage = { line: z.int().check(z.positive()), text: z.string() };
+const isCount = (value: unknown): value is number => Number.isSafeInteger(value) && Number(value) > 0;
 
-const merge = z.object({
-  size: z.int().check(z.positive()),
-  sha256: z.string().check(z.regex(/^[0-9a-f]{64}$/)),
-  remove: z
-    .array(z.object({ ...passage, keep: z.object({ file: z.string(), ...passage }) }))
-    .check(z.minLength(1), z.maxLength(MOST_REMOVALS)),
-});
+function removalIn(value: unknown): Removal | undefined {
+  const passageIn = (given: unknown): Passage | undefined =>
+    isRecord(given) && isCount(given.line) && typeof given.text === 'string'
+      ? { line: given.line, text: given.text }
+      : undefined;
+  const keep = isRecord(value) && isRecord(value.keep) ? value.keep : {};
+  const [goes, stays] = [passageIn(value), passageIn(keep)];
+  return goes && stays && typeof keep.file === 'string' ? { ...goes, keep: { file: keep.file, ...stays } } : undefined;
+}
+
+/** Read without a schema, since every watchdog tick loads the kinds of action, and none should have to load zod. */
+function mergeIn(entry: unknown): Pick<MemoryMerge, 'size' | 'sha256' | 'remove'> | undefined {
+  const { size, sha256, remove: given } = isRecord(entry) ? entry : ({} as Record<string, unknown>);
+  const remove = Array.isArray(given) && given.length <= MOST_REMOVALS ? given.map(removalIn) : [];
+  const isWhole = isCount(size) && typeof sha256 === 'string' && /^[0-9a-f]{64}$/.test(sha256) && remove.length > 0;
+  return isWhole && remove.every((each) => each !== undefined) ? { size, sha256, remove } : undefined;
+}
 
 /** The merge that an entry asks for, or what is wrong with it. */
 export function mergeOf(workspace: Workspace, entry: unknown, target: string): MemoryMerge | string {
-  const { data } = merge.safeParse(entry);
+  const data = mergeIn(entry);
   if (!data)
     return `a merge needs "size", "sha256", and in "remove" 1 to ${MOST_REMOVALS} notes, each with "line", "text" and "keep"`;
   const remove = data.remove.toSorted((a, b) => a.line - b.line);

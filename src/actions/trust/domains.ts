@@ -1,5 +1,5 @@
 // The domains of trust that the config declares, and which of them an action is in.
-import { DEFAULT_LEVELS } from '../../store/config/keys/policy.ts';
+import { DEFAULT_LEVELS } from '../../store/config/defaults.ts';
 import { type ActionKind, bareTarget } from '../../store/ledgers/actions.ts';
 import type { Workspace } from '../../store/workspace.ts';
 import { KINDS, namedTarget } from '../kinds/handlers.ts';

@@ -20,8 +20,8 @@ import { indexedActivity, KEPT, type Outcome } from './activity.ts';
 import { dueAt } from './due.ts';
 import type { Trouble } from './health.ts';
 import type { Member, Off } from './roll.ts';
+import { lastTickFile } from './surroundings.ts';
 import { survey } from './survey.ts';
-import { lastTickFile } from './watchdog.ts';
 
 export type JobStatus = {
   job: string;

@@ -67,3 +67,5 @@ export function alteredLedgers(workspace: Workspace): Condition[] {
     storeFault(`ledger ${file}`, `${statePath(workspace, file)} was cut or edited. "loopkeeper verify" says where.`),
   );
 }
+
+export const lastTickFile = (workspace: Workspace): string => statePath(workspace, 'watchdog.tick');

@@ -1,7 +1,7 @@
 // One tick. Each step has a way on when the one before it fails, since this has to outlive what it watches.
 
 import { configNews, fateOfNews, ledgerNews } from '../../actions/news.ts';
-import { configuredHost } from '../../adapters/configured-host.ts';
+
 import type { HostJob } from '../../adapters/host.ts';
 import { request, resolveUrl } from '../../adapters/webhook.ts';
 import { type AlertBook, openAlertBook } from '../../alerts/book.ts';
@@ -18,9 +18,9 @@ import { replaceFile } from '../../store/files.ts';
 import { pauseOver } from '../../store/kill-switch.ts';
 import { openRuns } from '../../store/ledgers/run-queries.ts';
 import { openStore } from '../../store/store.ts';
-import { statePath, type Workspace } from '../../store/workspace.ts';
+import type { Workspace } from '../../store/workspace.ts';
 import { indexedActivity, scannedActivity } from './activity.ts';
-import { alteredLedgers, diskFault, longPauses, staleFiles, storeFault } from './surroundings.ts';
+import { alteredLedgers, diskFault, lastTickFile, longPauses, staleFiles, storeFault } from './surroundings.ts';
 import { type Survey, survey } from './survey.ts';
 
 /** `problems` make the exit code 1. `notices` are for the operator's attention, and nothing is wrong. */
@@ -29,8 +29,6 @@ export type Tick = { watched: number; problems: Condition[]; notices: Condition[
 type Look = Survey & { faults: Condition[]; news: Condition[] | undefined };
 
 const JOB_KINDS: readonly AlertKind[] = ['overdue', 'never-ran', 'stuck', 'failing', 'idle'];
-
-export const lastTickFile = (workspace: Workspace): string => statePath(workspace, 'watchdog.tick');
 
 export async function watchdog(workspace: Workspace): Promise<Tick> {
   const book = await openAlertBook(workspace);
@@ -68,7 +66,8 @@ async function lookWithStore(workspace: Workspace, book: AlertBook): Promise<Loo
   );
   reapOrphans(store);
 
-  const host = configuredHost(store);
+  // Most workspaces have no host, and its adapter takes a twentieth of a tick to load.
+  const host = store.config.hosts && (await import('../../adapters/configured-host.ts')).configuredHost(store);
   const faults: Condition[] = [];
   let hostJobs: HostJob[] | undefined;
   try {

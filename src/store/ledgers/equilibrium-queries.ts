@@ -1,11 +1,6 @@
 import { HOUR, type Span } from '../clock.ts';
-import {
-  DEFAULT_MAX_AGE_HOURS,
-  DEFAULT_THRESHOLD,
-  type DimensionConfig,
-  type GateConfig,
-  type OperatingMode,
-} from '../config/keys/equilibrium.ts';
+import { DEFAULT_MAX_AGE_HOURS, DEFAULT_THRESHOLD } from '../config/defaults.ts';
+import type { DimensionConfig, GateConfig, OperatingMode } from '../config/keys/equilibrium.ts';
 import type { Config } from '../config/schema.ts';
 import type { Parameter, Queries } from '../ledger-index.ts';
 import type { GateState, ModeSet, OverrideSet, Snapshot, Topics } from './equilibrium.ts';

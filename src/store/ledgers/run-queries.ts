@@ -177,10 +177,7 @@ export function launchesCalled(index: Queries, text: string, most: number): Laun
     most,
   );
   if (!/^[\da-f]{6}$/.test(text)) return byStart;
-  return [
-    ...select<Launch>(index, 'WHERE id IN (SELECT id FROM runs WHERE id GLOB ?) LIMIT ?', `*-${text}`, most),
-    ...byStart,
-  ];
+  return [...select<Launch>(index, 'WHERE substr(id, -6) = ? AND host IS NULL LIMIT ?', text, most), ...byStart];
 }
 
 /** The random end of one of our own ids, which is enough to name a run. */

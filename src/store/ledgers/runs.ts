@@ -148,6 +148,7 @@ const schema = `
     id TEXT NOT NULL UNIQUE, job TEXT NOT NULL, host TEXT, status TEXT NOT NULL, started_at INTEGER NOT NULL,
     billing TEXT, real_usd REAL, reported_usd REAL, session TEXT, worked INTEGER, telling INTEGER, line TEXT NOT NULL);
   CREATE INDEX runs_by_job ON runs (job, started_at);
+  CREATE INDEX runs_by_short_id ON runs (substr(id, -6)) WHERE host IS NULL;
   CREATE INDEX runs_by_time ON runs (started_at);
   CREATE INDEX runs_by_host ON runs (host, started_at) WHERE host IS NOT NULL;
   CREATE INDEX runs_open ON runs (job) WHERE status = 'running';

@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import { isJobName, JOB_NAME_RULE } from '../../job-name.ts';
 import { didYouMean } from '../../suggest.ts';
+import { DEFAULT_THRESHOLD } from '../defaults.ts';
 import * as is from '../values.ts';
 import { named, settings } from '../values.ts';
 import { policyKeys } from './policy.ts';
@@ -67,9 +68,6 @@ export type DimensionConfig = z.output<typeof dimension>;
 export type GateConfig = z.output<typeof gate>;
 export type Layer = z.output<typeof layer>;
 export type OperatingMode = keyof z.output<typeof multipliers>;
-
-export const DEFAULT_THRESHOLD = 70;
-export const DEFAULT_MAX_AGE_HOURS = 48;
 
 /** A key of `scale` that is a point on a line, and not a word. */
 export const isScalePoint = (key: string): boolean => /^-?\d+(\.\d+)?$/.test(key);

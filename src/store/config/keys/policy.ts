@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { DEFAULT_LEVELS } from '../defaults.ts';
 import * as is from '../values.ts';
 import { named, settings } from '../values.ts';
 
@@ -38,8 +39,6 @@ const domain = settings({
   ceiling: score,
   firebreak: level,
 });
-
-export const DEFAULT_LEVELS = { allow: 0.8, allow_if_mandated: 0.6, warn: 0.4, escalate: 0.1 };
 
 /** The loosest level that a score reaches holds, so one that was raised past a looser one would hold nothing back. */
 const levels = settings({ allow: score, allow_if_mandated: score, warn: score, escalate: score }).check(
