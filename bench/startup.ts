@@ -1,46 +1,55 @@
-// What a tick costs, as a multiple of starting Node. The commands take turns, so that load falls on all alike.
-import { spawnSync } from 'node:child_process';
+// What a tick costs on an empty history, and how the wrapper stands up to a flood of output and a crowd of starts.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import fs from 'node:fs';
-import os from 'node:os';
 import path from 'node:path';
-import { quantile } from '../src/loops/budget-audit/estimate.ts';
+import { jsonLines } from '../src/store/text.ts';
+import { envOf, MACHINE, ours, peakMegabytes, race, ratio, report, scratch } from './measure.ts';
 
-const ROUNDS = 100;
-const WARM_UP = 5;
+const CROWD = 200;
 
-const home = fs.mkdtempSync(path.join(os.tmpdir(), 'loopkeeper-bench-'));
+const home = scratch();
 fs.writeFileSync(
   path.join(home, 'loopkeeper.yaml'),
   'timezone: Europe/London\nbudget: { dailyUsd: 2 }\njobs:\n  x: { hours: 0-24, maxDailyRuns: 9999, timeoutSeconds: 300 }\n',
 );
 
-const node = (...args: string[]): string[] => [process.execPath, ...args];
-const cases: { name: string; argv: string[]; target?: number; times: number[] }[] = [
-  { name: 'node -e 0', argv: node('-e', '0') },
-  { name: 'schedule-gate x', argv: node('bin/schedule-gate.cjs', 'x'), target: 2.2 },
-  { name: 'loop-run x -- true', argv: node('bin/loop-run.cjs', 'x', '--', 'true'), target: 3.5 },
-].map((each) => ({ ...each, times: [] }));
+console.log(MACHINE);
+const { node, gate, wrapped, byHand } = race(100, {
+  node: { argv: [process.execPath, '-e', '0'], home },
+  gate: ours(home, 'schedule-gate', 'x'),
+  wrapped: ours(home, 'loop-run', 'x', '--', 'true'),
+  byHand: { argv: ['flock', '-n', path.join(home, 'lock'), 'timeout', '300', 'true'], home },
+});
+ratio('schedule-gate, against node -e 0', gate, node, 1.8);
+ratio('loop-run x -- true, against node -e 0', wrapped, node, 2.8);
+ratio('flock … timeout … true, against node -e 0', byHand, node);
 
-// A bare environment, as under cron. NODE_EXTRA_CA_CERTS alone would slow the baseline and flatter every ratio.
-const env = { PATH: '/usr/bin:/bin', HOME: home, LOOPKEEPER_HOME: home };
-for (let round = -WARM_UP; round < ROUNDS; round += 1) {
-  for (const { name, argv, times } of cases) {
-    const began = performance.now();
-    const { status, stderr } = spawnSync(argv[0] ?? '', argv.slice(1), { env });
-    if (status !== 0 || stderr.length > 0) throw new Error(`${name} exited ${status}: ${stderr}`);
-    if (round >= 0) times.push(performance.now() - began);
-  }
-}
-fs.rmSync(home, { recursive: true });
+const flood = ours(home, 'loop-run', 'flood', '--', 'sh', '-c', 'yes a line of output | head -c 1000000000');
+report('loop-run with 1 GB of output: memory', peakMegabytes(flood), 'MB', 120);
+const logs = path.join(home, 'state/logs/flood');
+const kept = fs.readdirSync(logs).reduce((sum, name) => sum + fs.statSync(path.join(logs, name)).size, 0);
+report('loop-run with 1 GB of output: disk', kept / 2 ** 20, 'MB', 1);
 
-console.log(`Medians of ${ROUNDS} runs. Node ${process.versions.node}, ${os.cpus().length} x ${os.cpus()[0]?.model}`);
-const baseline = quantile(cases[0]?.times ?? [], 0.5);
-for (const { name, target, times } of cases) {
-  const median = quantile(times, 0.5);
-  const met = target === undefined || median / baseline <= target;
-  const verdict = target === undefined ? '' : `  target ${target}: ${met ? 'met' : 'MISSED'}`;
-  console.log(
-    `${name.padEnd(20)} ${median.toFixed(1).padStart(6)} ms  ${(median / baseline).toFixed(2)} times${verdict}`,
-  );
-  if (!met) process.exitCode = 1;
-}
+// Held at a pipe and let go together, since starting this many processes would itself take over a second.
+const crowded = scratch();
+const waiting = Array.from({ length: CROWD }, (_, n) => {
+  const { argv } = ours(crowded, 'loop-run', `job-${n}`, '--', 'true');
+  return spawn('sh', ['-c', 'read go; exec "$@"', 'sh', ...argv], {
+    env: envOf(crowded),
+    stdio: ['pipe', 'ignore', 'inherit'],
+  });
+});
+const began = performance.now();
+for (const { stdin } of waiting) stdin.end('\n');
+const codes = await Promise.all(waiting.map(async (child) => (await once(child, 'exit'))[0]));
+const lines = jsonLines(fs.readFileSync(path.join(crowded, 'state/runs.jsonl'), 'utf8'));
+const recorded = lines.filter(({ value }) => (value as { status?: string }).status === 'ok').length;
+const lost = Math.max(CROWD - recorded, codes.filter((code) => code !== 0).length);
+report(
+  `${CROWD} jobs at once: failed or not recorded`,
+  lost,
+  'jobs',
+  0,
+  `all done in ${((performance.now() - began) / 1000).toFixed(0)} s`,
+);

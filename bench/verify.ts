@@ -1,16 +1,14 @@
 // What `loopkeeper verify` costs on a long history, as a multiple of hashing the same file once.
-import { spawnSync } from 'node:child_process';
+
 import fs from 'node:fs';
-import os from 'node:os';
+
 import path from 'node:path';
-import { quantile } from '../src/loops/budget-audit/estimate.ts';
 import { iso, MINUTE } from '../src/store/clock.ts';
 import { encode, type Head, START } from '../src/store/ledger.ts';
 import type { RunFinished, RunStarted } from '../src/store/ledgers/runs.ts';
+import { ours, peakMegabytes, race, ratio, report, scratch } from './measure.ts';
 
 const LINES = 1_000_000;
-const ROUNDS = 5;
-const TARGET = { ratio: 2, megabytes: 150 };
 
 /** A run's two lines, from one of 200 jobs. One in twenty fails, with quotes and an ellipsis in its error. */
 function runAt(at: number, n: number): [RunStarted, RunFinished] {
@@ -59,44 +57,12 @@ function writeLedger(file: string): void {
   fs.closeSync(fd);
 }
 
-const home = fs.mkdtempSync(path.join(os.tmpdir(), 'loopkeeper-bench-'));
+const home = scratch();
 const ledger = path.join(home, 'state/runs.jsonl');
+fs.mkdirSync(path.dirname(ledger));
+writeLedger(ledger);
 
-/** GNU time gives a child's CPU time and peak memory, which Node does not. */
-function measure(argv: string[]): { wall: number; cpu: number; megabytes: number } {
-  const env = { PATH: '/usr/bin:/bin', HOME: home, LOOPKEEPER_HOME: home };
-  const { status, stderr, error } = spawnSync('time', ['-f', '%e %U %S %M', ...argv], { env, encoding: 'utf8' });
-  if (status !== 0) throw new Error(`GNU time over ${argv.join(' ')} failed: ${error?.message ?? stderr}`);
-  const [wall = 0, user = 0, system = 0, kilobytes = 0] = stderr.trim().split(' ').map(Number);
-  return { wall, cpu: user + system, megabytes: kilobytes / 1024 };
-}
-
-try {
-  fs.mkdirSync(path.dirname(ledger));
-  writeLedger(ledger);
-  const rounds = Array.from({ length: ROUNDS }, () => ({
-    sha256sum: measure(['sha256sum', ledger]),
-    verify: measure([process.execPath, 'bin/loopkeeper.cjs', 'verify']),
-  }));
-  const size = Math.round(fs.statSync(ledger).size / 1e6);
-  console.log(
-    `${LINES} lines, ${size} MB. Medians of ${ROUNDS} runs. Node ${process.versions.node}, ${os.cpus()[0]?.model}`,
-  );
-  for (const clock of ['wall', 'cpu'] as const) {
-    const median = (name: 'sha256sum' | 'verify'): number =>
-      quantile(
-        rounds.map((round) => round[name][clock]),
-        0.5,
-      );
-    const [baseline, took] = [median('sha256sum'), median('verify')];
-    console.log(
-      `${clock.padEnd(6)} sha256sum ${baseline.toFixed(2)} s, verify ${took.toFixed(2)} s: ${(took / baseline).toFixed(2)} times (target ${TARGET.ratio})`,
-    );
-    if (took / baseline > TARGET.ratio) process.exitCode = 1;
-  }
-  const peak = Math.max(...rounds.map(({ verify }) => verify.megabytes));
-  console.log(`memory ${Math.round(peak)} MB at most (target ${TARGET.megabytes})`);
-  if (peak > TARGET.megabytes) process.exitCode = 1;
-} finally {
-  fs.rmSync(home, { recursive: true });
-}
+const verify = ours(home, 'loopkeeper', 'verify');
+const times = race(5, { sha256sum: { argv: ['sha256sum', ledger], home }, verify });
+ratio('verify on 1M lines, against sha256sum', times.verify, times.sha256sum, 2);
+report('verify on 1M lines: memory', peakMegabytes(verify), 'MB', 150);

@@ -311,6 +311,13 @@ test('the examples are valid loops, and new never overwrites', async () => {
     await box.run(`loopkeeper loops new ${name}`);
   const { code, json } = await box.run('loopkeeper loops list --json');
   expect([code, json.loops.map(({ state }) => state)]).toEqual([0, Array(4).fill('active')]);
+  const { findings } = (await box.run('loopkeeper doctor --json')).json;
+  expect(findings).toContainEqual(
+    expect.objectContaining({
+      check: 'loops',
+      message: expect.stringMatching(/^dependency-review: it reads .*app, which does not exist/),
+    }),
+  );
   expect((await box.run('loopkeeper loops new mine')).code).toBe(1);
   expect((await box.run('loopkeeper loops new budget-audit')).stderr).toContain('is a built-in loop');
 });

@@ -44,7 +44,7 @@ function starter({ minute, daily, settings: { hours, maxDailyRuns = Infinity, in
 }
 
 function simulate(zone, walls, job, isDown) {
-  const activity = { starts: [], runs: [], work: [] };
+  const activity = { starts: [], outcomes: [], runs: () => [], work: () => [] };
   const rhythm = { schedule: parseSchedule(job.schedule, zone) };
   const watched = {
     key: 'a',

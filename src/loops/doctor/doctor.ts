@@ -1,8 +1,10 @@
 // Looks for whatever would stop a workspace's jobs, and changes nothing.
+
 import { installedSchedule } from '../../adapters/crontab/state.ts';
 import { liveProcesses } from '../../runs/processes.ts';
 import { codeOf, messageOf, Problem } from '../../store/errors.ts';
 import { type Context, openWorkspaceRegardless, type Workspace } from '../../store/workspace.ts';
+import { checkAgents } from './agents.ts';
 import { type Finding, problem } from './finding.ts';
 import { checkJobs } from './jobs.ts';
 import { checkDaemon, checkSchedule } from './scheduler.ts';
@@ -28,6 +30,7 @@ const CHECKS: Check[] = [
   { name: 'cron', run: checkCron },
   { name: 'schedule', needsConfig: true, run: async (workspace) => [await checkSchedule(workspace)] },
   { name: 'jobs', needsConfig: true, run: checkJobs },
+  { name: 'loops', needsConfig: true, run: checkAgents },
   { name: 'alerts', needsConfig: true, run: checkNotifier },
   { name: 'host', needsConfig: true, run: checkHost },
   { name: 'model', needsConfig: true, run: checkModel },

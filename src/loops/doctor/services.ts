@@ -71,7 +71,6 @@ export async function checkHost(workspace: Workspace): Promise<Finding[]> {
   }
 }
 
-/** Nothing here can stop a job, because no command calls a model yet. */
 export function checkModel(workspace: Workspace): Finding[] {
   const { model } = workspace.config;
   if (!model) return [ok('None is set, so self-improve gives rule-based advice.')];
