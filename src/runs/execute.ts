@@ -19,7 +19,7 @@ import { scanOutput } from './output-scan.ts';
 import { type ActiveRun, finishRun } from './run.ts';
 
 import { openRunLog, textOf } from './run-log.ts';
-import { watchForStop } from './stop.ts';
+import { type StopWatch, watchForStop } from './stop.ts';
 import { supervise } from './supervise.ts';
 import { combine } from './usage.ts';
 
@@ -27,8 +27,6 @@ import { combine } from './usage.ts';
 export type Executed = { run: RunFinished; passOn: number; flushed: Promise<unknown> };
 
 export async function execute(store: Store, active: ActiveRun, command: Command, echo: Echo): Promise<Executed> {
-  const { record } = active;
-  const settings = declaredJob(store, record.job) ?? {};
   let place: Place;
   try {
     place = prepare(store, active, echo);
@@ -37,6 +35,24 @@ export async function execute(store: Store, active: ActiveRun, command: Command,
     return { run, passOn: EXIT.usage, flushed: Promise.resolve() };
   }
 
+  const watch = watchForStop(store, active.record);
+  try {
+    return await seeThrough(store, active, command, place, watch);
+  } finally {
+    // Also when the end cannot be recorded: a wrapper that lived on would hold the job's lock for ever.
+    watch.end();
+  }
+}
+
+async function seeThrough(
+  store: Store,
+  active: ActiveRun,
+  command: Command,
+  place: Place,
+  watch: StopWatch,
+): Promise<Executed> {
+  const { record } = active;
+  const settings = declaredJob(store, record.job) ?? {};
   const contract = openContract(store, record, settings, place);
   const usageFile = settings.usageFile && resolvePath(settings.usageFile, place.cwd, store.env);
   const usageWatch = watchFile(usageFile);
@@ -48,7 +64,6 @@ export async function execute(store: Store, active: ActiveRun, command: Command,
 
   // The index may be deleted or rebuilt while the job runs.
   store.close();
-  const watch = watchForStop(store, record);
   const { exit, stop, durationMs, leftovers } = await supervise(store, active, watch, {
     cwd: place.cwd,
     env: place.env,
@@ -93,7 +108,6 @@ export async function execute(store: Store, active: ActiveRun, command: Command,
     leftovers: leftovers.length > 0 ? { count: leftovers.length, kept: keepLeftovers, names } : undefined,
     log: file,
   }));
-  watch.end();
   const unmet = run.status === 'ok' ? (run.contract?.unmet ?? []) : [];
   if (unmet.length > 0) store.warn(`${record.job} fell short of its contract: ${unmet.join('; ')}.`);
 
