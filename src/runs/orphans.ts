@@ -13,7 +13,7 @@ import { bill, usageOf } from './billing.ts';
 import { holderOf, isFlocked, lockFile } from './job-lock.ts';
 import { graceFor, killGraceMs } from './limits.ts';
 import { awaitTree, endTree, type Tree, treeOf } from './process-tree.ts';
-import { bootId, isAlive, liveProcesses, sendSignal } from './processes.ts';
+import { ageOf, bootId, isAlive, liveProcesses, sendSignal } from './processes.ts';
 import { logPath, usagePath } from './run-files.ts';
 
 export type Liveness =
@@ -107,6 +107,16 @@ export function reapOrphans(store: Store): void {
   });
 }
 
+/** By its processes' age where that can be had, so that a step of the clock neither ends a run early nor spares it. */
+function runningFor(store: Store, run: OpenRun): number {
+  const byClock = store.realNow() - startOf(run);
+  const leader = leaderOf(store, run);
+  const age = run.boot === bootId() ? ageOf(leader ?? run.wrapper) : undefined;
+  // A wrapper may have waited its turn, so its age is only the most that the run can have had.
+  const real = age === undefined ? byClock : leader ? age : Math.min(age, byClock);
+  return real + store.now() - store.realNow();
+}
+
 /** Why a run has to be ended by somebody other than its wrapper, if it has. */
 function reasonToEnd(store: Store, run: OpenRun): [RunFinished['status'], string] | undefined {
   const liveness = livenessOf(store, run);
@@ -118,7 +128,7 @@ function reasonToEnd(store: Store, run: OpenRun): [RunFinished['status'], string
   }
   const limit = run.limits.timeoutSeconds;
   const allowed = (limit ?? Infinity) * SECOND + killGraceMs(store, run.job) + (supervised ? WRAPPER_MARGIN_MS : 0);
-  if (store.now() - startOf(run) <= allowed) return undefined;
+  if (runningFor(store, run) <= allowed) return undefined;
   return ['timeout', `ran past its limit of ${limit} s while its wrapper was ${supervised ? 'stuck' : 'dead'}`];
 }
 

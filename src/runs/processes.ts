@@ -1,6 +1,7 @@
 // The machine's processes: from /proc where there is one, and from ps(1) elsewhere.
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
+import { steadyMs } from '../store/clock.ts';
 import { fault } from '../store/errors.ts';
 import { withFile } from '../store/files.ts';
 import type { ProcessId } from '../store/ledgers/runs.ts';
@@ -71,6 +72,15 @@ export const identify = (pid: number): ProcessId => ({ pid, start: findProcess(p
 export function isAlive({ pid, start }: ProcessId): boolean {
   const found = findProcess(pid);
   return found?.start === start && !found.zombie;
+}
+
+/** The unit of a start time under /proc, on every architecture that Node runs on. */
+const TICK_MS = 10;
+
+/** How long ago a process of this boot started, whatever has been done to the clock. Undefined where ps gives the start. */
+export function ageOf({ start }: ProcessId): number | undefined {
+  if (!HAS_PROC || start === '') return undefined;
+  return (Number(identify(process.pid).start) - Number(start)) * TICK_MS + steadyMs();
 }
 
 let boot: string | undefined;

@@ -152,7 +152,8 @@ test('a wrapper that is stopped past the limit is ended with its job', async () 
   run.child.kill('SIGSTOP');
   const { endStrays } = await import('../../src/runs/orphans.ts');
   const { openRuns } = await import('../../src/store/ledgers/run-queries.ts');
-  const later = await box.store({ now: () => Date.now() + 120_000 });
+  // As --at would: a step of the real clock makes no run older.
+  const later = { ...(await box.store()), now: () => Date.now() + 120_000 };
   expect(await endStrays(later, openRuns(later))).toMatchObject([{ status: 'timeout' }]);
   expect([(await run).signal, survivors(box)]).toEqual(['SIGKILL', []]);
   expect((await box.run('loop-run a -- echo next')).stdout).toBe('next\n');
