@@ -2,7 +2,8 @@
 import fs from 'node:fs';
 import type BetterSqlite3 from 'better-sqlite3';
 import { codeOf, messageOf, Problem } from './errors.ts';
-import { advance, damaged, type Head, type Line, START } from './ledger.ts';
+import { advance, damaged, type Head, type Line, readLines, START } from './ledger.ts';
+import { BAD_ARCHIVE, layoutOf } from './ledger-file.ts';
 import type { Database } from './sqlite.ts';
 
 export type Parameter = string | number | null;
@@ -87,4 +88,33 @@ export function indexOver(db: Database): Index {
     head,
     absorb: (ledger, path, batch) => db.transaction(absorb).immediate(ledger, path, batch),
   };
+}
+
+/** Takes in all of a ledger that can be read, and counts the lines that cannot. */
+export function absorbReadable(index: Index, ledger: AnyLedger, path: string): number {
+  function absorb(batch: Buffer[]): number {
+    try {
+      index.absorb(ledger, path, batch);
+      return 0;
+    } catch (error) {
+      if (!(error instanceof Problem)) throw error;
+      const half = batch.length >> 1;
+      return half === 0 ? 1 : absorb(batch.slice(0, half)) + absorb(batch.slice(half));
+    }
+  }
+
+  let [unread, from] = [0, 0];
+  for (const { first, last, bytes } of layoutOf(path).archives) {
+    try {
+      // An archive comes as one batch.
+      const [batch = []] = readLines(path, from);
+      unread += absorb(batch);
+    } catch (error) {
+      if (codeOf(error) !== BAD_ARCHIVE) throw error;
+      unread += last - first + 1;
+    }
+    from += bytes;
+  }
+  for (const batch of readLines(path, from)) unread += absorb(batch);
+  return unread;
 }

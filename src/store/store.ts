@@ -5,6 +5,7 @@ import { alteredFile, appendLines, encode, mendTail, readLines, stillHolds } fro
 import { lengthOf } from './ledger-file.ts';
 import {
   type AnyLedger,
+  absorbReadable,
   createTables,
   type Index,
   indexOver,
@@ -34,11 +35,25 @@ export async function openStore(workspace: Workspace): Promise<Store> {
   return storeOver(workspace, await loadSqlite());
 }
 
-function storeOver(workspace: Workspace, open: OpenDatabase): Store {
+/**
+ * A dry run's store over the lines that can still be read, and how many could not. It is for showing a person how
+ * things stand. Nothing may be decided by it, since a line that it lacks could be the one that says no.
+ */
+export async function openSalvaged(workspace: Workspace): Promise<{ store: Store; unread: number }> {
+  const open = await loadSqlite();
+  const db = open(':memory:');
+  createTables(db, INDEXED_LEDGERS);
+  const index = indexOver(db);
+  let unread = 0;
+  for (const ledger of INDEXED_LEDGERS) unread += absorbReadable(index, ledger, statePath(workspace, ledger.file));
+  return { store: storeOver({ ...workspace, dryRun: true }, open, index), unread };
+}
+
+function storeOver(workspace: Workspace, open: OpenDatabase, given?: Index): Store {
   const indexFile = statePath(workspace, 'loop.db');
   const pathOf = (ledger: AnyLedger): string => statePath(workspace, ledger.file);
   const locked = writeLock(open, statePath(workspace, 'write.lock'));
-  let index: Index | undefined;
+  let index = given;
   let transacting = false;
 
   function close(): void {
@@ -54,7 +69,10 @@ function storeOver(workspace: Workspace, open: OpenDatabase): Store {
       db.pragma('synchronous = NORMAL');
       if (isCurrent(db)) return indexOver(db);
     } catch (error) {
-      if (!isUnusable(error)) throw error;
+      if (!isUnusable(error)) {
+        db.close();
+        throw error;
+      }
     }
     db.close();
     return undefined;
@@ -140,7 +158,14 @@ function storeOver(workspace: Workspace, open: OpenDatabase): Store {
     close();
     const hasHistory = INDEXED_LEDGERS.some((ledger) => fs.existsSync(pathOf(ledger)));
     const onDisk = workspace.dryRun ? fs.existsSync(statePath(workspace, 'write.lock')) : hasHistory;
-    return onDisk && isWritable(statePath(workspace)) ? locked(level) : inMemory();
+    if (!onDisk || !isWritable(statePath(workspace))) return inMemory();
+    try {
+      return locked(level);
+    } catch (error) {
+      // Even to read the index takes room on the disk, and a full one is when the operator most wants to look.
+      if (workspace.dryRun && isOutOfRoom(error)) return inMemory();
+      throw error;
+    }
   }
 
   /** A query is a pure function of the ledgers, so one that meets a corrupt page is simply asked again. */
@@ -199,6 +224,8 @@ function storeOver(workspace: Workspace, open: OpenDatabase): Store {
 
 /** Damage that a rebuild cures: a corrupt page, or a table that is not there. */
 const isUnusable = (error: unknown): boolean => isCorrupt(error) || codeOf(error) === 'SQLITE_ERROR';
+
+const isOutOfRoom = (error: unknown): boolean => /^SQLITE_(FULL|IOERR|CANTOPEN)/.test(codeOf(error));
 
 function isWritable(folder: string): boolean {
   try {

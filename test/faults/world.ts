@@ -92,6 +92,7 @@ export async function makeWorld() {
         budget: { dailyUsd: caps.usd },
         model: { baseUrl: api.url },
         notify: { command: `cat >> ${box.at('told')}` },
+        ledgers: { archive: true },
         backup: { dir: box.at('../backups'), keep: 2 },
         policy: { command: auto, memory: auto, file_edit: auto, notify: auto, cron_edit: auto },
         jobs: {

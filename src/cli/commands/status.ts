@@ -1,6 +1,6 @@
 import { Option } from 'commander';
 import { statusJson } from '../../loops/freshness-watchdog/json.ts';
-import { statusOf } from '../../loops/freshness-watchdog/status.ts';
+import { statusDespiteDamage } from '../../loops/freshness-watchdog/salvage.ts';
 import { present } from '../output.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
 import { toPrometheus } from '../prometheus.ts';
@@ -14,9 +14,15 @@ export const status: Definition = (command, context) => {
     .addOption(new Option('--prometheus', "print metrics for node_exporter's textfile collector").conflicts('json'));
   withCommonFlags(command, { at: true, example: 'loopkeeper status' }).action(async () => {
     const options = command.optsWithGlobals<CommonOptions & { all?: boolean; prometheus?: boolean }>();
-    const found = await statusOf(await open(context, { ...options, dryRun: true }));
-    present(options, statusJson(found), () =>
+    const { status: found, damage } = await statusDespiteDamage(await open(context, { ...options, dryRun: true }));
+    // A collector would take part of the figures for all of them.
+    if (damage && options.prometheus) throw damage;
+    const failure = damage && { error: damage.message, exitCode: damage.exitCode };
+    present(options, { ...statusJson(found), ...failure }, () =>
       options.prometheus ? toPrometheus(found) : statusScreen(found, options.all ?? false, context.env),
     );
+    if (!damage) return;
+    context.warn(damage.message);
+    process.exitCode = damage.exitCode;
   });
 };
