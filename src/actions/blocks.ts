@@ -6,12 +6,13 @@ import { messageOf } from '../store/errors.ts';
 import { closes, fenceOf, inertJson } from '../store/markdown.ts';
 import { requireMemory } from '../store/memory-folder.ts';
 import { appendShared, type ByteRange, type FileLine, readShared, splitLines } from '../store/shared-file.ts';
-import { isRecord, oneLine, scalarText } from '../store/text.ts';
+import { isRecord, nestsDeeperThan, oneLine, scalarText } from '../store/text.ts';
 import type { Workspace } from '../store/workspace.ts';
 
 const HEADING = '### Proposals (machine-readable)';
 const LARGEST_BLOCK = 1 << 20;
 const DEEPEST_NESTING = 50;
+const MOST_ENTRIES = 2000;
 
 export type Block = {
   line: number;
@@ -113,6 +114,7 @@ function readBody(lines: readonly FileLine[], line: number, zone: Zone): Omit<Bl
     return { line: line + text.slice(0, position).split('\n').length - 1, cause };
   }
   if (!isRecord(data) || !Array.isArray(data.applies)) return { line, cause: 'this block has no "applies" list' };
+  if (data.applies.length > MOST_ENTRIES) return { line, cause: `this block has over ${MOST_ENTRIES} entries` };
   if (nestsDeeperThan(data, DEEPEST_NESTING)) return { line, cause: `this block nests over ${DEEPEST_NESTING} deep` };
   const ts = data.ts === undefined || data.ts === null ? undefined : (scalarText(data.ts) ?? JSON.stringify(data.ts));
   const at = ts === undefined ? undefined : readTime(ts, zone);
@@ -120,9 +122,4 @@ function readBody(lines: readonly FileLine[], line: number, zone: Zone): Omit<Bl
     return { line, cause: `this block's ts must be an ISO 8601 time, not "${oneLine(ts, 40)}"` };
   }
   return { ts, at, source: data.source, applies: data.applies };
-}
-
-function nestsDeeperThan(value: unknown, depth: number): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  return depth === 0 || Object.values(value).some((inner) => nestsDeeperThan(inner, depth - 1));
 }

@@ -6,8 +6,8 @@ import type { FrontMatter } from './config/keys/agent.ts';
 import { CONFIG_RELEASE, readCache, writeCache } from './config/load.ts';
 import type { LoopFile } from './config/loop-file.ts';
 import type { Config, JobConfig } from './config/schema.ts';
-import { messageOf, usageError } from './errors.ts';
-import { readText, sizeOf } from './files.ts';
+import { messageOf } from './errors.ts';
+import { readText } from './files.ts';
 import { isJobName, JOB_NAME_RULE } from './job-name.ts';
 import { loopFile, loopNames } from './loops-folder.ts';
 
@@ -51,8 +51,7 @@ export async function loadLoops(home: string, declared: Config, remember: boolea
     const before = lastGood.get(name);
     try {
       const file = loopFile(home, name);
-      if (sizeOf(file) > LARGEST_FILE) throw usageError(`${file} has over ${LARGEST_FILE >> 10} kB.`);
-      const source = readText(file) ?? '';
+      const source = readText(file, LARGEST_FILE) ?? '';
       const isCurrent = before?.source === source && cached?.parser === CONFIG_RELEASE;
       const parsed = isCurrent
         ? before

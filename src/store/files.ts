@@ -13,13 +13,39 @@ export function ifPresent<T>(operation: () => T): T | undefined {
   }
 }
 
-export function readBytes(file: string): Buffer | undefined {
-  return fs.existsSync(file) ? ifPresent(() => fs.readFileSync(file)) : undefined;
+export const MB = 1 << 20;
+
+/** For text with no closer limit of its own. It is well short of the longest string that V8 can hold. */
+export const LARGEST_TEXT = 128 * MB;
+
+export function readBytes(file: string, most = Infinity): Buffer | undefined {
+  if (!fs.existsSync(file)) return undefined;
+  return ifPresent(() =>
+    withFile(file, 'r', (fd) => {
+      const stats = fs.fstatSync(fd);
+      const bytes = stats.size > most ? undefined : stats.isFile() ? fs.readFileSync(fd) : readStream(fd, most);
+      if (bytes) return bytes;
+      throw usageError(`${file} has over ${most < MB ? `${most >> 10} kB` : `${most / MB} MB`}, which is the most.`);
+    }),
+  );
+}
+
+/** A pipe or a device does not say how long it is, and may have no end. */
+function readStream(fd: number, most: number): Buffer | undefined {
+  const chunks: Buffer[] = [];
+  const room = Buffer.allocUnsafe(1 << 16);
+  for (let size = 0; size <= most; ) {
+    const length = fs.readSync(fd, room);
+    if (length === 0) return Buffer.concat(chunks);
+    chunks.push(Buffer.from(room.subarray(0, length)));
+    size += length;
+  }
+  return undefined;
 }
 
 /** A file that a person or another program saved, without its byte-order mark and with LF line ends. */
-export function readText(file: string): string | undefined {
-  const bytes = readBytes(file);
+export function readText(file: string, most = LARGEST_TEXT): string | undefined {
+  const bytes = readBytes(file, most);
   return bytes && decodeText(bytes, file);
 }
 

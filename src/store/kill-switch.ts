@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { codeOf } from './errors.ts';
-import { ifPresent, replaceFile } from './files.ts';
+import { ifPresent, readRange, replaceFile } from './files.ts';
 
 const FILE = '.auto-disabled';
 
@@ -19,7 +19,7 @@ export function readPause(workspace: Home, job?: string): Pause | undefined {
   if (!stats) return undefined;
   const pause = { file, job, since: stats.mtimeMs };
   try {
-    return { ...pause, drain: stats.isFile() && fs.readFileSync(file, 'utf8').trim().toLowerCase() === 'drain' };
+    return { ...pause, drain: stats.isFile() && readRange(file, 0, 256).toString().trim().toLowerCase() === 'drain' };
   } catch (error) {
     return codeOf(error) === 'ENOENT' ? undefined : { ...pause, drain: false };
   }

@@ -3,13 +3,17 @@ import { hash } from 'node:crypto';
 import fs from 'node:fs';
 import { iso } from './clock.ts';
 import { fault, messageOf } from './errors.ts';
-import { appendDurably, withFile } from './files.ts';
+import { appendDurably, MB, withFile } from './files.ts';
 import { layoutOf, linesOf, readBlocks, readSpan } from './ledger-file.ts';
 import { keepAsPrivateAs } from './private-files.ts';
 import { isRecord, scalarText, tryJson } from './text.ts';
 
 export const FORMAT_VERSION = 1;
 export const NO_PREVIOUS = '0'.repeat(64);
+
+/** In characters. */
+const LONGEST_LINE = 16 * MB;
+const TOO_LONG = `has over ${LONGEST_LINE / MB} MB`;
 
 /** An event as the ledger holds it. */
 export type Line<E = { type: string }> = E & { v: number; seq: number; ts: string; prev: string };
@@ -31,6 +35,7 @@ export const isNewerFormat = (line: unknown): boolean =>
 
 /** A line's content, or what is wrong with it. */
 export function parseLine(text: string): Line | string {
+  if (text.length > LONGEST_LINE) return TOO_LONG;
   const line = tryJson(text);
   if (!isRecord(line)) return 'is not a JSON object';
   if (isNewerFormat(line)) return `is in format ${line.v}, which needs a newer loopkeeper`;
@@ -83,6 +88,7 @@ export function encode(head: Head, at: number, events: readonly object[], redact
     previous = JSON.stringify(line, (key, value) =>
       typeof value === 'string' && FREE_TEXT.has(key) ? redact(value) : value,
     );
+    if (previous.length > LONGEST_LINE) throw fault(`Nothing was recorded, because a ledger line ${TOO_LONG}.`);
     return previous;
   });
 }

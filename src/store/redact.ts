@@ -1,8 +1,8 @@
 // Keeping secrets out of ledgers and alerts.
-import fs from 'node:fs';
 import { parse } from 'dotenv';
 import type { Config } from './config/schema.ts';
-import type { Env } from './secrets.ts';
+import { readBytes, readRange, sizeOf } from './files.ts';
+import { type Env, LARGEST_ENV, LONG_GAP } from './secrets.ts';
 
 export const SECRET_NAME =
   /(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|WEBHOOK)(?:_|$)|(?:PASS|PASSPHRASE|_PWD|_PAT|_DSN)$/i;
@@ -30,7 +30,8 @@ const SECRET_SHAPES = [
 /** A file that cannot be decoded exactly may still be sourced by a job, so this reads whatever it can. */
 function valuesIn(file: string): Env {
   try {
-    return fs.existsSync(file) ? parse(fs.readFileSync(file)) : {};
+    const bytes = sizeOf(file) > LARGEST_ENV ? readRange(file, 0, LARGEST_ENV) : readBytes(file, LARGEST_ENV);
+    return parse((bytes ?? '').toString().replace(LONG_GAP, '\n'));
   } catch {
     return {};
   }

@@ -1,12 +1,22 @@
 import { parse } from 'dotenv';
 import { usageError } from './errors.ts';
-import { readText } from './files.ts';
+import { MB, readText } from './files.ts';
+
+export const LARGEST_ENV = MB;
+
+/** The time that dotenv takes grows with the square of such a gap, or worse. */
+export const LONG_GAP = /\s{201,}/g;
 
 export type Env = Readonly<Record<string, string | undefined>>;
 
 /** The workspace's `.env` file. One of the `wanted` values that has two readings is an error, and not a wrong secret. */
 export function readSecrets(file: string, wanted: readonly string[] = []): Env {
-  const text = readText(file) ?? '';
+  const text = readText(file, LARGEST_ENV) ?? '';
+  const gap = text.search(LONG_GAP);
+  if (gap >= 0) {
+    const line = text.slice(0, gap).split('\n').length;
+    throw usageError(`${file}:${line}: over 200 spaces or line ends follow each other here. Remove some.`);
+  }
   for (const [i, line] of text.split('\n').entries()) {
     const [, name = ''] = /^\s*(?:export\s+)?(\w+)\s*=\s*(?!['"`])[^\s#]+#/.exec(line) ?? [];
     if (wanted.includes(name))

@@ -3,12 +3,10 @@
 import path from 'node:path';
 import { iso } from './clock.ts';
 import { fault, usageError } from './errors.ts';
-import { appendDurably, readBytes, replaceFile } from './files.ts';
+import { appendDurably, MB, readBytes, replaceFile } from './files.ts';
 import { sha256 } from './ledger.ts';
 import { closes, type Fence, fenceOf } from './markdown.ts';
 import { finishSwaps, swap } from './swap.ts';
-
-export { swap };
 
 /** One line, with where it lies in the file's bytes, line end included. */
 export type FileLine = { number: number; text: string; start: number; end: number };
@@ -26,6 +24,8 @@ export type Section = ByteRange & {
 const BEGIN = /^<!-- loopkeeper (\S+) ([0-9a-f]{8})((?: [\w=.-]+)*) -->$/;
 const END = '<!-- /loopkeeper -->';
 const REWRITE_ATTEMPTS = 5;
+const LARGEST_FILE = 32 * MB;
+const MOST_LINES = 1_000_000;
 
 const checksum = (body: string): string => sha256(body).slice(0, 8);
 
@@ -41,10 +41,18 @@ export function splitLines(bytes: Buffer): FileLine[] {
   return lines;
 }
 
+/** A line costs far more to hold than its bytes do. */
+function hasTooManyLines(bytes: Buffer): boolean {
+  if (bytes.length <= MOST_LINES) return false;
+  const text = bytes.toString('latin1');
+  return text.split(/\r\n?|\n/, MOST_LINES + 2).length > MOST_LINES + 1;
+}
+
 /** The file's bytes; none when it does not exist. Text in UTF-16 would be ruined by what we append. */
 export function readShared(file: string): Buffer {
-  const bytes = readBytes(file) ?? Buffer.alloc(0);
+  const bytes = readBytes(file, LARGEST_FILE) ?? Buffer.alloc(0);
   if (bytes.subarray(0, 4).includes(0)) throw usageError(`${file}:1: this is not UTF-8 text. Save the file as UTF-8.`);
+  if (hasTooManyLines(bytes)) throw usageError(`${file} has over ${MOST_LINES} lines, which is the most.`);
   return bytes;
 }
 
@@ -98,8 +106,10 @@ export function removeRanges(file: string, backup: string, choose: (lines: FileL
     const lines = splitLines(before);
     const ranges = choose(lines);
     if (ranges.length === 0) return 0;
-    const goes = ({ start, end, text }: FileLine): boolean =>
-      ranges.some((range) => (start >= range.start && end <= range.end) || (text === '' && end === range.start));
+    const starts = new Set(ranges.map(({ start }) => start));
+    const marked = new Uint8Array(before.length);
+    for (const { start, end } of ranges) marked.fill(1, start, end);
+    const goes = ({ start, end, text }: FileLine): boolean => marked[start] === 1 || (text === '' && starts.has(end));
     const after = Buffer.concat([
       before.subarray(0, lines[0]?.start),
       ...lines.filter((line) => !goes(line)).map(({ start, end }) => before.subarray(start, end)),

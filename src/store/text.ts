@@ -22,10 +22,19 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-/** The value of some JSON text, or undefined when it is not JSON. */
+export function nestsDeeperThan(value: unknown, depth: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return depth === 0 || Object.values(value).some((inner) => nestsDeeperThan(inner, depth - 1));
+}
+
+/** `JSON.parse` takes any depth, but `JSON.stringify` and whatever else walks the value run out of stack. */
+const DEEPEST_JSON = 500;
+
+/** The value of some JSON text, or undefined when it is not JSON or nests too deep. */
 export function tryJson(text: string): unknown {
   try {
-    return JSON.parse(text);
+    const value: unknown = JSON.parse(text);
+    return text.length > 2 * DEEPEST_JSON && nestsDeeperThan(value, DEEPEST_JSON) ? undefined : value;
   } catch {
     return undefined;
   }

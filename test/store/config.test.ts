@@ -119,7 +119,7 @@ describe('a mistake is told with its file, line and cause', () => {
     ['memory: m\n---\nmemory: n\n', 2, 'A second document starts here.'],
     ['memory: &m m\ntimezone: *m\nreview: *other\n', 3, 'Unresolved alias'],
     [job('command: &c [*c]'), 3, '*c is inside the value that it names.'],
-    [`k0: &k0 x\n${levels.join('')}`, 2, 'Excessive alias count'],
+    [`k0: &k0 x\n${levels.join('')}`, 8, 'this has aliases that stand for over 4 MB'],
     ['- a\n', 1, 'The config must be a mapping'],
     [Buffer.from('\ufeffmemory: m\n', 'utf16le'), 1, 'Save the file as UTF-8.'],
     [Buffer.from('\nmemory: café\n', 'latin1'), 2, 'Save the file as UTF-8.'],

@@ -2,6 +2,7 @@
 import { createRequire } from 'node:module';
 import type * as Yaml from 'yaml';
 import { tryJson } from '../../store/text.ts';
+import { excessIn } from '../../store/yaml-limits.ts';
 
 /** Only yes or no: a parser's message quotes the file, which may hold what the diff was careful to leave out. */
 type Format = { name: string; isValid(text: string): boolean };
@@ -14,8 +15,9 @@ export function formatOf(file: string): Format | undefined {
   return {
     name: 'YAML',
     isValid: (text) =>
+      !excessIn(text, yaml()) &&
       yaml()
-        .parseAllDocuments(text)
+        .parseAllDocuments(text, { prettyErrors: false })
         .every(({ errors }) => errors.length === 0),
   };
 }

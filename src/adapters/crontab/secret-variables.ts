@@ -5,6 +5,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { parse as parseEnv } from 'dotenv';
 import { readText, replaceFile } from '../../store/files.ts';
 import { redactor, SECRET_NAME } from '../../store/redact.ts';
+import { LARGEST_ENV } from '../../store/secrets.ts';
 import type { Variables } from './syntax.ts';
 
 /** Whether text holds something shaped like a credential. */
@@ -32,7 +33,7 @@ export function withSecret(text: string, name: string, value: string): string | 
     .find((result) => isDeepStrictEqual({ ...parseEnv(result) }, wanted));
 }
 
-export const readEnvFile = (file: string): string => readText(file) ?? '';
+export const readEnvFile = (file: string): string => readText(file, LARGEST_ENV) ?? '';
 
 export function writeEnvFile(file: string, text: string): void {
   if (fs.existsSync(file)) fs.chmodSync(file, 0o600);

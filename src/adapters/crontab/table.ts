@@ -4,12 +4,13 @@ import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { iso, SECOND } from '../../store/clock.ts';
 import { codeOf, fault, usageError } from '../../store/errors.ts';
-import { readBytes, replaceFile } from '../../store/files.ts';
+import { MB, readBytes, replaceFile } from '../../store/files.ts';
 import { oneLine } from '../../store/text.ts';
 import { statePath, type Workspace } from '../../store/workspace.ts';
 
 export type Table = { name: string; read(): string; write(text: string): void };
 
+const LARGEST_TABLE = MB;
 const PATIENCE_MS = 30 * SECOND;
 
 /** A byte that is not UTF-8 is carried as a lone surrogate, so that it is written back as it was. */
@@ -31,11 +32,13 @@ function encode(text: string): Buffer {
 export function userTable({ env, redact }: Workspace): Table {
   function call(flag: '-l' | '-', input?: Buffer): Buffer {
     // "No crontab" is told from a failure by its wording alone, so that must not be translated.
-    const options = { env: { ...env, LC_ALL: 'C' }, input, timeout: PATIENCE_MS, maxBuffer: 64 << 20 };
+    const options = { env: { ...env, LC_ALL: 'C' }, input, timeout: PATIENCE_MS, maxBuffer: LARGEST_TABLE };
     const { error, status, signal, stdout, stderr } = spawnSync('crontab', [flag], options);
     if (codeOf(error) === 'ENOENT') {
       throw fault('There is no crontab program on PATH. Install cron, or use "loopkeeper systemd".');
     }
+    if (codeOf(error) === 'ENOBUFS')
+      throw usageError(`Your crontab has over ${LARGEST_TABLE / MB} MB, which is the most.`);
     if (status === 0 && !error) return stdout;
     const said = String(stderr ?? '');
     const isAbsent = /no crontab for|can't open '[^']*': No such file/i.test(said);
@@ -53,7 +56,7 @@ export function fileTable(file: string): Table {
   function read(): string {
     if (fs.statSync(file, { throwIfNoEntry: false })?.isDirectory())
       throw usageError(`${file} is a folder, not a crontab.`);
-    const bytes = readBytes(file);
+    const bytes = readBytes(file, LARGEST_TABLE);
     if (!bytes) throw usageError(`${file} does not exist.`);
     const text = decode(bytes);
     if (/\0|\r[^\n]/.test(text))

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { fault, messageOf, usageError } from '../../store/errors.ts';
-import { ifPresent, readText } from '../../store/files.ts';
+import { ifPresent, LARGEST_TEXT, readBytes, readText } from '../../store/files.ts';
 import { isRecord, jsonLines, oneLine } from '../../store/text.ts';
 import type { Host } from '../host.ts';
 import { OPENCLAW, readable, readJob, readRun } from './records.ts';
@@ -49,7 +49,7 @@ export function openClawFiles(dir: string, warn: (message: string) => void): Hos
         .map((name) => path.join(folder, name))
         .filter((file) => fs.statSync(file).mtimeMs >= since);
       return files.flatMap((file) => {
-        const text = fs.readFileSync(file, 'utf8').replace(/^\ufeff/, '');
+        const text = (readBytes(file, LARGEST_TEXT) ?? '').toString().replace(/^\ufeff/, '');
         const rows = jsonLines(text).map(({ line, value }) => ({ where: `${file}:${line}`, row: readRun(value) }));
         return readable(rows, warn);
       });

@@ -9,7 +9,7 @@ import { resolvePath, type Workspace } from '../../store/workspace.ts';
 import { openClawCalls } from '../openclaw/cli.ts';
 import { OPENCLAW } from '../openclaw/records.ts';
 import { readSkillFolders } from './folders.ts';
-import { parseSkillText } from './front-matter.ts';
+import { LARGEST_SKILL, parseSkillText } from './front-matter.ts';
 import { readOpenClawSkills } from './openclaw.ts';
 import { type Listing, SKILL_FILE, type Skill, type SkillWarning } from './skill.ts';
 
@@ -89,6 +89,6 @@ export function findSkill(catalog: Catalog, name: string): Skill {
 
 /** The Markdown after the front matter, redacted and untrusted. Undefined when we cannot see the skill's folder. */
 export async function loadInstructions({ redact }: Workspace, { contents }: Skill): Promise<string | undefined> {
-  const text = contents && readText(path.join(contents.folder, SKILL_FILE));
+  const text = contents && readText(path.join(contents.folder, SKILL_FILE), LARGEST_SKILL);
   return text === undefined ? undefined : redact((await parseSkillText(text)).body);
 }

@@ -3,9 +3,9 @@ import { isUtf8 } from 'node:buffer';
 import fs from 'node:fs';
 import path from 'node:path';
 import { codeOf, messageOf, Problem } from '../../store/errors.ts';
-import { readText } from '../../store/files.ts';
+import { LARGEST_TEXT, readText } from '../../store/files.ts';
 import { sha256 } from '../../store/ledger.ts';
-import { parseSkillText } from './front-matter.ts';
+import { LARGEST_SKILL, parseSkillText } from './front-matter.ts';
 import { type Listing, SKILL_FILE, type Skill } from './skill.ts';
 import { filesOf, findSkillFolders } from './tree.ts';
 
@@ -27,7 +27,7 @@ async function readSkill(folder: string): Promise<Omit<Skill, 'source' | 'id'>> 
   const files = Object.fromEntries(filesOf(folder).map((name) => [name, fingerprint(path.join(folder, name))]));
   let text: string;
   try {
-    text = readText(file) ?? '';
+    text = readText(file, LARGEST_SKILL) ?? '';
   } catch (error) {
     const problem = error instanceof Problem ? messageOf(error) : `${file} cannot be read (${codeOf(error)}).`;
     return { name: folderName, aliases: [], description: '', problem, contents: { folder, allowedTools: [], files } };
@@ -49,6 +49,8 @@ const digest = (data: string | Buffer): string => sha256(data).slice(0, 16);
 /** Text has the same fingerprint whatever its line ends. */
 function fingerprint(file: string): string {
   try {
+    const { size, mtimeMs } = fs.statSync(file);
+    if (size > LARGEST_TEXT) return digest(`${size} ${mtimeMs}`);
     const bytes = fs.readFileSync(file);
     return digest(
       isUtf8(bytes) && !bytes.includes(0) ? bytes.toString().replace(/\r\n?/g, '\n').replace(/\n$/, '') : bytes,

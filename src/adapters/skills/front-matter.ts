@@ -1,5 +1,9 @@
 // SKILL.md: YAML front matter with `name` and `description`, then Markdown.
+import { MB } from '../../store/files.ts';
 import { isRecord, oneLine } from '../../store/text.ts';
+import { excessIn, expansionIn } from '../../store/yaml-limits.ts';
+
+export const LARGEST_SKILL = MB;
 
 export type SkillText = {
   name: string;
@@ -40,18 +44,27 @@ async function parseFields(
   yaml: string,
   firstLine: number,
 ): Promise<{ fields: object; problem?: SkillText['problem'] }> {
-  const { parse, YAMLError } = await import('yaml');
+  const { CST, Lexer, Parser, parseDocument } = await import('yaml');
+  const flawed = (offset: number, cause: string) => ({
+    fields: salvage(yaml),
+    problem: { line: firstLine - 1 + yaml.slice(0, offset).split('\n').length, cause: `its front matter ${cause}` },
+  });
+  const excess = excessIn(yaml, { CST, Lexer, Parser });
+  if (excess) return flawed(excess.offset, excess.cause);
+  // Every scalar is text, so that a skill may be called 2048.
+  const document = parseDocument(yaml, { schema: 'failsafe', logLevel: 'error', prettyErrors: false });
+  const [error] = document.errors;
+  const hint = error?.code === 'BLOCK_AS_IMPLICIT_KEY' ? ' (a value with ": " in it needs quotes)' : '';
+  if (error) return flawed(error.pos[0], `is not valid YAML${hint}`);
+  const expansion = expansionIn(document);
+  if (expansion) return flawed(expansion.offset, expansion.cause);
   try {
-    // Every scalar is text, so that a skill may be called 2048.
-    const fields: unknown = parse(yaml, { schema: 'failsafe', logLevel: 'error' });
+    const fields: unknown = document.toJS();
     // An alias can make a value hold itself, which could not be fingerprinted.
     JSON.stringify(fields);
     return { fields: isRecord(fields) ? fields : {} };
-  } catch (error) {
-    const known = error instanceof YAMLError ? error : undefined;
-    const hint = known?.code === 'BLOCK_AS_IMPLICIT_KEY' ? ' (a value with ": " in it needs quotes)' : '';
-    const line = firstLine - 1 + (known?.linePos?.[0].line ?? 1);
-    return { fields: salvage(yaml), problem: { line, cause: `its front matter is not valid YAML${hint}` } };
+  } catch {
+    return flawed(0, 'is not valid YAML');
   }
 }
 

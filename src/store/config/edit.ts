@@ -6,7 +6,7 @@ import { fault, Problem, usageError } from '../errors.ts';
 import { readBytes, readText, replaceFile } from '../files.ts';
 import { isRecord } from '../text.ts';
 import { configPath, statePath } from '../workspace.ts';
-import { LAST_GOOD_FILE, missingConfig } from './load.ts';
+import { LARGEST_CONFIG, LAST_GOOD_FILE, missingConfig } from './load.ts';
 import { parseConfig, readYaml } from './parse.ts';
 import type { Config } from './schema.ts';
 import { addPair, isMapping, removePair, replaceValue, splice, startMapping } from './splice.ts';
@@ -118,7 +118,7 @@ export function rewriteConfig<T extends { after: string }>(
 ): Rewrite & T {
   const file = configPath(workspace);
   for (let attempt = 0; attempt < ATTEMPTS; attempt += 1) {
-    const bytes = readBytes(file);
+    const bytes = readBytes(file, LARGEST_CONFIG);
     // A new file would become the last good config, and so lift every limit of the one that went missing.
     if (!bytes && fs.existsSync(statePath(workspace, LAST_GOOD_FILE))) throw missingConfig(file);
     const before = readText(file) ?? '';

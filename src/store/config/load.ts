@@ -1,11 +1,13 @@
 import { messageOf, type Problem, usageError } from '../errors.ts';
-import { readText, replaceFile } from '../files.ts';
+import { MB, readText, replaceFile } from '../files.ts';
 import { isRecord, tryJson } from '../text.ts';
 import type { Config } from './schema.ts';
 
 /** Set by the build. */
 declare const CONFIG_PARSER: string | undefined;
 export const CONFIG_RELEASE = typeof CONFIG_PARSER === 'string' ? CONFIG_PARSER : 'source';
+
+export const LARGEST_CONFIG = MB;
 
 export const LAST_GOOD_FILE = 'last-good-config.json';
 
@@ -29,7 +31,7 @@ export async function loadConfig(file: string, lastGoodFile: string, remember: b
   };
 
   try {
-    const source = readText(file);
+    const source = readText(file, LARGEST_CONFIG);
     // A file that vanishes would silently lift every limit. An empty one is how to ask for that.
     if (source === undefined && lastGood) throw missingConfig(file);
     const config = await parse(source ?? '');

@@ -1,5 +1,18 @@
 import { dirname } from 'node:path';
-import { type Alias, type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
+import {
+  type Alias,
+  CST,
+  type Document,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  Lexer,
+  LineCounter,
+  Parser,
+  parseDocument,
+  visit,
+} from 'yaml';
 import type * as z from 'zod/mini';
 import { BUILTIN_LOOPS } from '../builtin-loops.ts';
 import { messageOf, usageError } from '../errors.ts';
@@ -7,6 +20,7 @@ import { isJobName, JOB_NAME_RULE } from '../job-name.ts';
 import { loopNames } from '../loops-folder.ts';
 import { didYouMean } from '../suggest.ts';
 import { isRecord, oneLine } from '../text.ts';
+import { type Excess, excessIn, expansionIn } from '../yaml-limits.ts';
 import { gateConflicts } from './keys/equilibrium.ts';
 import { type Config, configSchema } from './schema.ts';
 import { CONFIG_SHAPE, keysAt, notASetting, type Shape } from './shape.ts';
@@ -24,9 +38,21 @@ type Yaml = { document: Document.Parsed; data: unknown; hasAliases: boolean; at:
 
 /** A config's text as a document and as plain data, whatever settings it holds. */
 export function readYaml(source: string, file: string, shape = CONFIG_SHAPE): Yaml {
+  function refuse(excess: Excess | undefined): void {
+    if (!excess) return;
+    const line = source.slice(0, excess.offset).split('\n').length;
+    throw usageError(`${file}:${line}: this ${excess.cause}, which is the most.`);
+  }
+  refuse(excessIn(source, { CST, Lexer, Parser }));
   const lines = new LineCounter();
   // The failsafe schema keeps each scalar as it was typed: `[chmod, 0755]` must not become `chmod 755`.
-  const document = parseDocument(source, { lineCounter: lines, prettyErrors: false, schema: 'failsafe', merge: true });
+  const document = parseDocument(source, {
+    lineCounter: lines,
+    prettyErrors: false,
+    schema: 'failsafe',
+    merge: true,
+    logLevel: 'error',
+  });
   const at = (offset: number): string => `${file}:${lines.linePos(offset).line}`;
 
   const [syntax] = [...document.errors, ...document.warnings];
@@ -34,6 +60,7 @@ export function readYaml(source: string, file: string, shape = CONFIG_SHAPE): Ya
     const cause = syntax.code === 'MULTIPLE_DOCS' ? 'A second document starts here. Remove this line' : syntax.message;
     throw usageError(`${at(syntax.pos[0])}: ${oneLine(cause)}.${syntaxHint(source, syntax.pos[0])}`);
   }
+  refuse(expansionIn(document));
   const aliases: Alias[] = [];
   visit(document, {
     Alias(_role, alias, ancestors) {

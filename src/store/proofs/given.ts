@@ -25,7 +25,7 @@ export function readGivenFile({ cwd, env }: Place, name: string, expected: strin
   const stats = fs.statSync(file, { throwIfNoEntry: false });
   if (!stats?.isFile() && !stats?.isFIFO()) throw usageError(`There is no file at ${oneLine(file)}. Give ${expected}.`);
   if (stats.size > LARGEST_FILE) throw usageError(`${file} is over ${LARGEST_FILE >> 20} MB. Give ${expected}.`);
-  return readText(file) ?? '';
+  return readText(file, LARGEST_FILE) ?? '';
 }
 
 /** What a text holds, or why it is neither a proof nor a checkpoint. */
