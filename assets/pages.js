@@ -130,7 +130,8 @@ async function send(form) {
     const response = await fetch(path, { method, body, headers: body && { 'Content-Type': 'application/json' } });
     const answer = await response.json();
     if (response.ok) {
-      form.reset();
+      // Text left in another form of a card that is now settled would keep the card on the page.
+      for (const each of form.closest('.card')?.querySelectorAll('form') ?? [form]) each.reset();
       toast(newsOf(answer, done));
     } else {
       output.textContent = answer.error;

@@ -4,14 +4,15 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import os from 'node:os';
 import { quantile } from '../src/loops/budget-audit/estimate.ts';
-import { iso } from '../src/store/clock.ts';
 import { jobName, largeWorkspace } from './large-workspace.ts';
 
 const ROUNDS = 30;
 const TARGET_MS = 100;
 
-const { home, now, context, runs, jobs } = await largeWorkspace();
-const argv = ['bin/loopkeeper.cjs', 'serve', '--port', '0', '--json', '--home', home, '--at', iso(now)];
+const { now, context, runs, jobs } = await largeWorkspace();
+// With --at the server would be a dry run, which takes other paths than the one that people leave open.
+const clock = `--import=data:text/javascript,Date.now=()=>${now}`;
+const argv = [clock, 'bin/loopkeeper.cjs', 'serve', '--port', '0', '--json'];
 const server = spawn(process.execPath, argv, { env: context.env, stdio: ['ignore', 'pipe', 'inherit'] });
 
 /** The time that the server's main thread has run, which a busy machine does not add to. Only Linux tells. */

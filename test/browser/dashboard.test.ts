@@ -1,6 +1,6 @@
 import { afterAll, beforeEach, expect, onTestFinished, test } from 'vitest';
 import { agentBox, call, propose, report } from '../support/agent.ts';
-import { decide } from '../support/proposals.ts';
+import { decide, edit } from '../support/proposals.ts';
 import { sandbox, until } from '../support/sandbox.ts';
 import { serve } from '../support/serving.ts';
 import { CHROMIUM, launchChromium, NO_BROWSER } from './chromium.ts';
@@ -89,7 +89,9 @@ test('the operator answers a blocked cycle, watches it go on, and approves its a
 
   expect(await page.locator('#waiting pre').innerText()).toContain(script);
   expect(box.read('data/state.txt')).not.toContain('cleared');
+  await page.getByLabel('Reason for denying').fill('Or perhaps not');
   await press('Approve');
+  await page.locator('#waiting').waitFor({ state: 'detached' });
   await sees('#actions h3', 'applied');
   expect(box.read('data/state.txt')).toContain('cleared');
   await press('Comment');
@@ -169,7 +171,7 @@ test('at the width of a phone, the overview denies, filters and pauses, and says
   await page.keyboard.type('/long-11');
   await page.getByLabel('Reason for denying').fill('Not now');
   await page.keyboard.press('Enter');
-  await sees('h1', 'Nothing needs you');
+  await page.locator('.card').waitFor({ state: 'detached' });
   expect(box.ledger('auto-action-log', { type: 'action.denied' })[0].why).toContain('Not now');
   expect(await page.locator('#jobs tbody tr:visible').count()).toBe(1);
 
@@ -180,5 +182,48 @@ test('at the width of a phone, the overview denies, filters and pauses, and says
   await server;
   await press('Resume');
   await sees('#stale', 'The server does not answer');
+  expect(trouble).toEqual([]);
+});
+
+test('the remaining buttons each reach their route', async () => {
+  const box = sandbox({
+    'loopkeeper.yaml':
+      'jobs: { feed: { timeoutSeconds: 60 }, mail: {} }\nequilibrium: { dimensions: { sleep: { file: sleep } } }',
+    sleep: '80',
+  });
+  await box.seed('feed', [50]);
+  await box.seed('mail', [1, 1, 1], { status: 'error', error: 'exit 1' });
+  const { applied } = await decide(box, edit('feed', 60, 90));
+  await box.run('freshness-watchdog');
+  const { page, trouble, sees, press, url } = await visit(box);
+  await press('Snooze');
+  await sees('#silenced', 'mail is failing');
+  await page.getByRole('link', { name: 'feed' }).click();
+  await page.getByRole('link', { name: 'Raised: 60 → 90 s' }).click();
+  await press('Undo');
+  await sees('h1', 'undone');
+  expect(box.ledger('auto-action-log', { type: 'action.undone' })).toMatchObject([{ id: applied[0].id }]);
+
+  await page.goto(`${url}/executive/equilibrium`);
+  await press('Measure now');
+  await sees('#figures', '80.0');
+  await page.getByText('Set the mode, or').click();
+  await page.getByLabel('Mode').selectOption('crunch');
+  await press('Set the mode');
+  await sees('#figures', 'crunch');
+  await page.getByLabel('Score').fill('30');
+  await press('Override');
+  await sees('#overrides', 'sleep counts as 30');
+  await press('Clear');
+  await sees('#toast', 'Cleared');
+
+  await page.goto(`${url}/executive`);
+  await press('Enable');
+  await sees('h1', 'on');
+  await page.getByLabel('A standing instruction').fill('Be brief');
+  await press('Add');
+  await press('Remove');
+  await sees('#toast', 'withdrawn');
+  expect(box.ledger('loops').map(({ type }) => type)).toEqual(['directive.added', 'directive.removed']);
   expect(trouble).toEqual([]);
 });

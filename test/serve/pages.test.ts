@@ -85,9 +85,11 @@ describe('the pages', () => {
     const noon = Date.parse('2026-03-02T12:00:00Z');
     await box.seed('a', [{ at: noon - 60_000, billing: 'api', realUsd: 0.5 }]);
     const get = await pagesOf(box, () => noon);
-    expect((await get('/')).text).toMatch(/Nothing needs you.*\$0\.50 of \$2\.00.* a healthy.* b no runs yet/);
+    expect((await get('/')).text).toMatch(
+      /1 thing needs you.*\$0\.50 of \$2\.00.*No watchdog has run.* a healthy.* b no runs yet/,
+    );
     await box.seed('b', [1, 2, 3], { status: 'error', error: 'exit 1: \u001b[31mred\u202e', at: noon - 1000 });
-    expect((await get('/')).text).toMatch(/1 thing needs you.*b is failing: .* exit 1: red .* b failing.* a healthy/);
+    expect((await get('/')).text).toMatch(/2 things need you.*b is failing: .* exit 1: red .* b failing.* a healthy/);
   });
 
   test('a long log shows its end, and a secret in it is masked there and in the whole', async () => {
@@ -120,28 +122,24 @@ describe('the pages', () => {
 });
 
 test('remembered activity is what a fresh read gives, after each kind of line', async () => {
-  const store = await sandbox(DIGEST).store();
-  const remembered = rememberingActivity();
-  const run = { job: 'digest', run: 'r1' };
+  const box = sandbox(DIGEST);
+  await box.seed('digest', [1]);
+  const [store, remembered] = [await box.store(), rememberingActivity()];
+  const whole = ({ runs, work, ...rest }) => ({ ...rest, runs: runs(), work: work() });
+  const ended = { type: 'run.finished', job: 'digest', status: 'ok', durationMs: 5 };
   for (const line of [
     { type: 'run.skipped', job: 'digest', skip: 'hours', reason: 'r' },
-    { type: 'run.started', ...run },
-    { type: 'run.finished', ...run, status: 'ok', durationMs: 5 },
+    { type: 'run.started', job: 'digest', run: 'r1' },
+    { ...ended, run: 'r1' },
     { type: 'run.claimed', job: 'digest', run: 'r2' },
-    {
-      type: 'run.finished',
-      job: 'digest',
-      run: 'r0',
-      status: 'error',
-      durationMs: 5,
-      startedAt: '2020-01-01T00:00:00Z',
-    },
+    { ...ended, run: 'r0', startedAt: '2020-01-01T00:00:00Z' },
     { type: 'pause.lifted' },
   ]) {
     const before = remembered(store).of('digest');
-    expect(remembered(store).of('digest')).toBe(before);
+    const again = remembered(store).of('digest');
+    expect([again.starts === before.starts, whole(again)]).toEqual([true, whole(before)]);
     store.append(runLedger, line);
-    expect(remembered(store).of('digest')).toEqual(indexedActivity(store).of('digest'));
+    expect(whole(remembered(store).of('digest'))).toEqual(whole(indexedActivity(store).of('digest')));
   }
 });
 

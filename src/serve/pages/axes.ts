@@ -6,18 +6,18 @@ export type Axis = { place(value: number): number; ticks: { value: number; label
 
 const ROUND_SECONDS = [
   ...[0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 30],
-  ...[60, 120, 300, 600, 1200, 1800, 3600, 7200, 14_400, 43_200, 86_400],
+  ...[60, 120, 200, 300, 600, 1200, 1800, 3600, 7200, 14_400, 43_200, 86_400],
 ];
-const DECADES = [0.001, 0.01, 0.1, 1, 10, 60, 600, 3600, 36_000, 360_000];
+const DECADES = [0.001, 0.01, 0.1, 1, 10, 100, 1000, 10_800, 86_400];
 const MOST_TICKS = 5;
 
 /** When the highest is this many times the usual, the usual ones would all lie on the floor of a linear axis. */
 const LOG_RATIO = 15;
 
-function secondsLabel(value: number): string {
-  if (value >= 7200 && value % 3600 === 0) return `${value / 3600} h`;
-  if (value >= 600 && value % 60 === 0) return `${value / 60} min`;
-  return value > 0 && value < 1 ? `${Math.round(value * 1000)} ms` : `${Number(value.toFixed(1))} s`;
+/** The unit goes by the step between ticks, so that a linear axis has only one. */
+function secondsLabel(value: number, step: number): string {
+  if (step >= 3600) return `${Number((value / 3600).toFixed(1))} h`;
+  return step < 0.5 ? `${Math.round(value * 1000)} ms` : `${Number(value.toFixed(1))} s`;
 }
 
 /** An axis of seconds that has room for every duration and every limit. */
@@ -25,11 +25,11 @@ export function secondsAxis(durations: readonly number[], limits: readonly numbe
   const sorted = durations.toSorted((a, b) => a - b);
   const highest = Math.max(0.001, sorted.at(-1) ?? 0, ...limits);
   const usual = sorted[Math.floor(sorted.length * 0.75)] ?? highest;
-  const tick = (value: number) => ({ value, label: secondsLabel(value) });
+  const tick = (value: number, step: number) => ({ value, label: secondsLabel(value, step) });
   if (highest <= LOG_RATIO * Math.max(usual, 0.001)) {
     const top = highest * 1.08;
     const step = ROUND_SECONDS.find((each) => top / each <= MOST_TICKS) ?? top;
-    const ticks = Array.from({ length: Math.floor(top / step) + 1 }, (_, i) => tick(i * step));
+    const ticks = Array.from({ length: Math.floor(top / step) + 1 }, (_, i) => tick(i * step, step));
     return { isLog: false, place: (value) => value / top, ticks };
   }
   const lowest = Math.min(sorted[0] ?? 0, ...limits);
@@ -37,7 +37,7 @@ export function secondsAxis(durations: readonly number[], limits: readonly numbe
   return {
     isLog: true,
     place: (value) => Math.log(Math.max(value, floor) / floor) / Math.log(top / floor),
-    ticks: DECADES.filter((each) => each >= floor && each <= top).map(tick),
+    ticks: DECADES.filter((each) => each >= floor && each <= top).map((each) => tick(each, each)),
   };
 }
 

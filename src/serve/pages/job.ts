@@ -87,7 +87,7 @@ function runsTable(store: Store, view: View, launches: readonly Launch[]): Html 
     ['Started'],
     ['Status'],
     ['Took', 'number'],
-    ['Cost', 'wide number'],
+    [rows.some(({ cells }) => cells[3]) ? 'Cost' : '', 'wide number'],
     ['Note', 'wide text'],
   ];
   return table(columns, rows);
@@ -155,7 +155,7 @@ export function jobPage(store: Store, view: View, job: Job, status: Status, quer
     body: [
       heading(
         id,
-        [job.job, ' ', standing ? healthOf(standing) : badge('history only')],
+        [job.job, ' ', standing ? healthOf(standing) : badge(audit.runs > 0 ? 'history only' : 'no runs yet')],
         about(store, job),
         served(view, controls),
       ),
@@ -176,7 +176,7 @@ export function jobPage(store: Store, view: View, job: Job, status: Status, quer
           'Durations',
           [
             tuning(store, view, job, charted, advised),
-            html`<p class="advice">The audit ${advice}: ${audit.why.timeoutSeconds}.</p>`,
+            !job.deleted && html`<p>The audit ${advice}: ${audit.why.timeoutSeconds}.</p>`,
           ],
           spans.length > 1 &&
             served(

@@ -39,6 +39,6 @@ export function fileDocument(title: string, stylesheet: string, body: Content): 
   return documentOf(
     title,
     html`<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:"><style>${raw(stylesheet)}</style>`,
-    html`<main id="main">${body}</main>`,
+    html`<header class="bar"><nav><b>loopkeeper</b><span>${title}</span></nav></header><main id="main">${body}</main>`,
   );
 }

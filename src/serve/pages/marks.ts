@@ -6,7 +6,7 @@ const STATES = {
   good: 'ok goal-met completed applied kept open passed healthy issue-closed none auto improving',
   bad: 'error failed orphaned goal-not-met rolled_back overdue failing stuck host-down never-ran closed critical high block tripped',
   timeout: 'timeout timed-out',
-  waiting: 'blocked pending answered ineffective ungraded low moderate escalate warn draft paused attention',
+  waiting: 'blocked pending answered ineffective ungraded flaky low moderate escalate warn draft paused attention',
   busy: 'running applying reverting',
 };
 
@@ -38,13 +38,18 @@ export const badge = (state: string, label = stateName(state).replace('_', ' '),
 
 const STRIP = { places: 10, pitch: 11 };
 
+/** Most jobs have the same strip, and the overview may draw hundreds. */
+const ALL_WELL = drawStrip(Array(STRIP.places).fill('ok'));
+
 /** Oldest first, with the newest always in the last place. */
-export function strip(states: readonly string[]): Html {
+function drawStrip(states: readonly string[]): Html {
   const first = STRIP.places - states.length + 0.5;
-  return html`<svg class="strip" role="img" aria-label="${states.join(', ') || 'no runs'}">${states.map((state, i) =>
-    mark(toneOf(state), (first + i) * STRIP.pitch, 6),
-  )}</svg>`;
+  const marks = states.map((state, i) => mark(toneOf(state), (first + i) * STRIP.pitch, 6));
+  return html`<svg class="strip" role="img" aria-label="${states.join(', ') || 'no runs'}">${marks}</svg>`;
 }
+
+export const strip = (states: readonly string[]): Html =>
+  states.length === STRIP.places && states.every((state) => state === 'ok') ? ALL_WELL : drawStrip(states);
 
 export const legend = (states: readonly string[]): Html[] =>
   states.map((state) => html`<span>${icon(toneOf(state))}${state}</span>`);

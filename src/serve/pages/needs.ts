@@ -87,18 +87,18 @@ export function needsOf(store: Store, view: View, status: Status, setup: readonl
   const shown = view.medium === 'file' ? pending : pending.slice(0, SHOWN.decisions);
   const more = loud.slice(SHOWN.problems);
   return {
-    count: questions.length + pending.length + loud.length,
+    count: setup.length + questions.length + pending.length + loud.length,
     body: [
       setup.length > 0 &&
         html`<div id="setup" class="notice">${setup.map((text) => html`<p>${icon('waiting')}${text}</p>`)}${configProblem && verbatim(configProblem)}</div>`,
       questions.map((cycle) => questionCard(view, cycle)),
-      shown.map((action) => decisionCard(store, view, action)),
-      pending.length > shown.length &&
-        html`<p id="more-decisions"><a href="/actions">${pending.length - shown.length} more to decide →</a></p>`,
       html`<div id="problems">${problemList(view, loud.slice(0, SHOWN.problems), jobs)}</div>`,
       more.length > 0 && fold('more-problems', `${more.length} more`, problemList(view, more, jobs)),
       silenced.length > 0 &&
         fold('silenced', `${silenced.length} acknowledged or snoozed`, problemList(view, silenced, jobs)),
+      shown.map((action) => decisionCard(store, view, action)),
+      pending.length > shown.length &&
+        html`<p id="more-decisions"><a href="/actions">${pending.length - shown.length} more to decide →</a></p>`,
     ],
   };
 }

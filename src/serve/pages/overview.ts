@@ -20,7 +20,7 @@ import {
   section,
   table,
 } from './blocks.ts';
-import { healthOf, keyOfJob, pauseControls } from './health.ts';
+import { healthOf, isFlaky, keyOfJob, pauseControls } from './health.ts';
 import { type Page, REFRESH } from './layout.ts';
 import { badge, legend, strip } from './marks.ts';
 import { type Html, html } from './markup.ts';
@@ -61,7 +61,8 @@ function jobRow(view: View, job: JobStatus): Row {
 }
 
 /** Those that need a look come first. */
-export const inOrder = (jobs: readonly JobStatus[]): JobStatus[] => jobs.toSorted((a, b) => rank(a) - rank(b));
+export const inOrder = (jobs: readonly JobStatus[]): JobStatus[] =>
+  jobs.toSorted((a, b) => rank(a) - rank(b) || Number(isFlaky(b)) - Number(isFlaky(a)));
 
 /** The jobs of which only runs are left. */
 export function formerJobs(store: Store, { jobs }: Status): Job[] {
@@ -92,12 +93,14 @@ function jobsSection(store: Store, view: View, status: Status): Html {
   );
 }
 
-function spendByDay(store: Store, { now, zone }: View, budget: number | null): [total: string, bars: Html] {
+function spendByDay(store: Store, { now, zone }: View, budget: number | null): [total: string, bars?: Html] {
   const days = Array.from({ length: SPEND_DAYS }, (_, i) => {
     const date = addDays(dateAt(now, zone), i + 1 - SPEND_DAYS);
     return { date, spent: realSpend(store, dayOf(startOfDate(date, zone), zone)).usd };
   });
-  const top = Math.max(budget ?? 0, ...days.map(({ spent }) => spent)) || 1;
+  const total = days.reduce((sum, { spent }) => sum + spent, 0);
+  if (total === 0) return [usd(0)];
+  const top = Math.max(budget ?? 0, ...days.map(({ spent }) => spent));
   const bars = days.map(
     ({ date, spent }, i) =>
       html`<rect x="${percent(i / SPEND_DAYS)}" width="${percent(0.8 / SPEND_DAYS)}" y="${percent(1 - Math.max(0.04, spent / top))}" height="${percent(Math.max(0.04, spent / top))}"><title>${date}: ${usd(spent)}</title></rect>`,
@@ -105,7 +108,7 @@ function spendByDay(store: Store, { now, zone }: View, budget: number | null): [
   const line =
     budget !== null && html`<line x2="97%" y1="${percent(1 - budget / top)}" y2="${percent(1 - budget / top)}"/>`;
   return [
-    usd(days.reduce((sum, { spent }) => sum + spent, 0)),
+    usd(total),
     html`<svg class="bars" role="img" aria-label="${days.map(({ spent }) => usd(spent)).join(', ')}">${bars}${line}</svg>`,
   ];
 }
@@ -118,6 +121,7 @@ function figures(store: Store, view: View, { jobs, spend, watchdogAt }: Status):
     dailyUsd === null ? 'no budget is set' : isSpent ? 'the budget is spent' : `${usd(dailyUsd - spentUsd)} left`,
     heldUsd > 0 && `${usd(heldUsd)} held`,
     unknownRuns > 0 && `${count(unknownRuns, 'run')} of unknown cost`,
+    jobs.some(({ host }) => host) && "OpenClaw's runs are not counted",
   );
   const bar = dailyUsd ? meter(spentUsd / dailyUsd, isSpent ? 'bad' : 'busy', { held: heldUsd / dailyUsd }) : undefined;
   return html`<div id="figures">${facts('figures', [
@@ -142,7 +146,9 @@ export function overviewPage(
   status: Status,
   scope: 'workspace' | 'jobs' = 'workspace',
 ): Page {
-  const needs = needsOf(store, view, status, scope === 'jobs' ? [] : warnings(status, view.now));
+  // A pause has its badge and its button, and needs no warning.
+  const setup = scope === 'jobs' ? [] : warnings({ ...status, pauses: [] }, view.now);
+  const needs = needsOf(store, view, status, setup);
   const pause = status.pauses.find(({ job }) => !job);
   const verdict = needs.count === 0 ? 'Nothing needs you' : `${count(needs.count, 'thing needs', 'things need')} you`;
   const about = dotted(html`As of ${timeOf(view, view.now)}`, view.zone);

@@ -1,23 +1,37 @@
-// Reading every job's latest runs is most of what a status costs, and between two requests few jobs have a new one.
+// Reading every job's latest runs is half of what the overview costs, and between two requests few jobs have a new one.
 import { type Activities, type Activity, indexedActivity } from '../../loops/freshness-watchdog/activity.ts';
 import { jobStamps } from '../../store/ledgers/dashboard-queries.ts';
+import type { RunFinished } from '../../store/ledgers/runs.ts';
 import type { Store } from '../../store/store.ts';
+
+type Kept = { stamp?: string; activity: Omit<Activity, 'runs' | 'work'>; runs?: RunFinished[] };
+
+/** Its functions are left out, since they would read through a store that has been closed by then. */
+const keep = (stamp: string | undefined, { runs: _runs, work: _work, ...activity }: Activity): Kept => ({
+  stamp,
+  activity,
+});
 
 /** Gives what `indexedActivity` does, and reads a job again only when the index has news of it. */
 export function rememberingActivity(): (store: Store) => Activities {
-  const known = new Map<string, { stamp: string; activity: Activity }>();
+  const known = new Map<string, Kept>();
   return (store) => {
+    // First, so that a line that lands in between makes a stamp too old, and never too new.
+    const stamps = jobStamps(store);
     const { keys, of } = indexedActivity(store);
-    const stamps = jobStamps(store, [...keys, ...Object.keys(store.config.jobs ?? {})]);
-    return {
-      keys,
-      of(key) {
-        const [stamp, kept] = [stamps.get(key), known.get(key)];
-        if (kept && kept.stamp === stamp) return kept.activity;
-        const activity = of(key);
-        if (stamp !== undefined) known.set(key, { stamp, activity });
-        return activity;
-      },
-    };
+    function remembered(key: string): Activity {
+      const [stamp, before] = [stamps.get(key), known.get(key)];
+      const kept = stamp !== undefined && before?.stamp === stamp ? before : keep(stamp, of(key));
+      known.set(key, kept);
+      return {
+        ...kept.activity,
+        runs() {
+          kept.runs ??= of(key).runs();
+          return kept.runs;
+        },
+        work: () => of(key).work(),
+      };
+    }
+    return { keys, of: remembered };
   };
 }

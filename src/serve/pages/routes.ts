@@ -17,7 +17,7 @@ import { ASSETS, readAsset } from './assets.ts';
 import { heading, verbatim } from './blocks.ts';
 import { equilibriumPage } from './equilibrium.ts';
 import { executivePage } from './executive.ts';
-import { jobByKey, pauseControls } from './health.ts';
+import { jobByKey, pauseControls, statusOfOne } from './health.ts';
 import { CHARTED, jobPage, USUAL } from './job.ts';
 import { type Page, servedDocument } from './layout.ts';
 import { html } from './markup.ts';
@@ -55,12 +55,16 @@ function failurePage({ status, error }: Failure): Page {
   };
 }
 
+/** As bytes, which a Response takes in far sooner than a long string. */
+const send = (c: Context, page: Page, status: Failure['status'] | 200 = 200): Response =>
+  c.body(Buffer.from(servedDocument(page).toString()), status, { 'Content-Type': 'text/html; charset=utf-8' });
+
 export function mountPages(app: Hono<ServerEnv>): void {
   const activity = rememberingActivity();
   const page = (path: string, draw: Draw): unknown =>
     app.get(path, async (c) => {
       const store = await c.var.read();
-      return c.html(servedDocument(await draw(store, viewOf(store, 'server'), c)).toString());
+      return send(c, await draw(store, viewOf(store, 'server'), c));
     });
   const named = (c: Context): string => c.req.param('name') ?? '';
 
@@ -74,7 +78,7 @@ export function mountPages(app: Hono<ServerEnv>): void {
       runs: choice(c, 'runs', ['all', 'failed'], USUAL.runs),
       page: pageNumber(c),
     };
-    return jobPage(store, view, job, await statusOf(store, activity), query);
+    return jobPage(store, view, job, await statusOfOne(store, job.key), query);
   });
   page('/runs/:name', (store, view, c) =>
     runView(
@@ -118,6 +122,6 @@ export function mountPages(app: Hono<ServerEnv>): void {
     const failure = failureOf(error);
     // The server logs a bug's stack.
     if (failure.isBug) throw error;
-    return c.html(servedDocument(failurePage(failure)).toString(), failure.status);
+    return send(c, failurePage(failure), failure.status);
   });
 }

@@ -24,17 +24,16 @@ export function decidedActions(index: Queries, most: number, skip: number): Acti
   return index.all<{ id: string }>(sql, most, skip).flatMap(({ id }) => actionById(index, id) ?? []);
 }
 
-/** For each job, a text that changes whenever a run of it starts or ends, it is skipped, or it is resumed. */
-export function jobStamps(index: Queries, jobs: readonly string[]): Map<string, string> {
-  const sql = `SELECT value AS job, json_array(
-                 (SELECT runs FROM totals WHERE job = value),
-                 (SELECT rowid || ' ' || started_at FROM runs WHERE job = value ORDER BY started_at DESC LIMIT 1),
-                 (SELECT group_concat(id) FROM runs INDEXED BY runs_open WHERE job = value AND status = 'running'),
-                 (SELECT is_latest || line FROM skips WHERE job = value),
-                 (SELECT max(at) FROM resumes WHERE job IN (value, ''))) AS stamp
-               FROM json_each(?)`;
-  const rows = index.all<{ job: string; stamp: string }>(sql, JSON.stringify([...new Set(jobs)]));
-  return new Map(rows.map(({ job, stamp }) => [job, stamp]));
+/** For each job that has finished a run, a text that changes whenever it starts, ends, is skipped or is resumed. */
+export function jobStamps(index: Queries): Map<string, string> {
+  const sql = `SELECT job, json_array(
+                 runs,
+                 (SELECT rowid || ' ' || started_at FROM runs WHERE job = t.job ORDER BY started_at DESC LIMIT 1),
+                 (SELECT group_concat(id) FROM runs INDEXED BY runs_open WHERE job = t.job AND status = 'running'),
+                 (SELECT is_latest || line FROM skips WHERE job = t.job),
+                 (SELECT max(at) FROM resumes WHERE job IN (t.job, ''))) AS stamp
+               FROM totals t`;
+  return new Map(index.all<{ job: string; stamp: string }>(sql).map(({ job, stamp }) => [job, stamp]));
 }
 
 export type Point = { at: number; score: number };
