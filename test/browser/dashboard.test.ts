@@ -97,6 +97,15 @@ test('the operator answers a blocked cycle, watches it go on, and approves its a
   await press('Comment');
   await sees('#comments li', 'Half a thought');
   expect(await page.getByLabel('A comment').inputValue()).toBe('');
+
+  model.turns = [{ hang: true }];
+  await page.getByText('Follow this cycle up').click();
+  await page.getByLabel('What a new cycle').fill('Do the same for staging');
+  await press('Start it');
+  const sequel = await until(() => box.ledger('loops', { type: 'loop.began' })[2]);
+  await page.goto(`${url}/runs/${sequel.run}`);
+  await press('Cancel');
+  await sees('#figures', 'cancelled');
   expect(trouble).toEqual([]);
 });
 
@@ -123,8 +132,8 @@ test("a job's output arrives while it runs, and a script in it is text, there an
   const file = await newPage(`file://${box.at('report.html')}`);
   await file.page.goto(`file://${box.at('report.html')}`);
   await file.page.getByRole('link', { name: 'feed' }).first().click();
-  await file.sees('#job-feed-runs', markup);
-  expect(await file.page.locator('#job-feed-chart .points use').boundingBox()).not.toBeNull();
+  await file.sees('#runs-job-feed', markup);
+  expect(await file.page.locator('#chart-job-feed .points use').boundingBox()).not.toBeNull();
   expect([await file.page.locator('script, img, form').count(), file.trouble]).toEqual([0, []]);
 });
 
@@ -178,6 +187,9 @@ test('at the width of a phone, the overview denies, filters and pauses, and says
   await press('Pause');
   await sees('h1', 'paused');
   expect(box.read('.auto-disabled')).toBe('drain\n');
+  await press('Stop now');
+  await sees('#toast', 'nothing is running');
+  expect(box.read('.auto-disabled')).toBe('');
   server.child.kill();
   await server;
   await press('Resume');

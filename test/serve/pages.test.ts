@@ -70,7 +70,7 @@ describe('the pages', () => {
     const { html, text } = await get('/jobs/digest');
     const points = /<g class="points">.*?<\/g>/s.exec(html)[0];
     const heightOf = (tone) =>
-      [...points.matchAll(new RegExp(`href="#${tone}"[^>]* y="([\\d.]+)"`, 'g'))].map(([, y]) => y);
+      [...points.matchAll(new RegExp(`href="#mark-${tone}"[^>]* y="([\\d.]+)"`, 'g'))].map(([, y]) => y);
     expect([heightOf('good').length, heightOf('timeout').length]).toEqual([27, 2]);
     expect(html).toContain(`<g class="limit"><line x1="0%" x2="0%" y1="${heightOf('timeout')[0]}"`);
     expect(text).toMatch(/Raised: 60 → 90 s .* it keeps being &lt;cut&gt; .*applied by policy\. on probation/);
@@ -275,7 +275,7 @@ describe('report --html', () => {
     const { stdout } = await sandbox().run('loopkeeper report --html --openclaw', [
       path.join(DATA, 'openclaw-histories/site-b'),
     ]);
-    expect(stdout).toContain('href="#timeout"');
+    expect(stdout).toContain('href="#mark-timeout"');
     expect(stdout).not.toMatch(/="(NaN|-?Infinity|undefined)/);
     expect(missingAnchors(stdout)).toEqual([]);
   });

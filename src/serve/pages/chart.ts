@@ -55,7 +55,7 @@ function flags({ x }: Plot, { changes }: LimitHistory, anchor: string): Html[] {
     const here = percent(place);
     return html`<g class="flag"><line x1="${here}" x2="${here}" y1="18" y2="${PLOT.bottom}"/>${
       room >= FLAG.gap &&
-      html`<a href="#${anchor}-change-${i + 1}" tabindex="-1"><circle cx="${here}" cy="9" r="8.5"/><text x="${here}" y="9">${i + 1}</text></a>`
+      html`<a href="#change-${i + 1}-${anchor}" tabindex="-1"><circle cx="${here}" cy="9" r="8.5"/><text x="${here}" y="9">${i + 1}</text></a>`
     }${room >= FLAG.words && html`<text class="words" x="${here}" dx="13" y="9">${from ?? 'none'} → ${limitWords(to)}</text>`}</g>`;
   });
 }

@@ -102,7 +102,7 @@ export function jobPage(store: Store, view: View, job: Job, status: Status, quer
   ];
   const href = (change: Partial<JobQuery>, part: string): string => {
     const { chart, runs, page } = { ...query, ...change };
-    return `${address`/jobs/${key}`}?chart=${chart}&runs=${runs}&page=${page}#${id}-${part}`;
+    return `${address`/jobs/${key}`}?chart=${chart}&runs=${runs}&page=${page}#${part}-${id}`;
   };
   const isOurs = !job.host && !job.deleted && key !== WATCHDOG;
   const controls = isOurs && [
@@ -159,7 +159,7 @@ export function jobPage(store: Store, view: View, job: Job, status: Status, quer
         about(store, job),
         served(view, controls),
       ),
-      html`<div id="${id}-figures">${figures}</div><div id="${id}-needs">${[
+      html`<div id="figures-${id}">${figures}</div><div id="needs-${id}">${[
         problemList(
           view,
           problemsOf(status).filter(({ subject }) => subject === key),
@@ -172,7 +172,7 @@ export function jobPage(store: Store, view: View, job: Job, status: Status, quer
       ]}</div>`,
       charted.length > 0 &&
         section(
-          `${id}-chart`,
+          `chart-${id}`,
           'Durations',
           [
             tuning(store, view, job, charted, advised),
@@ -192,7 +192,7 @@ export function jobPage(store: Store, view: View, job: Job, status: Status, quer
             ),
         ),
       section(
-        `${id}-runs`,
+        `runs-${id}`,
         view.medium === 'file' ? 'Latest runs' : 'Runs',
         [
           launches.length > 0 ? runsTable(store, view, launches.slice(0, size)) : none,

@@ -20,16 +20,16 @@ export const toneOf = (state: string): Tone => TONES.get(state) ?? 'quiet';
 
 /** Drawn once a page, about the origin, for `use` to place. */
 export const SHAPES = html`<svg class="shapes" aria-hidden="true"><defs>
-<circle id="good" r="3"/>
-<path id="bad" d="M-3.2-3.2 3.2 3.2M3.2-3.2-3.2 3.2" stroke="currentColor" stroke-width="2" stroke-linecap="round"/>
-<path id="timeout" d="M0-4.8 4.8 3.8H-4.8z"/>
-<path id="waiting" d="M0-4.5 4.5 0 0 4.5-4.5 0z"/>
-<path id="busy" d="M-3-4 4 0-3 4z"/>
-<circle id="quiet" r="2.6" fill="none" stroke="currentColor" stroke-width="1.2"/>
+<circle id="mark-good" r="3"/>
+<path id="mark-bad" d="M-3.2-3.2 3.2 3.2M3.2-3.2-3.2 3.2" stroke="currentColor" stroke-width="2" stroke-linecap="round"/>
+<path id="mark-timeout" d="M0-4.8 4.8 3.8H-4.8z"/>
+<path id="mark-waiting" d="M0-4.5 4.5 0 0 4.5-4.5 0z"/>
+<path id="mark-busy" d="M-3-4 4 0-3 4z"/>
+<circle id="mark-quiet" r="2.6" fill="none" stroke="currentColor" stroke-width="1.2"/>
 </defs></svg>`;
 
 export const mark = (tone: Tone, x: number | string, y: number): Html =>
-  html`<use href="#${tone}" class="${tone}" x="${x}" y="${y}"/>`;
+  html`<use href="#mark-${tone}" class="${tone}" x="${x}" y="${y}"/>`;
 
 export const icon = (tone: Tone): Html => html`<svg class="icon" aria-hidden="true">${mark(tone, 6, 6)}</svg>`;
 

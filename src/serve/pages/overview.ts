@@ -84,7 +84,7 @@ function jobsSection(store: Store, view: View, status: Status): Html {
         ? [table(COLUMNS, rows), html`<p class="legend">${legend(['ok', 'error', 'timeout', 'blocked', 'idle'])}</p>`]
         : empty(
             'No job has run yet. Wrap one, or take over those in your crontab:',
-            'loop-run NAME -- COMMAND\nloopkeeper import --dry-run',
+            'loop-run NAME -- COMMAND\nloopkeeper import crontab --dry-run',
           ),
       former.length > 0 &&
         fold('former', `${former.length} more with only a history`, html`<ul class="columns">${former}</ul>`),

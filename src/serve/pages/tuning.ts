@@ -39,7 +39,7 @@ export function tuning(store: Store, view: View, job: Job, runs: readonly RunFin
     const [verb, why] = wordsOf(job, change);
     const title = `${verb}: ${from ?? 'none'} → ${limitWords(to)}`;
     const edit = line?.type === 'action.applied' && edits.find(({ id }) => id === line.id);
-    return html`<li id="${anchor}-change-${i + 1}"><div><b>${line ? actionLink(view, line.id, title) : title}</b>
+    return html`<li id="change-${i + 1}-${anchor}"><div><b>${line ? actionLink(view, line.id, title) : title}</b>
 <small>${timeOf(view, at)}</small></div><p>${why}</p>${edit && fateOf(edit)}</li>`;
   });
   const isGuess = job.host !== undefined && history.first !== null;
