@@ -101,7 +101,9 @@ export const CHECKS = {
       [...new Map(lines.map((line) => [line[key], line.type]))].filter(([, type]) => pattern.test(type));
     const runs = world.lines('runs').filter(({ type }) => type.startsWith('run.'));
     return [
-      ...fs.readdirSync(box.at('state/locks')).filter((name) => isFlocked(box, box.at(`state/locks/${name}`))),
+      ...fs
+        .readdirSync(box.at('state/locks'))
+        .filter((name) => name.endsWith('.lock') && isFlocked(box, box.at(`state/locks/${name}`))),
       ...open(runs, 'run', /started/),
       ...open(world.lines(ACTIONS), 'id', /applying|reverting/),
     ];
