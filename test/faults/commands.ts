@@ -30,10 +30,8 @@ export const COMMANDS = {
 
   'proposal-apply'(world, luck) {
     world.propose(luck);
-    const promises = (json) =>
-      ['applied', 'pending', 'refused'].flatMap((state) =>
-        (json[state] ?? []).map(({ id }) => [ACTIONS, { type: `action.${state}`, id }]),
-      );
+    const promises = ({ applied = [], pending = [], refused = [] }) =>
+      [...applied, ...pending, ...refused].map(({ id, state }) => [ACTIONS, { type: `action.${state}`, id }]);
     return { line: 'proposal-apply', promises };
   },
 
