@@ -4,6 +4,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
+import { removeLeftovers } from '../../src/loops/workspace-upkeep/chores/leftovers.ts';
 import { askGate, claimLaunch } from '../../src/runs/gate.ts';
 import { holderOf, lockFile } from '../../src/runs/job-lock.ts';
 import { endStrays } from '../../src/runs/orphans.ts';
@@ -195,4 +196,22 @@ test('a pid that was used again within one boot is not taken for the wrapper', a
     wrapper,
   });
   expect(askGate(store, 'a').objection).toBeUndefined();
+});
+
+test("upkeep removes a killed command's scratch files after a day, and nothing that is in use or not ours", async () => {
+  const [ended, open] = ['20260302T040000000-aaaaaa', '20260302T040000000-bbbbbb'];
+  const goes = [
+    'state/.trees.cache.7.tmp',
+    'state/probe.7',
+    `state/locks/${ended}.1`,
+    'memory/.applied-notes.md.7.tmp',
+  ];
+  const stays = [`state/locks/${open}.usage.json`, 'memory/.mine.md.7.tmp', 'memory/.applied-notes.md.7.outgoing.tmp'];
+  const box = sandbox(Object.fromEntries([...goes, ...stays].map((file) => [file, ''])));
+  const store = await box.store();
+  store.append(runLedger, { type: 'run.started', job: 'a', run: open });
+  expect(await removeLeftovers(store)).toEqual([]);
+  const later = await box.store({ now: () => Date.now() + 2 * DAY });
+  expect(await removeLeftovers(later)).toEqual(['Removed 4 scratch files that killed commands had left.']);
+  expect([...goes, ...stays].filter(box.exists)).toEqual(stays);
 });

@@ -10,6 +10,7 @@ import { attempt, type Backup, backUp } from './backup.ts';
 import { attentionChores } from './chores/attention.ts';
 import type { Chore } from './chores/chore.ts';
 import { equilibriumChores } from './chores/equilibrium.ts';
+import { removeLeftovers } from './chores/leftovers.ts';
 import { proofsChores } from './chores/proofs.ts';
 import { spawnsChores } from './chores/spawns.ts';
 import { trustChores } from './chores/trust.ts';
@@ -18,7 +19,7 @@ import { UPKEEP } from './manifest.ts';
 
 export const DIGEST_DAYS = 30;
 
-const CHORES = [...spawnsChores, ...trustChores, ...equilibriumChores, ...attentionChores];
+const CHORES = [...spawnsChores, ...trustChores, ...equilibriumChores, ...attentionChores, removeLeftovers];
 
 export type Upkept = Work & {
   chores: string[];
