@@ -90,8 +90,9 @@ export async function runAgent(
   // A stop that comes after the work is done takes nothing away from it.
   const stop = 'failure' in outcome ? (watch.signal.reason as Stop | undefined) : undefined;
   const ending = { ...endingOf(store, active, outcome, stop), durationMs: watch.elapsedMs(), log: log.close().file };
-  const run = store.transact(() => conclude(store, active, outcome, ending, shown));
+  // First, or a full disk would leave its timer keeping the process alive.
   watch.end();
+  const run = store.transact(() => conclude(store, active, outcome, ending, shown));
   await projectRun(base, job, loop?.notify ?? false).catch((error) =>
     base.warn(`${job}: its report was not sent: ${messageOf(error)}`),
   );

@@ -1,7 +1,7 @@
 // Every subcommand of `loopkeeper`, in the order of its help. Each loads only when it is called.
 import type { Command } from 'commander';
 import type { Context } from '../store/workspace.ts';
-import type { Definition } from './program.ts';
+import { type Definition, lendExamples } from './program.ts';
 
 const MENU: Record<string, Record<string, () => Promise<Definition>>> = {
   'Start here:': {
@@ -102,6 +102,7 @@ export async function defineLoopkeeper(program: Command, context: Context, words
   for (const { group, load } of wanted.length > 0 ? wanted : all) {
     const command = program.createCommand().copyInheritedSettings(program).configureHelp({}).helpGroup(group);
     (await load())(command, context);
-    program.addCommand(command);
+    lendExamples(command);
+ program.addCommand(command);
   }
 }

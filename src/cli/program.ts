@@ -14,14 +14,26 @@ export type Definition = (command: Command, context: Context) => void;
 
 type Flags = { writes?: boolean; at?: boolean; example: string };
 
+const examples = new WeakMap<Command, string>();
+
+export function withExample(command: Command, example: string): Command {
+  examples.set(command, example);
+  return command.addHelpText('after', `\nExample:\n  ${example}`);
+}
+
+/** A command that only groups others shows the first one's example. */
+export function lendExamples(command: Command): void {
+  for (const child of command.commands) lendExamples(child);
+  const [first] = command.commands.flatMap((child) => examples.get(child) ?? []);
+  if (first && !examples.has(command)) withExample(command, first);
+}
+
 export function withCommonFlags(command: Command, { writes, at, example }: Flags): Command {
   if (at) command.option('--at <time>', 'act as if it were this ISO 8601 time');
   if (writes) command.option('--dry-run', 'say what would happen, and change nothing');
-  return command
-    .option('--home <dir>', 'the workspace (default: $LOOPKEEPER_HOME, this folder, or ~/.loopkeeper)')
+  return withExample(command, example).option('--home <dir>', 'the workspace (default: $LOOPKEEPER_HOME, this folder, or ~/.loopkeeper)')
     .option('--json', 'print one JSON value')
-    .option('--quiet', 'print only problems')
-    .addHelpText('after', `\nExample:\n  ${example}`);
+    .option('--quiet', 'print only problems');
 }
 
 export function wholeNumber(text: string): number {

@@ -58,6 +58,8 @@ export function askGate(store: Store, job: string, force = false): GateAnswer {
   );
   const hold = holdFor(store, job);
   const spend = spendToday(store);
+  // A start a little in the future is a clock that was stepped back. One far ahead must not block the job until then.
+  const horizon = now + MINUTE;
   const agent = isAgent(store, job);
   const isExecutive = agent && job === EXECUTIVE;
   const facts = {
@@ -72,11 +74,10 @@ export function askGate(store: Store, job: string, force = false): GateAnswer {
         ? `${ahead.job} to finish`
         : `the lock ${ahead.lock}, which ${ahead.job} holds`),
     unmet: unmetAfter(settings.after, job, {
-      last: (other) => finishedRuns(store, other, 1)[0],
-      lastSuccess: (other) => lastSuccess(store, other),
+      last: (other) => finishedRuns(store, other, 1, horizon)[0],
+      lastSuccess: (other) => lastSuccess(store, other, horizon),
     }),
-    // A start a little in the future is a clock that was stepped back. One far ahead must not block the job until then.
-    lastStart: lastStart(store, job, now + MINUTE),
+    lastStart: lastStart(store, job, horizon),
     startsToday: isExecutive ? cyclesToday(store) : startsDuring(store, job, dayOf(now, zone)),
     closed: isExecutive && !settings.enabled ? EXECUTIVE_IS_OFF : agent ? endedObjection(store, job) : undefined,
     overOwnBudget: agent ? ownBudgetObjection(store, job, hold) : undefined,

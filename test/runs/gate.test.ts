@@ -134,3 +134,11 @@ test('ps, which stands in for /proc on macOS, tells the same process apart', () 
     start: expect.stringMatching(/\d\d:\d\d:\d\d \d{4}$/),
   });
 });
+
+test('runs made while the clock was a year ahead do not hold back a job that runs after another', async () => {
+  const box = sandbox({ 'loopkeeper.yaml': 'jobs: { fetch: {}, digest: { after: fetch } }' });
+  const ahead = Date.now() + 365 * 86_400_000;
+  await box.seed('fetch', [{ at: ahead }, { at: Date.now() - 5000 }]);
+  await box.seed('digest', [{ at: ahead + 60_000 }]);
+  expect((await box.run('schedule-gate digest')).code).toBe(0);
+});

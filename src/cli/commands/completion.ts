@@ -6,15 +6,14 @@ import { isJobName } from '../../store/job-name.ts';
 import { actionsIn, IN_FORCE } from '../../store/ledgers/action-queries.ts';
 import { NAMED, SCRIPTS } from '../completion.ts';
 import { write } from '../output.ts';
-import { type CommonOptions, type Definition, open } from '../program.ts';
+import { type CommonOptions, type Definition, open, withExample } from '../program.ts';
 
 export const completionCommand: Definition = (command, context) => {
-  command
-    .name('completion')
+  withExample(command, 'source <(loopkeeper completion bash)').name('completion')
     .description('print the script that completes commands, flags, jobs and actions in a shell')
     .addArgument(new Argument('[shell]').choices(Object.keys(SCRIPTS)))
     .addOption(new Option('--list <what>', 'for that script: print these names').choices(NAMED).hideHelp())
-    .addHelpText('after', '\nExample:\n  source <(loopkeeper completion bash)')
+    
     .action(async (shell?: keyof typeof SCRIPTS) => {
       const options = command.optsWithGlobals<CommonOptions & { list?: (typeof NAMED)[number] }>();
       if (shell) return write(1, `${SCRIPTS[shell](command.parent ?? command, Object.keys(bin).join(' '))}\n`);

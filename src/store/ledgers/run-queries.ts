@@ -33,9 +33,9 @@ export function newestLaunches(index: Queries, job: string | undefined, most: nu
 }
 
 /** A job's newest finished runs, oldest first. */
-export function finishedRuns(index: Queries, job: string, most: number): RunFinished[] {
-  const rest = `WHERE job = ? AND ${FINISHED} ORDER BY started_at DESC, rowid DESC LIMIT ?`;
-  return select<RunFinished>(index, rest, job, most).reverse();
+export function finishedRuns(index: Queries, job: string, most: number, before = Infinity): RunFinished[] {
+  const rest = `WHERE job = ? AND started_at <= ? AND ${FINISHED} ORDER BY started_at DESC, rowid DESC LIMIT ?`;
+  return select<RunFinished>(index, rest, job, before, most).reverse();
 }
 
 /** Of a job's newest runs that did real work or were cut, and so say something of its limits, those up to a time. */
@@ -110,8 +110,9 @@ export function slotWasRun(index: Queries, job: string, slot: string, earliestSt
   return index.get(sql, job, earliestStart, slot) !== undefined;
 }
 
-export function lastSuccess(index: Queries, job: string): RunFinished | undefined {
-  return select<RunFinished>(index, "WHERE job = ? AND +status = 'ok' ORDER BY started_at DESC LIMIT 1", job)[0];
+export function lastSuccess(index: Queries, job: string, before = Infinity): RunFinished | undefined {
+  const rest = "WHERE job = ? AND started_at <= ? AND +status = 'ok' ORDER BY started_at DESC LIMIT 1";
+  return select<RunFinished>(index, rest, job, before)[0];
 }
 
 /** As one row, since an object for each of them would cost more than the query. */
