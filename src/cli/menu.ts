@@ -103,6 +103,6 @@ export async function defineLoopkeeper(program: Command, context: Context, words
     const command = program.createCommand().copyInheritedSettings(program).configureHelp({}).helpGroup(group);
     (await load())(command, context);
     lendExamples(command);
- program.addCommand(command);
+    program.addCommand(command);
   }
 }

@@ -31,7 +31,8 @@ export function lendExamples(command: Command): void {
 export function withCommonFlags(command: Command, { writes, at, example }: Flags): Command {
   if (at) command.option('--at <time>', 'act as if it were this ISO 8601 time');
   if (writes) command.option('--dry-run', 'say what would happen, and change nothing');
-  return withExample(command, example).option('--home <dir>', 'the workspace (default: $LOOPKEEPER_HOME, this folder, or ~/.loopkeeper)')
+  return withExample(command, example)
+    .option('--home <dir>', 'the workspace (default: $LOOPKEEPER_HOME, this folder, or ~/.loopkeeper)')
     .option('--json', 'print one JSON value')
     .option('--quiet', 'print only problems');
 }

@@ -242,8 +242,7 @@ describe("a host's jobs", () => {
 });
 
 describe('it outlives what it watches', () => {
-  const NO_SQLITE = `const M = require('module'), load = M._load;
-    M._load = (name, ...rest) => { if (name === 'better-sqlite3') throw new Error('NODE_MODULE_VERSION 115'); return load(name, ...rest); };`;
+  const NO_SQLITE = `process.dlopen = () => { throw new Error('NODE_MODULE_VERSION 115'); };`;
   const FULL_DISK = `const fs = require('fs');
     for (const name of ['writeFileSync', 'openSync']) {
       const real = fs[name];

@@ -9,11 +9,12 @@ import { write } from '../output.ts';
 import { type CommonOptions, type Definition, open, withExample } from '../program.ts';
 
 export const completionCommand: Definition = (command, context) => {
-  withExample(command, 'source <(loopkeeper completion bash)').name('completion')
+  withExample(command, 'source <(loopkeeper completion bash)')
+    .name('completion')
     .description('print the script that completes commands, flags, jobs and actions in a shell')
     .addArgument(new Argument('[shell]').choices(Object.keys(SCRIPTS)))
     .addOption(new Option('--list <what>', 'for that script: print these names').choices(NAMED).hideHelp())
-    
+
     .action(async (shell?: keyof typeof SCRIPTS) => {
       const options = command.optsWithGlobals<CommonOptions & { list?: (typeof NAMED)[number] }>();
       if (shell) return write(1, `${SCRIPTS[shell](command.parent ?? command, Object.keys(bin).join(' '))}\n`);

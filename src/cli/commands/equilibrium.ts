@@ -95,7 +95,6 @@ const init: Verb = (store, options) => {
 
 export const equilibriumCommand: Definition = (parent, context) => {
   parent.name('equilibrium').description('score what you want kept in balance, and show the gates that this closes');
-  parent.addHelpText('after', '\nExample:\n  loopkeeper equilibrium init && loopkeeper equilibrium');
   const add = (command: Command, kind: 'reads' | 'writes', example: string, verb: Verb): void => {
     const flags = { writes: kind === 'writes', at: true, example: `loopkeeper equilibrium ${example}` };
     withCommonFlags(command, flags).action(async () => {

@@ -47,8 +47,7 @@ export const experimentCommand: Definition = (command, context) => {
   command
     .name('experiment')
     .description('try a change for a few days against a metric, and keep or undo it')
-    .helpCommand(false)
-    .addHelpText('after', '\nExample:\n  loopkeeper experiment list --all');
+    .helpCommand(false);
   const onOne = (name: string, description: string): Command =>
     command.command(name).description(description).argument('<id>', "the experiment's id, or enough of its start");
   const decision = (verb: Command, step: typeof retireExperiment): void =>

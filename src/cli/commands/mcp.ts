@@ -1,14 +1,13 @@
 import type { WorkspaceOptions } from '../../store/workspace.ts';
-import type { Definition } from '../program.ts';
+import type { Definition, withExample } from '../program.ts';
 
 export const mcpCommand: Definition = (command, context) => {
-  command
+  withExample(command, 'claude mcp add loopkeeper -- loopkeeper mcp --home ~/.loopkeeper')
     .name('mcp')
     .description("serve tasks, skills and the workspace's record to an agent, over MCP on stdio")
     .option('--at <time>', 'act as if it were this ISO 8601 time')
     .option('--dry-run', 'answer every call, and change nothing')
     .option('--home <dir>', 'the workspace (default: $LOOPKEEPER_HOME, this folder, or ~/.loopkeeper)')
-    .addHelpText('after', '\nExample:\n  claude mcp add loopkeeper -- loopkeeper mcp --home ~/.loopkeeper')
     .action(async () => {
       const { serveMcp } = await import('../../serve/mcp/server.ts');
       await serveMcp(context, command.optsWithGlobals<WorkspaceOptions>());

@@ -108,7 +108,7 @@ export const spawnCommand: Definition = (command, context) => {
   command
     .name('spawn')
     .description('hand a task to a helper that runs in the background')
-    .addHelpText('after', `\n"loopkeeper spawn start --help" lists the flags.\n\nExample:\n  ${EXAMPLE}`);
+    .addHelpText('after', '\n"loopkeeper spawn start --help" lists the flags.');
   start(command.command('start', { isDefault: true }), context);
   poll(command.command('poll'), context);
   list(command.command('list'), context);

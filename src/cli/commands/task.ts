@@ -108,9 +108,6 @@ const VERBS: Record<string, Verb> = {
 export const taskCommand: Definition = (command, context) => {
   command
     .name('task')
-    .description('take tasks through the pipeline, with a trail that can be proved')
-    .addHelpText('after', '\nExample:\n  loopkeeper task new "Retry the feed"');
-  for (const [name, { summary }] of Object.entries(VERBS)) command.command(name).summary(summary);
-  // Reading every verb's schema would add about 10 ms to each start of loopkeeper, so only the chosen one gets its flags.
-  command.helpCommand(false).hook('preSubcommand', (_task, verb) => VERBS[verb.name()]?.define(verb, context));
+    .description('take tasks through the pipeline, with a trail that can be proved');
+  for (const [name, { summary, define }] of Object.entries(VERBS)) define(command.command(name).summary(summary), context);
 };
