@@ -66,9 +66,7 @@ async function interview(workspace: Workspace, goal: Goal, date?: string): Promi
 }
 
 export const goalCommand: Definition = (parent, context) => {
-  parent
-    .name('goal')
-    .description('keep a time-boxed goal: daily reflections, progress, scorecard and timeline');
+  parent.name('goal').description('keep a time-boxed goal: daily reflections, progress, scorecard and timeline');
   const verb = (command: Command, writes: boolean, example: string): Command =>
     withCommonFlags(command.option('--goal <name>', 'which goal (default: the one under way)'), {
       writes,

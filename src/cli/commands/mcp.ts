@@ -1,5 +1,5 @@
 import type { WorkspaceOptions } from '../../store/workspace.ts';
-import type { Definition, withExample } from '../program.ts';
+import { type Definition, withExample } from '../program.ts';
 
 export const mcpCommand: Definition = (command, context) => {
   withExample(command, 'claude mcp add loopkeeper -- loopkeeper mcp --home ~/.loopkeeper')

@@ -106,8 +106,7 @@ const VERBS: Record<string, Verb> = {
 };
 
 export const taskCommand: Definition = (command, context) => {
-  command
-    .name('task')
-    .description('take tasks through the pipeline, with a trail that can be proved');
-  for (const [name, { summary, define }] of Object.entries(VERBS)) define(command.command(name).summary(summary), context);
+  command.name('task').description('take tasks through the pipeline, with a trail that can be proved');
+  for (const [name, { summary, define }] of Object.entries(VERBS))
+    define(command.command(name).summary(summary), context);
 };
