@@ -62,10 +62,15 @@ run('freshness-watchdog', 0, 1);
 run('loopkeeper status');
 run('loopkeeper verify');
 
+say('A signed checkpoint vouches for that record, and one file shows it in a browser.');
+run('loopkeeper seal');
+run('loopkeeper report --html state/report.html');
+
 say('Files to look at');
 console.log(`  loopkeeper.yaml               the jobs and their declared limits
   memory/feedback-proposals.md  the audit, its proposal and the Applied table
   memory/dream-digest-*.md      what is new, with the day's runs and changes
   state/runs.jsonl              every run
   state/auto-action-log.jsonl   every change, and which rule made it
-  state/logs/                   each run's output`);
+  state/logs/                   each run's output
+  state/report.html             each job's chart; "node bin/loopkeeper.cjs serve" is the live dashboard`);

@@ -10,7 +10,7 @@ async function commandsFor(...words) {
   await defineLoopkeeper(program, { env: {}, cwd: '/', now: Date.now, warn() {} }, words);
   const walk = (command, path) => [
     [path, command],
-    ...command.commands.flatMap((child) => walk(child, `${path} ${child.name()}`)),
+    ...command.commands.filter((child) => !child._hidden).flatMap((child) => walk(child, `${path} ${child.name()}`)),
   ];
   return walk(program, 'loopkeeper');
 }
