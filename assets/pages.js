@@ -112,8 +112,10 @@ function bodyOf(form) {
   return JSON.stringify(Object.fromEntries(entries));
 }
 
-/** An answer may be a success and still hold news: an action that ran and failed, or a run that has to wait. */
-function newsOf({ state, why, launch, reason, note }, done) {
+/** An answer may be a success and still hold news: an action that ran and failed, a run that has to wait, another pause. */
+function newsOf({ state, why, launch, reason, note, job, stillPaused }, done) {
+  if (job && stillPaused?.some((pause) => !pause.job))
+    return 'Its own pause is lifted, but everything is still paused.';
   if (launch === false && reason) return `It is kept, and has not started: ${reason}`;
   if (['failed', 'refused', 'superseded', 'expired'].includes(state)) return `It is ${state}: ${why}`;
   return note ? `${done} ${note}` : done;

@@ -109,6 +109,38 @@ test('the operator answers a blocked cycle, watches it go on, and approves its a
   expect(trouble).toEqual([]);
 });
 
+test('the operator runs a cycle now, goes on with a kept answer, gives the next question up, and disables it', async () => {
+  const { box, model } = await agentBox({}, ON);
+  const asks = (question) => ({ text: `<escalate>${question}</escalate>` });
+  const { page, trouble, sees, press } = await visit(box, '/executive');
+  model.turns = [call('query_ledger', { what: 'jobs' }), { text: 'It is stale.' }, asks('May I clear the cache?')];
+  await press('Run now');
+  await sees('#waiting', 'May I clear the cache?');
+
+  await until(() => box.finished('exec-loop').length === 1);
+  await box.run('loopkeeper pause');
+  await page.getByLabel('Your answer').fill('Yes');
+  await press('Answer');
+  await sees('#toast', 'It is kept, and has not started');
+  await press('Go on now');
+  await sees('#waiting output', 'exec-loop skipped');
+  await box.run('loopkeeper resume');
+  model.turns = [asks('And the index?')];
+  await press('Go on now');
+  await sees('#waiting', 'And the index?');
+  await page.getByText('Your answer is kept').waitFor({ state: 'detached' });
+
+  await press('Give up');
+  await page.locator('#waiting').waitFor({ state: 'detached' });
+  const [first, second] = box.ledger('loops', { type: 'loop.began' });
+  expect(second.trigger).toEqual({ kind: 'answer', from: first.run, content: 'Yes' });
+  expect(box.ledger('loops', { type: 'loop.cancelled' })).toMatchObject([{ run: second.run }]);
+
+  await press('Disable');
+  await sees('h1', 'off');
+  expect([box.read('loopkeeper.yaml'), trouble]).toEqual([expect.stringContaining('enabled: false'), []]);
+});
+
 test("a job's output arrives while it runs, and a script in it is text, there and in the report", async () => {
   const markup = '<script>alert(1)</script><img src=x onerror=alert(2)>';
   const box = sandbox({
@@ -188,7 +220,7 @@ test('at the width of a phone, the overview denies, filters and pauses, and says
   await sees('h1', 'paused');
   expect(box.read('.auto-disabled')).toBe('drain\n');
   await press('Stop now');
-  await sees('#toast', 'nothing is running');
+  await sees('#toast', 'ends within 5 s');
   expect(box.read('.auto-disabled')).toBe('');
   server.child.kill();
   await server;
@@ -200,17 +232,29 @@ test('at the width of a phone, the overview denies, filters and pauses, and says
 test('the remaining buttons each reach their route', async () => {
   const box = sandbox({
     'loopkeeper.yaml':
-      'jobs: { feed: { timeoutSeconds: 60 }, mail: {} }\nequilibrium: { dimensions: { sleep: { file: sleep } } }',
+      'jobs: { feed: { timeoutSeconds: 60 }, mail: {}, sync: {} }\nequilibrium: { dimensions: { sleep: { file: sleep } } }',
     sleep: '80',
   });
   await box.seed('feed', [50]);
-  await box.seed('mail', [1, 1, 1], { status: 'error', error: 'exit 1' });
+  for (const job of ['mail', 'sync']) await box.seed(job, [1, 1, 1], { status: 'error', error: 'exit 1' });
   const { applied } = await decide(box, edit('feed', 60, 90));
   await box.run('freshness-watchdog');
   const { page, trouble, sees, press, url } = await visit(box);
-  await press('Snooze');
+  await page.locator('#problems li', { hasText: 'mail' }).getByRole('button', { name: 'Snooze' }).click();
   await sees('#silenced', 'mail is failing');
+  await press('Acknowledge');
+  await sees('#silenced', 'sync is failing');
+  expect((await box.run('loopkeeper alerts --json')).json.alerts).toMatchObject([
+    { name: 'mail', acknowledged: false, snoozedUntil: expect.any(String) },
+    { name: 'sync', acknowledged: true, snoozedUntil: null },
+  ]);
   await page.getByRole('link', { name: 'feed' }).click();
+  await press('Pause');
+  await sees('h1', 'paused');
+  box.write('.auto-disabled', '');
+  await press('Resume');
+  await sees('#toast', 'everything is still paused');
+  box.remove('.auto-disabled');
   await page.getByRole('link', { name: 'Raised: 60 → 90 s' }).click();
   await press('Undo');
   await sees('h1', 'undone');

@@ -187,6 +187,7 @@ test('the config routes change schedules and budgets only, and a stale edit of a
   expect((await api('PUT /jobs/digest/config', { schedule: '0 9 * * *' })).json.schedule).toBe(
     (await get('/jobs/digest/config')).schedule,
   );
+  expect((await api('PUT /jobs/digest/config', { enabled: false })).json).toMatchObject({ changed: true, note: null });
   expect(box.read('loopkeeper.yaml')).toMatch(/^# mine\n.*# keep\n/s);
 
   const WORK = 'PUT /executive/work-context';

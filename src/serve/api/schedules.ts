@@ -116,10 +116,12 @@ export async function changeSchedule(
   await refreshConfig(store);
   const now = scheduleSettings(store, job);
   const movesCronLine = was.schedule !== now.schedule || was.enabled !== now.enabled;
-  const effect = installedSchedule(store) ? 'brings the installed schedule up to date' : 'puts the schedule in force';
+  const effect = installedSchedule(store)
+    ? 'brings the installed schedule up to date'
+    : now.enabled && now.schedule !== null && 'puts the schedule in force';
   return {
     ...now,
     changed: edit.after !== edit.before,
-    note: movesCronLine ? `"${installCommand(store)}" ${effect}.` : null,
+    note: movesCronLine && effect ? `"${installCommand(store)}" ${effect}.` : null,
   };
 }

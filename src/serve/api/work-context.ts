@@ -12,7 +12,7 @@ import { requireVersion, stale, versionOf } from './versions.ts';
 
 export const LONGEST_WORK_CONTEXT = 200_000;
 
-export type WorkContext = { file: string; content: string; version: string };
+type WorkContext = { file: string; content: string; version: string };
 
 function read(file: string): string | undefined {
   const stats = fs.statSync(file, { throwIfNoEntry: false });

@@ -5,7 +5,7 @@ import { printable } from '../../store/text.ts';
 
 export const API = '/api/v1';
 
-export type ErrorStatus = 400 | 401 | 403 | 404 | 405 | 409 | 413 | 415 | 429 | 500 | 503;
+type ErrorStatus = 400 | 401 | 403 | 404 | 405 | 409 | 413 | 415 | 429 | 500 | 503;
 
 export class HttpProblem extends Problem {
   readonly status: ErrorStatus;

@@ -29,7 +29,7 @@ const keptTokens = z.array(
 type Kept = z.output<typeof keptTokens>[number];
 type Home = { home: string };
 
-export type NamedToken = Omit<Kept, 'sha256'>;
+type NamedToken = Omit<Kept, 'sha256'>;
 
 /** Not a `.json`, which backups take: a restore would bring a revoked token back. */
 const tokenFile = (workspace: Home): string => statePath(workspace, 'api.tokens');

@@ -1,6 +1,6 @@
 // An action: the card on which it is decided, its line in a list, and its own page.
 
-import { isUndoable } from '../../actions/file.ts';
+import { isUndoable } from '../../actions/kinds/handlers.ts';
 import { expiryOf, waitingActions } from '../../actions/pending.ts';
 import { PROBATION } from '../../actions/probation-rules.ts';
 import { executableOf, headline } from '../../actions/proposal.ts';

@@ -24,7 +24,7 @@ export function diffText(diff: string): Html {
   return verbatim(diff.split(/(?<=\n)/).map((line) => html`<span class="${kindOf(line)}">${line}</span>`));
 }
 
-export type Fact = [name: string, value: Content, detail?: Content];
+type Fact = [name: string, value: Content, detail?: Content];
 
 const isThere = (content: Content): boolean => Boolean(content) || content === 0;
 

@@ -72,7 +72,7 @@ export function pauseControls(pause: Pause | undefined, job?: string): Content {
       command(
         'stop',
         'Stop now',
-        { path: '/pause', done: 'Paused, and nothing is running.', confirm },
+        { path: '/pause', done: 'Paused. What is running ends within 5 s.', confirm },
         which,
         'danger',
       ),

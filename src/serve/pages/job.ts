@@ -36,7 +36,7 @@ export const CHARTED = [50, 200, 1000];
 const LISTED = { server: 25, file: 10 };
 
 /** Which of its runs are shown: how many in the chart, and which page of the list. */
-export type JobQuery = { chart: number; runs: 'all' | 'failed'; page: number };
+type JobQuery = { chart: number; runs: 'all' | 'failed'; page: number };
 
 export const USUAL: JobQuery = { chart: 200, runs: 'all', page: 1 };
 

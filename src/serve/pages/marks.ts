@@ -10,7 +10,7 @@ const STATES = {
   busy: 'running applying reverting',
 };
 
-export type Tone = keyof typeof STATES | 'quiet';
+type Tone = keyof typeof STATES | 'quiet';
 
 const TONES = new Map(
   Object.entries(STATES).flatMap(([tone, states]) => states.split(' ').map((state) => [state, tone as Tone] as const)),
