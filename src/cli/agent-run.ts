@@ -12,7 +12,6 @@ import type { Trigger } from '../runs/slots.ts';
 import { EXECUTIVE } from '../store/builtin-loops.ts';
 import { readGivenText } from '../store/given-text.ts';
 import type { Store } from '../store/store.ts';
-
 import { gateJson } from './commands/schedule-gate.ts';
 import { present, printJson } from './output.ts';
 import type { CommonOptions } from './program.ts';

@@ -87,6 +87,7 @@ export function statusScreen(status: Status, all: boolean, env: Env): string {
       ? []
       : [title.replace(':', `${more}:`), ...items.slice(0, most).map((item) => `  ${oneLine(item, WIDTH - 2)}`)];
   };
+  const alerts = status.alerts.filter(({ kind }) => kind !== 'approval');
   const blocks = [
     [summary(status), ...warnings(status, now).map((warning) => yellow(oneLine(`! ${warning}`, WIDTH)))],
     jobs.length > 0 ? jobLines.filter(Boolean) : ['Wrap a job: loop-run NAME -- COMMAND'],
@@ -96,8 +97,8 @@ export function statusScreen(status: Status, all: boolean, env: Env): string {
         status.pending.map((action) => `${action.id} ${headline(action)}`),
       ),
       ...list(
-        `${count(status.alerts.filter(({ kind }) => kind !== 'approval').length, 'open alert')}: loopkeeper alerts`,
-        status.alerts.filter(({ kind }) => kind !== 'approval').map(({ message }) => message),
+        `${count(alerts.length, 'open alert')}: loopkeeper alerts`,
+        alerts.map(({ message }) => message),
       ),
     ],
   ];

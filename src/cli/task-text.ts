@@ -1,9 +1,11 @@
 // How a task and its trail are put into words.
+
 import { wallMinute, type Zone } from '../store/clock.ts';
 import { count } from '../store/format.ts';
 import type { Part } from '../store/markdown.ts';
 import { oneLine } from '../store/text.ts';
 import type { TaskView, TrailEntry } from '../tasks/view.ts';
+import { factItems, withoutEmptyColumns } from './parts.ts';
 
 type Brief = Omit<TaskView, 'description' | 'plan' | 'artifacts'>;
 
@@ -38,8 +40,7 @@ export function tasksTable(tasks: readonly Brief[], zone: Zone): Part {
     oneLine(waitsFor(task), 30),
     oneLine(task.title, 70),
   ]);
-  const used = (_cell: string, i: number): boolean => rows.some((row) => row[i]);
-  return { table: { header: header.filter(used), rows: rows.map((row) => row.filter(used)) } };
+  return { table: withoutEmptyColumns(header, rows) };
 }
 
 /** Every word is shown, since this is what the operator signs off: a line too long for one row takes several. */
@@ -68,9 +69,6 @@ export function taskParts(task: TaskView, zone: Zone): Part[] {
     ...(rows.length > 0 ? [{ title: 'Artifacts', table: { header: ['State', 'Artifact', 'SHA-256'], rows } }] : []),
   ];
 }
-
-export const factItems = (facts: Record<string, string | false | undefined>): string[][] =>
-  Object.entries(facts).flatMap(([label, fact]) => (fact ? [[`${label}: ${fact}`]] : []));
 
 const UPDATED = { plan: 'plan', title: 'title', description: 'description', assignee: 'assignee', dueAt: 'due time' };
 

@@ -7,6 +7,7 @@ import { wallClock, type Zone } from '../store/clock.ts';
 import type { Proposal } from '../store/ledgers/actions.ts';
 import { type Launch, shortId, startOf } from '../store/ledgers/run-queries.ts';
 import type { Part } from '../store/markdown.ts';
+import { withoutEmptyColumns } from './parts.ts';
 
 /** With `outcomeOf`, a run that has a page of steps is shown with its id and what it came to. */
 export function runsTable(
@@ -21,8 +22,7 @@ export function runsTable(
     const id = outcome || (outcomeOf && run.type === 'run.started') ? shortId(run.run) : '';
     return [wallClock(startOf(run), zone), run.job, status, took, cost, id, stateName(outcome), note];
   });
-  const used = (_cell: string, i: number): boolean => rows.some((row) => row[i]);
-  return { header: header.filter(used), rows: rows.map((row) => row.filter(used)) };
+  return withoutEmptyColumns(header, rows);
 }
 
 export const actionLine = (action: Proposal): string => `${action.id} ${headline(action)}`;

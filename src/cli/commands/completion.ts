@@ -14,7 +14,6 @@ export const completionCommand: Definition = (command, context) => {
     .description('print the script that completes commands, flags, jobs and actions in a shell')
     .addArgument(new Argument('[shell]').choices(Object.keys(SCRIPTS)))
     .addOption(new Option('--list <what>', 'for that script: print these names').choices(NAMED).hideHelp())
-
     .action(async (shell?: keyof typeof SCRIPTS) => {
       const options = command.optsWithGlobals<CommonOptions & { list?: (typeof NAMED)[number] }>();
       if (shell) return write(1, `${SCRIPTS[shell](command.parent ?? command, Object.keys(bin).join(' '))}\n`);

@@ -4,6 +4,7 @@ import { EXIT } from '../../store/errors.ts';
 import { count } from '../../store/format.ts';
 import type { Part } from '../../store/markdown.ts';
 import { present } from '../output.ts';
+import { itemsOf } from '../parts.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
 import { toTerminal } from '../terminal.ts';
 
@@ -31,7 +32,7 @@ function toParts({ digest, healthFile, anomalies }: Dream, dryRun = false): Part
   if (!digest) return [{ text: 'Nothing new, so no digest was written.' }];
   const wrote = dryRun ? 'Would write' : 'Wrote';
   const health = healthFile && `${wrote} ${count(anomalies.length, 'new anomaly', 'new anomalies')} to ${healthFile}`;
-  return [...digest.parts, { items: [[`${wrote} ${digest.file}`], ...(health ? [[health]] : [])] }];
+  return [...digest.parts, { items: itemsOf([`${wrote} ${digest.file}`, health]) }];
 }
 
 export const dreamDigestCommand: Definition = (command, context) => {

@@ -8,6 +8,7 @@ import type { Part } from '../../store/markdown.ts';
 import type { Store } from '../../store/store.ts';
 import { printable } from '../../store/text.ts';
 import { present } from '../output.ts';
+import { itemsOf } from '../parts.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
 import { toTerminal } from '../terminal.ts';
 
@@ -35,13 +36,13 @@ function text(store: Store, { events, model, notDesigned, prompts, memory }: Cyc
   const readings = events.flatMap((event) =>
     event.type === 'metric.measured' ? [[`${event.metric} is ${event.value}.`]] : [],
   );
-  const closing = [
+  const closing = itemsOf([
     ...events.map((event) => event.type === 'design.rejected' && `Rejected "${event.hypothesis}": ${event.why}`),
     notDesigned && `No new experiment, because ${notDesigned.replace(/\.?$/, '.')}`,
     memory && `Noted in ${memory}.`,
     store.dryRun &&
       'This was a dry run: no command or model was called, so any verdict is by rule, and nothing was changed.',
-  ].flatMap((line) => (line ? [[line]] : []));
+  ]);
   const parts: Part[] = [
     { items: readings },
     ...[...groupBy(steps, ({ id }) => id)].map(([id, own]) => ({

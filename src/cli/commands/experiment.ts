@@ -23,6 +23,7 @@ import type { Store } from '../../store/store.ts';
 import { oneLine } from '../../store/text.ts';
 import type { Context } from '../../store/workspace.ts';
 import { present } from '../output.ts';
+import { itemsOf } from '../parts.ts';
 import { type CommonOptions, type Definition, open, wholeNumber, withCommonFlags } from '../program.ts';
 import { toTerminal } from '../terminal.ts';
 
@@ -122,7 +123,7 @@ function details(store: Store, view: ExperimentView): Part {
     `Window: ${window}`,
     finding && finding.after.count > 0 && !why?.includes(findingText(finding)) && `Measured: ${findingText(finding)}`,
   ];
-  return { title: `${id}: ${hypothesis}`, items: lines.flatMap((line) => (line ? [[line]] : [])) };
+  return { title: `${id}: ${hypothesis}`, items: itemsOf(lines) };
 }
 
 function changed(store: Store, experiment: Experiment): Shown {

@@ -9,8 +9,8 @@ import { printable, shellWord } from '../../store/text.ts';
 import { configPath, resolvePath, secretsPath, type Workspace } from '../../store/workspace.ts';
 import { present, write } from '../output.ts';
 import { type CommonOptions, type Definition, withCommonFlags } from '../program.ts';
+import { backupLine, jobList, openForScheduler } from '../scheduler.ts';
 import { isTerminal } from '../terminal.ts';
-import { backupLine, jobList, openForScheduler } from './crontab.ts';
 
 type Options = CommonOptions & { yes?: boolean; inPlace?: boolean; remove?: boolean };
 

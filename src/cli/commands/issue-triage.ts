@@ -5,6 +5,7 @@ import { EXIT } from '../../store/errors.ts';
 import type { Part } from '../../store/markdown.ts';
 import type { Store } from '../../store/store.ts';
 import { present } from '../output.ts';
+import { itemsOf } from '../parts.ts';
 import { type CommonOptions, type Definition, open, wholeNumber, withCommonFlags } from '../program.ts';
 import { toTerminal } from '../terminal.ts';
 
@@ -35,12 +36,12 @@ export const issueTriageCommand: Definition = (command, context) => {
 
 function text(store: Store, { ranked, model, drafts, unchanged, prompts, memory }: Triaged): string {
   if (ranked.length === 0) return 'There is no open issue to rank.';
-  const closing = [
+  const closing = itemsOf([
     ...(model ? unchanged.map(({ ref, on }) => `${ref} has not changed since its draft of ${on}.`) : []),
     !model && 'No model is configured, so there are no drafts.',
     memory && `Added to ${memory}.`,
     store.dryRun && 'This was a dry run, so no model was called and nothing was written.',
-  ].flatMap((line) => (line ? [[line]] : []));
+  ]);
   const asked: Part = {
     title: `What ${model} would be sent`,
     items: [

@@ -2,6 +2,7 @@ import { type Restored, type RestoreOptions, restore } from '../../loops/workspa
 import { count, some } from '../../store/format.ts';
 import type { Part } from '../../store/markdown.ts';
 import { present } from '../output.ts';
+import { itemsOf } from '../parts.ts';
 import { type CommonOptions, type Definition, withCommonFlags } from '../program.ts';
 import { toTerminal } from '../terminal.ts';
 import { maskedPart } from './workspace-upkeep.ts';
@@ -42,8 +43,5 @@ function report(result: Restored, dryRun = false): Part[] {
       'A backup has no signing key. Copy state/keys/private.pem from the old machine before the next seal, or a new key takes over.',
     changes && !dryRun && 'A backup has no .env. Put yours back, then run: loopkeeper doctor',
   ];
-  return [
-    { items: lines.flatMap((line) => (line ? [[line]] : [])) },
-    ...maskedPart('Masked secrets, to fill in again', masked),
-  ];
+  return [{ items: itemsOf(lines) }, ...maskedPart('Masked secrets, to fill in again', masked)];
 }

@@ -5,7 +5,14 @@ import { logPath } from '../../runs/run-files.ts';
 import { wallClock } from '../../store/clock.ts';
 import { refusal, usageError } from '../../store/errors.ts';
 import { readBytes } from '../../store/files.ts';
-import { type Launch, lastSkip, launchById, newestLaunches } from '../../store/ledgers/run-queries.ts';
+import {
+  type Launch,
+  lastSkip,
+  launchById,
+  launchesCalled,
+  newestLaunches,
+  shortId,
+} from '../../store/ledgers/run-queries.ts';
 import type { Part } from '../../store/markdown.ts';
 import type { Store } from '../../store/store.ts';
 import { oneLine, printable } from '../../store/text.ts';
@@ -50,10 +57,16 @@ export const runs: Definition = (command, context) => {
 /** How far back `--failed` looks. Older runs have long since lost their logs. */
 const RUNS_SEARCHED = 1000;
 
+/** As the list of runs prints it. */
+const byShortId = (store: Store, job: string, id: string): Launch | undefined =>
+  launchesCalled(store, id, RUNS_SEARCHED).find((launch) => launch.job === job && shortId(launch.run) === id);
+
 function chooseRun(store: Store, job: string, { run: id, failed }: { run?: string; failed?: boolean }): Launch {
   const key = findJobKey(store, job);
   const candidates =
-    id === undefined ? newestLaunches(store, key, failed ? RUNS_SEARCHED : 20) : [launchById(store, id)];
+    id === undefined
+      ? newestLaunches(store, key, failed ? RUNS_SEARCHED : 20)
+      : [launchById(store, id) ?? byShortId(store, job, id)];
   const run = candidates.find(
     (each) => each && each.type !== 'run.claimed' && (!failed || ('status' in each && each.status !== 'ok')),
   );

@@ -7,6 +7,7 @@ import type { Part } from '../../store/markdown.ts';
 import { oneLine, printable } from '../../store/text.ts';
 import { openWorkspace } from '../../store/workspace.ts';
 import { present } from '../output.ts';
+import { factItems } from '../parts.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
 import { toTerminal } from '../terminal.ts';
 
@@ -52,7 +53,7 @@ const show: Definition = (command, context) => {
         'Not eligible': skill.ineligible,
         Warning: skill.problem,
       };
-      const items = Object.entries(facts).flatMap(([label, fact]) => (fact ? [[`${label}: ${fact}`]] : []));
+      const items = factItems(facts);
       return `${toTerminal([{ title: skill.name, items }], context.env)}\n\n${printable(instructions ?? '')}`.trimEnd();
     });
   });

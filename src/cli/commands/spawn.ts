@@ -9,10 +9,10 @@ import { EXIT, usageError } from '../../store/errors.ts';
 import { readGivenText } from '../../store/given-text.ts';
 import { isOpen } from '../../store/ledgers/spawns.ts';
 import type { Store } from '../../store/store.ts';
-import { oneLine } from '../../store/text.ts';
+import { oneLine, printable } from '../../store/text.ts';
 import { present, printJson } from '../output.ts';
+import { factItems } from '../parts.ts';
 import { type CommonOptions, type Definition, open, wholeNumber, withCommonFlags } from '../program.ts';
-import { factItems } from '../task-text.ts';
 import { toTerminal } from '../terminal.ts';
 
 const EXAMPLE = 'loopkeeper spawn --kind researcher --task-file question.md';
@@ -94,7 +94,7 @@ const show: Definition = (command, context) => {
       const none = clearedAt ? 'Upkeep has deleted its folder (spawn.keepDays).' : 'There is no result.';
       const facts = { Task: summary, Why: why, Folder: folder, Run: run, Branch: branch?.name };
       const items = factItems(facts);
-      return `${toTerminal([{ title: `${id} (${kind}): ${state}`, items }], context.env)}\n\n${text ?? none}`;
+      return `${toTerminal([{ title: `${id} (${kind}): ${state}`, items }], context.env)}\n\n${printable(text ?? none)}`;
     });
   });
 };

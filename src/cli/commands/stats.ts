@@ -5,6 +5,7 @@ import { count, usd } from '../../store/format.ts';
 import { shortId } from '../../store/ledgers/run-queries.ts';
 import type { Part } from '../../store/markdown.ts';
 import { present } from '../output.ts';
+import { itemsOf } from '../parts.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
 import { toTerminal } from '../terminal.ts';
 
@@ -35,7 +36,7 @@ function parts({
   ];
   const asked = questions.map(({ run, question }) => [question, `loopkeeper answer ${shortId(run)} TEXT`]);
   return [
-    { title: `${job} on ${date}`, items: facts.flatMap((fact) => (fact ? [[fact]] : [])) },
+    { title: `${job} on ${date}`, items: itemsOf(facts) },
     ...(asked.length > 0 ? [{ title: 'Waiting for you', items: asked }] : []),
   ];
 }

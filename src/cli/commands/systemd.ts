@@ -11,7 +11,7 @@ import { count } from '../../store/format.ts';
 import { resolvePath } from '../../store/workspace.ts';
 import { present } from '../output.ts';
 import { type Definition, withCommonFlags } from '../program.ts';
-import { jobList, openForScheduler, type SchedulerOptions, withSchedulerFlags } from './crontab.ts';
+import { jobList, openForScheduler, type SchedulerOptions, withSchedulerFlags } from '../scheduler.ts';
 
 function differenceText({ folder, written, removed }: Difference, dryRun: boolean): string {
   const lines = [

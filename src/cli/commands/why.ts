@@ -10,6 +10,7 @@ import { limitText, stateOf, stateText } from '../../store/ledgers/actions.ts';
 import type { Part } from '../../store/markdown.ts';
 import { exactLines } from '../action-text.ts';
 import { present } from '../output.ts';
+import { itemsOf } from '../parts.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
 import { toTerminal } from '../terminal.ts';
 import { actionLine, runsTable } from '../wording.ts';
@@ -57,7 +58,7 @@ function jobParts({ job, limits = [], gate, runs, lastSkip, actions }: JobStory,
       `The last ${ACTIONS_TOLD} of its ${actions.length} actions follow; --json has all.`,
   ];
   return [
-    { title: job, items: facts.flatMap((fact) => (fact ? [[fact]] : [])) },
+    { title: job, items: itemsOf(facts) },
     ...(runs.length > 0 ? [{ title: 'Latest runs', table: runsTable(runs, zone) }] : []),
     ...actions.slice(-ACTIONS_TOLD).map((story) => actionPart(story, zone)),
   ];

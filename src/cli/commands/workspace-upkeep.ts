@@ -5,6 +5,7 @@ import { EXIT, usageError } from '../../store/errors.ts';
 import { count, some } from '../../store/format.ts';
 import type { Part } from '../../store/markdown.ts';
 import { present } from '../output.ts';
+import { itemsOf } from '../parts.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
 import { toTerminal } from '../terminal.ts';
 
@@ -58,7 +59,7 @@ function report(
     digests.length + pages.length + faults.length === 0 && 'Nothing was removed.',
   ];
   return [
-    { items: lines.flatMap((line) => (line ? [[line]] : [])) },
+    { items: itemsOf(lines) },
     ...maskedPart('Secrets masked in the backup', backup?.savedTo.length ? backup.masked : []),
     ...(backup?.notes.length ? [{ title: 'Note', items: backup.notes.map((note) => [note]) }] : []),
   ];
