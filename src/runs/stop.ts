@@ -35,7 +35,8 @@ export function watchForStop(workspace: Workspace, { job, limits }: Pick<OpenRun
   const onSignal = (signal: NodeJS.Signals): void => {
     if (signal !== 'SIGHUP' || onTerminal) stop('cancelled', `its wrapper was sent ${signal}`, signal);
   };
-  const later = (): NodeJS.Timeout => setTimeout(check, Math.min(POLL_MS, deadline - steadyMs()));
+  // The deadline can pass between a check and this, and newer versions of Node print a warning for a negative delay.
+  const later = (): NodeJS.Timeout => setTimeout(check, Math.max(0, Math.min(POLL_MS, deadline - steadyMs())));
   let timer = later();
 
   function check(): void {
@@ -62,6 +63,9 @@ export function watchForStop(workspace: Workspace, { job, limits }: Pick<OpenRun
   };
 }
 
-/** As timeout(1) and a shell would give it. */
+/** As a shell would give it. */
+export const exitCodeOfSignal = (signal: NodeJS.Signals): number => 128 + os.constants.signals[signal];
+
+/** As timeout(1) would give it. */
 export const exitCodeOfStop = ({ status, signal }: Stop): number =>
-  status === 'timeout' ? 124 : 128 + os.constants.signals[signal];
+  status === 'timeout' ? 124 : exitCodeOfSignal(signal);

@@ -50,21 +50,34 @@ export function secretUrls({ notify, watchdog }: Config): Map<string, string> {
   return new Map(Object.entries(urls).flatMap(([name, url]) => (url && !/\$\{?\w/.test(url) ? [[url, name]] : [])));
 }
 
+const jobsIn = ({ jobs = {}, spawn }: Config) => [...Object.values(jobs), ...Object.values(spawn?.kinds ?? {})];
+
+/** Every variable that the config names as a secret. */
+function secretNames(config: Config): Set<string | undefined> {
+  const { policy = {}, notify, brain, equilibrium, experiments, github } = config;
+  const users = [
+    ...jobsIn(config),
+    ...[policy.note, policy.automation, policy.calendar_event].map((rules) => rules?.handler),
+    ...Object.values(equilibrium?.dimensions ?? {}),
+    ...Object.values(experiments?.metrics ?? {}),
+    notify,
+    brain?.gbrain,
+  ];
+  return new Set([...users.flatMap((user) => user?.secrets ?? []), github?.secret]);
+}
+
 /** The values to mask: those in the env file, and those elsewhere that are named as secrets or look like them. */
 export function secretValues(env: Env, envFile: string, config: Config): string[] {
-  const jobs = [...Object.values(config.jobs ?? {}), ...Object.values(config.spawn?.kinds ?? {})];
-  const { note, automation, calendar_event } = config.policy ?? {};
-  const handlers = [note, automation, calendar_event].map((rules) => rules?.handler);
-  const named = new Set(
-    [...jobs, ...handlers, config.notify, config.brain?.gbrain].flatMap((user) => user?.secrets ?? []),
-  );
+  const named = secretNames(config);
   const isSecret = (name: string): boolean => named.has(name) || (SECRET_NAME.test(name) && !SETTING_NAME.test(name));
   const variables = [
     ...Object.entries(valuesIn(envFile)).filter(
       ([name, value = '']) => isSecret(name) || !(PLAIN_WORDS.test(value) || SETTING_NAME.test(name)),
     ),
     ...Object.entries(env).filter(([name]) => isSecret(name)),
-    ...jobs.flatMap((job) => Object.entries(job.env ?? {})).filter(([name, value]) => isSecretVariable(name, value)),
+    ...jobsIn(config)
+      .flatMap((job) => Object.entries(job.env ?? {}))
+      .filter(([name, value]) => isSecretVariable(name, value)),
   ];
   return [
     ...variables.map(([, value = '']) => value),

@@ -2,8 +2,8 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { type AgentLoops, loadLoops, withLoopJobs } from './agent-loops.ts';
-import { clockAt } from './clock.ts';
-import { loadConfig } from './config/load.ts';
+import { clockAt, dayOf, type Span } from './clock.ts';
+import { LAST_GOOD_FILE, loadConfig } from './config/load.ts';
 import type { Config, JobConfig } from './config/schema.ts';
 import { messageOf, usageError } from './errors.ts';
 import { readText } from './files.ts';
@@ -17,6 +17,9 @@ export const CONFIG_FILE = 'loopkeeper.yaml';
 export type Context = { env: Env; cwd: string; now: () => number; warn: (message: string) => void };
 
 export type WorkspaceOptions = { home?: string; dryRun?: boolean; at?: string };
+
+/** All that it takes to find a workspace's files. */
+export type Home = { home: string };
 
 export type Workspace = Context & {
   home: string;
@@ -49,14 +52,14 @@ export function findHome({ env, cwd }: Context, given?: string): string {
   return home;
 }
 
-export const statePath = ({ home }: { home: string }, ...parts: string[]): string => path.join(home, 'state', ...parts);
-export const configPath = ({ home }: { home: string }): string => path.join(home, CONFIG_FILE);
-export const secretsPath = ({ home }: { home: string }): string => path.join(home, '.env');
+export const statePath = ({ home }: Home, ...parts: string[]): string => path.join(home, 'state', ...parts);
+export const configPath = ({ home }: Home): string => path.join(home, CONFIG_FILE);
+export const secretsPath = ({ home }: Home): string => path.join(home, '.env');
 
 type Settings = Pick<Workspace, 'config' | 'loops' | 'configProblem' | 'configSource'>;
 
 async function readConfig(home: string, dryRun = false): Promise<Settings> {
-  const lastGood = statePath({ home }, 'last-good-config.json');
+  const lastGood = statePath({ home }, LAST_GOOD_FILE);
   const { config, source, problem } = await loadConfig(configPath({ home }), lastGood, !dryRun);
   const loops = await loadLoops(home, config, !dryRun);
   return { config: withLoopJobs(config, loops), loops, configSource: source, configProblem: problem };
@@ -88,6 +91,8 @@ export async function refreshConfig(workspace: Workspace): Promise<void> {
     configProblem: messageOf(error),
   }));
   Object.assign(workspace, found);
+  // The job may now be given a secret that was added meanwhile.
+  workspace.redact = lazyRedactor(workspace);
 }
 
 /** For the commands that must work even when there has never been a good config. */
@@ -102,12 +107,7 @@ export async function openWorkspaceRegardless(context: Context, options: Workspa
   }
 }
 
-function assemble(
-  context: Context,
-  { at, dryRun = false }: WorkspaceOptions,
-  found: Settings & { home: string },
-): Workspace {
-  let redact: Workspace['redact'] | undefined;
+function assemble(context: Context, { at, dryRun = false }: WorkspaceOptions, found: Settings & Home): Workspace {
   return {
     ...context,
     ...found,
@@ -115,12 +115,21 @@ function assemble(
     realNow: context.now,
     memory: resolvePath(found.config.memory ?? 'memory', found.home, context.env),
     dryRun,
-    redact(text) {
-      redact ??= redactor(secretValues(context.env, secretsPath(found), found.config));
-      return redact(text);
-    },
+    redact: lazyRedactor({ ...found, env: context.env }),
   };
 }
+
+/** The env file is read only once there is something to redact. */
+function lazyRedactor({ home, env, config }: Pick<Workspace, 'home' | 'env' | 'config'>): Workspace['redact'] {
+  let redact: Workspace['redact'] | undefined;
+  return (text) => {
+    redact ??= redactor(secretValues(env, secretsPath({ home }), config));
+    return redact(text);
+  };
+}
+
+/** The present day, in the workspace's time zone. */
+export const thisDay = ({ now, config }: Workspace): Span => dayOf(now(), config.timezone);
 
 /** What the config says about a job, or undefined for one that it does not declare. */
 export function declaredJob({ config }: Pick<Workspace, 'config'>, name: string): JobConfig | undefined {
