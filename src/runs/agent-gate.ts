@@ -2,13 +2,12 @@
 import { DEFAULT_MODEL, modelNameFor, termsOf } from '../adapters/model-terms.ts';
 import { agentLoop } from '../store/agent-loops.ts';
 import { EXECUTIVE } from '../store/builtin-loops.ts';
-import { dayOf } from '../store/clock.ts';
 import { count, roundUsd, usd } from '../store/format.ts';
 import { realSpendOfJob } from '../store/ledgers/call-queries.ts';
 import { attemptsOf, loopRunsDuring, recordedEnd } from '../store/ledgers/loop-queries.ts';
 import type { End } from '../store/ledgers/loops.ts';
 import type { Store } from '../store/store.ts';
-import { declaredJob, type Workspace } from '../store/workspace.ts';
+import { declaredJob, thisDay, type Workspace } from '../store/workspace.ts';
 import type { DaySpend, Hold } from './budget.ts';
 import type { Skip } from './gate-rules.ts';
 import { worstCase } from './worst-case.ts';
@@ -21,7 +20,7 @@ const LEAST = { calls: 4, usd: 0.5 };
 const EXECUTIVE_DAILY_USD = 2;
 
 /** A loop has failed once this many runs in a row have used the model and come to nothing. */
-export const FAILURES_TO_END = 5;
+const FAILURES_TO_END = 5;
 
 /** What a loop may spend in a day by itself. */
 export const ownDailyUsd = (workspace: Workspace, job: string): number | undefined =>
@@ -29,8 +28,7 @@ export const ownDailyUsd = (workspace: Workspace, job: string): number | undefin
     ? (workspace.config.executive?.dailyUsd ?? EXECUTIVE_DAILY_USD)
     : agentLoop(workspace, job)?.settings.dailyUsd;
 
-const spentToday = (store: Store, job: string): number =>
-  roundUsd(realSpendOfJob(store, job, dayOf(store.now(), store.config.timezone)));
+const spentToday = (store: Store, job: string): number => roundUsd(realSpendOfJob(store, job, thisDay(store)));
 
 export function agentHold(store: Store, job: string, { dailyUsd, spentUsd, heldUsd }: DaySpend): Hold {
   const model = modelNameFor(store, job) ?? DEFAULT_MODEL;
@@ -75,10 +73,10 @@ export function endedObjection(store: Store, job: string): Skip | undefined {
   );
 }
 
-export const EXECUTIVE_IS_OFF: Skip = {
-  skip: 'disabled',
-  reason: `it is off until you turn it on: loopkeeper config set jobs.${EXECUTIVE}.enabled true`,
-};
+export function closedObjection(store: Store, job: string): Skip | undefined {
+  if (job !== EXECUTIVE || declaredJob(store, job)?.enabled) return endedObjection(store, job);
+  return { skip: 'disabled', reason: `it is off until you turn it on: loopkeeper config set jobs.${job}.enabled true` };
+}
 
 export function ownBudgetObjection(store: Store, job: string, { heldUsd }: Hold): Skip | undefined {
   const cap = ownDailyUsd(store, job);
@@ -91,6 +89,6 @@ export function ownBudgetObjection(store: Store, job: string, { heldUsd }: Hold)
 
 /** Cycles that chose to do nothing are not counted, and nor is going on with one after its answer. */
 export const cyclesToday = (store: Store): number =>
-  loopRunsDuring(store, EXECUTIVE, dayOf(store.now(), store.config.timezone)).filter(
+  loopRunsDuring(store, EXECUTIVE, thisDay(store)).filter(
     ({ conclusion, trigger }) => conclusion?.outcome !== 'skipped' && trigger !== 'answer',
   ).length;

@@ -1,13 +1,12 @@
 // Money: what a run holds against the day's budget, and what it is charged in the end.
 import { isAgent } from '../store/agent-loops.ts';
-import { dayOf } from '../store/clock.ts';
 import type { Billing } from '../store/config/schema.ts';
 import { roundUsd } from '../store/format.ts';
 import { callsOfRun } from '../store/ledgers/call-queries.ts';
 import { highestRecentCost, type OpenRun, openRuns, realSpend } from '../store/ledgers/run-queries.ts';
-import type { Charge } from '../store/ledgers/runs.ts';
+import { type Charge, chargeAtHold } from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
-import { declaredJob } from '../store/workspace.ts';
+import { declaredJob, thisDay } from '../store/workspace.ts';
 import { agentHold } from './agent-gate.ts';
 
 const RECENT_COSTS = 20;
@@ -23,12 +22,17 @@ export type DaySpend = {
   unknownRuns: number;
 };
 
-const stillHeld = (store: Store, { run, heldUsd = 0, byCalls }: OpenRun): number =>
-  Math.max(0, heldUsd - ((byCalls && callsOfRun(store, run)?.realUsd) || 0));
+/** What a run that is paid by its calls may still spend; undefined when its money is not bounded. */
+export const leftOfHold = (store: Store, { run, heldUsd, byCalls }: OpenRun): number | undefined =>
+  byCalls && heldUsd !== undefined
+    ? Math.max(0, roundUsd(heldUsd - (callsOfRun(store, run)?.realUsd ?? 0)))
+    : undefined;
+
+const stillHeld = (store: Store, run: OpenRun): number => leftOfHold(store, run) ?? run.heldUsd ?? 0;
 
 /** `exceptRun` leaves out one run's hold, for a call that is paid from it. */
 export function spendToday(store: Store, exceptRun?: string): DaySpend {
-  const { usd, unknownRuns } = realSpend(store, dayOf(store.now(), store.config.timezone));
+  const { usd, unknownRuns } = realSpend(store, thisDay(store));
   return {
     dailyUsd: store.config.budget?.dailyUsd ?? null,
     spentUsd: roundUsd(usd),
@@ -55,14 +59,11 @@ export function holdFor(store: Store, job: string): Hold {
 export type Reported = { costUsd: number; complete: boolean };
 
 export function chargeFor(store: Store, job: string, { billing, heldUsd, byCalls }: Hold, reported?: Reported): Charge {
-  if (!reported) {
-    if (billing === 'none' || byCalls) return {};
-    return heldUsd === undefined ? { billing, cost: 'unknown' } : { billing, realUsd: heldUsd, cost: 'held' };
-  }
+  if (!reported) return billing === 'none' || byCalls ? {} : chargeAtHold({ billing, heldUsd });
   const usd = roundUsd(reported.costUsd);
   const actual = declaredJob(store, job)?.billing ?? 'api';
   if (actual !== 'api') return { billing: actual, imputedUsd: usd, cost: 'reported' };
   return !reported.complete && heldUsd !== undefined && heldUsd > usd
-    ? { billing: actual, realUsd: heldUsd, cost: 'held' }
+    ? chargeAtHold({ billing: actual, heldUsd })
     : { billing: actual, realUsd: usd, cost: 'reported' };
 }

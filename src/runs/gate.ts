@@ -4,6 +4,7 @@ import { randomBytes } from 'node:crypto';
 import { isAgent } from '../store/agent-loops.ts';
 import { EXECUTIVE } from '../store/builtin-loops.ts';
 import { dayOf, iso, MINUTE, wallClock } from '../store/clock.ts';
+import type { JobConfig } from '../store/config/schema.ts';
 import { pauseOver } from '../store/kill-switch.ts';
 import {
   finishedRuns,
@@ -18,8 +19,8 @@ import {
 } from '../store/ledgers/run-queries.ts';
 import { type Limits, runLedger } from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
-import { declaredJob } from '../store/workspace.ts';
-import { cyclesToday, EXECUTIVE_IS_OFF, endedObjection, ownBudgetObjection } from './agent-gate.ts';
+import { declaredJob, thisDay } from '../store/workspace.ts';
+import { closedObjection, cyclesToday, ownBudgetObjection } from './agent-gate.ts';
 import { chargeFor, type DaySpend, type Hold, holdFor, spendToday } from './budget.ts';
 import { firstObjection, type Skip, unmetAfter } from './gate-rules.ts';
 import { endEditedOverrides, limitsOf } from './limits.ts';
@@ -44,6 +45,12 @@ function describeRunning(store: Store, run: OpenRun): string {
   return `run ${run.run} started at ${wallClock(startOf(run), store.config.timezone)} (${wrapper})`;
 }
 
+function waitingFor({ lock, after = [] }: JobConfig, open: readonly OpenRun[], force: boolean): string | undefined {
+  const ahead = open.find((run) => (lock && run.lock === lock) || (!force && after.includes(run.job)));
+  if (!ahead) return undefined;
+  return after.includes(ahead.job) ? `${ahead.job} to finish` : `the lock ${ahead.lock}, which ${ahead.job} holds`;
+}
+
 /** May the job start now? This tidies up after dead runs and edited limits, and counts nothing. */
 export function askGate(store: Store, job: string, force = false): GateAnswer {
   reapOrphans(store);
@@ -53,33 +60,25 @@ export function askGate(store: Store, job: string, force = false): GateAnswer {
   const settings = declaredJob(store, job) ?? {};
   const open = openRuns(store);
   const running = open.find((run) => run.job === job);
-  const ahead = open.find(
-    (run) => (settings.lock && run.lock === settings.lock) || (!force && settings.after?.includes(run.job)),
-  );
   const hold = holdFor(store, job);
   const spend = spendToday(store);
   // A start a little in the future is a clock that was stepped back. One far ahead must not block the job until then.
   const horizon = now + MINUTE;
   const agent = isAgent(store, job);
-  const isExecutive = agent && job === EXECUTIVE;
   const facts = {
     now,
     zone,
     settings,
     pause: pauseOver(store, job),
     running: running && describeRunning(store, running),
-    waitingFor:
-      ahead &&
-      (settings.after?.includes(ahead.job)
-        ? `${ahead.job} to finish`
-        : `the lock ${ahead.lock}, which ${ahead.job} holds`),
+    waitingFor: waitingFor(settings, open, force),
     unmet: unmetAfter(settings.after, job, {
       last: (other) => finishedRuns(store, other, 1, horizon)[0],
       lastSuccess: (other) => lastSuccess(store, other, horizon),
     }),
     lastStart: lastStart(store, job, horizon),
-    startsToday: isExecutive ? cyclesToday(store) : startsDuring(store, job, dayOf(now, zone)),
-    closed: isExecutive && !settings.enabled ? EXECUTIVE_IS_OFF : agent ? endedObjection(store, job) : undefined,
+    startsToday: agent && job === EXECUTIVE ? cyclesToday(store) : startsDuring(store, job, dayOf(now, zone)),
+    closed: agent ? closedObjection(store, job) : undefined,
     overOwnBudget: agent ? ownBudgetObjection(store, job, hold) : undefined,
     hold,
     spend,
@@ -98,10 +97,7 @@ export function askGate(store: Store, job: string, force = false): GateAnswer {
 export function recordSkip(store: Store, job: string, skip: Skip): void {
   const last = lastSkip(store, job);
   // The watchdog has to know each day that was lost to these two, which nothing else on record shows.
-  const anotherDay =
-    ['budget', 'after'].includes(skip.skip) &&
-    last &&
-    Date.parse(last.ts) < dayOf(store.now(), store.config.timezone).start;
+  const anotherDay = ['budget', 'after'].includes(skip.skip) && last && Date.parse(last.ts) < thisDay(store).start;
   if (!last?.latest || last.skip !== skip.skip || anotherDay)
     store.append(runLedger, { type: 'run.skipped', job, ...skip });
 }
@@ -121,7 +117,6 @@ export function claimLaunch(store: Store, job: string): GateAnswer {
 
 /** A daily or weekly loop does its work once a day. An attempt that failed does not use the day up. */
 export function doneToday(store: Store, job: string): Skip | undefined {
-  const day = dayOf(store.now(), store.config.timezone);
   const reason = 'it has done its work today. --force repeats it.';
-  return wasDoneDuring(store, job, day) ? { skip: 'done-today', reason } : undefined;
+  return wasDoneDuring(store, job, thisDay(store)) ? { skip: 'done-today', reason } : undefined;
 }

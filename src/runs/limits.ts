@@ -1,5 +1,5 @@
 // The limits in force for our own jobs: what the config declares, unless a tuned override stands over it.
-import { steadyMs } from '../store/clock.ts';
+import { SECOND, steadyMs } from '../store/clock.ts';
 import { pauseOver } from '../store/kill-switch.ts';
 import { actionById, allOverrides, editsOf, IN_FORCE, overridesOf } from '../store/ledgers/action-queries.ts';
 import { actionEvent, actionLedger, limitText } from '../store/ledgers/actions.ts';
@@ -41,14 +41,15 @@ const DEFAULT_KILL_GRACE_SECONDS = 3;
 
 /** How long a job has between SIGTERM and SIGKILL. */
 export function killGraceMs(workspace: Workspace, job: string): number {
-  return (declaredJob(workspace, job)?.killGraceSeconds ?? DEFAULT_KILL_GRACE_SECONDS) * 1000;
+  return (declaredJob(workspace, job)?.killGraceSeconds ?? DEFAULT_KILL_GRACE_SECONDS) * SECOND;
 }
 
 /** Starts a job's grace, and gives a test of whether it still lasts. The kill switch, even a later one, cuts it short. */
 export function graceFor(workspace: Workspace, job: string): () => boolean {
   let end = steadyMs() + killGraceMs(workspace, job);
   return () => {
-    if (pauseOver(workspace, job)?.drain === false) end = Math.min(end, steadyMs() + DEFAULT_KILL_GRACE_SECONDS * 1000);
+    if (pauseOver(workspace, job)?.drain === false)
+      end = Math.min(end, steadyMs() + DEFAULT_KILL_GRACE_SECONDS * SECOND);
     return steadyMs() < end;
   };
 }

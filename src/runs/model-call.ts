@@ -7,17 +7,18 @@ import { iso, SECOND, steadyMs } from '../store/clock.ts';
 import { EXIT, messageOf, Problem, refusal } from '../store/errors.ts';
 import { roundUsd, usd } from '../store/format.ts';
 import { describePause, pauseOver } from '../store/kill-switch.ts';
-import { callsOfRun } from '../store/ledgers/call-queries.ts';
 import { type OpenRun, openRuns } from '../store/ledgers/run-queries.ts';
-import { type Charge, runLedger, type Usage } from '../store/ledgers/runs.ts';
+import { type Charge, chargeAtHold, runLedger, type Usage } from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
 import { oneLine } from '../store/text.ts';
-import { type Hold, spendToday } from './budget.ts';
+import { type Hold, leftOfHold, spendToday } from './budget.ts';
 import { newRunId, recordSkip } from './gate.ts';
 import { budgetObjection } from './gate-rules.ts';
 import { pricer } from './prices.ts';
 import { watchForStop } from './stop.ts';
 import { mostTokensIn, outputTokensOf, worstCase } from './worst-case.ts';
+
+export { leftOfHold };
 
 const DEFAULT_TIMEOUT_SECONDS = 300;
 
@@ -132,16 +133,9 @@ function admit(store: Store, job: string, run: OpenRun | undefined, hold: Hold):
   throw refusal(`${job} did not call the model: ${objection.reason}`);
 }
 
-/** What a run that is paid by its calls may still spend; undefined when its money is not bounded. */
-export const leftOfHold = (store: Store, { run, heldUsd, byCalls }: OpenRun): number | undefined =>
-  byCalls && heldUsd !== undefined
-    ? Math.max(0, roundUsd(heldUsd - (callsOfRun(store, run)?.realUsd ?? 0)))
-    : undefined;
-
 function chargeOf(store: Store, { billing, heldUsd }: Hold, reply: Reply<unknown>): Charge {
   if (billing === 'none') return { billing };
   const cost = reply.costUsd ?? pricer(store.config.prices)(reply.usage);
-  if (cost === undefined)
-    return heldUsd === undefined ? { billing, cost: 'unknown' } : { billing, realUsd: heldUsd, cost: 'held' };
+  if (cost === undefined) return chargeAtHold({ billing, heldUsd });
   return { billing, [billing === 'api' ? 'realUsd' : 'imputedUsd']: roundUsd(cost), cost: 'reported' };
 }

@@ -1,10 +1,9 @@
 // Whether a run succeeded. An exit code alone does not say: agents often fail and exit 0.
-import os from 'node:os';
 import type { ClaudeResult } from '../adapters/claude-code/output.ts';
 import type { JobConfig } from '../store/config/schema.ts';
 import { codeOf } from '../store/errors.ts';
 import type { RunFinished } from '../store/ledgers/runs.ts';
-import { exitCodeOfStop, type Stop } from './stop.ts';
+import { exitCodeOfSignal, exitCodeOfStop, type Stop } from './stop.ts';
 import type { Supervised } from './supervise.ts';
 
 export type Evidence = Pick<Supervised, 'exit' | 'stop'> & {
@@ -28,8 +27,6 @@ export type Outcome = Pick<RunFinished, 'status' | 'idle' | 'error' | 'truncated
 const CANNOT_EXECUTE_CODE = 126;
 const NOT_FOUND_CODE = 127;
 
-const signalCode = (signal: NodeJS.Signals): number => 128 + os.constants.signals[signal];
-
 export const stopped = (stop: Stop): Outcome => ({
   status: stop.status,
   error: stop.error,
@@ -50,10 +47,10 @@ export function judge(evidence: Evidence): Outcome {
     const missing = codeOf(exit.unstarted) === 'ENOENT';
     const cause = missing ? 'command not found' : `cannot be run (${codeOf(exit.unstarted) || exit.unstarted.message})`;
     const exitCode = missing ? NOT_FOUND_CODE : CANNOT_EXECUTE_CODE;
-    return { status: 'error', exitCode, error: `${evidence.argv[0]}: ${cause}`, passOn: exitCode };
+    return failed(`${evidence.argv[0]}: ${cause}`, exitCode);
   }
 
-  const exitCode = exit.signal ? signalCode(exit.signal) : (exit.code ?? 0);
+  const exitCode = exit.signal ? exitCodeOfSignal(exit.signal) : (exit.code ?? 0);
   const idleByCode = settings.idleWhen?.exitCodes?.includes(exitCode) ?? false;
   const idle = idleByCode || evidence.idle !== undefined;
   const ending = exit.signal ? `killed by ${exit.signal}` : `exit ${exitCode}`;

@@ -1,6 +1,5 @@
-import { statePath } from '../store/workspace.ts';
+import { type Home, statePath } from '../store/workspace.ts';
 
-type Home = { home: string };
 type RunName = { job: string; run: string };
 
 export const logFolder = (workspace: Home, job: string): string => statePath(workspace, 'logs', job);

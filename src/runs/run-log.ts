@@ -74,12 +74,9 @@ export function openRunLog(workspace: Workspace, run: OpenRun): RunLog {
 
 function create(folder: string, file: string, keep: number): number {
   fs.mkdirSync(folder, { recursive: true });
-  const older = fs.readdirSync(folder).filter((name) => name.endsWith('.log'));
-  for (const name of older
-    .sort()
-    .reverse()
-    .slice(keep - 1))
-    fs.rmSync(path.join(folder, name), { force: true });
+  const logs = fs.readdirSync(folder).filter((name) => name.endsWith('.log'));
+  const newestFirst = logs.sort().reverse();
+  for (const name of newestFirst.slice(keep - 1)) fs.rmSync(path.join(folder, name), { force: true });
   // Job output is not redacted, so it is for its owner's eyes only.
   return fs.openSync(file, 'w', 0o600);
 }

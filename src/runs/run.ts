@@ -39,20 +39,25 @@ export async function beginRun(store: Store, request: Request): Promise<ActiveRu
   const file = lockFile(store, job);
   let lock: JobLock | undefined;
 
+  function skipped(skip: Skip): Skip {
+    recordSkip(store, job, skip);
+    return skip;
+  }
+
+  /** Undefined while it waits its turn. */
   function attempt(): ActiveRun | Skip | undefined {
     const early = lock ? undefined : notDue();
     if (early) return early;
     const answer = askGate(store, job, force);
-    answer.objection ??= request.objection?.();
-    const waits = answer.objection?.skip === 'waiting' && steadyMs() < giveUp;
-    if (!answer.objection || waits) lock ??= tryLock(store, file);
-    if (lock && !answer.objection) return start(store, request, answer, lock, slot);
+    const objection = answer.objection ?? request.objection?.();
+    const waits = objection?.skip === 'waiting' && steadyMs() < giveUp;
+    if (objection && !waits) return skipped(objection);
 
-    const taken = !lock && (!answer.objection || waits);
-    const held: Skip = { skip: 'running', reason: `it is already running or waiting: another process holds ${file}.` };
-    const skip = taken || !answer.objection ? held : answer.objection;
-    recordSkip(store, job, skip);
-    if (!lock || !waits) return skip;
+    lock ??= tryLock(store, file);
+    if (!lock)
+      return skipped({ skip: 'running', reason: `it is already running or waiting: another process holds ${file}.` });
+    if (!objection) return start(store, request, answer, lock, slot);
+    recordSkip(store, job, objection);
     lock.note({ run: 'waiting', boot: bootId(), wrapper: identify(process.pid) });
     return undefined;
   }

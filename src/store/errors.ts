@@ -28,3 +28,6 @@ export function messageOf(error: unknown): string {
 export function codeOf(error: unknown): string {
   return error instanceof Error && 'code' in error ? String(error.code) : '';
 }
+
+/** Neither ours nor the system's, so a mistake in the code. */
+export const isBug = (error: unknown): boolean => !(error instanceof Problem) && !codeOf(error);

@@ -2,13 +2,12 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { codeOf } from './errors.ts';
 import { ifPresent, readRange, replaceFile } from './files.ts';
+import type { Home } from './workspace.ts';
 
 const FILE = '.auto-disabled';
 
 /** With `drain`, nothing new starts but what is running may finish. */
 export type Pause = { file: string; job: string | undefined; drain: boolean; since: number };
-
-type Home = { home: string };
 
 export const pauseFile = ({ home }: Home, job?: string): string => path.join(home, job ? `${FILE}.${job}` : FILE);
 

@@ -8,7 +8,7 @@ import { layoutOf, linesOf, readBlocks, readSpan } from './ledger-file.ts';
 import { keepAsPrivateAs } from './private-files.ts';
 import { isRecord, scalarText, tryJson } from './text.ts';
 
-export const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 1;
 export const NO_PREVIOUS = '0'.repeat(64);
 
 /** In characters. */

@@ -10,13 +10,15 @@ const escapeMarkup = (text: string): string =>
 /** Text that stays inside its line or table cell, and opens no link, fence or tag. */
 export const inline = (text: string): string => escapeMarkup(oneLine(text));
 
-/** Text of any number of lines as a quotation, in which it can start no heading, row or fence. */
-export function quoted(text: string): string {
-  return escapeMarkup(printable(text).trim())
-    .replace(/^( *)([=-]+ *)$/gm, '$1\\$2')
+const quotation = (text: string): string =>
+  text
     .split('\n')
     .map((line) => `> ${line}`.trimEnd())
     .join('\n');
+
+/** Text of any number of lines as a quotation, in which it can start no heading, row or fence. */
+export function quoted(text: string): string {
+  return quotation(escapeMarkup(printable(text).trim()).replace(/^( *)([=-]+ *)$/gm, '$1\\$2'));
 }
 
 /** Untrusted Markdown as a quotation that keeps its own layout, and has no tag or image that a viewer would fetch. */
@@ -25,10 +27,7 @@ export function quotedMarkdown(text: string): string {
     .trim()
     .replace(/<(?=[a-z/!?])/gi, '&lt;')
     .replaceAll('![', '!\\[');
-  return inert
-    .split('\n')
-    .map((line) => `> ${line}`.trimEnd())
-    .join('\n');
+  return quotation(inert);
 }
 
 function table(header: readonly string[], rows: readonly (readonly string[])[]): string {

@@ -7,10 +7,13 @@ export function printable(text: string): string {
     .replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, '');
 }
 
+/** The first `most` characters, or one fewer where the cut would halve a surrogate pair. */
+export const cutTo = (text: string, most: number): string => text.slice(0, most).replace(/[\ud800-\udbff]$/, '');
+
 /** Untrusted text as one printable line of at most `most` characters. */
 export function oneLine(text: string, most = 500): string {
   const line = printable(text).replace(/\s+/g, ' ').trim();
-  return line.length <= most ? line : `${line.slice(0, most - 1).replace(/[\ud800-\udbff]$/, '')}…`;
+  return line.length <= most ? line : `${cutTo(line, most - 1)}…`;
 }
 
 /** Text as one word of a shell command. */

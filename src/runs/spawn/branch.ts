@@ -8,7 +8,7 @@ import { oneLine } from '../../store/text.ts';
 import type { Workspace } from '../../store/workspace.ts';
 import { FILES, spawnPath } from './folder.ts';
 
-export const BRANCH_PREFIX = 'loopkeeper-spawn/';
+const BRANCH_PREFIX = 'loopkeeper-spawn/';
 
 /** A caller inside a git hook has these set, and they would lead into its repository. */
 export const NO_OTHER_REPO: Env = {

@@ -1,9 +1,9 @@
 // subagents/<id>/: what a helper is given, and what it leaves.
+
 import fs from 'node:fs';
 import path from 'node:path';
 import { replaceFile } from '../../store/files.ts';
-
-type Home = { home: string };
+import type { Home } from '../../store/workspace.ts';
 
 export const FILES = {
   task: 'task.md',

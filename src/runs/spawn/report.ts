@@ -1,5 +1,5 @@
 // Telling today's memory about every helper that starts, ends or is refused.
-import { dayOf, wallMinute, type Zone } from '../../store/clock.ts';
+import { wallMinute, type Zone } from '../../store/clock.ts';
 import { addToDailyMemory } from '../../store/daily-memory.ts';
 import { messageOf } from '../../store/errors.ts';
 import { duration } from '../../store/format.ts';
@@ -7,7 +7,7 @@ import { spawnById, wasRefusedDuring } from '../../store/ledgers/spawn-queries.t
 import { type Spawn, spawnLedger } from '../../store/ledgers/spawns.ts';
 import { type Part, toMarkdown } from '../../store/markdown.ts';
 import type { Store } from '../../store/store.ts';
-import type { Workspace } from '../../store/workspace.ts';
+import { thisDay, type Workspace } from '../../store/workspace.ts';
 import { folderOf } from './folder.ts';
 import type { Refused } from './kinds.ts';
 
@@ -52,7 +52,7 @@ export function refuse(store: Store, asked: Asked, reason: string): Refused {
   const { id, kind, summary, digest } = asked;
   const why = store.redact(reason);
   store.transact(() => {
-    const isRepeat = wasRefusedDuring(store, digest, why, dayOf(store.now(), store.config.timezone));
+    const isRepeat = wasRefusedDuring(store, digest, why, thisDay(store));
     if (isRepeat && spawnById(store, id)?.state !== 'queued') return;
     store.append(spawnLedger, { type: 'spawn.refused', spawn: id, kind, why, summary, digest });
     report(store, id, refusalReport(asked, why));

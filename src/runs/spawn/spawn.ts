@@ -2,7 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isAgent } from '../../store/agent-loops.ts';
-import { dayOf, iso, SECOND, steadyMs } from '../../store/clock.ts';
+import { iso, SECOND, steadyMs } from '../../store/clock.ts';
 import { fault, messageOf, usageError } from '../../store/errors.ts';
 import { sha256 } from '../../store/ledger.ts';
 import { lastSuccess } from '../../store/ledgers/run-queries.ts';
@@ -15,7 +15,7 @@ import type { Env } from '../../store/secrets.ts';
 import { SPAWN_DEFAULTS, spawnJobName } from '../../store/spawn-job.ts';
 import type { Store } from '../../store/store.ts';
 import { oneLine, printable } from '../../store/text.ts';
-import { declaredJob, namedSecrets } from '../../store/workspace.ts';
+import { declaredJob, namedSecrets, thisDay } from '../../store/workspace.ts';
 import { askGate } from '../gate.ts';
 import { reapOrphans } from '../orphans.ts';
 import { bootId, identify, isAlive } from '../processes.ts';
@@ -99,7 +99,7 @@ type Place = Pick<SpawnQueued, 'job' | 'deadline'>;
 function findPlace(store: Store, kind: Kind, digest: string, depth: number): Place | Refused {
   reapOrphans(store);
   const running = openSpawns(store).filter((spawn) => isLive(store, spawn));
-  const spawnedToday = spawnsDuring(store, kind.name, dayOf(store.now(), store.config.timezone));
+  const spawnedToday = spawnsDuring(store, kind.name, thisDay(store));
   const admitted = admit(store.config, { kind, digest, depth, running, spawnedToday });
   if ('refused' in admitted) return admitted;
 

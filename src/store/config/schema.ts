@@ -2,7 +2,7 @@ import * as z from 'zod/mini';
 import { agentKeys } from './keys/agent.ts';
 import { attentionJobKeys, attentionKeys } from './keys/attention.ts';
 import { equilibriumKeys } from './keys/equilibrium.ts';
-import { runKeys } from './keys/job.ts';
+import { billing, runKeys } from './keys/job.ts';
 import { policyKeys } from './keys/policy.ts';
 import { proofsKeys } from './keys/proofs.ts';
 import { spawnKeys } from './keys/spawn.ts';
@@ -10,7 +10,6 @@ import { triageKeys } from './keys/triage.ts';
 import * as is from './values.ts';
 import { named, settings } from './values.ts';
 
-const billing = is.oneOf('api', 'subscription', 'none');
 const signs = settings({ output: is.listOf(is.pattern), exitCodes: is.listOf(is.whole(0, 255)) });
 const logs = settings({ maxBytes: is.whole(1024, 2 ** 26), keep: is.whole(1) });
 
@@ -87,7 +86,6 @@ export const configSchema = settings({
 
 export type Config = z.output<typeof configSchema>;
 export type JobConfig = z.output<typeof job>;
-export type Signs = z.output<typeof signs>;
 export type Price = z.output<typeof price>;
 export type Billing = NonNullable<JobConfig['billing']>;
 export type Command = NonNullable<JobConfig['command']>;

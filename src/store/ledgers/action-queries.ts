@@ -1,6 +1,7 @@
 import type { Line } from '../ledger.ts';
 import type { Parameter, Queries } from '../ledger-index.ts';
 import type { Action, ActionEvent, ActionState, LimitEdit } from './actions.ts';
+import { jsonRows, numberFrom } from './rows.ts';
 import type { LimitField } from './runs.ts';
 
 /** The states in which an action's change stands. */
@@ -45,14 +46,12 @@ export const editsOf = (index: Queries, job: string, field: LimitField): Action<
   actionsOn(index, `${job} ${field}`) as Action<LimitEdit>[];
 
 export function automaticApplies(index: Queries, kind: string, from: number, to: number): number {
-  const sql = 'SELECT count(*) AS n FROM actions WHERE kind = ? AND applied_at >= ? AND applied_at < ? AND automatic';
-  return index.get<{ n: number }>(sql, kind, from, to)?.n ?? 0;
+  const sql = 'SELECT count(*) FROM actions WHERE kind = ? AND applied_at >= ? AND applied_at < ? AND automatic';
+  return numberFrom(index, sql, kind, from, to) ?? 0;
 }
 
 function lines(index: Queries, where: string, ...parameters: Parameter[]): Line<ActionEvent>[] {
-  return index
-    .all<{ line: string }>(`SELECT line FROM action_lines WHERE ${where} ORDER BY seq`, ...parameters)
-    .map(({ line }) => JSON.parse(line));
+  return jsonRows(index, `SELECT line FROM action_lines WHERE ${where} ORDER BY seq`, ...parameters);
 }
 
 export const linesOf = (index: Queries, id: string): Line<ActionEvent>[] => lines(index, 'id = ?', id);
@@ -60,8 +59,7 @@ export const linesOf = (index: Queries, id: string): Line<ActionEvent>[] => line
 export const linesAfter = (index: Queries, seq: number, since = 0): Line<ActionEvent>[] =>
   lines(index, 'seq > ? AND at >= ?', seq, since);
 
-export const lastActionSeq = (index: Queries): number =>
-  index.get<{ seq: number | null }>('SELECT max(seq) AS seq FROM action_lines')?.seq ?? 0;
+export const lastActionSeq = (index: Queries): number => numberFrom(index, 'SELECT max(seq) FROM action_lines') ?? 0;
 
 export type OverrideRow = { job: string; field: LimitField; value: number; declared: number | null; id: string };
 

@@ -42,7 +42,7 @@ export type HelperSpawn = { kind: 'spawn'; target: string; content: string };
 export type Delegated = { kind: DelegatedKind; target: string; entry: string; payload?: string };
 
 /** An entry that makes no sense, kept only to be read. */
-export type Invalid = { kind: 'invalid'; target: string; entry: string };
+type Invalid = { kind: 'invalid'; target: string; entry: string };
 
 export type Change =
   LimitEdit | MemoryNote | MemoryMerge | CommandRun | FileEdit | Notice | HelperSpawn | Delegated | Invalid;

@@ -1,15 +1,16 @@
 import type { Span } from '../clock.ts';
 import type { Queries } from '../ledger-index.ts';
+import { jsonRows, numberFrom } from './rows.ts';
 import type { CallFinished, RunFinished } from './runs.ts';
 
 export function realSpendOnCalls(index: Queries, { start, end }: Span): number {
-  const sql = 'SELECT total(real_usd) AS usd FROM calls WHERE started_at >= ? AND started_at < ?';
-  return index.get<{ usd: number }>(sql, start, end)?.usd ?? 0;
+  const sql = 'SELECT total(real_usd) FROM calls WHERE started_at >= ? AND started_at < ?';
+  return numberFrom(index, sql, start, end) ?? 0;
 }
 
 export function callsDuring(index: Queries, { start, end }: Span): CallFinished[] {
   const sql = 'SELECT line FROM calls WHERE started_at >= ? AND started_at < ?';
-  return index.all<{ line: string }>(sql, start, end).map(({ line }) => JSON.parse(line));
+  return jsonRows(index, sql, start, end);
 }
 
 export function callsOfRun(index: Queries, run: string): RunFinished['calls'] {
@@ -21,9 +22,8 @@ export function callsOfRun(index: Queries, run: string): RunFinished['calls'] {
 }
 
 export function realSpendOfJob(index: Queries, job: string, { start, end }: Span): number {
-  const sql =
-    "SELECT total(real_usd) AS usd FROM calls WHERE started_at >= ? AND started_at < ? AND line ->> 'job' = ?";
-  return index.get<{ usd: number }>(sql, start, end, job)?.usd ?? 0;
+  const sql = "SELECT total(real_usd) FROM calls WHERE started_at >= ? AND started_at < ? AND line ->> 'job' = ?";
+  return numberFrom(index, sql, start, end, job) ?? 0;
 }
 
 /** `input` includes what was read from and written to the cache. */

@@ -1,10 +1,11 @@
 import type { Span } from '../clock.ts';
 import type { Queries } from '../ledger-index.ts';
+import { jsonRows } from './rows.ts';
 import type { RunFinished } from './runs.ts';
 
 /** The runs that were ok and yet did not meet their contract, oldest first. */
 export function fellShortDuring(index: Queries, { start, end }: Span): RunFinished[] {
   const sql = `SELECT line FROM runs WHERE started_at >= ? AND started_at < ? AND +status = 'ok'
     AND json_array_length(line, '$.contract.unmet') > 0 ORDER BY started_at`;
-  return index.all<{ line: string }>(sql, start, end).map(({ line }) => JSON.parse(line));
+  return jsonRows(index, sql, start, end);
 }

@@ -1,9 +1,11 @@
 // What only the dashboard asks of the index.
+
 import type { Span } from '../clock.ts';
 import type { Queries } from '../ledger-index.ts';
 import { actionById } from './action-queries.ts';
 import type { Action } from './actions.ts';
-import type { Launch } from './run-queries.ts';
+import { jsonRows } from './rows.ts';
+import { FAILED, type Launch } from './run-queries.ts';
 
 /** Newest first. The rows that are skipped are counted in the index, and not read. */
 export function launchesOfJob(
@@ -13,9 +15,9 @@ export function launchesOfJob(
   most: number,
   skip: number,
 ): Launch[] {
-  const test = which === 'failed' ? "AND +status IN ('error', 'timeout', 'orphaned')" : '';
+  const test = which === 'failed' ? `AND ${FAILED}` : '';
   const sql = `SELECT line FROM runs WHERE job = ? ${test} ORDER BY started_at DESC, rowid DESC LIMIT ? OFFSET ?`;
-  return index.all<{ line: string }>(sql, job, most, skip).map(({ line }) => JSON.parse(line));
+  return jsonRows(index, sql, job, most, skip);
 }
 
 /** Those that no longer wait, the last to have moved first. Repeats are left out. */

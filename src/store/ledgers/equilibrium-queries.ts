@@ -4,6 +4,8 @@ import type { DimensionConfig, GateConfig, OperatingMode } from '../config/keys/
 import type { Config } from '../config/schema.ts';
 import type { Parameter, Queries } from '../ledger-index.ts';
 import type { GateState, ModeSet, OverrideSet, Snapshot, Topics } from './equilibrium.ts';
+import { jsonRows, numberFrom } from './rows.ts';
+import { FAILED } from './run-queries.ts';
 
 export type Entry<T extends keyof Topics> = Topics[T] & { ts: string };
 
@@ -11,9 +13,7 @@ const SNAPSHOT_HOURS = 24;
 const TEMPO_FACTOR = 0.5;
 
 function select<T extends keyof Topics>(index: Queries, topic: T, rest: string, ...more: Parameter[]): Entry<T>[] {
-  return index
-    .all<{ line: string }>(`SELECT line FROM equilibrium_lines WHERE topic = ? AND ${rest}`, topic, ...more)
-    .map(({ line }) => JSON.parse(line));
+  return jsonRows(index, `SELECT line FROM equilibrium_lines WHERE topic = ? AND ${rest}`, topic, ...more);
 }
 
 /** The line that stands at `now`, on a dimension, a gate, or with no subject on the whole. */
@@ -49,8 +49,8 @@ export function measuredDuring(index: Queries, dimension: string, span: Span): {
 }
 
 export function firstMeasured(index: Queries, dimension: string): number | undefined {
-  const sql = 'SELECT min(at) AS at FROM equilibrium_scores WHERE dimension = ?';
-  return index.get<{ at: number | null }>(sql, dimension)?.at ?? undefined;
+  const sql = 'SELECT min(at) FROM equilibrium_scores WHERE dimension = ?';
+  return numberFrom(index, sql, dimension);
 }
 
 export type JobHealth = { job: string; runs: number; failures: number; newest: number };
@@ -58,7 +58,7 @@ export type JobHealth = { job: string; runs: number; failures: number; newest: n
 /** For each job, its runs that started in a span and either worked or failed. */
 export function healthDuring(index: Queries, { start, end }: Span): JobHealth[] {
   const sql = `SELECT max(line ->> 'job') AS job, count(*) AS runs, sum(status != 'ok') AS failures, max(started_at) AS newest
-               FROM runs WHERE started_at >= ? AND started_at < ? AND +status IN ('ok', 'error', 'timeout', 'orphaned')
+               FROM runs WHERE started_at >= ? AND started_at < ? AND (+status = 'ok' OR ${FAILED})
                GROUP BY +runs.job`;
   return index.all(sql, start, end);
 }

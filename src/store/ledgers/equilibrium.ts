@@ -71,7 +71,7 @@ export type ThresholdChanged = {
   knownDays: number;
 };
 export type ThresholdReset = { type: 'threshold.reset'; dimension: string; declared: number };
-export type ThresholdsChecked = { type: 'thresholds.checked'; day: string };
+type ThresholdsChecked = { type: 'thresholds.checked'; day: string };
 
 export type GateState = 'open' | 'closed' | 'unknown';
 export type GateChanged = { type: 'gate.changed'; gate: string; state: GateState };

@@ -2,6 +2,8 @@ import type { Span } from '../clock.ts';
 import type { Line } from '../ledger.ts';
 import type { Parameter, Queries } from '../ledger-index.ts';
 import type { Experiment, ExperimentEvent, ExperimentState, ExperimentStep } from './experiments.ts';
+import { jsonRows } from './rows.ts';
+import { FAILED } from './run-queries.ts';
 import type { RunFinished } from './runs.ts';
 
 /** The states in which an experiment takes up one of the places. */
@@ -9,9 +11,7 @@ export const ACTIVE: readonly ExperimentState[] = ['designed', 'waiting', 'runni
 
 /** Oldest first. */
 function select(index: Queries, where: string, ...parameters: Parameter[]): Experiment[] {
-  return index
-    .all<{ experiment: string }>(`SELECT experiment FROM experiments WHERE ${where} ORDER BY rowid`, ...parameters)
-    .map(({ experiment }) => JSON.parse(experiment));
+  return jsonRows(index, `SELECT experiment FROM experiments WHERE ${where} ORDER BY rowid`, ...parameters);
 }
 
 export const allExperiments = (index: Queries): Experiment[] => select(index, 'true');
@@ -23,9 +23,7 @@ export const experimentsByPrefix = (index: Queries, prefix: string): Experiment[
   select(index, 'id >= ? AND id < ?', prefix, `${prefix}\uffff`);
 
 function lines<E>(index: Queries, where: string, ...parameters: Parameter[]): Line<E>[] {
-  return index
-    .all<{ line: string }>(`SELECT line FROM experiment_lines WHERE ${where} ORDER BY seq`, ...parameters)
-    .map(({ line }) => JSON.parse(line));
+  return jsonRows(index, `SELECT line FROM experiment_lines WHERE ${where} ORDER BY seq`, ...parameters);
 }
 
 export const stepsOf = (index: Queries, id: string): Line<ExperimentStep>[] => lines(index, 'id = ?', id);
@@ -46,9 +44,6 @@ export function readingsDuring(index: Queries, metric: string, definition: strin
 /** The newest runs of a job that started in a span and put it to any test, oldest first. */
 export function testingRuns(index: Queries, job: string, { start, end }: Span, most: number): RunFinished[] {
   const sql = `SELECT line FROM runs WHERE job = ? AND started_at >= ? AND started_at < ?
-               AND (worked OR +status IN ('error', 'timeout', 'orphaned')) ORDER BY started_at DESC LIMIT ?`;
-  return index
-    .all<{ line: string }>(sql, job, start, end, most)
-    .map(({ line }) => JSON.parse(line))
-    .reverse();
+               AND (worked OR ${FAILED}) ORDER BY started_at DESC LIMIT ?`;
+  return jsonRows<RunFinished>(index, sql, job, start, end, most).reverse();
 }

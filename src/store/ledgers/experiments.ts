@@ -38,7 +38,7 @@ export type Finding = {
   chance?: number;
 };
 
-export type Decider = 'rule' | 'model' | 'operator';
+type Decider = 'rule' | 'model' | 'operator';
 
 /** What can happen to an experiment once it is designed. */
 export type Step = { why: string; by: Decider; finding?: Finding } & (

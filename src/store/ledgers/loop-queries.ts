@@ -1,6 +1,7 @@
 import type { Span } from '../clock.ts';
 import type { Parameter, Queries } from '../ledger-index.ts';
 import type { End, LoopConcluded, MessageKind, RunLine, Trigger } from './loops.ts';
+import { jsonRows, numberFrom } from './rows.ts';
 import type { RunStatus } from './runs.ts';
 
 export type Stamped<E> = E & { seq: number; ts: string };
@@ -81,7 +82,7 @@ export const recordedEnd = (index: Queries, job: string): End | undefined =>
   index.get<{ ending: End | null }>('SELECT ending FROM loop_states WHERE job = ?', job)?.ending ?? undefined;
 
 export const loopRunCount = (index: Queries, job: string): number =>
-  index.get<{ n: number }>('SELECT count(*) AS n FROM loop_runs WHERE job = ?', job)?.n ?? 0;
+  numberFrom(index, 'SELECT count(*) FROM loop_runs WHERE job = ?', job) ?? 0;
 
 export const notesOf = (index: Queries, job: string): string | undefined =>
   select(index, 'WHERE l.job = ? AND has_notes ORDER BY seq DESC LIMIT 1', job)[0]?.conclusion?.notes;
@@ -98,9 +99,7 @@ export function gapsAddressed(index: Queries, job: string, since: number): Map<s
 }
 
 export const linesOfRun = (index: Queries, run: string): Stamped<RunLine>[] =>
-  index
-    .all<{ line: string }>('SELECT line FROM loop_lines WHERE run = ? ORDER BY seq', run)
-    .map(({ line }) => JSON.parse(line));
+  jsonRows(index, 'SELECT line FROM loop_lines WHERE run = ? ORDER BY seq', run);
 
 export type Message = {
   id: string;

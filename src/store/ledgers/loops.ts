@@ -11,20 +11,19 @@ export type Trigger =
   | { kind: 'event'; content: string }
   | { kind: 'answer' | 'followup'; from: string; content: string };
 
-export type LoopBegan = OfRun & { type: 'loop.began'; trigger: Trigger; model: string };
+type LoopBegan = OfRun & { type: 'loop.began'; trigger: Trigger; model: string };
 
 /** The part of the machinery that took a step. */
 export type Layer = 'platform' | 'model' | 'tool' | 'action' | 'evaluator' | 'operator';
 
 /** For a tool: `call` is what a report cites, and `sha256` is of the output that the model was given. */
-export type LoopStep = OfRun & { type: 'loop.step'; layer: Layer; message: string; call?: string; sha256?: string };
+type LoopStep = OfRun & { type: 'loop.step'; layer: Layer; message: string; call?: string; sha256?: string };
 
-export const PHASES = ['observe', 'orient', 'decide', 'act', 'log'] as const;
-export type Phase = (typeof PHASES)[number];
+export type Phase = 'observe' | 'orient' | 'decide' | 'act' | 'log';
 
-export type PhaseEnded = OfRun & { type: 'loop.phase'; phase: Phase; content: string };
+type PhaseEnded = OfRun & { type: 'loop.phase'; phase: Phase; content: string };
 
-export type LoopReported = OfRun & { type: 'loop.reported'; content: string };
+type LoopReported = OfRun & { type: 'loop.reported'; content: string };
 
 export const CHECKS = ['criteria', 'evidence', 'coverage', 'disposition'] as const;
 export type Check = (typeof CHECKS)[number];
@@ -59,23 +58,23 @@ export type LoopConcluded = OfRun &
   };
 
 /** What changed in the repository during a cycle. `diff` is a file, relative to the workspace. */
-export type TreeChanged = OfRun & { type: 'loop.changed'; files: string[]; diff: string };
+type TreeChanged = OfRun & { type: 'loop.changed'; files: string[]; diff: string };
 
-export type LoopAnswered = OfRun & { type: 'loop.answered'; content: string };
+type LoopAnswered = OfRun & { type: 'loop.answered'; content: string };
 
-export type RunCancelled = OfRun & { type: 'loop.cancelled' };
+type RunCancelled = OfRun & { type: 'loop.cancelled' };
 
 export type End = 'goal-reached' | 'max-runs' | 'issue-closed' | 'failed';
 
 /** A loop that has ended skips its triggers until it is reopened. */
-export type LoopEnded = { type: 'loop.ended'; job: string; end: End };
-export type LoopReopened = { type: 'loop.reopened'; job: string };
+type LoopEnded = { type: 'loop.ended'; job: string; end: End };
+type LoopReopened = { type: 'loop.reopened'; job: string };
 
 /** Something for a loop to take in. A comment may be `on` a run. */
 export type MessageKind = 'directive' | 'comment' | 'event';
-export type MessageAdded = { type: `${MessageKind}.added`; id: string; job: string; on?: string; content: string };
-export type MessagesIncorporated = OfRun & { type: 'messages.incorporated'; ids: string[] };
-export type DirectiveRemoved = { type: 'directive.removed'; id: string; job: string };
+type MessageAdded = { type: `${MessageKind}.added`; id: string; job: string; on?: string; content: string };
+type MessagesIncorporated = OfRun & { type: 'messages.incorporated'; ids: string[] };
+type DirectiveRemoved = { type: 'directive.removed'; id: string; job: string };
 
 export type RunLine =
   LoopBegan | LoopStep | PhaseEnded | LoopReported | LoopConcluded | TreeChanged | LoopAnswered | RunCancelled;

@@ -1,6 +1,7 @@
 import { iso, type Span } from '../clock.ts';
 import type { Parameter, Queries } from '../ledger-index.ts';
 import { realSpendOnCalls } from './call-queries.ts';
+import { jsonRows, numberFrom } from './rows.ts';
 import type { RunClaimed, RunFinished, RunSkipped, RunStarted, RunStatus } from './runs.ts';
 
 type Stamped<E> = E & { ts: string };
@@ -9,13 +10,12 @@ export type OpenRun = Stamped<RunStarted>;
 export type Launch = Stamped<RunStarted | RunFinished | RunClaimed>;
 export type Totals = { runs: number; errors: number; timeouts: number };
 
-/** Spelled out so that SQLite does not take a test of `status` as a reason to use the wrong index. */
+/** The `+` keeps SQLite from taking a test of `status` as a reason to use the wrong index. */
 const FINISHED = "+status NOT IN ('running', 'claimed')";
+export const FAILED = "+status IN ('error', 'timeout', 'orphaned')";
 
 function select<Run>(index: Queries, rest: string, ...parameters: Parameter[]): Run[] {
-  return index
-    .all<{ line: string }>(`SELECT line FROM runs ${rest}`, ...parameters)
-    .map(({ line }) => JSON.parse(line));
+  return jsonRows(index, `SELECT line FROM runs ${rest}`, ...parameters);
 }
 
 export const openRuns = (index: Queries): OpenRun[] => select(index, "WHERE status = 'running'");
@@ -57,13 +57,13 @@ export function meteredRuns(index: Queries, { start, end }: Span): RunFinished[]
 }
 
 export function lastStart(index: Queries, job: string, before: number): number | undefined {
-  const sql = 'SELECT max(started_at) AS at FROM runs WHERE job = ? AND started_at <= ?';
-  return index.get<{ at: number | null }>(sql, job, before)?.at ?? undefined;
+  const sql = 'SELECT max(started_at) FROM runs WHERE job = ? AND started_at <= ?';
+  return numberFrom(index, sql, job, before);
 }
 
 export function startsDuring(index: Queries, job: string, { start, end }: Span): number {
-  const sql = 'SELECT count(*) AS n FROM runs WHERE job = ? AND started_at >= ? AND started_at < ?';
-  return index.get<{ n: number }>(sql, job, start, end)?.n ?? 0;
+  const sql = 'SELECT count(*) FROM runs WHERE job = ? AND started_at >= ? AND started_at < ?';
+  return numberFrom(index, sql, job, start, end) ?? 0;
 }
 
 /** What the runs and model calls that started in a span really cost, and how many of the runs never said. */
@@ -75,9 +75,9 @@ export function realSpend(index: Queries, { start, end }: Span): { usd: number; 
 }
 
 export function highestRecentCost(index: Queries, job: string, runs: number): number | undefined {
-  const sql = `SELECT max(reported_usd) AS usd FROM
+  const sql = `SELECT max(reported_usd) FROM
                (SELECT reported_usd FROM runs WHERE job = ? AND reported_usd > 0 ORDER BY started_at DESC LIMIT ?)`;
-  return index.get<{ usd: number | null }>(sql, job, runs)?.usd ?? undefined;
+  return numberFrom(index, sql, job, runs);
 }
 
 export function lastOfSession(index: Queries, session: string): RunFinished | undefined {
@@ -101,8 +101,8 @@ export const startOf = (launch: Launch | RunFinished): number =>
 
 /** When the newest archived run of a host started. */
 export function newestHostRun(index: Queries, host: string): number | undefined {
-  const sql = 'SELECT max(started_at) AS at FROM runs WHERE host = ?';
-  return index.get<{ at: number | null }>(sql, host)?.at ?? undefined;
+  const sql = 'SELECT max(started_at) FROM runs WHERE host = ?';
+  return numberFrom(index, sql, host);
 }
 
 export function slotWasRun(index: Queries, job: string, slot: string, earliestStart: number): boolean {
@@ -153,8 +153,7 @@ export function wasDoneDuring(index: Queries, job: string, { start, end }: Span)
 
 /** Every job's runs that started in a span and failed, oldest first. */
 export function failedDuring(index: Queries, { start, end }: Span): RunFinished[] {
-  const failed = "+status IN ('error', 'timeout', 'orphaned')";
-  return select(index, `WHERE started_at >= ? AND started_at < ? AND ${failed} ORDER BY started_at`, start, end);
+  return select(index, `WHERE started_at >= ? AND started_at < ? AND ${FAILED} ORDER BY started_at`, start, end);
 }
 
 /** Newest first. */

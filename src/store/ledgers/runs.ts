@@ -47,6 +47,10 @@ export type Charge = {
   cost?: 'reported' | 'held' | 'unknown';
 };
 
+/** What has not said what it cost is charged what it held. */
+export const chargeAtHold = ({ billing, heldUsd }: { billing: Billing; heldUsd?: number }): Charge =>
+  heldUsd === undefined ? { billing, cost: 'unknown' } : { billing, realUsd: heldUsd, cost: 'held' };
+
 /** A job on a host. Its name may be shared or changed, so its id is what counts. */
 export type HostRef = { host: string; jobId: string };
 
@@ -110,10 +114,10 @@ export type RunClaimed = Charge & { type: 'run.claimed'; job: string; run: strin
 
 export type RunSkipped = { type: 'run.skipped'; job: string; skip: SkipReason; reason: string };
 
-export type PauseChanged = { type: 'pause.set' | 'pause.lifted'; job?: string; drain?: true };
+type PauseChanged = { type: 'pause.set' | 'pause.lifted'; job?: string; drain?: true };
 
 /** A built-in loop's call of a model. Until it has finished, and for good if it never does, it counts at its hold. */
-export type CallStarted = {
+type CallStarted = {
   type: 'call.started';
   job: string;
   call: string;
@@ -129,7 +133,7 @@ export type CallFinished = Charge &
   Pick<RunFinished, 'durationMs' | 'startedAt' | 'error' | 'usage'> & { type: 'call.finished'; status: 'ok' | 'error' };
 
 /** A daily or weekly loop has done the day's work. A run under its name does not say so: it may only have detached it. */
-export type LoopDone = { type: 'loop.done'; job: string };
+type LoopDone = { type: 'loop.done'; job: string };
 
 export type RunEvent =
   CallStarted | CallFinished | LoopDone | RunStarted | RunFinished | RunClaimed | RunSkipped | PauseChanged;
@@ -206,19 +210,10 @@ function putRun(tables: Tables, line: Entry, status: string, startedAt: number):
 
 function putCall(tables: Tables, line: Line<CallStarted | CallFinished>): void {
   const { job, call, run } = line;
-  const held = (started: CallStarted): Charge =>
-    started.heldUsd === undefined ? { cost: 'unknown' } : { realUsd: started.heldUsd, cost: 'held' };
   const asItStands: Partial<CallFinished> & Pick<CallFinished, 'startedAt'> =
     line.type === 'call.finished'
       ? line
-      : {
-          job,
-          billing: line.billing,
-          startedAt: line.startedAt,
-          durationMs: 0,
-          usage: { model: line.model },
-          ...held(line),
-        };
+      : { job, startedAt: line.startedAt, durationMs: 0, usage: { model: line.model }, ...chargeAtHold(line) };
   const { startedAt, realUsd = null, imputedUsd = null } = asItStands;
   const values = [call, run ?? null, Date.parse(startedAt), realUsd, imputedUsd, JSON.stringify(asItStands)];
   tables.run('REPLACE INTO calls VALUES (?, ?, ?, ?, ?, ?)', ...values);

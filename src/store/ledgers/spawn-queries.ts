@@ -1,11 +1,10 @@
 import type { Span } from '../clock.ts';
 import type { Parameter, Queries } from '../ledger-index.ts';
+import { jsonRows, numberFrom } from './rows.ts';
 import type { Spawn } from './spawns.ts';
 
 function select(index: Queries, rest: string, ...parameters: Parameter[]): Spawn[] {
-  return index
-    .all<{ spawn: string }>(`SELECT spawn FROM spawns ${rest}`, ...parameters)
-    .map(({ spawn }) => JSON.parse(spawn));
+  return jsonRows(index, `SELECT spawn FROM spawns ${rest}`, ...parameters);
 }
 
 export const spawnById = (index: Queries, id: string): Spawn | undefined => select(index, 'WHERE id = ?', id)[0];
@@ -22,9 +21,8 @@ export const newestSpawns = (index: Queries, most: number): Spawn[] =>
 export const spawnsWithBranch = (index: Queries): Spawn[] => select(index, 'WHERE branch IS NOT NULL');
 
 export function spawnsDuring(index: Queries, kind: string, { start, end }: Span): number {
-  const sql =
-    "SELECT count(*) AS n FROM spawns WHERE kind = ? AND queued_at >= ? AND queued_at < ? AND +state != 'refused'";
-  return index.get<{ n: number }>(sql, kind, start, end)?.n ?? 0;
+  const sql = "SELECT count(*) FROM spawns WHERE kind = ? AND queued_at >= ? AND queued_at < ? AND +state != 'refused'";
+  return numberFrom(index, sql, kind, start, end) ?? 0;
 }
 
 export function wasRefusedDuring(index: Queries, digest: string, why: string, { start, end }: Span): boolean {

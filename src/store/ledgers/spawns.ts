@@ -25,7 +25,7 @@ export type SpawnQueued = {
   worker: ProcessId;
 };
 
-export type SpawnChange =
+type SpawnChange =
   | ({ type: 'spawn.queued' } & SpawnQueued)
   | { type: 'spawn.running'; run: string }
   | { type: 'spawn.branched'; branch: SpawnBranch }

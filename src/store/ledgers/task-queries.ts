@@ -1,11 +1,10 @@
 import type { Line } from '../ledger.ts';
 import type { Parameter, Queries } from '../ledger-index.ts';
+import { jsonRows, numberFrom } from './rows.ts';
 import type { Task, TaskEvent, TaskState } from './tasks.ts';
 
 function select(index: Queries, where: string, ...parameters: Parameter[]): Task[] {
-  return index
-    .all<{ task: string }>(`SELECT task FROM tasks WHERE ${where} ORDER BY rowid`, ...parameters)
-    .map(({ task }) => JSON.parse(task));
+  return jsonRows(index, `SELECT task FROM tasks WHERE ${where} ORDER BY rowid`, ...parameters);
 }
 
 /** Oldest first. */
@@ -17,14 +16,11 @@ export const tasksIn = (index: Queries, states: readonly TaskState[]): Task[] =>
 /** In any case of its letters. */
 export const taskById = (index: Queries, id: string): Task | undefined => select(index, 'id = ?', id)[0];
 
-export const taskCount = (index: Queries): number =>
-  index.get<{ n: number }>('SELECT count(*) AS n FROM tasks')?.n ?? 0;
+export const taskCount = (index: Queries): number => numberFrom(index, 'SELECT count(*) FROM tasks') ?? 0;
 
 /** A task's trail, oldest first. */
 export function linesOfTask(index: Queries, id: string): Line<TaskEvent>[] {
-  return index
-    .all<{ line: string }>('SELECT line FROM task_lines WHERE task = ? ORDER BY seq', id)
-    .map(({ line }) => JSON.parse(line));
+  return jsonRows(index, 'SELECT line FROM task_lines WHERE task = ? ORDER BY seq', id);
 }
 
 /** The end of a task's trail, and how long that is. */
@@ -35,5 +31,4 @@ export function lastLineOfTask(index: Queries, id: string): { line: Line<TaskEve
   return row && { line: JSON.parse(row.line), lines: row.lines };
 }
 
-export const lastTaskSeq = (index: Queries): number =>
-  index.get<{ seq: number | null }>('SELECT max(seq) AS seq FROM task_lines')?.seq ?? 0;
+export const lastTaskSeq = (index: Queries): number => numberFrom(index, 'SELECT max(seq) FROM task_lines') ?? 0;

@@ -1,11 +1,10 @@
 import type { Line } from '../ledger.ts';
 import type { Parameter, Queries } from '../ledger-index.ts';
+import { jsonRows } from './rows.ts';
 import type { TrustChanged } from './trust.ts';
 
 function select(index: Queries, rest: string, ...parameters: Parameter[]): Line<TrustChanged>[] {
-  return index
-    .all<{ line: string }>(`SELECT line FROM trust_lines ${rest}`, ...parameters)
-    .map(({ line }) => JSON.parse(line));
+  return jsonRows(index, `SELECT line FROM trust_lines ${rest}`, ...parameters);
 }
 
 /** Newest first. */

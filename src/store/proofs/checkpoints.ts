@@ -3,13 +3,11 @@ import { refusal } from '../errors.ts';
 import { readLines } from '../ledger.ts';
 import { appendAtEnd, lastLine } from '../ledger-tail.ts';
 import { isRecord, tryJson } from '../text.ts';
-import { statePath, type Workspace } from '../workspace.ts';
+import { type Home, statePath, type Workspace } from '../workspace.ts';
 import { type Checkpoint, checkpointSchema, isSigned } from './checkpoint.ts';
 
 export const CHECKPOINTS = 'checkpoints.jsonl';
 export const CHECKPOINT_SIGNED = 'checkpoint.signed';
-
-type Home = { home: string };
 
 /** The checkpoint on a line of that ledger, or what is wrong with the line. */
 export function checkpointOn(text: string): Checkpoint | string {

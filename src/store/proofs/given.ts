@@ -4,14 +4,14 @@ import fs from 'node:fs';
 import { refusal, usageError } from '../errors.ts';
 import { readText } from '../files.ts';
 import { isRecord, jsonLines, oneLine, tryJson } from '../text.ts';
-import { type Context, resolvePath } from '../workspace.ts';
+import { type Context, type Home, resolvePath } from '../workspace.ts';
 import { type Checkpoint, checkpointSchema, notesIn } from './checkpoint.ts';
 import { CHECKPOINT_SIGNED, checkpointNumbered } from './checkpoints.ts';
 import { hexOf } from './keys.ts';
 import { isHash } from './merkle.ts';
 import { type ConsistencyProof, type Proof, proofSchema } from './proof.ts';
 
-export const LARGEST_FILE = 64 << 20;
+const LARGEST_FILE = 64 << 20;
 
 type Place = Pick<Context, 'cwd' | 'env'>;
 
@@ -69,7 +69,7 @@ export function checkpointInFile(place: Place, name: string): Checkpoint {
 }
 
 /** One of the workspace's own checkpoints by its number, or a copy by its file. */
-export function checkpointNamed(workspace: Place & { home: string }, name: string): Checkpoint {
+export function checkpointNamed(workspace: Place & Home, name: string): Checkpoint {
   if (!/^\d+$/.test(name)) return checkpointInFile(workspace, name);
   const found = checkpointNumbered(workspace, Number(name));
   if (!found) throw refusal(`There is no checkpoint ${oneLine(name, 20)} in ${workspace.home}.`);

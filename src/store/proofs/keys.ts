@@ -4,9 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { fault } from '../errors.ts';
 import { readBytes, replaceFile } from '../files.ts';
-import { statePath } from '../workspace.ts';
-
-type Home = { home: string };
+import { type Home, statePath } from '../workspace.ts';
 
 export const privateKeyFile = (workspace: Home): string => statePath(workspace, 'keys', 'private.pem');
 export const publicKeyFile = (workspace: Home): string => statePath(workspace, 'keys', 'public.txt');

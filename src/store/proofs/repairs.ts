@@ -1,6 +1,6 @@
 // state/repairs.jsonl: each time that a damaged ledger was mended, what was wrong and where the evidence is.
 import { type Line, parseLine, readLines } from '../ledger.ts';
-import { statePath } from '../workspace.ts';
+import { type Home, statePath } from '../workspace.ts';
 
 export const REPAIRS = 'repairs.jsonl';
 
@@ -20,7 +20,7 @@ export type Repaired = {
   why?: string;
 };
 
-export function repairsOn(workspace: { home: string }): Line<Repaired>[] {
+export function repairsOn(workspace: Home): Line<Repaired>[] {
   return [...readLines(statePath(workspace, REPAIRS), 0)].flat().flatMap((bytes) => {
     const line = parseLine(bytes.toString('utf8'));
     return typeof line !== 'string' && line.type === 'ledger.repaired' ? (line as Line<Repaired>) : [];

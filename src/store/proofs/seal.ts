@@ -12,7 +12,6 @@ import { CHECKPOINTS, latestCheckpoint, recordCheckpoint } from './checkpoints.t
 import { foreignSigner, makeKey, privateKeyFile, publishKey, readKey, type SigningKey } from './keys.ts';
 import { grow, leadsTo, rememberedTrees, rememberTrees, SEEDLING, sealedTree, summaryOf, type Tree } from './trees.ts';
 
-export type { Checkpoint };
 export { latestCheckpoint };
 
 type Trees = Map<string, Tree>;

@@ -5,7 +5,7 @@ import { parseLine, sha256 } from '../ledger.ts';
 import { type Flaw, ORIGIN, type Tip, walkChain } from '../ledger-chain.ts';
 import { NEWLINE, readSpan } from '../ledger-file.ts';
 import { tryJson } from '../text.ts';
-import { statePath } from '../workspace.ts';
+import { type Home, statePath } from '../workspace.ts';
 import { counted, hex, type SealedLedger } from './checkpoint.ts';
 import { addLeaf, type Frontier, leafHash, rootOf } from './merkle.ts';
 
@@ -75,14 +75,14 @@ const cacheSchema = z.record(
 );
 
 /** A cache: nothing in it is used until it has been held against a signed root. */
-const cacheFile = (workspace: { home: string }): string => statePath(workspace, 'trees.cache');
+const cacheFile = (workspace: Home): string => statePath(workspace, 'trees.cache');
 
-export function rememberedTrees(workspace: { home: string }): Map<string, Tree> {
+export function rememberedTrees(workspace: Home): Map<string, Tree> {
   const { data = {} } = cacheSchema.safeParse(tryJson(readBytes(cacheFile(workspace))?.toString() ?? ''));
   return new Map(Object.entries(data));
 }
 
-export function rememberTrees(workspace: { home: string }, trees: ReadonlyMap<string, Tree>): void {
+export function rememberTrees(workspace: Home, trees: ReadonlyMap<string, Tree>): void {
   const text = JSON.stringify(Object.fromEntries(trees));
   if (readBytes(cacheFile(workspace))?.toString() !== text) replaceFile(cacheFile(workspace), text);
 }

@@ -2,6 +2,7 @@ import * as z from 'zod/mini';
 import { isDate } from '../../dates.ts';
 import * as is from '../values.ts';
 import { FORMS, named, settings } from '../values.ts';
+import { recordKeys } from './equilibrium.ts';
 
 const priority = is.whole(1, 5);
 const percent = is.whole(0, 100);
@@ -23,7 +24,6 @@ export type Claim = z.output<typeof claim>;
 const date = is.text.check(z.refine(isDate, 'a date such as 2026-03-02'));
 FORMS.set(date, { type: 'text' });
 
-/** Its source is declared as an equilibrium dimension's is, and read by the same code. */
 const figure = settings({
   target: is.nonNegative,
   baseline: is.nonNegative,
@@ -31,14 +31,7 @@ const figure = settings({
   maxAgeHours: is.positive,
   file: is.text,
   command: is.command,
-  records: is.text,
-  where: named(is.anyText),
-  value: is.text,
-  decimal: is.oneOf('point', 'comma'),
-  date: is.text,
-  dateOrder: is.oneOf('dmy', 'mdy', 'ymd'),
-  take: is.oneOf('latest', 'mean', 'sum', 'min', 'max', 'count'),
-  lastDays: is.whole(1, 366),
+  ...recordKeys,
 });
 
 export const MOST_GOAL_DAYS = 3660;

@@ -4,7 +4,7 @@ import { didYouMean } from '../../suggest.ts';
 import { DEFAULT_THRESHOLD } from '../defaults.ts';
 import * as is from '../values.ts';
 import { named, settings } from '../values.ts';
-import { policyKeys } from './policy.ts';
+import { actionKinds, mode } from './policy.ts';
 
 const score = is.whole(0, 100);
 const layer = is.oneOf('physiological', 'operational', 'social', 'growth');
@@ -15,21 +15,26 @@ const multipliers = settings({
   vacation: is.nonNegative,
 });
 
+/** How a source's records become one value, for a dimension and for a goal's figure. */
+export const recordKeys = {
+  records: is.text,
+  where: named(is.anyText),
+  value: is.text,
+  decimal: is.oneOf('point', 'comma'),
+  date: is.text,
+  dateOrder: is.oneOf('dmy', 'mdy', 'ymd'),
+  take: is.oneOf('latest', 'mean', 'sum', 'min', 'max', 'count'),
+  lastDays: is.whole(1, 366),
+};
+
 const dimension = settings({
   file: is.text,
   command: is.command,
   from: is.oneOf('runs', 'tasks'),
   secrets: is.listOf(is.variableName),
   timeoutSeconds: is.positive,
-  records: is.text,
-  where: named(is.anyText),
-  value: is.text,
+  ...recordKeys,
   unit: is.text,
-  decimal: is.oneOf('point', 'comma'),
-  date: is.text,
-  dateOrder: is.oneOf('dmy', 'mdy', 'ymd'),
-  take: is.oneOf('latest', 'mean', 'sum', 'min', 'max', 'count'),
-  lastDays: is.whole(1, 366),
   nextDays: is.whole(1, 366),
   scale: named(score),
   maxAgeHours: is.positive,
@@ -50,10 +55,10 @@ const gate = z.strictObject({
     below: score,
     most: is.whole(0),
     factor: is.nonNegative,
-    kinds: is.listOf(is.oneOf(...Object.keys(policyKeys.policy.shape))),
+    kinds: actionKinds,
     targets: is.listOf(is.text),
     domains: is.listOf(is.name),
-    whenUnknown: is.oneOf('auto', 'draft', 'block'),
+    whenUnknown: mode,
   }).shape,
 });
 

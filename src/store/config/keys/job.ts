@@ -1,5 +1,7 @@
 import * as is from '../values.ts';
 
+export const billing = is.oneOf('api', 'subscription', 'none');
+
 /** When a job starts and how far it may go. An agent loop's front matter takes these too. */
 export const runKeys = {
   schedule: is.schedule,

@@ -3,7 +3,7 @@ import { DEFAULT_LEVELS } from '../defaults.ts';
 import * as is from '../values.ts';
 import { named, settings } from '../values.ts';
 
-const mode = is.oneOf('auto', 'draft', 'block');
+export const mode = is.oneOf('auto', 'draft', 'block');
 const rules = { default: mode, daily: is.whole(0), targets: named(mode) };
 const delegated = settings({
   ...rules,
@@ -32,8 +32,10 @@ const level = is.oneOf('allow', 'allow_if_mandated', 'warn', 'escalate', 'block'
 const score = is.nonNegative.check(z.refine((n) => !(n > 1), 'a number from 0 to 1'));
 is.FORMS.set(score, { type: 'number', minimum: 0, maximum: 1 });
 
+export const actionKinds = is.listOf(is.oneOf(...(Object.keys(kinds) as (keyof typeof kinds)[])));
+
 const domain = settings({
-  kinds: is.listOf(is.oneOf(...(Object.keys(kinds) as (keyof typeof kinds)[]))),
+  kinds: actionKinds,
   targets: is.listOf(is.text),
   initial: score,
   ceiling: score,

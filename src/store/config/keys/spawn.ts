@@ -1,6 +1,7 @@
 import type * as z from 'zod/mini';
 import * as is from '../values.ts';
 import { named, settings } from '../values.ts';
+import { billing } from './job.ts';
 
 const kind = settings({
   command: is.command,
@@ -11,7 +12,7 @@ const kind = settings({
   maxDailyRuns: is.whole(0),
   timeoutSeconds: is.positive,
   maxOutputTokens: is.whole(1),
-  billing: is.oneOf('api', 'subscription', 'none'),
+  billing,
   maxRunUsd: is.dollars,
   cwd: is.text,
   env: named(is.anyText),
