@@ -3,14 +3,19 @@
 import path from 'node:path';
 import { iso, readTime, type Zone } from '../store/clock.ts';
 import { messageOf } from '../store/errors.ts';
+import { MB } from '../store/files.ts';
+import { lineOfJsonError } from '../store/line-numbers.ts';
 import { closes, fenceOf, inertJson } from '../store/markdown.ts';
 import { requireMemory } from '../store/memory-folder.ts';
 import { appendShared, type ByteRange, type FileLine, readShared, splitLines } from '../store/shared-file.ts';
 import { isRecord, nestsDeeperThan, oneLine, scalarText } from '../store/text.ts';
 import type { Workspace } from '../store/workspace.ts';
+import { lineSearch } from './line-search.ts';
+
+export const PROPOSALS_FILE = 'feedback-proposals.md';
 
 const HEADING = '### Proposals (machine-readable)';
-const LARGEST_BLOCK = 1 << 20;
+const LARGEST_BLOCK = MB;
 const DEEPEST_NESTING = 50;
 const MOST_ENTRIES = 2000;
 
@@ -25,9 +30,9 @@ export type Block = {
   ranges: ByteRange[];
 };
 
-export type Broken = { line: number; cause: string };
+type Broken = { line: number; cause: string };
 
-export const proposalsFile = ({ memory }: Workspace): string => path.join(memory, 'feedback-proposals.md');
+export const proposalsFile = ({ memory }: Workspace): string => path.join(memory, PROPOSALS_FILE);
 
 export const readProposalsFile = (workspace: Workspace): FileLine[] => splitLines(readShared(proposalsFile(workspace)));
 
@@ -49,24 +54,20 @@ const isAnyHeading = ({ text }: FileLine): boolean => /^ {0,3}#{1,6}\s/.test(tex
 export function findBlocks(lines: readonly FileLine[], zone: Zone): { blocks: Block[]; broken: Broken[] } {
   const blocks: Block[] = [];
   const broken: Broken[] = [];
-  const next = (from: number, test: (line: FileLine) => boolean): number => {
-    let i = from;
-    while (i < lines.length && !test(lines[i] as FileLine)) i += 1;
-    return i;
-  };
+  const next = lineSearch(lines);
 
   /** A heading inside a code fence is somebody's quotation. Gives the index after the fence. */
   function skipQuotation(i: number, opener: FileLine): number {
     const fence = fenceOf(opener.text);
     if (!fence) return i + 1;
     const end = next(i + 1, ({ text }) => closes(text, fence));
+    const inside = lines.slice(i, end);
     // With an equal fence, it is as likely that the quotation was never closed.
-    for (const { number } of fence.mark === '```' || end === lines.length
-      ? lines.slice(i, end).filter(isHeading)
-      : []) {
+    const mayBeUnclosed = fence.mark === '```' || end === lines.length;
+    for (const { number } of mayBeUnclosed ? inside.filter(isHeading) : []) {
       broken.push({ line: number, cause: `this block is inside the code fence that line ${opener.number} opens` });
     }
-    if (fence.info === 'json' && lines.slice(i, end).some(({ text }) => /"applies"\s*:/.test(text))) {
+    if (fence.info === 'json' && inside.some(({ text }) => /"applies"\s*:/.test(text))) {
       broken.push({ line: opener.number, cause: `this block has no "${HEADING}" heading of its own` });
     }
     return end + 1;
@@ -104,14 +105,13 @@ export function findBlocks(lines: readonly FileLine[], zone: Zone): { blocks: Bl
 
 function readBody(lines: readonly FileLine[], line: number, zone: Zone): Omit<Block, 'line' | 'ranges'> | Broken {
   const text = lines.map((each) => each.text).join('\n');
-  if (text.length > LARGEST_BLOCK) return { line, cause: `this block is over ${LARGEST_BLOCK >> 20} MB` };
+  if (text.length > LARGEST_BLOCK) return { line, cause: `this block is over ${LARGEST_BLOCK / MB} MB` };
   let data: unknown;
   try {
     data = JSON.parse(text);
   } catch (error) {
-    const position = Number(/position (\d+)/.exec(messageOf(error))?.[1] ?? 0);
     const cause = `this block is not valid JSON (${oneLine(messageOf(error), 120)})`;
-    return { line: line + text.slice(0, position).split('\n').length - 1, cause };
+    return { line: line + (lineOfJsonError(text, error) ?? 1) - 1, cause };
   }
   if (!isRecord(data) || !Array.isArray(data.applies)) return { line, cause: 'this block has no "applies" list' };
   if (data.applies.length > MOST_ENTRIES) return { line, cause: `this block has over ${MOST_ENTRIES} entries` };

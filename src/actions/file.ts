@@ -21,7 +21,7 @@ import { settleTrust } from './trust/settle.ts';
 
 export { isUndoable } from './kinds/handlers.ts';
 
-export type Filing = { source: string; run?: string; signal?: AbortSignal };
+type Filing = { source: string; run?: string; signal?: AbortSignal };
 
 /** Puts one entry through the decision now. Gives the action as it then stands, or the pending one that it repeats. */
 export async function fileAction(store: Store, entry: unknown, { source, run, signal }: Filing): Promise<Action> {

@@ -6,7 +6,6 @@ import { actionById, actionsOn } from '../store/ledgers/action-queries.ts';
 import { type Action, type ActionState, type Decision, type Proposal, subjectOf } from '../store/ledgers/actions.ts';
 import type { Store } from '../store/store.ts';
 import { handlerFor, kindNamed } from './kinds/handlers.ts';
-import { limitEdit } from './kinds/limit-edit.ts';
 import { enact, isBusy, record, type Step } from './lifecycle.ts';
 import { rule, ruled } from './policy.ts';
 import { type Submission, sameChange } from './proposal.ts';
@@ -36,7 +35,7 @@ export async function decideAll(scene: Scene, submissions: readonly Submission[]
       if (!decided || decided.intent) break;
       await warnOf(store, decided).catch((error) => scene.faults.push(messageOf(error)));
       if (winner || decided.kind !== 'cron_edit') continue;
-      if (decided.state === 'refused' && limitEdit.check(scene, decided).verdict === 'stale') continue;
+      if (decided.state === 'refused' && handlerFor(decided)?.check(scene, decided).verdict === 'stale') continue;
       winner = decided;
       if (decided.state !== 'applied' && decided.state !== 'pending') continue;
       transactOn(scene, () => {

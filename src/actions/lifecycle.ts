@@ -20,7 +20,7 @@ import { killStrays } from './kinds/execute.ts';
 import type { Report } from './kinds/handler.ts';
 import { handlerFor } from './kinds/handlers.ts';
 import { headline } from './proposal.ts';
-import { isOutdated, type Scene, transactOn } from './scene.ts';
+import { isHosted, isOutdated, type Scene, transactOn } from './scene.ts';
 import { trustLines } from './trust/scores.ts';
 
 export type Step = { action: Proposal; to: ActionState; decision: Decision };
@@ -117,16 +117,10 @@ function recordReport(store: Store, begun: Action, { result, failure }: Report, 
   const { by, why, intent, state, stages } = begun;
   if (!intent) return;
   const action = result ? { ...begun, result } : begun;
+  const ifFailed = state === 'reverting' ? 'interrupted' : 'failed';
   if (failure === undefined) record(store, { action, to: intent.to, decision: { by, why, stages } });
-  else
-    record(store, {
-      action,
-      to: state === 'reverting' ? 'interrupted' : 'failed',
-      decision: { by, why: failure, cause, stages },
-    });
+  else record(store, { action, to: ifFailed, decision: { by, why: failure, cause, stages } });
 }
-
-const isHosted = (action: Action | undefined): boolean => action?.kind === 'cron_edit' && action.host !== undefined;
 
 /** Ends an intent by what the world shows, and says whether it was carried out. `failure` is why it may not have been. */
 function conclude(scene: Scene, id: string, failure: string | undefined): boolean {

@@ -9,6 +9,7 @@ import { DAY, dayOf } from '../store/clock.ts';
 import { today } from '../store/daily-memory.ts';
 import { some, usd } from '../store/format.ts';
 import { actionsIn } from '../store/ledgers/action-queries.ts';
+import type { ActionState } from '../store/ledgers/actions.ts';
 import { blockedCycles, isStalled } from '../store/ledgers/loop-queries.ts';
 import { shortId, skippedForBudget } from '../store/ledgers/run-queries.ts';
 import type { Store } from '../store/store.ts';
@@ -18,6 +19,8 @@ import { headline } from './proposal.ts';
 
 /** How long a rollback stays in the list of alerts. One that has not been delivered by then is still sent. */
 const ROLLBACK_LISTED_MS = 3 * DAY;
+
+const ENDINGS: Partial<Record<ActionState, string>> = { rolled_back: ' was rolled back', failed: ' failed' };
 
 const NEWS_FATES: Partial<Record<AlertKind, Fate>> = {
   approval: 'moot',
@@ -50,7 +53,7 @@ export function ledgerNews(store: Store): Condition[] {
         kind: 'rollback',
         subject: `${action.id} ${action.state}`,
         name: action.target,
-        message: `${headline(action)} (${action.id})${action.state === 'rolled_back' ? ' was rolled back' : action.state === 'failed' ? ' failed' : ''}: ${action.why}.`,
+        message: `${headline(action)} (${action.id})${ENDINGS[action.state] ?? ''}: ${action.why}.`,
       }),
     );
   return [...questions(store), ...approvals, ...rollbacks, ...budgetNews(store)];

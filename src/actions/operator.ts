@@ -18,7 +18,7 @@ import { enact, isBusy, reconcile, type Step } from './lifecycle.ts';
 import { lapse } from './pending.ts';
 import { rule, ruled } from './policy.ts';
 import { headline } from './proposal.ts';
-import { type Scene, setScene } from './scene.ts';
+import { isHosted, type Scene, setScene } from './scene.ts';
 
 /** The action that an id or a unique prefix names. A repeat stands for the action that it joined. */
 export function findAction(store: Store, prefix: string): Action {
@@ -28,12 +28,8 @@ export function findAction(store: Store, prefix: string): Action {
   if (!action)
     throw usageError(`No action has the id "${oneLine(prefix, 40)}". "loopkeeper proposals --all" lists them.`);
   if (matches.length > 1) {
-    throw usageError(
-      `"${wanted}" starts several ids: ${some(
-        matches.map(({ id }) => id),
-        5,
-      )}. Give more of it.`,
-    );
+    const ids = matches.map(({ id }) => id);
+    throw usageError(`"${wanted}" starts several ids: ${some(ids, 5)}. Give more of it.`);
   }
   return (action.joins && actionById(store, action.joins)) || action;
 }
@@ -66,7 +62,7 @@ export async function stepOn(
   choose: (scene: Scene, action: Action) => Step | undefined,
 ): Promise<Action> {
   const found = findAction(store, prefix);
-  const hosted = found.kind === 'cron_edit' && found.host !== undefined && (needsHost || found.intent !== undefined);
+  const hosted = isHosted(found) && (needsHost || found.intent !== undefined);
   const scene = await setScene(store, hosted ? configuredHost(store) : undefined);
   if (scene.faults[0]) throw fault(`${scene.faults[0]}\n${found.id} is as it was.`);
   reconcile(scene);

@@ -17,10 +17,10 @@ import { firebreak } from './trust/firebreak.ts';
 export type Trait = 'cuts' | 'firstLimits' | 'risky';
 
 /** `job` is the one whose run filed the action. */
-export type Circumstances = { trait?: Trait; job?: string };
+type Circumstances = { trait?: Trait; job?: string };
 
 /** The strictest stage decides; of equals, the first. `governed` is whether the workspace has gates or trust. */
-export type Ruling = Stage & { stages: Stage[]; domain: string | undefined; governed: boolean };
+type Ruling = Stage & { stages: Stage[]; domain: string | undefined; governed: boolean };
 
 const DEFAULT_DAILY = 5;
 const STRICTEST_FIRST: Mode[] = ['block', 'draft', 'auto'];

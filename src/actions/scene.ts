@@ -39,9 +39,11 @@ export async function setScene(store: Store, host: Host | undefined): Promise<Sc
   return scene;
 }
 
+export const isHosted = (action: Proposal | undefined): boolean => action?.kind === 'cron_edit' && Boolean(action.host);
+
 /** Whether another process has acted on a host's job since we read it, so that what we hold of it may be untrue. */
 export function isOutdated({ store, readAfter, ours }: Scene, action: Proposal): boolean {
-  if (action.kind !== 'cron_edit' || !action.host) return false;
+  if (!isHosted(action)) return false;
   return actionsOn(store, subjectOf(action)).some(({ seq }) => seq > readAfter && !ours.has(seq));
 }
 

@@ -22,7 +22,7 @@ import {
 } from '../store/workspace.ts';
 import { requireOperator, requireOutsideRun } from './operator.ts';
 
-export type Reading = {
+type Reading = {
   key: string;
   /** What is in force, or null when nothing is. */
   value: unknown;
@@ -96,7 +96,7 @@ async function refuseWrappedJob(workspace: Workspace): Promise<void> {
 }
 
 /** `ended` are the tuned limits that the change puts an end to, and `tuned` those that still stand over the key. */
-export type SettingChange = KeyChange & { ended: OverrideRow[]; tuned: OverrideRow[] };
+type SettingChange = KeyChange & { ended: OverrideRow[]; tuned: OverrideRow[] };
 
 /** Sets a key, or without `text` removes it. */
 export async function changeSetting(

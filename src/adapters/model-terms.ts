@@ -8,7 +8,7 @@ export const DEFAULT_MODEL = 'claude-sonnet-5-6';
 export const CLAUDE_CODE_REQUESTS = 4;
 
 /** `requests` is the most that one call can make of the API. */
-export type Terms = { name: string; billing: Billing; requests: number };
+type Terms = { name: string; billing: Billing; requests: number };
 
 /** The name of the model that a loop would call, or undefined when the config sets none up. */
 export function modelNameFor(workspace: Workspace, loop: string): string | undefined {

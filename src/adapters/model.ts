@@ -10,7 +10,7 @@ export type CallSettings = {
 };
 
 /** One turn with no tools, whose answer is JSON that fits `schema`. */
-export type ModelRequest = CallSettings & { prompt: string; schema: Record<string, unknown> };
+type ModelRequest = CallSettings & { prompt: string; schema: Record<string, unknown> };
 
 export type ToolSpec = { name: string; description: string; schema: Record<string, unknown> };
 export type ToolCall = { id: string; name: string; input: unknown };

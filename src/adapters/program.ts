@@ -1,7 +1,7 @@
 import type { Command } from '../store/config/schema.ts';
 import type { Env } from '../store/secrets.ts';
 
-export type Invocation = { env: Env; cwd: string; timeoutMs: number; input?: string; signal?: AbortSignal };
+type Invocation = { env: Env; cwd: string; timeoutMs: number; input?: string; signal?: AbortSignal };
 
 /** `failure` says what went wrong, and is absent after exit 0. */
 export type Reply = { stdout: string; stderr: string; failure: string | undefined };

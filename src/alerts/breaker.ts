@@ -19,7 +19,7 @@ const MOST_MISSED_DAYS = 60;
 export const BREAKER_MEMORY_MS = (MOST_MISSED_DAYS + WEEK + 2) * DAY;
 
 /** The operator approved, denied or undid an action. */
-export type Decided = { action: string; at: number };
+type Decided = { action: string; at: number };
 
 export const breakerRules = ({ alerts }: Config): typeof DEFAULTS => ({ ...DEFAULTS, ...alerts?.breaker });
 

@@ -29,7 +29,7 @@ export const budgetIsOn = ({ alerts }: Config): boolean =>
 
 export const breakerIsOn = (config: Config): boolean => budgetIsOn(config) && (config.alerts?.breaker?.enabled ?? true);
 
-export function rankOf({ alerts }: Config, kind: AlertKind): { class: Class; priority: number } | undefined {
+function rankOf({ alerts }: Config, kind: AlertKind): { class: Class; priority: number } | undefined {
   if (!Object.hasOwn(RATIONED, kind)) return undefined;
   const rationed = kind as keyof typeof RATIONED;
   return { ...RATIONED[rationed], priority: alerts?.budget?.priorities?.[rationed] ?? RATIONED[rationed].priority };
@@ -39,7 +39,7 @@ export const isRationed = (config: Config, { alert, purpose }: Notice): boolean 
   budgetIsOn(config) && purpose !== 'held' && rankOf(config, alert.kind) !== undefined;
 
 /** `daily` is after the breaker and the tempo. `taken` has the priorities of what went today, the highest first. */
-export type Allowance = { daily: number; places: number; taken: number[] };
+type Allowance = { daily: number; places: number; taken: number[] };
 
 export function allowanceOf(config: Config, state: AlertState, tempo: number, now: number, of: Class): Allowance {
   const halved = breakerIsOn(config) && state.breaker?.trippedOn !== undefined;
@@ -89,7 +89,7 @@ export function ration(
   };
 }
 
-export type Held = Alert & Required<Pick<Alert, 'held'>>;
+type Held = Alert & Required<Pick<Alert, 'held'>>;
 
 /** Oldest first. */
 export const overflowOf = ({ alerts }: AlertState): Held[] =>

@@ -9,7 +9,7 @@ import { type Alert, type AlertState, dueNotices, noAlerts } from './state.ts';
 /** Change this with `AlertState` or `absorb`. */
 const VERSION = 1;
 
-export type Fold = { head: Head; state: AlertState };
+type Fold = { head: Head; state: AlertState };
 
 export const emptyFold = (): Fold => ({ head: START, state: noAlerts() });
 

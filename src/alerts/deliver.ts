@@ -72,7 +72,9 @@ async function sendRound(
   tempo: number,
 ): Promise<{ due: Notice[]; delivery: Delivery } | undefined> {
   const lease = statePath(workspace, 'alerts.sending');
-  let [due, going, ours] = [[] as Notice[], [] as Notice[], false];
+  let due: Notice[] = [];
+  let going: Notice[] = [];
+  let ours = false;
   book.update((state) => {
     due = dueIn(state);
     ours = workspace.dryRun || takeLease(lease, timeoutMs(workspace));

@@ -7,7 +7,7 @@ import type { AlertEvent, Condition } from './events.ts';
 
 const MOST_SHOWN = 10;
 
-export type Raised = Pick<Condition, 'kind' | 'name' | 'message'> & { id: string; raisedAt: string };
+type Raised = Pick<Condition, 'kind' | 'name' | 'message'> & { id: string; raisedAt: string };
 
 /** Those whose line has `text` in it, oldest first. */
 export function raisedWith(workspace: Workspace, text: string): Raised[] {

@@ -10,7 +10,7 @@ import { alertId } from './state.ts';
 export const MOST_LETTER_CHARACTERS = 16_000;
 
 /** The kind and the subject identify it, so a letter that is told again within two months is sent once. */
-export type Letter = Omit<Condition, 'cause'> & { kind: LetterKind };
+type Letter = Omit<Condition, 'cause'> & { kind: LetterKind };
 
 /** Records the letter and sends what is due. One that cannot be delivered is tried again with every later alert and tick. */
 export async function tell(workspace: Workspace, { kind, subject, carries, ...said }: Letter): Promise<Delivery> {

@@ -1,11 +1,12 @@
 // Artifacts: files, which are hashed as they are attached, and references such as a URL.
 import fs from 'node:fs';
 import { usageError } from '../store/errors.ts';
+import { MB } from '../store/files.ts';
 import { sha256 } from '../store/ledger.ts';
 import type { Artifact } from '../store/ledgers/tasks.ts';
 import { resolvePath, type Workspace } from '../store/workspace.ts';
 
-const LARGEST_FILE = 16 << 20;
+const LARGEST_FILE = 16 * MB;
 
 const isReference = (name: string): boolean => /^[a-z][a-z0-9+.-]+:\S/i.test(name);
 
@@ -15,7 +16,7 @@ export function hashOfFile(file: string): { sha256: string } | { problem: string
     const stats = fs.statSync(file, { throwIfNoEntry: false });
     if (!stats) return { problem: 'does not exist' };
     if (!stats.isFile()) return { problem: 'is not a plain file' };
-    if (stats.size > LARGEST_FILE) return { problem: `has over ${LARGEST_FILE >> 20} MB` };
+    if (stats.size > LARGEST_FILE) return { problem: `has over ${LARGEST_FILE / MB} MB` };
     return { sha256: sha256(fs.readFileSync(file)) };
   } catch {
     return { problem: 'cannot be read' };

@@ -81,7 +81,7 @@ export function moveTask(
   });
 }
 
-export type Update = Partial<TaskFields> & { progress?: number; plan?: string; artifacts?: Artifact[] };
+type Update = Partial<TaskFields> & { progress?: number; plan?: string; artifacts?: Artifact[] };
 
 export function updateTask(store: Store, id: string, update: Update, by: Authorship): TaskView {
   if (Object.values(update).every((value) => value === undefined))

@@ -14,7 +14,7 @@ import { MOST_RETURNS } from './rules.ts';
 import { currentRoot, finalize, type Sealed, sealClosed } from './sealing.ts';
 import { briefOf, entryOf, type TaskView, viewOf } from './view.ts';
 
-export const LONGEST_TEXT = 20_000;
+const LONGEST_TEXT = 20_000;
 
 export const task_id = about("the task's id", is.taskId());
 export const author = maybe('who is doing this, for the record', is.line(100));

@@ -8,7 +8,7 @@ export const MOST_RETURNS = 3;
 /** `stale` was given for a plan that has changed since, or in an earlier round. */
 export type SignOff = 'not-needed' | 'missing' | 'stale' | 'given';
 
-export type MoveFacts = {
+type MoveFacts = {
   task: Task;
   /** The dependencies that are not DONE. */
   unfinished: readonly Pick<Task, 'id' | 'state'>[];

@@ -12,7 +12,7 @@ import { statePath } from '../store/workspace.ts';
 import { findTask, trailHashOf } from './trail.ts';
 
 /** `root` is of the tree over the first `lines` of the task ledger. */
-export type Root = { root: string | null; lines: number; checkpoint: Checkpoint | null };
+type Root = { root: string | null; lines: number; checkpoint: Checkpoint | null };
 
 function rootIn(checkpoint: Checkpoint | undefined): Root {
   const { root = null, lines = 0 } = sealedIn(checkpoint, taskLedger.file) ?? {};
@@ -39,7 +39,7 @@ export function sealClosed(store: Store): Sealed {
 
 type Expected = { trailHash?: string; root?: string };
 
-export type Finalized = Omit<Root, 'checkpoint'> & { task: string; trailHash?: string; proof: Proof };
+type Finalized = Omit<Root, 'checkpoint'> & { task: string; trailHash?: string; proof: Proof };
 
 /** Seals a closed task if that is still to do, and proves it. What the caller `expected` has to be on record. */
 export function finalize(store: Store, id: string, expected: Expected): Finalized {

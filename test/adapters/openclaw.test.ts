@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { readJobsFile } from '../../src/adapters/openclaw/files.ts';
 import { readJob, readRun } from '../../src/adapters/openclaw/records.ts';
 import { hostJob, hostRun, hourly, stateFolder, TIMED_OUT, withGateway } from '../support/openclaw.ts';
 import { decide, edit, limitOf, propose } from '../support/proposals.ts';
@@ -186,4 +187,13 @@ test.runIf(DATA).each(['2026.5.7', '2026.9.6'])('the captures of %s are read', (
     'timeout',
     'error',
   ]);
+});
+
+test.each([
+  ['a missing comma', '{"id": "a" "name": "b"}', /jobs\.json:2: /],
+  // Only some releases of Node say where this one is.
+  ['a word without quotes', '{"id": a}', /jobs\.json(:2)?: /],
+])('%s in jobs.json is never put on another line', (_mistake, job, place) => {
+  const box = sandbox({ 'cron/jobs.json': `{"jobs": [\n${job}\n]\n}\n` });
+  expect(() => readJobsFile(box.home)).toThrow(place);
 });

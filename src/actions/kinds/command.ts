@@ -38,8 +38,6 @@ function read(workspace: Workspace, { fields }: Entry): CommandRun | string {
   return flaw ?? { kind: 'command', target: cwd === workspace.home ? lineOf(argv) : whole, argv, cwd, timeoutSeconds };
 }
 
-const essence = executable;
-
 function validate(workspace: Workspace, command: CommandRun): string {
   const found = findProgram(workspace, command);
   return found ? `Its program is ${found}.` : `Its program, ${command.argv[0]}, was not found.`;
@@ -50,7 +48,7 @@ export const commandKind: Kind<CommandRun> = {
   validate,
   describe: () => 'command',
   executable,
-  essence,
+  essence: executable,
   defaultMode: () => 'draft',
   handler: {
     bind: (_scene, command) => command,
@@ -58,7 +56,7 @@ export const commandKind: Kind<CommandRun> = {
     check({ store }, command) {
       const isFolder = fs.existsSync(command.cwd) && fs.statSync(command.cwd).isDirectory();
       return isFolder
-        ? checkRepeat(store, command, essence)
+        ? checkRepeat(store, command, executable)
         : { verdict: 'stale', why: `there is no folder ${command.cwd}` };
     },
 

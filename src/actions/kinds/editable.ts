@@ -4,12 +4,13 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { dimensionsOf } from '../../equilibrium/dimensions.ts';
 import { codeOf } from '../../store/errors.ts';
-import { ifPresent } from '../../store/files.ts';
+import { ifPresent, MB } from '../../store/files.ts';
+import { loopsFolder } from '../../store/loops-folder.ts';
 import { isInside, locate, realPath } from '../../store/paths.ts';
 import { configPath, secretsPath, statePath, type Workspace } from '../../store/workspace.ts';
 import { proposalsFile } from '../blocks.ts';
 
-export const LARGEST_FILE = 1 << 20;
+export const LARGEST_FILE = MB;
 
 /** Wherever they are: secrets, keys, another workspace's controls, and what makes git run a program. */
 const BARRED_NAME =
@@ -17,10 +18,10 @@ const BARRED_NAME =
 const BARRED_FOLDER = /\/\.(ssh|gnupg|aws|git)(\/|$)/;
 
 /** Where names ignore case, another spelling is the same file. */
-const folded = (file: string): string => file.normalize().toLowerCase();
+export const folded = (file: string): string => file.normalize().toLowerCase();
 
 function isBarred(workspace: Workspace, file: string): boolean {
-  const loops = path.join(workspace.home, 'loops');
+  const loops = loopsFolder(workspace.home);
   const ours = [
     configPath(workspace),
     secretsPath(workspace),
@@ -50,7 +51,7 @@ export function readEditable(workspace: Workspace, file: string): Buffer | null 
     if (!stats) return null;
     if (!stats.isFile()) return `${file} is not a plain file`;
     if (stats.nlink > 1) return `${file} has other hard links, which an edit would part from it`;
-    if (stats.size > LARGEST_FILE) return `${file} is over ${LARGEST_FILE >> 20} MB`;
+    if (stats.size > LARGEST_FILE) return `${file} is over ${LARGEST_FILE / MB} MB`;
     const bytes = fs.readFileSync(file);
     return isUtf8(bytes) && !bytes.includes(0) ? bytes : `${file} is not UTF-8 text`;
   } catch (error) {

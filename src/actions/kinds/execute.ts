@@ -24,7 +24,7 @@ const GRACE_MS = 2 * SECOND;
 const DRAIN_MS = 200;
 const INHERITED = /^(PATH|HOME|USER|LOGNAME|SHELL|TMPDIR|TZ|LANG|LC_[A-Z]+|XDG_RUNTIME_DIR)$/;
 
-export type Program = {
+type Program = {
   argv: readonly string[];
   cwd: string;
   timeoutSeconds: number;
@@ -33,7 +33,7 @@ export type Program = {
 };
 
 /** The ends of what it printed, redacted: `output` is both streams. `failure` is absent after exit 0. */
-export type Ran = { exitCode?: number; stdout: string; output: string; failure?: string };
+type Ran = { exitCode?: number; stdout: string; output: string; failure?: string };
 
 const markOf = (id: string): string => `action-${id}`;
 

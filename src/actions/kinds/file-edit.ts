@@ -1,7 +1,7 @@
 // `file_edit`: a diff of one text file, pinned by the file's hash before and after.
 import fs from 'node:fs';
 import { fault, refusal } from '../../store/errors.ts';
-import { replaceFile } from '../../store/files.ts';
+import { MB, replaceFile } from '../../store/files.ts';
 import { sha256 } from '../../store/ledger.ts';
 import type { FileEdit } from '../../store/ledgers/actions.ts';
 import { isInside, locate } from '../../store/paths.ts';
@@ -40,7 +40,7 @@ function read(workspace: Workspace, { fields }: Entry): FileEdit | string {
   if (typeof edited === 'string') return edited;
   if (edited.text === text) return 'it would change nothing';
   const after = close(edited.text);
-  if (after.length > LARGEST_FILE) return `it would make the file over ${LARGEST_FILE >> 20} MB`;
+  if (after.length > LARGEST_FILE) return `it would make the file over ${LARGEST_FILE / MB} MB`;
   const format = formatOf(target);
   if (format && !format.isValid(edited.text) && (before === null || format.isValid(text)))
     return `the file would not be valid ${format.name}`;

@@ -34,4 +34,4 @@ export type Handler<C extends Change> = {
   verify?(scene: Scene, proposal: Proposal<C>, restored: number | null | undefined): Sight | undefined;
 };
 
-export type Sight = 'applied' | 'absent' | 'altered';
+type Sight = 'applied' | 'absent' | 'altered';

@@ -91,7 +91,7 @@ function setLimit(scene: Scene, edit: LimitEdit, from: number | null, to: number
   };
 }
 
-export const limitEdit: Handler<LimitEdit> = {
+const handler: Handler<LimitEdit> = {
   bind(scene, edit) {
     // The name in a proposal is only a claim. Policy goes by the name that the host gives the job.
     if (edit.host) return { ...edit, target: jobOf(scene, edit)?.job ?? edit.target };
@@ -152,5 +152,5 @@ export const limitEditKind: Kind<LimitEdit> = {
   executable: describe,
   essence,
   defaultMode: () => 'auto',
-  handler: limitEdit,
+  handler,
 };

@@ -9,6 +9,7 @@ import type { Action, MemoryMerge, Passage, Removal } from '../../store/ledgers/
 import { splitLines } from '../../store/shared-file.ts';
 import type { Store } from '../../store/store.ts';
 import { swap } from '../../store/swap.ts';
+import { folded } from './editable.ts';
 import type { Handler } from './handler.ts';
 import { canonical, type Kind } from './kind.ts';
 import { mergeOf } from './merge-entry.ts';
@@ -54,8 +55,7 @@ function merged(store: Store, merge: MemoryMerge): Rewrite | string {
 
   for (const { keep } of remove) {
     const others = keep.file === target ? notes : notesIn(readNoteFile(store, keep.file)?.bytes ?? Buffer.alloc(0));
-    // Where names ignore case, another spelling is the same file.
-    const isAlias = keep.file !== target && keep.file.normalize().toLowerCase() === target.normalize().toLowerCase();
+    const isAlias = keep.file !== target && folded(keep.file) === folded(target);
     const stays = others.some((note) => note.text.trim() === keep.text.trim() && !going.includes(note));
     if (!stays || isAlias) return `the note that was to stay in ${keep.file} has changed or gone`;
   }

@@ -3,13 +3,16 @@ import { isUtf8 } from 'node:buffer';
 import fs from 'node:fs';
 import path from 'node:path';
 import { isOwnDigest } from '../../adapters/brain/retention.ts';
+import { MB } from '../../store/files.ts';
 import type { Passage } from '../../store/ledgers/actions.ts';
 import { closes, fenceOf } from '../../store/markdown.ts';
 import { type FileLine, findSections, splitLines } from '../../store/shared-file.ts';
 import { printable } from '../../store/text.ts';
 import type { Workspace } from '../../store/workspace.ts';
+import { PROPOSALS_FILE } from '../blocks.ts';
+import { lineSearch } from '../line-search.ts';
 
-const LARGEST_FILE = 1 << 20;
+const LARGEST_FILE = MB;
 
 /** Under what a terminal shows of one line. */
 const LONGEST_PASSAGE = 3500;
@@ -17,7 +20,7 @@ const LONGEST_PASSAGE = 3500;
 /** `body` is what it says, without markers, and `heading` the one that it stands under. */
 export type Note = Passage & { start: number; end: number; body: string; heading: string };
 
-export type NoteFile = { bytes: Buffer; modifiedAt: number };
+type NoteFile = { bytes: Buffer; modifiedAt: number };
 
 /** A name has no slash, so it cannot lead out of the folder. Daily memory, digests and proposals are records. */
 export function isNoteFile(name: string): boolean {
@@ -25,7 +28,7 @@ export function isNoteFile(name: string): boolean {
   return (
     /^[\p{L}\p{N}_][\p{L}\p{M}\p{N} ._()+,&'@-]{0,150}\.md$/iu.test(name) &&
     !/^\d{4}-\d\d-\d\d| {2}/.test(name) &&
-    lower !== 'feedback-proposals.md' &&
+    lower !== PROPOSALS_FILE &&
     !isOwnDigest(lower)
   );
 }
@@ -51,11 +54,7 @@ const isBlank = (line: FileLine | undefined): boolean => line?.text.trim() === '
 
 function blocksOf(lines: readonly FileLine[]): Block[] {
   const sections = new Map(findSections(lines).map((section) => [section.start, section]));
-  const next = (from: number, test: (line: FileLine) => boolean): number => {
-    let i = from;
-    while (i < lines.length && !test(lines[i] as FileLine)) i += 1;
-    return i;
-  };
+  const next = lineSearch(lines);
   function blockAt(i: number, { text, start }: FileLine): [Block['kind'], number] {
     const [section, fence] = [sections.get(start), fenceOf(text)];
     if (section) return [section.intact ? 'applied' : 'other', next(i, (line) => line.start >= section.end)];

@@ -10,7 +10,7 @@ const MOST_CHANGED_LINES = 2000;
 /** Loaded on first use, and without `await`, since an edit is checked under the write lock. */
 const library = (): typeof Diff => createRequire(import.meta.url)('diff');
 
-export type Opened = { text: string; close(text: string): Buffer };
+type Opened = { text: string; close(text: string): Buffer };
 
 const toLf = (text: string): string => text.replaceAll('\r\n', '\n');
 const toCrlf = (text: string): string => text.replace(/\r?\n/g, '\r\n');

@@ -27,12 +27,8 @@ export function domainsOf({ config: { trust } }: Workspace): Domain[] {
 /** The domain whose targets fit most closely; else the first that takes the whole kind; else its command's own. */
 export function domainOf(workspace: Workspace, kind: ActionKind, target: string): Domain | undefined {
   const ofKind = domainsOf(workspace).filter(({ kinds }) => kinds.includes(kind));
-  const named = namedTarget(
-    workspace,
-    kind,
-    target,
-    ofKind.flatMap(({ targets = [] }) => targets),
-  );
+  const written = ofKind.flatMap(({ targets = [] }) => targets);
+  const named = namedTarget(workspace, kind, target, written);
   return (
     ofKind.find(({ targets }) => (named === undefined ? !targets : targets?.includes(named))) ??
     ofKind.find(({ targets }) => targets?.includes(bareTarget(kind, target)))

@@ -16,11 +16,8 @@ function findDomain(store: Store, name: string): Domain {
   const domains = domainsOf(store);
   const found = domains.find((domain) => domain.name === name);
   if (found) return found;
-  const hint = didYouMean(
-    name,
-    domains.map((domain) => domain.name),
-  );
-  throw usageError(`"${oneLine(name, 80)}" is not under trust.domains in ${CONFIG_FILE}.${hint}`);
+  const names = domains.map((domain) => domain.name);
+  throw usageError(`"${oneLine(name, 80)}" is not under trust.domains in ${CONFIG_FILE}.${didYouMean(name, names)}`);
 }
 
 /** The latest changes, oldest first. */

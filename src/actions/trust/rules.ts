@@ -16,7 +16,7 @@ export const STEPS: Record<Outcome | 'unused', number> = {
 const LEVELS: readonly Level[] = ['allow', 'allow_if_mandated', 'warn', 'escalate', 'block'];
 
 /** The least score for each level. Below all of them is `block`. */
-export type Thresholds = Record<Exclude<Level, 'block'>, number>;
+type Thresholds = Record<Exclude<Level, 'block'>, number>;
 
 export type Terms = { ceiling: number; thresholds: Thresholds; loosest: Level };
 

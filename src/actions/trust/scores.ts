@@ -12,7 +12,7 @@ import { type Domain, domainsOf } from './domains.ts';
 import { afterDisuse, afterOutcome, levelAt, STEPS } from './rules.ts';
 
 /** `owed` is what the ledger does not have yet: the domain's first line, or the days of disuse since its last. */
-export type Standing = { score: number; through: string; owed: TrustChanged[] };
+type Standing = { score: number; through: string; owed: TrustChanged[] };
 
 /** Disuse counts from the moment that a day is over, so a decision does not depend on upkeep having run. */
 export function standingOf(store: Store, domain: Domain): Standing {

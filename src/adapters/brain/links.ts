@@ -1,5 +1,5 @@
 import { unescape as decodePercents } from 'node:querystring';
-import { closes, type Fence, fenceOf } from '../../store/markdown.ts';
+import { unfencedLines } from '../unfenced.ts';
 
 /** A `wiki` link names a note in any folder. A `path` is relative to the note that holds it. */
 export type Link = { form: 'wiki' | 'path'; target: string };
@@ -10,15 +10,10 @@ const PATH_LINK = /(?<![\\\w])\[[^[\]]*\]\((?:<([^<>]+)>|((?:[^\s()]|\([^\s()]*\
 /** An address, or a path from some root that only the note's reader knows. */
 const ELSEWHERE = /^(?:[a-z][a-z\d+.-]*:|[/~])/i;
 
-function withoutCode(text: string): string {
-  let open: Fence | undefined;
-  const prose = text.split('\n').filter((line) => {
-    const wasOpen = open;
-    open = open ? (closes(line, open) ? undefined : open) : fenceOf(line);
-    return !wasOpen && !open;
-  });
-  return prose.join('\n').replace(/`[^`\n]*`/g, '');
-}
+const withoutCode = (text: string): string =>
+  unfencedLines(text)
+    .join('\n')
+    .replace(/`[^`\n]*`/g, '');
 
 /** A note's links to other files, each once. */
 export function linksIn(text: string): Link[] {

@@ -7,7 +7,7 @@ import type { Brain } from './brain.ts';
 import { CATALOG_SCHEMA, type Catalog, catalogIn } from './catalog.ts';
 import { EMBEDDED_SCHEMA, embeddedBrain } from './embedded.ts';
 
-export const brainFile = (workspace: Workspace): string => statePath(workspace, 'brain.db');
+const brainFile = (workspace: Workspace): string => statePath(workspace, 'brain.db');
 
 /** Only with `create` is a missing state/brain.db made. */
 type Access = { create?: boolean; signal?: AbortSignal };

@@ -11,7 +11,7 @@ import type { Site } from './site.ts';
 import { assignment, CRON_PATH, CRON_SHELL, cronWord, fitsCron, type Variables } from './syntax.ts';
 import { type Crossing, candidates, clocksAgree } from './zones.ts';
 
-export type Surroundings = {
+type Surroundings = {
   site: Site;
   tools: Tools;
   daemon: Daemon;

@@ -1,7 +1,7 @@
 // A schedule's fields as lists of numbers, and back.
 import { fieldsOf } from '../../store/schedule.ts';
 
-export type Fields = {
+type Fields = {
   minutes: number[];
   hours: number[];
   days: number[];

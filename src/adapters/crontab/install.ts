@@ -10,7 +10,7 @@ import { textOf } from './syntax.ts';
 import { replaceTable, type Table, userTable } from './table.ts';
 import { currentTools } from './tools.ts';
 
-export type Outcome = { changed: boolean; backup: string | undefined; warnings: string[] };
+type Outcome = { changed: boolean; backup: string | undefined; warnings: string[] };
 
 export const cronTools = (workspace: Workspace, path?: string): Tools =>
   currentTools(workspace, readInstallation(workspace, 'cron'), path);

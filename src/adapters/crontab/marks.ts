@@ -11,7 +11,7 @@ export const beginMark = ({ id, home }: Site): string => `# BEGIN loopkeeper ${i
 export const endMark = ({ id }: Site): string => `# END loopkeeper ${id}`;
 
 /** A line that import has taken over stays where it was, as a comment. */
-export type Kept = { kind: 'job' | 'secret'; name: string; original: string };
+type Kept = { kind: 'job' | 'secret'; name: string; original: string };
 
 export const keptMark = ({ id }: Site, { kind, name, original }: Kept): string =>
   `# loopkeeper ${id} ${kind} ${name} was: ${original}`;

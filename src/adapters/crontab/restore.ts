@@ -8,7 +8,7 @@ import { siteOf } from './site.ts';
 /** Stands for the value in the comment that is left of a secret's line. */
 export const MOVED = '<moved to .env>';
 
-export type Restored = { rows: MarkedLine[]; restored: string[]; warnings: string[] };
+type Restored = { rows: MarkedLine[]; restored: string[]; warnings: string[] };
 
 /** The chosen jobs' comments become lines again, in place of any line that wrapped them, and get their secrets back. */
 export function restoreLines(workspace: Workspace, lines: MarkedLine[], isChosen: (job: string) => boolean): Restored {

@@ -1,6 +1,6 @@
 // What an issue says must be true before it is done: a pure function of its text.
-import { closes, type Fence, fenceOf } from '../../store/markdown.ts';
 import { oneLine } from '../../store/text.ts';
+import { unfencedLines } from '../unfenced.ts';
 
 const MOST = { criteria: 50, characters: 500 };
 
@@ -13,16 +13,8 @@ const FORMALITY = /^[#*_\s]*(?:code of conduct|prerequisites|pre-?flight|is ther
 type Item = { text: string; isTask: boolean; section: 'done' | 'formality' | 'other' };
 
 function proseLines(body: string): string[] {
-  let open: Fence | undefined;
-  return body
-    .replace(/<!--[\s\S]*?(?:-->|$)/g, '')
-    .split(/\r?\n/)
-    .filter((line) => {
-      const wasOpen = open;
-      open = open ? (closes(line, open) ? undefined : open) : fenceOf(line);
-      return !wasOpen && !open;
-    })
-    .map((line) => line.slice(0, 2 * MOST.characters).trimEnd());
+  const uncommented = body.replace(/<!--[\s\S]*?(?:-->|$)/g, '');
+  return unfencedLines(uncommented).map((line) => line.slice(0, 2 * MOST.characters).trimEnd());
 }
 
 function listItems(body: string): Item[] {

@@ -15,7 +15,7 @@ const PAGE_SIZE = 100;
 const SPARE_PAGES = 20;
 
 /** `isCut` when the repository has more open issues than were read. */
-export type Listing = { issues: Issue[]; isCut: boolean };
+type Listing = { issues: Issue[]; isCut: boolean };
 
 /** One issue, open or closed. `ref` is `owner/name#12` or the issue's address. */
 export async function fetchIssue(workspace: Workspace, ref: string, signal?: AbortSignal): Promise<Issue> {

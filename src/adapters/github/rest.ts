@@ -13,9 +13,9 @@ const MOST = { redirects: 5, retries: 2, waitMs: 60 * SECOND };
 /** A hundred issues of the greatest length fit. */
 export const LARGEST_ANSWER = 32 << 20;
 
-export type Page = { value: unknown; next: URL | undefined };
+type Page = { value: unknown; next: URL | undefined };
 
-export type Rest = {
+type Rest = {
   /** The address of a path such as `repos/o/r/issues?state=open`. */
   at(path: string): URL;
   /** `what` names the thing asked for, in messages. */
@@ -27,7 +27,7 @@ type Answer = { status: number; headers: Headers; value: unknown };
 export const requestTimeoutMs = ({ config }: Workspace): number =>
   (config.github?.timeoutSeconds ?? DEFAULTS.timeoutSeconds) * SECOND;
 
-export const secretName = ({ config }: Workspace): string => config.github?.secret ?? DEFAULTS.secret;
+const secretName = ({ config }: Workspace): string => config.github?.secret ?? DEFAULTS.secret;
 
 /** From the env file alone: a token that happens to be in the caller's environment may be meant for another host. */
 export function tokenOf(workspace: Workspace): string | undefined {

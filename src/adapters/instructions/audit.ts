@@ -10,14 +10,15 @@ import { oneLine } from '../../store/text.ts';
 import { resolvePath, type Workspace } from '../../store/workspace.ts';
 import { semanticClaims } from './claims.ts';
 import { datedHeaders } from './dated.ts';
+import { statOf } from './disk.ts';
 import type { Finding } from './finding.ts';
-import { type Bundle, entryPoints, type Import, type Loaded, loadBundle, statOf } from './load.ts';
-import { deadPointers } from './pointers.ts';
+import { type Bundle, entryPoints, type Import, type Loaded, loadBundle } from './load.ts';
+import { deadPointers, isIgnored } from './pointers.ts';
 import { openProject } from './project.ts';
 import { proposalsIn, shippedButListed } from './shipped.ts';
 import { ambientSize, bytesOf } from './size.ts';
 
-const DEFAULTS = { refreshDays: 14, maxBytes: 40_000, proposals: ['proposals', 'docs/proposals'], ignore: [] };
+const DEFAULTS = { refreshDays: 14, maxBytes: 40_000, proposals: ['proposals', 'docs/proposals'] };
 
 /** Every path is absolute. `bytes` is the most that one agent loads. */
 export type Audit = {
@@ -61,12 +62,14 @@ export async function auditInstructions(
   targets: readonly string[],
   signal?: AbortSignal,
 ): Promise<Audit> {
-  const { refreshDays, maxBytes, proposals, ignore } = { ...DEFAULTS, ...store.config.stale };
+  const { refreshDays, maxBytes, proposals } = { ...DEFAULTS, ...store.config.stale };
   const actionState = (id: string): string | undefined => {
     const state = actionById(store, id)?.state;
     return state === 'applied' || state === 'kept' ? state : undefined;
   };
-  const [findings, all, checked]: [Finding[], Bundle[], Map<string, Loaded>] = [[], [], new Map()];
+  const findings: Finding[] = [];
+  const all: Bundle[] = [];
+  const checked = new Map<string, Loaded>();
   const claiming: Loaded[] = [];
 
   for (const target of targets) {
@@ -77,7 +80,7 @@ export async function auditInstructions(
     for (const bundle of bundles) {
       findings.push(...ambientSize(bundle, maxBytes, root));
       for (const { file, line, target: cited, cause } of bundle.broken) {
-        if (ignore.some((pattern) => new RegExp(pattern).test(cited))) continue;
+        if (isIgnored(store, cited)) continue;
         findings.push({ class: 'dead_pointers', file, line, message: `The import @${cited} ${cause}.` });
       }
       // AGENTS.md is often imported by CLAUDE.md, or is a link to it.

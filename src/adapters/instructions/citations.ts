@@ -34,7 +34,7 @@ export const hasKnownExtension = (path: string): boolean =>
 
 export const isPlaceholder = (path: string): boolean => PLACEHOLDER.some((pattern) => pattern.test(path));
 
-export const withoutPunctuation = (word: string): string => word.replace(/[.,;:!?)\]*_"'。、，）]+$/, '');
+const withoutPunctuation = (word: string): string => word.replace(/[.,;:!?)\]*_"'。、，）]+$/, '');
 
 /** `src/a.ts:12`, `src/a.py::test`, `docs/a.md#usage` and `src/a.ts:run()` are all about the file. */
 const fileOf = (word: string): string => word.replace(/(?<=\.\w+)[:#].*$/, '');

@@ -3,16 +3,17 @@ import { HOUR, SECOND } from '../../store/clock.ts';
 import type { Claim } from '../../store/config/keys/attention.ts';
 import { dateAt } from '../../store/dates.ts';
 import { fault, messageOf } from '../../store/errors.ts';
-import { readText } from '../../store/files.ts';
+import { MB, readText } from '../../store/files.ts';
 import { pauseOver } from '../../store/kill-switch.ts';
 import { oneLine, tryJson } from '../../store/text.ts';
 import { resolvePath, type Workspace } from '../../store/workspace.ts';
 import { argvOf, callProgram } from '../program.ts';
+import { statOf } from './disk.ts';
 import type { Finding } from './finding.ts';
-import { type Loaded, statOf } from './load.ts';
+import type { Loaded } from './load.ts';
 
 const TIMEOUT_SECONDS = 30;
-const LARGEST_SOURCE = 1 << 20;
+const LARGEST_SOURCE = MB;
 
 /** `denial` is set when a command answered no, by exit 1. */
 type Testimony = { text: string; denial?: string };

@@ -2,14 +2,15 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { messageOf, usageError } from '../../store/errors.ts';
-import { readText } from '../../store/files.ts';
+import { MB, readText } from '../../store/files.ts';
 import type { Env } from '../../store/secrets.ts';
 import { resolvePath } from '../../store/workspace.ts';
 import { hasKnownExtension, importsIn, isPlaceholder } from './citations.ts';
+import { statOf } from './disk.ts';
 import { frontMatterOf, type ProseLine, proseOf } from './prose.ts';
 
-export const MOST_HOPS = 5;
-const LARGEST_READ = 1 << 20;
+const MOST_HOPS = 5;
+const LARGEST_READ = MB;
 const MOST_FILES = 1000;
 
 const PROSE = /(\.(md|mdx|mdc|markdown|txt)|\/[^./]+)$/i;
@@ -21,15 +22,6 @@ export type Import = { file: string; line: number; target: string };
 
 /** What one agent loads. An import is `circular` when it leads back to a file that led to it, which does no harm. */
 export type Bundle = { files: Loaded[]; broken: (Import & { cause: string })[]; circular: Import[] };
-
-/** A name that is too long, a loop of links or a closed folder all mean that there is nothing to read. */
-export function statOf(file: string): fs.Stats | undefined {
-  try {
-    return fs.statSync(file);
-  } catch {
-    return undefined;
-  }
-}
 
 export function read(file: string): Loaded {
   const bytes = statOf(file)?.size ?? 0;

@@ -5,12 +5,16 @@ import { dateAt } from '../../store/dates.ts';
 import { isInside } from '../../store/paths.ts';
 import { resolvePath, type Workspace } from '../../store/workspace.ts';
 import { citationsIn, importsIn } from './citations.ts';
+import { entriesOf, statOf } from './disk.ts';
 import type { Finding } from './finding.ts';
-import { type Loaded, statOf } from './load.ts';
-import { entriesOf, ignoredByGit, type Project } from './project.ts';
+import type { Loaded } from './load.ts';
+import { ignoredByGit, type Project } from './project.ts';
 import { runsOn } from './prose.ts';
 
 const IDLE_DAYS = 21;
+
+export const isIgnored = ({ config }: Workspace, cited: string): boolean =>
+  (config.stale?.ignore ?? []).some((pattern) => new RegExp(pattern).test(cited));
 
 /** Writing to a file does not touch its folder. */
 const touchedAt = (file: string): number =>
@@ -25,7 +29,7 @@ export async function deadPointers(
   { file, prose }: Loaded,
 ): Promise<Finding[]> {
   const { config, env } = workspace;
-  const { workingMemory, idleDays = IDLE_DAYS, ignore = [] } = config.stale ?? {};
+  const { workingMemory, idleDays = IDLE_DAYS } = config.stale ?? {};
   const folders = workingMemory?.map((each) => resolvePath(each, project.root, env)) ?? [
     path.join(project.root, 'memory'),
     workspace.memory,
@@ -50,7 +54,7 @@ export async function deadPointers(
     const imports = importsIn(text).map((cited) => ({ path: cited, form: 'link', tentative: true }) as const);
     return [...citationsIn(text, above, below), ...imports].flatMap(
       (citation): { line: number; message: string; absent?: string[] }[] => {
-        if (ignore.some((pattern) => new RegExp(pattern).test(citation.path))) return [];
+        if (isIgnored(workspace, citation.path)) return [];
         const found = project.locate(citation, file);
         const message = found.is === 'there' && neglect(citation.path, path.resolve(found.file));
         if (message) return [{ line, message }];

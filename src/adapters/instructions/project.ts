@@ -5,7 +5,7 @@ import type { Env } from '../../store/secrets.ts';
 import { resolvePath } from '../../store/workspace.ts';
 import { callProgram } from '../program.ts';
 import { type Citation, hasKnownExtension } from './citations.ts';
-import { statOf } from './load.ts';
+import { entriesOf, statOf } from './disk.ts';
 
 const MOST_ENTRIES = 200_000;
 const GIT_TIMEOUT_MS = 10_000;
@@ -15,18 +15,10 @@ const MADE =
   /(^|\/)(\.git|node_modules|dist|build|out|target|coverage|vendor|\.?venv|\.next|\.cache|__pycache__|tmp)(\/|$)/;
 
 /** `file` is the path as it was cited, where it is there. `unsure` is for what may be no path of this project at all. */
-export type Whereabouts = { is: 'there'; file: string } | { is: 'missing' | 'unsure' };
+type Whereabouts = { is: 'there'; file: string } | { is: 'missing' | 'unsure' };
 
 /** `top` is the repository's folder, which may be above the `root` that is audited. */
 export type Project = { root: string; top: string; locate(citation: Citation, from: string): Whereabouts };
-
-export function entriesOf(folder: string): fs.Dirent[] {
-  try {
-    return fs.readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
-  }
-}
 
 /** Every path by its last part, or undefined for a tree too large to walk. */
 function pathsByName(root: string): Map<string, string[]> | undefined {

@@ -2,9 +2,10 @@
 import path from 'node:path';
 import { Problem } from '../../store/errors.ts';
 import { citationsIn } from './citations.ts';
+import { entriesOf, statOf } from './disk.ts';
 import type { Finding } from './finding.ts';
-import { type Loaded, read, statOf } from './load.ts';
-import { entriesOf, type Project } from './project.ts';
+import { type Loaded, read } from './load.ts';
+import type { Project } from './project.ts';
 import { frontMatterOf, type ProseLine, withoutCode } from './prose.ts';
 
 const OPEN =
@@ -19,7 +20,7 @@ const HEAD_LINES = 30;
 const ACTION_ID = /\b[0-9a-f]{12}\b/g;
 
 /** Gives `applied` or `kept` for an action of the workspace that is in force. */
-export type ActionLookup = (id: string) => string | undefined;
+type ActionLookup = (id: string) => string | undefined;
 
 function isListedAsOpen({ text, headings, isHeading }: ProseLine): boolean {
   const said = withoutCode(text).replace(/\]\([^)]*\)|\S+\/\S+/g, '');

@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { fault, messageOf, usageError } from '../../store/errors.ts';
 import { ifPresent, LARGEST_TEXT, readBytes, readText } from '../../store/files.ts';
+import { lineOfJsonError } from '../../store/line-numbers.ts';
 import { isRecord, jsonLines, oneLine } from '../../store/text.ts';
 import type { Host } from '../host.ts';
 import { OPENCLAW, readable, readJob, readRun } from './records.ts';
@@ -22,8 +23,8 @@ export function readJobsFile(dir: string): unknown[] {
   try {
     data = text.trim() ? JSON.parse(text) : { jobs: [] };
   } catch (error) {
-    const position = Number(/position (\d+)/.exec(messageOf(error))?.[1] ?? text.length);
-    throw fault(`${jobsFile}:${text.slice(0, position).split('\n').length}: ${oneLine(messageOf(error), 200)}`);
+    const line = lineOfJsonError(text, error);
+    throw fault(`${jobsFile}${line ? `:${line}` : ''}: ${oneLine(messageOf(error), 200)}`);
   }
   if (!isRecord(data) || !Array.isArray(data.jobs)) throw fault(`${jobsFile}:1: there is no "jobs" list in it.`);
   return data.jobs;

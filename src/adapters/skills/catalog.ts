@@ -78,10 +78,8 @@ export function findSkill(catalog: Catalog, name: string): Skill {
   if (skill) return skill;
   const [failure] = faultsOf(catalog);
   if (failure) throw fault(`${oneLine(name, 100)} was not found. ${failure}`);
-  const hint = didYouMean(
-    name,
-    skills.map((each) => each.name),
-  );
+  const names = skills.map((each) => each.name);
+  const hint = didYouMean(name, names);
   throw refusal(
     `There is no skill called ${oneLine(name, 100)}.${hint || ' "loopkeeper skills list" shows them all.'}`,
   );

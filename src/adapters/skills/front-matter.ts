@@ -1,11 +1,12 @@
 // SKILL.md: YAML front matter with `name` and `description`, then Markdown.
 import { MB } from '../../store/files.ts';
+import { lineAt } from '../../store/line-numbers.ts';
 import { isRecord, oneLine } from '../../store/text.ts';
 import { excessIn, expansionIn } from '../../store/yaml-limits.ts';
 
 export const LARGEST_SKILL = MB;
 
-export type SkillText = {
+type SkillText = {
   name: string;
   description: string;
   allowedTools: string[];
@@ -47,7 +48,7 @@ async function parseFields(
   const { CST, Lexer, Parser, parseDocument } = await import('yaml');
   const flawed = (offset: number, cause: string) => ({
     fields: salvage(yaml),
-    problem: { line: firstLine - 1 + yaml.slice(0, offset).split('\n').length, cause: `its front matter ${cause}` },
+    problem: { line: firstLine - 1 + lineAt(yaml, offset), cause: `its front matter ${cause}` },
   });
   const excess = excessIn(yaml, { CST, Lexer, Parser });
   if (excess) return flawed(excess.offset, excess.cause);

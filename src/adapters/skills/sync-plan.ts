@@ -1,7 +1,7 @@
 // What to do with one skill, from three versions of each file: the source's, the target's, and the last one synced.
 
 /** Each file's hash, by its path within the skill. */
-export type Hashes = ReadonlyMap<string, string>;
+type Hashes = ReadonlyMap<string, string>;
 
 /** In place of a hash, where the target has a folder or a dead link under the file's name. */
 export const OBSTACLE = 'obstacle';

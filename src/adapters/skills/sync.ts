@@ -6,14 +6,15 @@ import { iso } from '../../store/clock.ts';
 import { fault, messageOf, usageError } from '../../store/errors.ts';
 import { readText, replaceFile } from '../../store/files.ts';
 import { sha256 } from '../../store/ledger.ts';
+import { isInside, realPath } from '../../store/paths.ts';
 import type { Store } from '../../store/store.ts';
 import { tryJson } from '../../store/text.ts';
 import { resolvePath, statePath } from '../../store/workspace.ts';
 import { SKILL_FILE } from './skill.ts';
 import { OBSTACLE, type Plan, planSync } from './sync-plan.ts';
-import { filesOf, findSkillFolders, isWithin, statOf } from './tree.ts';
+import { filesOf, findSkillFolders, statOf } from './tree.ts';
 
-export type SyncRequest = { from: string; to?: string; overwrite?: boolean };
+type SyncRequest = { from: string; to?: string; overwrite?: boolean };
 
 export type Synced = Plan & {
   name: string;
@@ -66,10 +67,6 @@ export function syncSkills(store: Store, request: SyncRequest): SyncResult {
   });
 }
 
-/** Where a path leads, even if its end does not exist yet. */
-const realPath = (file: string): string =>
-  statOf(file) ? fs.realpathSync(file) : path.join(realPath(path.dirname(file)), path.basename(file));
-
 function endsOf({ config, cwd, home, env }: Store, request: SyncRequest): { from: string; to: string } {
   const given = request.to ?? config.skills?.dirs?.[0];
   if (!given) throw usageError('There is nowhere to copy to. Set skills.dirs in loopkeeper.yaml, or give --to DIR.');
@@ -77,7 +74,7 @@ function endsOf({ config, cwd, home, env }: Store, request: SyncRequest): { from
   const to = realPath(resolvePath(given, request.to ? cwd : home, env));
   if (!request.from || !statOf(from)?.isDirectory()) throw usageError(`"${request.from}" is not a folder of skills.`);
   if (statOf(to)?.isDirectory() === false) throw usageError(`${to} is not a folder.`);
-  if (isWithin(from, to) || isWithin(to, from)) {
+  if (isInside(from, to) || isInside(to, from)) {
     throw usageError(`${from} and ${to} overlap. Name a source outside the folder that it is copied to.`);
   }
   return { from, to };
@@ -94,7 +91,7 @@ type SourceFiles = Map<string, { bytes: Buffer; mode: number }>;
 function readSource(from: string, folder: string, warnings: string[]): SourceFiles {
   // Somebody else's collection must not be able to place a copy of ~/.ssh where an agent reads.
   const names = filesOf(folder, (real, link) => {
-    const inside = isWithin(real, from) || isWithin(real, fs.realpathSync(folder));
+    const inside = isInside(real, from) || isInside(real, fs.realpathSync(folder));
     if (!inside) warnings.push(`${link} was left out: it is a link to somewhere outside the source.`);
     return inside;
   });

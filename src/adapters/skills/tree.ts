@@ -2,6 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { codeOf, fault } from '../../store/errors.ts';
+import { isInside } from '../../store/paths.ts';
 import { SKILL_FILE } from './skill.ts';
 
 /** Collections sort their skills into folders, but a source that is a whole disk must not be searched to the bottom. */
@@ -26,9 +27,6 @@ const entriesOf = (folder: string): string[] =>
     .filter((name) => !LITTER.test(name))
     .sort()
     .map((name) => path.join(folder, name));
-
-export const isWithin = (file: string, folder: string): boolean =>
-  path.join(file, '/').startsWith(path.join(folder, '/'));
 
 /** The folders at or under `root` that hold a SKILL.md. It throws if any part cannot be searched. */
 export function findSkillFolders(root: string): { folders: string[]; deadLinks: string[] } {
@@ -57,7 +55,7 @@ export function filesOf(skillFolder: string, follow: (real: string, link: string
       const stats = statOf(entry);
       if (!stats) return [];
       const real = fs.realpathSync(entry);
-      if (above.some((each) => isWithin(each, real)) || !follow(real, entry)) return [];
+      if (above.some((each) => isInside(each, real)) || !follow(real, entry)) return [];
       if (stats.isDirectory()) return walk(entry, [...above, real]);
       return stats.isFile() ? [path.relative(skillFolder, entry)] : [];
     });

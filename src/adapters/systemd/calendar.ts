@@ -10,13 +10,8 @@ const part = (numbers: number[], size: number): string =>
 /** systemd's week starts on Monday, and a range may not wrap. */
 function weekdaysText(weekdays: number[]): string {
   const name = (n: number): string => (WEEKDAYS[n % 7] ?? '').replace(/^./, (first) => first.toUpperCase());
-  return weekdays.length === 7
-    ? ''
-    : listText(
-        weekdays.map((n) => n || 7),
-        '..',
-        name,
-      );
+  const sundayLast = weekdays.map((n) => n || 7);
+  return weekdays.length === 7 ? '' : listText(sundayLast, '..', name);
 }
 
 /** None for `@reboot`. systemd wants both kinds of day to match where cron wants either, and that takes two. */

@@ -20,7 +20,7 @@ import { crossing } from '../crontab/zones.ts';
 import { callProgram } from '../program.ts';
 import { UNIT_MARK, type Unit, unitPrefix, unitsFor, waitsForBoot } from './units.ts';
 
-export type UnitPlan = { units: Unit[]; jobs: string[]; tools: Tools; warnings: string[] };
+type UnitPlan = { units: Unit[]; jobs: string[]; tools: Tools; warnings: string[] };
 
 export type Difference = { folder: string; written: string[]; removed: string[] };
 

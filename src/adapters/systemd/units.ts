@@ -12,7 +12,7 @@ import { calendarsOf, extraTicks } from './calendar.ts';
 
 export type Unit = { name: string; text: string };
 
-export type Setting = { site: Site; tools: Tools; zone: string | undefined; toUtc: Crossing };
+type Setting = { site: Site; tools: Tools; zone: string | undefined; toUtc: Crossing };
 
 export const unitPrefix = ({ id }: Site): string => `loopkeeper-${id}-`;
 

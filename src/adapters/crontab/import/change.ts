@@ -1,4 +1,5 @@
 // An import, or its undoing, worked out in full before anything is written.
+import { diffArrays } from 'diff';
 import { type ConfigChange, editConfigText, rewriteConfig } from '../../../store/config/edit.ts';
 import { parseConfig } from '../../../store/config/parse.ts';
 import type { Config } from '../../../store/config/schema.ts';
@@ -47,22 +48,8 @@ function masked(row: string): string {
 /** The lines that go and the lines that come, in order. Empty when there are none. */
 export function describeEdit(name: string, edit: Edit): string {
   if (!differs(edit)) return '';
-  const [old, fresh] = [rowsOf(edit.before), rowsOf(edit.after)];
-  // Each cell holds how many lines the rest of the two texts have in common.
-  const width = fresh.length + 1;
-  const common = new Uint32Array((old.length + 1) * width);
-  const at = (i: number, j: number): number => common[i * width + j] ?? 0;
-  for (let i = old.length - 1; i >= 0; i -= 1) {
-    for (let j = fresh.length - 1; j >= 0; j -= 1) {
-      common[i * width + j] = old[i] === fresh[j] ? at(i + 1, j + 1) + 1 : Math.max(at(i + 1, j), at(i, j + 1));
-    }
-  }
-  const shown = [`${name}:`];
-  for (let [i, j] = [0, 0]; i < old.length || j < fresh.length; ) {
-    if (old[i] === fresh[j]) [i, j] = [i + 1, j + 1];
-    else if (j === fresh.length || (i < old.length && at(i + 1, j) >= at(i, j + 1)))
-      shown.push(`- ${masked(old[i++] ?? '')}`);
-    else shown.push(`+ ${masked(fresh[j++] ?? '')}`);
-  }
-  return shown.join('\n');
+  const shown = diffArrays(rowsOf(edit.before), rowsOf(edit.after))
+    .filter(({ added, removed }) => added || removed)
+    .flatMap(({ added, value: rows }) => rows.map((row) => `${added ? '+' : '-'} ${masked(row)}`));
+  return [`${name}:`, ...shown].join('\n');
 }

@@ -15,7 +15,7 @@ import { type Clocks, type Converted, convertLine, type Refused } from './conver
 
 export type Taken = Converted & { line: JobLine; existing: JobConfig | undefined };
 
-export type Choice = { taken: Taken[]; refused: (Refused & { line: JobLine })[]; envFile: string };
+type Choice = { taken: Taken[]; refused: (Refused & { line: JobLine })[]; envFile: string };
 
 type Situation = {
   origins: Origins;

@@ -6,7 +6,7 @@ import type { Variables } from '../syntax.ts';
 
 type Outputs = Pick<JobConfig, 'stdoutFile' | 'stderrFile' | 'overwriteOutput'>;
 
-export type Lifted = { command: string; outputs: Outputs; note?: string };
+type Lifted = { command: string; outputs: Outputs; note?: string };
 
 type Target = { file: string; append: boolean };
 

@@ -15,7 +15,7 @@ import { backUp, replaceTable } from '../table.ts';
 import { type Change, differs, draftConfig, saveConfig } from './change.ts';
 import type { Request } from './import.ts';
 
-export type Undo = Change & { restored: string[]; deleted: string[]; disabled: string[] };
+type Undo = Change & { restored: string[]; deleted: string[]; disabled: string[] };
 
 const IMPORTED_KEYS = [
   'schedule',
