@@ -5,7 +5,7 @@ import { alertAbout, type Delivery } from '../alerts/deliver.ts';
 import type { AlertKind, Condition } from '../alerts/events.ts';
 import type { Alert, Fate } from '../alerts/state.ts';
 import { spendToday } from '../runs/budget.ts';
-import { DAY, dayOf } from '../store/clock.ts';
+import { DAY } from '../store/clock.ts';
 import { today } from '../store/daily-memory.ts';
 import { some, usd } from '../store/format.ts';
 import { actionsIn } from '../store/ledgers/action-queries.ts';
@@ -13,7 +13,7 @@ import type { ActionState } from '../store/ledgers/actions.ts';
 import { blockedCycles, isStalled } from '../store/ledgers/loop-queries.ts';
 import { shortId, skippedForBudget } from '../store/ledgers/run-queries.ts';
 import type { Store } from '../store/store.ts';
-import { CONFIG_FILE, type Workspace } from '../store/workspace.ts';
+import { CONFIG_FILE, thisDay, type Workspace } from '../store/workspace.ts';
 import { waitingActions } from './pending.ts';
 import { headline } from './proposal.ts';
 
@@ -71,9 +71,8 @@ function questions(store: Store): Condition[] {
 }
 
 function budgetNews(store: Store): Condition[] {
-  const zone = store.config.timezone;
   const { dailyUsd, spentUsd } = spendToday(store);
-  const stopped = skippedForBudget(store, dayOf(store.now(), zone));
+  const stopped = skippedForBudget(store, thisDay(store));
   if (dailyUsd === null || (stopped.length === 0 && (spentUsd === 0 || spentUsd < dailyUsd))) return [];
   const skips = stopped.length > 0 ? ` It has stopped ${some(stopped, 10)}.` : '';
   const message = `${usd(spentUsd)} of today's budget of ${usd(dailyUsd)} is spent.${skips} It resets at midnight.`;

@@ -2,13 +2,12 @@
 // day's allowance.
 
 import { gateVerdicts } from '../equilibrium/gates.ts';
-import { dayOf } from '../store/clock.ts';
 import type { Mode } from '../store/config/schema.ts';
 import { describePause, pauseOver } from '../store/kill-switch.ts';
 import { automaticApplies } from '../store/ledgers/action-queries.ts';
 import { type ActionKind, bareTarget, type Decision, type Proposal, type Stage } from '../store/ledgers/actions.ts';
 import type { Store } from '../store/store.ts';
-import { CONFIG_FILE } from '../store/workspace.ts';
+import { CONFIG_FILE, thisDay } from '../store/workspace.ts';
 import { kindNamed, namedTarget } from './kinds/handlers.ts';
 import { domainOf, domainsOf } from './trust/domains.ts';
 import { firebreak } from './trust/firebreak.ts';
@@ -83,7 +82,7 @@ function policyStages(store: Store, kind: ActionKind, target: string, trait?: Tr
 }
 
 function dailyStage(store: Store, kind: ActionKind): Stage {
-  const { start, end } = dayOf(store.now(), store.config.timezone);
+  const { start, end } = thisDay(store);
   const used = automaticApplies(store, kind, start, end);
   const daily = store.config.policy?.[kind]?.daily ?? DEFAULT_DAILY;
   return {

@@ -1,7 +1,7 @@
 // HTTP calls to the operator's own endpoints: a chat webhook, and a heartbeat.
 import type { Config } from '../store/config/schema.ts';
 import { codeOf, fault, messageOf } from '../store/errors.ts';
-
+import { cutTo } from '../store/text.ts';
 import { namedSecrets, type Workspace } from '../store/workspace.ts';
 
 type Notify = NonNullable<Config['notify']>;
@@ -16,7 +16,7 @@ const KNOWN_HOSTS: [RegExp, Format][] = [
 ];
 
 const clip = (text: string, most: number): string =>
-  text.length <= most ? text : `${text.slice(0, most - 30).replace(/[\ud800-\udbff]$/, '')}… (more: loopkeeper alerts)`;
+  text.length <= most ? text : `${cutTo(text, most - 30)}… (more: loopkeeper alerts)`;
 
 /** Chat services refuse a quick fifth or sixth message, and a refusal would have all the parts sent again. */
 const MOST_PARTS = 4;
@@ -31,7 +31,7 @@ function roomFor(shape: Format, text: string): number {
 function partsOf(text: string, room: number, most = MOST_PARTS): string[] {
   if (text.length <= room || most === 1) return [text];
   const gap = ['\n', ' '].map((mark) => text.lastIndexOf(mark, room)).find((at) => at > room / 2);
-  const first = gap === undefined ? text.slice(0, room).replace(/[\ud800-\udbff]$/, '') : text.slice(0, gap);
+  const first = gap === undefined ? cutTo(text, room) : text.slice(0, gap);
   return [first, ...partsOf(text.slice(gap === undefined ? first.length : gap + 1), room, most - 1)];
 }
 

@@ -1,5 +1,5 @@
 // Letters: what is said once and has no condition to watch, such as a report.
-import { oneLine, printable } from '../store/text.ts';
+import { cutTo, oneLine, printable } from '../store/text.ts';
 import type { Workspace } from '../store/workspace.ts';
 import { openAlertBook } from './book.ts';
 import { alertAbout, type Delivery } from './deliver.ts';
@@ -33,6 +33,6 @@ export async function wasTold(workspace: Workspace, kind: LetterKind, subject: s
 
 function clipped(text: string): string {
   if (text.length <= MOST_LETTER_CHARACTERS) return text;
-  const kept = text.slice(0, MOST_LETTER_CHARACTERS).replace(/[\ud800-\udbff]$/, '');
+  const kept = cutTo(text, MOST_LETTER_CHARACTERS);
   return `${kept}\n… and ${text.length - kept.length} more characters.`;
 }

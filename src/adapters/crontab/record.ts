@@ -3,7 +3,7 @@
 import fs from 'node:fs';
 import { readText, replaceFile } from '../../store/files.ts';
 import { isRecord, tryJson } from '../../store/text.ts';
-import { statePath, type Workspace } from '../../store/workspace.ts';
+import { type Home, statePath, type Workspace } from '../../store/workspace.ts';
 import { rememberSite } from './site.ts';
 
 export type Scheduler = 'cron' | 'systemd';
@@ -20,8 +20,6 @@ export type Installation = Tools & {
   /** Where systemd's units are. */
   folder?: string;
 };
-
-type Home = Pick<Workspace, 'home'>;
 
 const recordFile = (workspace: Home, scheduler: Scheduler): string =>
   statePath(workspace, `installed-${scheduler}.json`);

@@ -2,15 +2,15 @@ import fs from 'node:fs';
 import { ifPresent, readText, replaceFile } from '../../store/files.ts';
 import { sha256 } from '../../store/ledger.ts';
 import { isRecord, tryJson } from '../../store/text.ts';
-import { statePath } from '../../store/workspace.ts';
+import { type Home, statePath } from '../../store/workspace.ts';
 
 /** A workspace as schedulers know it. */
 export type Site = { home: string; id: string };
 
-const siteFile = (workspace: { home: string }): string => statePath(workspace, 'site.json');
+const siteFile = (workspace: Home): string => statePath(workspace, 'site.json');
 
 /** One that is reached through a link, or has been moved, is still the same workspace. A copy is another. */
-export function siteOf(workspace: { home: string }): Site {
+export function siteOf(workspace: Home): Site {
   const home = ifPresent(() => fs.realpathSync(workspace.home)) ?? workspace.home;
   const known = tryJson(readText(siteFile(workspace)) ?? '');
   const isSame =
@@ -21,5 +21,5 @@ export function siteOf(workspace: { home: string }): Site {
   return { home, id: isSame && /^[0-9a-f]{8}$/.test(String(known.id)) ? String(known.id) : sha256(home).slice(0, 8) };
 }
 
-export const rememberSite = (workspace: { home: string }): boolean =>
+export const rememberSite = (workspace: Home): boolean =>
   replaceFile(siteFile(workspace), JSON.stringify(siteOf(workspace)));

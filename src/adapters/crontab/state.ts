@@ -1,12 +1,12 @@
 // Whether the workspace's jobs are in a scheduler's hands.
-import { declaredJob, type Workspace } from '../../store/workspace.ts';
+import { declaredJob, type Home, type Workspace } from '../../store/workspace.ts';
 import { readInstallation, type Scheduler } from './record.ts';
 import { CRON_PATH } from './syntax.ts';
 import { currentTools, toolsInPlace } from './tools.ts';
 
 export type SchedulerState = 'never-installed' | 'current' | 'stale' | 'missing' | 'unreadable';
 
-function installations(workspace: Pick<Workspace, 'home'>) {
+function installations(workspace: Home) {
   return (['cron', 'systemd'] as const).flatMap((scheduler) => {
     const found = readInstallation(workspace, scheduler);
     return found ? [{ ...found, scheduler }] : [];
@@ -15,7 +15,7 @@ function installations(workspace: Pick<Workspace, 'home'>) {
 
 /** What was installed, and not removed since. This asks no scheduler and never throws. */
 export function installedSchedule(
-  workspace: Pick<Workspace, 'home'>,
+  workspace: Home,
 ): { scheduler: Scheduler; since: number; jobs: string[] } | undefined {
   const [first] = installations(workspace);
   return first && { scheduler: first.scheduler, since: first.since, jobs: first.jobs };
@@ -42,5 +42,5 @@ export function jobPath(workspace: Workspace, job: string): string {
 }
 
 /** The command that brings the scheduler in use up to date. The other one would schedule everything twice. */
-export const installCommand = (workspace: Pick<Workspace, 'home'>): string =>
+export const installCommand = (workspace: Home): string =>
   `loopkeeper ${installedSchedule(workspace)?.scheduler === 'systemd' ? 'systemd' : 'crontab'} --install`;
