@@ -22,7 +22,19 @@ const isContinuation = (byte = 0): boolean => byte >> 6 === 0b10;
 const characterNear = (bytes: Buffer, at: number, step: 1 | -1): number =>
   [0, 1, 2, 3].map((n) => at + n * step).find((i) => !isContinuation(bytes[i])) ?? at;
 
-/** It is cut after a line where it can be, so that a secret is in one piece and is redacted, and never in a character. */
+/** How far a secret may reach out of a piece, which is more than a private key takes. */
+const MARGIN_BYTES = 16 << 10;
+
+/** Half a secret would not be recognised, so the text is redacted with its neighbours, which are then taken off. */
+function redactBetween(redact: Workspace['redact'], before: string, text: string, after: string): string {
+  const [head, whole, tail] = [redact(before), redact(before + text + after), redact(after)];
+  let [from, to] = [0, whole.length];
+  while (from < head.length && whole[from] === head[from]) from += 1;
+  for (let i = tail.length - 1; i >= 0 && to > from && whole[to - 1] === tail[i]; i -= 1) to -= 1;
+  return whole.slice(from, to);
+}
+
+/** It is cut after a line where it can be, and never in a character. */
 export function filePiece(
   { redact }: Workspace,
   file: string | null,
@@ -35,7 +47,17 @@ export function filePiece(
   const from = start === 0 ? 0 : characterNear(read, 0, 1);
   const to =
     read.length <= bytes ? read.length : read.lastIndexOf('\n', bytes - 1) + 1 || characterNear(read, bytes, -1);
-  return { file, output: redact(read.toString('utf8', from, to)), offset: start + from, end: start + to, size };
+  const [first, end] = [start + from, start + to];
+  const textOf = (low: number, high: number): string => readRange(file, low, high - low).toString();
+  const before = textOf(Math.max(0, first - MARGIN_BYTES), first);
+  const after = textOf(end, Math.min(size, end + MARGIN_BYTES));
+  return {
+    file,
+    output: redactBetween(redact, before, read.toString('utf8', from, to), after),
+    offset: first,
+    end,
+    size,
+  };
 }
 
 export function logPiece(workspace: Workspace, run: Launch, range?: Range): Piece {

@@ -73,3 +73,14 @@ test('pieces of a file join up to it at every size, and cut no character', async
   expect(filePiece(store, box.at('log'), { offset: -9 }).output).toBe('ト\nend');
   expect(filePiece(store, box.at('log'), { offset: 999 }).output).toBe('');
 });
+
+test('no piece shows a part of a secret, wherever it is cut', async () => {
+  const key = '-----BEGIN PRIVATE KEY-----\nQQQQ\nQQQQ\n-----END PRIVATE KEY-----';
+  const text = `one 7391846205 two\n${key}\nend\n`;
+  const box = sandbox({ log: text, '.env': 'API_KEY=7391846205' });
+  const store = await box.store();
+  const piece = (offset, bytes) => filePiece(store, box.at('log'), { offset, bytes }).output;
+  for (let offset = 0; offset < text.length; offset += 1)
+    for (const bytes of [4, 9, 40]) expect(piece(offset, bytes)).not.toMatch(/[\dQ]/);
+  expect([piece(0, 9), piece(9, 10), piece(-36)]).toEqual(['one [redacted]', '[redacted] two\n', '\nend\n']);
+});
