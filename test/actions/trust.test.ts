@@ -8,7 +8,7 @@ import { trustScores } from '../../src/actions/trust/scores.ts';
 import { settleTrust } from '../../src/actions/trust/settle.ts';
 import { recordSnapshot } from '../../src/equilibrium/snapshot.ts';
 import { proposalApply } from '../../src/loops/proposal-apply/apply.ts';
-import { trustChores } from '../../src/loops/workspace-upkeep/chores/trust.ts';
+import { updateTrust } from '../../src/loops/workspace-upkeep/chores/trust.ts';
 import { asRun } from '../../src/runs/builtin.ts';
 import { DAY, HOUR } from '../../src/store/clock.ts';
 import { parseConfig } from '../../src/store/config/parse.ts';
@@ -217,7 +217,7 @@ test('each unused day is charged once, whether or not upkeep ran on it, across a
     for (let day = 0; day <= 10; day += 1) {
       clock.now = NOON + day * DAY;
       if (day === 3) await file(note('n', 'Used.'));
-      if (days.includes(day)) for (const _twice of [1, 2]) await trustChores[0](store);
+      if (days.includes(day)) for (const _twice of [1, 2]) await updateTrust(store);
     }
     return score();
   }
@@ -228,15 +228,15 @@ test('each unused day is charged once, whether or not upkeep ran on it, across a
 
 test('a day is charged at its end, and upkeep says so once', async () => {
   const { box, store, clock, score } = await trusting();
-  await trustChores[0](store);
+  await updateTrust(store);
   clock.now = Date.parse('2026-03-04T00:00:00Z') - 1;
-  expect([score(), await trustChores[0](store)]).toEqual([0.3, []]);
+  expect([score(), await updateTrust(store)]).toEqual([0.3, []]);
   clock.now += 1;
   const before = box.snapshot();
   const said = ['Trust in ops went from 0.30 to 0.29, for 1 day without use.'];
-  expect(await trustChores[0](await box.store({ now: () => clock.now, dryRun: true }))).toEqual(said);
+  expect(await updateTrust(await box.store({ now: () => clock.now, dryRun: true }))).toEqual(said);
   expect(box.snapshot()).toEqual(before);
-  expect([await trustChores[0](store), await trustChores[0](store)]).toEqual([said, []]);
+  expect([await updateTrust(store), await updateTrust(store)]).toEqual([said, []]);
 });
 
 test('an action is in the domain that names it most closely, or in none', async () => {
@@ -278,7 +278,7 @@ test('in 90 days a domain earns automatic approval, loses it after failures, and
       days += '.';
       continue;
     }
-    if (day % 3 > 0) await trustChores[0](store);
+    if (day % 3 > 0) await updateTrust(store);
     const filed = await file(day === 40 || day === 41 ? command('false', String(day)) : fileEdit(`f${day}`, '', 'x'));
     if (filed.state === 'pending')
       await approve(store, filed.id).catch((error) => expect(error.message).toContain('exited 1'));

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { expect, test } from 'vitest';
 import { currentSnapshot, recordSnapshot } from '../../src/equilibrium/snapshot.ts';
 import { exampleSignals } from '../../src/equilibrium/starter.ts';
-import { equilibriumChores } from '../../src/loops/workspace-upkeep/chores/equilibrium.ts';
+import { recordEquilibrium, updateThresholds } from '../../src/loops/workspace-upkeep/chores/equilibrium.ts';
 import { parseConfig } from '../../src/store/config/parse.ts';
 import { modeOf, scoring } from '../support/equilibrium.ts';
 import { decide, note } from '../support/proposals.ts';
@@ -98,6 +98,6 @@ test('with nothing declared, nothing is written or said', async () => {
   const store = await box.store();
   const before = box.snapshot();
   expect([await currentSnapshot(store), await recordSnapshot(store)]).toEqual([undefined, undefined]);
-  for (const chore of equilibriumChores) expect(await chore(store)).toEqual([]);
+  for (const chore of [updateThresholds, recordEquilibrium]) expect(await chore(store)).toEqual([]);
   expect(box.snapshot()).toEqual(before);
 });

@@ -84,6 +84,12 @@ test('tells of each run, its cost and each change once', async () => {
   expect(await dream(box, 1)).toMatchObject({ jobs: [{ job: 'mail', runs: 1, realUsd: 1 }], changes: [] });
 });
 
+test("counts what an agent's model calls cost, and takes a question for no failure", async () => {
+  const box = sandbox();
+  await box.seed('agent', [{ at: night(0) - HOUR, status: 'blocked', calls: { count: 2, realUsd: 0.5 } }]);
+  expect(await dream(box, 0)).toMatchObject({ jobs: [{ runs: 1, failed: 0, realUsd: 0.5 }], spend: { realUsd: 0.5 } });
+});
+
 test('runs once a day, and a forced run adds to that digest', async () => {
   const box = sandbox({ 'memory/a.md': 'One [[x]].' });
   await box.seed('mail', [{ at: night(0) - HOUR }]);

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { selfImprove } from '../../src/loops/self-improve/improve.ts';
 import { findStale } from '../../src/loops/stale/stale.ts';
-import { attentionChores } from '../../src/loops/workspace-upkeep/chores/attention.ts';
+import { findStaleLines } from '../../src/loops/workspace-upkeep/chores/stale.ts';
 import { DAY } from '../../src/store/clock.ts';
 import { actionLedger } from '../../src/store/ledgers/actions.ts';
 import { sandbox } from '../support/sandbox.ts';
@@ -240,7 +240,7 @@ test('the claims about one project are not held against another', async () => {
 test('the nightly findings reach self-improve, until they are put right', async () => {
   const box = sandbox({ 'loopkeeper.yaml': 'stale: { paths: shop }', 'shop/CLAUDE.md': '@gone.md' });
   const store = await box.store({ now: () => NOW });
-  const night = async () => (await Promise.all(attentionChores.map((chore) => chore(store)))).flat();
+  const night = () => findStaleLines(store);
   expect(await night()).toEqual([expect.stringContaining('1 stale line')]);
   expect((await selfImprove(store, true)).brief.text).toMatch(/stale instruction: \S+shop\/CLAUDE.md:1: dead_pointers/);
   box.write('shop/gone.md', '');

@@ -10,6 +10,7 @@ import { parseConfig } from '../../src/store/config/parse.ts';
 import { sha256 } from '../../src/store/ledger.ts';
 import { archiveOldLines } from '../../src/store/ledger-archive.ts';
 import { appendAtEnd } from '../../src/store/ledger-tail.ts';
+import { spawnLedger } from '../../src/store/ledgers/spawns.ts';
 import { latestCheckpoint, seal } from '../../src/store/proofs/seal.ts';
 import { judgeText } from '../../src/store/proofs/verdict.ts';
 import { loadSqlite } from '../../src/store/sqlite.ts';
@@ -392,4 +393,17 @@ test('a chain that was rewritten along with its index is neither sealed nor back
     expect.stringContaining('Nothing was sealed'),
     expect.stringContaining('No backup was made'),
   ]);
+});
+
+test("a helper's old folder goes only once a backup holds it", async () => {
+  const result = 'subagents/old/result.md';
+  const box = sandbox({ 'loopkeeper.yaml': TO_FOLDER, [result]: 'Found.', '../backups': 'In the way.' });
+  const lines = ['spawn.queued', 'spawn.done'].map((type) => ({ type, spawn: 'old', kind: 'k', summary: 'old' }));
+  (await box.store({ now: () => 0 })).append(spawnLedger, ...lines);
+  expect([(await upkeep(box, { now: () => 90 * DAY })).faults.length, box.exists(result)]).toEqual([1, true]);
+
+  box.remove('../backups');
+  const { chores, backup } = await upkeep(box, { now: () => 91 * DAY });
+  expect([chores.at(-1), box.exists(result)]).toEqual([expect.stringContaining('results of 1 helper'), false]);
+  expect(fs.readFileSync(path.join(backup.savedTo[0], result), 'utf8')).toBe('Found.');
 });

@@ -1,10 +1,11 @@
 import { execFileSync } from 'node:child_process';
 import { describe, expect, test } from 'vitest';
 import { gatherItems } from '../../src/loops/self-improve/gather.ts';
-import { spawnsChores } from '../../src/loops/workspace-upkeep/chores/spawns.ts';
+import { closeLostHelpers, pruneHelperBranches } from '../../src/loops/workspace-upkeep/chores/spawns.ts';
 import { admit } from '../../src/runs/spawn/admit.ts';
 import { kindNamed, route } from '../../src/runs/spawn/kinds.ts';
 import { pollSpawns } from '../../src/runs/spawn/poll.ts';
+import { pruneFolders } from '../../src/runs/spawn/prune.ts';
 import { readResult, verdictIn } from '../../src/runs/spawn/result.ts';
 import { spawnHelper } from '../../src/runs/spawn/spawn.ts';
 import { DAY, HOUR } from '../../src/store/clock.ts';
@@ -32,7 +33,7 @@ const memoryOf = (box, at = Date.now()) => box.read(`memory/${new Date(at).toISO
 const upkeep = async (box, options) => {
   const store = await box.store(options);
   const said = [];
-  for (const chore of spawnsChores) said.push(...(await chore(store)));
+  for (const chore of [closeLostHelpers, pruneHelperBranches, pruneFolders]) said.push(...(await chore(store)));
   return said;
 };
 

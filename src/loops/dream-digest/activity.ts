@@ -1,12 +1,13 @@
 // What the ledgers say happened in a stretch of time.
 import { headline } from '../../actions/proposal.ts';
+import { sum } from '../../equilibrium/arithmetic.ts';
 import { isBuiltin } from '../../store/builtin-loops.ts';
 import { DAY } from '../../store/clock.ts';
 import { roundUsd } from '../../store/format.ts';
 import { linesAfter } from '../../store/ledgers/action-queries.ts';
 import { type ActionState, stateOf } from '../../store/ledgers/actions.ts';
 import { type Launch, startOf } from '../../store/ledgers/run-queries.ts';
-import { type Charge, jobKey, type RunStarted } from '../../store/ledgers/runs.ts';
+import { jobKey, type RunStarted } from '../../store/ledgers/runs.ts';
 import { groupBy } from '../../store/lists.ts';
 import type { Store } from '../../store/store.ts';
 
@@ -39,12 +40,13 @@ function runsEnded(store: Store, after: number, until: number): Ended[] {
     .filter((run) => within(endOf(run)) || (endOf(run) <= after && within(Date.parse(run.ts))));
 }
 
-const total = (runs: readonly Charge[], field: 'realUsd' | 'imputedUsd'): number =>
-  roundUsd(runs.reduce((sum, run) => sum + (run[field] ?? 0), 0));
+/** A loop's own model calls are charged apart from its run. */
+const total = (runs: readonly Ended[], field: 'realUsd' | 'imputedUsd'): number =>
+  roundUsd(sum(runs.map((run) => (run[field] ?? 0) + (('calls' in run && run.calls?.[field]) || 0))));
 
 function jobDay(runs: readonly Ended[]): JobDay {
   const failures = runs.flatMap((run) =>
-    run.type === 'run.finished' && run.status !== 'ok' ? [run.error ?? run.status] : [],
+    run.type === 'run.finished' && run.status !== 'ok' && run.status !== 'blocked' ? [run.error ?? run.status] : [],
   );
   return {
     job: runs.at(-1)?.job ?? '',

@@ -3,23 +3,40 @@ import path from 'node:path';
 import { isOwnDigest, pruneBrain } from '../../adapters/brain/retention.ts';
 import { asRun, type Work } from '../../runs/builtin.ts';
 import type { Skip } from '../../runs/gate-rules.ts';
+import { pruneFolders } from '../../runs/spawn/prune.ts';
 import { DAY } from '../../store/clock.ts';
 import { today } from '../../store/daily-memory.ts';
 import type { Store } from '../../store/store.ts';
 import { attempt, type Backup, backUp } from './backup.ts';
-import { attentionChores } from './chores/attention.ts';
+import { updateBreaker } from './chores/breaker.ts';
 import type { Chore } from './chores/chore.ts';
-import { equilibriumChores } from './chores/equilibrium.ts';
+import { recordEquilibrium, updateThresholds } from './chores/equilibrium.ts';
+import { archiveLedgers, sealDaily } from './chores/ledgers.ts';
 import { removeLeftovers } from './chores/leftovers.ts';
-import { proofsChores } from './chores/proofs.ts';
-import { spawnsChores } from './chores/spawns.ts';
-import { trustChores } from './chores/trust.ts';
+import { closeLostHelpers, pruneHelperBranches } from './chores/spawns.ts';
+import { findStaleLines } from './chores/stale.ts';
+import { updateTrust } from './chores/trust.ts';
 import { namesIn } from './copy.ts';
 import { UPKEEP } from './manifest.ts';
 
 export const DIGEST_DAYS = 30;
 
-const CHORES = [...spawnsChores, ...trustChores, ...equilibriumChores, ...attentionChores, removeLeftovers];
+/** `others` are the chores of other loops, whose code this one does not share. */
+const choresInOrder = (others: readonly Chore[]): Chore[] => [
+  closeLostHelpers,
+  pruneHelperBranches,
+  updateTrust,
+  // Before the snapshot, so that it is judged by today's thresholds.
+  updateThresholds,
+  recordEquilibrium,
+  updateBreaker,
+  findStaleLines,
+  removeLeftovers,
+  ...others,
+  // After all that writes, so that the seal covers it, and before the backup, which then holds the seal.
+  sealDaily,
+  archiveLedgers,
+];
 
 export type Upkept = Work & {
   chores: string[];
@@ -28,7 +45,6 @@ export type Upkept = Work & {
   prunedPages: string[];
 };
 
-/** `others` are the chores of other loops, whose code this one does not share. */
 export function workspaceUpkeep(
   store: Store,
   { to, force, others = [] }: { to?: string; force?: boolean; others?: Chore[] } = {},
@@ -36,12 +52,12 @@ export function workspaceUpkeep(
   async function work(signal?: AbortSignal): Promise<Upkept> {
     const faults: string[] = [];
     const chores: string[] = [];
-    // Sealing comes last, so that it covers what the others wrote, and before the backup, which then holds it.
-    for (const chore of [...CHORES, ...others, ...proofsChores])
+    for (const chore of choresInOrder(others))
       if (!signal?.aborted) chores.push(...((await attempt(faults, () => chore(store, signal))) ?? []));
     const backup = await attempt(faults, () => backUp(store, faults, to, signal));
     // Nothing is deleted that the backup has just failed to save, or on the word of a config that may be out of date.
     const mayDelete = faults.length === 0 && !store.configProblem && !signal?.aborted;
+    if (mayDelete) chores.push(...((await attempt(faults, () => pruneFolders(store))) ?? []));
     const removedDigests = (mayDelete && (await attempt(faults, () => removeOldDigests(store)))) || [];
     const prunedPages = (mayDelete && (await attempt(faults, () => pruneBrain(store, signal)))?.pages) || [];
     const idle = !backup && chores.length + removedDigests.length + prunedPages.length === 0;

@@ -1,14 +1,12 @@
 import { pollSpawns } from '../../../runs/spawn/poll.ts';
-import { pruneBranches, pruneFolders } from '../../../runs/spawn/prune.ts';
+import { pruneBranches } from '../../../runs/spawn/prune.ts';
 import type { Chore } from './chore.ts';
 
-const closeOrphans: Chore = async (store) =>
+export const closeLostHelpers: Chore = async (store) =>
   (await pollSpawns(store)).closed.map(
     ({ id, state, why }) => `Closed the helper ${id} as ${state}${why ? `: ${why}` : ''}.`,
   );
 
 /** Nothing is deleted while the config has a mistake. */
-const prune: Chore = async (store, signal) =>
-  store.configProblem ? [] : [...(await pruneBranches(store, signal)), ...(signal?.aborted ? [] : pruneFolders(store))];
-
-export const spawnsChores: Chore[] = [closeOrphans, prune];
+export const pruneHelperBranches: Chore = async (store, signal) =>
+  store.configProblem ? [] : pruneBranches(store, signal);

@@ -4,7 +4,7 @@ import { count } from '../../../store/format.ts';
 import { groupBy } from '../../../store/lists.ts';
 import type { Chore } from './chore.ts';
 
-const settle: Chore = async (store) => {
+export const updateTrust: Chore = async (store) => {
   const moves = settleTrust(store).filter(({ from, to }) => from !== to);
   return [...groupBy(moves, ({ domain }) => domain)].map(([domain, lines]) => {
     const kept = lines.filter(({ cause }) => cause === 'kept').length;
@@ -13,5 +13,3 @@ const settle: Chore = async (store) => {
     return `Trust in ${domain} went from ${from} to ${to}, for ${causes.filter(Boolean).join(' and ')}.`;
   });
 };
-
-export const trustChores: Chore[] = [settle];

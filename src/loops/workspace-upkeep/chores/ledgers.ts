@@ -12,7 +12,7 @@ import type { Chore } from './chore.ts';
 
 const ARCHIVE_AFTER_DAYS = 90;
 
-const sealDaily: Chore = async (store) => {
+export const sealDaily: Chore = async (store) => {
   const { start, end } = dayOf(store.now(), store.config.timezone);
   const sealedAt = Date.parse(latestCheckpoint(store)?.at ?? '');
   const isToSend = store.config.ledgers?.sendCheckpoint && !(await wasTold(store, 'checkpoint', today(store)));
@@ -34,7 +34,7 @@ function send(store: Store, checkpoint: Checkpoint): Promise<unknown> {
 }
 
 /** Only when asked for: a script that reads the ledger's own file would go on working, and count too little. */
-const archiveOld: Chore = async (store, signal) => {
+export const archiveLedgers: Chore = async (store, signal) => {
   const { archive = false, archiveAfterDays = ARCHIVE_AFTER_DAYS } = store.config.ledgers ?? {};
   if (!archive || store.configProblem) return [];
   const done: string[] = [];
@@ -49,5 +49,3 @@ const archiveOld: Chore = async (store, signal) => {
   }
   return done;
 };
-
-export const proofsChores: Chore[] = [sealDaily, archiveOld];

@@ -1,0 +1,14 @@
+import { openAlertBook } from '../../../alerts/book.ts';
+import { breakerIsOn } from '../../../alerts/budget.ts';
+import { checkBreaker } from '../../../alerts/gauges.ts';
+import type { Chore } from './chore.ts';
+
+export const updateBreaker: Chore = async (store) => {
+  if (!breakerIsOn(store.config)) return [];
+  const book = await openAlertBook(store);
+  const before = book.state.breaker?.trippedOn;
+  checkBreaker(store, book);
+  const after = book.state.breaker?.trippedOn;
+  if (before === after) return [];
+  return [after ? 'The circuit breaker halves the alert budget.' : 'The circuit breaker restores the alert budget.'];
+};
