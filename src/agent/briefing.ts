@@ -8,7 +8,7 @@ export type Section = { title: string; text: string } & (
   | { /** Untrusted, and cut to its share. */ is: 'data'; keep?: 'end'; id?: string }
 );
 
-export type Briefing = { text: string /** The ids of the messages in it. */; ids: string[]; cut: string[] };
+type Briefing = { text: string /** The ids of the messages in it. */; ids: string[]; cut: string[] };
 
 /** Untrusted text, which cannot close the tag that marks it as such. */
 export const asData = (title: string, text: string): string =>
@@ -34,7 +34,9 @@ export function fitBriefing(given: readonly Section[], chars: number): Briefing 
   const fitted = new Map<Section, Section>();
   let left = chars;
   const take = (section: Section, as: Section | undefined): void => {
-    if (as) [left] = [left - sizeOf(as), fitted.set(section, as)];
+    if (!as) return;
+    fitted.set(section, as);
+    left -= sizeOf(as);
   };
 
   for (const section of sections) if (section.is === 'order') take(section, section);

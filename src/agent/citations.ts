@@ -62,7 +62,8 @@ function seenOf({ of, total }: Extent, evidence: readonly Evidence[]): number {
   const pages = evidence.flatMap(({ extent }) => (extent?.of === of && extent.total === total ? [extent] : []));
   let [seen, reached] = [0, 0];
   for (const { from, to } of pages.sort((a, b) => a.from - b.from)) {
-    [seen, reached] = [seen + Math.max(0, to - Math.max(from, reached)), Math.max(reached, to)];
+    seen += Math.max(0, to - Math.max(from, reached));
+    reached = Math.max(reached, to);
   }
   return seen;
 }

@@ -24,7 +24,7 @@ const USUAL_BYTES_PER_TOKEN = 3;
  * Actions are filed only to `act`, and it is too late for new events by the time to `write`. `turnsAfter` is how many
  * turns the later phases need at the least.
  */
-export type Ask = { text: string; to: 'look' | 'act' | 'write'; turnsAfter: number };
+type Ask = { text: string; to: 'look' | 'act' | 'write'; turnsAfter: number };
 
 export type Conversation = (ask: Ask) => Promise<string>;
 

@@ -24,7 +24,7 @@ import type { Setting } from './context.ts';
 import type { Loop } from './definition.ts';
 import { addMessage } from './messages.ts';
 import { projectRun } from './projection.ts';
-import { markIncorporated, type Session } from './session.ts';
+import { markIncorporated, type Session, safeText } from './session.ts';
 
 /** With a `failure`, the run has something to show and has failed all the same. */
 export type Outcome = Omit<LoopConcluded, 'type' | 'job' | 'run'> & { failure?: unknown };
@@ -114,7 +114,7 @@ function endingOf(
   const { failure } = outcome;
   if ('failure' in outcome) {
     const truncated = (failure instanceof ModelFailure && failure.cut) || undefined;
-    return { status: 'error', error: oneLine(store.redact(messageOf(failure))), truncated };
+    return { status: 'error', error: oneLine(safeText(store, messageOf(failure))), truncated };
   }
   if (outcome.outcome === 'blocked') return { status: 'blocked' };
   return { status: 'ok', idle: outcome.outcome === 'skipped' || outcome.outcome === 'issue-closed' || undefined };

@@ -1,5 +1,7 @@
 // The one phase of a loop from loops/: investigate, propose and report.
-import { criteriaOf, fetchIssue } from '../adapters/github/issues.ts';
+
+import { criteriaOf } from '../adapters/github/criteria.ts';
+import { fetchIssue } from '../adapters/github/issues.ts';
 import { count } from '../store/format.ts';
 import { attemptsOf } from '../store/ledgers/loop-queries.ts';
 import { oneLine } from '../store/text.ts';

@@ -35,11 +35,12 @@ export type LoopStatus = {
 
 export function loopStatuses(store: Store): LoopStatus[] {
   return loopNames(store.home).map((name): LoopStatus => {
+    const loop = agentLoop(store, name);
     const {
       settings = {},
       problem = `${loopFile(store.home, name)} is not used, because ${passedOver(store.config, name)}.`,
-    } = agentLoop(store, name) ?? {};
-    const isSound = agentLoop(store, name)?.prompt;
+    } = loop ?? {};
+    const isSound = Boolean(loop?.prompt);
     const job = declaredJob(store, name);
     const [last] = loopRuns(store, name, 1);
     const allowed = settings.attempts;

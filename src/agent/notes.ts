@@ -1,7 +1,7 @@
 const HEADING = /^ {0,3}(?:#{1,6} *|\*\*)updated notes\b[:*# ]*$/gim;
 
 /** A reply without the notes that end it. `flaw` says why there are none that can be kept. */
-export type Split = { body: string; notes?: string; flaw?: string };
+type Split = { body: string; notes?: string; flaw?: string };
 
 export function splitNotes(reply: string, most: number): Split {
   const heading = [...reply.matchAll(HEADING)].at(-1);

@@ -110,7 +110,10 @@ export function runPage(store: Store, id: string): RunPage {
   const cost = calls ?? (launch.type === 'run.started' ? undefined : launch);
   const inWorkspace = (file: string | undefined): string | null => (file ? path.join(store.home, file) : null);
   return {
-    ...{ run, job, status, outcome: agent ? stateOfRun(store, agent) : status },
+    run,
+    job,
+    status,
+    outcome: agent ? stateOfRun(store, agent) : status,
     startedAt: iso(startOf(launch)),
     durationMs: finished?.durationMs ?? null,
     trigger: lineOf('loop.began')?.trigger ?? null,
@@ -124,7 +127,11 @@ export function runPage(store: Store, id: string): RunPage {
     answer: agent?.answer ?? null,
     escalation: escalation ?? null,
     sequels: sequelsOf(store, run).map((sequel) => sequel.run),
-    ...{ work, gap, level, grade: grade ?? null, actions },
+    work,
+    gap,
+    level,
+    grade: grade ?? null,
+    actions,
     phases: Object.fromEntries(
       lines.flatMap((line) => (line.type === 'loop.phase' ? [[line.phase, line.content]] : [])),
     ),

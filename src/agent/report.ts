@@ -15,7 +15,7 @@ import { splitNotes } from './notes.ts';
 import { note, type Session, step } from './session.ts';
 
 /** Without a `grade`, `failure` says why the evaluator gave none. */
-export type Reported = { body: string; report: string; grade?: Grade; notes?: string; failure?: unknown };
+type Reported = { body: string; report: string; grade?: Grade; notes?: string; failure?: unknown };
 
 /** Relative to the workspace. */
 export const artifactOf = ({ record }: Session, extension: string): string =>

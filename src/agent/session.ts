@@ -41,7 +41,7 @@ export function note({ store, record }: Session, { type, ...rest }: Unplaced<Run
 export const safeText = ({ redact }: Store, text: string): string => redact(printable(text));
 
 export function step(session: Session, layer: Layer, message: string, more?: { call: string; sha256: string }): void {
-  note(session, { type: 'loop.step', layer, message: oneLine(session.store.redact(message), 300), ...more });
+  note(session, { type: 'loop.step', layer, message: oneLine(safeText(session.store, message), 300), ...more });
 }
 
 /** Records that the model has taken in the directives, comments and events that it was shown. */

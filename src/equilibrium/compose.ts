@@ -24,7 +24,7 @@ export type Evidence = {
   earlier: number[];
 };
 
-export type Setting = { now: number; mode: OperatingMode; layerRule?: { below?: number; factor?: number } };
+type Setting = { now: number; mode: OperatingMode; layerRule?: { below?: number; factor?: number } };
 
 function unweighted({ dimension, declared, measurement, threshold, override, earlier }: Evidence): DimensionScore {
   const { details, summary, dataAgeHours } = measurement;

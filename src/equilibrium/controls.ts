@@ -29,7 +29,7 @@ const LONGEST_REASON = 200;
 export type Guard = (store: Store) => void;
 
 /** `lasts` is a length of time such as 4h or 2d. */
-export type Terms = { lasts?: string; reason?: string };
+type Terms = { lasts?: string; reason?: string };
 
 function endOf(store: Store, lasts: string, mostDays: number): string {
   const length = lasts.length <= 40 ? readDuration(lasts.trim()) : undefined;

@@ -9,8 +9,8 @@ import { type GateReading, latestSnapshot, readGate, standing } from '../store/l
 import { isInside, locate } from '../store/paths.ts';
 import type { Store } from '../store/store.ts';
 
-export type GatedAction = { kind: string; target: string; domain?: string };
-export type GateVerdict = { gate: string; type: GateConfig['type']; mode: Mode; why: string };
+type GatedAction = { kind: string; target: string; domain?: string };
+type GateVerdict = { gate: string; type: GateConfig['type']; mode: Mode; why: string };
 export type GateStatus = GateConfig & GateReading & { gate: string };
 
 /** The kinds that give the operator one more thing to carry. Scope and upgrade gates cover them unless they name others. */

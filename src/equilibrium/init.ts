@@ -14,7 +14,7 @@ import { exampleSignals, STARTER_DIMENSIONS } from './starter.ts';
 const IGNORED = '/signals/';
 
 /** `examples` are the made-up inputs that were written, relative to the workspace. */
-export type Started = { dimensions: string[]; examples: string[] };
+type Started = { dimensions: string[]; examples: string[] };
 
 /** Declares the starter dimensions. It overwrites nothing, and adds no gate. */
 export function initEquilibrium(store: Store, guard: Guard, { examples = true } = {}): Started {

@@ -3,7 +3,6 @@
 import { HOUR, iso } from '../store/clock.ts';
 import { DEFAULT_MAX_AGE_HOURS } from '../store/config/defaults.ts';
 import type { DimensionConfig } from '../store/config/keys/equilibrium.ts';
-import { codeOf, messageOf, Problem } from '../store/errors.ts';
 import { duration } from '../store/format.ts';
 import type { Details } from '../store/ledgers/equilibrium.ts';
 import type { Store } from '../store/store.ts';
@@ -11,21 +10,15 @@ import { oneLine } from '../store/text.ts';
 import { rounded } from './arithmetic.ts';
 import { observeRuns, observeTasks } from './own-ledgers.ts';
 import { scoreOf } from './scale.ts';
-import { type Observation, observe } from './signals/observe.ts';
-import { fetchSignal } from './signals/source.ts';
+import type { Observation } from './signals/observe.ts';
+import { readSignal } from './signals/read.ts';
 
 /** `summary` says what was seen, or why nothing was. */
 export type Measurement = { details: Details; summary: string; dataAgeHours: number | null };
 
 async function look(store: Store, declared: DimensionConfig, signal?: AbortSignal): Promise<Observation> {
   if (declared.from) return declared.from === 'runs' ? observeRuns(store, declared) : observeTasks(store);
-  try {
-    const found = await fetchSignal(store, declared, signal);
-    return 'nothing' in found ? found : await observe(found, declared, store.now(), store.config.timezone);
-  } catch (error) {
-    if (!(error instanceof Problem) && !codeOf(error)) throw error;
-    return { nothing: messageOf(error), unreadable: true };
-  }
+  return readSignal(store, declared, signal);
 }
 
 export async function measure(store: Store, declared: DimensionConfig, signal?: AbortSignal): Promise<Measurement> {

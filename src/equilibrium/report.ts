@@ -1,5 +1,6 @@
 // The equilibrium in words and tables, for a terminal or the weekly review.
 import { HOUR, wallMinute, type Zone } from '../store/clock.ts';
+import { dateAt } from '../store/dates.ts';
 import { count, duration } from '../store/format.ts';
 import type { DimensionScore, Snapshot } from '../store/ledgers/equilibrium.ts';
 import type { Entry } from '../store/ledgers/equilibrium-queries.ts';
@@ -93,7 +94,7 @@ export function historyReport(snapshots: readonly Snapshot[], zone: Zone): Part[
 
 export function thresholdChangeText(entry: Entry<'threshold'>, zone: Zone): string {
   if (entry.type === 'threshold.reset') {
-    return `${timeText(entry.ts, zone).slice(0, 10)} ${entry.dimension}: set to ${entry.declared} in the config`;
+    return `${dateAt(Date.parse(entry.ts), zone)} ${entry.dimension}: set to ${entry.declared} in the config`;
   }
   return `${entry.day} ${entry.dimension}: ${entry.old} → ${entry.new}, met on ${entry.metDays} of ${entry.knownDays} days`;
 }

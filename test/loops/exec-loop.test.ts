@@ -1,9 +1,10 @@
 import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { executive } from '../../src/loops/exec-loop/cycle.ts';
 import { readDecision } from '../../src/loops/exec-loop/decision.ts';
 import { agentBox, call, PASSED, propose, report } from '../support/agent.ts';
 import { KEY } from '../support/messages-server.ts';
-import { until } from '../support/sandbox.ts';
+import { sandbox, until } from '../support/sandbox.ts';
 
 const ON = 'jobs: { exec-loop: { enabled: true } }';
 const NOON = '2026-03-02T12:00:00Z';
@@ -257,3 +258,10 @@ test.each([
   ['No need to <escalate> here.\n<work>Fix a < b</work>', { to: 'act', work: 'Fix a < b' }],
   ['<nothing>quiet</nothing>', { to: 'rest', why: 'quiet' }],
 ])('reads the decision in %j', (reply, decision) => expect(readDecision(reply)).toMatchObject(decision));
+
+test("yesterday's memory is read on the night after a short day", async () => {
+  const box = sandbox({ 'loopkeeper.yaml': 'timezone: Europe/London', 'memory/2026-03-29.md': 'The clocks changed.' });
+  const store = await box.store({ now: () => Date.parse('2026-03-30T00:30+01:00'), dryRun: true });
+  const setting = { store, loop: executive.define(store), trigger: { kind: 'schedule' } };
+  expect(await executive.preview(setting)).toContain('The clocks changed.');
+});

@@ -5,7 +5,7 @@ import type { Output } from './tool.ts';
 
 export const PAGE = { items: 200, chars: 12_000, itemChars: 1000 };
 
-export type Paging = {
+type Paging = {
   /** What is paged through. The pages of one thing add up. */
   of: string;
   noun: string;

@@ -4,7 +4,7 @@ import { messageOf, refusal } from '../../store/errors.ts';
 import { sha256 } from '../../store/ledger.ts';
 import { oneLine } from '../../store/text.ts';
 import type { Loop } from '../definition.ts';
-import { type Session, step, transcribe } from '../session.ts';
+import { type Session, safeText, step, transcribe } from '../session.ts';
 import { commandTool } from './commands.ts';
 import { FILE_TOOLS } from './files.ts';
 import { ledgerTool } from './ledgers.ts';
@@ -31,7 +31,8 @@ export async function useTool(
 ): Promise<ToolResult> {
   const { store, evidence, signal } = session;
   const id = `T${evidence.length + 1}`;
-  let [failed, output] = [false, undefined as Output | undefined];
+  let failed = false;
+  let output: Output;
   try {
     const found = tools.find(({ name }) => name === call.name);
     if (barred || !found)
@@ -46,10 +47,10 @@ export async function useTool(
       caveat: 'This shows nothing about what exists.',
     };
   }
-  const heading = oneLine(store.redact(output.heading), 700);
+  const heading = oneLine(safeText(store, output.heading), 700);
   const text = [`[${id}] ${heading}`, output.body, output.caveat].filter(Boolean).join('\n');
   evidence.push({ id, tool: call.name, heading, body: output.body, failed, extent: output.extent });
-  const asked = oneLine(store.redact(`${call.name} ${JSON.stringify(call.input) ?? ''}`), 140);
+  const asked = oneLine(safeText(store, `${call.name} ${JSON.stringify(call.input) ?? ''}`), 140);
   step(session, call.name === PROPOSE ? 'action' : 'tool', `${asked} → ${heading}`, { call: id, sha256: sha256(text) });
   transcribe(session, asked, text);
   return { id: call.id, output: text, failed };

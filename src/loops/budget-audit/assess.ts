@@ -34,7 +34,7 @@ export type JobRow = JobRef &
     repliesCappedAt: number | null;
   };
 
-export type Inputs = { edits: Record<LimitField, Action<LimitEdit>[]>; costs: readonly Cost[]; caution: Caution };
+type Inputs = { edits: Record<LimitField, Action<LimitEdit>[]>; costs: readonly Cost[]; caution: Caution };
 
 function spreadOf(values: readonly number[]): Spread | null {
   if (values.length === 0) return null;

@@ -9,7 +9,7 @@ import { type Advice, advise, type Caution, HEALTHY_RUNS_FOR_A_CUT } from './est
 /** No cut or first limit goes below these: start-up alone varies by that much. */
 const FLOORS: Record<LimitField, number> = { timeoutSeconds: 30, maxOutputTokens: 1024 };
 
-export type Recommendation = { why: string; edit?: LimitEdit; evidence?: string };
+type Recommendation = { why: string; edit?: LimitEdit; evidence?: string };
 
 const amount = (field: LimitField, value: number): string =>
   field === 'timeoutSeconds'

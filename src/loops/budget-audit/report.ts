@@ -63,7 +63,7 @@ function jobsTable(rows: readonly JobRow[]): Part {
 }
 
 /** Each finding as a headline and its detail. */
-export function findingsOf(row: JobRow): string[][] {
+function findingsOf(row: JobRow): string[][] {
   const { job, failing, repliesCappedAt } = row;
   const last = `${row.enabled ? '' : ', now disabled'}, last run ${row.lastRunAt?.slice(0, 10)}`;
   return [

@@ -15,7 +15,7 @@ export type Amounts = { realUsd: number; estimatedUsd: number; imputedUsd: numbe
 
 export type Cost = Partial<Amounts> & { at: number; key: string; job: string; model: string | null };
 
-export type SpendRow = Amounts & { job: string; model: string | null; runs: number };
+type SpendRow = Amounts & { job: string; model: string | null; runs: number };
 
 export type Spend = Amounts & {
   until: string;

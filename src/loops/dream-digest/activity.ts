@@ -11,9 +11,9 @@ import { jobKey, type RunStarted } from '../../store/ledgers/runs.ts';
 import { groupBy } from '../../store/lists.ts';
 import type { Store } from '../../store/store.ts';
 
-export type JobDay = { job: string; runs: number; failed: number; realUsd: number; lastError?: string };
+type JobDay = { job: string; runs: number; failed: number; realUsd: number; lastError?: string };
 export type Spend = { realUsd: number; imputedUsd: number; unknownRuns: number };
-export type Change = { id: string; state: ActionState; what: string };
+type Change = { id: string; state: ActionState; what: string };
 
 /** `isNews` is false when only the loops themselves ran, or jobs that found nothing to do. */
 export type Activity = { jobs: JobDay[]; spend: Spend; changes: Change[]; isNews: boolean };

@@ -16,7 +16,7 @@ const BATCH = 500;
 
 export type PageNews = { page: string; change: 'new' | 'changed' | 'removed'; excerpt: string };
 
-export type Intake = {
+type Intake = {
   /** The most recently changed first. */
   news: PageNews[];
   anomalies: Anomaly[];

@@ -4,7 +4,8 @@ import path from 'node:path';
 import { proposalsFile } from '../../actions/blocks.ts';
 import type { Anomaly, PageKind } from '../../adapters/brain/brain.ts';
 import { isOwnDigest } from '../../adapters/brain/retention.ts';
-import { readTime, wallMinute } from '../../store/clock.ts';
+import { readTime } from '../../store/clock.ts';
+import { dateAt } from '../../store/dates.ts';
 import { codeOf, messageOf } from '../../store/errors.ts';
 import { ifPresent } from '../../store/files.ts';
 import { resolvePath, statePath, type Workspace } from '../../store/workspace.ts';
@@ -45,7 +46,7 @@ export function findSources(workspace: Workspace): { sources: Source[]; gaps: Ga
       name,
       file,
       kind: inMemory ? kindInMemory(name, dated) : 'document',
-      date: dated ? named : wallMinute(stat.mtimeMs, zone).slice(0, 10),
+      date: dated ? named : dateAt(stat.mtimeMs, zone),
       // A copy can bring its own mtime, and never its own ctime.
       stamp: `${stat.size} ${stat.mtimeMs} ${stat.ctimeMs}`,
       changedAt: stat.mtimeMs,

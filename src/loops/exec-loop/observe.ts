@@ -9,7 +9,7 @@ import { isNamedAsSecret } from '../../agent/tools/confine.ts';
 import { encodingOf } from '../../agent/tools/file-lines.ts';
 import { cooldownHours, currentSnapshot, recordSnapshot } from '../../equilibrium/snapshot.ts';
 import { EXECUTIVE } from '../../store/builtin-loops.ts';
-import { DAY, HOUR, wallMinute } from '../../store/clock.ts';
+import { DAY, dayOf, HOUR, wallMinute } from '../../store/clock.ts';
 import { dailyMemoryFile } from '../../store/daily-memory.ts';
 import { messageOf } from '../../store/errors.ts';
 import { readRange, sizeOf } from '../../store/files.ts';
@@ -72,7 +72,8 @@ function fileSection({ store, loop }: Setting, { title, file: place, keep, liste
 }
 
 function sources(store: Store): Source[] {
-  const { executive = {} } = store.config;
+  const { executive = {}, timezone } = store.config;
+  const lastNight = dayOf(store.now(), timezone).start - 1;
   const notes = Object.keys(NOTE_FILES) as (keyof typeof NOTE_FILES)[];
   return [
     ...notes.map((which) => ({
@@ -80,12 +81,8 @@ function sources(store: Store): Source[] {
       file: noteFile(store, which),
       listed: which in executive,
     })),
-    ...[DAY, 0].map(
-      (ago): Source => ({
-        title: 'memory',
-        file: dailyMemoryFile({ ...store, now: () => store.now() - ago }),
-        keep: 'end',
-      }),
+    ...[lastNight, store.now()].map(
+      (at): Source => ({ title: 'memory', file: dailyMemoryFile({ ...store, now: () => at }), keep: 'end' }),
     ),
     ...(executive.files ?? []).map(
       (file): Source => ({
@@ -111,7 +108,7 @@ async function gapSection({ store, record, signal }: Setting): Promise<Section> 
 }
 
 /** For a run that goes on from another whose conversation it does not have. */
-export function earlierCycle(store: Store, run: string): Section {
+function earlierCycle(store: Store, run: string): Section {
   const said = linesOfRun(store, run).flatMap((line) => {
     if (line.type === 'loop.phase' && line.phase !== 'observe' && line.phase !== 'log')
       return `${line.phase}: ${line.content}`;

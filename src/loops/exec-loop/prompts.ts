@@ -24,8 +24,8 @@ ${escalation(escalationsLeft)}`;
 export const DECIDE =
   'Phase 2, decide. Choose one piece of work, or none, and say why. Leave alone any gap that is cooling down.';
 
-export const answered = (answer: string, hoursLater: string): string =>
-  `The operator has answered, ${hoursLater} later:\n\n${answer}\n\nThings may have changed meanwhile. Decide again in the light of the answer.`;
+export const answered = (answer: string, delay: string): string =>
+  `The operator has answered, ${delay} later:\n\n${answer}\n\nThings may have changed meanwhile. Decide again in the light of the answer.`;
 
 export const ACT = `Phase 3, act. Do the work that you chose: check what you need to, and file each change with \
 propose_action. Then say in a few sentences what you filed and what became of it.`;

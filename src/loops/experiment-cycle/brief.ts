@@ -1,12 +1,14 @@
 // What a model is told before it designs an experiment, within a bounded size.
 import fs from 'node:fs';
 import path from 'node:path';
-import { isUndoable } from '../../actions/file.ts';
-import { kindNamed } from '../../actions/kinds/handlers.ts';
+import { isUndoable, kindNamed } from '../../actions/kinds/handlers.ts';
 import type { Scene } from '../../actions/scene.ts';
+import { digestName } from '../../adapters/brain/retention.ts';
 import { hasFailed } from '../../runs/evidence.ts';
-import { DAY, iso, wallMinute } from '../../store/clock.ts';
+import { DAY, iso } from '../../store/clock.ts';
 import { EXPERIMENT_KINDS } from '../../store/config/keys/triage.ts';
+import { today } from '../../store/daily-memory.ts';
+import { addDays } from '../../store/dates.ts';
 import { readRange } from '../../store/files.ts';
 import type { ActionKind } from '../../store/ledgers/actions.ts';
 import { ACTIVE, allExperiments, experimentLinesDuring, testingRuns } from '../../store/ledgers/experiment-queries.ts';
@@ -30,12 +32,13 @@ function offeredKinds(store: Store): ActionKind[] {
   );
 }
 
-function latestDigest({ memory, now, config, redact }: Store): string | undefined {
-  const file = Array.from({ length: SHOWN.digestDays }, (_, days) => wallMinute(now() - days * DAY, config.timezone))
-    .map((time) => path.join(memory, `dream-digest-${time.slice(0, 10)}.md`))
+function latestDigest(store: Store): string | undefined {
+  const dates = Array.from({ length: SHOWN.digestDays }, (_, back) => addDays(today(store), -back));
+  const file = dates
+    .map((date) => path.join(store.memory, digestName(date)))
     .find((name) => fs.lstatSync(name, { throwIfNoEntry: false })?.isFile());
   // More is read than is shown, so that a secret at the cut is masked whole.
-  return file && oneLine(redact(printable(readRange(file, 0, 8 * SHOWN.digest).toString())), SHOWN.digest);
+  return file && oneLine(store.redact(printable(readRange(file, 0, 8 * SHOWN.digest).toString())), SHOWN.digest);
 }
 
 function lastErrors(store: Store, job: string): string[] {

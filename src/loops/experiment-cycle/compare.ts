@@ -1,20 +1,20 @@
 // Whether a metric has really moved, or only wobbled: a pure function of two lists of numbers.
+
+import { mean, sum } from '../../equilibrium/arithmetic.ts';
 import type { Finding, Metric, Sample } from '../../store/ledgers/experiments.ts';
 
 /** With these, a clean break between the two lists comes about by chance once in 56 times. */
 export const FEWEST = { before: 5, after: 3 };
 
 /** `chance` is the most that may be put down to luck, and `percent` the least change that matters. */
-export type Standard = { chance: number; percent: number };
+type Standard = { chance: number; percent: number };
 
 const DRAWS = 10_000;
-
-const total = (values: readonly number[]): number => values.reduce((sum, value) => sum + value, 0);
 
 export function sampleOf(values: readonly number[]): Sample {
   return {
     count: values.length,
-    mean: values.length > 0 ? Number((total(values) / values.length).toPrecision(12)) : null,
+    mean: values.length > 0 ? Number(mean(values).toPrecision(12)) : null,
   };
 }
 
@@ -31,19 +31,19 @@ function ranksOf(values: readonly number[]): number[] {
  */
 function chanceOfRise(before: readonly number[], after: readonly number[]): number {
   const ranks = ranksOf([...before, ...after]);
-  const observed = total(ranks.slice(before.length));
+  const observed = sum(ranks.slice(before.length));
   let [seed, asHigh] = [1, 0];
   for (let draw = 0; draw < DRAWS; draw += 1) {
-    let sum = 0;
+    let total = 0;
     for (let i = 0; i < after.length; i += 1) {
       seed = (seed * 48_271) % 2_147_483_647;
       const j = i + (seed % (ranks.length - i));
       const drawn = ranks[j] as number;
       ranks[j] = ranks[i] as number;
       ranks[i] = drawn;
-      sum += drawn;
+      total += drawn;
     }
-    if (sum >= observed) asHigh += 1;
+    if (total >= observed) asHigh += 1;
   }
   return Number(((asHigh + 1) / (DRAWS + 1)).toPrecision(2));
 }

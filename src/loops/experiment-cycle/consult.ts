@@ -47,7 +47,7 @@ export const designSchema = z.object({
   ),
 });
 
-export type Idea = NonNullable<z.output<typeof designSchema>['experiment']>;
+type Idea = NonNullable<z.output<typeof designSchema>['experiment']>;
 
 /** The entry is put together here from known fields, so a model can name no command, path or other kind. */
 export function wishFrom(scene: Scene, idea: Idea, kinds: readonly string[]): Wish {

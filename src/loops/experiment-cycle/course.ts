@@ -15,7 +15,7 @@ import type { Verdict } from './verdict.ts';
 
 export const EXPERIMENT_CYCLE = 'experiment-cycle';
 
-export const reread = (store: Store, experiment: Experiment): Experiment =>
+const reread = (store: Store, experiment: Experiment): Experiment =>
   experimentsByPrefix(store, experiment.id)[0] ?? experiment;
 
 /** Records a step, unless another process has moved the experiment since it was `seen`. Gives it as it then stands. */

@@ -1,6 +1,5 @@
 // The rules that every new experiment meets, whether a model or the operator thought of it.
-import { isUndoable } from '../../actions/file.ts';
-import { handlerFor, kindNamed } from '../../actions/kinds/handlers.ts';
+import { handlerFor, isUndoable, kindNamed } from '../../actions/kinds/handlers.ts';
 import { jobOf } from '../../actions/kinds/limit-edit.ts';
 import { headline, readEntry } from '../../actions/proposal.ts';
 import type { Scene } from '../../actions/scene.ts';

@@ -5,8 +5,7 @@ import type { Store } from '../../store/store.ts';
 import { compare } from './compare.ts';
 import { valuesSince } from './metrics.ts';
 
-export const VERDICTS = ['promote', 'retire', 'extend'] as const;
-export type Verdict = (typeof VERDICTS)[number];
+export type Verdict = 'promote' | 'retire' | 'extend';
 
 /** Looking every night gives luck more tries, so ending early takes stronger evidence. */
 const CHANCE = { atTheEnd: 0.05, early: 0.01 };

@@ -71,7 +71,7 @@ function excusedUntil({ zone, settings }: Expectation, { starts, skip, resumedAt
 export const gapsOf = (times: readonly number[]): number[] => times.slice(1).map((at, i) => at - (times[i] ?? at));
 
 /** The longest gap that the job is known for. The very longest may have been an outage, which must not become normal. */
-export function habitOf(starts: readonly number[]): number {
+function habitOf(starts: readonly number[]): number {
   const gaps = gapsOf(starts).sort((a, b) => b - a);
   return gaps[gaps.length >= 3 ? 1 : 0] ?? 0;
 }

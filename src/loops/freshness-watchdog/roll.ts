@@ -6,6 +6,7 @@ import { hasFailed } from '../../runs/evidence.ts';
 import { unmetAfter } from '../../runs/gate-rules.ts';
 import { isBuiltin, scheduleOf, WATCHDOG } from '../../store/builtin-loops.ts';
 import { HOUR, SECOND } from '../../store/clock.ts';
+import type { JobConfig } from '../../store/config/schema.ts';
 import { allPauses } from '../../store/kill-switch.ts';
 import { startOf } from '../../store/ledgers/run-queries.ts';
 import { jobKey, type RunFinished } from '../../store/ledgers/runs.ts';
@@ -37,17 +38,17 @@ const HOST_BACKOFF_MS = HOUR;
 
 type Draft = Omit<Member, 'since' | 'firstSeen'>;
 
+/** When what is expected of a job last changed, if it ever has. */
+function lastChange(sighting: Sighting, expects: string, now: number): number | undefined {
+  if (sighting.expects !== expects) return now;
+  return sighting.changed ? sighting.since : undefined;
+}
+
 function enrol({ workspace, seen }: Roll, draft: Draft): Member {
   const now = workspace.now();
   const sighting = seen.get(draft.key);
   const firstSeen = sighting?.since ?? now;
-  const changedAt = !sighting
-    ? undefined
-    : sighting.expects !== draft.expects
-      ? now
-      : sighting.changed
-        ? sighting.since
-        : undefined;
+  const changedAt = sighting && lastChange(sighting, draft.expects, now);
   // A job with a history answers for it from the start. One without is counted from when it was first seen.
   return { ...draft, firstSeen, since: changedAt ?? (draft.activity.starts.length > 0 ? 0 : firstSeen) };
 }
@@ -79,16 +80,8 @@ export function ownMembers(roll: Roll): Member[] {
     const settings = declared ?? {};
     const expression =
       declared?.schedule ?? (installed.includes(name) ? scheduleOf(workspace.config, name) : undefined);
-    const { enabled, watch, maxDailyRuns, hours, intervalMinutes, after } = settings;
-    const off = pauses.some(({ job = name }) => job === name)
-      ? 'paused'
-      : enabled === false || maxDailyRuns === 0
-        ? 'disabled'
-        : hasEnded(activity)
-          ? 'ended'
-          : watch === false
-            ? 'unwatched'
-            : undefined;
+    const { maxDailyRuns, hours, intervalMinutes, after } = settings;
+    const off = pauses.some(({ job = name }) => job === name) ? 'paused' : whyOff(settings, activity);
 
     // While the job before it has not succeeded, that job is the one to report. After that, only later slots count.
     const waits = unmetAfter(after, name, lookup) !== undefined;
@@ -98,15 +91,16 @@ export function ownMembers(roll: Roll): Member[] {
     const installedAt =
       installed.includes(name) && !wasScheduled() && installedSince <= workspace.now() ? installedSince : 0;
     const hasRhythm = declared ? !isBuiltin(name) : showsRhythm(activity);
-    const rhythm: Rhythm = waits
-      ? 'none'
-      : expression
-        ? { schedule: parseSchedule(expression, zone) }
-        : hasRhythm
-          ? 'unscheduled'
-          : 'none';
+    const unscheduled = hasRhythm ? 'unscheduled' : 'none';
+    const rhythm: Rhythm = waits ? 'none' : expression ? { schedule: parseSchedule(expression, zone) } : unscheduled;
     const member = enrol(roll, {
-      ...{ key: name, name, zone, settings, activity, rhythm, off },
+      key: name,
+      name,
+      zone,
+      settings,
+      activity,
+      rhythm,
+      off,
       expects: off ?? JSON.stringify({ schedule: expression, zone, hours, intervalMinutes, maxDailyRuns }),
       listed: declared !== undefined && !isBuiltin(name),
       running: activity.open && {
@@ -120,9 +114,12 @@ export function ownMembers(roll: Roll): Member[] {
   });
 }
 
-/** An agent loop that has finished for good says so with a skip. */
-const hasEnded = ({ skip, resumedAt = 0 }: Activity): boolean =>
-  skip?.skip === 'ended' && Date.parse(skip.ts) > resumedAt;
+function whyOff({ enabled, maxDailyRuns, watch }: JobConfig, { skip, resumedAt = 0 }: Activity): Off | undefined {
+  if (enabled === false || maxDailyRuns === 0) return 'disabled';
+  // An agent loop that has finished for good says so with a skip.
+  if (skip?.skip === 'ended' && Date.parse(skip.ts) > resumedAt) return 'ended';
+  return watch === false ? 'unwatched' : undefined;
+}
 
 /** When a job that another runs after began its present run of successes, as far as that is news to the other. */
 function readySince(activity: Activity, lastUsed: RunFinished | undefined): number {
@@ -159,7 +156,12 @@ export function hostMembers(roll: Roll, hostJobs: readonly HostJob[]): Member[] 
       const limit = timeoutSeconds ?? defaultTimeoutSeconds;
       const off = enabled ? undefined : 'disabled';
       return enrol(roll, {
-        ...{ key, name, onHost, off, zone: roll.workspace.config.timezone, settings: {} },
+        key,
+        name,
+        onHost,
+        off,
+        zone: roll.workspace.config.timezone,
+        settings: {},
         // Our kill switch does not stop a host, so lifting it excuses nothing there.
         activity: { ...recorded, starts, resumedAt: undefined },
         rhythm: hostRhythm(onHost),

@@ -74,14 +74,14 @@ export async function statusOf(store: Store, activitiesOf = indexedActivity, jus
   const hostIsDown = justRead ? hostSilent : alerts.some(({ kind }) => kind === 'host-down');
 
   function statusOfJob(member: Member): JobStatus {
-    const { key, name, onHost, activity, off } = member;
+    const { key, name, onHost, activity, off, rhythm } = member;
     const { runs = 0, errors = 0, timeouts = 0 } = totals.get(key) ?? {};
     const timeoutSeconds = (onHost ?? limitsOf(store, key)).timeoutSeconds;
     const last = activity.starts.at(-1);
-    const isRunnable = typeof member.rhythm === 'object' && (!off || off === 'unwatched');
+    const isRunnable = typeof rhythm === 'object' && (!off || off === 'unwatched');
     // The next slot that the gate would let through, whatever has been missed.
     const next = isRunnable
-      ? dueAt({ ...member, since: 'everyMs' in (member.rhythm as object) ? member.since : now }, activity)
+      ? dueAt({ ...member, since: 'everyMs' in rhythm ? member.since : now }, activity)
       : undefined;
     return {
       job: name,

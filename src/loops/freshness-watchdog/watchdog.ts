@@ -24,7 +24,7 @@ import { alteredLedgers, diskFault, lastTickFile, longPauses, staleFiles, storeF
 import { type Survey, survey } from './survey.ts';
 
 /** `problems` make the exit code 1. `notices` are for the operator's attention, and nothing is wrong. */
-export type Tick = { watched: number; problems: Condition[]; notices: Condition[]; delivery: Delivery };
+type Tick = { watched: number; problems: Condition[]; notices: Condition[]; delivery: Delivery };
 
 type Look = Survey & { faults: Condition[]; news: Condition[] | undefined };
 

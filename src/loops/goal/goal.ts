@@ -39,7 +39,7 @@ export const percent = (part: number, whole: number): number => Math.round((1000
 export const dayOfGoal = ({ start }: Pick<Goal, 'start'>, date: string): number =>
   dayNumber(date) - dayNumber(start) + 1;
 
-export function allGoals(workspace: Workspace): Goal[] {
+function allGoals(workspace: Workspace): Goal[] {
   const date = today(workspace);
   return Object.entries(workspace.config.goals ?? {}).map(([name, { title = name, start, end, days: given }]) => {
     const days = end === undefined ? (given ?? DAYS) : dayOfGoal({ start }, end);

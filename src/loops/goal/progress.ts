@@ -1,10 +1,11 @@
 // The goal's figures. One that is too old is unknown, and never its last value.
-import { type Observation, observe } from '../../equilibrium/signals/observe.ts';
-import { fetchSignal } from '../../equilibrium/signals/source.ts';
+
+import { rounded } from '../../equilibrium/arithmetic.ts';
+import type { Observation } from '../../equilibrium/signals/observe.ts';
+import { readSignal } from '../../equilibrium/signals/read.ts';
 import { dayOf, HOUR, iso } from '../../store/clock.ts';
 import type { FigureConfig } from '../../store/config/keys/attention.ts';
 import { startOfDate } from '../../store/dates.ts';
-import { codeOf, messageOf, Problem } from '../../store/errors.ts';
 import { duration } from '../../store/format.ts';
 import { oneLine } from '../../store/text.ts';
 import type { Workspace } from '../../store/workspace.ts';
@@ -34,13 +35,7 @@ function lastGiven({ config }: Workspace, name: string, reflections: readonly Re
 
 async function fromSource(workspace: Workspace, declared: FigureConfig): Promise<Observation> {
   if (declared.file !== undefined && declared.command) return { nothing: 'it has both a file and a command' };
-  try {
-    const found = await fetchSignal(workspace, declared);
-    return 'nothing' in found ? found : await observe(found, declared, workspace.now(), workspace.config.timezone);
-  } catch (error) {
-    if (!(error instanceof Problem) && !codeOf(error)) throw error;
-    return { nothing: messageOf(error) };
-  }
+  return readSignal(workspace, declared);
 }
 
 function figureOf(workspace: Workspace, name: string, declared: FigureConfig, seen: Observation): Figure {
@@ -58,7 +53,7 @@ function figureOf(workspace: Workspace, name: string, declared: FigureConfig, se
   if (age > maxAgeHours * HOUR) return unknown(`it is ${duration(age)} old, and maxAgeHours is ${maxAgeHours}`);
   if ('nothing' in seen) return unknown(seen.nothing);
   const progressPct = target === null || target === baseline ? null : percent(seen.value - baseline, target - baseline);
-  return { ...known, state: 'known', value: Number(seen.value.toFixed(2)), progressPct };
+  return { ...known, state: 'known', value: rounded(seen.value, 2), progressPct };
 }
 
 export function progressOf(workspace: Workspace, goal: Goal): Promise<Figure[]> {

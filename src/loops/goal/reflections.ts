@@ -12,7 +12,7 @@ import { chooseGoal, dayOfGoal, figuresOf, type Goal, isGivenByHand, questionOn 
 const LONGEST_TEXT = 4000;
 const TEXTS = ['highestLeverage', 'delegationCheck', 'rotationAnswer', 'notes'] as const;
 
-export type Answers = Partial<Record<(typeof TEXTS)[number], string>> & {
+type Answers = Partial<Record<(typeof TEXTS)[number], string>> & {
   energyFulfillment?: number;
   figures?: Record<string, number>;
 };

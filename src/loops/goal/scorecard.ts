@@ -1,4 +1,6 @@
 // How the days have gone.
+
+import { mean, rounded } from '../../equilibrium/arithmetic.ts';
 import { addDays } from '../../store/dates.ts';
 import type { Workspace } from '../../store/workspace.ts';
 import { dayOfGoal, type Goal, percent, questionOn } from './goal.ts';
@@ -57,7 +59,7 @@ export async function scorecardOf(workspace: Workspace, goal: Goal): Promise<Sco
     const given = reflections.flatMap(({ day, energyFulfillment }) =>
       day > after && day <= upTo ? (energyFulfillment ?? []) : [],
     );
-    return given.length > 0 ? Number((given.reduce((a, b) => a + b) / given.length).toFixed(1)) : null;
+    return given.length > 0 ? rounded(mean(given)) : null;
   }
   return {
     goal,

@@ -11,7 +11,7 @@ import { tryJson } from '../../store/text.ts';
 import { statePath, type Workspace } from '../../store/workspace.ts';
 
 /** An issue that was only `listed`, for want of a model, still gets its draft once there is one. */
-export type Treatment = 'drafted' | 'listed';
+type Treatment = 'drafted' | 'listed';
 
 const seenSchema = z.object({
   v: z.literal(1),

@@ -19,7 +19,7 @@ export const ISSUE_TRIAGE = 'issue-triage';
 
 const TOP = { default: 3, most: 10 };
 
-export type TriageRequest = { repos?: string[]; from?: string; top?: number; force?: boolean };
+type TriageRequest = { repos?: string[]; from?: string; top?: number; force?: boolean };
 
 export type Triaged = Work & {
   ranked: RankedIssue[];

@@ -15,7 +15,7 @@ import { didYouMean } from '../../store/suggest.ts';
 import { shellWord } from '../../store/text.ts';
 import { configPath, declaredJob } from '../../store/workspace.ts';
 
-export type Order = { job: string; command: Command; force: boolean; trigger?: Trigger; echo: Echo };
+type Order = { job: string; command: Command; force: boolean; trigger?: Trigger; echo: Echo };
 
 /** The command given after `--`, or else the job's own. */
 export function commandFor(store: Store, job: string, words: string[], force = false): Command {

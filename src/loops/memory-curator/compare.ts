@@ -2,7 +2,7 @@
 import type { Note } from '../../actions/kinds/notes.ts';
 import { groupBy } from '../../store/lists.ts';
 
-export type Relation = 'duplicate' | 'near-duplicate' | 'outdated';
+type Relation = 'duplicate' | 'near-duplicate' | 'outdated';
 
 /** An `applied` note came through a proposal; the others are the operator's. */
 export type Candidate = Note & { file: string; applied: boolean; modifiedAt: number };

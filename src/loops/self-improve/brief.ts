@@ -2,7 +2,7 @@
 import { groupBy } from '../../store/lists.ts';
 import type { Item } from './gather.ts';
 
-export const BRIEF_CHARACTERS = 7000;
+const BRIEF_CHARACTERS = 7000;
 
 /** For the line that says what was left out. */
 const RESERVE = 250;

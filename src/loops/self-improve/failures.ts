@@ -2,15 +2,14 @@
 import path from 'node:path';
 import { errorShape } from '../../runs/evidence.ts';
 import type { Span } from '../../store/clock.ts';
-import { readRange, sizeOf } from '../../store/files.ts';
+import { sizeOf } from '../../store/files.ts';
 import { failedDuring } from '../../store/ledgers/run-queries.ts';
 import { jobKey, type RunFinished } from '../../store/ledgers/runs.ts';
 import { groupBy } from '../../store/lists.ts';
 import type { Store } from '../../store/store.ts';
-import { oneLine, printable } from '../../store/text.ts';
+import { oneLine } from '../../store/text.ts';
 import { statePath } from '../../store/workspace.ts';
-
-const TAIL = { bytes: 8192, lines: 5, lineLength: 160 };
+import { tailOf } from './tail.ts';
 
 export type FailureGroup = {
   error: string;
@@ -46,20 +45,4 @@ export function groupFailures(store: Store, span: Span, except: string): Failure
       };
     })
     .sort((a, b) => b.runs - a.runs || b.lastAt.localeCompare(a.lastAt));
-}
-
-/** The lines in a file's last bytes, redacted before anything shortens them, so that no part of a secret is left. */
-export function lastLines({ redact }: Store, file: string, bytes: number): string[] {
-  const start = Math.max(0, sizeOf(file) - bytes);
-  const text = printable(new TextDecoder().decode(readRange(file, start, bytes)));
-  // The cut may have fallen inside a secret, so the word that it fell in goes too.
-  return redact(start > 0 ? text.replace(/^\S*/, '') : text)
-    .split('\n')
-    .filter((line) => line.trim() !== '');
-}
-
-export function tailOf(store: Store, file: string): string[] {
-  return lastLines(store, file, TAIL.bytes)
-    .slice(-TAIL.lines)
-    .map((line) => oneLine(line, TAIL.lineLength));
 }

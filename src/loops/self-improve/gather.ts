@@ -7,6 +7,7 @@ import { waitingActions } from '../../actions/pending.ts';
 import { headline } from '../../actions/proposal.ts';
 import { findingsDuring } from '../../adapters/instructions/record.ts';
 import type { Job } from '../../runs/roster.ts';
+import { ROOT } from '../../runs/spawn/folder.ts';
 import type { Span } from '../../store/clock.ts';
 import { ifPresent } from '../../store/files.ts';
 import { count, some } from '../../store/format.ts';
@@ -16,9 +17,10 @@ import { fellShortDuring } from '../../store/ledgers/contract-queries.ts';
 import { groupBy } from '../../store/lists.ts';
 import type { Store } from '../../store/store.ts';
 import { oneLine } from '../../store/text.ts';
-import { type FailureGroup, lastLines, tailOf } from './failures.ts';
+import type { FailureGroup } from './failures.ts';
+import { lastLines, tailOf } from './tail.ts';
 
-export type EvidenceKind =
+type EvidenceKind =
   | 'failure'
   | 'shortfall'
   | 'stale instruction'
@@ -118,7 +120,7 @@ function filesIn(folder: string, pattern: RegExp, { start, end }: Span): string[
 
 /** A sub-agent that failed is a failed run like any other. These are what the ones that ran left behind. */
 function subAgentResults(store: Store, span: Span): Item[] {
-  const root = path.join(store.home, 'subagents');
+  const root = path.join(store.home, ROOT);
   const folders = (ifPresent(() => fs.readdirSync(root, { withFileTypes: true })) ?? []).filter((entry) =>
     entry.isDirectory(),
   );

@@ -8,7 +8,7 @@ import type { Snapshot } from './snapshot.ts';
 export type Changed = { name: string; source: string; changes: Change[] };
 
 /** Each list has a name once, however many sources hold it. */
-export type Diff = {
+type Diff = {
   added: Skill[];
   removed: Skill[];
   changed: Changed[];

@@ -6,7 +6,7 @@ import type { Command } from '../../store/config/schema.ts';
 import type { Env } from '../../store/secrets.ts';
 import { resolvePath, type Workspace } from '../../store/workspace.ts';
 
-export type JobText = JobPrompt & { where: string };
+type JobText = JobPrompt & { where: string };
 export type Mention = Omit<JobText, 'text'>;
 
 /** A larger file is data or a program, and no prompt. */

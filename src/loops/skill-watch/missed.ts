@@ -13,7 +13,7 @@ import { declaredJobTexts, type Mention, mentionsOf, mentionText } from './menti
 import type { Snapshot } from './snapshot.ts';
 
 /** `unsure` when the host's jobs could not be searched. Every skill then stays in `missed`, for the next run. */
-export type Search = { missed: (Snapshot['missed'][number] & { mentions: Mention[] })[]; unsure: boolean };
+type Search = { missed: (Snapshot['missed'][number] & { mentions: Mention[] })[]; unsure: boolean };
 
 export async function searchJobs(
   workspace: Workspace,

@@ -6,7 +6,7 @@ import type { Store } from '../../store/store.ts';
 import { configPath, resolvePath } from '../../store/workspace.ts';
 
 /** `here` is the folder to try before the workspace's own, when no paths are given. */
-export type StaleRequest = { paths?: readonly string[]; here?: string; maxBytes?: number };
+type StaleRequest = { paths?: readonly string[]; here?: string; maxBytes?: number };
 
 function targetsOf(store: Store, { paths = [], here }: StaleRequest, hasWorkspace: boolean): string[] {
   if (paths.length > 0) return paths.map((each) => resolvePath(each, store.cwd, store.env));

@@ -8,7 +8,7 @@ import { gatherReview, type Review } from './gather.ts';
 import { reviewLetter, reviewReport, reviewTitle } from './report.ts';
 
 /** `undelivered` is why the letter did not go. It is tried again with every later alert. */
-export type Written = Review & { file: string; undelivered: string | null };
+type Written = Review & { file: string; undelivered: string | null };
 
 /** Not in memory, which agents read and dream-digest copies into the brain. */
 export const pageOf = (store: Store, date: string): string => statePath(store, 'reviews', `weekly-review-${date}.md`);

@@ -15,7 +15,7 @@ export type Summary = {
 };
 
 /** `daysUnder` its threshold; `gap` is the last snapshot's text. */
-export type DimensionWeek = Summary & { dimension: string; daysUnder: number; gap: string };
+type DimensionWeek = Summary & { dimension: string; daysUnder: number; gap: string };
 
 export type Scores = { snapshots: number; modes: string[]; composite: Summary; dimensions: DimensionWeek[] };
 

@@ -6,7 +6,7 @@ import { ifPresent, readRange, sizeOf, withFile } from '../../store/files.ts';
 
 const CHUNK = 1 << 22;
 
-export type Digest = { bytes: number; sha256: string };
+type Digest = { bytes: number; sha256: string };
 
 /** The first `length` bytes of a file, a few megabytes at a time. */
 export function* chunksOf(file: string, length = sizeOf(file)): Generator<Buffer> {

@@ -8,7 +8,7 @@ import { MANIFEST, type Manifest, readManifest } from './manifest.ts';
 
 export const DEFAULT_KEEP = 12;
 
-export type Shelved = { folder: string; manifest: Manifest | string };
+type Shelved = { folder: string; manifest: Manifest | string };
 
 /** Oldest first. */
 export function backupsIn(dir: string): Shelved[] {

@@ -18,10 +18,10 @@ const SETTINGS = ['core.hooksPath=/dev/null', 'core.symlinks=false', 'core.fsmon
 const ATTRIBUTES = '* -text -filter -ident -working-tree-encoding\n';
 const AUTHOR = ['user.name=loopkeeper', 'user.email=loopkeeper@localhost'];
 
-export type Remote = { url: string; branch: string };
+type Remote = { url: string; branch: string };
 
 /** `repository` and `tree` are scratch folders. A relative URL counts from `cwd`. */
-export type Place = Pick<Context, 'env' | 'cwd'> & { repository: string; tree: string; signal?: AbortSignal };
+type Place = Pick<Context, 'env' | 'cwd'> & { repository: string; tree: string; signal?: AbortSignal };
 
 /** A remote as it may be printed. */
 export const withoutLogin = (text: string): string => text.replace(/(https?:\/\/)[^\s/@]+@/g, '$1');

@@ -12,7 +12,7 @@ import { BRAIN, type Entry, isLedger } from './manifest.ts';
 import type { Unpacked } from './unpack.ts';
 
 /** Real paths. `memory` is within `home` unless the operator named it. */
-export type Target = { home: string; memory: string };
+type Target = { home: string; memory: string };
 
 /** One file to write or, with no `from`, to take away. `seen` is how `to` stood when this was planned. */
 export type Move = { name: string; from?: string; to: string; modifiedAt?: string; displaces: boolean; seen: string };
