@@ -1,6 +1,6 @@
 // How much of its limits a run has left, so that it is told to finish while it still can.
 import { TYPICAL_CALL_TOKENS } from '../runs/agent-gate.ts';
-import { leftOfHold } from '../runs/model-call.ts';
+import { leftOfHold } from '../runs/budget.ts';
 import { worstCase } from '../runs/worst-case.ts';
 import { SECOND } from '../store/clock.ts';
 import { usd } from '../store/format.ts';

@@ -2,7 +2,6 @@ import { ownDailyUsd } from '../runs/agent-gate.ts';
 import { spendToday } from '../runs/budget.ts';
 import { askGate } from '../runs/gate.ts';
 import type { Skip } from '../runs/gate-rules.ts';
-import { dayOf } from '../store/clock.ts';
 import { today } from '../store/daily-memory.ts';
 import { roundUsd } from '../store/format.ts';
 import { actionsOfRun } from '../store/ledgers/action-queries.ts';
@@ -10,7 +9,7 @@ import { callsOfRun, type Tokens, tokensOfRun } from '../store/ledgers/call-quer
 import { blockedCycles, loopRunsDuring } from '../store/ledgers/loop-queries.ts';
 import { groupBy } from '../store/lists.ts';
 import type { Store } from '../store/store.ts';
-import { declaredJob } from '../store/workspace.ts';
+import { declaredJob, thisDay } from '../store/workspace.ts';
 import { requireAgent } from './find.ts';
 import { type RunState, stateOfRun } from './run-state.ts';
 
@@ -35,7 +34,7 @@ export type Stats = {
 export function statsOf(store: Store, name: string): Stats {
   const job = requireAgent(store, name);
   const { objection, startsToday } = askGate(store, job);
-  const runs = loopRunsDuring(store, job, dayOf(store.now(), store.config.timezone));
+  const runs = loopRunsDuring(store, job, thisDay(store));
   const sum = (of: (run: string) => number | undefined): number =>
     runs.reduce((total, { run }) => total + (of(run) ?? 0), 0);
   const realUsd = roundUsd(sum((run) => callsOfRun(store, run)?.realUsd));

@@ -18,8 +18,6 @@ import { pricer } from './prices.ts';
 import { watchForStop } from './stop.ts';
 import { mostTokensIn, outputTokensOf, worstCase } from './worst-case.ts';
 
-export { leftOfHold };
-
 const DEFAULT_TIMEOUT_SECONDS = 300;
 
 type Caller = { job: string; model: string; system: string };

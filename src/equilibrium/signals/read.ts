@@ -1,5 +1,5 @@
 import type { DimensionConfig } from '../../store/config/keys/equilibrium.ts';
-import { codeOf, messageOf, Problem } from '../../store/errors.ts';
+import { isBug, messageOf } from '../../store/errors.ts';
 import type { Workspace } from '../../store/workspace.ts';
 import { type Observation, observe } from './observe.ts';
 import { fetchSignal } from './source.ts';
@@ -14,7 +14,7 @@ export async function readSignal(
     const found = await fetchSignal(workspace, declared, signal);
     return 'nothing' in found ? found : await observe(found, declared, workspace.now(), workspace.config.timezone);
   } catch (error) {
-    if (!(error instanceof Problem) && !codeOf(error)) throw error;
+    if (isBug(error)) throw error;
     return { nothing: messageOf(error), unreadable: true };
   }
 }

@@ -2,7 +2,7 @@
 
 import { installedSchedule } from '../../adapters/crontab/state.ts';
 import { liveProcesses } from '../../runs/processes.ts';
-import { codeOf, messageOf, Problem } from '../../store/errors.ts';
+import { isBug, messageOf } from '../../store/errors.ts';
 import { type Context, openWorkspaceRegardless, type Workspace } from '../../store/workspace.ts';
 import { checkAgents } from './agents.ts';
 import { type Finding, problem } from './finding.ts';
@@ -41,7 +41,7 @@ async function attempt({ run }: Check, workspace: Workspace): Promise<Finding[]>
   try {
     return await run(workspace);
   } catch (error) {
-    if (!(error instanceof Problem) && !codeOf(error)) throw error;
+    if (isBug(error)) throw error;
     return [problem(`This could not be checked: ${messageOf(error)}`, 'Mend that file, and run this again.')];
   }
 }

@@ -6,6 +6,7 @@ import { DAY } from '../../store/clock.ts';
 import { roundUsd } from '../../store/format.ts';
 import { linesAfter } from '../../store/ledgers/action-queries.ts';
 import { type ActionState, stateOf } from '../../store/ledgers/actions.ts';
+import { jsonRows } from '../../store/ledgers/rows.ts';
 import { type Launch, startOf } from '../../store/ledgers/run-queries.ts';
 import { jobKey, type RunStarted } from '../../store/ledgers/runs.ts';
 import { groupBy } from '../../store/lists.ts';
@@ -34,10 +35,9 @@ function runsEnded(store: Store, after: number, until: number): Ended[] {
   const sql =
     "SELECT line FROM runs WHERE started_at > ? AND started_at <= ? AND +status != 'running' ORDER BY started_at";
   const within = (at: number): boolean => at > after && at <= until;
-  return store
-    .all<{ line: string }>(sql, after - LOOK_BACK_MS, until)
-    .map(({ line }): Ended => JSON.parse(line))
-    .filter((run) => within(endOf(run)) || (endOf(run) <= after && within(Date.parse(run.ts))));
+  return jsonRows<Ended>(store, sql, after - LOOK_BACK_MS, until).filter(
+    (run) => within(endOf(run)) || (endOf(run) <= after && within(Date.parse(run.ts))),
+  );
 }
 
 /** A loop's own model calls are charged apart from its run. */

@@ -6,7 +6,6 @@ import { modelNameFor } from '../../adapters/model-terms.ts';
 import { asRun, type Work } from '../../runs/builtin.ts';
 import type { Skip } from '../../runs/gate-rules.ts';
 import { askModel } from '../../runs/model-call.ts';
-import { dayOf } from '../../store/clock.ts';
 import { Problem } from '../../store/errors.ts';
 import { pauseOver } from '../../store/kill-switch.ts';
 import type { Line } from '../../store/ledger.ts';
@@ -19,7 +18,7 @@ import {
 } from '../../store/ledgers/experiments.ts';
 import type { Store } from '../../store/store.ts';
 import { oneLine } from '../../store/text.ts';
-import { requireGoodConfig } from '../../store/workspace.ts';
+import { requireGoodConfig, thisDay } from '../../store/workspace.ts';
 import { writeBrief } from './brief.ts';
 import {
   designInstructions,
@@ -165,8 +164,7 @@ const usesTheNight = (line: Line<ExperimentEvent>): boolean =>
 async function design(night: Night): Promise<string | null> {
   const { store, scene, model, signal } = night;
   if (!model) return 'no model is configured';
-  if (experimentLinesDuring(store, dayOf(store.now(), store.config.timezone)).some(usesTheNight))
-    return "today's design has been made";
+  if (experimentLinesDuring(store, thisDay(store)).some(usesTheNight)) return "today's design has been made";
   if (activeExperiments(store).length >= mostActive(store)) return `experiments.maxActive is ${mostActive(store)}`;
   const brief = writeBrief(scene);
   if (typeof brief === 'string') return brief;

@@ -1,13 +1,13 @@
 // Running the operator's metric commands. Each is read every night, so that it has a baseline before it is needed.
 import { argvOf, callProgram } from '../../adapters/program.ts';
-import { dayOf, SECOND } from '../../store/clock.ts';
+import { SECOND } from '../../store/clock.ts';
 import type { Config } from '../../store/config/schema.ts';
 import { fault, messageOf } from '../../store/errors.ts';
 import { readingsDuring } from '../../store/ledgers/experiment-queries.ts';
 import { experimentLedger } from '../../store/ledgers/experiments.ts';
 import type { Store } from '../../store/store.ts';
 import { oneLine, printable } from '../../store/text.ts';
-import { namedSecrets } from '../../store/workspace.ts';
+import { namedSecrets, thisDay } from '../../store/workspace.ts';
 import { definitionOf } from './metrics.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 60;
@@ -38,7 +38,7 @@ async function read(
 
 /** Takes today's reading of each metric that has none yet, and gives what went wrong. */
 export async function takeReadings(store: Store, signal?: AbortSignal): Promise<string[]> {
-  const day = dayOf(store.now(), store.config.timezone);
+  const day = thisDay(store);
   const faults: string[] = [];
   for (const [metric, declared] of Object.entries(store.config.experiments?.metrics ?? {})) {
     const definition = definitionOf(declared.command);

@@ -1,10 +1,8 @@
-// The line in today's memory. It is made from the ledger, so it also tells what a crashed run or the operator did.
-import { dayOf } from '../../store/clock.ts';
-import { addToDailyMemory, dailyMemoryFile } from '../../store/daily-memory.ts';
+import { addToDailyMemory, dailyMemoryFile, dailyMemoryTags } from '../../store/daily-memory.ts';
 import { experimentLinesDuring } from '../../store/ledgers/experiment-queries.ts';
 import { inline } from '../../store/markdown.ts';
-import { findSections, readShared, splitLines } from '../../store/shared-file.ts';
 import type { Store } from '../../store/store.ts';
+import { thisDay } from '../../store/workspace.ts';
 import { stepName } from './wording.ts';
 
 const NEWS = /^experiment\.(waiting|started|extended|promoted|retired|abandoned|undo_failed)$/;
@@ -12,9 +10,9 @@ const NEWS = /^experiment\.(waiting|started|extended|promoted|retired|abandoned|
 /** Adds how each experiment that moved today now stands, unless that has been said. Gives the file if it did. */
 export function summarise(store: Store): string | null {
   return store.transact(() => {
-    const tags = findSections(splitLines(readShared(dailyMemoryFile(store)))).flatMap((section) => section.tags);
+    const tags = dailyMemoryTags(store);
     const told = Math.max(0, ...tags.map((tag) => Number(/^experiments=(\d+)$/.exec(tag)?.[1] ?? 0)));
-    const news = experimentLinesDuring(store, dayOf(store.now(), store.config.timezone)).flatMap((line) =>
+    const news = experimentLinesDuring(store, thisDay(store)).flatMap((line) =>
       'id' in line && line.seq > told && NEWS.test(line.type) ? [line] : [],
     );
     if (news.length === 0) return null;

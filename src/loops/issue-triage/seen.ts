@@ -2,11 +2,10 @@
 import * as z from 'zod/mini';
 import type { Issue } from '../../adapters/github/issues.ts';
 import { refOf } from '../../adapters/github/records.ts';
-import { dailyMemoryFile, today } from '../../store/daily-memory.ts';
+import { dailyMemoryTags, today } from '../../store/daily-memory.ts';
 import { fault } from '../../store/errors.ts';
 import { readBytes, replaceFile } from '../../store/files.ts';
 import { sha256 } from '../../store/ledger.ts';
-import { findSections, readShared, splitLines } from '../../store/shared-file.ts';
 import { tryJson } from '../../store/text.ts';
 import { statePath, type Workspace } from '../../store/workspace.ts';
 
@@ -37,7 +36,7 @@ function readSeen(workspace: Workspace): z.output<typeof seenSchema> {
 /** Gives the day on which an issue, as it now stands, was treated so. Today's memory covers a crash before `remember`. */
 export function lookBack(workspace: Workspace, how: Treatment): (issue: Issue) => string | undefined {
   const { issues } = readSeen(workspace);
-  const todays = findSections(splitLines(readShared(dailyMemoryFile(workspace)))).flatMap(({ tags }) => tags);
+  const todays = dailyMemoryTags(workspace);
   return (issue) => {
     const [tag, before] = [tagOf(issue, how), issues[keyOf(issue, how)]];
     return before?.tag === tag ? before.on : todays.includes(tag) ? today(workspace) : undefined;

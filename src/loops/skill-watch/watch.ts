@@ -2,10 +2,9 @@ import { faultsOf, readCatalog } from '../../adapters/skills/catalog.ts';
 import type { SkillWarning } from '../../adapters/skills/skill.ts';
 import { asRun, type Work } from '../../runs/builtin.ts';
 import type { Skip } from '../../runs/gate-rules.ts';
-import { addToDailyMemory, dailyMemoryFile } from '../../store/daily-memory.ts';
+import { addToDailyMemory, dailyMemoryTags } from '../../store/daily-memory.ts';
 import { sha256 } from '../../store/ledger.ts';
 import { type Part, toMarkdown } from '../../store/markdown.ts';
-import { findSections, readShared, splitLines } from '../../store/shared-file.ts';
 import type { Store } from '../../store/store.ts';
 import { answersTo, diffCatalog } from './diff.ts';
 import { alertAboutMissed, searchJobs } from './missed.ts';
@@ -61,6 +60,6 @@ function remember(store: Store, revision: number, parts: Part[]): void {
   if (parts.length === 0) return;
   const markdown = store.redact(`## Skill catalog diff\n\n${toMarkdown(parts, '###')}`);
   const tag = `diff=${sha256(`${revision} ${markdown}`).slice(0, 12)}`;
-  const written = findSections(splitLines(readShared(dailyMemoryFile(store)))).some(({ tags }) => tags.includes(tag));
+  const written = dailyMemoryTags(store).includes(tag);
   if (!written) addToDailyMemory(store, [LOOP, tag], markdown);
 }

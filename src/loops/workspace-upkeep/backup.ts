@@ -3,7 +3,7 @@ import os from 'node:os';
 import path from 'node:path';
 import { newRunId } from '../../runs/gate.ts';
 import { steadyMs } from '../../store/clock.ts';
-import { codeOf, messageOf, Problem, usageError } from '../../store/errors.ts';
+import { isBug, messageOf, usageError } from '../../store/errors.ts';
 import { openRuns } from '../../store/ledgers/run-queries.ts';
 import { realPath } from '../../store/paths.ts';
 import type { Store } from '../../store/store.ts';
@@ -37,7 +37,7 @@ export async function attempt<T>(faults: string[], part: () => T | Promise<T>): 
   try {
     return await part();
   } catch (error) {
-    if (!(error instanceof Problem) && !codeOf(error)) throw error;
+    if (isBug(error)) throw error;
     faults.push(messageOf(error));
     return undefined;
   }

@@ -1,19 +1,20 @@
 import { tell, wasTold } from '../../../alerts/tell.ts';
-import { DAY, dayOf } from '../../../store/clock.ts';
+import { DAY } from '../../../store/clock.ts';
 import { today } from '../../../store/daily-memory.ts';
 import { count } from '../../../store/format.ts';
 import { archiveOldLines } from '../../../store/ledger-archive.ts';
 import { ledgerNames } from '../../../store/ledger-file.ts';
 import { type Checkpoint, noteOf } from '../../../store/proofs/checkpoint.ts';
-import { latestCheckpoint, sealLedgers } from '../../../store/proofs/seal.ts';
+import { latestCheckpoint } from '../../../store/proofs/checkpoints.ts';
+import { sealLedgers } from '../../../store/proofs/seal.ts';
 import type { Store } from '../../../store/store.ts';
-import { statePath } from '../../../store/workspace.ts';
+import { statePath, thisDay } from '../../../store/workspace.ts';
 import type { Chore } from './chore.ts';
 
 const ARCHIVE_AFTER_DAYS = 90;
 
 export const sealDaily: Chore = async (store) => {
-  const { start, end } = dayOf(store.now(), store.config.timezone);
+  const { start, end } = thisDay(store);
   const sealedAt = Date.parse(latestCheckpoint(store)?.at ?? '');
   const isToSend = store.config.ledgers?.sendCheckpoint && !(await wasTold(store, 'checkpoint', today(store)));
   const isDue = isToSend || !(sealedAt >= start && sealedAt < end);
