@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import { Command, CommanderError, InvalidArgumentError } from 'commander';
 import { version } from '../../package.json';
-import { codeOf, EXIT, messageOf, Problem } from '../store/errors.ts';
+import { codeOf, EXIT, isBug, messageOf, Problem } from '../store/errors.ts';
 import { openStore, type Store } from '../store/store.ts';
 import { type Context, openWorkspace, type WorkspaceOptions } from '../store/workspace.ts';
 import { type OutputOptions, printJson, warn, write } from './output.ts';
@@ -85,9 +85,12 @@ function report(error: unknown): number {
   if (error instanceof CommanderError && error.exitCode === 0) return EXIT.done;
   const exitCode =
     error instanceof CommanderError ? EXIT.usage : error instanceof Problem ? error.exitCode : EXIT.fault;
-  const isBug = !(error instanceof Problem) && !codeOf(error) && error instanceof Error;
   if (!(error instanceof CommanderError))
-    warn(isBug ? `loopkeeper has a bug: ${error.stack}` : messageOf(error) + diskHint(error));
+    warn(
+      error instanceof Error && isBug(error)
+        ? `loopkeeper has a bug: ${error.stack}`
+        : messageOf(error) + diskHint(error),
+    );
   const ownArguments = process.argv.includes('--') ? process.argv.slice(0, process.argv.indexOf('--')) : process.argv;
   if (ownArguments.includes('--json')) printJson({ error: messageOf(error), exitCode });
   return exitCode;

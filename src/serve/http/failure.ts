@@ -1,6 +1,6 @@
 // What went wrong, as an HTTP status beside the message and the exit code that a command would have given.
 import type { Context } from 'hono';
-import { codeOf, EXIT, messageOf, Problem } from '../../store/errors.ts';
+import { EXIT, isBug, messageOf, Problem } from '../../store/errors.ts';
 import { printable } from '../../store/text.ts';
 
 export const API = '/api/v1';
@@ -16,14 +16,13 @@ export class HttpProblem extends Problem {
   }
 }
 
-export type Failure = { status: ErrorStatus; error: string; exitCode: number; isBug: boolean };
+export type Failure = { status: ErrorStatus; error: string; exitCode: number };
 
 export function failureOf(thrown: unknown): Failure {
   const exitCode = thrown instanceof Problem ? thrown.exitCode : EXIT.fault;
   const usual = exitCode === EXIT.no ? 409 : exitCode === EXIT.usage ? 400 : 500;
-  const isBug = !(thrown instanceof Problem) && !codeOf(thrown);
-  const error = printable(isBug ? `loopkeeper has a bug: ${messageOf(thrown)}` : messageOf(thrown));
-  return { status: thrown instanceof HttpProblem ? thrown.status : usual, error, exitCode, isBug };
+  const error = printable(isBug(thrown) ? `loopkeeper has a bug: ${messageOf(thrown)}` : messageOf(thrown));
+  return { status: thrown instanceof HttpProblem ? thrown.status : usual, error, exitCode };
 }
 
 /** JSON for a program, and plain text for a browser that was asking for a page. */

@@ -6,7 +6,7 @@ import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
 import { requireOperator } from '../../actions/operator.ts';
-import { codeOf, fault, messageOf, usageError } from '../../store/errors.ts';
+import { codeOf, fault, isBug, messageOf, usageError } from '../../store/errors.ts';
 import { openStore } from '../../store/store.ts';
 import { type Context, findHome, openWorkspace, type WorkspaceOptions } from '../../store/workspace.ts';
 import { apiApp } from '../api/app.ts';
@@ -35,7 +35,7 @@ function sayingOnce(warn: Context['warn']): Context['warn'] {
 function appFor(context: Context, options: WorkspaceOptions, door: Door): Hono<ServerEnv> {
   const onError: Parameters<Hono<ServerEnv>['onError']>[0] = (thrown, c) => {
     const failure = failureOf(thrown);
-    if (failure.status >= 500) context.warn(failure.isBug ? `loopkeeper has a bug: ${thrown.stack}` : failure.error);
+    if (failure.status >= 500) context.warn(isBug(thrown) ? `loopkeeper has a bug: ${thrown.stack}` : failure.error);
     return answerFailure(c, failure);
   };
   // An app of their own, so that how they show an error does not change how the API or a guard answers.

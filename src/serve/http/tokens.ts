@@ -11,7 +11,7 @@ import { sha256 } from '../../store/ledger.ts';
 import type { Store } from '../../store/store.ts';
 import { didYouMean } from '../../store/suggest.ts';
 import { oneLine, tryJson } from '../../store/text.ts';
-import { statePath } from '../../store/workspace.ts';
+import { type Home, statePath } from '../../store/workspace.ts';
 import type { Grant } from './env.ts';
 
 const MOST_TOKENS = 100;
@@ -27,7 +27,6 @@ const keptTokens = z.array(
 );
 
 type Kept = z.output<typeof keptTokens>[number];
-type Home = { home: string };
 
 type NamedToken = Omit<Kept, 'sha256'>;
 

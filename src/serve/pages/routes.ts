@@ -8,6 +8,7 @@ import { lastReadHostJobs } from '../../runs/host-archive.ts';
 import { filePiece } from '../../runs/output-piece.ts';
 import { findJobKey } from '../../runs/roster.ts';
 import { logPath } from '../../runs/run-files.ts';
+import { isBug } from '../../store/errors.ts';
 import type { Store } from '../../store/store.ts';
 import { oneLine, printable } from '../../store/text.ts';
 import type { ServerEnv } from '../http/env.ts';
@@ -119,9 +120,9 @@ export function mountPages(app: Hono<ServerEnv>): void {
     throw new HttpProblem(404, `There is no page at ${oneLine(c.req.path, 200)}.`);
   });
   app.onError((error, c) => {
-    const failure = failureOf(error);
     // The server logs a bug's stack.
-    if (failure.isBug) throw error;
+    if (isBug(error)) throw error;
+    const failure = failureOf(error);
     return send(c, failurePage(failure), failure.status);
   });
 }

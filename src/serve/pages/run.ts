@@ -113,7 +113,6 @@ function excerpt(store: Store, file: string, keep: 'start' | 'end', whole: strin
   const note =
     isCut &&
     html`<p class="quiet">This is the ${keep} of ${figure(Math.round(size / 1024))} kB. <a href="${whole}">Open all of it</a>.</p>`;
-  // The rest of a line that was cut could be the end of a secret, which nothing would recognise.
   return keep === 'start'
     ? [diffText(output), note]
     : [note, verbatim(isCut ? output.replace(/^.*\n(?=.)/, '') : output)];
