@@ -1,6 +1,7 @@
 // Records from JSON or JSON Lines.
-import { messageOf, usageError } from '../../store/errors.ts';
+import { usageError } from '../../store/errors.ts';
 import { some } from '../../store/format.ts';
+import { lineOfJsonError } from '../../store/line-numbers.ts';
 import { isRecord, jsonLines, tryJson } from '../../store/text.ts';
 import { folded, quote, rowOf, type Sheet } from './cells.ts';
 import type { Signal } from './source.ts';
@@ -23,15 +24,16 @@ const keysText = (value: unknown): string =>
   isRecord(value) && Object.keys(value).length > 0 ? ` It has ${some(Object.keys(value).map(quote), 8)}.` : '';
 
 function notJson({ name, text }: Signal): Error {
-  let position = text.length;
+  let line: number | undefined;
   try {
     JSON.parse(text);
   } catch (error) {
     // The parser's own message quotes the text, which may hold anything.
-    position = Number(/at position (\d+)/.exec(messageOf(error))?.[1] ?? Number.NaN);
+    line = lineOfJsonError(text, error);
   }
-  const line = Number.isNaN(position) ? '' : `:${text.slice(0, position).split('\n').length}`;
-  return usageError(`${name}${line}: this is not JSON. Look for a comment, a stray comma or a missing end.`);
+  return usageError(
+    `${name}${line ? `:${line}` : ''}: this is not JSON. Look for a comment, a stray comma or a missing end.`,
+  );
 }
 
 function linesOf(signal: Signal): Item[] {
