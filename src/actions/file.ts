@@ -19,8 +19,6 @@ import { headline, readEntry } from './proposal.ts';
 import { setScene } from './scene.ts';
 import { settleTrust } from './trust/settle.ts';
 
-export { isUndoable } from './kinds/handlers.ts';
-
 type Filing = { source: string; run?: string; signal?: AbortSignal };
 
 /** Puts one entry through the decision now. Gives the action as it then stands, or the pending one that it repeats. */

@@ -5,16 +5,16 @@ import { type Definition, lendExamples } from './program.ts';
 
 const MENU: Record<string, Record<string, () => Promise<Definition>>> = {
   'Start here:': {
-    init: async () => (await import('./commands/init.ts')).init,
+    init: async () => (await import('./commands/init.ts')).initCommand,
     'loop-run': async () => (await import('./commands/loop-run.ts')).loopRunCommand,
-    status: async () => (await import('./commands/status.ts')).status,
+    status: async () => (await import('./commands/status.ts')).statusCommand,
     crontab: async () => (await import('./commands/crontab.ts')).crontabCommand,
     pause: async () => (await import('./commands/pause.ts')).pauseCommand,
   },
   'Day to day:': {
-    runs: async () => (await import('./commands/runs.ts')).runs,
-    logs: async () => (await import('./commands/runs.ts')).logs,
-    alerts: async () => (await import('./commands/alerts.ts')).alerts,
+    runs: async () => (await import('./commands/runs.ts')).runsCommand,
+    logs: async () => (await import('./commands/runs.ts')).logsCommand,
+    alerts: async () => (await import('./commands/alerts.ts')).alertsCommand,
     resume: async () => (await import('./commands/pause.ts')).resumeCommand,
     cancel: async () => (await import('./commands/cycles.ts')).cancelCommand,
     doctor: async () => (await import('./commands/doctor.ts')).doctorCommand,
@@ -23,14 +23,14 @@ const MENU: Record<string, Record<string, () => Promise<Definition>>> = {
     report: async () => (await import('./commands/report.ts')).reportCommand,
   },
   'Changes:': {
-    proposals: async () => (await import('./commands/proposals.ts')).proposals,
-    review: async () => (await import('./commands/review.ts')).review,
+    proposals: async () => (await import('./commands/proposals.ts')).proposalsCommand,
+    review: async () => (await import('./commands/review.ts')).reviewCommand,
     approve: async () => (await import('./commands/decide.ts')).approveCommand,
     deny: async () => (await import('./commands/decide.ts')).denyCommand,
     undo: async () => (await import('./commands/decide.ts')).undoCommand,
-    why: async () => (await import('./commands/why.ts')).why,
+    why: async () => (await import('./commands/why.ts')).whyCommand,
     trust: async () => (await import('./commands/trust.ts')).trustCommand,
-    'action-gate': async () => (await import('./commands/action-gate.ts')).actionGate,
+    'action-gate': async () => (await import('./commands/action-gate.ts')).actionGateCommand,
   },
   'Agent loops and the executive:': {
     loops: async () => (await import('./commands/loops.ts')).loopsCommand,
@@ -55,7 +55,7 @@ const MENU: Record<string, Record<string, () => Promise<Definition>>> = {
     'weekly-review': async () => (await import('./commands/weekly-review.ts')).weeklyReviewCommand,
   },
   'The record:': {
-    verify: async () => (await import('./commands/verify.ts')).verify,
+    verify: async () => (await import('./commands/verify.ts')).verifyCommand,
     seal: async () => (await import('./commands/seal.ts')).sealCommand,
     prove: async () => (await import('./commands/prove.ts')).proveCommand,
     repair: async () => (await import('./commands/repair.ts')).repairCommand,
@@ -68,10 +68,10 @@ const MENU: Record<string, Record<string, () => Promise<Definition>>> = {
     completion: async () => (await import('./commands/completion.ts')).completionCommand,
   },
   'Loops, each also a binary of its own like loop-run:': {
-    'schedule-gate': async () => (await import('./commands/schedule-gate.ts')).scheduleGate,
+    'schedule-gate': async () => (await import('./commands/schedule-gate.ts')).scheduleGateCommand,
     'budget-audit': async () => (await import('./commands/budget-audit.ts')).budgetAuditCommand,
     'proposal-apply': async () => (await import('./commands/proposal-apply.ts')).proposalApplyCommand,
-    'freshness-watchdog': async () => (await import('./commands/freshness-watchdog.ts')).freshnessWatchdog,
+    'freshness-watchdog': async () => (await import('./commands/freshness-watchdog.ts')).freshnessWatchdogCommand,
     'self-improve': async () => (await import('./commands/self-improve.ts')).selfImproveCommand,
     'skill-watch': async () => (await import('./commands/skill-watch.ts')).skillWatchCommand,
     'dream-digest': async () => (await import('./commands/dream-digest.ts')).dreamDigestCommand,

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { criteriaOf, fetchIssue, openIssues, savedIssues } from '../../src/adapters/github/issues.ts';
+import { criteriaOf } from '../../src/adapters/github/criteria.ts';
+import { fetchIssue, openIssues, savedIssues } from '../../src/adapters/github/issues.ts';
 import { readRef, readRepo } from '../../src/adapters/github/records.ts';
 import { githubServer, issue, TOKEN } from '../support/github-server.ts';
 import { sandbox } from '../support/sandbox.ts';

@@ -6,7 +6,6 @@ import { askGh, GH_FIELDS } from './gh.ts';
 import { type Comment, type Issue, readComments, readIssue, readRef, refOf } from './records.ts';
 import { restApi } from './rest.ts';
 
-export { criteriaOf } from './criteria.ts';
 export type { Issue } from './records.ts';
 
 const PAGE_SIZE = 100;

@@ -11,7 +11,7 @@ type Options = CommonOptions & { cut?: boolean; firstLimit?: boolean; risky?: bo
 
 const stageLine = ({ stage, mode, why }: Stage): string => `${stage.padEnd(13)}${mode.padEnd(7)}${oneLine(why)}`;
 
-export const actionGate: Definition = (parent, context) => {
+export const actionGateCommand: Definition = (parent, context) => {
   const command = parent
     .name('action-gate')
     .description('ask what the policy says of an action')

@@ -33,7 +33,7 @@ const listed = (alerts: readonly Alert[]): string =>
     10,
   ) || 'nothing';
 
-export const alerts: Definition = (parent, context) => {
+export const alertsCommand: Definition = (parent, context) => {
   parent.name('alerts').description('list, acknowledge, snooze and test alerts');
   const verb = (
     command: Command,

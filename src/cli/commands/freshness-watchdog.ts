@@ -17,7 +17,7 @@ const JOB_LISTS: Record<string, AlertKind[]> = {
 };
 const OTHER_LISTS: Record<string, AlertKind[]> = { files: ['stale-file'], faults: ['host-down', 'config', 'store'] };
 
-export const freshnessWatchdog: Definition = (command, context) => {
+export const freshnessWatchdogCommand: Definition = (command, context) => {
   command
     .name('freshness-watchdog')
     .description('find jobs that are overdue, stuck or failing, and alert; exit 1 when anything is wrong')

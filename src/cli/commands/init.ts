@@ -4,7 +4,7 @@ import { findHome } from '../../store/workspace.ts';
 import { present } from '../output.ts';
 import { type CommonOptions, type Definition, withCommonFlags } from '../program.ts';
 
-export const init: Definition = (command, context) => {
+export const initCommand: Definition = (command, context) => {
   command.name('init').description('set up a workspace').argument('[dir]', 'where (default: as for --home)');
   withCommonFlags(command, { writes: true, example: 'loopkeeper init' }).action((dir: string | undefined) => {
     const options = command.optsWithGlobals<CommonOptions>();

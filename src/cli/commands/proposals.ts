@@ -13,7 +13,7 @@ import { type CommonOptions, type Definition, open, withCommonFlags } from '../p
 import { toTerminal } from '../terminal.ts';
 import { actionLine } from '../wording.ts';
 
-export const proposals: Definition = (command, context) => {
+export const proposalsCommand: Definition = (command, context) => {
   command
     .name('proposals')
     .description('list the changes that wait for your decision')

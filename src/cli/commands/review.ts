@@ -22,7 +22,7 @@ async function choose(ask: Ask): Promise<keyof typeof ANSWERS> {
   }
 }
 
-export const review: Definition = (command, context) => {
+export const reviewCommand: Definition = (command, context) => {
   command.name('review').description('go through the pending changes one by one');
   withCommonFlags(command, { writes: true, example: 'loopkeeper review' }).action(async () => {
     const options = command.optsWithGlobals<CommonOptions>();

@@ -22,7 +22,7 @@ import { isTerminal, toTerminal } from '../terminal.ts';
 import { runsTable } from '../wording.ts';
 import { showRun } from './run-show.ts';
 
-export const runs: Definition = (command, context) => {
+export const runsCommand: Definition = (command, context) => {
   command
     .name('runs')
     .description('list the latest runs, newest first; "runs show ID" has all about one')
@@ -79,7 +79,7 @@ function chooseRun(store: Store, job: string, { run: id, failed }: { run?: strin
   return run;
 }
 
-export const logs: Definition = (command, context) => {
+export const logsCommand: Definition = (command, context) => {
   command
     .name('logs')
     .description("print the output of a job's latest run")

@@ -8,7 +8,7 @@ export function gateJson({ job, limits, hold, spend, objection }: GateAnswer): o
   return { job, launch: !objection, ...objection, limits, billing: hold.billing, holdUsd: hold.heldUsd ?? null, spend };
 }
 
-export const scheduleGate: Definition = (command, context) => {
+export const scheduleGateCommand: Definition = (command, context) => {
   command
     .name('schedule-gate')
     .description('say whether a job may start now: exit 0 and JSON if so, exit 1 and the reason if not')

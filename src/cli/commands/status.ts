@@ -6,7 +6,7 @@ import { type CommonOptions, type Definition, open, withCommonFlags } from '../p
 import { toPrometheus } from '../prometheus.ts';
 import { statusScreen } from '../status-screen.ts';
 
-export const status: Definition = (command, context) => {
+export const statusCommand: Definition = (command, context) => {
   command
     .name('status')
     .description('show every job, the budget, and what needs you')

@@ -7,7 +7,7 @@ import { short, standing, taskParts, tasksTable, trailPart } from '../task-text.
 import { proposeVerb } from './propose.ts';
 import { recallCommand } from './recall.ts';
 import { skillsCommand } from './skills.ts';
-import { status } from './status.ts';
+import { statusCommand } from './status.ts';
 
 const VERBS: Record<string, Verb> = {
   list: commandOf(operations.taskList, {
@@ -102,7 +102,7 @@ const VERBS: Record<string, Verb> = {
   // These are MCP tools too, so an agent with only a shell finds them in the same place.
   skills: { summary: 'the same as "loopkeeper skills"', define: skillsCommand },
   recall: { summary: 'the same as "loopkeeper recall"', define: recallCommand },
-  status: { summary: 'the same as "loopkeeper status"', define: status },
+  status: { summary: 'the same as "loopkeeper status"', define: statusCommand },
 };
 
 export const taskCommand: Definition = (command, context) => {

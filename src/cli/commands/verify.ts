@@ -18,7 +18,7 @@ import { type CommonOptions, type Definition, withCommonFlags } from '../program
 
 type Options = CommonOptions & { key?: string[]; since?: string };
 
-export const verify: Definition = (command, context) => {
+export const verifyCommand: Definition = (command, context) => {
   command
     .name('verify')
     .description('check that no ledger has been altered, or check a proof')

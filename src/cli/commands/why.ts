@@ -64,7 +64,7 @@ function jobParts({ job, limits = [], gate, runs, lastSkip, actions }: JobStory,
   ];
 }
 
-export const why: Definition = (command, context) => {
+export const whyCommand: Definition = (command, context) => {
   command.name('why').description("tell the story of a job's limits, or of one change").argument('<job|id>');
   withCommonFlags(command, { at: true, example: 'loopkeeper why digest' }).action(async (name: string) => {
     const options = command.optsWithGlobals<CommonOptions>();

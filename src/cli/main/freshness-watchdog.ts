@@ -1,4 +1,4 @@
-import { freshnessWatchdog } from '../commands/freshness-watchdog.ts';
+import { freshnessWatchdogCommand } from '../commands/freshness-watchdog.ts';
 import { runProgram } from '../program.ts';
 
-void runProgram(freshnessWatchdog);
+void runProgram(freshnessWatchdogCommand);

@@ -1,4 +1,4 @@
-import { scheduleGate } from '../commands/schedule-gate.ts';
+import { scheduleGateCommand } from '../commands/schedule-gate.ts';
 import { runProgram } from '../program.ts';
 
-void runProgram(scheduleGate);
+void runProgram(scheduleGateCommand);
