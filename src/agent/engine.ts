@@ -88,7 +88,7 @@ export async function runAgent(
   }
 
   // A stop that comes after the work is done takes nothing away from it.
-  const stop = 'failure' in outcome ? (watch.signal.reason as Stop | undefined) : undefined;
+  const stop = 'failure' in outcome ? watch.lookNow() : undefined;
   const ending = { ...endingOf(store, active, outcome, stop), durationMs: watch.elapsedMs(), log: log.close().file };
   // First, or a full disk would leave its timer keeping the process alive.
   watch.end();

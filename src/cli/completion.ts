@@ -18,13 +18,17 @@ function caseFor([path, command]: [string, Command]): string {
     : /^(job|loop)\b/.test(argument?.name() ?? '')
       ? 'jobs'
       : '';
-  const words = [...command.commands.map((child) => child.name()), ...(argument?.argChoices ?? [])];
+  const visible = command.createHelp().visibleCommands(command);
+  const words = [
+    ...command.commands.filter((child) => visible.includes(child)).map((child) => child.name()),
+    ...(argument?.argChoices ?? []),
+  ];
   const flags = command
     .createHelp()
     .visibleOptions(command)
     .flatMap(({ long }) => long ?? []);
   const valued = command.options.flatMap(({ long, required }) => (required && long) || []);
-  return `    '${path}') words='${words.join(' ')}' flags='${flags.join(' ')}' valued='${valued.join(' ')}' named=${named} ;;`;
+  return `    '${path}') subs='${words.join(' ')}' flags='${flags.join(' ')}' valued='${valued.join(' ')}' named=${named} ;;`;
 }
 
 /** One function serves both shells. It prints the choices for the last of its words, or fails to ask for file names. */
@@ -36,7 +40,7 @@ ${[...walk(program, program.name())].map(caseFor).join('\n')}
 }
 
 _loopkeeper_choices() {
-  local at=loopkeeper words flags valued named previous= home=
+  local at=loopkeeper subs flags valued named previous= home=
   _loopkeeper_describe "$at \${1##*/}" && at="$at \${1##*/}" || _loopkeeper_describe "$at"
   shift
   while [ $# -gt 1 ]; do
@@ -50,7 +54,7 @@ _loopkeeper_choices() {
   case $1 in
     -*) echo "$flags" ;;
     *) if [ -n "$named" ]; then LOOPKEEPER_HOME=\${home:-$LOOPKEEPER_HOME} loopkeeper completion --list "$named" 2> /dev/null
-       else [ -n "$words" ] && echo "$words"; fi ;;
+       else [ -n "$subs" ] && echo "$subs"; fi ;;
   esac
 }`;
 

@@ -39,7 +39,7 @@ export async function asRun<T extends Work>(
 
   const watch = watchForStop(store, run.record);
   const finish = (failure: string | undefined, idle = false): void => {
-    const stop = watch.signal.reason as Stop | undefined;
+    const stop = failure ? watch.lookNow() : (watch.signal.reason as Stop | undefined);
     const error = stop?.error ?? failure;
     const ending: Ending = {
       status: stop?.status ?? (error ? 'error' : 'ok'),

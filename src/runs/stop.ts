@@ -8,8 +8,14 @@ import type { Workspace } from '../store/workspace.ts';
 
 export type Stop = { status: 'timeout' | 'cancelled'; error: string; signal: NodeJS.Signals };
 
-/** `signal` aborts with a Stop as its reason. */
-export type StopWatch = { signal: AbortSignal; stopped: Promise<Stop>; elapsedMs(): number; end(): void };
+/** `signal` aborts with a Stop as its reason. `lookNow` is for work that has failed, and may have met a stop first. */
+export type StopWatch = {
+  signal: AbortSignal;
+  stopped: Promise<Stop>;
+  elapsedMs(): number;
+  lookNow(): Stop | undefined;
+  end(): void;
+};
 
 const POLL_MS = 200;
 const SIGNALS = ['SIGTERM', 'SIGINT', 'SIGHUP', 'SIGQUIT'] as const;
@@ -50,6 +56,11 @@ export function watchForStop(workspace: Workspace, { job, limits }: Pick<OpenRun
   return {
     stopped,
     elapsedMs: () => steadyMs() - began,
+    lookNow() {
+      clearTimeout(timer);
+      check();
+      return reason;
+    },
     // Made on demand: AbortController takes a millisecond to load, and only work done in this process needs one.
     get signal() {
       controller ??= new AbortController();

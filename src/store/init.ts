@@ -21,8 +21,8 @@ jobs:
   #   maxRunUsd: 0.50
 `;
 
-/** State and logs, secrets, and the kill switch, which a pull must not be able to set or lift. */
-const IGNORED = ['/state/', '/.env', '/.auto-disabled*', '/memory/*.bak'];
+/** State, logs and reports, secrets, and the kill switch, which a pull must not be able to set or lift. */
+const IGNORED = ['/state/', '/.env', '/.auto-disabled*', '/memory/*.bak', '/reports/'];
 
 /** The schema that came with this release, unless the workspace's copy is the same. */
 function newerSchema(home: string): string | undefined {

@@ -270,6 +270,18 @@ describe('limits', () => {
     );
   });
 
+  test('the kill switch ends it as cancelled, whichever part of it sees that first', async () => {
+    const { box, play } = await agentBox({ 'loops/a.md': loopFile() });
+    const stopping = () => {
+      box.write('.auto-disabled', '');
+      return READ;
+    };
+    expect((await play('loop-run a --json', [stopping])).json).toMatchObject({
+      status: 'cancelled',
+      error: 'ended by the kill switch',
+    });
+  });
+
   test('notes over their budget are asked for again, and else the old ones stay', async () => {
     const { play } = await agentBox({ 'loops/a.md': loopFile('notesChars: 100') });
     const long = report('"cache: stale" [T1]', 'x'.repeat(101));

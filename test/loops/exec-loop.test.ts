@@ -172,7 +172,13 @@ test('it gathers its files, directives and comments; a gap cools down, but not f
   const { box, play } = await agentBox(files, `${ON}\nexecutive: { files: [chats, gone.md] }`);
   await box.seed('digest', [{ status: 'error', error: 'no feed', adHoc: true }]);
   const { id } = (await box.run('loopkeeper directives add --json Never on Fridays')).json;
-  const first = await play(`exec-loop --json --at ${NOON}`, [CLEAR, ...ORIENTED, WORK, ...FINISH]);
+  const first = await play(`exec-loop --json --at ${NOON}`, [
+    CLEAR,
+    ...ORIENTED,
+    WORK,
+    FINISH[0],
+    report('The jobs are listed [T2].'),
+  ]);
   expect(first.heard[0]).toMatch(
     /Never on Fridays.*I am terse.*Went well.*Yesterday.*Hello there.*could not be read.*digest.*no feed/s,
   );

@@ -14,8 +14,10 @@ const signs = settings({ output: is.listOf(is.pattern), exitCodes: is.listOf(is.
 const logs = settings({ maxBytes: is.whole(1024, 2 ** 26), keep: is.whole(1) });
 
 const job = settings({
-  ...runKeys,
+  // Keys are printed in this order, and these two say most.
+  schedule: runKeys.schedule,
   command: is.command,
+  ...(runKeys as Omit<typeof runKeys, 'schedule'>),
   killGraceSeconds: is.nonNegative,
   billing,
   usageFile: is.text,
