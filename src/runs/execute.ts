@@ -26,6 +26,9 @@ import { combine } from './usage.ts';
 /** `flushed` settles once our reader has taken all the output. The run is over and recorded before that. */
 export type Executed = { run: RunFinished; passOn: number; flushed: Promise<unknown> };
 
+/** No longer than any other command has the index open. */
+const BRIEF_JOB_MS = 100;
+
 export async function execute(store: Store, active: ActiveRun, command: Command, echo: Echo): Promise<Executed> {
   let place: Place;
   try {
@@ -62,8 +65,8 @@ async function seeThrough(
   const argv = argvOf(command);
   const keepLeftovers = settings.keepLeftovers ?? false;
 
-  // The index may be deleted or rebuilt while the job runs.
-  store.close();
+  // The index may be deleted or rebuilt while the job runs. For a job that ends at once, it is not worth opening twice.
+  const lettingGo = setTimeout(store.close, BRIEF_JOB_MS);
   const { exit, stop, durationMs, leftovers } = await supervise(store, active, watch, {
     cwd: place.cwd,
     env: place.env,
@@ -78,6 +81,7 @@ async function seeThrough(
     },
   });
 
+  clearTimeout(lettingGo);
   const { pieces, file } = log.close();
   const { claude, ...matched } = scan.finish();
   // A result that went through `jq .` is spread over many lines.

@@ -60,9 +60,19 @@ export function findProcess(pid: number): Process | undefined {
   return HAS_PROC ? fromProc(pid) : fromPs('-p', String(pid))[0];
 }
 
+/** On a quiet machine these are most of its processes, and none can be a job's. In a container, pid 2 is not the kernel's. */
+function kernelThreads(): string[] {
+  const parent = fromProc(2);
+  const isKernel = parent?.name === 'kthreadd' && parent.group === 0 && parent.parent === 0;
+  return (isKernel && tryProc(() => fs.readFileSync('/proc/2/task/2/children', 'latin1').split(' '))) || [];
+}
+
 export function liveProcesses(): Process[] {
+  const passedOver = new Set(HAS_PROC ? kernelThreads() : []);
   const all = HAS_PROC
-    ? fs.readdirSync('/proc').flatMap((name) => (Number(name) > 0 && fromProc(Number(name))) || [])
+    ? fs
+        .readdirSync('/proc')
+        .flatMap((name) => (Number(name) > 0 && !passedOver.has(name) && fromProc(Number(name))) || [])
     : fromPs('-A');
   return all.filter(({ zombie }) => !zombie);
 }

@@ -2,6 +2,8 @@ import { stripVTControlCharacters } from 'node:util';
 
 /** Untrusted text without what could drive a terminal or reorder a line. Newlines and tabs stay. */
 export function printable(text: string): string {
+  // The patterns below take two milliseconds to compile, and most text has nothing for them.
+  if (!/[^\t\n -~]/.test(text)) return text;
   return stripVTControlCharacters(text)
     .replace(/\r\n?|[\u2028\u2029]/g, '\n')
     .replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, '');

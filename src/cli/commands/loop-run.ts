@@ -73,7 +73,9 @@ export const loopRunCommand: Definition = (command, context) => {
     await result.flushed;
     if (options.json) printJson({ launch: true, ...result.run });
     remark(store, result.run, options.quiet ?? false);
-    process.exitCode = result.passOn;
+    store.close();
+    // All is written and recorded, and Node would take another 5 ms to free its heap.
+    process.exit(result.passOn);
   });
 };
 
