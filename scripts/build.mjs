@@ -9,7 +9,7 @@ import { build, transform } from 'esbuild';
 
 const { bin, version } = JSON.parse(readFileSync('package.json', 'utf8'));
 
-/** Native, or large and seldom needed: these load from node_modules when a command reaches them. */
+/** Large or seldom needed: these load from node_modules when a command reaches them. */
 const external = [
   '@anthropic-ai/sdk',
   '@hono/node-server',
@@ -17,8 +17,8 @@ const external = [
   'csv-parse',
   'diff',
   'hono',
+  // better-sqlite3's own search for its binding, which the bundled copy never uses: see store/sqlite.ts.
   'bindings',
-
   'execa',
   'proper-lockfile',
   'yaml',
