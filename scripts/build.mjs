@@ -1,7 +1,7 @@
 // Bundles each binary. Cron pays a command's start-up on every tick, and Node loads one compiled CommonJS file several
 // times faster than a tree of modules. What a binary reaches only through import() stays in chunks beside that file.
 import { createHash } from 'node:crypto';
-import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { Script } from 'node:vm';
@@ -25,19 +25,21 @@ const external = [
 ];
 
 /**
- * These built-ins load on first use. Some take milliseconds and the gate needs none of those; for the others it saves
- * the bundler's copy of all their exports in each file that imports them.
+ * These load on first use. Some take milliseconds and the gate needs none of those; for the others it saves the
+ * bundler's copy of all their exports in each file that imports them.
  */
-const lazyBuiltins = {
-  name: 'lazy-builtins',
+const LAZY = /^(node:(child_process|crypto|fs|net|os|path|readline|timers\/promises|tty)|dotenv|fastest-levenshtein)$/;
+
+const loadLazily = {
+  name: 'load-lazily',
   setup(bundler) {
-    bundler.onResolve(
-      { filter: /^node:(child_process|crypto|fs|net|os|path|readline|timers\/promises|tty)$/ },
-      ({ path, namespace }) => (namespace === 'lazy' ? { path, external: true } : { path, namespace: 'lazy' }),
+    bundler.onResolve({ filter: LAZY }, ({ path, namespace }) =>
+      namespace === 'lazy' ? undefined : { path, namespace: 'lazy' },
     );
     bundler.onLoad({ filter: /./, namespace: 'lazy' }, ({ path }) => ({
       contents: `let real;
         module.exports = Object.create(new Proxy({}, { get: (_, key) => (real ??= require('${path}'))[key] }));`,
+      resolveDir: '.',
     }));
   },
 };
@@ -66,7 +68,7 @@ const split = (binaries) =>
 
     define: { 'import.meta.url': '__filename', CONFIG_PARSER: JSON.stringify(parserName) },
     external,
-    plugins: [lazyBuiltins],
+    plugins: [loadLazily],
     metafile: true,
     write: false,
   });
@@ -76,10 +78,24 @@ const hurried = ['schedule-gate', 'loop-run', 'freshness-watchdog'];
 const builds = await Promise.all(
   [...hurried.map((name) => [name]), Object.keys(bin).filter((name) => !hurried.includes(name))].map(split),
 );
+for (const file of new Set(builds.flatMap(({ metafile }) => Object.keys(metafile.inputs)))) {
+  if (existsSync(file) && /^export let /m.test(readFileSync(file, 'utf8')))
+    throw new Error(`${file} has an "export let", and other chunks would not see it change.`);
+}
 const outputs = Object.assign({}, ...builds.map(({ metafile }) => metafile.outputs));
 
+/**
+ * Turns the imports and exports between chunks into plain assignments. The bundler's own way is a getter for each name,
+ * which only an `export let` needs.
+ */
+function linkedDirectly(chunk) {
+  return chunk
+    .replace(/import\{([^}]*)\}from("\.\/chunk-\w+\.js");/g, (_, names, from) => `var{${names.replaceAll(' as ', ':')}}=require(${from});`)
+    .replace(/export\{([^}]*)\};\s*$/, (_, names) => `module.exports={${names.replace(/([\w$]+) as ([\w$]+)/g, '$2:$1')}};`);
+}
+
 async function asFunction({ path, text }) {
-  const { code } = await transform(text, { format: 'cjs', target: 'node20', minifyWhitespace: true });
+  const { code } = await transform(linkedDirectly(text), { format: 'cjs', target: 'node20', minifyWhitespace: true });
   // A compiled script cannot use import(), so its loader lends it one.
   const body = code.replace(/\bimport\((?="[\w@.])/g, 'importModule(');
   return [basename(path), `function (module, require, __filename, importModule) {${body}}`];

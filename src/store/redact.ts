@@ -31,7 +31,7 @@ const SECRET_SHAPES = [
 function valuesIn(file: string): Env {
   try {
     const bytes = sizeOf(file) > LARGEST_ENV ? readRange(file, 0, LARGEST_ENV) : readBytes(file, LARGEST_ENV);
-    return parse((bytes ?? '').toString().replace(LONG_GAP, '\n'));
+    return bytes ? parse(bytes.toString().replace(LONG_GAP, '\n')) : {};
   } catch {
     return {};
   }

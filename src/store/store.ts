@@ -93,9 +93,10 @@ function storeOver(workspace: Workspace, open: OpenDatabase, given?: Index): Sto
       return lengthOf(pathOf(ledger)) === head.offset && stillHolds(pathOf(ledger), head);
     });
 
-  function catchUp(target: Index, mend: boolean): void {
-    for (const ledger of INDEXED_LEDGERS) {
+  function catchUp(target: Index, mend: boolean, ledgers = INDEXED_LEDGERS): void {
+    for (const ledger of ledgers) {
       const path = pathOf(ledger);
+      if (lengthOf(path) <= target.head(ledger).offset) continue;
       const absorbRest = (): void => {
         for (const batch of readLines(path, target.head(ledger).offset)) {
           if (!target.db.memory && isPrivate(path)) makeDatabasePrivate(indexFile);
@@ -110,12 +111,12 @@ function storeOver(workspace: Workspace, open: OpenDatabase, given?: Index): Sto
   }
 
   /** Under the write lock: brings the index on disk level with the ledgers, starting afresh if it cannot be trusted. */
-  function level(afresh = false): Index {
+  function level(afresh = false, ledgers = INDEXED_LEDGERS): Index {
     try {
       const wasOpen = !afresh && index !== undefined;
       index = afresh ? create(indexFile) : (index ?? connect() ?? create(indexFile));
       const current = index;
-      const changed = INDEXED_LEDGERS.find((ledger) => !stillHolds(pathOf(ledger), current.head(ledger)));
+      const changed = ledgers.find((ledger) => !stillHolds(pathOf(ledger), current.head(ledger)));
       if (changed && wasOpen) {
         // A restore or a repair replaces the index with the ledgers, and this may be the old one.
         close();
@@ -132,7 +133,7 @@ function storeOver(workspace: Workspace, open: OpenDatabase, given?: Index): Sto
         appendDurably(alteredFile(pathOf(changed)), `${text}\n`);
         return level(true);
       }
-      catchUp(current, !workspace.dryRun);
+      catchUp(current, !workspace.dryRun, ledgers);
       return current;
     } catch (error) {
       if (afresh || !isUnusable(error)) throw error;
@@ -207,7 +208,8 @@ function storeOver(workspace: Workspace, open: OpenDatabase, given?: Index): Sto
       } else {
         if (ledger.private) makePrivate(pathOf(ledger));
         appendLines(pathOf(ledger), head, lines);
-        level();
+        // The others are level already, since the lock has been ours from then on.
+        level(false, [ledger]);
       }
     });
   }
