@@ -5,7 +5,7 @@ import { pauseOver } from '../store/kill-switch.ts';
 import { actionById, actionsOn } from '../store/ledgers/action-queries.ts';
 import { type Action, type ActionState, type Decision, type Proposal, subjectOf } from '../store/ledgers/actions.ts';
 import type { Store } from '../store/store.ts';
-import { handlerFor, kindNamed } from './kinds/handlers.ts';
+import { bound, handlerFor, kindNamed } from './kinds/handlers.ts';
 import { enact, isBusy, record, type Step } from './lifecycle.ts';
 import { rule, ruled } from './policy.ts';
 import { type Submission, sameChange } from './proposal.ts';
@@ -20,7 +20,7 @@ export async function decideAll(scene: Scene, submissions: readonly Submission[]
   const { store } = scene;
   const rivals = new Map<string, Submission[]>();
   for (const { proposal: unbound, flaw } of submissions) {
-    const proposal = handlerFor(unbound)?.bind(scene, unbound) ?? unbound;
+    const proposal = bound(scene, unbound);
     const key = proposal.kind === 'cron_edit' ? subjectOf(proposal) : proposal.id;
     rivals.set(key, [{ proposal, flaw }, ...(rivals.get(key) ?? [])]);
   }

@@ -51,8 +51,6 @@ export const commandKind: Kind<CommandRun> = {
   essence: executable,
   defaultMode: () => 'draft',
   handler: {
-    bind: (_scene, command) => command,
-
     check({ store }, command) {
       const isFolder = fs.existsSync(command.cwd) && fs.statSync(command.cwd).isDirectory();
       return isFolder

@@ -65,8 +65,6 @@ function missingSecret(workspace: Workspace, kind: DelegatedKind): string | unde
 }
 
 const handler: Handler<Delegated> = {
-  bind: (_scene, change) => change,
-
   check({ store }, change) {
     if (!settingsOf(store.config, change.kind)) return turnedDown(store, change, essence) ?? { verdict: 'sound' };
     const byHand =

@@ -82,8 +82,6 @@ function rewrite(workspace: Workspace, edit: FileEdit, direction: 'forward' | 'b
 const essence = ({ before, after }: FileEdit): string => `${before} ${after}`;
 
 const handler: Handler<FileEdit> = {
-  bind: (_scene, edit) => edit,
-
   check({ store }, edit) {
     const present = bytesAt(store, edit, edit.before);
     if (typeof present === 'string') return { verdict: 'stale', why: present };

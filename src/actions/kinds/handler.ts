@@ -25,7 +25,7 @@ export type Effect =
 /** How one kind of action is carried out. All but an effect's own work runs under the write lock, so none may wait. */
 export type Handler<C extends Change> = {
   /** The proposal with its target pinned down, so that a later rename cannot redirect it. */
-  bind(scene: Scene, proposal: Proposal<C>): Proposal<C>;
+  bind?(scene: Scene, proposal: Proposal<C>): Proposal<C>;
   check(scene: Scene, proposal: Proposal<C>): Check;
   apply(scene: Scene, proposal: Proposal<C>): Effect;
   /** Throws a refusal when the change is no longer ours to take back. */

@@ -1,6 +1,7 @@
 // The table of the kinds of action. All that differs between them is in each one's file.
-import type { ActionKind, Change } from '../../store/ledgers/actions.ts';
+import type { ActionKind, Change, Proposal } from '../../store/ledgers/actions.ts';
 import type { Workspace } from '../../store/workspace.ts';
+import type { Scene } from '../scene.ts';
 import { commandKind } from './command.ts';
 import { delegatedKind } from './delegated.ts';
 import { fileEditKind } from './file-edit.ts';
@@ -32,6 +33,10 @@ export const kindNamed = (name: ActionKind): Kind<Change> => TABLE[name];
 /** An entry that makes no sense has none. */
 export const handlerFor = ({ kind }: Change): Handler<Change> | undefined =>
   kind === 'invalid' ? undefined : TABLE[kind].handler;
+
+/** The proposal with its target pinned down, if its kind has one that could move. */
+export const bound = (scene: Scene, proposal: Proposal): Proposal =>
+  handlerFor(proposal)?.bind?.(scene, proposal) ?? proposal;
 
 export function isUndoable({ config }: Workspace, { kind }: Pick<Change, 'kind'>): boolean {
   return kind !== 'invalid' && TABLE[kind].handler.undo !== undefined && !TABLE[kind].lacksUndo?.(config);

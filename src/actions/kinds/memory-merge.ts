@@ -81,8 +81,6 @@ function rewrite(store: Store, { target }: MemoryMerge, plan: Rewrite | string |
 }
 
 export const memoryMerge: Handler<MemoryMerge> = {
-  bind: (_scene, merge) => merge,
-
   check({ store }, merge) {
     const plan = merged(store, merge);
     if (typeof plan === 'string') return { verdict: 'stale', why: plan };

@@ -39,8 +39,6 @@ function read(workspace: Workspace, { fields, target }: Entry): MemoryNote | str
 const essence = ({ content }: MemoryNote): string => content;
 
 const handler: Handler<MemoryNote> = {
-  bind: (_scene, note) => note,
-
   check({ store }, note) {
     if (isLink(notesFile(store))) {
       return { verdict: 'stale', why: `${notesFile(store)} is a symbolic link, which could lead out of the folder` };

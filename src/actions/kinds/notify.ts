@@ -20,7 +20,6 @@ export const notifyKind: Kind<Notice> = {
   essence,
   defaultMode: () => 'draft',
   handler: {
-    bind: (_scene, notice) => notice,
     check: ({ store }, notice) => checkRepeat(store, notice, essence),
     apply: ({ store }, { id, target, content }) => ({
       // Once it is on record it is retried until delivered, so a notifier that is down is no failure of the action.

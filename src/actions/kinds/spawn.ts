@@ -22,8 +22,6 @@ export const spawnKind: Kind<HelperSpawn> = {
   essence,
   defaultMode: () => 'draft',
   handler: {
-    bind: (_scene, helper) => helper,
-
     check({ store }, helper) {
       const known = kindNamed(store.config, helper.target);
       return 'refused' in known ? { verdict: 'stale', why: known.refused } : checkRepeat(store, helper, essence);

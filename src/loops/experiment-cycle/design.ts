@@ -1,5 +1,5 @@
 // The rules that every new experiment meets, whether a model or the operator thought of it.
-import { handlerFor, isUndoable, kindNamed } from '../../actions/kinds/handlers.ts';
+import { bound, isUndoable, kindNamed } from '../../actions/kinds/handlers.ts';
 import { jobOf } from '../../actions/kinds/limit-edit.ts';
 import { headline, readEntry } from '../../actions/proposal.ts';
 import type { Scene } from '../../actions/scene.ts';
@@ -52,7 +52,7 @@ function changeFrom(scene: Scene, entry: unknown): { proposal: Design['proposal'
     throw usageError(`The action has ${text.length} characters, and the most is ${LONGEST.entry}.`);
   if (store.redact(text) !== text) throw usageError('The action holds a secret, which must not go into a ledger.');
   const read = readEntry(store, { ts: undefined, at: undefined, source: EXPERIMENT_CYCLE }, entry ?? null);
-  const action = handlerFor(read.proposal)?.bind(scene, read.proposal) ?? read.proposal;
+  const action = bound(scene, read.proposal);
   if (action.kind === 'invalid' || !isRecord(entry)) throw usageError(`The action cannot be used: ${read.flaw}.`);
 
   // One that has no handler yet waits for review. One that could run, and then not be taken back, is no experiment.

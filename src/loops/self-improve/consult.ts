@@ -1,6 +1,6 @@
 // What is asked of the model, and what is kept of its answer.
 import * as z from 'zod/mini';
-import { handlerFor } from '../../actions/kinds/handlers.ts';
+import { bound, handlerFor } from '../../actions/kinds/handlers.ts';
 import { readEntry } from '../../actions/proposal.ts';
 import type { Scene } from '../../actions/scene.ts';
 import { oneLine } from '../../store/text.ts';
@@ -75,8 +75,7 @@ function shape(scene: Scene, suggestion: Suggestion, cited: readonly Evidence[])
       : { cron: job, field, old, new: suggestion.new };
   const entry = { kind, ...change, reason, evidence };
   const { proposal, flaw } = readEntry(store, { ts: undefined, at: undefined, source: 'self-improve' }, entry);
-  const handler = handlerFor(proposal);
-  const check = handler?.check(scene, handler.bind(scene, proposal));
+  const check = handlerFor(proposal)?.check(scene, bound(scene, proposal));
   const obstacle = flaw ?? (check?.verdict === 'stale' || check?.verdict === 'refuse' ? check.why : undefined);
   const what = kind === 'memory' ? `Note "${name}"` : `${job}: ${field} ${old ?? 'none'} → ${suggestion.new}`;
   const text = `${oneLine(store.redact(what), 200)}: ${reason}`;
