@@ -10,13 +10,14 @@ import { openRuns } from '../store/ledgers/run-queries.ts';
 import type { Store } from '../store/store.ts';
 import { oneLine } from '../store/text.ts';
 import { CONFIG_FILE } from '../store/workspace.ts';
+import { findAction } from './find.ts';
 import { decideAll, isDraining } from './intake.ts';
 import { writeJournal } from './journal.ts';
 import { reconcile } from './lifecycle.ts';
-import { findAction, reversal, stepOn } from './operator.ts';
 import { closeLapsed } from './pending.ts';
 import { headline, readEntry } from './proposal.ts';
 import { setScene } from './scene.ts';
+import { reversal, stepOn } from './step-on.ts';
 import { settleTrust } from './trust/settle.ts';
 
 type Filing = { source: string; run?: string; signal?: AbortSignal };

@@ -1,84 +1,17 @@
 // The operator's decisions: approve, deny and undo.
-import { configuredHost } from '../adapters/configured-host.ts';
-import { treeOfRun } from '../runs/orphans.ts';
-import { RUN_VARIABLE } from '../runs/process-tree.ts';
-import { fault, refusal, usageError } from '../store/errors.ts';
-import { some } from '../store/format.ts';
+import { refusal } from '../store/errors.ts';
 import { describePause, pauseOver } from '../store/kill-switch.ts';
-import { actionById, actionsByPrefix, actionsIn, actionsOn, IN_FORCE } from '../store/ledgers/action-queries.ts';
-import { type Action, type Decision, stateText, subjectOf } from '../store/ledgers/actions.ts';
-import { openRuns } from '../store/ledgers/run-queries.ts';
+import { IN_FORCE } from '../store/ledgers/action-queries.ts';
+import type { Action } from '../store/ledgers/actions.ts';
 import type { Store } from '../store/store.ts';
 import { oneLine } from '../store/text.ts';
-import { requireGoodConfig, type Workspace } from '../store/workspace.ts';
-import { writeJournal } from './journal.ts';
-import { isStartedBy } from './kinds/execute.ts';
-import { handlerFor, isUndoable, kindNamed } from './kinds/handlers.ts';
-import { enact, isBusy, reconcile, type Step } from './lifecycle.ts';
+import { requireGoodConfig } from '../store/workspace.ts';
+import { isUndoable, kindNamed } from './kinds/handlers.ts';
+import type { Step } from './lifecycle.ts';
 import { lapse } from './pending.ts';
 import { rule, ruled } from './policy.ts';
-import { headline } from './proposal.ts';
-import { isHosted, type Scene, setScene } from './scene.ts';
-
-/** The action that an id or a unique prefix names. A repeat stands for the action that it joined. */
-export function findAction(store: Store, prefix: string): Action {
-  const wanted = prefix.trim().toLowerCase();
-  const matches = wanted === '' ? [] : actionsByPrefix(store, wanted);
-  const [action] = matches;
-  if (!action)
-    throw usageError(`No action has the id "${oneLine(prefix, 40)}". "loopkeeper proposals --all" lists them.`);
-  if (matches.length > 1) {
-    const ids = matches.map(({ id }) => id);
-    throw usageError(`"${wanted}" starts several ids: ${some(ids, 5)}. Give more of it.`);
-  }
-  return (action.joins && actionById(store, action.joins)) || action;
-}
-
-const insideJob = (job = 'a job'): Error => refusal(`This is running inside ${job}, and only the operator may do it.`);
-
-/** The half of `requireOperator` that needs no ledger. */
-export function requireOutsideRun({ env }: Workspace): void {
-  if (env[RUN_VARIABLE]) throw insideJob(env.LOOPKEEPER_JOB);
-}
-
-/** An agent that could approve its own proposals would have no limits. Clearing the variable does not hide it. */
-export function requireOperator(store: Store): void {
-  requireOutsideRun(store);
-  const inside = openRuns(store).find((run) => treeOfRun(store, run)().some(({ pid }) => pid === process.pid));
-  if (inside) throw insideJob(inside.job);
-  const parent = actionsIn(store, 'applying', 'reverting').find(isStartedBy);
-  if (parent) throw insideJob(`action ${parent.id}`);
-}
-
-function standsAs(action: Action): string {
-  return `${action.id} (${headline(action)}) is ${stateText(action.state)}: ${action.why}`;
-}
-
-/** Takes a step on an action as it stands under the write lock, and gives the action after it. */
-export async function stepOn(
-  store: Store,
-  prefix: string,
-  needsHost: boolean,
-  choose: (scene: Scene, action: Action) => Step | undefined,
-): Promise<Action> {
-  const found = findAction(store, prefix);
-  const hosted = isHosted(found) && (needsHost || found.intent !== undefined);
-  const scene = await setScene(store, hosted ? configuredHost(store) : undefined);
-  if (scene.faults[0]) throw fault(`${scene.faults[0]}\n${found.id} is as it was.`);
-  reconcile(scene);
-  try {
-    await enact(scene, () => {
-      const action = findAction(store, found.id);
-      if (isBusy(scene, action))
-        throw refusal(`Another change to ${action.target} is under way. Try again in a moment.`);
-      return choose(scene, action);
-    });
-  } finally {
-    writeJournal(store);
-  }
-  if (scene.faults[0]) throw fault(scene.faults[0]);
-  return findAction(store, found.id);
-}
+import { requireOperator } from './require-operator.ts';
+import { reversal, standsAs, stepOn } from './step-on.ts';
 
 const decide: typeof stepOn = async (store, ...rest) => {
   requireOperator(store);
@@ -132,26 +65,4 @@ export function undo(store: Store, prefix: string): Promise<Action> {
   return decide(store, prefix, true, (scene, action) =>
     reversal(scene, action, 'undone', { by: 'operator', why: 'undone by the operator' }),
   );
-}
-
-/** The step that takes an action back, unless that has been done. Throws when it cannot be. */
-export function reversal(
-  scene: Scene,
-  action: Action,
-  to: 'undone' | 'rolled_back',
-  decision: Decision,
-): Step | undefined {
-  const { store } = scene;
-  if (action.state === 'undone' || action.state === to) return undefined;
-  if (!IN_FORCE.includes(action.state)) throw refusal(`There is nothing to undo. ${standsAs(action)}.`);
-  if (!isUndoable(store, action)) {
-    const lacks = handlerFor(action)?.undo ? `, since policy.${action.kind}.handler.undo is not set` : '';
-    throw refusal(`${action.id} (${headline(action)}) has run, and cannot be undone${lacks}.`);
-  }
-  if (action.kind !== 'cron_edit') return { action, to, decision };
-  if (action.host && !scene.host?.setTimeout)
-    throw usageError('Set hosts.openclaw.command to undo a change in OpenClaw.');
-  const top = actionsOn(store, subjectOf(action)).findLast(({ state }) => IN_FORCE.includes(state));
-  if (top && top.id !== action.id) throw refusal(`${top.id} (${headline(top)}) was applied after it. Undo that first.`);
-  return { action, to, decision: { ...decision, restored: action.old } };
 }

@@ -20,7 +20,7 @@ import {
   type Workspace,
   type WorkspaceOptions,
 } from '../store/workspace.ts';
-import { requireOperator, requireOutsideRun } from './operator.ts';
+import { requireOperator, requireOutsideRun } from './require-operator.ts';
 
 type Reading = {
   key: string;

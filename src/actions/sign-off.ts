@@ -3,7 +3,7 @@ import { signOffPlan } from '../tasks/changes.ts';
 import { hash, maybe } from '../tasks/fields.ts';
 import { operation } from '../tasks/operation.ts';
 import { author, authorship, task_id } from '../tasks/operations.ts';
-import { requireOperator } from './operator.ts';
+import { requireOperator } from './require-operator.ts';
 
 export const taskSignOff = operation({
   name: 'task_sign_off',

@@ -3,8 +3,8 @@ import { readSecrets } from '../store/secrets.ts';
 import { secretsPath, type Workspace } from '../store/workspace.ts';
 import { anthropicBackend, DEFAULT_BASE_URL } from './anthropic.ts';
 import { claudeCodeBackend } from './claude-code/backend.ts';
+import { resolveUrl } from './endpoint.ts';
 import type { Backend } from './model.ts';
-import { resolveUrl } from './webhook.ts';
 
 export function configuredBackend(workspace: Workspace): Backend {
   const { backend = 'anthropic', baseUrl, command = 'claude' } = workspace.config.model ?? {};

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { requireOperator } from '../actions/operator.ts';
+import { requireOperator } from '../actions/require-operator.ts';
 import { killGraceMs } from '../runs/limits.ts';
 import { endStray, livenessOf, reapOrphans } from '../runs/orphans.ts';
 import { sendSignal } from '../runs/processes.ts';

@@ -1,6 +1,6 @@
 // `loopkeeper loops`: making, listing and resuming the loops in loops/.
 import fs from 'node:fs';
-import { requireOperator } from '../actions/operator.ts';
+import { requireOperator } from '../actions/require-operator.ts';
 import { endOf } from '../runs/agent-gate.ts';
 import { resume } from '../runs/pause.ts';
 import { agentLoop, passedOver } from '../store/agent-loops.ts';

@@ -1,7 +1,7 @@
 // What reaches a loop between its runs: directives, comments and events.
 
 import { randomBytes } from 'node:crypto';
-import { requireOperator } from '../actions/operator.ts';
+import { requireOperator } from '../actions/require-operator.ts';
 import { refusal, usageError } from '../store/errors.ts';
 import { type Message, messagesOfKind, pendingMessages } from '../store/ledgers/loop-queries.ts';
 import { loopLedger, type MessageKind } from '../store/ledgers/loops.ts';

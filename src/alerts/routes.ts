@@ -1,5 +1,6 @@
+import { resolveUrl } from '../adapters/endpoint.ts';
 import { argvOf, callProgram } from '../adapters/program.ts';
-import { postWebhook, resolveUrl } from '../adapters/webhook.ts';
+import { postWebhook } from '../adapters/webhook.ts';
 import type { Command } from '../store/config/schema.ts';
 import { fault, messageOf } from '../store/errors.ts';
 import { oneLine } from '../store/text.ts';

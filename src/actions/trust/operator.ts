@@ -8,7 +8,7 @@ import type { Store } from '../../store/store.ts';
 import { didYouMean } from '../../store/suggest.ts';
 import { oneLine } from '../../store/text.ts';
 import { CONFIG_FILE, requireGoodConfig } from '../../store/workspace.ts';
-import { requireOperator } from '../operator.ts';
+import { requireOperator } from '../require-operator.ts';
 import { type Domain, domainsOf } from './domains.ts';
 import { change, scoreOf, standingOf, type TrustScore } from './scores.ts';
 

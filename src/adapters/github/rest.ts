@@ -5,7 +5,7 @@ import { codeOf, fault, messageOf, usageError } from '../../store/errors.ts';
 import { readSecrets } from '../../store/secrets.ts';
 import { isRecord, oneLine, scalarText, tryJson } from '../../store/text.ts';
 import { secretsPath, type Workspace } from '../../store/workspace.ts';
-import { resolveUrl } from '../webhook.ts';
+import { resolveUrl } from '../endpoint.ts';
 
 const DEFAULTS = { baseUrl: 'https://api.github.com', secret: 'GITHUB_TOKEN', timeoutSeconds: 30 };
 const MOST = { redirects: 5, retries: 2, waitMs: 60 * SECOND };

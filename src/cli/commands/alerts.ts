@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { announce } from '../../actions/news.ts';
-import { requireOutsideRun } from '../../actions/operator.ts';
+import { requireOutsideRun } from '../../actions/require-operator.ts';
 import { openAlertBook } from '../../alerts/book.ts';
 import { lookUp } from '../../alerts/history.ts';
 import { alertJson } from '../../alerts/json.ts';

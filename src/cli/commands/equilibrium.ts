@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { requireOperator } from '../../actions/operator.ts';
+import { requireOperator } from '../../actions/require-operator.ts';
 import { clearOverride, MODES, setMode, setOverride } from '../../equilibrium/controls.ts';
 import { NONE_DECLARED } from '../../equilibrium/dimensions.ts';
 import { initEquilibrium } from '../../equilibrium/init.ts';

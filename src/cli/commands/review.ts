@@ -1,6 +1,7 @@
 import readline from 'node:readline';
-import { approve, deny, requireOperator } from '../../actions/operator.ts';
+import { approve, deny } from '../../actions/operator.ts';
 import { waitingActions } from '../../actions/pending.ts';
+import { requireOperator } from '../../actions/require-operator.ts';
 import { EXIT, Problem, usageError } from '../../store/errors.ts';
 import type { Action } from '../../store/ledgers/actions.ts';
 import type { Store } from '../../store/store.ts';

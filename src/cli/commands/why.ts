@@ -1,4 +1,4 @@
-import { findAction } from '../../actions/operator.ts';
+import { findAction } from '../../actions/find.ts';
 import { PROBATION } from '../../actions/probation-rules.ts';
 import { type ActionStory, actionStory, type JobStory, jobStory } from '../../actions/story.ts';
 import { scoreText } from '../../actions/trust/rules.ts';

@@ -1,7 +1,7 @@
 // The outside things that the config names. Only the host is called, and it is only asked for its jobs.
 
 import { configuredHost } from '../../adapters/configured-host.ts';
-import { resolveUrl } from '../../adapters/webhook.ts';
+import { resolveUrl } from '../../adapters/endpoint.ts';
 import { WATCHDOG } from '../../store/builtin-loops.ts';
 import { SECOND } from '../../store/clock.ts';
 import type { Command } from '../../store/config/schema.ts';

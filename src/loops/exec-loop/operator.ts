@@ -1,5 +1,5 @@
 // Starting a cycle, and the operator's ways of going on from one: answer, resume and follow up.
-import { requireOperator } from '../../actions/operator.ts';
+import { requireOperator } from '../../actions/require-operator.ts';
 import { type AgentOrder, type AgentRun, type AgentSkip, runAgent } from '../../agent/engine.ts';
 import { findLoopRun } from '../../agent/find.ts';
 import { checkedText } from '../../agent/messages.ts';

@@ -1,5 +1,6 @@
 // The operator's own steps: start, promote, extend and retire.
-import { deny, requireOperator } from '../../actions/operator.ts';
+import { deny } from '../../actions/operator.ts';
+import { requireOperator } from '../../actions/require-operator.ts';
 import { setScene } from '../../actions/scene.ts';
 import { configuredHost } from '../../adapters/configured-host.ts';
 import { fault, Problem, refusal } from '../../store/errors.ts';

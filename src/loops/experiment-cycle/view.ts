@@ -1,34 +1,21 @@
 // Experiments and metrics as they are shown. Nothing here writes.
 import { iso } from '../../store/clock.ts';
-import { usageError } from '../../store/errors.ts';
-import { some } from '../../store/format.ts';
+import { findByPrefix } from '../../store/id-prefix.ts';
 import { ACTIVE, experimentsByPrefix, stepsOf } from '../../store/ledgers/experiment-queries.ts';
 import type { Experiment } from '../../store/ledgers/experiments.ts';
 import type { Store } from '../../store/store.ts';
-import { oneLine } from '../../store/text.ts';
 import { FEWEST, sampleOf } from './compare.ts';
 import { allMetrics, baselineOf, groundOf, groundsOf } from './metrics.ts';
 import { allAsTheyStand, standing } from './standing.ts';
 import { findingOf } from './verdict.ts';
 import { stepName, stepWhy } from './wording.ts';
 
-export function findExperiment(store: Store, prefix: string): Experiment {
-  const wanted = prefix.trim().toLowerCase();
-  const matches = wanted === '' ? [] : experimentsByPrefix(store, wanted);
-  const [experiment, another] = matches;
-  if (!experiment)
-    throw usageError(
-      `No experiment has the id "${oneLine(prefix, 40)}". "loopkeeper experiment list --all" lists them.`,
-    );
-  if (another)
-    throw usageError(
-      `"${wanted}" starts several ids: ${some(
-        matches.map(({ id }) => id),
-        5,
-      )}. Give more of it.`,
-    );
-  return experiment;
-}
+export const findExperiment = (store: Store, typed: string): Experiment =>
+  findByPrefix(typed, {
+    noun: 'experiment',
+    listedBy: 'loopkeeper experiment list --all',
+    startingWith: (prefix) => experimentsByPrefix(store, prefix),
+  });
 
 export type ExperimentView = ReturnType<typeof viewOf>;
 

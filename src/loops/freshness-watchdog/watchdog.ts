@@ -1,9 +1,8 @@
 // One tick. Each step has a way on when the one before it fails, since this has to outlive what it watches.
 
 import { configNews, fateOfNews, ledgerNews } from '../../actions/news.ts';
-
+import { request, resolveUrl } from '../../adapters/endpoint.ts';
 import type { HostJob } from '../../adapters/host.ts';
-import { request, resolveUrl } from '../../adapters/webhook.ts';
 import { type AlertBook, openAlertBook } from '../../alerts/book.ts';
 import { alertAbout, type Delivery } from '../../alerts/deliver.ts';
 import type { AlertKind, Condition } from '../../alerts/events.ts';

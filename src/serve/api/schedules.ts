@@ -2,7 +2,7 @@
 // policy, are for the operator's own editor.
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod/mini';
-import { requireOperator } from '../../actions/operator.ts';
+import { requireOperator } from '../../actions/require-operator.ts';
 import { installCommand, installedSchedule } from '../../adapters/crontab/state.ts';
 import { ownDailyUsd } from '../../runs/agent-gate.ts';
 import { EXECUTIVE_DEFAULTS } from '../../store/agent-loops.ts';

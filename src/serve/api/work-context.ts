@@ -1,6 +1,6 @@
 // The operator's list of work for the executive, which is a file that they may also have open in an editor.
 import fs from 'node:fs';
-import { requireOperator } from '../../actions/operator.ts';
+import { requireOperator } from '../../actions/require-operator.ts';
 import { noteFile } from '../../loops/exec-loop/observe.ts';
 import { refusal } from '../../store/errors.ts';
 import { readBytes, readText, replaceFile } from '../../store/files.ts';

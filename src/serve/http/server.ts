@@ -5,7 +5,7 @@ import http from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
-import { requireOperator } from '../../actions/operator.ts';
+import { requireOperator } from '../../actions/require-operator.ts';
 import { codeOf, fault, isBug, messageOf, usageError } from '../../store/errors.ts';
 import { openStore } from '../../store/store.ts';
 import { type Context, findHome, openWorkspace, type WorkspaceOptions } from '../../store/workspace.ts';

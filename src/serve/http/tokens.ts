@@ -1,7 +1,7 @@
 // Tokens for programs, which outlast a restart. Only their hashes are kept, so the workspace holds none for a job to read.
 import { randomBytes, timingSafeEqual } from 'node:crypto';
 import * as z from 'zod/mini';
-import { requireOperator } from '../../actions/operator.ts';
+import { requireOperator } from '../../actions/require-operator.ts';
 import { requireAgent } from '../../agent/find.ts';
 import { iso } from '../../store/clock.ts';
 import { fault, refusal, usageError } from '../../store/errors.ts';

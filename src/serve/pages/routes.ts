@@ -1,6 +1,6 @@
 // The dashboard's addresses. Each only reads; the buttons on the pages call the API.
 import type { Context, Hono } from 'hono';
-import { findAction } from '../../actions/operator.ts';
+import { findAction } from '../../actions/find.ts';
 import { findRun } from '../../agent/find.ts';
 import { runPage } from '../../agent/page.ts';
 import { statusOf } from '../../loops/freshness-watchdog/status.ts';

@@ -1,5 +1,6 @@
+import { findAction } from '../../../actions/find.ts';
 import { actionJson } from '../../../actions/json.ts';
-import { deny, findAction } from '../../../actions/operator.ts';
+import { deny } from '../../../actions/operator.ts';
 import { waitingActions } from '../../../actions/pending.ts';
 import { executableOf } from '../../../actions/proposal.ts';
 import { actionStory } from '../../../actions/story.ts';

@@ -1,4 +1,4 @@
-import { requireOperator } from '../../../actions/operator.ts';
+import { requireOperator } from '../../../actions/require-operator.ts';
 import { alertBudget, breakerState } from '../../../alerts/standing.ts';
 import { clearOverride, MODES, setMode, setOverride } from '../../../equilibrium/controls.ts';
 import { dimensionsOf, NONE_DECLARED } from '../../../equilibrium/dimensions.ts';

@@ -1,0 +1,25 @@
+// Telling the operator from a job, for what only the operator may do.
+import { treeOfRun } from '../runs/orphans.ts';
+import { RUN_VARIABLE } from '../runs/process-tree.ts';
+import { refusal } from '../store/errors.ts';
+import { actionsIn } from '../store/ledgers/action-queries.ts';
+import { openRuns } from '../store/ledgers/run-queries.ts';
+import type { Store } from '../store/store.ts';
+import type { Workspace } from '../store/workspace.ts';
+import { isStartedBy } from './kinds/execute.ts';
+
+const insideJob = (job = 'a job'): Error => refusal(`This is running inside ${job}, and only the operator may do it.`);
+
+/** The half of `requireOperator` that needs no ledger. */
+export function requireOutsideRun({ env }: Workspace): void {
+  if (env[RUN_VARIABLE]) throw insideJob(env.LOOPKEEPER_JOB);
+}
+
+/** An agent that could approve its own proposals would have no limits. Clearing the variable does not hide it. */
+export function requireOperator(store: Store): void {
+  requireOutsideRun(store);
+  const inside = openRuns(store).find((run) => treeOfRun(store, run)().some(({ pid }) => pid === process.pid));
+  if (inside) throw insideJob(inside.job);
+  const parent = actionsIn(store, 'applying', 'reverting').find(isStartedBy);
+  if (parent) throw insideJob(`action ${parent.id}`);
+}
