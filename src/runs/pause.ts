@@ -1,14 +1,24 @@
 // Setting and lifting the kill switch. The file is what counts, so it comes first and the record follows if it can.
+import fs from 'node:fs';
 import { messageOf } from '../store/errors.ts';
 import { clearPause, readPause, setPause } from '../store/kill-switch.ts';
 import { type OpenRun, openRuns } from '../store/ledgers/run-queries.ts';
 import { type RunFinished, runLedger } from '../store/ledgers/runs.ts';
 import { openStore, type Store } from '../store/store.ts';
-import type { Workspace } from '../store/workspace.ts';
+import { didYouMean } from '../store/suggest.ts';
+import { declaredJob, type Workspace } from '../store/workspace.ts';
 import { endStrays, reapOrphans } from './orphans.ts';
+import { logFolder } from './run-files.ts';
 
 /** `ended` had lost their wrappers and were ended here. `running` are left to their wrappers. */
-export type Paused = { ended: RunFinished[]; running: OpenRun[] };
+export type Paused = { ended: RunFinished[]; running: OpenRun[]; warning: string | null };
+
+/** A job need not be in the config, so any name is paused. One that is a letter off would leave the real job running. */
+function typoWarning(workspace: Workspace, job: string | undefined): string | null {
+  if (job === undefined || declaredJob(workspace, job) || fs.existsSync(logFolder(workspace, job))) return null;
+  const hint = didYouMean(job, Object.keys(workspace.config.jobs ?? {}));
+  return hint ? `${job} is not in the config.${hint}` : null;
+}
 
 async function recordIfPossible<T>(workspace: Workspace, work: (store: Store) => Promise<T>): Promise<T | undefined> {
   try {
@@ -29,7 +39,7 @@ export async function pause(workspace: Workspace, job: string | undefined, drain
     if (isNews) store.append(runLedger, { type: 'pause.set', job, drain: drain || undefined });
     return { ended, running: affected() };
   });
-  return paused ?? { ended: [], running: [] };
+  return { ended: [], running: [], ...paused, warning: typoWarning(workspace, job) };
 }
 
 /** Gives when the pause that it lifted began, or undefined when there was none. */

@@ -225,6 +225,16 @@ test('the config routes change schedules and budgets only, and a stale edit of a
   expect([(await api('POST /resume')).json.resumed, box.exists('.auto-disabled')]).toEqual([true, false]);
 });
 
+test('pausing a mistyped job warns as the command does', async () => {
+  const box = sandbox({ 'loopkeeper.yaml': 'jobs: { digest: {} }', 'state/logs/digest2/r1.log': '' });
+  const { api } = await serve(box);
+  const warning = 'digst is not in the config. Did you mean digest?';
+  const answers = await Promise.all(['digst', 'digest', 'digest2'].map((job) => api('POST /pause', { job })));
+  expect(answers.map(({ json }) => json.warning)).toEqual([warning, null, null]);
+  const { json, stderr } = await box.run('loopkeeper pause digst --json');
+  expect([json, stderr]).toEqual([answers[0].json, expect.stringContaining(warning)]);
+});
+
 test('what can be read is what the commands print', async () => {
   const box = sandbox({
     'loopkeeper.yaml': 'jobs: { digest: { command: "true" } }\ngoals: { g: { start: 2026-01-05 } }\n',

@@ -1,16 +1,13 @@
-import fs from 'node:fs';
 import { installedSchedule } from '../../adapters/crontab/state.ts';
 import { looksLikeRunId, namesARun } from '../../agent/find.ts';
 import { type Missed, missedSlots } from '../../runs/missed.ts';
 import { pause, resume } from '../../runs/pause.ts';
-import { logFolder } from '../../runs/run-files.ts';
 import { wallMinute, type Zone } from '../../store/clock.ts';
 import { count } from '../../store/format.ts';
 import { checkJobName } from '../../store/job-name.ts';
 import { allPauses, pauseFile, readPause } from '../../store/kill-switch.ts';
 import { openStore } from '../../store/store.ts';
-import { didYouMean } from '../../store/suggest.ts';
-import { declaredJob, openWorkspaceRegardless } from '../../store/workspace.ts';
+import { openWorkspaceRegardless } from '../../store/workspace.ts';
 import { present } from '../output.ts';
 import { type CommonOptions, type Definition, withCommonFlags } from '../program.ts';
 import { carryOnWith } from './cycles.ts';
@@ -28,9 +25,9 @@ export const pauseCommand: Definition = (command, context) => {
       const options = command.optsWithGlobals<CommonOptions & { drain?: boolean }>();
       const workspace = await openWorkspaceRegardless(context, options);
       const drain = options.drain ?? false;
-      const { ended, running } = await pause(workspace, job === undefined ? job : checkJobName(job), drain);
+      const { ended, running, warning } = await pause(workspace, job === undefined ? job : checkJobName(job), drain);
       const file = pauseFile(workspace, job);
-      present(options, { paused: true, job: job ?? null, drain, file, ended, running }, () =>
+      present(options, { paused: true, job: job ?? null, drain, file, ended, running, warning }, () =>
         [
           `${options.dryRun ? 'Would pause' : 'Paused'} ${job ?? 'everything'} (${file}).`,
           ended.length > 0 && `Ended, as their wrappers had died: ${names(ended)}.`,
@@ -39,8 +36,7 @@ export const pauseCommand: Definition = (command, context) => {
           .filter(Boolean)
           .join('\n'),
       );
-      const hint = job && !declaredJob(workspace, job) && didYouMean(job, Object.keys(workspace.config.jobs ?? {}));
-      if (job && hint && !fs.existsSync(logFolder(workspace, job))) context.warn(`${job} is not in the config.${hint}`);
+      if (warning) context.warn(warning);
     },
   );
 };

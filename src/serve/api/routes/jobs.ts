@@ -32,7 +32,10 @@ export const JOB_ROUTES = [
   route('POST /pause', {
     summary: 'Stop everything, or one job: nothing starts, and what is running is ended',
     input: { job: oneJob, drain: maybe('let what is running finish', is.flag()) },
-    gives: { paused: flag, job: orNull(text), drain: flag, ended: list(anyObject), running: list(anyObject) },
+    gives: {
+      ...{ paused: flag, job: orNull(text), drain: flag },
+      ...{ ended: list(anyObject), running: list(anyObject), warning: orNull(text) },
+    },
     answer: async ({ regardless, input: { job, drain } }) =>
       commandApart(await regardless(), { verb: 'pause', flags: drain ? ['--drain'] : [], operand: job }).printed,
   }),
