@@ -13,14 +13,14 @@ const JSON_BODY = { 'content-type': 'application/json' };
 const DIRECTIVES = '/api/v1/executive/directives';
 const ADD = JSON.stringify({ content: 'Leave production alone.' });
 
-function start(box, { env = {}, ...options } = {}) {
+function start(box, { env = {}, stopwatch = undefined, ...options } = {}) {
   const context = {
     env: { ...box.env, ...env },
     cwd: box.home,
     now: Date.now,
     warn: (text) => box.warnings.push(text),
   };
-  return startServer(context, { port: 0, ...options });
+  return startServer(context, { port: 0, ...options }, stopwatch);
 }
 
 async function served(box = sandbox({ 'loopkeeper.yaml': '' }), options = {}) {
@@ -146,15 +146,72 @@ test('it does not start inside a job, on a busy port, a broken config or a damag
   expect([inside.code, inside.stdout, inside.stderr]).toEqual([1, '', expect.stringContaining('inside agent')]);
 });
 
+function holdWriteLock(box) {
+  const lock = new (createRequire(import.meta.url)('better-sqlite3'))(box.at('state/write.lock'));
+  onTestFinished(() => lock.close());
+  return lock.exec('BEGIN IMMEDIATE');
+}
+
 test('while another process holds the write lock, a change waits and other requests are answered', async () => {
   const { box, ask } = await served();
   await box.seed('digest', [1]);
-  const lock = new (createRequire(import.meta.url)('better-sqlite3'))(box.at('state/write.lock'));
-  lock.exec('BEGIN IMMEDIATE');
+  const lock = holdWriteLock(box);
   const change = ask('POST', DIRECTIVES, { body: ADD });
   for (let i = 0; i < 3; i += 1) expect((await ask('GET', DIRECTIVES)).json.directives).toEqual([]);
   lock.close();
   expect((await change).status).toBe(200);
+});
+
+/** A server whose lock is held, and whose stopwatch moves on by `watch.step` each time that it is read. */
+async function lockedOut(step) {
+  const watch = { ms: 0, step };
+  function stopwatch() {
+    watch.ms += watch.step;
+    return watch.ms;
+  }
+  const box = sandbox({ 'loopkeeper.yaml': 'jobs: { digest: { command: "true" } }' });
+  await box.seed('digest', [1]);
+  return { ...(await served(box, { stopwatch })), watch, lock: holdWriteLock(box) };
+}
+
+const HELD = {
+  status: 503,
+  headers: { 'retry-after': '5' },
+  json: { error: expect.stringMatching(/has held .*write\.lock for 30 s/), exitCode: 3 },
+};
+
+test('whatever needs the write lock gives up after 30 s, and can be sent again', async () => {
+  const { box, ask, lock } = await lockedOut(10_000);
+  expect(await ask('POST', DIRECTIVES, { body: ADD })).toMatchObject(HELD);
+  for (const path of ['alerts/all/acknowledge', 'jobs/digest/trigger', 'executive/trigger'])
+    expect(await ask('POST', `/api/v1/${path}`)).toMatchObject(HELD);
+  expect((await ask('GET', '/api/v1/runs')).status).toBe(200);
+
+  // The holder is now in the middle of a write, small or large, which a reader would have to take in.
+  const whole = box.read('state/runs.jsonl');
+  for (const bytes of [10, 2 << 20]) {
+    box.append('state/runs.jsonl', 'x'.repeat(bytes));
+    expect(await ask('GET', '/api/v1/status')).toMatchObject(HELD);
+    expect(await ask('GET', '/')).toMatchObject({ ...HELD, json: false, text: expect.stringContaining('is busy') });
+  }
+  box.write('state/runs.jsonl', whole);
+  lock.close();
+  expect([(await ask('POST', DIRECTIVES, { body: ADD })).status, box.ledger('loops').length]).toEqual([200, 1]);
+});
+
+test("a job's 101st trigger is turned away, and the hundred before it give up on the lock together", async () => {
+  const { ask, watch } = await lockedOut(0);
+  const trigger = () => ask('POST', '/api/v1/jobs/digest/trigger');
+  const burst = Array.from({ length: 101 }, trigger);
+  expect(await Promise.race(burst)).toMatchObject({
+    status: 429,
+    headers: { 'retry-after': '5' },
+    json: { error: expect.stringContaining('100 triggers of digest'), exitCode: 1 },
+  });
+  watch.step = 10_000;
+  const statuses = (await Promise.all(burst)).map(({ status }) => status);
+  expect([statuses.sort(), watch.ms]).toEqual([[429, ...Array(100).fill(503)], 30_000]);
+  expect((await trigger()).status).toBe(503);
 });
 
 test('a dry run answers and changes nothing', async () => {

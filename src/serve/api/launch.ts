@@ -5,7 +5,7 @@ import { holderOf, lockFile } from '../../runs/job-lock.ts';
 import { hasRun, lastSkip } from '../../store/ledgers/run-queries.ts';
 import { commandApart, type Order } from '../http/apart.ts';
 import type { Visit } from '../http/env.ts';
-import { HttpProblem } from '../http/failure.ts';
+import { HttpProblem, isLockedOut } from '../http/failure.ts';
 
 const POLL_MS = 20;
 const MOST_WAITING = 100;
@@ -22,9 +22,12 @@ const queues = new Map<string, { waiting: number; last: Promise<unknown> }>();
 export async function launch(visit: Visit, job: string, order: Order): Promise<Launched> {
   const queue = queues.get(job) ?? { waiting: 0, last: Promise.resolve() };
   if (queue.waiting >= MOST_WAITING)
-    throw new HttpProblem(429, `${MOST_WAITING} triggers of ${job} are waiting already.`);
-  const turn = queue.last.then(() => start(visit, job, order));
-  queues.set(job, Object.assign(queue, { waiting: queue.waiting + 1, last: turn.catch(() => {}) }));
+    throw new HttpProblem(429, `${MOST_WAITING} triggers of ${job} are waiting already. Send this one again later.`);
+  // Behind one that gave up on the write lock, each would wait as long again.
+  const turn = queue.last
+    .catch((error) => isLockedOut(error) && Promise.reject(error))
+    .then(() => start(visit, job, order));
+  queues.set(job, Object.assign(queue, { waiting: queue.waiting + 1, last: turn }));
   try {
     return await turn;
   } finally {
@@ -34,8 +37,8 @@ export async function launch(visit: Visit, job: string, order: Order): Promise<L
 }
 
 /** The process prints only as it ends. Before that, its note in the job's lock file shows that the gate has answered. */
-async function start({ read, regardless }: Visit, job: string, order: Order): Promise<Launched> {
-  const workspace = await regardless();
+async function start({ read, write }: Visit, job: string, order: Order): Promise<Launched> {
+  const workspace = await write();
   const { pid, printed } = commandApart(workspace, order);
   for (;;) {
     const ended = await Promise.race([printed, sleep(POLL_MS)]);

@@ -11,7 +11,7 @@ export class HttpProblem extends Problem {
   readonly status: ErrorStatus;
 
   constructor(status: ErrorStatus, message: string, exitCode?: number) {
-    super(message, exitCode ?? (status >= 500 ? EXIT.fault : status === 409 ? EXIT.no : EXIT.usage));
+    super(message, exitCode ?? (status >= 500 ? EXIT.fault : status === 409 || status === 429 ? EXIT.no : EXIT.usage));
     this.status = status;
   }
 }
@@ -25,10 +25,17 @@ export function failureOf(thrown: unknown): Failure {
   return { status: thrown instanceof HttpProblem ? thrown.status : usual, error, exitCode };
 }
 
-/** JSON for a program, and plain text for a browser that was asking for a page. */
-export function answerFailure(c: Context, { status, error, exitCode }: Failure): Response {
+/** The request gave up waiting for the write lock. */
+export const isLockedOut = (thrown: unknown): boolean => failureOf(thrown).status === 503;
+
+export function setFailureHeaders(c: Context, status: ErrorStatus): void {
   if (status === 401) c.header('WWW-Authenticate', 'Bearer realm="loopkeeper"');
   if (status === 429 || status === 503) c.header('Retry-After', '5');
+}
+
+/** JSON for a program, and plain text for a browser that was asking for a page. */
+export function answerFailure(c: Context, { status, error, exitCode }: Failure): Response {
+  setFailureHeaders(c, status);
   return c.req.path.startsWith('/api/') ? c.json({ error, exitCode }, status) : c.text(`${error}\n`, status);
 }
 

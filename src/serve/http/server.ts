@@ -4,8 +4,9 @@ import fs from 'node:fs';
 import http from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
-import { Hono } from 'hono';
+import { Hono, type MiddlewareHandler } from 'hono';
 import { requireOperator } from '../../actions/require-operator.ts';
+import { steadyMs } from '../../store/clock.ts';
 import { codeOf, fault, isBug, messageOf, usageError } from '../../store/errors.ts';
 import { openStore } from '../../store/store.ts';
 import { type Context, findHome, openWorkspace, type WorkspaceOptions } from '../../store/workspace.ts';
@@ -32,7 +33,7 @@ function sayingOnce(warn: Context['warn']): Context['warn'] {
   };
 }
 
-function appFor(context: Context, options: WorkspaceOptions, door: Door): Hono<ServerEnv> {
+function appFor(context: Context, door: Door, visiting: MiddlewareHandler<ServerEnv>): Hono<ServerEnv> {
   const onError: Parameters<Hono<ServerEnv>['onError']>[0] = (thrown, c) => {
     const failure = failureOf(thrown);
     if (failure.status >= 500) context.warn(isBug(thrown) ? `loopkeeper has a bug: ${thrown.stack}` : failure.error);
@@ -42,7 +43,7 @@ function appFor(context: Context, options: WorkspaceOptions, door: Door): Hono<S
   const pages = new Hono<ServerEnv>();
   mountPages(pages);
   return new Hono<ServerEnv>()
-    .use(safeHeaders, ownOriginOnly(door), tokenOnly(door), smallBodiesOnly, visits(context, options))
+    .use(safeHeaders, ownOriginOnly(door), tokenOnly(door), smallBodiesOnly, visiting)
     .route(API, apiApp())
     .route('/', pages)
     .notFound((c) =>
@@ -63,8 +64,12 @@ async function listen(server: http.Server, port: number): Promise<number> {
   }
 }
 
-/** Resolves once it is listening. */
-export async function startServer(given: Context, asked: WorkspaceOptions & { port: number }): Promise<Serving> {
+/** Resolves once it is listening. `stopwatch` measures how long a request has waited. */
+export async function startServer(
+  given: Context,
+  asked: WorkspaceOptions & { port: number },
+  stopwatch = steadyMs,
+): Promise<Serving> {
   const context = { ...given, warn: sayingOnce(given.warn) };
   // Found once, so that a loopkeeper.yaml that appears in this folder cannot move the server to another workspace.
   const home = findHome(context, asked.home);
@@ -81,7 +86,8 @@ export async function startServer(given: Context, asked: WorkspaceOptions & { po
 
   const server = http.createServer();
   const door = { home, port: await listen(server, asked.port), token: newSecret() };
-  server.on('request', getRequestListener(appFor(context, options, door).fetch, { overrideGlobalObjects: false }));
+  const app = appFor(context, door, visits(context, options, stopwatch));
+  server.on('request', getRequestListener(app.fetch, { overrideGlobalObjects: false }));
   const url = `http://${LOOPBACK}:${door.port}`;
   async function close(): Promise<void> {
     const closed = once(server.close(), 'close');

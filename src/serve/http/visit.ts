@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { MiddlewareHandler } from 'hono';
 import { endEditedOverrides } from '../../runs/limits.ts';
 import { reapOrphans } from '../../runs/orphans.ts';
-import { SECOND, steadyMs } from '../../store/clock.ts';
+import { SECOND } from '../../store/clock.ts';
 import { codeOf, EXIT, messageOf } from '../../store/errors.ts';
 import { lengthOf } from '../../store/ledger-file.ts';
 import { indexOver, isCurrent } from '../../store/ledger-index.ts';
@@ -43,8 +43,10 @@ function peek<T>(open: OpenDatabase, file: string, ask: (db: Database) => T): T 
   }
 }
 
+const writeLockOf = (workspace: Workspace): string => statePath(workspace, 'write.lock');
+
 const isLocked = (open: OpenDatabase, workspace: Workspace): boolean =>
-  peek(open, statePath(workspace, 'write.lock'), (db) => db.exec('PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE')) ===
+  peek(open, writeLockOf(workspace), (db) => db.exec('PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE')) ===
   'SQLITE_BUSY';
 
 /** How many bytes of the ledgers the index has yet to take in. A ledger that has shrunk is taken in afresh. */
@@ -59,22 +61,31 @@ function backlog(open: OpenDatabase, workspace: Workspace): number {
 }
 
 /** Gives each request its `read`, `write` and `regardless`. */
-export function visits(context: Context, options: WorkspaceOptions): MiddlewareHandler<ServerEnv> {
+export function visits(
+  context: Context,
+  options: WorkspaceOptions,
+  stopwatch: () => number,
+): MiddlewareHandler<ServerEnv> {
   let catchingUp: Promise<unknown> | undefined;
 
+  async function awaitLock(open: OpenDatabase, workspace: Workspace): Promise<void> {
+    for (const giveUp = stopwatch() + LONGEST_WAIT_MS; isLocked(open, workspace); await sleep(POLL_MS)) {
+      if (stopwatch() < giveUp) continue;
+      const held = `Another process has held ${writeLockOf(workspace)} for ${LONGEST_WAIT_MS / SECOND} s.`;
+      throw new HttpProblem(503, `${held} Look for a stopped loopkeeper command.`);
+    }
+  }
+
   async function awaitTurn(open: OpenDatabase, workspace: Workspace): Promise<void> {
-    const lock = statePath(workspace, 'write.lock');
-    if (backlog(open, workspace) > LARGEST_BACKLOG && fs.existsSync(lock)) {
+    if (backlog(open, workspace) > LARGEST_BACKLOG && fs.existsSync(writeLockOf(workspace))) {
+      // Our own process may hold the lock for as long as it needs.
+      if (!catchingUp) await awaitLock(open, workspace);
       catchingUp ??= commandApart({ ...workspace, dryRun: false }, { verb: 'runs' }).printed.finally(() => {
         catchingUp = undefined;
       });
       await catchingUp;
     }
-    for (const giveUp = steadyMs() + LONGEST_WAIT_MS; isLocked(open, workspace); await sleep(POLL_MS)) {
-      if (steadyMs() < giveUp) continue;
-      const held = `Another process has held ${lock} for ${LONGEST_WAIT_MS / SECOND} s.`;
-      throw new HttpProblem(503, `${held} Look for a stopped loopkeeper command.`);
-    }
+    await awaitLock(open, workspace);
   }
 
   /** A config that has never been good is no fault of the request's. */

@@ -12,7 +12,7 @@ import { isBug } from '../../store/errors.ts';
 import type { Store } from '../../store/store.ts';
 import { oneLine, printable } from '../../store/text.ts';
 import type { ServerEnv } from '../http/env.ts';
-import { type Failure, failureOf, found, HttpProblem } from '../http/failure.ts';
+import { type Failure, failureOf, found, HttpProblem, setFailureHeaders } from '../http/failure.ts';
 import { actionPage, actionsPage } from './action.ts';
 import { ASSETS, readAsset } from './assets.ts';
 import { heading, verbatim } from './blocks.ts';
@@ -45,10 +45,15 @@ function choice<T extends string | number>(c: Context, name: string, values: rea
   throw new HttpProblem(400, `${name} must be one of ${values.join(', ')}, not "${oneLine(given, 40)}".`);
 }
 
+const FAILURE_TITLES: Partial<Record<Failure['status'], string>> = {
+  404: 'Not found',
+  500: 'The workspace cannot be read',
+  503: 'The workspace is busy',
+};
+
 /** When the workspace cannot be read, stopping everything is the one thing that still works. */
 function failurePage({ status, error }: Failure): Page {
-  const title =
-    status === 404 ? 'Not found' : status < 500 ? 'That address has a mistake' : 'The workspace cannot be read';
+  const title = FAILURE_TITLES[status] ?? 'That address has a mistake';
   const about = status < 500 ? html`<a href="/">Back to the overview</a>` : '"loopkeeper doctor" may say more.';
   return {
     title,
@@ -123,6 +128,7 @@ export function mountPages(app: Hono<ServerEnv>): void {
     // The server logs a bug's stack.
     if (isBug(error)) throw error;
     const failure = failureOf(error);
+    setFailureHeaders(c, failure.status);
     return send(c, failurePage(failure), failure.status);
   });
 }

@@ -8,7 +8,7 @@ import type { Store } from '../../../store/store.ts';
 import * as is from '../../../tasks/fields.ts';
 import { maybe } from '../../../tasks/fields.ts';
 import type { Visit } from '../../http/env.ts';
-import { failureOf, found } from '../../http/failure.ts';
+import { found, isLockedOut } from '../../http/failure.ts';
 import { listed, paged, paging } from '../fields.ts';
 import { route } from '../route.ts';
 import * as shape from '../shapes.ts';
@@ -16,7 +16,7 @@ import { list, number, orNull, text } from '../shapes.ts';
 
 /** Alerts need neither the config nor the index, and matter most when those are broken. Only the lock is waited for. */
 const toAnswer = ({ write, regardless }: Visit): Promise<Store> =>
-  write().catch((error) => (failureOf(error).status === 503 ? Promise.reject(error) : regardless()));
+  write().catch((error) => (isLockedOut(error) ? Promise.reject(error) : regardless()));
 
 export const ALERT_ROUTES = [
   route('GET /alerts', {
