@@ -4,7 +4,7 @@ import { loopLedger } from '../../src/store/ledgers/loops.ts';
 import { agentBox, call, loopFile } from '../support/agent.ts';
 import { fileEdit, filing, script } from '../support/filing.ts';
 import { sandbox, until } from '../support/sandbox.ts';
-import { serve } from '../support/serving.ts';
+import { send, serve } from '../support/serving.ts';
 
 const WAIT_FOR_GO = 'until [ -e go ] || [ ! -e loopkeeper.yaml ]; do sleep 0.05; done';
 
@@ -233,6 +233,24 @@ test('pausing a mistyped job warns as the command does', async () => {
   expect(answers.map(({ json }) => json.warning)).toEqual([warning, null, null]);
   const { json, stderr } = await box.run('loopkeeper pause digst --json');
   expect([json, stderr]).toEqual([answers[0].json, expect.stringContaining(warning)]);
+});
+
+test('with a damaged ledger, the status and the overview show what the command does, and are still a fault', async () => {
+  const box = sandbox({ 'loopkeeper.yaml': 'jobs: { digest: {} }' });
+  await box.seed('digest', [1, { status: 'timeout' }]);
+  const at = new Date().toISOString();
+  const { api, port, token } = await serve(box, ` --at ${at}`);
+  box.append('state/runs.jsonl', 'garbage\n');
+  const [status, jobs, page, command] = await Promise.all([
+    api('GET /status'),
+    api('GET /jobs'),
+    send(port, 'GET', '/', { headers: { authorization: `Bearer ${token}` } }),
+    box.run(`loopkeeper status --json --at ${at}`),
+  ]);
+  expect(command.json).toMatchObject({ jobs: [{ job: 'digest', runs: 2 }], exitCode: 3 });
+  expect([status.json, jobs.json.jobs]).toEqual([{ ...command.json, at: expect.any(String) }, command.json.jobs]);
+  expect(page.text).toMatch(/Stop now.*runs\.jsonl:3.*leaves out 1 line.*1 in trouble.*>digest<.*"ok, timeout"/s);
+  expect([status.status, jobs.status, page.status]).toEqual([500, 500, 500]);
 });
 
 test('what can be read is what the commands print', async () => {

@@ -175,3 +175,12 @@ test('stdout is only protocol, calls are answered in order, and it ends with its
   ]);
   expect(stderr).toContain('A message was not understood');
 });
+
+test('with a damaged ledger, status gives what the command does', async () => {
+  const box = sandbox({ 'loopkeeper.yaml': 'jobs: { digest: {} }' });
+  await box.seed('digest', [1]);
+  box.append('state/runs.jsonl', 'garbage\n');
+  const { json } = await box.run('loopkeeper status --json');
+  expect(json).toMatchObject({ jobs: [{ runs: 1 }], error: expect.stringContaining('leaves out 1 line') });
+  expect(await (await connect(box)).call('status')).toEqual({ ...json, at: expect.any(String) });
+});

@@ -59,7 +59,10 @@ describe('the pages', () => {
     const box = sandbox(DIGEST);
     const get = await pagesOf(box);
     box.write('state/runs.jsonl', 'not a line\n');
-    expect(await get('/')).toMatchObject({ status: 500, text: expect.stringMatching(/Stop now.*runs\.jsonl:1/) });
+    expect(await get('/actions')).toMatchObject({
+      status: 500,
+      text: expect.stringMatching(/Stop now.*runs\.jsonl:1/),
+    });
   });
 
   test("a job's chart marks each timeout and explains each change, and its runs come in pages", async () => {

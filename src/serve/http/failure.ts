@@ -9,6 +9,8 @@ type ErrorStatus = 400 | 401 | 403 | 404 | 405 | 409 | 413 | 415 | 429 | 500 | 5
 
 export class HttpProblem extends Problem {
   readonly status: ErrorStatus;
+  /** What can be given in spite of it. */
+  readonly partial?: object;
 
   constructor(status: ErrorStatus, message: string, exitCode?: number) {
     super(message, exitCode ?? (status >= 500 ? EXIT.fault : status === 409 || status === 429 ? EXIT.no : EXIT.usage));
@@ -16,13 +18,14 @@ export class HttpProblem extends Problem {
   }
 }
 
-export type Failure = { status: ErrorStatus; error: string; exitCode: number };
+export type Failure = { status: ErrorStatus; error: string; exitCode: number; partial?: object };
 
 export function failureOf(thrown: unknown): Failure {
   const exitCode = thrown instanceof Problem ? thrown.exitCode : EXIT.fault;
   const usual = exitCode === EXIT.no ? 409 : exitCode === EXIT.usage ? 400 : 500;
   const error = printable(isBug(thrown) ? `loopkeeper has a bug: ${messageOf(thrown)}` : messageOf(thrown));
-  return { status: thrown instanceof HttpProblem ? thrown.status : usual, error, exitCode };
+  const { status = usual, partial } = thrown instanceof HttpProblem ? thrown : {};
+  return { status, error, exitCode, partial };
 }
 
 /** The request gave up waiting for the write lock. */
@@ -34,9 +37,11 @@ export function setFailureHeaders(c: Context, status: ErrorStatus): void {
 }
 
 /** JSON for a program, and plain text for a browser that was asking for a page. */
-export function answerFailure(c: Context, { status, error, exitCode }: Failure): Response {
+export function answerFailure(c: Context, { status, error, exitCode, partial }: Failure): Response {
   setFailureHeaders(c, status);
-  return c.req.path.startsWith('/api/') ? c.json({ error, exitCode }, status) : c.text(`${error}\n`, status);
+  return c.req.path.startsWith('/api/')
+    ? c.json({ ...partial, error, exitCode }, status)
+    : c.text(`${error}\n`, status);
 }
 
 /** Looks up what a path names. A command calls it bad usage when there is no such thing; here that is a 404. */

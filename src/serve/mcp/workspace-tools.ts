@@ -4,7 +4,7 @@ import { recall } from '../../adapters/brain/recall.ts';
 import { faultsOf, findSkill, loadInstructions, NO_SOURCES, readCatalog } from '../../adapters/skills/catalog.ts';
 import { skillJson } from '../../adapters/skills/json.ts';
 import { statusJson } from '../../loops/freshness-watchdog/json.ts';
-import { statusOf } from '../../loops/freshness-watchdog/status.ts';
+import { statusDespiteDamage } from '../../loops/freshness-watchdog/salvage.ts';
 import * as is from '../../tasks/fields.ts';
 import { about, maybe } from '../../tasks/fields.ts';
 import { type Operation, operation } from '../../tasks/operation.ts';
@@ -52,7 +52,12 @@ export const WORKSPACE_TOOLS: Operation[] = [
       "Show every job, today's spend, the kill switch, open alerts and the changes that wait for the operator.",
     writes: false,
     input: {},
-    run: async (store) => statusJson(await statusOf(store)),
+    async run(store) {
+      const { status, damage } = await statusDespiteDamage(store);
+      if (!damage) return statusJson(status);
+      store.warn(damage.message);
+      return { ...statusJson(status), error: damage.message, exitCode: damage.exitCode };
+    },
   }),
   propose,
 ];

@@ -24,7 +24,7 @@ export function diffText(diff: string): Html {
   return verbatim(diff.split(/(?<=\n)/).map((line) => html`<span class="${kindOf(line)}">${line}</span>`));
 }
 
-type Fact = [name: string, value: Content, detail?: Content];
+export type Fact = [name: string, value: Content, detail?: Content];
 
 const isThere = (content: Content): boolean => Boolean(content) || content === 0;
 
@@ -37,6 +37,10 @@ export function facts(layout: 'facts' | 'figures', all: readonly Fact[]): Html {
         html`<div><dt>${name}</dt><dd>${value}${isThere(detail) && html`<small>${detail}</small>`}</dd></div>`,
     )}</dl>`;
 }
+
+/** The strip under a page's heading. */
+export const figures = (all: readonly Fact[], id = 'figures'): Html =>
+  html`<div id="${id}">${facts('figures', all)}</div>`;
 
 export const dotted = (...items: Content[]): Content =>
   items.filter(isThere).map((item, i) => (i === 0 ? item : [' · ', item]));

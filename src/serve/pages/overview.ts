@@ -1,68 +1,22 @@
 // The first page: what needs the operator, what is being spent, and how every job is doing.
-import { isUnwell, rank, warnings } from '../../loops/freshness-watchdog/concerns.ts';
-import type { JobStatus, Status } from '../../loops/freshness-watchdog/status.ts';
+import { warnings } from '../../loops/freshness-watchdog/concerns.ts';
+import type { Status } from '../../loops/freshness-watchdog/status.ts';
 import { deletedJob, type Job } from '../../runs/roster.ts';
 import { dayOf } from '../../store/clock.ts';
 import { addDays, dateAt, startOfDate } from '../../store/dates.ts';
 import { count, usd } from '../../store/format.ts';
 import { newestLaunches, realSpend, totalsByJob } from '../../store/ledgers/run-queries.ts';
 import type { Store } from '../../store/store.ts';
-import {
-  type Column,
-  dotted,
-  empty,
-  facts,
-  fold,
-  heading,
-  meter,
-  percent,
-  type Row,
-  section,
-  table,
-} from './blocks.ts';
-import { healthOf, isFlaky, keyOfJob, pauseControls } from './health.ts';
+import { dotted, empty, figures, fold, heading, percent, section } from './blocks.ts';
+import { keyOfJob, pauseControls } from './health.ts';
 import { type Page, REFRESH } from './layout.ts';
-import { badge, legend, strip } from './marks.ts';
+import { badge } from './marks.ts';
 import { type Html, html } from './markup.ts';
 import { needsOf } from './needs.ts';
-import { figure, fromNow, jobAnchor, jobLink, served, timeOf, took, type View } from './view.ts';
+import { jobsFact, jobTable, spendFact, watchdogFact } from './standing.ts';
+import { jobLink, served, timeOf, type View } from './view.ts';
 
 const SPEND_DAYS = 7;
-
-const COLUMNS: Column[] = [
-  ['Job', 'name'],
-  ['State'],
-  ['Last 10 runs'],
-  ['Last run', 'wide number'],
-  ['Took', 'wide number'],
-  ['Limit', 'wide number'],
-  ['Next run', 'wide number'],
-  ['Runs', 'wide number'],
-  ['Failed', 'wide number'],
-];
-
-function jobRow(view: View, job: JobStatus): Row {
-  const { lastRunAt, nextRunAt, lastDurationMs, timeoutSeconds, runs, failures } = job;
-  const key = keyOfJob(job);
-  return {
-    id: `row-${jobAnchor(key)}`,
-    cells: [
-      jobLink(view, key, job.job),
-      healthOf(job),
-      strip(job.recent),
-      lastRunAt && fromNow(view, lastRunAt),
-      lastDurationMs !== null && took(lastDurationMs),
-      timeoutSeconds !== null && [job.tuned && html`<small class="tag">tuned</small> `, `${timeoutSeconds} s`],
-      nextRunAt && fromNow(view, nextRunAt),
-      figure(runs),
-      failures > 0 && figure(failures),
-    ],
-  };
-}
-
-/** Those that need a look come first. */
-export const inOrder = (jobs: readonly JobStatus[]): JobStatus[] =>
-  jobs.toSorted((a, b) => rank(a) - rank(b) || Number(isFlaky(b)) - Number(isFlaky(a)));
 
 /** The jobs of which only runs are left. */
 export function formerJobs(store: Store, { jobs }: Status): Job[] {
@@ -73,15 +27,14 @@ export function formerJobs(store: Store, { jobs }: Status): Job[] {
 }
 
 function jobsSection(store: Store, view: View, status: Status): Html {
-  const rows = inOrder(status.jobs).map((job) => jobRow(view, job));
   const former = formerJobs(store, status).map(({ key, job }) => html`<li>${jobLink(view, key, job)}</li>`);
   const filter = html`<input id="filter" type="search" placeholder="Filter  /" aria-label="Filter the jobs by name or state">`;
   return section(
     'jobs',
     'Jobs',
     [
-      rows.length > 0
-        ? [table(COLUMNS, rows), html`<p class="legend">${legend(['ok', 'error', 'timeout', 'blocked', 'idle'])}</p>`]
+      status.jobs.length > 0
+        ? jobTable(view, status.jobs, 'linked')
         : empty(
             'No job has run yet. Wrap one, or take over those in your crontab:',
             'loop-run NAME -- COMMAND\nloopkeeper import crontab --dry-run',
@@ -89,7 +42,7 @@ function jobsSection(store: Store, view: View, status: Status): Html {
       former.length > 0 &&
         fold('former', `${former.length} more with only a history`, html`<ul class="columns">${former}</ul>`),
     ],
-    rows.length > 10 && served(view, filter),
+    status.jobs.length > 10 && served(view, filter),
   );
 }
 
@@ -113,31 +66,13 @@ function spendByDay(store: Store, { now, zone }: View, budget: number | null): [
   ];
 }
 
-function figures(store: Store, view: View, { jobs, spend, watchdogAt }: Status): Html {
-  const { spentUsd, dailyUsd, heldUsd, unknownRuns } = spend;
-  const [unwell, running] = [jobs.filter(isUnwell).length, jobs.filter((job) => job.running).length];
-  const isSpent = dailyUsd !== null && spentUsd >= dailyUsd;
-  const notes = dotted(
-    dailyUsd === null ? 'no budget is set' : isSpent ? 'the budget is spent' : `${usd(dailyUsd - spentUsd)} left`,
-    heldUsd > 0 && `${usd(heldUsd)} held`,
-    unknownRuns > 0 && `${count(unknownRuns, 'run')} of unknown cost`,
-    jobs.some(({ host }) => host) && "OpenClaw's runs are not counted",
-  );
-  const bar = dailyUsd ? meter(spentUsd / dailyUsd, isSpent ? 'bad' : 'busy', { held: heldUsd / dailyUsd }) : undefined;
-  return html`<div id="figures">${facts('figures', [
-    [
-      'Jobs',
-      jobs.length,
-      dotted(
-        unwell > 0 ? `${unwell} in trouble` : jobs.length > 0 && 'none in trouble',
-        running > 0 && `${running} running`,
-      ),
-    ],
-    ['Spent today', `${usd(spentUsd)}${dailyUsd === null ? '' : ` of ${usd(dailyUsd)}`}`, [bar, notes]],
-    [`Last ${SPEND_DAYS} days`, ...spendByDay(store, view, dailyUsd)],
-    ['Watchdog', watchdogAt && !Number.isNaN(Date.parse(watchdogAt)) ? fromNow(view, watchdogAt) : 'has not run'],
-  ])}</div>`;
-}
+const headlineFigures = (store: Store, view: View, status: Status): Html =>
+  figures([
+    jobsFact(status.jobs),
+    spendFact(status),
+    [`Last ${SPEND_DAYS} days`, ...spendByDay(store, view, status.spend.dailyUsd)],
+    watchdogFact(view, status.watchdogAt),
+  ]);
 
 /** With the scope `jobs`, it leaves out what only a workspace has: its setup, its budget and its watchdog. */
 export function overviewPage(
@@ -158,7 +93,7 @@ export function overviewPage(
     refresh: status.jobs.some(({ running }) => running) ? REFRESH.waiting : REFRESH.resting,
     body: [
       heading('heading', [verdict, pause && [' ', badge('paused')]], about, served(view, pauseControls(pause))),
-      scope === 'workspace' && figures(store, view, status),
+      scope === 'workspace' && headlineFigures(store, view, status),
       html`<section id="needs" aria-label="What needs you">${needs.body}</section>`,
       jobsSection(store, view, status),
     ],

@@ -12,7 +12,8 @@ import { jobByKey, keyOfJob } from './health.ts';
 import { jobPage, USUAL } from './job.ts';
 import { fileDocument } from './layout.ts';
 import { html } from './markup.ts';
-import { formerJobs, inOrder, overviewPage } from './overview.ts';
+import { formerJobs, overviewPage } from './overview.ts';
+import { inOrder } from './standing.ts';
 import { viewOf } from './view.ts';
 
 export type Report = { html: string; jobs: number };

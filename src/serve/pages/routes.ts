@@ -11,17 +11,17 @@ import { logPath } from '../../runs/run-files.ts';
 import { isBug } from '../../store/errors.ts';
 import type { Store } from '../../store/store.ts';
 import { oneLine, printable } from '../../store/text.ts';
+import { Damage, orSalvage } from '../http/damage.ts';
 import type { ServerEnv } from '../http/env.ts';
 import { type Failure, failureOf, found, HttpProblem, setFailureHeaders } from '../http/failure.ts';
 import { actionPage, actionsPage } from './action.ts';
 import { ASSETS, readAsset } from './assets.ts';
-import { heading, verbatim } from './blocks.ts';
 import { equilibriumPage } from './equilibrium.ts';
 import { executivePage } from './executive.ts';
-import { jobByKey, pauseControls, statusOfOne } from './health.ts';
+import { damagePage, failurePage } from './failure.ts';
+import { jobByKey, statusOfOne } from './health.ts';
 import { CHARTED, jobPage, USUAL } from './job.ts';
 import { type Page, servedDocument } from './layout.ts';
-import { html } from './markup.ts';
 import { overviewPage } from './overview.ts';
 import { rememberingActivity } from './remembered.ts';
 import { runView } from './run.ts';
@@ -45,36 +45,23 @@ function choice<T extends string | number>(c: Context, name: string, values: rea
   throw new HttpProblem(400, `${name} must be one of ${values.join(', ')}, not "${oneLine(given, 40)}".`);
 }
 
-const FAILURE_TITLES: Partial<Record<Failure['status'], string>> = {
-  404: 'Not found',
-  500: 'The workspace cannot be read',
-  503: 'The workspace is busy',
-};
-
-/** When the workspace cannot be read, stopping everything is the one thing that still works. */
-function failurePage({ status, error }: Failure): Page {
-  const title = FAILURE_TITLES[status] ?? 'That address has a mistake';
-  const about = status < 500 ? html`<a href="/">Back to the overview</a>` : '"loopkeeper doctor" may say more.';
-  return {
-    title,
-    body: [heading('heading', title, about, status >= 500 && pauseControls(undefined)), verbatim(error)],
-  };
-}
-
 /** As bytes, which a Response takes in far sooner than a long string. */
 const send = (c: Context, page: Page, status: Failure['status'] | 200 = 200): Response =>
   c.body(Buffer.from(servedDocument(page).toString()), status, { 'Content-Type': 'text/html; charset=utf-8' });
 
+async function show(c: Context<ServerEnv>, draw: Draw): Promise<Response> {
+  const store = await c.var.read();
+  return send(c, await draw(store, viewOf(store, 'server'), c));
+}
+
+const named = (c: Context): string => c.req.param('name') ?? '';
+
 export function mountPages(app: Hono<ServerEnv>): void {
   const activity = rememberingActivity();
-  const page = (path: string, draw: Draw): unknown =>
-    app.get(path, async (c) => {
-      const store = await c.var.read();
-      return send(c, await draw(store, viewOf(store, 'server'), c));
-    });
-  const named = (c: Context): string => c.req.param('name') ?? '';
+  const overview: Draw = async (store, view) => overviewPage(store, view, await statusOf(store, activity));
+  const page = (path: string, draw: Draw): unknown => app.get(path, (c) => show(c, draw));
 
-  page('/', async (store, view) => overviewPage(store, view, await statusOf(store, activity)));
+  app.get('/', (c) => orSalvage(c.var, () => show(c, overview)));
   page('/jobs/:name', async (store, view, c) => {
     const find = (key: string) => jobByKey(store, key, lastReadHostJobs(store));
     const job = find(named(c)) ?? find(found(() => findJobKey(store, named(c))));
@@ -124,11 +111,16 @@ export function mountPages(app: Hono<ServerEnv>): void {
     if (c.req.path.startsWith('/api/')) return next();
     throw new HttpProblem(404, `There is no page at ${oneLine(c.req.path, 200)}.`);
   });
-  app.onError((error, c) => {
+  app.onError(async (error, c) => {
     // The server logs a bug's stack.
     if (isBug(error)) throw error;
     const failure = failureOf(error);
     setFailureHeaders(c, failure.status);
-    return send(c, failurePage(failure), failure.status);
+    if (!(error instanceof Damage)) return send(c, failurePage(failure), failure.status);
+    return send(
+      c,
+      damagePage(viewOf(await c.var.regardless(), 'server'), failure.error, error.partial),
+      failure.status,
+    );
   });
 }

@@ -1,7 +1,7 @@
 // The workspace as a whole, and its jobs.
 import { jobStory } from '../../../actions/story.ts';
 import { statusJson } from '../../../loops/freshness-watchdog/json.ts';
-import { statusOf } from '../../../loops/freshness-watchdog/status.ts';
+import { type Status, statusOf } from '../../../loops/freshness-watchdog/status.ts';
 import { commandFor } from '../../../loops/loop-run/loop-run.ts';
 import { findJobKey } from '../../../runs/roster.ts';
 import { isAgent } from '../../../store/agent-loops.ts';
@@ -9,6 +9,8 @@ import { pageOf } from '../../../store/ledgers/page-queries.ts';
 import * as is from '../../../tasks/fields.ts';
 import { maybe } from '../../../tasks/fields.ts';
 import { commandApart } from '../../http/apart.ts';
+import { orSalvage } from '../../http/damage.ts';
+import type { Visit } from '../../http/env.ts';
 import { found } from '../../http/failure.ts';
 import { force, listed, paged, paging } from '../fields.ts';
 import { trigger } from '../launch.ts';
@@ -20,6 +22,8 @@ import { withSoundConfig } from '../sound-config.ts';
 
 const oneJob = maybe('only this job (default: the whole workspace)', is.line(80));
 
+const statusFor = (visit: Visit): Promise<Status> => orSalvage(visit, async () => statusOf(await visit.read()));
+
 export const JOB_ROUTES = [
   route('GET /status', {
     summary: 'Every job, the budget, and what needs the operator',
@@ -27,7 +31,7 @@ export const JOB_ROUTES = [
       ...{ at: text, jobs: list(object(shape.job)), spend: anyObject, pauses: list(anyObject) },
       ...{ pending: list(object(shape.action)), alerts: list(object(shape.alert)), configProblem: orNull(text) },
     },
-    answer: async ({ read }) => statusJson(await statusOf(await read())),
+    answer: async (call) => statusJson(await statusFor(call)),
   }),
   route('POST /pause', {
     summary: 'Stop everything, or one job: nothing starts, and what is running is ended',
@@ -50,7 +54,7 @@ export const JOB_ROUTES = [
     summary: 'List the jobs, with the health of each',
     input: paged,
     gives: shape.pageOf('jobs', shape.job),
-    answer: async ({ read, input }) => listed('jobs', pageOf((await statusOf(await read())).jobs, paging(input))),
+    answer: async (call) => listed('jobs', pageOf((await statusFor(call)).jobs, paging(call.input))),
   }),
   route('GET /jobs/{job}', {
     summary: "A job's limits, what the gate would say, its latest runs and the changes to it",

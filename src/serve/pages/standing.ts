@@ -1,0 +1,75 @@
+// The parts of the overview that are drawn from a status alone, and so can be shown when the index cannot be read.
+import { isUnwell, rank } from '../../loops/freshness-watchdog/concerns.ts';
+import type { JobStatus, Status } from '../../loops/freshness-watchdog/status.ts';
+import { count, usd } from '../../store/format.ts';
+import { type Column, dotted, type Fact, meter, type Row, table } from './blocks.ts';
+import { healthOf, isFlaky, keyOfJob } from './health.ts';
+import { legend, strip } from './marks.ts';
+import { type Content, html } from './markup.ts';
+import { figure, fromNow, jobAnchor, jobLink, took, type View } from './view.ts';
+
+const COLUMNS: Column[] = [
+  ['Job', 'name'],
+  ['State'],
+  ['Last 10 runs'],
+  ['Last run', 'wide number'],
+  ['Took', 'wide number'],
+  ['Limit', 'wide number'],
+  ['Next run', 'wide number'],
+  ['Runs', 'wide number'],
+  ['Failed', 'wide number'],
+];
+
+function jobRow(view: View, job: JobStatus, names: 'linked' | 'plain'): Row {
+  const { lastRunAt, nextRunAt, lastDurationMs, timeoutSeconds, runs, failures } = job;
+  const key = keyOfJob(job);
+  return {
+    id: `row-${jobAnchor(key)}`,
+    cells: [
+      names === 'linked' ? jobLink(view, key, job.job) : job.job,
+      healthOf(job),
+      strip(job.recent),
+      lastRunAt && fromNow(view, lastRunAt),
+      lastDurationMs !== null && took(lastDurationMs),
+      timeoutSeconds !== null && [job.tuned && html`<small class="tag">tuned</small> `, `${timeoutSeconds} s`],
+      nextRunAt && fromNow(view, nextRunAt),
+      figure(runs),
+      failures > 0 && figure(failures),
+    ],
+  };
+}
+
+/** Those that need a look come first. */
+export const inOrder = (jobs: readonly JobStatus[]): JobStatus[] =>
+  jobs.toSorted((a, b) => rank(a) - rank(b) || Number(isFlaky(b)) - Number(isFlaky(a)));
+
+export const jobTable = (view: View, jobs: readonly JobStatus[], names: 'linked' | 'plain'): Content => [
+  table(
+    COLUMNS,
+    inOrder(jobs).map((job) => jobRow(view, job, names)),
+  ),
+  html`<p class="legend">${legend(['ok', 'error', 'timeout', 'blocked', 'idle'])}</p>`,
+];
+
+export function jobsFact(jobs: readonly JobStatus[]): Fact {
+  const [unwell, running] = [jobs.filter(isUnwell).length, jobs.filter((job) => job.running).length];
+  const health = unwell > 0 ? `${unwell} in trouble` : jobs.length > 0 && 'none in trouble';
+  return ['Jobs', jobs.length, dotted(health, running > 0 && `${running} running`)];
+}
+
+export function spendFact({ jobs, spend }: Pick<Status, 'jobs' | 'spend'>): Fact {
+  const { spentUsd, dailyUsd, heldUsd, unknownRuns } = spend;
+  const isSpent = dailyUsd !== null && spentUsd >= dailyUsd;
+  const notes = dotted(
+    dailyUsd === null ? 'no budget is set' : isSpent ? 'the budget is spent' : `${usd(dailyUsd - spentUsd)} left`,
+    heldUsd > 0 && `${usd(heldUsd)} held`,
+    unknownRuns > 0 && `${count(unknownRuns, 'run')} of unknown cost`,
+    jobs.some(({ host }) => host) && "OpenClaw's runs are not counted",
+  );
+  const bar = dailyUsd ? meter(spentUsd / dailyUsd, isSpent ? 'bad' : 'busy', { held: heldUsd / dailyUsd }) : undefined;
+  return ['Spent today', `${usd(spentUsd)}${dailyUsd === null ? '' : ` of ${usd(dailyUsd)}`}`, [bar, notes]];
+}
+
+export function watchdogFact(view: View, at: string | null): Fact {
+  return ['Watchdog', at && !Number.isNaN(Date.parse(at)) ? fromNow(view, at) : 'has not run'];
+}
