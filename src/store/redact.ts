@@ -1,8 +1,10 @@
 // Keeping secrets out of ledgers and alerts.
+
 import { parse } from 'dotenv';
 import type { Config } from './config/schema.ts';
 import { readBytes, readRange, sizeOf } from './files.ts';
 import { type Env, LARGEST_ENV, LONG_GAP } from './secrets.ts';
+import { printable } from './text.ts';
 
 export const SECRET_NAME =
   /(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|WEBHOOK)(?:_|$)|(?:PASS|PASSPHRASE|_PWD|_PAT|_DSN)$/i;
@@ -89,8 +91,25 @@ export function secretValues(env: Env, envFile: string, config: Config): string[
 /** Masks the given values, and anything shaped like a credential. */
 export function redactor(values: readonly string[]): (text: string) => string {
   const longestFirst = values.toSorted((a, b) => b.length - a.length);
+  const without = (secrets: readonly string[], text: string): string =>
+    secrets.reduce((rest, secret) => rest.replaceAll(secret, MASK), text);
+  const mask = (text: string): string =>
+    SECRET_SHAPES.reduce((rest, shape) => rest.replace(shape, `$1${MASK}`), without(longestFirst, text));
+
   return (text) => {
-    const withoutKnown = longestFirst.reduce((rest, value) => rest.replaceAll(value, MASK), text);
-    return SECRET_SHAPES.reduce((rest, shape) => rest.replace(shape, `$1${MASK}`), withoutKnown);
+    const [masked, plain] = [mask(text), printable(text)];
+    if (plain === text) return masked;
+    // A colour code inside a secret hides it only until the text is shown. The text then loses its codes, and whatever
+    // was a secret with them in place is masked as well.
+    const shown = mask(plain);
+    if (shown === printable(masked)) return masked;
+    const shaped = SECRET_SHAPES.flatMap((shape) =>
+      [...text.matchAll(shape)].map(([all, kept = '']) => all.slice(kept.length)),
+    );
+    const secrets = [...longestFirst, ...shaped].map(printable);
+    return without(
+      secrets.filter(({ length }) => length >= SHORTEST_SECRET),
+      shown,
+    );
   };
 }

@@ -1,4 +1,6 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
+import { redactor } from '../../src/store/redact.ts';
+import { printable } from '../../src/store/text.ts';
 import { refreshConfig } from '../../src/store/workspace.ts';
 import { sandbox } from '../support/sandbox.ts';
 
@@ -23,4 +25,23 @@ test('a secret that is added while a job waits is redacted once the config is re
   box.write('loopkeeper.yaml', 'jobs: { a: { secrets: RING } }');
   await refreshConfig(store);
   expect(store.redact('correct horse')).toBe('[redacted]');
+});
+
+describe('a secret with control characters in or beside it', () => {
+  const redact = redactor(['correct horse', 'two\r\nlines of it']);
+  const [RED, RESET] = ['\x1b[31m', '\x1b[0m'];
+
+  test.each([
+    ['a value that grep coloured', `correct ${RED}hor${RESET}se`, '[redacted]'],
+    ['a key straight after a code', `${RED}sk-0123456789abcdefg${RESET}`, '[redacted]'],
+    ['a key whose first part looks whole', `sk-0123456789abcdefg${RESET}rest`, '[redacted]'],
+    ['a key that only the character set apart', 'a\x07sk-0123456789abcdefg', 'a[redacted]'],
+    ['a value that holds one itself', `two\r\nlines of it, cor${RED}rect horse`, '[redacted], [redacted]'],
+  ])('is masked in what is shown: %s', (_name, text, shown) => {
+    expect(printable(redact(text))).toBe(shown);
+  });
+
+  test('leaves the codes alone when they hide nothing', () => {
+    expect(redact(`${RED}denied${RESET}: correct horse\r\n`)).toBe(`${RED}denied${RESET}: [redacted]\r\n`);
+  });
 });
