@@ -3,6 +3,7 @@
 import path from 'node:path';
 import { EXECUTIVE, isBuiltin } from './builtin-loops.ts';
 import type { FrontMatter } from './config/keys/agent.ts';
+import type { runKeys } from './config/keys/job.ts';
 import { CONFIG_RELEASE, readCache, writeCache } from './config/load.ts';
 import type { LoopFile } from './config/loop-file.ts';
 import type { Config, JobConfig } from './config/schema.ts';
@@ -39,26 +40,43 @@ export function passedOver(declared: Config, name: string): string | undefined {
   return hasCommand ? `jobs.${name} has a command of its own` : undefined;
 }
 
+function lastGoodIn(cacheFile: string): { parser?: string; loops: Map<string, Cached['loops'][string]> } {
+  const { parser, loops } = (readCache(cacheFile) ?? {}) as Partial<Cached>;
+  return { parser, loops: new Map(Object.entries(loops ?? {})) };
+}
+
+const broken = (before: LoopFile | undefined, error: unknown): AgentLoop => ({
+  settings: before?.settings ?? {},
+  prompt: '',
+  problem: messageOf(error),
+});
+
 /** Like the config, each loop is kept parsed beside its text, which spares a start the YAML parser. */
 export async function loadLoops(home: string, declared: Config, remember: boolean): Promise<AgentLoops> {
-  const names = loopNames(home).filter((name) => !passedOver(declared, name));
-  if (names.length === 0) return {};
   const cacheFile = path.join(home, 'state', 'loops.cache');
-  const cached = readCache(cacheFile) as Partial<Cached> | undefined;
-  const lastGood = new Map(Object.entries(cached?.loops ?? {}));
+  let names: string[];
+  try {
+    names = loopNames(home).filter((name) => !passedOver(declared, name));
+  } catch (error) {
+    // A folder that cannot be listed must not stop the other jobs. It is the problem of each loop that it last held.
+    const known = [...lastGoodIn(cacheFile).loops].filter(([name]) => !passedOver(declared, name));
+    return Object.fromEntries(known.map(([name, before]) => [name, broken(before, error)]));
+  }
+  if (names.length === 0) return {};
+  const { parser, loops: lastGood } = lastGoodIn(cacheFile);
   const [loops, good]: [AgentLoops, Cached['loops']] = [{}, {}];
   for (const name of names) {
     const before = lastGood.get(name);
     try {
       const file = loopFile(home, name);
       const source = readText(file, LARGEST_FILE) ?? '';
-      const isCurrent = before?.source === source && cached?.parser === CONFIG_RELEASE;
+      const isCurrent = before?.source === source && parser === CONFIG_RELEASE;
       const parsed = isCurrent
         ? before
         : { ...(await import('./config/loop-file.ts')).parseLoopFile(source, file), source };
       [loops[name], good[name]] = [{ settings: parsed.settings, prompt: parsed.prompt }, parsed];
     } catch (error) {
-      loops[name] = { settings: before?.settings ?? {}, prompt: '', problem: messageOf(error) };
+      loops[name] = broken(before, error);
       if (before) good[name] = before;
     }
   }
@@ -68,15 +86,15 @@ export async function loadLoops(home: string, declared: Config, remember: boolea
   return loops;
 }
 
-function jobPart(settings: FrontMatter): JobConfig {
-  const { schedule, cwd, env, secrets, enabled, hours, intervalMinutes, maxDailyRuns, timeoutSeconds } = settings;
-  const { maxOutputTokens, model, maxRunUsd, catchUp, lock, graceMinutes, watch } = settings;
-  const all = {
-    ...{ schedule, cwd, env, secrets, enabled, hours, intervalMinutes, maxDailyRuns, timeoutSeconds },
-    ...{ maxOutputTokens, model, maxRunUsd, catchUp, lock, graceMinutes, watch },
-  };
-  return Object.fromEntries(Object.entries(all).filter(([, value]) => value !== undefined));
-}
+/** Named again here, since their schemas would bring zod into the gate. The type keeps the two lists alike. */
+const RUN_KEYS: Record<keyof typeof runKeys, true> = {
+  ...{ schedule: true, cwd: true, env: true, secrets: true, enabled: true, hours: true, intervalMinutes: true },
+  ...{ maxDailyRuns: true, timeoutSeconds: true, maxOutputTokens: true, model: true, maxRunUsd: true },
+  ...{ catchUp: true, lock: true, graceMinutes: true, watch: true },
+};
+
+const jobPart = (settings: FrontMatter): JobConfig =>
+  Object.fromEntries(Object.entries(settings).filter(([key, value]) => key in RUN_KEYS && value !== undefined));
 
 /** The config with each loop as a job. What `jobs.<name>` says comes before the loop's own front matter. */
 export function withLoopJobs(declared: Config, loops: AgentLoops): Config {

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { parseLoopFile } from '../../src/store/config/loop-file.ts';
 import { agentBox, call, isGrading, lastWords, loopFile, missed, PASSED, propose, report } from '../support/agent.ts';
-import { ROOT, until } from '../support/sandbox.ts';
+import { ROOT, sandbox, until } from '../support/sandbox.ts';
 
 const READ = call('read_file', { path: 'data/state.txt' });
 const STALE = report('The cache is out of date: "cache: stale" [T1]. Left for now.');
@@ -361,4 +361,14 @@ test("the manual's loop is valid as it is printed, and a goal that a # would cut
     'a.md:2: goal is cut off at its #',
   );
   expect(parseLoopFile('---\ngoal: Close it # soon\n---\nGo.', 'a.md').settings.goal).toBe('Close it');
+});
+
+test('a loops folder that cannot be listed stops its loops, and no other job', async () => {
+  const box = sandbox({ 'loopkeeper.yaml': 'jobs: { a: {} }', 'loops/cache.md': loopFile('schedule: "@daily"') });
+  await box.store();
+  fs.renameSync(box.at('loops'), box.at('away'));
+  fs.symlinkSync('loops', box.at('loops'));
+  expect((await box.run('loop-run a -- echo ran')).stdout).toBe('ran\n');
+  const { loops, config } = await box.store();
+  expect([config.jobs.cache.schedule, loops.cache.problem]).toEqual(['@daily', expect.stringContaining('ELOOP')]);
 });
