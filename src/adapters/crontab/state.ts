@@ -21,6 +21,8 @@ export function installedSchedule(
   return first && { scheduler: first.scheduler, since: first.since, jobs: first.jobs };
 }
 
+export const isInstalledTwice = (workspace: Home): boolean => installations(workspace).length > 1;
+
 /** Compares what the scheduler holds with what the config asks for now. */
 export async function schedulerState(workspace: Workspace): Promise<SchedulerState> {
   const [installed] = installations(workspace);

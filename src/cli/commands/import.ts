@@ -2,7 +2,8 @@ import readline from 'node:readline';
 import tty from 'node:tty';
 import type { Change } from '../../adapters/crontab/import/change.ts';
 import type { Import, Request } from '../../adapters/crontab/import/import.ts';
-import { fileTable, userTable } from '../../adapters/crontab/table.ts';
+import { MOVED } from '../../adapters/crontab/restore.ts';
+import { fileTable, type Table, userTable } from '../../adapters/crontab/table.ts';
 import { usageError } from '../../store/errors.ts';
 import { count } from '../../store/format.ts';
 import { printable, shellWord } from '../../store/text.ts';
@@ -33,6 +34,8 @@ async function confirm(): Promise<boolean> {
   return /^y(es)?$/i.test(value.trim());
 }
 
+const loadHint = (file: Table): string => `Load the file as usual: crontab ${shellWord(file.name)}`;
+
 async function importOffer(workspace: Workspace, request: Request): Promise<Offer> {
   // These bring in the YAML library, which the other verbs should not pay for.
   const { carryOutImport, planImport } = await import('../../adapters/crontab/import/import.ts');
@@ -50,7 +53,7 @@ async function importOffer(workspace: Workspace, request: Request): Promise<Offe
     problems: skipped.map(({ line, why }) => `Line ${line} of ${source.name} is left as it is: ${why}.`),
     nothing: `There is nothing ${skipped.length > 0 ? 'else ' : ''}to import in ${source.name}.`,
     done: inPlace
-      ? `Wrapped ${jobList(names)}. Load the file as usual: crontab ${shellWord(source.name)}`
+      ? `Wrapped ${jobList(names)}. ${loadHint(source)}`
       : `Imported ${jobList(names)}. To go back, run the same command with --remove.`,
     carryOut: () => carryOutImport(workspace, change),
   };
@@ -60,13 +63,14 @@ async function undoOffer(workspace: Workspace, request: Request): Promise<Offer>
   const { carryOutUndo, planUndo } = await import('../../adapters/crontab/import/undo.ts');
   const change = planUndo(workspace, request);
   const { restored, deleted, disabled, table } = change;
+  const isFile = request.inPlace || table !== request.table;
   return {
     change,
     json: { restored, deleted, disabled },
     preview: disabled.map((job) => `${job} stays in the config, disabled, because you have built on it.`),
     problems: [],
     nothing: `Nothing in ${request.source.name} was imported by this workspace.`,
-    done: `Put back ${count(restored.length, 'line')} in ${table.name}.`,
+    done: `Put back ${count(restored.length, 'line')} in ${table.name}.${isFile ? ` ${loadHint(table)}` : ''}`,
     carryOut: () => carryOutUndo(workspace, change),
   };
 }
@@ -82,7 +86,9 @@ async function offerChange(workspace: Workspace, options: Options, offer: Offer)
       describeEdit(table.name, crontab),
       offer.preview.join('\n'),
     ];
-    write(1, `${printable(workspace.redact(parts.filter(Boolean).join('\n\n')))}\n\n`);
+    // The words that stand for a moved secret would be taken for its value.
+    const shown = parts.filter(Boolean).join('\n\n').split(MOVED).map(workspace.redact).join(MOVED);
+    write(1, `${printable(shown)}\n\n`);
   }
   for (const problem of [...offer.problems, ...warnings]) workspace.warn(problem);
 

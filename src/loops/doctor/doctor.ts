@@ -7,7 +7,7 @@ import { type Context, openWorkspaceRegardless, type Workspace } from '../../sto
 import { checkAgents } from './agents.ts';
 import { type Finding, problem } from './finding.ts';
 import { checkJobs } from './jobs.ts';
-import { checkDaemon, checkSchedule } from './scheduler.ts';
+import { checkDaemon, checkOneScheduler, checkSchedule } from './scheduler.ts';
 import { checkHost, checkModel, checkNotifier } from './services.ts';
 import * as storage from './storage.ts';
 
@@ -29,6 +29,7 @@ const CHECKS: Check[] = [
   { name: 'kill-switch', run: storage.checkKillSwitch },
   { name: 'cron', run: checkCron },
   { name: 'schedule', needsConfig: true, run: async (workspace) => [await checkSchedule(workspace)] },
+  { name: 'schedule', run: checkOneScheduler },
   { name: 'jobs', needsConfig: true, run: checkJobs },
   { name: 'loops', needsConfig: true, run: checkAgents },
   { name: 'alerts', needsConfig: true, run: checkNotifier },

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { markedLines } from '../../adapters/crontab/marks.ts';
-import { installedSchedule, schedulerState } from '../../adapters/crontab/state.ts';
+import { installedSchedule, isInstalledTwice, schedulerState } from '../../adapters/crontab/state.ts';
 import { userTable } from '../../adapters/crontab/table.ts';
 import type { Process } from '../../runs/processes.ts';
 import { messageOf } from '../../store/errors.ts';
@@ -20,6 +20,11 @@ export function checkDaemon(processes: readonly Pick<Process, 'pid' | 'name'>[],
   }
   const stopped = problem('cron is not running.', START);
   return isNeeded ? stopped : onlyWarn(stopped);
+}
+
+export function checkOneScheduler(workspace: Workspace): Finding[] {
+  const fix = 'Keep one: "loopkeeper crontab --remove", or "loopkeeper systemd --remove".';
+  return isInstalledTwice(workspace) ? [warning('Both cron and systemd have the jobs.', fix)] : [];
 }
 
 /** `schedulerState` keeps the cause to itself. */

@@ -89,6 +89,7 @@ test('without --yes or a terminal it only shows the change, and never a secret',
     expect(code).toBe(0);
     expect(stdout).toMatch(/^\+ {3}date:$.*^- @daily date$.*Nothing was changed/ms);
     expect(stdout).not.toContain('s3cret');
+    expect(stdout).toMatch(/was: API_KEY.*<moved to \.env>/);
   }
   expect([box.tab(), box.read('loopkeeper.yaml'), box.exists('.env')]).toEqual([TABLE, '', false]);
 });
@@ -252,7 +253,7 @@ describe('from a file', () => {
 
     expect((await box.run(`${IMPORT} cron --in-place --json`)).json).toMatchObject({ changed: false, skipped: [] });
     expect((await box.run('loopkeeper crontab --install --file cron --json')).json.changed).toBe(false);
-    await box.run(`${IMPORT} cron --remove`);
+    expect((await box.run(`${IMPORT} cron --remove`)).stdout).toMatch(/Put back .* Load the file as usual: crontab /);
     expect([box.read('cron'), box.jobs()]).toEqual([file, {}]);
   });
 

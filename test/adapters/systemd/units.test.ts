@@ -107,6 +107,7 @@ test('cron and systemd each warn of the other', async () => {
   const box = systemdbox();
   await box.run('loopkeeper crontab --install');
   expect((await box.run('loopkeeper systemd --install')).stderr).toContain('cron has them too');
+  expect((await box.run('loopkeeper doctor')).stdout).toContain('Both cron and systemd have the jobs.');
   expect((await box.run('loopkeeper crontab --install')).stderr).toContain('systemd has them too');
   expect((await box.run('loopkeeper import crontab')).code).toBe(2);
 });
