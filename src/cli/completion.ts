@@ -73,7 +73,8 @@ complete -o default -F _loopkeeper ${binaries}`,
 
 _loopkeeper() {
   local choices
-  if choices=$(_loopkeeper_choices "\${(@)words[1,CURRENT]}"); then compadd -- \${=choices}; else _files; fi
+  if compset -P '--[a-z-]##='; then _files
+  elif choices=$(_loopkeeper_choices "\${(@)words[1,CURRENT]}"); then compadd -- \${=choices}; else _files; fi
 }
 compdef _loopkeeper ${binaries}`,
 };

@@ -58,3 +58,20 @@ test('bash completes commands, flags and the names of jobs', async () => {
   });
   expect((await box.shell('bash try.bash')).stdout).toBe('status stats stale\nremove\n--force\ndigest\n\n\n');
 });
+
+test.runIf(fs.existsSync('/usr/bin/zsh'))('so does zsh, at a real prompt, and a path after "="', async () => {
+  const box = sandbox({
+    'loopkeeper.yaml': 'jobs: { digest: {} }',
+    // Ctrl-T saves the line as it stands, and clears it.
+    'setup.zsh': `autoload compinit; compinit -u -D; source <(loopkeeper completion zsh)
+      save() { print -r -- $BUFFER >> typed; BUFFER= }; zle -N save; bindkey -e; bindkey '^T' save; print ready`,
+    'try.zsh': `zmodload zsh/zpty; zpty shell zsh -f -i
+      zpty -w shell 'source setup.zsh'; zpty -r shell seen '*ready*'
+      for words; do zpty -w -n shell "$words"$'\\t\\x14'; done
+      zpty -w shell 'print $((6 * 7))done'; zpty -r shell seen '*42done*'; zpty -d shell`,
+  });
+  await box.shell("zsh -f try.zsh 'loopkeeper directives re' 'loop-run --fo' 'loop-run d' 'loop-run x --event=setu'");
+  expect(box.read('typed')).toBe(
+    'loopkeeper directives remove \nloop-run --force \nloop-run digest \nloop-run x --event=setup.zsh \n',
+  );
+});
