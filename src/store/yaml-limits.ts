@@ -5,6 +5,8 @@ import type * as Yaml from 'yaml';
 const DEEPEST = 100;
 const MOST_ENTRIES = 5000;
 const MOST_ALIASES = 2000;
+/** Each can be a mistake, and the library takes seconds over a few hundred thousand of those. */
+const MOST_TOKENS = 100_000;
 const LARGEST_EXPANSION = 4 << 20;
 
 export type Excess = { offset: number; cause: string };
@@ -15,9 +17,11 @@ type Library = Pick<typeof Yaml, 'Lexer' | 'Parser' | 'CST'>;
 /** Ask this before parsing. It stops at the first excess, and builds no values. */
 export function excessIn(text: string, { Lexer, Parser, CST }: Library): Excess | undefined {
   const parser = new Parser();
-  let aliases = 0;
+  let [tokens, aliases] = [0, 0];
   for (const lexeme of new Lexer().lex(text)) {
     const { offset, stack } = parser;
+    if (lexeme !== CST.SCALAR && lexeme.trim() !== '' && ++tokens > MOST_TOKENS)
+      return { offset, cause: `has over ${MOST_TOKENS} keys, values and marks` };
     if (CST.tokenType(lexeme) === 'alias' && ++aliases > MOST_ALIASES)
       return { offset, cause: `has over ${MOST_ALIASES} aliases` };
     // Errors are left for the real parse to report.

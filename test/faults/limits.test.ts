@@ -27,6 +27,7 @@ const TOO_MUCH = [
   ['nested indentation', repeated(200, (i) => `${' '.repeat(i)}a:\n`), 'nests over 100 deep'],
   ['nested dashes', `a:\n${'- '.repeat(100_000)}x\n`, 'nests over 100 deep'],
   ['keys', repeated(20_000, (i) => `k${i}: 1\n`), 'has over 5000 entries in one list or mapping'],
+  ['mistakes', `${']'.repeat(200_000)}\n`, 'has over 100000 keys, values and marks'],
   ['aliases', `a: &a 1\nb: [${'*a, '.repeat(3000)}]\n`, 'has over 2000 aliases'],
 ];
 

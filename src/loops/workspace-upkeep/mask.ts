@@ -1,7 +1,7 @@
 // Keeping secrets out of a backup. It leaves the machine, so this goes further than the ledgers' redaction.
 import { isUtf8 } from 'node:buffer';
 import { isPair, isScalar, visit } from 'yaml';
-import { readYaml } from '../../store/config/parse.ts';
+import { readYaml } from '../../store/config/read-yaml.ts';
 import type { Config } from '../../store/config/schema.ts';
 import { splice } from '../../store/config/splice.ts';
 import { inline } from '../../store/markdown.ts';

@@ -1,30 +1,16 @@
 import { dirname } from 'node:path';
-import {
-  type Alias,
-  CST,
-  type Document,
-  isMap,
-  isNode,
-  isScalar,
-  isSeq,
-  Lexer,
-  LineCounter,
-  Parser,
-  parseDocument,
-  visit,
-} from 'yaml';
+import { type Document, isMap, isNode, isScalar, isSeq } from 'yaml';
 import type * as z from 'zod/mini';
 import { BUILTIN_LOOPS } from '../builtin-loops.ts';
-import { messageOf, usageError } from '../errors.ts';
+import { usageError } from '../errors.ts';
 import { isJobName, JOB_NAME_RULE } from '../job-name.ts';
 import { loopNames } from '../loops-folder.ts';
 import { didYouMean } from '../suggest.ts';
-import { isRecord, oneLine } from '../text.ts';
-import { type Excess, excessIn, expansionIn } from '../yaml-limits.ts';
+import { oneLine } from '../text.ts';
 import { gateConflicts } from './keys/equilibrium.ts';
+import { oddSpaceHint, readYaml } from './read-yaml.ts';
 import { type Config, configSchema } from './schema.ts';
-import { CONFIG_SHAPE, keysAt, notASetting, type Shape } from './shape.ts';
-import { NO_VALUE } from './tree.ts';
+import { CONFIG_SHAPE, notASetting, type Shape } from './shape.ts';
 
 type Path = readonly PropertyKey[];
 export type Mistake = { path: Path; message: string };
@@ -33,52 +19,6 @@ export type Mistake = { path: Path; message: string };
 export type Placed = Mistake & { place: string };
 
 const MOST_MISTAKES_SHOWN = 10;
-
-type Yaml = { document: Document.Parsed; data: unknown; hasAliases: boolean; at: (offset: number) => string };
-
-/** A config's text as a document and as plain data, whatever settings it holds. */
-export function readYaml(source: string, file: string, shape = CONFIG_SHAPE): Yaml {
-  function refuse(excess: Excess | undefined): void {
-    if (!excess) return;
-    const line = source.slice(0, excess.offset).split('\n').length;
-    throw usageError(`${file}:${line}: this ${excess.cause}, which is the most.`);
-  }
-  refuse(excessIn(source, { CST, Lexer, Parser }));
-  const lines = new LineCounter();
-  // The failsafe schema keeps each scalar as it was typed: `[chmod, 0755]` must not become `chmod 755`.
-  const document = parseDocument(source, {
-    lineCounter: lines,
-    prettyErrors: false,
-    schema: 'failsafe',
-    merge: true,
-    logLevel: 'error',
-  });
-  const at = (offset: number): string => `${file}:${lines.linePos(offset).line}`;
-
-  const [syntax] = [...document.errors, ...document.warnings];
-  if (syntax) {
-    const cause = syntax.code === 'MULTIPLE_DOCS' ? 'A second document starts here. Remove this line' : syntax.message;
-    throw usageError(`${at(syntax.pos[0])}: ${oneLine(cause)}.${syntaxHint(source, syntax.pos[0])}`);
-  }
-  refuse(expansionIn(document));
-  const aliases: Alias[] = [];
-  visit(document, {
-    Alias(_role, alias, ancestors) {
-      aliases.push(alias);
-      if (!ancestors.some((node) => isNode(node) && node.anchor === alias.source)) return;
-      throw usageError(`${at(alias.range?.[0] ?? 0)}: *${alias.source} is inside the value that it names.`);
-    },
-  });
-
-  try {
-    return { document, data: toData(document, shape), hasAliases: aliases.length > 0, at };
-  } catch (error) {
-    // The library does not say where. It is an alias that names nothing, or else too many of them, or a bad merge.
-    const unknown = aliases.find((alias) => messageOf(error).endsWith(`: ${alias.source}`));
-    const offset = (unknown ?? aliases[0])?.range?.[0] ?? Math.max(0, source.indexOf('<<:'));
-    throw usageError(`${at(offset)}: ${oneLine(messageOf(error))}.${unknown ? syntaxHint(source, offset) : ''}`);
-  }
-}
 
 /** The settings that a text holds, or else every mistake in it, in the order of its lines. */
 export function checkSettings<T>(
@@ -119,49 +59,6 @@ export function parseConfig(source: string, file: string): Config {
   const result = checkConfig(source, file);
   if (Array.isArray(result)) throw usageError(listMistakes(result));
   return result;
-}
-
-/** YAML's own messages name the rule that was broken. These name what the person did. */
-const HINTS: [line: RegExp, hint: string][] = [
-  [/^\s*```/, 'Remove the Markdown fence around the config.'],
-  [/^ *\t/, 'Indent with spaces.'],
-  [/:\s+[*@%`!]|:\s.*:\s/, 'Put quotes around a value that starts with *, @, %, ` or !, or holds ": ".'],
-  [/:\s+(\[.*\]|\{.*\}|".*"|'.*')\s*[^\s#]/, 'Put single quotes around the whole value.'],
-  [/^\s*[\w.-]+:[^\s/]/, 'Put a space after the colon.'],
-];
-
-const lineAt = (source: string, offset: number): string =>
-  source.slice(source.slice(0, offset).lastIndexOf('\n') + 1).split('\n', 1)[0] ?? '';
-
-/** A space copied from a web page looks like any other, but YAML takes it for a letter. */
-function oddSpaceHint(source: string, offset: number): string {
-  const odd = /^[^:]*?:?([\u00a0\u2000-\u200b\u202f\u3000\ufeff])/.exec(lineAt(source, offset))?.[1];
-  const code = odd?.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0');
-  return code ? ` This line has a special space (U+${code}). Type an ordinary one.` : '';
-}
-
-function syntaxHint(source: string, offset: number): string {
-  const hint = HINTS.find(([line]) => line.test(lineAt(source, offset)))?.[1];
-  return oddSpaceHint(source, offset) || (hint ? ` ${hint}` : '');
-}
-
-/** The document as plain data. A key with no value is left out, except that `digest:` still declares a job. */
-function toData(document: Document, shape: Shape): unknown {
-  visit(document, {
-    Scalar(role, node) {
-      if (role !== 'key' && node.type === 'PLAIN' && NO_VALUE.test(String(node.value))) node.value = null;
-    },
-  });
-  const tidy = (node: unknown, path: Path): unknown => {
-    if (!isRecord(node)) return node;
-    const entries = Object.entries(node).flatMap(([key, child]) => {
-      if (child !== null) return [[key, tidy(child, [...path, key])]];
-      const isSetting = keysAt(path, shape)?.includes(key) ?? path.join() !== 'jobs';
-      return isSetting ? [] : [[key, {}]];
-    });
-    return Object.fromEntries(entries);
-  };
-  return tidy(document.toJS({ maxAliasCount: 1000 }) ?? {}, []);
 }
 
 function explain(issue: z.core.$ZodIssue, shape: Shape): Mistake[] {

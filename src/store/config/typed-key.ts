@@ -1,7 +1,7 @@
 // A key and a value as they are typed on a command line.
 import { Problem, usageError } from '../errors.ts';
 import { oneLine } from '../text.ts';
-import { readYaml } from './parse.ts';
+import { readYaml } from './read-yaml.ts';
 import { notASetting, shapeAt } from './shape.ts';
 import { type KeyPath, valueAt } from './tree.ts';
 
