@@ -90,8 +90,14 @@ const outputs = Object.assign({}, ...builds.map(({ metafile }) => metafile.outpu
  */
 function linkedDirectly(chunk) {
   return chunk
-    .replace(/import\{([^}]*)\}from("\.\/chunk-\w+\.js");/g, (_, names, from) => `var{${names.replaceAll(' as ', ':')}}=require(${from});`)
-    .replace(/export\{([^}]*)\};\s*$/, (_, names) => `module.exports={${names.replace(/([\w$]+) as ([\w$]+)/g, '$2:$1')}};`);
+    .replace(
+      /import\{([^}]*)\}from("\.\/chunk-\w+\.js");/g,
+      (_, names, from) => `var{${names.replaceAll(' as ', ':')}}=require(${from});`,
+    )
+    .replace(
+      /export\{([^}]*)\};\s*$/,
+      (_, names) => `module.exports={${names.replace(/([\w$]+) as ([\w$]+)/g, '$2:$1')}};`,
+    );
 }
 
 async function asFunction({ path, text }) {

@@ -44,8 +44,8 @@ export function spendToday(store: Store, exceptRun?: string): DaySpend {
 }
 
 /** How a job's next run is billed, and what it holds while it runs. */
-export function holdFor(store: Store, job: string): Hold {
-  if (isAgent(store, job)) return agentHold(store, job, spendToday(store));
+export function holdFor(store: Store, job: string, spend: DaySpend): Hold {
+  if (isAgent(store, job)) return agentHold(store, job, spend);
   const { billing: declared, maxRunUsd } = declaredJob(store, job) ?? {};
   const highest = highestRecentCost(store, job, RECENT_COSTS);
   const billing = declared ?? ((maxRunUsd ?? highest) === undefined ? 'none' : 'api');

@@ -60,8 +60,8 @@ export function askGate(store: Store, job: string, force = false): GateAnswer {
   const settings = declaredJob(store, job) ?? {};
   const open = openRuns(store);
   const running = open.find((run) => run.job === job);
-  const hold = holdFor(store, job);
   const spend = spendToday(store);
+  const hold = holdFor(store, job, spend);
   // A start a little in the future is a clock that was stepped back. One far ahead must not block the job until then.
   const horizon = now + MINUTE;
   const agent = isAgent(store, job);

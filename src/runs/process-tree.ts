@@ -59,6 +59,8 @@ export function treeOf({ run, wrapper, leader, lockFile, watched }: TreeRoot): T
   };
 }
 
+export const holdsUs = (tree: Tree): boolean => tree().some(({ pid }) => pid === process.pid);
+
 /** The tree's processes that remain after waiting up to `ms` for all to go. `meanwhile` sees each poll. */
 export async function awaitTree(tree: Tree, ms: number, meanwhile?: (members: Process[]) => void): Promise<Process[]> {
   const deadline = steadyMs() + ms;

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import fs from 'node:fs';
 import path from 'node:path';
-import { codeOf, usageError } from './errors.ts';
+import { codeOf, type Problem, usageError } from './errors.ts';
 
 /** Runs a file operation, giving undefined when the file is not there. */
 export function ifPresent<T>(operation: () => T): T | undefined {
@@ -18,6 +18,11 @@ export const MB = 1 << 20;
 /** For text with no closer limit of its own. It is well short of the longest string that V8 can hold. */
 export const LARGEST_TEXT = 128 * MB;
 
+export function tooLarge(file: string, most: number): Problem {
+  const size = most % MB === 0 ? `${most / MB} MB` : most % 1024 === 0 ? `${most >> 10} kB` : `${most} bytes`;
+  return usageError(`${file} has over ${size}, which is the most.`);
+}
+
 export function readBytes(file: string, most = Infinity): Buffer | undefined {
   if (!fs.existsSync(file)) return undefined;
   return ifPresent(() =>
@@ -25,7 +30,7 @@ export function readBytes(file: string, most = Infinity): Buffer | undefined {
       const stats = fs.fstatSync(fd);
       const bytes = stats.size > most ? undefined : stats.isFile() ? fs.readFileSync(fd) : readStream(fd, most);
       if (bytes) return bytes;
-      throw usageError(`${file} has over ${most < MB ? `${most >> 10} kB` : `${most / MB} MB`}, which is the most.`);
+      throw tooLarge(file, most);
     }),
   );
 }
@@ -49,8 +54,10 @@ export function readText(file: string, most = LARGEST_TEXT): string | undefined 
   return bytes && decodeText(bytes, file);
 }
 
+export const isText = (bytes: Buffer): boolean => isUtf8(bytes) && !bytes.includes(0);
+
 export function decodeText(bytes: Buffer, file: string): string {
-  if (!isUtf8(bytes) || bytes.includes(0)) {
+  if (!isText(bytes)) {
     const lines = bytes.toString('utf8').split('\n');
     const line = lines.findIndex((text) => text.includes('\ufffd') || text.includes('\0')) + 1;
     throw usageError(`${file}:${line}: this is not UTF-8 text. Save the file as UTF-8.`);
@@ -81,7 +88,7 @@ export function readRange(file: string, start: number, length: number): Buffer {
 export const sizeOf = (file: string): number => fs.statSync(file, { throwIfNoEntry: false })?.size ?? 0;
 
 /** A new or renamed file survives a power cut only once its folder is synced too. */
-const syncFolderOf = (file: string): void => withFile(path.dirname(file), 'r', fs.fsyncSync);
+export const syncFolder = (folder: string): void => withFile(folder, 'r', fs.fsyncSync);
 
 /** Appends and syncs, creating the file and its folder if need be. */
 export function appendDurably(file: string, data: string | Buffer): void {
@@ -91,7 +98,7 @@ export function appendDurably(file: string, data: string | Buffer): void {
     fs.writeFileSync(fd, data);
     fs.fsyncSync(fd);
   });
-  if (isNew) syncFolderOf(file);
+  if (isNew) syncFolder(path.dirname(file));
 }
 
 type Replacement = {
@@ -118,6 +125,6 @@ export function replaceFile(file: string, data: string | Buffer, { mode, onlyIf 
   } finally {
     fs.rmSync(temporary, { force: true });
   }
-  syncFolderOf(target);
+  syncFolder(path.dirname(target));
   return true;
 }

@@ -1,11 +1,13 @@
 // Text that a command is given in a file, or on stdin for "-".
 import fs from 'node:fs';
 import { codeOf, messageOf, usageError } from './errors.ts';
-import { decodeText } from './files.ts';
+import { decodeText, tooLarge } from './files.ts';
 import { type Context, resolvePath } from './workspace.ts';
 
+export type Place = Pick<Context, 'cwd' | 'env'>;
+
 /** It reads as a stream, so a pipe works and an endless one is cut off. */
-export async function readGivenText({ cwd, env }: Context, given: string, mostBytes: number): Promise<string> {
+export async function readGivenText({ cwd, env }: Place, given: string, mostBytes: number): Promise<string> {
   const name = given === '-' ? 'stdin' : resolvePath(given, cwd, env);
   const chunks: Buffer[] = [];
   let size = 0;
@@ -19,6 +21,6 @@ export async function readGivenText({ cwd, env }: Context, given: string, mostBy
     const cause = { ENOENT: 'there is no such file', EISDIR: 'it is a folder' }[codeOf(error)] ?? messageOf(error);
     throw usageError(`${name} cannot be read: ${cause}.`);
   }
-  if (size > mostBytes) throw usageError(`${name} has over ${mostBytes} bytes, which is the most. Shorten it.`);
+  if (size > mostBytes) throw tooLarge(name, mostBytes);
   return decodeText(Buffer.concat(chunks), name);
 }

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { setImmediate as breathe } from 'node:timers/promises';
 import { fault } from './errors.ts';
-import { readRange, replaceFile, sizeOf, withFile } from './files.ts';
+import { readRange, replaceFile, sizeOf, syncFolder, withFile } from './files.ts';
 import { parseLine } from './ledger.ts';
 import {
   type Archive,
@@ -77,7 +77,7 @@ function prepare({ dryRun }: Store, file: string): void {
   if (dryRun) return;
   const folder = archiveFolder(file);
   fs.mkdirSync(folder, { recursive: true });
-  for (const parent of [path.dirname(folder), path.dirname(file)]) withFile(parent, 'r', fs.fsyncSync);
+  for (const parent of [path.dirname(folder), path.dirname(file)]) syncFolder(parent);
   const counted = new Set(layoutOf(file).archives.map((archive) => path.basename(archive.file)));
   for (const name of fs.readdirSync(folder)) {
     if (/^\.?\d+-\d+\.\d+\.jsonl\.gz(\.\d+\.tmp)?$/.test(name) && !counted.has(name))
@@ -114,7 +114,7 @@ function dropStart(store: Store, file: string, original: fs.Stats, moved: number
           throw fault(`${file} was replaced while it was being archived, so it stays as it is.`);
         copyUpTo(fd, sizeOf(file));
         fs.renameSync(shorter, file);
-        withFile(path.dirname(file), 'r', fs.fsyncSync);
+        syncFolder(path.dirname(file));
       });
     });
   } finally {

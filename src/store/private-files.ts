@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { ifPresent, withFile } from './files.ts';
+import { ifPresent, syncFolder, withFile } from './files.ts';
 
 const OWNER_ONLY = 0o600;
 
@@ -15,7 +15,7 @@ export function makePrivate(file: string): void {
   if (!fs.existsSync(file)) {
     fs.mkdirSync(path.dirname(file), { recursive: true });
     withFile(file, 'a', fs.fsyncSync, OWNER_ONLY);
-    withFile(path.dirname(file), 'r', fs.fsyncSync);
+    syncFolder(path.dirname(file));
   }
   closeToOthers(file);
 }

@@ -1,6 +1,7 @@
 import { parse } from 'dotenv';
 import { usageError } from './errors.ts';
 import { MB, readText } from './files.ts';
+import { lineAt } from './line-numbers.ts';
 
 export const LARGEST_ENV = MB;
 
@@ -14,8 +15,7 @@ export function readSecrets(file: string, wanted: readonly string[] = []): Env {
   const text = readText(file, LARGEST_ENV) ?? '';
   const gap = text.search(LONG_GAP);
   if (gap >= 0) {
-    const line = text.slice(0, gap).split('\n').length;
-    throw usageError(`${file}:${line}: over 200 spaces or line ends follow each other here. Remove some.`);
+    throw usageError(`${file}:${lineAt(text, gap)}: over 200 spaces or line ends follow each other here. Remove some.`);
   }
   for (const [i, line] of text.split('\n').entries()) {
     const [, name = ''] = /^\s*(?:export\s+)?(\w+)\s*=\s*(?!['"`])[^\s#]+#/.exec(line) ?? [];

@@ -180,7 +180,7 @@ export const thoughtRecord = operation({
 export const merkleFinalize = operation({
   name: 'merkle_finalize',
   description:
-    'Make sure that a DONE or CANCELLED task is sealed, and get the root and its proof. Saved as JSON, the proof can be checked anywhere with "loopkeeper verify FILE".',
+    'Make sure that a DONE or CANCELLED task is sealed, and get the root and its proof. Saved alone as JSON, the proof can be checked anywhere with "loopkeeper verify FILE".',
   writes: true,
   input: {
     task_id,

@@ -4,6 +4,7 @@ import { taskSignOff } from '../../src/actions/sign-off.ts';
 import { sha256 } from '../../src/store/ledger.ts';
 import { allTasks } from '../../src/store/ledgers/task-queries.ts';
 import { PIPELINE, TASK_STATES } from '../../src/store/ledgers/tasks.ts';
+import { parseGiven } from '../../src/store/proofs/given.ts';
 import { TASK_OPERATIONS } from '../../src/tasks/operations.ts';
 import { chainBetween, nextStates } from '../../src/tasks/rules.ts';
 import { sandbox } from '../support/sandbox.ts';
@@ -76,7 +77,9 @@ test('cancelling needs a reason and seals; a seal that fails leaves the task clo
     expect.stringContaining('not sealed'),
   ]);
   box.remove('state/other.jsonl');
-  const { root, proof } = await call('merkle_finalize', { task_id: 't1' });
+  const finalized = await call('merkle_finalize', { task_id: 't1' });
+  const { root, proof } = finalized;
+  expect(parseGiven(JSON.stringify(finalized))).toContain('Take that out with: jq .proof');
   expect([proof.lines.length, await call('merkle_root', {})]).toMatchObject([2, { root, unsealed: 0 }]);
   await expect(call('merkle_finalize', { task_id: 'T1', root: 'a'.repeat(64) })).rejects.toThrow('No checkpoint has');
   await expect(call('merkle_finalize', { task_id: 'T1', decision_trail_hash: root })).rejects.toThrow('has no thought');

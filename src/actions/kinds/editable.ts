@@ -1,10 +1,9 @@
 // Which files an action may edit.
-import { isUtf8 } from 'node:buffer';
 import fs from 'node:fs';
 import path from 'node:path';
 import { dimensionsOf } from '../../equilibrium/dimensions.ts';
 import { codeOf } from '../../store/errors.ts';
-import { ifPresent, MB } from '../../store/files.ts';
+import { ifPresent, isText, MB } from '../../store/files.ts';
 import { loopsFolder } from '../../store/loops-folder.ts';
 import { isInside, locate, realPath } from '../../store/paths.ts';
 import { configPath, secretsPath, statePath, type Workspace } from '../../store/workspace.ts';
@@ -53,7 +52,7 @@ export function readEditable(workspace: Workspace, file: string): Buffer | null 
     if (stats.nlink > 1) return `${file} has other hard links, which an edit would part from it`;
     if (stats.size > LARGEST_FILE) return `${file} is over ${LARGEST_FILE / MB} MB`;
     const bytes = fs.readFileSync(file);
-    return isUtf8(bytes) && !bytes.includes(0) ? bytes : `${file} is not UTF-8 text`;
+    return isText(bytes) ? bytes : `${file} is not UTF-8 text`;
   } catch (error) {
     if (!codeOf(error)) throw error;
     return `${file} cannot be read (${codeOf(error)})`;

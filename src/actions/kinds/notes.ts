@@ -1,9 +1,8 @@
 // The notes in the memory folder: which files hold them, and where each begins and ends.
-import { isUtf8 } from 'node:buffer';
 import fs from 'node:fs';
 import path from 'node:path';
 import { isOwnDigest } from '../../adapters/brain/retention.ts';
-import { MB } from '../../store/files.ts';
+import { isText, MB } from '../../store/files.ts';
 import type { Passage } from '../../store/ledgers/actions.ts';
 import { closes, fenceOf } from '../../store/markdown.ts';
 import { type FileLine, findSections, splitLines } from '../../store/shared-file.ts';
@@ -39,7 +38,7 @@ export function readNoteFile({ memory }: Workspace, name: string): NoteFile | un
   const stats = isNoteFile(name) ? fs.lstatSync(file, { throwIfNoEntry: false }) : undefined;
   if (!stats?.isFile() || stats.size > LARGEST_FILE) return undefined;
   const bytes = fs.readFileSync(file);
-  return isUtf8(bytes) && !bytes.includes(0) ? { bytes, modifiedAt: stats.mtimeMs } : undefined;
+  return isText(bytes) ? { bytes, modifiedAt: stats.mtimeMs } : undefined;
 }
 
 /** Whether all of a text can be shown to the operator and kept in a ledger as it is. */

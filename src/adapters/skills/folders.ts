@@ -1,9 +1,8 @@
 // A folder of skills as a source.
-import { isUtf8 } from 'node:buffer';
 import fs from 'node:fs';
 import path from 'node:path';
 import { codeOf, messageOf, Problem } from '../../store/errors.ts';
-import { LARGEST_TEXT, readText } from '../../store/files.ts';
+import { isText, LARGEST_TEXT, readText } from '../../store/files.ts';
 import { sha256 } from '../../store/ledger.ts';
 import { LARGEST_SKILL, parseSkillText } from './front-matter.ts';
 import { type Listing, SKILL_FILE, type Skill } from './skill.ts';
@@ -52,9 +51,7 @@ function fingerprint(file: string): string {
     const { size, mtimeMs } = fs.statSync(file);
     if (size > LARGEST_TEXT) return digest(`${size} ${mtimeMs}`);
     const bytes = fs.readFileSync(file);
-    return digest(
-      isUtf8(bytes) && !bytes.includes(0) ? bytes.toString().replace(/\r\n?/g, '\n').replace(/\n$/, '') : bytes,
-    );
+    return digest(isText(bytes) ? bytes.toString().replace(/\r\n?/g, '\n').replace(/\n$/, '') : bytes);
   } catch (error) {
     return `unreadable (${codeOf(error)})`;
   }

@@ -31,7 +31,8 @@ export const proveCommand: Definition = (command, context) => {
     if (file && fs.statSync(file, { throwIfNoEntry: false })?.isFile() === false)
       throw usageError(`--out needs the name of a plain file, and ${file} is not one.`);
     const store = await open(context, options);
-    const proof = since === undefined ? prove(store, id ?? '') : proveGrowth(store, checkpointNamed(store, since));
+    const proof =
+      since === undefined ? prove(store, id ?? '') : proveGrowth(store, await checkpointNamed(store, since));
     const text = JSON.stringify(proof, null, 1);
     // Its lines may come from a ledger that only its owner can read.
     if (file && !dryRun) replaceFile(file, `${text}\n`, { mode: 0o600 });

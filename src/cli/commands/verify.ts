@@ -52,10 +52,10 @@ async function checkWorkspace(context: Context, home: string, options: Options):
 
 async function checkFile(context: Context, home: string, file: string, options: Options): Promise<boolean> {
   if (options.home && !fs.existsSync(home)) throw usageError(`There is no workspace at ${home}.`);
-  const verdict = await judgeText(readGivenFile(context, file, 'a proof or a checkpoint'), {
+  const verdict = await judgeText(await readGivenFile(context, file), {
     home,
-    keys: options.key?.map((key) => publicKeyNamed(context, key)),
-    since: options.since === undefined ? undefined : checkpointInFile(context, options.since),
+    keys: await Promise.all((options.key ?? []).map((key) => publicKeyNamed(context, key))),
+    since: options.since === undefined ? undefined : await checkpointInFile(context, options.since),
   });
   present(options, verdict, () => printable(fileRows(file, verdict).join('\n')));
   if (verdict.kind === 'invalid') context.warn(`${file}: ${verdict.problem}.`);

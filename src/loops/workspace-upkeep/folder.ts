@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { fault, messageOf } from '../../store/errors.ts';
-import { withFile } from '../../store/files.ts';
+import { syncFolder } from '../../store/files.ts';
 import { chunksOf, namesIn, removeTree, writeNew } from './copy.ts';
 import { MANIFEST, type Manifest, readManifest } from './manifest.ts';
 
@@ -34,7 +34,7 @@ export function shelve(snapshot: string, manifest: Manifest, dir: string, id: st
     if (fs.existsSync(partial)) removeTree(partial);
     throw fault(`Cannot back up to ${dir}: ${messageOf(error)}. The earlier backups are as they were.`);
   }
-  withFile(dir, 'r', fs.fsyncSync);
+  syncFolder(dir);
 
   const earlier = backupsIn(dir).filter(
     (other) =>

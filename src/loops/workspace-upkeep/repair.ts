@@ -4,7 +4,7 @@ import path from 'node:path';
 import { newRunId } from '../../runs/gate.ts';
 import { RUN_VARIABLE } from '../../runs/process-tree.ts';
 import { refusal, usageError } from '../../store/errors.ts';
-import { withFile } from '../../store/files.ts';
+import { syncFolder } from '../../store/files.ts';
 import { alteredFile, type Head, stillHolds } from '../../store/ledger.ts';
 import type { Flaw } from '../../store/ledger-chain.ts';
 import { archivesOnDisk } from '../../store/ledger-file.ts';
@@ -98,7 +98,7 @@ function keepEvidence(workspace: Workspace, name: string, folder: string, seen?:
     folder,
     path.dirname(folder),
   ]);
-  for (const each of new Set(folders)) withFile(each, 'r', fs.fsyncSync);
+  for (const each of new Set(folders)) syncFolder(each);
   return Object.fromEntries(kept);
 }
 
@@ -106,7 +106,7 @@ function keepEvidence(workspace: Workspace, name: string, folder: string, seen?:
 function replaceLedger(file: string, mended: string): void {
   if (fs.existsSync(file)) fs.chmodSync(mended, fs.statSync(file).mode & 0o777);
   fs.renameSync(mended, realPath(file));
-  withFile(path.dirname(mended), 'r', fs.fsyncSync);
+  syncFolder(path.dirname(mended));
   for (const archive of archivesOnDisk(file)) fs.rmSync(archive.file);
   fs.rmSync(alteredFile(file), { force: true });
 }

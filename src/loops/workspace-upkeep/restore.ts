@@ -5,7 +5,7 @@ import { holderOf } from '../../runs/job-lock.ts';
 import { RUN_VARIABLE } from '../../runs/process-tree.ts';
 import { bootId, isAlive } from '../../runs/processes.ts';
 import { refusal } from '../../store/errors.ts';
-import { withFile } from '../../store/files.ts';
+import { syncFolder } from '../../store/files.ts';
 import { count, some } from '../../store/format.ts';
 import { removeIndex } from '../../store/ledger-index.ts';
 import { isInside, realPath } from '../../store/paths.ts';
@@ -128,7 +128,7 @@ async function carryOut(home: string, moves: readonly Move[], keptIn: string | n
         else fs.rmSync(move.to);
       }
     });
-    for (const folder of new Set(moves.map(({ to }) => path.dirname(to)))) withFile(folder, 'r', fs.fsyncSync);
+    for (const folder of new Set(moves.map(({ to }) => path.dirname(to)))) syncFolder(folder);
   } finally {
     for (const move of moves) fs.rmSync(besideOf(move), { force: true });
   }

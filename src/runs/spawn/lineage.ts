@@ -3,7 +3,7 @@ import { launchById, openRuns } from '../../store/ledgers/run-queries.ts';
 import { spawnById, spawnOfRun } from '../../store/ledgers/spawn-queries.ts';
 import type { Store } from '../../store/store.ts';
 import { treeOfRun } from '../orphans.ts';
-import { RUN_VARIABLE } from '../process-tree.ts';
+import { holdsUs, RUN_VARIABLE } from '../process-tree.ts';
 
 export const SPAWN_VARIABLE = 'LOOPKEEPER_SPAWN_ID';
 
@@ -21,7 +21,7 @@ function depthOf(store: Store, start: string): number {
 
 /** Every sign counts and the deepest wins, so a helper that clears its environment is no shallower for it. */
 export function lineage(store: Store, given?: string): { parent?: string; depth: number } {
-  const around = openRuns(store).filter((run) => treeOfRun(store, run)().some(({ pid }) => pid === process.pid));
+  const around = openRuns(store).filter((run) => holdsUs(treeOfRun(store, run)));
   const runs = [given, store.env[RUN_VARIABLE], ...around.map(({ run }) => run)].flatMap((run) => run || []);
   const depths = [...runs, store.env[SPAWN_VARIABLE] ?? ''].map((id) => depthOf(store, id));
   return { parent: runs[0], depth: 1 + Math.max(...depths) };

@@ -1,36 +1,32 @@
 // Reading what someone hands us: a proof, a kept copy of checkpoints, or a public key.
+
 import { createPublicKey } from 'node:crypto';
-import fs from 'node:fs';
-import { refusal, usageError } from '../errors.ts';
-import { readText } from '../files.ts';
+
+import { messageOf, refusal, usageError } from '../errors.ts';
+import { MB } from '../files.ts';
+import { type Place, readGivenText } from '../given-text.ts';
 import { isRecord, jsonLines, oneLine, tryJson } from '../text.ts';
-import { type Context, type Home, resolvePath } from '../workspace.ts';
+import type { Home } from '../workspace.ts';
 import { type Checkpoint, checkpointSchema, notesIn } from './checkpoint.ts';
 import { CHECKPOINT_SIGNED, checkpointNumbered } from './checkpoints.ts';
 import { hexOf } from './keys.ts';
 import { isHash } from './merkle.ts';
 import { type ConsistencyProof, type Proof, proofSchema } from './proof.ts';
 
-const LARGEST_FILE = 64 << 20;
-
-type Place = Pick<Context, 'cwd' | 'env'>;
+const LARGEST_FILE = 64 * MB;
 
 export type Given =
   | { kind: 'proof'; proof: Proof }
   | { kind: 'consistency'; proof: ConsistencyProof }
   | { kind: 'checkpoints'; checkpoints: Checkpoint[] };
 
-export function readGivenFile({ cwd, env }: Place, name: string, expected: string): string {
-  const file = resolvePath(name, cwd, env);
-  const stats = fs.statSync(file, { throwIfNoEntry: false });
-  if (!stats?.isFile() && !stats?.isFIFO()) throw usageError(`There is no file at ${oneLine(file)}. Give ${expected}.`);
-  if (stats.size > LARGEST_FILE) throw usageError(`${file} is over ${LARGEST_FILE >> 20} MB. Give ${expected}.`);
-  return readText(file, LARGEST_FILE) ?? '';
-}
+export const readGivenFile = (place: Place, name: string): Promise<string> => readGivenText(place, name, LARGEST_FILE);
 
 /** What a text holds, or why it is neither a proof nor a checkpoint. */
 export function parseGiven(text: string): Given | string {
   const value = tryJson(text);
+  if (isRecord(value) && 'task' in value && 'proof' in value)
+    return 'it is all that "task finalize" printed, and only its proof can be checked. Take that out with: jq .proof';
   // Whatever has a proof's parts is judged as one, so that a mutilated proof cannot pass as the checkpoint in it.
   if (isRecord(value) && ['format', 'lines', 'from'].some((key) => key in value)) return parseProof(value);
   const checkpoints = checkpointsIn(text, value);
@@ -61,15 +57,15 @@ function checkpointsIn(text: string, value: unknown): (Checkpoint | undefined)[]
 }
 
 /** The newest checkpoint in a file. */
-export function checkpointInFile(place: Place, name: string): Checkpoint {
-  const given = parseGiven(readGivenFile(place, name, 'a checkpoint that "loopkeeper seal" printed or upkeep sent'));
+export async function checkpointInFile(place: Place, name: string): Promise<Checkpoint> {
+  const given = parseGiven(await readGivenFile(place, name));
   if (typeof given === 'string') throw refusal(`${name} cannot be used: ${given}.`);
   if (given.kind !== 'checkpoints') return given.proof.checkpoint;
   return given.checkpoints.reduce((newest, each) => (each.number > newest.number ? each : newest));
 }
 
 /** One of the workspace's own checkpoints by its number, or a copy by its file. */
-export function checkpointNamed(workspace: Place & Home, name: string): Checkpoint {
+export async function checkpointNamed(workspace: Place & Home, name: string): Promise<Checkpoint> {
   if (!/^\d+$/.test(name)) return checkpointInFile(workspace, name);
   const found = checkpointNumbered(workspace, Number(name));
   if (!found) throw refusal(`There is no checkpoint ${oneLine(name, 20)} in ${workspace.home}.`);
@@ -79,9 +75,12 @@ export function checkpointNamed(workspace: Place & Home, name: string): Checkpoi
 const A_KEY = 'a public key: its 64 hex digits, or a file with them or with the key as PEM';
 
 /** A public key, given as itself or by its file. */
-export function publicKeyNamed(place: Place, name: string): string {
+export async function publicKeyNamed(place: Place, name: string): Promise<string> {
   if (isHash(name.trim().toLowerCase())) return name.trim().toLowerCase();
-  const text = readGivenFile(place, name, A_KEY).trim();
+  const given = await readGivenFile(place, name).catch((error) => {
+    throw usageError(`${messageOf(error)} Give ${A_KEY}.`);
+  });
+  const text = given.trim();
   if (isHash(text.toLowerCase())) return text.toLowerCase();
   if (text.includes('PRIVATE KEY'))
     throw usageError(`${name} is a private key. Keep it to yourself, and give ${A_KEY}.`);

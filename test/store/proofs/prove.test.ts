@@ -121,7 +121,7 @@ test('a consistency proof shows growth, fails with any field changed, and cannot
   const { box, store } = await recorded();
   const first = seal(store);
   await box.seed('b', [1, 2]);
-  const proof = proveGrowth(store, checkpointNamed(store, '1'));
+  const proof = proveGrowth(store, await checkpointNamed(store, '1'));
   expect(await judge(proof, { since: first })).toMatchObject({ ok: true, from: first, checkpoint: { number: 2 } });
   expect(await judge(proof, { since: proof.checkpoint })).toMatchObject({
     problem: expect.stringContaining('does not start from'),
