@@ -234,7 +234,9 @@ test('a day is charged at its end, and upkeep says so once', async () => {
   clock.now += 1;
   const before = box.snapshot();
   const said = ['Trust in ops went from 0.30 to 0.29, for 1 day without use.'];
-  expect(await updateTrust(await box.store({ now: () => clock.now, dryRun: true }))).toEqual(said);
+  expect(await updateTrust(await box.store({ now: () => clock.now, dryRun: true }))).toEqual([
+    said[0].replace('went', 'would go'),
+  ]);
   expect(box.snapshot()).toEqual(before);
   expect([await updateTrust(store), await updateTrust(store)]).toEqual([said, []]);
 });

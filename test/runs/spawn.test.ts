@@ -265,7 +265,10 @@ test('upkeep closes orphans by what their results say, and waits 24 hours for th
     'Closed the helper bad as failed: its result says failed.',
   ]);
   const before = box.snapshot();
-  expect([(await upkeep(box, { now: () => start + DAY, dryRun: true })).length, box.snapshot()]).toEqual([2, before]);
+  expect([await upkeep(box, { now: () => start + DAY, dryRun: true }), box.snapshot()]).toEqual([
+    Array(2).fill(expect.stringMatching(/^Would close /)),
+    before,
+  ]);
   expect(await upkeep(box, { now: () => start + DAY })).toEqual([
     expect.stringMatching(/partial as failed.*does not say that it finished/),
     expect.stringMatching(/silent as failed.*no result came/),
@@ -298,7 +301,10 @@ test("a helper's folder goes 90 days after its end, unless it holds a worktree o
   (await box.store({ now: () => 0 })).append(spawnLedger, ...lines);
   const said = ['Deleted the results of 1 helper that ended over 90 days ago: old.'];
   expect(await upkeep(box, { now: () => 90 * DAY - 1 })).toEqual([]);
-  expect([await upkeep(box, { now: () => 90 * DAY, dryRun: true }), box.exists(names[0])]).toEqual([said, true]);
+  expect([await upkeep(box, { now: () => 90 * DAY, dryRun: true }), box.exists(names[0])]).toEqual([
+    [said[0].replace('Deleted', 'Would delete')],
+    true,
+  ]);
   expect([await upkeep(box, { now: () => 90 * DAY }), names.map(box.exists)]).toEqual([said, [false, true, true]]);
   expect((await box.run('loopkeeper spawn show old')).stdout).toContain('Upkeep has deleted its folder');
 });
@@ -327,7 +333,8 @@ test('only branches that we made are pruned, after 7 days or 30, and never one i
     git(line);
 
   async function leftAfter(days, dryRun = false) {
-    await upkeep(box, { now: () => Date.now() + days * DAY, dryRun });
+    const said = await upkeep(box, { now: () => Date.now() + days * DAY, dryRun });
+    for (const sentence of said) expect(sentence.startsWith('Would ')).toBe(dryRun);
     return git('branch --list --format=%(refname:lstrip=3) loopkeeper-spawn/*').trim().replaceAll('\n', ' ');
   }
   expect(await leftAfter(8)).toBe('adopted dirty fail plain taken');

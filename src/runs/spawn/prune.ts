@@ -39,11 +39,12 @@ async function pruneOne(store: Store, { id, kind }: Spawn, branch: SpawnBranch, 
   if (!now || now.commit !== branch.commit) {
     const cause = now ? 'it is not at the commit where its helper left it' : 'it is gone';
     store.append(spawnLedger, { type: 'spawn.disowned', ...about, why: cause });
-    return now ? [`Left the branch ${named} for good, since ${cause}.`] : [];
+    return now ? [`${store.dryRun ? 'Would leave' : 'Left'} the branch ${named} for good, since ${cause}.`] : [];
   }
   if (!store.dryRun) await deleteBranch(store, branch);
   store.append(spawnLedger, { type: 'spawn.pruned', ...about, why });
-  return [`Pruned the branch ${named}, which was at ${now.commit.slice(0, 12)}: ${why}.`];
+  const [pruned, was] = store.dryRun ? ['Would prune', 'is'] : ['Pruned', 'was'];
+  return [`${pruned} the branch ${named}, which ${was} at ${now.commit.slice(0, 12)}: ${why}.`];
 }
 
 /** A folder that the ledger does not know is somebody else's, and a worktree that is still there holds unsaved work. */
@@ -71,5 +72,6 @@ export function pruneFolders(store: Store): string[] {
     }
   }
   if (cleared.length === 0) return [];
-  return [`Deleted the results of ${count(cleared.length, 'helper')} that ${why}: ${some(cleared, 5)}.`];
+  const deleted = store.dryRun ? 'Would delete' : 'Deleted';
+  return [`${deleted} the results of ${count(cleared.length, 'helper')} that ${why}: ${some(cleared, 5)}.`];
 }

@@ -10,5 +10,6 @@ export const updateBreaker: Chore = async (store) => {
   checkBreaker(store, book);
   const after = book.state.breaker?.trippedOn;
   if (before === after) return [];
-  return [after ? 'The circuit breaker halves the alert budget.' : 'The circuit breaker restores the alert budget.'];
+  const verb = after ? 'halve' : 'restore';
+  return [`The circuit breaker ${store.dryRun ? `would ${verb}` : `${verb}s`} the alert budget.`];
 };

@@ -4,7 +4,8 @@ import type { Chore } from './chore.ts';
 
 export const closeLostHelpers: Chore = async (store) =>
   (await pollSpawns(store)).closed.map(
-    ({ id, state, why }) => `Closed the helper ${id} as ${state}${why ? `: ${why}` : ''}.`,
+    ({ id, state, why }) =>
+      `${store.dryRun ? 'Would close' : 'Closed'} the helper ${id} as ${state}${why ? `: ${why}` : ''}.`,
   );
 
 /** Nothing is deleted while the config has a mistake. */

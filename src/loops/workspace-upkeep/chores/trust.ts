@@ -10,6 +10,6 @@ export const updateTrust: Chore = async (store) => {
     const kept = lines.filter(({ cause }) => cause === 'kept').length;
     const causes = [lines.find(({ cause }) => cause === 'unused')?.why, kept > 0 && count(kept, 'kept action')];
     const [from, to] = [lines[0]?.from ?? 0, lines.at(-1)?.to ?? 0].map(scoreText);
-    return `Trust in ${domain} went from ${from} to ${to}, for ${causes.filter(Boolean).join(' and ')}.`;
+    return `Trust in ${domain} ${store.dryRun ? 'would go' : 'went'} from ${from} to ${to}, for ${causes.filter(Boolean).join(' and ')}.`;
   });
 };
