@@ -18,13 +18,17 @@ export type Trait = 'cuts' | 'firstLimits' | 'risky';
 /** `job` is the one whose run filed the action. */
 type Circumstances = { trait?: Trait; job?: string };
 
-/** The strictest stage decides; of equals, the first. `governed` is whether the workspace has gates or trust. */
+/** `governed` is whether the workspace has gates or trust. */
 type Ruling = Stage & { stages: Stage[]; domain: string | undefined; governed: boolean };
 
 const DEFAULT_DAILY = 5;
 const STRICTEST_FIRST: Mode[] = ['block', 'draft', 'auto'];
 
 const leniency = (mode: Mode): number => STRICTEST_FIRST.indexOf(mode);
+
+/** The strictest stage decides, and of equals the first. But the handler's comes before any, since no policy lifts it. */
+const outranks = (later: Stage, first: Stage): boolean =>
+  later.mode === first.mode ? later.stage === 'handler' : leniency(later.mode) < leniency(first.mode);
 
 const TRAIT_NAMES: Record<Trait, string> = {
   cuts: 'it cuts a limit',
@@ -50,7 +54,7 @@ export function rule(store: Store, kind: ActionKind, target: string, { trait, jo
     dailyStage(store, kind),
   ];
   const stages = possible.filter((stage) => typeof stage === 'object');
-  const decisive = stages.reduce((first, later) => (leniency(later.mode) < leniency(first.mode) ? later : first));
+  const decisive = stages.reduce((first, later) => (outranks(later, first) ? later : first));
   return { ...decisive, stages: governed && !pause ? [NOT_PAUSED, ...stages] : stages, domain: domain?.name, governed };
 }
 
@@ -74,7 +78,7 @@ function policyStages(store: Store, kind: ActionKind, target: string, trait?: Tr
   return [
     trait && setting(trait, rules[trait], 'draft', `${TRAIT_NAMES[trait]}, and `),
     named === undefined
-      ? setting('default', rules.default, defaultMode(store.config))
+      ? setting('default', rules.default, defaultMode)
       : setting(`targets.${named}`, rules.targets?.[named], 'draft'),
     elsewhere && elsewhere !== 'auto' ? setting(`targets.${bare}`, elsewhere, 'draft') : undefined,
     held === undefined ? undefined : { stage: 'handler', mode: 'draft', why: held },

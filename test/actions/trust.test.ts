@@ -89,6 +89,14 @@ test('without trust or gates, the ledger and the stages have nothing new', async
   expect(rule(store, 'memory', 'n').stages.map(({ stage }) => stage)).toEqual(['policy', 'daily']);
 });
 
+test('a kind with no handler is draft by default, and the missing handler is the reason given', async () => {
+  const { why, stages } = rule((await filing()).store, 'calendar_event', 'x');
+  expect([why, stages.find(({ stage }) => stage === 'policy').why]).toEqual([
+    'loopkeeper cannot carry out an action of the kind calendar_event',
+    'policy.calendar_event.default is draft by default',
+  ]);
+});
+
 const gate = (type, more) => ({
   equilibrium: {
     dimensions: { sleep: { file: 'sleep.json', value: 'score', ageOf: 'source', maxAgeHours: 1e6 } },

@@ -49,7 +49,7 @@ export const commandKind: Kind<CommandRun> = {
   describe: () => 'command',
   executable,
   essence: executable,
-  defaultMode: () => 'draft',
+  defaultMode: 'draft',
   handler: {
     check({ store }, command) {
       const isFolder = fs.existsSync(command.cwd) && fs.statSync(command.cwd).isDirectory();

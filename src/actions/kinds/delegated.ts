@@ -119,8 +119,7 @@ export const delegatedKind = (kind: DelegatedKind): Kind<Delegated> => ({
   describe: ({ entry }) => `${kind}: ${oneLine(entry, 80)}`,
   executable: ({ entry, payload }) => payload ?? entry,
   essence,
-  // Without a handler it waits anyway, and that is the reason to give.
-  defaultMode: (config) => (settingsOf(config, kind) ? 'draft' : 'auto'),
+  defaultMode: 'draft',
   unable: (config) =>
     settingsOf(config, kind) ? undefined : `loopkeeper cannot carry out an action of the kind ${kind}`,
   lacksUndo: (config) => !settingsOf(config, kind)?.undo,

@@ -126,7 +126,7 @@ export const fileEditKind: Kind<FileEdit> = {
   describe,
   executable: ({ diff }) => diff,
   essence,
-  defaultMode: () => 'draft',
+  defaultMode: 'draft',
   fit(workspace, written, target) {
     const place = locate(workspace, written);
     return isInside(locate(workspace, target), place) ? place.length : 0;

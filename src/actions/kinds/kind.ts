@@ -23,7 +23,7 @@ export type Kind<C extends Change> = {
   executable(change: C): string;
   /** Equal for two changes to one target that ask for the same thing. */
   essence(change: C): string;
-  defaultMode(config: Config): Mode;
+  defaultMode: Mode;
   /** How closely a target in the config fits an action's: the higher the closer, 0 for not at all. Else equality. */
   fit?(workspace: Workspace, written: string, target: string): number;
   /** Why it waits for the operator whatever the policy says. */

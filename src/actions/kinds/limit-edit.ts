@@ -151,6 +151,6 @@ export const limitEditKind: Kind<LimitEdit> = {
   describe,
   executable: describe,
   essence,
-  defaultMode: () => 'auto',
+  defaultMode: 'auto',
   handler,
 };

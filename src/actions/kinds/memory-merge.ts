@@ -129,7 +129,7 @@ export const memoryMergeKind: Kind<MemoryMerge> = {
   describe: ({ remove }) => `merge: remove ${count(remove.length, 'note')}`,
   executable,
   essence: (merge) => canonical([merge.sha256, merge.remove]),
-  defaultMode: () => 'auto',
+  defaultMode: 'auto',
   reserved: 'only you can approve removing notes',
   handler: memoryMerge,
 };

@@ -88,6 +88,6 @@ export const memoryNoteKind: Kind<MemoryNote> = {
   describe: ({ content }) => `note: ${oneLine(content, 80)}`,
   executable: essence,
   essence,
-  defaultMode: () => 'auto',
+  defaultMode: 'auto',
   handler,
 };

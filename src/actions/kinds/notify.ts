@@ -18,7 +18,7 @@ export const notifyKind: Kind<Notice> = {
   describe: ({ content }) => `notify: ${oneLine(content, 80)}`,
   executable: essence,
   essence,
-  defaultMode: () => 'draft',
+  defaultMode: 'draft',
   handler: {
     check: ({ store }, notice) => checkRepeat(store, notice, essence),
     apply: ({ store }, { id, target, content }) => ({

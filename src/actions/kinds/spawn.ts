@@ -20,7 +20,7 @@ export const spawnKind: Kind<HelperSpawn> = {
   describe: ({ content }) => `spawn: ${oneLine(content, 80)}`,
   executable: essence,
   essence,
-  defaultMode: () => 'draft',
+  defaultMode: 'draft',
   handler: {
     check({ store }, helper) {
       const known = kindNamed(store.config, helper.target);
