@@ -21,9 +21,11 @@ import type { Report } from './kinds/handler.ts';
 import { handlerFor } from './kinds/handlers.ts';
 import { headline } from './proposal.ts';
 import { isHosted, isOutdated, type Scene, transactOn } from './scene.ts';
+import { outcomeOf } from './trust/rules.ts';
 import { trustLines } from './trust/scores.ts';
 
-export type Step = { action: Proposal; to: ActionState; decision: Decision };
+/** A `blameless` step says nothing of the action's worth, and leaves trust alone. */
+export type Step = { action: Proposal; to: ActionState; decision: Decision; blameless?: boolean };
 
 const REVERSALS: readonly ActionState[] = ['undone', 'rolled_back'];
 
@@ -31,14 +33,14 @@ const REVERSALS: readonly ActionState[] = ['undone', 'rolled_back'];
 const underWay = new Set<string>();
 
 /** Appends the step, the same for the earlier edits that go with it, and what that does to trust, in one write. */
-export function record(store: Store, { action, to, decision }: Step): void {
+export function record(store: Store, { action, to, decision, blameless }: Step): void {
   const { by, why, cause, restored } = decision;
   const along = (decision.along ?? []).flatMap((id) => actionById(store, id) ?? []);
   store.append(
     actionLedger,
     actionEvent(to, action, decision),
     ...along.map((earlier) => actionEvent(to, earlier, { by, why, cause, restored })),
-    ...trustLines(store, [action, ...along], to),
+    ...trustLines(store, [action, ...along], blameless ? undefined : outcomeOf(to)),
   );
 }
 
@@ -113,13 +115,14 @@ async function doOnce(scene: Scene, id: string, work: () => Promise<Report>): Pr
   await refreshConfig(scene.store);
 }
 
-function recordReport(store: Store, begun: Action, { result, failure }: Report, cause?: Decision['cause']): void {
+function recordReport(store: Store, begun: Action, report: Report, cause?: Decision['cause']): void {
+  const { result, failure, blameless } = report;
   const { by, why, intent, state, stages } = begun;
   if (!intent) return;
   const action = result ? { ...begun, result } : begun;
   const ifFailed = state === 'reverting' ? 'interrupted' : 'failed';
   if (failure === undefined) record(store, { action, to: intent.to, decision: { by, why, stages } });
-  else record(store, { action, to: ifFailed, decision: { by, why: failure, cause, stages } });
+  else record(store, { action, to: ifFailed, decision: { by, why: failure, cause, stages }, blameless });
 }
 
 /** Ends an intent by what the world shows, and says whether it was carried out. `failure` is why it may not have been. */

@@ -13,7 +13,7 @@ import { asRun } from '../../src/runs/builtin.ts';
 import { DAY, HOUR } from '../../src/store/clock.ts';
 import { parseConfig } from '../../src/store/config/parse.ts';
 import { verifyWorkspace } from '../../src/store/verify.ts';
-import { command, fileEdit, filing } from '../support/filing.ts';
+import { command, fileEdit, filing, script } from '../support/filing.ts';
 import { block, edit, FILE, note } from '../support/proposals.ts';
 import { until } from '../support/sandbox.ts';
 
@@ -198,6 +198,23 @@ test('an action counts as kept after 24 hours, once, and still costs when it is 
   ]);
   await undo(store, stays.id);
   expect([score(), ran.state]).toEqual([0.64, 'applied']);
+});
+
+test.each([
+  ['its own time limit', { timeoutSeconds: 0.3 }, 'sleep 600', 0.7],
+  ['the kill switch', {}, 'touch .auto-disabled; sleep 600', 0.8],
+  ["the kill switch, through its run's wrapper", {}, 'touch .auto-disabled; kill $$', 0.8],
+])('what trust is left of 0.8 when a command is ended by %s', async (_name, more, text, left) => {
+  const { file, score } = await trusting({ initial: 0.8 });
+  expect([(await file(script(text, more))).state, score()]).toEqual(['failed', left]);
+});
+
+test('a helper that the limits turn away costs no trust', async () => {
+  const limits = { spawn: { kinds: { scribe: { command: 'cat', maxDailyRuns: 0 } } } };
+  const { store, file, current, score } = await trusting({ kinds: 'spawn' }, limits);
+  const { id } = await file({ kind: 'spawn', name: 'scribe', content: 'Write.' });
+  await expect(approve(store, id)).rejects.toThrow('maxDailyRuns');
+  expect([current(id).state, score()]).toEqual(['failed', 0.3]);
 });
 
 test('a limit earns its trust from probation and not from time', async () => {

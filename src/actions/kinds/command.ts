@@ -60,8 +60,8 @@ export const commandKind: Kind<CommandRun> = {
 
     apply: ({ store }, { id, argv, cwd, timeoutSeconds }) => ({
       async once(signal) {
-        const { exitCode, output, failure } = await execute(store, id, { argv, cwd, timeoutSeconds }, signal);
-        return { result: { exitCode, output }, failure };
+        const { exitCode, output, ...end } = await execute(store, id, { argv, cwd, timeoutSeconds }, signal);
+        return { result: { exitCode, output }, ...end };
       },
     }),
   },

@@ -81,8 +81,8 @@ const handler: Handler<Delegated> = {
     const program = { ...programFor(store, kind, 'command'), input: `${payload}\n` };
     return {
       async once(signal) {
-        const { exitCode, stdout, output, failure } = await execute(store, id, program, signal);
-        return { result: { exitCode, output: failure ? output : stdout }, failure };
+        const { exitCode, stdout, output, failure, blameless } = await execute(store, id, program, signal);
+        return { result: { exitCode, output: failure ? output : stdout }, failure, blameless };
       },
     };
   },

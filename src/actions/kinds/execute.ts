@@ -15,6 +15,7 @@ import type { ProcessId } from '../../store/ledgers/runs.ts';
 import type { Env } from '../../store/secrets.ts';
 import { oneLine } from '../../store/text.ts';
 import type { Workspace } from '../../store/workspace.ts';
+import type { Report } from './handler.ts';
 
 export const LONGEST_OUTPUT = 4000;
 
@@ -33,7 +34,7 @@ type Program = {
 };
 
 /** The ends of what it printed, redacted: `output` is both streams. `failure` is absent after exit 0. */
-type Ran = { exitCode?: number; stdout: string; output: string; failure?: string };
+type Ran = Omit<Report, 'result'> & { exitCode?: number; stdout: string; output: string };
 
 const markOf = (id: string): string => `action-${id}`;
 
@@ -142,12 +143,15 @@ export async function execute(workspace: Workspace, id: string, program: Program
         signal?.addEventListener('abort', stop, { signal: over.signal });
       }),
     ]);
+    // The wrapper of the run that filed it may have seen the kill switch first, and ended it as part of that run.
+    const stops: (Partial<Stop> | undefined)[] = failure ? [watch.lookNow(), signal?.reason] : [];
+    const blameless = stops.some((stop) => stop?.status === 'cancelled');
     // Also after exit 0: what it left running would be bound by nothing.
     const graceEnds = steadyMs() + GRACE_MS;
     await endTree(tree, () => steadyMs() < graceEnds);
     await within(DRAIN_MS, closed);
     for (const stream of [child.stdin, child.stdout, child.stderr]) stream.destroy();
-    return { exitCode: child.exitCode ?? undefined, stdout: stdout(), output: output(), failure };
+    return { exitCode: child.exitCode ?? undefined, stdout: stdout(), output: output(), failure, blameless };
   } finally {
     over.abort();
     handle.stdin.end('\n');

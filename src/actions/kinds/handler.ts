@@ -12,8 +12,8 @@ export type Check =
   /** `review` sends it to the operator; `byHand` says how, when approval cannot do it; `doubt` stops only `auto`. */
   | { verdict: 'sound'; trait?: Trait; review?: string; byHand?: string; doubt?: string };
 
-/** `failure` is absent when all went well. */
-export type Report = { result?: Result; failure?: string };
+/** `failure` is absent when all went well. It is `blameless` when our own guards caused it, and not the action. */
+export type Report = { result?: Result; failure?: string; blameless?: boolean };
 
 /**
  * A change to our own jobs is the ledger line itself. Any other needs work outside, between an intent and a record.

@@ -32,7 +32,7 @@ export const spawnKind: Kind<HelperSpawn> = {
       async once() {
         const { spawnHelper } = await import('../../runs/spawn/spawn.ts');
         const started = await spawnHelper(store, { kind: target, task: content, id, parent: run });
-        if ('refused' in started) return { failure: `the helper was not started: ${started.refused}` };
+        if ('refused' in started) return { failure: `the helper was not started: ${started.refused}`, blameless: true };
         return { result: { output: `Started the helper ${started.id}. Its results go to ${started.folder}.` } };
       },
     }),

@@ -1,16 +1,20 @@
 // The arithmetic of trust, and what each level of firebreak lets through: pure functions.
 import type { Level } from '../../store/config/keys/policy.ts';
 import type { Mode } from '../../store/config/schema.ts';
+import type { ActionState } from '../../store/ledgers/actions.ts';
 import type { Outcome } from '../../store/ledgers/trust.ts';
 
 /** One failure undoes five successes. */
-export const STEPS: Record<Outcome | 'unused', number> = {
+const STEPS: Record<Outcome | 'unused', number> = {
   kept: 0.02,
   failed: -0.1,
   rolled_back: -0.1,
   undone: -0.1,
   unused: -0.01,
 };
+
+export const outcomeOf = (state: ActionState): Outcome | undefined =>
+  Object.hasOwn(STEPS, state) ? (state as Outcome) : undefined;
 
 /** Loosest first. */
 const LEVELS: readonly Level[] = ['allow', 'allow_if_mandated', 'warn', 'escalate', 'block'];

@@ -9,7 +9,7 @@ import { latestTrust, usesDuring } from '../../store/ledgers/trust-queries.ts';
 import type { Store } from '../../store/store.ts';
 import { headline } from '../proposal.ts';
 import { type Domain, domainsOf } from './domains.ts';
-import { afterDisuse, afterOutcome, levelAt, STEPS } from './rules.ts';
+import { afterDisuse, afterOutcome, levelAt } from './rules.ts';
 
 /** `owed` is what the ledger does not have yet: the domain's first line, or the days of disuse since its last. */
 type Standing = { score: number; through: string; owed: TrustChanged[] };
@@ -44,19 +44,17 @@ export function change(
   return { type: 'trust.changed', domain: name, cause, from: score, to, why, through };
 }
 
-const isOutcome = (state: string): state is Outcome => Object.hasOwn(STEPS, state);
-
-/** The lines to append along with these actions' reaching `state`. There are none for an action in no domain. */
-export function trustLines(store: Store, actions: readonly Proposal[], state: string): TrustChanged[] {
+/** The lines to append along with a step of these actions. There are none for an action in no domain. */
+export function trustLines(store: Store, actions: readonly Proposal[], outcome?: Outcome): TrustChanged[] {
   return domainsOf(store).flatMap((domain) => {
     const own = actions.filter((action) => action.domain === domain.name);
     if (own.length === 0) return [];
     const { owed: lines, score, through } = standingOf(store, domain);
-    if (!isOutcome(state)) return lines;
+    if (!outcome) return lines;
     for (const action of own) {
       const from = lines.at(-1)?.to ?? score;
-      const to = afterOutcome(from, state, domain);
-      lines.push({ ...change(domain, { score: from, through }, to, state, headline(action)), action: action.id });
+      const to = afterOutcome(from, outcome, domain);
+      lines.push({ ...change(domain, { score: from, through }, to, outcome, headline(action)), action: action.id });
     }
     return lines;
   });
