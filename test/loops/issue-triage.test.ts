@@ -4,7 +4,7 @@ import { issueTriage } from '../../src/loops/issue-triage/triage.ts';
 import { githubServer, issue, TOKEN } from '../support/github-server.ts';
 import { KEY, messagesServer } from '../support/messages-server.ts';
 import { block, note } from '../support/proposals.ts';
-import { sandbox } from '../support/sandbox.ts';
+import { sandbox, until } from '../support/sandbox.ts';
 
 const DRAFT = {
   summary: 'It crashes.',
@@ -136,6 +136,24 @@ test('a sub-agent is asked for through the gate, once for an issue', async () =>
       content: expect.stringMatching(/acme\/app#3[\s\S]*> Find the cause/),
     },
   ]);
+});
+
+test('a sub-agent that could not start is asked for again, with no new draft, until it has started', async () => {
+  const { model, box, on } = await setUp({
+    answer: { ...DRAFT, helper: { kind: 'researcher', task: 'Find the cause.' } },
+    triage: { top: 1, spawn: ['researcher'] },
+    spawn: { kinds: { researcher: { command: 'cat', secrets: ['SEARCH_KEY'] } } },
+    policy: { spawn: { default: 'auto' } },
+  });
+  expect((await on(2)).drafts).toMatchObject([{ helper: { state: 'failed' } }]);
+  box.append('.env', 'SEARCH_KEY=hunter2hunter2\n');
+  expect((await on(3, {}, true)).askedAgain).toEqual([]);
+  const again = async () => (await box.run('loopkeeper issue-triage --force --json')).json;
+  expect(await again()).toMatchObject({ idle: false, askedAgain: [{ ref: 'acme/app#3', state: 'applied' }] });
+  await until(() => box.ledger('spawns', { type: 'spawn.done' })[0]);
+  expect(await again()).toMatchObject({ idle: true, askedAgain: [] });
+  const tasks = box.ledger('auto-action-log', { type: 'action.applying' }).map(({ content }) => content);
+  expect([tasks, model.requests.length]).toEqual([[tasks[0], tasks[0]], 1]);
 });
 
 test('a failure keeps the drafts that were made and leaves the day open; one bad repository stops no other', async () => {

@@ -2,7 +2,7 @@
 import * as z from 'zod/mini';
 import type { Comment, Issue } from '../../adapters/github/records.ts';
 import { inertJson } from '../../store/markdown.ts';
-import { oneLine, printable } from '../../store/text.ts';
+import { cutTo, oneLine, printable } from '../../store/text.ts';
 import type { Workspace } from '../../store/workspace.ts';
 
 export const SHOWN = { body: 8000, comments: 5, comment: 1000 };
@@ -23,7 +23,7 @@ ${helper}`;
 
 /** Text of many lines, cut to about `most` characters with a word to say so. */
 export function clip(text: string, most: number): string {
-  return text.length <= most ? text : `${text.slice(0, most).replace(/[\ud800-\udbff]$/, '')}\n(cut here)`;
+  return text.length <= most ? text : `${cutTo(text, most)}\n(cut here)`;
 }
 
 /** As JSON, so that no text in the issue can pose as anything but the value that it is. */

@@ -2,7 +2,8 @@
 import { fileAction } from '../../actions/file.ts';
 import { type Issue, refOf } from '../../adapters/github/records.ts';
 import { actionsOn } from '../../store/ledgers/action-queries.ts';
-import type { ActionState } from '../../store/ledgers/actions.ts';
+import type { Action, ActionState } from '../../store/ledgers/actions.ts';
+import { spawnById } from '../../store/ledgers/spawn-queries.ts';
 import { quoted } from '../../store/markdown.ts';
 import type { Store } from '../../store/store.ts';
 import { type Advice, clip } from './consult.ts';
@@ -10,6 +11,8 @@ import { type Advice, clip } from './consult.ts';
 const EXCERPT = 1500;
 
 export type HelperRequest = { kind: string; action: string; state: ActionState; why: string };
+
+type Origin = { source: string; signal?: AbortSignal };
 
 /** The model's own words are quoted too, since it had read the issue before it wrote them. */
 function taskFor(issue: Issue, task: string): string {
@@ -21,24 +24,56 @@ function taskFor(issue: Issue, task: string): string {
   ].join('\n\n');
 }
 
+const evidenceOf = (issue: Issue): string => `issue ${refOf(issue).toLowerCase()}`;
+
+/** The requests for an issue's helper of one kind that the gate took up, oldest first. */
+const requestsFor = (store: Store, issue: Issue, kind: string, { source }: Origin): Action[] =>
+  actionsOn(store, `spawn/${kind}`).filter(
+    (action) =>
+      action.source === source &&
+      action.evidence === evidenceOf(issue) &&
+      !['refused', 'joined'].includes(action.state),
+  );
+
+/** It was allowed, and yet no run of it began: a cap turned it away, say, or its worker died. */
+function failedToStart(store: Store, { id, state }: Action): boolean {
+  const spawn = spawnById(store, id);
+  return spawn ? spawn.endedAt !== undefined && spawn.run === undefined : state === 'failed';
+}
+
+async function file(store: Store, issue: Issue, kind: string, content: string, origin: Origin): Promise<HelperRequest> {
+  const entry = {
+    kind: 'spawn',
+    name: kind,
+    content,
+    reason: `triage of ${refOf(issue)}`,
+    evidence: evidenceOf(issue),
+  };
+  const { id, state, why } = await fileAction(store, entry, origin);
+  return { kind, action: id, state, why };
+}
+
 /** An issue gets one helper of a kind. Otherwise anybody could start another by editing it. */
 export async function requestHelper(
   store: Store,
   issue: Issue,
   { kind, task }: NonNullable<Advice['helper']>,
-  origin: { source: string; signal?: AbortSignal },
+  origin: Origin,
 ): Promise<HelperRequest> {
-  const evidence = `issue ${refOf(issue).toLowerCase()}`;
-  const earlier = actionsOn(store, `spawn/${kind}`).findLast(
-    (action) => action.source === origin.source && action.evidence === evidence && action.state !== 'refused',
-  );
-  const entry = {
-    kind: 'spawn',
-    name: kind,
-    content: taskFor(issue, task),
-    reason: `triage of ${refOf(issue)}`,
-    evidence,
-  };
-  const { id, state, why } = earlier ?? (await fileAction(store, entry, origin));
-  return { kind, action: id, state, why: earlier ? 'it was asked for before, and is not asked for again' : why };
+  const earlier = requestsFor(store, issue, kind, origin).findLast((action) => !failedToStart(store, action));
+  if (!earlier) return file(store, issue, kind, taskFor(issue, task), origin);
+  return { kind, action: earlier.id, state: earlier.state, why: 'it was asked for before, and is not asked for again' };
+}
+
+/** Files the same task once more, if an issue's helper of this kind has only ever failed to start. */
+export async function requestAgain(
+  store: Store,
+  issue: Issue,
+  kind: string,
+  origin: Origin,
+): Promise<HelperRequest | undefined> {
+  const earlier = requestsFor(store, issue, kind, origin);
+  const last = earlier.at(-1);
+  if (last?.kind !== 'spawn' || !earlier.every((action) => failedToStart(store, action))) return undefined;
+  return file(store, issue, kind, last.content, origin);
 }

@@ -10,7 +10,7 @@ import { requireMemory } from '../../store/memory-folder.ts';
 import type { Store } from '../../store/store.ts';
 import { answerSchema, instructions, promptFor, SHOWN, vet } from './consult.ts';
 import { gather, type Source, sourceOf } from './gather.ts';
-import { requestHelper } from './helper.ts';
+import { type HelperRequest, requestAgain, requestHelper } from './helper.ts';
 import { rank } from './rank.ts';
 import { type Draft, memorySection, type RankedIssue, rankedIssue } from './report.ts';
 import { lookBack, remember, tagOf } from './seen.ts';
@@ -28,6 +28,8 @@ export type Triaged = Work & {
   drafts: Draft[];
   /** Those of the top issues that were written about on an earlier day, and have not changed. */
   unchanged: { ref: string; on: string }[];
+  /** The sub-agents of unchanged issues that had failed to start. */
+  askedAgain: (HelperRequest & { ref: string })[];
   /** In a dry run, what the model would be sent. */
   prompts: { ref: string; prompt: string }[];
   /** The file that it added to. */
@@ -39,6 +41,7 @@ export const NO_TRIAGE: Triaged = {
   model: null,
   drafts: [],
   unchanged: [],
+  askedAgain: [],
   prompts: [],
   memory: null,
   idle: true,
@@ -63,6 +66,7 @@ async function triage(store: Store, source: Source, most: number, signal?: Abort
   const ranking = rank(issues, store.config.triage, store.now());
   const top = ranking.slice(0, most).map(({ issue }) => ({ issue, on: seenOn(issue) }));
   const fresh = top.flatMap(({ issue, on }) => (on ? [] : [issue]));
+  const known = top.flatMap(({ issue, on }) => (on ? [issue] : []));
   const unchanged = top.flatMap(({ issue, on }) => (on ? [{ ref: refOf(issue), on }] : []));
   const found = { ...NO_TRIAGE, ranked: ranking.map(rankedIssue), model, unchanged, faults };
 
@@ -76,31 +80,49 @@ async function triage(store: Store, source: Source, most: number, signal?: Abort
     return { ...found, prompts, idle: fresh.length === 0 };
   }
 
-  const drafts = model ? await draftAll({ store, model, faults, signal }, fresh) : [];
+  const desk = { store, faults, signal };
+  const askedAgain = await retryHelpers(desk, known);
+  const drafts = model ? await draftAll(desk, model, fresh) : [];
   const treated = model ? fresh.filter((issue) => drafts.some(({ ref }) => ref === refOf(issue))) : fresh;
   store.transact(() => {
     const tags = treated.map((issue) => tagOf(issue, how));
     if (tags.length > 0) addToDailyMemory(store, tags, memorySection(found.ranked, drafts, model));
-    remember(store, [...treated, ...top.flatMap(({ issue, on }) => (on ? [issue] : []))], how);
+    remember(store, [...treated, ...known], how);
   });
-  return { ...found, drafts, memory: treated.length > 0 ? dailyMemoryFile(store) : null, idle: treated.length === 0 };
+  const memory = treated.length > 0 ? dailyMemoryFile(store) : null;
+  return { ...found, drafts, askedAgain, memory, idle: treated.length + askedAgain.length === 0 };
 }
 
-type Desk = { store: Store; model: string; faults: string[]; signal: AbortSignal | undefined };
+type Desk = { store: Store; faults: string[]; signal: AbortSignal | undefined };
+
+const noting =
+  (faults: string[], what: string) =>
+  (error: unknown): Problem => {
+    if (!(error instanceof Problem)) throw error;
+    faults.push(`${what}: ${error.message}`);
+    return error;
+  };
+
+/** An unchanged issue gets no new draft, so nothing else would ask for its sub-agent again. */
+async function retryHelpers({ store, faults, signal }: Desk, issues: readonly Issue[]): Promise<Triaged['askedAgain']> {
+  const again: Triaged['askedAgain'] = [];
+  for (const issue of issues) {
+    const ref = refOf(issue);
+    for (const kind of store.config.triage?.spawn ?? []) {
+      const asking = requestAgain(store, issue, kind, { source: ISSUE_TRIAGE, signal });
+      const asked = await asking.catch(noting(faults, `${ref} has no sub-agent`));
+      if (asked && !(asked instanceof Problem)) again.push({ ref, ...asked });
+    }
+  }
+  return again;
+}
 
 /**
  * One call an issue, so that what one says cannot sway the draft for another. Nor can it deny the others theirs,
  * by making the model refuse: only the budget, the kill switch or the config ends the calls.
  */
-async function draftAll({ store, model, faults, signal }: Desk, issues: readonly Issue[]): Promise<Draft[]> {
+async function draftAll({ store, faults, signal }: Desk, model: string, issues: readonly Issue[]): Promise<Draft[]> {
   const kinds = store.config.triage?.spawn ?? [];
-  const noting =
-    (what: string) =>
-    (error: unknown): Problem => {
-      if (!(error instanceof Problem)) throw error;
-      faults.push(`${what}: ${error.message}`);
-      return error;
-    };
   const drafts: Draft[] = [];
   for (const issue of issues) {
     const ref = refOf(issue);
@@ -109,13 +131,13 @@ async function draftAll({ store, model, faults, signal }: Desk, issues: readonly
       const question = { job: ISSUE_TRIAGE, model, system: instructions(kinds), prompt, schema: answerSchema };
       return vet(store, await askModel(store, question, signal), kinds);
     };
-    const advice = await ask().catch(noting(`${ref} has no draft yet`));
+    const advice = await ask().catch(noting(faults, `${ref} has no draft yet`));
     if (advice instanceof Problem) {
       if (advice.exitCode === EXIT.fault && !signal?.aborted) continue;
       break;
     }
     const asking = advice.helper && requestHelper(store, issue, advice.helper, { source: ISSUE_TRIAGE, signal });
-    const asked = await asking?.catch(noting(`${ref} has no sub-agent`));
+    const asked = await asking?.catch(noting(faults, `${ref} has no sub-agent`));
     const helper = asked instanceof Problem ? null : (asked ?? null);
     drafts.push({ ref, title: issue.title, url: issue.url, ...advice, helper });
   }
