@@ -247,6 +247,15 @@ test('the nightly findings reach self-improve, until they are put right', async 
   expect([await night(), (await selfImprove(store, true)).idle]).toEqual([[], true]);
 });
 
+test('at night a folder without instructions is passed over, and only a path that is not there is a fault', async () => {
+  const night = async (stale) =>
+    findStaleLines(await sandbox({ 'loopkeeper.yaml': `stale: ${stale}`, 'shop/CLAUDE.md': '@gone.md' }).store());
+  const passedOver = expect.stringContaining('has no CLAUDE.md or AGENTS.md');
+  expect(await night('{ refreshDays: 7 }')).toEqual([passedOver]);
+  expect(await night('{ paths: [., shop] }')).toEqual([passedOver, expect.stringContaining('1 stale line')]);
+  await expect(night('{ paths: shoq }')).rejects.toThrow('There is no file or folder');
+});
+
 test('the command needs no workspace and makes none, and a dry run records nothing', async () => {
   const box = sandbox({ 'shop/CLAUDE.md': '# Shop\n@gone.md', 'shop/fine/AGENTS.md': 'Be brief.' });
   const stale = (flags = '', cwd = 'shop') =>

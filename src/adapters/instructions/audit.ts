@@ -46,6 +46,9 @@ const isClaimedFor = (workspace: Workspace, target: string): boolean =>
     .map(realPath)
     .some((own) => isInside(realPath(target), statOf(own)?.isFile() ? path.dirname(own) : own));
 
+export const lacksInstructions = (target: string): boolean =>
+  statOf(target)?.isDirectory() === true && entryPoints(target).length === 0;
+
 function bundlesAt(target: string, { env }: Workspace): { root: string; bundles: Bundle[] } {
   const stats = statOf(target);
   if (!stats?.isFile() && !stats?.isDirectory()) throw usageError(`There is no file or folder ${target} to check.`);
