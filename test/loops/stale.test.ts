@@ -78,6 +78,24 @@ Indented:
     expect((await audit({ ...TREE, 'CLAUDE.md': text })).said).toBe('');
   });
 
+  test.each([
+    ['With `dir: ~/.tool` it reads `cron/jobs.json`.', 0],
+    ['It reads conf/site.yaml\nunder /etc/shop.', 0],
+    ['An editor loads `.editor/rules.md`.', 0],
+    ['See `.editor/rules.md`.', 1],
+    ['CI is `.github/gone.yml`.', 1],
+    ['`docs/gone.md` explains `~/.tool`.', 1],
+    ['It lives in `~/.tool`. The schema is db/schema.sql.', 1],
+    ['`~/.tool/a.toml` and `/api/users` use db/schema.sql.', 1],
+  ])("are told from another program's paths: %j has %i", async (text, times) => {
+    expect((await audit({ ...TREE, '.github/ci.yml': '', 'CLAUDE.md': text })).found).toHaveLength(times);
+  });
+
+  test("are not looked for in a folder whose name only starts like the project's", async () => {
+    const files = { '../.shop/CLAUDE.md': '~/.shop-old/gone.md\n\n~/.shop/gone.md', '../.shop-old/a.md': '' };
+    expect((await audit(files, { paths: '~/.shop' })).findings.map(({ line }) => line)).toEqual([3]);
+  });
+
   test('take no cue from another item, paragraph or sentence', async () => {
     const text = '- Create it\n- `docs/a.md`\n- optional\n\nIf so\n\n`docs/b.md`\n# New\n`docs/c.md`.\nOptional.';
     expect((await audit({ 'CLAUDE.md': text })).findings.map(({ line }) => line)).toEqual([2, 7, 9]);

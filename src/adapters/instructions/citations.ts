@@ -1,8 +1,11 @@
 // What a line cites as a file. Prose is full of things that only look like paths, so in doubt this finds none.
 import { codeSpans, withoutCode } from './prose.ts';
 
-/** A `link` has one meaning: a path from its own file. A `mention` may start from anywhere in the project. */
-export type Citation = { path: string; form: 'link' | 'mention'; tentative: boolean };
+/**
+ * A `link` has one meaning: a path from its own file. A `mention` may start from anywhere in the project, and an `aside`
+ * from another program's folder too.
+ */
+export type Citation = { path: string; form: 'link' | 'mention' | 'aside'; tentative: boolean };
 
 const EXTENSIONS =
   `md mdx mdc markdown txt rst adoc org json jsonc jsonl json5 yaml yml toml ini cfg conf xml csv tsv sql
@@ -28,6 +31,14 @@ const TENTATIVE_AFTER =
   /\b(if (it |one )?(exists|present|any|needed|available)|when present|optional|(git-?)?ignored|generated|created|not (yet|exist|committed|tracked)|no longer|removed|deleted|renamed|planned|branch)\b/i;
 
 const POINTS_ON = /\b(see|read|consult|follow|refer to|(described|documented|explained) in)( also| the)?:?\s*\W{0,3}$/i;
+
+const OUTSIDE = /(?<![\w/.])(~|\$\{?[A-Z_]+\}?|\/(etc|opt|srv|usr|var|home|Users))\/[\w./-]+/g;
+
+/** Its sentence names a folder outside the project, or only tells of a tool's hidden folder and sends nobody there. */
+function isAside(path: string, sentence: string, before: string): boolean {
+  const namesFolder = (sentence.match(OUTSIDE) ?? []).some((each) => !hasKnownExtension(withoutPunctuation(each)));
+  return (namesFolder && /^\w.*\//.test(path)) || (/^\.\w/.test(path) && !POINTS_ON.test(before));
+}
 
 export const hasKnownExtension = (path: string): boolean =>
   EXTENSIONS.includes(/[^/.]\.(\w+)$/.exec(path)?.[1]?.toLowerCase() ?? '');
@@ -77,7 +88,11 @@ export function citationsIn(line: string, above = '', below = ''): Citation[] {
     const after = `${plain.slice(to)} ${withoutCode(below)}`.split(/[.!?]\s/)[0] ?? '';
     const isPath = path.includes('/') ? !NO_FOLDER.test(path) : /^\w.*\.md$/i.test(path) && POINTS_ON.test(before);
     if (!isPath || /\s|^-|\/\//.test(path) || isPlaceholder(path)) continue;
-    citations.push({ path, form: 'mention', tentative: TENTATIVE_BEFORE.test(before) || TENTATIVE_AFTER.test(after) });
+    // The same columns as `before` and `after`, with their code.
+    const start = above.length + 1;
+    const sentence = `${above} ${unlinked} ${below}`.slice(start + from - before.length, start + to + after.length);
+    const form = isAside(path, sentence, before) ? 'aside' : 'mention';
+    citations.push({ path, form, tentative: TENTATIVE_BEFORE.test(before) || TENTATIVE_AFTER.test(after) });
   }
   return citations;
 }

@@ -1,6 +1,7 @@
 // Finding a cited path in a project, as a reader would.
 import fs from 'node:fs';
 import path from 'node:path';
+import { isInside } from '../../store/paths.ts';
 import type { Env } from '../../store/secrets.ts';
 import { resolvePath } from '../../store/workspace.ts';
 import { callProgram } from '../program.ts';
@@ -63,7 +64,7 @@ export function openProject(root: string, env: Env): Project {
     // A route, a slash command or another machine's file, unless its folder is here.
     if (/^[/~]/.test(cited)) {
       const folder = path.dirname(resolvePath(cited, root, env));
-      const isOurs = /^\/(home|Users)\/|^~\/[^.]/.test(cited) || folder.startsWith(top);
+      const isOurs = /^\/(home|Users)\/|^~\/[^.]/.test(cited) || isInside(folder, top);
       return { is: isOurs && hasKnownExtension(cited) && statOf(folder) ? 'missing' : 'unsure' };
     }
     walked ??= { paths: pathsByName(top) };
@@ -75,6 +76,7 @@ export function openProject(root: string, env: Env): Project {
     // `owner/repo` and `and/or` start with no folder of ours.
     const [, first = '', ...rest] = tail.split('/');
     const startsHere = rest.length > 0 && bases.some((base) => statOf(path.join(base, first))?.isDirectory());
+    if (form === 'aside' && !startsHere) return { is: 'unsure' };
     const isFolder = cited.endsWith('/') || rest.length > 1;
     return {
       is: (hasKnownExtension(cited) ? startsHere || walked.paths : startsHere && isFolder) ? 'missing' : 'unsure',
