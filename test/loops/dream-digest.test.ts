@@ -84,6 +84,17 @@ test('tells of each run, its cost and each change once', async () => {
   expect(await dream(box, 1)).toMatchObject({ jobs: [{ job: 'mail', runs: 1, realUsd: 1 }], changes: [] });
 });
 
+test('a run that was cancelled has not failed, and one that was orphaned has', async () => {
+  const box = sandbox();
+  const runs = ['timeout', 'orphaned', 'cancelled'].map((status, i) => ({
+    at: night(0) - HOUR + i,
+    status,
+    error: status,
+  }));
+  await box.seed('mail', runs);
+  expect((await dream(box, 0)).jobs).toMatchObject([{ runs: 3, failed: 2, lastError: 'orphaned' }]);
+});
+
 test("counts what an agent's model calls cost, and takes a question for no failure", async () => {
   const box = sandbox();
   await box.seed('agent', [{ at: night(0) - HOUR, status: 'blocked', calls: { count: 2, realUsd: 0.5 } }]);

@@ -1,6 +1,7 @@
 // What the ledgers say happened in a stretch of time.
 import { headline } from '../../actions/proposal.ts';
 import { sum } from '../../equilibrium/arithmetic.ts';
+import { hasFailed } from '../../runs/evidence.ts';
 import { isBuiltin } from '../../store/builtin-loops.ts';
 import { DAY } from '../../store/clock.ts';
 import { roundUsd } from '../../store/format.ts';
@@ -46,7 +47,7 @@ const total = (runs: readonly Ended[], field: 'realUsd' | 'imputedUsd'): number 
 
 function jobDay(runs: readonly Ended[]): JobDay {
   const failures = runs.flatMap((run) =>
-    run.type === 'run.finished' && run.status !== 'ok' && run.status !== 'blocked' ? [run.error ?? run.status] : [],
+    run.type === 'run.finished' && hasFailed(run) ? [run.error ?? run.status] : [],
   );
   return {
     job: runs.at(-1)?.job ?? '',
