@@ -1,4 +1,5 @@
 // The operator's own HTTP endpoints: a URL from the config, and a call whose errors do not give that URL away.
+import querystring from 'node:querystring';
 import { codeOf, fault, messageOf } from '../store/errors.ts';
 import { namedSecrets, type Workspace } from '../store/workspace.ts';
 
@@ -18,7 +19,8 @@ export async function request(target: URL, init: RequestInit, timeoutMs: number)
   const url = new URL(target);
   const headers = new Headers(init.headers);
   if (url.username || url.password) {
-    const login = `${decodeURIComponent(url.username)}:${decodeURIComponent(url.password)}`;
+    // decodeURIComponent would throw at a password with a plain % in it.
+    const login = querystring.unescape(`${url.username}:${url.password}`);
     headers.set('authorization', `Basic ${Buffer.from(login).toString('base64')}`);
     [url.username, url.password] = ['', ''];
   }
