@@ -1,5 +1,6 @@
 // The digest and the health file, as pure functions of the news.
 
+import { sum } from '../../equilibrium/arithmetic.ts';
 import { wallMinute, type Zone } from '../../store/clock.ts';
 import { count, usd } from '../../store/format.ts';
 import { stateText } from '../../store/ledgers/actions.ts';
@@ -47,7 +48,7 @@ function runsPart({ jobs }: Report, most: number): Part[] {
     ]);
   return [
     {
-      title: `Runs (${jobs.reduce((sum, { runs }) => sum + runs, 0)})`,
+      title: `Runs (${sum(jobs.map(({ runs }) => runs))})`,
       table: { header: ['Job', 'Runs>', 'Failed>', 'Spent>', 'Last error'], rows },
       text: leftOut(jobs.length, most),
     },

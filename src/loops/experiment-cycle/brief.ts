@@ -1,7 +1,7 @@
 // What a model is told before it designs an experiment, within a bounded size.
 import fs from 'node:fs';
 import path from 'node:path';
-import { isUndoable, kindNamed } from '../../actions/kinds/handlers.ts';
+import { isUndoable } from '../../actions/kinds/handlers.ts';
 import type { Scene } from '../../actions/scene.ts';
 import { digestName } from '../../adapters/brain/retention.ts';
 import { hasFailed } from '../../runs/evidence.ts';
@@ -18,6 +18,7 @@ import { inertJson } from '../../store/markdown.ts';
 import type { Store } from '../../store/store.ts';
 import { oneLine, printable } from '../../store/text.ts';
 import { FEWEST, sampleOf } from './compare.ts';
+import { suitsExperiments } from './design.ts';
 import { allMetrics, BASELINE, baselineOf, groundOf, groundsOf, measurableJobs } from './metrics.ts';
 
 const SHOWN = { grounds: 15, errors: 2, experiments: 20, rejections: 5, digest: 2000, digestDays: 3 };
@@ -26,9 +27,7 @@ export type Brief = { kinds: string[]; prompt: string };
 
 function offeredKinds(store: Store): ActionKind[] {
   return (store.config.experiments?.kinds ?? EXPERIMENT_KINDS).filter(
-    (kind) =>
-      store.config.policy?.[kind]?.default !== 'block' &&
-      (isUndoable(store, { kind }) || kindNamed(kind).unable?.(store.config)),
+    (kind) => store.config.policy?.[kind]?.default !== 'block' && suitsExperiments(store, kind),
   );
 }
 

@@ -7,7 +7,7 @@ import { iso } from '../../store/clock.ts';
 import { refusal, usageError } from '../../store/errors.ts';
 import { count, some } from '../../store/format.ts';
 import { sha256 } from '../../store/ledger.ts';
-import { editedJob, type Proposal, subjectOf } from '../../store/ledgers/actions.ts';
+import { type ActionKind, editedJob, type Proposal, subjectOf } from '../../store/ledgers/actions.ts';
 import { ACTIVE, allExperiments, experimentsByPrefix } from '../../store/ledgers/experiment-queries.ts';
 import { type Design, type Experiment, experimentLedger, type Metric } from '../../store/ledgers/experiments.ts';
 import type { Store } from '../../store/store.ts';
@@ -28,6 +28,10 @@ const MOST_ACTIVE = 3;
 export type Wish = { hypothesis: string; metric: string; days?: number; entry: unknown };
 
 export const mostActive = ({ config }: Workspace): number => config.experiments?.maxActive ?? MOST_ACTIVE;
+
+/** A kind that has no handler yet waits for review. One that could run, and then not be taken back, is no experiment. */
+export const suitsExperiments = (workspace: Workspace, kind: ActionKind): boolean =>
+  isUndoable(workspace, { kind }) || kindNamed(kind).unable?.(workspace.config) !== undefined;
 
 export function checkDays(days: number): number {
   if (Number.isInteger(days) && days >= 1 && days <= WINDOW_DAYS.most) return days;
@@ -55,10 +59,8 @@ function changeFrom(scene: Scene, entry: unknown): { proposal: Design['proposal'
   const action = bound(scene, read.proposal);
   if (action.kind === 'invalid' || !isRecord(entry)) throw usageError(`The action cannot be used: ${read.flaw}.`);
 
-  // One that has no handler yet waits for review. One that could run, and then not be taken back, is no experiment.
-  const { unable, handler } = kindNamed(action.kind);
-  if (!isUndoable(store, action) && !(handler.undo && unable?.(store.config))) {
-    const remedy = handler.undo ? ` without policy.${action.kind}.handler.undo` : '';
+  if (!suitsExperiments(store, action.kind)) {
+    const remedy = kindNamed(action.kind).handler.undo ? ` without policy.${action.kind}.handler.undo` : '';
     throw usageError(
       `An experiment needs an action that can be undone, and one of the kind ${action.kind} cannot${remedy}.`,
     );
@@ -95,14 +97,9 @@ function objection(store: Store, design: Design, again: boolean): string | undef
   const all = allExperiments(store);
   const active = all.filter(({ state }) => ACTIVE.includes(state));
   if (active.length >= mostActive(store)) {
-    const ids =
-      active.length > 0
-        ? ` (${some(
-            active.map(({ id }) => id),
-            MOST_ACTIVE,
-          )})`
-        : '';
-    return `There is no room: experiments.maxActive is ${mostActive(store)}, with ${active.length} active${ids}.`;
+    const ids = active.map(({ id }) => id);
+    const which = ids.length > 0 ? ` (${some(ids, MOST_ACTIVE)})` : '';
+    return `There is no room: experiments.maxActive is ${mostActive(store)}, with ${ids.length} active${which}.`;
   }
   const rival = active.find(
     (other) =>

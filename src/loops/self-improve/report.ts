@@ -1,3 +1,4 @@
+import { sum } from '../../equilibrium/arithmetic.ts';
 import { count, some } from '../../store/format.ts';
 import type { Part } from '../../store/markdown.ts';
 import { type Brief, leftOutText } from './brief.ts';
@@ -12,11 +13,7 @@ const GROUPS_SHOWN = 10;
 export type Counsel = { model: string; summary: string; kept: Kept[]; dropped: number };
 
 function failuresPart(failures: readonly FailureGroup[]): Part {
-  const total = (groups: readonly FailureGroup[]): string =>
-    count(
-      groups.reduce((sum, { runs }) => sum + runs, 0),
-      'run',
-    );
+  const total = (groups: readonly FailureGroup[]): string => count(sum(groups.map(({ runs }) => runs)), 'run');
   const rest = failures.slice(GROUPS_SHOWN);
   const items = failures.slice(0, GROUPS_SHOWN).map((group) => {
     const rule = ruleFor(group);

@@ -1,7 +1,7 @@
 // Advice for the failures that have a well-known cause. It needs no model.
 import type { FailureGroup } from './failures.ts';
 
-export type Rule = { cause: string; sign: RegExp; advice: string };
+type Rule = { cause: string; sign: RegExp; advice: string };
 
 /** The first that matches is taken, so the more particular come first. */
 const RULES: Rule[] = [
