@@ -2,6 +2,7 @@ import { instructions } from '../../loops/issue-triage/consult.ts';
 import { draftPart, rankingPart } from '../../loops/issue-triage/report.ts';
 import { ISSUE_TRIAGE, issueTriage, NO_TRIAGE, type Triaged } from '../../loops/issue-triage/triage.ts';
 import { EXIT } from '../../store/errors.ts';
+import { stateText } from '../../store/ledgers/actions.ts';
 import type { Part } from '../../store/markdown.ts';
 import type { Store } from '../../store/store.ts';
 import { present } from '../output.ts';
@@ -34,10 +35,14 @@ export const issueTriageCommand: Definition = (command, context) => {
   });
 };
 
-function text(store: Store, { ranked, model, drafts, unchanged, prompts, memory }: Triaged): string {
+function text(store: Store, { ranked, model, drafts, unchanged, prompts, askedAgain, memory }: Triaged): string {
   if (ranked.length === 0) return 'There is no open issue to rank.';
   const closing = itemsOf([
     ...(model ? unchanged.map(({ ref, on }) => `${ref} has not changed since its draft of ${on}.`) : []),
+    ...askedAgain.map(
+      ({ ref, kind, action, state, why }) =>
+        `${ref}: its sub-agent ${kind} had not started, and is ${stateText(state)} as ${action}: ${why}.`,
+    ),
     !model && 'No model is configured, so there are no drafts.',
     memory && `Added to ${memory}.`,
     store.dryRun && 'This was a dry run, so no model was called and nothing was written.',
