@@ -1,6 +1,8 @@
 // How a loop files an action, and takes one back, without going through the proposals file.
+
 import { configuredHost } from '../adapters/configured-host.ts';
 import { treeOfRun } from '../runs/orphans.ts';
+import { holdsUs } from '../runs/process-tree.ts';
 import { iso } from '../store/clock.ts';
 import { refusal } from '../store/errors.ts';
 import { describePause, pauseOver } from '../store/kill-switch.ts';
@@ -46,7 +48,7 @@ export async function fileAction(store: Store, entry: unknown, { source, run, si
 /** A run's id is no secret, so it vouches only for a process that is part of that run. */
 function jobOfOurRun(store: Store, id: string | undefined, source: string): string | undefined {
   const run = openRuns(store).find((open) => (id === undefined ? open.job === source : open.run === id));
-  return run && [run.wrapper, ...treeOfRun(store, run)()].some(({ pid }) => pid === process.pid) ? run.job : undefined;
+  return run && (run.wrapper.pid === process.pid || holdsUs(treeOfRun(store, run))) ? run.job : undefined;
 }
 
 /** Rolls back an applied action on a loop's word. Throws when it could not be done. */

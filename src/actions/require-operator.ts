@@ -1,6 +1,6 @@
 // Telling the operator from a job, for what only the operator may do.
 import { treeOfRun } from '../runs/orphans.ts';
-import { RUN_VARIABLE } from '../runs/process-tree.ts';
+import { holdsUs, RUN_VARIABLE } from '../runs/process-tree.ts';
 import { refusal } from '../store/errors.ts';
 import { actionsIn } from '../store/ledgers/action-queries.ts';
 import { openRuns } from '../store/ledgers/run-queries.ts';
@@ -18,7 +18,7 @@ export function requireOutsideRun({ env }: Workspace): void {
 /** An agent that could approve its own proposals would have no limits. Clearing the variable does not hide it. */
 export function requireOperator(store: Store): void {
   requireOutsideRun(store);
-  const inside = openRuns(store).find((run) => treeOfRun(store, run)().some(({ pid }) => pid === process.pid));
+  const inside = openRuns(store).find((run) => holdsUs(treeOfRun(store, run)));
   if (inside) throw insideJob(inside.job);
   const parent = actionsIn(store, 'applying', 'reverting').find(isStartedBy);
   if (parent) throw insideJob(`action ${parent.id}`);

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Readable } from 'node:stream';
-import { endTree, RUN_VARIABLE, type Tree, treeOf } from '../../runs/process-tree.ts';
+import { endTree, holdsUs, RUN_VARIABLE, type Tree, treeOf } from '../../runs/process-tree.ts';
 import { bootId, identify, isAlive, liveProcesses, sendSignal } from '../../runs/processes.ts';
 import { type Stop, watchForStop } from '../../runs/stop.ts';
 import { within } from '../../runs/within.ts';
@@ -56,9 +56,7 @@ const treeOfAction = (id: string, wrapper: ProcessId, leader?: ProcessId): Tree 
 export function isStartedBy({ id, intent }: Action): boolean {
   if (intent?.boot !== bootId()) return false;
   const leaders = isAlive(intent) ? liveProcesses().filter(({ parent }) => parent === intent.pid) : [];
-  return [undefined, ...leaders].some((leader) =>
-    treeOfAction(id, intent, leader)().some(({ pid }) => pid === process.pid),
-  );
+  return [undefined, ...leaders].some((leader) => holdsUs(treeOfAction(id, intent, leader)));
 }
 
 /** Ends what is left of an action whose own process died. */
