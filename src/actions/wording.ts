@@ -35,3 +35,10 @@ export function remarks({ evidence, effect, validation }: Action): [name: string
   const all = { Evidence: evidence, 'Predicted effect': effect, Validation: validation };
   return Object.entries(all).flatMap(([name, text]) => (text ? [[name, text]] : []));
 }
+
+/** Its reason, and the remarks. */
+export const grounds = (action: Action): [name: string, text: string][] =>
+  action.reason ? [['Reason', action.reason], ...remarks(action)] : remarks(action);
+
+export const whyWaiting = ({ intent, why }: Action): string =>
+  intent ? 'applying it was begun and is not confirmed yet' : why;

@@ -1,6 +1,6 @@
 import { expiryOf } from '../actions/pending.ts';
 import { executableOf } from '../actions/proposal.ts';
-import { leadOf, remarks } from '../actions/wording.ts';
+import { grounds, leadOf, whyWaiting } from '../actions/wording.ts';
 import { wallMinute } from '../store/clock.ts';
 import type { Action } from '../store/ledgers/actions.ts';
 import type { Store } from '../store/store.ts';
@@ -29,9 +29,8 @@ export function exactLines(store: Store, action: Action): string[] {
 function pendingFacts(store: Store, action: Action): string[] {
   const time = (at: number): string => wallMinute(at, store.config.timezone);
   return [
-    ...(action.reason ? [`Reason: ${action.reason}`] : []),
-    ...remarks(action).map(([name, text]) => `${name}: ${text}`),
-    `Waits because: ${action.intent ? 'applying it was begun and is not confirmed yet' : action.why}`,
+    ...grounds(action).map(([name, text]) => `${name}: ${text}`),
+    `Waits because: ${whyWaiting(action)}`,
     `From ${action.source}, ${time(Date.parse(action.proposedAt))}. Expires ${time(expiryOf(store, action))}.`,
   ];
 }

@@ -8,8 +8,10 @@ import { secondsAxis, timeAxis } from '../../src/serve/pages/axes.ts';
 import { limitHistory } from '../../src/serve/pages/limit-history.ts';
 import { prose } from '../../src/serve/pages/prose.ts';
 import { rememberingActivity } from '../../src/serve/pages/remembered.ts';
+import { actionEvent, actionLedger } from '../../src/store/ledgers/actions.ts';
 import { runLedger } from '../../src/store/ledgers/runs.ts';
 import { scoring } from '../support/equilibrium.ts';
+import { filing, script } from '../support/filing.ts';
 import { decide, edit, timedOut } from '../support/proposals.ts';
 import { DATA, sandbox } from '../support/sandbox.ts';
 
@@ -93,6 +95,17 @@ describe('the pages', () => {
     );
     await box.seed('b', [1, 2, 3], { status: 'error', error: 'exit 1: \u001b[31mred\u202e', at: noon - 1000 });
     expect((await get('/')).text).toMatch(/2 things need you.*b is failing: .* exit 1: red .* b failing.* a healthy/);
+  });
+
+  test('an approval that was cut short waits, in the same words as in the terminal', async () => {
+    const { box, file } = await filing();
+    const action = await file(script('true'));
+    const intent = { pid: process.pid, start: '0', boot: 'an earlier one', to: 'applied' };
+    (await box.store()).append(actionLedger, actionEvent('applying', action, { by: 'operator', why: 'ok', intent }));
+    const { text } = await (await pagesOf(box))(`/actions/${action.id}`);
+    const why = 'applying it was begun and is not confirmed yet';
+    expect(text).toContain(`Waits because ${why}`);
+    expect((await box.run('loopkeeper proposals')).stdout).toContain(`Waits because: ${why}`);
   });
 
   test('a long log shows its end, and a secret in it is masked there and in the whole', async () => {

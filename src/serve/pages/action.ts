@@ -5,7 +5,7 @@ import { expiryOf, waitingActions } from '../../actions/pending.ts';
 import { PROBATION } from '../../actions/probation-rules.ts';
 import { executableOf, headline } from '../../actions/proposal.ts';
 import { actionStory } from '../../actions/story.ts';
-import { leadOf, remarks } from '../../actions/wording.ts';
+import { grounds, leadOf, whyWaiting } from '../../actions/wording.ts';
 import { IN_FORCE } from '../../store/ledgers/action-queries.ts';
 import { type Action, editedJob, stateOf } from '../../store/ledgers/actions.ts';
 import { decidedActions } from '../../store/ledgers/dashboard-queries.ts';
@@ -27,8 +27,6 @@ function executable(store: Store, action: Action): Html {
   return html`<div class="executable"><p>${leadOf(store, action)}</p>${action.kind !== 'cron_edit' && show(executableOf(action))}${output}</div>`;
 }
 
-const support = (action: Action): [string, string][] => [['Reason', action.reason], ...remarks(action)];
-
 function origin(view: View, action: Action): Content {
   return dotted(
     html`<code>${action.id}</code>`,
@@ -48,17 +46,16 @@ function decision({ id }: Action): Html {
 }
 
 export function decisionCard(store: Store, view: View, action: Action): Html {
-  const waits = action.intent ? 'applying it was begun and is not confirmed yet' : action.why;
   return html`<article id="decide-${action.id}" class="card waiting"><h3>${actionLink(view, action.id, headline(action))}</h3>
 <p class="about">${origin(view, action)} · expires ${fromNow(view, expiryOf(store, action))}</p>${executable(store, action)}
-${facts('facts', [...support(action), ['Waits because', waits]])}${served(view, decision(action))}</article>`;
+${facts('facts', [...grounds(action), ['Waits because', whyWaiting(action)]])}${served(view, decision(action))}</article>`;
 }
 
 /** What became of it, with the rest in a fold. */
 export function outcomeCard(store: Store, view: View, action: Action): Html {
   return html`<article id="action-${action.id}" class="card"><h3>${badge(action.state)} ${actionLink(view, action.id, headline(action))}</h3>
 <p class="about">${action.why}</p>${fold(`about-${action.id}`, 'Predicted effect, validation and what executes', [
-    facts('facts', support(action)),
+    facts('facts', grounds(action)),
     executable(store, action),
   ])}</article>`;
 }
@@ -127,7 +124,7 @@ export function actionPage(store: Store, view: View, action: Action): Page {
         : section('change', 'The change', [
             executable(store, action),
             facts('facts', [
-              ...support(action),
+              ...grounds(action),
               ['Probation', watched],
               ['Trust', trust.map(({ domain, from, to }) => `${domain}: ${from} → ${to}`).join(', ')],
             ]),
