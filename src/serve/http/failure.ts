@@ -43,13 +43,3 @@ export function answerFailure(c: Context, { status, error, exitCode, partial }: 
     ? c.json({ ...partial, error, exitCode }, status)
     : c.text(`${error}\n`, status);
 }
-
-/** Looks up what a path names. A command calls it bad usage when there is no such thing; here that is a 404. */
-export function found<T>(lookUp: () => T): T {
-  try {
-    return lookUp();
-  } catch (error) {
-    if (!(error instanceof Problem) || error.exitCode === EXIT.fault) throw error;
-    throw new HttpProblem(404, error.message, error.exitCode);
-  }
-}

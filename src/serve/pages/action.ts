@@ -1,64 +1,23 @@
-// An action: the card on which it is decided, its line in a list, and its own page.
+// The list of actions, and the page of each.
 
 import { isUndoable } from '../../actions/kinds/handlers.ts';
-import { expiryOf, waitingActions } from '../../actions/pending.ts';
+import { waitingActions } from '../../actions/pending.ts';
 import { PROBATION } from '../../actions/probation-rules.ts';
-import { executableOf, headline } from '../../actions/proposal.ts';
+import { headline } from '../../actions/proposal.ts';
 import { actionStory } from '../../actions/story.ts';
-import { grounds, leadOf, whyWaiting } from '../../actions/wording.ts';
+import { grounds } from '../../actions/wording.ts';
 import { IN_FORCE } from '../../store/ledgers/action-queries.ts';
-import { type Action, editedJob, stateOf } from '../../store/ledgers/actions.ts';
+import { type Action, stateOf } from '../../store/ledgers/actions.ts';
 import { decidedActions } from '../../store/ledgers/dashboard-queries.ts';
-import { shortId } from '../../store/ledgers/run-queries.ts';
 import type { Store } from '../../store/store.ts';
-import { diffText, dotted, empty, facts, fold, heading, pager, section, table, verbatim } from './blocks.ts';
-import { button, command, form } from './forms.ts';
+import { decisionCard, executable, origin } from './action-cards.ts';
+import { empty, facts, heading, pager, section, table } from './blocks.ts';
+import { command } from './forms.ts';
 import { type Page, REFRESH } from './layout.ts';
 import { badge, strip } from './marks.ts';
-import { type Content, type Html, html } from './markup.ts';
-import { actionLink, address, fromNow, jobLink, runLink, served, timeOf, type View } from './view.ts';
+import { actionLink, address, fromNow, timeOf, type View } from './view.ts';
 
 const PAGE_SIZE = 25;
-
-/** Never cut and never folded where a decision is made: what is approved is what was there to be read. */
-function executable(store: Store, action: Action): Html {
-  const show = action.kind === 'file_edit' || action.kind === 'memory_merge' ? diffText : verbatim;
-  const output = action.result?.output.trim() && html`<p>Output</p>${verbatim(action.result.output)}`;
-  return html`<div class="executable"><p>${leadOf(store, action)}</p>${action.kind !== 'cron_edit' && show(executableOf(action))}${output}</div>`;
-}
-
-function origin(view: View, action: Action): Content {
-  return dotted(
-    html`<code>${action.id}</code>`,
-    html`from ${action.source}, ${fromNow(view, action.proposedAt)}`,
-    action.run && runLink(view, action.run, `run ${shortId(action.run)}`),
-    action.kind === 'cron_edit' && served(view, jobLink(view, editedJob(action), 'its job')),
-  );
-}
-
-function decision({ id }: Action): Html {
-  const reason = html`<input name="reason" maxlength="500" placeholder="Why not?" aria-label="Reason for denying">`;
-  return html`<div class="controls">${command(`approve-${id}`, 'Approve', { path: address`/actions/${id}/approve`, done: 'Approved.' }, {}, 'primary')}${form(
-    `deny-${id}`,
-    { path: address`/actions/${id}/deny`, done: 'Denied.' },
-    [button('Deny'), reason],
-  )}</div>`;
-}
-
-export function decisionCard(store: Store, view: View, action: Action): Html {
-  return html`<article id="decide-${action.id}" class="card waiting"><h3>${actionLink(view, action.id, headline(action))}</h3>
-<p class="about">${origin(view, action)} · expires ${fromNow(view, expiryOf(store, action))}</p>${executable(store, action)}
-${facts('facts', [...grounds(action), ['Waits because', whyWaiting(action)]])}${served(view, decision(action))}</article>`;
-}
-
-/** What became of it, with the rest in a fold. */
-export function outcomeCard(store: Store, view: View, action: Action): Html {
-  return html`<article id="action-${action.id}" class="card"><h3>${badge(action.state)} ${actionLink(view, action.id, headline(action))}</h3>
-<p class="about">${action.why}</p>${fold(`about-${action.id}`, 'Predicted effect, validation and what executes', [
-    facts('facts', grounds(action)),
-    executable(store, action),
-  ])}</article>`;
-}
 
 export function actionsPage(store: Store, view: View, page: number): Page {
   const waiting = waitingActions(store);
@@ -123,7 +82,7 @@ export function actionPage(store: Store, view: View, action: Action): Page {
         ? section('waiting', 'Waiting for you', decisionCard(store, view, action))
         : section('change', 'The change', [
             executable(store, action),
-            facts('facts', [
+            facts([
               ...grounds(action),
               ['Probation', watched],
               ['Trust', trust.map(({ domain, from, to }) => `${domain}: ${from} → ${to}`).join(', ')],

@@ -28,19 +28,21 @@ export type Fact = [name: string, value: Content, detail?: Content];
 
 const isThere = (content: Content): boolean => Boolean(content) || content === 0;
 
-/** A fact with no value is left out. As `figures` they stand side by side, and as `facts` in a column. */
-export function facts(layout: 'facts' | 'figures', all: readonly Fact[]): Html {
-  return html`<dl class="${layout}">${all
+/** A fact with no value is left out. */
+const terms = (all: readonly Fact[]): Html[] =>
+  all
     .filter(([, value]) => isThere(value))
     .map(
       ([name, value, detail]) =>
         html`<div><dt>${name}</dt><dd>${value}${isThere(detail) && html`<small>${detail}</small>`}</dd></div>`,
-    )}</dl>`;
-}
+    );
 
-/** The strip under a page's heading. */
+/** In a column. */
+export const facts = (all: readonly Fact[]): Html => html`<dl class="facts">${terms(all)}</dl>`;
+
+/** Side by side, under a page's heading. */
 export const figures = (all: readonly Fact[], id = 'figures'): Html =>
-  html`<div id="${id}">${facts('figures', all)}</div>`;
+  html`<dl id="${id}" class="figures">${terms(all)}</dl>`;
 
 export const dotted = (...items: Content[]): Content =>
   items.filter(isThere).map((item, i) => (i === 0 ? item : [' · ', item]));

@@ -6,7 +6,7 @@ import { startOf } from '../../store/ledgers/run-queries.ts';
 import type { RunFinished } from '../../store/ledgers/runs.ts';
 import { type Axis, secondsAxis, timeAxis } from './axes.ts';
 import { percent } from './blocks.ts';
-import type { Limit, LimitHistory } from './limit-history.ts';
+import { type Limit, type LimitHistory, limitWords } from './limit-history.ts';
 import { legend, mark, toneOf } from './marks.ts';
 import { type Content, type Html, html } from './markup.ts';
 import { address, took, type View } from './view.ts';
@@ -15,8 +15,6 @@ const PLOT = { top: 28, bottom: 248 };
 
 /** As shares of the width: how close two flags may stand, and the room that a flag's words take. */
 const FLAG = { gap: 0.022, words: 0.11 };
-
-export const limitWords = (limit: Limit): string => (limit === null ? 'none' : `${limit} s`);
 
 const stateOf = ({ idle, status }: RunFinished): string => (idle ? 'idle' : status);
 

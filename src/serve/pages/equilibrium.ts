@@ -13,7 +13,19 @@ import type { DimensionScore, Snapshot } from '../../store/ledgers/equilibrium.t
 import { latestSnapshot, modeAt } from '../../store/ledgers/equilibrium-queries.ts';
 import type { Store } from '../../store/store.ts';
 import { timeAxis } from './axes.ts';
-import { type Column, dotted, empty, facts, fold, heading, meter, partsOf, percent, section, table } from './blocks.ts';
+import {
+  type Column,
+  dotted,
+  empty,
+  figures,
+  fold,
+  heading,
+  meter,
+  partsOf,
+  percent,
+  section,
+  table,
+} from './blocks.ts';
 import { grid } from './chart.ts';
 import { button, command, form } from './forms.ts';
 import { type Page, REFRESH } from './layout.ts';
@@ -142,7 +154,7 @@ function scores(store: Store, view: View, snapshot: Snapshot): Content {
   const known = snapshot.dimensions.filter(({ score }) => score !== null).length;
   const [worst, ...others] = topGaps;
   return [
-    html`<div id="figures">${facts('figures', [
+    figures([
       ['Composite', scoreText(composite), `from ${known} of ${count(snapshot.dimensions.length, 'dimension')}`],
       ['Mode', mode, until && html`until ${timeOf(view, until)}`],
       [
@@ -151,7 +163,7 @@ function scores(store: Store, view: View, snapshot: Snapshot): Content {
         others.length > 0 && `then ${others.map(({ dimension }) => dimension).join(' and ')}`,
       ],
       ['Measured', fromNow(view, snapshot.at), 'gates go by this'],
-    ])}</div>`,
+    ]),
     suppressedBy.length > 0 &&
       html`<p id="suppressed" class="notice">The higher layers count for less because of ${suppressedBy.join(' and ')}.</p>`,
     compositeChart(view, compositeTrend(store, span, GRAIN_MS)),

@@ -15,21 +15,21 @@ import { groupBy } from '../../store/lists.ts';
 import type { Store } from '../../store/store.ts';
 import { oneLine } from '../../store/text.ts';
 import { scheduleSettings } from '../api/schedules.ts';
-import { dotted, empty, facts, heading, pager, section } from './blocks.ts';
+import { dotted, empty, facts, figures, heading, pager, section } from './blocks.ts';
 import { settingsEditor, workContextEditor } from './editors.ts';
 import { command, message } from './forms.ts';
 import { type Page, REFRESH } from './layout.ts';
 import { badge } from './marks.ts';
 import { type Content, type Html, html } from './markup.ts';
 import { questionCard } from './needs.ts';
-import { commentList, phasesOf, tokensText, untagged } from './run.ts';
+import { commentList, phasesOf, tokensText, untagged } from './run-parts.ts';
 import { actionLink, address, figure, fromNow, runLink, timeOf, type View } from './view.ts';
 
 const CYCLES_A_PAGE = 20;
 
-function figures({ runs, outcomes, actions, tokens, realUsd, imputedUsd, remaining }: Stats): Html {
+function today({ runs, outcomes, actions, tokens, realUsd, imputedUsd, remaining }: Stats): Html {
   const tally = Object.entries(outcomes).map(([state, n]) => `${n} ${stateName(state)}`);
-  return html`<div id="figures">${facts('figures', [
+  return figures([
     ['Cycles today', runs, dotted(...tally, remaining.runs !== null && `${remaining.runs} left`)],
     ['Actions filed', actions],
     [
@@ -38,7 +38,7 @@ function figures({ runs, outcomes, actions, tokens, realUsd, imputedUsd, remaini
       dotted(remaining.usd !== null && `${usd(remaining.usd)} left`, imputedUsd > 0 && `${usd(imputedUsd)} imputed`),
     ],
     ['Tokens', figure(tokens.input + tokens.output), tokensText(tokens)],
-  ])}</div>`;
+  ]);
 }
 
 function cycle(view: View, page: RunPage): Html {
@@ -47,7 +47,7 @@ function cycle(view: View, page: RunPage): Html {
   const filed = actions.map(
     (action) => html`<div>${badge(action.state)} ${actionLink(view, action.id, headline(action))}</div>`,
   );
-  const detail = facts('facts', [
+  const detail = facts([
     ['Result', grade && [badge(grade.met ? 'goal-met' : 'goal-not-met'), ' ', grade.reason]],
     ['Actions', filed.length > 0 && filed],
     [
@@ -159,7 +159,7 @@ export function executivePage(store: Store, view: View, page: number): Page {
     refresh: enabled ? REFRESH.waiting : REFRESH.resting,
     body: [
       heading('heading', ['Executive ', state], rhythm, controls),
-      figures(stats),
+      today(stats),
       enabled &&
         !isRunning &&
         stats.skip &&

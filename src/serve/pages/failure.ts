@@ -2,10 +2,10 @@
 import type { Salvaged } from '../http/damage.ts';
 import type { Failure } from '../http/failure.ts';
 import { figures, heading, section, verbatim } from './blocks.ts';
-import { pauseControls } from './health.ts';
 import type { Page } from './layout.ts';
 import { badge } from './marks.ts';
 import { html } from './markup.ts';
+import { pauseControls } from './pause-controls.ts';
 import { jobsFact, jobTable, spendFact, watchdogFact } from './standing.ts';
 import type { View } from './view.ts';
 

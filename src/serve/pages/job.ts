@@ -20,15 +20,16 @@ import { finishedRuns, type Launch, lastSkip, startOf, totalsByJob } from '../..
 import type { Store } from '../../store/store.ts';
 import { shellWord } from '../../store/text.ts';
 import { declaredJob } from '../../store/workspace.ts';
-import { decisionCard } from './action.ts';
-import { type Column, choices, dotted, empty, facts, heading, pager, section, table } from './blocks.ts';
-import { limitWords } from './chart.ts';
+import { decisionCard } from './action-cards.ts';
+import { type Column, choices, dotted, empty, type Fact, figures, heading, pager, section, table } from './blocks.ts';
 import { command } from './forms.ts';
-import { healthOf, keyOfJob, pauseControls } from './health.ts';
+import { healthOf, keyOfJob } from './health.ts';
 import { type Page, REFRESH } from './layout.ts';
+import { limitWords } from './limit-history.ts';
 import { badge } from './marks.ts';
 import { type Content, type Html, html } from './markup.ts';
 import { problemList, problemsOf } from './needs.ts';
+import { pauseControls } from './pause-controls.ts';
 import { tuning } from './tuning.ts';
 import { address, figure, fromNow, jobAnchor, runLink, served, timeOf, took, type View } from './view.ts';
 
@@ -113,7 +114,7 @@ export function jobPage(store: Store, view: View, job: Job, status: Status, quer
   const [limit, advised] = [job.limits.timeoutSeconds, audit.recommended.timeoutSeconds];
   const spread = audit.durationSeconds;
   const long = (seconds: number): string => took(seconds * SECOND);
-  const figures = facts('figures', [
+  const standingFacts: Fact[] = [
     [
       'Runs',
       figure(audit.runs),
@@ -136,7 +137,7 @@ export function jobPage(store: Store, view: View, job: Job, status: Status, quer
       audit.lastRunAt && fromNow(view, audit.lastRunAt),
       standing?.nextRunAt && html`next ${fromNow(view, standing.nextRunAt)}`,
     ],
-  ]);
+  ];
   const skip = lastSkip(store, key);
   const decisions = waitingActions(store).filter((action) => action.kind === 'cron_edit' && editedJob(action) === key);
   const advice = advised === limit ? 'would leave the limit' : html`would propose <b>${limitWords(advised)}</b>`;
@@ -159,7 +160,8 @@ export function jobPage(store: Store, view: View, job: Job, status: Status, quer
         about(store, job),
         served(view, controls),
       ),
-      html`<div id="figures-${id}">${figures}</div><div id="needs-${id}">${[
+      figures(standingFacts, `figures-${id}`),
+      html`<div id="needs-${id}">${[
         problemList(
           view,
           problemsOf(status).filter(({ subject }) => subject === key),

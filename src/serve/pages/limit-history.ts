@@ -7,6 +7,8 @@ import type { RunFinished } from '../../store/ledgers/runs.ts';
 /** Seconds, or null for no limit. */
 export type Limit = number | null;
 
+export const limitWords = (limit: Limit): string => (limit === null ? 'none' : `${limit} s`);
+
 /** Without a `line` it was made by hand, and `at` is only when it first showed. */
 export type LimitChange = { at: number; from: Limit; to: Limit; line?: Line<ActionEvent> };
 

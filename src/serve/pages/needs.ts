@@ -5,7 +5,7 @@ import type { Status } from '../../loops/freshness-watchdog/status.ts';
 import { blockedCycles, type LoopRun } from '../../store/ledgers/loop-queries.ts';
 import { shortId } from '../../store/ledgers/run-queries.ts';
 import type { Store } from '../../store/store.ts';
-import { decisionCard } from './action.ts';
+import { decisionCard } from './action-cards.ts';
 import { fold, verbatim } from './blocks.ts';
 import { command, message } from './forms.ts';
 import { keyOfJob } from './health.ts';
@@ -37,7 +37,7 @@ export function questionCard(view: View, { run, at, answer, conclusion }: LoopRu
   }${served(view, field)}</article>`;
 }
 
-export const unanswered = (store: Store): LoopRun[] => blockedCycles(store).filter(({ answer }) => answer === null);
+const unanswered = (store: Store): LoopRun[] => blockedCycles(store).filter(({ answer }) => answer === null);
 
 /** An open alert, or a trouble that the watchdog has not raised yet. */
 export type Problem = Pick<Alert, 'kind' | 'subject' | 'name' | 'message'> & { alert?: Alert; isSilenced: boolean };

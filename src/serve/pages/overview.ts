@@ -8,11 +8,12 @@ import { count, usd } from '../../store/format.ts';
 import { newestLaunches, realSpend, totalsByJob } from '../../store/ledgers/run-queries.ts';
 import type { Store } from '../../store/store.ts';
 import { dotted, empty, figures, fold, heading, percent, section } from './blocks.ts';
-import { keyOfJob, pauseControls } from './health.ts';
+import { keyOfJob } from './health.ts';
 import { type Page, REFRESH } from './layout.ts';
 import { badge } from './marks.ts';
 import { type Html, html } from './markup.ts';
 import { needsOf } from './needs.ts';
+import { pauseControls } from './pause-controls.ts';
 import { jobsFact, jobTable, spendFact, watchdogFact } from './standing.ts';
 import { jobLink, served, timeOf, type View } from './view.ts';
 

@@ -1,27 +1,26 @@
 // The dashboard's addresses. Each only reads; the buttons on the pages call the API.
+
 import type { Context, Hono } from 'hono';
-import { findAction } from '../../actions/find.ts';
-import { findRun } from '../../agent/find.ts';
 import { runPage } from '../../agent/page.ts';
 import { statusOf } from '../../loops/freshness-watchdog/status.ts';
 import { lastReadHostJobs } from '../../runs/host-archive.ts';
 import { filePiece } from '../../runs/output-piece.ts';
-import { findJobKey } from '../../runs/roster.ts';
 import { logPath } from '../../runs/run-files.ts';
 import { isBug } from '../../store/errors.ts';
 import type { Store } from '../../store/store.ts';
 import { oneLine, printable } from '../../store/text.ts';
 import { Damage, orSalvage } from '../http/damage.ts';
 import type { ServerEnv } from '../http/env.ts';
-import { type Failure, failureOf, found, HttpProblem, setFailureHeaders } from '../http/failure.ts';
+import { type Failure, failureOf, HttpProblem, setFailureHeaders } from '../http/failure.ts';
+import { actionNamed, jobNamed, runNamed } from '../http/named.ts';
 import { actionPage, actionsPage } from './action.ts';
 import { ASSETS, readAsset } from './assets.ts';
 import { equilibriumPage } from './equilibrium.ts';
 import { executivePage } from './executive.ts';
 import { damagePage, failurePage } from './failure.ts';
-import { jobByKey, statusOfOne } from './health.ts';
 import { CHARTED, jobPage, USUAL } from './job.ts';
 import { type Page, servedDocument } from './layout.ts';
+import { jobByKey, statusOfOne } from './one-job.ts';
 import { overviewPage } from './overview.ts';
 import { rememberingActivity } from './remembered.ts';
 import { runView } from './run.ts';
@@ -54,7 +53,7 @@ async function show(c: Context<ServerEnv>, draw: Draw): Promise<Response> {
   return send(c, await draw(store, viewOf(store, 'server'), c));
 }
 
-const named = (c: Context): string => c.req.param('name') ?? '';
+const nameIn = (c: Context): string => c.req.param('name') ?? '';
 
 export function mountPages(app: Hono<ServerEnv>): void {
   const activity = rememberingActivity();
@@ -64,8 +63,8 @@ export function mountPages(app: Hono<ServerEnv>): void {
   app.get('/', (c) => orSalvage(c.var, () => show(c, overview)));
   page('/jobs/:name', async (store, view, c) => {
     const find = (key: string) => jobByKey(store, key, lastReadHostJobs(store));
-    const job = find(named(c)) ?? find(found(() => findJobKey(store, named(c))));
-    if (!job) throw new HttpProblem(404, `${named(c)} has only ever been skipped. "loopkeeper why" says why.`);
+    const job = find(nameIn(c)) ?? find(jobNamed(store, nameIn(c)));
+    if (!job) throw new HttpProblem(404, `${nameIn(c)} has only ever been skipped. "loopkeeper why" says why.`);
     const query = {
       chart: choice(c, 'chart', CHARTED, USUAL.chart),
       runs: choice(c, 'runs', ['all', 'failed'], USUAL.runs),
@@ -73,28 +72,16 @@ export function mountPages(app: Hono<ServerEnv>): void {
     };
     return jobPage(store, view, job, await statusOfOne(store, job.key), query);
   });
-  page('/runs/:name', (store, view, c) =>
-    runView(
-      store,
-      view,
-      found(() => findRun(store, named(c))),
-    ),
-  );
+  page('/runs/:name', (store, view, c) => runView(store, view, runNamed(store, nameIn(c))));
   page('/actions', (store, view, c) => actionsPage(store, view, pageNumber(c)));
-  page('/actions/:name', (store, view, c) =>
-    actionPage(
-      store,
-      view,
-      found(() => findAction(store, named(c))),
-    ),
-  );
+  page('/actions/:name', (store, view, c) => actionPage(store, view, actionNamed(store, nameIn(c))));
   page('/executive', (store, view, c) => executivePage(store, view, pageNumber(c)));
   page('/executive/equilibrium', equilibriumPage);
 
   for (const part of ['log', 'diff', 'report'] as const) {
     app.get(`/runs/:name/${part}`, async (c) => {
       const store = await c.var.read();
-      const launch = found(() => findRun(store, named(c)));
+      const launch = runNamed(store, nameIn(c));
       const file = part === 'log' ? logPath(store, launch) : runPage(store, launch.run)[`${part}File`];
       const { output, end, size } = filePiece(store, file, { bytes: LONGEST_TEXT });
       if (size === 0) throw new HttpProblem(404, `There is no ${part} of ${launch.run} on disk.`);

@@ -1,4 +1,5 @@
 // One run, in the order in which it is read: what waits, the verdict, the actions, the report, and then the record.
+
 import { waitingActions } from '../../actions/pending.ts';
 import { LONGEST } from '../../agent/messages.ts';
 import { type RunPage, runPage, triggerText } from '../../agent/page.ts';
@@ -6,34 +7,32 @@ import { filePiece } from '../../runs/output-piece.ts';
 import { logPath } from '../../runs/run-files.ts';
 import { runCells } from '../../runs/wording.ts';
 import { EXECUTIVE } from '../../store/builtin-loops.ts';
-import { loopRunById, type Message } from '../../store/ledgers/loop-queries.ts';
+import { loopRunById } from '../../store/ledgers/loop-queries.ts';
 import type { Grade } from '../../store/ledgers/loops.ts';
 import { type Launch, shortId } from '../../store/ledgers/run-queries.ts';
 import { jobKey } from '../../store/ledgers/runs.ts';
 import type { Store } from '../../store/store.ts';
-import { decisionCard, outcomeCard } from './action.ts';
-import { diffText, dotted, empty, facts, fold, heading, section, verbatim } from './blocks.ts';
-import { limitWords } from './chart.ts';
+import { decisionCard, outcomeCard } from './action-cards.ts';
+import { diffText, dotted, empty, facts, figures, fold, heading, section, verbatim } from './blocks.ts';
 import { command, message } from './forms.ts';
 import { type Page, REFRESH } from './layout.ts';
+import { limitWords } from './limit-history.ts';
 import { badge } from './marks.ts';
 import { type Content, type Html, html } from './markup.ts';
 import { questionCard } from './needs.ts';
 import { prose } from './prose.ts';
+import { commentList, phasesOf, tokensText } from './run-parts.ts';
 import { address, figure, fromNow, jobLink, runLink, timeOf, took, type View } from './view.ts';
 
 /** A page shows this much of a log or a diff, and links to the whole. */
 const EXCERPT_BYTES = 64 << 10;
-
-export const tokensText = ({ input, output }: RunPage['tokens']): Content =>
-  input + output > 0 && `${figure(input)} in, ${figure(output)} out`;
 
 function strip(view: View, page: RunPage, launch: Launch): Html {
   const { trigger, durationMs, helpers } = page;
   const limit = 'limits' in launch ? launch.limits?.timeoutSeconds : undefined;
   const lasted = durationMs ?? (page.status === 'running' ? Math.max(0, view.now - Date.parse(page.startedAt)) : null);
   const from = trigger && 'from' in trigger ? trigger.from : undefined;
-  return html`<div id="figures" class="compact">${facts('figures', [
+  return html`<div class="compact">${figures([
     ['Outcome', badge(page.outcome), 'exitCode' in launch && `exit code ${launch.exitCode}`],
     ['Started', timeOf(view, page.startedAt, 'second'), fromNow(view, page.startedAt)],
     [
@@ -56,7 +55,6 @@ function result({ met, checks, reason, unmet }: Grade): Html {
     [
       html`<p>${reason}</p>`,
       facts(
-        'facts',
         Object.entries(checks).map(([name, { passed, why }]) => [
           name,
           [badge(passed ? 'passed' : 'failed'), ' ', why],
@@ -66,26 +64,6 @@ function result({ met, checks, reason, unmet }: Grade): Html {
         html`<h3>${met ? 'Guidance for the next run' : 'Unmet criteria'}</h3><ul>${unmet.map((each) => html`<li>${each}</li>`)}</ul>`,
     ],
   );
-}
-
-/** A decision comes in tags, which are for the program that reads it. */
-export const untagged = (text: string): string =>
-  text
-    .replace(/<(work|gap|level)>/g, '$1: ')
-    .replace(/<\/?(nothing|escalate)>/g, '')
-    .replace(/<\/(work|gap|level)>\s*/g, '\n')
-    .trim();
-
-export const phasesOf = ({ phases }: RunPage): Html =>
-  facts(
-    'facts',
-    Object.entries(phases).map(([phase, text]) => [phase, phase !== 'log' && untagged(text)]),
-  );
-
-export function commentList(view: View, comments: readonly Message[]): Content {
-  const item = ({ id, content, ts, takenBy }: Message): Html =>
-    html`<li id="comment-${id}">${content}<small>${dotted(fromNow(view, ts), takenBy ? runLink(view, takenBy, `read by ${shortId(takenBy)}`) : 'waits for the next run')}</small></li>`;
-  return comments.length > 0 && html`<ul class="plain">${comments.map(item)}</ul>`;
 }
 
 function timeline(view: View, { timeline: steps, status }: RunPage): Html {
@@ -197,7 +175,7 @@ export function runView(store: Store, view: View, launch: Launch): Page {
         section(
           'asked',
           'Question and answer',
-          facts('facts', [
+          facts([
             ['It asked', page.question],
             ['You answered', page.answer],
           ]),

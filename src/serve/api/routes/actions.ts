@@ -1,4 +1,3 @@
-import { findAction } from '../../../actions/find.ts';
 import { actionJson } from '../../../actions/json.ts';
 import { deny } from '../../../actions/operator.ts';
 import { waitingActions } from '../../../actions/pending.ts';
@@ -10,7 +9,7 @@ import type { Store } from '../../../store/store.ts';
 import * as is from '../../../tasks/fields.ts';
 import { maybe } from '../../../tasks/fields.ts';
 import { commandApart } from '../../http/apart.ts';
-import { found } from '../../http/failure.ts';
+import { actionNamed } from '../../http/named.ts';
 import { listed, paged, paging } from '../fields.ts';
 import { route } from '../route.ts';
 import * as shape from '../shapes.ts';
@@ -22,11 +21,9 @@ const STATES = [
   ...(['applied', 'ineffective', 'kept', 'failed', 'rolled_back', 'undone', 'overridden'] as const),
 ];
 
-const named = (store: Store, id: string) => found(() => findAction(store, id));
-
 /** Either may run a command for minutes, and one that the server's end cut short would be left half done. */
 const carryOut = (store: Store, verb: 'approve' | 'undo', id: string): Promise<object> =>
-  commandApart(store, { verb, operand: named(store, id).id }).printed;
+  commandApart(store, { verb, operand: actionNamed(store, id).id }).printed;
 
 export const ACTION_ROUTES = [
   route('GET /actions', {
@@ -53,7 +50,7 @@ export const ACTION_ROUTES = [
     gives: { action: anyObject, executable: text, events: list(anyObject) },
     async answer({ read, params }) {
       const store = await read();
-      return actionStory(store, named(store, params.id));
+      return actionStory(store, actionNamed(store, params.id));
     },
   }),
   route('POST /actions/{id}/approve', {
@@ -67,7 +64,7 @@ export const ACTION_ROUTES = [
     gives: shape.action,
     async answer({ write, params, input }) {
       const store = await write();
-      const action = await deny(store, named(store, params.id).id, input.reason);
+      const action = await deny(store, actionNamed(store, params.id).id, input.reason);
       return actionJson(action, action.state);
     },
   }),

@@ -1,5 +1,4 @@
 import * as z from 'zod/mini';
-import { findRun } from '../../../agent/find.ts';
 import { runPage } from '../../../agent/page.ts';
 import { stateOfRun } from '../../../agent/run-state.ts';
 import { statsOf } from '../../../agent/stats.ts';
@@ -12,7 +11,7 @@ import type { Store } from '../../../store/store.ts';
 import * as is from '../../../tasks/fields.ts';
 import { about, maybe } from '../../../tasks/fields.ts';
 import type { Visit } from '../../http/env.ts';
-import { found } from '../../http/failure.ts';
+import { loopNamed, runNamed } from '../../http/named.ts';
 import { content, force, listed, paged, paging, since, sinceTime, version } from '../fields.ts';
 import { type Launched, launch, trigger } from '../launch.ts';
 import { route } from '../route.ts';
@@ -21,7 +20,6 @@ import * as shape from '../shapes.ts';
 import { anyObject, list, number, object, orNull, text } from '../shapes.ts';
 import { withSoundConfig } from '../sound-config.ts';
 import { LONGEST_WORK_CONTEXT, readWorkContext, saveWorkContext } from '../work-context.ts';
-import { loopNamed } from './loops.ts';
 
 const STATES = [
   ...(['running', 'completed', 'skipped', 'blocked', 'answered', 'resumed'] as const),
@@ -31,8 +29,6 @@ const STATES = [
 const settings = { ...shape.schedule, dailyUsd: number, workspaceDailyUsd: orNull(number) };
 const workContext = { file: text, content: text, version: text };
 const wholeText = `text of up to ${LONGEST_WORK_CONTEXT} characters`;
-
-const idOf = (store: Store, given: string): string => found(() => findRun(store, given)).run;
 
 /** A cycle's page without its long parts. */
 function cycleJson(store: Store, { run }: LoopRun): object {
@@ -80,7 +76,7 @@ export const EXECUTIVE_ROUTES = [
     launches: true,
     async answer(call) {
       const store = await call.write();
-      const { run } = recordAnswer(store, idOf(store, call.params.id), call.input.content);
+      const { run } = recordAnswer(store, runNamed(store, call.params.id).run, call.input.content);
       const kept = { job: EXECUTIVE, launch: false, reason: 'the next cycle goes on with it.', kept: true } as const;
       if (call.input.later || store.dryRun) return kept;
       // The answer is on record, so the request has not failed, whatever comes of this.
@@ -94,7 +90,7 @@ export const EXECUTIVE_ROUTES = [
     launches: true,
     async answer(call) {
       const store = await call.write();
-      const { run } = answeredCycle(store, idOf(store, call.params.id));
+      const { run } = answeredCycle(store, runNamed(store, call.params.id).run);
       return store.dryRun ? { job: EXECUTIVE, launch: true } : carryOn(call, run);
     },
   }),
@@ -105,7 +101,7 @@ export const EXECUTIVE_ROUTES = [
     launches: true,
     async answer(call) {
       const store = await call.write();
-      const [run, words] = [idOf(store, call.params.id), store.redact(call.input.content)];
+      const [run, words] = [runNamed(store, call.params.id).run, store.redact(call.input.content)];
       followUpOrder(store, run, words);
       return launch(call, EXECUTIVE, { verb: 'followup', operand: run, text: words });
     },

@@ -7,7 +7,7 @@ import { pageOf } from '../../../store/ledgers/page-queries.ts';
 import type { Store } from '../../../store/store.ts';
 import * as is from '../../../tasks/fields.ts';
 import { maybe } from '../../../tasks/fields.ts';
-import { found } from '../../http/failure.ts';
+import { found } from '../../http/named.ts';
 import * as field from '../fields.ts';
 import { listed, paged, paging } from '../fields.ts';
 import { route } from '../route.ts';

@@ -1,9 +1,9 @@
 // The workspace as a whole, and its jobs.
+
 import { jobStory } from '../../../actions/story.ts';
 import { statusJson } from '../../../loops/freshness-watchdog/json.ts';
 import { type Status, statusOf } from '../../../loops/freshness-watchdog/status.ts';
 import { commandFor } from '../../../loops/loop-run/loop-run.ts';
-import { findJobKey } from '../../../runs/roster.ts';
 import { isAgent } from '../../../store/agent-loops.ts';
 import { pageOf } from '../../../store/ledgers/page-queries.ts';
 import * as is from '../../../tasks/fields.ts';
@@ -11,7 +11,7 @@ import { maybe } from '../../../tasks/fields.ts';
 import { commandApart } from '../../http/apart.ts';
 import { orSalvage } from '../../http/damage.ts';
 import type { Visit } from '../../http/env.ts';
-import { found } from '../../http/failure.ts';
+import { found, jobNamed } from '../../http/named.ts';
 import { force, listed, paged, paging } from '../fields.ts';
 import { trigger } from '../launch.ts';
 import { route } from '../route.ts';
@@ -61,10 +61,7 @@ export const JOB_ROUTES = [
     gives: { job: text, runs: list(anyObject), lastSkip: orNull(anyObject), actions: list(anyObject) },
     async answer({ read, params }) {
       const store = await read();
-      return jobStory(
-        store,
-        found(() => findJobKey(store, params.job)),
-      );
+      return jobStory(store, jobNamed(store, params.job));
     },
   }),
   route('POST /jobs/{job}/trigger', {

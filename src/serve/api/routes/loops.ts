@@ -1,18 +1,15 @@
-import { requireAgent } from '../../../agent/find.ts';
 import { loopStatuses, resumeLoop } from '../../../agent/manage.ts';
 import { checkedText, LONGEST } from '../../../agent/messages.ts';
 import { pause } from '../../../runs/pause.ts';
 import { decodeText } from '../../../store/files.ts';
 import { pageOf } from '../../../store/ledgers/page-queries.ts';
-import type { Workspace } from '../../../store/workspace.ts';
-import { found, HttpProblem } from '../../http/failure.ts';
+import { HttpProblem } from '../../http/failure.ts';
+import { loopNamed } from '../../http/named.ts';
 import { listed, paged, paging } from '../fields.ts';
 import { trigger } from '../launch.ts';
 import { route } from '../route.ts';
 import * as shape from '../shapes.ts';
 import { anyObject, flag, number, orNull, text } from '../shapes.ts';
-
-export const loopNamed = (workspace: Workspace, name: string): string => found(() => requireAgent(workspace, name));
 
 export const LOOP_ROUTES = [
   route('GET /loops', {

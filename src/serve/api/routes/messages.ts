@@ -1,16 +1,15 @@
 // Comments and directives: what the operator leaves for a loop's later runs.
-import { findRun } from '../../../agent/find.ts';
+
 import { addComment, addDirective, removeDirective } from '../../../agent/messages.ts';
 import { EXECUTIVE } from '../../../store/builtin-loops.ts';
 import { messagesOfKind } from '../../../store/ledgers/loop-queries.ts';
 import { pageOf } from '../../../store/ledgers/page-queries.ts';
 import * as is from '../../../tasks/fields.ts';
 import { maybe } from '../../../tasks/fields.ts';
-import { found } from '../../http/failure.ts';
+import { found, loopNamed, runNamed } from '../../http/named.ts';
 import { content, listed, paged, paging } from '../fields.ts';
 import { alias, route } from '../route.ts';
 import * as shape from '../shapes.ts';
-import { loopNamed } from './loops.ts';
 
 const forLoop = maybe('the loop that it is for (default: the executive)', is.line(80));
 const ofLoop = maybe("only this loop's", is.line(80));
@@ -21,7 +20,7 @@ const commentOnRun = route('POST /runs/{id}/comments', {
   gives: shape.message,
   async answer({ write, params, input }) {
     const store = await write();
-    return addComment(store, { run: found(() => findRun(store, params.id)).run }, input.content);
+    return addComment(store, { run: runNamed(store, params.id).run }, input.content);
   },
 });
 

@@ -1,13 +1,11 @@
 import { cancelRun } from '../../../agent/cancel.ts';
-import { findRun } from '../../../agent/find.ts';
 import { runJson, runPageJson } from '../../../agent/json.ts';
 import { runPage } from '../../../agent/page.ts';
 import { filePiece, logPiece, PIECE_BYTES } from '../../../runs/output-piece.ts';
-import { findJobKey } from '../../../runs/roster.ts';
 import { runsPage } from '../../../store/ledgers/page-queries.ts';
 import * as is from '../../../tasks/fields.ts';
 import { maybe } from '../../../tasks/fields.ts';
-import { found } from '../../http/failure.ts';
+import { found, jobNamed, runNamed } from '../../http/named.ts';
 import { listed, paged, paging, since, sinceTime } from '../fields.ts';
 import { alias, route } from '../route.ts';
 import * as shape from '../shapes.ts';
@@ -33,7 +31,7 @@ const cancel = route('POST /runs/{id}/cancel', {
   gives: { run: shape.text, cancelled: shape.flag },
   async answer({ write, params }) {
     const store = await write();
-    return { run: await cancelRun(store, found(() => findRun(store, params.id)).run), cancelled: true };
+    return { run: await cancelRun(store, runNamed(store, params.id).run), cancelled: true };
   },
 });
 
@@ -49,7 +47,7 @@ export const RUN_ROUTES = [
     gives: shape.pageOf('runs', shape.run),
     async answer({ read, input: { job, status, ...input } }) {
       const store = await read();
-      const key = job && found(() => findJobKey(store, job));
+      const key = job && jobNamed(store, job);
       const page = runsPage(store, { ...paging(input), job: key, status, since: sinceTime(store, input.since) });
       return listed('runs', page, (run) => runJson(store, run));
     },
@@ -62,7 +60,7 @@ export const RUN_ROUTES = [
     gives: { ...shape.piece, running: shape.flag },
     async answer({ read, params, input }) {
       const store = await read();
-      const launch = found(() => findRun(store, params.id));
+      const launch = runNamed(store, params.id);
       const piece = found(() => logPiece(store, launch, input));
       return { job: launch.job, run: launch.run, ...piece, running: launch.type === 'run.started' };
     },

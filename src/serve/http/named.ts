@@ -1,0 +1,28 @@
+// What a request names, for the API and the pages alike.
+import { findAction } from '../../actions/find.ts';
+import { findRun, requireAgent } from '../../agent/find.ts';
+import { findJobKey } from '../../runs/roster.ts';
+import { EXIT, Problem } from '../../store/errors.ts';
+import type { Action } from '../../store/ledgers/actions.ts';
+import type { Launch } from '../../store/ledgers/run-queries.ts';
+import type { Store } from '../../store/store.ts';
+import { HttpProblem } from './failure.ts';
+
+/** A command calls it bad usage when there is no such thing. Here that is a 404. */
+export function found<T>(lookUp: () => T): T {
+  try {
+    return lookUp();
+  } catch (error) {
+    if (!(error instanceof Problem) || error.exitCode === EXIT.fault) throw error;
+    throw new HttpProblem(404, error.message, error.exitCode);
+  }
+}
+
+export const runNamed = (store: Store, id: string): Launch => found(() => findRun(store, id));
+
+export const actionNamed = (store: Store, id: string): Action => found(() => findAction(store, id));
+
+/** Gives its key in the index. */
+export const jobNamed = (store: Store, name: string): string => found(() => findJobKey(store, name));
+
+export const loopNamed = (store: Store, name: string): string => found(() => requireAgent(store, name));

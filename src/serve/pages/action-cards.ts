@@ -1,0 +1,52 @@
+// An action as other pages show it: the card on which it is decided, and the one that says what became of it.
+import { expiryOf } from '../../actions/pending.ts';
+import { executableOf, headline } from '../../actions/proposal.ts';
+import { grounds, leadOf, whyWaiting } from '../../actions/wording.ts';
+import { type Action, editedJob } from '../../store/ledgers/actions.ts';
+import { shortId } from '../../store/ledgers/run-queries.ts';
+import type { Store } from '../../store/store.ts';
+import { diffText, dotted, facts, fold, verbatim } from './blocks.ts';
+import { button, command, form } from './forms.ts';
+import { badge } from './marks.ts';
+import { type Content, type Html, html } from './markup.ts';
+import { actionLink, address, fromNow, jobLink, runLink, served, type View } from './view.ts';
+
+/** Never cut and never folded where a decision is made: what is approved is what was there to be read. */
+export function executable(store: Store, action: Action): Html {
+  const show = action.kind === 'file_edit' || action.kind === 'memory_merge' ? diffText : verbatim;
+  const output = action.result?.output.trim() && html`<p>Output</p>${verbatim(action.result.output)}`;
+  return html`<div class="executable"><p>${leadOf(store, action)}</p>${action.kind !== 'cron_edit' && show(executableOf(action))}${output}</div>`;
+}
+
+export function origin(view: View, action: Action): Content {
+  return dotted(
+    html`<code>${action.id}</code>`,
+    html`from ${action.source}, ${fromNow(view, action.proposedAt)}`,
+    action.run && runLink(view, action.run, `run ${shortId(action.run)}`),
+    action.kind === 'cron_edit' && served(view, jobLink(view, editedJob(action), 'its job')),
+  );
+}
+
+function decision({ id }: Action): Html {
+  const reason = html`<input name="reason" maxlength="500" placeholder="Why not?" aria-label="Reason for denying">`;
+  return html`<div class="controls">${command(`approve-${id}`, 'Approve', { path: address`/actions/${id}/approve`, done: 'Approved.' }, {}, 'primary')}${form(
+    `deny-${id}`,
+    { path: address`/actions/${id}/deny`, done: 'Denied.' },
+    [button('Deny'), reason],
+  )}</div>`;
+}
+
+export function decisionCard(store: Store, view: View, action: Action): Html {
+  return html`<article id="decide-${action.id}" class="card waiting"><h3>${actionLink(view, action.id, headline(action))}</h3>
+<p class="about">${origin(view, action)} · expires ${fromNow(view, expiryOf(store, action))}</p>${executable(store, action)}
+${facts([...grounds(action), ['Waits because', whyWaiting(action)]])}${served(view, decision(action))}</article>`;
+}
+
+/** What became of it, with the rest in a fold. */
+export function outcomeCard(store: Store, view: View, action: Action): Html {
+  return html`<article id="action-${action.id}" class="card"><h3>${badge(action.state)} ${actionLink(view, action.id, headline(action))}</h3>
+<p class="about">${action.why}</p>${fold(`about-${action.id}`, 'Predicted effect, validation and what executes', [
+    facts(grounds(action)),
+    executable(store, action),
+  ])}</article>`;
+}

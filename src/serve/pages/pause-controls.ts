@@ -1,0 +1,27 @@
+import type { Pause } from '../../store/kill-switch.ts';
+import { command } from './forms.ts';
+import type { Content } from './markup.ts';
+
+/** For the workspace, or with `job` for that job. A pause that lets runs finish can still be made a full stop. */
+export function pauseControls(pause: Pause | undefined, job?: string): Content {
+  const which = job === undefined ? {} : { job };
+  const confirm = `Pause ${job ?? 'everything'}, and end what is running?`;
+  return [
+    pause
+      ? command('resume', 'Resume', { path: '/resume', done: 'Resumed.' }, which, 'primary')
+      : command(
+          'drain',
+          'Pause',
+          { path: '/pause', done: 'Paused. What is running may finish.' },
+          { ...which, drain: true },
+        ),
+    pause?.drain !== false &&
+      command(
+        'stop',
+        'Stop now',
+        { path: '/pause', done: 'Paused. What is running ends within 5 s.', confirm },
+        which,
+        'danger',
+      ),
+  ];
+}

@@ -1,0 +1,27 @@
+// What is shown of a run both on its own page and in the executive's list of cycles.
+import type { RunPage } from '../../agent/page.ts';
+import type { Message } from '../../store/ledgers/loop-queries.ts';
+import { shortId } from '../../store/ledgers/run-queries.ts';
+import { dotted, facts } from './blocks.ts';
+import { type Content, type Html, html } from './markup.ts';
+import { figure, fromNow, runLink, type View } from './view.ts';
+
+export const tokensText = ({ input, output }: RunPage['tokens']): Content =>
+  input + output > 0 && `${figure(input)} in, ${figure(output)} out`;
+
+/** A decision comes in tags, which are for the program that reads it. */
+export const untagged = (text: string): string =>
+  text
+    .replace(/<(work|gap|level)>/g, '$1: ')
+    .replace(/<\/?(nothing|escalate)>/g, '')
+    .replace(/<\/(work|gap|level)>\s*/g, '\n')
+    .trim();
+
+export const phasesOf = ({ phases }: RunPage): Html =>
+  facts(Object.entries(phases).map(([phase, text]) => [phase, phase !== 'log' && untagged(text)]));
+
+export function commentList(view: View, comments: readonly Message[]): Content {
+  const item = ({ id, content, ts, takenBy }: Message): Html =>
+    html`<li id="comment-${id}">${content}<small>${dotted(fromNow(view, ts), takenBy ? runLink(view, takenBy, `read by ${shortId(takenBy)}`) : 'waits for the next run')}</small></li>`;
+  return comments.length > 0 && html`<ul class="plain">${comments.map(item)}</ul>`;
+}
