@@ -105,6 +105,7 @@ describe('the pages', () => {
     const { text } = await (await pagesOf(box))(`/actions/${action.id}`);
     const why = 'applying it was begun and is not confirmed yet';
     expect(text).toContain(`Waits because ${why}`);
+    expect(text.split(action.id)).toHaveLength(2);
     expect((await box.run('loopkeeper proposals')).stdout).toContain(`Waits because: ${why}`);
   });
 

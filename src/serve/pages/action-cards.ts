@@ -36,10 +36,16 @@ function decision({ id }: Action): Html {
   )}</div>`;
 }
 
+/** The card without its title, for a page that has one. `about` says where the action came from. */
+export function decisionTerms(store: Store, view: View, action: Action, about?: Content): Html {
+  const expiry = html`${about ? 'expires' : 'Expires'} ${fromNow(view, expiryOf(store, action))}`;
+  return html`<p class="about">${dotted(about, expiry)}</p>${executable(store, action)}
+${facts([...grounds(action), ['Waits because', whyWaiting(action)]])}${served(view, decision(action))}`;
+}
+
 export function decisionCard(store: Store, view: View, action: Action): Html {
   return html`<article id="decide-${action.id}" class="card waiting"><h3>${actionLink(view, action.id, headline(action))}</h3>
-<p class="about">${origin(view, action)} · expires ${fromNow(view, expiryOf(store, action))}</p>${executable(store, action)}
-${facts([...grounds(action), ['Waits because', whyWaiting(action)]])}${served(view, decision(action))}</article>`;
+${decisionTerms(store, view, action, origin(view, action))}</article>`;
 }
 
 /** What became of it, with the rest in a fold. */

@@ -10,11 +10,12 @@ import { IN_FORCE } from '../../store/ledgers/action-queries.ts';
 import { type Action, stateOf } from '../../store/ledgers/actions.ts';
 import { decidedActions } from '../../store/ledgers/dashboard-queries.ts';
 import type { Store } from '../../store/store.ts';
-import { decisionCard, executable, origin } from './action-cards.ts';
+import { decisionCard, decisionTerms, executable, origin } from './action-cards.ts';
 import { empty, facts, heading, pager, section, table } from './blocks.ts';
 import { command } from './forms.ts';
 import { type Page, REFRESH } from './layout.ts';
 import { badge, strip } from './marks.ts';
+import { html } from './markup.ts';
 import { actionLink, address, fromNow, timeOf, type View } from './view.ts';
 
 const PAGE_SIZE = 25;
@@ -79,7 +80,11 @@ export function actionPage(store: Store, view: View, action: Action): Page {
     body: [
       heading('heading', [headline(action), ' ', badge(action.state)], origin(view, action), undo),
       isWaiting
-        ? section('waiting', 'Waiting for you', decisionCard(store, view, action))
+        ? section(
+            'waiting',
+            'Waiting for you',
+            html`<div class="card waiting">${decisionTerms(store, view, action)}</div>`,
+          )
         : section('change', 'The change', [
             executable(store, action),
             facts([

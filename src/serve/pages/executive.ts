@@ -61,7 +61,7 @@ function cycle(view: View, page: RunPage): Html {
     ['Trigger', trigger && triggerText(trigger)],
     ['Comments', commentList(view, page.comments)],
   ]);
-  return html`<details id="cycle-${run}" class="cycle"><summary>${timeOf(view, page.startedAt, 'hour-and-minute')}${badge(outcome)}${oneLine(gist, 160)}</summary>
+  return html`<details id="cycle-${run}" class="cycle"><summary>${timeOf(view, page.startedAt, 'hour-and-minute')}${badge(outcome)}<span class="gist">${oneLine(gist, 160)}</span></summary>
 <div>${phasesOf(page)}${detail}<p>${runLink(view, run, `Open cycle ${shortId(run)}`)}</p></div></details>`;
 }
 
