@@ -1,15 +1,17 @@
-// How long each page takes to arrive from `loopkeeper serve`, on a million runs of 200 jobs.
+// How long each page takes to arrive from `loopkeeper serve`, on a million runs of 200 jobs, with 200 days of cycles,
+// actions and scores.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import os from 'node:os';
 import { quantile } from '../src/loops/budget-audit/estimate.ts';
+import { busyWorkspace } from './busy-workspace.ts';
 import { jobName, largeWorkspace } from './large-workspace.ts';
 
 const ROUNDS = 30;
 const TARGET_MS = 100;
 
-const { now, context, runs, jobs } = await largeWorkspace();
+const { now, context, runs, jobs } = await busyWorkspace(await largeWorkspace());
 // With --at the server would be a dry run, which takes other paths than the one that people leave open.
 const clock = `--import=data:text/javascript,Date.now=()=>${now}`;
 const argv = [clock, 'bin/loopkeeper.cjs', 'serve', '--port', '0', '--json'];
@@ -35,10 +37,16 @@ try {
 
   const first = await get('/');
   const job = `/jobs/${jobName(7)}`;
-  const run = /\/runs\/[\w-]+/.exec((await get(job)).text)?.[0] ?? '';
+  async function linkOn(address: string, link: RegExp): Promise<string> {
+    const [found] = link.exec((await get(address)).text) ?? [];
+    if (!found) throw new Error(`${address} has no link like ${link}.`);
+    return found;
+  }
+  const [toRun, toAction] = [/\/runs\/[\w-]+/, /\/actions\/\w+/];
   const pages = [
-    ...['/', job, `${job}?chart=1000`, `${job}?page=200`, `${job}?runs=failed&page=6`, run],
-    ...['/actions', '/executive', '/executive/equilibrium'],
+    ...['/', job, `${job}?chart=1000`, `${job}?page=200`, `${job}?runs=failed&page=6`, await linkOn(job, toRun)],
+    ...['/actions', '/actions?page=160', await linkOn('/actions', toAction), await linkOn('/actions', toRun)],
+    ...['/executive', '/executive?page=160', '/executive/equilibrium'],
   ];
   const samples = pages.map((address) => ({ address, wall: [] as number[], cpu: [] as number[], size: 0 }));
   for (let round = 0; round < ROUNDS; round += 1) {
