@@ -78,7 +78,8 @@ export async function runProgram(define: (program: Command, context: Context) =>
 /** Neither SQLite's errors nor a failed write's say which file it was, or what to do. */
 function diskHint(error: unknown): string {
   const isDisk = /^(ENOSPC|EDQUOT|EROFS|SQLITE_(FULL|IOERR|CANTOPEN|READONLY))/.test(codeOf(error));
-  return isDisk ? '. The workspace\'s disk may be full or read-only; "loopkeeper doctor" checks it.' : '';
+  const causes = "The workspace's disk may be full or read-only, or a file in state/ may be another user's";
+  return isDisk ? `. ${causes}; "loopkeeper doctor" checks it.` : '';
 }
 
 function report(error: unknown): number {

@@ -52,7 +52,10 @@ export async function openSalvaged(workspace: Workspace): Promise<{ store: Store
 function storeOver(workspace: Workspace, open: OpenDatabase, given?: Index): Store {
   const indexFile = statePath(workspace, 'loop.db');
   const pathOf = (ledger: AnyLedger): string => statePath(workspace, ledger.file);
-  const locked = writeLock(open, statePath(workspace, 'write.lock'));
+  const lockFile = statePath(workspace, 'write.lock');
+  const locked = writeLock(open, lockFile);
+  const mayWrite = (): boolean =>
+    isWritable(statePath(workspace)) && (!fs.existsSync(lockFile) || isWritable(lockFile));
   let index = given;
   let transacting = false;
 
@@ -158,8 +161,8 @@ function storeOver(workspace: Workspace, open: OpenDatabase, given?: Index): Sto
     }
     close();
     const hasHistory = INDEXED_LEDGERS.some((ledger) => fs.existsSync(pathOf(ledger)));
-    const onDisk = workspace.dryRun ? fs.existsSync(statePath(workspace, 'write.lock')) : hasHistory;
-    if (!onDisk || !isWritable(statePath(workspace))) return inMemory();
+    const onDisk = workspace.dryRun ? fs.existsSync(lockFile) : hasHistory;
+    if (!onDisk || !mayWrite()) return inMemory();
     try {
       return locked(level);
     } catch (error) {
@@ -175,7 +178,7 @@ function storeOver(workspace: Workspace, open: OpenDatabase, given?: Index): Sto
       return ask(current());
     } catch (error) {
       if (!isUnusable(error) || index?.db.memory) throw error;
-      return ask(isWritable(statePath(workspace)) ? locked(() => level(true)) : inMemory());
+      return ask(mayWrite() ? locked(() => level(true)) : inMemory());
     }
   }
 
@@ -229,9 +232,9 @@ const isUnusable = (error: unknown): boolean => isCorrupt(error) || codeOf(error
 
 const isOutOfRoom = (error: unknown): boolean => /^SQLITE_(FULL|IOERR|CANTOPEN)/.test(codeOf(error));
 
-function isWritable(folder: string): boolean {
+function isWritable(file: string): boolean {
   try {
-    fs.accessSync(folder, fs.constants.W_OK);
+    fs.accessSync(file, fs.constants.W_OK);
     return true;
   } catch {
     return false;

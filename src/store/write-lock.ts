@@ -30,6 +30,8 @@ function acquire(open: OpenDatabase, file: string): Database {
   try {
     fs.mkdirSync(path.dirname(file), { recursive: true });
     lock = open(file);
+    // SQLite opens a file that it may not write for reading, and would then let every caller in at once.
+    fs.accessSync(file, fs.constants.W_OK);
     lock.exec('PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE');
     return lock;
   } catch (error) {

@@ -68,6 +68,21 @@ describe('on a small disk of its own', () => {
     expect(await flaws(box.home)).toEqual([]);
   });
 
+  test('a write lock that cannot be written lets nobody in, and reading goes on', async ({ skip }) => {
+    const box = await onSmallDisk(skip);
+    const lock = box.at('state/write.lock');
+    expect(mount('-o', 'bind,ro', lock, lock)).toBe(true);
+    expect(await box.run('loop-run a -- touch ../ran')).toMatchObject({
+      code: 3,
+      stderr: expect.stringContaining(`Cannot take the write lock ${lock}`),
+    });
+    expect(box.exists('../ran')).toBe(false);
+    box.remove('state/loop.db');
+    expect((await box.run('loopkeeper status --json')).json).toMatchObject({ jobs: [{ job: 'a', runs: 1 }] });
+    expect((await box.run('freshness-watchdog')).code).toBe(1);
+    expect(box.read('../told')).toContain('write.lock');
+  });
+
   test('a job that fills it is still closed once there is room', async ({ skip }) => {
     const box = await onSmallDisk(skip);
     const { code } = await box.run('loop-run b --', ['sh', '-c', 'cat /dev/zero > ballast']);

@@ -8,7 +8,7 @@ import { placeOf, variablesOf } from './surroundings.ts';
 
 function troublesOf(workspace: Workspace, job: string): Trouble[] {
   const loop = agentLoop(workspace, job);
-  if (loop?.problem) return [problem(loop.problem, 'Mend that line. Until then its runs fail.')];
+  if (loop?.problem) return [problem(loop.problem, 'Mend that. Until then its runs fail.')];
   const { cwd = '.', env, contract, mustUpdate } = declaredJob(workspace, job) ?? {};
   const { read = [], commands = {} } = loop?.settings ?? workspace.config.executive ?? {};
   const folder = resolvePath(cwd, workspace.home, workspace.env);
