@@ -74,7 +74,9 @@ export function closeRun(store: Store, run: OpenRun, ending: Ending): RunFinishe
     ...{ limits, slot, parent, forced, adHoc },
   };
   store.transact(() => {
-    if (launchById(store, run.run)?.type === 'run.started') store.append(runLedger, finished);
+    const launch = launchById(store, run.run);
+    if (!launch) store.warn(`${job}: the ledger lost the start of run ${run.run} while it ran. Its end is recorded.`);
+    if (!launch || launch.type === 'run.started') store.append(runLedger, finished);
   });
   // Not sooner: until the line is written, this file is the only word on what the run cost.
   if (!store.dryRun) fs.rmSync(usagePath(store, run), { force: true, recursive: true });

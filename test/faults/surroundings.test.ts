@@ -230,3 +230,14 @@ test("upkeep removes a killed command's scratch files after a day, and nothing t
   expect(await removeLeftovers(later)).toEqual(['Removed 4 scratch files that killed commands had left.']);
   expect([...goes, ...stays].filter(box.exists)).toEqual(stays);
 });
+
+test.each([
+  ['is emptied', ': > state/runs.jsonl'],
+  ['goes with its folder', 'rm -r state'],
+])('a run is recorded, and its cost counts, when the ledger %s meanwhile', async (_name, harm) => {
+  const box = sandbox({ 'loopkeeper.yaml': 'budget: { dailyUsd: 1 }\njobs: { a: { maxRunUsd: 0.6 } }' });
+  const { code, stderr } = await box.run('loop-run a --', ['sh', '-c', harm]);
+  expect([code, stderr]).toEqual([0, expect.stringContaining('the ledger lost the start')]);
+  expect(box.ledger('runs')).toMatchObject([{ type: 'run.finished', job: 'a', status: 'ok', realUsd: 0.6 }]);
+  expect((await box.run('schedule-gate a')).code).toBe(1);
+});
