@@ -3,7 +3,7 @@
 import { randomBytes } from 'node:crypto';
 import { isAgent } from '../store/agent-loops.ts';
 import { EXECUTIVE } from '../store/builtin-loops.ts';
-import { dayOf, iso, MINUTE, wallClock } from '../store/clock.ts';
+import { dayOf, horizonOf, iso, wallClock } from '../store/clock.ts';
 import type { JobConfig } from '../store/config/schema.ts';
 import { pauseOver } from '../store/kill-switch.ts';
 import {
@@ -62,8 +62,8 @@ export function askGate(store: Store, job: string, force = false): GateAnswer {
   const running = open.find((run) => run.job === job);
   const spend = spendToday(store);
   const hold = holdFor(store, job, spend);
-  // A start a little in the future is a clock that was stepped back. One far ahead must not block the job until then.
-  const horizon = now + MINUTE;
+  // A start far in the future must not block the job until then.
+  const horizon = horizonOf(now);
   const agent = isAgent(store, job);
   const facts = {
     now,

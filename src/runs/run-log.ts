@@ -1,8 +1,10 @@
 // A run's output, within a size: its start goes to disk as it comes, and its end follows when the run is over.
+
 import fs from 'node:fs';
 import path from 'node:path';
 import { messageOf } from '../store/errors.ts';
 import type { OpenRun } from '../store/ledgers/run-queries.ts';
+import { inOrderMade } from '../store/lists.ts';
 import { declaredJob, type Workspace } from '../store/workspace.ts';
 import { logFolder, logPath } from './run-files.ts';
 import type { Stream } from './supervise.ts';
@@ -75,7 +77,7 @@ export function openRunLog(workspace: Workspace, run: OpenRun): RunLog {
 function create(folder: string, file: string, keep: number): number {
   fs.mkdirSync(folder, { recursive: true });
   const logs = fs.readdirSync(folder).filter((name) => name.endsWith('.log'));
-  const newestFirst = logs.sort().reverse();
+  const newestFirst = inOrderMade(logs, path.basename(file)).reverse();
   for (const name of newestFirst.slice(keep - 1)) fs.rmSync(path.join(folder, name), { force: true });
   // Job output is not redacted, so it is for its owner's eyes only.
   return fs.openSync(file, 'w', 0o600);

@@ -61,6 +61,9 @@ export function wallClock(at: number, zone: Zone): string {
 /** `2026-03-02 07:00` on the zone's wall clock. */
 export const wallMinute = (at: number, zone: Zone): string => wallClock(at, zone).slice(0, 16);
 
+/** What is dated later than this was recorded before the clock was put back. A small step back does not count. */
+export const horizonOf = (now: number): number => now + MINUTE;
+
 export const iso = (at: number): string => new Date(at).toISOString();
 
 const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|[+-]\d\d:?\d\d)?)?$/i;

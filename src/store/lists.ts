@@ -9,3 +9,9 @@ export function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): Map
   }
   return groups;
 }
+
+/** Names that sort by time, oldest first. Any that sorts after the `latest` was made before the clock was put back. */
+export function inOrderMade(names: readonly string[], latest: string): string[] {
+  const sorted = names.toSorted();
+  return [...sorted.filter((name) => name > latest), ...sorted.filter((name) => name <= latest)];
+}

@@ -1,15 +1,17 @@
 // The machine lets us down: its disk, its clock, its process table.
+
 import { spawn, spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
+import { indexedActivity, scannedActivity } from '../../src/loops/freshness-watchdog/activity.ts';
 import { removeLeftovers } from '../../src/loops/workspace-upkeep/chores/leftovers.ts';
 import { askGate, claimLaunch } from '../../src/runs/gate.ts';
 import { holderOf, lockFile } from '../../src/runs/job-lock.ts';
 import { endStrays } from '../../src/runs/orphans.ts';
 import { bootId, identify } from '../../src/runs/processes.ts';
-import { DAY } from '../../src/store/clock.ts';
+import { DAY, HOUR } from '../../src/store/clock.ts';
 import { archiveOldLines } from '../../src/store/ledger-archive.ts';
 import { actionLedger } from '../../src/store/ledgers/actions.ts';
 import { openRuns } from '../../src/store/ledgers/run-queries.ts';
@@ -145,6 +147,23 @@ describe('when the clock jumps', () => {
     });
     expect(answers).toEqual([undefined, undefined, 'daily-runs', undefined, 'daily-runs', undefined]);
     expect(await flaws(box.home)).toEqual([]);
+  });
+
+  test('back, however many runs it had dated ahead, the watchdog, the lists and the logs go by the rest', async () => {
+    const box = sandbox({ 'loopkeeper.yaml': 'jobs: { a: { schedule: "0 * * * *", logs: { keep: 2 } } }' });
+    const ahead = Array.from({ length: 60 }, (_, i) => ({ at: Date.now() + 365 * DAY + i * HOUR }));
+    await box.seed('a', ahead);
+    for (const name of ['29990101T000000000-aaaaaa', '29990102T000000000-aaaaaa'])
+      box.write(`state/logs/a/${name}.log`, '');
+    for (const word of ['first', 'second']) await box.run('loop-run a --', ['sh', '-c', `echo ${word}; false`]);
+
+    const [second, first, third] = (await box.run('loopkeeper runs a --json')).json.runs;
+    expect(Date.parse(third.startedAt)).toBe(ahead.at(-1).at);
+    expect(fs.readdirSync(box.at('state/logs/a')).sort()).toEqual([`${first.run}.log`, `${second.run}.log`]);
+    expect((await box.run('loopkeeper logs a')).stdout).toBe('second\n');
+    const store = await box.store();
+    for (const activities of [indexedActivity(store), scannedActivity(store)])
+      expect(activities.of('a')).toMatchObject({ outcomes: ['error', 'error'], starts: { length: 2 } });
   });
 
   test.runIf(process.platform === 'linux').each([

@@ -1,5 +1,5 @@
 // What each job has been doing: from the index, or straight from the ledger when the index cannot be had.
-import { MINUTE } from '../../store/clock.ts';
+import { horizonOf } from '../../store/clock.ts';
 import { parseLine, readLines } from '../../store/ledger.ts';
 import {
   finishedRuns,
@@ -9,7 +9,6 @@ import {
   openRuns,
   recentOutcomes,
   recentStarts,
-  startOf,
   totalsByJob,
   workStarts,
 } from '../../store/ledgers/run-queries.ts';
@@ -29,7 +28,10 @@ export const KEPT = { starts: 50, outcomes: 10, runs: 20, work: 20 };
 
 export type Outcome = RunStatus | 'idle';
 
-/** Every list is oldest first. A job that is well is judged by its last run, so the others are read only on demand. */
+/**
+ * Every list is oldest first, and has no run that is dated ahead. A job that is well is judged by its last run, so the
+ * others are read only on demand.
+ */
 export type Activity = {
   starts: number[];
   /** How its latest runs ended. */
@@ -46,28 +48,16 @@ export type Activity = {
 
 export type Activities = { keys: string[]; of(key: string): Activity };
 
-const fromRuns = (runs: RunFinished[]): Pick<Activity, 'outcomes' | 'last' | 'runs'> => ({
-  outcomes: runs.map(({ status, idle }) => (idle ? 'idle' : status)),
-  last: runs.at(-1),
-  runs: () => runs,
-});
-
-/** What was recorded while the clock was ahead must not vouch for a job until that time comes round. */
+/** A skip or a resume that is dated ahead must not excuse a job until that time comes round. */
 export function upTo(now: number, { keys, of }: Activities): Activities {
-  const isPast = (at: number): boolean => at <= now + MINUTE;
   return {
     keys,
     of(key) {
-      const { starts, outcomes, last, runs, work, open, skip, resumedAt } = of(key);
+      const { skip, resumedAt, ...rest } = of(key);
       return {
-        starts: starts.filter(isPast),
-        ...(last && !isPast(startOf(last))
-          ? fromRuns(runs().filter((run) => isPast(startOf(run))))
-          : { outcomes, last, runs }),
-        work: () => work().filter(isPast),
-        open,
-        skip: skip && isPast(Date.parse(skip.ts)) ? skip : undefined,
-        resumedAt: resumedAt && isPast(resumedAt) ? resumedAt : undefined,
+        ...rest,
+        skip: skip && Date.parse(skip.ts) <= horizonOf(now) ? skip : undefined,
+        resumedAt: resumedAt && resumedAt <= horizonOf(now) ? resumedAt : undefined,
       };
     },
   };
@@ -85,17 +75,17 @@ const resumedAt = (resumes: ReadonlyMap<string, number>, key: string): number | 
   Math.max(resumes.get(key) ?? 0, resumes.get('') ?? 0) || undefined;
 
 export function indexedActivity(store: Store): Activities {
-  const [open, resumes] = [openRuns(store), lastResumes(store)];
+  const [open, resumes, horizon] = [openRuns(store), lastResumes(store), horizonOf(store.now())];
   return {
     keys: [...new Set([...totalsByJob(store).keys(), ...open.map(({ job }) => job)])],
     of(key) {
       const skip = lastSkip(store, key);
       return {
-        starts: recentStarts(store, key, KEPT.starts),
-        outcomes: recentOutcomes(store, key, KEPT.outcomes),
-        last: finishedRuns(store, key, 1)[0],
-        runs: once(() => finishedRuns(store, key, KEPT.runs)),
-        work: once(() => workStarts(store, key, KEPT.work)),
+        starts: recentStarts(store, key, KEPT.starts, horizon),
+        outcomes: recentOutcomes(store, key, KEPT.outcomes, horizon),
+        last: finishedRuns(store, key, 1, horizon)[0],
+        runs: once(() => finishedRuns(store, key, KEPT.runs, horizon)),
+        work: once(() => workStarts(store, key, KEPT.work, horizon)),
         open: open.find(({ job }) => job === key),
         skip: skip?.latest ? skip : undefined,
         resumedAt: resumedAt(resumes, key),
@@ -108,6 +98,7 @@ export function indexedActivity(store: Store): Activities {
 export function scannedActivity(workspace: Workspace): Activities {
   const jobs = new Map<string, Pick<Activity, 'starts' | 'open' | 'skip'> & { runs: RunFinished[]; work: number[] }>();
   const resumes = new Map<string, number>();
+  const horizon = horizonOf(workspace.now());
   const keep = <T>(list: T[], item: T, most: number): unknown => list.push(item) > most && list.shift();
 
   function take(line: RunEvent & { ts: string; v: number; seq: number; prev: string }): void {
@@ -120,15 +111,17 @@ export function scannedActivity(workspace: Workspace): Activities {
     if (line.type === 'run.skipped') job.skip = line;
     if (line.type === 'run.started') job.open = line;
     if (line.type === 'run.started' || line.type === 'run.claimed') {
-      keep(job.starts, at, KEPT.starts);
+      if (at <= horizon) keep(job.starts, at, KEPT.starts);
       job.skip = undefined;
     }
     if (line.type !== 'run.finished' || !(line.durationMs >= 0)) return;
     const run = completed(line);
-    if (job.open?.run === run.run) job.open = undefined;
-    else keep(job.starts, Date.parse(run.startedAt), KEPT.starts);
+    const [began, wasOpen] = [Date.parse(run.startedAt), job.open?.run === run.run];
+    if (wasOpen) job.open = undefined;
+    if (began > horizon) return;
+    if (!wasOpen) keep(job.starts, began, KEPT.starts);
     keep(job.runs, run, KEPT.runs);
-    if (run.status === 'ok' && !run.idle) keep(job.work, Date.parse(run.startedAt), KEPT.work);
+    if (run.status === 'ok' && !run.idle) keep(job.work, began, KEPT.work);
   }
 
   for (const batch of readLines(statePath(workspace, runLedger.file), 0)) {
@@ -140,7 +133,16 @@ export function scannedActivity(workspace: Workspace): Activities {
     keys: [...jobs.keys()],
     of(key) {
       const { starts = [], runs = [], work = [], open, skip } = jobs.get(key) ?? {};
-      return { starts, ...fromRuns(runs), work: () => work, open, skip, resumedAt: resumedAt(resumes, key) };
+      return {
+        starts,
+        outcomes: runs.map(({ status, idle }) => (idle ? 'idle' : status)),
+        last: runs.at(-1),
+        runs: () => runs,
+        work: () => work,
+        open,
+        skip,
+        resumedAt: resumedAt(resumes, key),
+      };
     },
   };
 }

@@ -3,7 +3,7 @@ import type { HostJob } from '../../adapters/host.ts';
 import type { AlertEvent } from '../../alerts/events.ts';
 import { type AlertState, alertId } from '../../alerts/state.ts';
 import { isBuiltin } from '../../store/builtin-loops.ts';
-import { DAY, iso, MINUTE } from '../../store/clock.ts';
+import { DAY, horizonOf, iso } from '../../store/clock.ts';
 import { duration, some } from '../../store/format.ts';
 import type { Workspace } from '../../store/workspace.ts';
 import { type Activities, upTo } from './activity.ts';
@@ -32,7 +32,7 @@ export function survey(
   hostJobs: HostJob[] | undefined,
 ): Survey {
   const now = workspace.now();
-  const seen = new Map([...state.seen].filter(([, { since }]) => since <= now + MINUTE));
+  const seen = new Map([...state.seen].filter(([, { since }]) => since <= horizonOf(now)));
   const roll: Roll = { workspace, activities: upTo(now, activities), seen };
   const [own, hosted] = [ownMembers(roll), hostMembers(roll, hostJobs ?? [])];
   const members = [...own, ...hosted];

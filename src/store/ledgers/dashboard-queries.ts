@@ -27,15 +27,16 @@ export function decidedActions(index: Queries, most: number, skip: number): Acti
 }
 
 /** For each job that has finished a run, a text that changes whenever it starts, ends, is skipped or is resumed. */
-export function jobStamps(index: Queries): Map<string, string> {
+export function jobStamps(index: Queries, before: number): Map<string, string> {
   const sql = `SELECT job, json_array(
                  runs,
-                 (SELECT rowid || ' ' || started_at FROM runs WHERE job = t.job ORDER BY started_at DESC LIMIT 1),
+                 (SELECT rowid || ' ' || started_at FROM runs WHERE job = t.job AND started_at <= ?
+                  ORDER BY started_at DESC LIMIT 1),
                  (SELECT group_concat(id) FROM runs INDEXED BY runs_open WHERE job = t.job AND status = 'running'),
                  (SELECT is_latest || line FROM skips WHERE job = t.job),
                  (SELECT max(at) FROM resumes WHERE job IN (t.job, ''))) AS stamp
                FROM totals t`;
-  return new Map(index.all<{ job: string; stamp: string }>(sql).map(({ job, stamp }) => [job, stamp]));
+  return new Map(index.all<{ job: string; stamp: string }>(sql, before).map(({ job, stamp }) => [job, stamp]));
 }
 
 export type Point = { at: number; score: number };

@@ -1,4 +1,4 @@
-import { iso, type Span } from '../clock.ts';
+import { horizonOf, iso, type Span } from '../clock.ts';
 import type { Parameter, Queries } from '../ledger-index.ts';
 import { realSpendOnCalls } from './call-queries.ts';
 import { jsonRows, numberFrom } from './rows.ts';
@@ -26,10 +26,16 @@ export const launchById = (index: Queries, id: string): Launch | undefined =>
 export const hasRun = (index: Queries, id: string): boolean =>
   index.get('SELECT 1 FROM runs WHERE id = ?', id) !== undefined;
 
-/** The newest launches, running or not, of one job or of all; newest first. */
-export function newestLaunches(index: Queries, job: string | undefined, most: number): Launch[] {
-  const order = 'ORDER BY started_at DESC, rowid DESC LIMIT ?';
-  return job === undefined ? select(index, order, most) : select(index, `WHERE job = ? ${order}`, job, most);
+/** The latest launches, running or not, of one job or of all; latest first. Those dated ahead came before the rest. */
+export function newestLaunches(store: Queries & { now(): number }, job: string | undefined, most: number): Launch[] {
+  const dated = (side: '<=' | '>', room: number): Launch[] => {
+    const rest = `started_at ${side} ? ORDER BY started_at DESC, rowid DESC LIMIT ?`;
+    const [where, ...values] = job === undefined ? [rest] : [`job = ? AND ${rest}`, job];
+    return select(store, `WHERE ${where}`, ...values, horizon, room);
+  };
+  const horizon = horizonOf(store.now());
+  const past = dated('<=', most);
+  return past.length < most ? [...past, ...dated('>', most - past.length)] : past;
 }
 
 /** A job's newest finished runs, oldest first. */
@@ -116,26 +122,26 @@ export function lastSuccess(index: Queries, job: string, before = Infinity): Run
 }
 
 /** As one row, since an object for each of them would cost more than the query. */
-function startTimes(index: Queries, where: string, job: string, most: number): number[] {
+function startTimes(index: Queries, where: string, job: string, most: number, before: number): number[] {
   const sql = `SELECT json_group_array(at ORDER BY at) AS times
-               FROM (SELECT started_at AS at FROM runs WHERE ${where} ORDER BY started_at DESC LIMIT ?)`;
-  return JSON.parse(index.get<{ times: string }>(sql, job, most)?.times ?? '[]');
+               FROM (SELECT started_at AS at FROM runs WHERE ${where} AND started_at <= ? ORDER BY started_at DESC LIMIT ?)`;
+  return JSON.parse(index.get<{ times: string }>(sql, job, before, most)?.times ?? '[]');
 }
 
-export const recentStarts = (index: Queries, job: string, most: number): number[] =>
-  startTimes(index, 'job = ?', job, most);
+export const recentStarts = (index: Queries, job: string, most: number, before: number): number[] =>
+  startTimes(index, 'job = ?', job, most, before);
 
 /** How a job's newest finished runs ended, oldest first. */
-export function recentOutcomes(index: Queries, job: string, most: number): (RunStatus | 'idle')[] {
+export function recentOutcomes(index: Queries, job: string, most: number, before: number): (RunStatus | 'idle')[] {
   const newest = `SELECT rowid, started_at, iif(status = 'ok' AND NOT worked, 'idle', status) AS outcome FROM runs
-                  WHERE job = ? AND ${FINISHED} ORDER BY started_at DESC, rowid DESC LIMIT ?`;
+                  WHERE job = ? AND started_at <= ? AND ${FINISHED} ORDER BY started_at DESC, rowid DESC LIMIT ?`;
   const sql = `SELECT json_group_array(outcome ORDER BY started_at, rowid) AS outcomes FROM (${newest})`;
-  return JSON.parse(index.get<{ outcomes: string }>(sql, job, most)?.outcomes ?? '[]');
+  return JSON.parse(index.get<{ outcomes: string }>(sql, job, before, most)?.outcomes ?? '[]');
 }
 
 /** The starts of a job's newest runs that were ok and not idle, oldest first. */
-export const workStarts = (index: Queries, job: string, most: number): number[] =>
-  startTimes(index, 'job = ? AND worked', job, most);
+export const workStarts = (index: Queries, job: string, most: number, before: number): number[] =>
+  startTimes(index, 'job = ? AND worked', job, most, before);
 
 /** When `loopkeeper resume` last lifted a pause of each job. The workspace's own is under the empty name. */
 export const lastResumes = (index: Queries): Map<string, number> =>
