@@ -144,6 +144,12 @@ test.each([
   ['s.txt', { scale: { 'All good': 42, none: 0 } }, 'all-good\n'],
   ['s.txt', { scale: { 'A-': 42, 'A+': 100 } }, 'a-'],
   ['s.txt', { unit: 'percent' }, '42 %'],
+  ['s.csv', { take: 'mean', scale: { good: 66, average: 30 } }, 'value\ngood\nAverage\naverage\n'],
+  ['s.csv', { take: 'sum', where: { mood: 'average' } }, 'mood,value\ngood,1\naverage,42\n'],
+  ['s.csv', { take: 'sum', where: { rank: '1' } }, 'rank,value\n1.0,40\n1,2\n1.5,7\n10,7\n'],
+  ['s.csv', { take: 'sum' }, 'value\n(5)\n47\n'],
+  ['s.csv', { take: 'sum' }, 'task,value\nTotal rewrite,40\nb,2\nSum of value,42\nWeekly total:,42\n'],
+  ['s.csv', { take: 'sum' }, 'value,note\n40,"""Two""\nlines"\n2,a 5" disk\n'],
 ])('%s with %j reads %s', async (file, declared, contents) => {
   expect((await reading(declared, contents, file)).score).toBe(42);
 });
@@ -154,6 +160,9 @@ test.each([
   ['s.json', {}, '{"unread": 1}', 'no record has "value". It has "unread"'],
   ['s.json', {}, '{"a": [], "b": []}', 'holds the lists "a", "b"'],
   ['s.json', {}, '[1, 2]', 'Set date, so that the latest is known'],
+  ['s.json', { take: 'count' }, '{"error": "unauthorized"}', 'has no list at its top to count'],
+  ['s.txt', { take: 'count' }, '{"data": {"items": [1, 2]}}', 'Give the path to one in "records". It has "data"'],
+  ['s.csv', { take: 'sum' }, 'value,note\n1,"5 inch\n2,x\n3,"y"\n', 's.csv:2: a quote opens here'],
   ['s.json', {}, '101', '101 is not a score from 0 to 100'],
   ['s.json', { scale: { up: 100 } }, '"down"', 'is not in the scale, which has up'],
 ])('%s with %j cannot read %s', async (file, declared, contents, cause) => {

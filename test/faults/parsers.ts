@@ -209,7 +209,7 @@ export const PARSERS = {
   "an issue's name": [['acme/app#12', 'https://github.com/acme/app/issues/12'], readRef],
   'a CSV signal': [
     ['Sleep\n\ndate;hours\n2026-03-01;"7,5"\nTotal;7,5\n'],
-    (text) => readTable(signal('f.csv', text), ['date', 'hours'], 'date'),
+    (text) => readTable(signal('f.csv', text), ['date', 'hours'], { date: 'date' }),
   ],
   'a JSON signal': [
     json({ days: [{ date: AT, a: { b: 7 } }] }),

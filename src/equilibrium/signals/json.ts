@@ -45,6 +45,9 @@ function linesOf(signal: Signal): Item[] {
   });
 }
 
+const holdsList = (value: unknown): boolean =>
+  Array.isArray(value) || (isRecord(value) && Object.values(value).some(holdsList));
+
 /** A list is the records. An object is one record if it has the wanted keys, and otherwise holds their list. */
 function recordsIn(name: string, data: unknown, columns: readonly string[], path: string | undefined): unknown {
   if (path !== undefined) {
@@ -56,7 +59,12 @@ function recordsIn(name: string, data: unknown, columns: readonly string[], path
   const lists = Object.keys(data).filter((key) => Array.isArray(data[key]));
   if (lists.length > 1)
     throw usageError(`${name} holds the lists ${some(lists.map(quote), 8)}. Name one in "records".`);
-  return lists[0] === undefined ? data : data[lists[0]];
+  if (lists[0] !== undefined) return data[lists[0]];
+  // With no key to look for, a wrapper or an error message would count as one record. A command may print just one.
+  if (columns.length === 0 && (/\.json$/i.test(name) || holdsList(data))) {
+    throw usageError(`${name} has no list at its top to count. Give the path to one in "records".${keysText(data)}`);
+  }
+  return data;
 }
 
 function itemsOf(signal: Signal, columns: readonly string[], path: string | undefined): Item[] {

@@ -26,7 +26,7 @@ type Point = Moment & { value: number };
 export const lastDaysText = (days: number): string => (days === 1 ? 'today' : `in the last ${days} days`);
 
 async function sheetOf(signal: Signal, declared: DimensionConfig): Promise<Sheet> {
-  const { value = 'value', date, where = {}, take, records } = declared;
+  const { value = 'value', date, where = {}, take, records, scale = {} } = declared;
   const columns = [...new Set([...(take === 'count' ? [] : [value]), ...(date ? [date] : []), ...Object.keys(where)])];
   const { name, text } = signal;
   const isNamedTable = /\.[ct]sv$/i.test(name);
@@ -35,7 +35,7 @@ async function sheetOf(signal: Signal, declared: DimensionConfig): Promise<Sheet
   }
   const isOneValue = !isNamedTable && declared.value === undefined && columns.join() === value;
   if (isOneValue && !text.trim().includes('\n')) return { rows: [rowOf(name, [[value, text]])], pointIsDecimal: true };
-  return readTable(signal, columns, date);
+  return readTable(signal, columns, { date, words: [...Object.keys(scale), ...Object.values(where)] });
 }
 
 function valuesOf(cells: readonly Cell[], declared: DimensionConfig, { pointIsDecimal }: Sheet): number[] {
@@ -49,6 +49,12 @@ function valuesOf(cells: readonly Cell[], declared: DimensionConfig, { pointIsDe
   });
 }
 
+/** An export may give a whole number decimals, as 1.0 or 1,00. */
+function isSame(given: string, wanted: string): boolean {
+  const plain = (text: string): string => folded(text).replace(/^(-?\d+)[.,]00?$/, '$1');
+  return plain(given) === plain(wanted);
+}
+
 /** The records that count. One with no value is a day that was not measured, and not a zero. */
 function pointsOf(sheet: Sheet, signal: Signal, declared: DimensionConfig, zone: Zone): Point[] {
   const { value = 'value', date, where = {}, take, scale = {}, dateOrder } = declared;
@@ -56,7 +62,7 @@ function pointsOf(sheet: Sheet, signal: Signal, declared: DimensionConfig, zone:
   const hasValue = (cell?: Cell): boolean =>
     cell !== undefined && (!isBlank(cell) || words.includes(folded(`${cell.given}`)));
   const isWanted = ({ cells }: Row): boolean =>
-    Object.entries(where).every(([column, wanted]) => folded(`${cells.get(column)?.given ?? ''}`) === folded(wanted));
+    Object.entries(where).every(([column, wanted]) => isSame(`${cells.get(column)?.given ?? ''}`, wanted));
   const rows = sheet.rows.filter((row) => isWanted(row) && (take === 'count' || hasValue(row.cells.get(value))));
   const column = (name: string): Cell[] =>
     rows.map(({ place, cells }) => {

@@ -9,15 +9,20 @@ import type { Signal } from './source.ts';
 const DELIMITERS = ['\t', ';', '|', ','];
 const HEADER_WITHIN = 30;
 const TOTAL = /^(grand ?|sub-? ?)?(totals?|sum|summe|gesamt|average|avg|mean)( ?\(.*\))?:?$/i;
+const SPAN = /^(of|for|the|this|daily|(week|month|year)(ly)?):?$/i;
 
 /** A comment, or a Markdown fence. A record may well start with #12, and a header with # alone. */
 const REMARK = /^(# \S|```)/;
-const UNIT = /^([[(].*[)\]]|-|%|h|hours|min|minutes|s|seconds|[dmy]{2,4}([-/.][dmy]{2,4}){2})$/i;
+const UNIT = /^([[(](?![\d.,$€£¥ ]+\)).*[)\]]|-|%|h|hours|min|minutes|s|seconds|[dmy]{2,4}([-/.][dmy]{2,4}){2})$/i;
 
 type Line = { number: number; cells: string[] };
 type Layout = { delimiter: string; header: Line };
 
 const filled = ({ cells }: Line): string[] => cells.map(tidy).filter(Boolean);
+
+/** The lenient parser keeps a quote that is not closed, and takes the rows up to the next quote into its cell. */
+const swallowsRows = (text: string, cell: string): boolean =>
+  cell.startsWith('"') && cell.includes('\n') && !text.includes(`"${cell.replaceAll('"', '""')}"`);
 
 async function split({ name, text }: Signal, delimiter: string, most?: number): Promise<Line[]> {
   const { parse } = await import('csv-parse/sync');
@@ -38,6 +43,11 @@ async function split({ name, text }: Signal, delimiter: string, most?: number): 
   } catch (error) {
     // A trial with the wrong delimiter may fail, and the lines before that still show whether it fits.
     if (most === undefined) throw usageError(`${name} is not CSV. ${messageOf(error)}`);
+  }
+  const runaway = most === undefined && lines.find(({ cells }) => cells.some((cell) => swallowsRows(text, cell)));
+  if (runaway) {
+    const first = runaway.number - (runaway.cells.join().split('\n').length - 1);
+    throw usageError(`${name}:${first}: a quote opens here and is not closed. Close it, or write it as "".`);
   }
   return lines.filter((line) => filled(line).length > 0 && !REMARK.test(line.cells[0] ?? ''));
 }
@@ -72,14 +82,30 @@ async function findHeader(signal: Signal, columns: readonly string[]): Promise<L
   return best;
 }
 
-/** `date` is the column of dates, if there is one: a row that has a date is a record, whatever else it says. */
-export async function readTable(signal: Signal, columns: readonly string[], date?: string): Promise<Sheet> {
+/** "Total", and also "Weekly total" or, under a column named hours, "Sum of hours". */
+function saysTotal(label: string, names: readonly string[]): boolean {
+  const rest = label.split(' ').filter((word) => !SPAN.test(word) && !names.includes(folded(word)));
+  return TOTAL.test(label) || TOTAL.test(rest.join(' '));
+}
+
+/** What marks a record, whatever else its row says: a date in the column `date`, or with no such column, one of `words`. */
+type Signs = { date?: string; words?: readonly string[] };
+
+export async function readTable(
+  signal: Signal,
+  columns: readonly string[],
+  { date, words = [] }: Signs = {},
+): Promise<Sheet> {
   const { delimiter, header } = await findHeader(signal, columns);
   const names = header.cells.map(folded);
   const positions = columns.map((column) => [column, names.indexOf(folded(column))] as const);
   const dateAt = date === undefined ? -1 : names.indexOf(folded(date));
   const dateIn = ({ cells }: Line): string => tidy(cells[dateAt] ?? '');
-  const isTotal = (line: Line): boolean => TOTAL.test(filled(line)[0] ?? '') && !/\d/.test(dateIn(line));
+  function isTotal(line: Line): boolean {
+    const [label = ''] = filled(line);
+    if (/\d/.test(dateIn(line)) || !saysTotal(label, names)) return false;
+    return date !== undefined || !words.some((word) => folded(word) === folded(label));
+  }
   const isHeader = ({ cells }: Line): boolean => names.every((name, i) => name === folded(cells[i] ?? ''));
   const isUnits = (line: Line, i: number): boolean => i === 0 && filled(line).every((cell) => UNIT.test(cell));
   // Words alone on a last line are a record if their column can hold words, and the line has its other cells.
