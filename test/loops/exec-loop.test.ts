@@ -263,7 +263,17 @@ test.each([
   ],
   ['No need to <escalate> here.\n<work>Fix a < b</work>', { to: 'act', work: 'Fix a < b' }],
   ['<nothing>quiet</nothing>', { to: 'rest', why: 'quiet' }],
+  ['<nothing>None</nothing>', { to: 'rest' }],
+  ['<nothing/>', { to: 'rest' }],
+  ['<work>a</work><nothing>n/a</nothing><escalate/> Thanks.', { to: 'act', work: 'a' }],
+  ['<work>a</work><escalate reason="risk">b?</escalate>', { to: 'ask', question: 'b?' }],
+  ['<work>a</work>\n<escalate>Is a < b?', { to: 'ask', question: 'Is a < b?' }],
+  ['<work>a</work> `<escalate>b?</escalate>`', { to: 'ask', question: 'b?' }],
 ])('reads the decision in %j', (reply, decision) => expect(readDecision(reply)).toMatchObject(decision));
+
+test('work beside a reason to do nothing is no decision', () => {
+  expect(readDecision('I thought of <work>wiping it</work>, but no. <nothing>Too risky</nothing>')).toBeUndefined();
+});
 
 test("yesterday's memory is read on the night after a short day", async () => {
   const box = sandbox({ 'loopkeeper.yaml': 'timezone: Europe/London', 'memory/2026-03-29.md': 'The clocks changed.' });

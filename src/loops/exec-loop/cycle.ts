@@ -107,7 +107,7 @@ async function decide(
 ): Promise<{ decision: Decision; reply: string }> {
   const { store, trigger } = session;
   function objectionTo(decision: Decision | undefined): string | undefined {
-    if (!decision) return 'That reply holds no decision.';
+    if (!decision) return 'That reply holds no decision, or more than one.';
     if (decision.to === 'ask') return escalationsLeft > 0 ? undefined : 'It may not escalate again.';
     // What the operator has just asked for does not wait for a cooldown.
     const until = decision.gap && !('from' in trigger) && cooldowns(store).get(decision.gap);
