@@ -69,10 +69,31 @@ test('results come in pages that say when they are capped', async () => {
   expect(first).toMatch(/^\[T1\] data\/app.log: lines 1-200 of 450 lines\nok 0\n.*CAPPED.*offset 200\.$/s);
   expect(last).toMatch(/lines 401-450 of 450.*ERROR 449\nCAPPED/s);
   expect(tail).toContain('lines 449-450 of 450 lines\nok 448\nERROR 449\n');
-  expect([wide.length < 13_000, wide]).toEqual([true, expect.stringMatching(/lines 1-11 of 20.*\[line cut\]/s)]);
+  expect([wide.length < 13_000, wide]).toEqual([
+    true,
+    expect.stringMatching(/lines 1-11 of 20.*\[line cut .*11 lines are cut/s),
+  ]);
   expect(found).toMatch(/201-226 of 226.*windows.log:1: Error é.*Not searched: 1 compressed or binary file/s);
   expect(absent).toContain('FAILED: There is no such file or folder.');
   expect(wrong).toContain('path is missing or wrong; it takes no file');
+});
+
+test('a long line, as of compact JSON, can be searched and read to its end', async () => {
+  const { play } = await agentBox({
+    'loops/a.md': loopFile('commands: { show: [cat, data/one.json] }'),
+    'data/one.json': `${'ok, '.repeat(50_000)}panic${', ok'.repeat(50_000)}`,
+    'data/vast.json': 'ok, '.repeat(300_000),
+  });
+  const [found, start, middle, end] = await results(play, [
+    call('search_files', { anyOf: ['panic'] }),
+    call('read_file', { path: 'data/one.json' }),
+    call('read_file', { path: 'data/one.json', column: 200_000 }),
+    call('run_command', { name: 'show', column: 400_001 }),
+  ]);
+  expect(found).toMatch(/at least 1 matching line\n.*column 199750.*panic.*\nINCOMPLETE: 1 line is too long/);
+  expect(start).toMatch(/cut at column 11900 of 400005\]\nCAPPED: 1 line is cut. To read on/);
+  expect(middle).toMatch(/1 line\npanic, ok/);
+  expect(end).toMatch(/exited 0\n, ok$/);
 });
 
 test('commands, connectors, skills and the ledgers are as the loop declares them', async () => {

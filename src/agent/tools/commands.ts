@@ -9,7 +9,7 @@ import { declaredJob } from '../../store/workspace.ts';
 import type { Loop } from '../definition.ts';
 import { type Session, safeText } from '../session.ts';
 import { page } from './paging.ts';
-import { offset, type Tool, tool } from './tool.ts';
+import { column, offset, type Tool, tool } from './tool.ts';
 
 const LONGEST_MS = 2 * MINUTE;
 const MODEL_CREDENTIAL = /^(ANTHROPIC_|CLAUDE_CODE_OAUTH)/;
@@ -28,17 +28,24 @@ export function commandTool({ commands }: Loop): Tool {
   return tool(
     {
       name: 'run_command',
-      description: `Runs one of these and gives its output. With an offset, it pages through its last output.\n${listed.join('\n')}`,
-      input: { name: z.enum(Object.keys(commands)), offset },
+      description: `Runs one of these and gives its output. With an offset or a column, it pages through its last output.\n${listed.join('\n')}`,
+      input: { name: z.enum(Object.keys(commands)), offset, column },
     },
-    async (session, { name, offset: skip }) => {
-      const reply = (skip && latest.get(name)) || (await runDeclared(session, commands[name] ?? ['false']));
+    async (session, { name, ...place }) => {
+      const reply =
+        ((place.offset || place.column) && latest.get(name)) ||
+        (await runDeclared(session, commands[name] ?? ['false']));
       latest.set(name, reply);
       const { stdout, stderr, failure } = reply;
       // Many commands give their answer with an exit code, as grep and npm outdated do.
       if (failure && !failure.startsWith('exited')) throw fault(`The command ${failure}. ${oneLine(stderr, 300)}`);
       const text = safeText(session.store, [stdout, stderr].filter(Boolean).join('\n'));
-      const output = await page(session, text ? text.split('\n') : [], { of: name, noun: 'line', offset: skip });
+      const output = await page(session, text ? text.split('\n') : [], {
+        of: name,
+        noun: 'line',
+        offset: place.offset,
+        column: place.column,
+      });
       return { ...output, heading: `${output.heading}; it ${failure ?? 'exited 0'}` };
     },
   );

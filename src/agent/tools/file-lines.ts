@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { refusal } from '../../store/errors.ts';
 
 /** The rest of a longer line is passed over, so that a file with no line ends cannot fill the memory. */
-const LONGEST_LINE = 1 << 16;
+export const LONGEST_LINE = 1 << 20;
 
 export const NOT_TEXT = 'That is not a text file.';
 
@@ -15,6 +15,9 @@ export function encodingOf(start: Buffer): string {
   return 'utf-8';
 }
 
+const ended = (line: string): string =>
+  line.length > LONGEST_LINE ? `${line.slice(0, LONGEST_LINE)} [the rest cannot be read]` : line.replace(/\r$/, '');
+
 async function* rawLines(file: string, signal: AbortSignal): AsyncGenerator<string> {
   const stats = fs.statSync(file, { throwIfNoEntry: false });
   // Opening a pipe would wait for ever.
@@ -24,11 +27,12 @@ async function* rawLines(file: string, signal: AbortSignal): AsyncGenerator<stri
   let rest = '';
   for await (const chunk of fs.createReadStream(file, { fd, signal })) {
     decoder ??= new TextDecoder(encodingOf(chunk));
-    const lines = (rest + decoder.decode(chunk, { stream: true })).split(/\r?\n/);
-    rest = (lines.pop() ?? '').slice(0, LONGEST_LINE);
-    yield* lines;
+    const [first = '', ...others] = decoder.decode(chunk, { stream: true }).split('\n');
+    const lines = [rest.length > LONGEST_LINE ? rest : rest + first, ...others];
+    rest = lines.pop() ?? '';
+    yield* lines.map(ended);
   }
-  if (rest) yield rest;
+  if (rest) yield ended(rest);
 }
 
 const KEY_MATERIAL = /[\w+/=]{20}|^[\s"'#]*([\w+/=]*|(Proc-Type|DEK-Info): .*)[\s"',]*$/;

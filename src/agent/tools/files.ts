@@ -8,9 +8,9 @@ import { messageOf, refusal } from '../../store/errors.ts';
 import { count } from '../../store/format.ts';
 import { safeText } from '../session.ts';
 import { type Bounds, boundsOf } from './confine.ts';
-import { fileLines, NOT_TEXT } from './file-lines.ts';
+import { fileLines, LONGEST_LINE, NOT_TEXT } from './file-lines.ts';
 import { PAGE, page } from './paging.ts';
-import { described, offset, optionalText, type Tool, tool } from './tool.ts';
+import { column, described, offset, optionalText, type Tool, tool } from './tool.ts';
 
 const MOST_FILES = 50_000;
 const PASSED_OVER = ['.git', 'node_modules'];
@@ -20,7 +20,7 @@ const where = optionalText('A folder or a file. Without it, all that you may rea
 /** A walk over files, which keeps count of what it could not look into. */
 function walker(bounds: Bounds, signal: AbortSignal) {
   const seen = new Set<string>();
-  const tally = { unreadable: 0, binary: 0, links: 0, stopped: false };
+  const tally = { unreadable: 0, binary: 0, links: 0, overlong: 0, stopped: false };
 
   async function* walk(file: string): AsyncGenerator<string> {
     signal.throwIfAborted();
@@ -52,6 +52,7 @@ function walker(bounds: Bounds, signal: AbortSignal) {
       [
         tally.unreadable > 0 && `${count(tally.unreadable, 'file or folder', 'files or folders')} could not be read`,
         tally.links > 0 && `${count(tally.links, 'link leads', 'links lead')} out of what this loop may read`,
+        tally.overlong > 0 && `${count(tally.overlong, 'line is', 'lines are')} too long to search to the end`,
         tally.stopped && `it stopped after ${MOST_FILES} files; give a narrower path`,
       ]
         .filter(Boolean)
@@ -87,7 +88,7 @@ const readFile = tool(
   {
     name: 'read_file',
     description: `Reads a text file, up to ${PAGE.items} lines at a time.`,
-    input: { path: z.string(), offset },
+    input: { path: z.string(), offset, column },
   },
   (session, input) => {
     const bounds = boundsOf(session.store, session.loop);
@@ -96,9 +97,20 @@ const readFile = tool(
       of: bounds.show(file),
       noun: 'line',
       offset: input.offset,
+      column: input.column,
     });
   },
 );
+
+/** A long line from a little before its first match, which would otherwise be cut off. */
+function aroundMatch(line: string, wanted: readonly string[]): string {
+  const lower = line.toLowerCase();
+  const at = Math.min(...wanted.map((text) => lower.indexOf(text)).filter((index) => index >= 0));
+  const start = at - PAGE.itemChars / 4;
+  if (line.length <= PAGE.itemChars || start <= 0) return line;
+  const end = start + PAGE.itemChars / 2;
+  return `[from column ${start}] ${line.slice(start, end).toWellFormed()}${end < line.length ? '…' : ''}`;
+}
 
 // A regular expression from a model could take for ever on one line, and nothing can interrupt one.
 const searchFiles = tool(
@@ -120,8 +132,10 @@ const searchFiles = tool(
         try {
           for await (const line of fileLines(file, signal)) {
             number += 1;
+            if (line.length > LONGEST_LINE) tally.overlong += 1;
             // Asked again without the secrets, or they could be guessed a letter at a time.
-            if (matches(line) && matches(safeText(store, line))) yield `${bounds.show(file)}:${number}: ${line}`;
+            const clean = matches(line) ? safeText(store, line) : '';
+            if (clean && matches(clean)) yield `${bounds.show(file)}:${number}: ${aroundMatch(clean, wanted)}`;
           }
         } catch (error) {
           tally[messageOf(error) === NOT_TEXT ? 'binary' : 'unreadable'] += 1;

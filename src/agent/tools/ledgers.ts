@@ -9,7 +9,7 @@ import { launchById, launchesSince } from '../../store/ledgers/run-queries.ts';
 import { actionRow, jobRows, runRow } from '../rows.ts';
 import { fileLines } from './file-lines.ts';
 import { page } from './paging.ts';
-import { described, offset, optionalText, type Tool, tool } from './tool.ts';
+import { column, described, offset, optionalText, type Tool, tool } from './tool.ts';
 
 const DEFAULT_DAYS = 7;
 const MOST_RUNS = 20_000;
@@ -28,10 +28,12 @@ export const ledgerTool: Tool = tool(
       days: z.optional(described(z.number(), `For runs and actions: how far back. The default is ${DEFAULT_DAYS}.`)),
       run: optionalText("For output: the run's id."),
       offset,
+      column,
     },
   },
-  (session, { what, job, status, days = DEFAULT_DAYS, run, offset: skip }) => {
+  (session, { what, job, status, days = DEFAULT_DAYS, run, offset: skip, column: within }) => {
     const { store } = session;
+    if (days <= 0) throw refusal('days counts back from now, so it is over 0.');
     const since = store.now() - days * DAY;
     const of = [`The last ${days} days`, job, status].filter(Boolean).join(', ');
     if (what === 'jobs') return page(session, jobRows(store), { of: 'Every job', noun: 'job', offset: skip });
@@ -51,6 +53,6 @@ export const ledgerTool: Tool = tool(
     const launch = launchById(store, run ?? '');
     if (!launch || launch.run === session.record.run) throw refusal('No other run has that id.');
     const lines = fileLines(logPath(store, launch), session.signal);
-    return page(session, lines, { of: `The output of ${launch.run}`, noun: 'line', offset: skip });
+    return page(session, lines, { of: `The output of ${launch.run}`, noun: 'line', offset: skip, column: within });
   },
 );

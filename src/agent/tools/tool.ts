@@ -41,3 +41,5 @@ export const optionalText = (description: string) => z.optional(described(z.stri
 export const offset = z.optional(
   described(z.number(), 'How many to skip, for the next page. A negative number counts from the end.'),
 );
+
+export const column = z.optional(described(z.number(), 'To read on in a line that was cut: the characters to skip.'));
