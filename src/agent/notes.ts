@@ -1,4 +1,4 @@
-const HEADING = /^ {0,3}(?:#{1,6} *|\*\*)updated notes\b[:*# ]*$/gim;
+const HEADING = /^ {0,3}(?:#{1,6} *(?:\*\*)?|\*\*)(?:\d+[.)] )?updated notes(?: for the next run)?[:*# ]*$/gim;
 
 /** A reply without the notes that end it. `flaw` says why there are none that can be kept. */
 type Split = { body: string; notes?: string; flaw?: string };

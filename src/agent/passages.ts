@@ -5,14 +5,21 @@ import { closes, type Fence, fenceOf } from '../store/markdown.ts';
 export type Passage = { text: string; blocks: string[]; cites: string[] };
 
 const BRACKETS = /\[[^[\]]*\bT\d+\b[^[\]]*\]|\([^()]*\bT\d+\b[^()]*\)/g;
-const QUOTED_OR_CODE = /"((?:[^"\\\n]|\\.)+)"|“([^”\n]+)”|`(?!T\d+`)[^`]*`/g;
+const QUOTED_OR_CODE = /"((?:[^"\\\n]|\\.)+)"|“([^”\n]+)”|`[^`]*`/g;
+const CITATION_AS_CODE = /^`(\[?T\d+(?:[,–-] ?T\d+)*\]?)`$/;
+const CITATION_AS_CELL = /(?<=\|) *(T\d+(?:[,–-] ?T\d+)*) *(?=\|)/g;
+const EMPHASIS = /\*+|\b__?\B|\B__?\b/g;
 
 /** Quotation marks inside code belong to the code. */
 export const quotationsIn = (text: string): string[] =>
   [...text.matchAll(QUOTED_OR_CODE)].flatMap(([, plain, curly]) => plain ?? curly ?? []);
 
-/** The report's own words: a log that it quotes may have a [T12] or a "no errors" of its own. */
-export const ownWords = (text: string): string => text.replace(QUOTED_OR_CODE, ' ');
+/** The report's own words, without their styling: a log that it quotes may have a [T12] or a "no errors" of its own. */
+export const ownWords = (text: string): string =>
+  text
+    .replace(QUOTED_OR_CODE, (span) => CITATION_AS_CODE.exec(span)?.[1] ?? ' ')
+    .replace(EMPHASIS, '')
+    .replace(CITATION_AS_CELL, ' [$1] ');
 
 export const withoutCitations = (text: string): string => text.replace(BRACKETS, ' ');
 

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { fitBriefing } from '../../src/agent/briefing.ts';
 import { checkCitations } from '../../src/agent/citations.ts';
+import { splitNotes } from '../../src/agent/notes.ts';
 
 const shown = (id, body, extent) => ({
   id,
@@ -40,6 +41,8 @@ test.each([
   'The disk is full (T1, 13 errors).',
   '| disk | "13 errors \\| [T88] gave up" | [T1] |',
   '> retry failed [T1]',
+  'The first **200** errors are all timeouts [T2].',
+  'The disk is full `[T1]`.',
 ])('%j holds', (report) => expect(checkCitations(report, EVIDENCE)).toEqual({ evidence: [], coverage: [] }));
 
 test.each([
@@ -53,7 +56,7 @@ test.each([
   ['The log says "searched for panic" [T1].', 'evidence', 'is not in the output of T1'],
   ['See [T1]:\n```\nall good\n```', 'evidence', '"all good" is not'],
   ['See [T1]:\n> all good', 'evidence', '"all good" is not'],
-  ...['[see T9]', '(source: T9)', '[`T9`]', '[T2 T9]', '[T1, line 2; T9]'].map((cited) => [
+  ...['[see T9]', '(source: T9)', '[`T9`]', '`[T9]`', '| T9 |', '[T2 T9]', '[T1, line 2; T9]'].map((cited) => [
     `Fine [T1]. Sound ${cited}.`,
     'evidence',
     'cites T9',
@@ -67,6 +70,10 @@ test.each([
   ['Verified.', 'evidence', 'cites no tool call'],
   ['The file does not exist [T5].', 'evidence', 'cites no tool call'],
   ['There are 200 errors [T2].', 'coverage', 'T2 was capped at 200 of 532'],
+  ['There are **200** errors [T2].', 'coverage', 'T2 was capped'],
+  ['**Errors:** 200 [T2].', 'coverage', 'T2 was capped'],
+  ['There are _no_ panics [T6].', 'coverage', 'an unknown number'],
+  ['[`T1`] has "backup OK" in `log`.', 'evidence', '"backup OK" is not'],
   ['| errors | 200 | [T2] |', 'coverage', 'T2 was capped'],
   ['Every error is a timeout [T2].', 'coverage', 'T2 was capped'],
   ['There are no panics [T6].', 'coverage', 'an unknown number'],
@@ -77,6 +84,11 @@ test.each([
     [check]: [expect.stringContaining(words)],
   });
 });
+
+test.each(['## Updated notes', '**Updated Notes:**', '## **Updated notes**', '### 4. Updated notes'])(
+  'the notes follow %j',
+  (heading) => expect(splitNotes(`Done.\n${heading}\nat 5`, 10)).toEqual({ body: 'Done.', notes: 'at 5' }),
+);
 
 test('a briefing never passes its size, cuts no order, and cannot have its data tags closed from inside', () => {
   const text = fc.oneof(
