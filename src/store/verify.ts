@@ -3,7 +3,7 @@ import { usageError } from './errors.ts';
 import { readBytes } from './files.ts';
 import { alteredFile, type Head, parseLine, stillHolds } from './ledger.ts';
 import { type Flaw, ORIGIN, type Tip, walkChain } from './ledger-chain.ts';
-import { layoutOf, ledgerNames } from './ledger-file.ts';
+import { ARCHIVE_NAME, archiveFolder, layoutOf, ledgerNames } from './ledger-file.ts';
 import { type Checkpoint, type SealedLedger, sealedIn } from './proofs/checkpoint.ts';
 import { CHECKPOINTS, lastOnRecord } from './proofs/checkpoints.ts';
 import { foreignSigner, ownPublicKey } from './proofs/keys.ts';
@@ -61,11 +61,19 @@ function flawAtEnd(file: string, lines: number, seen?: Head): Flaw | undefined {
   return typeof lost === 'string' ? undefined : { line: lost.seq, cause };
 }
 
+/** Says so if an archive has been through `gunzip`, which takes it from the ledger and leaves its lines unharmed. */
+export function unpackedArchiveOf(file: string): string | undefined {
+  const folder = archiveFolder(file);
+  const names = fs.existsSync(folder) ? fs.readdirSync(folder) : [];
+  const name = names.find((each) => ARCHIVE_NAME.test(`${each}.gz`) && !names.includes(`${each}.gz`));
+  return name && `the archive ${folder}/${name} was unpacked. Pack it again with gzip`;
+}
+
 /** Walks a ledger's chain, and holds it against where the index last saw it end and what checkpoints signed. */
 export function verifyLedger(file: string, seen?: Head, pins: readonly Pin[] = []): Verification {
   const { length, archives } = layoutOf(file);
   const { tip, flaw } = walkPast(file, pins);
-  const problem = flaw ?? flawAtEnd(file, tip.lines, seen);
+  const problem = flaw ? { ...flaw, cause: unpackedArchiveOf(file) ?? flaw.cause } : flawAtEnd(file, tip.lines, seen);
   return {
     file,
     lines: tip.lines,

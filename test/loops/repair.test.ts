@@ -85,6 +85,81 @@ test('archives are kept when damage to the first line after them hides them from
   expect(box.finished('a')).toHaveLength(5);
 });
 
+test.each([
+  ['CRLF', (text) => text.replaceAll('\n', '\r\n')],
+  ['a byte order mark', (text) => `\ufeff${text}`],
+  ['zeros before a line', (text) => text.replace('\n', '\n\0\0\0')],
+  ['two lines run together', (text) => text.replace('\n', '')],
+  ['a line twice', (text) => text.replace(/.*\n/, '$&$&')],
+  ['the whole file twice', (text) => text + text],
+])('after %s, the ledger is again what a kept checkpoint signed', async (_name, harm) => {
+  const { box, store, checkpoint } = await sealed();
+  const original = box.read(RUNS);
+  box.write(RUNS, harm(original));
+  expect((await repair(store)).repaired).toMatchObject([{ unchanged: 5, rechained: 0, dropped: 0 }]);
+  expect([box.read(RUNS), await flaws(box.home, [checkpoint])]).toEqual([original, []]);
+});
+
+test('two repairs at once are one repair', async () => {
+  const { box, store } = await sealed();
+  box.append(RUNS, 'oops\n');
+  const both = await Promise.all([repair(store), repair(store)]);
+  expect([both.flatMap(({ repaired }) => repaired).length, box.ledger('repairs').length]).toEqual([1, 1]);
+});
+
+test('a repair that was killed before its seal is counted by the next', async () => {
+  const { box, store } = await sealed();
+  const checkpoints = box.read('state/checkpoints.jsonl');
+  box.append(RUNS, 'oops\n');
+  await repair(store);
+  box.write('state/checkpoints.jsonl', checkpoints);
+  expect(seal(store)).toMatchObject({ number: 2, repairs: 1 });
+});
+
+async function archived(archiveBytes = 300) {
+  const { box, store } = await sealed();
+  const original = box.read(RUNS);
+  const archives = await archiveOldLines(store, box.at(RUNS), { before: Infinity, archiveBytes });
+  return { box, store, original, archives };
+}
+
+test('an older copy that was put back does not cost the lines in the archives', async () => {
+  const { box, store, original } = await archived();
+  const lines = original.split(/(?<=\n)/);
+  box.write(RUNS, lines[0]);
+  await repair(store);
+  expect(box.read(RUNS)).toBe(lines.slice(0, 4).join(''));
+});
+
+test('archives that repeat the file add no line twice, even beside one that a repair has chained anew', async () => {
+  const { box, store, original, archives } = await archived();
+  const left = archives.map(({ file }) => [file, fs.readFileSync(file)]);
+  box.write(RUNS, `oops\n${original}`);
+  await repair(store);
+  expect(box.read(RUNS)).toBe(original);
+
+  for (const [file, bytes] of left) fs.writeFileSync(file, bytes);
+  alter(box, (lines) => rechained(lines.slice(1)));
+  await repair(store);
+  expect(box.finished('a')).toHaveLength(4);
+});
+
+test('an archive that was cut short keeps the lines that the chain vouches for', async () => {
+  const { box, store, archives } = await archived(1200);
+  const [{ file, last }] = archives;
+  fs.truncateSync(file, fs.statSync(file).size - 8);
+  expect(last).toBeGreaterThan(2);
+  expect((await repair(store)).repaired).toMatchObject([{ unchanged: last - 1, dropped: 1 }]);
+  expect(await flaws(box.home)).toEqual([]);
+});
+
+test('an archive that was unpacked is named, and not repaired away', async () => {
+  const { box, store, archives } = await archived();
+  await box.shell(`gunzip ${archives[1].file}`);
+  expect((await box.run('loopkeeper verify')).stderr).toContain('Pack it again with gzip');
+  await expect(repair(store)).rejects.toThrow(`${archives[1].file.slice(0, -3)} was unpacked`);
+});
+
 test("the checkpoints' ledger and the repairs' own can be repaired", async () => {
   const { box, store } = await sealed();
   box.append('state/checkpoints.jsonl', 'oops\n');

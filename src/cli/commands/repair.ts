@@ -29,6 +29,6 @@ function report({ repaired, keptIn, checkpoint }: Repair): string {
         `The damaged files are kept in ${keptIn}, and the repair is recorded in state/repairs.jsonl.`,
         `Checkpoint ${checkpoint.number} signs the ledgers as they are now. Keep a new copy of it: loopkeeper seal`,
       ]
-    : ['A repair takes each readable line as it now stands, and brings back none that is lost. A backup may.'];
+    : ['A repair takes each readable line once, as it now stands, and brings back none that is lost. A backup may.'];
   return [...rows, ...ending].join('\n');
 }

@@ -12,11 +12,12 @@ import { removeIndex } from '../../store/ledger-index.ts';
 import { appendAtEnd } from '../../store/ledger-tail.ts';
 import { realPath } from '../../store/paths.ts';
 import type { Checkpoint } from '../../store/proofs/checkpoint.ts';
+import { lastOnRecord } from '../../store/proofs/checkpoints.ts';
 import { REPAIRS, type Repaired, repairsOn } from '../../store/proofs/repairs.ts';
 import { sealAfresh } from '../../store/proofs/seal.ts';
 import { loadSqlite, type OpenDatabase } from '../../store/sqlite.ts';
 import { oneLine } from '../../store/text.ts';
-import { headsInIndex, verifyWorkspace } from '../../store/verify.ts';
+import { headsInIndex, unpackedArchiveOf, verifyWorkspace } from '../../store/verify.ts';
 import { statePath, type Workspace } from '../../store/workspace.ts';
 import { writeLock } from '../../store/write-lock.ts';
 import { chunksOf, digestOf, writeNew } from './copy.ts';
@@ -35,6 +36,8 @@ export async function repair(workspace: Workspace, why?: string): Promise<Repair
   if (workspace.env[RUN_VARIABLE]) throw refusal('This is running inside a job, and only the operator may repair.');
   if (why && why.length > LONGEST_WHY) throw usageError(`--why takes at most ${LONGEST_WHY} characters.`);
   const open = await loadSqlite();
+  const lastSeal = (): string | undefined => JSON.stringify(lastOnRecord(workspace));
+  const sealedBefore = lastSeal();
   const seen = await headsInIndex(statePath(workspace, 'loop.db'));
   const damaged = await survey(open, workspace);
   if (damaged.length === 0 || workspace.dryRun) return { repaired: damaged, keptIn: null, checkpoint: null };
@@ -44,10 +47,12 @@ export async function repair(workspace: Workspace, why?: string): Promise<Repair
     const file = realPath(statePath(workspace, name));
     return path.join(path.dirname(file), `.${path.basename(file)}.repair.tmp`);
   };
-  return writeLock(
+  const done = writeLock(
     open,
     statePath(workspace, 'write.lock'),
   )(() => {
+    // Every repair ends with a seal. If another has just ended, the damage that we found may be gone.
+    if (lastSeal() !== sealedBefore) return undefined;
     try {
       // All the copying comes first, so that a full disk changes nothing.
       const records = damaged.map(({ ledger, line, cause }): Repaired => {
@@ -72,10 +77,13 @@ export async function repair(workspace: Workspace, why?: string): Promise<Repair
       for (const { ledger } of damaged) fs.rmSync(mendedFile(ledger), { force: true });
     }
   });
+  return done ?? repair(workspace, why);
 }
 
 async function survey(open: OpenDatabase, { home }: Workspace): Promise<Damage[]> {
   return (await verifyWorkspace(home)).flatMap(({ file, problem }) => {
+    const unpacked = problem && unpackedArchiveOf(file);
+    if (unpacked) throw refusal(`Nothing was repaired: ${unpacked}.`);
     const [ledger, tally] = [path.basename(file), nothingYet()];
     digestOf(salvage(open, home, ledger, tally));
     const { firstDropped, ...counts } = tally;

@@ -10,6 +10,7 @@ import { statePath, type Workspace } from '../workspace.ts';
 import { type Checkpoint, LEDGER_NAME, sealedIn, signCheckpoint } from './checkpoint.ts';
 import { CHECKPOINTS, latestCheckpoint, recordCheckpoint } from './checkpoints.ts';
 import { foreignSigner, makeKey, privateKeyFile, publishKey, readKey, type SigningKey } from './keys.ts';
+import { repairsOn } from './repairs.ts';
 import { grow, leadsTo, rememberedTrees, rememberTrees, SEEDLING, sealedTree, summaryOf, type Tree } from './trees.ts';
 
 export { latestCheckpoint };
@@ -35,7 +36,9 @@ export function sealLedgers(store: Store): Sealing {
     const key = keyAfter(store, last);
     const added = [...trees.values()].reduce((sum, { lines }) => sum + lines, 0) - linesIn(last);
     const isNew = !last || added > 0 || last.signer !== key.publicKey;
-    const checkpoint = isNew ? signTrees(store, trees, key, last, last?.repairs) : last;
+    // A repair that was killed just before its own seal is counted here.
+    const repairs = Math.max(last?.repairs ?? 0, repairsOn(store).length);
+    const checkpoint = isNew ? signTrees(store, trees, key, last, repairs) : last;
     if (!store.dryRun) {
       publishKey(store, key);
       rememberTrees(store, trees);
