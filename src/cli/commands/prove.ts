@@ -1,13 +1,12 @@
-import fs from 'node:fs';
 import { usageError } from '../../store/errors.ts';
 import { replaceFile } from '../../store/files.ts';
 import { count } from '../../store/format.ts';
 import { checkpointNamed } from '../../store/proofs/given.ts';
 import { publicKeyFile } from '../../store/proofs/keys.ts';
+import { placeForProof } from '../../store/proofs/out.ts';
 import type { ConsistencyProof, Proof } from '../../store/proofs/proof.ts';
 import { prove, proveGrowth } from '../../store/proofs/prove.ts';
 import { printable, shellWord } from '../../store/text.ts';
-import { resolvePath } from '../../store/workspace.ts';
 import { present } from '../output.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
 
@@ -27,10 +26,8 @@ export const proveCommand: Definition = (command, context) => {
     const { since, out, dryRun } = options;
     if ((id === undefined) === (since === undefined))
       throw usageError('Give either the id of a task, an action or a run, or --since.');
-    const file = out === undefined ? undefined : resolvePath(out, context.cwd, context.env);
-    if (file && fs.statSync(file, { throwIfNoEntry: false })?.isFile() === false)
-      throw usageError(`--out needs the name of a plain file, and ${file} is not one.`);
     const store = await open(context, options);
+    const file = out === undefined ? undefined : placeForProof(store, out, since);
     const proof =
       since === undefined ? prove(store, id ?? '') : proveGrowth(store, await checkpointNamed(store, since));
     const text = JSON.stringify(proof, null, 1);

@@ -1,6 +1,7 @@
 // A checkpoint: how long each ledger was and what it held, signed. As text it is a note that survives mail and chat.
 import * as z from 'zod/mini';
 import { isSignedBy, type SigningKey } from './keys.ts';
+import { wordsOfMail } from './mail.ts';
 
 export const hex = (bytes = 32) => z.string().check(z.regex(new RegExp(`^[0-9a-f]{${2 * bytes}}$`)));
 export const counted = z.int().check(z.positive());
@@ -60,24 +61,37 @@ export const noteOf = (checkpoint: Checkpoint): string => `${bodyOf(checkpoint)}
 export const sealedIn = (checkpoint: Checkpoint | undefined, file: string): SealedLedger | undefined =>
   checkpoint?.ledgers.find((ledger) => ledger.file === file);
 
-const NOTE =
-  /^(\d+) (\S+) ((?:\S+\.jsonl \d+ \w+ \w+ )*)(?:repairs (\d+) )?(?:former-signer (\w+) )?signer (\w+) signature (\w+)/;
+/** A hash is longer than a line of mail has room for, so it may have been broken anywhere. */
+const broken = (bytes = 32): string => `([0-9a-f](?: ?[0-9a-f]){${2 * bytes - 1}})`;
 
-/** Each note in a text, or undefined for one that is not whole. It may have been quoted, reflowed or put in JSON. */
+const ROW = new RegExp(String.raw`(\S+\.jsonl) (\d+) ${broken()} ${broken()} `, 'gy');
+const NOTE = new RegExp(
+  String.raw`^(\d+) (\S+) ((?:\S+\.jsonl \d+ (?:[0-9a-f] ?){127}[0-9a-f] )*)(?:repairs (\d+) )?(?:former-signer ${broken()} )?signer ${broken()} signature ${broken(64)}\b`,
+);
+
+const joined = (hash = ''): string => hash.replaceAll(' ', '');
+
+/** Each note in a text, or undefined for one that is not whole. It may have been mailed, quoted or put in JSON. */
 export function notesIn(text: string): (Checkpoint | undefined)[] {
-  const words = text.replace(/=\r?\n/g, '').replace(/(?:\\[nr]|[\s>])+/g, ' ');
-  return words
+  return wordsOfMail(text)
     .split('loopkeeper-checkpoint-v1 ')
     .slice(1)
     .map((note) => {
       const [, number, at, rows = '', repairs, formerSigner, signer, signature] = NOTE.exec(note) ?? [];
-      const ledgers = [...rows.matchAll(/(\S+) (\d+) (\w+) (\w+) /g)].map(([, file, lines, root, head]) => ({
+      const ledgers = [...rows.matchAll(ROW)].map(([, file, lines, root, head]) => ({
         file,
         lines: Number(lines),
-        root,
-        head,
+        root: joined(root),
+        head: joined(head),
       }));
-      const rare = { ...(repairs && { repairs: Number(repairs) }), ...(formerSigner && { formerSigner }) };
-      return checkpointSchema.safeParse({ number: Number(number), at, ledgers, ...rare, signer, signature }).data;
+      return checkpointSchema.safeParse({
+        number: Number(number),
+        at,
+        ledgers,
+        ...(repairs && { repairs: Number(repairs) }),
+        ...(formerSigner && { formerSigner: joined(formerSigner) }),
+        signer: joined(signer),
+        signature: joined(signature),
+      }).data;
     });
 }

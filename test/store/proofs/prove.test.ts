@@ -142,6 +142,10 @@ test('a kept checkpoint is read however it travelled, and not when it was cut', 
     `Subject: alert\r\n\r\n${text.replace(/^/gm, '> ').replaceAll('\n', '\r\n')}\r\n-- \r\nfooter`,
     text.replaceAll('\n', ' '),
     text.replace(/.{75}/g, '$&=\n'),
+    text.replace(/.{72}/g, '$&\n').replace(/^/gm, '> '),
+    text.replaceAll('\n', '=0D=0A').replaceAll(' ', '=20'),
+    `<div dir="ltr">${text.replaceAll('\n', '<br>').replace(/\w{40}/g, '$&<wbr>')}</div>`,
+    `Content-Transfer-Encoding: base64\nSubject: kept\n\n${btoa(text).replace(/.{76}/g, '$&\n')}\n--boundary--\n`,
     JSON.stringify({ text }),
     JSON.stringify(checkpoint, null, 2),
     box.read('state/checkpoints.jsonl'),
@@ -152,6 +156,16 @@ test('a kept checkpoint is read however it travelled, and not when it was cut', 
   expect(await judgeText(withoutALedger, { home: box.home })).toMatchObject({
     problem: expect.stringContaining('changed after'),
   });
+});
+
+test('--out replaces an earlier proof, and never a ledger, the key or the kept copy', async () => {
+  const { box, store } = await recorded();
+  box.write('../kept.txt', noteOf(seal(store)));
+  const write = async (out) => (await box.run(`loopkeeper prove --since ../kept.txt --out ${out}`)).code;
+  const before = box.snapshot();
+  const refused = ['state/runs.jsonl', 'state/new.jsonl', 'state/keys/private.pem', '../kept.txt'];
+  expect([await Promise.all(refused.map(write)), box.snapshot()]).toEqual([[2, 2, 2, 2], before]);
+  expect([await write('proof.json'), await write('proof.json')]).toEqual([0, 0]);
 });
 
 test('a proof is checked in an empty folder with only the public key, and does not pass without it', async () => {
