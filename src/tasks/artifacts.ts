@@ -8,7 +8,7 @@ import { resolvePath, type Workspace } from '../store/workspace.ts';
 
 const LARGEST_FILE = 16 * MB;
 
-const isReference = (name: string): boolean => /^[a-z][a-z0-9+.-]+:\S/i.test(name);
+const looksLikeReference = (name: string): boolean => /^[a-z][a-z0-9+.-]+:\S/i.test(name);
 
 /** A file's hash as it is now, or why it has none. */
 export function hashOfFile(file: string): { sha256: string } | { problem: string } {
@@ -24,8 +24,9 @@ export function hashOfFile(file: string): { sha256: string } | { problem: string
 }
 
 export function readArtifact({ cwd, env, redact }: Workspace, name: string): Artifact {
-  if (isReference(name)) return { name: redact(name) };
   const file = resolvePath(name, cwd, env);
+  // A file such as plan-2026-03-02T10:00.md looks like one too, and a sign-off has to cover what is in it.
+  if (looksLikeReference(name) && !fs.existsSync(file)) return { name: redact(name) };
   const found = redact(file) === file ? hashOfFile(file) : { problem: 'has a secret in its name' };
   if ('sha256' in found) return { name, file, ...found };
   throw usageError(

@@ -154,6 +154,19 @@ test('a sign-off holds for one plan and one round', async () => {
   await expect(move('T1', 'VERIFY', ...TO_VERIFY)).rejects.toThrow('an earlier plan or round');
 });
 
+test('a task is proved by its id in any case, as it is named elsewhere', async () => {
+  const { box, call } = await desk();
+  await call('task_new', { title: 'One' });
+  expect((await box.run('loopkeeper prove t1 --json')).json.subject).toEqual({ kind: 'task', id: 'T1' });
+});
+
+test('a file with a colon in its name is hashed like any other', async () => {
+  const { call } = await desk({ 'plan-10:00.md': 'Steps.' });
+  await call('task_new', { title: 'One' });
+  const { artifacts } = await call('task_update', { task_id: 'T1', artifacts: ['plan-10:00.md'] });
+  expect(artifacts.INIT).toMatchObject([{ sha256: sha256('Steps.') }]);
+});
+
 test('progress and artifacts are kept for each state, and the index can be rebuilt', async () => {
   const { box, store, call, move } = await desk({ 'audit.md': 'Risks.' });
   await call('task_new', { title: 'One', task_id: 'T2', due: '2026-03-06', assignee: 'bot' });

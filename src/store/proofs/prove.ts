@@ -1,6 +1,7 @@
 import { refusal, usageError } from '../errors.ts';
 import { readLines } from '../ledger.ts';
 import { ledgerNames, linesOf, readBlocks } from '../ledger-file.ts';
+import { taskById } from '../ledgers/task-queries.ts';
 import type { Store } from '../store.ts';
 import { oneLine } from '../text.ts';
 import { statePath } from '../workspace.ts';
@@ -33,6 +34,9 @@ export function prove(store: Store, id: string): Proof {
   const found = linesAbout(store, id);
   const subject = SUBJECT_KINDS.flatMap((kind) => found.find((line) => line.subject.kind === kind)?.subject ?? [])[0];
   if (!subject) {
+    // Only now is the index asked, which damage to any ledger would stop. It knows a task's id in any case.
+    const task = taskById(store, id);
+    if (task && task.id !== id) return prove(store, task.id);
     throw refusal(
       `No task, action or run has the id "${oneLine(id)}". Give the whole id, as "loopkeeper task list", "proposals" or "runs --json" shows it.`,
     );
