@@ -88,6 +88,13 @@ describe('deciding', () => {
     ['Findings.\n\n**Status:** Failed - no access', 'failed'],
     ['Status: done\nText\nStatus: failed', 'failed'],
     ['The page said:\nStatus: failed\nand so on', undefined],
+    ['- **Status:** ❌ `Failed`', 'failed'],
+    ['Status: timed out', 'failed'],
+    ['# Report\n\nStatus: failed\n\nNo access.', 'failed'],
+    ['```json\n{\n"status": "failed"\n}\n```', 'failed'],
+    ['Fetching.\n{"status": "failed"}', 'failed'],
+    ['The server said:\n```\n{"status": "error"}\n```', undefined],
+    ['The page said:\n> Status: failed', undefined],
     ['Status: in progress', undefined],
     ['{"status": "do', undefined],
   ])('the result %j says %s', (text, state) => expect(verdictIn(text)?.state).toBe(state));

@@ -18,7 +18,7 @@ export type Verdict = { state: 'done' } | { state: 'failed'; why: string };
 export type Result = { file: string; text: string; verdict?: Verdict; unsaved?: true };
 
 const DONE = /^(done|ok|success|succeeded|successful|complete|completed)$/i;
-const FAILED = /^(failed|failure|error|timeout|blocked|cancelled|canceled)$/i;
+const FAILED = /^(failed|failure|error|timeout|timed out|blocked|cancelled|canceled)$/i;
 
 function verdictOf(status: string | undefined, detail?: string): Verdict | undefined {
   const word = status?.trim() ?? '';
@@ -27,16 +27,28 @@ function verdictOf(status: string | undefined, detail?: string): Verdict | undef
   return { state: 'failed', why: `its result says ${word.toLowerCase()}${detail ? `: ${detail}` : ''}` };
 }
 
-/** A JSON object's `status`, or a line such as `Status: failed` that comes first, or last, or in the front matter. */
-export function verdictIn(text: string): Verdict | undefined {
+/** With the marks that a model puts around it: `- **Status:** ❌ Failed`. A quoted one, after `>`, is somebody else's. */
+const STATUS_LINE = /^[^\p{L}\p{N}>]*status[\s*_`]*:[^\p{L}\p{N}]*(timed out|[a-z]+)[\s*_`"'.:,–—-]*(.*)$/iu;
+
+const FENCE = /^\s*```\w*\s*$/;
+
+/** By a JSON object's `status`, or by a line such as `Status: failed`. */
+function statedIn(text: string): Verdict | undefined {
   const json = tryJson(text);
   if (isRecord(json)) return verdictOf(scalarText(json.status), scalarText(json.error) ?? scalarText(json.summary));
+  const [, status, detail] = STATUS_LINE.exec(text) ?? [];
+  return verdictOf(status, detail);
+}
+
+/** What the whole text states, or its front matter, its first line, the one under its title, or its last. */
+export function verdictIn(text: string): Verdict | undefined {
   const lines = text.split('\n').filter((line) => line.trim() !== '');
+  // A fence at the end of prose shows something, such as a server's answer, and states nothing.
+  const whole = (FENCE.test(lines[0] ?? '') && FENCE.test(lines.at(-1) ?? '') ? lines.slice(1, -1) : lines).join('\n');
+  if (isRecord(tryJson(whole))) return statedIn(whole);
   const frontMatter = lines[0]?.trim() === '---' ? lines.slice(1, Math.max(1, lines.indexOf('---', 1))) : [];
-  const verdicts = [...frontMatter, lines[0] ?? '', lines.at(-1) ?? ''].map((line) => {
-    const [, status, detail] = /^[\s#*]*status[\s*]*:[\s*"']*([a-z]+)[\s*"'.:,–—-]*(.*)$/i.exec(line) ?? [];
-    return verdictOf(status, detail);
-  });
+  const opening = lines.slice(0, lines[0]?.startsWith('#') ? 2 : 1);
+  const verdicts = [...frontMatter, ...opening, ...lines.slice(-1)].map(statedIn);
   return verdicts.find((verdict) => verdict?.state === 'failed') ?? verdicts.find(Boolean);
 }
 
