@@ -103,6 +103,8 @@ test("gh is asked only to list and view, and its JSON reads like the API's", asy
     JSON.stringify([FROM_GH], null, 2),
     JSON.stringify([[FROM_GH]]),
     `${JSON.stringify(FROM_GH)}\n`.repeat(2),
+    JSON.stringify([{ ...FROM_GH, other: '"}] \\' }]).repeat(2),
+    `${JSON.stringify(FROM_GH, null, 2)}\n`.repeat(2),
   ])
     expect(savedIssues(store, 'f', text)).toMatchObject([expected]);
   expect(() => savedIssues(store, 'f', '8\tOPEN\tFrom gh')).toThrow(/f is not JSON.*gh issue list --json/);

@@ -60,6 +60,7 @@ test('labels, votes and age each count, however the labels are spelt', () => {
     'E-medium',
   ];
   expect(labels.map((label) => scores({}, { labels: [label] })[0][1])).toEqual([20, 20, 20, 20, 25, 25, 0, 0, 0, 0, 0]);
+  expect(scores({}, { labels })).toEqual([[0, 45]]);
   expect(
     scores({ labels: { bug: 1, 'area: cli': 2 }, skipLabels: [] }, { labels: ['bug', 'Area: CLI', 'wontfix'] }),
   ).toEqual([[0, 3]]);
@@ -87,6 +88,17 @@ test('the top issues are drafted once, and again only when they change', async (
   const { lastComments } = JSON.parse(model.requests[2].messages[0].content);
   expect(lastComments.map(({ body }) => body).join()).toBe('97,98,99,100,101');
   expect(new Set(github.requests.map(({ method }) => method))).toEqual(new Set(['GET']));
+});
+
+test('a blank answer is a fault, and the issue is drafted on the next start', async () => {
+  const { model, on } = await setUp({ answer: { ...DRAFT, summary: '', nextStep: ' ', reply: '\n' } });
+  expect(await on(2)).toMatchObject({
+    drafts: [],
+    memory: null,
+    faults: Array(2).fill(expect.stringContaining('blank')),
+  });
+  model.reply = { answer: DRAFT };
+  expect((await on(2)).drafts).toHaveLength(2);
 });
 
 test('a crash after the drafts were written does not write them twice', async () => {

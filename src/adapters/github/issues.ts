@@ -1,6 +1,6 @@
 // Reading issues, through the REST API or gh as the config says, or from JSON that gh has saved.
 import { fault, usageError } from '../../store/errors.ts';
-import { jsonLines, tryJson } from '../../store/text.ts';
+import { tryJson } from '../../store/text.ts';
 import type { Workspace } from '../../store/workspace.ts';
 import { askGh, GH_FIELDS } from './gh.ts';
 import { type Comment, type Issue, readComments, readIssue, readRef, refOf } from './records.ts';
@@ -91,15 +91,30 @@ export async function latestComments(
   return comments;
 }
 
+/** Cuts a text after each list or object: `gh api --paginate` prints its pages end to end, and jq over many lines. */
+function splitValues(text: string): string[] {
+  const values: string[] = [];
+  let [start, depth, inString] = [0, 0, false];
+  for (const { 0: mark, index } of text.matchAll(/\\.|["[\]{}]/g)) {
+    if (mark === '"') inString = !inString;
+    if (inString || !'[]{}'.includes(mark)) continue;
+    depth += '[{'.includes(mark) ? 1 : -1;
+    if (depth > 0) continue;
+    values.push(text.slice(start, index + 1));
+    start = index + 1;
+  }
+  return [...values, text.slice(start)].filter((value) => value.trim() !== '');
+}
+
 /**
- * The open issues in what `gh issue list --json` or `gh api` printed: a list, a list of pages, or a value a line.
+ * The open issues in what `gh issue list --json` or `gh api` printed: a list, a list of pages, or many values.
  * `name` says where the text came from, and `repo` is for issues that come without their address.
  */
 export function savedIssues({ redact }: Workspace, name: string, text: string, repo?: string): Issue[] {
   const how = `Make it with: gh issue list --json ${GH_FIELDS}`;
   if (text.trim() === '') throw usageError(`${name} is empty. ${how}`);
   const whole = tryJson(text);
-  const values = whole === undefined ? jsonLines(text).map(({ value }) => value) : [whole];
+  const values = whole === undefined ? splitValues(text).map((value) => tryJson(value)) : [whole];
   if (values.includes(undefined)) throw usageError(`${name} is not JSON. ${how}`);
   const issues = values.flat(2).map((record, i) => {
     const issue = readIssue(record, undefined, redact);

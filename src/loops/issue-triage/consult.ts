@@ -1,6 +1,7 @@
 // What is asked of the model about one issue, and what is kept of its answer.
 import * as z from 'zod/mini';
 import type { Comment, Issue } from '../../adapters/github/records.ts';
+import { fault } from '../../store/errors.ts';
 import { inertJson } from '../../store/markdown.ts';
 import { cutTo, oneLine, printable } from '../../store/text.ts';
 import type { Workspace } from '../../store/workspace.ts';
@@ -51,14 +52,16 @@ export const answerSchema = z.object({
 
 export type Advice = { summary: string; nextStep: string; reply: string; helper?: { kind: string; task: string } };
 
-/** A helper of a kind that the operator has not listed is dropped. */
+/** A helper of a kind that the operator has not listed is dropped. A blank answer is no draft, and is asked for again. */
 export function vet({ redact }: Workspace, answer: z.output<typeof answerSchema>, kinds: readonly string[]): Advice {
   const line = (text: string): string => oneLine(redact(printable(text)), LONGEST.line);
   const { helper } = answer;
-  return {
+  const advice = {
     summary: line(answer.summary),
     nextStep: line(answer.nextStep),
     reply: clip(redact(printable(answer.reply)).trim(), LONGEST.reply),
     helper: helper && kinds.includes(helper.kind) ? { kind: helper.kind, task: line(helper.task) } : undefined,
   };
+  if (advice.summary || advice.nextStep || advice.reply) return advice;
+  throw fault('The model left the summary, the next step and the reply blank.');
 }

@@ -54,14 +54,18 @@ export function rank(issues: readonly Issue[], settings: Config['triage'] = {}, 
   const weights = new Map(
     [...Object.entries(LABEL_POINTS), ...Object.entries(settings.labels ?? {})].map(([name, n]) => [plain(name), n]),
   );
-  const weigh = (label: string): number => readings(label).flatMap((name) => weights.get(name) ?? [])[0] ?? 0;
+  /** `bug` and `type: bug` on one issue say one thing. */
+  const weigh = (labels: readonly string[]): number => {
+    const meant = new Set(labels.flatMap((label) => readings(label).find((name) => weights.has(name)) ?? []));
+    return [...meant].reduce((sum, name) => sum + (weights.get(name) ?? 0), 0);
+  };
   return issues
     .filter(({ labels }) => !labels.flatMap(readings).some((name) => skipped.has(name)))
     .map((issue): Ranked => {
       const { labels, votes, createdAt } = issue;
       const ageDays = createdAt === undefined ? undefined : Math.max(0, Math.floor((now - createdAt) / DAY));
       const points = {
-        labels: labels.reduce((sum, label) => sum + weigh(label), 0),
+        labels: weigh(labels),
         reactions: tenths(Math.sign(votes) * VOTE_POINTS * Math.log2(1 + Math.abs(votes))),
         age: tenths(Math.min((ageDays ?? 0) * AGE.pointsADay, AGE.mostPoints)),
       };
