@@ -96,6 +96,14 @@ test('a long line, as of compact JSON, can be searched and read to its end', asy
   expect(end).toMatch(/exited 0\n, ok$/);
 });
 
+test('what is kept of a flood of output is not given as its total', async () => {
+  const { play } = await agentBox({
+    'loops/a.md': loopFile('commands: { flood: [sh, -c, "yes $(printf %0999d 0) | head -n 20000"] }'),
+  });
+  const [flood] = await results(play, [call('run_command', { name: 'flood' })]);
+  expect(flood).toMatch(/of at least 16778 lines.*INCOMPLETE: only the first 16 MB/s);
+});
+
 test('commands, connectors, skills and the ledgers are as the loop declares them', async () => {
   const settings = [
     'commands: { check: [sh, -c, "echo $LOOPKEEPER_JOB key=$ANTHROPIC_API_KEY; exit 1"], gone: [no-such-program] }',

@@ -4,6 +4,7 @@ import { callProgram, type Reply } from '../../adapters/program.ts';
 import { jobEnv } from '../../runs/job-env.ts';
 import { MINUTE } from '../../store/clock.ts';
 import { fault } from '../../store/errors.ts';
+import { MB } from '../../store/files.ts';
 import { oneLine, shellWord } from '../../store/text.ts';
 import { declaredJob } from '../../store/workspace.ts';
 import type { Loop } from '../definition.ts';
@@ -12,6 +13,7 @@ import { page } from './paging.ts';
 import { column, offset, type Tool, tool } from './tool.ts';
 
 const LONGEST_MS = 2 * MINUTE;
+const MOST_MEGABYTES = 16;
 const MODEL_CREDENTIAL = /^(ANTHROPIC_|CLAUDE_CODE_OAUTH)/;
 
 /** It gets what any job gets, without the model's credentials unless the loop names them. */
@@ -39,12 +41,15 @@ export function commandTool({ commands }: Loop): Tool {
       const { stdout, stderr, failure } = reply;
       // Many commands give their answer with an exit code, as grep and npm outdated do.
       if (failure && !failure.startsWith('exited')) throw fault(`The command ${failure}. ${oneLine(stderr, 300)}`);
-      const text = safeText(session.store, [stdout, stderr].filter(Boolean).join('\n'));
+      const whole = [stdout, stderr].filter(Boolean).join('\n');
+      const isCut = whole.length > MOST_MEGABYTES * MB;
+      const text = safeText(session.store, whole.slice(0, MOST_MEGABYTES * MB));
       const output = await page(session, text ? text.split('\n') : [], {
         of: name,
         noun: 'line',
         offset: place.offset,
         column: place.column,
+        gaps: () => (isCut ? `only the first ${MOST_MEGABYTES} MB of its output are kept` : undefined),
       });
       return { ...output, heading: `${output.heading}; it ${failure ?? 'exited 0'}` };
     },
