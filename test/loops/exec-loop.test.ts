@@ -264,6 +264,7 @@ test.each([
   ['No need to <escalate> here.\n<work>Fix a < b</work>', { to: 'act', work: 'Fix a < b' }],
   ['<nothing>quiet</nothing>', { to: 'rest', why: 'quiet' }],
   ['<nothing>None</nothing>', { to: 'rest' }],
+  ['<work>a</work><gap>**System health**.</gap>', { gap: 'system_health' }],
   ['<nothing/>', { to: 'rest' }],
   ['<work>a</work><nothing>n/a</nothing><escalate/> Thanks.', { to: 'act', work: 'a' }],
   ['<work>a</work><escalate reason="risk">b?</escalate>', { to: 'ask', question: 'b?' }],

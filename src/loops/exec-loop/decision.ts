@@ -42,8 +42,9 @@ export function readDecision(reply: string): Decision | undefined {
   return { to: 'rest', why: oneLine(why ?? 'it gave no reason.') };
 }
 
-/** "System health" and "system_health" are one gap. */
+/** "System health." and "`system_health`" are one gap. */
 export const gapName = (text: string): string =>
   oneLine(text, 60)
     .toLowerCase()
+    .replace(/^[\s*_`"'“]+|[\s*_`"'”.]+$/g, '')
     .replace(/[\s-]+/g, '_');
