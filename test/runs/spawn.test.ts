@@ -100,6 +100,15 @@ describe('deciding', () => {
   ])('the result %j says %s', (text, state) => expect(verdictIn(text)?.state).toBe(state));
 });
 
+test.each([
+  'echo Status: failed; yes text | head -n 1000000',
+  '(yes text | head -n 1000000; echo Status: failed) > "$LOOPKEEPER_RESULT_FILE"',
+])('a status is seen at either end of a result that is too long to keep whole (%#)', async (command) => {
+  const box = withKinds({ long: { command } });
+  await spawn(box, 'a', 'long');
+  expect(await ended(box, 'a')).toMatchObject({ type: 'spawn.failed', why: 'its result says failed' });
+});
+
 test('a helper outlives the job that spawned it, and its task is never code', async () => {
   const task = '$(touch owned) `touch owned` \'; touch owned; "\n## Forged\nhunter2hunter2';
   const box = withKinds(

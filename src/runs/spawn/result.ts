@@ -9,7 +9,7 @@ import { isRecord, printable, scalarText, tryJson } from '../../store/text.ts';
 import type { Workspace } from '../../store/workspace.ts';
 import { FILES, folderOf, spawnPath } from './folder.ts';
 
-/** Of a longer result file we read the start, and of a longer stdout the end. */
+/** Of a longer result file we keep the start, and of a longer stdout the end. A status may be at either. */
 const MOST_BYTES = 4 << 20;
 
 export type Verdict = { state: 'done' } | { state: 'failed'; why: string };
@@ -67,6 +67,11 @@ function readPart(file: string, part: 'start' | 'end'): string | undefined {
   }
 }
 
+function verdictInFile(file: string): Verdict | undefined {
+  const [start = '', end = ''] = [readPart(file, 'start'), readPart(file, 'end')];
+  return verdictIn(start === end ? start : `${start}\n${end}`);
+}
+
 /** What `loop-run --json` printed for an agent loop: its report, or why it did not run. */
 function fromLoop({ home }: Workspace, stdout: string): Omit<Result, 'file'> {
   const json = tryJson(stdout);
@@ -77,12 +82,12 @@ function fromLoop({ home }: Workspace, stdout: string): Omit<Result, 'file'> {
 }
 
 /** Claude Code's JSON is unwrapped, and says for itself how the work went. */
-function fromCommand(stdout: string): Omit<Result, 'file'> {
+function fromCommand(stdout: string, file: string): Omit<Result, 'file'> {
   const reader = claudeReader();
   reader.lines(Buffer.from(stdout));
   if (reader.results.length === 0) reader.event(tryJson(stdout));
   const claude = reader.results.at(-1);
-  if (!claude) return { text: stdout, verdict: verdictIn(stdout) };
+  if (!claude) return { text: stdout, verdict: verdictInFile(file) };
   const text = typeof claude.output === 'string' ? claude.output : JSON.stringify(claude.output);
   return {
     text,
@@ -93,15 +98,17 @@ function fromCommand(stdout: string): Omit<Result, 'file'> {
 /** The result file that the helper wrote, or else what it printed. */
 export function readResult(workspace: Workspace, { id, kind }: Pick<Spawn, 'id' | 'kind'>): Result | undefined {
   const written = [FILES.resultJson, FILES.result].flatMap((name) => {
-    const text = readPart(spawnPath(workspace, id, name), 'start');
-    return text ? [{ file: `${folderOf(id)}/${name}`, text, verdict: verdictIn(text) }] : [];
+    const file = spawnPath(workspace, id, name);
+    const text = readPart(file, 'start');
+    return text ? [{ file: `${folderOf(id)}/${name}`, text, verdict: verdictInFile(file) }] : [];
   });
   const failed = written.find(({ verdict }) => verdict?.state === 'failed');
   if (written[0]) return failed ?? written.find(({ verdict }) => verdict) ?? written[0];
-  const stdout = readPart(spawnPath(workspace, id, FILES.stdout), 'end');
+  const log = spawnPath(workspace, id, FILES.stdout);
+  const stdout = readPart(log, 'end');
   if (!stdout) return undefined;
   // A command may print whatever its task talked it into, so only our own loop-run gets to name a file.
-  const printed = workspace.config.spawn?.kinds?.[kind]?.loop ? fromLoop(workspace, stdout) : fromCommand(stdout);
+  const printed = workspace.config.spawn?.kinds?.[kind]?.loop ? fromLoop(workspace, stdout) : fromCommand(stdout, log);
   return { ...printed, file: `${folderOf(id)}/${FILES.result}`, unsaved: true };
 }
 
