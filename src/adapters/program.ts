@@ -1,4 +1,6 @@
+import type { Readable } from 'node:stream';
 import type { Command } from '../store/config/schema.ts';
+import { MB } from '../store/files.ts';
 import type { Env } from '../store/secrets.ts';
 
 type Invocation = { env: Env; cwd: string; timeoutMs: number; input?: string; signal?: AbortSignal };
@@ -6,17 +8,42 @@ type Invocation = { env: Env; cwd: string; timeoutMs: number; input?: string; si
 /** `failure` says what went wrong, and is absent after exit 0. */
 export type Reply = { stdout: string; stderr: string; failure: string | undefined };
 
+const LONGEST_REPLY = 100 * MB;
+
 /** A configured command as a program and its arguments: a string runs in sh, and a list runs directly. */
 export function argvOf(command: Command, ...more: string[]): [string, ...string[]] {
   if (typeof command !== 'string') return [command[0] ?? '', ...command.slice(1), ...more];
   return more.length === 0 ? ['/bin/sh', '-c', command] : ['/bin/sh', '-c', `${command.trim()} "$@"`, 'sh', ...more];
 }
 
+/** Not left to execa, which escapes all of a failed program's output for its message, and dies on enough binary. */
+function collect(stream: Readable | null, tooMuch: () => void): () => string {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  stream?.on('data', (chunk: Buffer) => {
+    size += chunk.length;
+    if (size > LONGEST_REPLY) tooMuch();
+    else chunks.push(chunk);
+  });
+  return () =>
+    Buffer.concat(chunks)
+      .toString('utf8')
+      .replace(/^\ufeff|\r?\n$/g, '');
+}
+
 /** Calls an outside program, and comes back by the deadline whatever it and its children do. */
 export async function callProgram([file, ...args]: [string, ...string[]], call: Invocation): Promise<Reply> {
   const { execa } = await import('execa');
   const { env, cwd, timeoutMs, input = '' } = call;
-  const child = execa(file, args, { env, extendEnv: false, cwd, input, detached: true, reject: false });
+  const child = execa(file, args, {
+    env,
+    extendEnv: false,
+    cwd,
+    input,
+    detached: true,
+    reject: false,
+    buffer: false,
+  });
   const hangUp = (): void => {
     child.stdout?.destroy();
     child.stderr?.destroy();
@@ -42,9 +69,12 @@ export async function callProgram([file, ...args]: [string, ...string[]], call: 
     timer = setTimeout(hangUp, 1000);
   });
 
-  const { stdout = '', stderr = '', exitCode, signal, code } = await child;
+  const tooMuch = (): void => stop(`printed over ${LONGEST_REPLY / MB} MB, which is the most`);
+  const [stdout, stderr] = [collect(child.stdout, tooMuch), collect(child.stderr, tooMuch)];
+
+  const { exitCode, signal, code } = await child;
   clearTimeout(timer);
   call.signal?.removeEventListener('abort', interrupt);
   const ending = signal ? `was ended by ${signal}` : exitCode ? `exited ${exitCode}` : `could not be started (${code})`;
-  return { stdout, stderr, failure: stopped ?? (exitCode === 0 ? undefined : ending) };
+  return { stdout: stdout(), stderr: stderr(), failure: stopped ?? (exitCode === 0 ? undefined : ending) };
 }

@@ -1,10 +1,12 @@
 // Each limit in docs/limits.md that no other test reaches.
+
 import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { findBlocks, readProposalsFile, renderBlock } from '../../src/actions/blocks.ts';
 import { formatOf } from '../../src/actions/kinds/formats.ts';
 import { fileTable } from '../../src/adapters/crontab/table.ts';
 import { openClawFiles } from '../../src/adapters/openclaw/files.ts';
+import { callProgram } from '../../src/adapters/program.ts';
 import { parseSkillText } from '../../src/adapters/skills/front-matter.ts';
 import { parseLoopFile } from '../../src/store/config/loop-file.ts';
 import { parseConfig } from '../../src/store/config/parse.ts';
@@ -113,4 +115,10 @@ test('.env may not have a gap that would take minutes to cross, and its secrets 
   const box = sandbox({ '.env': `A=1\nB=2${'\n'.repeat(500_000)}TOKEN=a-long-secret\n` });
   expect(() => readSecrets(box.at('.env'))).toThrow('.env:2: over 200 spaces or line ends');
   expect((await box.store()).redact('a-long-secret')).toBe('[redacted]');
+});
+
+test('a program that is called may print 100 MB, and what is cut off never passes for its answer', async () => {
+  const call = { env: { PATH: '/usr/bin:/bin' }, cwd: '/', timeoutMs: 60_000 };
+  const { failure } = await callProgram(['sh', '-c', `head -c ${100 * MB + 1} /dev/zero; true`], call);
+  expect(failure).toBe('printed over 100 MB, which is the most');
 });
