@@ -206,7 +206,7 @@ test("a job's 101st trigger is turned away, and the hundred before it give up on
   expect(await Promise.race(burst)).toMatchObject({
     status: 429,
     headers: { 'retry-after': '5' },
-    json: { error: expect.stringContaining('100 triggers of digest'), exitCode: 1 },
+    json: { error: expect.stringContaining('100 triggers of digest'), exitCode: 2 },
   });
   watch.step = 10_000;
   const statuses = (await Promise.all(burst)).map(({ status }) => status);

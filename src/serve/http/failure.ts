@@ -13,7 +13,7 @@ export class HttpProblem extends Problem {
   readonly partial?: object;
 
   constructor(status: ErrorStatus, message: string, exitCode?: number) {
-    super(message, exitCode ?? (status >= 500 ? EXIT.fault : status === 409 || status === 429 ? EXIT.no : EXIT.usage));
+    super(message, exitCode ?? (status >= 500 ? EXIT.fault : status === 409 ? EXIT.no : EXIT.usage));
     this.status = status;
   }
 }
