@@ -1,11 +1,11 @@
 // A run's page as text.
 import { headline } from '../actions/proposal.ts';
-import { remarks } from '../actions/wording.ts';
+import { grounds } from '../actions/wording.ts';
 import { type RunPage, type TimelineStep, triggerText } from '../agent/page.ts';
 import { gradeParts } from '../agent/report.ts';
 import { stateName } from '../agent/run-state.ts';
 import { wallClock } from '../store/clock.ts';
-import { count, duration, some, usd } from '../store/format.ts';
+import { count, duration, figure, some, usd } from '../store/format.ts';
 import { type Action, stateText } from '../store/ledgers/actions.ts';
 import { shortId } from '../store/ledgers/run-queries.ts';
 import type { Part } from '../store/markdown.ts';
@@ -13,8 +13,6 @@ import type { Store } from '../store/store.ts';
 import { oneLine } from '../store/text.ts';
 import { exactLines, verbatim } from './action-text.ts';
 import { toTerminal } from './terminal.ts';
-
-const figure = (n: number): string => n.toLocaleString('en-US');
 
 function header(store: Store, page: RunPage): Part {
   const { durationMs, trigger, model, tokens, realUsd, imputedUsd, helpers } = page;
@@ -53,7 +51,7 @@ function waiting({ run, outcome, question, actions }: RunPage): Part[] {
 }
 
 function actionText(store: Store, action: Action): string {
-  const facts = [['Reason', action.reason], ...remarks(action)].filter(([, text]) => text);
+  const facts = grounds(action);
   const lines = facts.map(([name, text]) => `  ${name}: ${oneLine(text ?? '', 1000)}`);
   const fate = oneLine(`${action.id} ${headline(action)} is ${stateText(action.state)}: ${action.why}`, 1000);
   return [fate, ...lines, ...exactLines(store, action)].join('\n').replace(/^/gm, '  ');

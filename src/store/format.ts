@@ -23,6 +23,9 @@ export function hoursText({ from, to }: Hours): string {
   return [from, to].map((minute) => `${pad(Math.floor(minute / 60))}:${pad(minute % 60)}`).join('-');
 }
 
+/** `12,345`, without the cost of loading Intl. */
+export const figure = (n: number): string => String(n).replace(/\B(?=(\d{3})+$)/g, ',');
+
 /** `1 run`, `3 runs`. */
 export const count = (n: number, noun: string, plural = `${noun}s`): string => `${n} ${n === 1 ? noun : plural}`;
 

@@ -8,7 +8,7 @@ import { type Stats, statsOf } from '../../agent/stats.ts';
 import { isAgent } from '../../store/agent-loops.ts';
 import { EXECUTIVE } from '../../store/builtin-loops.ts';
 import { dateAt } from '../../store/dates.ts';
-import { count, duration, some, usd } from '../../store/format.ts';
+import { count, duration, figure, some, usd } from '../../store/format.ts';
 import { blockedCycles, loopRuns, type Message, messagesOfKind } from '../../store/ledgers/loop-queries.ts';
 import { shortId } from '../../store/ledgers/run-queries.ts';
 import { groupBy } from '../../store/lists.ts';
@@ -23,7 +23,7 @@ import { badge } from './marks.ts';
 import { type Content, type Html, html } from './markup.ts';
 import { questionCard } from './needs.ts';
 import { commentList, phasesOf, tokensText, untagged } from './run-parts.ts';
-import { actionLink, address, figure, fromNow, runLink, timeOf, type View } from './view.ts';
+import { actionLink, address, fromNow, runLink, timeOf, type View } from './view.ts';
 
 const CYCLES_A_PAGE = 20;
 

@@ -10,7 +10,7 @@ import { runCells } from '../../runs/wording.ts';
 import { agentLoop, isAgent } from '../../store/agent-loops.ts';
 import { isBuiltin, scheduleOf, WATCHDOG } from '../../store/builtin-loops.ts';
 import { SECOND } from '../../store/clock.ts';
-import { duration, hoursText } from '../../store/format.ts';
+import { duration, figure, hoursText } from '../../store/format.ts';
 import { readPause } from '../../store/kill-switch.ts';
 import { editsOf } from '../../store/ledgers/action-queries.ts';
 import { editedJob } from '../../store/ledgers/actions.ts';
@@ -31,7 +31,7 @@ import { type Content, type Html, html } from './markup.ts';
 import { problemList, problemsOf } from './needs.ts';
 import { pauseControls } from './pause-controls.ts';
 import { tuning } from './tuning.ts';
-import { address, figure, fromNow, jobAnchor, runLink, served, timeOf, took, type View } from './view.ts';
+import { address, fromNow, jobAnchor, runLink, served, timeOf, took, type View } from './view.ts';
 
 export const CHARTED = [50, 200, 1000];
 const LISTED = { server: 25, file: 10 };

@@ -1,10 +1,11 @@
 // What is shown of a run both on its own page and in the executive's list of cycles.
 import type { RunPage } from '../../agent/page.ts';
+import { figure } from '../../store/format.ts';
 import type { Message } from '../../store/ledgers/loop-queries.ts';
 import { shortId } from '../../store/ledgers/run-queries.ts';
 import { dotted, facts } from './blocks.ts';
 import { type Content, type Html, html } from './markup.ts';
-import { figure, fromNow, runLink, type View } from './view.ts';
+import { fromNow, runLink, type View } from './view.ts';
 
 export const tokensText = ({ input, output }: RunPage['tokens']): Content =>
   input + output > 0 && `${figure(input)} in, ${figure(output)} out`;

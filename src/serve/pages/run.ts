@@ -7,6 +7,7 @@ import { filePiece } from '../../runs/output-piece.ts';
 import { logPath } from '../../runs/run-files.ts';
 import { runCells } from '../../runs/wording.ts';
 import { EXECUTIVE } from '../../store/builtin-loops.ts';
+import { figure } from '../../store/format.ts';
 import { loopRunById } from '../../store/ledgers/loop-queries.ts';
 import type { Grade } from '../../store/ledgers/loops.ts';
 import { type Launch, shortId } from '../../store/ledgers/run-queries.ts';
@@ -22,7 +23,7 @@ import { type Content, type Html, html } from './markup.ts';
 import { questionCard } from './needs.ts';
 import { prose } from './prose.ts';
 import { commentList, phasesOf, tokensText } from './run-parts.ts';
-import { address, figure, fromNow, jobLink, runLink, timeOf, took, type View } from './view.ts';
+import { address, fromNow, jobLink, runLink, timeOf, took, type View } from './view.ts';
 
 /** A page shows this much of a log or a diff, and links to the whole. */
 const EXCERPT_BYTES = 64 << 10;

@@ -1,12 +1,12 @@
 // The parts of the overview that are drawn from a status alone, and so can be shown when the index cannot be read.
 import { isUnwell, rank } from '../../loops/freshness-watchdog/concerns.ts';
 import type { JobStatus, Status } from '../../loops/freshness-watchdog/status.ts';
-import { count, usd } from '../../store/format.ts';
+import { count, figure, usd } from '../../store/format.ts';
 import { type Column, dotted, type Fact, meter, type Row, table } from './blocks.ts';
 import { healthOf, isFlaky, keyOfJob } from './health.ts';
 import { legend, strip } from './marks.ts';
 import { type Content, html } from './markup.ts';
-import { figure, fromNow, jobAnchor, jobLink, took, type View } from './view.ts';
+import { fromNow, jobAnchor, jobLink, took, type View } from './view.ts';
 
 const COLUMNS: Column[] = [
   ['Job', 'name'],

@@ -54,5 +54,3 @@ export function fromNow({ now, zone }: View, time: Time): Html {
 
 /** Limits are in seconds, so what is held against one stays in seconds for as long as that reads well. */
 export const took = (ms: number): string => (ms >= MINUTE && ms < HOUR ? `${Math.round(ms / SECOND)} s` : duration(ms));
-
-export const figure = (n: number): string => String(n).replace(/\B(?=(\d{3})+$)/g, ',');
