@@ -180,6 +180,19 @@ test("a folder keeps the last few, and a wiped workspace does not push out the o
   await expect(bringBack(box, '../backups')).rejects.toThrow(kept[1]);
 });
 
+test('a backup dated ahead of the clock is not taken for the newest, and leaves in its turn', async () => {
+  const box = sandbox({ 'loopkeeper.yaml': TO_FOLDER });
+  const backUp = async (options) => (await upkeep(box, options)).backup.savedTo[0];
+  const ahead = await backUp({ now: () => Date.now() + 400 * DAY });
+  expect(await bringBack(box, '../backups', { home: '../only' })).toMatchObject({ from: ahead });
+
+  const second = await backUp();
+  await expect(bringBack(box, '../backups')).rejects.toThrow(`Name one:\n${second}\n${ahead}`);
+  const third = await backUp();
+  expect(backups(box)).toEqual([second, third].map((folder) => path.basename(folder)));
+  expect(await bringBack(box, '../backups')).toMatchObject({ from: third });
+});
+
 test('a backup killed half way does not pass for one, and the next clears it away', async () => {
   const notes = Object.fromEntries(Array.from({ length: 600 }, (_, i) => [`memory/${i}.md`, 'Text.']));
   const box = sandbox({ 'loopkeeper.yaml': TO_FOLDER, ...notes });

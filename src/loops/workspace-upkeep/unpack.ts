@@ -12,7 +12,7 @@ import { oneLine } from '../../store/text.ts';
 import { verifyLedgers } from '../../store/verify.ts';
 import { type Context, openWorkspace, resolvePath } from '../../store/workspace.ts';
 import { chunksOf, writeNew } from './copy.ts';
-import { backupsIn } from './folder.ts';
+import { newestIn } from './folder.ts';
 import { DEFAULT_BRANCH, fetchBackup, withoutLogin } from './git.ts';
 import { MANIFEST, type Manifest, readManifest } from './manifest.ts';
 
@@ -67,17 +67,7 @@ async function locate(context: Context, { from, branch, commit }: Source, scratc
   const isFolder = fs.statSync(local, { throwIfNoEntry: false })?.isDirectory();
   if (isFolder && !branch && !commit) {
     if (has(MANIFEST)) return { name: local, found: local };
-    const shelf = backupsIn(local);
-    const newest = shelf.at(-1)?.folder;
-    // After a wipe, the newest is a backup of next to nothing.
-    const lastOfEach = new Map(
-      shelf.flatMap(({ folder, manifest }) => (typeof manifest === 'string' ? [] : [[manifest.workspace, folder]])),
-    );
-    if (lastOfEach.size > 1) {
-      throw usageError(
-        `${local} holds backups of several workspaces. Name one; the last of each is:\n${[...lastOfEach.values()].join('\n')}`,
-      );
-    }
+    const newest = newestIn(local, context.now());
     if (newest) return { name: newest, found: newest };
   }
   if (!from.includes(':') && !has('HEAD') && !has('.git')) {
