@@ -25,6 +25,8 @@ function openJudge(open: OpenDatabase, name: string): Judge {
   const ledger: AnyLedger | undefined = INDEXED_LEDGERS.find(({ file }) => file === name);
   // The empty name is a temporary file, since a long history would not fit in memory.
   const db = open('');
+  // Each line has a savepoint of its own, which would otherwise be written out.
+  db.pragma('journal_mode = MEMORY');
   createTables(db, INDEXED_LEDGERS);
   db.exec('CREATE TABLE salvaged (seq, hash, PRIMARY KEY (seq, hash)) WITHOUT ROWID; BEGIN');
   const [index, remember] = [indexOver(db), db.prepare('INSERT OR IGNORE INTO salvaged VALUES (?, ?)')];
