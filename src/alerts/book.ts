@@ -1,6 +1,5 @@
 // state/alerts.jsonl. Alerts matter most when the rest is broken, so this ledger is read without the index, and what
 // cannot be added to it waits in a spill file until it can.
-
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
@@ -12,7 +11,7 @@ import { lengthOf } from '../store/ledger-file.ts';
 import { loadSqlite } from '../store/sqlite.ts';
 import { isRecord, jsonLines } from '../store/text.ts';
 import { statePath, type Workspace } from '../store/workspace.ts';
-import { type WriteLock, writeLock } from '../store/write-lock.ts';
+import { type WriteLock, writeLock, writeLockFile } from '../store/write-lock.ts';
 import { emptyFold, readCache, writeCache } from './cache.ts';
 import type { AlertEvent, Stamped } from './events.ts';
 import { type AlertState, absorb } from './state.ts';
@@ -40,7 +39,7 @@ export async function openAlertBook(workspace: Workspace): Promise<AlertBook> {
     `/dev/shm/${name}`,
   ];
   let locked: WriteLock | undefined = await loadSqlite().then(
-    (open) => writeLock((source) => open(source, { timeout: LOCK_WAIT_MS }), statePath(workspace, 'write.lock')),
+    (open) => writeLock((source) => open(source, { timeout: LOCK_WAIT_MS }), writeLockFile(workspace)),
     () => undefined,
   );
   /** In a dry run, or with nowhere at all to write. */

@@ -18,7 +18,7 @@ import { INDEXED_LEDGERS } from './ledgers/indexed.ts';
 import { isPrivate, keepAsPrivateAs, makeDatabasePrivate, makePrivate } from './private-files.ts';
 import { isCorrupt, loadSqlite, type OpenDatabase } from './sqlite.ts';
 import { statePath, type Workspace } from './workspace.ts';
-import { writeLock } from './write-lock.ts';
+import { writeLock, writeLockFile } from './write-lock.ts';
 
 /** A workspace with its ledgers. Queries see all that was recorded when the store was opened or last transacted. */
 export type Store = Workspace &
@@ -52,7 +52,7 @@ export async function openSalvaged(workspace: Workspace): Promise<{ store: Store
 function storeOver(workspace: Workspace, open: OpenDatabase, given?: Index): Store {
   const indexFile = statePath(workspace, 'loop.db');
   const pathOf = (ledger: AnyLedger): string => statePath(workspace, ledger.file);
-  const lockFile = statePath(workspace, 'write.lock');
+  const lockFile = writeLockFile(workspace);
   const locked = writeLock(open, lockFile);
   const mayWrite = (): boolean =>
     isWritable(statePath(workspace)) && (!fs.existsSync(lockFile) || isWritable(lockFile));

@@ -2,6 +2,9 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { codeOf, fault, messageOf } from './errors.ts';
 import { type Database, isCorrupt, type OpenDatabase, WAIT_MS } from './sqlite.ts';
+import { type Home, statePath } from './workspace.ts';
+
+export const writeLockFile = (workspace: Home): string => statePath(workspace, 'write.lock');
 
 /** Runs `work` as the workspace's only writer. It may be nested; it must not wait on a job, a host or a model. */
 export type WriteLock = <T>(work: () => T) => T;

@@ -1,5 +1,4 @@
 // The workspace's own files.
-
 import fs from 'node:fs';
 import path from 'node:path';
 import { LAST_GOOD_FILE } from '../../store/config/load.ts';
@@ -12,6 +11,7 @@ import { loadSqlite } from '../../store/sqlite.ts';
 import { shellWord } from '../../store/text.ts';
 import { verifyWorkspace } from '../../store/verify.ts';
 import { configPath, secretsPath, statePath, type Workspace } from '../../store/workspace.ts';
+import { writeLockFile } from '../../store/write-lock.ts';
 import { type Finding, ok, orElse, problem, type Trouble, warning } from './finding.ts';
 import { allows, isFolder } from './programs.ts';
 
@@ -47,7 +47,7 @@ export function checkWritable(workspace: Workspace): Finding[] {
   const inState = isFolder(state) ? fs.readdirSync(state).map((name) => path.join(state, name)) : [];
   const { bavail, bsize } = fs.statfsSync(isFolder(state) ? state : workspace.home);
   const full = problem(`The disk that holds ${state} has under ${LEAST_FREE_BYTES >> 20} MB free.`, 'Free some space.');
-  const lock = path.join(state, 'write.lock');
+  const lock = writeLockFile(workspace);
   const troubles = [
     ...misplaced.map((file) => problem(`${file} is a file, where a folder belongs.`, 'Move it away.')),
     ...new Map([...folders, ...inState].flatMap(writeTroubles).map((each) => [each.message, each])).values(),

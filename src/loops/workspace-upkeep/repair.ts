@@ -19,7 +19,7 @@ import { loadSqlite, type OpenDatabase } from '../../store/sqlite.ts';
 import { oneLine } from '../../store/text.ts';
 import { headsInIndex, unpackedArchiveOf, verifyWorkspace } from '../../store/verify.ts';
 import { statePath, type Workspace } from '../../store/workspace.ts';
-import { writeLock } from '../../store/write-lock.ts';
+import { writeLock, writeLockFile } from '../../store/write-lock.ts';
 import { chunksOf, digestOf, writeNew } from './copy.ts';
 import { type Salvage, salvage } from './salvage.ts';
 
@@ -49,7 +49,7 @@ export async function repair(workspace: Workspace, why?: string): Promise<Repair
   };
   const done = writeLock(
     open,
-    statePath(workspace, 'write.lock'),
+    writeLockFile(workspace),
   )(() => {
     // Every repair ends with a seal. If another has just ended, the damage that we found may be gone.
     if (lastSeal() !== sealedBefore) return undefined;

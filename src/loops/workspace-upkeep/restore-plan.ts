@@ -7,6 +7,7 @@ import { alteredFile } from '../../store/ledger.ts';
 import { archivesOnDisk, layoutOf, ledgerNames, readSpan } from '../../store/ledger-file.ts';
 import { isInside, realPath } from '../../store/paths.ts';
 import { ownPublicKey, privateKeyFile, publicKeyFile } from '../../store/proofs/keys.ts';
+import { writeLockFile } from '../../store/write-lock.ts';
 import { chunksOf, digestOf, namesIn } from './copy.ts';
 import { BRAIN, type Entry, isLedger } from './manifest.ts';
 import type { Unpacked } from './unpack.ts';
@@ -26,7 +27,7 @@ export function fingerprint(file: string): string {
 
 export function planRestore({ folder, manifest, signer }: Unpacked, target: Target): Move[] {
   const state = path.join(target.home, 'state');
-  requireInside(target.home, path.join(state, 'write.lock'));
+  requireInside(target.home, writeLockFile(target));
   const places = new Set<string>();
   const writes = manifest.files.flatMap((entry): Move[] => {
     const [from, to] = [path.join(folder, entry.path), placeOf(entry.path, target)];

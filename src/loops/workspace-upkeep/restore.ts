@@ -12,7 +12,7 @@ import { isInside, realPath } from '../../store/paths.ts';
 import { ownPublicKey } from '../../store/proofs/keys.ts';
 import { loadSqlite } from '../../store/sqlite.ts';
 import { type Context, findHome, resolvePath, statePath } from '../../store/workspace.ts';
-import { writeLock } from '../../store/write-lock.ts';
+import { writeLock, writeLockFile } from '../../store/write-lock.ts';
 import { type MaskedFile, maskedIn, scratchFolder } from './backup.ts';
 import { chunksOf, namesIn, removeTree, writeNew } from './copy.ts';
 import { isArchive, isLedger } from './manifest.ts';
@@ -107,7 +107,7 @@ const besideOf = ({ to }: Move): string => path.join(path.dirname(to), `.${path.
 
 /** All the copying comes first, so that a full disk changes nothing and the lock is held only for renames. */
 async function carryOut(home: string, moves: readonly Move[], keptIn: string | null): Promise<void> {
-  const locked = writeLock(await loadSqlite(), statePath({ home }, 'write.lock'));
+  const locked = writeLock(await loadSqlite(), writeLockFile({ home }));
   try {
     for (const move of moves) {
       if (keptIn && move.displaces) keep(move.to, path.join(keptIn, move.name));

@@ -9,6 +9,7 @@ import { indexOver, isCurrent } from '../../store/ledger-index.ts';
 import { INDEXED_LEDGERS } from '../../store/ledgers/indexed.ts';
 import type { Database, OpenDatabase } from '../../store/sqlite.ts';
 import { statePath, type Workspace } from '../../store/workspace.ts';
+import { writeLockFile } from '../../store/write-lock.ts';
 import { commandApart } from './apart.ts';
 import { HttpProblem } from './failure.ts';
 
@@ -31,10 +32,8 @@ function peek<T>(open: OpenDatabase, file: string, ask: (db: Database) => T): T 
   }
 }
 
-const writeLockOf = (workspace: Workspace): string => statePath(workspace, 'write.lock');
-
 export const isLocked = (open: OpenDatabase, workspace: Workspace): boolean =>
-  peek(open, writeLockOf(workspace), (db) => db.exec('PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE')) ===
+  peek(open, writeLockFile(workspace), (db) => db.exec('PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE')) ===
   'SQLITE_BUSY';
 
 /** How many bytes of the ledgers the index has yet to take in. A ledger that has shrunk is taken in afresh. */
@@ -55,13 +54,13 @@ export function turnTaking(stopwatch: () => number): (open: OpenDatabase, worksp
   async function awaitLock(open: OpenDatabase, workspace: Workspace): Promise<void> {
     for (const giveUp = stopwatch() + LONGEST_WAIT_MS; isLocked(open, workspace); await sleep(POLL_MS)) {
       if (stopwatch() < giveUp) continue;
-      const held = `Another process has held ${writeLockOf(workspace)} for ${LONGEST_WAIT_MS / SECOND} s.`;
+      const held = `Another process has held ${writeLockFile(workspace)} for ${LONGEST_WAIT_MS / SECOND} s.`;
       throw new HttpProblem(503, `${held} Look for a stopped loopkeeper command.`);
     }
   }
 
   return async (open, workspace) => {
-    if (backlog(open, workspace) > LARGEST_BACKLOG && fs.existsSync(writeLockOf(workspace))) {
+    if (backlog(open, workspace) > LARGEST_BACKLOG && fs.existsSync(writeLockFile(workspace))) {
       // Our own process may hold the lock for as long as it needs.
       if (!catchingUp) await awaitLock(open, workspace);
       catchingUp ??= commandApart({ ...workspace, dryRun: false }, { verb: 'runs' }).printed.finally(() => {
