@@ -90,6 +90,12 @@ test.each(['## Updated notes', '**Updated Notes:**', '## **Updated notes**', '##
   (heading) => expect(splitNotes(`Done.\n${heading}\nat 5`, 10)).toEqual({ body: 'Done.', notes: 'at 5' }),
 );
 
+test('a heading with nothing under it does not wipe the notes', () =>
+  expect(splitNotes('Done.\n## Updated notes\n\n', 10)).toEqual({
+    body: 'Done.',
+    flaw: expect.stringContaining('empty'),
+  }));
+
 test('a briefing never passes its size, cuts no order, and cannot have its data tags closed from inside', () => {
   const text = fc.oneof(
     fc.string({ unit: 'binary', maxLength: 3000, size: 'max' }),
