@@ -1,7 +1,6 @@
 // What a job's runs say about one of its limits. The audit proposes from this and the actions check against it.
 import { DAY, SECOND } from '../store/clock.ts';
-import type { Queries } from '../store/ledger-index.ts';
-import { finishedRuns, finishedSince, startOf, tellingRuns } from '../store/ledgers/run-queries.ts';
+import { finishedRuns, finishedSince, type QueriesNow, startOf, tellingRuns } from '../store/ledgers/run-queries.ts';
 import { DISPATCH_MS, isError, type LimitField, type RunFinished } from '../store/ledgers/runs.ts';
 import type { Job } from './roster.ts';
 
@@ -24,12 +23,16 @@ export type Use = { at: number; cut: boolean; value: number; least: number };
  * A job's latest runs, its latest telling ones however many idle ones came after them, and the first runs after each
  * of the times in `changes`. Oldest first.
  */
-export function recentRuns(index: Queries, { key }: Pick<Job, 'key'>, changes: readonly number[] = []): RunFinished[] {
-  const latest = finishedRuns(index, key, WINDOW.runs);
+export function recentRuns(
+  store: QueriesNow,
+  { key }: Pick<Job, 'key'>,
+  changes: readonly number[] = [],
+): RunFinished[] {
+  const latest = finishedRuns(store, key, WINDOW.runs);
   const all = [
-    ...(latest[0] ? tellingRuns(index, key, WINDOW.runs, startOf(latest[0])) : []),
+    ...(latest[0] ? tellingRuns(store, key, WINDOW.runs, startOf(latest[0])) : []),
     ...latest,
-    ...changes.flatMap((at) => finishedSince(index, key, at, RUNS_AFTER_A_CHANGE)),
+    ...changes.flatMap((at) => finishedSince(store, key, at, RUNS_AFTER_A_CHANGE)),
   ];
   const timed = new Map(all.map((run) => [run.run, { run, at: startOf(run) }]));
   return [...timed.values()].sort((a, b) => a.at - b.at).map(({ run }) => run);

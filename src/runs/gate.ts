@@ -62,8 +62,6 @@ export function askGate(store: Store, job: string, force = false): GateAnswer {
   const running = open.find((run) => run.job === job);
   const spend = spendToday(store);
   const hold = holdFor(store, job, spend);
-  // A start far in the future must not block the job until then.
-  const horizon = horizonOf(now);
   const agent = isAgent(store, job);
   const facts = {
     now,
@@ -73,10 +71,11 @@ export function askGate(store: Store, job: string, force = false): GateAnswer {
     running: running && describeRunning(store, running),
     waitingFor: waitingFor(settings, open, force),
     unmet: unmetAfter(settings.after, job, {
-      last: (other) => finishedRuns(store, other, 1, horizon)[0],
-      lastSuccess: (other) => lastSuccess(store, other, horizon),
+      last: (other) => finishedRuns(store, other, 1)[0],
+      lastSuccess: (other) => lastSuccess(store, other),
     }),
-    lastStart: lastStart(store, job, horizon),
+    // A start far in the future must not block the job until then.
+    lastStart: lastStart(store, job, horizonOf(now)),
     startsToday: agent && job === EXECUTIVE ? cyclesToday(store) : startsDuring(store, job, dayOf(now, zone)),
     closed: agent ? closedObjection(store, job) : undefined,
     overOwnBudget: agent ? ownBudgetObjection(store, job, hold) : undefined,

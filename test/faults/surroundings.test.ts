@@ -166,6 +166,25 @@ describe('when the clock jumps', () => {
       expect(activities.of('a')).toMatchObject({ outcomes: ['error', 'error'], starts: { length: 2 } });
   });
 
+  test.each([1, 250])(
+    'back, with %i runs dated a year ahead, the audit proposes what it did without them',
+    async (count) => {
+      const box = sandbox({ 'loopkeeper.yaml': 'jobs: { a: { timeoutSeconds: 3600 } }' });
+      await box.seed(
+        'a',
+        Array.from({ length: 80 }, (_, i) => ({ at: Date.now() - (80 - i) * DAY, seconds: 20 + (i % 7) })),
+      );
+      const proposed = async () => (await box.run('budget-audit --dry-run --json')).json.applies;
+      const before = await proposed();
+      expect(before).toHaveLength(1);
+      await box.seed(
+        'a',
+        Array.from({ length: count }, (_, i) => ({ at: Date.now() + 365 * DAY + i * HOUR })),
+      );
+      expect(await proposed()).toEqual(before);
+    },
+  );
+
   test.runIf(process.platform === 'linux').each([
     ['ahead, a run within its limit is left alone', DAY, 600, []],
     ['back, a run past its limit is still ended', -DAY, 2, [{ status: 'timeout' }]],

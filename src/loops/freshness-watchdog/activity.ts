@@ -75,17 +75,17 @@ const resumedAt = (resumes: ReadonlyMap<string, number>, key: string): number | 
   Math.max(resumes.get(key) ?? 0, resumes.get('') ?? 0) || undefined;
 
 export function indexedActivity(store: Store): Activities {
-  const [open, resumes, horizon] = [openRuns(store), lastResumes(store), horizonOf(store.now())];
+  const [open, resumes] = [openRuns(store), lastResumes(store)];
   return {
     keys: [...new Set([...totalsByJob(store).keys(), ...open.map(({ job }) => job)])],
     of(key) {
       const skip = lastSkip(store, key);
       return {
-        starts: recentStarts(store, key, KEPT.starts, horizon),
-        outcomes: recentOutcomes(store, key, KEPT.outcomes, horizon),
-        last: finishedRuns(store, key, 1, horizon)[0],
-        runs: once(() => finishedRuns(store, key, KEPT.runs, horizon)),
-        work: once(() => workStarts(store, key, KEPT.work, horizon)),
+        starts: recentStarts(store, key, KEPT.starts),
+        outcomes: recentOutcomes(store, key, KEPT.outcomes),
+        last: finishedRuns(store, key, 1)[0],
+        runs: once(() => finishedRuns(store, key, KEPT.runs)),
+        work: once(() => workStarts(store, key, KEPT.work)),
         open: open.find(({ job }) => job === key),
         skip: skip?.latest ? skip : undefined,
         resumedAt: resumedAt(resumes, key),

@@ -1,7 +1,6 @@
 // Reading every job's latest runs is half of what the overview costs, and between two requests few jobs have a new one.
 
 import { type Activities, type Activity, indexedActivity } from '../../loops/freshness-watchdog/activity.ts';
-import { horizonOf } from '../../store/clock.ts';
 import { jobStamps } from '../../store/ledgers/dashboard-queries.ts';
 import type { RunFinished } from '../../store/ledgers/runs.ts';
 import type { Store } from '../../store/store.ts';
@@ -19,7 +18,7 @@ export function rememberingActivity(): (store: Store) => Activities {
   const known = new Map<string, Kept>();
   return (store) => {
     // First, so that a line that lands in between makes a stamp too old, and never too new.
-    const stamps = jobStamps(store, horizonOf(store.now()));
+    const stamps = jobStamps(store);
     const { keys, of } = indexedActivity(store);
     function remembered(key: string): Activity {
       const [stamp, before] = [stamps.get(key), known.get(key)];

@@ -1,11 +1,11 @@
 // What only the dashboard asks of the index.
 
-import type { Span } from '../clock.ts';
+import { horizonOf, type Span } from '../clock.ts';
 import type { Queries } from '../ledger-index.ts';
 import { actionById } from './action-queries.ts';
 import type { Action } from './actions.ts';
 import { jsonRows } from './rows.ts';
-import { FAILED, type Launch } from './run-queries.ts';
+import { FAILED, type Launch, type QueriesNow } from './run-queries.ts';
 
 /** Newest first. The rows that are skipped are counted in the index, and not read. */
 export function launchesOfJob(
@@ -27,7 +27,7 @@ export function decidedActions(index: Queries, most: number, skip: number): Acti
 }
 
 /** For each job that has finished a run, a text that changes whenever it starts, ends, is skipped or is resumed. */
-export function jobStamps(index: Queries, before: number): Map<string, string> {
+export function jobStamps(store: QueriesNow): Map<string, string> {
   const sql = `SELECT job, json_array(
                  runs,
                  (SELECT rowid || ' ' || started_at FROM runs WHERE job = t.job AND started_at <= ?
@@ -36,7 +36,8 @@ export function jobStamps(index: Queries, before: number): Map<string, string> {
                  (SELECT is_latest || line FROM skips WHERE job = t.job),
                  (SELECT max(at) FROM resumes WHERE job IN (t.job, ''))) AS stamp
                FROM totals t`;
-  return new Map(index.all<{ job: string; stamp: string }>(sql, before).map(({ job, stamp }) => [job, stamp]));
+  const rows = store.all<{ job: string; stamp: string }>(sql, horizonOf(store.now()));
+  return new Map(rows.map(({ job, stamp }) => [job, stamp]));
 }
 
 export type Point = { at: number; score: number };

@@ -6,6 +6,9 @@ import type { RunClaimed, RunFinished, RunSkipped, RunStarted, RunStatus } from 
 
 type Stamped<E> = E & { ts: string };
 
+/** For a question about a job's newest runs, which passes over those dated ahead of the clock. */
+export type QueriesNow = Queries & { now(): number };
+
 export type OpenRun = Stamped<RunStarted>;
 export type Launch = Stamped<RunStarted | RunFinished | RunClaimed>;
 export type Totals = { runs: number; errors: number; timeouts: number };
@@ -18,6 +21,8 @@ function select<Run>(index: Queries, rest: string, ...parameters: Parameter[]): 
   return jsonRows(index, `SELECT line FROM runs ${rest}`, ...parameters);
 }
 
+const horizon = (store: QueriesNow): number => horizonOf(store.now());
+
 export const openRuns = (index: Queries): OpenRun[] => select(index, "WHERE status = 'running'");
 
 export const launchById = (index: Queries, id: string): Launch | undefined =>
@@ -27,33 +32,35 @@ export const hasRun = (index: Queries, id: string): boolean =>
   index.get('SELECT 1 FROM runs WHERE id = ?', id) !== undefined;
 
 /** The latest launches, running or not, of one job or of all; latest first. Those dated ahead came before the rest. */
-export function newestLaunches(store: Queries & { now(): number }, job: string | undefined, most: number): Launch[] {
+export function newestLaunches(store: QueriesNow, job: string | undefined, most: number): Launch[] {
   const dated = (side: '<=' | '>', room: number): Launch[] => {
     const rest = `started_at ${side} ? ORDER BY started_at DESC, rowid DESC LIMIT ?`;
     const [where, ...values] = job === undefined ? [rest] : [`job = ? AND ${rest}`, job];
-    return select(store, `WHERE ${where}`, ...values, horizon, room);
+    return select(store, `WHERE ${where}`, ...values, edge, room);
   };
-  const horizon = horizonOf(store.now());
+  const edge = horizon(store);
   const past = dated('<=', most);
   return past.length < most ? [...past, ...dated('>', most - past.length)] : past;
 }
 
 /** A job's newest finished runs, oldest first. */
-export function finishedRuns(index: Queries, job: string, most: number, before = Infinity): RunFinished[] {
+export function finishedRuns(store: QueriesNow, job: string, most: number): RunFinished[] {
   const rest = `WHERE job = ? AND started_at <= ? AND ${FINISHED} ORDER BY started_at DESC, rowid DESC LIMIT ?`;
-  return select<RunFinished>(index, rest, job, before, most).reverse();
+  return select<RunFinished>(store, rest, job, horizon(store), most).reverse();
 }
 
 /** Of a job's newest runs that did real work or were cut, and so say something of its limits, those up to a time. */
-export function tellingRuns(index: Queries, job: string, most: number, upTo: number): RunFinished[] {
-  const newest = 'SELECT rowid FROM runs WHERE job = ? AND telling ORDER BY started_at DESC LIMIT ?';
-  return select(index, `WHERE rowid IN (${newest}) AND +started_at <= ?`, job, most, upTo);
+export function tellingRuns(store: QueriesNow, job: string, most: number, upTo: number): RunFinished[] {
+  const newest =
+    'SELECT rowid FROM runs WHERE job = ? AND telling AND started_at <= ? ORDER BY started_at DESC LIMIT ?';
+  return select(store, `WHERE rowid IN (${newest}) AND +started_at <= ?`, job, horizon(store), most, upTo);
 }
 
 /** The first runs of a job that started at or after `since` and were not idle, oldest first. */
-export function finishedSince(index: Queries, job: string, since: number, most: number): RunFinished[] {
-  const rest = `WHERE job = ? AND started_at >= ? AND ${FINISHED} AND (worked OR +status != 'ok') ORDER BY started_at, rowid LIMIT ?`;
-  return select(index, rest, job, since, most);
+export function finishedSince(store: QueriesNow, job: string, since: number, most: number): RunFinished[] {
+  const rest = `WHERE job = ? AND started_at BETWEEN ? AND ? AND ${FINISHED} AND (worked OR +status != 'ok')
+                ORDER BY started_at, rowid LIMIT ?`;
+  return select(store, rest, job, since, horizon(store), most);
 }
 
 /** Every job's runs that started in a span and have a cost, tokens or a bill. */
@@ -80,6 +87,7 @@ export function realSpend(index: Queries, { start, end }: Span): { usd: number; 
   return { usd: usd + realSpendOnCalls(index, { start, end }), unknownRuns };
 }
 
+/** Runs dated ahead count here: without them, a job that costs money might be taken for a free one. */
 export function highestRecentCost(index: Queries, job: string, runs: number): number | undefined {
   const sql = `SELECT max(reported_usd) FROM
                (SELECT reported_usd FROM runs WHERE job = ? AND reported_usd > 0 ORDER BY started_at DESC LIMIT ?)`;
@@ -116,32 +124,32 @@ export function slotWasRun(index: Queries, job: string, slot: string, earliestSt
   return index.get(sql, job, earliestStart, slot) !== undefined;
 }
 
-export function lastSuccess(index: Queries, job: string, before = Infinity): RunFinished | undefined {
+export function lastSuccess(store: QueriesNow, job: string): RunFinished | undefined {
   const rest = "WHERE job = ? AND started_at <= ? AND +status = 'ok' ORDER BY started_at DESC LIMIT 1";
-  return select<RunFinished>(index, rest, job, before)[0];
+  return select<RunFinished>(store, rest, job, horizon(store))[0];
 }
 
 /** As one row, since an object for each of them would cost more than the query. */
-function startTimes(index: Queries, where: string, job: string, most: number, before: number): number[] {
+function startTimes(store: QueriesNow, where: string, job: string, most: number): number[] {
   const sql = `SELECT json_group_array(at ORDER BY at) AS times
                FROM (SELECT started_at AS at FROM runs WHERE ${where} AND started_at <= ? ORDER BY started_at DESC LIMIT ?)`;
-  return JSON.parse(index.get<{ times: string }>(sql, job, before, most)?.times ?? '[]');
+  return JSON.parse(store.get<{ times: string }>(sql, job, horizon(store), most)?.times ?? '[]');
 }
 
-export const recentStarts = (index: Queries, job: string, most: number, before: number): number[] =>
-  startTimes(index, 'job = ?', job, most, before);
+export const recentStarts = (store: QueriesNow, job: string, most: number): number[] =>
+  startTimes(store, 'job = ?', job, most);
 
 /** How a job's newest finished runs ended, oldest first. */
-export function recentOutcomes(index: Queries, job: string, most: number, before: number): (RunStatus | 'idle')[] {
+export function recentOutcomes(store: QueriesNow, job: string, most: number): (RunStatus | 'idle')[] {
   const newest = `SELECT rowid, started_at, iif(status = 'ok' AND NOT worked, 'idle', status) AS outcome FROM runs
                   WHERE job = ? AND started_at <= ? AND ${FINISHED} ORDER BY started_at DESC, rowid DESC LIMIT ?`;
   const sql = `SELECT json_group_array(outcome ORDER BY started_at, rowid) AS outcomes FROM (${newest})`;
-  return JSON.parse(index.get<{ outcomes: string }>(sql, job, before, most)?.outcomes ?? '[]');
+  return JSON.parse(store.get<{ outcomes: string }>(sql, job, horizon(store), most)?.outcomes ?? '[]');
 }
 
 /** The starts of a job's newest runs that were ok and not idle, oldest first. */
-export const workStarts = (index: Queries, job: string, most: number, before: number): number[] =>
-  startTimes(index, 'job = ? AND worked', job, most, before);
+export const workStarts = (store: QueriesNow, job: string, most: number): number[] =>
+  startTimes(store, 'job = ? AND worked', job, most);
 
 /** When `loopkeeper resume` last lifted a pause of each job. The workspace's own is under the empty name. */
 export const lastResumes = (index: Queries): Map<string, number> =>
