@@ -170,7 +170,7 @@ test('it gathers its files, directives and comments; a gap cools down, but not f
     'chats/a.txt': 'Hello there.',
   };
   const { box, play } = await agentBox(files, `${ON}\nexecutive: { files: [chats, gone.md] }`);
-  await box.seed('digest', [{ status: 'error', error: 'no feed', adHoc: true }]);
+  await box.seed('digest', [{ status: 'error', error: 'no feed', adHoc: true, at: Date.parse(at(-1)) }]);
   const { id } = (await box.run('loopkeeper directives add --json Never on Fridays')).json;
   const first = await play(`exec-loop --json --at ${NOON}`, [
     CLEAR,
