@@ -18,6 +18,7 @@ const DECODERS = { gzip: zlib.gunzipSync, zstd: (bytes) => Buffer.from(decompres
 const HARMLESS = {
   Bash: (n) => ({ command: `echo step ${n}` }),
   bash: (n) => ({ command: `echo step ${n}`, description: 'Print a line' }),
+  exec: (n) => `text('step ${n}')`,
   exec_command: (n) => ({ cmd: `echo step ${n}` }),
   glob: (n) => ({ pattern: `step-${n}-*` }),
 };
@@ -125,14 +126,23 @@ const responses = {
     model: body.model,
     stream: body.stream,
     cap: body.max_output_tokens,
-    tools: body.tools?.map(({ name }) => name),
+    // Codex offers its tools in an input item, grouped into namespaces.
+    tools: [body, body.input]
+      .flat()
+      .flatMap((item) => item?.tools ?? [])
+      .flatMap((tool) => tool.tools ?? tool)
+      .map(({ name }) => name),
   }),
   write({ n, model, text, tool, cut, tokens }) {
     const status = cut ? 'incomplete' : 'completed';
     const part = { type: 'output_text', text, annotations: [] };
-    const input = JSON.stringify(tool?.input);
+    // A custom tool takes free text, where a function takes JSON.
+    const [type, field, input] =
+      typeof tool?.input === 'string'
+        ? ['custom_tool_call', 'input', tool.input]
+        : ['function_call', 'arguments', JSON.stringify(tool?.input)];
     const item = tool
-      ? { id: `fc_${n}`, type: 'function_call', status, call_id: `call_${n}`, name: tool.name, arguments: input }
+      ? { id: `fc_${n}`, type, status, call_id: `call_${n}`, name: tool.name, [field]: input }
       : { id: `msg_${n}`, type: 'message', status, role: 'assistant', content: [part] };
     const head = { id: `resp_${n}`, object: 'response', created_at: seconds(), model, error: null };
     const begun = { ...head, status: 'in_progress', incomplete_details: null, output: [], usage: null };
@@ -151,11 +161,11 @@ const responses = {
     };
     const inItem = { item_id: item.id, output_index: 0 };
     const inPart = { ...inItem, content_index: 0 };
-    const empty = { ...item, status: 'in_progress', ...(tool ? { arguments: '' } : { content: [] }) };
+    const empty = { ...item, status: 'in_progress', ...(tool ? { [field]: '' } : { content: [] }) };
     const filling = tool
       ? [
-          ...halves(input).map((delta) => ['function_call_arguments.delta', { ...inItem, delta }]),
-          ['function_call_arguments.done', { ...inItem, name: tool.name, arguments: input }],
+          ...halves(input).map((delta) => [`${type}_${field}.delta`, { ...inItem, delta }]),
+          [`${type}_${field}.done`, { ...inItem, [field]: input }],
         ]
       : [
           ['content_part.added', { ...inPart, part: { ...part, text: '' } }],
