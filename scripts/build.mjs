@@ -20,6 +20,10 @@ const external = [
   // better-sqlite3's own search for its binding, which the bundled copy never uses: see store/sqlite.ts.
   'bindings',
   'execa',
+  'fzstd',
+  'http-proxy-agent',
+  'https-proxy-agent',
+  'jsonc-parser',
   'proper-lockfile',
   'yaml',
 ];

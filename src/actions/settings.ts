@@ -1,6 +1,6 @@
 // The operator's reading and changing of one setting. The file alone does not tell: a tuned limit may stand over it.
-import { endEditedOverrides } from '../runs/limits.ts';
 
+import { declaredLimit, endEditedOverrides } from '../runs/limits.ts';
 import { BUILTIN_LOOPS, isBuiltin, scheduleOf } from '../store/builtin-loops.ts';
 import { describeKey } from '../store/config/descriptions.ts';
 import { type KeyChange, setKey } from '../store/config/set.ts';
@@ -8,6 +8,7 @@ import { entriesOf, isWithin, type KeyPath, valueAt, withValue } from '../store/
 import { readKey } from '../store/config/typed-key.ts';
 import { EXIT, messageOf, Problem, usageError } from '../store/errors.ts';
 import { hoursText } from '../store/format.ts';
+import { isCommandJob } from '../store/job-settings.ts';
 import { allOverrides, type OverrideRow } from '../store/ledgers/action-queries.ts';
 import { openStore, type Store } from '../store/store.ts';
 import { didYouMean } from '../store/suggest.ts';
@@ -52,14 +53,17 @@ async function ifStoreWorks<T>(workspace: Workspace, lost: string, use: (store: 
 
 const tunedUnder = (store: Store, path: KeyPath): OverrideRow[] =>
   allOverrides(store).filter(
-    (row) => isWithin(pathOf(row), path) && row.declared === (valueAt(store.config, pathOf(row)) ?? null),
+    (row) => isWithin(pathOf(row), path) && row.declared === declaredLimit(store, row.job, row.field),
   );
 
-function defaultOf({ config }: Workspace, path: KeyPath): unknown {
+function defaultOf(workspace: Workspace, path: KeyPath): unknown {
+  const { config } = workspace;
   const [top, job = '', ...rest] = path;
   if (top === 'jobs' && rest[0] === 'schedule') return scheduleOf(config, job);
   if (top === 'jobs' && rest[0] === 'logs') return valueAt(config, rest) ?? describeKey(rest)?.default;
-  return describeKey(path)?.default;
+  const inherited =
+    top === 'jobs' && rest.length > 0 && isCommandJob(workspace, job) ? valueAt(config.defaults, rest) : undefined;
+  return inherited ?? describeKey(path)?.default;
 }
 
 /** Without a key, the whole config. */

@@ -1,4 +1,4 @@
-import type { Usage } from '../store/ledgers/runs.ts';
+import type { Usage } from '../store/ledgers/calls.ts';
 import { oneLine, tryJson } from '../store/text.ts';
 
 export type CallSettings = {

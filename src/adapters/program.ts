@@ -1,6 +1,8 @@
+import fs from 'node:fs';
+import path from 'node:path';
 import type { Readable } from 'node:stream';
 import type { Command } from '../store/config/schema.ts';
-import { MB } from '../store/files.ts';
+import { allows, MB } from '../store/files.ts';
 import type { Env } from '../store/secrets.ts';
 
 type Invocation = { env: Env; cwd: string; timeoutMs: number; input?: string; signal?: AbortSignal };
@@ -14,6 +16,15 @@ const LONGEST_REPLY = 100 * MB;
 export function argvOf(command: Command, ...more: string[]): [string, ...string[]] {
   if (typeof command !== 'string') return [command[0] ?? '', ...command.slice(1), ...more];
   return more.length === 0 ? ['/bin/sh', '-c', command] : ['/bin/sh', '-c', `${command.trim()} "$@"`, 'sh', ...more];
+}
+
+/** The file that a shell would run for a name, or else one that it would find and fail to run. */
+export function findProgram(name: string, folders: string | undefined, cwd: string): string | undefined {
+  const candidates = name.includes('/') ? [''] : (folders?.split(':') ?? []);
+  const files = candidates
+    .map((folder) => path.resolve(cwd, folder, name))
+    .filter((file) => fs.existsSync(file) && fs.statSync(file).isFile());
+  return files.find((file) => allows(file, fs.constants.X_OK)) ?? files[0];
 }
 
 /** Not left to execa, which escapes all of a failed program's output for its message, and dies on enough binary. */

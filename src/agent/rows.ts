@@ -7,6 +7,7 @@ import { duration, usd } from '../store/format.ts';
 import { pauseOver } from '../store/kill-switch.ts';
 import { type Action, limitText, stateText } from '../store/ledgers/actions.ts';
 import { finishedRuns, type Launch, lastSuccess, startOf } from '../store/ledgers/run-queries.ts';
+import { totalOf } from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
 import { oneLine } from '../store/text.ts';
 
@@ -17,7 +18,7 @@ const row = (...cells: (string | false | undefined)[]): string => oneLine(cells.
 export function runRow(run: Launch): string {
   const start = [run.run, run.job, iso(startOf(run))];
   if (run.type !== 'run.finished') return row(...start, run.type === 'run.started' ? 'running' : 'claimed');
-  const cost = run.realUsd ?? run.calls?.realUsd;
+  const cost = totalOf(run, 'realUsd');
   return row(
     ...start,
     run.idle ? 'idle' : run.status,

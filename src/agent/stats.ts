@@ -1,5 +1,5 @@
-import { ownDailyUsd } from '../runs/agent-gate.ts';
 import { spendToday } from '../runs/budget.ts';
+import { ownDailyUsd } from '../runs/caps.ts';
 import { askGate } from '../runs/gate.ts';
 import type { Skip } from '../runs/gate-rules.ts';
 import { today } from '../store/daily-memory.ts';

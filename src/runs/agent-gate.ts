@@ -2,13 +2,13 @@
 import { DEFAULT_MODEL, modelNameFor, termsOf } from '../adapters/model-terms.ts';
 import { agentLoop } from '../store/agent-loops.ts';
 import { EXECUTIVE } from '../store/builtin-loops.ts';
-import { count, roundUsd, usd } from '../store/format.ts';
-import { realSpendOfJob } from '../store/ledgers/call-queries.ts';
+import { count, roundUsd } from '../store/format.ts';
 import { attemptsOf, loopRunsDuring, recordedEnd } from '../store/ledgers/loop-queries.ts';
 import type { End } from '../store/ledgers/loops.ts';
 import type { Store } from '../store/store.ts';
-import { declaredJob, thisDay, type Workspace } from '../store/workspace.ts';
-import type { DaySpend, Hold } from './budget.ts';
+import { declaredJob, thisDay } from '../store/workspace.ts';
+import type { Hold } from './budget.ts';
+import { type Cap, leftOf } from './caps.ts';
 import type { Skip } from './gate-rules.ts';
 import { worstCase } from './worst-case.ts';
 
@@ -17,31 +17,23 @@ export const TYPICAL_CALL_TOKENS = 16_000;
 
 /** Without a maxRunUsd, a run needs the worst case of this many such calls, and takes up to twice that. */
 const LEAST = { calls: 4, usd: 0.5 };
-const EXECUTIVE_DAILY_USD = 2;
 
 /** A loop has failed once this many runs in a row have used the model and come to nothing. */
 const FAILURES_TO_END = 5;
 
-/** What a loop may spend in a day by itself. */
-export const ownDailyUsd = (workspace: Workspace, job: string): number | undefined =>
-  job === EXECUTIVE
-    ? (workspace.config.executive?.dailyUsd ?? EXECUTIVE_DAILY_USD)
-    : agentLoop(workspace, job)?.settings.dailyUsd;
-
-const spentToday = (store: Store, job: string): number => roundUsd(realSpendOfJob(store, job, thisDay(store)));
-
-export function agentHold(store: Store, job: string, { dailyUsd, spentUsd, heldUsd }: DaySpend): Hold {
+export function agentHold(store: Store, job: string, caps: readonly Cap[]): Hold {
   const model = modelNameFor(store, job) ?? DEFAULT_MODEL;
-  const hold = { billing: termsOf(store, model).billing, byCalls: true } as const;
+  const { billing } = termsOf(store, model);
   const call = worstCase(store, job, model, TYPICAL_CALL_TOKENS);
+  // A local model with no price costs nothing.
+  if (call === undefined) return { billing: billing === 'api' ? 'none' : billing, byCalls: true };
   const declared = declaredJob(store, job)?.maxRunUsd;
-  if (call === undefined) return hold;
-  if (declared !== undefined) return { ...hold, heldUsd: declared };
-  const [own, all] = [ownDailyUsd(store, job) ?? Infinity, dailyUsd ?? Infinity];
+  if (declared !== undefined) return { billing, byCalls: true, heldUsd: declared };
   const usual = Math.max(LEAST.usd, Math.round(LEAST.calls * call * 10) / 10);
-  const left = Math.min(own - spentToday(store, job), all - spentUsd - heldUsd);
   // A small budget must not shut a loop out for ever.
-  return { ...hold, heldUsd: roundUsd(Math.max(Math.min(usual, own, all), Math.min(2 * usual, left))) };
+  const least = Math.min(usual, ...caps.map(({ limitUsd }) => limitUsd));
+  const most = Math.min(2 * usual, ...caps.map((cap) => leftOf(cap) - cap.reservedUsd));
+  return { billing, byCalls: true, heldUsd: roundUsd(Math.max(least, most)) };
 }
 
 /** The ends that follow from counting are worked out afresh, so that a killed run counts and more `attempts` revive. */
@@ -76,15 +68,6 @@ export function endedObjection(store: Store, job: string): Skip | undefined {
 export function closedObjection(store: Store, job: string): Skip | undefined {
   if (job !== EXECUTIVE || declaredJob(store, job)?.enabled) return endedObjection(store, job);
   return { skip: 'disabled', reason: `it is off until you turn it on: loopkeeper config set jobs.${job}.enabled true` };
-}
-
-export function ownBudgetObjection(store: Store, job: string, { heldUsd }: Hold): Skip | undefined {
-  const cap = ownDailyUsd(store, job);
-  if (cap === undefined || heldUsd === undefined) return undefined;
-  const spent = spentToday(store, job);
-  if (roundUsd(spent + heldUsd) <= cap && spent < cap) return undefined;
-  const reason = `it has spent ${usd(spent)} of its own dailyUsd, ${usd(cap)}, and a run holds ${usd(heldUsd)}.`;
-  return { skip: 'budget', reason };
 }
 
 /** Cycles that chose to do nothing are not counted, and nor is going on with one after its answer. */

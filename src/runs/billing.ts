@@ -1,50 +1,128 @@
-// From what a job printed and wrote to what its run is charged.
-import fs from 'node:fs';
-import { messageOf } from '../store/errors.ts';
-import { readRange, sizeOf } from '../store/files.ts';
-import { lastOfSession, type OpenRun } from '../store/ledgers/run-queries.ts';
-import type { Charge, RunFinished } from '../store/ledgers/runs.ts';
+// What a run is charged beside its calls: what it printed or wrote that the meter did not see, or else its hold.
+import type { Report } from '../adapters/agents/agent.ts';
+import type { Billing } from '../store/config/schema.ts';
+import { roundUsd } from '../store/format.ts';
+import { settingsOf } from '../store/job-settings.ts';
+import { type CallRow, callRowsOfRun } from '../store/ledgers/call-queries.ts';
+import { type Charge, chargeAtHold } from '../store/ledgers/calls.ts';
+import type { OpenRun } from '../store/ledgers/run-queries.ts';
+import type { RunFinished } from '../store/ledgers/runs.ts';
+import { meteredBilling } from '../store/ledgers/spend-queries.ts';
 import type { Store } from '../store/store.ts';
-import { chargeFor } from './budget.ts';
-import { usagePath } from './run-files.ts';
-import { type Call, meter, readCalls } from './usage.ts';
+import { oneLine } from '../store/text.ts';
+import { chargeOf } from './calls.ts';
+import { type AgentLaunch, launchesOf } from './launches.ts';
+import {
+  beyond,
+  combine,
+  countedCall,
+  mayBeCounted,
+  type Priced,
+  priceAll,
+  sumOf,
+  totalUsage,
+  wrappedRuns,
+} from './tally.ts';
+import { type Sight, whyUncounted } from './uncounted.ts';
+import type { Written } from './usage.ts';
 
-const LARGEST_USAGE = 16 << 20;
+/** What a job said that it used. `reachedMeter` when it was refused there, or has left something running that may call. */
+export type Account = { printed: readonly Report[]; written: Written; reachedMeter?: boolean };
 
-/** `whole` is false when some of what the job used is missing from `calls`. */
-export type Used = { calls: Call[]; whole: boolean };
+export type Bill = Charge & Pick<RunFinished, 'usage' | 'session' | 'usedKey'>;
 
-/** Reads a usage file from a byte offset on. What cannot be read is reported. */
-export function readUsage(store: Store, file: string, from = 0): Used {
-  try {
-    const length = sizeOf(file) - from;
-    if (length > LARGEST_USAGE) throw new Error(`${file} has over ${LARGEST_USAGE >> 20} MB`);
-    const { calls, problems } = readCalls(new TextDecoder().decode(readRange(file, from, length)));
-    if (problems[0]) store.warn(`${file}:${problems[0]}. That usage is not counted.`);
-    return { calls, whole: problems.length === 0 };
-  } catch (error) {
-    store.warn(`The job's usage is not counted: ${messageOf(error)}`);
-    return { calls: [], whole: false };
+type Reckoning = {
+  calls: CallRow[];
+  launches: AgentLaunch[];
+  reports: Priced[];
+  /** The reports that nothing on record covers. */
+  apart: Priced[];
+  isCovered: boolean;
+  /** What the reports come to beyond what is on record. */
+  realUsd: number;
+  imputedUsd: number;
+};
+
+/** A key is real money on a job that was thought to have a subscription, and a login is not on one that says nothing. */
+function billingOf(
+  { credential, agent }: Report,
+  declared: Billing | undefined,
+  launches: readonly AgentLaunch[],
+): Billing {
+  if (declared) return declared === 'subscription' && credential === 'key' ? 'api' : declared;
+  if (credential) return credential === 'key' ? 'api' : 'subscription';
+  return launches.findLast(({ name }) => name === agent?.name)?.billing ?? 'api';
+}
+
+export function reckon(store: Store, run: OpenRun, { printed, written }: Account): Reckoning {
+  const [calls, launches] = [run.metered ? callRowsOfRun(store, run.run) : [], launchesOf(store, run.run)];
+  const reports = combine(priceAll(store, run, printed, launches), priceAll(store, run, written.reports, launches));
+  const modelCalls = calls.filter(({ uncounted }) => !uncounted);
+  const counted = [...modelCalls.map(countedCall), ...wrappedRuns(store, run, reports)];
+  const covered = new Set(reports.filter((report) => mayBeCounted(report, counted, launches)));
+  const apart = reports.filter((report) => !covered.has(report));
+
+  const isReal = (report: Report): boolean => billingOf(report, settingsOf(store, run.job).billing, launches) === 'api';
+  const rest = beyond([...covered], counted);
+  const restIsReal =
+    [...covered].some(isReal) && (modelCalls.length === 0 || modelCalls.some(({ realUsd }) => realUsd));
+  const total = (real: boolean): number =>
+    roundUsd(sumOf(apart, (each) => (isReal(each) === real ? each.usd : 0)) + (restIsReal === real ? rest : 0));
+  return {
+    calls,
+    launches,
+    reports,
+    apart,
+    isCovered: counted.length > 0,
+    realUsd: total(true),
+    imputedUsd: total(false),
+  };
+}
+
+function chargeFor(store: Store, run: OpenRun, account: Account, ending: Sight['ending'], found: Reckoning): Charge {
+  const { calls, launches, apart, isCovered, realUsd, imputedUsd } = found;
+  const declared = settingsOf(store, run.job).billing;
+  const priced = apart.filter(({ usd }) => usd !== undefined);
+  const imputed = imputedUsd > 0 ? { imputedUsd } : {};
+  const free = declared === 'api' ? undefined : (declared ?? launches.find((launch) => launch.billing)?.billing);
+  const why =
+    declared && free
+      ? undefined
+      : whyUncounted({
+          ...{ launches, reports: apart, problem: account.written.problem, ending },
+          isMetered: run.metered === true,
+          sawCalls: isCovered || calls.length > 0 || account.reachedMeter === true,
+          wasSeen: run.metered === true && meteredBilling(store, run.job) !== undefined,
+          isPaid: run.billing === 'api' && !free && imputedUsd === 0,
+        });
+
+  if (realUsd === 0 && !why) {
+    if (imputedUsd > 0) return chargeOf(free ?? 'subscription', imputedUsd);
+    if (priced.length > 0) return chargeOf(free ?? 'api', 0);
+    return !isCovered && (free === 'subscription' || apart.length > 0) ? { billing: free, cost: 'unknown' } : {};
   }
+  const guessedPrice = priced.find((report) => report.guessedPrice)?.guessedPrice;
+  const common = { ...imputed, guessedPrice, uncounted: why && oneLine(store.redact(why)) };
+  const isWhole = !why && (priced.length === 0 || ending !== 'stopped') && !priced.some(({ partial }) => partial);
+  if (isWhole) return { ...chargeOf('api', realUsd), ...common };
+  const leftOfHold = roundUsd((run.heldUsd ?? 0) - sumOf(calls, (call) => call.realUsd));
+  if (realUsd > 0 && realUsd >= leftOfHold) return { ...chargeOf('api', realUsd, 'seen'), ...common };
+  return { ...chargeAtHold({ billing: 'api', heldUsd: leftOfHold > 0 ? leftOfHold : undefined }), ...common };
 }
 
-/** What a run wrote to $LOOPKEEPER_USAGE_FILE, if it wrote anything. */
-export function usageOf(store: Store, run: OpenRun): Used | undefined {
-  const file = usagePath(store, run);
-  return fs.existsSync(file) ? readUsage(store, file) : undefined;
-}
-
-/** `finished` is false for a run that was killed, which may have spent more than it had reported by then. */
-export function bill(
-  store: Store,
-  run: OpenRun,
-  { calls, whole }: Used,
-  finished: boolean,
-): Charge & Pick<RunFinished, 'usage' | 'session'> {
-  const { costUsd, ...used } = meter(calls, run.run, (session) => lastOfSession(store, session));
-  const complete = finished && whole && calls.every((call) => call.costUsd !== undefined);
-  const charge = chargeFor(store, run.job, run, costUsd === undefined ? undefined : { costUsd, complete });
-  // It has used a model, so even with no billing its cost is unknown, and not nothing.
-  const usedAModel = calls.length > 0 || !whole;
-  return { ...(usedAModel ? { cost: 'unknown' } : {}), ...charge, ...used };
+export function bill(store: Store, run: OpenRun, account: Account, ending: Sight['ending']): Bill {
+  if (run.byCalls) return {};
+  const found = reckon(store, run, account);
+  const { calls, reports, apart, realUsd } = found;
+  const last = reports.findLast(({ session }) => session);
+  const paid = realUsd > 0 || calls.some((call) => call.realUsd);
+  return {
+    ...chargeFor(store, run, account, ending, found),
+    usage: totalUsage([
+      ...calls.flatMap(({ usage, status }) => (status === 'ok' && usage) || []),
+      ...apart.flatMap(({ usage }) => usage),
+    ]),
+    session: last?.session ? { id: oneLine(last.session, 100), totalUsd: last.costUsd ?? 0 } : undefined,
+    usedKey: (paid && settingsOf(store, run.job).billing === 'subscription') || undefined,
+  };
 }

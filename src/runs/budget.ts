@@ -1,13 +1,15 @@
-// Money: what a run holds against the day's budget, and what it is charged in the end.
+// What a run holds against the budget, and how the day stands.
 import { isAgent } from '../store/agent-loops.ts';
+import { monthOf } from '../store/clock.ts';
 import type { Billing } from '../store/config/schema.ts';
 import { roundUsd } from '../store/format.ts';
-import { callsOfRun } from '../store/ledgers/call-queries.ts';
-import { highestRecentCost, type OpenRun, openRuns, realSpend } from '../store/ledgers/run-queries.ts';
-import { type Charge, chargeAtHold } from '../store/ledgers/runs.ts';
+import { isCommandJob, settingsOf } from '../store/job-settings.ts';
+import { highestRecentCost, type OpenRun, unknownRunsDuring } from '../store/ledgers/run-queries.ts';
+import { meteredBilling, settledByRun, settledDuring } from '../store/ledgers/spend-queries.ts';
 import type { Store } from '../store/store.ts';
-import { declaredJob, thisDay } from '../store/workspace.ts';
+import { declaredJob, thisDay, type Workspace } from '../store/workspace.ts';
 import { agentHold } from './agent-gate.ts';
+import { type Cap, hasMoneyLimit, heldDuring } from './caps.ts';
 
 const RECENT_COSTS = 20;
 
@@ -16,54 +18,48 @@ export type Hold = { billing: Billing; heldUsd?: number; byCalls?: true };
 export type DaySpend = {
   dailyUsd: number | null;
   spentUsd: number;
-  /** By the runs that are going on now. */
+  /** By the runs and calls that are going on now. */
   heldUsd: number;
   /** Runs that spend real money, held nothing and reported nothing. */
   unknownRuns: number;
+  /** These two are null without a monthly budget. */
+  monthlyUsd: number | null;
+  monthSpentUsd: number | null;
 };
 
 /** What a run that is paid by its calls may still spend; undefined when its money is not bounded. */
 export const leftOfHold = (store: Store, { run, heldUsd, byCalls }: OpenRun): number | undefined =>
-  byCalls && heldUsd !== undefined
-    ? Math.max(0, roundUsd(heldUsd - (callsOfRun(store, run)?.realUsd ?? 0)))
-    : undefined;
+  byCalls && heldUsd !== undefined ? Math.max(0, roundUsd(heldUsd - settledByRun(store, run))) : undefined;
 
-const stillHeld = (store: Store, run: OpenRun): number => leftOfHold(store, run) ?? run.heldUsd ?? 0;
-
-/** `exceptRun` leaves out one run's hold, for a call that is paid from it. */
-export function spendToday(store: Store, exceptRun?: string): DaySpend {
-  const { usd, unknownRuns } = realSpend(store, thisDay(store));
+export function spendToday(store: Store): DaySpend {
+  const { budget: { dailyUsd = null, monthlyUsd = null } = {}, timezone } = store.config;
+  const day = thisDay(store);
   return {
-    dailyUsd: store.config.budget?.dailyUsd ?? null,
-    spentUsd: roundUsd(usd),
-    heldUsd: roundUsd(
-      openRuns(store).reduce((sum, run) => sum + (run.run === exceptRun ? 0 : stillHeld(store, run)), 0),
-    ),
-    unknownRuns,
+    dailyUsd,
+    spentUsd: settledDuring(store, day),
+    heldUsd: heldDuring(store, day),
+    unknownRuns: unknownRunsDuring(store, day),
+    monthlyUsd,
+    monthSpentUsd: monthlyUsd === null ? null : settledDuring(store, monthOf(store.now(), timezone)),
   };
 }
 
-/** How a job's next run is billed, and what it holds while it runs. */
-export function holdFor(store: Store, job: string, spend: DaySpend): Hold {
-  if (isAgent(store, job)) return agentHold(store, job, spend);
-  const { billing: declared, maxRunUsd } = declaredJob(store, job) ?? {};
-  const highest = highestRecentCost(store, job, RECENT_COSTS);
-  const billing = declared ?? ((maxRunUsd ?? highest) === undefined ? 'none' : 'api');
-  if (billing !== 'api') return { billing };
-  // One run that cost more than a day's budget must not shut its job out for ever.
-  const learned = highest && Math.min(highest, store.config.budget?.dailyUsd ?? highest);
-  return { billing, heldUsd: maxRunUsd ?? learned };
+/** `isWrapped` by a metered run, whose cap has to see what this one spends. */
+export function isMetered(workspace: Workspace, job: string, isWrapped = false): boolean {
+  const { meter, billing = 'api' } = settingsOf(workspace, job);
+  return isCommandJob(workspace, job) && (meter ?? (billing === 'api' && (isWrapped || hasMoneyLimit(workspace, job))));
 }
 
-/** What a run cost, as far as it said. Unless that is `complete`, it may have spent more. */
-export type Reported = { costUsd: number; complete: boolean };
-
-export function chargeFor(store: Store, job: string, { billing, heldUsd, byCalls }: Hold, reported?: Reported): Charge {
-  if (!reported) return billing === 'none' || byCalls ? {} : chargeAtHold({ billing, heldUsd });
-  const usd = roundUsd(reported.costUsd);
-  const actual = declaredJob(store, job)?.billing ?? 'api';
-  if (actual !== 'api') return { billing: actual, imputedUsd: usd, cost: 'reported' };
-  return !reported.complete && heldUsd !== undefined && heldUsd > usd
-    ? chargeAtHold({ billing: actual, heldUsd })
-    : { billing: actual, realUsd: usd, cost: 'reported' };
+/** How a job's next run is billed, and what it holds while it runs. A maxRunUsd from `defaults` is only a cap. */
+export function holdFor(store: Store, job: string, caps: readonly Cap[]): Hold {
+  if (isAgent(store, job)) return agentHold(store, job, caps);
+  const { billing: declared, maxRunUsd } = declaredJob(store, job) ?? {};
+  const seen = isMetered(store, job) ? meteredBilling(store, job) : undefined;
+  // The meter holds each call as it comes, so a job that it sees has no need of a guess.
+  const highest = seen ? undefined : highestRecentCost(store, job, RECENT_COSTS);
+  const billing = declared ?? seen ?? ((maxRunUsd ?? highest) === undefined ? 'none' : 'api');
+  if (billing !== 'api') return { billing };
+  // One run that cost more than a limit must not shut its job out for ever.
+  const limits = [...caps.map(({ limitUsd }) => limitUsd), settingsOf(store, job).maxRunUsd ?? Infinity];
+  return { billing, heldUsd: maxRunUsd ?? (highest && Math.min(highest, ...limits)) };
 }

@@ -7,11 +7,10 @@ import { EXIT, messageOf, usageError } from '../store/errors.ts';
 import type { RunFinished } from '../store/ledgers/runs.ts';
 import type { Env } from '../store/secrets.ts';
 import type { Store } from '../store/store.ts';
-import { oneLine, tryJson } from '../store/text.ts';
+import { oneLine } from '../store/text.ts';
 import { declaredJob, resolvePath } from '../store/workspace.ts';
-import { bill, readUsage, usageOf } from './billing.ts';
+import { bill } from './billing.ts';
 import { openContract } from './contract.ts';
-import { watchFile } from './file-watch.ts';
 import { jobEnv } from './job-env.ts';
 import { judge } from './outcome.ts';
 import { type Echo, type Outlets, openOutlets } from './outlets.ts';
@@ -19,9 +18,9 @@ import { scanOutput } from './output-scan.ts';
 import { type ActiveRun, finishRun } from './run.ts';
 
 import { openRunLog, textOf } from './run-log.ts';
+import { followSpending } from './spending.ts';
 import { type StopWatch, watchForStop } from './stop.ts';
 import { supervise } from './supervise.ts';
-import { combine } from './usage.ts';
 
 /** `flushed` settles once our reader has taken all the output. The run is over and recorded before that. */
 export type Executed = { run: RunFinished; passOn: number; flushed: Promise<unknown> };
@@ -40,14 +39,14 @@ export async function execute(store: Store, active: ActiveRun, command: Command,
 
   const watch = watchForStop(store, active.record);
   try {
-    return await seeThrough(store, active, command, place, watch);
+    return await runToCompletion(store, active, command, place, watch);
   } finally {
     // Also when the end cannot be recorded: a wrapper that lived on would hold the job's lock for ever.
     watch.end();
   }
 }
 
-async function seeThrough(
+async function runToCompletion(
   store: Store,
   active: ActiveRun,
   command: Command,
@@ -57,10 +56,9 @@ async function seeThrough(
   const { record } = active;
   const settings = declaredJob(store, record.job) ?? {};
   const contract = openContract(store, record, settings, place);
-  const usageFile = settings.usageFile && resolvePath(settings.usageFile, place.cwd, store.env);
-  const usageWatch = watchFile(usageFile);
   const log = openRunLog(store, record);
-  const scan = scanOutput(settings);
+  const spending = await followSpending(store, record, { command, ...place }, watch);
+  const scan = scanOutput(settings, spending.reader);
 
   const argv = argvOf(command);
   const keepLeftovers = settings.keepLeftovers ?? false;
@@ -69,7 +67,7 @@ async function seeThrough(
   const lettingGo = setTimeout(store.close, BRIEF_JOB_MS);
   const { exit, stop, durationMs, leftovers } = await supervise(store, active, watch, {
     cwd: place.cwd,
-    env: place.env,
+    env: spending.env,
     argv,
     keepLeftovers,
     joined: place.outlets.joined,
@@ -83,32 +81,26 @@ async function seeThrough(
 
   clearTimeout(lettingGo);
   const { pieces, file } = log.close();
-  const { claude, ...matched } = scan.finish();
-  // A result that went through `jq .` is spread over many lines.
-  if (claude.results.length === 0) claude.event(tryJson(textOf(pieces, 1)));
-  const newFrom = usageWatch();
-  const named = usageFile && newFrom !== undefined ? readUsage(store, usageFile, newFrom) : undefined;
-  const written = usageOf(store, record) ?? named ?? { calls: [], whole: true };
-  const calls = combine(claude.results, written.calls);
+  const matched = scan.finish();
+  const { account, agents, capped, truncated } = await spending.end(keepLeftovers ? leftovers : []);
 
   const judged = judge({
-    ...matched,
-    exit,
-    stop,
-    argv,
-    settings,
+    ...{ ...matched, exit, stop, argv, settings, agents, capped },
     lostOutput: await place.outlets.lost(),
-    claude: claude.results.at(-1) ?? calls.at(-1),
+    report: account.printed.at(-1) ?? account.written.reports.at(-1),
     lastWords: textOf(pieces, 2).trim() || textOf(pieces, 1),
   });
   const { passOn, error, ...outcome } = await contract.settle(judged);
   const names = [...new Set(leftovers.map(({ name }) => oneLine(name, 40)))].slice(0, 10);
+  const ending =
+    stop || ('signal' in exit && exit.signal) ? 'stopped' : outcome.idle ? 'idle' : error ? 'failed' : 'ok';
 
   const run = finishRun(store, active, () => ({
     ...outcome,
+    truncated: outcome.truncated ?? truncated,
     durationMs,
     error: error && oneLine(store.redact(error.slice(0, 4000)), 300),
-    ...('unstarted' in exit ? {} : bill(store, record, { calls, whole: written.whole }, !stop)),
+    ...('unstarted' in exit ? {} : bill(store, record, account, ending)),
     leftovers: leftovers.length > 0 ? { count: leftovers.length, kept: keepLeftovers, names } : undefined,
     log: file,
   }));

@@ -4,7 +4,8 @@ import type { JobConfig } from '../store/config/schema.ts';
 import { count, duration, hoursText, roundUsd, usd } from '../store/format.ts';
 import { describePause, type Pause } from '../store/kill-switch.ts';
 import type { RunFinished, SkipReason } from '../store/ledgers/runs.ts';
-import type { DaySpend, Hold } from './budget.ts';
+import type { Hold } from './budget.ts';
+import { type Cap, capName, leftOf } from './caps.ts';
 
 export type Skip = { skip: SkipReason; reason: string };
 
@@ -22,10 +23,10 @@ export type GateFacts = {
   lastStart: number | undefined;
   startsToday: number;
   hold: Hold;
-  spend: DaySpend;
-  /** For an agent loop: that it has ended or is off, and that its own daily budget is spent. */
+  caps: readonly Cap[];
+  unknownRuns: number;
+  /** For an agent loop: that it has ended or is off. */
   closed?: Skip;
-  overOwnBudget?: Skip;
 };
 
 /** Cron's ticks jitter, so one that comes this early still counts. It is never more than a tenth of the interval. */
@@ -41,10 +42,13 @@ export function firstObjection(facts: GateFacts, force: boolean): Skip | undefin
   if (facts.closed) return facts.closed;
   if (settings.enabled === false) return { skip: 'disabled', reason: 'it is disabled in the config (enabled: false).' };
   if (running) return { skip: 'running', reason: `it is already running: ${running}.` };
-  const objection = (force ? undefined : timingObjection(facts)) ?? budgetObjection(facts) ?? facts.overOwnBudget;
+  const objection = (force ? undefined : timingObjection(facts)) ?? budgetObjection(facts);
   if (objection) return objection;
   if (facts.waitingFor) return { skip: 'waiting', reason: `it has to wait for ${facts.waitingFor}.` };
-  return facts.unmet && !force ? { skip: 'after', reason: `it runs after ${facts.unmet}.` } : undefined;
+  if (facts.unmet && !force) return { skip: 'after', reason: `it runs after ${facts.unmet}.` };
+  return waitsForCalls(facts)
+    ? { skip: 'waiting', reason: "it has to wait for other jobs' calls to settle." }
+    : undefined;
 }
 
 const zoneName = (zone: Zone): string => zone ?? 'local time';
@@ -72,28 +76,34 @@ function timingObjection({ now, zone, settings, lastStart, startsToday }: GateFa
   return undefined;
 }
 
-/** `holdName` says where the hold comes from. */
-export function budgetObjection(
-  { zone, hold, spend }: Pick<GateFacts, 'zone' | 'hold' | 'spend'>,
-  holdName = 'its maxRunUsd',
-): Skip | undefined {
-  const { dailyUsd, spentUsd, heldUsd, unknownRuns } = spend;
-  if (hold.billing !== 'api' || dailyUsd === null) return undefined;
-  const wanted = hold.heldUsd ?? 0;
-  const left = roundUsd(dailyUsd - spentUsd - heldUsd);
+function capObjection(cap: Cap, wanted: number, { zone, unknownRuns }: GateFacts): string | undefined {
+  const { setting, limitUsd, spentUsd, reservedUsd } = cap;
+  const left = roundUsd(leftOf(cap) - reservedUsd);
   if (left > 0 && wanted <= left) return undefined;
-  if (wanted > dailyUsd) {
-    const reason = `${holdName}, ${usd(wanted)}, is more than the whole daily budget of ${usd(dailyUsd)}. Change one of them.`;
-    return { skip: 'budget', reason };
-  }
+  if (setting === 'dailyUsd')
+    return `it has spent ${usd(spentUsd)} of ${capName(cap)}${wanted > 0 ? `, and a run holds ${usd(wanted)}` : ''}.`;
+  const [kind, span, resets] =
+    setting === 'budget.dailyUsd' ? ['daily', 'today', 'at'] : ['monthly', 'this month', 'on the 1st at'];
+  if (wanted > limitUsd)
+    return `its maxRunUsd, ${usd(wanted)}, is more than the whole ${kind} budget of ${usd(limitUsd)}. Change one of them.`;
   const parts = [
-    `${usd(spentUsd)} of ${usd(dailyUsd)} is spent today`,
-    unknownRuns > 0 ? ` (plus ${count(unknownRuns, 'run')} of unknown cost)` : '',
-    heldUsd > 0 ? `, running jobs hold ${usd(heldUsd)}` : '',
+    `${usd(spentUsd)} of ${usd(limitUsd)} is spent ${span}`,
+    unknownRuns > 0 && kind === 'daily' ? ` (plus ${count(unknownRuns, 'run')} of unknown cost)` : '',
+    reservedUsd > 0 ? `, running jobs hold ${usd(reservedUsd)}` : '',
     wanted > 0 ? ` and this run holds ${usd(wanted)}` : '',
   ];
-  return { skip: 'budget', reason: `${parts.join('')}. The budget resets at 00:00 ${zoneName(zone)}.` };
+  return `${parts.join('')}. The ${kind === 'daily' ? 'budget' : `budget (${setting})`} resets ${resets} 00:00 ${zoneName(zone)}.`;
 }
+
+function budgetObjection(facts: GateFacts): Skip | undefined {
+  const { billing, heldUsd = 0 } = facts.hold;
+  const reason = billing === 'api' && facts.caps.map((cap) => capObjection(cap, heldUsd, facts)).find(Boolean);
+  return reason ? { skip: 'budget', reason } : undefined;
+}
+
+/** An open call holds far more than it will cost, so a run whose hold only such calls are in the way of waits. */
+const waitsForCalls = ({ hold: { heldUsd }, caps }: Pick<GateFacts, 'hold' | 'caps'>): boolean =>
+  heldUsd !== undefined && caps.some(({ freeUsd }) => heldUsd > Math.max(0, freeUsd));
 
 type Lookup = Record<'last' | 'lastSuccess', (job: string) => RunFinished | undefined>;
 

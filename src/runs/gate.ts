@@ -1,11 +1,12 @@
 // The gate over the ledger: gathers the facts, asks the rules, and records what follows as one step.
 
-import { randomBytes } from 'node:crypto';
 import { isAgent } from '../store/agent-loops.ts';
 import { EXECUTIVE } from '../store/builtin-loops.ts';
-import { dayOf, horizonOf, iso, wallClock } from '../store/clock.ts';
+import { dayOf, horizonOf, wallClock } from '../store/clock.ts';
 import type { JobConfig } from '../store/config/schema.ts';
+import { settingsOf } from '../store/job-settings.ts';
 import { pauseOver } from '../store/kill-switch.ts';
+import { chargeAtHold } from '../store/ledgers/calls.ts';
 import {
   finishedRuns,
   lastSkip,
@@ -19,12 +20,15 @@ import {
 } from '../store/ledgers/run-queries.ts';
 import { type Limits, runLedger } from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
-import { declaredJob, thisDay } from '../store/workspace.ts';
-import { closedObjection, cyclesToday, ownBudgetObjection } from './agent-gate.ts';
-import { chargeFor, type DaySpend, type Hold, holdFor, spendToday } from './budget.ts';
+import { thisDay } from '../store/workspace.ts';
+import { closedObjection, cyclesToday } from './agent-gate.ts';
+import { type DaySpend, type Hold, holdFor, spendToday } from './budget.ts';
+import { capsOf, spenderOf } from './caps.ts';
 import { firstObjection, type Skip, unmetAfter } from './gate-rules.ts';
 import { endEditedOverrides, limitsOf } from './limits.ts';
 import { livenessOf, reapOrphans } from './orphans.ts';
+import { RUN_VARIABLE } from './process-tree.ts';
+import { newRunId } from './run-files.ts';
 
 export type GateAnswer = {
   job: string;
@@ -33,12 +37,9 @@ export type GateAnswer = {
   spend: DaySpend;
   startsToday: number;
   objection: Skip | undefined;
+  /** Its one objection will pass as soon as some open calls have settled. */
+  callsInTheWay: boolean;
 };
-
-/** Sorts by time, and so do the logs that are named after it. */
-export function newRunId(at: number): string {
-  return `${iso(at).replace(/[-:.]/g, '').slice(0, 18)}-${randomBytes(3).toString('hex')}`;
-}
 
 function describeRunning(store: Store, run: OpenRun): string {
   const wrapper = livenessOf(store, run) === 'supervised' ? `pid ${run.wrapper.pid}` : 'its wrapper has died';
@@ -57,11 +58,14 @@ export function askGate(store: Store, job: string, force = false): GateAnswer {
   endEditedOverrides(store);
   const now = store.now();
   const zone = store.config.timezone;
-  const settings = declaredJob(store, job) ?? {};
+  const settings = settingsOf(store, job);
   const open = openRuns(store);
   const running = open.find((run) => run.job === job);
   const spend = spendToday(store);
-  const hold = holdFor(store, job, spend);
+  // What is kept for a run that wraps this one is kept for this one too.
+  const outer = open.find(({ run }) => run === store.env[RUN_VARIABLE]);
+  const caps = capsOf(store, spenderOf(store, job, outer), now).filter(({ setting }) => setting !== 'maxRunUsd');
+  const hold = holdFor(store, job, caps);
   const agent = isAgent(store, job);
   const facts = {
     now,
@@ -78,17 +82,19 @@ export function askGate(store: Store, job: string, force = false): GateAnswer {
     lastStart: lastStart(store, job, horizonOf(now)),
     startsToday: agent && job === EXECUTIVE ? cyclesToday(store) : startsDuring(store, job, dayOf(now, zone)),
     closed: agent ? closedObjection(store, job) : undefined,
-    overOwnBudget: agent ? ownBudgetObjection(store, job, hold) : undefined,
     hold,
-    spend,
+    caps,
+    unknownRuns: spend.unknownRuns,
   };
+  const objection = firstObjection(facts, force);
   return {
     job,
     limits: limitsOf(store, job),
     hold,
     spend,
     startsToday: facts.startsToday,
-    objection: firstObjection(facts, force),
+    objection,
+    callsInTheWay: objection?.skip === 'waiting' && !facts.waitingFor,
   };
 }
 
@@ -107,7 +113,7 @@ export function claimLaunch(store: Store, job: string): GateAnswer {
     const answer = askGate(store, job);
     if (answer.objection) recordSkip(store, job, answer.objection);
     else {
-      const charge = chargeFor(store, job, answer.hold);
+      const charge = answer.hold.billing === 'none' || answer.hold.byCalls ? {} : chargeAtHold(answer.hold);
       store.append(runLedger, { type: 'run.claimed', job, run: newRunId(store.now()), ...charge });
     }
     return answer;

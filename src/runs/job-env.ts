@@ -1,12 +1,13 @@
+import { settingsOf } from '../store/job-settings.ts';
 import type { OpenRun } from '../store/ledgers/run-queries.ts';
 import type { Env } from '../store/secrets.ts';
-import { declaredJob, namedSecrets, type Workspace } from '../store/workspace.ts';
+import { namedSecrets, type Workspace } from '../store/workspace.ts';
 import { RUN_VARIABLE } from './process-tree.ts';
 import { usagePath } from './run-files.ts';
 
 /** The caller's environment, plus what the job declares and what tells it its limits. */
 export function jobEnv(workspace: Workspace, run: OpenRun): Env {
-  const { env, secrets, maxRunUsd } = declaredJob(workspace, run.job) ?? {};
+  const { env, secrets, maxRunUsd } = settingsOf(workspace, run.job);
   const { timeoutSeconds, maxOutputTokens } = run.limits;
   return {
     ...workspace.env,

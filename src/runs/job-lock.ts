@@ -7,7 +7,7 @@ import path from 'node:path';
 import type ProperLockfile from 'proper-lockfile';
 import { codeOf, fault } from '../store/errors.ts';
 import { readBytes } from '../store/files.ts';
-import type { ProcessId } from '../store/ledgers/runs.ts';
+import type { ProcessId } from '../store/ledgers/calls.ts';
 import { isRecord, tryJson } from '../store/text.ts';
 import { statePath, type Workspace } from '../store/workspace.ts';
 import { bootId, isAlive } from './processes.ts';

@@ -1,14 +1,15 @@
 // The limits in force for our own jobs: what the config declares, unless a tuned override stands over it.
 import { SECOND, steadyMs } from '../store/clock.ts';
+import { settingsOf } from '../store/job-settings.ts';
 import { pauseOver } from '../store/kill-switch.ts';
 import { actionById, allOverrides, editsOf, IN_FORCE, overridesOf } from '../store/ledgers/action-queries.ts';
 import { actionEvent, actionLedger, limitText } from '../store/ledgers/actions.ts';
 import type { LimitField, Limits } from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
-import { configIsCurrent, declaredJob, type Workspace } from '../store/workspace.ts';
+import { configIsCurrent, type Workspace } from '../store/workspace.ts';
 
 export function declaredLimit(workspace: Workspace, job: string, field: LimitField): number | null {
-  return declaredJob(workspace, job)?.[field] ?? null;
+  return settingsOf(workspace, job)[field] ?? null;
 }
 
 export function limitsOf(store: Store, job: string): Limits {
@@ -41,7 +42,7 @@ const DEFAULT_KILL_GRACE_SECONDS = 3;
 
 /** How long a job has between SIGTERM and SIGKILL. */
 export function killGraceMs(workspace: Workspace, job: string): number {
-  return (declaredJob(workspace, job)?.killGraceSeconds ?? DEFAULT_KILL_GRACE_SECONDS) * SECOND;
+  return (settingsOf(workspace, job).killGraceSeconds ?? DEFAULT_KILL_GRACE_SECONDS) * SECOND;
 }
 
 /** Starts a job's grace, and gives a test of whether it still lasts. The kill switch, even a later one, cuts it short. */

@@ -3,20 +3,19 @@ import * as z from 'zod/mini';
 import { configuredBackend } from '../adapters/configured-model.ts';
 import type { Backend, CallSettings, ModelTurn, Reply, TalkRequest } from '../adapters/model.ts';
 import { termsOf } from '../adapters/model-terms.ts';
-import { iso, SECOND, steadyMs } from '../store/clock.ts';
+import { costOfUsage, hasTokens } from '../adapters/prices/cost.ts';
+import { SECOND, steadyMs } from '../store/clock.ts';
 import { EXIT, messageOf, Problem, refusal } from '../store/errors.ts';
-import { roundUsd, usd } from '../store/format.ts';
-import { describePause, pauseOver } from '../store/kill-switch.ts';
-import { type OpenRun, openRuns } from '../store/ledgers/run-queries.ts';
-import { type Charge, chargeAtHold, runLedger, type Usage } from '../store/ledgers/runs.ts';
+import { type CallStarted, type Charge, chargeAtHold, type Usage } from '../store/ledgers/calls.ts';
+import { openRuns } from '../store/ledgers/run-queries.ts';
 import type { Store } from '../store/store.ts';
 import { oneLine } from '../store/text.ts';
-import { type Hold, leftOfHold, spendToday } from './budget.ts';
-import { newRunId, recordSkip } from './gate.ts';
-import { budgetObjection } from './gate-rules.ts';
-import { pricer } from './prices.ts';
+import { chargeOf, guessOf, holdCall, settleCall } from './calls.ts';
+import { spenderOf } from './caps.ts';
+import { recordSkip } from './gate.ts';
+import { reapOrphans } from './orphans.ts';
 import { watchForStop } from './stop.ts';
-import { mostTokensIn, outputTokensOf, worstCase } from './worst-case.ts';
+import { mostTokensIn, outputTokensOf, ownTariff, worstCase } from './worst-case.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 300;
 
@@ -74,14 +73,18 @@ async function callModel<T>(
 ): Promise<Answered<T>> {
   const { job, system, sentTokens } = caller;
   const [backend, model] = [configuredBackend(store), termsOf(store, caller.model)];
-  const hold = { billing: model.billing, heldUsd: worstCase(store, job, model.name, sentTokens) };
-  const startedAt = iso(store.realNow());
   const run = openRuns(store).find((each) => each.job === job);
-  const about = { job, call: newRunId(store.now()), run: run?.run };
-  store.transact(() => {
-    admit(store, job, run, hold);
-    store.append(runLedger, { type: 'call.started', ...about, startedAt, model: model.name, ...hold });
-  });
+  const mostUsd = worstCase(store, job, model.name, sentTokens);
+  // Our own calls are never cut down to fit: a loop is told to finish while it still can.
+  const quote = mostUsd === undefined ? undefined : { mostUsd, ampleUsd: mostUsd, leastUsd: mostUsd };
+  // A drain lets a run finish, and one that is a conversation finishes by calling.
+  const order = { spender: spenderOf(store, job, run), model: model.name, billing: model.billing, quote };
+  const held = await holdCall(store, { ...order, drains: run?.byCalls === true }, { signal, tidy: reapOrphans });
+  if ('reason' in held) {
+    const { reason, cap } = held;
+    if (cap && cap.setting !== 'maxRunUsd') store.transact(() => recordSkip(store, job, { skip: 'budget', reason }));
+    throw refusal(`${job} did not call the model${cap ? ':' : ', because'} ${reason}`);
+  }
 
   // A watch of its own, so that the call is ended and recorded even when the Run belongs to a wrapper.
   const watch = watchForStop(store, { job, limits: { timeoutSeconds: null, maxOutputTokens: null } });
@@ -96,14 +99,11 @@ async function callModel<T>(
   watch.end();
 
   const error = 'failure' in reply ? oneLine(store.redact(reply.failure)).replace(/\.$/, '') : undefined;
-  store.append(runLedger, {
-    type: 'call.finished',
-    ...about,
+  settleCall(store, held.call, {
     status: error === undefined ? 'ok' : 'error',
-    durationMs: Math.round(steadyMs() - began),
-    startedAt,
+    durationMs: steadyMs() - began,
     error,
-    ...chargeOf(store, hold, reply),
+    ...chargeFor(store, held.call, reply),
     usage: reply.usage ?? { model: model.name },
   });
   if ('answer' in reply) return { answer: reply.answer, usage: reply.usage };
@@ -112,28 +112,12 @@ async function callModel<T>(
   throw new ModelFailure(`The call to ${model.name} failed: ${error}.${sequel}`, reply.cut ?? false);
 }
 
-/** Throws a refusal unless the call may be made. Ask under the write lock. */
-function admit(store: Store, job: string, run: OpenRun | undefined, hold: Hold): void {
-  const pause = pauseOver(store, job);
-  // A drain lets a run finish, and one that is a conversation finishes by calling.
-  if (pause && !(pause.drain && run?.byCalls)) {
-    throw refusal(`${job} did not call the model, because ${describePause(pause)}`);
-  }
-  const left = run && leftOfHold(store, run);
-  if (left !== undefined && (hold.heldUsd ?? 0) > left) {
-    const amounts = `could cost ${usd(hold.heldUsd ?? 0)}, and ${usd(left)} of its maxRunUsd, ${usd(run?.heldUsd ?? 0)}, is left`;
-    throw refusal(`${job} did not call the model: the call ${amounts}.`);
-  }
-  const spend = spendToday({ ...store, now: store.realNow }, run?.byCalls && run.run);
-  const objection = budgetObjection({ zone: store.config.timezone, hold, spend }, "the call's worst case");
-  if (!objection) return;
-  recordSkip(store, job, objection);
-  throw refusal(`${job} did not call the model: ${objection.reason}`);
-}
-
-function chargeOf(store: Store, { billing, heldUsd }: Hold, reply: Reply<unknown>): Charge {
+function chargeFor(store: Store, call: CallStarted, { costUsd, usage }: Reply<unknown>): Charge {
+  const { billing, model } = call;
   if (billing === 'none') return { billing };
-  const cost = reply.costUsd ?? pricer(store.config.prices)(reply.usage);
-  if (cost === undefined) return chargeAtHold({ billing, heldUsd });
-  return { billing, [billing === 'api' ? 'realUsd' : 'imputedUsd']: roundUsd(cost), cost: 'reported' };
+  if (costUsd !== undefined) return chargeOf(billing, costUsd);
+  const tariff = ownTariff(store, model);
+  if (!tariff) return { billing, cost: 'unpriced' };
+  const charge = hasTokens(usage) ? chargeOf(billing, costOfUsage(tariff, usage)) : chargeAtHold(call);
+  return { ...charge, ...guessOf(tariff, model, billing) };
 }

@@ -9,12 +9,14 @@ import { launchById, type OpenRun, openRuns, startOf } from '../store/ledgers/ru
 import { type RunFinished, runLedger } from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
 import { declaredJob, type Workspace } from '../store/workspace.ts';
-import { bill, usageOf } from './billing.ts';
+import { bill } from './billing.ts';
+import { reapCalls } from './calls.ts';
 import { holderOf, isFlocked, lockFile } from './job-lock.ts';
 import { graceFor, killGraceMs } from './limits.ts';
 import { awaitTree, endTree, type Tree, treeOf } from './process-tree.ts';
 import { ageOf, bootId, isAlive, liveProcesses, sendSignal } from './processes.ts';
-import { logPath, usagePath } from './run-files.ts';
+import { usageReader } from './reported.ts';
+import { filesOfRun, logPath } from './run-files.ts';
 
 export type Liveness =
   | 'supervised'
@@ -78,27 +80,29 @@ export function closeRun(store: Store, run: OpenRun, ending: Ending): RunFinishe
     if (!launch) store.warn(`${job}: the ledger lost the start of run ${run.run} while it ran. Its end is recorded.`);
     if (!launch || launch.type === 'run.started') store.append(runLedger, finished);
   });
-  // Not sooner: until the line is written, this file is the only word on what the run cost.
-  if (!store.dryRun) fs.rmSync(usagePath(store, run), { force: true, recursive: true });
+  // Not sooner: until the line is written, these are the only word on what the run cost.
+  if (!store.dryRun)
+    for (const file of filesOfRun(store, run))
+      if (fs.existsSync(file)) fs.rmSync(file, { recursive: true, force: true });
   return finished;
 }
 
 function closeWithoutWrapper(store: Store, run: OpenRun, status: RunFinished['status'], error: string): RunFinished {
   const log = logPath(store, run);
-  const used = usageOf(store, run) ?? { calls: [], whole: true };
   return closeRun(store, run, {
     status,
     durationMs: store.now() - startOf(run),
     error,
-    ...bill(store, run, used, false),
+    ...bill(store, run, { printed: [], written: usageReader(store, run, undefined)() }, 'stopped'),
     log: fs.existsSync(log) ? path.relative(store.home, log) : undefined,
   });
 }
 
 const ORPHANED = 'its wrapper died, so how it ended is not known';
 
-/** Closes every open run of which no process is left, which frees the money that it held. */
+/** Closes every open run and call of which no process is left, which frees the money that they held. */
 export function reapOrphans(store: Store): void {
+  reapCalls(store);
   const orphans = (): OpenRun[] => openRuns(store).filter((run) => livenessOf(store, run) === 'gone');
   if (orphans().length === 0) return;
   store.transact(() => {
@@ -106,6 +110,8 @@ export function reapOrphans(store: Store): void {
       const rebooted = run.boot !== bootId();
       closeWithoutWrapper(store, run, 'orphaned', rebooted ? 'the machine restarted while it ran' : ORPHANED);
     }
+    // Some calls are known to be dead only by their runs.
+    reapCalls(store);
   });
 }
 

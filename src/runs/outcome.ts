@@ -1,5 +1,5 @@
 // Whether a run succeeded. An exit code alone does not say: agents often fail and exit 0.
-import type { ClaudeResult } from '../adapters/claude-code/output.ts';
+import type { Agent, Report } from '../adapters/agents/agent.ts';
 import type { JobConfig } from '../store/config/schema.ts';
 import { codeOf } from '../store/errors.ts';
 import type { RunFinished } from '../store/ledgers/runs.ts';
@@ -12,14 +12,18 @@ export type Evidence = Pick<Supervised, 'exit' | 'stop'> & {
   /** The output lines that matched `failWhen` and `idleWhen`. */
   failed?: string;
   idle?: string;
-  /** The last call of Claude Code, since a script may retry. */
-  claude: Partial<ClaudeResult> | undefined;
+  /** The last one, since a script may retry. */
+  report: Report | undefined;
+  /** The agents that it is known to start. */
+  agents: readonly Agent[];
+  /** The limit of money that it met. */
+  capped: string | undefined;
   lostOutput: string | undefined;
   /** Stderr, or stdout when that is empty. */
   lastWords: string;
 };
 
-export type Outcome = Pick<RunFinished, 'status' | 'idle' | 'error' | 'truncated' | 'exitCode'> & {
+export type Outcome = Pick<RunFinished, 'status' | 'idle' | 'error' | 'cause' | 'truncated' | 'exitCode'> & {
   /** What `loop-run` exits with. */
   passOn: number;
 };
@@ -41,8 +45,8 @@ export const failed = (error: string, exitCode = 0): Outcome => ({
 });
 
 export function judge(evidence: Evidence): Outcome {
-  const { exit, stop, settings, claude } = evidence;
-  if (stop) return stopped(stop);
+  const { exit, stop, settings, report, capped } = evidence;
+  if (stop) return { ...stopped(stop), cause: stop.status === 'error' ? 'budget' : undefined };
   if ('unstarted' in exit) {
     const missing = codeOf(exit.unstarted) === 'ENOENT';
     const cause = missing ? 'command not found' : `cannot be run (${codeOf(exit.unstarted) || exit.unstarted.message})`;
@@ -51,29 +55,34 @@ export function judge(evidence: Evidence): Outcome {
   }
 
   const exitCode = exit.signal ? exitCodeOfSignal(exit.signal) : (exit.code ?? 0);
+  if (capped) return { ...failed(capped, exitCode), cause: 'budget' };
   const idleByCode = settings.idleWhen?.exitCodes?.includes(exitCode) ?? false;
   const idle = idleByCode || evidence.idle !== undefined;
   const ending = exit.signal ? `killed by ${exit.signal}` : `exit ${exitCode}`;
   const error = [
-    claude?.failure,
+    report?.failure,
     evidence.failed !== undefined && `its output matched failWhen: ${evidence.failed}`,
     !idleByCode &&
       codeMeansFailure(exitCode, settings) &&
-      [ending, tellingLine(evidence.lastWords)].filter(Boolean).join(': '),
-    claude?.structured === false &&
+      [ending, agentsError(evidence) ?? tellingLine(evidence.lastWords)].filter(Boolean).join(': '),
+    report?.structured === false &&
       evidence.argv.some((word) => /(^|\s)--json-schema\b/.test(word)) &&
       'Claude Code ignored --json-schema and returned no structured output',
     evidence.lostOutput && `its output could not be written: ${evidence.lostOutput}`,
   ].find((failure): failure is string => Boolean(failure));
 
   if (!error) return { status: 'ok', exitCode, idle: idle || undefined, passOn: exitCode };
-  return { ...failed(error, exitCode), truncated: claude?.truncated || undefined };
+  return { ...failed(error, exitCode), truncated: report?.truncated || undefined };
 }
 
 /** A job that lists its failing codes passes on the others, except those by which a shell reports its own trouble. */
 function codeMeansFailure(code: number, { failWhen }: JobConfig): boolean {
   return failWhen?.exitCodes ? failWhen.exitCodes.includes(code) || code >= CANNOT_EXECUTE_CODE : code !== 0;
 }
+
+/** An agent's real error is seldom its last line: retries, hints and stack traces follow it. */
+const agentsError = ({ agents, lastWords }: Evidence): string | undefined =>
+  agents.flatMap(({ errorLine }) => [...lastWords.matchAll(errorLine)].at(-1)?.[1]?.trim() || []).at(-1);
 
 /** The line near the end that most looks like the cause, since stack traces and farewells often follow it. */
 export function tellingLine(output: string): string | undefined {

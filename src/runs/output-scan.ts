@@ -1,21 +1,18 @@
 // Watches all of a job's output, also the part that its log leaves out, for results and for declared patterns.
-import { type ClaudeReader, claudeReader } from '../adapters/claude-code/output.ts';
+import { LONGEST_REPORT, type OutputReader } from '../adapters/agents/output.ts';
 import type { JobConfig } from '../store/config/schema.ts';
 import { printable } from '../store/text.ts';
 import type { Stream } from './supervise.ts';
 
-/** Far above the largest result line of Claude Code. A longer line is scanned in pieces. */
-const LONGEST_LINE = 8 << 20;
-
 /** `failed` and `idle` are the first lines that matched. */
-export type Scanned = { claude: ClaudeReader; failed?: string; idle?: string };
+export type Scanned = { failed?: string; idle?: string };
 
 export type OutputScan = { add(stream: Stream, chunk: Buffer): void; finish(): Scanned };
 
-export function scanOutput({ failWhen, idleWhen }: JobConfig): OutputScan {
+export function scanOutput({ failWhen, idleWhen }: JobConfig, reader?: OutputReader): OutputScan {
   const compile = (patterns: string[] = []): RegExp[] => patterns.map((pattern) => new RegExp(pattern, 'm'));
   const [failPatterns, idlePatterns] = [compile(failWhen?.output), compile(idleWhen?.output)];
-  const found: Scanned = { claude: claudeReader() };
+  const found: Scanned = {};
   const partial: Record<Stream, { chunks: Buffer[]; length: number }> = {
     1: { chunks: [], length: 0 },
     2: { chunks: [], length: 0 },
@@ -26,7 +23,7 @@ export function scanOutput({ failWhen, idleWhen }: JobConfig): OutputScan {
     partial[stream] = { chunks: [], length: 0 };
     if (length === 0) return;
     const block = Buffer.concat(chunks);
-    if (stream === 1) found.claude.lines(block);
+    reader?.lines(block, stream);
     if (failPatterns.length + idlePatterns.length === 0) return;
     const text = printable(block.toString('utf8')).replace(/\n$/, '');
     found.failed ??= matchingLine(text, failPatterns);
@@ -42,7 +39,8 @@ export function scanOutput({ failWhen, idleWhen }: JobConfig): OutputScan {
     add(stream, chunk) {
       const whole = chunk.lastIndexOf(0x0a) + 1;
       hold(stream, chunk.subarray(0, whole));
-      if (whole > 0 || partial[stream].length > LONGEST_LINE) scan(stream);
+      // A longer line than any report is scanned in pieces.
+      if (whole > 0 || partial[stream].length > LONGEST_REPORT) scan(stream);
       hold(stream, chunk.subarray(whole));
     },
     finish() {

@@ -3,7 +3,7 @@
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { steadyMs } from '../store/clock.ts';
-import type { ProcessId } from '../store/ledgers/runs.ts';
+import type { ProcessId } from '../store/ledgers/calls.ts';
 import { holderOf, LOCK_FD } from './job-lock.ts';
 import { HAS_PROC, liveProcesses, type Process, sendSignal, tryProc } from './processes.ts';
 

@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import { steadyMs } from '../store/clock.ts';
 import { fault } from '../store/errors.ts';
 import { withFile } from '../store/files.ts';
-import type { ProcessId } from '../store/ledgers/runs.ts';
+import type { ProcessId } from '../store/ledgers/calls.ts';
 
 /** `group` is the session on Linux, and the process group where ps does not tell the session. */
 export type Process = ProcessId & { parent: number; group: number; name: string; zombie: boolean };

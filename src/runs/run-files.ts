@@ -1,6 +1,13 @@
+import { randomBytes } from 'node:crypto';
+import { iso } from '../store/clock.ts';
 import { type Home, statePath } from '../store/workspace.ts';
 
 type RunName = { job: string; run: string };
+
+/** Sorts by time, and so do the logs that are named after it. */
+export function newRunId(at: number): string {
+  return `${iso(at).replace(/[-:.]/g, '').slice(0, 18)}-${randomBytes(3).toString('hex')}`;
+}
 
 export const logFolder = (workspace: Home, job: string): string => statePath(workspace, 'logs', job);
 
@@ -10,3 +17,12 @@ export const logPath = (workspace: Home, { job, run }: RunName): string =>
 /** Where a job may write what it used. It is read and removed when the run ends. */
 export const usagePath = (workspace: Home, { run }: RunName): string =>
   statePath(workspace, 'locks', `${run}.usage.json`);
+
+/** What became of the agents that a run starts, one line each. It too is read and removed when the run ends. */
+export const launchesPath = (workspace: Home, { run }: Pick<RunName, 'run'>): string =>
+  statePath(workspace, 'locks', `${run}.agents.jsonl`);
+
+export const filesOfRun = (workspace: Home, run: RunName): string[] => [
+  usagePath(workspace, run),
+  launchesPath(workspace, run),
+];

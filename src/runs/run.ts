@@ -1,17 +1,20 @@
 // A Run's two ends: gate, lock and record as one step; then record and unlock as another.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { iso, MINUTE, steadyMs } from '../store/clock.ts';
+import { isCommandJob, settingsOf } from '../store/job-settings.ts';
 import { launchById, type OpenRun, openRuns } from '../store/ledgers/run-queries.ts';
 import { type RunFinished, runLedger } from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
 import { oneLine } from '../store/text.ts';
 import { declaredJob, refreshConfig } from '../store/workspace.ts';
-import { askGate, type GateAnswer, newRunId, recordSkip } from './gate.ts';
+import { isMetered } from './budget.ts';
+import { askGate, type GateAnswer, recordSkip } from './gate.ts';
 import type { Skip } from './gate-rules.ts';
 import { type JobLock, lockFile, tryLock } from './job-lock.ts';
 import { closeRun, type Ending, endStrays } from './orphans.ts';
 import { RUN_VARIABLE } from './process-tree.ts';
 import { bootId, identify } from './processes.ts';
+import { newRunId } from './run-files.ts';
 import { slotFor, slotObjection, type Trigger } from './slots.ts';
 
 export type Request = {
@@ -93,6 +96,8 @@ function start(store: Store, request: Request, { limits, hold }: GateAnswer, loc
   const { job, command, force } = request;
   const settings = declaredJob(store, job);
   const [run, boot, wrapper] = [newRunId(store.now()), bootId(), identify(process.pid)];
+  const parent = store.env[RUN_VARIABLE] || undefined;
+  const outer = parent === undefined ? undefined : launchById(store, parent);
   lock.note({ run, boot, wrapper });
   store.append(runLedger, {
     type: 'run.started',
@@ -101,9 +106,11 @@ function start(store: Store, request: Request, { limits, hold }: GateAnswer, loc
     command: oneLine(store.redact(command)),
     limits,
     ...hold,
+    maxRunUsd: isCommandJob(store, job) ? settingsOf(store, job).maxRunUsd : undefined,
+    metered: isMetered(store, job, outer?.type === 'run.started' && outer.metered) || undefined,
     slot: slot === undefined ? undefined : iso(slot),
     lock: settings?.lock,
-    parent: store.env[RUN_VARIABLE] || undefined,
+    parent,
     forced: force || undefined,
     adHoc: settings ? undefined : true,
     boot,

@@ -1,4 +1,4 @@
-// The three things that stop a run: its time limit, a signal to the wrapper, and the kill switch.
+// What stops a run: its time limit, a signal to the wrapper, the kill switch, and a limit of money that it will not heed.
 import os from 'node:os';
 import tty from 'node:tty';
 import { SECOND, steadyMs } from '../store/clock.ts';
@@ -6,7 +6,7 @@ import { pauseOver } from '../store/kill-switch.ts';
 import type { OpenRun } from '../store/ledgers/run-queries.ts';
 import type { Workspace } from '../store/workspace.ts';
 
-export type Stop = { status: 'timeout' | 'cancelled'; error: string; signal: NodeJS.Signals };
+export type Stop = { status: 'timeout' | 'cancelled' | 'error'; error: string; signal: NodeJS.Signals };
 
 /** `signal` aborts with a Stop as its reason. `lookNow` is for work that has failed, and may have met a stop first. */
 export type StopWatch = {
@@ -14,6 +14,7 @@ export type StopWatch = {
   stopped: Promise<Stop>;
   elapsedMs(): number;
   lookNow(): Stop | undefined;
+  overspent(error: string): void;
   end(): void;
 };
 
@@ -56,6 +57,7 @@ export function watchForStop(workspace: Workspace, { job, limits }: Pick<OpenRun
   return {
     stopped,
     elapsedMs: () => steadyMs() - began,
+    overspent: (error) => stop('error', error),
     lookNow() {
       clearTimeout(timer);
       check();
@@ -77,6 +79,6 @@ export function watchForStop(workspace: Workspace, { job, limits }: Pick<OpenRun
 /** As a shell would give it. */
 export const exitCodeOfSignal = (signal: NodeJS.Signals): number => 128 + os.constants.signals[signal];
 
-/** As timeout(1) would give it. */
+/** As timeout(1) would give it. A run that overspent has simply failed. */
 export const exitCodeOfStop = ({ status, signal }: Stop): number =>
-  status === 'timeout' ? 124 : exitCodeOfSignal(signal);
+  status === 'cancelled' ? exitCodeOfSignal(signal) : status === 'timeout' ? 124 : 1;

@@ -1,40 +1,46 @@
-// What a run used and cost, from Claude Code's results or from JSON that the job writes.
+// What a job says that it used, in a file of JSON: our own few fields, an API's reply as it came, or an agent's output.
 
-import { type ClaudeResult, claudeReader } from '../adapters/claude-code/output.ts';
-import { roundUsd } from '../store/format.ts';
-import type { RunFinished, Usage } from '../store/ledgers/runs.ts';
-import { isRecord, jsonLines, oneLine, tryJson } from '../store/text.ts';
+import type { Report } from '../adapters/agents/agent.ts';
+import { outputReader } from '../adapters/agents/output.ts';
+import { messageOf } from '../store/errors.ts';
+import { MB, readRange, sizeOf } from '../store/files.ts';
+import { fields, isRecord, jsonLines, oneLine, scalarText, tryJson } from '../store/text.ts';
 
-/** One model call, or one job's total. */
-export type Call = Pick<ClaudeResult, 'usage' | 'costUsd'> & Partial<ClaudeResult>;
-
-export type Metered = Pick<RunFinished, 'usage' | 'session'> & { costUsd?: number };
-
-const COUNTS = ['inputTokens', 'outputTokens', 'cacheReadTokens', 'cacheWriteTokens', 'turns'] as const;
+const LARGEST_USAGE = 16 * MB;
 
 /** Our names, and those of the APIs whose replies a job is likely to pass on as they are. */
 const SPELLINGS = {
   costUsd: ['costUsd', 'cost_usd', 'total_cost_usd', 'totalCostUsd', 'cost', 'usd'],
-  inputTokens: ['inputTokens', 'input_tokens', 'prompt_tokens'],
-  outputTokens: ['outputTokens', 'output_tokens', 'completion_tokens'],
+  inputTokens: ['inputTokens', 'input_tokens', 'prompt_tokens', 'promptTokenCount', 'prompt_token_count'],
+  outputTokens: [
+    'outputTokens',
+    'output_tokens',
+    'completion_tokens',
+    'candidatesTokenCount',
+    'candidates_token_count',
+  ],
   cacheReadTokens: ['cacheReadTokens', 'cache_read_tokens', 'cache_read_input_tokens'],
   cacheWriteTokens: ['cacheWriteTokens', 'cache_write_tokens', 'cache_creation_input_tokens'],
+  cacheWriteHourTokens: ['cacheWriteHourTokens', 'ephemeral_1h_input_tokens'],
+  webSearches: ['webSearches', 'web_search_requests'],
   turns: ['turns'],
+  /** Under these names, the cached tokens are a part of the input. */
+  cached: ['cached_tokens', 'cached_input_tokens', 'cachedContentTokenCount', 'cached_content_token_count'],
+  thoughts: ['thoughtsTokenCount', 'thoughts_token_count'],
 };
 
-/** Reads one usage record, or says what is wrong with it. */
-export function readCall(value: unknown): Call | string {
-  if (!isRecord(value)) return 'this is not a JSON object';
-  const claude = claudeReader();
-  claude.event(value);
-  if (claude.results[0]) return claude.results[0];
+const DETAILS = ['prompt_tokens_details', 'input_tokens_details', 'cache_creation', 'server_tool_use'];
 
-  const fields = { ...(isRecord(value.usage) ? value.usage : {}), ...value };
+/** Reads one record in our fields or an API's, or says what is wrong with it. */
+function readRecord(value: unknown): Report | string {
+  if (!isRecord(value)) return 'this is not a JSON object';
+  const top = { ...fields(value.usage ?? value.usageMetadata ?? value.usage_metadata), ...value };
+  const all = Object.assign({}, ...DETAILS.map((key) => fields(top[key])), top);
   const numbers: Partial<Record<keyof typeof SPELLINGS, number>> = {};
   for (const [name, spellings] of Object.entries(SPELLINGS)) {
-    const key = spellings.find((spelling) => fields[spelling] !== undefined && fields[spelling] !== null);
+    const key = spellings.find((spelling) => all[spelling] !== undefined && all[spelling] !== null);
     if (key === undefined) continue;
-    const given = fields[key];
+    const given = all[key];
     const amount = typeof given === 'string' && /^\d*\.?\d+$/.test(given) ? Number(given) : given;
     if (typeof amount !== 'number' || !Number.isFinite(amount) || amount < 0) {
       return `${key} must be a number, 0 or more, not ${oneLine(JSON.stringify(given), 40)}`;
@@ -42,55 +48,53 @@ export function readCall(value: unknown): Call | string {
     numbers[name as keyof typeof SPELLINGS] = amount;
   }
   if (Object.keys(numbers).length === 0) return 'it has none of costUsd, inputTokens and outputTokens';
-  const { costUsd, ...counts } = numbers;
-  return { costUsd, usage: { model: typeof fields.model === 'string' ? fields.model : undefined, ...counts } };
+  const { costUsd, cached, thoughts, ...counts } = numbers;
+  if (thoughts) counts.outputTokens = (counts.outputTokens ?? 0) + thoughts;
+  if (cached) {
+    counts.inputTokens = Math.max(0, (counts.inputTokens ?? 0) - cached - (counts.cacheWriteTokens ?? 0));
+    counts.cacheReadTokens = cached;
+  }
+  return { costUsd, usage: [{ model: scalarText(top.model ?? top.modelVersion ?? top.model_version), ...counts }] };
 }
 
-/** Reads a usage file: one JSON value, or one a line. `problems` are `line: cause`. */
-export function readCalls(text: string): { calls: Call[]; problems: string[] } {
+/** Reads one value by itself: an agent's result, or a record. */
+export function readReport(value: unknown): Report | string {
+  const reader = outputReader();
+  if (isRecord(value)) reader.event(value);
+  return reader.reports()[0] ?? readRecord(value);
+}
+
+/** `problem` is the first line that could not be read, so that some of what the job used is missing. */
+export type Written = { reports: Report[]; problem?: string };
+
+/** Reads the text of a usage file: one JSON value, or one a line. */
+export function readReports(text: string): Written {
   const whole = tryJson(text);
   const rows = whole === undefined ? jsonLines(text) : [whole].flat().map((value) => ({ line: 1, value }));
-  const read = rows.map(({ line, value }) => ({ line, call: readCall(value) }));
+  const reader = outputReader();
+  for (const { value } of rows) reader.event(value);
+  const agents = reader.reports();
+  // An agent's stream has many kinds of event, and the usage in them is in its report already.
+  const isEvent = (value: unknown): boolean =>
+    agents.length > 0 &&
+    isRecord(value) &&
+    ('stats' in value || ('type' in value && value.type !== 'message') || !('model' in value || 'costUsd' in value));
+  const read = rows.flatMap(({ line, value }) => (isEvent(value) ? [] : { line, record: readRecord(value) }));
+  const bad = read.find(({ record }) => typeof record === 'string');
   return {
-    calls: read.flatMap(({ call }) => (typeof call === 'string' ? [] : [call])),
-    problems: read.flatMap(({ line, call }) => (typeof call === 'string' ? [`${line}: ${call}`] : [])),
+    reports: [...agents, ...read.flatMap(({ record }) => (typeof record === 'string' ? [] : record))],
+    problem: bad && `${bad.line}: ${bad.record}`,
   };
 }
 
-/** The calls from a job's output and from its usage file, counting once what it has put in both. */
-export function combine(printed: readonly Call[], written: readonly Call[]): Call[] {
-  if (printed.length === 0) return [...written];
-  const costs = printed.map(({ costUsd = 0 }) => costUsd);
-  const repeats = [...costs, costs.reduce((a, b) => a + b)].map(roundUsd);
-  return [
-    ...printed,
-    ...written.filter(({ costUsd }) => costUsd !== undefined && !repeats.includes(roundUsd(costUsd))),
-  ];
-}
-
-/** Adds up the calls of the run `run`. `lastOf` gives the last run on record that used a session. */
-export function meter(
-  calls: readonly Call[],
-  run: string,
-  lastOf: (session: string) => RunFinished | undefined,
-): Metered {
-  const totals = new Map<string, number>();
-  const metered: Metered = {};
-  const usage: Usage = {};
-  for (const { session, cumulative, costUsd, usage: used } of calls) {
-    const last = session === undefined ? undefined : lastOf(session);
-    if (costUsd !== undefined) metered.costUsd ??= 0;
-    // The output of a job that this one wraps passes through it, and that job has been charged already.
-    if (last?.parent === run) continue;
-    if (used.model) usage.model = oneLine(used.model, 100);
-    for (const key of COUNTS) if (used[key] !== undefined) usage[key] = (usage[key] ?? 0) + used[key];
-    if (costUsd === undefined) continue;
-    const before = session && cumulative ? (totals.get(session) ?? last?.session?.totalUsd ?? 0) : 0;
-    metered.costUsd = (metered.costUsd ?? 0) + (costUsd > before ? costUsd - before : costUsd);
-    if (!session) continue;
-    totals.set(session, costUsd);
-    metered.session = { id: oneLine(session, 100), totalUsd: costUsd };
+/** Reads a usage file from a byte offset on. */
+export function readUsage(file: string, from = 0): Written {
+  try {
+    const length = sizeOf(file) - from;
+    if (length > LARGEST_USAGE) return { reports: [], problem: `${file} has over ${LARGEST_USAGE / MB} MB` };
+    const { reports, problem } = readReports(length > 0 ? new TextDecoder().decode(readRange(file, from, length)) : '');
+    return { reports, problem: problem && `${file}:${problem}` };
+  } catch (error) {
+    return { reports: [], problem: messageOf(error) };
   }
-  if (calls.length > 1) usage.turns = Math.max(usage.turns ?? 0, calls.length);
-  return Object.keys(usage).length > 0 ? { ...metered, usage } : metered;
 }

@@ -1,7 +1,7 @@
 // A run as a row of a table, in the terminal and the browser alike.
 import { count, duration, usd } from '../store/format.ts';
+import type { Charge } from '../store/ledgers/calls.ts';
 import type { Launch } from '../store/ledgers/run-queries.ts';
-import type { Charge } from '../store/ledgers/runs.ts';
 import { oneLine } from '../store/text.ts';
 
 function costText({ realUsd, imputedUsd, cost }: Charge): string {

@@ -1,8 +1,9 @@
 import { termsOf } from '../adapters/model-terms.ts';
+import { costOfUsage } from '../adapters/prices/cost.ts';
+import { type Tariff, tariffFor } from '../adapters/prices/tariffs.ts';
 import { roundUsd } from '../store/format.ts';
 import type { Store } from '../store/store.ts';
 import { limitsOf } from './limits.ts';
-import { DEAREST_MODEL, pricer } from './prices.ts';
 
 const DEFAULT_OUTPUT_TOKENS = 4096;
 
@@ -15,17 +16,23 @@ export const mostTokensIn = (...parts: unknown[]): number => Buffer.byteLength(J
 export const outputTokensOf = (store: Store, job: string): number =>
   limitsOf(store, job).maxOutputTokens ?? DEFAULT_OUTPUT_TOKENS;
 
-/** The most that a call can really cost. A model with no price is taken to be as dear as the dearest that has one. */
+/** The prices of a model that one of our loops calls. */
+export function ownTariff({ config }: Store, model: string): Tariff | undefined {
+  const { baseUrl = '', billing } = config.model ?? {};
+  const url = URL.canParse(baseUrl) && !baseUrl.includes('$') ? baseUrl : undefined;
+  return tariffFor(config.prices, { model, url, paid: billing === 'api' });
+}
+
+/** The most that a call can really cost. Undefined when it costs no real money. */
 export function worstCase(store: Store, job: string, model: string, sentTokens: number): number | undefined {
   const { requests, billing } = termsOf(store, model);
-  if (billing !== 'api') return undefined;
+  const tariff = billing === 'api' ? ownTariff(store, model) : undefined;
+  if (!tariff) return undefined;
   const output = outputTokensOf(store, job);
   // Each further request also sends back the replies before it, and writing to the cache may cost more than input.
   const sent = requests * (sentTokens + OVERHEAD_TOKENS) + ((requests * (requests - 1)) / 2) * output;
-  const price = pricer(store.config.prices);
-  const costs = (['inputTokens', 'cacheWriteTokens'] as const).map((way) => {
-    const usage = { [way]: sent, outputTokens: requests * output };
-    return price({ ...usage, model }) ?? price({ ...usage, model: DEAREST_MODEL }) ?? 0;
-  });
+  const costs = (['inputTokens', 'cacheWriteTokens'] as const).map((way) =>
+    costOfUsage(tariff, { [way]: sent, outputTokens: requests * output, turns: requests }),
+  );
   return roundUsd(Math.max(...costs));
 }

@@ -128,3 +128,12 @@ export function replaceFile(file: string, data: string | Buffer, { mode, onlyIf 
   syncFolder(path.dirname(target));
   return true;
 }
+
+export function allows(file: string, mode: number): boolean {
+  try {
+    fs.accessSync(file, mode);
+    return true;
+  } catch {
+    return false;
+  }
+}

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { codeOf } from './errors.ts';
-import { appendDurably } from './files.ts';
+import { allows, appendDurably } from './files.ts';
 import { alteredFile, appendLines, encode, mendTail, readLines, stillHolds } from './ledger.ts';
 import { lengthOf } from './ledger-file.ts';
 import {
@@ -232,14 +232,7 @@ const isUnusable = (error: unknown): boolean => isCorrupt(error) || codeOf(error
 
 const isOutOfRoom = (error: unknown): boolean => /^SQLITE_(FULL|IOERR|CANTOPEN)/.test(codeOf(error));
 
-function isWritable(file: string): boolean {
-  try {
-    fs.accessSync(file, fs.constants.W_OK);
-    return true;
-  } catch {
-    return false;
-  }
-}
+const isWritable = (file: string): boolean => allows(file, fs.constants.W_OK);
 
 function privateCopy(open: OpenDatabase, index: Index): Index {
   if (index.db.memory) return index;

@@ -53,3 +53,11 @@ export function jsonLines(text: string): { line: number; value: unknown }[] {
 /** A JSON value as text, if it is a string or a number. `String` would throw on an object with its own "toString". */
 export const scalarText = (value: unknown): string | undefined =>
   typeof value === 'string' || typeof value === 'number' ? String(value) : undefined;
+
+export type Fields = Record<string, unknown>;
+
+// For reading another program's JSON, in which anything may be missing or of another type.
+export const fields = (value: unknown): Fields => (isRecord(value) ? value : {});
+export const items = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
+export const amount = (value: unknown): number | undefined =>
+  typeof value === 'number' && value >= 0 && value < Infinity ? value : undefined;

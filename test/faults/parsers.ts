@@ -29,7 +29,7 @@ import { readDecision } from '../../src/loops/exec-loop/decision.ts';
 import { parseManifest } from '../../src/loops/workspace-upkeep/manifest.ts';
 import { scanOutput } from '../../src/runs/output-scan.ts';
 import { verdictIn } from '../../src/runs/spawn/result.ts';
-import { readCalls } from '../../src/runs/usage.ts';
+import { readReports } from '../../src/runs/usage.ts';
 import { readTime } from '../../src/store/clock.ts';
 import { parseLoopFile } from '../../src/store/config/loop-file.ts';
 import { parseConfig } from '../../src/store/config/parse.ts';
@@ -174,7 +174,7 @@ export const PARSERS = {
     json({ jobId: 'a', status: 'error', error: 'e', runAtMs: 1e12, durationMs: 5, usage: { input_tokens: 1 } }),
     (text) => readRun(tryJson(text)),
   ],
-  'a usage file': [json({ costUsd: 0.1, model: 'm', usage: { input_tokens: 5 } }, CLAUDE_RESULT), readCalls],
+  'a usage file': [json({ costUsd: 0.1, model: 'm', usage: { input_tokens: 5 } }, CLAUDE_RESULT), readReports],
   "a job's output": [
     json(CLAUDE_RESULT, { type: 'assistant', message: { stop_reason: 'max_tokens', content: [{ type: 'text' }] } }),
     (text) => {

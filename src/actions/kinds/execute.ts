@@ -11,7 +11,7 @@ import { within } from '../../runs/within.ts';
 import { SECOND, steadyMs } from '../../store/clock.ts';
 import { codeOf } from '../../store/errors.ts';
 import type { Action } from '../../store/ledgers/actions.ts';
-import type { ProcessId } from '../../store/ledgers/runs.ts';
+import type { ProcessId } from '../../store/ledgers/calls.ts';
 import type { Env } from '../../store/secrets.ts';
 import { oneLine } from '../../store/text.ts';
 import type { Workspace } from '../../store/workspace.ts';

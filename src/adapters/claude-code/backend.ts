@@ -1,9 +1,9 @@
 import type { Command } from '../../store/config/schema.ts';
 import type { Env } from '../../store/secrets.ts';
 import { oneLine } from '../../store/text.ts';
+import { outputReader } from '../agents/output.ts';
 import { answerIn, type Backend } from '../model.ts';
 import { argvOf, callProgram } from '../program.ts';
-import { claudeReader } from './output.ts';
 import { talkThrough } from './talk.ts';
 
 /** No tools, and none of the operator's hooks, plugins, MCP servers or project files. */
@@ -30,16 +30,16 @@ export function claudeCodeBackend(command: Command, env: Env, cwd: string): Back
       input: prompt,
     });
 
-    const reader = claudeReader();
+    const reader = outputReader();
     reader.lines(Buffer.from(stdout));
-    const result = reader.results.at(-1);
+    const result = reader.reports().findLast(({ partial }) => !partial);
     if (!result)
       return {
         failure: `Claude Code ${failure ?? 'printed no result'}${stderr.trim() && `: ${oneLine(stderr, 200)}`}`,
       };
-    const spent = { usage: { ...result.usage, model: result.usage.model ?? model }, costUsd: result.costUsd };
+    const spent = { usage: { ...result.usage[0], model: result.usage[0]?.model ?? model }, costUsd: result.costUsd };
     if (result.failure) return { ...spent, failure: oneLine(result.failure, 300), cut: result.truncated };
-    return { ...spent, ...(result.structured ? { answer: result.output } : answerIn(String(result.output))) };
+    return { ...spent, ...(result.structured ? { answer: result.result } : answerIn(String(result.result))) };
   };
   return { ask, talk: talkThrough(ask) };
 }

@@ -1,8 +1,13 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { askGate, claimLaunch, type GateAnswer } from '../../runs/gate.ts';
+import { MINUTE, steadyMs } from '../../store/clock.ts';
 import { EXIT } from '../../store/errors.ts';
 import { checkJobName } from '../../store/job-name.ts';
 import { printJson } from '../output.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
+
+const LONGEST_WAIT_MS = 10 * MINUTE;
+const WAIT_POLL_MS = 50;
 
 export function gateJson({ job, limits, hold, spend, objection }: GateAnswer): object {
   return { job, launch: !objection, ...objection, limits, billing: hold.billing, holdUsd: hold.heldUsd ?? null, spend };
@@ -20,7 +25,13 @@ export const scheduleGateCommand: Definition = (command, context) => {
       // A question about another time must not leave lines with that time in the ledger.
       const dryRun = options.dryRun || (options.at !== undefined && !options.claim);
       const store = await open(context, { ...options, dryRun });
-      const answer = (options.claim ? claimLaunch : askGate)(store, checkJobName(job));
+      const ask = (): GateAnswer => (options.claim ? claimLaunch : askGate)(store, checkJobName(job));
+      let answer = ask();
+      // A no would cost the caller its slot, over a hold that is about to come back.
+      for (const giveUp = steadyMs() + LONGEST_WAIT_MS; answer.callsInTheWay && !dryRun && steadyMs() < giveUp; ) {
+        await sleep(WAIT_POLL_MS);
+        answer = store.transact(ask);
+      }
       if (options.json || (!answer.objection && !options.quiet)) printJson(gateJson(answer));
       if (!answer.objection) return;
       if (!options.quiet) context.warn(`${job} skipped: ${answer.objection.reason}`);

@@ -1,6 +1,6 @@
+import { pricer } from '../../adapters/prices/cost.ts';
 import { asRun } from '../../runs/builtin.ts';
 import type { Skip } from '../../runs/gate-rules.ts';
-import { pricer } from '../../runs/prices.ts';
 import { DAY, type Span } from '../../store/clock.ts';
 import { editsOf } from '../../store/ledgers/action-queries.ts';
 import { callsDuring } from '../../store/ledgers/call-queries.ts';

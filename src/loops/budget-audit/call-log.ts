@@ -1,5 +1,5 @@
-import type { Pricer } from '../../runs/prices.ts';
-import { readCall } from '../../runs/usage.ts';
+import type { Pricer } from '../../adapters/prices/cost.ts';
+import { readReport } from '../../runs/usage.ts';
 import { readTime } from '../../store/clock.ts';
 import { usageError } from '../../store/errors.ts';
 import { readText } from '../../store/files.ts';
@@ -25,7 +25,7 @@ export function readCallLog(workspace: Workspace, file: string, price: Pricer): 
 }
 
 function costOfCall({ config }: Workspace, value: unknown, price: Pricer): Cost | string {
-  const call = readCall(value);
+  const call = readReport(value);
   if (typeof call === 'string' || !isRecord(value)) return String(call);
   const ts = value.ts ?? value.timestamp;
   const at =
@@ -35,8 +35,9 @@ function costOfCall({ config }: Workspace, value: unknown, price: Pricer): Cost 
   if (at === undefined) return `ts must be an ISO 8601 time, not ${oneLine(JSON.stringify(ts) ?? 'missing', 40)}`;
 
   const job = `(${oneLine(scalarText(value.source ?? value.job) || 'outside any job', 60)})`;
-  const base = { at, key: job, job, model: call.usage.model ? oneLine(call.usage.model, 100) : null };
-  const usd = call.costUsd ?? price(call.usage);
+  const [usage] = call.usage;
+  const base = { at, key: job, job, model: usage?.model ? oneLine(usage.model, 100) : null };
+  const usd = call.costUsd ?? price(usage);
   if (usd === undefined) return { ...base, unknownRuns: 1 };
   if (value.billing === 'subscription') return { ...base, imputedUsd: usd };
   return call.costUsd === undefined ? { ...base, estimatedUsd: usd } : { ...base, realUsd: usd };

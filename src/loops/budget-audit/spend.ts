@@ -1,9 +1,10 @@
 // Where the money went and where it is heading: a pure function of costs and the time.
 
-import type { Pricer } from '../../runs/prices.ts';
+import type { Pricer } from '../../adapters/prices/cost.ts';
 import { DAY, iso, monthOf, SECOND, type Span, type Zone } from '../../store/clock.ts';
 import { roundUsd } from '../../store/format.ts';
-import { type CallFinished, jobKey, type RunFinished } from '../../store/ledgers/runs.ts';
+import type { CallFinished } from '../../store/ledgers/calls.ts';
+import { jobKey, type RunFinished } from '../../store/ledgers/runs.ts';
 import { groupBy } from '../../store/lists.ts';
 
 export const SPEND_DAYS = 30;
@@ -35,9 +36,19 @@ export const spendSpan = (until: number): Span => ({ start: until - (SPEND_DAYS 
 export function costOfRun(run: RunFinished | CallFinished, price: Pricer): Cost | undefined {
   const { job, usage, billing, realUsd = 0, imputedUsd = 0 } = run;
   const [at, key, model] = [Date.parse(run.startedAt), jobKey(run), usage?.model ?? null];
-  const cost = { at, key, job, model, realUsd, imputedUsd, estimatedUsd: 0, unknownRuns: Number(run.cost === 'held') };
+  const cost = {
+    at,
+    key,
+    job,
+    model,
+    realUsd,
+    imputedUsd,
+    estimatedUsd: 0,
+    unknownRuns: Number(run.cost === 'held' || run.cost === 'seen'),
+  };
   if (run.realUsd !== undefined || run.imputedUsd !== undefined) return cost;
-  if (billing === 'none') return undefined;
+  // What such a run used is on its calls' own lines.
+  if (billing === 'none' || run.cost === 'unpriced' || ('calls' in run && run.calls && !run.cost)) return undefined;
   const priced = price(usage);
   if (priced === undefined) cost.unknownRuns = 1;
   else cost[billing === 'subscription' ? 'imputedUsd' : 'estimatedUsd'] = priced;

@@ -1,8 +1,9 @@
 // Whether a program would start, found out without starting it.
 import fs from 'node:fs';
 import path from 'node:path';
+import { findProgram } from '../../adapters/program.ts';
 import { codeOf } from '../../store/errors.ts';
-import { readRange } from '../../store/files.ts';
+import { allows, readRange } from '../../store/files.ts';
 import { shellWord } from '../../store/text.ts';
 import { problem, type Trouble } from './finding.ts';
 
@@ -11,27 +12,11 @@ export type Place = { cwd: string; path: string; pathKey?: string; callersPath: 
 
 const SHEBANG_BYTES = 256;
 
-export function allows(file: string, mode: number): boolean {
-  try {
-    fs.accessSync(file, mode);
-    return true;
-  } catch {
-    return false;
-  }
-}
-
-const isFile = (file: string): boolean => fs.existsSync(file) && fs.statSync(file).isFile();
 export const isFolder = (file: string): boolean => fs.existsSync(file) && fs.statSync(file).isDirectory();
-
-function lookUp(name: string, folders: string, cwd: string): string | undefined {
-  const candidates = name.includes('/') ? [''] : folders.split(':');
-  const files = candidates.map((folder) => path.resolve(cwd, folder, name)).filter(isFile);
-  return files.find((file) => allows(file, fs.constants.X_OK)) ?? files[0];
-}
 
 function notFound(name: string, place: Place, subject: string): Trouble {
   if (name.includes('/')) return problem(`${subject} does not exist.`, 'Correct the path, or put the program there.');
-  const elsewhere = lookUp(name, place.callersPath, place.cwd);
+  const elsewhere = findProgram(name, place.callersPath, place.cwd);
   const add = place.pathKey
     ? `Put its folder in ${place.pathKey}.`
     : 'Run "loopkeeper crontab --install" from this shell, which passes its PATH on.';
@@ -61,12 +46,12 @@ function interpreterTrouble(file: string, place: Place): Trouble | undefined {
   // Past any other option of env, which may take a value or change the PATH, nothing is sure.
   const next = path.basename(interpreter) === 'env' ? words.find((word) => word !== '-S') : undefined;
   const program = next && !/^-|=/.test(next) ? next : undefined;
-  const missing = [interpreter, program].find((name) => name && !lookUp(name, place.path, place.cwd));
+  const missing = [interpreter, program].find((name) => name && !findProgram(name, place.path, place.cwd));
   return missing ? notFound(missing, place, `${missing}, the interpreter of ${file},`) : undefined;
 }
 
 export function programTrouble(name: string, place: Place): Trouble | undefined {
-  const file = lookUp(name, place.path, place.cwd);
+  const file = findProgram(name, place.path, place.cwd);
   if (!file) return notFound(name, place, name.includes('/') ? path.resolve(place.cwd, name) : name);
   if (!allows(file, fs.constants.X_OK)) return problem(`${file} is not executable.`, `chmod +x ${shellWord(file)}`);
   return interpreterTrouble(file, place);

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { LAST_GOOD_FILE } from '../../store/config/load.ts';
 import { messageOf } from '../../store/errors.ts';
-import { sizeOf } from '../../store/files.ts';
+import { allows, sizeOf } from '../../store/files.ts';
 import { count } from '../../store/format.ts';
 import { allPauses } from '../../store/kill-switch.ts';
 import { readSecrets } from '../../store/secrets.ts';
@@ -13,7 +13,7 @@ import { verifyWorkspace } from '../../store/verify.ts';
 import { configPath, secretsPath, statePath, type Workspace } from '../../store/workspace.ts';
 import { writeLockFile } from '../../store/write-lock.ts';
 import { type Finding, ok, orElse, problem, type Trouble, warning } from './finding.ts';
-import { allows, isFolder } from './programs.ts';
+import { isFolder } from './programs.ts';
 
 /** Enough for a day of ledger lines and a few full logs. */
 const LEAST_FREE_BYTES = 10 << 20;

@@ -9,7 +9,7 @@ import { linesAfter } from '../../store/ledgers/action-queries.ts';
 import { type ActionState, stateOf } from '../../store/ledgers/actions.ts';
 import { jsonRows } from '../../store/ledgers/rows.ts';
 import { type Launch, startOf } from '../../store/ledgers/run-queries.ts';
-import { jobKey, type RunStarted } from '../../store/ledgers/runs.ts';
+import { jobKey, type RunStarted, totalOf } from '../../store/ledgers/runs.ts';
 import { groupBy } from '../../store/lists.ts';
 import type { Store } from '../../store/store.ts';
 
@@ -43,7 +43,7 @@ function runsEnded(store: Store, after: number, until: number): Ended[] {
 
 /** A loop's own model calls are charged apart from its run. */
 const total = (runs: readonly Ended[], field: 'realUsd' | 'imputedUsd'): number =>
-  roundUsd(sum(runs.map((run) => (run[field] ?? 0) + (('calls' in run && run.calls?.[field]) || 0))));
+  roundUsd(sum(runs.map((run) => totalOf(run, field) ?? 0)));
 
 function jobDay(runs: readonly Ended[]): JobDay {
   const failures = runs.flatMap((run) =>

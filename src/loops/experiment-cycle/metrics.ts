@@ -15,6 +15,7 @@ import {
 import type { Design, Experiment, Metric, RunMeasure } from '../../store/ledgers/experiments.ts';
 import { startOf } from '../../store/ledgers/run-queries.ts';
 import type { RunFinished } from '../../store/ledgers/runs.ts';
+import { totalOf } from '../../store/ledgers/runs.ts';
 import type { Store } from '../../store/store.ts';
 import { oneLine } from '../../store/text.ts';
 
@@ -26,7 +27,10 @@ const MOST_RUNS = 1000;
 const FROM_A_RUN: Record<RunMeasure, (run: RunFinished) => number | undefined> = {
   failureRate: (run) => Number(hasFailed(run)),
   durationSeconds: (run) => (hasFailed(run) ? undefined : run.durationMs / SECOND),
-  costUsd: (run) => (hasFailed(run) || run.cost !== 'reported' ? undefined : (run.realUsd ?? run.imputedUsd)),
+  costUsd: (run) =>
+    hasFailed(run) || (run.cost ?? 'reported') !== 'reported' || run.uncounted
+      ? undefined
+      : (totalOf(run, 'realUsd') ?? totalOf(run, 'imputedUsd')),
   outputTokens: (run) => (hasFailed(run) ? undefined : run.usage?.outputTokens),
 };
 

@@ -7,6 +7,7 @@ import { unmetAfter } from '../../runs/gate-rules.ts';
 import { isBuiltin, scheduleOf, WATCHDOG } from '../../store/builtin-loops.ts';
 import { HOUR, SECOND } from '../../store/clock.ts';
 import type { JobConfig } from '../../store/config/schema.ts';
+import { settingsOf } from '../../store/job-settings.ts';
 import { allPauses } from '../../store/kill-switch.ts';
 import { startOf } from '../../store/ledgers/run-queries.ts';
 import { jobKey, type RunFinished } from '../../store/ledgers/runs.ts';
@@ -77,7 +78,7 @@ export function ownMembers(roll: Roll): Member[] {
     const declared = declaredJob(workspace, name);
     const activity = activities.of(name);
     if (!declared && !isBuiltin(name) && !(activity.open ?? activity.last)?.adHoc) return [];
-    const settings = declared ?? {};
+    const settings = settingsOf(workspace, name);
     const expression =
       declared?.schedule ?? (installed.includes(name) ? scheduleOf(workspace.config, name) : undefined);
     const { maxDailyRuns, hours, intervalMinutes, after } = settings;

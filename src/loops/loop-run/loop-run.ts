@@ -1,4 +1,3 @@
-import { nudgeAlerts } from '../../alerts/nudge.ts';
 import { wasCut } from '../../runs/evidence.ts';
 import { type Executed, execute } from '../../runs/execute.ts';
 import type { Skip } from '../../runs/gate-rules.ts';
@@ -9,6 +8,7 @@ import { BUILTIN_LOOPS, isBuiltin } from '../../store/builtin-loops.ts';
 import type { Command } from '../../store/config/schema.ts';
 import { messageOf, usageError } from '../../store/errors.ts';
 import { LIMIT_FIELDS } from '../../store/ledgers/runs.ts';
+import { nudgeAlerts } from '../../store/nudge.ts';
 import { ownProgram } from '../../store/own-program.ts';
 import type { Store } from '../../store/store.ts';
 import { didYouMean } from '../../store/suggest.ts';

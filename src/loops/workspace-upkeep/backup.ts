@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import { newRunId } from '../../runs/gate.ts';
+import { newRunId } from '../../runs/run-files.ts';
 import { steadyMs } from '../../store/clock.ts';
 import { isBug, messageOf, usageError } from '../../store/errors.ts';
 import { openRuns } from '../../store/ledgers/run-queries.ts';

@@ -1,8 +1,8 @@
 // The last resort for a damaged ledger: keep the evidence, mend the chain, say so on the record, and seal afresh.
 import fs from 'node:fs';
 import path from 'node:path';
-import { newRunId } from '../../runs/gate.ts';
 import { RUN_VARIABLE } from '../../runs/process-tree.ts';
+import { newRunId } from '../../runs/run-files.ts';
 import { refusal, usageError } from '../../store/errors.ts';
 import { syncFolder } from '../../store/files.ts';
 import { alteredFile, type Head, stillHolds } from '../../store/ledger.ts';

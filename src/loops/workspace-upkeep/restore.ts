@@ -1,9 +1,9 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { newRunId } from '../../runs/gate.ts';
 import { holderOf } from '../../runs/job-lock.ts';
 import { RUN_VARIABLE } from '../../runs/process-tree.ts';
 import { bootId, isAlive } from '../../runs/processes.ts';
+import { newRunId } from '../../runs/run-files.ts';
 import { refusal } from '../../store/errors.ts';
 import { syncFolder } from '../../store/files.ts';
 import { count, some } from '../../store/format.ts';

@@ -97,7 +97,11 @@ async function closeOpenRuns(context: Context, home: string, { at, madeBy }: Man
             durationMs: store.now() - startOf(run),
             error: 'it was still running when the backup was made',
           } as const);
-      closeRun(store, run, isMaker ? ending : { ...ending, ...bill(store, run, { calls: [], whole: true }, false) });
+      closeRun(
+        store,
+        run,
+        isMaker ? ending : { ...ending, ...bill(store, run, { printed: [], written: { reports: [] } }, 'stopped') },
+      );
     }
     return { config: store.config, cancelled: open.filter(({ run }) => run !== madeBy?.run).map(({ job }) => job) };
   } finally {

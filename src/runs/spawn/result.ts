@@ -1,7 +1,7 @@
 // What a helper left behind, and whether that says that it succeeded.
 import fs from 'node:fs';
 import path from 'node:path';
-import { claudeReader } from '../../adapters/claude-code/output.ts';
+import { outputReader } from '../../adapters/agents/output.ts';
 import { codeOf, messageOf } from '../../store/errors.ts';
 import { readRange, replaceFile } from '../../store/files.ts';
 import type { Spawn } from '../../store/ledgers/spawns.ts';
@@ -81,18 +81,14 @@ function fromLoop({ home }: Workspace, stdout: string): Omit<Result, 'file'> {
   return { text: text ?? stdout, verdict: verdictIn(stdout) };
 }
 
-/** Claude Code's JSON is unwrapped, and says for itself how the work went. */
+/** An agent's JSON is unwrapped, and says for itself how the work went. */
 function fromCommand(stdout: string, file: string): Omit<Result, 'file'> {
-  const reader = claudeReader();
+  const reader = outputReader();
   reader.lines(Buffer.from(stdout));
-  if (reader.results.length === 0) reader.event(tryJson(stdout));
-  const claude = reader.results.at(-1);
-  if (!claude) return { text: stdout, verdict: verdictInFile(file) };
-  const text = typeof claude.output === 'string' ? claude.output : JSON.stringify(claude.output);
-  return {
-    text,
-    verdict: claude.failure ? { state: 'failed', why: claude.failure } : (verdictIn(text) ?? { state: 'done' }),
-  };
+  const { result, failure } = reader.reports().findLast((report) => !report.partial || report.failure) ?? {};
+  if (result === undefined && !failure) return { text: stdout, verdict: verdictInFile(file) };
+  const text = typeof result === 'string' ? result : JSON.stringify(result ?? failure);
+  return { text, verdict: failure ? { state: 'failed', why: failure } : (verdictIn(text) ?? { state: 'done' }) };
 }
 
 /** The result file that the helper wrote, or else what it printed. */

@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod/mini';
 import { requireOperator } from '../../actions/require-operator.ts';
 import { installCommand, installedSchedule } from '../../adapters/crontab/state.ts';
-import { ownDailyUsd } from '../../runs/agent-gate.ts';
+import { ownDailyUsd } from '../../runs/caps.ts';
 import { EXECUTIVE_DEFAULTS } from '../../store/agent-loops.ts';
 import { BUILTIN_LOOPS, EXECUTIVE, isBuiltin, scheduleOf } from '../../store/builtin-loops.ts';
 import { editConfigText, rewriteConfig } from '../../store/config/edit.ts';
@@ -34,7 +34,7 @@ export const JOB_FIELDS = {
   hours: setting('when it may start, such as 05:00-22:00', is.line(40)),
   intervalMinutes: setting('the least time between starts', number()),
   maxDailyRuns: setting('the most starts in a day', number()),
-  maxRunUsd: setting('what a run holds against the budget', number()),
+  maxRunUsd: setting('the most that a run may spend', number()),
 };
 
 export const EXECUTIVE_FIELDS = {

@@ -11,6 +11,7 @@ import { agentLoop, isAgent } from '../../store/agent-loops.ts';
 import { isBuiltin, scheduleOf, WATCHDOG } from '../../store/builtin-loops.ts';
 import { SECOND } from '../../store/clock.ts';
 import { duration, figure, hoursText } from '../../store/format.ts';
+import { settingsOf } from '../../store/job-settings.ts';
 import { readPause } from '../../store/kill-switch.ts';
 import { editsOf } from '../../store/ledgers/action-queries.ts';
 import { editedJob } from '../../store/ledgers/actions.ts';
@@ -53,7 +54,7 @@ function audited(store: Store, job: Job): JobRow {
 }
 
 function about(store: Store, { key, host, jobId, deleted, onHost }: Job): Content {
-  const { hours, intervalMinutes } = declaredJob(store, key) ?? {};
+  const { hours, intervalMinutes } = settingsOf(store, key);
   const rhythm = onHost?.schedule;
   const schedule = rhythm && 'cron' in rhythm ? rhythm.cron : scheduleOf(store.config, key);
   return dotted(

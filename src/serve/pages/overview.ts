@@ -50,7 +50,7 @@ function jobsSection(store: Store, view: View, status: Status): Html {
 function spendByDay(store: Store, { now, zone }: View, budget: number | null): [total: string, bars?: Html] {
   const days = Array.from({ length: SPEND_DAYS }, (_, i) => {
     const date = addDays(dateAt(now, zone), i + 1 - SPEND_DAYS);
-    return { date, spent: realSpend(store, dayOf(startOfDate(date, zone), zone)).usd };
+    return { date, spent: realSpend(store, dayOf(startOfDate(date, zone), zone)) };
   });
   const total = days.reduce((sum, { spent }) => sum + spent, 0);
   if (total === 0) return [usd(0)];

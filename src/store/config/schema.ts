@@ -20,6 +20,8 @@ const job = settings({
   ...(runKeys as Omit<typeof runKeys, 'schedule'>),
   killGraceSeconds: is.nonNegative,
   billing,
+  dailyUsd: is.dollars,
+  meter: is.flag,
   usageFile: is.text,
   mustUpdate: is.text,
   failWhen: signs,
@@ -35,6 +37,13 @@ const job = settings({
   ...attentionJobKeys,
 });
 
+const { timeoutSeconds, maxOutputTokens, maxRunUsd, maxDailyRuns, intervalMinutes } = runKeys;
+
+const defaults = settings({
+  ...{ timeoutSeconds, killGraceSeconds: is.nonNegative, maxOutputTokens, maxDailyRuns, intervalMinutes },
+  ...{ maxRunUsd, dailyUsd: is.dollars, meter: is.flag },
+});
+
 const price = z.strictObject({
   input: is.dollars,
   output: is.dollars,
@@ -45,8 +54,9 @@ const price = z.strictObject({
 export const configSchema = settings({
   timezone: is.timezone,
   memory: is.text,
-  budget: settings({ dailyUsd: is.dollars }),
+  budget: settings({ dailyUsd: is.dollars, monthlyUsd: is.dollars }),
   logs,
+  defaults,
   jobs: named(job),
   backup: settings({ dir: is.text, keep: is.whole(1), git: is.text, branch: is.text }),
   audit: settings({ caution: is.oneOf('tight', 'balanced', 'safe'), callLog: is.text }),

@@ -2,7 +2,8 @@
 import type { Level, Mode } from '../config/keys/policy.ts';
 import type { Line } from '../ledger.ts';
 import type { Ledger, Tables } from '../ledger-index.ts';
-import { type HostRef, jobKey, type LimitField, type ProcessId } from './runs.ts';
+import type { ProcessId } from './calls.ts';
+import { type HostRef, jobKey, type LimitField } from './runs.ts';
 import { projectTrust, type TrustChanged, trustSchema } from './trust.ts';
 
 /** Kinds that only a command of the operator's can carry out. Without one, they wait for review. */

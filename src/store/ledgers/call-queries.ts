@@ -1,7 +1,8 @@
 import type { Span } from '../clock.ts';
 import type { Queries } from '../ledger-index.ts';
+import type { CallFinished, CallStarted } from './calls.ts';
 import { jsonRows, numberFrom } from './rows.ts';
-import type { CallFinished, RunFinished } from './runs.ts';
+import type { RunFinished } from './runs.ts';
 
 export function realSpendOnCalls(index: Queries, { start, end }: Span): number {
   const sql = 'SELECT total(real_usd) FROM calls WHERE started_at >= ? AND started_at < ?';
@@ -13,18 +14,27 @@ export function callsDuring(index: Queries, { start, end }: Span): CallFinished[
   return jsonRows(index, sql, start, end);
 }
 
+/** A call that outlives its run is in the count, and its cost is on its own line alone. */
 export function callsOfRun(index: Queries, run: string): RunFinished['calls'] {
-  const sql =
-    'SELECT count(*) AS count, round(sum(real_usd), 6) AS real, round(sum(imputed_usd), 6) AS imputed FROM calls WHERE run = ?';
+  const sql = `SELECT count(*) AS count, round(sum(real_usd) FILTER (WHERE NOT is_open), 6) AS real,
+               round(sum(imputed_usd), 6) AS imputed FROM calls WHERE run = ?`;
   const { count, real, imputed } =
     index.get<{ count: number; real: number | null; imputed: number | null }>(sql, run) ?? {};
   return count ? { count, realUsd: real ?? undefined, imputedUsd: imputed ?? undefined } : undefined;
 }
 
-export function realSpendOfJob(index: Queries, job: string, { start, end }: Span): number {
-  const sql = "SELECT total(real_usd) FROM calls WHERE started_at >= ? AND started_at < ? AND line ->> 'job' = ?";
-  return numberFrom(index, sql, start, end, job) ?? 0;
-}
+/** One that is still open has no status, and stands at its hold. */
+export type CallRow = Omit<CallFinished, 'type' | 'status'> & Partial<Pick<CallFinished, 'status'>>;
+
+export const callRowsOfRun = (index: Queries, run: string): CallRow[] =>
+  jsonRows(index, 'SELECT line FROM calls WHERE run = ? ORDER BY rowid', run);
+
+export const openCalls = (index: Queries): CallStarted[] => jsonRows(index, 'SELECT line FROM calls WHERE is_open');
+
+export const isOpenCall = (index: Queries, call: string): boolean | undefined => {
+  const isOpen = numberFrom(index, 'SELECT is_open FROM calls WHERE id = ?', call);
+  return isOpen === undefined ? undefined : isOpen === 1;
+};
 
 /** `input` includes what was read from and written to the cache. */
 export type Tokens = { input: number; output: number };

@@ -79,12 +79,17 @@ export function startsDuring(index: Queries, job: string, { start, end }: Span):
   return numberFrom(index, sql, job, start, end) ?? 0;
 }
 
-/** What the runs and model calls that started in a span really cost, and how many of the runs never said. */
-export function realSpend(index: Queries, { start, end }: Span): { usd: number; unknownRuns: number } {
-  const sql = `SELECT total(real_usd) AS usd, total(real_usd IS NULL AND status != 'running') AS unknownRuns
-               FROM runs WHERE billing = 'api' AND started_at >= ? AND started_at < ?`;
-  const { usd = 0, unknownRuns = 0 } = index.get<{ usd: number; unknownRuns: number }>(sql, start, end) ?? {};
-  return { usd: usd + realSpendOnCalls(index, { start, end }), unknownRuns };
+/** What the runs and model calls that started in a span really cost, with an open call at its hold. */
+export function realSpend(index: Queries, span: Span): number {
+  const sql = "SELECT total(real_usd) FROM runs WHERE billing = 'api' AND started_at >= ? AND started_at < ?";
+  return (numberFrom(index, sql, span.start, span.end) ?? 0) + realSpendOnCalls(index, span);
+}
+
+/** How many runs in a span spent real money, and never said how much. */
+export function unknownRunsDuring(index: Queries, { start, end }: Span): number {
+  const sql = `SELECT count(*) FROM runs
+               WHERE billing = 'api' AND started_at >= ? AND started_at < ? AND real_usd IS NULL AND status != 'running'`;
+  return numberFrom(index, sql, start, end) ?? 0;
 }
 
 /** Runs dated ahead count here: without them, a job that costs money might be taken for a free one. */

@@ -1,8 +1,20 @@
 // state/runs.jsonl: what its lines say, and how the index keeps them.
 import { iso } from '../clock.ts';
 import type { Billing } from '../config/schema.ts';
+import { roundUsd } from '../format.ts';
 import type { Line } from '../ledger.ts';
 import type { Ledger, Tables } from '../ledger-index.ts';
+import {
+  addSpend,
+  type CallFinished,
+  type CallStarted,
+  type Charge,
+  callSchema,
+  noteDoubts,
+  type ProcessId,
+  putCall,
+  type Usage,
+} from './calls.ts';
 
 export const LIMIT_FIELDS = ['timeoutSeconds', 'maxOutputTokens'] as const;
 export type LimitField = (typeof LIMIT_FIELDS)[number];
@@ -26,31 +38,6 @@ export type SkipReason =
   | 'ended'
   | 'done-today';
 
-/** A pid is used again; with its start time it names one process, within one boot. */
-export type ProcessId = { pid: number; start: string };
-
-export type Usage = {
-  model?: string;
-  inputTokens?: number;
-  outputTokens?: number;
-  cacheReadTokens?: number;
-  cacheWriteTokens?: number;
-  /** How many replies the output tokens are spread over. */
-  turns?: number;
-};
-
-/** Real and imputed dollars are never added together. With neither, the cost is not known. */
-export type Charge = {
-  billing?: Billing;
-  realUsd?: number;
-  imputedUsd?: number;
-  cost?: 'reported' | 'held' | 'unknown';
-};
-
-/** What has not said what it cost is charged what it held. */
-export const chargeAtHold = ({ billing, heldUsd }: { billing: Billing; heldUsd?: number }): Charge =>
-  heldUsd === undefined ? { billing, cost: 'unknown' } : { billing, realUsd: heldUsd, cost: 'held' };
-
 /** A job on a host. Its name may be shared or changed, so its id is what counts. */
 export type HostRef = { host: string; jobId: string };
 
@@ -63,9 +50,13 @@ export type RunStarted = {
   command: string;
   limits: Limits;
   billing: Billing;
+  /** What is kept for it out of the budget, until its calls have used that or it ends. */
   heldUsd?: number;
-  /** It spends through model calls that are each charged, and the hold is only for what they have not used yet. */
+  /** It is a loop of ours that spends only through its calls, and its hold is its cap. */
   byCalls?: true;
+  maxRunUsd?: number;
+  /** Its calls go through the meter. */
+  metered?: true;
   /** The time in the job's schedule that this run is for. */
   slot?: string;
   /** The lock that it shares with other jobs. */
@@ -90,6 +81,8 @@ export type RunFinished = JobRef &
     idle?: true;
     exitCode?: number;
     error?: string;
+    /** It met a limit of money. */
+    cause?: 'budget';
     /** A reply was cut off at maxOutputTokens. */
     truncated?: true;
     limits?: Partial<Limits>;
@@ -102,6 +95,8 @@ export type RunFinished = JobRef &
     calls?: Pick<Charge, 'realUsd' | 'imputedUsd'> & { count: number };
     /** A resumed Claude Code session reports its whole cost so far, from which the next run's share is worked out. */
     session?: { id: string; totalUsd: number };
+    /** It is declared to be on a subscription, and its agent said that it used a key. */
+    usedKey?: true;
     /** The job's criteria for being done, and those that this run did not meet. */
     contract?: { type: 'outcome' | 'effort'; unmet: string[] };
     leftovers?: { count: number; kept: boolean; names: string[] };
@@ -116,33 +111,26 @@ export type RunSkipped = { type: 'run.skipped'; job: string; skip: SkipReason; r
 
 type PauseChanged = { type: 'pause.set' | 'pause.lifted'; job?: string; drain?: true };
 
-/** A built-in loop's call of a model. Until it has finished, and for good if it never does, it counts at its hold. */
-type CallStarted = {
-  type: 'call.started';
-  job: string;
-  call: string;
-  run?: string;
-  startedAt: string;
-  model: string;
-  billing: Billing;
-  heldUsd?: number;
-};
-
-export type CallFinished = Charge &
-  Pick<CallStarted, 'job' | 'call' | 'run'> &
-  Pick<RunFinished, 'durationMs' | 'startedAt' | 'error' | 'usage'> & { type: 'call.finished'; status: 'ok' | 'error' };
+/** A run has met a limit of money. It is recorded at once, while the run may still be going. */
+export type RunCapped = { type: 'run.capped'; job: string; run: string; reason: string };
 
 /** A daily or weekly loop has done the day's work. A run under its name does not say so: it may only have detached it. */
 type LoopDone = { type: 'loop.done'; job: string };
 
 export type RunEvent =
-  CallStarted | CallFinished | LoopDone | RunStarted | RunFinished | RunClaimed | RunSkipped | PauseChanged;
+  CallStarted | CallFinished | LoopDone | RunStarted | RunFinished | RunCapped | RunClaimed | RunSkipped | PauseChanged;
 
 /** What identifies a job in the index. Our own names cannot hold a colon. */
 export const jobKey = ({ job, host, jobId }: JobRef): string => (host ? `${host}:${jobId}` : job);
 
 /** A host that only hands work to another session records an ok run shorter than this. */
 export const DISPATCH_MS = 100;
+
+/** All that a run cost: what its calls were charged, and what it was charged besides. */
+export function totalOf(run: Charge & Pick<RunFinished, 'calls'>, key: 'realUsd' | 'imputedUsd'): number | undefined {
+  const [own, byCalls] = [run[key], run.calls?.[key]];
+  return own === undefined || byCalls === undefined ? (own ?? byCalls) : roundUsd(own + byCalls);
+}
 
 /** It failed, for any reason but its time limit. */
 export const isError = ({ status }: RunFinished): boolean => status === 'error' || status === 'orphaned';
@@ -162,10 +150,9 @@ const schema = `
   CREATE INDEX runs_telling ON runs (job, started_at) WHERE telling;
   CREATE INDEX runs_by_session ON runs (session, started_at) WHERE session IS NOT NULL;
   CREATE TABLE totals (job TEXT PRIMARY KEY, runs INTEGER, errors INTEGER, timeouts INTEGER) WITHOUT ROWID;
-  CREATE TABLE calls (
-    id TEXT PRIMARY KEY, run TEXT, started_at INTEGER NOT NULL, real_usd REAL, imputed_usd REAL, line TEXT NOT NULL);
-  CREATE INDEX calls_by_time ON calls (started_at);
-  CREATE INDEX calls_by_run ON calls (run);
+  ${callSchema}
+  CREATE TABLE capped (run TEXT PRIMARY KEY, at INTEGER, line TEXT) WITHOUT ROWID;
+  CREATE INDEX capped_by_time ON capped (at);
   CREATE TABLE days_done (job TEXT, at INTEGER, PRIMARY KEY (job, at)) WITHOUT ROWID;
   CREATE TABLE resumes (job TEXT PRIMARY KEY, at INTEGER) WITHOUT ROWID;
   CREATE TABLE skips (job TEXT PRIMARY KEY, is_latest INTEGER, line TEXT) WITHOUT ROWID;`;
@@ -205,18 +192,17 @@ function putRun(tables: Tables, line: Entry, status: string, startedAt: number):
     Number((worked && durationMs >= DISPATCH_MS) || status === 'timeout' || truncated === true),
     JSON.stringify(kept),
   );
+  if (changes > 0 && billing === 'api') addSpend(tables, startedAt, realUsd);
   return changes > 0;
 }
 
-function putCall(tables: Tables, line: Line<CallStarted | CallFinished>): void {
-  const { job, call, run } = line;
-  const asItStands: Partial<CallFinished> & Pick<CallFinished, 'startedAt'> =
-    line.type === 'call.finished'
-      ? line
-      : { job, startedAt: line.startedAt, durationMs: 0, usage: { model: line.model }, ...chargeAtHold(line) };
-  const { startedAt, realUsd = null, imputedUsd = null } = asItStands;
-  const values = [call, run ?? null, Date.parse(startedAt), realUsd, imputedUsd, JSON.stringify(asItStands)];
-  tables.run('REPLACE INTO calls VALUES (?, ?, ?, ?, ?, ?)', ...values);
+/** A run whose whole cost is known ends the doubt about its job. One that needed its output for that is not metered. */
+function noteCoverage(tables: Tables, line: Line<RunFinished>): void {
+  const { job, run, cost, calls, uncounted } = line;
+  noteDoubts(tables, line);
+  if (cost) tables.run('DELETE FROM metered_jobs WHERE job = ?', job);
+  if (!uncounted && (cost === 'reported' || calls))
+    tables.run('DELETE FROM uncounted WHERE job = ? AND run != ?', job, run);
 }
 
 /** Only `job`, `status` and `durationMs` are promised on a `run.finished` line; the rest can be worked out. */
@@ -233,6 +219,8 @@ function project(tables: Tables, line: Line<RunEvent>): void {
     tables.run('UPDATE skips SET is_latest = 0 WHERE job = ?', line.job);
   } else if (line.type === 'call.started' || line.type === 'call.finished') {
     putCall(tables, line);
+  } else if (line.type === 'run.capped') {
+    tables.run('INSERT OR IGNORE INTO capped VALUES (?, ?, ?)', line.run, Date.parse(line.ts), JSON.stringify(line));
   } else if (line.type === 'loop.done') {
     tables.run('REPLACE INTO days_done VALUES (?, ?)', line.job, Date.parse(line.ts));
   } else if (line.type === 'pause.lifted') {
@@ -242,6 +230,7 @@ function project(tables: Tables, line: Line<RunEvent>): void {
   } else if (line.type === 'run.finished') {
     const run = completed(line);
     if (!putRun(tables, run, run.status, Date.parse(run.startedAt))) return;
+    if (!run.host) noteCoverage(tables, run);
     tables.run(
       `INSERT INTO totals VALUES (?, 1, ?, ?) ON CONFLICT DO UPDATE
        SET runs = runs + 1, errors = errors + excluded.errors, timeouts = timeouts + excluded.timeouts`,

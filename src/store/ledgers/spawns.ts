@@ -1,7 +1,7 @@
 // state/spawns.jsonl: what its lines say, and how the index keeps them.
 import type { Line } from '../ledger.ts';
 import type { Ledger, Tables } from '../ledger-index.ts';
-import type { ProcessId } from './runs.ts';
+import type { ProcessId } from './calls.ts';
 
 export type SpawnState = 'queued' | 'running' | 'done' | 'failed' | 'refused';
 

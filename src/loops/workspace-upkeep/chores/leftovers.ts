@@ -10,8 +10,8 @@ import type { Chore } from './chore.ts';
 
 const IN_STATE = /^(\..+\.\d+\.tmp|probe\.\d+)$/;
 
-/** A run's pipes and its usage file. */
-const IN_LOCKS = /^\d{8}T\d{9}-[0-9a-f]{6}\.([12]|usage\.json)$/;
+/** A run's pipes, and its files of usage, agents and routes. */
+const IN_LOCKS = /^\d{8}T\d{9}-[0-9a-f]{6}\.([12]|usage\.json|agents\.jsonl|routes\.jsonl)$/;
 
 /** Others write here too, so only the copies of our own two files are known to be ours. */
 const IN_MEMORY = /^\.(feedback-proposals|applied-notes)\.md(\.bak)?\.\d+\.tmp$/;

@@ -21,7 +21,7 @@ export const spawnAbout: Record<string, Description> = {
   'spawn.kinds.NAME.timeoutSeconds': or(SPAWN_DEFAULTS.timeoutSeconds, 'How long one helper may take.'),
   'spawn.kinds.NAME.maxOutputTokens': limit("The cap on one reply of the command's model."),
   'spawn.kinds.NAME.billing': unless('as for a job', 'How the command is billed: api, subscription or none.'),
-  'spawn.kinds.NAME.maxRunUsd': unless('as for a job', 'What one helper holds against the budget while it runs.'),
+  'spawn.kinds.NAME.maxRunUsd': unless('as for a job', 'The most that one helper may spend.'),
   'spawn.kinds.NAME.cwd': unless('the workspace', "The command's folder. With a repo, it starts at the worktree."),
   'spawn.kinds.NAME.env': optional('Variables for the command.'),
   'spawn.kinds.NAME.secrets': optional('The names of the values in .env that the command gets.'),

@@ -1,5 +1,5 @@
-import { startApart } from '../store/own-program.ts';
-import { hasNotifier, type Workspace } from '../store/workspace.ts';
+import { startApart } from './own-program.ts';
+import { hasNotifier, type Workspace } from './workspace.ts';
 
 /** Has alerts sent now and not at the watchdog's next tick, by a process of their own, so that no job waits on it. */
 export function nudgeAlerts(workspace: Workspace): void {

@@ -1,0 +1,82 @@
+// An agent CLI as we need to know it: how to send its calls through the meter, and how to read what it prints.
+import type { Usage } from '../../store/ledgers/calls.ts';
+import type { Env } from '../../store/secrets.ts';
+import type { Fields } from '../../store/text.ts';
+
+/** What one session of an agent said of itself, or one line of a usage file. */
+export type Report = {
+  /** Who printed it. A usage file's own records have none. */
+  agent?: Agent;
+  /** One for each model, where it tells them apart. */
+  usage: Usage[];
+  costUsd?: number;
+  session?: string;
+  /** The cost covers more than this session's own tokens, as it does after a resume. */
+  cumulative?: boolean;
+  /** It has not ended, so this is what it has used so far. */
+  partial?: boolean;
+  /** What it says that it pays with. */
+  credential?: 'key' | 'login';
+  /** When it began at the latest, given that it was printed just now. */
+  beganAt?: number;
+  /** Why it failed, whatever its exit code. */
+  failure?: string;
+  truncated?: boolean;
+  /** Its answer: text, or else structured output. */
+  result?: unknown;
+  structured?: boolean;
+};
+
+/** Takes each JSON object that a job prints, and passes over those of other programs. It keeps `reports` up to date. */
+export type Reader = { event(event: Fields, now: number): void; reports: Report[] };
+
+/** An agent about to start. Before the job does, `args` are not known, and `script` is its command and its scripts. */
+export type Launch = {
+  env: Env;
+  /** Where it runs, or the places where it may. */
+  folders: readonly string[];
+  args?: readonly string[];
+  script?: string;
+  /** The meter's address for an upstream. */
+  via(url: string): string;
+  /** A folder of ours in which to keep settings for this job. */
+  scratch: string;
+};
+
+/** `bypass` says why the meter will not see it. With `billing`, that costs no real money. */
+export type Routing = {
+  env?: Env;
+  args?: readonly string[];
+  model?: string;
+  bypass?: string;
+  billing?: 'subscription' | 'none';
+};
+
+export type Agent = {
+  name: string;
+  program: string;
+  /** Matches a script or a variable's name that may involve it. */
+  mention: RegExp;
+  /** Matches the words after its name when a script starts it unattended. */
+  unattended: RegExp;
+  /** The first words with which it calls no model. */
+  housekeeping: readonly string[];
+  /** The flag with which it prints what it used. */
+  usageFlag: string;
+  /** Finds its real error in plain output. The last match counts. */
+  errorLine: RegExp;
+  /** Matches the lines that its reader wants. */
+  telling: RegExp;
+  reader(): Reader;
+  /** Loaded only for a job that may start it. */
+  router(): Promise<(launch: Launch) => Routing>;
+};
+
+export const timeOf = (value: unknown): number | undefined =>
+  typeof value === 'number' ? value : Date.parse(String(value)) || undefined;
+
+export function addUsage(a: Usage, b: Usage): Usage {
+  const sum: Record<string, unknown> = { ...a, ...(b.model ? { model: b.model } : {}) };
+  for (const [key, count] of Object.entries(b)) if (typeof count === 'number') sum[key] = Number(sum[key] ?? 0) + count;
+  return sum;
+}

@@ -1,0 +1,42 @@
+// Claude Code obeys ANTHROPIC_BASE_URL as an SDK does, with a key or a login. Its settings come before that variable.
+import path from 'node:path';
+import { type Fields, fields, scalarText } from '../../../store/text.ts';
+import type { Launch, Routing } from '../agent.ts';
+import { homeOf, optionValues, parseSettings, readSettings } from '../settings.ts';
+
+const MANAGED = ['/etc/claude-code', '/Library/Application Support/ClaudeCode'];
+const OTHER_PROVIDERS = /^CLAUDE_CODE_USE_(?:BEDROCK|VERTEX|FOUNDRY|MANTLE|ANTHROPIC_\w+)$/;
+
+/** On by default at Anthropic's own address, and off at any other. */
+const RESTORED = { ENABLE_TOOL_SEARCH: 'true', CLAUDE_CODE_ENABLE_FINE_GRAINED_TOOL_STREAMING: '1' };
+
+/** What each of its settings files puts in its environment, by the file's name. */
+function settingsEnv({ env, folders, args }: Launch): [string, Fields][] {
+  const given = optionValues(args, '--settings').map(({ value }) => value);
+  const files = [
+    path.join(env.CLAUDE_CONFIG_DIR || path.join(homeOf(env), '.claude'), 'settings.json'),
+    ...folders.flatMap((folder) => ['settings.json', 'settings.local.json'].map((name) => `${folder}/.claude/${name}`)),
+    ...given.flatMap((value) => (value.startsWith('{') ? [] : path.resolve(folders[0] ?? '', value))),
+    ...MANAGED.map((folder) => `${folder}/managed-settings.json`),
+  ];
+  const inline = given.filter((value) => value.startsWith('{'));
+  return [
+    ...files.map((file): [string, Fields] => [file, fields(readSettings(file).env)]),
+    ...inline.map((text): [string, Fields] => ['--settings', fields(parseSettings(text, '--settings').env)]),
+  ];
+}
+
+export function routeClaudeCode(launch: Launch): Routing {
+  const layers = settingsEnv(launch);
+  const env: Fields = Object.assign({}, launch.env, ...layers.map(([, variables]) => variables));
+  const isOn = (name: string): boolean => /^(?:1|true|yes|on)$/i.test(String(env[name]));
+  const cloud = Object.keys(env).find((name) => OTHER_PROVIDERS.test(name) && isOn(name));
+  if (cloud) return { bypass: `${cloud} is set` };
+  const [file] = layers.findLast(([, variables]) => variables.ANTHROPIC_BASE_URL) ?? [];
+  if (file) return { bypass: `${file} sets ANTHROPIC_BASE_URL` };
+  const own = scalarText(env.ANTHROPIC_BASE_URL);
+  if (env.CLAUDE_CODE_CLIENT_CERT)
+    return { env: { ANTHROPIC_BASE_URL: own }, bypass: 'it uses a client certificate, which the meter does not have' };
+  const isAnthropic = !own || /^https:\/\/api\.anthropic\.com\/?$/.test(own);
+  return isAnthropic ? { env: Object.fromEntries(Object.entries(RESTORED).filter(([name]) => !(name in env))) } : {};
+}

@@ -1,0 +1,36 @@
+// Reads what `codex exec --json` prints. It names no model and no cost, and gives no usage unless its turn completes.
+import { amount, type Fields, fields, scalarText, tryJson } from '../../../store/text.ts';
+import type { Reader, Report } from '../agent.ts';
+
+/** Stands for its model, where that is not known. `prices` can name this too. */
+export const UNNAMED_MODEL = 'codex';
+
+export function codexReader(): Reader {
+  const reports: Report[] = [];
+
+  function begin(session?: string): Report {
+    const report = { usage: [], partial: true, session };
+    reports.push(report);
+    return report;
+  }
+
+  const current = (): Report => (reports.at(-1)?.partial && reports.at(-1)) || begin();
+
+  function event({ type, thread_id: thread, item, usage, error }: Fields): void {
+    if (type === 'thread.started') begin(scalarText(thread));
+    else if (type === 'item.completed' && fields(item).type === 'agent_message') current().result = fields(item).text;
+    else if (type === 'turn.completed') {
+      const count = (key: string): number => amount(fields(usage)[key]) ?? 0;
+      const [cacheReadTokens, cacheWriteTokens] = [count('cached_input_tokens'), count('cache_write_input_tokens')];
+      const inputTokens = Math.max(0, count('input_tokens') - cacheReadTokens - cacheWriteTokens);
+      const used = { inputTokens, outputTokens: count('output_tokens'), cacheReadTokens, cacheWriteTokens };
+      Object.assign(current(), { usage: [{ model: UNNAMED_MODEL, ...used }], partial: false });
+    } else if (type === 'turn.failed') {
+      // The message may be the API's whole answer.
+      const said = scalarText(fields(error).message) ?? 'its turn failed';
+      current().failure = `Codex: ${scalarText(fields(fields(tryJson(said)).error).message) ?? said}`;
+    }
+  }
+
+  return { event, reports };
+}

@@ -1,0 +1,57 @@
+// Finds the agents' reports in what a job prints: JSON a line, or one value over many lines.
+import { fields, tryJson } from '../../store/text.ts';
+import type { Agent, Report } from './agent.ts';
+import { AGENTS } from './agents.ts';
+
+/** Far above the largest result of any of them. */
+export const LONGEST_REPORT = 8 << 20;
+
+export type AgentReport = Report & { agent: Agent };
+
+export type OutputReader = {
+  /** Takes whole lines of one stream. */
+  lines(block: Buffer, stream?: number): void;
+  /** Takes one parsed event, or an array of them. */
+  event(value: unknown): void;
+  /** In the order in which they began. */
+  reports(): AgentReport[];
+};
+
+export function outputReader(now: () => number = Date.now): OutputReader {
+  const readers = AGENTS.map((agent) => ({ agent, ...agent.reader() }));
+  const order = new Map<Report, Agent>();
+  /** Each stream's value that is still open. */
+  const spread: (string | undefined)[] = [];
+
+  function event(value: unknown): void {
+    for (const item of [value].flat().map(fields)) {
+      for (const reader of readers) {
+        reader.event(item, now());
+        const last = reader.reports.at(-1);
+        if (last) order.set(last, reader.agent);
+      }
+    }
+  }
+
+  function line(text: string, stream: number): void {
+    const open = spread[stream];
+    if (open !== undefined && /^[\s}\]]/.test(text) && open.length < LONGEST_REPORT) {
+      const closes = /^[}\]]/.test(text);
+      spread[stream] = closes ? undefined : open + text;
+      if (closes) event(tryJson(open + text[0]));
+      return;
+    }
+    spread[stream] = /^[{[]\r?$/.test(text) ? text : undefined;
+    if (AGENTS.some(({ telling }) => telling.test(text)))
+      event(tryJson(text) ?? tryJson(text.slice(text.indexOf('{'))));
+  }
+
+  return {
+    event,
+    lines(block, stream = 1) {
+      if (spread[stream] === undefined && !block.includes('{') && !block.includes('[\n')) return;
+      for (const text of block.toString('utf8').split('\n')) if (text) line(text, stream);
+    },
+    reports: () => [...order].map(([report, agent]) => ({ ...report, agent })),
+  };
+}

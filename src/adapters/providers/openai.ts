@@ -1,0 +1,94 @@
+// OpenAI's Chat Completions and Responses, which OpenRouter and most local servers speak too.
+import { amount, fields, isRecord, items, scalarText } from '../../store/text.ts';
+import { closedFamilyOf } from '../prices/model-ids.ts';
+import { type Api, capAt, errorIn, extractUnits } from './api.ts';
+
+const errorBody: Api['errorBody'] = (message, status) => ({
+  error: { message, type: status < 500 ? 'invalid_request_error' : 'server_error', param: null, code: null },
+});
+
+const CHAT_CAPS = ['max_completion_tokens', 'max_tokens'];
+
+export const chatCompletions: Api = {
+  path: /\/chat\/completions$/,
+  longestReply: 128_000,
+
+  read: ({ body }) => ({
+    model: scalarText(body.model) ?? '',
+    outputTokens: amount(body.max_completion_tokens) ?? amount(body.max_tokens),
+    replies: amount(body.n),
+    tier: scalarText(body.service_tier),
+  }),
+
+  cap({ body, url }, tokens) {
+    const given = CHAT_CAPS.filter((key) => amount(body[key]) !== undefined);
+    // OpenAI's newer models reject the older key, and other servers ignore the newer one.
+    const isOpenAi = url.hostname === 'api.openai.com' || closedFamilyOf(String(body.model))?.maker === 'openai';
+    const keys = given.length > 0 ? given : [isOpenAi ? 'max_completion_tokens' : 'max_tokens'];
+    return keys.map((key) => capAt([key], tokens, body[key]));
+  },
+
+  onRequest: {
+    ask({ stream, stream_options: options }) {
+      const value = { ...fields(options), include_usage: true };
+      const isMissing = stream === true && fields(options).include_usage !== true;
+      return isMissing ? [{ path: ['stream_options'], value, unless: /stream_options|include_usage/ }] : [];
+    },
+    isAnswer: ({ usage, choices }) => isRecord(usage) && items(choices).length === 0,
+  },
+
+  telling: /"(?:usage|error)":\s*[{"]|"finish_reason":\s*"/,
+
+  see(seen, event) {
+    const reasons = items(event.choices).flatMap((choice) => fields(choice).finish_reason || []);
+    if (isRecord(event.usage)) seen.usage = event.usage;
+    seen.model ??= scalarText(event.model);
+    seen.tier ??= scalarText(event.service_tier);
+    seen.stopped ||= reasons.length > 0 || (isRecord(event.usage) && items(event.choices).length === 0);
+    seen.cut ||= reasons.includes('length');
+    seen.error ??= errorIn(event);
+  },
+
+  units(usage, url) {
+    const units = extractUnits({ usage }, url, 'openai', 'chat');
+    // Some servers count reasoning in the total alone.
+    const rest = (amount(usage.total_tokens) ?? 0) - (units?.input_tokens ?? 0);
+    return units && { ...units, output_tokens: Math.max(units.output_tokens ?? 0, rest) };
+  },
+
+  errorBody,
+};
+
+export const responses: Api = {
+  path: /\/responses(?:\/compact)?$/,
+  longestReply: 128_000,
+
+  read: ({ body }) => ({
+    model: scalarText(body.model) ?? '',
+    outputTokens: amount(body.max_output_tokens),
+    tier: scalarText(body.service_tier),
+  }),
+
+  // The API takes no cap under 16.
+  cap: ({ body }, tokens) => [capAt(['max_output_tokens'], Math.max(16, tokens), body.max_output_tokens)],
+
+  telling: /"usage":\s*\{|"error":\s*[{"]|"type":\s*"error"/,
+
+  see(seen, event) {
+    const response = isRecord(event.response) ? event.response : event;
+    const calls = (type: string): number => items(response.output).filter((item) => fields(item).type === type).length;
+    seen.error ??= errorIn(response) ?? (event.type === 'error' ? scalarText(event.message) : undefined);
+    if (!isRecord(response.usage)) return;
+    Object.assign(seen, {
+      usage: response.usage,
+      model: scalarText(response.model),
+      tier: scalarText(response.service_tier),
+      tools: { web_searches: calls('web_search_call'), storage_searches: calls('file_search_call') },
+      stopped: response.status !== 'in_progress',
+      cut: fields(response.incomplete_details).reason === 'max_output_tokens',
+    });
+  },
+
+  units: (usage, url) => extractUnits({ usage }, url, 'openai', 'responses'),
+  errorBody,
+};

@@ -1,0 +1,36 @@
+// The agents that a run was expected to start or did start, and whether the meter could see each.
+import fs from 'node:fs';
+import type { Agent, Routing } from '../adapters/agents/agent.ts';
+import { ifPresent } from '../store/files.ts';
+import { isRecord, jsonLines } from '../store/text.ts';
+import type { Home } from '../store/workspace.ts';
+import { launchesPath } from './run-files.ts';
+
+/** Without `started`, it is only named in the job's command or scripts. `name` may also be a provider's address. */
+export type AgentLaunch = Pick<Agent, 'name'> & Pick<Routing, 'model' | 'bypass' | 'billing'> & { started?: true };
+
+/** Kept in a file, since a shim adds to it, and since the run may be closed by another process than its wrapper. */
+export function noteLaunches(workspace: Home, run: string, launches: readonly AgentLaunch[]): void {
+  const lines = launches.map(({ name, model, bypass, billing, started }) => ({
+    name,
+    model,
+    bypass,
+    billing,
+    started,
+  }));
+  if (lines.length === 0) return;
+  try {
+    const text = lines.map((line) => `${JSON.stringify(line)}\n`).join('');
+    fs.appendFileSync(launchesPath(workspace, { run }), text, { mode: 0o600 });
+  } catch {
+    // A full disk is no reason to stop the agent here. The meter refuses the calls that it cannot record.
+  }
+}
+
+/** What is known of an agent from its start replaces what was expected of it. */
+export function launchesOf(workspace: Home, run: string): AgentLaunch[] {
+  const text = ifPresent(() => fs.readFileSync(launchesPath(workspace, { run }), 'utf8')) ?? '';
+  const all = jsonLines(text).flatMap(({ value }) => (isRecord(value) ? (value as AgentLaunch) : []));
+  const started = new Set(all.flatMap(({ name, started }) => (started ? name : [])));
+  return all.filter((launch) => launch.started || !started.has(launch.name));
+}

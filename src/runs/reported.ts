@@ -1,0 +1,103 @@
+// What a job says of its spending while it runs: which of that to believe, and whether it has passed a cap.
+import fs from 'node:fs';
+import type { Report } from '../adapters/agents/agent.ts';
+import type { Outline } from '../adapters/agents/command.ts';
+import { SECOND } from '../store/clock.ts';
+import { usd } from '../store/format.ts';
+import { callsOfRun } from '../store/ledgers/call-queries.ts';
+import { type OpenRun, startOf } from '../store/ledgers/run-queries.ts';
+import type { Store } from '../store/store.ts';
+import { declaredJob } from '../store/workspace.ts';
+import { type Account, reckon } from './billing.ts';
+import { recordCapped } from './capping.ts';
+import { capName, capsOf, leftOf, spenderOf, tightest } from './caps.ts';
+import { watchFile } from './file-watch.ts';
+import { launchesOf } from './launches.ts';
+import { usagePath } from './run-files.ts';
+import { readUsage, type Written } from './usage.ts';
+
+const CHECK_MS = 500;
+
+/** An agent's clock and ours may differ by this much. */
+const SKEW_MS = 2 * SECOND;
+
+/** The reports that are about this run. A backup or a log viewer prints results too, which were paid for long ago. */
+export function believed(store: Store, run: OpenRun, { onlyCopies }: Outline, printed: readonly Report[]): Report[] {
+  if (printed.length === 0) return [];
+  const { billing, maxRunUsd } = declaredJob(store, run.job) ?? {};
+  if (billing === 'api' || billing === 'subscription' || maxRunUsd !== undefined) return [...printed];
+  if (onlyCopies) return [];
+  const [launches, hasCalls] = [launchesOf(store, run.run), run.metered && callsOfRun(store, run.run)];
+  return printed.filter(
+    ({ agent, beganAt = Infinity }) =>
+      hasCalls || launches.some(({ name }) => name === agent?.name) || beganAt >= startOf(run) - SKEW_MS,
+  );
+}
+
+/** Gives a reader of what the run has written to $LOOPKEEPER_USAGE_FILE, or else added to the job's `usageFile`. */
+export function usageReader(store: Store, run: OpenRun, named: string | undefined): () => Written {
+  const [ours, newFrom] = [usagePath(store, run), watchFile(named)];
+  return () => {
+    if (fs.existsSync(ours)) return readUsage(ours);
+    const from = newFrom();
+    return named && from !== undefined ? readUsage(named, from) : { reports: [] };
+  };
+}
+
+/** `reason` is there when what the run has reported, beyond its calls, has passed a cap. */
+export function overspending(
+  store: Store,
+  run: OpenRun,
+  account: Account,
+): { spentUsd: number; reason?: string; isOwn?: boolean } {
+  if (account.printed.length + account.written.reports.length === 0) return { spentUsd: 0 };
+  const spentUsd = reckon(store, run, account).realUsd;
+  const passed = capsOf(store, spenderOf(store, run.job, run), store.realNow()).filter(
+    (cap) => spentUsd > Math.max(0, leftOf(cap)),
+  );
+  const own = passed.find(({ setting }) => setting === 'maxRunUsd');
+  const cap = own ?? tightest(passed);
+  return {
+    spentUsd,
+    isOwn: own !== undefined,
+    reason: cap && `it reported ${usd(spentUsd)} that the meter did not see, and so passed ${capName(cap)}.`,
+  };
+}
+
+/**
+ * Tells the operator when a running job's reports pass a cap, and calls `end` if they go on growing. It is not ended at
+ * once, since the report may be its last, and what it does with a result that is paid for costs nothing more.
+ */
+export function watchSpending(
+  store: Store,
+  run: OpenRun,
+  account: () => Account,
+  end: (reason: string) => void,
+): () => void {
+  let [last, passedAt] = ['', Infinity];
+  const timer = setInterval(() => {
+    try {
+      const now = account();
+      const state = JSON.stringify(
+        [now.printed, now.written.reports].map((list) => [
+          list.length,
+          list.at(-1)?.usage.length,
+          list.at(-1)?.costUsd,
+        ]),
+      );
+      if (state === last) return;
+      const { spentUsd, reason } = overspending(store, run, now);
+      if (reason && spentUsd > passedAt) end(reason);
+      else if (reason) {
+        passedAt = spentUsd;
+        recordCapped(store, run, reason);
+      }
+      last = state;
+    } catch {
+      // The record is out of reach, which is no reason to end the job. The next check tries again.
+    } finally {
+      store.close();
+    }
+  }, CHECK_MS);
+  return () => clearInterval(timer);
+}

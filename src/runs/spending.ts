@@ -1,0 +1,58 @@
+// A command's spending from its start to its end: the calls that pass the meter, and what it reports besides.
+import type { Agent } from '../adapters/agents/agent.ts';
+import { outlineOf } from '../adapters/agents/command.ts';
+import { type OutputReader, outputReader } from '../adapters/agents/output.ts';
+import type { Command } from '../store/config/schema.ts';
+import type { ProcessId } from '../store/ledgers/calls.ts';
+import type { OpenRun } from '../store/ledgers/run-queries.ts';
+import type { Env } from '../store/secrets.ts';
+import type { Store } from '../store/store.ts';
+import { declaredJob, resolvePath } from '../store/workspace.ts';
+import type { Account } from './billing.ts';
+import { recordCapped } from './capping.ts';
+import { noteLaunches } from './launches.ts';
+import { believed, overspending, usageReader, watchSpending } from './reported.ts';
+import type { StopWatch } from './stop.ts';
+
+/** `capped` fails the run. `truncated` when the meter saw a reply end at maxOutputTokens. */
+export type Spent = { account: Account; agents: Agent[]; capped?: string; truncated?: true };
+
+export type Spending = {
+  /** The job's environment, with its way to the meter. */
+  env: Env;
+  /** Is to be given all of its output. */
+  reader: OutputReader;
+  /** `lingering` are the processes that it has left running, for which the meter stays. */
+  end(lingering: readonly ProcessId[]): Promise<Spent>;
+};
+
+export async function followSpending(
+  store: Store,
+  run: OpenRun,
+  { command, cwd, env }: { command: Command; cwd: string; env: Env },
+  watch: StopWatch,
+): Promise<Spending> {
+  const outline = outlineOf(command, cwd, env);
+  noteLaunches(store, run.run, outline.agents);
+
+  const { usageFile } = declaredJob(store, run.job) ?? {};
+  const written = usageReader(store, run, usageFile && resolvePath(usageFile, cwd, store.env));
+  const reader = outputReader(store.realNow);
+  const soFar = (): Account => ({ printed: believed(store, run, outline, reader.reports()), written: written() });
+  const stopWatching = watchSpending(store, run, soFar, watch.overspent);
+
+  return {
+    env,
+    reader,
+    async end(lingering) {
+      stopWatching();
+      const account = soFar();
+      const { problem } = account.written;
+      if (problem) store.warn(`${run.job}: ${problem}. That is not counted.`);
+      // What is paid for is not thrown away over a limit that other jobs have used up. Its own cap is its own fault.
+      const { reason, isOwn } = overspending(store, run, account);
+      if (reason) recordCapped(store, run, reason);
+      return { account, agents: outline.agents, capped: isOwn ? reason : undefined };
+    },
+  };
+}

@@ -1,0 +1,46 @@
+// What the limits of money are checked against, and what is known to be missing from that.
+import type { Span } from '../clock.ts';
+import type { Billing } from '../config/schema.ts';
+import { roundUsd } from '../format.ts';
+import type { Queries } from '../ledger-index.ts';
+import { SLOT_MS } from './calls.ts';
+import { jsonRows, numberFrom } from './rows.ts';
+import type { RunCapped } from './runs.ts';
+
+function settled(index: Queries, run: string, from: number, to: number): number {
+  const sql = 'SELECT total(micros) FROM spend WHERE run = ? AND slot >= ? AND slot < ?';
+  return (numberFrom(index, sql, run, from, to) ?? 0) / 1e6;
+}
+
+/** Real dollars, without the calls that are still open. The span is whole days. */
+export const settledDuring = (index: Queries, { start, end }: Span): number =>
+  settled(index, '', Math.floor(start / SLOT_MS), Math.floor(end / SLOT_MS));
+
+/** The same for one run's calls, with those of the runs that it wraps if it has a cap. */
+export const settledByRun = (index: Queries, run: string): number => settled(index, run, 0, 1);
+
+export function settledByJob(index: Queries, job: string, { start, end }: Span): number {
+  const sum = (table: string, test: string): number => {
+    const sql = `SELECT total(real_usd) FROM ${table} WHERE job = ? AND started_at >= ? AND started_at < ? AND ${test}`;
+    return numberFrom(index, sql, job, start, end) ?? 0;
+  };
+  return roundUsd(sum('calls', 'NOT is_open') + sum('runs', "+billing = 'api'"));
+}
+
+/** How a job's last call was billed, when the meter is all that its cost has lately been known from. */
+export const meteredBilling = (index: Queries, job: string): Billing | undefined =>
+  index.get<{ billing: Billing }>('SELECT billing FROM metered_jobs WHERE job = ?', job)?.billing;
+
+export type Uncounted = { job: string; run: string | null; at: number; why: string };
+
+/** The jobs of which the last run to use a model was not counted in full. */
+export const lastUncounted = (index: Queries): Uncounted[] => index.all('SELECT * FROM uncounted ORDER BY job');
+
+export const guessedPricesSince = (index: Queries, since: number): string[] =>
+  index.all<{ model: string }>('SELECT model FROM guessed_prices WHERE at >= ?', since).map(({ model }) => model);
+
+export const cappedSince = (index: Queries, since: number): RunCapped[] =>
+  jsonRows(index, 'SELECT line FROM capped WHERE at >= ? ORDER BY at', since);
+
+export const cappingOf = (index: Queries, run: string): RunCapped | undefined =>
+  jsonRows<RunCapped>(index, 'SELECT line FROM capped WHERE run = ?', run)[0];
