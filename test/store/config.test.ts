@@ -98,7 +98,7 @@ describe('a mistake is told with its file, line and cause', () => {
   test.each([
     [job('timeoutSecond: 3'), 3, 'jobs.a.timeoutSecond is not a setting. Did you mean timeoutSeconds?'],
     [job('max_daily_runs:'), 3, 'Did you mean maxDailyRuns?'],
-    ['\nbudget: { monthly: 2 }', 2, 'The settings here are dailyUsd.'],
+    ['\nbudget: { monthly: 2 }', 2, 'Did you mean monthlyUsd?'],
     [job('timeoutSeconds: 5m'), 3, 'jobs.a.timeoutSeconds must be a number above 0, not "5m".'],
     [job('maxOutputTokens: 4,096'), 3, 'must be a whole number, 1 or more, not "4,096".'],
     [job('hours: 9-25'), 3, 'must be a range of hours'],
