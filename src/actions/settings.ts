@@ -6,6 +6,7 @@ import { describeKey } from '../store/config/descriptions.ts';
 import { type KeyChange, setKey } from '../store/config/set.ts';
 import { entriesOf, isWithin, type KeyPath, valueAt, withValue } from '../store/config/tree.ts';
 import { readKey } from '../store/config/typed-key.ts';
+import { doubtsAbout } from '../store/config/workspace-doubts.ts';
 import { EXIT, messageOf, Problem, usageError } from '../store/errors.ts';
 import { hoursText } from '../store/format.ts';
 import { isCommandJob } from '../store/job-settings.ts';
@@ -70,6 +71,7 @@ function defaultOf(workspace: Workspace, path: KeyPath): unknown {
 export async function getSetting(workspace: Workspace, key?: string): Promise<Reading> {
   const { config } = workspace;
   const path = key === undefined ? [] : readKey(key, config);
+  for (const doubt of doubtsAbout(workspace)) workspace.warn(doubt);
   const [top, job] = path;
   const mayBeTuned = (top ?? 'jobs') === 'jobs';
   const lost = 'This is what the config declares. A tuned limit may stand over it, but the ledger cannot be read';

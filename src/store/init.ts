@@ -1,8 +1,9 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { appendDurably, readText, replaceFile } from './files.ts';
+import { isLost, LAST_GOOD_FILE, readLastGood } from './config/load.ts';
+import { appendDurably, readBytes, readText, replaceFile } from './files.ts';
 import { packagedFile } from './packaged.ts';
-import { configPath } from './workspace.ts';
+import { configPath, statePath } from './workspace.ts';
 
 /** A copy in the workspace needs no network, and its path holds on every machine and after every upgrade. */
 const SCHEMA_COPY = 'state/loopkeeper.schema.json';
@@ -30,6 +31,15 @@ function newerSchema(home: string): string | undefined {
   return shipped === readText(path.join(home, SCHEMA_COPY)) ? undefined : shipped;
 }
 
+/** What the config lacks: the last good settings if it has lost them, or else a start if there is no file. */
+function configToAdd(home: string): string | undefined {
+  const source = readBytes(configPath({ home }))?.toString();
+  const lastGood = readLastGood(statePath({ home }, LAST_GOOD_FILE));
+  if (!lastGood || !isLost(source, lastGood)) return source === undefined ? STARTER_CONFIG : undefined;
+  // What is left may be the first lines of the same text, cut off by a full disk.
+  return lastGood.source.startsWith(source ?? '') ? lastGood.source.slice(source?.length) : `\n${lastGood.source}`;
+}
+
 /** Adds whatever a workspace lacks, and overwrites nothing of the operator's. Gives the paths that it made or added to. */
 export function initWorkspace(home: string, dryRun: boolean): string[] {
   const ignoreFile = path.join(home, '.gitignore');
@@ -37,10 +47,11 @@ export function initWorkspace(home: string, dryRun: boolean): string[] {
   const missing = IGNORED.filter((line) => !ignores.split('\n').includes(line));
   const lead = ignores === '' || ignores.endsWith('\n') ? '' : '\n';
   const [config, memory] = [configPath({ home }), path.join(home, 'memory')];
+  const settings = configToAdd(home);
   const [schemaFile, schema] = [path.join(home, SCHEMA_COPY), newerSchema(home)];
 
   const steps: [file: string, needed: boolean, make: () => void][] = [
-    [config, !fs.existsSync(config), () => appendDurably(config, STARTER_CONFIG)],
+    [config, settings !== undefined, () => appendDurably(config, settings ?? '')],
     [ignoreFile, missing.length > 0, () => appendDurably(ignoreFile, `${lead}${missing.join('\n')}\n`)],
     [memory, !fs.existsSync(memory), () => fs.mkdirSync(memory, { recursive: true })],
     [schemaFile, schema !== undefined, () => replaceFile(schemaFile, schema ?? '')],

@@ -1,9 +1,8 @@
 // Keeping secrets out of ledgers and alerts.
 
-import { parse } from 'dotenv';
 import type { Config } from './config/schema.ts';
 import { readBytes, readRange, sizeOf } from './files.ts';
-import { type Env, LARGEST_ENV, LONG_GAP } from './secrets.ts';
+import { type Env, LARGEST_ENV, LONG_GAP, parseEnv } from './secrets.ts';
 import { printable } from './text.ts';
 
 export const SECRET_NAME =
@@ -33,7 +32,7 @@ const SECRET_SHAPES = [
 function valuesIn(file: string): Env {
   try {
     const bytes = sizeOf(file) > LARGEST_ENV ? readRange(file, 0, LARGEST_ENV) : readBytes(file, LARGEST_ENV);
-    return bytes ? parse(bytes.toString().replace(LONG_GAP, '\n')) : {};
+    return bytes ? parseEnv(bytes.toString().replace(LONG_GAP, '\n')) : {};
   } catch {
     return {};
   }

@@ -127,7 +127,7 @@ describe('the overflow', () => {
     expect([(await raise()).text, (await raise()).sent]).toEqual([expect.stringContaining('budget: About c.'), 0]);
 
     const lifted = await overflowing();
-    lifted.box.write('loopkeeper.yaml', '');
+    lifted.box.write('loopkeeper.yaml', '{}');
     expect((await lifted.box.run('loopkeeper alerts send --json')).json.sent).toBe(1);
     expect((await box.run('loopkeeper verify')).code).toBe(0);
   });

@@ -167,7 +167,7 @@ test('.env is read as people write it, and a value with two readings is an error
     { '.env': '\ufeff  # note\r\nexport A=1 # why\r\n   \r\nstray\r\nB="x#y"\r\n' },
   );
   expect((await box.run('loop-run a')).stdout).toBe('1 x#y\n');
-  box.write('.env', 'A=1\nB=x#y\n');
+  box.write('.env', 'A=1\nB=x# y\n');
   expect(await box.run('loop-run a')).toMatchObject({
     code: 2,
     stderr: expect.stringContaining('.env:2: B has a # in it'),

@@ -141,6 +141,6 @@ describe('editConfig', () => {
     const box = sandbox({ 'loopkeeper.yaml': 'memory: m\n' });
     await box.store();
     box.remove('loopkeeper.yaml');
-    expect(() => editConfig({ home: box.home, dryRun: false }, budget)).toThrow(/is missing. Restore it/);
+    expect(() => editConfig({ home: box.home, dryRun: false }, budget)).toThrow(/is missing. "loopkeeper init"/);
   });
 });

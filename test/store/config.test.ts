@@ -142,6 +142,8 @@ describe('the last good config', () => {
   test.each([
     ['has a typo', (box) => box.write('loopkeeper.yaml', job('timeoutSecond: 5')), /loopkeeper.yaml:3: /],
     ['has gone', (box) => box.remove('loopkeeper.yaml'), /loopkeeper.yaml is missing/],
+    ['has been emptied', (box) => box.write('loopkeeper.yaml', ''), /loopkeeper.yaml has been emptied/],
+    ['is down to its comments', (box) => box.write('loopkeeper.yaml', '\ufeff---\r\n # a\r\n\t'), /has been emptied/],
   ])('keeps jobs going, and applies nothing, when the file %s', async (_name, damage, cause) => {
     const box = sandbox({ 'loopkeeper.yaml': GOOD });
     await box.run('schedule-gate a');
@@ -163,6 +165,36 @@ describe('the last good config', () => {
     box.write('loopkeeper.yaml', GOOD);
     expect((await box.run('proposal-apply --json')).json.applied).toHaveLength(1);
     expect(await box.run('loop-run a')).toMatchObject({ stdout: 'limit 60\n', stderr: '' });
+  });
+
+  test.each([undefined, '', '# Jo', '# Other\n'])('%j is not edited, and init puts the settings back', async (left) => {
+    const box = sandbox({ 'loopkeeper.yaml': `# Jobs\n${GOOD}` });
+    await box.run('schedule-gate a');
+    if (left === undefined) box.remove('loopkeeper.yaml');
+    else box.write('loopkeeper.yaml', left);
+    expect((await box.run('loopkeeper config set timezone UTC')).code).toBe(2);
+    await box.run('loopkeeper init');
+    expect(box.read('loopkeeper.yaml')).toBe(`${left === '# Other\n' ? '# Other\n\n' : ''}# Jobs\n${GOOD}`);
+    expect(await box.run('loop-run a')).toMatchObject({ stdout: 'limit 30\n', stderr: '' });
+  });
+
+  test('the notifier of an emptied config is told', async () => {
+    const box = sandbox({ 'loopkeeper.yaml': `notify: { command: "cat >> $HOME/told" }\n${GOOD}` });
+    await box.run('schedule-gate a');
+    box.write('loopkeeper.yaml', '\n');
+    await box.run('freshness-watchdog');
+    expect(box.read('../told')).toContain('has been emptied');
+  });
+
+  test.each([
+    ['{} by hand', (box) => box.write('loopkeeper.yaml', '{}')],
+    ['removing the last key', (box) => box.run('loopkeeper config unset jobs')],
+  ])('%s lifts every limit', async (_name, clear) => {
+    const box = sandbox({ 'loopkeeper.yaml': GOOD });
+    await box.run('schedule-gate a');
+    await clear(box);
+    const run = await box.run('loop-run a --', ['sh', '-c', 'echo "limit $LOOPKEEPER_TIMEOUT_SECONDS"']);
+    expect(run).toMatchObject({ stdout: 'limit \n', stderr: '' });
   });
 
   test('with none, nothing starts', async () => {

@@ -2,10 +2,9 @@
 
 import fs from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
-import { parse as parseEnv } from 'dotenv';
 import { readText, replaceFile } from '../../store/files.ts';
 import { redactor, SECRET_NAME } from '../../store/redact.ts';
-import { LARGEST_ENV } from '../../store/secrets.ts';
+import { LARGEST_ENV, parseEnv } from '../../store/secrets.ts';
 import type { Variables } from './syntax.ts';
 
 /** Whether text holds something shaped like a credential. */
@@ -30,7 +29,7 @@ export function withSecret(text: string, name: string, value: string): string | 
   return ["'", '"', '`', '']
     .filter((quote) => (quote === '' ? !/^['"`]/.test(value) : !value.includes(quote)))
     .map((quote) => `${start}${name}=${quote}${value}${quote}\n`)
-    .find((result) => isDeepStrictEqual({ ...parseEnv(result) }, wanted));
+    .find((result) => isDeepStrictEqual(parseEnv(result), wanted));
 }
 
 export const readEnvFile = (file: string): string => readText(file, LARGEST_ENV) ?? '';

@@ -1,12 +1,11 @@
 // Changes to the operator's config, for the operator's own commands. No loop calls this.
-import fs from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import { isAlias, isScalar } from 'yaml';
 import { fault, Problem, usageError } from '../errors.ts';
 import { readBytes, readText, replaceFile } from '../files.ts';
 import { isRecord } from '../text.ts';
 import { configPath, statePath } from '../workspace.ts';
-import { LARGEST_CONFIG, LAST_GOOD_FILE, missingConfig } from './load.ts';
+import { isBlank, isLost, LARGEST_CONFIG, LAST_GOOD_FILE, lostConfig, readLastGood } from './load.ts';
 import { parseConfig } from './parse.ts';
 import { readYaml } from './read-yaml.ts';
 import type { Config } from './schema.ts';
@@ -100,7 +99,9 @@ function applyChecked(text: string, change: ConfigChange, file: string): string 
 
 /** Makes the changes in order and leaves the other lines as they are. It needs sound YAML, but not a valid config. */
 export function editConfigText(source: string, changes: readonly ConfigChange[], file = 'loopkeeper.yaml'): string {
-  return changes.reduce((text, change) => applyChecked(text, change, file), source);
+  const edited = changes.reduce((text, change) => applyChecked(text, change, file), source);
+  // A file whose last key was removed on purpose must not look like one that was emptied by accident.
+  return isBlank(edited) && !isBlank(source) ? `${edited.replace(/[^\n]$/, '$&\n')}{}\n` : edited;
 }
 
 type Target = { home: string; dryRun: boolean };
@@ -120,9 +121,10 @@ export function rewriteConfig<T extends { after: string }>(
   const file = configPath(workspace);
   for (let attempt = 0; attempt < ATTEMPTS; attempt += 1) {
     const bytes = readBytes(file, LARGEST_CONFIG);
-    // A new file would become the last good config, and so lift every limit of the one that went missing.
-    if (!bytes && fs.existsSync(statePath(workspace, LAST_GOOD_FILE))) throw missingConfig(file);
-    const before = readText(file) ?? '';
+    const source = readText(file);
+    // The edit would become the last good config, and so lift every limit of the one that was lost.
+    if (isLost(source, readLastGood(statePath(workspace, LAST_GOOD_FILE)))) throw lostConfig(file, source);
+    const before = source ?? '';
     const edit = { file, before, ...rewrite(before, file) };
     if (workspace.dryRun || edit.after === before) return edit;
     const saved = bytes?.toString('utf8') ?? '';

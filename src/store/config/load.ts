@@ -11,19 +11,36 @@ export const LARGEST_CONFIG = MB;
 
 export const LAST_GOOD_FILE = 'last-good-config.json';
 
-export const missingConfig = (file: string): Problem =>
-  usageError(`${file} is missing. Restore it, or leave an empty one.`);
-
 type LastGood = { parser: string; source: string; config: Config };
+
+/** Nothing but blank lines, comments and document marks: what `sed … f > f` or a save on a full disk leaves. */
+export const isBlank = (source: string): boolean => !/^(?!(?:---|\.\.\.)?[^\S\n]*(?:#|$))/m.test(source);
+
+/** Whether the settings have gone from a file. Taken at its word, it would lift every limit and silence the notifier. */
+export function isLost(source: string | undefined, lastGood: LastGood | undefined): boolean {
+  return (
+    lastGood !== undefined && (source === undefined || (Object.keys(lastGood.config).length > 0 && isBlank(source)))
+  );
+}
+
+export const lostConfig = (file: string, source: string | undefined): Problem =>
+  usageError(
+    `${file} ${source === undefined ? 'is missing' : 'has been emptied'}. "loopkeeper init" puts the last good one back. To have no settings, write {} in it.`,
+  );
 
 /** With a `problem`, the file on disk is broken and `config` is the last one that was not. */
 export type LoadedConfig = { config: Config; source?: string; problem?: string };
 
 /**
  * Loads the config. The last good one is kept beside its text, which makes it both the fallback for a typo and a cache
- * that spares most commands the YAML parser.
+ * that spares most commands the YAML parser. Values with two readings go to `warn` once for each edit, and not on every tick.
  */
-export async function loadConfig(file: string, lastGoodFile: string, remember: boolean): Promise<LoadedConfig> {
+export async function loadConfig(
+  file: string,
+  lastGoodFile: string,
+  remember: boolean,
+  warn?: (doubt: string) => void,
+): Promise<LoadedConfig> {
   const lastGood = readLastGood(lastGoodFile);
   const parse = async (source: string): Promise<Config> => {
     if (lastGood?.parser === CONFIG_RELEASE && lastGood.source === source) return lastGood.config;
@@ -32,11 +49,11 @@ export async function loadConfig(file: string, lastGoodFile: string, remember: b
 
   try {
     const source = readText(file, LARGEST_CONFIG);
-    // A file that vanishes would silently lift every limit. An empty one is how to ask for that.
-    if (source === undefined && lastGood) throw missingConfig(file);
+    if (isLost(source, lastGood)) throw lostConfig(file, source);
     const config = await parse(source ?? '');
     if (remember && source !== undefined && config !== lastGood?.config) {
       writeCache(lastGoodFile, { parser: CONFIG_RELEASE, source, config });
+      if (warn && source) for (const doubt of (await import('./doubts.ts')).doubtsIn(source, file)) warn(doubt);
     }
     return { config, source };
   } catch (error) {
@@ -47,7 +64,7 @@ export async function loadConfig(file: string, lastGoodFile: string, remember: b
   }
 }
 
-function readLastGood(file: string): LastGood | undefined {
+export function readLastGood(file: string): LastGood | undefined {
   const data = readCache(file);
   return typeof data?.source === 'string' && isRecord(data.config) ? (data as LastGood) : undefined;
 }

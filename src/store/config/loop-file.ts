@@ -4,23 +4,29 @@ import { type FrontMatter, frontMatterSchema } from './keys/agent.ts';
 import { checkSettings, listMistakes, type Mistake } from './parse.ts';
 import { shapeOf } from './shape.ts';
 
-const SHAPE = shapeOf(frontMatterSchema);
+export const LOOP_SHAPE = shapeOf(frontMatterSchema);
 
 const PARTS = /^(\s*)---[ \t]*(\n(?:[^\n]*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|$)([\s\S]*)$/;
 
 export type LoopFile = { settings: FrontMatter; prompt: string };
 
+/** With the lines before it left blank, so that each line keeps its number. */
+export const frontMatterOf = (source: string): string => PARTS.exec(source)?.slice(1, 3).join('') ?? '';
+
 /** Every mistake is reported as `file:line: cause`. */
 export function parseLoopFile(source: string, file: string): LoopFile {
-  const [, lead = '', yaml, body = ''] = PARTS.exec(source) ?? [];
+  const [, , yaml, body = ''] = PARTS.exec(source) ?? [];
   if (yaml === undefined) {
     const cause = /^\s*---/.test(source)
       ? 'its front matter has no closing "---" line'
       : 'a loop starts with front matter between two "---" lines. "loopkeeper loops new NAME" writes an example';
     throw usageError(`${file}:1: ${cause}.`);
   }
-  const settings = checkSettings(lead + yaml, file, { schema: frontMatterSchema, shape: SHAPE }, (read) =>
-    mistakesIn(read, yaml),
+  const settings = checkSettings(
+    frontMatterOf(source),
+    file,
+    { schema: frontMatterSchema, shape: LOOP_SHAPE },
+    (read) => mistakesIn(read, yaml),
   );
   if (Array.isArray(settings)) throw usageError(listMistakes(settings));
   if (body.trim() === '')

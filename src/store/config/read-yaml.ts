@@ -16,6 +16,7 @@ import { messageOf, usageError } from '../errors.ts';
 import { lineAt } from '../line-numbers.ts';
 import { isRecord, oneLine } from '../text.ts';
 import { type Excess, excessIn, expansionIn } from '../yaml-limits.ts';
+import { restOfLine, scalarsIn } from './scalars.ts';
 import { CONFIG_SHAPE, keysAt, type Shape } from './shape.ts';
 import { NO_VALUE } from './tree.ts';
 
@@ -50,6 +51,7 @@ export function readYaml(source: string, file: string, shape = CONFIG_SHAPE): Ya
     },
   });
 
+  keepQuotedHashes(source, document, shape);
   try {
     return { document, data: toData(document, shape), hasAliases: aliases.length > 0, at };
   } catch (error) {
@@ -57,6 +59,23 @@ export function readYaml(source: string, file: string, shape = CONFIG_SHAPE): Ya
     const unknown = aliases.find((alias) => messageOf(error).endsWith(`: ${alias.source}`));
     const offset = (unknown ?? aliases[0])?.range?.[0] ?? Math.max(0, source.indexOf('<<:'));
     throw usageError(`${at(offset)}: ${oneLine(messageOf(error))}.${unknown ? syntaxHint(source, offset) : ''}`);
+  }
+}
+
+/** A shell command up to the comment that the shell itself would see, or to a quote that is never closed. */
+const UP_TO_COMMENT = /^(?:[^'"\\\s]+|\s(?!#)|\\.|'[^']*'|"(?:[^"\\]|\\.)*")*/s;
+
+/** YAML ends `claude -p "Fix #12"` at the #, and leaves a quote open. No shell could run that, so it was meant whole. */
+function keepQuotedHashes(source: string, document: Document, shape: Shape): void {
+  for (const { form, node, end, within } of scalarsIn(document, shape)) {
+    if (form.type !== 'command' || within !== 'lines' || node?.type !== 'PLAIN' || !node.range) continue;
+    const [cut, rest] = [String(node.value), restOfLine(source, end)];
+    if (!/^\s+#/.test(rest)) continue;
+    const whole = UP_TO_COMMENT.exec(cut + rest)?.[0] ?? '';
+    const added = whole.trimEnd().length - cut.length;
+    if (added <= 0 || /^['"]/.test((cut + rest).slice(whole.length))) continue;
+    node.value = whole.trimEnd();
+    node.range[1] += added;
   }
 }
 

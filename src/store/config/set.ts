@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { usageError } from '../errors.ts';
 import { didYouMean } from '../suggest.ts';
 import { shellWord } from '../text.ts';
+import { doubtsIn } from './doubts.ts';
 import { editConfigText, rewriteConfig } from './edit.ts';
 import { checkConfig, listMistakes, type Placed } from './parse.ts';
 import { readYaml } from './read-yaml.ts';
@@ -67,7 +68,7 @@ export function setKey(workspace: { home: string; dryRun: boolean }, key: string
     const edited = editConfigText(source, [{ path, value }], file);
     const { config, mistakes: left } = judge(edited, file);
     refuseNewMistakes(file, path, judge(source, file).mistakes, left);
-    const warnings = surprises(path, was, readYaml(edited, file).data);
+    const warnings = [...surprises(path, was, readYaml(edited, file).data), ...doubtsIn(edited, file)];
     if (left.length > 0) warnings.push(`The config still has a mistake:\n${listMistakes(left)}`);
     return { after: edited, path, old: valueAt(was, path), value, config, warnings };
   });

@@ -11,7 +11,11 @@ type Bounds = { minimum?: number; maximum?: number; exclusiveMinimum?: number };
 export type Form =
   | ({ type: 'number' | 'integer' } & Bounds)
   | { type: 'word'; words: readonly string[] }
-  | { type: 'boolean' | 'dollars' | 'text' | 'command' };
+  /** `free` text may hold any words, so nothing in it shows that some were lost. */
+  | { type: 'text'; free?: boolean }
+  | { type: 'boolean' | 'dollars' | 'command' };
+
+const FREE_TEXT: Form = { type: 'text', free: true };
 
 /** zod cannot see into a function that reads a value, so each one's form is noted here. */
 export const FORMS = new WeakMap<z.ZodMiniType, Form>();
@@ -81,8 +85,8 @@ export const flag = value(
 const toText = (input: unknown): string | undefined =>
   ['string', 'number', 'boolean'].includes(typeof input) ? String(input) : undefined;
 
-export const anyText = value('text', toText);
-export const text = value('some text', (input) => toText(input)?.trim() || undefined);
+export const anyText = value('text', toText, FREE_TEXT);
+export const text = value('some text', (input) => toText(input)?.trim() || undefined, FREE_TEXT);
 
 export const oneOf = <const T extends string>(...words: T[]) =>
   value(
@@ -128,18 +132,19 @@ export const variableName = value('the name of an environment variable', (input)
 );
 
 /** Text that `check` takes without throwing. */
-function checkedText(expected: string, check: (given: string) => string) {
-  return value(expected, (input) => {
+function checkedText(expected: string, check: (given: string) => string, form?: Form) {
+  const read = (input: unknown): string | undefined => {
     try {
       const given = toText(input);
       return given ? check(given) : undefined;
     } catch {
       return undefined;
     }
-  });
+  };
+  return value(expected, read, form);
 }
 
-export const pattern = checkedText('a regular expression', (given) => new RegExp(given, 'm') && given);
+export const pattern = checkedText('a regular expression', (given) => new RegExp(given, 'm') && given, FREE_TEXT);
 
 export const name = checkedText('a name of letters, digits, dots and dashes', (given) => {
   if (!isJobName(given)) throw new Error('not a name');
@@ -169,10 +174,18 @@ export const schedule = checkedText('a cron schedule of five fields such as "0 7
   return expression;
 });
 
-export const hours = value<Hours>('a range of hours such as "05:00-22:00"', (input) => {
-  const match = /^\s*(\d\d?)(?::([0-5]\d))?\s*[-–]\s*(\d\d?)(?::([0-5]\d))?\s*$/.exec(toText(input) ?? '');
-  if (!match) return undefined;
-  const [from, to] = [1, 3].map((i) => Number(match[i]) * 60 + Number(match[i + 1] ?? 0)) as [number, number];
+/** Minutes since midnight, for `17`, `17:30` or `5:30pm`. */
+function timeOfDay(text: string): number {
+  const [, hour, minute = 0, half] = /^\s*(\d\d?)(?::([0-5]\d))?\s*(?:([ap])m\s*)?$/.exec(text.toLowerCase()) ?? [];
+  if (half && Number(hour) > 12) return Number.NaN;
+  return (half ? (Number(hour) % 12) + (half === 'p' ? 12 : 0) : Number(hour)) * 60 + Number(minute);
+}
+
+export const hours = value<Hours>('a range of hours such as "05:00-22:00" or 9am-5pm', (input) => {
+  const ends = (toText(input) ?? '').split(/[-–]/);
+  // With am or pm at one end only, as in `1-5pm`, the other end has two readings.
+  if (ends.length !== 2 || ends.filter((end) => /m/i.test(end)).length === 1) return undefined;
+  const [from, to] = ends.map(timeOfDay) as [number, number];
   return from < 1440 && to <= 1440 && from !== to ? { from, to } : undefined;
 });
 

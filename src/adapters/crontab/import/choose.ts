@@ -1,9 +1,9 @@
 // Which lines become which jobs.
 
 import { isDeepStrictEqual } from 'node:util';
-import { parse as parseEnv } from 'dotenv';
 import { isBuiltin } from '../../../store/builtin-loops.ts';
 import type { JobConfig } from '../../../store/config/schema.ts';
+import { parseEnv } from '../../../store/secrets.ts';
 import type { Workspace } from '../../../store/workspace.ts';
 import { localDaemon } from '../daemon.ts';
 import { fingerprint, type Origins } from '../origins.ts';
@@ -42,7 +42,7 @@ function clocksOf({ config, now }: Workspace): Clocks {
 function addSecrets(envFile: string, secrets: Variables): string | Refused {
   let text = envFile;
   for (const [name, value] of Object.entries(secrets)) {
-    const held = (parseEnv(text) as Variables)[name];
+    const held = parseEnv(text)[name];
     if (held === value) continue;
     if (held !== undefined)
       return { why: `its ${name} is not the one that .env has. Rename one, or make them the same` };

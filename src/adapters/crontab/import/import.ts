@@ -1,9 +1,10 @@
 // Taking a crontab's lines over as jobs.
-import { parse as parseEnv } from 'dotenv';
+
 import type { ConfigChange } from '../../../store/config/edit.ts';
 import type { JobConfig } from '../../../store/config/schema.ts';
 import { usageError } from '../../../store/errors.ts';
 import { initWorkspace } from '../../../store/init.ts';
+import { parseEnv } from '../../../store/secrets.ts';
 import { secretsPath, type Workspace } from '../../../store/workspace.ts';
 import { argvOf } from '../../program.ts';
 import { launcher } from '../entries.ts';
