@@ -20,10 +20,8 @@ const external = [
   // better-sqlite3's own search for its binding, which the bundled copy never uses: see store/sqlite.ts.
   'bindings',
   'execa',
-  'fzstd',
   'http-proxy-agent',
   'https-proxy-agent',
-  'jsonc-parser',
   'proper-lockfile',
   'yaml',
 ];
@@ -72,13 +70,18 @@ const split = (binaries) =>
 
     define: { 'import.meta.url': '__filename', CONFIG_PARSER: JSON.stringify(parserName) },
     external,
+    // Its CommonJS build hides its imports from a bundler.
+    alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
     plugins: [loadLazily],
     metafile: true,
     write: false,
   });
 
+/** Programs that a metered job has started for it. */
+const internal = ['meter', 'shim'];
+
 /** These start on every tick. Each is built alone, to carry nothing that only another uses, and gets one file to load. */
-const hurried = ['schedule-gate', 'loop-run', 'freshness-watchdog'];
+const hurried = ['schedule-gate', 'loop-run', 'freshness-watchdog', ...internal];
 const builds = await Promise.all(
   [...hurried.map((name) => [name]), Object.keys(bin).filter((name) => !hurried.includes(name))].map(split),
 );
@@ -152,7 +155,7 @@ function emit(name, source) {
 mkdirSync('dist', { recursive: true });
 const present = readdirSync('dist');
 for (const [name, code] of chunks) if (name.startsWith('chunk-')) emit(name, `(${code})`);
-for (const binary of Object.keys(bin)) {
+for (const binary of [...Object.keys(bin), ...internal]) {
   const members = (hurried.includes(binary) ? neededBy(`${binary}.js`) : [`${binary}.js`]).map(
     (name) => `"./${name}": ${chunks.get(name)}`,
   );

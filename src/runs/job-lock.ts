@@ -9,7 +9,7 @@ import { codeOf, fault } from '../store/errors.ts';
 import { readBytes } from '../store/files.ts';
 import type { ProcessId } from '../store/ledgers/calls.ts';
 import { isRecord, tryJson } from '../store/text.ts';
-import { statePath, type Workspace } from '../store/workspace.ts';
+import { type Home, statePath, type Workspace } from '../store/workspace.ts';
 import { bootId, isAlive } from './processes.ts';
 
 /** The descriptor on which a job inherits its lock. */
@@ -25,7 +25,7 @@ export type JobLock = {
   release(): void;
 };
 
-export const lockFile = (workspace: Workspace, job: string): string => statePath(workspace, 'locks', `${job}.lock`);
+export const lockFile = (workspace: Home, job: string): string => statePath(workspace, 'locks', `${job}.lock`);
 
 export function holderOf(file: string): Holder | undefined {
   const holder = tryJson(readBytes(file)?.toString('utf8') ?? '');

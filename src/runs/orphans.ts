@@ -16,7 +16,7 @@ import { graceFor, killGraceMs } from './limits.ts';
 import { awaitTree, endTree, type Tree, treeOf } from './process-tree.ts';
 import { ageOf, bootId, isAlive, liveProcesses, sendSignal } from './processes.ts';
 import { usageReader } from './reported.ts';
-import { filesOfRun, logPath } from './run-files.ts';
+import { filesOfRun, logPath, routesPath } from './run-files.ts';
 
 export type Liveness =
   | 'supervised'
@@ -82,7 +82,7 @@ export function closeRun(store: Store, run: OpenRun, ending: Ending): RunFinishe
   });
   // Not sooner: until the line is written, these are the only word on what the run cost.
   if (!store.dryRun)
-    for (const file of filesOfRun(store, run))
+    for (const file of [...filesOfRun(store, run), ...(ending.leftovers?.kept ? [] : [routesPath(store, run)])])
       if (fs.existsSync(file)) fs.rmSync(file, { recursive: true, force: true });
   return finished;
 }

@@ -18,6 +18,8 @@ export type Evidence = Pick<Supervised, 'exit' | 'stop'> & {
   agents: readonly Agent[];
   /** The limit of money that it met. */
   capped: string | undefined;
+  /** Why else the meter refused a call. */
+  refused: string | undefined;
   lostOutput: string | undefined;
   /** Stderr, or stdout when that is empty. */
   lastWords: string;
@@ -60,6 +62,7 @@ export function judge(evidence: Evidence): Outcome {
   const idle = idleByCode || evidence.idle !== undefined;
   const ending = exit.signal ? `killed by ${exit.signal}` : `exit ${exitCode}`;
   const error = [
+    evidence.refused,
     report?.failure,
     evidence.failed !== undefined && `its output matched failWhen: ${evidence.failed}`,
     !idleByCode &&

@@ -19,6 +19,8 @@ export type TreeRoot = {
   run: string;
   wrapper: ProcessId;
   leader: ProcessId | undefined;
+  /** Processes that have been seen to be the run's. */
+  known?: readonly ProcessId[];
   lockFile: string;
   /** We have watched the leader all its life, so its pid cannot have been given to a stranger's session. */
   watched: boolean;
@@ -27,9 +29,9 @@ export type TreeRoot = {
 /** Lists the run's live processes. It remembers them, so one is not lost when its parent dies. */
 export type Tree = () => Process[];
 
-export function treeOf({ run, wrapper, leader, lockFile, watched }: TreeRoot): Tree {
+export function treeOf({ run, wrapper, leader, known: given = [], lockFile, watched }: TreeRoot): Tree {
   const key = ({ pid, start }: ProcessId): string => `${pid} ${start}`;
-  const known = new Set(leader ? [key(leader)] : []);
+  const known = new Set([leader ?? [], given].flat().map(key));
   let ownsGroup = watched;
 
   /** `setsid` and a double fork cut every tie but the environment, and `env -i` every tie but the lock. */

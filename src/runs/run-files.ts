@@ -26,3 +26,7 @@ export const filesOfRun = (workspace: Home, run: RunName): string[] => [
   usagePath(workspace, run),
   launchesPath(workspace, run),
 ];
+
+/** The upstreams that its shims have added to the meter. It stays for as long as that does. */
+export const routesPath = (workspace: Home, { run }: Pick<RunName, 'run'>): string =>
+  statePath(workspace, 'locks', `${run}.routes.jsonl`);

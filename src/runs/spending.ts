@@ -1,8 +1,10 @@
 // A command's spending from its start to its end: the calls that pass the meter, and what it reports besides.
 import type { Agent } from '../adapters/agents/agent.ts';
-import { outlineOf } from '../adapters/agents/command.ts';
+import { type Outline, outlineOf } from '../adapters/agents/command.ts';
 import { type OutputReader, outputReader } from '../adapters/agents/output.ts';
+import { unroutedIn } from '../adapters/agents/sdks.ts';
 import type { Command } from '../store/config/schema.ts';
+import { messageOf } from '../store/errors.ts';
 import type { ProcessId } from '../store/ledgers/calls.ts';
 import type { OpenRun } from '../store/ledgers/run-queries.ts';
 import type { Env } from '../store/secrets.ts';
@@ -10,12 +12,14 @@ import type { Store } from '../store/store.ts';
 import { declaredJob, resolvePath } from '../store/workspace.ts';
 import type { Account } from './billing.ts';
 import { recordCapped } from './capping.ts';
-import { noteLaunches } from './launches.ts';
+import { type AgentLaunch, noteLaunches } from './launches.ts';
+import { type Meter, openMeter } from './meter/front.ts';
+import type { FromMeter } from './meter/messages.ts';
 import { believed, overspending, usageReader, watchSpending } from './reported.ts';
 import type { StopWatch } from './stop.ts';
 
-/** `capped` fails the run. `truncated` when the meter saw a reply end at maxOutputTokens. */
-export type Spent = { account: Account; agents: Agent[]; capped?: string; truncated?: true };
+/** `capped` and `refused` fail the run. `truncated` when the meter saw a reply end at maxOutputTokens. */
+export type Spent = { account: Account; agents: Agent[]; capped?: string; refused?: string; truncated?: true };
 
 export type Spending = {
   /** The job's environment, with its way to the meter. */
@@ -26,6 +30,20 @@ export type Spending = {
   end(lingering: readonly ProcessId[]): Promise<Spent>;
 };
 
+/** What the job's command and scripts show that it will call. */
+function expectedIn({ agents, text, onlyCopies }: Outline, meter: Meter | undefined): AgentLaunch[] {
+  const named = ({ program }: Agent): string | undefined =>
+    new RegExp(String.raw`\b${program}\b.* (?:-m|--model)[ =]["']?(\w[\w./:-]*)`).exec(text)?.[1];
+  return [
+    ...agents.map((agent) => ({
+      ...meter?.agents.get(agent),
+      name: agent.name,
+      model: named(agent) ?? meter?.agents.get(agent)?.model,
+    })),
+    ...unroutedIn(onlyCopies ? '' : text, meter?.routed ?? {}).map((name) => ({ name })),
+  ];
+}
+
 export async function followSpending(
   store: Store,
   run: OpenRun,
@@ -33,7 +51,19 @@ export async function followSpending(
   watch: StopWatch,
 ): Promise<Spending> {
   const outline = outlineOf(command, cwd, env);
-  noteLaunches(store, run.run, outline.agents);
+  const heard: Pick<Spent, 'capped' | 'refused' | 'truncated'> = {};
+
+  function hear(message: FromMeter): void {
+    if (message.type === 'stop') watch.overspent(message.reason);
+    else if (message.type === 'warning') store.warn(`${run.job}: ${message.message}`);
+    else if (message.type === 'truncated') heard.truncated = true;
+    else if (message.type !== 'done') heard[message.type] ??= message.reason;
+  }
+
+  const unmetered = (error: unknown): undefined =>
+    void store.warn(`${run.job} runs without the meter, which could not be opened: ${messageOf(error)}`);
+  const meter = run.metered && (await openMeter(store, run, { env, cwd, outline }, hear).catch(unmetered));
+  noteLaunches(store, run.run, expectedIn(outline, meter));
 
   const { usageFile } = declaredJob(store, run.job) ?? {};
   const written = usageReader(store, run, usageFile && resolvePath(usageFile, cwd, store.env));
@@ -42,17 +72,20 @@ export async function followSpending(
   const stopWatching = watchSpending(store, run, soFar, watch.overspent);
 
   return {
-    env,
+    env: meter?.env ?? env,
     reader,
     async end(lingering) {
       stopWatching();
-      const account = soFar();
+      await meter?.close(lingering);
+      const account = { ...soFar(), reachedMeter: Boolean(meter && (heard.capped ?? heard.refused ?? lingering[0])) };
+      if (heard.truncated)
+        store.warn(`${run.job}: a reply was cut at its maxOutputTokens, ${run.limits.maxOutputTokens}.`);
       const { problem } = account.written;
       if (problem) store.warn(`${run.job}: ${problem}. That is not counted.`);
       // What is paid for is not thrown away over a limit that other jobs have used up. Its own cap is its own fault.
       const { reason, isOwn } = overspending(store, run, account);
       if (reason) recordCapped(store, run, reason);
-      return { account, agents: outline.agents, capped: isOwn ? reason : undefined };
+      return { account, agents: outline.agents, ...heard, capped: heard.capped ?? (isOwn ? reason : undefined) };
     },
   };
 }

@@ -4,10 +4,13 @@ import path from 'node:path';
 import type { Env } from './secrets.ts';
 import type { Workspace } from './workspace.ts';
 
+/** Programs that only we start. They have no launcher in bin/. */
+const INTERNAL = ['meter', 'shim'];
+
 /** Node and one of our launchers, both by full path, since cron's PATH is unlikely to hold either. */
 export function ownProgram(name: string): [node: string, launcher: string] {
-  const launchers = path.dirname(fs.realpathSync(process.argv[1] ?? '.'));
-  return [process.execPath, path.join(launchers, `${name}.cjs`)];
+  const root = path.dirname(path.dirname(fs.realpathSync(process.argv[1] ?? '.')));
+  return [process.execPath, path.join(root, INTERNAL.includes(name) ? 'dist' : 'bin', `${name}.cjs`)];
 }
 
 type Apart = { env?: Env; stdin?: string; stderr?: string };

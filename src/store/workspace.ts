@@ -7,6 +7,7 @@ import { LAST_GOOD_FILE, loadConfig } from './config/load.ts';
 import type { Config, JobConfig } from './config/schema.ts';
 import { messageOf, usageError } from './errors.ts';
 import { readText } from './files.ts';
+import { outsideMeter } from './meter-env.ts';
 import { redactor, secretValues } from './redact.ts';
 import { type Env, readSecrets } from './secrets.ts';
 import { spawnJob } from './spawn-job.ts';
@@ -111,6 +112,7 @@ function assemble(context: Context, { at, dryRun = false }: WorkspaceOptions, fo
   return {
     ...context,
     ...found,
+    env: outsideMeter(context.env, found.home),
     now: at === undefined ? context.now : clockAt(at, found.config.timezone),
     realNow: context.now,
     memory: resolvePath(found.config.memory ?? 'memory', found.home, context.env),

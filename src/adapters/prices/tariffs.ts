@@ -23,7 +23,7 @@ export type PriceQuery = { model: string; url?: string; paid?: boolean; tier?: s
 
 export type PriceList = Record<string, Price> | undefined;
 
-function fromList(list: PriceList, model: string): Tariff | undefined {
+export function listedTariff(list: PriceList, model: string): Tariff | undefined {
   const entries = Object.entries(list ?? {});
   const [, price] =
     [(id: string) => id.toLowerCase(), makersId, plainId]
@@ -65,7 +65,7 @@ function fromLibrary({ model, url, tier, at }: PriceQuery): Tariff | undefined {
 
 /** The price of a model that has one. */
 export const knownTariff = (own: PriceList, query: PriceQuery): Tariff | undefined =>
-  fromList(own, query.model) ?? fromList(NEWER_MODELS, query.model) ?? fromLibrary(query);
+  listedTariff(own, query.model) ?? listedTariff(NEWER_MODELS, query.model) ?? fromLibrary(query);
 
 /** What a million of some unit cost with a prompt of this size, which decides the tier. */
 export function rateOf(prices: ModelPrice, key: string, promptTokens: number): number | undefined {
@@ -88,6 +88,6 @@ function highestTariff(model: string): Tariff {
 /** What a call is charged by. Undefined at a local server, for a model that it may be running itself. */
 export function tariffFor(own: PriceList, query: PriceQuery): Tariff | undefined {
   const { model, url, paid } = query;
-  if (url && !paid && isLocalServer(url) && !closedFamilyOf(model)) return fromList(own, model);
+  if (url && !paid && isLocalServer(url) && !closedFamilyOf(model)) return listedTariff(own, model);
   return knownTariff(own, query) ?? highestTariff(model);
 }

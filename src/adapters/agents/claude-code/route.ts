@@ -2,6 +2,7 @@
 import path from 'node:path';
 import { type Fields, fields, scalarText } from '../../../store/text.ts';
 import type { Launch, Routing } from '../agent.ts';
+import { ANTHROPIC } from '../sdks.ts';
 import { homeOf, optionValues, parseSettings, readSettings } from '../settings.ts';
 
 const MANAGED = ['/etc/claude-code', '/Library/Application Support/ClaudeCode'];
@@ -38,5 +39,9 @@ export function routeClaudeCode(launch: Launch): Routing {
   if (env.CLAUDE_CODE_CLIENT_CERT)
     return { env: { ANTHROPIC_BASE_URL: own }, bypass: 'it uses a client certificate, which the meter does not have' };
   const isAnthropic = !own || /^https:\/\/api\.anthropic\.com\/?$/.test(own);
-  return isAnthropic ? { env: Object.fromEntries(Object.entries(RESTORED).filter(([name]) => !(name in env))) } : {};
+  const restored = Object.entries(RESTORED).filter(([name]) => isAnthropic && !(name in env));
+  // It reads no .env file, so once it is known to be starting, nothing speaks against the variable.
+  return {
+    env: { ...Object.fromEntries(restored), ...(launch.args && { ANTHROPIC_BASE_URL: launch.via(own || ANTHROPIC) }) },
+  };
 }
