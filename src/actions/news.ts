@@ -1,19 +1,17 @@
-// What the operator should hear of besides outages: approvals, rollbacks, a spent budget and a broken config.
+// What the operator should hear of besides outages: approvals, rollbacks, money and a broken config.
 
 import { openAlertBook } from '../alerts/book.ts';
 import { alertAbout, type Delivery } from '../alerts/deliver.ts';
 import type { AlertKind, Condition } from '../alerts/events.ts';
-import type { Alert, Fate } from '../alerts/state.ts';
-import { spendToday } from '../runs/budget.ts';
+import type { Alert, AlertState, Fate } from '../alerts/state.ts';
 import { DAY } from '../store/clock.ts';
-import { today } from '../store/daily-memory.ts';
-import { some, usd } from '../store/format.ts';
 import { actionsIn } from '../store/ledgers/action-queries.ts';
 import type { ActionState } from '../store/ledgers/actions.ts';
 import { blockedCycles, isStalled } from '../store/ledgers/loop-queries.ts';
-import { shortId, skippedForBudget } from '../store/ledgers/run-queries.ts';
+import { shortId } from '../store/ledgers/run-queries.ts';
 import type { Store } from '../store/store.ts';
-import { CONFIG_FILE, thisDay, type Workspace } from '../store/workspace.ts';
+import { CONFIG_FILE, type Workspace } from '../store/workspace.ts';
+import { moneyNews } from './money-news.ts';
 import { waitingActions } from './pending.ts';
 import { headline } from './proposal.ts';
 
@@ -27,6 +25,10 @@ const NEWS_FATES: Partial<Record<AlertKind, Fate>> = {
   question: 'moot',
   rollback: 'recovered',
   budget: 'recovered',
+  capped: 'recovered',
+  uncounted: 'moot',
+  'guessed-price': 'moot',
+  'used-key': 'recovered',
   config: 'recovered',
 };
 
@@ -37,7 +39,7 @@ export function configNews({ configProblem }: Workspace): Condition[] {
   return configProblem ? [{ kind: 'config', subject: 'config', name: CONFIG_FILE, message }] : [];
 }
 
-export function ledgerNews(store: Store): Condition[] {
+export function ledgerNews(store: Store, state: AlertState): Condition[] {
   const approvals = waitingActions(store).map(
     (action): Condition => ({
       kind: 'approval',
@@ -56,7 +58,7 @@ export function ledgerNews(store: Store): Condition[] {
         message: `${headline(action)} (${action.id})${ENDINGS[action.state] ?? ''}: ${action.why}.`,
       }),
     );
-  return [...questions(store), ...approvals, ...rollbacks, ...budgetNews(store)];
+  return [...questions(store), ...approvals, ...rollbacks, ...moneyNews(store, state)];
 }
 
 function questions(store: Store): Condition[] {
@@ -70,17 +72,8 @@ function questions(store: Store): Condition[] {
   });
 }
 
-function budgetNews(store: Store): Condition[] {
-  const { dailyUsd, spentUsd } = spendToday(store);
-  const stopped = skippedForBudget(store, thisDay(store));
-  if (dailyUsd === null || (stopped.length === 0 && (spentUsd === 0 || spentUsd < dailyUsd))) return [];
-  const skips = stopped.length > 0 ? ` It has stopped ${some(stopped, 10)}.` : '';
-  const message = `${usd(spentUsd)} of today's budget of ${usd(dailyUsd)} is spent.${skips} It resets at midnight.`;
-  return [{ kind: 'budget', subject: today(store), name: 'budget', message }];
-}
-
 /** Raises that news and sends whatever alerts are due, without looking at any job's health. */
 export async function announce(store: Store): Promise<Delivery> {
-  const conditions = [...configNews(store), ...ledgerNews(store)];
-  return alertAbout(store, await openAlertBook(store), conditions, fateOfNews);
+  const book = await openAlertBook(store);
+  return alertAbout(store, book, [...configNews(store), ...ledgerNews(store, book.state)], fateOfNews);
 }

@@ -1,9 +1,13 @@
-// Everything about one run, for the terminal and the browser alike. A command's run has only the header and its log.
+// Everything about one run, for the terminal and the browser alike. A command's run has its header, calls and log.
+
 import path from 'node:path';
+import { addUp, type CostSum, costOfCall, costOfRun } from '../runs/costs.ts';
+import { realText, runCostText } from '../runs/wording.ts';
 import { iso } from '../store/clock.ts';
 import { actionsOfRun } from '../store/ledgers/action-queries.ts';
 import type { Action } from '../store/ledgers/actions.ts';
-import { callsOfRun, type Tokens, tokensOfRun } from '../store/ledgers/call-queries.ts';
+import { type CallRow, callRowsOfRun, type Tokens } from '../store/ledgers/call-queries.ts';
+import type { Usage } from '../store/ledgers/calls.ts';
 import {
   commentsOn,
   linesOfRun,
@@ -17,6 +21,7 @@ import { type Launch, startOf } from '../store/ledgers/run-queries.ts';
 import type { RunStatus } from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
 import { oneLine } from '../store/text.ts';
+import { type CallList, type CallRange, callList, tokensOf, USUAL_CALLS } from './call-list.ts';
 import { findRun } from './find.ts';
 import { type RunState, stateName, stateOfRun } from './run-state.ts';
 
@@ -33,8 +38,14 @@ export type RunPage = Choice & {
   trigger: Trigger | null;
   model: string | null;
   tokens: Tokens;
+  /** These two are of its calls and the rest together, and null where there is no figure. */
   realUsd: number | null;
   imputedUsd: number | null;
+  spend: CostSum;
+  costText: string;
+  /** Why some of its cost is in no figure, and what to do about that. */
+  uncounted: string | null;
+  calls: CallList;
   helpers: number;
   error: string | null;
   question: string | null;
@@ -95,8 +106,14 @@ function timelineOf(launch: Launch, lines: readonly Stamped<RunLine>[]): Timelin
   return [...steps, { ts: launch.ts, layer: 'platform', message: `Ended as ${launch.status}: ${launch.error}` }];
 }
 
+/** A run's `usage` lacks the calls that failed or outlived it, and its calls lack what the meter did not see. */
+function allTokens(usage: Usage | undefined, calls: readonly CallRow[]): Tokens {
+  const [ofRun, ofCalls] = [tokensOf([usage]), tokensOf(calls.map((call) => call.usage))];
+  return { input: Math.max(ofRun.input, ofCalls.input), output: Math.max(ofRun.output, ofCalls.output) };
+}
+
 /** Give this a dry-run store whose orphans are reaped, and a dead run shows as one. */
-export function runPage(store: Store, id: string): RunPage {
+export function runPage(store: Store, id: string, range: CallRange = { most: USUAL_CALLS }): RunPage {
   const launch = findRun(store, id);
   const { run, job } = launch;
   const finished = launch.type === 'run.finished' ? launch : undefined;
@@ -106,8 +123,8 @@ export function runPage(store: Store, id: string): RunPage {
     lines.findLast((line): line is Stamped<RunLine> & { type: T } => line.type === type);
   const { grade, report, notes, question, escalation, work, gap, level } = agent?.conclusion ?? {};
   const { usage } = finished ?? {};
-  const calls = callsOfRun(store, run);
-  const cost = calls ?? (launch.type === 'run.started' ? undefined : launch);
+  const [rows, own] = [callRowsOfRun(store, run), launch.type === 'run.started' ? undefined : costOfRun(launch)];
+  const [calls, spend] = [callList(rows, range), addUp([...(own ? [own] : []), ...rows.map(costOfCall)])];
   const inWorkspace = (file: string | undefined): string | null => (file ? path.join(store.home, file) : null);
   return {
     run,
@@ -117,10 +134,14 @@ export function runPage(store: Store, id: string): RunPage {
     startedAt: iso(startOf(launch)),
     durationMs: finished?.durationMs ?? null,
     trigger: lineOf('loop.began')?.trigger ?? null,
-    model: lineOf('loop.began')?.model ?? usage?.model ?? null,
-    tokens: calls ? tokensOfRun(store, run) : { input: usage?.inputTokens ?? 0, output: usage?.outputTokens ?? 0 },
-    realUsd: cost?.realUsd ?? null,
-    imputedUsd: cost?.imputedUsd ?? null,
+    model: lineOf('loop.began')?.model ?? usage?.model ?? calls.byModel[0]?.model ?? null,
+    tokens: allTokens(usage, rows),
+    realUsd: realText(spend) ? spend.realUsd : null,
+    imputedUsd: spend.imputedUsd || null,
+    spend,
+    costText: runCostText(launch, spend),
+    uncounted: finished?.uncounted ?? rows.find((call) => call.uncounted)?.uncounted ?? null,
+    calls,
     helpers: actions.filter(({ kind, appliedAt }) => kind === 'spawn' && appliedAt !== null).length,
     error: finished?.error ?? null,
     question: question ?? null,

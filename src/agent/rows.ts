@@ -24,6 +24,7 @@ export function runRow(run: Launch): string {
     run.idle ? 'idle' : run.status,
     duration(run.durationMs),
     cost !== undefined && usd(cost),
+    (run.uncounted !== undefined || (run.cost ?? 'reported') !== 'reported') && 'its true cost is not known',
     run.error,
   );
 }

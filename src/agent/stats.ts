@@ -22,7 +22,7 @@ export type Stats = {
   tokens: Tokens;
   realUsd: number;
   imputedUsd: number;
-  /** Null where there is no cap. Money is the less of its own budget and the workspace's. */
+  /** Null where there is no cap. Money is the least of its own budget and the workspace's two. */
   remaining: { runs: number | null; usd: number | null };
   /** The cycles that wait for an answer, from any day. */
   questions: { run: string; question: string }[];
@@ -38,8 +38,12 @@ export function statsOf(store: Store, name: string): Stats {
   const sum = (of: (run: string) => number | undefined): number =>
     runs.reduce((total, { run }) => total + (of(run) ?? 0), 0);
   const realUsd = roundUsd(sum((run) => callsOfRun(store, run)?.realUsd));
-  const { dailyUsd, spentUsd } = spendToday(store);
-  const usd = Math.min((ownDailyUsd(store, job) ?? Infinity) - realUsd, (dailyUsd ?? Infinity) - spentUsd);
+  const { dailyUsd, spentUsd, monthlyUsd, monthSpentUsd } = spendToday(store);
+  const usd = Math.min(
+    (ownDailyUsd(store, job) ?? Infinity) - realUsd,
+    (dailyUsd ?? Infinity) - spentUsd,
+    (monthlyUsd ?? Infinity) - (monthSpentUsd ?? 0),
+  );
   const most = declaredJob(store, job)?.maxDailyRuns;
   return {
     job,

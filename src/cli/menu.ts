@@ -14,6 +14,7 @@ const MENU: Record<string, Record<string, () => Promise<Definition>>> = {
   'Day to day:': {
     runs: async () => (await import('./commands/runs.ts')).runsCommand,
     logs: async () => (await import('./commands/runs.ts')).logsCommand,
+    spend: async () => (await import('./commands/spend.ts')).spendCommand,
     alerts: async () => (await import('./commands/alerts.ts')).alertsCommand,
     resume: async () => (await import('./commands/pause.ts')).resumeCommand,
     cancel: async () => (await import('./commands/cycles.ts')).cancelCommand,

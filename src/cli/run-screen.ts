@@ -1,22 +1,25 @@
 // A run's page as text.
+
 import { headline } from '../actions/proposal.ts';
 import { grounds } from '../actions/wording.ts';
+import { callCells, modelCells } from '../agent/call-list.ts';
 import { type RunPage, type TimelineStep, triggerText } from '../agent/page.ts';
 import { gradeParts } from '../agent/report.ts';
 import { stateName } from '../agent/run-state.ts';
+import { explanations } from '../runs/wording.ts';
 import { wallClock } from '../store/clock.ts';
-import { count, duration, figure, some, usd } from '../store/format.ts';
+import { count, duration, figure, some } from '../store/format.ts';
 import { type Action, stateText } from '../store/ledgers/actions.ts';
 import { shortId } from '../store/ledgers/run-queries.ts';
 import type { Part } from '../store/markdown.ts';
 import type { Store } from '../store/store.ts';
 import { oneLine } from '../store/text.ts';
 import { exactLines, verbatim } from './action-text.ts';
+import { withoutEmptyColumns } from './parts.ts';
 import { toTerminal } from './terminal.ts';
 
 function header(store: Store, page: RunPage): Part {
-  const { durationMs, trigger, model, tokens, realUsd, imputedUsd, helpers } = page;
-  const cost = [realUsd !== null && `${usd(realUsd)} real`, imputedUsd !== null && `${usd(imputedUsd)} imputed`];
+  const { durationMs, trigger, model, tokens, costText, uncounted, helpers } = page;
   const facts = [
     [
       `Started ${wallClock(Date.parse(page.startedAt), store.config.timezone)}`,
@@ -26,9 +29,10 @@ function header(store: Store, page: RunPage): Part {
     [
       model,
       tokens.input + tokens.output > 0 && `${figure(tokens.input)} tokens in and ${figure(tokens.output)} out`,
-      ...cost,
+      costText !== '' && `cost: ${costText}`,
       helpers > 0 && count(helpers, 'helper'),
     ],
+    [uncounted && `Why it is not counted: ${uncounted}`],
     [page.work && `Work: ${page.work}`],
     [page.gap && `Gap: ${page.gap}`, page.level && `level ${page.level}`],
     [page.sequels.length > 0 && `Goes on in ${page.sequels.join(', ')}`],
@@ -91,11 +95,34 @@ export function resultText(store: Store, page: RunPage): string {
 export const stepText = ({ config }: Store, { ts, layer, message, call }: TimelineStep): string =>
   `  ${wallClock(Date.parse(ts), config.timezone).slice(11)}  ${layer.padEnd(9)}  ${oneLine(call ? `[${call}] ${message}` : message)}`;
 
+const USE = ['Model', 'In>', 'Cached>', 'Out>', 'Cost>'];
+
+function callParts({ config }: Store, { run, calls: { count: all, listed, byModel }, spend }: RunPage): Part[] {
+  if (all === 0) return [];
+  const isCut = listed.length < all;
+  const sums = byModel.map((use) => [...modelCells(use), figure(use.calls)]);
+  const rows = listed.map((call) => [
+    String(call.number),
+    wallClock(Date.parse(call.startedAt), config.timezone).slice(11),
+    ...callCells(call),
+  ]);
+  return [
+    ...(isCut || sums.length > 1 ? [{ title: 'Models', table: withoutEmptyColumns([...USE, 'Calls>'], sums) }] : []),
+    {
+      title: isCut ? `The last ${listed.length} of ${figure(all)} calls` : 'Calls',
+      table: withoutEmptyColumns(['#>', 'Started', ...USE, 'Took>', 'Note'], rows),
+      items: explanations(spend).map((line) => [line]),
+      text: isCut ? `For all of them: loopkeeper runs show ${shortId(run)} -n ${all}` : undefined,
+    },
+  ];
+}
+
 export function pageText(store: Store, page: RunPage): string {
   const steps = page.timeline.map((each) => stepText(store, each));
   const ending =
     steps.length > 0
       ? []
       : [page.error && oneLine(page.error), `Its output: loopkeeper logs ${page.job} --run ${page.run}`];
-  return [resultText(store, page), ...titled(store, 'Timeline', steps), ...ending].filter(Boolean).join('\n\n');
+  const calls = toTerminal(callParts(store, page), store.env);
+  return [resultText(store, page), calls, ...titled(store, 'Timeline', steps), ...ending].filter(Boolean).join('\n\n');
 }

@@ -3,9 +3,10 @@
 import { headline } from '../actions/proposal.ts';
 import { brief, isUnwell, rank, warnings } from '../loops/freshness-watchdog/concerns.ts';
 import type { JobStatus, Status } from '../loops/freshness-watchdog/status.ts';
-import { count, usd } from '../store/format.ts';
+import { count } from '../store/format.ts';
 import type { Env } from '../store/secrets.ts';
 import { oneLine } from '../store/text.ts';
+import { budgetLines, uncountedLines } from './money-text.ts';
 import { colours, toTerminal } from './terminal.ts';
 
 const WIDTH = 80;
@@ -21,6 +22,12 @@ const MARKS: Record<JobStatus['recent'][number], string> = {
   blocked: 'b',
 };
 
+function stateOf({ off, running, capped, uncounted }: JobStatus): string {
+  if (off && off !== 'unwatched') return off;
+  if (!running && (capped || uncounted)) return capped ? 'CAPPED' : 'not counted';
+  return off ?? (running ? 'running' : '');
+}
+
 function row(job: JobStatus, now: number): string[] {
   const { lastRunAt, nextRunAt, timeoutSeconds } = job;
   return [
@@ -32,9 +39,7 @@ function row(job: JobStatus, now: number): string[] {
     job.problems
       .map((kind) => kind.toUpperCase())
       .join(' ')
-      .slice(0, 16) ||
-      job.off ||
-      (job.running ? 'running' : ''),
+      .slice(0, 16) || stateOf(job),
   ];
 }
 
@@ -47,14 +52,23 @@ function fitNames(header: string[], rows: string[][]): { header: string[]; rows:
   return { header, rows: rows.map(([name = '', ...rest]) => [fit(name), ...rest]) };
 }
 
-function summary({ jobs, spend: { spentUsd, dailyUsd, heldUsd, unknownRuns } }: Status): string {
+/** On as few lines as fit. */
+function summary({ jobs, spend, uncounted }: Status): string[] {
   const unwell = jobs.filter(isUnwell).length;
-  const money = [
-    `${usd(spentUsd)}${dailyUsd === null ? '' : ` of ${usd(dailyUsd)}`} spent today`,
-    heldUsd > 0 && `${usd(heldUsd)} held`,
-    unknownRuns > 0 && `${unknownRuns} unknown`,
-  ];
-  return `${count(jobs.length, 'job')}${unwell > 0 ? `, ${unwell} in trouble` : ''}. ${money.filter(Boolean).join(', ')}.`;
+  const health = `${count(jobs.length, 'job')}${unwell > 0 ? `, ${unwell} in trouble` : ''}.`;
+  const lines = [health];
+  for (const sentence of budgetLines(spend, uncounted)) {
+    const joined = `${lines.at(-1)} ${sentence}`;
+    if (joined.length <= WIDTH) lines[lines.length - 1] = joined;
+    else lines.push(sentence);
+  }
+  return lines;
+}
+
+function hiddenText(hidden: readonly JobStatus[]): string {
+  const [unwell, uncounted] = [hidden.filter(isUnwell).length, hidden.filter((job) => job.uncounted).length];
+  const troubles = [unwell > 0 && `${unwell} in trouble`, uncounted > 0 && `${uncounted} not counted`];
+  return `and ${hidden.length} more, ${troubles.filter(Boolean).join(', ') || 'all well'}: loopkeeper status --all`;
 }
 
 export function statusScreen(status: Status, all: boolean, env: Env): string {
@@ -63,7 +77,6 @@ export function statusScreen(status: Status, all: boolean, env: Env): string {
   const jobs = status.jobs.toSorted((a, b) => rank(a) - rank(b));
   const shown = all || jobs.length <= SHOWN.jobs + 1 ? jobs : jobs.slice(0, SHOWN.jobs);
   const hidden = jobs.slice(shown.length);
-  const hiddenUnwell = hidden.filter(isUnwell).length;
 
   const table = fitNames(
     ['Job', 'Recent>', 'Last>', 'Next>', 'Limit>', 'State'],
@@ -75,8 +88,7 @@ export function statusScreen(status: Status, all: boolean, env: Env): string {
     ...rows.map((line, i) =>
       shown[i]?.problems.length ? red(line) : line.replace(/(?<= )\++(?= )/, (marks) => green(marks)),
     ),
-    hidden.length > 0 &&
-      `and ${hidden.length} more, ${hiddenUnwell > 0 ? `${hiddenUnwell} in trouble` : 'all well'}: loopkeeper status --all`,
+    hidden.length > 0 && hiddenText(hidden),
     dim('+ ok  . idle  x error  T timeout  c cancelled  ? orphaned  * tuned'),
   ];
 
@@ -87,10 +99,11 @@ export function statusScreen(status: Status, all: boolean, env: Env): string {
       ? []
       : [title.replace(':', `${more}:`), ...items.slice(0, most).map((item) => `  ${oneLine(item, WIDTH - 2)}`)];
   };
-  const alerts = status.alerts.filter(({ kind }) => kind !== 'approval');
+  const alerts = status.alerts.filter(({ kind }) => kind !== 'approval' && kind !== 'uncounted');
   const blocks = [
-    [summary(status), ...warnings(status, now).map((warning) => yellow(oneLine(`! ${warning}`, WIDTH)))],
+    [...summary(status), ...warnings(status, now).map((warning) => yellow(oneLine(`! ${warning}`, WIDTH)))],
     jobs.length > 0 ? jobLines.filter(Boolean) : ['Wrap a job: loop-run NAME -- COMMAND'],
+    uncountedLines(status.uncounted, all ? Infinity : SHOWN.items).map((line, i) => (i === 0 ? yellow(line) : line)),
     [
       ...list(
         `${status.pending.length} to decide: loopkeeper review`,

@@ -8,6 +8,7 @@ import { actionLedger } from '../../src/store/ledgers/actions.ts';
 import { section } from '../../src/store/shared-file.ts';
 import { dream, night, prune, recalled } from '../support/dreaming.ts';
 import { sandbox } from '../support/sandbox.ts';
+import { append } from '../support/spending.ts';
 
 const FIRST = 'memory/dream-digest-2026-03-02.md';
 const SECOND = 'memory/dream-digest-2026-03-03.md';
@@ -97,7 +98,10 @@ test('a run that was cancelled has not failed, and one that was orphaned has', a
 
 test("counts what an agent's model calls cost, and takes a question for no failure", async () => {
   const box = sandbox();
-  await box.seed('agent', [{ at: night(0) - HOUR, status: 'blocked', calls: { count: 2, realUsd: 0.5 } }]);
+  await box.seed('agent', [{ at: night(0) - HOUR, status: 'blocked', run: 'r', calls: { count: 2, realUsd: 0.5 } }]);
+  const call = { type: 'call.finished', job: 'agent', run: 'r', status: 'ok', durationMs: 1, realUsd: 0.25 };
+  const startedAt = new Date(night(0) - HOUR).toISOString();
+  await append(box, night(0) - HOUR, { ...call, startedAt, call: 'a' }, { ...call, startedAt, call: 'b' });
   expect(await dream(box, 0)).toMatchObject({ jobs: [{ runs: 1, failed: 0, realUsd: 0.5 }], spend: { realUsd: 0.5 } });
 });
 

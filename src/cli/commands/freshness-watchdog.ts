@@ -17,6 +17,9 @@ const JOB_LISTS: Record<string, AlertKind[]> = {
 };
 const OTHER_LISTS: Record<string, AlertKind[]> = { files: ['stale-file'], faults: ['host-down', 'config', 'store'] };
 
+/** These are no outages, and yet with one of them all is not well. */
+const MONEY_TROUBLES: AlertKind[] = ['capped', 'uncounted', 'guessed-price', 'used-key'];
+
 export const freshnessWatchdogCommand: Definition = (command, context) => {
   command
     .name('freshness-watchdog')
@@ -43,6 +46,10 @@ export const freshnessWatchdogCommand: Definition = (command, context) => {
     const { sent, pending, errors, text } = delivery;
     const json = Object.fromEntries([...lists(JOB_LISTS, 'job'), ...lists(OTHER_LISTS, 'name')]);
 
+    const verdict = notices.some(({ kind }) => MONEY_TROUBLES.includes(kind))
+      ? `Of ${count(watched, 'job')}, none is overdue, stuck or failing, but:`
+      : `All is well with ${count(watched, 'job')}.`;
+
     present(
       options,
       {
@@ -54,7 +61,7 @@ export const freshnessWatchdogCommand: Definition = (command, context) => {
       },
       () =>
         [
-          ...(problems.length > 0 ? problems.map(said) : [`All is well with ${count(watched, 'job')}.`]),
+          ...(problems.length > 0 ? problems.map(said) : [verdict]),
           ...notices.map(said),
           ...(sent > 0 ? [`Sent ${count(sent, 'alert')}.`] : []),
           ...(options.dryRun && text ? [`\nIt would send:\n${text}`] : []),

@@ -4,11 +4,10 @@ import { previewGate } from '../../runs/run.ts';
 import { isAgent } from '../../store/agent-loops.ts';
 import { usageError } from '../../store/errors.ts';
 import { checkJobName } from '../../store/job-name.ts';
-import type { RunFinished } from '../../store/ledgers/runs.ts';
 import { loopFile } from '../../store/loops-folder.ts';
-import type { Store } from '../../store/store.ts';
 import { present, printJson } from '../output.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
+import { remarksOn } from '../run-remarks.ts';
 import { gateJson } from './schedule-gate.ts';
 
 type Options = CommonOptions & { force?: boolean; scheduled?: boolean; ifDue?: boolean; event?: string };
@@ -72,26 +71,9 @@ export const loopRunCommand: Definition = (command, context) => {
     }
     await result.flushed;
     if (options.json) printJson({ launch: true, ...result.run });
-    remark(store, result.run, options.quiet ?? false);
+    for (const remark of remarksOn(store, result.run, options.quiet ?? false)) store.warn(remark);
     store.close();
     // All is written and recorded, and Node would take another 5 ms to free its heap.
     process.exit(result.passOn);
   });
 };
-
-/** Says what the job's own output and exit code do not. */
-function remark(
-  store: Store,
-  { job, status, error = '', cost, billing, leftovers }: RunFinished,
-  quiet: boolean,
-): void {
-  const spokeForItself = /^(exit \d|killed by SIGPIPE)/.test(error) && !quiet;
-  if (status !== 'ok' && !spokeForItself)
-    store.warn(`${job} ${status === 'error' ? 'failed' : 'was stopped'}: ${error}`);
-  if (leftovers && !leftovers.kept && !quiet) {
-    store.warn(`${job}: ended what it left running (${leftovers.names.join(', ')}). Set keepLeftovers to keep that.`);
-  }
-  if (cost === 'unknown' && billing !== 'subscription' && store.config.budget?.dailyUsd !== undefined) {
-    store.warn(`${job}: its cost is unknown, so the budget cannot count it. Set its maxRunUsd.`);
-  }
-}

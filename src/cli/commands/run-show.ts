@@ -1,5 +1,7 @@
 // `loopkeeper runs show ID`.
+
 import { setTimeout as sleep } from 'node:timers/promises';
+import { USUAL_CALLS } from '../../agent/call-list.ts';
 import { runPageJson } from '../../agent/json.ts';
 import { type RunPage, runPage } from '../../agent/page.ts';
 import { reapOrphans } from '../../runs/orphans.ts';
@@ -11,11 +13,15 @@ import { pageText, resultText, stepText } from '../run-screen.ts';
 const POLL_MS = 250;
 
 /** `store` is a dry run's, which shows a dead run as one and writes nothing. */
-export async function showRun(store: Store, id: string, options: CommonOptions & { follow?: boolean }): Promise<void> {
+export async function showRun(
+  store: Store,
+  id: string,
+  options: CommonOptions & { follow?: boolean; limit?: number },
+): Promise<void> {
   const look = (): RunPage => {
     store.close();
     reapOrphans(store);
-    return runPage(store, id);
+    return runPage(store, id, { most: options.limit ?? USUAL_CALLS });
   };
   let page = look();
   const follows = options.follow && page.status === 'running';

@@ -1,3 +1,4 @@
+import { USUAL_CALLS } from '../../agent/call-list.ts';
 import { outcomeOf, runJson } from '../../agent/json.ts';
 import { reapOrphans } from '../../runs/orphans.ts';
 import { findJobKey, ownJob } from '../../runs/roster.ts';
@@ -22,6 +23,8 @@ import { isTerminal, toTerminal } from '../terminal.ts';
 import { runsTable } from '../wording.ts';
 import { showRun } from './run-show.ts';
 
+const USUAL_RUNS = 20;
+
 export const runsCommand: Definition = (command, context) => {
   command
     .name('runs')
@@ -30,9 +33,13 @@ export const runsCommand: Definition = (command, context) => {
     .argument('[job]')
     .argument('[id]')
     .option('--follow', 'with show: print its steps as they happen, until it ends')
-    .option('-n, --limit <count>', 'how many', wholeNumber, 20);
+    .option(
+      '-n, --limit <count>',
+      `how many runs (default: ${USUAL_RUNS}), or with show how many calls (default: ${USUAL_CALLS})`,
+      wholeNumber,
+    );
   withCommonFlags(command, { example: 'loopkeeper runs digest -n 5' }).action(async (job?: string, id?: string) => {
-    const options = command.optsWithGlobals<CommonOptions & { limit: number; follow?: boolean }>();
+    const options = command.optsWithGlobals<CommonOptions & { limit?: number; follow?: boolean }>();
     // As a dry run, so that a dead run is shown as one without this command writing anything.
     const store = await open(context, { ...options, dryRun: true });
     // A job may be called show.
@@ -41,12 +48,14 @@ export const runsCommand: Definition = (command, context) => {
       throw usageError('Give a job, or "show" and the id of a run.');
     reapOrphans(store);
     const key = job === undefined ? undefined : findJobKey(store, job);
-    const found = newestLaunches(store, key, options.limit);
+    const found = newestLaunches(store, key, options.limit ?? USUAL_RUNS);
     const skip = key === undefined ? undefined : lastSkip(store, key);
     const zone = store.config.timezone;
     present(options, { runs: found.map((run) => runJson(store, run)) }, () => {
       const parts: Part[] = [
-        found.length > 0 ? { table: runsTable(found, zone, (run) => outcomeOf(store, run)) } : { text: 'No runs yet.' },
+        found.length > 0
+          ? { table: runsTable(store, found, (run) => outcomeOf(store, run)) }
+          : { text: 'No runs yet.' },
       ];
       if (skip?.latest) parts.push({ text: `Skipped since ${wallClock(Date.parse(skip.ts), zone)}: ${skip.reason}` });
       return toTerminal(parts, context.env);

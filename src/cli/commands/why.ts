@@ -8,6 +8,7 @@ import { wallMinute, type Zone } from '../../store/clock.ts';
 import { actionsByPrefix } from '../../store/ledgers/action-queries.ts';
 import { limitText, stateOf, stateText } from '../../store/ledgers/actions.ts';
 import type { Part } from '../../store/markdown.ts';
+import type { Store } from '../../store/store.ts';
 import { exactLines } from '../action-text.ts';
 import { present } from '../output.ts';
 import { itemsOf } from '../parts.ts';
@@ -42,7 +43,8 @@ function actionPart({ action, events, trust = [], probation }: ActionStory, zone
   return { title: actionLine(action), items };
 }
 
-function jobParts({ job, limits = [], gate, runs, lastSkip, actions }: JobStory, zone: Zone): Part[] {
+function jobParts(store: Store, { job, limits = [], gate, runs, lastSkip, actions }: JobStory): Part[] {
+  const zone = store.config.timezone;
   const facts = [
     ...limits
       .filter(({ field, value }) => value !== null || field === 'timeoutSeconds')
@@ -59,7 +61,7 @@ function jobParts({ job, limits = [], gate, runs, lastSkip, actions }: JobStory,
   ];
   return [
     { title: job, items: itemsOf(facts) },
-    ...(runs.length > 0 ? [{ title: 'Latest runs', table: runsTable(runs, zone) }] : []),
+    ...(runs.length > 0 ? [{ title: 'Latest runs', table: runsTable(store, runs) }] : []),
     ...actions.slice(-ACTIONS_TOLD).map((story) => actionPart(story, zone)),
   ];
 }
@@ -77,7 +79,7 @@ export const whyCommand: Definition = (command, context) => {
       );
     } else {
       const story = jobStory(store, findJobKey(store, name));
-      present(options, story, () => toTerminal(jobParts(story, zone), context.env));
+      present(options, story, () => toTerminal(jobParts(store, story), context.env));
     }
   });
 };

@@ -1,4 +1,5 @@
 // One job's row of the audit.
+import type { Cost } from '../../runs/costs.ts';
 import { inWindow, type Use, usesOf, WINDOW } from '../../runs/evidence.ts';
 import type { Action, LimitEdit } from '../../store/ledgers/actions.ts';
 import type { Totals } from '../../store/ledgers/run-queries.ts';
@@ -7,7 +8,7 @@ import { type Caution, quantile } from './estimate.ts';
 import { cappedRepliesAt, type Failing, keepsFailing } from './findings.ts';
 import type { History } from './gather.ts';
 import { recommend } from './recommend.ts';
-import { type Amounts, type Cost, total } from './spend.ts';
+import { type Amounts, total } from './spend.ts';
 
 type Spread = { samples: number; p50: number; p95: number; max: number };
 

@@ -1,9 +1,9 @@
 import { pricer } from '../../adapters/prices/cost.ts';
 import { asRun } from '../../runs/builtin.ts';
+import { type Cost, costsDuring } from '../../runs/costs.ts';
 import type { Skip } from '../../runs/gate-rules.ts';
 import { DAY, type Span } from '../../store/clock.ts';
 import { editsOf } from '../../store/ledgers/action-queries.ts';
-import { callsDuring } from '../../store/ledgers/call-queries.ts';
 import { groupBy } from '../../store/lists.ts';
 import { openStore, type Store } from '../../store/store.ts';
 import { resolvePath } from '../../store/workspace.ts';
@@ -12,7 +12,7 @@ import { readCallLog } from './call-log.ts';
 import { type Gathered, gather } from './gather.ts';
 import { publish } from './publish.ts';
 import type { Audit } from './report.ts';
-import { type Cost, costOfRun, lastDays, spendSpan, summariseSpend } from './spend.ts';
+import { lastDays, spendSpan, summariseSpend } from './spend.ts';
 import { type WhatIf, whatIf } from './what-if.ts';
 
 export type AuditOptions = { openclaw?: string; calls?: string; whatIf?: string[] };
@@ -66,9 +66,9 @@ function auditOf(store: Store, { histories, metered }: Gathered, calls: string |
   const costs: Cost[] = [];
   // A day at a time, so that the runs themselves are never all in memory.
   for (const day of daysOf(spendSpan(until))) {
-    for (const run of [...metered(day), ...callsDuring(store, day)]) {
-      const cost = costOfRun(run, price);
-      if (cost) costs.push(Object.assign(cost, { job: names.get(cost.key) ?? cost.job }));
+    for (const cost of costsDuring(store, day, price, metered(day))) {
+      if (cost.basis !== 'open' && cost.basis !== 'unpriced')
+        costs.push(Object.assign(cost, { job: names.get(cost.key) ?? cost.job }));
     }
   }
   const costsByJob = groupBy(lastDays(costs, until), ({ key }) => key);

@@ -1,11 +1,11 @@
 import type { Pricer } from '../../adapters/prices/cost.ts';
+import type { Cost } from '../../runs/costs.ts';
 import { readReport } from '../../runs/usage.ts';
 import { readTime } from '../../store/clock.ts';
 import { usageError } from '../../store/errors.ts';
 import { readText } from '../../store/files.ts';
 import { isRecord, jsonLines, oneLine, scalarText } from '../../store/text.ts';
 import type { Workspace } from '../../store/workspace.ts';
-import type { Cost } from './spend.ts';
 
 /** As a count of seconds this is the year 5138, so a larger number is milliseconds. */
 const LARGEST_EPOCH_SECONDS = 1e11;
@@ -36,9 +36,15 @@ function costOfCall({ config }: Workspace, value: unknown, price: Pricer): Cost 
 
   const job = `(${oneLine(scalarText(value.source ?? value.job) || 'outside any job', 60)})`;
   const [usage] = call.usage;
-  const base = { at, key: job, job, model: usage?.model ? oneLine(usage.model, 100) : null };
+  const base = {
+    at,
+    key: job,
+    job,
+    model: usage?.model ? oneLine(usage.model, 100) : null,
+    basis: 'reported',
+  } as const;
   const usd = call.costUsd ?? price(usage);
-  if (usd === undefined) return { ...base, unknownRuns: 1 };
+  if (usd === undefined) return { ...base, basis: 'unknown', isUncounted: true };
   if (value.billing === 'subscription') return { ...base, imputedUsd: usd };
   return call.costUsd === undefined ? { ...base, estimatedUsd: usd } : { ...base, realUsd: usd };
 }

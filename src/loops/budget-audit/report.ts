@@ -21,7 +21,7 @@ function amountsText({ realUsd, estimatedUsd, imputedUsd, unknownRuns }: Amounts
     imputedUsd > 0 && `${usd(imputedUsd)} imputed`,
   ].filter(Boolean);
   if (known.length === 0) return unknownRuns > 0 ? 'unknown' : '-';
-  return known.join(' + ') + (unknownRuns > 0 ? `, ${unknownRuns} unknown` : '');
+  return known.join(', ') + (unknownRuns > 0 ? `, ${unknownRuns} unknown` : '');
 }
 
 function move(current: number | null, recommended: number | null): string {
@@ -100,9 +100,9 @@ function spendPart(spend: Spend): Part {
   }
   const rows = all
     .slice(0, SPEND_ROWS_SHOWN)
-    .map((row) => [row.job, row.model ?? '-', String(row.runs), amountsText(row)]);
+    .map((row) => [row.job, row.model ?? '-', String(row.distinctRuns), amountsText(row)]);
   if (all.length > rows.length) rows.push([`${all.length - rows.length} more, in --json`, '', '', '']);
-  rows.push(['All', '', String(all.reduce((sum, { runs }) => sum + runs, 0)), amountsText(spend)]);
+  rows.push(['All', '', String(spend.distinctRuns), amountsText(spend)]);
   const text = `${trend(spend)}${estimatedUsd > 0 ? ' A ~ marks an estimate from the price table.' : ''}`;
   return { title, table: { header: ['Job', 'Model', 'Runs>', 'Cost'], rows }, text };
 }

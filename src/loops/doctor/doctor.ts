@@ -7,6 +7,7 @@ import { type Context, openWorkspaceRegardless, type Workspace } from '../../sto
 import { checkAgents } from './agents.ts';
 import { type Finding, problem } from './finding.ts';
 import { checkJobs } from './jobs.ts';
+import { checkMoney } from './money.ts';
 import { checkDaemon, checkOneScheduler, checkSchedule } from './scheduler.ts';
 import { checkHost, checkModel, checkNotifier } from './services.ts';
 import * as storage from './storage.ts';
@@ -32,6 +33,7 @@ const CHECKS: Check[] = [
   { name: 'schedule', run: checkOneScheduler },
   { name: 'jobs', needsConfig: true, run: checkJobs },
   { name: 'loops', needsConfig: true, run: checkAgents },
+  { name: 'money', needsConfig: true, run: checkMoney },
   { name: 'alerts', needsConfig: true, run: checkNotifier },
   { name: 'host', needsConfig: true, run: checkHost },
   { name: 'model', needsConfig: true, run: checkModel },

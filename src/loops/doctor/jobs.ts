@@ -11,10 +11,12 @@ import { isFolder } from './programs.ts';
 import { placeOf, secretTroubles, variablesOf } from './surroundings.ts';
 
 function budgetTroubles({ config }: Workspace, { billing = 'api', maxRunUsd = 0 }: JobConfig): Trouble[] {
-  const daily = config.budget?.dailyUsd;
-  if (billing !== 'api' || daily === undefined || maxRunUsd <= daily) return [];
-  const message = `its maxRunUsd, ${usd(maxRunUsd)}, is over the daily budget of ${usd(daily)}, so it never starts.`;
-  return [problem(message, 'Lower maxRunUsd, or raise budget.dailyUsd.')];
+  const budgets = (['daily', 'monthly'] as const).map((kind) => ({ kind, limitUsd: config.budget?.[`${kind}Usd`] }));
+  return budgets.flatMap(({ kind, limitUsd }) => {
+    if (billing !== 'api' || limitUsd === undefined || maxRunUsd <= limitUsd) return [];
+    const message = `its maxRunUsd, ${usd(maxRunUsd)}, is over the ${kind} budget of ${usd(limitUsd)}, so it never starts.`;
+    return problem(message, `Lower maxRunUsd, or raise budget.${kind}Usd.`);
+  });
 }
 
 /** Settings that are each valid, and together keep the job from ever starting. */

@@ -1,15 +1,15 @@
 // What the ledgers say happened in a stretch of time.
 import { headline } from '../../actions/proposal.ts';
-import { sum } from '../../equilibrium/arithmetic.ts';
+import { addUp, type Cost, costOfCall, costOfRun } from '../../runs/costs.ts';
 import { hasFailed } from '../../runs/evidence.ts';
 import { isBuiltin } from '../../store/builtin-loops.ts';
 import { DAY } from '../../store/clock.ts';
-import { roundUsd } from '../../store/format.ts';
 import { linesAfter } from '../../store/ledgers/action-queries.ts';
 import { type ActionState, stateOf } from '../../store/ledgers/actions.ts';
+import { callsDuring } from '../../store/ledgers/call-queries.ts';
 import { jsonRows } from '../../store/ledgers/rows.ts';
 import { type Launch, startOf } from '../../store/ledgers/run-queries.ts';
-import { jobKey, type RunStarted, totalOf } from '../../store/ledgers/runs.ts';
+import { jobKey, type RunStarted } from '../../store/ledgers/runs.ts';
 import { groupBy } from '../../store/lists.ts';
 import type { Store } from '../../store/store.ts';
 
@@ -41,11 +41,16 @@ function runsEnded(store: Store, after: number, until: number): Ended[] {
   );
 }
 
-/** A loop's own model calls are charged apart from its run. */
-const total = (runs: readonly Ended[], field: 'realUsd' | 'imputedUsd'): number =>
-  roundUsd(sum(runs.map((run) => totalOf(run, field) ?? 0)));
+/** Calls count by their own end, since one may be made outside a run, or outlive it. */
+function costsBetween(store: Store, runs: readonly Ended[], after: number, until: number): Cost[] {
+  const calls = callsDuring(store, { start: after - LOOK_BACK_MS, end: until + 1 }).filter((call) => {
+    const end = Date.parse(call.startedAt) + call.durationMs;
+    return call.status !== undefined && end > after && end <= until;
+  });
+  return [...runs.flatMap((run) => costOfRun(run) ?? []), ...calls.map(costOfCall)];
+}
 
-function jobDay(runs: readonly Ended[]): JobDay {
+function jobDay(runs: readonly Ended[], costs: readonly Cost[]): JobDay {
   const failures = runs.flatMap((run) =>
     run.type === 'run.finished' && hasFailed(run) ? [run.error ?? run.status] : [],
   );
@@ -53,15 +58,17 @@ function jobDay(runs: readonly Ended[]): JobDay {
     job: runs.at(-1)?.job ?? '',
     runs: runs.length,
     failed: failures.length,
-    realUsd: total(runs, 'realUsd'),
+    realUsd: addUp(costs).realUsd,
     lastError: failures.at(-1),
   };
 }
 
 export function activityBetween(store: Store, after: number, until: number): Activity {
   const runs = runsEnded(store, after, until);
-  const jobs = [...groupBy(runs, jobKey).values()]
-    .map(jobDay)
+  const costs = costsBetween(store, runs, after, until);
+  const costsByJob = groupBy(costs, ({ key }) => key);
+  const jobs = [...groupBy(runs, jobKey)]
+    .map(([key, own]) => jobDay(own, costsByJob.get(key) ?? []))
     .filter(({ job, failed }) => job !== 'dream-digest' || failed > 0)
     .sort((a, b) => b.failed - a.failed || b.realUsd - a.realUsd || b.runs - a.runs);
   const steps = linesAfter(store, 0, after + 1).filter(
@@ -72,10 +79,10 @@ export function activityBetween(store: Store, after: number, until: number): Act
     state: stateOf(line),
     what: headline(line),
   }));
-  const unknownRuns = runs.filter(({ cost }) => cost === 'unknown').length;
+  const { realUsd, imputedUsd, uncountedRuns, unreportedRuns } = addUp(costs);
   return {
     jobs,
-    spend: { realUsd: total(runs, 'realUsd'), imputedUsd: total(runs, 'imputedUsd'), unknownRuns },
+    spend: { realUsd, imputedUsd, unknownRuns: uncountedRuns + unreportedRuns },
     changes,
     isNews: changes.length > 0 || runs.some((run) => !isLoop(run) && !isIdle(run)),
   };

@@ -58,7 +58,7 @@ function runsPart({ jobs }: Report, most: number): Part[] {
 function spendPart({ realUsd, imputedUsd, unknownRuns }: Spend): Part[] {
   if (realUsd + imputedUsd + unknownRuns === 0) return [];
   const sentences = [
-    `${usd(realUsd)} was spent.`,
+    (realUsd > 0 || unknownRuns === 0) && `${usd(realUsd)} was spent.`,
     imputedUsd > 0 && `Subscription use would have cost ${usd(imputedUsd)} at list prices.`,
     unknownRuns > 0 && `The cost of ${count(unknownRuns, 'run')} is not known.`,
   ];

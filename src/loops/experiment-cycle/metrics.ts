@@ -1,5 +1,7 @@
 // What can be measured: four things about each job's runs, and the commands that the operator has declared.
+
 import type { Scene } from '../../actions/scene.ts';
+import { addUp, costsOfRun, isExact } from '../../runs/costs.ts';
 import { hasFailed } from '../../runs/evidence.ts';
 import { hostedJobs, type Job, ownJobs } from '../../runs/roster.ts';
 import { DAY, SECOND, type Span } from '../../store/clock.ts';
@@ -15,7 +17,6 @@ import {
 import type { Design, Experiment, Metric, RunMeasure } from '../../store/ledgers/experiments.ts';
 import { startOf } from '../../store/ledgers/run-queries.ts';
 import type { RunFinished } from '../../store/ledgers/runs.ts';
-import { totalOf } from '../../store/ledgers/runs.ts';
 import type { Store } from '../../store/store.ts';
 import { oneLine } from '../../store/text.ts';
 
@@ -23,14 +24,17 @@ export const BASELINE = { days: 14, most: 200 };
 
 const MOST_RUNS = 1000;
 
+/** A hold, a guess or a part of the cost is no measurement of it. */
+function exactCost(store: Store, run: RunFinished): number | undefined {
+  const spending = addUp(costsOfRun(store, run));
+  return spending.runs > 0 && isExact(spending) ? spending.realUsd || spending.imputedUsd : undefined;
+}
+
 /** A run that failed early was quick and cheap, and no better for it. So only the failure rate counts those. */
-const FROM_A_RUN: Record<RunMeasure, (run: RunFinished) => number | undefined> = {
+const FROM_A_RUN: Record<RunMeasure, (run: RunFinished, store: Store) => number | undefined> = {
   failureRate: (run) => Number(hasFailed(run)),
   durationSeconds: (run) => (hasFailed(run) ? undefined : run.durationMs / SECOND),
-  costUsd: (run) =>
-    hasFailed(run) || (run.cost ?? 'reported') !== 'reported' || run.uncounted
-      ? undefined
-      : (totalOf(run, 'realUsd') ?? totalOf(run, 'imputedUsd')),
+  costUsd: (run, store) => (hasFailed(run) ? undefined : exactCost(store, run)),
   outputTokens: (run) => (hasFailed(run) ? undefined : run.usage?.outputTokens),
 };
 
@@ -67,7 +71,7 @@ export const groundsOf = ({ metric, guard }: Pick<Design, 'metric' | 'guard'>): 
 function measurements(store: Store, metric: Metric, span: Span): Measurement[] {
   if (metric.source === 'command') return readingsDuring(store, metric.name, metric.definition, span);
   return testingRuns(store, metric.job, span, MOST_RUNS).flatMap((run) => {
-    const value = FROM_A_RUN[metric.measure](run);
+    const value = FROM_A_RUN[metric.measure](run, store);
     return value === undefined ? [] : [{ at: startOf(run), value }];
   });
 }

@@ -16,7 +16,7 @@ export const isUnwell = (job: JobStatus): boolean =>
 
 /** The lower, the sooner a job is listed. */
 export const rank = (job: JobStatus): number =>
-  job.problems.length > 0 ? 0 : isUnwell(job) ? 1 : job.running ? 2 : job.off ? 4 : 3;
+  job.problems.length > 0 ? 0 : isUnwell(job) ? 1 : job.uncounted ? 2 : job.running ? 3 : job.off ? 5 : 4;
 
 export function warnings(status: Status, now: number): string[] {
   const { pauses, watchdogAt, scheduler, configProblem, deliveryError } = status;

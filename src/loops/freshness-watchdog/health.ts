@@ -84,7 +84,8 @@ function stuck({ name, running, activity, isService }: Watched, now: number, gra
 
 function failing(job: Watched, now: number): Finding {
   if (job.activity.last?.status === 'ok') return undefined;
-  const runs = job.activity.runs().filter((run) => run.status === 'ok' || hasFailed(run));
+  // A run that met a limit of money has an alert of its own.
+  const runs = job.activity.runs().filter((run) => run.status === 'ok' || (hasFailed(run) && run.cause !== 'budget'));
   const streak = runs.slice(runs.findLastIndex((run) => !hasFailed(run)) + 1);
   const last = streak.at(-1);
   if (!last) return undefined;

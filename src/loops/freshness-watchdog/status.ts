@@ -1,10 +1,12 @@
 // The watchdog's view of the workspace for a person. It calls no host: their jobs are as they were last read.
+
 import { waitingActions } from '../../actions/pending.ts';
 import { type SchedulerState, schedulerState } from '../../adapters/crontab/state.ts';
 import type { HostJob } from '../../adapters/host.ts';
 import { openAlertBook } from '../../alerts/book.ts';
 import type { AlertKind } from '../../alerts/events.ts';
 import { type Alert, openAlerts } from '../../alerts/state.ts';
+import { type UncountedJob, uncountedJobs } from '../../runs/blind-spots.ts';
 import { type DaySpend, spendToday } from '../../runs/budget.ts';
 import { lastReadHostJobs } from '../../runs/host-archive.ts';
 import { declaredLimit, limitsOf } from '../../runs/limits.ts';
@@ -40,6 +42,9 @@ export type JobStatus = {
   tuned: boolean;
   off: Off | null;
   problems: AlertKind[];
+  /** Its last run met a limit of money. */
+  capped: boolean;
+  uncounted: boolean;
 };
 
 export type Status = {
@@ -47,6 +52,8 @@ export type Status = {
   at: string;
   jobs: JobStatus[];
   spend: DaySpend;
+  /** The jobs whose cost `spend` is known to miss. */
+  uncounted: UncountedJob[];
   pending: Action[];
   alerts: Alert[];
   /** What is wrong with the jobs just now, whether or not the watchdog has raised it yet. */
@@ -70,7 +77,7 @@ export async function statusOf(store: Store, activitiesOf = indexedActivity, jus
     state,
     justRead ?? lastReadHostJobs(store),
   );
-  const totals = totalsByJob(store);
+  const [totals, uncounted] = [totalsByJob(store), uncountedJobs(store)];
   const hostIsDown = justRead ? hostSilent : alerts.some(({ kind }) => kind === 'host-down');
 
   function statusOfJob(member: Member): JobStatus {
@@ -103,6 +110,8 @@ export async function statusOf(store: Store, activitiesOf = indexedActivity, jus
         onHost && !off && hostIsDown
           ? ['host-down']
           : (onHost && !justRead ? alerts : troubles).filter(({ subject }) => subject === key).map(({ kind }) => kind),
+      capped: activity.last?.cause === 'budget',
+      uncounted: uncounted.some(({ job }) => job === key),
     };
   }
 
@@ -111,6 +120,7 @@ export async function statusOf(store: Store, activitiesOf = indexedActivity, jus
     at: iso(now),
     jobs: members.map(statusOfJob),
     spend: spendToday(store),
+    uncounted,
     pending: waitingActions(store),
     alerts,
     troubles: troubles.filter(({ subject, kind }) => justRead || !(subject.includes(':') || kind === 'host-down')),

@@ -79,7 +79,11 @@ async function lookWithStore(workspace: Workspace, book: AlertBook): Promise<Loo
       message: `OpenClaw is down: ${messageOf(error)}`,
     });
   }
-  const look = { ...survey(store, indexedActivity(store), book.state, hostJobs), faults, news: ledgerNews(store) };
+  const look = {
+    ...survey(store, indexedActivity(store), book.state, hostJobs),
+    faults,
+    news: ledgerNews(store, book.state),
+  };
   store.close();
   return { ...look, hostSilent: look.hostSilent || faults.length > 0 };
 }

@@ -1,5 +1,6 @@
 import { attentionReport } from '../../alerts/standing.ts';
 import { scoreText, thresholdChangeText, timeText } from '../../equilibrium/report.ts';
+import { realText } from '../../runs/wording.ts';
 import type { Zone } from '../../store/clock.ts';
 import { count, usd } from '../../store/format.ts';
 import type { Part } from '../../store/markdown.ts';
@@ -45,9 +46,12 @@ function scoreParts({ scores: { snapshots, modes, composite, dimensions } }: Rev
   ];
 }
 
-function spendText({ realUsd, weekBeforeRealUsd, imputedUsd, unknownRuns }: Review['spend']): string {
+function spendText(spend: Review['spend']): string {
+  const { realUsd, weekBeforeRealUsd, imputedUsd, estimatedUsd, heldUsd, unknownRuns } = spend;
   return [
     `Spent ${usd(realUsd)}, after ${usd(weekBeforeRealUsd)} the week before.`,
+    heldUsd > 0 && `Holds that were charged for want of a cost make up ${usd(heldUsd)}.`,
+    estimatedUsd > 0 && `Runs outside the budget used tokens worth about ${usd(estimatedUsd)}.`,
     unknownRuns > 0 && `That leaves out ${count(unknownRuns, 'run')} of unknown cost.`,
     imputedUsd > 0 && `A subscription covered ${usd(imputedUsd)}.`,
   ]
@@ -58,7 +62,7 @@ function spendText({ realUsd, weekBeforeRealUsd, imputedUsd, unknownRuns }: Revi
 function spendPart({ spend }: Review): Part {
   const rows = spend.byJob
     .slice(0, MOST_JOBS)
-    .map(({ job, realUsd, imputedUsd }) => [job, usd(realUsd), usd(imputedUsd)]);
+    .map((row) => [row.job, realText(row) || '-', row.imputedUsd > 0 ? usd(row.imputedUsd) : '-']);
   const table = rows.length > 0 ? { header: ['Job', 'Real>', 'Imputed>'], rows } : undefined;
   return { title: 'Spend', table, text: spendText(spend) };
 }

@@ -41,11 +41,13 @@ export const EXECUTIVE_FIELDS = {
   ...JOB_FIELDS,
   dailyUsd: setting("the executive's own daily budget", number()),
   workspaceDailyUsd: setting('the daily budget of all jobs together', number()),
+  workspaceMonthlyUsd: setting('the monthly budget of all jobs together', number()),
 };
 
 const BUDGETS: Record<string, KeyPath> = {
   dailyUsd: ['executive', 'dailyUsd'],
   workspaceDailyUsd: ['budget', 'dailyUsd'],
+  workspaceMonthlyUsd: ['budget', 'monthlyUsd'],
 };
 
 export function requireScheduled(workspace: Workspace, job: string): string {
@@ -70,6 +72,7 @@ export function scheduleSettings(workspace: Workspace, job: string) {
   const budgets = isExecutive && {
     dailyUsd: ownDailyUsd(workspace, job),
     workspaceDailyUsd: config.budget?.dailyUsd ?? null,
+    workspaceMonthlyUsd: config.budget?.monthlyUsd ?? null,
   };
   return {
     ...{ job, version: versionOf(configSource ?? readText(configPath(workspace)) ?? ''), enabled },

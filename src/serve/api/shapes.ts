@@ -29,15 +29,28 @@ export const message = {
   ...{ content: text, ts: text, takenBy: orNull(text) },
 };
 
+export const spending = {
+  ...{ realUsd: number, imputedUsd: number, estimatedUsd: number, openUsd: number },
+  ...{ heldUsd: number, seenUsd: number, guessedUsd: number, runs: number, calls: number },
+  ...{ uncountedRuns: number, unreportedRuns: number, unpricedCalls: number },
+};
+
+const call = {
+  ...{ number, call: text, startedAt: text, status: text, model: orNull(text), durationMs: orNull(number) },
+  tokens: orNull(object({ input: number, output: number, cached: number })),
+  ...{ realUsd: optional(number), imputedUsd: optional(number), cost: optional(text) },
+};
+
 export const cycle = {
   ...{ ...started, outcome: text, durationMs: orNull(number), error: orNull(text), trigger: orNull(anyObject) },
   ...{ tokens: object({ input: number, output: number }), realUsd: orNull(number), imputedUsd: orNull(number) },
-  ...{ question: orNull(text), answer: orNull(text), filesChanged: list(text) },
+  ...{ question: orNull(text), answer: orNull(text), filesChanged: list(text), spend: object(spending) },
 };
 
 export const runPage = {
   ...{ ...cycle, phases: z.record(text, text), report: orNull(text), grade: orNull(anyObject) },
   ...{ actions: list(object(action)), comments: list(object(message)) },
+  calls: object({ count: number, listed: list(object(call)), byModel: list(object(spending)) }),
   timeline: list(object({ ts: text, layer: text, message: text })),
 };
 

@@ -9,6 +9,7 @@ import { JOB_ROUTES } from './routes/jobs.ts';
 import { LOOP_ROUTES } from './routes/loops.ts';
 import { MESSAGE_ROUTES } from './routes/messages.ts';
 import { RUN_ROUTES } from './routes/runs.ts';
+import { SPEND_ROUTES } from './routes/spend.ts';
 import { anyObject, text } from './shapes.ts';
 
 const description = route('GET /openapi.json', {
@@ -20,6 +21,7 @@ const description = route('GET /openapi.json', {
 export const ROUTES: readonly Route[] = [
   ...JOB_ROUTES,
   ...RUN_ROUTES,
+  ...SPEND_ROUTES,
   ...ACTION_ROUTES,
   ...ALERT_ROUTES,
   ...LOOP_ROUTES,

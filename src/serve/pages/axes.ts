@@ -1,4 +1,4 @@
-// Where a duration and a time fall on a chart, and which round ones are named.
+// Where a duration, an amount and a time fall on a chart, and which round ones are named.
 import { DAY, HOUR, MINUTE, offsetAt, type Span, wallMinute, type Zone } from '../../store/clock.ts';
 
 /** `place` is a share of the axis, from 0 to 1. */
@@ -41,6 +41,16 @@ export function secondsAxis(durations: readonly number[], limits: readonly numbe
   };
 }
 
+const ROUND_DOLLARS = [0.001, 0.01, 0.1, 1, 10, 100, 1000, 10_000].flatMap((unit) => [unit, 2 * unit, 5 * unit]);
+
+export function dollarAxis(highest: number): Axis {
+  const top = 1.08 * (highest || 1);
+  const step = ROUND_DOLLARS.find((each) => top / each <= MOST_TICKS) ?? top;
+  const label = (value: number): string => `$${value.toFixed(step >= 1 ? 0 : step >= 0.01 ? 2 : 3)}`;
+  const values = Array.from({ length: Math.floor(top / step) + 1 }, (_, i) => i * step);
+  return { place: (value) => value / top, ticks: values.map((value) => ({ value, label: label(value) })) };
+}
+
 const ROUND_TIMES = [
   ...[1, 2, 5, 10, 15, 30].map((n) => n * MINUTE),
   ...[1, 2, 3, 6, 12].map((n) => n * HOUR),
@@ -48,6 +58,9 @@ const ROUND_TIMES = [
 ];
 const MONTHS = 'Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec'.split(' ');
 const MOST_TIMES = 6;
+
+/** `2 Mar`, of `2026-03-02`. */
+export const dateLabel = (date: string): string => `${Number(date.slice(8))} ${MONTHS[Number(date.slice(5, 7)) - 1]}`;
 
 export function timeAxis(span: Span, zone: Zone): Axis {
   // A margin keeps the first and last marks off the edges, and gives a single run somewhere to be.

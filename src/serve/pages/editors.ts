@@ -30,6 +30,7 @@ const SETTINGS = [
   ['maxRunUsd', '$ a cycle', 'number'],
   ['dailyUsd', '$ a day', 'number'],
   ['workspaceDailyUsd', '$ a day, all jobs', 'number'],
+  ['workspaceMonthlyUsd', '$ a month, all jobs', 'number'],
 ] as const;
 
 export function settingsEditor(settings: ReturnType<typeof scheduleSettings>): Html {

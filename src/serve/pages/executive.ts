@@ -42,7 +42,7 @@ function today({ runs, outcomes, actions, tokens, realUsd, imputedUsd, remaining
 }
 
 function cycle(view: View, page: RunPage): Html {
-  const { run, outcome, trigger, durationMs, realUsd, grade, actions, filesChanged } = page;
+  const { run, outcome, trigger, durationMs, costText, grade, actions, filesChanged } = page;
   const gist = page.work ?? page.question ?? page.error ?? untagged(page.phases.decide ?? '');
   const filed = actions.map(
     (action) => html`<div>${badge(action.state)} ${actionLink(view, action.id, headline(action))}</div>`,
@@ -54,10 +54,7 @@ function cycle(view: View, page: RunPage): Html {
       'Changed',
       filesChanged.length > 0 && html`${some(filesChanged, 10)} · <a href="${address`/runs/${run}`}#diff">the diff</a>`,
     ],
-    [
-      'Used',
-      dotted(durationMs !== null && duration(durationMs), tokensText(page.tokens), realUsd !== null && usd(realUsd)),
-    ],
+    ['Used', dotted(durationMs !== null && duration(durationMs), tokensText(page.tokens), costText)],
     ['Trigger', trigger && triggerText(trigger)],
     ['Comments', commentList(view, page.comments)],
   ]);

@@ -6,7 +6,7 @@ import type { Page } from './layout.ts';
 import { badge } from './marks.ts';
 import { html } from './markup.ts';
 import { pauseControls } from './pause-controls.ts';
-import { jobsFact, jobTable, spendFact, watchdogFact } from './standing.ts';
+import { budgetFacts, jobsFact, jobTable, watchdogFact } from './standing.ts';
 import type { View } from './view.ts';
 
 const TITLES: Partial<Record<Failure['status'], string>> = {
@@ -37,7 +37,7 @@ export function damagePage(view: View, error: string, status: Salvaged): Page {
       verbatim(error),
       figures([
         jobsFact(status.jobs),
-        spendFact(status),
+        ...budgetFacts(status),
         ['Decisions waiting', status.pending.length],
         ['Open alerts', status.alerts.length],
         watchdogFact(view, status.watchdogAt),

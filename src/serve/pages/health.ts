@@ -15,11 +15,13 @@ export const keyOfJob = ({ job, host, jobId }: JobStatus): string =>
   jobKey({ job, host: host ?? undefined, jobId: jobId ?? undefined });
 
 export function healthOf(job: JobStatus): Html {
-  const { problems, running, off, recent } = job;
+  const { problems, running, off, recent, capped, uncounted } = job;
   if (problems.length > 0) return badge('failing', problems.join(', ').replaceAll('-', ' '));
   if (running) return badge('running');
   if (off && off !== 'unwatched') return badge(off);
   if (recent.length === 0) return badge('new', 'no runs yet');
+  if (capped) return badge('capped');
   if (isUnwell(job)) return badge(recent.at(-1) ?? '', 'last run failed');
+  if (uncounted) return badge('uncounted', 'not counted');
   return badge(isFlaky(job) ? 'flaky' : 'healthy');
 }

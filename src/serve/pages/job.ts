@@ -29,7 +29,7 @@ import { type Page, REFRESH } from './layout.ts';
 import { limitWords } from './limit-history.ts';
 import { badge } from './marks.ts';
 import { type Content, type Html, html } from './markup.ts';
-import { problemList, problemsOf } from './needs.ts';
+import { problemList, problemsOf, uncountedNotice } from './needs.ts';
 import { pauseControls } from './pause-controls.ts';
 import { tuning } from './tuning.ts';
 import { address, fromNow, jobAnchor, runLink, served, timeOf, took, type View } from './view.ts';
@@ -72,7 +72,7 @@ function about(store: Store, { key, host, jobId, deleted, onHost }: Job): Conten
 
 function runsTable(store: Store, view: View, launches: readonly Launch[]): Html {
   const rows = launches.map((launch) => {
-    const [status, , cost, note] = runCells(launch);
+    const [status, , cost, note] = runCells(store, launch);
     const agent = loopRunById(store, launch.run);
     const started = runLink(view, launch.run, timeOf(view, startOf(launch), 'second'));
     return {
@@ -166,6 +166,13 @@ export function jobPage(store: Store, view: View, job: Job, status: Status, quer
         problemList(
           view,
           problemsOf(status).filter(({ subject }) => subject === key),
+        ),
+        served(
+          view,
+          uncountedNotice(
+            view,
+            status.uncounted.filter((each) => each.job === key),
+          ),
         ),
         skip?.latest && html`<p class="notice">Skipped since ${timeOf(view, skip.ts)}: ${skip.reason}</p>`,
         served(

@@ -3,7 +3,13 @@ import { raw } from 'hono/html';
 import { SHAPES } from './marks.ts';
 import { type Content, type Html, html } from './markup.ts';
 
-const TABS = { Overview: '/', Actions: '/actions', Executive: '/executive', Equilibrium: '/executive/equilibrium' };
+const TABS = {
+  Overview: '/',
+  Spend: '/spend',
+  Actions: '/actions',
+  Executive: '/executive',
+  Equilibrium: '/executive/equilibrium',
+};
 
 /** The script asks for the page again after `refresh` seconds, and changes what differs. */
 export type Page = { title: string; tab?: keyof typeof TABS; refresh?: number; body: Content };

@@ -1,12 +1,16 @@
 // What waits for the operator: questions, decisions, alerts, and what is wrong with loopkeeper's own setup.
+
 import { LONGEST } from '../../agent/messages.ts';
 import type { Alert } from '../../alerts/state.ts';
 import type { Status } from '../../loops/freshness-watchdog/status.ts';
+import type { UncountedJob } from '../../runs/blind-spots.ts';
+import { count } from '../../store/format.ts';
 import { blockedCycles, type LoopRun } from '../../store/ledgers/loop-queries.ts';
 import { shortId } from '../../store/ledgers/run-queries.ts';
+import { groupBy } from '../../store/lists.ts';
 import type { Store } from '../../store/store.ts';
 import { decisionCard } from './action-cards.ts';
-import { fold, verbatim } from './blocks.ts';
+import { dotted, fold, verbatim } from './blocks.ts';
 import { command, message } from './forms.ts';
 import { keyOfJob } from './health.ts';
 import { badge, icon } from './marks.ts';
@@ -42,11 +46,11 @@ const unanswered = (store: Store): LoopRun[] => blockedCycles(store).filter(({ a
 /** An open alert, or a trouble that the watchdog has not raised yet. */
 export type Problem = Pick<Alert, 'kind' | 'subject' | 'name' | 'message'> & { alert?: Alert; isSilenced: boolean };
 
-/** An approval and a question have cards of their own. */
+/** An approval and a question have cards of their own, and the jobs that are not counted have a notice. */
 export function problemsOf({ alerts, troubles, at }: Status): Problem[] {
   const keyOf = ({ kind, subject }: Pick<Alert, 'kind' | 'subject'>): string => `${kind} ${subject}`;
   const problems = new Map<string, Problem>();
-  for (const alert of alerts.filter(({ kind }) => kind !== 'approval' && kind !== 'question')) {
+  for (const alert of alerts.filter(({ kind }) => !['approval', 'question', 'uncounted'].includes(kind))) {
     const isSilenced = alert.acknowledged || (alert.snoozedUntil ?? 0) > Date.parse(at);
     problems.set(keyOf(alert), { ...alert, alert, isSilenced });
   }
@@ -76,6 +80,18 @@ export function problemList(view: View, problems: readonly Problem[], jobs?: Rea
   return problems.length > 0 && html`<ul class="problems">${problems.map(item)}</ul>`;
 }
 
+/** Jobs with one cause share a line. */
+export function uncountedNotice(view: View, uncounted: readonly UncountedJob[]): Content {
+  if (uncounted.length === 0) return undefined;
+  const effect =
+    uncounted.every(({ limited }) => limited) &&
+    `, so no limit of money holds for ${uncounted.length === 1 ? 'it' : 'them'}`;
+  const causes = [...groupBy(uncounted, ({ why }) => why)].map(
+    ([why, alike]) => html`<li>${dotted(...alike.map(({ job }) => jobLink(view, job, job)))}: ${why}</li>`,
+  );
+  return html`<div id="uncounted" class="notice"><p>${icon('waiting')}<b>${count(uncounted.length, 'job is', 'jobs are')} not counted</b>${effect}.</p><ul>${causes}</ul></div>`;
+}
+
 export type Needs = { count: number; body: Content };
 
 export function needsOf(store: Store, view: View, status: Status, setup: readonly string[]): Needs {
@@ -83,14 +99,15 @@ export function needsOf(store: Store, view: View, status: Status, setup: readonl
   const all = problemsOf(status);
   const [loud, silenced] = [all.filter(({ isSilenced }) => !isSilenced), all.filter(({ isSilenced }) => isSilenced)];
   const jobs = new Set(status.jobs.map(keyOfJob));
-  const { pending, configProblem } = status;
+  const { pending, configProblem, uncounted } = status;
   const shown = view.medium === 'file' ? pending : pending.slice(0, SHOWN.decisions);
   const more = loud.slice(SHOWN.problems);
   return {
-    count: setup.length + questions.length + pending.length + loud.length,
+    count: setup.length + questions.length + pending.length + loud.length + Number(uncounted.length > 0),
     body: [
       setup.length > 0 &&
         html`<div id="setup" class="notice">${setup.map((text) => html`<p>${icon('waiting')}${text}</p>`)}${configProblem && verbatim(configProblem)}</div>`,
+      uncountedNotice(view, uncounted),
       questions.map((cycle) => questionCard(view, cycle)),
       html`<div id="problems">${problemList(view, loud.slice(0, SHOWN.problems), jobs)}</div>`,
       more.length > 0 && fold('more-problems', `${more.length} more`, problemList(view, more, jobs)),

@@ -5,16 +5,17 @@ import { deletedJob, type Job } from '../../runs/roster.ts';
 import { dayOf } from '../../store/clock.ts';
 import { addDays, dateAt, startOfDate } from '../../store/dates.ts';
 import { count, usd } from '../../store/format.ts';
-import { newestLaunches, realSpend, totalsByJob } from '../../store/ledgers/run-queries.ts';
+import { newestLaunches, totalsByJob, unknownRunsDuring } from '../../store/ledgers/run-queries.ts';
+import { settledDuring } from '../../store/ledgers/spend-queries.ts';
 import type { Store } from '../../store/store.ts';
 import { dotted, empty, figures, fold, heading, percent, section } from './blocks.ts';
 import { keyOfJob } from './health.ts';
 import { type Page, REFRESH } from './layout.ts';
 import { badge } from './marks.ts';
-import { type Html, html } from './markup.ts';
+import { type Content, type Html, html } from './markup.ts';
 import { needsOf } from './needs.ts';
 import { pauseControls } from './pause-controls.ts';
-import { jobsFact, jobTable, spendFact, watchdogFact } from './standing.ts';
+import { budgetFacts, jobsFact, jobTable, watchdogFact } from './standing.ts';
 import { jobLink, served, timeOf, type View } from './view.ts';
 
 const SPEND_DAYS = 7;
@@ -47,13 +48,21 @@ function jobsSection(store: Store, view: View, status: Status): Html {
   );
 }
 
-function spendByDay(store: Store, { now, zone }: View, budget: number | null): [total: string, bars?: Html] {
+function spendByDay(store: Store, view: View, budget: number | null): [total: Content, detail: Content] {
+  const { now, zone } = view;
   const days = Array.from({ length: SPEND_DAYS }, (_, i) => {
     const date = addDays(dateAt(now, zone), i + 1 - SPEND_DAYS);
-    return { date, spent: realSpend(store, dayOf(startOfDate(date, zone), zone)) };
+    const day = dayOf(startOfDate(date, zone), zone);
+    return { date, spent: settledDuring(store, day), unknown: unknownRunsDuring(store, day) };
   });
   const total = days.reduce((sum, { spent }) => sum + spent, 0);
-  if (total === 0) return [usd(0)];
+  const unknown = days.reduce((sum, day) => sum + day.unknown, 0);
+  const amount = total === 0 && unknown > 0 ? 'unknown' : usd(total);
+  const [figure, lack] = [
+    view.medium === 'file' ? amount : html`<a href="/spend?days=${SPEND_DAYS}">${amount}</a>`,
+    unknown > 0 && `${count(unknown, 'run')} not counted`,
+  ];
+  if (total === 0) return [figure, lack];
   const top = Math.max(budget ?? 0, ...days.map(({ spent }) => spent));
   const bars = days.map(
     ({ date, spent }, i) =>
@@ -62,15 +71,15 @@ function spendByDay(store: Store, { now, zone }: View, budget: number | null): [
   const line =
     budget !== null && html`<line x2="97%" y1="${percent(1 - budget / top)}" y2="${percent(1 - budget / top)}"/>`;
   return [
-    usd(total),
-    html`<svg class="bars" role="img" aria-label="${days.map(({ spent }) => usd(spent)).join(', ')}">${bars}${line}</svg>`,
+    figure,
+    html`<svg class="bars" role="img" aria-label="${days.map(({ spent }) => usd(spent)).join(', ')}">${bars}${line}</svg>${lack}`,
   ];
 }
 
 const headlineFigures = (store: Store, view: View, status: Status): Html =>
   figures([
     jobsFact(status.jobs),
-    spendFact(status),
+    ...budgetFacts(status),
     [`Last ${SPEND_DAYS} days`, ...spendByDay(store, view, status.spend.dailyUsd)],
     watchdogFact(view, status.watchdogAt),
   ]);

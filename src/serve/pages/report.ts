@@ -1,4 +1,5 @@
-// The overview and every job's page as one file, to mail or keep.
+// The overview, the spend and every job's page as one file, to mail or keep.
+
 import fs from 'node:fs';
 import type { HostJob } from '../../adapters/host.ts';
 import { openClawFiles } from '../../adapters/openclaw/files.ts';
@@ -14,6 +15,7 @@ import { fileDocument } from './layout.ts';
 import { html } from './markup.ts';
 import { jobByKey } from './one-job.ts';
 import { formerJobs, overviewPage } from './overview.ts';
+import { spendPage, USUAL_SPAN } from './spend.ts';
 import { inOrder } from './standing.ts';
 import { viewOf } from './view.ts';
 
@@ -34,8 +36,10 @@ export async function htmlReport(store: Store, { openclaw }: { openclaw?: string
   const jobs = [...present, ...formerJobs(store, status)];
   // With no workspace, there is no setup of ours to find fault with.
   const hasWorkspace = [configPath(store), statePath(store)].some((file) => fs.existsSync(file));
+  const spend = spendPage(store, view, USUAL_SPAN);
   const body = [
     overviewPage(store, view, status, hasWorkspace ? 'workspace' : 'jobs').body,
+    hasWorkspace && !spend.isEmpty && html`<article class="job">${spend.body}</article>`,
     jobs.map(
       (job) =>
         html`<article class="job">${jobPage(store, view, job, status, USUAL).body}<p><a href="#jobs">↑ All jobs</a></p></article>`,

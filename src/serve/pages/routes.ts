@@ -24,6 +24,7 @@ import { jobByKey, statusOfOne } from './one-job.ts';
 import { overviewPage } from './overview.ts';
 import { rememberingActivity } from './remembered.ts';
 import { runView } from './run.ts';
+import { SPEND_SPANS, spendPage, USUAL_SPAN } from './spend.ts';
 import { type View, viewOf } from './view.ts';
 
 /** The most of a log, a diff or a report that is sent as one text. */
@@ -72,7 +73,8 @@ export function mountPages(app: Hono<ServerEnv>): void {
     };
     return jobPage(store, view, job, await statusOfOne(store, job.key), query);
   });
-  page('/runs/:name', (store, view, c) => runView(store, view, runNamed(store, nameIn(c))));
+  page('/runs/:name', (store, view, c) => runView(store, view, runNamed(store, nameIn(c)), pageNumber(c)));
+  page('/spend', (store, view, c) => spendPage(store, view, choice(c, 'days', SPEND_SPANS, USUAL_SPAN)));
   page('/actions', (store, view, c) => actionsPage(store, view, pageNumber(c)));
   page('/actions/:name', (store, view, c) => actionPage(store, view, actionNamed(store, nameIn(c))));
   page('/executive', (store, view, c) => executivePage(store, view, pageNumber(c)));

@@ -5,7 +5,6 @@ import { LONGEST } from '../../agent/messages.ts';
 import { type RunPage, runPage, triggerText } from '../../agent/page.ts';
 import { filePiece } from '../../runs/output-piece.ts';
 import { logPath } from '../../runs/run-files.ts';
-import { runCells } from '../../runs/wording.ts';
 import { EXECUTIVE } from '../../store/builtin-loops.ts';
 import { figure } from '../../store/format.ts';
 import { loopRunById } from '../../store/ledgers/loop-queries.ts';
@@ -15,10 +14,11 @@ import { jobKey } from '../../store/ledgers/runs.ts';
 import type { Store } from '../../store/store.ts';
 import { decisionCard, outcomeCard } from './action-cards.ts';
 import { diffText, dotted, empty, facts, figures, fold, heading, section, verbatim } from './blocks.ts';
+import { CALLS_LISTED, callsSection } from './calls.ts';
 import { command, message } from './forms.ts';
 import { type Page, REFRESH } from './layout.ts';
 import { limitWords } from './limit-history.ts';
-import { badge } from './marks.ts';
+import { badge, icon } from './marks.ts';
 import { type Content, type Html, html } from './markup.ts';
 import { questionCard } from './needs.ts';
 import { prose } from './prose.ts';
@@ -43,8 +43,8 @@ function strip(view: View, page: RunPage, launch: Launch): Html {
     ],
     ['Duration', lasted !== null && took(lasted), limit ? `limit ${limitWords(limit)}` : undefined],
     ['Model', page.model],
-    ['Tokens', tokensText(page.tokens), runCells(launch)[2]],
-    ['Cost', !tokensText(page.tokens) && runCells(launch)[2]],
+    ['Tokens', tokensText(page.tokens)],
+    ['Cost', page.costText],
     ['Helper agents', trigger && helpers],
   ])}</div>`;
 }
@@ -110,8 +110,8 @@ function log(store: Store, launch: Launch, page: RunPage): Content {
   return section('log', ['Log ', page.status === 'running' && badge('running', 'live')], output ?? empty(why));
 }
 
-export function runView(store: Store, view: View, launch: Launch): Page {
-  const page = runPage(store, launch.run);
+export function runView(store: Store, view: View, launch: Launch, callsPage: number): Page {
+  const page = runPage(store, launch.run, { most: CALLS_LISTED, skip: (callsPage - 1) * CALLS_LISTED });
   const { run, job, outcome, report, grade, actions, filesChanged, diffFile, sequels } = page;
   const agent = loopRunById(store, run);
   const isRunning = page.status === 'running';
@@ -122,6 +122,7 @@ export function runView(store: Store, view: View, launch: Launch): Page {
   const waiting = [...asks, ...decisions.map((action) => decisionCard(store, view, action))];
   const calls = new Set(page.timeline.flatMap(({ call }) => call ?? []));
   const controls = [
+    page.calls.count > 0 && html`<a class="button" href="#calls">Calls</a>`,
     page.timeline.length > 0 && html`<a class="button" href="#timeline">Timeline</a>`,
     isRunning &&
       command(
@@ -155,6 +156,7 @@ export function runView(store: Store, view: View, launch: Launch): Page {
       heading('heading', ['Run of ', jobLink(view, jobKey(launch), job)], about, controls),
       strip(view, page, launch),
       page.error && html`<p id="error" class="notice bad">${page.error}</p>`,
+      page.uncounted && html`<p id="uncounted" class="notice">${icon('waiting')}Not counted: ${page.uncounted}</p>`,
       waiting.length > 0 && section('waiting', 'Waiting for you', waiting),
       grade && result(grade),
       actions.length > 0 &&
@@ -194,6 +196,7 @@ export function runView(store: Store, view: View, launch: Launch): Page {
           job === EXECUTIVE && !isRunning && fold('follow', 'Follow this cycle up', followUp),
         ]),
       log(store, launch, page),
+      callsSection(view, page, callsPage),
     ],
   };
 }

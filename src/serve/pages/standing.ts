@@ -57,17 +57,30 @@ export function jobsFact(jobs: readonly JobStatus[]): Fact {
   return ['Jobs', jobs.length, dotted(health, running > 0 && `${running} running`)];
 }
 
-export function spendFact({ jobs, spend }: Pick<Status, 'jobs' | 'spend'>): Fact {
-  const { spentUsd, dailyUsd, heldUsd, unknownRuns } = spend;
-  const isSpent = dailyUsd !== null && spentUsd >= dailyUsd;
-  const notes = dotted(
-    dailyUsd === null ? 'no budget is set' : isSpent ? 'the budget is spent' : `${usd(dailyUsd - spentUsd)} left`,
+/** Today's spend, and the month's if that has a budget. A sum that is known to be short is not called what was spent. */
+export function budgetFacts({ jobs, spend, uncounted }: Pick<Status, 'jobs' | 'spend' | 'uncounted'>): Fact[] {
+  const { spentUsd, dailyUsd, heldUsd, unknownRuns, monthlyUsd, monthSpentUsd } = spend;
+  const isShort = uncounted.length + unknownRuns > 0;
+  function fact(when: string, amountUsd: number, limitUsd: number | null, ...notes: Content[]): Fact {
+    const name = `${isShort ? 'Counted' : 'Spent'} ${when}`;
+    if (limitUsd === null)
+      return [name, usd(amountUsd), dotted(`no ${monthlyUsd === null ? '' : 'daily '}budget is set`, ...notes)];
+    const isSpent = amountUsd >= limitUsd;
+    const bar = limitUsd > 0 && meter(amountUsd / limitUsd, isSpent ? 'bad' : 'busy', { held: heldUsd / limitUsd });
+    const left = isSpent ? 'the budget is spent' : `${isShort ? 'at most ' : ''}${usd(limitUsd - amountUsd)} left`;
+    return [name, `${usd(amountUsd)} of ${usd(limitUsd)}`, [bar, dotted(left, ...notes)]];
+  }
+  const notes = [
     heldUsd > 0 && `${usd(heldUsd)} held`,
-    unknownRuns > 0 && `${count(unknownRuns, 'run')} of unknown cost`,
+    uncounted.length > 0
+      ? `${count(uncounted.length, 'job')} not counted`
+      : unknownRuns > 0 && `${count(unknownRuns, 'run')} not counted`,
     jobs.some(({ host }) => host) && "OpenClaw's runs are not counted",
-  );
-  const bar = dailyUsd ? meter(spentUsd / dailyUsd, isSpent ? 'bad' : 'busy', { held: heldUsd / dailyUsd }) : undefined;
-  return ['Spent today', `${usd(spentUsd)}${dailyUsd === null ? '' : ` of ${usd(dailyUsd)}`}`, [bar, notes]];
+  ];
+  return [
+    fact('today', spentUsd, dailyUsd, ...notes),
+    ...(monthlyUsd === null ? [] : [fact('this month', monthSpentUsd ?? 0, monthlyUsd)]),
+  ];
 }
 
 export function watchdogFact(view: View, at: string | null): Fact {

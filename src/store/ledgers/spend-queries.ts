@@ -5,7 +5,7 @@ import { roundUsd } from '../format.ts';
 import type { Queries } from '../ledger-index.ts';
 import { SLOT_MS } from './calls.ts';
 import { jsonRows, numberFrom } from './rows.ts';
-import type { RunCapped } from './runs.ts';
+import type { RunCapped, RunClaimed } from './runs.ts';
 
 function settled(index: Queries, run: string, from: number, to: number): number {
   const sql = 'SELECT total(micros) FROM spend WHERE run = ? AND slot >= ? AND slot < ?';
@@ -39,8 +39,21 @@ export const lastUncounted = (index: Queries): Uncounted[] => index.all('SELECT 
 export const guessedPricesSince = (index: Queries, since: number): string[] =>
   index.all<{ model: string }>('SELECT model FROM guessed_prices WHERE at >= ?', since).map(({ model }) => model);
 
-export const cappedSince = (index: Queries, since: number): RunCapped[] =>
+export const cappedSince = (index: Queries, since: number): (RunCapped & { ts: string })[] =>
   jsonRows(index, 'SELECT line FROM capped WHERE at >= ? ORDER BY at', since);
 
 export const cappingOf = (index: Queries, run: string): RunCapped | undefined =>
   jsonRows<RunCapped>(index, 'SELECT line FROM capped WHERE run = ?', run)[0];
+
+/** The launches that `schedule-gate --claim` charged in a span. */
+export function claimsDuring(index: Queries, { start, end }: Span): (RunClaimed & { ts: string })[] {
+  const sql =
+    "SELECT line FROM runs WHERE billing = 'api' AND started_at >= ? AND started_at < ? AND status = 'claimed'";
+  return jsonRows(index, sql, start, end);
+}
+
+/** When the first run or call on record started. */
+export function firstStart(index: Queries): number | undefined {
+  const sql = 'SELECT min(at) FROM (SELECT min(started_at) AS at FROM runs UNION SELECT min(started_at) FROM calls)';
+  return numberFrom(index, sql);
+}

@@ -26,7 +26,12 @@ const STATES = [
   ...(['failed', 'timed-out', 'cancelled', 'orphaned'] as const),
 ];
 
-const settings = { ...shape.schedule, dailyUsd: number, workspaceDailyUsd: orNull(number) };
+const settings = {
+  ...shape.schedule,
+  dailyUsd: number,
+  workspaceDailyUsd: orNull(number),
+  workspaceMonthlyUsd: orNull(number),
+};
 const workContext = { file: text, content: text, version: text };
 const wholeText = `text of up to ${LONGEST_WORK_CONTEXT} characters`;
 
@@ -37,6 +42,7 @@ function cycleJson(store: Store, { run }: LoopRun): object {
     phases: _phases,
     report: _report,
     notes: _notes,
+    calls: _calls,
     actions,
     comments,
     ...brief

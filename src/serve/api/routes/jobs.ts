@@ -28,7 +28,13 @@ export const JOB_ROUTES = [
   route('GET /status', {
     summary: 'Every job, the budget, and what needs the operator',
     gives: {
-      ...{ at: text, jobs: list(object(shape.job)), spend: anyObject, pauses: list(anyObject) },
+      ...{
+        at: text,
+        jobs: list(object(shape.job)),
+        spend: anyObject,
+        uncounted: list(anyObject),
+        pauses: list(anyObject),
+      },
       ...{ pending: list(object(shape.action)), alerts: list(object(shape.alert)), configProblem: orNull(text) },
     },
     answer: async (call) => statusJson(await statusFor(call)),

@@ -1,3 +1,4 @@
+import { USUAL_CALLS } from '../../../agent/call-list.ts';
 import { cancelRun } from '../../../agent/cancel.ts';
 import { runJson, runPageJson } from '../../../agent/json.ts';
 import { runPage } from '../../../agent/page.ts';
@@ -12,6 +13,8 @@ import * as shape from '../shapes.ts';
 
 const STATUSES = ['running', 'claimed', 'ok', 'error', 'timeout', 'cancelled', 'orphaned', 'blocked'] as const;
 
+const MOST_CALLS = 10_000;
+
 const range = {
   offset: maybe('the byte to start at; a negative one counts from the end', is.whole(-(2 ** 40), 2 ** 40)),
   bytes: maybe(`the most to give (default: ${PIECE_BYTES.usual})`, is.whole(PIECE_BYTES.least, PIECE_BYTES.most)),
@@ -19,10 +22,11 @@ const range = {
 
 const show = route('GET /runs/{id}', {
   summary: 'All about one run',
+  input: { calls: maybe(`how many of its last calls to list (default: ${USUAL_CALLS})`, is.whole(0, MOST_CALLS)) },
   gives: shape.runPage,
-  async answer({ read, params }) {
+  async answer({ read, params, input: { calls = USUAL_CALLS } }) {
     const store = await read();
-    return runPageJson(found(() => runPage(store, params.id)));
+    return runPageJson(found(() => runPage(store, params.id, { most: calls })));
   },
 });
 

@@ -1,0 +1,43 @@
+// What `loop-run` says when a job has ended, that the job's own output and exit code do not.
+import { GUESSED_FIX, guessedText, USED_KEY, USED_KEY_FIX } from '../runs/blind-spots.ts';
+import { hasMoneyLimit } from '../runs/caps.ts';
+import { addUp, costsOfRun } from '../runs/costs.ts';
+import { usd } from '../store/format.ts';
+import { callRowsOfRun } from '../store/ledgers/call-queries.ts';
+import type { RunFinished } from '../store/ledgers/runs.ts';
+import type { Store } from '../store/store.ts';
+
+type Remark = string | false | undefined;
+
+function aboutMoney(store: Store, run: RunFinished): Remark[] {
+  if (!run.cost && !run.calls) return [];
+  const charges = [run, ...callRowsOfRun(store, run.run)];
+  const { realUsd, heldUsd, uncountedRuns } = addUp(costsOfRun(store, run));
+  const why = charges.find(({ uncounted }) => uncounted)?.uncounted;
+  const guessed = charges.find(({ guessedPrice }) => guessedPrice)?.guessedPrice;
+  const isLimited = hasMoneyLimit(store, run.job);
+  const lack = `${realUsd > heldUsd ? 'some of ' : ''}its cost is unknown, and ${heldUsd > 0 ? `it was charged its hold of ${usd(heldUsd)}` : 'is not counted'}`;
+  return [
+    isLimited && uncountedRuns + heldUsd > 0 && `${lack}${why ? `: ${why}` : '.'}`,
+    guessed && `${guessedText(guessed)} ${GUESSED_FIX}`,
+    run.usedKey && `${USED_KEY} ${USED_KEY_FIX}`,
+  ];
+}
+
+/** Under `quiet` only a failure is told, since cron would mail the rest on every tick, and those have their alerts. */
+export function remarksOn(store: Store, run: RunFinished, quiet: boolean): string[] {
+  const { job, status, error = '', cause, leftovers } = run;
+  const spokeForItself = /^(exit \d|killed by SIGPIPE)/.test(error) && !quiet;
+  const ending = cause === 'budget' ? 'met a limit of money' : status === 'error' ? 'failed' : 'was stopped';
+  const asides: Remark[] = quiet
+    ? []
+    : [
+        leftovers?.kept === false &&
+          `ended what it left running (${leftovers.names.join(', ')}). Set keepLeftovers to keep that.`,
+        ...aboutMoney(store, run),
+      ];
+  return [
+    ...(status === 'ok' || spokeForItself ? [] : [`${job} ${ending}: ${error}`]),
+    ...asides.flatMap((aside) => (aside ? `${job}: ${aside}` : [])),
+  ];
+}
