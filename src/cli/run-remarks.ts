@@ -26,9 +26,9 @@ function aboutMoney(store: Store, run: RunFinished): Remark[] {
 
 /** Under `quiet` only a failure is told, since cron would mail the rest on every tick, and those have their alerts. */
 export function remarksOn(store: Store, run: RunFinished, quiet: boolean): string[] {
-  const { job, status, error = '', cause, leftovers } = run;
+  const { job, status, error = '', leftovers } = run;
   const spokeForItself = /^(exit \d|killed by SIGPIPE)/.test(error) && !quiet;
-  const ending = cause === 'budget' ? 'met a limit of money' : status === 'error' ? 'failed' : 'was stopped';
+  const ending = status === 'error' ? 'failed' : 'was stopped';
   const asides: Remark[] = quiet
     ? []
     : [

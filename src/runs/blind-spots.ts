@@ -2,8 +2,8 @@
 import { knownTariff } from '../adapters/prices/tariffs.ts';
 import { DAY, iso } from '../store/clock.ts';
 import { settingsOf } from '../store/job-settings.ts';
-import { finishedRuns, startOf, totalsByJob } from '../store/ledgers/run-queries.ts';
-import { guessedPricesSince, lastUncounted } from '../store/ledgers/spend-queries.ts';
+import { totalsByJob } from '../store/ledgers/run-queries.ts';
+import { guessedPricesSince, lastUncounted, usedKeyLately } from '../store/ledgers/spend-queries.ts';
 import type { Store } from '../store/store.ts';
 import { oneLine } from '../store/text.ts';
 import { declaredJob } from '../store/workspace.ts';
@@ -15,8 +15,6 @@ const AD_HOC_MS = 7 * DAY;
 
 /** Long enough for a monthly job to use the model again. */
 const GUESS_MS = 32 * DAY;
-
-const RUNS_SEARCHED = 20;
 
 /** `why` has the cause and the remedy. `limited` when a limit of money applies to the job, and so cannot hold. */
 export type UncountedJob = { job: string; run: string | null; at: string; why: string; limited: boolean };
@@ -44,11 +42,7 @@ export const GUESSED_FIX = 'Add it to prices in the config, in dollars per milli
 export function keyUsers(store: Store): string[] {
   return [...totalsByJob(store).keys()]
     .filter((job) => settingsOf(store, job).billing === 'subscription' && ownJob(store, job)?.enabled)
-    .filter((job) =>
-      finishedRuns(store, job, RUNS_SEARCHED).some(
-        (run, i, runs) => run.usedKey && (i === runs.length - 1 || store.now() - startOf(run) < DAY),
-      ),
-    );
+    .filter((job) => usedKeyLately(store, job, store.now() - DAY));
 }
 
 export const USED_KEY = 'its billing is subscription, but it used an API key, which costs real money.';

@@ -3,6 +3,7 @@ import { agentBox, call, propose, report } from '../support/agent.ts';
 import { decide, edit } from '../support/proposals.ts';
 import { sandbox, until } from '../support/sandbox.ts';
 import { serve } from '../support/serving.ts';
+import { everyKindOfCost } from '../support/spending.ts';
 import { CHROMIUM, launchChromium, NO_BROWSER } from './chromium.ts';
 
 let chromium: ReturnType<typeof launchChromium> | undefined;
@@ -28,8 +29,8 @@ async function newPage(origin) {
   return { page, trouble, sees, press };
 }
 
-async function visit(box, address = '/') {
-  const { port, token, server } = await serve(box);
+async function visit(box, address = '/', flags = '') {
+  const { port, token, server } = await serve(box, flags);
   const url = `http://127.0.0.1:${port}`;
   const tab = await newPage(url);
   await tab.page.goto(`${url}${address}?token=${token}`);
@@ -282,4 +283,22 @@ test('the remaining buttons each reach their route', async () => {
   await sees('#toast', 'withdrawn');
   expect(box.ledger('loops').map(({ type }) => type)).toEqual(['directive.added', 'directive.removed']);
   expect(trouble).toEqual([]);
+});
+
+test('on a phone, the overview leads to the spend, whose bars are to scale, and on to the calls of a run', async () => {
+  const { page, trouble, sees } = await visit(await everyKindOfCost(), '/', ' --at 2026-03-03T08:00Z');
+  await page.setViewportSize({ width: 390, height: 800 });
+  const overflow = () => page.evaluate(() => document.documentElement.scrollWidth - innerWidth);
+  await page.getByRole('link', { name: '$2.20' }).click();
+  await sees('#uncounted', 'scrape');
+  const [first, , third] = await page
+    .locator('#chart-realUsd rect')
+    .evaluateAll((bars) => bars.map((bar) => bar.getBoundingClientRect().height));
+  expect(third / first).toBeCloseTo(0.95 / 1.25, 2);
+  expect(await overflow()).toBe(0);
+
+  await page.locator('#by-job').getByRole('link', { name: 'review' }).click();
+  await page.getByRole('link', { name: '2026-03-01 08:00:00' }).click();
+  await sees('#calls', '$0.40 guessed');
+  expect([await overflow(), trouble]).toEqual([0, []]);
 });

@@ -33,6 +33,7 @@ const DIGEST = { 'loopkeeper.yaml': 'jobs: { digest: { command: "true", timeoutS
 describe('the pages', () => {
   test.each([
     ['/', 'loop-run NAME -- COMMAND'],
+    ['/spend', 'budget.dailyUsd'],
     ['/actions', 'budget-audit'],
     ['/executive', 'exec-loop --dry-run'],
     ['/executive/equilibrium', 'loopkeeper equilibrium init'],

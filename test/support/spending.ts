@@ -1,6 +1,7 @@
 // Metered runs as the ledger has them, for the tests of what shows and tells their cost.
 import { roundUsd } from '../../src/store/format.ts';
 import { runLedger } from '../../src/store/ledgers/runs.ts';
+import { MODEL, PRICE, startProvider } from './provider.ts';
 import { at, watched } from './watching.ts';
 
 export const WHY =
@@ -68,4 +69,25 @@ export async function everyKindOfCost(config = { budget: { dailyUsd: 2, monthlyU
   await meteredRun(box, 'local', '03T04:00', [{ model: 'llama3', cost: 'unpriced' }]);
   await meteredRun(box, 'slow', '03T03:00', [], { billing: 'api', realUsd: 0.5, cost: 'held' });
   return box;
+}
+
+/** A job's command that asks the Messages API `times` times, stops at a refusal, and exits 0 either way. */
+export const asking = (times, { model = MODEL, path = '/v1/messages' } = {}) => [
+  process.execPath,
+  '--input-type=module',
+  '-e',
+  `for (let i = 0; i < ${times}; i++) {
+     const body = JSON.stringify({ model: '${model}', max_tokens: 1000, messages: [{ role: 'user', content: 'Go on.' }] });
+     const headers = { 'x-api-key': 'sk-ant-api03-test', 'content-type': 'application/json' };
+     const reply = await fetch(process.env.ANTHROPIC_BASE_URL + '${path}', { method: 'POST', headers, body });
+     await reply.text();
+     if (!reply.ok) break;
+   }`,
+];
+
+/** A workspace whose jobs reach a mock provider through the meter. `run` is the sandbox's, with the way to it. */
+export async function withProvider(jobs, more = {}, options = {}) {
+  const provider = await startProvider(options);
+  const box = await watched(jobs, {}, { prices: { [MODEL]: PRICE }, ...more });
+  return { box, provider, run: (line) => box.run(line, { env: provider.env }) };
 }

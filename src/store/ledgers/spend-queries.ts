@@ -57,3 +57,10 @@ export function firstStart(index: Queries): number | undefined {
   const sql = 'SELECT min(at) FROM (SELECT min(started_at) AS at FROM runs UNION SELECT min(started_at) FROM calls)';
   return numberFrom(index, sql);
 }
+
+/** Whether a subscription job paid with a key in its last run, or in one that started since some time. */
+export function usedKeyLately(index: Queries, job: string, since: number): boolean {
+  const last = "SELECT started_at FROM runs WHERE job = ? AND +status != 'running' ORDER BY started_at DESC LIMIT 1";
+  const sql = `SELECT 1 FROM runs WHERE job = ? AND started_at >= min(?, (${last})) AND line ->> 'usedKey'`;
+  return index.get(sql, job, since, job) !== undefined;
+}
