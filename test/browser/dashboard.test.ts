@@ -86,6 +86,7 @@ test('the operator answers a blocked cycle, watches it go on, and approves its a
     'timeline',
     'comments',
     'log',
+    'calls',
   ]);
 
   expect(await page.locator('#waiting pre').innerText()).toContain(script);
