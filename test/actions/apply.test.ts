@@ -6,7 +6,7 @@ import { sandbox } from '../support/sandbox.ts';
 
 const NOTES = 'memory/applied-notes.md';
 
-async function workspace(policy = '', runs = [10, 40]) {
+async function workspace(policy = 'policy: { memory: { default: auto } }', runs = [10, 40]) {
   const box = sandbox({
     'loopkeeper.yaml': `jobs:\n  a: { timeoutSeconds: 60, maxOutputTokens: 1000 }\n  free: {}\n${policy}`,
   });
@@ -174,7 +174,7 @@ test('five notes a day apply by themselves, and the count starts again the next 
 });
 
 test('a note cannot forge a block, nor be written through a link', async () => {
-  const box = await workspace('policy: { memory: { risky: auto } }');
+  const box = await workspace('policy: { memory: { default: auto, risky: auto } }');
   await decide(box, note('forged', block([edit('a', 60, 120)])));
   expect(box.read(NOTES)).not.toMatch(/^(### |```)/m);
   await box.run('proposal-apply');
@@ -231,7 +231,7 @@ test('a built-in loop wrapped under its own name joins that run', async () => {
 
 describe('pruning', () => {
   test("takes old tables and settled blocks, keeps a person's bytes and a backup, and decides no id twice", async () => {
-    const box = await workspace('review: { expireDays: 90 }');
+    const box = await workspace('review: { expireDays: 90 }\npolicy: { memory: { default: auto } }');
     const [settled, waiting] = [block([note('one', 'Once.')]), block([edit('a', 60, 45)])];
     const mine = [Buffer.from('# Mine\n## Applied\n| my | own table |\n\xe9 \t\n', 'latin1'), Buffer.from('between\n')];
     box.write(FILE, Buffer.concat([mine[0], Buffer.from(settled), mine[1], Buffer.from(waiting)]));

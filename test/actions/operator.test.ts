@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { decide, edit, FILE, inDays, limitOf, note, timedOut } from '../support/proposals.ts';
+import { AUTO_NOTES, decide, edit, FILE, inDays, limitOf, note, timedOut } from '../support/proposals.ts';
 import { sandbox } from '../support/sandbox.ts';
 
 async function withPending(...entries) {
@@ -120,7 +120,7 @@ test('edits are undone newest first, even under the kill switch', async () => {
 });
 
 test('undoing a note takes out that note alone, and it does not come back', async () => {
-  const box = sandbox({ 'memory/applied-notes.md': 'Mine.\n' });
+  const box = sandbox({ 'loopkeeper.yaml': JSON.stringify(AUTO_NOTES), 'memory/applied-notes.md': 'Mine.\n' });
   const { applied } = await decide(box, note('one', 'First.'), note('two', 'Second.'));
   await box.run(`loopkeeper undo ${applied[0].id}`);
   expect(box.read('memory/applied-notes.md')).toMatch(

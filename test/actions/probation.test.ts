@@ -101,7 +101,8 @@ test("the operator's own value stays, whatever happens on probation", async () =
 
 test('a job that hangs at the cap after one raise gets its limit back', async () => {
   const box = await workspace([timedOut(60)]);
-  await decide(box, edit('a', 60, 7200));
+  const { pending } = await decide(box, edit('a', 60, 7200));
+  await box.run(`loopkeeper approve ${pending[0].id}`);
   await ranNow(box, Array(3).fill(timedOut(7200)));
   expect([(await auditAndApply(box)).rolledBack, await limitOf(box, 'a')]).toMatchObject([[{ cause: 'hanging' }], 60]);
 });

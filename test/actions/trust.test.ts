@@ -14,7 +14,7 @@ import { DAY, HOUR } from '../../src/store/clock.ts';
 import { parseConfig } from '../../src/store/config/parse.ts';
 import { verifyWorkspace } from '../../src/store/verify.ts';
 import { command, fileEdit, filing, script } from '../support/filing.ts';
-import { block, edit, FILE, note } from '../support/proposals.ts';
+import { AUTO_NOTES, block, edit, FILE, note } from '../support/proposals.ts';
 import { until } from '../support/sandbox.ts';
 
 const TERMS = {
@@ -27,7 +27,7 @@ const NOON = Date.parse('2026-03-02T12:00:00Z');
 /** One domain, `ops`, whose kinds the policy would let through. */
 async function trusting(ops = {}, more = {}, files = {}) {
   const domain = { kinds: ['command', 'file_edit', 'memory', 'cron_edit'], ...ops };
-  const policy = { command: { default: 'auto' }, file_edit: { default: 'auto' } };
+  const policy = { ...AUTO_NOTES.policy, command: { default: 'auto' }, file_edit: { default: 'auto' } };
   const world = await filing({ policy, trust: { domains: { ops: domain } }, ...more }, files);
   world.clock.now = NOON;
   return { ...world, score: () => trustScores(world.store)[0].score };
@@ -82,7 +82,7 @@ test.each([
 });
 
 test('without trust or gates, the ledger and the stages have nothing new', async () => {
-  const { box, store, file } = await filing();
+  const { box, store, file } = await filing(AUTO_NOTES);
   await undo(store, (await file(note('n', 'Text.'))).id);
   expect(settleTrust(store)).toEqual([]);
   expect(box.read('state/auto-action-log.jsonl')).not.toMatch(/stages|domain|trust/);

@@ -7,6 +7,7 @@ import { HOUR } from '../../src/store/clock.ts';
 import { parseConfig } from '../../src/store/config/parse.ts';
 import { tempoFactor } from '../../src/store/ledgers/equilibrium-queries.ts';
 import { anyone, balanced, scoring } from '../support/equilibrium.ts';
+import { AUTO_NOTES } from '../support/proposals.ts';
 
 const EVENT = { kind: 'calendar_event', target: 'Intervals at 6', domain: 'training' };
 
@@ -98,6 +99,7 @@ test('a scope gate caps the items, counting those added since they were exported
       gates: { focus: { type: 'scope', dimension: 'goals', most: 3, kinds: 'memory' } },
     },
     { 'goals.json': '[{}, {}]' },
+    AUTO_NOTES,
   );
   const add = async (name) => {
     clock.now += 1000;

@@ -13,6 +13,7 @@ import { DAY, HOUR, iso } from '../../src/store/clock.ts';
 import { experimentLedger } from '../../src/store/ledgers/experiments.ts';
 import { KEY, messagesServer } from '../support/messages-server.ts';
 import { hostJob, hostRun, withGateway } from '../support/openclaw.ts';
+import { AUTO_NOTES } from '../support/proposals.ts';
 import { sandbox } from '../support/sandbox.ts';
 
 const FIRST_NIGHT = Date.parse('2026-03-10T02:00Z');
@@ -37,6 +38,7 @@ const wish = (name = 'brevity', metric = 'a.durationSeconds', kind = 'memory') =
 async function lab({ withModel = false, jobs = ['a'], files = {}, ...config } = {}) {
   const api = withModel && (await messagesServer({ answer: NO_IDEA }));
   const settings = {
+    ...AUTO_NOTES,
     timezone: 'UTC',
     jobs: Object.fromEntries(jobs.map((job) => [job, { timeoutSeconds: 300 }])),
     notify: { command: 'cat >> sent' },
@@ -249,7 +251,10 @@ test('a job that gets faster and fails is a regression, and its bad days stay ou
 });
 
 test('an edit that probation rolls back, and a note that is removed by hand, end their experiments', async () => {
-  const { box, at, work, night, start, all } = await lab({ jobs: ['a', 'b'], policy: { cron_edit: { cuts: 'auto' } } });
+  const { box, at, work, night, start, all } = await lab({
+    jobs: ['a', 'b'],
+    policy: { ...AUTO_NOTES.policy, cron_edit: { cuts: 'auto' } },
+  });
   await start(0);
   const entry = { cron: 'b', field: 'timeoutSeconds', new: 150 };
   await startExperiment(await at(0), { hypothesis: 'Less time is enough', metric: 'b.durationSeconds', entry });
@@ -357,7 +362,10 @@ test.each([2, 3, 4])('a crash at write %i of starting, and of retiring, is made 
 });
 
 test('the operator extends once, promotes, withdraws, and leaves what cannot be undone', async () => {
-  const { box, at, start } = await lab({ jobs: ['a', 'b', 'c'], policy: { memory: { targets: { three: 'draft' } } } });
+  const { box, at, start } = await lab({
+    jobs: ['a', 'b', 'c'],
+    policy: { memory: { default: 'auto', targets: { three: 'draft' } } },
+  });
   const [one, two, three] = [
     await start(0, 'one'),
     await start(0, 'two', 'b.failureRate'),

@@ -10,7 +10,7 @@ import { proposalApply } from '../../src/loops/proposal-apply/apply.ts';
 import { sha256 } from '../../src/store/ledger.ts';
 import { actionById } from '../../src/store/ledgers/action-queries.ts';
 import { actionEvent, actionLedger } from '../../src/store/ledgers/actions.ts';
-import { note, propose } from '../support/proposals.ts';
+import { AUTO_NOTES, note, propose } from '../support/proposals.ts';
 import { sandbox } from '../support/sandbox.ts';
 
 const RETRY = '- Retry the feed once before giving up.\n';
@@ -76,7 +76,7 @@ test('a merge waits under any policy, shows what goes, and is undone byte for by
 });
 
 test("an applied note gives way to a later one of its name, and to the operator's own", async () => {
-  const box = sandbox({ 'memory/mine.md': RETRY });
+  const box = sandbox({ 'loopkeeper.yaml': JSON.stringify(AUTO_NOTES), 'memory/mine.md': RETRY });
   const store = await box.store();
   propose(box, note('hours', 'Send at nine.'), note('retry', RETRY.slice(2)), note('hours', 'Mornings are bad; wait.'));
   await proposalApply(store);

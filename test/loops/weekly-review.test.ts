@@ -9,6 +9,7 @@ import { weeklyReview } from '../../src/loops/weekly-review/review.ts';
 import { reviewIfDue } from '../../src/loops/weekly-review/schedule.ts';
 import { DAY, HOUR } from '../../src/store/clock.ts';
 import { balanced, modeOf, NOON, scoring } from '../support/equilibrium.ts';
+import { AUTO_NOTES } from '../support/proposals.ts';
 import { sandbox } from '../support/sandbox.ts';
 
 const RATIONED = { alerts: { budget: { enabled: true } }, notify: { command: 'cat >> inbox' } };
@@ -45,7 +46,7 @@ test('each day counts once, beside the week before, and an unknown is no number'
 
 test('it has the spend, the changes and the trust of its own week', async () => {
   const trust = { domains: { notes: { kinds: 'memory', initial: 0.9, ceiling: 1 } } };
-  const { box, reopen, clock } = await balanced(undefined, {}, { trust });
+  const { box, reopen, clock } = await balanced(undefined, {}, { ...AUTO_NOTES, trust });
   await box.seed('digest', [
     { at: NOON - 7 * DAY, billing: 'api', realUsd: 4 },
     { at: NOON - 7 * DAY + 1, billing: 'api', realUsd: 0.25 },

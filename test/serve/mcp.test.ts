@@ -129,8 +129,9 @@ test('it can look and propose but not approve, and follows the config and the ki
 
   const propose = (name) =>
     call('propose', { entry: { kind: 'memory', name, content: `Mind ${name}.`, reason: 'Seen.' } });
+  box.write('loopkeeper.yaml', `${config}policy: { memory: { default: auto } }\n`);
   expect(await propose('first')).toMatchObject({ state: 'applied', source: 'mcp:executor' });
-  box.append('loopkeeper.yaml', 'policy: { memory: { default: draft } }\n');
+  box.write('loopkeeper.yaml', config);
   const { id, state } = await propose('second');
   expect([state, (await call('status')).pending]).toMatchObject(['pending', [{ id }]]);
 

@@ -16,6 +16,9 @@ export const edit = (cron, old, value, more = {}) => ({
   ...more,
 });
 
+/** The part of a config under which a note applies with no review. */
+export const AUTO_NOTES = { policy: { memory: { default: 'auto' } } };
+
 export const note = (name, content) => ({ kind: 'memory', name, content, reason: 'r' });
 
 export function propose(box, ...applies) {

@@ -249,7 +249,7 @@ test('the commands take what people type, and a job cannot sign off', async () =
 });
 
 test('a change can be proposed from the shell, where a no is exit 1', async () => {
-  const box = sandbox({ 'loopkeeper.yaml': 'policy: { memory: { targets: { held: draft, barred: block } } }' });
+  const box = sandbox({ 'loopkeeper.yaml': 'policy: { memory: { targets: { free: auto, barred: block } } }' });
   const entry = (name) => JSON.stringify({ kind: 'memory', name, content: `Mind ${name}.`, reason: 'Seen.' });
   const [free, held, barred, bad, status] = await Promise.all([
     box.run('loopkeeper task propose - --json', { input: `\ufeff${entry('free')}\r\n` }),

@@ -1,6 +1,7 @@
 // The bounds on changing a limit: pure functions of the edit, the job's runs and its earlier edits.
-import { isHealthy, replay, useOf, usesOf, wasCut, wasCutBy } from '../../runs/evidence.ts';
+import { isHealthy, replay, type Use, useOf, usesOf, wasCut, wasCutBy } from '../../runs/evidence.ts';
 import type { Job } from '../../runs/roster.ts';
+import type { Config } from '../../store/config/schema.ts';
 import { count } from '../../store/format.ts';
 import { IN_FORCE } from '../../store/ledgers/action-queries.ts';
 import { type Action, type LimitEdit, limitText, stateText } from '../../store/ledgers/actions.ts';
@@ -10,6 +11,14 @@ import type { Check } from './handler.ts';
 
 /** Above these, a limit needs the operator. */
 export const CAPS: Record<LimitField, number> = { timeoutSeconds: 7200, maxOutputTokens: 32768 };
+
+/** The most that `budget-audit` asks for at each caution, as a multiple of a job's longest run. */
+const MOST_ROOM: Record<Caution, number> = { tight: 3.1, balanced: 3.6, safe: 5.5 };
+
+/** Twice the limit that cut a run, and a tenth for rounding up. */
+const ROOM_AFTER_A_CUT = 2.2;
+
+type Caution = NonNullable<NonNullable<Config['audit']>['caution']>;
 
 /** After a no, this many healthy runs are new evidence. For a raise, so is one run that the limit cut. */
 const RUNS_TO_ASK_AGAIN = 10;
@@ -58,8 +67,35 @@ export function raisingIsFutile(field: LimitField, { job, runs, edits }: Past): 
   return recovered ? undefined : 'the job is hanging: raising did not help, and it has not succeeded since';
 }
 
+/** The live limit before any of our raises. Measured from the live one, each doubling would earn the next. */
+function untunedLimit(live: number, { edits }: Past): number {
+  return edits
+    .filter(({ state }) => IN_FORCE.includes(state))
+    .reduceRight((value, edit) => (edit.new === value ? (edit.old ?? value) : value), live);
+}
+
+/** The highest limit that a job's own runs make a case for. A cut run counts up to twice the longest healthy one. */
+export function supportedLimit(uses: readonly Use[], caution: Caution): number {
+  const longest = (some: readonly Use[]): number => Math.max(0, ...some.map(({ least }) => least));
+  const believed = Math.min(longest(uses), 2 * longest(uses.filter(({ cut }) => !cut)));
+  const lately = longest(uses.slice(-5).filter(({ cut }) => cut));
+  return Math.ceil(Math.max(MOST_ROOM[caution] * believed, ROOM_AFTER_A_CUT * lately));
+}
+
+/** Why a raise needs the operator. Anything can write a proposal, so only the record counts, and not what it claims. */
+function unsupported(edit: LimitEdit, past: Past, caution: Caution): string | undefined {
+  // A first limit that is above the host's default is a raise in all but name.
+  const live = edit.old ?? past.job.onHost?.defaultTimeoutSeconds;
+  if (live === undefined || edit.new <= live) return undefined;
+  const declared = untunedLimit(live, past);
+  const supported = supportedLimit(usesOf(past.runs, past.job, edit.field), caution);
+  if (edit.new <= Math.max(2 * declared, supported)) return undefined;
+  const history = supported > live ? `its runs support at most ${supported}` : 'its runs show no need for a raise';
+  return `${edit.new} is over twice the declared ${declared}, and ${history}`;
+}
+
 /** Checks an edit whose `old` is the live value. */
-export function checkBounds(edit: LimitEdit, past: Past): Check {
+export function checkBounds(edit: LimitEdit, past: Past, caution: Caution = 'balanced'): Check {
   const { field, old } = edit;
   const refuse = (why: string): Check => ({ verdict: 'refuse', why });
   if (old !== null && 10 * Math.max(old, edit.new) < 11 * Math.min(old, edit.new)) {
@@ -75,7 +111,7 @@ export function checkBounds(edit: LimitEdit, past: Past): Check {
   return {
     verdict: 'sound',
     trait: old === null ? 'firstLimits' : raise ? undefined : 'cuts',
-    review: overCap ?? (raise ? raisingIsFutile(field, past) : undefined),
+    review: overCap ?? (raise ? raisingIsFutile(field, past) : undefined) ?? unsupported(edit, past, caution),
     doubt: doubtFromLastRun(edit, past),
   };
 }

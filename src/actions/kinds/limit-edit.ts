@@ -115,7 +115,7 @@ const handler: Handler<LimitEdit> = {
     if (live !== edit.old) {
       return { verdict: 'stale', why: `its ${edit.field} is ${limitText(live)} now, not ${limitText(edit.old)}` };
     }
-    const check = checkBounds(edit, pastOf(scene.store, job, edit.field));
+    const check = checkBounds(edit, pastOf(scene.store, job, edit.field), scene.store.config.audit?.caution);
     return check.verdict === 'sound' ? { ...check, byHand: manual } : check;
   },
 

@@ -88,6 +88,7 @@ export const memoryNoteKind: Kind<MemoryNote> = {
   describe: ({ content }) => `note: ${oneLine(content, 80)}`,
   executable: essence,
   essence,
-  defaultMode: 'auto',
+  // A note reaches the prompts of jobs, and no pattern can tell advice from an attacker's instruction.
+  defaultMode: 'draft',
   handler,
 };

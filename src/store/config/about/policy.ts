@@ -12,6 +12,7 @@ export const policyAbout: Record<string, Description> = {
   'policy.automation': group('Proposed automations, which only a handler of yours can carry out.'),
   'policy.note': group('Proposed notes in another program, which only a handler of yours can carry out.'),
   'policy.calendar_event': group('Proposed calendar events, which only a handler of yours can carry out.'),
+  'policy.memory.default': or('draft', 'The mode for adding a note to memory.'),
   'policy.command.default': or('draft', 'The mode for running a program.'),
   'policy.file_edit.default': or('draft', 'The mode for editing a file.'),
   'policy.notify.default': or('draft', 'The mode for sending you a message.'),
