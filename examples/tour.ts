@@ -1,13 +1,16 @@
 // `npm start`: once round the whole loop, with the real binaries, in the checkout's own workspace.
-import { spawnSync } from 'node:child_process';
+
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
 import fs from 'node:fs';
 import chalk from 'chalk';
 
 type Action = { id: string; target: string; state: string };
 
+const env: NodeJS.ProcessEnv = { ...process.env, LOOPKEEPER_HOME: process.cwd() };
+
 function call(line: string, stdout: 'inherit' | 'pipe'): { status: number | null; stdout: string } {
   const [binary, ...words] = line.split(' ');
-  const env = { ...process.env, LOOPKEEPER_HOME: process.cwd() };
   return spawnSync(process.execPath, [`bin/${binary}.cjs`, ...words], {
     env,
     encoding: 'utf8',
@@ -51,6 +54,28 @@ run('proposal-apply');
 say('Now the job passes, and the change is on probation.');
 run('loop-run digest');
 run('loopkeeper why digest');
+
+say(
+  'An agent that never stops calling its model is stopped at its cap. Its provider is a stand-in, and costs nothing.',
+);
+const standIn = spawn(process.execPath, ['examples/stand-in-provider.mjs'], { stdio: ['pipe', 'pipe', 'inherit'] });
+const ANTHROPIC_BASE_URL = String((await once(standIn.stdout, 'data'))[0]).trim();
+// A workspace of its own, so that these made-up dollars are in nobody's budget.
+const RUNAWAY = 'state/runaway';
+fs.rmSync(RUNAWAY, { recursive: true, force: true });
+fs.mkdirSync(RUNAWAY, { recursive: true });
+fs.copyFileSync('examples/runaway.yaml', `${RUNAWAY}/loopkeeper.yaml`);
+Object.assign(env, {
+  ANTHROPIC_BASE_URL,
+  HTTP_PROXY: undefined,
+  http_proxy: undefined,
+  ALL_PROXY: undefined,
+  all_proxy: undefined,
+});
+run(`loop-run runaway --home ${RUNAWAY} -- node examples/jobs/runaway.mjs`, 1);
+run(`loopkeeper spend --by model --home ${RUNAWAY}`);
+env.ANTHROPIC_BASE_URL = process.env.ANTHROPIC_BASE_URL;
+standIn.stdin.end();
 
 say('The daily loops look back: at what failed, at the skills, and at what is new in memory.');
 run('self-improve --force');

@@ -5,9 +5,9 @@ import { roundUsd } from '../store/format.ts';
 import { settingsOf } from '../store/job-settings.ts';
 import { type CallRow, callRowsOfRun } from '../store/ledgers/call-queries.ts';
 import { type Charge, chargeAtHold } from '../store/ledgers/calls.ts';
-import type { OpenRun } from '../store/ledgers/run-queries.ts';
+import { type OpenRun, wrapsSpending } from '../store/ledgers/run-queries.ts';
 import type { RunFinished } from '../store/ledgers/runs.ts';
-import { meteredBilling } from '../store/ledgers/spend-queries.ts';
+import { meteredBilling, settledByRun } from '../store/ledgers/spend-queries.ts';
 import type { Store } from '../store/store.ts';
 import { oneLine } from '../store/text.ts';
 import { chargeOf } from './calls.ts';
@@ -91,7 +91,7 @@ function chargeFor(store: Store, run: OpenRun, account: Account, ending: Sight['
       : whyUncounted({
           ...{ launches, reports: apart, problem: account.written.problem, ending },
           isMetered: run.metered === true,
-          sawCalls: isCovered || calls.length > 0 || account.reachedMeter === true,
+          sawCalls: isCovered || calls.length > 0 || account.reachedMeter === true || wrapsSpending(store, run),
           wasSeen: run.metered === true && meteredBilling(store, run.job) !== undefined,
           isPaid: run.billing === 'api' && !free && imputedUsd === 0,
         });
@@ -105,7 +105,13 @@ function chargeFor(store: Store, run: OpenRun, account: Account, ending: Sight['
   const common = { ...imputed, guessedPrice, uncounted: why && oneLine(store.redact(why)) };
   const isWhole = !why && (priced.length === 0 || ending !== 'stopped') && !priced.some(({ partial }) => partial);
   if (isWhole) return { ...chargeOf('api', realUsd), ...common };
-  const leftOfHold = roundUsd((run.heldUsd ?? 0) - sumOf(calls, (call) => call.realUsd));
+  const leftOfHold = roundUsd(
+    (run.heldUsd ?? 0) -
+      Math.max(
+        settledByRun(store, run.run),
+        sumOf(calls, (call) => call.realUsd),
+      ),
+  );
   if (realUsd > 0 && realUsd >= leftOfHold) return { ...chargeOf('api', realUsd, 'seen'), ...common };
   return { ...chargeAtHold({ billing: 'api', heldUsd: leftOfHold > 0 ? leftOfHold : undefined }), ...common };
 }

@@ -32,7 +32,8 @@ export function unmarked(env: Env, { was, set, shims }: MeterMark): Env {
   const ours = Object.keys({ ...was, ...set }).filter((name) => name !== 'PATH' && env[name] === set[name]);
   const folders = env.PATH?.split(':').filter((folder) => !shims.includes(folder));
   const restored = Object.fromEntries([...ours, METER_VARIABLE].map((name) => [name, was[name]]));
-  return { ...env, ...restored, PATH: folders?.join(':') };
+  const all = Object.entries({ ...env, ...restored, PATH: folders?.join(':') });
+  return Object.fromEntries(all.filter(([, value]) => value !== undefined));
 }
 
 /** One of our commands inside a metered job records its own calls, which the job's meter would then count again. */

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import Database from 'better-sqlite3';
 import { isFlocked } from '../../src/runs/job-lock.ts';
 import { flaws } from '../support/ledgers.ts';
-import { ACTIONS, METERED_USD, NOTES, RUN_USD } from './world.ts';
+import { ACTIONS, CALLER_USD, METERED_USD, NOTES, RUN_USD } from './world.ts';
 
 const tokenOf = (action) => /token\d+x/.exec(JSON.stringify(action))?.[0];
 const linesIn = (box, file) => box.read(file).split('\n').filter(Boolean);
@@ -85,6 +85,23 @@ export const CHECKS = {
       ];
       return used.flatMap(([what, amount, cap]) => (amount > cap ? `${amount} ${what}, with a cap of ${cap}` : []));
     });
+  },
+
+  "no job's call is lost, doubled or past its cap"({ provider, lines }) {
+    const runs = lines('runs');
+    const [started, finished] = ['call.started', 'call.finished'].map((type) => having(runs, { type, job: 'caller' }));
+    const billed = provider.requests.map(({ headers }) => headers['x-run']);
+    const usdEach = provider.bill.usd / provider.bill.calls;
+    return [
+      ...repeats(finished.map(({ call }) => `${call} finished twice`)),
+      ...started.flatMap(({ call }) => (having(finished, { call }).length > 0 ? [] : `${call} is still open`)),
+      ...[...new Set(billed)].flatMap((run) => {
+        const [calls, count] = [having(finished, { run }), billed.filter((each) => each === run).length];
+        const usd = calls.reduce((sum, { realUsd }) => sum + realUsd, 0);
+        const holds = calls.length >= count && usd >= 0.999 * count * usdEach && usd <= CALLER_USD + 1e-9;
+        return holds ? [] : `${run} made ${count} calls, and has ${calls.length} on record for $${usd}`;
+      }),
+    ];
   },
 
   'no lock is stuck, and nothing is left half done'(world) {

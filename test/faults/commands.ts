@@ -19,6 +19,8 @@ function decision(verb, from, to, suits = () => true) {
 export const COMMANDS = {
   'loop-run': (_world, luck) => ({ line: `loop-run ${luck.pick(JOBS)}`, promises: finished }),
 
+  'metered run': () => ({ line: 'loop-run caller', promises: finished }),
+
   'agent loop': () => ({ line: 'loop-run agent', promises: finished }),
 
   'schedule-gate': () => ({
@@ -54,4 +56,10 @@ export const COMMANDS = {
 };
 
 /** One turn through the commands. Those that race for a cap or change the most come more often. */
-export const ROUND = [...Object.keys(COMMANDS), ...Array(3).fill('loop-run'), 'proposal-apply', 'approve'];
+export const ROUND = [
+  ...Object.keys(COMMANDS),
+  ...Array(3).fill('loop-run'),
+  'metered run',
+  'proposal-apply',
+  'approve',
+];

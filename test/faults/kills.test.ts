@@ -23,6 +23,8 @@ const SABOTAGE = {
     const claim = (_, i) => ({ type: 'run.claimed', job: 'claimed', run: `extra-${i}` });
     (await box.store()).append(runLedger, ...Array.from({ length: caps.at(-1).runs + 1 }, claim));
   },
+  "no job's call is lost, doubled or past its cap": ({ provider }) =>
+    provider.requests.push({ headers: { 'x-run': 'unrecorded' } }),
   'no lock is stuck, and nothing is left half done': ({ box }) =>
     onTestFinished(tryLock(box, lockFile(box, 'capped')).release),
   'nothing acknowledged is lost': ({ box }) => fs.truncateSync(box.at('state/tasks.jsonl')),
@@ -38,6 +40,9 @@ test(`${KILLS} kills lose nothing and repeat nothing`, { timeout: 120_000 + KILL
     console.table(tally);
     console.log({
       ...count(['runs', 'auto-action-log', 'alerts', 'tasks', 'checkpoints'].flatMap(world.lines)),
+      'metered calls charged their hold': world
+        .lines('runs')
+        .filter(({ job, call, cost }) => job === 'caller' && call && cost === 'held').length,
       acknowledged: world.acknowledged.length,
       "the operator's lines": Object.values(world.typed).flat().length,
       archives: fs.readdirSync(world.box.at('state/archive/runs')).length,
@@ -45,6 +50,7 @@ test(`${KILLS} kills lose nothing and repeat nothing`, { timeout: 120_000 + KILL
   }
 
   for (const [name, check] of Object.entries(CHECKS)) expect.soft(await check(world), name).toEqual([]);
+  expect(world.provider.bill.calls).toBeGreaterThan(0);
   expect(world.box.exists('state/archive/runs')).toBe(true);
 
   for (const [name, sabotage] of Object.entries(SABOTAGE)) {

@@ -101,7 +101,7 @@ export async function storm(world, { seed, kills }) {
 /** What cron would do next: each loop once more, with nobody killed and nothing mended by hand. */
 export async function calm(world) {
   const { box } = world;
-  await until(() => JOBS.every((job) => !box.exists(`inside.${job}`)));
+  await until(() => [...JOBS, 'caller'].every((job) => !box.exists(`inside.${job}`)));
   for (const line of ['proposal-apply', 'workspace-upkeep', 'freshness-watchdog']) {
     const { code, stderr } = await box.run(line);
     if (code > 1) world.failures.push(`${line}: exit ${code}: ${stderr}`);

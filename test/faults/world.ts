@@ -1,5 +1,6 @@
 // The workspace that is put under fire, and its operator, who never stops writing.
 import fs from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { DAY, wallMinute } from '../../src/store/clock.ts';
 import { readLines } from '../../src/store/ledger.ts';
 import { ARCHIVE_BYTES } from '../../src/store/ledger-archive.ts';
@@ -7,6 +8,7 @@ import { runLedger } from '../../src/store/ledgers/runs.ts';
 import { call, isGrading, loopFile, PASSED, propose, report } from '../support/agent.ts';
 import { KEY, messagesServer } from '../support/messages-server.ts';
 import { block, edit, FILE, note, timedOut } from '../support/proposals.ts';
+import { MODEL, PRICE, startProvider } from '../support/provider.ts';
 import { sandbox } from '../support/sandbox.ts';
 
 export const NOTES = 'memory/applied-notes.md';
@@ -14,15 +16,26 @@ export const ACTIONS = 'auto-action-log';
 export const JOBS = ['capped', 'paid-a', 'paid-b', 'metered', 'flaky'];
 export const RUN_USD = 1;
 export const METERED_USD = 0.25;
+export const CALLER_USD = 0.08;
 
 /** Every job keeps its own record of having started, and of having met another copy of itself. */
 const JOB = `#!/bin/sh
 mkdir "inside.$LOOPKEEPER_JOB" 2>/dev/null || echo "$LOOPKEEPER_JOB" >> overlaps
 echo "$LOOPKEEPER_JOB $LOOPKEEPER_RUN_ID" >> starts
 [ "$LOOPKEEPER_JOB" != metered ] || echo '{"costUsd": ${METERED_USD}}' >> "$LOOPKEEPER_USAGE_FILE"
+[ "$LOOPKEEPER_JOB" != caller ] || '${process.execPath}' caller.cjs
 sleep 0.05
 rmdir "inside.$LOOPKEEPER_JOB"
 [ "$LOOPKEEPER_JOB" != flaky ] || [ $(($(wc -l < starts) % 3)) = 0 ]
+`;
+
+/** Calls a model through the meter, two at a time. */
+const CALLER = `const call = (stream) => fetch(process.env.ANTHROPIC_BASE_URL + '/v1/messages', {
+  method: 'POST',
+  headers: { 'x-run': process.env.LOOPKEEPER_RUN_ID },
+  body: JSON.stringify({ model: '${MODEL}', max_tokens: 2000, stream, messages: [] }),
+}).then((reply) => reply.text());
+for (const stream of [true, false]) call(stream).then(() => call(stream)).then(() => call(stream)).catch(() => {});
 `;
 
 const appending = (token) => ({ kind: 'command', argv: ['sh', '-c', `echo ${token} >> effects`], reason: 'r' });
@@ -42,7 +55,10 @@ export async function makeWorld() {
     if (body.messages.length === 3) return propose({ ...appending(token()), checkedBy: 'T1' });
     return report('It says "cache: stale" [T1]. Left for now.');
   });
+  // Slow enough that most kills of a caller's wrapper find a call open.
+  const provider = await startProvider({ handle: () => sleep(100) });
   const box = sandbox({
+    'caller.cjs': CALLER,
     '.env': `ANTHROPIC_API_KEY=${KEY}\n`,
     'bin/job': JOB,
     'data/state.txt': 'cache: stale\n',
@@ -56,6 +72,7 @@ export async function makeWorld() {
   const world = {
     box,
     token,
+    provider,
     /** Each set of caps, with the time until which none was higher. */
     caps: [],
     /** The operator's lines, by file. */
@@ -91,6 +108,7 @@ export async function makeWorld() {
         timezone,
         budget: { dailyUsd: caps.usd },
         model: { baseUrl: api.url },
+        prices: { [MODEL]: PRICE },
         notify: { command: `cat >> ${box.at('told')}` },
         ledgers: { archive: true },
         backup: { dir: box.at('../backups'), keep: 2 },
@@ -101,6 +119,7 @@ export async function makeWorld() {
           'paid-a': job({ maxRunUsd: RUN_USD }),
           'paid-b': job({ maxRunUsd: RUN_USD }),
           metered: job({ billing: 'subscription' }),
+          caller: job({ maxRunUsd: CALLER_USD, env: provider.env }),
           flaky: job({ schedule: '0 7 * * *' }),
           slow: { timeoutSeconds: 60 },
           tuned: { timeoutSeconds: 100 },

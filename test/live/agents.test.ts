@@ -4,11 +4,11 @@ import path from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { PRICE, startProvider, TEXT } from '../support/provider.ts';
+import { makeCertificate, startProxy } from '../support/provider-proxy.ts';
 import { sandbox } from '../support/sandbox.ts';
 import { CLIS, claudeCode, geminiCli, geminiSettings, SDKS } from './agents.ts';
 import { requireLoopbackOnly } from './loopback-pool.ts';
 import { installPeer } from './peers.ts';
-import { makeCertificate, startProxy } from './provider-proxy.ts';
 
 const TOOL_CALLS = 3;
 const TOLERANCE = 0.005;

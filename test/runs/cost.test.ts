@@ -17,7 +17,13 @@ const result = (more = {}) => ({
 
 const jsonl = (...values) => values.map((value) => `${JSON.stringify(value)}\n`).join('');
 const job = (settings, top = {}) => sandbox({ 'loopkeeper.yaml': JSON.stringify({ ...top, jobs: { a: settings } }) });
-const prints = (box, input) => box.run('loop-run a -- cat', { input });
+const CLAUDE = '#!/bin/sh\ncat\n';
+
+/** Runs a job whose agent prints this. */
+function prints(box, input, name = 'a') {
+  box.write('bin/claude', CLAUDE);
+  return box.run(`loop-run ${name} -- claude -p`, { input });
+}
 
 test.each([
   ['json', jsonl(result())],
@@ -105,7 +111,7 @@ test.each([
 
 test('the budget stops only jobs that spend real money, and holds their recent highest cost', async () => {
   const box = sandbox({ 'loopkeeper.yaml': 'budget: { dailyUsd: 0.6 }\njobs: { plan: { billing: subscription } }' });
-  for (const name of ['a', 'plan', 'plan', 'a']) await box.run(`loop-run ${name} -- cat`, { input: jsonl(result()) });
+  for (const name of ['a', 'plan', 'plan', 'a']) await prints(box, jsonl(result()), name);
   expect(box.finished('plan').map(({ realUsd, imputedUsd }) => [realUsd, imputedUsd])).toEqual(
     Array(2).fill([undefined, 0.25]),
   );
@@ -137,9 +143,53 @@ test('what a job reported is charged although its wrapper was killed, and tokens
 });
 
 test('a job that wraps another is not charged for it again', async () => {
-  const box = sandbox();
-  await box.shell('loop-run outer -- loop-run inner -- cat', { input: jsonl(result()) });
+  const box = sandbox({ 'bin/claude': CLAUDE });
+  await box.shell('loop-run outer -- loop-run inner -- claude -p', { input: jsonl(result()) });
   expect((await box.run('schedule-gate a')).json.spend.spentUsd).toBe(0.25);
+});
+
+test.each(['cat old.json', 'tar cf - old.json', 'grep -h result old.json | jq .', './show.sh'])(
+  '"%s" prints a stored result, and is neither billed nor failed',
+  async (command) => {
+    const box = job({ command }, { budget: { dailyUsd: 1 } });
+    box.write('old.json', jsonl(result({ is_error: true, duration_ms: 60_000 })));
+    box.write('show.sh', '#!/bin/sh\nfind . -name old.json -exec cat {} +\n');
+    expect((await box.run('loop-run a')).stdout).toContain('total_cost_usd');
+    expect(box.finished('a').map(({ status, realUsd }) => [status, realUsd])).toEqual([['ok', undefined]]);
+  },
+);
+
+test('tokens in a usage file are priced by model, with cached input as cached, and meet the budget', async () => {
+  const prices = { big: { input: 10, output: 50, cacheRead: 1 }, small: { input: 1, output: 5 } };
+  const box = job({ command: 'cat replies >> "$LOOPKEEPER_USAGE_FILE"' }, { prices, budget: { dailyUsd: 1 } });
+  const cached = {
+    prompt_tokens: 100_000,
+    completion_tokens: 10_000,
+    prompt_tokens_details: { cached_tokens: 90_000 },
+  };
+  box.write(
+    'replies',
+    jsonl({ model: 'big', usage: cached }, { model: 'small', inputTokens: 10_000, outputTokens: 10_000 }),
+  );
+  await box.run('loop-run a');
+  expect(box.finished('a')).toMatchObject([{ realUsd: 0.75, cost: 'reported' }]);
+  expect((await box.run('schedule-gate a')).code).toBe(1);
+});
+
+test('an agent that runs past the meter is stopped when what it prints goes on past its cap', async () => {
+  const box = job({ command: 'for i in $(seq 200); do claude -p < one.json; sleep 0.2; done', maxRunUsd: 0.6 });
+  box.write('bin/claude', CLAUDE);
+  box.write('one.json', jsonl(result()));
+  expect((await box.run('loop-run a')).code).toBe(1);
+  const [run] = box.finished('a');
+  expect(run).toMatchObject({ cause: 'budget', cost: 'seen', error: expect.stringContaining('maxRunUsd') });
+  expect(run.realUsd).toBeLessThan(20);
+});
+
+test('a subscription job whose output shows a key is counted', async () => {
+  const box = job({ billing: 'subscription' });
+  await prints(box, jsonl({ type: 'system', apiKeySource: 'ANTHROPIC_API_KEY', session_id: 's1' }, result()));
+  expect(box.finished('a')).toMatchObject([{ realUsd: 0.25, usedKey: true }]);
 });
 
 describe.runIf(DATA)('real captures of Claude Code', () => {
@@ -152,9 +202,9 @@ describe.runIf(DATA)('real captures of Claude Code', () => {
       .map((line) => JSON.parse(line))
       .filter(({ stdout }) => stdout);
     const healthy = ['success', 'tool-call', 'session-new', 'session-resume', 'json-schema'];
-    const box = sandbox();
+    const box = sandbox({ 'bin/claude': CLAUDE });
     for (const { stdout, args } of captures)
-      await box.run('loop-run a --', ['sh', '-c', 'cat "$0"', `${folder}/${stdout}`, args]);
+      await box.run('loop-run a --', ['sh', '-c', 'claude -p < "$0"', `${folder}/${stdout}`, args]);
     const runs = box.finished('a');
     expect(runs.map(({ status }, i) => `${captures[i].stdout} ${status}`)).toEqual(
       captures.map(({ name, stdout }) => `${stdout} ${healthy.includes(name) ? 'ok' : 'error'}`),

@@ -1,0 +1,74 @@
+// What the meter costs: a call, a very long reply, and the start of a job that calls nothing.
+import { type ChildProcess, execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import fs from 'node:fs';
+import net from 'node:net';
+import path from 'node:path';
+import { quantile } from '../src/loops/budget-audit/estimate.ts';
+import { envOf, MACHINE, ours, race, ratio, report, scratch } from './measure.ts';
+
+const PEERS = [process.execPath, path.resolve('bench/meter-peers.mjs')] as const;
+const STREAMED_MB = 500;
+
+function workspace(config: string): string {
+  const home = scratch();
+  fs.writeFileSync(path.join(home, 'loopkeeper.yaml'), `timezone: UTC\n${config}\n`);
+  return home;
+}
+
+const [free, budgeted] = [workspace(''), workspace('budget: { dailyUsd: 100 }')];
+
+/** Starts a server, and gives what it prints once that matches `ready`. */
+async function serve([file = '', ...args]: readonly string[], ready: RegExp): Promise<string> {
+  const child: ChildProcess = spawn(file, args, { env: envOf(free), stdio: ['ignore', 'pipe', 'inherit'] });
+  process.on('exit', () => child.kill());
+  let said = '';
+  return new Promise((resolve, reject) => {
+    child.on('exit', () => reject(new Error(`${args[0]} has stopped: ${said}`)));
+    child.stdout?.on('data', (more) => {
+      said += more;
+      if (ready.test(said)) resolve(said.trim());
+    });
+  });
+}
+
+/** Portkey's gateway listens on every address, so it is run only where it is asked for. */
+async function startGateway(folder: string): Promise<string> {
+  const probe = net.createServer().listen(0, '127.0.0.1');
+  await once(probe, 'listening');
+  const { port } = probe.address() as net.AddressInfo;
+  probe.close();
+  const server = path.join(folder, 'node_modules/@portkey-ai/gateway/build/start-server.js');
+  await serve([process.execPath, server, `--port=${port}`, '--headless'], /Ready/);
+  return `http://127.0.0.1:${port}/v1`;
+}
+
+const provider = await serve([...PEERS, 'provider'], /\/v1/);
+const gateway = process.env.PORTKEY_FOLDER ? [await startGateway(process.env.PORTKEY_FOLDER)] : [];
+
+function job<T>(...args: string[]): T {
+  const [file = '', ...rest] = ours(budgeted, 'loop-run', 'x', '--', ...PEERS, ...args).argv;
+  const env = { ...envOf(budgeted), OPENAI_BASE_URL: provider };
+  return JSON.parse(execFileSync(file, rest, { env, encoding: 'utf8' })) as T;
+}
+
+console.log(MACHINE);
+const times = job<Record<string, number[]>>('calls', '25', provider, ...gateway);
+const median = (way: string): number => quantile(times[way] ?? [], 0.5);
+const against = (way: string): string => `${median(way).toFixed(2)} ms against ${median('direct').toFixed(2)}`;
+report('a metered call, against a direct one', median('metered') / median('direct'), 'times', 3.5, against('metered'));
+if (times.gateway)
+  report("one through Portkey's gateway", median('gateway') / median('direct'), 'times', undefined, against('gateway'));
+
+const { size, wrapper, meter } = job<Record<'size' | 'wrapper' | 'meter', number>>('download', String(STREAMED_MB));
+if (size < STREAMED_MB * 2 ** 20) throw new Error(`Only ${size} bytes came through.`);
+report(`${STREAMED_MB} MB streamed: memory of the wrapper`, wrapper, 'MB', 150);
+report(`${STREAMED_MB} MB streamed: memory of the meter`, meter, 'MB', 150);
+
+const fresh = workspace('budget: { dailyUsd: 100 }');
+const starts = race(200, {
+  free: ours(free, 'loop-run', 'x', '--', 'true'),
+  budgeted: ours(fresh, 'loop-run', 'x', '--', 'true'),
+});
+ratio('loop-run x -- true, with a budget against without', starts.budgeted, starts.free, 1.05);
+process.exit();
