@@ -1,32 +1,19 @@
 // Keeping secrets out of ledgers and alerts.
 
 import type { Config } from './config/schema.ts';
+import { credentialsIn, MASK, maskCredentials } from './credentials.ts';
 import { readBytes, readRange, sizeOf } from './files.ts';
 import { type Env, LARGEST_ENV, LONG_GAP, parseEnv } from './secrets.ts';
-import { printable } from './text.ts';
+import { printable, shellWord } from './text.ts';
 
 export const SECRET_NAME =
-  /(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|WEBHOOK)(?:_|$)|(?:PASS|PASSPHRASE|_PWD|_PAT|_DSN)$/i;
+  /(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|WEBHOOK)(?:_|$)|(?:PASS|PASSPHRASE|_PWD|_PW|_PAT|_DSN|_AUTH)$/i;
 /** These hold a setting, or say where a secret is. */
 const SETTING_NAME = /^(TZ|LANG|HOME|PATH|SHELL)$|_(COUNT|LIMIT|FILE|DIR)$/;
 const SHORTEST_SECRET = 8;
-const MASK = '[redacted]';
 
 /** An env file also holds settings such as `production`, which would otherwise be masked in every message. */
 const PLAIN_WORDS = /^[a-z]{1,12}([-_ ][a-z]{1,12})?$/i;
-
-/** Where a pattern has a group, that part is kept. */
-const SECRET_SHAPES = [
-  /()\b(?:sk-[\w-]{16,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|xox[a-z]-[\w-]{10,}|AKIA[A-Z0-9]{16}|AIza[\w-]{30,})/g,
-  /()\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}/g,
-  /()-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(?:-----END [A-Z ]*PRIVATE KEY-----)?/g,
-  /(\b(?:Bearer|Authorization: (?:Basic|token)) +)[\w.~+/=-]{12,}/gi,
-  /(:\/\/[^\s/:@]{0,100}:)[^\s/@]{1,200}(?=@)/g,
-  /((?:api[_-]?key|token|secret|password|passwd)(?:=["']?|["']?: ?["']|(?<=api[_-]?key): ))[^\s"'&$]{6,}/gi,
-  /(--[\w-]{0,30}(?:api-?key|token|secret|password) +["']?)[^\s"'$-][^\s"']*/gi,
-  /((?:^|\s)(?:-u|--user) +["']?(?!\d+:\d+\b)[\w.@-]+:)[^\s"'$]+/g,
-  /(hooks\.slack\.com\/\w+\/|discord(?:app)?\.com\/api\/webhooks\/|\/bot(?=\d+:)|hc-ping\.com\/)[\w/:-]+/g,
-];
 
 /** A file that cannot be decoded exactly may still be sourced by a job, so this reads whatever it can. */
 function valuesIn(file: string): Env {
@@ -67,6 +54,13 @@ function secretNames(config: Config): Set<string | undefined> {
   return new Set([...users.flatMap((user) => user?.secrets ?? []), github?.secret]);
 }
 
+/** A program may repeat what it was given, with no flag beside it. Our own arguments hold the command after `--`. */
+function inCommands(config: Config): string[] {
+  const commands = [...[...jobsIn(config), config.notify].map((user) => user?.command ?? []), process.argv.slice(2)];
+  const lines = commands.map((command) => (typeof command === 'string' ? command : command.map(shellWord).join(' ')));
+  return credentialsIn(lines.join('\n')).filter((value) => !PLAIN_WORDS.test(value));
+}
+
 /** The values to mask: those in the env file, and those elsewhere that are named as secrets or look like them. */
 export function secretValues(env: Env, envFile: string, config: Config): string[] {
   const named = secretNames(config);
@@ -82,6 +76,7 @@ export function secretValues(env: Env, envFile: string, config: Config): string[
   ];
   return [
     ...variables.map(([, value = '']) => value),
+    ...inCommands(config),
     ...secretUrls(config).keys(),
     /^https?:\/\/([^/:@]+)@/.exec(config.backup?.git ?? '')?.[1] ?? '',
   ].filter((value) => value.length >= SHORTEST_SECRET);
@@ -92,8 +87,7 @@ export function redactor(values: readonly string[]): (text: string) => string {
   const longestFirst = values.toSorted((a, b) => b.length - a.length);
   const without = (secrets: readonly string[], text: string): string =>
     secrets.reduce((rest, secret) => rest.replaceAll(secret, MASK), text);
-  const mask = (text: string): string =>
-    SECRET_SHAPES.reduce((rest, shape) => rest.replace(shape, `$1${MASK}`), without(longestFirst, text));
+  const mask = (text: string): string => maskCredentials(without(longestFirst, text));
 
   return (text) => {
     const [masked, plain] = [mask(text), printable(text)];
@@ -102,10 +96,7 @@ export function redactor(values: readonly string[]): (text: string) => string {
     // was a secret with them in place is masked as well.
     const shown = mask(plain);
     if (shown === printable(masked)) return masked;
-    const shaped = SECRET_SHAPES.flatMap((shape) =>
-      [...text.matchAll(shape)].map(([all, kept = '']) => all.slice(kept.length)),
-    );
-    const secrets = [...longestFirst, ...shaped].map(printable);
+    const secrets = [...longestFirst, ...credentialsIn(text)].map(printable);
     return without(
       secrets.filter(({ length }) => length >= SHORTEST_SECRET),
       shown,

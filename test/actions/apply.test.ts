@@ -39,7 +39,7 @@ const AUTO_CUTS = 'policy: { cron_edit: { cuts: auto } }';
 
 test.each([
   ['a raise of exactly 1.1 times', edit('a', 60, 66), 'applied', 'auto'],
-  ['a raise to the cap', edit('a', 60, 7200), 'applied', 'auto'],
+  ['a raise to the cap, which its runs do not support', edit('a', 60, 7200), 'pending', 'support at most 144'],
   ['a token raise, by target', { target: 'a', field: 'maxOutputTokens', old: 1000, new: 2000 }, 'applied', 'auto'],
   ['a raise after a run that the limit cut', edit('a', 60, 120), 'applied', 'auto', '', [timedOut(60)]],
   ['a cut, when cuts are auto', edit('a', 60, 45), 'applied', 'auto', AUTO_CUTS],
@@ -96,7 +96,7 @@ test.each([
   ['a note with a command', note('tidy', 'First run rm -rf build'), 'pending', 'URL or a command'],
   ['a note named as a path', note('../../escape', 'x'), 'refused', "note's name"],
   ['a note that is too long', note('long', 'x'.repeat(2001)), 'refused', 'the most is 2000'],
-])('%s', async (_name, entry, list, why, policy = '', runs = undefined) => {
+])('%s', async (_name, entry, list, why, policy = undefined, runs = undefined) => {
   const box = await workspace(policy, runs);
   const empty = { applied: [], pending: [], refused: [] };
   expect(await decide(box, entry)).toMatchObject({ ...empty, [list]: [{ why: expect.stringContaining(why) }] });

@@ -2,17 +2,18 @@
 
 import fs from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
+import { maskCredentials } from '../../store/credentials.ts';
 import { readText, replaceFile } from '../../store/files.ts';
-import { redactor, SECRET_NAME } from '../../store/redact.ts';
+import { SECRET_NAME } from '../../store/redact.ts';
 import { LARGEST_ENV, parseEnv } from '../../store/secrets.ts';
 import type { Variables } from './syntax.ts';
 
 /** Whether text holds something shaped like a credential. */
-export const holdsSecret = (text: string): boolean => redactor([])(text) !== text;
+export const holdsSecret = (text: string): boolean => maskCredentials(text) !== text;
 
 /** A harmless value loses nothing by being kept in `.env`. */
 export const looksSecret = (name: string, value: string): boolean =>
-  value !== '' && (SECRET_NAME.test(name) || holdsSecret(value));
+  value !== '' && (SECRET_NAME.test(name) || holdsSecret(`${name}=${value}`));
 
 /** Cron sets LOGNAME itself, whatever the crontab says. */
 export function sortVariables(variables: Variables): { plain: Variables; secret: Variables } {

@@ -3,6 +3,7 @@ import { diffArrays } from 'diff';
 import { type ConfigChange, editConfigText, rewriteConfig } from '../../../store/config/edit.ts';
 import { parseConfig } from '../../../store/config/parse.ts';
 import type { Config } from '../../../store/config/schema.ts';
+import { MASK, maskCredentials } from '../../../store/credentials.ts';
 import { fault } from '../../../store/errors.ts';
 import type { Workspace } from '../../../store/workspace.ts';
 import type { Origins } from '../origins.ts';
@@ -42,7 +43,9 @@ export function saveConfig(workspace: Workspace, edit: Edit): void {
 /** A secret is shown by its name alone, however short or unlike a credential it is. */
 function masked(row: string): string {
   const [line] = parseCrontab(row);
-  return line?.kind === 'variable' && looksSecret(line.name, line.value) ? `${line.name}=[redacted]` : row;
+  return line?.kind === 'variable' && looksSecret(line.name, line.value)
+    ? `${line.name}=${MASK}`
+    : maskCredentials(row);
 }
 
 /** The lines that go and the lines that come, in order. Empty when there are none. */

@@ -1,6 +1,7 @@
 // One crontab line as a job that does the same thing at the same time.
 import type { Command, JobConfig } from '../../../store/config/schema.ts';
 import * as is from '../../../store/config/values.ts';
+import { MASK, maskCredentials } from '../../../store/credentials.ts';
 import { shellWord } from '../../../store/text.ts';
 import type { Daemon } from '../daemon.ts';
 import { ownCall } from '../rivals.ts';
@@ -89,7 +90,7 @@ export function convertLine(line: JobLine, clocks: Clocks, inPlace: boolean): Co
   const { command, outputs, note } = liftRedirects(whole.replace(/(?<!\\)\s+$/, ''), plain, shell);
   const isCutShort = input !== '' && /\+['"]?$/.test(whole);
   return {
-    name: nameFor(holdsSecret(command) ? (command.split(/\s/)[0] ?? '') : command),
+    name: nameFor(maskCredentials(command).replaceAll(MASK, '')),
     settings: {
       schedule: timing.schedule,
       command: commandFor(command, input, shell),
