@@ -2,6 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import fs from 'node:fs';
 import path from 'node:path';
 import { codeOf, type Problem, usageError } from './errors.ts';
+import { makeFile, makeFolder, OWNER_ONLY, setAccess, shareLikeFolder } from './permissions.ts';
 
 /** Runs a file operation, giving undefined when the file is not there. */
 export function ifPresent<T>(operation: () => T): T | undefined {
@@ -68,7 +69,7 @@ export function decodeText(bytes: Buffer, file: string): string {
     .replace(/\r\n?/g, '\n');
 }
 
-export function withFile<T>(file: string, flags: string | number, use: (fd: number) => T, mode?: number): T {
+export function withFile<T>(file: string, flags: string | number, use: (fd: number) => T, mode = OWNER_ONLY): T {
   const fd = fs.openSync(file, flags, mode);
   try {
     return use(fd);
@@ -92,8 +93,7 @@ export const syncFolder = (folder: string): void => withFile(folder, 'r', fs.fsy
 
 /** Appends and syncs, creating the file and its folder if need be. */
 export function appendDurably(file: string, data: string | Buffer): void {
-  const isNew = !fs.existsSync(file);
-  if (isNew) fs.mkdirSync(path.dirname(file), { recursive: true });
+  const isNew = makeFile(file);
   withFile(file, 'a', (fd) => {
     fs.writeFileSync(fd, data);
     fs.fsyncSync(fd);
@@ -102,8 +102,11 @@ export function appendDurably(file: string, data: string | Buffer): void {
 }
 
 type Replacement = {
-  /** For a file that does not exist yet. One that does keeps its mode. */
-  mode?: number;
+  /**
+   * For a file that does not exist yet, in place of our own rule. With `umask` it is the operator's file, and is made as
+   * their editor would make it. One that exists keeps its mode and its group.
+   */
+  mode?: number | 'umask';
   /** Asked at the last moment, with the path of the new copy: false leaves the file alone. */
   onlyIf?: (copy: string) => boolean;
 };
@@ -112,14 +115,20 @@ type Replacement = {
 export function replaceFile(file: string, data: string | Buffer, { mode, onlyIf }: Replacement = {}): boolean {
   const target = ifPresent(() => fs.realpathSync(file)) ?? file;
   const temporary = path.join(path.dirname(target), `.${path.basename(target)}.${process.pid}.tmp`);
-  const keptMode = fs.statSync(target, { throwIfNoEntry: false })?.mode ?? mode;
-  fs.mkdirSync(path.dirname(target), { recursive: true });
+  const old = fs.statSync(target, { throwIfNoEntry: false });
+  const wanted = old?.mode ?? mode;
+  // A private folder would hide a file that is meant for others.
+  if (wanted === 'umask' || (wanted ?? 0) & 0o004) fs.mkdirSync(path.dirname(target), { recursive: true });
+  else makeFolder(path.dirname(target));
+  const write = (fd: number): void => {
+    if (wanted === undefined) shareLikeFolder(temporary);
+    else if (wanted !== 'umask') fs.fchmodSync(fd, wanted & 0o777);
+    if (old && old.gid !== fs.fstatSync(fd).gid) setAccess(temporary, old.mode & 0o777, old.gid);
+    fs.writeFileSync(fd, data);
+    fs.fsyncSync(fd);
+  };
   try {
-    withFile(temporary, 'w', (fd) => {
-      if (keptMode !== undefined) fs.fchmodSync(fd, keptMode & 0o777);
-      fs.writeFileSync(fd, data);
-      fs.fsyncSync(fd);
-    });
+    withFile(temporary, 'w', write, wanted === 'umask' ? 0o666 : OWNER_ONLY);
     if (onlyIf && !onlyIf(temporary)) return false;
     fs.renameSync(temporary, target);
   } finally {

@@ -3,6 +3,7 @@ import path from 'node:path';
 import { isLost, LAST_GOOD_FILE, readLastGood } from './config/load.ts';
 import { appendDurably, readBytes, readText, replaceFile } from './files.ts';
 import { packagedFile } from './packaged.ts';
+import { hasChosenGroup, makeFolder, OWNER_ONLY_FOLDER, setAccess } from './permissions.ts';
 import { configPath, statePath } from './workspace.ts';
 
 /** A copy in the workspace needs no network, and its path holds on every machine and after every upgrade. */
@@ -40,6 +41,12 @@ function configToAdd(home: string): string | undefined {
   return lastGood.source.startsWith(source ?? '') ? lastGood.source.slice(source?.length) : `\n${lastGood.source}`;
 }
 
+/** An empty folder becomes a new workspace too. One that holds other things, such as a checkout, keeps its mode. */
+function makeHome(home: string): void {
+  makeFolder(home);
+  if (fs.readdirSync(home).length === 0 && !hasChosenGroup(fs.statSync(home))) setAccess(home, OWNER_ONLY_FOLDER);
+}
+
 /** Adds whatever a workspace lacks, and overwrites nothing of the operator's. Gives the paths that it made or added to. */
 export function initWorkspace(home: string, dryRun: boolean): string[] {
   const ignoreFile = path.join(home, '.gitignore');
@@ -53,10 +60,13 @@ export function initWorkspace(home: string, dryRun: boolean): string[] {
   const steps: [file: string, needed: boolean, make: () => void][] = [
     [config, settings !== undefined, () => appendDurably(config, settings ?? '')],
     [ignoreFile, missing.length > 0, () => appendDurably(ignoreFile, `${lead}${missing.join('\n')}\n`)],
-    [memory, !fs.existsSync(memory), () => fs.mkdirSync(memory, { recursive: true })],
+    [memory, !fs.existsSync(memory), () => makeFolder(memory)],
     [schemaFile, schema !== undefined, () => replaceFile(schemaFile, schema ?? '')],
   ];
   const needed = steps.filter(([, isNeeded]) => isNeeded);
-  if (!dryRun) for (const [, , make] of needed) make();
+  if (!dryRun) {
+    makeHome(home);
+    for (const [, , make] of needed) make();
+  }
   return needed.map(([file]) => file);
 }

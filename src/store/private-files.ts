@@ -1,8 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { ifPresent, syncFolder, withFile } from './files.ts';
-
-const OWNER_ONLY = 0o600;
+import { makeFolder, OWNER_ONLY } from './permissions.ts';
 
 /** Closes a file to other users, if it is there. It is not opened, which would drop SQLite's locks on it. */
 function closeToOthers(file: string): void {
@@ -10,11 +9,11 @@ function closeToOthers(file: string): void {
   if (mode & 0o077) ifPresent(() => fs.chmodSync(file, OWNER_ONLY));
 }
 
-/** Call this before the first byte goes into a file that is only its owner's to read. It makes the file if need be. */
+/** Call this before the first byte goes into a file that is not even for a chosen group. It makes the file if need be. */
 export function makePrivate(file: string): void {
   if (!fs.existsSync(file)) {
-    fs.mkdirSync(path.dirname(file), { recursive: true });
-    withFile(file, 'a', fs.fsyncSync, OWNER_ONLY);
+    makeFolder(path.dirname(file));
+    withFile(file, 'a', fs.fsyncSync);
     syncFolder(path.dirname(file));
   }
   closeToOthers(file);

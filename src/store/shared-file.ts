@@ -1,11 +1,13 @@
 // A Markdown file that people and other programs also write, without our locks. We add whole sections between
 // markers, and take out only sections that are still exactly as we wrote them.
+import fs from 'node:fs';
 import path from 'node:path';
 import { iso } from './clock.ts';
 import { fault, usageError } from './errors.ts';
 import { appendDurably, MB, readBytes, replaceFile } from './files.ts';
 import { sha256 } from './ledger.ts';
 import { closes, type Fence, fenceOf } from './markdown.ts';
+import { tighten } from './permissions.ts';
 import { finishSwaps, swap } from './swap.ts';
 
 /** One line, with where it lies in the file's bytes, line end included. */
@@ -92,6 +94,9 @@ export function appendShared(file: string, title: string, ...paragraphs: string[
   const unfinished = lines.length > 0 && !/[\r\n]/.test(bytes.toString('latin1', bytes.length - 1));
   const lead = lines.length === 0 ? `# ${title}\n` : `${unfinished ? '\n' : ''}${open ? `${open.mark}\n` : ''}`;
   const text = `${lead}\n${paragraphs.join('\n\n')}\n`;
+  const stats = fs.statSync(file, { throwIfNoEntry: false });
+  // No umask lets everybody write, so such a file was opened to other users on purpose.
+  if (stats && !(stats.mode & 0o002)) tighten(file, stats, fs.statSync(path.dirname(file)));
   appendDurably(file, bytes.includes('\r\n') ? text.replaceAll('\n', '\r\n') : text);
 }
 

@@ -4,6 +4,7 @@ import path from 'node:path';
 import BetterSqlite3 from 'better-sqlite3';
 import { version } from 'better-sqlite3/package.json';
 import { codeOf, fault, messageOf } from './errors.ts';
+import { makeFile } from './permissions.ts';
 
 export type Database = BetterSqlite3.Database;
 export type OpenDatabase = (source: string | Buffer, options?: BetterSqlite3.Options) => Database;
@@ -33,6 +34,10 @@ export async function loadSqlite(): Promise<OpenDatabase> {
   try {
     const { Sqlite, ...binding } = installed();
     return (source, options) => {
+      // SQLite would go by the umask. The files that it adds beside a database get that one's mode.
+      const isToBeMade =
+        typeof source === 'string' && path.isAbsolute(source) && !options?.readonly && !options?.fileMustExist;
+      if (isToBeMade) makeFile(source);
       try {
         return new Sqlite(source, { timeout: WAIT_MS, ...binding, ...options });
       } catch (error) {

@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import { closeState } from './close-state.ts';
 import { codeOf, fault, messageOf } from './errors.ts';
 import { type Database, isCorrupt, type OpenDatabase, WAIT_MS } from './sqlite.ts';
 import { type Home, statePath } from './workspace.ts';
@@ -15,11 +16,14 @@ export type WriteLock = <T>(work: () => T) => T;
  */
 export function writeLock(open: OpenDatabase, file: string): WriteLock {
   let held = false;
+  let isFirst = true;
   return (work) => {
     if (held) return work();
     const lock = acquire(open, file);
     held = true;
     try {
+      if (isFirst) closeState(path.dirname(file));
+      isFirst = false;
       return work();
     } finally {
       held = false;
@@ -31,7 +35,6 @@ export function writeLock(open: OpenDatabase, file: string): WriteLock {
 function acquire(open: OpenDatabase, file: string): Database {
   let lock: Database | undefined;
   try {
-    fs.mkdirSync(path.dirname(file), { recursive: true });
     lock = open(file);
     // SQLite opens a file that it may not write for reading, and would then let every caller in at once.
     fs.accessSync(file, fs.constants.W_OK);

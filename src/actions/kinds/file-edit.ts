@@ -75,7 +75,8 @@ function rewrite(workspace: Workspace, edit: FileEdit, direction: 'forward' | 'b
   }
   const next = carryOut(present, edit.diff, direction);
   if (!next || hashOf(next) !== to) throw fault(`The diff of ${edit.target} does not give the file that was approved.`);
-  if (!replaceFile(edit.target, next, { onlyIf: () => typeof bytesAt(workspace, edit, from) !== 'string' }))
+  const mode = isInside(edit.target, locate(workspace, '.')) ? undefined : 'umask';
+  if (!replaceFile(edit.target, next, { mode, onlyIf: () => typeof bytesAt(workspace, edit, from) !== 'string' }))
     throw changed;
 }
 

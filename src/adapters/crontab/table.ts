@@ -63,7 +63,7 @@ export function fileTable(file: string): Table {
       throw usageError(`${file}: cron cannot read this. Save it as UTF-8 with LF line ends.`);
     return text;
   }
-  return { name: file, read, write: (text) => void replaceFile(file, encode(text)) };
+  return { name: file, read, write: (text) => void replaceFile(file, encode(text), { mode: 'umask' }) };
 }
 
 /** A crontab can hold secrets, so only its owner may read the copy. */

@@ -68,7 +68,8 @@ function compare(workspace: Workspace, folder: string, units: readonly Unit[]): 
 export function writeUnits(workspace: Workspace, folder: string, units: readonly Unit[]): Difference {
   const difference = compare(workspace, folder, units);
   if (workspace.dryRun) return difference;
-  for (const { name, text } of units) if (difference.written.includes(name)) replaceFile(path.join(folder, name), text);
+  for (const { name, text } of units)
+    if (difference.written.includes(name)) replaceFile(path.join(folder, name), text, { mode: 'umask' });
   for (const name of difference.removed) fs.rmSync(path.join(folder, name));
   return difference;
 }
