@@ -117,6 +117,8 @@ export function addUp(costs: readonly Cost[]): CostSum {
   const having = (basis: Cost['basis']): Cost[] => costs.filter((cost) => cost.basis === basis);
   const sum = (of: readonly Cost[], key: 'realUsd' | 'imputedUsd' | 'estimatedUsd' = 'realUsd'): number =>
     roundUsd(of.reduce((total, cost) => total + (cost[key] ?? 0), 0));
+  // A job makes up for a call that the meter cannot price by reporting that cost itself.
+  const selfReported = new Set(having('reported').flatMap(({ isCall, run }) => (isCall ? [] : run)));
   return {
     realUsd: sum(costs.filter(({ basis }) => basis !== 'open')),
     imputedUsd: sum(costs, 'imputedUsd'),
@@ -127,7 +129,9 @@ export function addUp(costs: readonly Cost[]): CostSum {
     guessedUsd: sum(costs.filter(({ isGuessed }) => isGuessed)),
     runs: runsAmong(costs),
     calls: costs.filter(({ isCall }) => isCall).length,
-    uncountedRuns: runsAmong(costs.filter(({ isUncounted }) => isUncounted)),
+    uncountedRuns: runsAmong(
+      costs.filter(({ isUncounted, isCall, run }) => isUncounted && !(isCall && selfReported.has(run))),
+    ),
     unreportedRuns: runsAmong(having('covered')),
     unpricedCalls: having('unpriced').length,
   };

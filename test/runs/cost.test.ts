@@ -124,7 +124,7 @@ test('the budget stops only jobs that spend real money, and holds their recent h
 test('a cost that was never seen is unknown, not zero', async () => {
   const box = job({ command: 'true', billing: 'api' }, { budget: { dailyUsd: 1 } });
   expect((await box.run('loop-run a')).stderr).toContain('its cost is unknown');
-  expect((await box.run('loopkeeper runs')).stdout).toMatch(/ok .* unknown/);
+  expect((await box.run('loopkeeper runs')).stdout).toMatch(/ok .* not counted/);
   expect((await box.run('schedule-gate a')).json.spend).toMatchObject({ spentUsd: 0, unknownRuns: 1 });
 });
 

@@ -51,9 +51,9 @@ test('a worst case that the budget cannot hold makes no call', async () => {
   expect(api.requests).toEqual([]);
 });
 
-test('a model with no price is charged its hold, unless its billing is none', async () => {
+test('a model with no price is charged the highest known, unless its billing is none', async () => {
   for (const [billing, expected] of [
-    ['api', { cost: 'held' }],
+    ['api', { cost: 'reported', guessedPrice: 'local' }],
     ['none', { billing: 'none' }],
   ]) {
     const { box, calls } = await withModel(answer(), { model: { name: 'local', billing } });

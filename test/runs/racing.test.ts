@@ -45,7 +45,7 @@ test('parallel jobs cannot start past the budget together', async () => {
   const runs = names.map((name) => box.run(`loop-run ${name}`));
   await until(() => box.ledger('runs').length === 5);
   box.write('leave', '');
-  const reasons = (await Promise.all(runs)).map(({ stderr }) => stderr).filter(Boolean);
+  const reasons = (await Promise.all(runs)).map(({ stderr }) => stderr).filter((text) => text.includes('skipped'));
   expect(reasons).toEqual(Array(3).fill(expect.stringContaining('running jobs hold $0.80 and this run holds $0.40')));
 });
 

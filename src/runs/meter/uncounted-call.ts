@@ -25,7 +25,7 @@ export async function recordUncounted(
   if (typeof held === 'string') return held;
 
   const [{ billing }, began] = [held.call, steadyMs()];
-  const uncounted = `the meter cannot price ${what}. Have the job write that cost to $LOOPKEEPER_USAGE_FILE.`;
+  const uncounted = `the meter cannot price ${what}. Have the job write its model and costUsd to $LOOPKEEPER_USAGE_FILE.`;
   let httpStatus: number | undefined;
   try {
     httpStatus = await pass();

@@ -4,11 +4,6 @@ import type { CallFinished, CallStarted } from './calls.ts';
 import { jsonRows, numberFrom } from './rows.ts';
 import type { RunFinished } from './runs.ts';
 
-export function realSpendOnCalls(index: Queries, { start, end }: Span): number {
-  const sql = 'SELECT total(real_usd) FROM calls WHERE started_at >= ? AND started_at < ?';
-  return numberFrom(index, sql, start, end) ?? 0;
-}
-
 export function callsDuring(index: Queries, { start, end }: Span): CallFinished[] {
   const sql = 'SELECT line FROM calls WHERE started_at >= ? AND started_at < ?';
   return jsonRows(index, sql, start, end);

@@ -1,6 +1,5 @@
 import { horizonOf, iso, type Span } from '../clock.ts';
 import type { Parameter, Queries } from '../ledger-index.ts';
-import { realSpendOnCalls } from './call-queries.ts';
 import { jsonRows, numberFrom } from './rows.ts';
 import type { RunClaimed, RunFinished, RunSkipped, RunStarted, RunStatus } from './runs.ts';
 
@@ -77,12 +76,6 @@ export function lastStart(index: Queries, job: string, before: number): number |
 export function startsDuring(index: Queries, job: string, { start, end }: Span): number {
   const sql = 'SELECT count(*) FROM runs WHERE job = ? AND started_at >= ? AND started_at < ?';
   return numberFrom(index, sql, job, start, end) ?? 0;
-}
-
-/** What the runs and model calls that started in a span really cost, with an open call at its hold. */
-export function realSpend(index: Queries, span: Span): number {
-  const sql = "SELECT total(real_usd) FROM runs WHERE billing = 'api' AND started_at >= ? AND started_at < ?";
-  return (numberFrom(index, sql, span.start, span.end) ?? 0) + realSpendOnCalls(index, span);
 }
 
 /** How many runs in a span spent real money, and never said how much. */

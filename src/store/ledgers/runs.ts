@@ -201,8 +201,9 @@ function noteCoverage(tables: Tables, line: Line<RunFinished>): void {
   const { job, run, cost, calls, uncounted } = line;
   noteDoubts(tables, line);
   if (cost) tables.run('DELETE FROM metered_jobs WHERE job = ?', job);
-  if (!uncounted && (cost === 'reported' || calls))
-    tables.run('DELETE FROM uncounted WHERE job = ? AND run != ?', job, run);
+  if (uncounted) return;
+  if (cost === 'reported') tables.run('DELETE FROM uncounted WHERE job = ?', job);
+  else if (calls) tables.run('DELETE FROM uncounted WHERE job = ? AND run != ?', job, run);
 }
 
 /** Only `job`, `status` and `durationMs` are promised on a `run.finished` line; the rest can be worked out. */

@@ -145,3 +145,14 @@ test("a job inside another is counted once, and meets the outer job's cap", asyn
   expect(provider.bill.usd).toBeLessThanOrEqual(0.05);
   expect(counted()).toBeCloseTo(provider.bill.usd, 5);
 });
+
+test('a job makes up for a call that the meter cannot price by reporting its cost', async () => {
+  const { start, counted, provider, box } = await meteredWorld();
+  const job = await start('a', { after: `echo '{"model": "painter", "costUsd": 0.01}' > "$LOOPKEEPER_USAGE_FILE"` });
+  await job.call('chat');
+  provider.options.handle = (_request, response) => Boolean(response.end('{}'));
+  await (await post(`${job.env.OPENAI_BASE_URL}/images/generations`, '{}')).text();
+  expect((await job.finish()).stderr).toBe('');
+  expect(counted()).toBeCloseTo(provider.bill.usd + 0.01, 5);
+  expect((await box.run('loopkeeper status --json')).json.uncounted).toEqual([]);
+});
