@@ -8,6 +8,7 @@ import { beginMark, endMark } from './marks.ts';
 import type { Tools } from './record.ts';
 import { looksSecret } from './secret-variables.ts';
 import type { Site } from './site.ts';
+import { cronCommand } from './starter.ts';
 import { assignment, CRON_PATH, CRON_SHELL, cronWord, fitsCron, type Variables } from './syntax.ts';
 import { type Crossing, candidates, clocksAgree } from './zones.ts';
 
@@ -49,7 +50,7 @@ function jobLine(entry: Entry, around: Surroundings): string {
     settings.cwd === undefined && `cd ${cronWord(site.home)} &&`,
     isImported && above.HOME !== undefined && `HOME=${cronWord(daemon.userHome)}`,
     path && `PATH=${cronWord(path)}`,
-    ...argvFor(entry, site, tools, ticks ? '--if-due' : '--scheduled').map(cronWord),
+    cronCommand(tools, argvFor(entry, site, tools, ticks ? '--if-due' : '--scheduled')),
   ]
     .filter(Boolean)
     .join(' ');

@@ -5,9 +5,10 @@ import { hasMailer, localDaemon } from './daemon.ts';
 import { markedJobs, markedLines } from './marks.ts';
 import { type Origins, readOrigins } from './origins.ts';
 import { type Installation, readInstallation, type Tools } from './record.ts';
-import { withoutRivals } from './rivals.ts';
+import { ownCall, startsJob, withoutRivals } from './rivals.ts';
 import { siteOf } from './site.ts';
-import { textOf, variablesAfter } from './syntax.ts';
+import { withTools } from './starter.ts';
+import { type JobLine, textOf, variablesAfter } from './syntax.ts';
 import { crossing } from './zones.ts';
 
 export type Plan = {
@@ -41,13 +42,19 @@ export function planBlock(
   const [site, daemon] = [siteOf(workspace), localDaemon()];
   const lines = markedLines(table.text, table.name);
   const start = lines.findIndex(({ block }) => block === site.id);
-  const others = lines.filter(({ block }) => block !== site.id).map(({ raw }) => raw);
+  const marked = markedJobs(lines, site);
+  const isWrapped = (line: JobLine): boolean => {
+    const job = ownCall(line)?.job ?? '';
+    return marked.includes(job) && startsJob(workspace, site, line, job);
+  };
+  const others = lines
+    .filter(({ block }) => block !== site.id)
+    .map((line) => (line.kind === 'job' && !line.block && isWrapped(line) ? withTools(line, tools) : line.raw));
   const before = start < 0 ? others : others.slice(0, start);
   const above = variablesAfter(before);
 
   const { entries, warnings } = withoutRivals(workspace, lines, origins);
   const jobs = entries.map(({ job }) => job);
-  const marked = markedJobs(lines, site);
   const imported = jobs.filter((job) => Object.hasOwn(origins.lines, job) || marked.includes(job));
   const zones = crossing(workspace.config.timezone ?? daemon.zone, daemon.zone, workspace.now());
   const block = renderBlock(entries, { site, tools, daemon, zones, above, imported });

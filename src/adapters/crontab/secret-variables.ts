@@ -28,7 +28,7 @@ export function withSecret(text: string, name: string, value: string): string | 
   const wanted = { ...parseEnv(text), [name]: value };
   const start = text === '' || text.endsWith('\n') ? text : `${text}\n`;
   return ["'", '"', '`', '']
-    .filter((quote) => (quote === '' ? !/^['"`]/.test(value) : !value.includes(quote)))
+    .filter((quote) => (quote === '' ? !/^['"`]|#/.test(value) : !value.includes(quote)))
     .map((quote) => `${start}${name}=${quote}${value}${quote}\n`)
     .find((result) => isDeepStrictEqual(parseEnv(result), wanted));
 }

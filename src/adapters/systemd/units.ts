@@ -2,10 +2,11 @@
 import { WATCHDOG } from '../../store/builtin-loops.ts';
 import { usageError } from '../../store/errors.ts';
 import { sha256 } from '../../store/ledger.ts';
-import { oneLine } from '../../store/text.ts';
+import { oneLine, shellWord } from '../../store/text.ts';
 import { argvFor, type Entry } from '../crontab/entries.ts';
 import type { Tools } from '../crontab/record.ts';
 import type { Site } from '../crontab/site.ts';
+import { starter } from '../crontab/starter.ts';
 import { textOf } from '../crontab/syntax.ts';
 import type { Crossing } from '../crontab/zones.ts';
 import { calendarsOf, extraTicks } from './calendar.ts';
@@ -42,7 +43,9 @@ export function unitsFor(entry: Entry, { site, tools, zone, toUtc }: Setting): U
   const atBoot = calendars.length === 0;
   const ticks = atBoot || job === WATCHDOG ? [] : extraTicks(schedule, toUtc, settings.catchUp ?? false);
   // A timer also fires on waking from sleep, and whether a late run is wanted is for catchUp to say.
-  const [node = '', ...words] = argvFor(entry, site, tools, atBoot ? '--scheduled' : '--if-due');
+  const argv = argvFor(entry, site, tools, atBoot ? '--scheduled' : '--if-due');
+  // systemd expands no pattern.
+  const words = ['/bin/sh', '-c', `exec ${starter(tools, shellWord)} "$@"`, 'sh', ...argv];
   const head = [UNIT_MARK, '[Unit]', `Description=loopkeeper: ${job}`];
   const service = [
     ...head,
@@ -53,7 +56,7 @@ export function unitsFor(entry: Entry, { site, tools, zone, toUtc }: Setting): U
     `WorkingDirectory=${plain(site.home)}/`,
     `Environment=${quoted(`PATH=${tools.path}`)}`,
     'UnsetEnvironment=TZ',
-    `ExecStart=${[node, ...words.map((word) => word.split('$').join('$$'))].map(quoted).join(' ')}`,
+    `ExecStart=${words.map((word) => quoted(word.split('$').join('$$'))).join(' ')}`,
     ...(settings.keepLeftovers ? ['KillMode=process'] : []),
     // Exit 1 is the watchdog's answer that something else is wrong.
     ...(job === WATCHDOG ? ['SuccessExitStatus=1'] : []),

@@ -17,7 +17,8 @@ import { MOVED } from '../restore.ts';
 import { operatorsJobs, ownCall } from '../rivals.ts';
 import { readEnvFile, writeEnvFile } from '../secret-variables.ts';
 import { type Site, siteOf } from '../site.ts';
-import { cronWord, fitsCron, type JobLine, type Line, textOf } from '../syntax.ts';
+import { cronCommand } from '../starter.ts';
+import { fitsCron, type JobLine, type Line, textOf } from '../syntax.ts';
 import { replaceTable, requireUnchanged, type Table } from '../table.ts';
 import { type Change, differs, draftConfig, type Edit, saveConfig } from './change.ts';
 import { chooseJobs, type Taken } from './choose.ts';
@@ -36,7 +37,7 @@ export type Import = Change & {
 /** It has no --scheduled, which would skip runs in silence once the line's schedule was edited and the config's not. */
 function wrapped({ name, settings }: Converted, site: Site, tools: Tools): string {
   const words = [...launcher(tools, 'loop-run'), name, '--home', site.home, '--', ...argvOf(settings.command)];
-  return words.map(cronWord).join(' ');
+  return cronCommand(tools, words);
 }
 
 /** A job that is there already keeps whatever else the operator has given it. */
