@@ -3,7 +3,8 @@ import { usageError } from './errors.ts';
 import { readBytes } from './files.ts';
 import { alteredFile, type Head, parseLine, stillHolds } from './ledger.ts';
 import { type Flaw, ORIGIN, type Tip, walkChain } from './ledger-chain.ts';
-import { ARCHIVE_NAME, archiveFolder, layoutOf, ledgerNames } from './ledger-file.ts';
+import { ARCHIVE_NAME, archiveFolder, layoutOf } from './ledger-file.ts';
+import { isLedgerName, ledgersIn } from './ledgers/names.ts';
 import { type Checkpoint, type SealedLedger, sealedIn } from './proofs/checkpoint.ts';
 import { CHECKPOINTS, lastOnRecord } from './proofs/checkpoints.ts';
 import { foreignSigner, ownPublicKey } from './proofs/keys.ts';
@@ -112,8 +113,9 @@ export function verifyLedgers(
         ? { sealed, by: `${isCopy ? 'your copy of ' : ''}checkpoint ${checkpoint.number}`, checkRoot: isCopy }
         : [];
     });
-  const signed = witnesses.flatMap(({ ledgers }) => ledgers.map(({ file }) => file));
-  return [...new Set([...ledgerNames(statePath({ home })), ...seen.keys(), ...signed])].sort().map((name) => {
+  // Release 0.2.0 signed any .jsonl that lay in state/.
+  const signed = witnesses.flatMap(({ ledgers }) => ledgers.map(({ file }) => file)).filter(isLedgerName);
+  return [...new Set([...ledgersIn({ home }), ...seen.keys(), ...signed])].sort().map((name) => {
     const result = verifyLedger(statePath({ home }, name), seen.get(name), pinsOn(name));
     return name === CHECKPOINTS && objection && !result.problem
       ? { ...result, problem: { line: result.lines, cause: objection } }

@@ -40,14 +40,15 @@ test('backups kept inside memory are not taken into the brain', async () => {
   expect((await box.run('loopkeeper recall walrus')).stdout.match(/a\.md/g)).toHaveLength(1);
 });
 
-test('a secret that a digest quoted in its own spelling stays out of the backup', async () => {
+test('a secret that a digest quoted in its own spelling stays off the remote', async () => {
   const box = sandbox({ 'memory/a.md': 'The login is Xy_9[2]<q>77abc for now.' });
   await box.run('dream-digest');
   box.write('.env', 'DB="Xy_9[2]<q>77abc"');
-  await box.run('workspace-upkeep --to ../copies');
-  const copies = Object.entries(box.snapshot()).filter(([name]) => name.startsWith('copies/'));
-  expect(copies.filter(([name]) => name.includes('dream-digest-')).map(([, text]) => text)).toEqual([
-    expect.stringContaining('login is [redacted]'),
+  box.write('loopkeeper.yaml', 'backup: { git: ../remote.git }');
+  expect((await box.run('workspace-upkeep --dry-run --json')).json.backup.withheld).toEqual([
+    'memory/a.md',
+    expect.stringContaining('dream-digest-'),
+    'state/brain.db',
   ]);
 });
 

@@ -1,39 +1,20 @@
-import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
 import { withBrain } from '../../src/adapters/brain/open.ts';
-import { restore } from '../../src/loops/workspace-upkeep/restore.ts';
-import { workspaceUpkeep } from '../../src/loops/workspace-upkeep/upkeep.ts';
 import { DAY } from '../../src/store/clock.ts';
-import { parseConfig } from '../../src/store/config/parse.ts';
 import { sha256 } from '../../src/store/ledger.ts';
 import { archiveOldLines } from '../../src/store/ledger-archive.ts';
 import { appendAtEnd } from '../../src/store/ledger-tail.ts';
+import { LEDGER_NAMES } from '../../src/store/ledgers/names.ts';
 import { spawnLedger } from '../../src/store/ledgers/spawns.ts';
 import { latestCheckpoint, seal } from '../../src/store/proofs/seal.ts';
 import { judgeText } from '../../src/store/proofs/verdict.ts';
 import { loadSqlite } from '../../src/store/sqlite.ts';
+import { backedUp, backups, bringBack, git, TO_FOLDER, TO_GIT, upkeep } from '../support/backups.ts';
 import { alter, flaws, RUNS, rechained } from '../support/ledgers.ts';
 import { decide, edit, note } from '../support/proposals.ts';
 import { sandbox, until } from '../support/sandbox.ts';
-
-const TO_FOLDER = 'backup: { dir: ../backups, keep: 2 }\n';
-const TO_GIT = 'backup: { git: ../remote.git }\n';
-
-const upkeep = async (box, options) => workspaceUpkeep(await box.store(options));
-const backups = (box) => fs.readdirSync(box.at('../backups')).sort();
-const bringBack = (box, from, options = {}) =>
-  restore({ env: box.env, cwd: box.home, now: Date.now, warn() {} }, { from, home: '../new', ...options });
-const git = (box, ...args) =>
-  execFileSync('git', ['--git-dir', box.at('../remote.git'), ...args], { env: box.env, encoding: 'utf8' }).trim();
-
-async function backedUp(files = {}) {
-  const box = sandbox({ 'loopkeeper.yaml': TO_FOLDER, 'memory/a.md': 'One.\n', ...files });
-  const { backup, faults } = await upkeep(box);
-  expect(faults).toEqual([]);
-  return { box, backup, folder: backup.savedTo[0] };
-}
 
 test.each([
   ['a folder', TO_FOLDER, '../backups'],
@@ -74,82 +55,6 @@ test.each([
     expect(box.read(`../new/${file}`)).toBe(box.read(file));
   }
   expect(await bringBack(box, from)).toMatchObject({ written: 0, displaced: [] });
-});
-
-test('no secret is in a backup, and its config is still a config', async () => {
-  const secrets = [
-    'dotenv4value9',
-    'hunter2',
-    'hunter3',
-    'a1b2c3d4e5f6a7b8c9d0e1',
-    'my-topic-x7',
-    'beat-x7',
-    'old-topic',
-    'flagvalue',
-    'sk-ant-abcdefghijklmnop1234',
-  ];
-  const box = sandbox({
-    '.env': 'API_KEY=dotenv4value9\n',
-    'loopkeeper.yaml': `${TO_FOLDER}jobs:
-  a: { env: { DB_PASSWORD: hunter2, STRIPE: a1b2c3d4e5f6a7b8c9d0e1, MODE: fast }, command: [x, --token, flagvalue] }
-  b:
-    command: |
-      send dotenv4value9
-    timeoutSeconds: 5 # as before
-spawn: { kinds: { k: { command: x, env: { DB_PASSWORD: hunter3 } } } }
-notify:
-  # webhook: https://ntfy.invalid/old-topic
-  webhook: https://ntfy.invalid/my-topic-x7
-watchdog: { heartbeat: "https://beat.invalid/beat-x7" }
-`,
-    'memory/keys.md': 'Use sk-ant-abcdefghijklmnop1234 and post to https://ntfy.invalid/my-topic-x7\n',
-    'memory/wide.txt': Buffer.from('dotenv4value9', 'utf16le'),
-    'memory/.env': 'hunter2',
-    'state/skills-snapshot.json': JSON.stringify({ text: 'say "token=dotenv4value9"' }),
-    'state/backups/crontab-1': 'hunter2',
-    'state/logs/a/1.log': 'hunter2',
-    'state/loops.cache': 'hunter3',
-    'subagents/1/worktree/settings.py': 'hunter3',
-  });
-  fs.symlinkSync('../.env', box.at('memory/link.md'));
-  const store = await box.store();
-  await withBrain(store, { create: true }, async () => {});
-  const open = await loadSqlite();
-  const brain = open(box.at('state/brain.db'));
-  brain.exec(
-    "INSERT INTO pages (name, kind, bytes, links, text) VALUES ('k', 'note', 1, '[]', 'walrus dotenv4value9')",
-  );
-  brain.close();
-
-  const { backup } = await upkeep(box);
-  const [folder] = backup.savedTo;
-  const files = fs
-    .readdirSync(folder, { recursive: true })
-    .filter((file) => fs.statSync(path.join(folder, file)).isFile());
-  const masked = ['loopkeeper.yaml', 'memory/keys.md', 'state/brain.db', 'state/skills-snapshot.json'];
-  expect(files.sort()).toEqual(['backup.json', ...masked, 'state/checkpoints.jsonl', 'state/runs.jsonl'].sort());
-  expect(backup.masked.map((file) => file.path).sort()).toEqual(masked);
-  expect(backup.notes).toEqual([
-    expect.stringContaining('worktree is left out'),
-    expect.stringContaining('link.md is left out'),
-    expect.stringContaining('wide.txt is left out'),
-  ]);
-  const all = files.map((file) => box.read(`${folder}/${file}`)).join('\n');
-  expect(secrets.filter((secret) => all.includes(secret))).toEqual([]);
-  expect(JSON.parse(box.read(`${folder}/state/skills-snapshot.json`))).toEqual({ text: 'say "token=[redacted]"' });
-  expect(parseConfig(box.read(`${folder}/loopkeeper.yaml`), 'x')).toMatchObject({
-    jobs: {
-      a: { env: { MODE: 'fast', STRIPE: '[redacted]' } },
-      b: { command: 'send [redacted]\n', timeoutSeconds: 5 },
-    },
-    notify: { webhook: '$NOTIFY_WEBHOOK' },
-  });
-  const copy = open(`${folder}/state/brain.db`);
-  expect(copy.prepare("SELECT text FROM search('walrus')").all()).toEqual([{ text: 'walrus [redacted]' }]);
-  copy.close();
-
-  await bringBack(box, folder, { home: '.', force: true });
-  expect(box.read('loopkeeper.yaml')).toContain('hunter2');
 });
 
 test('a running job comes back as cancelled, and keeps a restore out of its workspace', async () => {
@@ -254,7 +159,7 @@ test('a damaged backup restores nothing', async () => {
   await refused('none', 'damaged');
 });
 
-test('a newer record gives way only to --force, and is kept; a damaged one stops backups until then', async () => {
+test('a newer record gives way only to --force, and is kept', async () => {
   const { box, folder } = await backedUp();
   await decide(box, note('later', 'Text.'));
   box.write('memory/a.md', 'Two.\n');
@@ -320,8 +225,8 @@ test('retention takes our own old digests and pages, but not in a dry run or aft
 test('upkeep seals once a day, and the copy that it sends checks the ledgers', async () => {
   const box = sandbox({ 'loopkeeper.yaml': 'ledgers: { sendCheckpoint: true }\nnotify: { command: cat >> ../mail }' });
   const store = await box.store();
-  for (const name of 'abcdefghijkl')
-    store.transact(() => appendAtEnd(store, box.at(`state/${name}.jsonl`), { type: 'noted' }));
+  for (const name of LEDGER_NAMES.filter((each) => !/^(checkpoints|repairs)/.test(each)))
+    store.transact(() => appendAtEnd(store, box.at(`state/${name}`), { type: 'noted' }));
   const chores = [];
   for (const time of ['02T06', '02T12', '03T06'])
     chores.push(
@@ -397,14 +302,14 @@ test("a forced restore sets aside later archives and another record's key, and k
   }
 });
 
-test('a chain that was rewritten along with its index is neither sealed nor backed up', async () => {
+test('a chain that was rewritten along with its index is not sealed, and its backup is marked', async () => {
   const { box } = await backedUp();
   alter(box, (lines) => rechained(lines.map((line) => line.replace('"command":"w', '"command":"W'))));
   for (const suffix of ['', '-wal', '-shm']) box.remove(`state/loop.db${suffix}`);
   const { faults } = await upkeep(box, { now: () => Date.now() + DAY });
   expect(faults).toEqual([
     expect.stringContaining('Nothing was sealed'),
-    expect.stringContaining('No backup was made'),
+    expect.stringContaining('No sound backup is removed'),
   ]);
 });
 

@@ -1,11 +1,13 @@
 import { type Restored, type RestoreOptions, restore } from '../../loops/workspace-upkeep/restore.ts';
+import { isLedger, MASKED_CONFIG } from '../../loops/workspace-upkeep/scope.ts';
 import { count, some } from '../../store/format.ts';
 import type { Part } from '../../store/markdown.ts';
+import { CONFIG_FILE } from '../../store/workspace.ts';
 import { present } from '../output.ts';
 import { itemsOf } from '../parts.ts';
 import { type CommonOptions, type Definition, withCommonFlags } from '../program.ts';
 import { toTerminal } from '../terminal.ts';
-import { maskedPart } from './workspace-upkeep.ts';
+import { listPart } from './workspace-upkeep.ts';
 
 export const restoreCommand: Definition = (command, context) => {
   command
@@ -27,6 +29,8 @@ export const restoreCommand: Definition = (command, context) => {
 
 function report(result: Restored, dryRun = false): Part[] {
   const { from, at, home, memory, memoryExpectedAt, written, displaced, keptIn, masked, cancelled } = result;
+  const { withheld, damaged, passedOver, lostMemoryIn } = result;
+  const unsound = [...damaged, ...withheld.filter(isLedger)];
   const changes = written + displaced.length > 0;
   const lines = [
     `Checked the backup of ${at} from ${from}`,
@@ -38,10 +42,25 @@ function report(result: Restored, dryRun = false): Part[] {
     changes && cancelled.length > 0 && `Running at the time, and recorded as cancelled: ${some(cancelled, 10)}`,
     memoryExpectedAt &&
       `Memory is in ${memory}, but the config looks for it in ${memoryExpectedAt}. Move it there, or change "memory".`,
+    passedOver &&
+      `A ledger is damaged in the newer backup, ${passedOver}. To get its other files, restore that one by name.`,
+    lostMemoryIn.length > 0 &&
+      `Memory had shrunk before this backup. What was lost is in ${lostMemoryIn.join(' and ')}`,
+    unsound.length > 0 &&
+      `Damaged or missing in this backup: ${unsound.join(', ')}. Put a sound copy back, or run: loopkeeper repair --dry-run`,
+    withheld.includes(CONFIG_FILE) &&
+      `This backup has no ${CONFIG_FILE}. Before any job runs, put yours back, or fill in ${MASKED_CONFIG} and rename it.`,
     changes &&
       result.missingKey &&
       'A backup has no signing key. Copy state/keys/private.pem from the old machine before the next seal, or a new key takes over.',
     changes && !dryRun && 'A backup has no .env. Put yours back, then run: loopkeeper doctor',
   ];
-  return [{ items: itemsOf(lines) }, ...maskedPart('Masked secrets, to fill in again', masked)];
+  return [
+    { items: itemsOf(lines) },
+    ...listPart('Not in this backup, for a secret', withheld),
+    ...listPart(
+      'Masked secrets, to fill in again',
+      masked.map(({ path, places }) => `${path}: ${count(places, 'place')}`),
+    ),
+  ];
 }

@@ -1,5 +1,5 @@
 import { reviewIfDue } from '../../loops/weekly-review/schedule.ts';
-import type { Backup, MaskedFile } from '../../loops/workspace-upkeep/backup.ts';
+import type { Backup } from '../../loops/workspace-upkeep/backup.ts';
 import { DIGEST_DAYS, type Upkept, workspaceUpkeep } from '../../loops/workspace-upkeep/upkeep.ts';
 import { EXIT, usageError } from '../../store/errors.ts';
 import { count, some } from '../../store/format.ts';
@@ -16,7 +16,7 @@ const NOTHING: Upkept = { chores: [], backup: undefined, removedDigests: [], pru
 export const workspaceUpkeepCommand: Definition = (command, context) => {
   command
     .name('workspace-upkeep')
-    .description('seal and archive the ledgers, back the workspace up without its secrets, and remove what is old')
+    .description('seal and archive the ledgers, back the workspace up, and remove what is old')
     .option('--to <dir>', 'back up to this folder, in place of those in the config')
     .option('--force', 'run outside its hours, interval and daily cap');
   withCommonFlags(command, { writes: true, at: true, example: 'workspace-upkeep --to /mnt/backups' }).action(
@@ -35,8 +35,8 @@ export const workspaceUpkeepCommand: Definition = (command, context) => {
   );
 };
 
-export const maskedPart = (title: string, masked: readonly MaskedFile[]): Part[] =>
-  masked.length > 0 ? [{ title, items: masked.map(({ path, places }) => [`${path}: ${count(places, 'place')}`]) }] : [];
+export const listPart = (title: string, lines: readonly string[] = []): Part[] =>
+  lines.length > 0 ? [{ title, items: lines.map((line) => [line]) }] : [];
 
 function saved({ files, bytes, savedTo }: Backup, dryRun: boolean): string[] {
   const size = bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
@@ -60,7 +60,8 @@ function report(
   ];
   return [
     { items: itemsOf(lines) },
-    ...maskedPart('Secrets masked in the backup', backup?.savedTo.length ? backup.masked : []),
-    ...(backup?.notes.length ? [{ title: 'Note', items: backup.notes.map((note) => [note]) }] : []),
+    ...listPart('Left out of what others could read, for a secret', backup?.withheld),
+    ...listPart('Kept, for memory that has since been lost', backup?.kept),
+    ...listPart('Note', backup?.notes),
   ];
 }

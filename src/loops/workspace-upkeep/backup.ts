@@ -1,19 +1,20 @@
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import { newRunId } from '../../runs/run-files.ts';
 import { steadyMs } from '../../store/clock.ts';
-import { isBug, messageOf, usageError } from '../../store/errors.ts';
+import { isBug, messageOf } from '../../store/errors.ts';
 import { openRuns } from '../../store/ledgers/run-queries.ts';
-import { realPath } from '../../store/paths.ts';
+import { requireMemory } from '../../store/memory-folder.ts';
 import type { Store } from '../../store/store.ts';
-import { type Context, resolvePath, statePath } from '../../store/workspace.ts';
-import { removeTree, writeNew } from './copy.ts';
+import { CONFIG_FILE, type Context, resolvePath, statePath } from '../../store/workspace.ts';
+import { tellGaps, tellMemoryLost, tellMemoryMissing, tellWithheld } from './backup-alerts.ts';
+import { removeTree } from './copy.ts';
 import { DEFAULT_KEEP, shelve } from './folder.ts';
 import { DEFAULT_BRANCH, pushBackup, withoutLogin } from './git.ts';
-import { type Entry, FOLDERS, MANIFEST, type Manifest, UPKEEP } from './manifest.ts';
-import { maskerFor } from './mask.ts';
-import { takeSnapshot } from './snapshot.ts';
+import { type Entry, UPKEEP } from './manifest.ts';
+import { sharpLoss } from './memory-loss.ts';
+import { type Snapshot, takeSnapshot } from './snapshot.ts';
+import { withholdSecrets } from './withhold.ts';
 
 export type MaskedFile = { path: string; places: number };
 
@@ -22,7 +23,11 @@ export type Backup = {
   savedTo: string[];
   files: number;
   bytes: number;
+  /** The files that a place which others could read does not get, and the masked copy of the config that it does. */
+  withheld: string[];
   masked: MaskedFile[];
+  /** The earlier backups that stay for memory that has been lost. */
+  kept: string[];
   notes: string[];
 };
 
@@ -43,6 +48,18 @@ export async function attempt<T>(faults: string[], part: () => T | Promise<T>): 
   }
 }
 
+/** One snapshot on its way to each place. */
+type Saving = {
+  store: Store;
+  snapshot: Snapshot;
+  withoutSecrets: () => Promise<Snapshot>;
+  scratch: string;
+  signal?: AbortSignal;
+};
+
+/** `shrunk` when this is the first backup there since memory was lost. */
+type Saved = { place: string; kept?: string[]; shrunk?: boolean };
+
 /** Backs up to each configured place, or only to the folder `to`. Undefined when there is no place. */
 export async function backUp(
   store: Store,
@@ -51,57 +68,94 @@ export async function backUp(
   signal?: AbortSignal,
 ): Promise<Backup | undefined> {
   const began = steadyMs();
-  const { dir: configured, git, branch = DEFAULT_BRANCH, keep = DEFAULT_KEEP } = store.config.backup ?? {};
+  const { dir: configured, git } = store.config.backup ?? {};
   const dir =
     to === undefined
       ? configured && resolvePath(configured, store.home, store.env)
       : resolvePath(to, store.cwd, store.env);
   const url = to === undefined ? git : undefined;
   if (!dir && !url) return undefined;
-  if (
-    dir &&
-    [store.memory, ...FOLDERS.map((name) => path.join(store.home, name))].map(realPath).includes(realPath(dir))
-  ) {
-    throw usageError(`${dir} is itself backed up, so each backup would hold the ones before. Choose another folder.`);
+  try {
+    requireMemory(store);
+  } catch (error) {
+    if (!fs.existsSync(store.memory)) await tellMemoryMissing(store);
+    throw error;
   }
 
   // The loop's lock lets one run in at a time, so one name will do, and it clears what a crash left.
   const scratch = store.dryRun ? scratchFolder(store) : statePath(store, 'backup.tmp');
-  const [tree, repository] = [path.join(scratch, 'tree'), path.join(scratch, 'git')];
   try {
     if (!store.dryRun) removeTree(scratch);
-    const { notes, ...snapshot } = await takeSnapshot(store, tree, maskerFor(store), dir);
+    const snapshot = await takeSnapshot(store, path.join(scratch, 'snapshot'));
+    const { manifest } = snapshot;
     const run = openRuns(store).find(({ job }) => job === UPKEEP)?.run;
-    const manifest: Manifest = {
-      format: 1,
-      ...snapshot,
-      madeBy: run ? { run, durationMs: Math.round(steadyMs() - began) } : undefined,
-    };
-    writeNew(path.join(tree, MANIFEST), [Buffer.from(`${JSON.stringify(manifest, null, 1)}\n`)]);
+    if (run) manifest.madeBy = { run, durationMs: Math.round(steadyMs() - began) };
+    for (const file of manifest.damaged) {
+      faults.push(
+        `${path.join(store.home, file)} was cut or edited, and is backed up as it is. No sound backup is removed meanwhile. "loopkeeper verify" says where.`,
+      );
+    }
 
-    const toFolder = (folder: string): string =>
-      store.dryRun ? folder : shelve(tree, manifest, folder, newRunId(store.now()), keep);
-    const toRemote = async (remote: string): Promise<string> => {
-      const place = { env: store.env, cwd: store.home, tree, repository, signal };
-      const commit = store.dryRun
-        ? ''
-        : `, commit ${(await pushBackup({ url: remote, branch }, place, manifest)).slice(0, 12)}`;
-      return `${withoutLogin(remote)}, branch ${branch}${commit}`;
+    let safe: Snapshot | undefined;
+    const withoutSecrets = async (): Promise<Snapshot> => {
+      safe ??= await withholdSecrets(store, snapshot, path.join(scratch, 'safe'));
+      return safe;
     };
-    const saved = [
-      dir && (await attempt(faults, () => toFolder(dir))),
-      url && (await attempt(faults, () => toRemote(url))),
-    ];
-    const { files } = manifest;
-    const bytes = files.reduce((sum, file) => sum + file.bytes, 0);
+    const saving: Saving = { store, snapshot, withoutSecrets, scratch, signal };
+    const local = dir ? await attempt(faults, () => toFolder(saving, dir)) : undefined;
+    const remote = url ? await attempt(faults, () => toRemote(saving, url, local?.shrunk)) : undefined;
+    await attempt(faults, () => tellWithheld(store, safe?.manifest.withheld ?? []));
+    await attempt(faults, () => tellGaps(store, snapshot.leftOut));
+
+    const { files } = (local ? snapshot : (safe ?? snapshot)).manifest;
     return {
-      savedTo: saved.flatMap((place) => place || []),
+      savedTo: [local, remote].flatMap((saved) => saved?.place ?? []),
       files: files.length,
-      bytes,
-      masked: maskedIn(files),
-      notes,
+      bytes: files.reduce((sum, file) => sum + file.bytes, 0),
+      withheld: safe?.manifest.withheld ?? [],
+      masked: maskedIn(safe?.manifest.files ?? []),
+      kept: local?.kept ?? [],
+      notes: notesOn(store, snapshot),
     };
   } finally {
     removeTree(scratch);
   }
+}
+
+async function toFolder({ store, snapshot, withoutSecrets }: Saving, dir: string): Promise<Saved> {
+  const keep = store.config.backup?.keep ?? DEFAULT_KEEP;
+  const { folder, kept, shrunk } = await shelve(store, snapshot, { dir, keep, withoutSecrets });
+  // Not only when it is news, since the run that found the loss may have been killed before it could tell.
+  const last = kept.at(-1);
+  const loss = last && sharpLoss(last.manifest.files, snapshot.manifest.files);
+  const folders = kept.map((backup) => backup.folder);
+  if (loss) await tellMemoryLost(store, loss, [last.folder], `Kept until you delete it: ${folders.join(', ')}`);
+  return { place: folder, kept: folders, shrunk };
+}
+
+/** `isLossTold` spares the operator a second alert about the same loss of memory. */
+async function toRemote(saving: Saving, url: string, isLossTold = false): Promise<Saved> {
+  const { store, snapshot, withoutSecrets, scratch, signal } = saving;
+  const branch = store.config.backup?.branch ?? DEFAULT_BRANCH;
+  const name = `${withoutLogin(url)}, branch ${branch}`;
+  const safe = await withoutSecrets();
+  if (store.dryRun) return { place: name };
+  const [tree, repository] = [path.join(scratch, 'tree'), path.join(scratch, 'git')];
+  const place = { env: store.env, cwd: store.home, tree, repository, signal };
+  const { commit, last } = await pushBackup(store, { url, branch }, place, safe);
+  const loss = last && sharpLoss(last.manifest.files, snapshot.manifest.files);
+  if (loss && !isLossTold) {
+    const remote = url.includes(':') ? withoutLogin(url) : resolvePath(url, store.home, store.env);
+    const source = [remote, '--branch', branch, '--commit', last.commit.slice(0, 12)];
+    await tellMemoryLost(store, loss, source, 'The last backup that holds it stays in the history of its branch.');
+  }
+  return { place: `${name}, commit ${commit.slice(0, 12)}` };
+}
+
+function notesOn({ config, configProblem, memory }: Store, { leftOut }: Snapshot): string[] {
+  return [
+    ...(configProblem ? [`${CONFIG_FILE} has a mistake, so the backup holds the last good one under that name.`] : []),
+    ...leftOut.map(({ path: file, why }) => `${file} is left out: ${why}.`),
+    ...(config.memory && !fs.existsSync(memory) ? [`memory is left out: ${memory} does not exist.`] : []),
+  ];
 }

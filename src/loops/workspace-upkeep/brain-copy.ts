@@ -1,51 +1,56 @@
 // The embedded brain, copied while others may be writing to it.
 import fs from 'node:fs';
+import path from 'node:path';
+import { fault } from '../../store/errors.ts';
 import { type Database, loadSqlite } from '../../store/sqlite.ts';
-import { type Masker, masksAdded } from './mask.ts';
+import { makeFolder } from './copy.ts';
 
-/** Copies it through SQLite's own backup, masks the copy, and says in how many places. */
-export async function copyBrain(from: string, to: string, { mask }: Masker): Promise<number> {
-  const open = await loadSqlite();
-  const source = open(from, { fileMustExist: true });
+async function withDatabase<T>(file: string, use: (db: Database) => T | Promise<T>): Promise<T> {
+  const db = (await loadSqlite())(file, { fileMustExist: true });
   try {
-    await source.backup(to);
+    return await use(db);
   } finally {
-    source.close();
+    db.close();
   }
+}
+
+/** Copies it through SQLite's own backup, which keeps each page in its place. */
+export async function copyBrain(from: string, to: string): Promise<void> {
+  makeFolder(path.dirname(to));
+  await withDatabase(from, (source) => source.backup(to));
   fs.chmodSync(to, 0o600);
-  const copy = open(to);
-  try {
+  await withDatabase(to, (copy) => {
     copy.pragma('journal_mode = DELETE');
-    const masked = copy.transaction(maskTables)(copy, mask);
-    // Free pages still hold the text that was masked here, or deleted earlier.
-    copy.exec('VACUUM');
-    return masked;
-  } finally {
-    copy.close();
-  }
+    const verdict = copy.pragma('quick_check(1)', { simple: true });
+    if (verdict !== 'ok') throw Object.assign(fault('it is damaged'), { code: 'SQLITE_CORRUPT' });
+  });
 }
 
 const quote = (name: string): string => `"${name.replaceAll('"', '""')}"`;
 
-function maskTables(db: Database, mask: Masker['mask']): number {
-  let masked = 0;
-  db.function('masked', (text) => mask(String(text)));
-  db.function('mask', (text) => {
-    const safe = mask(String(text));
-    masked += masksAdded(String(text), safe);
-    return safe;
-  });
+function tablesOf(db: Database, type: 'table' | 'virtual'): string[] {
   const tables = db.pragma('main.table_list') as { name: string; type: string }[];
-  const own = (type: string): string[] =>
-    tables.filter((table) => table.type === type && !table.name.startsWith('sqlite_')).map(({ name }) => quote(name));
-  for (const table of own('table')) {
-    for (const { name } of db.pragma(`table_info(${table})`) as { name: string }[]) {
-      const column = quote(name);
-      db.exec(`UPDATE OR REPLACE ${table} SET ${column} = mask(${column})
-               WHERE typeof(${column}) = 'text' AND masked(${column}) != ${column}`);
+  return tables
+    .filter((table) => table.type === type && !table.name.startsWith('sqlite_'))
+    .map(({ name }) => quote(name));
+}
+
+/** Whether any text in it passes the test. Its bytes would not tell, since a long text is spread over pages. */
+export function brainHolds(file: string, test: (text: string) => boolean): Promise<boolean> {
+  return withDatabase(file, (db) => {
+    for (const table of tablesOf(db, 'table')) {
+      for (const row of db.prepare<[], unknown[]>(`SELECT * FROM ${table}`).raw().iterate()) {
+        if (test(row.filter((value) => typeof value === 'string').join('\n'))) return true;
+      }
     }
-  }
-  // A full-text index keeps the words of text that is gone until it is rebuilt.
-  for (const table of own('virtual')) db.exec(`INSERT INTO ${table} (${table}) VALUES ('rebuild')`);
-  return masked;
+    return false;
+  });
+}
+
+/** Clears a copy of deleted text, which lingers in its free pages and in the full-text index. */
+export function dropDeletedText(file: string): Promise<void> {
+  return withDatabase(file, (db) => {
+    for (const table of tablesOf(db, 'virtual')) db.exec(`INSERT INTO ${table} (${table}) VALUES ('rebuild')`);
+    db.exec('VACUUM');
+  });
 }

@@ -2,15 +2,27 @@
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
-import { ifPresent, readRange, sizeOf, withFile } from '../../store/files.ts';
+import { ifPresent, withFile } from '../../store/files.ts';
 
 const CHUNK = 1 << 22;
 
 type Digest = { bytes: number; sha256: string };
 
-/** The first `length` bytes of a file, a few megabytes at a time. */
-export function* chunksOf(file: string, length = sizeOf(file)): Generator<Buffer> {
-  for (let at = 0; at < length; at += CHUNK) yield readRange(file, at, Math.min(CHUNK, length - at));
+/** A file, or its first `length` bytes, a few megabytes at a time. It is opened once, since it may be replaced meanwhile. */
+export function* chunksOf(file: string, length?: number): Generator<Buffer> {
+  const fd = fs.openSync(file, 'r');
+  try {
+    const end = length ?? fs.fstatSync(fd).size;
+    for (let at = 0; at < end; ) {
+      const room = Buffer.allocUnsafe(Math.min(CHUNK, end - at));
+      const read = fs.readSync(fd, room, 0, room.length, at);
+      if (read === 0) return;
+      yield room.subarray(0, read);
+      at += read;
+    }
+  } finally {
+    fs.closeSync(fd);
+  }
 }
 
 export function digestOf(chunks: Iterable<Buffer>, visit?: (chunk: Buffer) => void): Digest {
@@ -24,12 +36,14 @@ export function digestOf(chunks: Iterable<Buffer>, visit?: (chunk: Buffer) => vo
   return { bytes, sha256: hash.digest('hex') };
 }
 
-/** Writes and syncs a file that must not exist yet, for its owner's eyes only. */
-export function writeNew(file: string, chunks: Iterable<Buffer>): Digest {
-  fs.mkdirSync(path.dirname(file), { recursive: true, mode: 0o700 });
+export const makeFolder = (folder: string): void => void fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
+
+/** Writes a file that must not exist yet, for its owner's eyes only. It is synced, unless it is `scratch`. */
+export function writeNew(file: string, chunks: Iterable<Buffer>, { scratch = false } = {}): Digest {
+  makeFolder(path.dirname(file));
   const write = (fd: number): Digest => {
     const digest = digestOf(chunks, (chunk) => fs.writeFileSync(fd, chunk));
-    fs.fsyncSync(fd);
+    if (!scratch) fs.fsyncSync(fd);
     return digest;
   };
   return withFile(file, 'wx', write, 0o600);

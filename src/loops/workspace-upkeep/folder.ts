@@ -1,73 +1,81 @@
-// Backups side by side in a folder. One gets its name only when it is whole, and loses it before it is taken apart.
+// Adding a backup to a folder. One gets its name only when it is whole, and loses it before it is taken apart.
 import fs from 'node:fs';
 import path from 'node:path';
-import { horizonOf } from '../../store/clock.ts';
-import { fault, messageOf, usageError } from '../../store/errors.ts';
+import { newRunId } from '../../runs/run-files.ts';
+import { DAY } from '../../store/clock.ts';
+import { fault, isBug, messageOf } from '../../store/errors.ts';
 import { syncFolder } from '../../store/files.ts';
+import { sha256 } from '../../store/ledger.ts';
 import { inOrderMade } from '../../store/lists.ts';
-import { chunksOf, namesIn, removeTree, writeNew } from './copy.ts';
-import { MANIFEST, type Manifest, readManifest } from './manifest.ts';
+import type { Store } from '../../store/store.ts';
+import { makeFolder, namesIn, removeTree } from './copy.ts';
+import { arrivalOf, claimOn } from './owner.ts';
+import { type Earlier, rotate } from './rotation.ts';
+import { backupsIn, type Shelved } from './shelf.ts';
+import type { Snapshot } from './snapshot.ts';
+import { writeStored } from './stored.ts';
 
 export const DEFAULT_KEEP = 12;
 
-type Shelved = { folder: string; manifest: Manifest | string };
+/** `kept` are the earlier backups that stay for memory that has been lost. */
+type Added = { folder: string; kept: Shelved[]; shrunk: boolean };
 
-/** Oldest first. */
-export function backupsIn(dir: string): Shelved[] {
-  return namesIn(dir)
-    .filter((name) => /^backup-\d{8}T\d{9}-[0-9a-f]{6}$/.test(name))
-    .map((name) => ({ folder: path.join(dir, name), manifest: readManifest(path.join(dir, name)) }));
+/** `withoutSecrets` gives what may go to a disk that cannot keep a folder private. */
+type Shelving = { dir: string; keep: number; withoutSecrets: () => Promise<Snapshot> };
+
+function earlierIn(store: Store, dir: string, latest: string): Earlier[] {
+  const found = new Map(backupsIn(dir).map((backup) => [backup.name, backup]));
+  return inOrderMade([...found.keys()], latest).flatMap((name) => {
+    const backup = found.get(name);
+    const claim = backup && claimOn(store, backup.folder, backup.manifest);
+    return backup && claim && claim !== 'none' ? { ...backup, claim } : [];
+  });
 }
 
-/** The backup that a restore from `dir` means. Where the dates leave that open, the operator has to choose. */
-export function newestIn(dir: string, now: number): string | undefined {
-  const shelf = backupsIn(dir);
-  const readable = shelf.flatMap(({ folder, manifest }) => (typeof manifest === 'string' ? [] : { folder, manifest }));
-  // After a wipe, the newest is a backup of next to nothing.
-  const lastOfEach = new Map(readable.map(({ folder, manifest }) => [manifest.workspace, folder]));
-  if (lastOfEach.size > 1) {
-    throw usageError(
-      `${dir} holds backups of several workspaces. Name one; the last of each is:\n${[...lastOfEach.values()].join('\n')}`,
-    );
+/** Named after the workspace and its place, so that the next run clears what a crash left, and never another's work. */
+function clearPartial(store: Store, dir: string, { manifest }: Snapshot): string {
+  const family = `.partial-${manifest.workspace}`;
+  const own = `${family}-${sha256(`${manifest.origin?.host} ${manifest.origin?.home}`).slice(0, 8)}`;
+  for (const name of namesIn(dir).filter((each) => each.startsWith(family))) {
+    const changedAt = fs.statSync(path.join(dir, name), { throwIfNoEntry: false })?.mtimeMs ?? Infinity;
+    if (name === own || changedAt < store.realNow() - DAY) removeTree(path.join(dir, name));
   }
-  const [past, last] = [
-    readable.findLast(({ manifest }) => Date.parse(manifest.at) <= horizonOf(now)),
-    readable.at(-1),
-  ];
-  if (past && last && past !== last) {
-    throw usageError(
-      `${dir} holds a backup that is dated ahead of this clock, so either of these may be the newest. Name one:\n${past.folder}\n${last.folder}`,
-    );
-  }
-  return shelf.at(-1)?.folder;
+  return path.join(dir, own);
 }
 
-/** Copies a snapshot into `dir`, removes this workspace's backups beyond the last `keep`, and gives the new one. */
-export function shelve(snapshot: string, manifest: Manifest, dir: string, id: string, keep: number): string {
-  // Named after the workspace, so that the next run clears what a crash left, and never another workspace's work.
-  const partial = path.join(dir, `.partial-${manifest.workspace}`);
-  const whole = path.join(dir, `backup-${id}`);
+/** Copies a snapshot into `dir`, and then removes the backups that this makes needless. */
+export async function shelve(
+  store: Store,
+  snapshot: Snapshot,
+  { dir, keep, withoutSecrets }: Shelving,
+): Promise<Added> {
+  const name = `backup-${newRunId(store.now())}`;
+  const folder = path.join(dir, name);
+  let partial: string | undefined;
+  let rotation: ReturnType<typeof rotate>;
   try {
-    fs.mkdirSync(dir, { recursive: true, mode: 0o700 });
-    removeTree(partial);
-    fs.mkdirSync(partial, { mode: 0o700 });
-    for (const file of [...manifest.files.map((entry) => entry.path), MANIFEST]) {
-      writeNew(path.join(partial, file), chunksOf(path.join(snapshot, file)));
-    }
-    fs.renameSync(partial, whole);
+    const earlier = earlierIn(store, dir, name);
+    rotation = rotate(earlier, snapshot.manifest, { keep, now: store.now(), arrival: arrivalOf(store) });
+    if (store.dryRun) return { folder: dir, kept: rotation.kept, shrunk: false };
+    makeFolder(dir);
+    partial = clearPartial(store, dir, snapshot);
+    makeFolder(partial);
+    // exFAT and some network mounts take no notice of a mode.
+    const safe = fs.statSync(partial).mode & 0o007 ? await withoutSecrets() : snapshot;
+    const { files, links, folders, withheld } = safe.manifest;
+    const manifest = { ...rotation.manifest, files, links, folders, withheld };
+    writeStored({ ...safe, manifest }, partial, { earlier: earlier.at(-1) });
+    fs.renameSync(partial, folder);
   } catch (error) {
-    if (fs.existsSync(partial)) removeTree(partial);
+    if (partial) removeTree(partial);
+    if (isBug(error)) throw error;
     throw fault(`Cannot back up to ${dir}: ${messageOf(error)}. The earlier backups are as they were.`);
   }
   syncFolder(dir);
 
-  const earlier = backupsIn(dir).flatMap(({ folder, manifest: its }) =>
-    folder !== whole && typeof its !== 'string' && its.workspace === manifest.workspace ? folder : [],
-  );
-  const newestFirst = inOrderMade(earlier, whole).reverse();
-  for (const folder of newestFirst.slice(keep - 1)) {
-    fs.renameSync(folder, partial);
+  for (const backup of rotation.needless) {
+    fs.renameSync(backup.folder, partial);
     removeTree(partial);
   }
-  return whole;
+  return { folder, kept: rotation.kept, shrunk: rotation.manifest.shrunk ?? false };
 }

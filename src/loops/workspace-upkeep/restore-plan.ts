@@ -2,21 +2,29 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { refusal } from '../../store/errors.ts';
-import { sizeOf } from '../../store/files.ts';
+import { readRange, sizeOf } from '../../store/files.ts';
 import { alteredFile } from '../../store/ledger.ts';
-import { archivesOnDisk, layoutOf, ledgerNames, readSpan } from '../../store/ledger-file.ts';
+import { archivesOnDisk, layoutOf, readSpan } from '../../store/ledger-file.ts';
+import { ledgersIn } from '../../store/ledgers/names.ts';
 import { isInside, realPath } from '../../store/paths.ts';
 import { ownPublicKey, privateKeyFile, publicKeyFile } from '../../store/proofs/keys.ts';
+import { statePath } from '../../store/workspace.ts';
 import { writeLockFile } from '../../store/write-lock.ts';
-import { chunksOf, digestOf, namesIn } from './copy.ts';
-import { BRAIN, type Entry, isLedger } from './manifest.ts';
+import { chunksOf, digestOf } from './copy.ts';
+import type { Entry, Manifest } from './manifest.ts';
+import { isLedger, isMemory, pathInWorkspace } from './scope.ts';
 import type { Unpacked } from './unpack.ts';
 
 /** Real paths. `memory` is within `home` unless the operator named it. */
 type Target = { home: string; memory: string };
 
-/** One file to write or, with no `from`, to take away. `seen` is how `to` stood when this was planned. */
-export type Move = { name: string; from?: string; to: string; modifiedAt?: string; displaces: boolean; seen: string };
+type Content = { from: string; entry: Entry } | { link: string };
+
+/** One file or link to write or, with no `content`, to take away. `seen` is how `to` stood when this was planned. */
+export type Move = { name: string; content?: Content; to: string; displaces: boolean; seen: string };
+
+/** `folders` are the empty ones that the workspace lacks. */
+export type Plan = { moves: Move[]; folders: string[] };
 
 const statOf = (file: string) => fs.lstatSync(file, { throwIfNoEntry: false });
 
@@ -25,36 +33,34 @@ export function fingerprint(file: string): string {
   return stats ? `${stats.ino} ${stats.size} ${stats.mtimeMs}` : 'absent';
 }
 
-export function planRestore({ folder, manifest, signer }: Unpacked, target: Target): Move[] {
-  const state = path.join(target.home, 'state');
+export function planRestore({ folder, manifest, signer }: Unpacked, target: Target): Plan {
   requireInside(target.home, writeLockFile(target));
+  const contents = [
+    ...manifest.files.map((entry): [string, Content] => [entry.path, { from: path.join(folder, entry.path), entry }]),
+    ...manifest.links.map((link): [string, Content] => [link.path, { link: link.target }]),
+  ];
   const places = new Set<string>();
-  const writes = manifest.files.flatMap((entry): Move[] => {
-    const [from, to] = [path.join(folder, entry.path), placeOf(entry.path, target)];
+  const writes = contents.flatMap(([name, content]): Move[] => {
+    const to = placeOf(name, target);
     if (places.has(to)) return [];
     places.add(to);
-    const standing = compare(entry, from, to);
-    if (standing === 'same') return [];
-    return [
-      {
-        name: entry.path,
-        from,
-        to,
-        modifiedAt: entry.modifiedAt,
-        displaces: standing === 'other',
-        seen: fingerprint(to),
-      },
-    ];
+    const standing = compare(content, to);
+    return standing === 'same' ? [] : [{ name, content, to, displaces: standing === 'other', seen: fingerprint(to) }];
   });
+  const folders = manifest.folders.map((name) => placeOf(name, target)).filter((to) => !statOf(to));
+  for (const to of [...places, ...folders]) {
+    const above = foldersAbove(to).find((each) => places.has(each));
+    if (above) throw refusal(`Nothing was restored, because ${above} would have to be both a file and a folder.`);
+  }
 
-  // A ledger of a later time does not fit the restored ones, and a log of the old brain would corrupt the new.
-  const newBrain = writes.some(({ name }) => name === BRAIN);
-  const ledgers = ledgerNames(state).map((name) => path.join(state, name));
+  // A ledger of a later time does not fit the restored ones. One that the backup had to leave out is all there is of it.
+  const ledgers = ledgersIn(target)
+    .filter((name) => !manifest.withheld.includes(`state/${name}`))
+    .map((name) => statePath(target, name));
   const strays = [
     ...ledgers.flatMap((file) => [file, alteredFile(file), ...archivesOnDisk(file).map((archive) => archive.file)]),
-    ...namesIn(state)
-      .map((name) => path.join(state, name))
-      .filter((file) => newBrain && file.startsWith(`${path.join(target.home, BRAIN)}-`)),
+    // The log of a database that gives way would corrupt the restored one.
+    ...writes.filter(isDatabase).flatMap(({ to }) => ['-wal', '-shm', '-journal'].map((suffix) => to + suffix)),
     // The key of the record that gives way did not sign this one.
     ...(signer && ownPublicKey(target.home) !== signer ? [privateKeyFile(target), publicKeyFile(target)] : []),
   ].filter((to) => !places.has(to) && statOf(to));
@@ -65,12 +71,37 @@ export function planRestore({ folder, manifest, signer }: Unpacked, target: Targ
     displaces: true,
     seen: fingerprint(to),
   }));
-  return [...removals, ...writes];
+  return { moves: [...removals, ...writes], folders };
 }
 
+const isDatabase = ({ content }: Move): boolean =>
+  content !== undefined && 'from' in content && readRange(content.from, 0, 15).toString() === 'SQLite format 3';
+
+function foldersAbove(file: string): string[] {
+  const folder = path.dirname(file);
+  return folder === file ? [] : [folder, ...foldersAbove(folder)];
+}
+
+/** Whether memory can go into this folder without meeting one of the backup's other files or links. */
+export function hasRoomForMemory({ format, files, links }: Manifest, target: Target): boolean {
+  // Where two folders overlapped, format 1 has the same file under both names.
+  if (format === 1) return true;
+  const names = [...files, ...links].map((each) => each.path);
+  const taken = new Set(
+    names.filter((name) => !isMemory(name)).map((name) => path.join(target.home, pathInWorkspace(name))),
+  );
+  return !names
+    .filter(isMemory)
+    .map((name) => unchecked(name, target))
+    .some((to) => [to, ...foldersAbove(to)].some((each) => taken.has(each)));
+}
+
+const unchecked = (file: string, { home, memory }: Target): string =>
+  isMemory(file) ? path.join(memory, file.slice('memory/'.length)) : path.join(home, pathInWorkspace(file));
+
 function placeOf(file: string, { home, memory }: Target): string {
-  const inMemory = file.startsWith('memory/');
-  const to = inMemory ? path.join(memory, file.slice('memory/'.length)) : path.join(home, file);
+  const inMemory = isMemory(file);
+  const to = unchecked(file, { home, memory });
   requireInside(inMemory ? memory : home, to);
   if (inMemory && isInside(to, path.join(home, 'state'))) {
     throw refusal(`Nothing was restored, because ${file} would land among the ledgers. --memory names another folder.`);
@@ -85,14 +116,17 @@ function requireInside(root: string, file: string): void {
 }
 
 /** `behind` loses nothing by being replaced: there is no file, or a ledger of which the backup has every line. */
-function compare(entry: Entry, from: string, to: string): 'same' | 'behind' | 'other' {
+function compare(content: Content, to: string): 'same' | 'behind' | 'other' {
   const stats = statOf(to);
   if (!stats) return 'behind';
   if (stats.isDirectory()) throw refusal(`Nothing was restored, because ${to} is a folder, and a file in the backup.`);
-  if (!stats.isFile()) return 'other';
-  // The very file that was saved, and it still has its secrets.
+  if ('link' in content) return stats.isSymbolicLink() && fs.readlinkSync(to) === content.link ? 'same' : 'other';
+  const { from, entry } = content;
+  // The config is saved through its link.
+  if (!fs.statSync(to, { throwIfNoEntry: false })?.isFile()) return 'other';
+  // Format 1 masked what it saved. This is the very file, and it still has its secrets.
   if (entry.masked && Math.round(stats.mtimeMs) === Date.parse(entry.modifiedAt)) return 'same';
-  if (stats.size === sizeOf(from) && digestOf(chunksOf(to)).sha256 === digestOf(chunksOf(from)).sha256) return 'same';
+  if (sizeOf(to) === sizeOf(from) && digestOf(chunksOf(to)).sha256 === digestOf(chunksOf(from)).sha256) return 'same';
   return isLedger(entry.path) && isPartOf(to, from) ? 'behind' : 'other';
 }
 

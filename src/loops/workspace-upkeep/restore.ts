@@ -7,6 +7,7 @@ import { newRunId } from '../../runs/run-files.ts';
 import { refusal } from '../../store/errors.ts';
 import { syncFolder } from '../../store/files.ts';
 import { count, some } from '../../store/format.ts';
+import { sha256 } from '../../store/ledger.ts';
 import { removeIndex } from '../../store/ledger-index.ts';
 import { isInside, realPath } from '../../store/paths.ts';
 import { ownPublicKey } from '../../store/proofs/keys.ts';
@@ -14,9 +15,9 @@ import { loadSqlite } from '../../store/sqlite.ts';
 import { type Context, findHome, resolvePath, statePath } from '../../store/workspace.ts';
 import { writeLock, writeLockFile } from '../../store/write-lock.ts';
 import { type MaskedFile, maskedIn, scratchFolder } from './backup.ts';
-import { chunksOf, namesIn, removeTree, writeNew } from './copy.ts';
-import { isArchive, isLedger } from './manifest.ts';
-import { fingerprint, type Move, planRestore } from './restore-plan.ts';
+import { chunksOf, makeFolder, namesIn, removeTree, writeNew } from './copy.ts';
+import { fingerprint, hasRoomForMemory, type Move, type Plan, planRestore } from './restore-plan.ts';
+import { isArchive, isLedger } from './scope.ts';
 import { type Source, unpack } from './unpack.ts';
 
 export type RestoreOptions = Source & { home?: string; memory?: string; force?: boolean; dryRun?: boolean };
@@ -33,6 +34,14 @@ export type Restored = {
   displaced: string[];
   keptIn: string | null;
   masked: MaskedFile[];
+  /** The files that the backup lacks because they held a secret. */
+  withheld: string[];
+  /** The ledgers that were damaged when it was made. */
+  damaged: string[];
+  /** A newer backup that was not taken, since a ledger in it is damaged. */
+  passedOver: string | null;
+  /** Earlier backups with memory that was lost before this one. */
+  lostMemoryIn: string[];
   cancelled: string[];
   /** The public key that signed the backup's checkpoints, when the workspace does not have its private key. */
   missingKey: string | null;
@@ -45,8 +54,12 @@ export async function restore(context: Context, options: RestoreOptions): Promis
   try {
     const backup = await unpack(context, options, scratch);
     // The backup's config does not get to choose a folder outside the workspace. Only the operator does.
-    const configured = realPath(resolvePath(backup.config.memory ?? 'memory', home, context.env));
-    const inside = [configured, path.join(home, 'memory')].find((folder) => isInside(realPath(folder), home));
+    const configured = realPath(
+      resolvePath(backup.manifest.memory ?? backup.config.memory ?? 'memory', home, context.env),
+    );
+    const inside = [configured, path.join(home, 'memory')].find(
+      (folder) => isInside(realPath(folder), home) && hasRoomForMemory(backup.manifest, { home, memory: folder }),
+    );
     const memory = realPath(
       options.memory
         ? resolvePath(options.memory, context.cwd, context.env)
@@ -54,7 +67,8 @@ export async function restore(context: Context, options: RestoreOptions): Promis
     );
     if (!options.memory && !isInside(memory, home))
       throw refusal(`Nothing was restored, because ${memory} is outside ${home}. --memory allows it.`);
-    const moves = planRestore(backup, { home, memory });
+    const plan = planRestore(backup, { home, memory });
+    const { moves } = plan;
     const displaced = moves.filter(({ displaces }) => displaces).map(({ name }) => name);
     if (displaced.length > 0 && !options.force) {
       throw refusal(
@@ -63,8 +77,8 @@ export async function restore(context: Context, options: RestoreOptions): Promis
     }
     requireIdle(home);
     const keptIn = displaced.length > 0 ? statePath({ home }, `before-restore-${newRunId(context.now())}`) : null;
-    if (!options.dryRun) await carryOut(home, moves, keptIn);
-    const written = moves.filter(({ from }) => from);
+    if (!options.dryRun) await carryOut(home, plan, keptIn);
+    const written = moves.filter(({ content }) => content);
     return {
       from: backup.name,
       at: backup.manifest.at,
@@ -75,6 +89,12 @@ export async function restore(context: Context, options: RestoreOptions): Promis
       displaced,
       keptIn,
       masked: maskedIn(backup.manifest.files).filter((file) => written.some(({ name }) => name === file.path)),
+      withheld: backup.manifest.withheld,
+      damaged: backup.manifest.damaged,
+      passedOver: backup.passedOver ?? null,
+      lostMemoryIn: backup.manifest.keeps
+        .map((name) => path.join(path.dirname(backup.name), name))
+        .filter((folder) => fs.existsSync(folder)),
       cancelled: backup.cancelled,
       missingKey: backup.signer && ownPublicKey(home) !== backup.signer ? backup.signer : null,
     };
@@ -103,20 +123,34 @@ function requireIdle(home: string): void {
   );
 }
 
-const besideOf = ({ to }: Move): string => path.join(path.dirname(to), `.${path.basename(to)}.restore.tmp`);
+/** Not named after the file, whose name may be as long as a name can be. */
+const besideOf = ({ to }: Move): string => path.join(path.dirname(to), `.${sha256(to).slice(0, 16)}.restore.tmp`);
+
+function writeBeside(move: Move): void {
+  const [{ content }, beside] = [move, besideOf(move)];
+  if (!content) return;
+  fs.rmSync(beside, { force: true });
+  makeFolder(path.dirname(beside));
+  if ('link' in content) {
+    fs.symlinkSync(content.link, beside);
+    return;
+  }
+  writeNew(beside, chunksOf(content.from));
+  if (content.entry.executable) fs.chmodSync(beside, 0o700);
+  const time = new Date(content.entry.modifiedAt);
+  fs.utimesSync(beside, time, time);
+}
 
 /** All the copying comes first, so that a full disk changes nothing and the lock is held only for renames. */
-async function carryOut(home: string, moves: readonly Move[], keptIn: string | null): Promise<void> {
+async function carryOut(home: string, { moves, folders }: Plan, keptIn: string | null): Promise<void> {
+  makeFolder(statePath({ home }));
   const locked = writeLock(await loadSqlite(), writeLockFile({ home }));
   try {
     for (const move of moves) {
       if (keptIn && move.displaces) keep(move.to, path.join(keptIn, move.name));
-      if (!move.from) continue;
-      fs.rmSync(besideOf(move), { force: true });
-      writeNew(besideOf(move), chunksOf(move.from));
-      const time = new Date(move.modifiedAt ?? 0);
-      fs.utimesSync(besideOf(move), time, time);
+      writeBeside(move);
     }
+    for (const folder of folders) makeFolder(folder);
     locked(() => {
       requireIdle(home);
       const changed = moves.find(({ to, seen }) => fingerprint(to) !== seen);
@@ -124,7 +158,7 @@ async function carryOut(home: string, moves: readonly Move[], keptIn: string | n
       // The index would take a restored ledger for one that had been cut.
       if (moves.some(({ name }) => isLedger(name) || isArchive(name))) removeIndex(statePath({ home }, 'loop.db'));
       for (const move of moves) {
-        if (move.from) fs.renameSync(besideOf(move), move.to);
+        if (move.content) fs.renameSync(besideOf(move), move.to);
         else fs.rmSync(move.to);
       }
     });
@@ -135,7 +169,7 @@ async function carryOut(home: string, moves: readonly Move[], keptIn: string | n
 }
 
 function keep(file: string, copy: string): void {
-  fs.mkdirSync(path.dirname(copy), { recursive: true, mode: 0o700 });
+  makeFolder(path.dirname(copy));
   if (fs.lstatSync(file).isSymbolicLink()) fs.symlinkSync(fs.readlinkSync(file), copy);
   else writeNew(copy, chunksOf(file));
 }

@@ -6,17 +6,20 @@ import { closeRun } from '../../runs/orphans.ts';
 import type { Config } from '../../store/config/schema.ts';
 import { messageOf, Problem, refusal, usageError } from '../../store/errors.ts';
 import { openRuns, startOf } from '../../store/ledgers/run-queries.ts';
-import { latestCheckpoint } from '../../store/proofs/checkpoints.ts';
+import { realPath } from '../../store/paths.ts';
+import { lastOnRecord } from '../../store/proofs/checkpoints.ts';
 import { openStore } from '../../store/store.ts';
 import { oneLine } from '../../store/text.ts';
 import { verifyLedgers } from '../../store/verify.ts';
-import { type Context, openWorkspace, resolvePath } from '../../store/workspace.ts';
-import { chunksOf, writeNew } from './copy.ts';
-import { newestIn } from './folder.ts';
+import { type Context, findHome, openWorkspaceRegardless, resolvePath } from '../../store/workspace.ts';
+import { removeTree, writeNew } from './copy.ts';
 import { DEFAULT_BRANCH, fetchBackup, withoutLogin } from './git.ts';
-import { MANIFEST, type Manifest, readManifest } from './manifest.ts';
+import { type Manifest, readManifest } from './manifest.ts';
+import { MANIFEST } from './scope.ts';
+import { newestIn } from './shelf.ts';
+import { missingPiece, readStored } from './stored.ts';
 
-export type Source = { from: string; branch?: string; commit?: string };
+export type Source = { from: string; branch?: string; commit?: string; home?: string };
 
 /** `cancelled` names the jobs that were running when the backup was made. `signer` signed its last checkpoint. */
 export type Unpacked = {
@@ -26,40 +29,51 @@ export type Unpacked = {
   config: Config;
   cancelled: string[];
   signer?: string;
+  /** A newer backup than this one, in which a ledger is damaged. */
+  passedOver?: string;
 };
 
 export async function unpack(context: Context, source: Source, scratch: string): Promise<Unpacked> {
-  const { name, found } = await locate(context, source, scratch);
+  const { name, found, passedOver } = await locate(context, source, scratch);
   const unusable = (why: string): Error => refusal(`Nothing was restored, because ${name} cannot be used: ${why}.`);
   const manifest = readManifest(found);
   if (typeof manifest === 'string') throw unusable(manifest);
 
   const folder = path.join(scratch, 'checked');
   fs.mkdirSync(folder);
-  for (const { path: file, sha256 } of manifest.files) {
-    const [from, to] = [path.join(found, file), path.join(folder, file)];
-    const shown = oneLine(file, 200);
-    if (!fs.lstatSync(from, { throwIfNoEntry: false })?.isFile()) throw unusable(`${shown} is missing`);
+  for (const entry of manifest.files) {
+    const [to, shown] = [path.join(folder, entry.path), oneLine(entry.path, 200)];
+    const missing = missingPiece(found, entry);
+    if (missing) throw unusable(`${oneLine(missing, 200)} is missing`);
     if (fs.existsSync(to)) throw unusable(`it lists ${shown} twice`);
-    if (writeNew(to, chunksOf(from)).sha256 !== sha256) throw unusable(`${shown} is not as it was when it was saved`);
+    if (writeNew(to, readStored(found, entry), { scratch: true }).sha256 !== entry.sha256)
+      throw unusable(`${shown} is not as it was when it was saved`);
   }
+  const known = [...manifest.damaged, ...manifest.withheld];
   for (const { file, problem } of verifyLedgers(folder)) {
-    if (problem) throw unusable(`${file}:${problem.line}: ${problem.cause}`.replaceAll(`${folder}/`, ''));
+    if (problem && !known.includes(path.relative(folder, file)))
+      throw unusable(`${file}:${problem.line}: ${problem.cause}`.replaceAll(`${folder}/`, ''));
   }
+  const last = lastOnRecord({ home: folder });
+  const unpacked = { name, folder, manifest, passedOver, signer: typeof last === 'string' ? undefined : last?.signer };
   try {
-    return {
-      name,
-      folder,
-      manifest,
-      signer: latestCheckpoint({ home: folder })?.signer,
-      ...(await closeOpenRuns(context, folder, manifest)),
-    };
+    return { ...unpacked, ...(await closeOpenRuns(context, folder, manifest)) };
   } catch (error) {
-    throw error instanceof Problem ? unusable(messageOf(error).replaceAll(`${folder}/`, '').replace(/\.$/, '')) : error;
+    if (!(error instanceof Problem)) throw error;
+    // Its ledgers come back as they were saved, for a repair to mend.
+    if (manifest.damaged.length > 0) return { ...unpacked, config: {}, cancelled: [] };
+    throw unusable(messageOf(error).replaceAll(`${folder}/`, '').replace(/\.$/, ''));
   }
 }
 
-async function locate(context: Context, { from, branch, commit }: Source, scratch: string) {
+type Located = { name: string; found: string; passedOver?: string };
+
+function lastSoundBefore(backup: string): string | undefined {
+  const manifest = readManifest(backup);
+  return typeof manifest === 'string' ? undefined : manifest.lastSound;
+}
+
+async function locate(context: Context, { from, branch, commit, home }: Source, scratch: string): Promise<Located> {
   if (commit !== undefined && !/^[0-9a-f]{4,64}$/i.test(commit))
     throw usageError('--commit needs the hash of a commit.');
   const local = resolvePath(from, context.cwd, context.env);
@@ -67,7 +81,10 @@ async function locate(context: Context, { from, branch, commit }: Source, scratc
   const isFolder = fs.statSync(local, { throwIfNoEntry: false })?.isDirectory();
   if (isFolder && !branch && !commit) {
     if (has(MANIFEST)) return { name: local, found: local };
-    const newest = newestIn(local, context.now());
+    const newest = newestIn(local, context.now(), realPath(findHome(context, home)));
+    const earlier = newest && lastSoundBefore(newest);
+    const sound = earlier && path.join(local, earlier);
+    if (sound && fs.existsSync(sound)) return { name: sound, found: sound, passedOver: newest };
     if (newest) return { name: newest, found: newest };
   }
   if (!from.includes(':') && !has('HEAD') && !has('.git')) {
@@ -76,8 +93,15 @@ async function locate(context: Context, { from, branch, commit }: Source, scratc
     );
   }
   const [tree, repository] = [path.join(scratch, 'tree'), path.join(scratch, 'git')];
-  await fetchBackup({ url: from, branch: branch ?? DEFAULT_BRANCH }, { ...context, tree, repository }, commit);
-  return { name: withoutLogin(from), found: tree };
+  const fetch = (wanted?: string): Promise<string> =>
+    fetchBackup({ url: from, branch: branch ?? DEFAULT_BRANCH }, { ...context, tree, repository }, wanted);
+  const fetched = await fetch(commit);
+  const sound = commit ? undefined : lastSoundBefore(tree);
+  if (sound) {
+    for (const folder of [tree, repository]) removeTree(folder);
+    await fetch(sound);
+  }
+  return { name: withoutLogin(from), found: tree, passedOver: sound && `commit ${fetched.slice(0, 12)}` };
 }
 
 /**
@@ -85,7 +109,8 @@ async function locate(context: Context, { from, branch, commit }: Source, scratc
  * backup's time, so that restoring it twice gives the same ledger.
  */
 async function closeOpenRuns(context: Context, home: string, { at, madeBy }: Manifest) {
-  const store = await openStore(await openWorkspace(context, { home, at }));
+  // The config may name a loop whose file is a link, or was withheld. That is no reason to give nothing back.
+  const store = await openStore(await openWorkspaceRegardless({ ...context, warn: () => {} }, { home, at }));
   try {
     const open = openRuns(store);
     for (const run of open) {

@@ -3,7 +3,7 @@ import { DAY } from '../../../store/clock.ts';
 import { today } from '../../../store/daily-memory.ts';
 import { count } from '../../../store/format.ts';
 import { archiveOldLines } from '../../../store/ledger-archive.ts';
-import { ledgerNames } from '../../../store/ledger-file.ts';
+import { ledgersIn } from '../../../store/ledgers/names.ts';
 import { type Checkpoint, noteOf } from '../../../store/proofs/checkpoint.ts';
 import { latestCheckpoint } from '../../../store/proofs/checkpoints.ts';
 import { sealLedgers } from '../../../store/proofs/seal.ts';
@@ -18,7 +18,7 @@ export const sealDaily: Chore = async (store) => {
   const sealedAt = Date.parse(latestCheckpoint(store)?.at ?? '');
   const isToSend = store.config.ledgers?.sendCheckpoint && !(await wasTold(store, 'checkpoint', today(store)));
   const isDue = isToSend || !(sealedAt >= start && sealedAt < end);
-  if (!isDue || ledgerNames(statePath(store)).length === 0) return [];
+  if (!isDue || ledgersIn(store).length === 0) return [];
 
   const { checkpoint, isNew, added } = sealLedgers(store);
   const [sealed, sent] = store.dryRun ? ['Would seal', 'Would hand'] : ['Sealed', 'Handed'];
@@ -39,7 +39,7 @@ export const archiveLedgers: Chore = async (store, signal) => {
   const { archive = false, archiveAfterDays = ARCHIVE_AFTER_DAYS } = store.config.ledgers ?? {};
   if (!archive || store.configProblem) return [];
   const done: string[] = [];
-  for (const name of ledgerNames(statePath(store))) {
+  for (const name of ledgersIn(store)) {
     const made = await archiveOldLines(store, statePath(store, name), {
       before: store.now() - archiveAfterDays * DAY,
       signal,
