@@ -49,7 +49,7 @@ test.each([
     return status;
   };
   const before = await statusOf(box.home);
-  expect(before).toMatchObject({ pending: { length: 1 }, pauses: { length: 1 } });
+  expect(before).toMatchObject({ pending: { length: 2 }, pauses: { length: 1 } });
   expect(await statusOf(box.at('../new'))).toEqual(before);
   for (const file of ['loopkeeper.yaml', 'loops/x.md', 'memory/deep/crlf.md', 'state/auto-action-log.jsonl']) {
     expect(box.read(`../new/${file}`)).toBe(box.read(file));

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { fault } from '../../store/errors.ts';
 import { type Database, loadSqlite } from '../../store/sqlite.ts';
-import { makeFolder } from './copy.ts';
+import { makePrivateFolder } from './copy.ts';
 
 async function withDatabase<T>(file: string, use: (db: Database) => T | Promise<T>): Promise<T> {
   const db = (await loadSqlite())(file, { fileMustExist: true });
@@ -16,7 +16,7 @@ async function withDatabase<T>(file: string, use: (db: Database) => T | Promise<
 
 /** Copies it through SQLite's own backup, which keeps each page in its place. */
 export async function copyBrain(from: string, to: string): Promise<void> {
-  makeFolder(path.dirname(to));
+  makePrivateFolder(path.dirname(to));
   await withDatabase(from, (source) => source.backup(to));
   fs.chmodSync(to, 0o600);
   await withDatabase(to, (copy) => {

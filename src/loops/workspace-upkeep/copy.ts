@@ -36,11 +36,11 @@ export function digestOf(chunks: Iterable<Buffer>, visit?: (chunk: Buffer) => vo
   return { bytes, sha256: hash.digest('hex') };
 }
 
-export const makeFolder = (folder: string): void => void fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
+export const makePrivateFolder = (folder: string): void => void fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
 
 /** Writes a file that must not exist yet, for its owner's eyes only. It is synced, unless it is `scratch`. */
 export function writeNew(file: string, chunks: Iterable<Buffer>, { scratch = false } = {}): Digest {
-  makeFolder(path.dirname(file));
+  makePrivateFolder(path.dirname(file));
   const write = (fd: number): Digest => {
     const digest = digestOf(chunks, (chunk) => fs.writeFileSync(fd, chunk));
     if (!scratch) fs.fsyncSync(fd);

@@ -1,19 +1,18 @@
 // Finding the secrets in a text or a file. It starts from what redaction would mask, and lets ordinary text pass.
 import fs from 'node:fs';
 import os from 'node:os';
-import { parse } from 'dotenv';
+import path from 'node:path';
+import { credentialsIn, MASK } from '../../store/credentials.ts';
 import { codeOf } from '../../store/errors.ts';
 import { MB, readRange, sizeOf } from '../../store/files.ts';
 import { zlib } from '../../store/ledger-file.ts';
 import { inline } from '../../store/markdown.ts';
-import { redactor, SECRET_NAME, secretValues } from '../../store/redact.ts';
-import { LARGEST_ENV, LONG_GAP } from '../../store/secrets.ts';
+import { SECRET_NAME, secretValues } from '../../store/redact.ts';
+import { LARGEST_ENV, LONG_GAP, parseEnv } from '../../store/secrets.ts';
 import { printable } from '../../store/text.ts';
 import { resolvePath, secretsPath, type Workspace } from '../../store/workspace.ts';
 import { chunksOf } from './copy.ts';
 import { isSetting, onlyLooksSecret } from './ordinary.ts';
-
-export const MASK = '[redacted]';
 
 /** Redaction masks nearly any value in `.env`, and so has no need of these. */
 const SECRET_HINT = /(?:^|_)(?:AUTH|PW|PWD|PASS\w*|SALT|COOKIE|HOOK|NTFY|HEARTBEAT|PING|SEED|MNEMONIC)(?:_|$)/i;
@@ -30,7 +29,7 @@ const LARGEST_UNPACKED = 256 * MB;
 function envFileOf(workspace: Workspace): [string, string][] {
   const file = secretsPath(workspace);
   const text = fs.existsSync(file) ? readRange(file, 0, Math.min(sizeOf(file), LARGEST_ENV)).toString() : '';
-  return Object.entries(parse(text.replace(/^[\ufffd\ufeff]+|\0/g, '').replace(LONG_GAP, '\n')));
+  return Object.entries(parseEnv(text.replace(/^[\ufffd\ufeff]+|\0/g, '').replace(LONG_GAP, '\n')));
 }
 
 function knownSecrets(workspace: Workspace): string[] {
@@ -38,25 +37,23 @@ function knownSecrets(workspace: Workspace): string[] {
   const inFile = envFileOf(workspace);
   const urls = `${config.notify?.webhook} ${config.watchdog?.heartbeat}`;
   const inUrls = [...urls.matchAll(/\$\{?(\w+)/g)].map(([, name]) => name);
-  const named = [
-    ...secretValues(env, os.devNull, config),
-    ...secretValues(Object.fromEntries(inFile), os.devNull, config),
-  ];
-  const candidates = secretValues(env, secretsPath(workspace), config);
-  const fromFile = inFile.flatMap(([name, value]) => {
-    const hinted = inUrls.includes(name) || (SECRET_HINT.test(name) && candidates.includes(value));
-    // Too short for redaction, but no word or number that a note would have by chance.
-    const isShort = SECRET_NAME.test(name) && /^(?=.*[a-z])(?=.*[^a-z._/ -])\S{6,7}$/.test(value);
-    const password = /:\/\/[^/:@]*:([^/@]{8,})@/.exec(value)?.[1] ?? [];
-    return [value.length >= 6 && (hinted || isShort) ? value : [], password].flat();
-  });
+  // With no env file to read, this gives only the values that are secrets by their names.
+  const named = [env, Object.fromEntries(inFile)].flatMap((variables) => secretValues(variables, os.devNull, config));
+  const redacted = secretValues(env, secretsPath(workspace), config);
+  const isSecret = ([name, value]: [string, string]): boolean =>
+    (inUrls.includes(name) && value.length >= 6) ||
+    (redacted.includes(value) && SECRET_HINT.test(name)) ||
+    // Redaction passes over these, as a plain word and as too short.
+    (/^[a-z]{8,}$/i.test(value) && !isSetting(value)) ||
+    (SECRET_NAME.test(name) && /^(?=.*[a-z])(?=.*[^a-z._/ -])\S{6,7}$/.test(value));
+  const passwords = inFile.flatMap(([, value]) => /:\/\/[^/:@]*:([^/@]{8,})@/.exec(value)?.[1] ?? []);
   // `SSH_KEY=~/.ssh/deploy` says where a secret is.
   const isPlace = (value: string): boolean =>
-    /^[~.]*\//.test(value) &&
-    isSetting(value) &&
-    fs.existsSync(resolvePath(value, home, env).replace(/[^/]*$/, '')) &&
-    value.lastIndexOf('/') > 0;
-  return [...named, ...fromFile, ...candidates.filter((value) => !isSetting(value))].filter((value) => !isPlace(value));
+    /^[~.]*\/.+\//.test(value) && isSetting(value) && fs.existsSync(path.dirname(resolvePath(value, home, env)));
+  const others = redacted.filter((value) => !isSetting(value));
+  return [...named, ...others, ...passwords, ...inFile.filter(isSecret).map(([, value]) => value)].filter(
+    (value) => !isPlace(value),
+  );
 }
 
 /** A digest, a JSON file or a URL has a value in its own spelling. */
@@ -65,22 +62,19 @@ const spellings = (value: string): string[] => [
   inline(value),
   JSON.stringify(value).slice(1, -1),
   encodeURIComponent(Buffer.from(value).toString()),
+  // As it reads in a file that was saved as Latin-1.
   Buffer.from(value, 'latin1').toString(),
 ];
 
-const maskShapes = redactor([]);
-
-/** What redaction would mask in a line for its shape, less what only looks like a secret. */
-function shapedIn(line: string): string[] {
-  const [first = '', ...rest] = maskShapes(line).split(MASK);
-  let start = first.length;
-  return rest.flatMap((kept, i) => {
-    const next = i === rest.length - 1 ? line.length - kept.length : line.indexOf(kept, start + 1);
-    const end = next < start ? line.length : next;
-    const [found, before] = [line.slice(start, end), line.slice(Math.max(0, start - 40), start)];
-    start = end + kept.length;
-    return /^\[redacted\]\W*$/.test(found) || onlyLooksSecret(found, before) ? [] : found;
-  });
+/** The credentials in a text, less what has been masked already and what only looks like one wherever it stands. */
+function shapedIn(text: string): string[] {
+  const isReal = (found: string): boolean => {
+    for (let at = text.indexOf(found); at >= 0; at = text.indexOf(found, at + 1))
+      if (!onlyLooksSecret(found, text.slice(Math.max(0, at - 40), at))) return true;
+    return false;
+  };
+  // A ledger may have cut a long message in the middle of a mask.
+  return credentialsIn(text).filter((found) => !/\[red(acted\]|\w*…?$)/.test(found) && isReal(found));
 }
 
 /** JSON as the texts in it. The keys of our own files name jobs and files, and say nothing of the value beside them. */
@@ -107,7 +101,7 @@ export function secretFinder(workspace: Workspace): SecretFinder {
     return [
       ...values.filter((value) => raw.includes(value) || (text !== raw && text.includes(value))),
       ...assigned,
-      ...(maskShapes(text) === text ? [] : text.split('\n').flatMap(shapedIn)),
+      ...shapedIn(text),
     ];
   }
 

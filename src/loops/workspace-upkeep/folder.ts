@@ -8,7 +8,7 @@ import { syncFolder } from '../../store/files.ts';
 import { sha256 } from '../../store/ledger.ts';
 import { inOrderMade } from '../../store/lists.ts';
 import type { Store } from '../../store/store.ts';
-import { makeFolder, namesIn, removeTree } from './copy.ts';
+import { makePrivateFolder, namesIn, removeTree } from './copy.ts';
 import { arrivalOf, claimOn } from './owner.ts';
 import { type Earlier, rotate } from './rotation.ts';
 import { backupsIn, type Shelved } from './shelf.ts';
@@ -23,13 +23,17 @@ type Added = { folder: string; kept: Shelved[]; shrunk: boolean };
 /** `withoutSecrets` gives what may go to a disk that cannot keep a folder private. */
 type Shelving = { dir: string; keep: number; withoutSecrets: () => Promise<Snapshot> };
 
+/** In the order made. A clock can be put back, so what a backup says that it follows counts before its name. */
 function earlierIn(store: Store, dir: string, latest: string): Earlier[] {
   const found = new Map(backupsIn(dir).map((backup) => [backup.name, backup]));
-  return inOrderMade([...found.keys()], latest).flatMap((name) => {
+  const earlier = inOrderMade([...found.keys()], latest).flatMap((name) => {
     const backup = found.get(name);
     const claim = backup && claimOn(store, backup.folder, backup.manifest);
     return backup && claim && claim !== 'none' ? { ...backup, claim } : [];
   });
+  const names = new Set(earlier.map(({ name }) => name));
+  const rank = ({ manifest }: Shelved): number => manifest.follows.filter((name) => names.has(name)).length;
+  return earlier.sort((a, b) => rank(a) - rank(b));
 }
 
 /** Named after the workspace and its place, so that the next run clears what a crash left, and never another's work. */
@@ -57,9 +61,9 @@ export async function shelve(
     const earlier = earlierIn(store, dir, name);
     rotation = rotate(earlier, snapshot.manifest, { keep, now: store.now(), arrival: arrivalOf(store) });
     if (store.dryRun) return { folder: dir, kept: rotation.kept, shrunk: false };
-    makeFolder(dir);
+    makePrivateFolder(dir);
     partial = clearPartial(store, dir, snapshot);
-    makeFolder(partial);
+    makePrivateFolder(partial);
     // exFAT and some network mounts take no notice of a mode.
     const safe = fs.statSync(partial).mode & 0o007 ? await withoutSecrets() : snapshot;
     const { files, links, folders, withheld } = safe.manifest;

@@ -6,7 +6,7 @@ import { fault, usageError } from '../../store/errors.ts';
 import type { Store } from '../../store/store.ts';
 import { oneLine } from '../../store/text.ts';
 import { type Context, resolvePath } from '../../store/workspace.ts';
-import { makeFolder, writeNew } from './copy.ts';
+import { makePrivateFolder, writeNew } from './copy.ts';
 import { type Manifest, parseManifest } from './manifest.ts';
 import { isRelated, originalOf } from './owner.ts';
 import { MANIFEST } from './scope.ts';
@@ -59,7 +59,7 @@ async function connect({ url: given, branch }: Remote, { env, cwd, repository, t
     return stdout.trim();
   }
 
-  makeFolder(tree);
+  makePrivateFolder(tree);
   await git('init', '--quiet', '--template=');
   writeNew(path.join(repository, 'info/attributes'), [Buffer.from(ATTRIBUTES)]);
   const exists = (await git('ls-remote', '--', url, ref)) !== '';

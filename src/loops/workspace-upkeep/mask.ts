@@ -1,11 +1,13 @@
 // A copy of the config without its secrets, which stands in for it where the config itself may not go.
-import { isPair, isScalar, visit } from 'yaml';
+import { isPair, isScalar, isSeq, visit } from 'yaml';
 import { readYaml } from '../../store/config/read-yaml.ts';
 import type { Config } from '../../store/config/schema.ts';
 import { splice } from '../../store/config/splice.ts';
+import { MASK } from '../../store/credentials.ts';
 import { isSecretVariable, SECRET_NAME, secretUrls } from '../../store/redact.ts';
+import { shellWord } from '../../store/text.ts';
 import { CONFIG_FILE } from '../../store/workspace.ts';
-import { MASK } from './find-secrets.ts';
+import { isSetting } from './ordinary.ts';
 
 /** `masked` counts the places. */
 type Masked = { bytes: Buffer; masked: number };
@@ -43,9 +45,17 @@ export function maskConfig(source: string, config: Config, mask: (text: string) 
         /^--[\w-]*(key|token|secret|password)$/i.test(previous) &&
         typeof role === 'number' &&
         role > 0 &&
-        !/^[$-]/.test(value);
+        !/^[$-]/.test(value) &&
+        !isSetting(value);
       previous = value;
-      const masked = isSecret || followsFlag ? MASK : mask(value);
+      // In a list such as `[sshpass, -p, x]`, only the words around it show that one is a password.
+      const list = ancestors.at(-1);
+      const words = isSeq(list) ? list.items.map((item) => shellWord(String(item))) : [];
+      const isInCommand =
+        typeof role === 'number' &&
+        mask(value) === value &&
+        !mask(words.slice(0, role + 1).join(' ')).endsWith(words[role] ?? '');
+      const masked = isSecret || followsFlag || isInCommand ? MASK : mask(value);
       // A URL gives way to a name in .env, which keeps the config valid.
       const safe =
         urls.get(value.trim()) ?? (keys.at(-1) === 'baseUrl' && masked !== value ? '$MODEL_BASE_URL' : masked);

@@ -35,13 +35,12 @@ export function isSetting(value: string): boolean {
 const STAND_IN =
   /^[$<{%(`]|^[x*._-]+$|^(your|my)[_-](\w+[_-])?(key|token|secret|password)([_-]here)?\W*$|^[a-z_][\w.]*[([]|^(process\.env|os\.environ|self|this|args|config|settings|env)\.|^(\w+_)?(api_?key|token|secret|password)[,;)]+$/i;
 
-/** Whether text that has the shape of a credential is prose, code or a placeholder. `before` is its line up to there. */
+/** Whether text that has the shape of a credential is prose, code or a placeholder. `before` leads up to it. */
 export function onlyLooksSecret(found: string, before: string): boolean {
   // Other programs' binary files have every shape by chance.
   if (found.includes('\ufffd') || !/[\p{L}\d]/u.test(found)) return true;
   if (STAND_IN.test(found) && !hasRandomRun(found) && !(/^\w+[([]/.test(found) && /\d/.test(found))) return true;
   if (/^sk(-[a-z]{1,15}|-v?\d{1,4}){2,}$/.test(found)) return true;
   const isWords = /^[A-Z]?[a-z]{1,19}([-/][a-z]{1,19}){0,2}[.,;:!?]?$/.test(found);
-  const isProse = /(?<!authorization\W{1,4})\bbearer +$|\b(the|a|our|my|one|his|her|their) (secret|token): ?["']$/i;
-  return isWords && isProse.test(before);
+  return isWords && /\b(the|a|our|my|one|his|her|their) (secret|token): ?["']$/i.test(before);
 }

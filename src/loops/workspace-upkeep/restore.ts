@@ -15,7 +15,7 @@ import { loadSqlite } from '../../store/sqlite.ts';
 import { type Context, findHome, resolvePath, statePath } from '../../store/workspace.ts';
 import { writeLock, writeLockFile } from '../../store/write-lock.ts';
 import { type MaskedFile, maskedIn, scratchFolder } from './backup.ts';
-import { chunksOf, makeFolder, namesIn, removeTree, writeNew } from './copy.ts';
+import { chunksOf, makePrivateFolder, namesIn, removeTree, writeNew } from './copy.ts';
 import { fingerprint, hasRoomForMemory, type Move, type Plan, planRestore } from './restore-plan.ts';
 import { isArchive, isLedger } from './scope.ts';
 import { type Source, unpack } from './unpack.ts';
@@ -130,7 +130,7 @@ function writeBeside(move: Move): void {
   const [{ content }, beside] = [move, besideOf(move)];
   if (!content) return;
   fs.rmSync(beside, { force: true });
-  makeFolder(path.dirname(beside));
+  makePrivateFolder(path.dirname(beside));
   if ('link' in content) {
     fs.symlinkSync(content.link, beside);
     return;
@@ -143,14 +143,14 @@ function writeBeside(move: Move): void {
 
 /** All the copying comes first, so that a full disk changes nothing and the lock is held only for renames. */
 async function carryOut(home: string, { moves, folders }: Plan, keptIn: string | null): Promise<void> {
-  makeFolder(statePath({ home }));
+  makePrivateFolder(statePath({ home }));
   const locked = writeLock(await loadSqlite(), writeLockFile({ home }));
   try {
     for (const move of moves) {
       if (keptIn && move.displaces) keep(move.to, path.join(keptIn, move.name));
       writeBeside(move);
     }
-    for (const folder of folders) makeFolder(folder);
+    for (const folder of folders) makePrivateFolder(folder);
     locked(() => {
       requireIdle(home);
       const changed = moves.find(({ to, seen }) => fingerprint(to) !== seen);
@@ -169,7 +169,7 @@ async function carryOut(home: string, { moves, folders }: Plan, keptIn: string |
 }
 
 function keep(file: string, copy: string): void {
-  makeFolder(path.dirname(copy));
+  makePrivateFolder(path.dirname(copy));
   if (fs.lstatSync(file).isSymbolicLink()) fs.symlinkSync(fs.readlinkSync(file), copy);
   else writeNew(copy, chunksOf(file));
 }

@@ -16,7 +16,7 @@ import type { Store } from '../../store/store.ts';
 import { verifyLedgers } from '../../store/verify.ts';
 import { CONFIG_FILE, configIsCurrent, configPath, statePath } from '../../store/workspace.ts';
 import { copyBrain } from './brain-copy.ts';
-import { chunksOf, digestOf, makeFolder, removeTree, writeNew } from './copy.ts';
+import { chunksOf, digestOf, makePrivateFolder, removeTree, writeNew } from './copy.ts';
 import { gather, LARGEST_OTHER, type LeftOut } from './gather.ts';
 import type { Entry, Manifest } from './manifest.ts';
 import { lineageOf, originOf } from './owner.ts';
@@ -34,7 +34,7 @@ export async function takeSnapshot(store: Store, folder: string): Promise<Snapsh
   const actions = `state/${actionLedger.file}`;
   for (let attempt = 1; ; attempt += 1) {
     removeTree(folder);
-    makeFolder(folder);
+    makePrivateFolder(folder);
     // Ledgers only grow, so their lengths are the moment, and the bytes can be copied with the lock let go.
     const spans = store.transact(() => ledgerFiles(store));
     const snapshot: Snapshot = {

@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { codeOf } from '../../store/errors.ts';
 import { MB, readRange, syncFolder } from '../../store/files.ts';
-import { chunksOf, makeFolder, writeNew } from './copy.ts';
+import { chunksOf, makePrivateFolder, writeNew } from './copy.ts';
 import type { Entry, Manifest } from './manifest.ts';
 import { BRAIN, isLedger, MANIFEST } from './scope.ts';
 import type { Snapshot } from './snapshot.ts';
@@ -77,7 +77,7 @@ export function writeStored({ manifest, sourceOf }: Snapshot, folder: string, { 
     const names = new Set([entry.path, formerNames.get(entry.sha256) ?? entry.path]);
     for (const { name, start, length } of piecesOf(entry)) {
       const [bytes, to] = [readRange(sourceOf(entry.path), start, length), path.join(folder, name)];
-      makeFolder(path.dirname(to));
+      makePrivateFolder(path.dirname(to));
       for (let above = path.dirname(to); !folders.has(above); above = path.dirname(above)) folders.add(above);
       const part = name.slice(entry.path.length);
       const isShared =

@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import { expect, test } from 'vitest';
+import { DAY } from '../../../src/store/clock.ts';
 import {
   alertsOf,
   backedUp,
@@ -90,4 +91,11 @@ test('a configured memory folder that has gone is told at once', async () => {
   box.remove('../disk');
   for (let i = 0; i < 2; i += 1) await upkeep(box);
   expect(alertsOf(box)).toEqual([expect.stringContaining('disk is missing')]);
+});
+
+test('a clock that is put back does not lose the kept backup', async () => {
+  const { box, folder } = await backedUp(NOTES);
+  box.remove('memory');
+  for (const days of [9, 8, 7, 6, 5]) await backUp(box, { now: () => Date.now() + days * DAY });
+  expect([box.exists(folder), backups(box).length, alertsOf(box).length]).toEqual([true, 3, 1]);
 });

@@ -84,6 +84,7 @@ test('prose, code and placeholders are told from credentials', async () => {
     '{"secret": "swordfish"}',
     '  db_password: hunter2',
     'https://me:swordfish@example.org',
+    'mysqldump -u root -pswordfish shop',
     'token=[redacted] password=hunter2',
     '-----BEGIN RSA PRIVATE KEY-----\nMIIE\n',
     'ghp_\x1b[1mabcdefghijklmnopqrstuvwx',
@@ -95,6 +96,7 @@ test('a remote gets no file with a secret, a folder gets each as it is, and the 
   const config = `backup: { dir: ../backups, git: ../remote.git }
 jobs:
   a: { env: { DB_PASSWORD: hunter2, STRIPE: a1b2c3d4e5f6a7b8c9d0e1, MODE: fast }, command: [x, --token, flagvalue] }
+  c: { command: [sshpass, -p, pw5, ssh, db1] }
   b:
     command: |
       send dotenv4value9 /srv/website
@@ -125,7 +127,7 @@ watchdog:
   await backUp(box);
   const { backup } = await upkeep(box);
   expect(backup.withheld).toEqual([...Object.keys(files), 'notes/[redacted].md', 'state/brain.db'].sort());
-  const secrets = ['dotenv4value9', 'hunter', 'a1b2c3d4e5', 'beat-x7', 'old-beat', 'flagvalue', 'sk-ant-'];
+  const secrets = ['dotenv4value9', 'hunter', 'a1b2c3d4e5', 'beat-x7', 'old-beat', 'flagvalue', 'pw5', 'sk-ant-'];
   expect(secrets.filter((secret) => onRemote(box).includes(secret))).toEqual([]);
   expect(alertsOf(box)).toEqual([expect.stringContaining('memory/keys.md')]);
 
