@@ -10,13 +10,21 @@ import { enact, isBusy, record, type Step } from './lifecycle.ts';
 import { rule, ruled } from './policy.ts';
 import { type Submission, sameChange } from './proposal.ts';
 import { type Scene, transactOn } from './scene.ts';
-import { warnOf } from './trust/firebreak.ts';
+import { tellApplied } from './tell-applied.ts';
 
 const pendingOn = (store: Store, proposal: Proposal): Action[] =>
   actionsOn(store, subjectOf(proposal)).filter(({ state, id }) => state === 'pending' && id !== proposal.id);
 
 /** Decides submissions, given in the file's order. What cannot be decided now stays open for the next run. */
 export async function decideAll(scene: Scene, submissions: readonly Submission[], signal?: AbortSignal): Promise<void> {
+  try {
+    await decideEach(scene, submissions, signal);
+  } finally {
+    await tellApplied(scene.store).catch((error) => scene.faults.push(messageOf(error)));
+  }
+}
+
+async function decideEach(scene: Scene, submissions: readonly Submission[], signal?: AbortSignal): Promise<void> {
   const { store } = scene;
   const rivals = new Map<string, Submission[]>();
   for (const { proposal: unbound, flaw } of submissions) {
@@ -33,7 +41,6 @@ export async function decideAll(scene: Scene, submissions: readonly Submission[]
       await enact(scene, () => decide(scene, submission, winner), signal);
       const decided = actionById(store, submission.proposal.id);
       if (!decided || decided.intent) break;
-      await warnOf(store, decided).catch((error) => scene.faults.push(messageOf(error)));
       if (winner || decided.kind !== 'cron_edit') continue;
       if (decided.state === 'refused' && handlerFor(decided)?.check(scene, decided).verdict === 'stale') continue;
       winner = decided;

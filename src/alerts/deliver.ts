@@ -1,5 +1,7 @@
 import fs from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf } from '../store/errors.ts';
+import { OWNER_ONLY } from '../store/permissions.ts';
 import { oneLine } from '../store/text.ts';
 import { statePath, type Workspace } from '../store/workspace.ts';
 import type { AlertBook } from './book.ts';
@@ -12,6 +14,9 @@ import { type Alert, type AlertState, alertId, dueNotices, type Fate, type Notic
 
 /** One message may be refused for what it holds. After a second, the route is taken to be down until the next try. */
 const MOST_FAILURES = 2;
+
+/** Another sender is mostly done in a moment, and a command that waits for it can say truly what is still undelivered. */
+const LEASE_WAIT = { tries: 20, ms: 50 };
 
 /** `sent`, `pending` and `held` count alerts. `text` is the message, which in a dry run is all that happens. */
 export type Delivery = { sent: number; pending: number; held: number; errors: string[]; text?: string };
@@ -36,12 +41,18 @@ export async function alertAbout(
   const urgentIn = (state: AlertState): Notice[] => dueIn(state).filter((notice) => !isRationed(config, notice));
 
   const rounds: Delivery[] = [];
+  let waits = 0;
   while (dueIn(book.state).length > 0) {
     // What the budget rations needs the index, which may be locked or rebuilding, and so it goes after the rest.
     const round =
       urgentIn(book.state).length > 0
         ? await sendRound(workspace, book, urgentIn, 1)
         : await sendRound(workspace, book, dueIn, await gauge(workspace, book));
+    if (!round && waits < LEASE_WAIT.tries) {
+      waits += 1;
+      await sleep(LEASE_WAIT.ms);
+      continue;
+    }
     if (!round) return total([...rounds, { sent: 0, pending: dueIn(book.state).length, held: 0, errors: [] }]);
     rounds.push(round.delivery);
     for (const notice of round.due) tried.add(keyOf(notice));
@@ -141,7 +152,7 @@ function takeLease(file: string, sendMs: number): boolean {
   } catch (error) {
     if (!['ENOENT', 'ESRCH'].includes(codeOf(error))) return true;
   }
-  quietly(() => fs.writeFileSync(file, String(process.pid)));
+  quietly(() => fs.writeFileSync(file, String(process.pid), { mode: OWNER_ONLY }));
   return true;
 }
 

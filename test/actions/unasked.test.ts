@@ -44,6 +44,36 @@ test('one doubling does not earn the next, and the operator can still approve it
   expect(await limitOf(box, 'a')).toBe(240);
 });
 
+test('each automatic change is told once, whoever filed it, and one that the operator approved is not', async () => {
+  const box = await jobWith([5], {
+    notify: { command: 'cat >> told' },
+    policy: { memory: { targets: { free: 'auto' } } },
+  });
+  const { applied, pending } = await decide(box, edit('a', 60, 120), note('held', 'Be brief.'));
+  expect(box.read('told')).toContain(`60 → 120 went ahead by itself. See: loopkeeper why ${applied[0].id}, or undo.`);
+  await box.run(`loopkeeper approve ${pending[0].id}`);
+  await box.run('loopkeeper task propose', [JSON.stringify(note('free', 'Be kind.'))]);
+  for (const line of ['proposal-apply', 'freshness-watchdog']) await box.run(line);
+  expect(box.read('told').match(/^\w+(?=: .* went ahead by itself)/gm)).toEqual(['a', 'free']);
+});
+
+test("with no notifier it is told on the watchdog's stderr, which cron mails", async () => {
+  const box = await jobWith([5]);
+  await decide(box, edit('a', 60, 120));
+  expect(await box.run('freshness-watchdog --quiet')).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining('60 → 120'),
+  });
+});
+
+test('a change whose letter was lost in a crash is told by the next proposal-apply', async () => {
+  const box = await jobWith([5], { notify: { command: 'cat >> told' } });
+  await decide(box, edit('a', 60, 120));
+  for (const file of ['told', 'state/alerts.jsonl', 'state/alerts.cache']) box.remove(file);
+  await box.run('proposal-apply');
+  expect(box.read('told')).toContain('60 → 120');
+});
+
 test('a token limit has the same bound', async () => {
   const box = await jobWith([{ usage: { outputTokens: 100 } }], { jobs: { a: { maxOutputTokens: 1000 } } });
   expect((await decide(box, edit('a', 1000, 32_000, { field: 'maxOutputTokens' }))).pending).toHaveLength(1);

@@ -33,6 +33,14 @@ test('a sound workspace passes, and nothing is run, sent or written', async () =
   expect(box.snapshot()).toEqual(before);
 });
 
+test('a heartbeat is suggested, and a value with two readings is named', async () => {
+  const box = workspace('jobs: { a: { hours: 9-5 } }');
+  expect(await box.found('heartbeat')).toEqual(like(/^warning: .* Fix: Set watchdog.heartbeat/));
+  expect(await box.found('config')).toEqual(like(/^warning: .*yaml:1: jobs.a.hours is read as 09:00-05:00/));
+  box.write('loopkeeper.yaml', 'watchdog: { heartbeat: "http://127.0.0.1:9/ping" }');
+  expect(await box.found('heartbeat')).toEqual(like(/^ok: /));
+});
+
 describe('jobs', () => {
   const FILES = {
     'bin/needs-deno': '#!/usr/bin/env -S no-such-deno run\n',

@@ -9,7 +9,7 @@ import { type Finding, problem } from './finding.ts';
 import { checkJobs } from './jobs.ts';
 import { checkMoney } from './money.ts';
 import { checkDaemon, checkOneScheduler, checkSchedule } from './scheduler.ts';
-import { checkHost, checkModel, checkNotifier } from './services.ts';
+import { checkHeartbeat, checkHost, checkModel, checkNotifier } from './services.ts';
 import * as storage from './storage.ts';
 
 export type Diagnosis = { ok: boolean; home: string; findings: (Finding & { check: string })[] };
@@ -35,6 +35,7 @@ const CHECKS: Check[] = [
   { name: 'loops', needsConfig: true, run: checkAgents },
   { name: 'money', needsConfig: true, run: checkMoney },
   { name: 'alerts', needsConfig: true, run: checkNotifier },
+  { name: 'heartbeat', needsConfig: true, run: checkHeartbeat },
   { name: 'host', needsConfig: true, run: checkHost },
   { name: 'model', needsConfig: true, run: checkModel },
 ];

@@ -49,6 +49,17 @@ export function checkNotifier(workspace: Workspace): Finding[] {
   return orElse(troubles, 'The notifier is set up. Nothing was sent; "loopkeeper alerts test" tries it.');
 }
 
+/** When cron, Node or the machine fails, the watchdog fails with the jobs, and only something outside can notice. */
+export function checkHeartbeat({ config }: Workspace): Finding[] {
+  if (config.watchdog?.heartbeat) return [ok('The watchdog calls a heartbeat on each tick.')];
+  return [
+    warning(
+      'Nothing watches the watchdog, so no alert is sent if cron, Node or this machine stops.',
+      'Set watchdog.heartbeat to the ping URL of a monitor such as healthchecks.io or Uptime Kuma.',
+    ),
+  ];
+}
+
 export async function checkHost(workspace: Workspace): Promise<Finding[]> {
   const { command } = workspace.config.hosts?.openclaw ?? {};
   const unstartable = under('hosts.openclaw.command', loopCommandTroubles(workspace, command));

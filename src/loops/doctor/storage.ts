@@ -2,6 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { LAST_GOOD_FILE } from '../../store/config/load.ts';
+import { doubtsAbout } from '../../store/config/workspace-doubts.ts';
 import { messageOf } from '../../store/errors.ts';
 import { allows, sizeOf } from '../../store/files.ts';
 import { count } from '../../store/format.ts';
@@ -23,7 +24,9 @@ export const hasLastGood = (workspace: Workspace): boolean => fs.existsSync(stat
 export function checkConfigFile(workspace: Workspace): Finding[] {
   const file = configPath(workspace);
   if (workspace.configProblem === undefined) {
-    return [fs.existsSync(file) ? ok(`${file} is valid.`) : warning(`There is no ${file}.`, 'loopkeeper init')];
+    if (!fs.existsSync(file)) return [warning(`There is no ${file}.`, 'loopkeeper init')];
+    const doubts = doubtsAbout(workspace).map((doubt) => warning(doubt, 'Edit that line, so that it has one reading.'));
+    return orElse(doubts, `${file} is valid.`);
   }
   const meanwhile = hasLastGood(workspace)
     ? 'jobs run on the last good config, which the other checks use, and nothing is applied'

@@ -48,7 +48,7 @@ export const policyAbout: Record<string, Description> = {
   'trust.domains.NAME.firebreak': or('allow', 'The loosest level that it can reach, whatever its score.'),
   'trust.levels.allow': or(0.8, 'The least score at which any action may go ahead by itself.'),
   'trust.levels.allow_if_mandated': or(0.6, 'The least score at which those of trustedTasks may.'),
-  'trust.levels.warn': or(0.4, 'The least score at which those of trustedTasks may if you are told.'),
+  'trust.levels.warn': or(0.4, 'The least score at which those of trustedTasks may, with a warning.'),
   'trust.levels.escalate': or(0.1, 'The least score at which an action can wait for you. Below it, all are refused.'),
   'trust.keptAfterHours': or(24, 'How long an action with no probation must stand to count as kept.'),
   trustedTasks: optional('The jobs and loops whose runs have a mandate at a firebreak.'),
