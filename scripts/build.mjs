@@ -77,8 +77,8 @@ const split = (binaries) =>
     write: false,
   });
 
-/** Programs that a metered job has started for it. */
-const internal = ['meter', 'shim'];
+/** Programs that a wrapper starts for its job. */
+const internal = ['keeper', 'meter', 'shim'];
 
 /** These start on every tick. Each is built alone, to carry nothing that only another uses, and gets one file to load. */
 const hurried = ['schedule-gate', 'loop-run', 'freshness-watchdog', ...internal];

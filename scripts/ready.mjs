@@ -1,5 +1,6 @@
-// Makes a checkout runnable: installs the dependencies if they are missing or out of date, then builds.
-import { execFileSync } from 'node:child_process';
+// Makes a checkout runnable: installs the dependencies if they are missing or out of date, mends SQLite's binding
+// after a change of Node, then builds.
+import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 
 const readJson = (file) => JSON.parse(readFileSync(file, 'utf8'));
@@ -12,4 +13,9 @@ const installed = Object.keys({ ...dependencies, ...devDependencies }).every((na
 });
 
 if (!installed) execFileSync('npm', ['ci', '--include=dev'], { stdio: 'inherit' });
+
+// In a process of its own, since a binding that was built for another Node may crash it.
+const probe = spawnSync(process.execPath, ['-e', "new (require('better-sqlite3'))(':memory:')"]);
+if (probe.status !== 0) execFileSync('npm', ['rebuild', 'better-sqlite3'], { stdio: 'inherit' });
+
 await import('./build.mjs');

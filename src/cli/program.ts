@@ -4,7 +4,7 @@ import { Command, CommanderError, InvalidArgumentError } from 'commander';
 import { version } from '../../package.json';
 import { codeOf, EXIT, isBug, messageOf, Problem } from '../store/errors.ts';
 import { openStore, type Store } from '../store/store.ts';
-import { type Context, openWorkspace, type WorkspaceOptions } from '../store/workspace.ts';
+import { type Context, openWorkspace, type Workspace, type WorkspaceOptions } from '../store/workspace.ts';
 import { type OutputOptions, printJson, warn, write } from './output.ts';
 
 export type CommonOptions = WorkspaceOptions & OutputOptions;
@@ -42,13 +42,24 @@ export function wholeNumber(text: string): number {
   return Number(text);
 }
 
-export async function open(context: Context, options: WorkspaceOptions): Promise<Store> {
+export async function open(
+  context: Context,
+  options: WorkspaceOptions,
+  canDoWithout?: (workspace: Workspace) => boolean,
+): Promise<Store> {
   const workspace = await openWorkspace(context, options);
-  // A mistyped path would otherwise lift every limit without a word.
-  if ((options.home ?? context.env.LOOPKEEPER_HOME) && !fs.existsSync(workspace.home)) {
-    context.warn(`The workspace ${workspace.home} does not exist yet, so no config applies.`);
+  // A path that is mistyped, or a workspace that was moved, would otherwise lift every limit without a word.
+  const isNew = !fs.existsSync(workspace.home);
+  const isNamed = Boolean(options.home ?? context.env.LOOPKEEPER_HOME);
+  if (isNew && isNamed) context.warn(`The workspace ${workspace.home} does not exist yet, so no config applies.`);
+  if (isNew && !isNamed) {
+    const made = `Made a new workspace at ${workspace.home}, with no config, limit or pause.`;
+    process.once(
+      'exit',
+      () => fs.existsSync(workspace.home) && context.warn(`${made} If yours is elsewhere, set LOOPKEEPER_HOME.`),
+    );
   }
-  return openStore(workspace);
+  return openStore(workspace, canDoWithout && (() => canDoWithout(workspace)));
 }
 
 function currentFolder(): string {

@@ -11,8 +11,8 @@ type Remark = string | false | undefined;
 
 function aboutMoney(store: Store, run: RunFinished): Remark[] {
   if (!run.cost && !run.calls) return [];
-  const charges = [run, ...callRowsOfRun(store, run.run)];
-  const { realUsd, heldUsd, uncountedRuns } = addUp(costsOfRun(store, run));
+  const charges = [run, ...callRowsOfRun(store.readable, run.run)];
+  const { realUsd, heldUsd, uncountedRuns } = addUp(costsOfRun(store.readable, run));
   const why = charges.find(({ uncounted }) => uncounted)?.uncounted;
   const guessed = charges.find(({ guessedPrice }) => guessedPrice)?.guessedPrice;
   const isLimited = hasMoneyLimit(store, run.job);
@@ -32,8 +32,7 @@ export function remarksOn(store: Store, run: RunFinished, quiet: boolean): strin
   const asides: Remark[] = quiet
     ? []
     : [
-        leftovers?.kept === false &&
-          `ended what it left running (${leftovers.names.join(', ')}). Set keepLeftovers to keep that.`,
+        leftovers?.kept === false && `ended what it left running (${leftovers.names.join(', ')}).`,
         ...aboutMoney(store, run),
       ];
   return [

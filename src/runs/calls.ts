@@ -1,5 +1,4 @@
 // A Call's two ends, for our own loops and for the meter alike: hold its cost before it is sent, and settle it after.
-import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Tariff } from '../adapters/prices/tariffs.ts';
 import { iso, SECOND, steadyMs } from '../store/clock.ts';
@@ -14,7 +13,8 @@ import { runLedger } from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
 import { statePath } from '../store/workspace.ts';
 import { type Cap, capName, capsOf, leftOf, runCapOf, type Spender, tightest } from './caps.ts';
-import { bootId, identify, isAlive, tryProc } from './processes.ts';
+import { whySpendIsUnknown, witnessSpend } from './lost-record.ts';
+import { bootId, identify, isAlive, isElsewhere } from './processes.ts';
 import { newRunId } from './run-files.ts';
 
 /**
@@ -26,7 +26,7 @@ export type Quote = { mostUsd: number; ampleUsd: number; leastUsd: number };
 /** Only a call with a `quote` spends real money. `drains` lets it through a pause that allows runs to finish. */
 export type CallOrder = { spender: Spender; model: string; billing: Billing; quote?: Quote; drains: boolean };
 
-/** `cap` is the limit of money that refused it. Without one, the kill switch did. */
+/** `cap` is the limit of money that refused it. Without one, the kill switch or a lost record did. */
 export type Refusal = { reason: string; cap?: Cap };
 
 /** `loweredBy` is the limit that held less than the call asked for. */
@@ -50,8 +50,7 @@ export function decideHold(caps: readonly Cap[], quote: Quote): { heldUsd: numbe
 let self: CallStarted['owner'];
 
 function thisProcess(): NonNullable<CallStarted['owner']> {
-  const namespace = (): string => tryProc(() => fs.readlinkSync('/proc/self/ns/pid').replace(/\D/g, '')) ?? '';
-  self ??= { ...identify(process.pid), boot: bootId(), namespace: namespace() };
+  self ??= { ...identify(process.pid), boot: bootId() };
   return self;
 }
 
@@ -63,6 +62,8 @@ function tryHold(store: Store, { spender, model, billing, quote, drains }: CallO
 
   const now = store.realNow();
   const caps = quote ? capsOf(store, spender, now) : [];
+  const unknown = quote && whySpendIsUnknown(store, job);
+  if (unknown) return { reason: unknown };
   const hold = quote && decideHold(caps, quote);
   if (hold && 'refusedBy' in hold) {
     const cap = hold.refusedBy;
@@ -110,6 +111,7 @@ export function settleCall(store: Store, started: CallStarted, settlement: Settl
   const line = { job, call, run, within, status, durationMs: Math.max(0, Math.round(durationMs)), startedAt, ...rest };
   store.transact(() => {
     if (isOpenCall(store, call) !== false) store.append(runLedger, { type: 'call.finished', ...line });
+    witnessSpend(store, job, settlement.realUsd);
   });
 }
 
@@ -122,8 +124,7 @@ export const guessOf = (tariff: Tariff | undefined, model: string, billing: Bill
   tariff?.guessed && billing === 'api' ? { guessedPrice: model } : {};
 
 function isAbandoned(store: Store, { owner, run }: CallStarted): boolean {
-  if (owner && owner.boot !== bootId()) return true;
-  if (owner?.namespace === thisProcess().namespace) return !isAlive(owner);
+  if (owner && !isElsewhere(owner.boot)) return owner.boot !== bootId() || !isAlive(owner);
   // The pids of another container mean nothing here, so such a call lasts as long as its run.
   return run === undefined || launchById(store, run)?.type !== 'run.started';
 }

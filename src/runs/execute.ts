@@ -61,7 +61,8 @@ async function runToCompletion(
   const scan = scanOutput(settings, spending.reader);
 
   const argv = argvOf(command);
-  const keepLeftovers = settings.keepLeftovers ?? false;
+  const { keepLeftovers } = settings;
+  const kept = keepLeftovers !== false;
 
   // The index may be deleted or rebuilt while the job runs. For a job that ends at once, it is not worth opening twice.
   const lettingGo = setTimeout(store.close, BRIEF_JOB_MS);
@@ -82,7 +83,7 @@ async function runToCompletion(
   clearTimeout(lettingGo);
   const { pieces, file } = log.close();
   const matched = scan.finish();
-  const { account, agents, capped, refused, truncated } = await spending.end(keepLeftovers ? leftovers : []);
+  const { account, agents, capped, refused, truncated } = await spending.end(kept ? leftovers : []);
 
   const judged = judge({
     ...{ ...matched, exit, stop, argv, settings, agents, capped, refused },
@@ -95,13 +96,13 @@ async function runToCompletion(
   const ending =
     stop || ('signal' in exit && exit.signal) ? 'stopped' : outcome.idle ? 'idle' : error ? 'failed' : 'ok';
 
-  const run = finishRun(store, active, () => ({
+  const run = finishRun(store, active, (from) => ({
     ...outcome,
     truncated: outcome.truncated ?? truncated,
     durationMs,
     error: error && oneLine(store.redact(error.slice(0, 4000)), 300),
-    ...('unstarted' in exit ? {} : bill(store, record, account, ending)),
-    leftovers: leftovers.length > 0 ? { count: leftovers.length, kept: keepLeftovers, names } : undefined,
+    ...('unstarted' in exit ? {} : bill(from, record, account, ending)),
+    leftovers: leftovers.length > 0 ? { count: leftovers.length, kept, names } : undefined,
     log: file,
   }));
   const unmet = run.status === 'ok' ? (run.contract?.unmet ?? []) : [];

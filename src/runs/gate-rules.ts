@@ -25,6 +25,8 @@ export type GateFacts = {
   hold: Hold;
   caps: readonly Cap[];
   unknownRuns: number;
+  /** Why the caps cannot be trusted, if they cannot. */
+  spendUnknown?: string;
   /** For an agent loop: that it has ended or is off. */
   closed?: Skip;
 };
@@ -97,7 +99,9 @@ function capObjection(cap: Cap, wanted: number, { zone, unknownRuns }: GateFacts
 
 function budgetObjection(facts: GateFacts): Skip | undefined {
   const { billing, heldUsd = 0 } = facts.hold;
-  const reason = billing === 'api' && facts.caps.map((cap) => capObjection(cap, heldUsd, facts)).find(Boolean);
+  const reason =
+    billing === 'api' &&
+    (facts.spendUnknown ?? facts.caps.map((cap) => capObjection(cap, heldUsd, facts)).find(Boolean));
   return reason ? { skip: 'budget', reason } : undefined;
 }
 

@@ -26,6 +26,7 @@ import { type DaySpend, type Hold, holdFor, spendToday } from './budget.ts';
 import { capsOf, spenderOf } from './caps.ts';
 import { firstObjection, type Skip, unmetAfter } from './gate-rules.ts';
 import { endEditedOverrides, limitsOf } from './limits.ts';
+import { whySpendIsUnknown, witnessSpend } from './lost-record.ts';
 import { livenessOf, reapOrphans } from './orphans.ts';
 import { RUN_VARIABLE } from './process-tree.ts';
 import { newRunId } from './run-files.ts';
@@ -42,7 +43,9 @@ export type GateAnswer = {
 };
 
 function describeRunning(store: Store, run: OpenRun): string {
-  const wrapper = livenessOf(store, run) === 'supervised' ? `pid ${run.wrapper.pid}` : 'its wrapper has died';
+  const liveness = livenessOf(store, run);
+  const unseen = liveness === 'elsewhere' ? 'in another container or on its host' : 'its wrapper has died';
+  const wrapper = liveness === 'supervised' ? `pid ${run.wrapper.pid}` : unseen;
   return `run ${run.run} started at ${wallClock(startOf(run), store.config.timezone)} (${wrapper})`;
 }
 
@@ -85,6 +88,7 @@ export function askGate(store: Store, job: string, force = false): GateAnswer {
     hold,
     caps,
     unknownRuns: spend.unknownRuns,
+    spendUnknown: hold.billing === 'api' ? whySpendIsUnknown(store, job) : undefined,
   };
   const objection = firstObjection(facts, force);
   return {
@@ -115,6 +119,7 @@ export function claimLaunch(store: Store, job: string): GateAnswer {
     else {
       const charge = answer.hold.billing === 'none' || answer.hold.byCalls ? {} : chargeAtHold(answer.hold);
       store.append(runLedger, { type: 'run.claimed', job, run: newRunId(store.now()), ...charge });
+      witnessSpend(store, job, answer.hold.heldUsd);
     }
     return answer;
   });

@@ -3,25 +3,36 @@
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { createRequire } from 'node:module';
-import path from 'node:path';
 import type ProperLockfile from 'proper-lockfile';
+import { MINUTE, SECOND } from '../store/clock.ts';
 import { codeOf, fault } from '../store/errors.ts';
-import { readBytes } from '../store/files.ts';
+import { allows, readBytes } from '../store/files.ts';
 import type { ProcessId } from '../store/ledgers/calls.ts';
+import { makeFile } from '../store/permissions.ts';
 import { isRecord, tryJson } from '../store/text.ts';
 import { type Home, statePath, type Workspace } from '../store/workspace.ts';
-import { bootId, isAlive } from './processes.ts';
+import { bootId, isAlive, isElsewhere } from './processes.ts';
 
 /** The descriptor on which a job inherits its lock. */
 export const LOCK_FD = 9;
 
 /** Written in the lock file. The job's own pid is known only after its start is recorded, so it lives here. */
-export type Holder = { run: string; boot: string; wrapper: ProcessId; leader?: ProcessId };
+export type Holder = {
+  run: string;
+  boot: string;
+  wrapper: ProcessId;
+  leader?: ProcessId;
+  /** These three are for the next run, should that have to do without the record. */
+  at?: number;
+  paid?: true;
+  timeout?: { declared: number | null; tuned: number | null };
+};
 
 export type JobLock = {
   /** For the job to inherit, so that the lock outlives a wrapper that is killed. */
   fd: number | undefined;
-  note(holder: Holder): void;
+  /** Adds to what the lock file says. */
+  note(news: Partial<Holder>): void;
   release(): void;
 };
 
@@ -46,8 +57,10 @@ function flock({ env }: Workspace, flag: '-n' | '-u', fd: number): 'done' | 'bus
 
 /** Takes a lock unless somebody holds it. Call this only under the write lock. */
 export function tryLock(workspace: Workspace, file: string): JobLock | undefined {
-  fs.mkdirSync(path.dirname(file), { recursive: true });
-  const fd = fs.openSync(file, fs.constants.O_RDWR | fs.constants.O_CREAT);
+  makeFile(file);
+  // flock(2) works on a disk that has become read-only, too.
+  const fd = fs.openSync(file, allows(file, fs.constants.W_OK) ? 'r+' : 'r');
+  const holder: Partial<Holder> = {};
   const taken = flock(workspace, '-n', fd);
   // Closing alone would leave the lock with any process that still has the descriptor.
   const unlock = taken === 'done' ? () => flock(workspace, '-u', fd) : taken === 'missing' && lockByFolder(file);
@@ -57,8 +70,14 @@ export function tryLock(workspace: Workspace, file: string): JobLock | undefined
   }
   return {
     fd: taken === 'done' ? fd : undefined,
-    // Padded, so that each note covers the last and a reader never finds the file empty.
-    note: (holder) => void fs.writeSync(fd, `${JSON.stringify(holder).padEnd(255)}\n`, 0),
+    note(news) {
+      try {
+        // Padded, so that each note covers the last and a reader never finds the file empty.
+        fs.writeSync(fd, `${JSON.stringify(Object.assign(holder, news)).padEnd(511)}\n`, 0);
+      } catch {
+        // The lock holds without it.
+      }
+    },
     release() {
       unlock();
       fs.closeSync(fd);
@@ -77,6 +96,12 @@ export function isFlocked(workspace: Workspace, file: string): boolean {
   }
 }
 
+/** A holder in another container cannot be looked up, but it touches its folder for as long as it lives. */
+export function isFolderLockedElsewhere(file: string): boolean {
+  const touched = fs.statSync(`${file}.d`, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  return Date.now() - touched < MINUTE && isElsewhere(holderOf(file)?.boot ?? '');
+}
+
 /**
  * proper-lockfile's own takeover of a stale lock can admit several holders, and robs one that is merely stopped. So
  * its locks never go stale, and we clear one only when its holder is dead.
@@ -87,8 +112,8 @@ function lockByFolder(file: string): (() => void) | undefined {
   if (fs.existsSync(folder)) {
     const holder = holderOf(file);
     const living = holder?.boot === bootId() && [holder.wrapper, holder.leader].some((id) => id && isAlive(id));
-    if (living) return undefined;
+    if (living || isFolderLockedElsewhere(file)) return undefined;
     fs.rmdirSync(folder);
   }
-  return lockSync(file, { lockfilePath: folder, stale: 2 ** 31, onCompromised() {} });
+  return lockSync(file, { lockfilePath: folder, stale: 2 ** 31, update: 10 * SECOND, onCompromised() {} });
 }

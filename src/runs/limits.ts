@@ -13,7 +13,7 @@ export function declaredLimit(workspace: Workspace, job: string, field: LimitFie
 }
 
 export function limitsOf(store: Store, job: string): Limits {
-  const overrides = overridesOf(store, job);
+  const overrides = overridesOf(store.readable, job);
   const limit = (field: LimitField): number | null => {
     const declared = declaredLimit(store, job, field);
     return overrides.find((row) => row.field === field && row.declared === declared)?.value ?? declared;
@@ -24,7 +24,7 @@ export function limitsOf(store: Store, job: string): Limits {
 /** Records the end of each override whose declared value the operator has edited, so that editing it back revives none. */
 export function endEditedOverrides(store: Store): void {
   const edited = () => allOverrides(store).filter((row) => row.declared !== declaredLimit(store, row.job, row.field));
-  if (edited().length === 0) return;
+  if (store.damage().has(actionLedger) || edited().length === 0) return;
   store.transact(() => {
     if (!configIsCurrent(store)) return;
     for (const { job, field, declared: before, id } of edited()) {

@@ -9,12 +9,14 @@ import { launchById, type OpenRun, openRuns, startOf } from '../store/ledgers/ru
 import { type RunFinished, runLedger } from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
 import { declaredJob, type Workspace } from '../store/workspace.ts';
+import { mergeAside } from './aside.ts';
 import { bill } from './billing.ts';
 import { reapCalls } from './calls.ts';
-import { holderOf, isFlocked, lockFile } from './job-lock.ts';
+import { holderOf, isFlocked, isFolderLockedElsewhere, lockFile } from './job-lock.ts';
 import { graceFor, killGraceMs } from './limits.ts';
+import { witnessSpend } from './lost-record.ts';
 import { awaitTree, endTree, type Tree, treeOf } from './process-tree.ts';
-import { ageOf, bootId, isAlive, liveProcesses, sendSignal } from './processes.ts';
+import { ageOf, bootId, isAlive, isElsewhere, liveProcesses, sendSignal } from './processes.ts';
 import { usageReader } from './reported.ts';
 import { filesOfRun, logPath, routesPath } from './run-files.ts';
 
@@ -24,6 +26,8 @@ export type Liveness =
   | 'unsupervised'
   /** The wrapper and the job are dead, and something that the job started is not. */
   | 'abandoned'
+  /** It holds its lock from another container or machine, where its processes cannot be seen or signalled. */
+  | 'elsewhere'
   | 'gone';
 
 export type Ending = Pick<RunFinished, 'status' | 'durationMs'> & Partial<RunFinished>;
@@ -45,7 +49,7 @@ export function treeOfRun(workspace: Workspace, run: OpenRun): Tree {
 /** Looking takes the lock for an instant, so it is done under the write lock, where it cannot turn a start away. */
 function isLocked(store: Store, { job, run }: OpenRun): boolean {
   const file = lockFile(store, job);
-  return store.transact(() => holderOf(file)?.run === run && isFlocked(store, file));
+  return store.transact(() => holderOf(file)?.run === run && (isFlocked(store, file) || isFolderLockedElsewhere(file)));
 }
 
 export function livenessOf(store: Store, run: OpenRun): Liveness {
@@ -56,15 +60,14 @@ export function livenessOf(store: Store, run: OpenRun): Liveness {
     const keeps = leader && declaredJob(store, run.job)?.keepLeftovers;
     if (!keeps && treeOfRun(store, run)().length > 0) return leader ? 'abandoned' : 'unsupervised';
   }
-  // The pids of another container mean nothing here, but its lock does.
-  return isLocked(store, run) ? 'unsupervised' : 'gone';
+  if (!isLocked(store, run)) return 'gone';
+  return run.boot === bootId() ? 'unsupervised' : 'elsewhere';
 }
 
-/** Records a run's end, unless another process already has. */
-export function closeRun(store: Store, run: OpenRun, ending: Ending): RunFinished {
+export function endingLine(store: Store, run: OpenRun, ending: Ending): RunFinished {
   const { job, limits, slot, parent, forced, adHoc } = run;
   const { status, durationMs, ...rest } = ending;
-  const finished: RunFinished = {
+  return {
     type: 'run.finished',
     job,
     status,
@@ -75,15 +78,25 @@ export function closeRun(store: Store, run: OpenRun, ending: Ending): RunFinishe
     calls: callsOfRun(store, run.run),
     ...{ limits, slot, parent, forced, adHoc },
   };
+}
+
+/** Not before its end is written: until then, these are the only word on what the run cost. */
+function removeRunFiles(store: Store, run: OpenRun, { leftovers }: Ending): void {
+  const files = [...filesOfRun(store, run), ...(leftovers?.kept ? [] : [routesPath(store, run)])];
+  if (!store.dryRun) for (const file of files.filter(fs.existsSync)) fs.rmSync(file, { recursive: true, force: true });
+}
+
+/** Records a run's end, unless another process already has. */
+export function closeRun(store: Store, run: OpenRun, ending: Ending): RunFinished {
+  const finished = endingLine(store, run, ending);
   store.transact(() => {
     const launch = launchById(store, run.run);
-    if (!launch) store.warn(`${job}: the ledger lost the start of run ${run.run} while it ran. Its end is recorded.`);
+    if (!launch && !store.isAside)
+      store.warn(`${run.job}: the ledger lost the start of run ${run.run} while it ran. Its end is recorded.`);
     if (!launch || launch.type === 'run.started') store.append(runLedger, finished);
+    witnessSpend(store, run.job, finished.realUsd);
   });
-  // Not sooner: until the line is written, these are the only word on what the run cost.
-  if (!store.dryRun)
-    for (const file of [...filesOfRun(store, run), ...(ending.leftovers?.kept ? [] : [routesPath(store, run)])])
-      if (fs.existsSync(file)) fs.rmSync(file, { recursive: true, force: true });
+  removeRunFiles(store, run, ending);
   return finished;
 }
 
@@ -102,12 +115,16 @@ const ORPHANED = 'its wrapper died, so how it ended is not known';
 
 /** Closes every open run and call of which no process is left, which frees the money that they held. */
 export function reapOrphans(store: Store): void {
+  mergeAside(store);
   reapCalls(store);
   const orphans = (): OpenRun[] => openRuns(store).filter((run) => livenessOf(store, run) === 'gone');
   if (orphans().length === 0) return;
   store.transact(() => {
-    for (const run of orphans()) {
-      const rebooted = run.boot !== bootId();
+    const gone = orphans();
+    // After that look, since a wrapper that has just gone may have put its run's end aside.
+    mergeAside(store);
+    for (const run of gone) {
+      const rebooted = run.boot !== bootId() && !isElsewhere(run.boot);
       closeWithoutWrapper(store, run, 'orphaned', rebooted ? 'the machine restarted while it ran' : ORPHANED);
     }
     // Some calls are known to be dead only by their runs.
@@ -128,7 +145,7 @@ function runningFor(store: Store, run: OpenRun): number {
 /** Why a run has to be ended by somebody other than its wrapper, if it has. */
 function reasonToEnd(store: Store, run: OpenRun): [RunFinished['status'], string] | undefined {
   const liveness = livenessOf(store, run);
-  if (liveness === 'gone') return undefined;
+  if (liveness === 'gone' || liveness === 'elsewhere') return undefined;
   if (liveness === 'abandoned') return ['orphaned', `${ORPHANED}; what it left running was ended`];
   const supervised = liveness === 'supervised';
   if (!supervised && pauseOver(store, run.job)?.drain === false) {

@@ -93,14 +93,28 @@ export function ageOf({ start }: ProcessId): number | undefined {
   return (Number(identify(process.pid).start) - Number(start)) * TICK_MS + steadyMs();
 }
 
+/** The inode that Linux gives its first pid namespace. */
+const FIRST_NAMESPACE = '4026531836';
+
 let boot: string | undefined;
 
-export function bootId(): string {
-  boot ??= HAS_PROC
-    ? tryProc(() => fs.readFileSync('/proc/sys/kernel/random/boot_id', 'latin1'))
-    : spawnSync('/usr/sbin/sysctl', ['-n', 'kern.bootsessionuuid'], { encoding: 'utf8' }).stdout;
-  return boot?.trim() ?? '';
+function readBootId(): string {
+  if (!HAS_PROC)
+    return spawnSync('/usr/sbin/sysctl', ['-n', 'kern.bootsessionuuid'], { encoding: 'utf8' }).stdout?.trim() ?? '';
+  const id = tryProc(() => fs.readFileSync('/proc/sys/kernel/random/boot_id', 'latin1').trim()) ?? '';
+  const namespace = tryProc(() => fs.readlinkSync('/proc/self/ns/pid').replace(/\D/g, '')) ?? FIRST_NAMESPACE;
+  return namespace === FIRST_NAMESPACE ? id : `${id}/${namespace}`;
 }
+
+/** Names the processes among which a pid means something: those of this boot, and in a container those of its namespace. */
+export function bootId(): string {
+  boot ??= readBootId();
+  return boot;
+}
+
+/** It is of this boot, and of another container or the host. Its pids must never be looked up here. */
+export const isElsewhere = (other: string): boolean =>
+  other !== bootId() && other.split('/')[0] === bootId().split('/')[0];
 
 export function sendSignal(pid: number, signal: NodeJS.Signals): void {
   // It may have just ended, or belong to another user. Whoever cares looks again.

@@ -27,14 +27,20 @@ export async function slotFor(store: Store, job: string, trigger: Trigger): Prom
   return parseSchedule(expression, store.config.timezone).latest(store.now() + EARLY_MS);
 }
 
-/** Why this trigger should not start the slot. Ask under the write lock. */
-export function slotObjection(store: Store, job: string, trigger: Trigger, slot: number | undefined): Skip | undefined {
+/** Why this trigger should not start the slot. Ask under the write lock. `lastBegan` is for a store with no history. */
+export function slotObjection(
+  store: Store,
+  job: string,
+  trigger: Trigger,
+  slot: number | undefined,
+  lastBegan = 0,
+): Skip | undefined {
   const notDue = (why: string): Skip => ({ skip: 'not-due', reason: `${why}.` });
   if (slot === undefined) return trigger === 'if-due' ? notDue('its schedule has no slot yet') : undefined;
   const name = `its slot at ${wallMinute(slot, store.config.timezone)}`;
   // A scheduler that calls plain `loop-run` names no slot, but it starts the job in the slot's own minute.
   const startedInItsMinute = (lastStart(store, job, slot + MINUTE - EARLY_MS) ?? 0) >= slot;
-  if (startedInItsMinute || slotWasRun(store, job, iso(slot), slot - EARLY_MS))
+  if (startedInItsMinute || lastBegan >= slot - EARLY_MS || slotWasRun(store, job, iso(slot), slot - EARLY_MS))
     return notDue(`${name} has already run`);
   if (trigger === 'scheduled' || store.now() - slot <= ON_TIME_MS) return undefined;
 

@@ -6,7 +6,12 @@ import { pauseOver } from '../store/kill-switch.ts';
 import type { OpenRun } from '../store/ledgers/run-queries.ts';
 import type { Workspace } from '../store/workspace.ts';
 
-export type Stop = { status: 'timeout' | 'cancelled' | 'error'; error: string; signal: NodeJS.Signals };
+export type Stop = {
+  status: 'timeout' | 'cancelled' | 'error';
+  error: string;
+  signal: NodeJS.Signals;
+  signalled?: true;
+};
 
 /** `signal` aborts with a Stop as its reason. `lookNow` is for work that has failed, and may have met a stop first. */
 export type StopWatch = {
@@ -21,8 +26,12 @@ export type StopWatch = {
 const POLL_MS = 200;
 const SIGNALS = ['SIGTERM', 'SIGINT', 'SIGHUP', 'SIGQUIT'] as const;
 
-export function watchForStop(workspace: Workspace, { job, limits }: Pick<OpenRun, 'job' | 'limits'>): StopWatch {
-  const began = steadyMs();
+export function watchForStop(
+  workspace: Workspace,
+  { job, limits }: Pick<OpenRun, 'job' | 'limits'>,
+  usedMs = 0,
+): StopWatch {
+  const began = steadyMs() - usedMs;
   const deadline = began + (limits.timeoutSeconds ?? Infinity) * SECOND;
   let controller: AbortController | undefined;
   let reason: Stop | undefined;
@@ -31,8 +40,8 @@ export function watchForStop(workspace: Workspace, { job, limits }: Pick<OpenRun
     settle = resolve;
   });
 
-  function stop(status: Stop['status'], error: string, signal: NodeJS.Signals = 'SIGTERM'): void {
-    reason ??= { status, error, signal };
+  function stop(status: Stop['status'], error: string, signal?: NodeJS.Signals): void {
+    reason ??= signal ? { status, error, signal, signalled: true } : { status, error, signal: 'SIGTERM' };
     settle(reason);
     controller?.abort(reason);
   }

@@ -6,6 +6,7 @@ import type { Readable } from 'node:stream';
 import type { Env } from '../store/secrets.ts';
 import { statePath, type Workspace } from '../store/workspace.ts';
 import { LOCK_FD, lockFile } from './job-lock.ts';
+import { startKeeper } from './leftovers.ts';
 import { graceFor } from './limits.ts';
 import { makePipes } from './pipes.ts';
 import { awaitTree, endTree, treeOf } from './process-tree.ts';
@@ -21,7 +22,8 @@ export type Launch = {
   argv: [string, ...string[]];
   cwd: string;
   env: Env;
-  keepLeftovers: boolean;
+  /** Undefined lets them go on within the job's limits. */
+  keepLeftovers: boolean | undefined;
   /** Give the job one pipe for both streams. All its output then counts as stream 1. */
   joined: boolean;
   relays: Partial<Record<Stream, Relay>>;
@@ -36,13 +38,16 @@ export type Supervised = { exit: Exit; stop: Stop | undefined; durationMs: numbe
 const SETTLE_MS = 200;
 const DRAIN_MS = 100;
 
+/** They go on a command line. The keeper finds any others by their session and their marks. */
+const MOST_NAMED = 1000;
+
 export async function supervise(
   workspace: Workspace,
   run: ActiveRun,
   watch: StopWatch,
   launch: Launch,
 ): Promise<Supervised> {
-  const { job, run: id, boot, wrapper } = run.record;
+  const { job, run: id, wrapper, limits } = run.record;
 
   const { child, outputs } = start(workspace, run, launch);
   if (child instanceof Error || child.pid === undefined) {
@@ -53,8 +58,9 @@ export async function supervise(
   }
 
   const leader = identify(child.pid);
-  run.lock.note({ run: id, boot, wrapper, leader });
-  const tree = treeOf({ run: id, wrapper, leader, lockFile: lockFile(workspace, job), watched: true });
+  run.lock.note({ leader });
+  const root = { run: id, wrapper, leader, lockFile: lockFile(workspace, job), watched: true };
+  const tree = treeOf(root);
   const drain = carryOutput(outputs, launch);
   const exited = new Promise<Exit>((resolve) => child.once('exit', (code, signal) => resolve({ code, signal })));
 
@@ -62,7 +68,7 @@ export async function supervise(
   const durationMs = watch.elapsedMs();
   const stop = 'status' in first ? first : undefined;
   const leftovers = stop ? [] : await awaitTree(tree, SETTLE_MS);
-  if (stop || (leftovers.length > 0 && !launch.keepLeftovers)) {
+  if (stop || (leftovers.length > 0 && launch.keepLeftovers === false)) {
     let survivors = await endTree(tree, graceFor(workspace, job));
     if (survivors.length > 0) {
       workspace.warn(
@@ -70,6 +76,15 @@ export async function supervise(
       );
     }
     while (survivors.length > 0) survivors = await endTree(tree, () => false);
+  } else if (leftovers.length > 0 && launch.keepLeftovers === undefined) {
+    const known = leftovers.slice(0, MOST_NAMED).map(({ pid, start }) => ({ pid, start }));
+    startKeeper(workspace, {
+      home: workspace.home,
+      job,
+      root: { ...root, known },
+      timeoutSeconds: limits.timeoutSeconds,
+      usedMs: watch.elapsedMs(),
+    });
   }
   const exit = await exited;
   await drain();

@@ -77,7 +77,7 @@ export function runCells(index: Queries, run: Launch): [status: string, took: st
   const { leftovers } = run;
   const left =
     leftovers &&
-    `${leftovers.kept ? 'kept' : 'ended'} ${count(leftovers.count, 'leftover')} (${leftovers.names.join(', ')})`;
+    `${leftovers.kept && !leftovers.ended ? 'kept' : 'ended'} ${count(leftovers.count, 'leftover')} (${leftovers.names.join(', ')})${leftovers.ended ? `: ${leftovers.ended}` : ''}`;
   const note = [forced, run.error && oneLine(run.error, 100), left].filter(Boolean).join('; ');
   return [run.idle ? 'idle' : run.status, duration(run.durationMs), cost, note];
 }

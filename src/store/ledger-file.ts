@@ -5,7 +5,7 @@ import { createRequire } from 'node:module';
 import path from 'node:path';
 import type Zlib from 'node:zlib';
 import { codeOf, fault, messageOf } from './errors.ts';
-import { ifPresent, readRange, sizeOf } from './files.ts';
+import { ifPresent, sizeOf, withFile } from './files.ts';
 
 export const NEWLINE = 0x0a;
 const READ_SIZE = 1 << 22;
@@ -105,12 +105,16 @@ export const lengthOf = (ledger: string): number => layoutOf(ledger).length;
 
 /** The length of a ledger's own file, without the torn line that a crash may have left. */
 export function wholeLength(file: string): number {
-  for (let end = sizeOf(file); end > 0; end -= 1 << 16) {
-    const start = Math.max(0, end - (1 << 16));
-    const newline = readRange(file, start, end - start).lastIndexOf('\n');
-    if (newline >= 0) return start + newline + 1;
-  }
-  return 0;
+  const [size, buffer] = [sizeOf(file), Buffer.allocUnsafe(1 << 16)];
+  if (size === 0) return 0;
+  return withFile(file, 'r', (fd) => {
+    for (let end = size; end > 0; end -= buffer.length) {
+      const start = Math.max(0, end - buffer.length);
+      const newline = buffer.subarray(0, fs.readSync(fd, buffer, 0, end - start, start)).lastIndexOf(NEWLINE);
+      if (newline >= 0) return start + newline + 1;
+    }
+    return 0;
+  });
 }
 
 /** The error's code when an archive is not what its name says. */
@@ -154,7 +158,7 @@ export function* readBlocks(ledger: string, offset: number, blockSize = READ_SIZ
       const bytes = readAt(fd, position - base, Math.min(size, length - position));
       const end = bytes.lastIndexOf(NEWLINE) + 1;
       if (end > 0) yield bytes.subarray(0, end);
-      else if (bytes.length < size) return;
+      else if (bytes.length < size || position - base >= wholeLength(ledger)) return;
       else size *= 2;
       position += end;
     }

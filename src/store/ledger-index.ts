@@ -34,9 +34,14 @@ export type Index = Queries & {
 };
 
 /** Raise this with any change to a ledger's tables or projection. An index of another version is rebuilt. */
-const INDEX_VERSION = 6;
+const INDEX_VERSION = 7;
 
 export const isCurrent = (db: Database): boolean => db.pragma('user_version', { simple: true }) === INDEX_VERSION;
+
+export function usesTablesOf({ schema }: AnyLedger, sql: string): boolean {
+  const names = [...schema.matchAll(/CREATE (?:VIRTUAL )?(?:TABLE|VIEW) (\w+)/g)].map(([, name]) => name);
+  return new RegExp(String.raw`(?:FROM|JOIN|,)\s+(?:${names.join('|')})\b`).test(sql);
+}
 
 export function removeIndex(file: string): void {
   for (const suffix of ['-wal', '-shm', '']) fs.rmSync(file + suffix, { force: true });

@@ -1,11 +1,11 @@
 // For the ledgers that the index does not follow, and of which only the end is needed.
 import { appendLines, damaged, encode, type Head, mendTail, parseLine, START } from './ledger.ts';
-import { lengthOf, NEWLINE, readSpan } from './ledger-file.ts';
+import { layoutOf, NEWLINE, readSpan, wholeLength } from './ledger-file.ts';
 import type { Workspace } from './workspace.ts';
 
 /** The last whole line and the offset after it, found from the end. */
 export function lastLine(file: string): { text: string; offset: number } | undefined {
-  const length = lengthOf(file);
+  const length = layoutOf(file).base + wholeLength(file);
   for (let size = 1 << 12; ; size *= 4) {
     const from = Math.max(0, length - size);
     const bytes = readSpan(file, from, length);

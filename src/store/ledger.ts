@@ -3,7 +3,7 @@ import { hash } from 'node:crypto';
 import fs from 'node:fs';
 import { iso } from './clock.ts';
 import { fault, messageOf } from './errors.ts';
-import { appendDurably, MB, withFile } from './files.ts';
+import { appendDurably, MB, sizeOf, withFile } from './files.ts';
 import { layoutOf, linesOf, readBlocks, readSpan } from './ledger-file.ts';
 import { keepAsPrivateAs } from './private-files.ts';
 import { isRecord, scalarText, tryJson } from './text.ts';
@@ -65,7 +65,7 @@ export function advance(file: string, head: Head, batch: Buffer[], visit: (line:
 
 export function damaged(file: string, line: number | 'last', cause: string): Error {
   return fault(
-    `${file}:${line}: this line ${cause}. Nothing runs on a record that cannot be read; restore the line, or see "loopkeeper repair --dry-run".`,
+    `${file}:${line}: this line ${cause}. What needs this ledger has stopped; restore the line, or see "loopkeeper repair --dry-run".`,
   );
 }
 
@@ -111,18 +111,38 @@ export function appendLines(file: string, head: Head, lines: readonly string[]):
 export function mendTail(file: string, head: Head, warn: (message: string) => void): void {
   const { base, length } = layoutOf(file);
   if (length <= head.offset) return;
-  const tail = readSpan(file, head.offset, length);
-  if (typeof parseLine(tail.toString('utf8')) !== 'string') {
+  if (
+    length - head.offset <= LONGEST_LINE &&
+    typeof parseLine(readSpan(file, head.offset, length).toString('utf8')) !== 'string'
+  ) {
     appendDurably(file, '\n');
     return;
   }
   keepAsPrivateAs(file, `${file}.torn`);
-  appendDurably(`${file}.torn`, Buffer.concat([tail, Buffer.from('\n')]));
+  appendSpan(file, head.offset - base, `${file}.torn`);
   withFile(file, 'r+', (fd) => {
     fs.ftruncateSync(fd, head.offset - base);
     fs.fsyncSync(fd);
   });
   warn(`${file}:${head.lines + 1}: the last line was torn by a crash. It is set aside in ${file}.torn.`);
+}
+
+/** Copies the rest of a file as one line. A crash can leave any length of it, so it goes through one buffer. */
+function appendSpan(file: string, from: number, copy: string): void {
+  const buffer = Buffer.allocUnsafe(4 * MB);
+  const before = sizeOf(copy);
+  try {
+    withFile(file, 'r', (fd) => {
+      for (let at = from, size = 1; size > 0; at += size) {
+        size = fs.readSync(fd, buffer, 0, buffer.length, at);
+        appendDurably(copy, size > 0 ? buffer.subarray(0, size) : '\n');
+      }
+    });
+  } catch (error) {
+    // Half a copy would keep the disk full.
+    if (sizeOf(copy) > before) fs.truncateSync(copy, before);
+    throw error;
+  }
 }
 
 /** Holds the last line that a ledger had before it was cut or edited, until the operator deletes it. */

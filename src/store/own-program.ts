@@ -5,7 +5,7 @@ import type { Env } from './secrets.ts';
 import type { Workspace } from './workspace.ts';
 
 /** Programs that only we start. They have no launcher in bin/. */
-const INTERNAL = ['meter', 'shim'];
+const INTERNAL = ['keeper', 'meter', 'shim'];
 
 /** Node and one of our launchers, both by full path, since cron's PATH is unlikely to hold either. */
 export function ownProgram(name: string): [node: string, launcher: string] {

@@ -5,6 +5,7 @@ import BetterSqlite3 from 'better-sqlite3';
 import { version } from 'better-sqlite3/package.json';
 import { codeOf, fault, messageOf } from './errors.ts';
 import { makeFile } from './permissions.ts';
+import { oneLine, shellWord } from './text.ts';
 
 export type Database = BetterSqlite3.Database;
 export type OpenDatabase = (source: string | Buffer, options?: BetterSqlite3.Options) => Database;
@@ -27,10 +28,20 @@ function installed(): { Sqlite: typeof BetterSqlite3; nativeBinding?: string } {
   return { Sqlite: BetterSqlite3, nativeBinding: require(binding) };
 }
 
-/** Loads SQLite. It is a native module, so a Node upgrade can break it, and that must not look like a crash. */
+function unusable(error: unknown): Error {
+  const root = path.dirname(path.dirname(fs.realpathSync(process.argv[1] ?? '.')));
+  // Its own folder and this very Node, since neither may be what the operator's shell would find.
+  const project = root.replace(/\/node_modules\/[^/]+$/, (inner) =>
+    fs.existsSync(`${root}/node_modules/better-sqlite3`) ? inner : '',
+  );
+  const mend = `cd ${shellWord(project)} && PATH=${shellWord(path.dirname(process.execPath))}:"$PATH" npm rebuild better-sqlite3`;
+  return fault(
+    `SQLite will not load, as happens after a Node upgrade: ${oneLine(messageOf(error), 300)}\nTo mend it: ${mend}`,
+  );
+}
+
+/** SQLite is a native module, so a Node upgrade can break it. That is told on first use, as any fault of the record is. */
 export async function loadSqlite(): Promise<OpenDatabase> {
-  const unusable = (error: unknown): Error =>
-    fault(`SQLite will not load: ${messageOf(error)}\nAfter a Node upgrade, install loopkeeper again to rebuild it.`);
   try {
     const { Sqlite, ...binding } = installed();
     return (source, options) => {
@@ -46,7 +57,9 @@ export async function loadSqlite(): Promise<OpenDatabase> {
       }
     };
   } catch (error) {
-    throw unusable(error);
+    return () => {
+      throw unusable(error);
+    };
   }
 }
 

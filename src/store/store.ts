@@ -1,7 +1,7 @@
 import fs from 'node:fs';
-import { codeOf } from './errors.ts';
+import { codeOf, isBug, Problem } from './errors.ts';
 import { allows, appendDurably } from './files.ts';
-import { alteredFile, appendLines, encode, mendTail, readLines, stillHolds } from './ledger.ts';
+import { alteredFile, appendLines, encode, type Head, mendTail, readLines, stillHolds } from './ledger.ts';
 import { lengthOf } from './ledger-file.ts';
 import {
   type AnyLedger,
@@ -13,10 +13,13 @@ import {
   type Ledger,
   type Queries,
   removeIndex,
+  usesTablesOf,
 } from './ledger-index.ts';
 import { INDEXED_LEDGERS } from './ledgers/indexed.ts';
+import { runLedger } from './ledgers/runs.ts';
 import { isPrivate, keepAsPrivateAs, makeDatabasePrivate, makePrivate } from './private-files.ts';
 import { isCorrupt, loadSqlite, type OpenDatabase } from './sqlite.ts';
+import { forgetWitness, lostWitness } from './witness.ts';
 import { statePath, type Workspace } from './workspace.ts';
 import { writeLock, writeLockFile } from './write-lock.ts';
 
@@ -27,12 +30,19 @@ export type Store = Workspace &
     transact<T>(work: () => T): T;
     /** Commits events to a ledger. In a dry run they reach only a private copy of the index. */
     append<E extends { type: string }>(ledger: Ledger<E>, ...events: NoInfer<E>[]): void;
+    /** The ledgers that cannot be read to their ends, and why. To ask about one of them, or to add to it, throws that. */
+    damage(): ReadonlyMap<AnyLedger, unknown>;
+    /** Asks about the lines before any damage, for what is better off with old news than with none. */
+    readable: Queries;
+    /** It has no history, and its lines reach the ledger later. */
+    isAside?: true;
     /** Lets go of the index, as before a long wait. The next use opens it again. */
     close(): void;
   };
 
-export async function openStore(workspace: Workspace): Promise<Store> {
-  return storeOver(workspace, await loadSqlite());
+/** With `canDoWithout`, it does not wait long for a writer that has stopped. */
+export async function openStore(workspace: Workspace, canDoWithout?: () => boolean): Promise<Store> {
+  return storeOver(workspace, await loadSqlite(), undefined, canDoWithout);
 }
 
 /**
@@ -49,19 +59,32 @@ export async function openSalvaged(workspace: Workspace): Promise<{ store: Store
   return { store: storeOver({ ...workspace, dryRun: true }, open, index), unread };
 }
 
-function storeOver(workspace: Workspace, open: OpenDatabase, given?: Index): Store {
+function storeOver(workspace: Workspace, open: OpenDatabase, given?: Index, canDoWithout?: () => boolean): Store {
   const indexFile = statePath(workspace, 'loop.db');
   const pathOf = (ledger: AnyLedger): string => statePath(workspace, ledger.file);
   const lockFile = writeLockFile(workspace);
-  const locked = writeLock(open, lockFile);
+  const locked = writeLock(open, lockFile, canDoWithout);
   const mayWrite = (): boolean =>
     isWritable(statePath(workspace)) && (!fs.existsSync(lockFile) || isWritable(lockFile));
   let index = given;
   let transacting = false;
+  const damage = new Map<AnyLedger, unknown>();
+
+  /** A ledger's trouble is its own, and the others go on. */
+  function tryLedger<T>(ledger: AnyLedger, work: () => T): T | undefined {
+    try {
+      return damage.has(ledger) ? undefined : work();
+    } catch (error) {
+      if (isBug(error) || codeOf(error).startsWith('SQLITE_')) throw error;
+      damage.set(ledger, error);
+      return undefined;
+    }
+  }
 
   function close(): void {
     index?.db.close();
     index = undefined;
+    damage.clear();
   }
 
   /** The index on disk, unless it is missing, corrupt or from another release. */
@@ -93,50 +116,71 @@ function storeOver(workspace: Workspace, open: OpenDatabase, given?: Index): Sto
   const isLevel = (candidate: Index): boolean =>
     INDEXED_LEDGERS.every((ledger) => {
       const head = candidate.head(ledger);
-      return lengthOf(pathOf(ledger)) === head.offset && stillHolds(pathOf(ledger), head);
+      return tryLedger(ledger, () => lengthOf(pathOf(ledger)) === head.offset && stillHolds(pathOf(ledger), head));
     });
 
-  function catchUp(target: Index, mend: boolean, ledgers = INDEXED_LEDGERS): void {
-    for (const ledger of ledgers) {
-      const path = pathOf(ledger);
-      if (lengthOf(path) <= target.head(ledger).offset) continue;
-      const absorbRest = (): void => {
-        for (const batch of readLines(path, target.head(ledger).offset)) {
-          if (!target.db.memory && isPrivate(path)) makeDatabasePrivate(indexFile);
+  function catchUp(target: Index, mend: boolean, ledger: AnyLedger): void {
+    const path = pathOf(ledger);
+    if (lengthOf(path) <= target.head(ledger).offset) return;
+    const absorbRest = (): void => {
+      for (const batch of readLines(path, target.head(ledger).offset)) {
+        if (!target.db.memory && isPrivate(path)) makeDatabasePrivate(indexFile);
+        try {
           target.absorb(ledger, path, batch);
+        } catch (error) {
+          // One by one, to get as far as the line that is damaged.
+          if (!(error instanceof Problem)) throw error;
+          for (const line of batch) target.absorb(ledger, path, [line]);
         }
-      };
-      absorbRest();
-      if (!mend || lengthOf(path) <= target.head(ledger).offset) continue;
-      mendTail(path, target.head(ledger), workspace.warn);
-      absorbRest();
-    }
+      }
+    };
+    absorbRest();
+    if (!mend || lengthOf(path) <= target.head(ledger).offset) return;
+    mendTail(path, target.head(ledger), workspace.warn);
+    absorbRest();
+  }
+
+  /** Says that a ledger has lost the line `head`, and keeps that line until the operator has seen to it. */
+  function reportLoss(ledger: AnyLedger, { lines, text }: Head): void {
+    const path = pathOf(ledger);
+    const what = fs.existsSync(path)
+      ? `was cut or edited at or before line ${lines}`
+      : `has gone, with ${lines} lines or more`;
+    workspace.warn(`${path} ${what}. The ledger counts as it is now.`);
+    if (workspace.dryRun) return;
+    keepAsPrivateAs(path, alteredFile(path));
+    appendDurably(alteredFile(path), `${text}\n`);
+    if (ledger === runLedger) forgetWitness(workspace);
+  }
+
+  /** With no index to show what the ledgers had, the witness is all that can. */
+  function createOnDisk(): Index {
+    const lost = tryLedger(runLedger, () => lostWitness(workspace));
+    if (lost) reportLoss(runLedger, lost);
+    return create(indexFile);
   }
 
   /** Under the write lock: brings the index on disk level with the ledgers, starting afresh if it cannot be trusted. */
   function level(afresh = false, ledgers = INDEXED_LEDGERS): Index {
     try {
       const wasOpen = !afresh && index !== undefined;
-      index = afresh ? create(indexFile) : (index ?? connect() ?? create(indexFile));
+      for (const ledger of ledgers) damage.delete(ledger);
+      index = afresh ? createOnDisk() : (index ?? connect() ?? createOnDisk());
       const current = index;
-      const changed = ledgers.find((ledger) => !stillHolds(pathOf(ledger), current.head(ledger)));
+      const changed = ledgers.find((ledger) =>
+        tryLedger(ledger, () => !stillHolds(pathOf(ledger), current.head(ledger))),
+      );
       if (changed && wasOpen) {
         // A restore or a repair replaces the index with the ledgers, and this may be the old one.
         close();
         return level();
       }
       if (changed) {
-        const { lines, text } = current.head(changed);
-        workspace.warn(
-          `${pathOf(changed)} was cut or edited at or before line ${lines}. The ledger counts as it is now.`,
-        );
         // The old index is the only evidence, so it stays until a copy of its last line has been made.
-        if (workspace.dryRun) return inMemory();
-        keepAsPrivateAs(pathOf(changed), alteredFile(pathOf(changed)));
-        appendDurably(alteredFile(pathOf(changed)), `${text}\n`);
-        return level(true);
+        reportLoss(changed, current.head(changed));
+        return workspace.dryRun ? inMemory() : level(true);
       }
-      catchUp(current, !workspace.dryRun, ledgers);
+      for (const ledger of ledgers) tryLedger(ledger, () => catchUp(current, !workspace.dryRun, ledger));
       return current;
     } catch (error) {
       if (afresh || !isUnusable(error)) throw error;
@@ -145,9 +189,10 @@ function storeOver(workspace: Workspace, open: OpenDatabase, given?: Index): Sto
   }
 
   function inMemory(): Index {
-    index = create(':memory:');
-    catchUp(index, false);
-    return index;
+    const fresh = create(':memory:');
+    index = fresh;
+    for (const ledger of INDEXED_LEDGERS) tryLedger(ledger, () => catchUp(fresh, false, ledger));
+    return fresh;
   }
 
   /** An index that is up to date. A reader takes the lock only when there is catching up to do. */
@@ -161,7 +206,7 @@ function storeOver(workspace: Workspace, open: OpenDatabase, given?: Index): Sto
     }
     close();
     const hasHistory = INDEXED_LEDGERS.some((ledger) => fs.existsSync(pathOf(ledger)));
-    const onDisk = workspace.dryRun ? fs.existsSync(lockFile) : hasHistory;
+    const onDisk = workspace.dryRun ? fs.existsSync(lockFile) : hasHistory || lostWitness(workspace);
     if (!onDisk || !mayWrite()) return inMemory();
     try {
       return locked(level);
@@ -182,6 +227,11 @@ function storeOver(workspace: Workspace, open: OpenDatabase, given?: Index): Sto
     }
   }
 
+  function whole(from: Index, sql: string): Index {
+    for (const [ledger, error] of damage) if (usesTablesOf(ledger, sql)) throw error;
+    return from;
+  }
+
   function transact<T>(work: () => T): T {
     if (transacting || workspace.dryRun) return work();
     return locked(() => {
@@ -200,6 +250,7 @@ function storeOver(workspace: Workspace, open: OpenDatabase, given?: Index): Sto
     if (events.length === 0) return;
     transact(() => {
       const head = current().head(ledger);
+      if (damage.has(ledger)) throw damage.get(ledger);
       const lines = encode(head, workspace.now(), events, workspace.redact);
       if (workspace.dryRun) {
         index = privateCopy(open, current());
@@ -219,8 +270,13 @@ function storeOver(workspace: Workspace, open: OpenDatabase, given?: Index): Sto
 
   return {
     ...workspace,
-    get: (sql, ...parameters) => query((from) => from.get(sql, ...parameters)),
-    all: (sql, ...parameters) => query((from) => from.all(sql, ...parameters)),
+    get: (sql, ...parameters) => query((from) => whole(from, sql).get(sql, ...parameters)),
+    all: (sql, ...parameters) => query((from) => whole(from, sql).all(sql, ...parameters)),
+    readable: {
+      get: (sql, ...parameters) => query((from) => from.get(sql, ...parameters)),
+      all: (sql, ...parameters) => query((from) => from.all(sql, ...parameters)),
+    },
+    damage: () => query(() => damage),
     transact,
     append,
     close,

@@ -1,10 +1,12 @@
 import { Option } from 'commander';
 import { commandFor, commandText, loopRun } from '../../loops/loop-run/loop-run.ts';
 import { previewGate } from '../../runs/run.ts';
+import { needsRecord } from '../../runs/unguarded.ts';
 import { isAgent } from '../../store/agent-loops.ts';
 import { usageError } from '../../store/errors.ts';
 import { checkJobName } from '../../store/job-name.ts';
 import { loopFile } from '../../store/loops-folder.ts';
+import { declaredJob } from '../../store/workspace.ts';
 import { present, printJson } from '../output.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
 import { remarksOn } from '../run-remarks.ts';
@@ -37,7 +39,11 @@ export const loopRunCommand: Definition = (command, context) => {
     if (words.length > 0 && process.argv.at(-words.length - 1) !== '--') {
       throw usageError(`Put -- between the job's name and its command: loop-run ${job} -- COMMAND`);
     }
-    const store = await open(context, options);
+    const store = await open(
+      context,
+      options,
+      (workspace) => !needsRecord(workspace, job, words.length > 0 ? words : declaredJob(workspace, job)?.command),
+    );
     const trigger = options.ifDue ? 'if-due' : options.scheduled ? 'scheduled' : undefined;
     if (words.length === 0 && isAgent(store, job)) {
       const { startAgent } = await import('../agent-run.ts');
@@ -71,7 +77,7 @@ export const loopRunCommand: Definition = (command, context) => {
     }
     await result.flushed;
     if (options.json) printJson({ launch: true, ...result.run });
-    for (const remark of remarksOn(store, result.run, options.quiet ?? false)) store.warn(remark);
+    for (const remark of remarksOn(result.store, result.run, options.quiet ?? false)) store.warn(remark);
     store.close();
     // All is written and recorded, and Node would take another 5 ms to free its heap.
     process.exit(result.passOn);

@@ -3,6 +3,7 @@ import path from 'node:path';
 import { usageError } from '../../store/errors.ts';
 import { replaceFile } from '../../store/files.ts';
 import { count } from '../../store/format.ts';
+import { despiteDamage } from '../../store/salvage.ts';
 import { resolvePath } from '../../store/workspace.ts';
 import { present, write } from '../output.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
@@ -28,7 +29,10 @@ export const reportCommand: Definition = (command, context) => {
     const file = named === '-' ? null : resolvePath(named, context.cwd, context.env);
     if (file !== null) requirePlaceFor(file);
     const { htmlReport } = await import('../../serve/pages/report.ts');
-    const { html, jobs } = await htmlReport(await open(context, { ...options, dryRun: true }), options);
+    const store = await open(context, { ...options, dryRun: true });
+    const { shown, damage } = await despiteDamage(store, (from, lack) => htmlReport(from, options, lack?.message));
+    if (damage) context.warn(damage.message);
+    const { html, jobs } = shown;
     const bytes = Buffer.byteLength(html);
     if (file === null && !options.json && !options.dryRun) return write(1, html);
     // It holds what failing jobs said, and what waits to be approved.

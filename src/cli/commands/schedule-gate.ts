@@ -3,6 +3,7 @@ import { askGate, claimLaunch, type GateAnswer } from '../../runs/gate.ts';
 import { MINUTE, steadyMs } from '../../store/clock.ts';
 import { EXIT } from '../../store/errors.ts';
 import { checkJobName } from '../../store/job-name.ts';
+import { declaredJob } from '../../store/workspace.ts';
 import { printJson } from '../output.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
 
@@ -24,15 +25,23 @@ export const scheduleGateCommand: Definition = (command, context) => {
       const options = command.optsWithGlobals<CommonOptions & { claim?: boolean }>();
       // A question about another time must not leave lines with that time in the ledger.
       const dryRun = options.dryRun || (options.at !== undefined && !options.claim);
-      const store = await open(context, { ...options, dryRun });
+      let store = await open(context, { ...options, dryRun });
       const ask = (): GateAnswer => (options.claim ? claimLaunch : askGate)(store, checkJobName(job));
-      let answer = ask();
+      let answer: GateAnswer;
+      try {
+        answer = ask();
+      } catch (error) {
+        const { withoutRecord } = await import('../../runs/unguarded.ts');
+        store = withoutRecord(store, job, declaredJob(store, job)?.command, error);
+        answer = ask();
+      }
       // A no would cost the caller its slot, over a hold that is about to come back.
       for (const giveUp = steadyMs() + LONGEST_WAIT_MS; answer.callsInTheWay && !dryRun && steadyMs() < giveUp; ) {
         await sleep(WAIT_POLL_MS);
         answer = store.transact(ask);
       }
-      if (options.json || (!answer.objection && !options.quiet)) printJson(gateJson(answer));
+      if (options.json || (!answer.objection && !options.quiet))
+        printJson({ ...gateJson(answer), ...(store.isAside && { spend: null }) });
       if (!answer.objection) return;
       if (!options.quiet) context.warn(`${job} skipped: ${answer.objection.reason}`);
       process.exitCode = EXIT.no;

@@ -1,6 +1,7 @@
 import { Option } from 'commander';
 import { statusJson } from '../../loops/freshness-watchdog/json.ts';
-import { statusDespiteDamage } from '../../loops/freshness-watchdog/salvage.ts';
+import { statusOf } from '../../loops/freshness-watchdog/status.ts';
+import { despiteDamage } from '../../store/salvage.ts';
 import { present } from '../output.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../program.ts';
 import { toPrometheus } from '../prometheus.ts';
@@ -14,7 +15,8 @@ export const statusCommand: Definition = (command, context) => {
     .addOption(new Option('--prometheus', "print metrics for node_exporter's textfile collector").conflicts('json'));
   withCommonFlags(command, { at: true, example: 'loopkeeper status' }).action(async () => {
     const options = command.optsWithGlobals<CommonOptions & { all?: boolean; prometheus?: boolean }>();
-    const { status: found, damage } = await statusDespiteDamage(await open(context, { ...options, dryRun: true }));
+    const store = await open(context, { ...options, dryRun: true });
+    const { shown: found, damage } = await despiteDamage(store, (from) => statusOf(from));
     // A collector would take part of the figures for all of them.
     if (damage && options.prometheus) throw damage;
     const failure = damage && { error: damage.message, exitCode: damage.exitCode };

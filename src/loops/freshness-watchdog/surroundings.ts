@@ -42,7 +42,6 @@ export const storeFault = (subject: string, message: string): Condition => ({
   message,
 });
 
-/** A job that cannot be recorded is not started, so a full or read-only disk stops them all. */
 export function diskFault(workspace: Workspace): Condition[] {
   if (workspace.dryRun) return [];
   const probe = statePath(workspace, `probe.${process.pid}`);
@@ -54,7 +53,7 @@ export function diskFault(workspace: Workspace): Condition[] {
     return [
       storeFault(
         'disk',
-        `No job can start, because ${statePath(workspace)} cannot be written: ${messageOf(error).split(',')[0]}.`,
+        `Only jobs with no limit that needs the record can start, because ${statePath(workspace)} cannot be written: ${messageOf(error).split(',')[0]}.`,
       ),
     ];
   } finally {

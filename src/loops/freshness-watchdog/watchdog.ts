@@ -67,7 +67,7 @@ async function lookWithStore(workspace: Workspace, book: AlertBook): Promise<Loo
 
   // Most workspaces have no host, and its adapter takes a twentieth of a tick to load.
   const host = store.config.hosts && (await import('../../adapters/configured-host.ts')).configuredHost(store);
-  const faults: Condition[] = [];
+  const faults = [...store.damage()].map(([{ file }, error]) => storeFault(`damaged ${file}`, messageOf(error)));
   let hostJobs: HostJob[] | undefined;
   try {
     hostJobs = host && (await syncHost(store, host));
@@ -85,12 +85,17 @@ async function lookWithStore(workspace: Workspace, book: AlertBook): Promise<Loo
     news: ledgerNews(store, book.state),
   };
   store.close();
-  return { ...look, hostSilent: look.hostSilent || faults.length > 0 };
+  return { ...look, hostSilent: look.hostSilent || faults.some(({ kind }) => kind === 'host-down') };
 }
 
 function lookWithout(workspace: Workspace, book: AlertBook, error: unknown): Look {
   const faults = error
-    ? [storeFault('record', `No job can start, because the record cannot be used: ${messageOf(error)}`)]
+    ? [
+        storeFault(
+          'record',
+          `Only jobs with no limit that needs the record can start, because it cannot be used: ${messageOf(error)}`,
+        ),
+      ]
     : [];
   const unseen = { faults, news: undefined, hostSilent: true };
   try {

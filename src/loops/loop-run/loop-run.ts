@@ -1,9 +1,12 @@
 import { wasCut } from '../../runs/evidence.ts';
 import { type Executed, execute } from '../../runs/execute.ts';
 import type { Skip } from '../../runs/gate-rules.ts';
+import { whySpendIsUnknown } from '../../runs/lost-record.ts';
 import type { Echo } from '../../runs/outlets.ts';
-import { beginRun } from '../../runs/run.ts';
+import { beginRun, beginRunAside } from '../../runs/run.ts';
+import { newRunId } from '../../runs/run-files.ts';
 import type { Trigger } from '../../runs/slots.ts';
+import { mayPay, withoutRecord } from '../../runs/unguarded.ts';
 import { BUILTIN_LOOPS, isBuiltin } from '../../store/builtin-loops.ts';
 import type { Command } from '../../store/config/schema.ts';
 import { messageOf, usageError } from '../../store/errors.ts';
@@ -33,16 +36,39 @@ export function commandFor(store: Store, job: string, words: string[], force = f
 export const commandText = ({ redact }: Store, command: Command): string =>
   typeof command === 'string' ? redact(command) : redact(command.map((word) => shellWord(redact(word))).join(' '));
 
-export async function loopRun(store: Store, { job, command, force, trigger, echo }: Order): Promise<Executed | Skip> {
-  const run = await beginRun(store, { job, command: commandText(store, command), force, trigger });
+/** `store` is the one that the run went by, which is aside if the record could not be used. */
+export async function loopRun(
+  real: Store,
+  { job, command, force, trigger, echo }: Order,
+): Promise<(Executed & { store: Store }) | Skip> {
+  let store = real;
+  const objection = (): Skip | undefined => {
+    // With its history lost, the gate may not know that the job spends.
+    const reason = whySpendIsUnknown(store, job);
+    return reason && mayPay(store, job, command) ? { skip: 'budget', reason } : undefined;
+  };
+  // Ids sort by time, so a job that may wait its turn gets its own when it starts. It never runs without the record.
+  const waits = declaredJob(store, job)?.lock ?? declaredJob(store, job)?.after;
+  const request = {
+    job,
+    command: commandText(store, command),
+    force,
+    trigger,
+    objection,
+    run: waits ? undefined : newRunId(store.now()),
+  };
+  const run = await beginRun(store, request).catch((error) => {
+    store = withoutRecord(store, job, command, error);
+    return beginRunAside(store, request);
+  });
   if (store.configProblem || ('skip' in run && run.skip === 'budget')) nudgeAlerts(store);
   if ('skip' in run) return run;
   const executed = await execute(store, run, command, echo);
-  if (LIMIT_FIELDS.some((field) => wasCut(executed.run, field))) {
+  if (!store.isAside && LIMIT_FIELDS.some((field) => wasCut(executed.run, field))) {
     // The job's own exit code is what the caller is waiting for; `proposal-apply` will try this again.
     await takeBackBadEdits(store, job).catch((error) => store.warn(`${job}: ${messageOf(error)}`));
   }
-  return executed;
+  return { ...executed, store };
 }
 
 /** A run that a limit cut may show that our edit of the limit was wrong. That is undone before the next run. */

@@ -87,7 +87,11 @@ export function openBooks({ home, cwd, env, run }: Setup, tell: Books['tell']): 
       refusals.count = 0;
       return held;
     }
-    if (!held.cap) return `its call was refused, because ${held.reason}`;
+    if (!held.cap) {
+      const reason = `its call was refused, because ${held.reason}`;
+      tell({ type: 'refused', reason });
+      return reason;
+    }
     const reason = `its call was refused: ${held.reason}${advice ? ` ${advice}` : ''}`;
     if (refusals.count++ === 0) {
       refusals.since = steadyMs();

@@ -8,6 +8,7 @@ import { Hono, type MiddlewareHandler } from 'hono';
 import { requireOperator } from '../../actions/require-operator.ts';
 import { steadyMs } from '../../store/clock.ts';
 import { codeOf, fault, isBug, messageOf, usageError } from '../../store/errors.ts';
+import { despiteDamage } from '../../store/salvage.ts';
 import { openStore } from '../../store/store.ts';
 import { type Context, findHome, openWorkspace, type WorkspaceOptions } from '../../store/workspace.ts';
 import { apiApp } from '../api/app.ts';
@@ -79,7 +80,8 @@ export async function startServer(
   const store = await openStore(await openWorkspace(context, options));
   try {
     // Whoever starts it gets the token, and with that all that the operator may do.
-    requireOperator(store);
+    const { damage } = await despiteDamage(store, (from) => requireOperator(from));
+    if (damage) context.warn(damage.message);
   } finally {
     store.close();
   }

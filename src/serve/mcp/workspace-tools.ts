@@ -4,7 +4,8 @@ import { recall } from '../../adapters/brain/recall.ts';
 import { faultsOf, findSkill, loadInstructions, NO_SOURCES, readCatalog } from '../../adapters/skills/catalog.ts';
 import { skillJson } from '../../adapters/skills/json.ts';
 import { statusJson } from '../../loops/freshness-watchdog/json.ts';
-import { statusDespiteDamage } from '../../loops/freshness-watchdog/salvage.ts';
+import { statusOf } from '../../loops/freshness-watchdog/status.ts';
+import { despiteDamage } from '../../store/salvage.ts';
 import * as is from '../../tasks/fields.ts';
 import { about, maybe } from '../../tasks/fields.ts';
 import { type Operation, operation } from '../../tasks/operation.ts';
@@ -53,7 +54,7 @@ export const WORKSPACE_TOOLS: Operation[] = [
     writes: false,
     input: {},
     async run(store) {
-      const { status, damage } = await statusDespiteDamage(store);
+      const { shown: status, damage } = await despiteDamage(store, (from) => statusOf(from));
       if (!damage) return statusJson(status);
       store.warn(damage.message);
       return { ...statusJson(status), error: damage.message, exitCode: damage.exitCode };

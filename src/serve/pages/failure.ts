@@ -28,7 +28,7 @@ export function failurePage({ status, error }: Failure): Page {
 /** The overview from the lines that can be read. It offers no decision, since a missing line could be the one against it. */
 export function damagePage(view: View, error: string, status: Salvaged): Page {
   const [title, pause] = ['A ledger is damaged', status.pauses.find(({ job }) => !job)];
-  const about = 'No job starts, and nothing can be decided, until it is repaired.';
+  const about = 'What needs it has stopped until it is repaired. Other jobs go on.';
   return {
     title,
     tab: 'Overview',

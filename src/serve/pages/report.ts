@@ -9,6 +9,7 @@ import { wallMinute } from '../../store/clock.ts';
 import type { Store } from '../../store/store.ts';
 import { configPath, resolvePath, statePath } from '../../store/workspace.ts';
 import { readAsset } from './assets.ts';
+import { section, verbatim } from './blocks.ts';
 import { keyOfJob } from './health.ts';
 import { jobPage, USUAL } from './job.ts';
 import { fileDocument } from './layout.ts';
@@ -28,7 +29,7 @@ function readFolder(store: Store, dir: string): Promise<HostJob[]> {
 }
 
 /** Give this a dry-run store, which keeps what it reads from an OpenClaw folder in memory. */
-export async function htmlReport(store: Store, { openclaw }: { openclaw?: string }): Promise<Report> {
+export async function htmlReport(store: Store, { openclaw }: { openclaw?: string }, damage?: string): Promise<Report> {
   const justRead = openclaw === undefined ? undefined : await readFolder(store, openclaw);
   const [view, status] = [viewOf(store, 'file'), await statusOf(store, undefined, justRead)];
   const hostJobs = justRead ?? lastReadHostJobs(store);
@@ -38,6 +39,7 @@ export async function htmlReport(store: Store, { openclaw }: { openclaw?: string
   const hasWorkspace = [configPath(store), statePath(store)].some((file) => fs.existsSync(file));
   const spend = spendPage(store, view, USUAL_SPAN);
   const body = [
+    damage && section('damage', 'A ledger is damaged', verbatim(damage)),
     overviewPage(store, view, status, hasWorkspace ? 'workspace' : 'jobs').body,
     hasWorkspace && !spend.isEmpty && html`<article class="job">${spend.body}</article>`,
     jobs.map(

@@ -54,7 +54,7 @@ export type CallStarted = {
   billing: Billing;
   heldUsd?: number;
   /** The process that will settle it. When that is gone, whoever finds the call charges its hold. */
-  owner?: ProcessId & { boot: string; namespace: string };
+  owner?: ProcessId & { boot: string };
 };
 
 export type CallFinished = Charge &

@@ -99,7 +99,8 @@ export type RunFinished = JobRef &
     usedKey?: true;
     /** The job's criteria for being done, and those that this run did not meet. */
     contract?: { type: 'outcome' | 'effort'; unmet: string[] };
-    leftovers?: { count: number; kept: boolean; names: string[] };
+    /** `ended` says why those that went on were ended later. It is only in the index, from their own line. */
+    leftovers?: { count: number; kept: boolean; names: string[]; ended?: string };
     /** Relative to the workspace. */
     log?: string;
   };
@@ -114,11 +115,23 @@ type PauseChanged = { type: 'pause.set' | 'pause.lifted'; job?: string; drain?: 
 /** A run has met a limit of money. It is recorded at once, while the run may still be going. */
 export type RunCapped = { type: 'run.capped'; job: string; run: string; reason: string };
 
+/** What a run left running has met the job's time limit, or the kill switch. */
+export type LeftoversEnded = { type: 'leftovers.ended'; job: string; run: string; status: RunStatus; reason: string };
+
 /** A daily or weekly loop has done the day's work. A run under its name does not say so: it may only have detached it. */
 type LoopDone = { type: 'loop.done'; job: string };
 
 export type RunEvent =
-  CallStarted | CallFinished | LoopDone | RunStarted | RunFinished | RunCapped | RunClaimed | RunSkipped | PauseChanged;
+  | LeftoversEnded
+  | CallStarted
+  | CallFinished
+  | LoopDone
+  | RunStarted
+  | RunFinished
+  | RunCapped
+  | RunClaimed
+  | RunSkipped
+  | PauseChanged;
 
 /** What identifies a job in the index. Our own names cannot hold a colon. */
 export const jobKey = ({ job, host, jobId }: JobRef): string => (host ? `${host}:${jobId}` : job);
@@ -153,6 +166,7 @@ const schema = `
   ${callSchema}
   CREATE TABLE capped (run TEXT PRIMARY KEY, at INTEGER, line TEXT) WITHOUT ROWID;
   CREATE INDEX capped_by_time ON capped (at);
+  CREATE TABLE cut_leftovers (job TEXT PRIMARY KEY, at INTEGER, line TEXT) WITHOUT ROWID;
   CREATE TABLE days_done (job TEXT, at INTEGER, PRIMARY KEY (job, at)) WITHOUT ROWID;
   CREATE TABLE resumes (job TEXT PRIMARY KEY, at INTEGER) WITHOUT ROWID;
   CREATE TABLE skips (job TEXT PRIMARY KEY, is_latest INTEGER, line TEXT) WITHOUT ROWID;`;
@@ -222,6 +236,14 @@ function project(tables: Tables, line: Line<RunEvent>): void {
     putCall(tables, line);
   } else if (line.type === 'run.capped') {
     tables.run('INSERT OR IGNORE INTO capped VALUES (?, ?, ?)', line.run, Date.parse(line.ts), JSON.stringify(line));
+  } else if (line.type === 'leftovers.ended') {
+    tables.run(
+      "UPDATE runs SET line = json_set(line, '$.leftovers.ended', ?) WHERE id = ? AND status != 'running'",
+      line.reason,
+      line.run,
+    );
+    if (line.status === 'timeout')
+      tables.run('REPLACE INTO cut_leftovers VALUES (?, ?, ?)', line.job, Date.parse(line.ts), JSON.stringify(line));
   } else if (line.type === 'loop.done') {
     tables.run('REPLACE INTO days_done VALUES (?, ?)', line.job, Date.parse(line.ts));
   } else if (line.type === 'pause.lifted') {

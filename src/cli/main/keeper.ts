@@ -1,0 +1,10 @@
+// Not a command: a wrapper starts this for what its job has left running.
+import { keepLeftovers, type Leftovers } from '../../runs/leftovers.ts';
+import { openWorkspaceRegardless } from '../../store/workspace.ts';
+
+const leftovers = JSON.parse(process.argv[2] ?? '') as Leftovers;
+const context = { env: { ...process.env }, cwd: '/', now: Date.now, warn() {} };
+
+void openWorkspaceRegardless(context, { home: leftovers.home })
+  .then((workspace) => keepLeftovers(workspace, leftovers))
+  .finally(() => process.exit());

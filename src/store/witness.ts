@@ -1,0 +1,51 @@
+// A line of the run ledger, kept outside the workspace. Without it, deleting state/ would reopen a spent budget unseen.
+import fs from 'node:fs';
+import path from 'node:path';
+import { codeOf } from './errors.ts';
+import { readBytes, replaceFile } from './files.ts';
+import { type Head, sha256, stillHolds } from './ledger.ts';
+import { lastLine } from './ledger-tail.ts';
+import { runLedger } from './ledgers/runs.ts';
+import { fields, tryJson } from './text.ts';
+import { resolvePath, statePath, type Workspace } from './workspace.ts';
+
+type Place = Pick<Workspace, 'home' | 'env'>;
+
+/** Not under $XDG_STATE_HOME, which a shell may have and cron does not. */
+export const witnessFile = ({ home, env }: Place): string =>
+  path.join(resolvePath('~/.local/state/loopkeeper', '/', env), `${sha256(home).slice(0, 16)}.json`);
+
+/** A home folder that cannot be written, or read, is no reason to stop a job. */
+function ifPossible<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch (error) {
+    if (!codeOf(error)) throw error;
+    return undefined;
+  }
+}
+
+const witnessed = new Set<string>();
+
+/** Call this under the write lock, after recording money that a limit counts. Once in a process's life is enough. */
+export function keepWitness(workspace: Workspace): void {
+  if (workspace.dryRun || witnessed.has(workspace.home)) return;
+  witnessed.add(workspace.home);
+  ifPossible(() => {
+    const last = lastLine(statePath(workspace, runLedger.file));
+    if (last) replaceFile(witnessFile(workspace), JSON.stringify({ home: workspace.home, ...last }));
+  });
+}
+
+/** The witness, if the run ledger no longer has that line. */
+export function lostWitness(workspace: Place): Head | undefined {
+  const { text, offset } = fields(tryJson(String(ifPossible(() => readBytes(witnessFile(workspace))))));
+  if (typeof text !== 'string' || typeof offset !== 'number') return undefined;
+  const seq = Number(fields(tryJson(text)).seq);
+  const head = { text, offset, seq, lines: seq };
+  return stillHolds(statePath(workspace, runLedger.file), head) ? undefined : head;
+}
+
+/** For when the loss is on record, or the operator has replaced the ledger on purpose. */
+export const forgetWitness = (workspace: Place): void =>
+  void ifPossible(() => fs.rmSync(witnessFile(workspace), { force: true }));
