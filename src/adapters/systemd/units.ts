@@ -57,7 +57,8 @@ export function unitsFor(entry: Entry, { site, tools, zone, toUtc }: Setting): U
     `Environment=${quoted(`PATH=${tools.path}`)}`,
     'UnsetEnvironment=TZ',
     `ExecStart=${words.map((word) => quoted(word.split('$').join('$$'))).join(' ')}`,
-    ...(settings.keepLeftovers ? ['KillMode=process'] : []),
+    // As under cron, the wrapper decides what outlives a run. systemd would also end the process that sends its alert.
+    ...(settings.keepLeftovers === false ? [] : ['KillMode=process']),
     // Exit 1 is the watchdog's answer that something else is wrong.
     ...(job === WATCHDOG ? ['SuccessExitStatus=1'] : []),
   ];

@@ -90,6 +90,7 @@ test('a systemd unit outlives its Node too', async () => {
   addNode('v22.1.0');
   addLoopkeeper('v22.1.0');
   box.remove('v20.19.0');
+  expect(text).toContain('\nKillMode=process\n');
   // systemd's quoting is the shell's, but for how a dollar is kept.
   const command = /^ExecStart=(.*)/m.exec(text)[1].replaceAll('$$', '\\$');
   expect((await box.shell(command)).stdout).toBe('v22.1.0\n');
