@@ -5,7 +5,7 @@ import { roundUsd } from '../store/format.ts';
 import { settingsOf } from '../store/job-settings.ts';
 import { type CallRow, callRowsOfRun } from '../store/ledgers/call-queries.ts';
 import { type Charge, chargeAtHold } from '../store/ledgers/calls.ts';
-import { type OpenRun, wrapsSpending } from '../store/ledgers/run-queries.ts';
+import { type OpenRun, runsWithin } from '../store/ledgers/run-queries.ts';
 import type { RunFinished } from '../store/ledgers/runs.ts';
 import { meteredBilling, settledByRun } from '../store/ledgers/spend-queries.ts';
 import type { Store } from '../store/store.ts';
@@ -85,13 +85,15 @@ function chargeFor(store: Store, run: OpenRun, account: Account, ending: Sight['
   const priced = apart.filter(({ usd }) => usd !== undefined);
   const imputed = imputedUsd > 0 ? { imputedUsd } : {};
   const free = declared === 'api' ? undefined : (declared ?? launches.find((launch) => launch.billing)?.billing);
+  const wrapsSpending = (): boolean =>
+    (run.billing === 'api' || launches.length > 0) && runsWithin(store, run).some((inner) => inner.calls ?? inner.cost);
   const why =
     declared && free
       ? undefined
       : whyUncounted({
           ...{ launches, reports: apart, problem: account.written.problem, ending },
           isMetered: run.metered === true,
-          sawCalls: isCovered || calls.length > 0 || account.reachedMeter === true || wrapsSpending(store, run),
+          sawCalls: isCovered || calls.length > 0 || account.reachedMeter === true || wrapsSpending(),
           wasSeen: run.metered === true && meteredBilling(store, run.job) !== undefined,
           isPaid: run.billing === 'api' && !free && imputedUsd === 0,
         });

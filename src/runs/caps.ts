@@ -48,10 +48,11 @@ export function hasMoneyLimit(workspace: Workspace, job: string): boolean {
 }
 
 export function spenderOf(store: Store, job: string, run: OpenRun | undefined): Spender {
-  const runs = run ? [run] : [];
+  const runs: (CappedRun & { parent?: string })[] = run ? [run] : [];
   for (const { parent } of runs) {
     const outer = parent === undefined ? undefined : launchById(store, parent);
-    if (outer?.type === 'run.started' && !runs.some((each) => each.run === outer.run)) runs.push(outer);
+    // One that has finished still caps what it left running.
+    if (outer && outer.type !== 'run.claimed' && !runs.some((each) => each.run === outer.run)) runs.push(outer);
   }
   return { job, runs };
 }

@@ -83,10 +83,10 @@ async function runToCompletion(
   clearTimeout(lettingGo);
   const { pieces, file } = log.close();
   const matched = scan.finish();
-  const { account, agents, capped, refused, truncated } = await spending.end(kept ? leftovers : []);
+  const { account, agents, capped, refused, truncated, waited } = await spending.end(kept ? leftovers : []);
 
   const judged = judge({
-    ...{ ...matched, exit, stop, argv, settings, agents, capped, refused },
+    ...{ ...matched, exit, stop, argv, settings, agents, capped, refused, waited },
     lostOutput: await place.outlets.lost(),
     report: account.printed.at(-1) ?? account.written.reports.at(-1),
     lastWords: textOf(pieces, 2).trim() || textOf(pieces, 1),

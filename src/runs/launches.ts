@@ -1,26 +1,40 @@
 // The agents that a run was expected to start or did start, and whether the meter could see each.
 import fs from 'node:fs';
-import type { Agent, Routing } from '../adapters/agents/agent.ts';
+import type { Routing } from '../adapters/agents/agent.ts';
+import type { Unseen } from '../adapters/agents/sdks.ts';
 import { ifPresent } from '../store/files.ts';
 import { isRecord, jsonLines } from '../store/text.ts';
 import type { Home } from '../store/workspace.ts';
 import { launchesPath } from './run-files.ts';
 
-/** Without `started`, it is only named in the job's command or scripts. `name` may also be a provider's address. */
-export type AgentLaunch = Pick<Agent, 'name'> & Pick<Routing, 'model' | 'bypass' | 'billing'> & { started?: true };
+/** `name` may also be an SDK's, a variable's or a provider's address. */
+export type AgentLaunch = Unseen &
+  Pick<Routing, 'model' | 'billing'> & {
+    /** Without this, it is only named in the job's command or scripts. */
+    started?: true;
+    /** It was started with a flag that has it print its usage. */
+    reports?: true;
+    /** It cannot start without its shim's saying so. */
+    shimmed?: true;
+  };
+
+/** A routing also has the agent's environment and arguments, which must not be stored. */
+const KEPT = [
+  'name',
+  'bypass',
+  'doubt',
+  'model',
+  'billing',
+  'started',
+  'reports',
+  'shimmed',
+] satisfies (keyof AgentLaunch)[];
 
 /** Kept in a file, since a shim adds to it, and since the run may be closed by another process than its wrapper. */
 export function noteLaunches(workspace: Home, run: string, launches: readonly AgentLaunch[]): void {
-  const lines = launches.map(({ name, model, bypass, billing, started }) => ({
-    name,
-    model,
-    bypass,
-    billing,
-    started,
-  }));
-  if (lines.length === 0) return;
+  if (launches.length === 0) return;
   try {
-    const text = lines.map((line) => `${JSON.stringify(line)}\n`).join('');
+    const text = launches.map((launch) => `${JSON.stringify(launch, KEPT)}\n`).join('');
     fs.appendFileSync(launchesPath(workspace, { run }), text, { mode: 0o600 });
   } catch {
     // A full disk is no reason to stop the agent here. The meter refuses the calls that it cannot record.

@@ -3,44 +3,54 @@
 import { spawn } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SECOND } from '../store/clock.ts';
+import type { OpenRun } from '../store/ledgers/run-queries.ts';
 import { runLedger } from '../store/ledgers/runs.ts';
 import { nudgeAlerts } from '../store/nudge.ts';
 import { ownProgram } from '../store/own-program.ts';
 import { openStore } from '../store/store.ts';
 import type { Workspace } from '../store/workspace.ts';
+import { recordLateUsage } from './late-usage.ts';
 import { graceFor } from './limits.ts';
-import { endTree, RUN_VARIABLE, type TreeRoot, treeOf } from './process-tree.ts';
+import { endTree, RUN_VARIABLE, type Tree, type TreeRoot, treeOf } from './process-tree.ts';
 import { isAlive } from './processes.ts';
-import { watchForStop } from './stop.ts';
+import { type Stop, watchForStop } from './stop.ts';
 
 /** `usedMs` is how much of its time limit the run has had. */
-export type Leftovers = { home: string; job: string; root: TreeRoot; timeoutSeconds: number | null; usedMs: number };
+export type Leftovers = { home: string; run: OpenRun; root: TreeRoot; usedMs: number };
 
 export function startKeeper(workspace: Workspace, leftovers: Leftovers): void {
   const [node, launcher] = ownProgram('keeper');
   // Without the mark of a run that wraps this one, whose end would take it along.
   const env = { ...workspace.env, [RUN_VARIABLE]: undefined };
   spawn(node, [launcher, JSON.stringify(leftovers)], { cwd: '/', env, detached: true, stdio: 'ignore' })
-    .on('error', ({ message }) => workspace.warn(`${leftovers.job}: nothing watches what it left running: ${message}`))
+    .on('error', ({ message }) =>
+      workspace.warn(`${leftovers.run.job}: nothing watches what it left running: ${message}`),
+    )
     .unref();
 }
 
-/** Comes back when they have all ended, by themselves or not. */
-export async function keepLeftovers(
-  workspace: Workspace,
-  { job, root, timeoutSeconds, usedMs }: Leftovers,
-): Promise<void> {
-  const tree = treeOf(root);
-  const watch = watchForStop(workspace, { job, limits: { timeoutSeconds, maxOutputTokens: null } }, usedMs);
+/** Gives the stop that met them, unless they all ended by themselves. */
+async function watchOver(workspace: Workspace, { run, usedMs }: Leftovers, tree: Tree): Promise<Stop | undefined> {
+  const watch = watchForStop(workspace, run, usedMs);
   // Listing every process is for when one of those that are known has gone.
   for (let members = tree(); members.length > 0; members = members.every(isAlive) ? members : tree()) {
     const stop = await Promise.race([watch.stopped, sleep(SECOND)]);
-    if (!stop) continue;
-    // Whoever ends this process has not asked for the job's to be ended.
-    if (stop.signalled || tree().length === 0) return;
-    await endTree(tree, graceFor(workspace, job));
-    const store = await openStore(workspace);
-    store.append(runLedger, { type: 'leftovers.ended', job, run: root.run, status: stop.status, reason: stop.error });
-    return nudgeAlerts(store);
+    if (stop) return stop.signalled || tree().length > 0 ? stop : undefined;
   }
+  return undefined;
+}
+
+export async function keepLeftovers(workspace: Workspace, leftovers: Leftovers): Promise<void> {
+  const [{ run }, tree] = [leftovers, treeOf(leftovers.root)];
+  const stop = await watchOver(workspace, leftovers, tree);
+  // Whoever ends this process has not asked for the job's to be ended.
+  if (stop?.signalled) return;
+  if (stop) {
+    await endTree(tree, graceFor(workspace, run.job));
+    const ended = { job: run.job, run: run.run, status: stop.status, reason: stop.error };
+    (await openStore(workspace)).append(runLedger, { type: 'leftovers.ended', ...ended });
+    nudgeAlerts(workspace);
+  }
+  // A meter that has stayed does this itself.
+  if (!run.metered) await recordLateUsage(() => openStore(workspace), workspace, run);
 }

@@ -18,7 +18,7 @@ import { witnessSpend } from './lost-record.ts';
 import { awaitTree, endTree, type Tree, treeOf } from './process-tree.ts';
 import { ageOf, bootId, isAlive, isElsewhere, liveProcesses, sendSignal } from './processes.ts';
 import { usageReader } from './reported.ts';
-import { filesOfRun, logPath, routesPath } from './run-files.ts';
+import { copiedSettings, filesOfRun, logPath, routesPath } from './run-files.ts';
 
 export type Liveness =
   | 'supervised'
@@ -76,6 +76,7 @@ export function endingLine(store: Store, run: OpenRun, ending: Ending): RunFinis
     startedAt: run.ts,
     ...rest,
     calls: callsOfRun(store, run.run),
+    ...(ending.leftovers?.kept && { maxRunUsd: run.maxRunUsd, metered: run.metered }),
     ...{ limits, slot, parent, forced, adHoc },
   };
 }
@@ -83,7 +84,9 @@ export function endingLine(store: Store, run: OpenRun, ending: Ending): RunFinis
 /** Not before its end is written: until then, these are the only word on what the run cost. */
 function removeRunFiles(store: Store, run: OpenRun, { leftovers }: Ending): void {
   const files = [...filesOfRun(store, run), ...(leftovers?.kept ? [] : [routesPath(store, run)])];
-  if (!store.dryRun) for (const file of files.filter(fs.existsSync)) fs.rmSync(file, { recursive: true, force: true });
+  if (store.dryRun) return;
+  const copies = run.metered && !leftovers?.kept ? copiedSettings(store, run.job) : [];
+  for (const file of [...files.filter(fs.existsSync), ...copies]) fs.rmSync(file, { recursive: true, force: true });
 }
 
 /** Records a run's end, unless another process already has. */

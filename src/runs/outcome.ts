@@ -20,6 +20,8 @@ export type Evidence = Pick<Supervised, 'exit' | 'stop'> & {
   capped: string | undefined;
   /** Why else the meter refused a call. */
   refused: string | undefined;
+  /** The meter kept a call waiting for money that others held. */
+  waited: boolean | undefined;
   lostOutput: string | undefined;
   /** Stderr, or stdout when that is empty. */
   lastWords: string;
@@ -29,6 +31,8 @@ export type Outcome = Pick<RunFinished, 'status' | 'idle' | 'error' | 'cause' | 
   /** What `loop-run` exits with. */
   passOn: number;
 };
+
+const WAITED = 'after its calls had waited for money that other calls or runs held';
 
 const CANNOT_EXECUTE_CODE = 126;
 const NOT_FOUND_CODE = 127;
@@ -48,6 +52,7 @@ export const failed = (error: string, exitCode = 0): Outcome => ({
 
 export function judge(evidence: Evidence): Outcome {
   const { exit, stop, settings, report, capped } = evidence;
+  if (stop?.status === 'timeout' && evidence.waited) return stopped({ ...stop, error: `${stop.error}, ${WAITED}` });
   if (stop) return { ...stopped(stop), cause: stop.status === 'error' ? 'budget' : undefined };
   if ('unstarted' in exit) {
     const missing = codeOf(exit.unstarted) === 'ENOENT';

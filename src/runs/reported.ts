@@ -5,14 +5,15 @@ import type { Outline } from '../adapters/agents/command.ts';
 import { SECOND } from '../store/clock.ts';
 import { usd } from '../store/format.ts';
 import { callsOfRun } from '../store/ledgers/call-queries.ts';
-import { type OpenRun, startOf } from '../store/ledgers/run-queries.ts';
+import { lastOfSession, type OpenRun, runsWithin, startOf } from '../store/ledgers/run-queries.ts';
+import { settledByRun } from '../store/ledgers/spend-queries.ts';
 import type { Store } from '../store/store.ts';
 import { declaredJob } from '../store/workspace.ts';
 import { type Account, reckon } from './billing.ts';
 import { recordCapped } from './capping.ts';
 import { capName, capsOf, leftOf, spenderOf, tightest } from './caps.ts';
 import { watchFile } from './file-watch.ts';
-import { launchesOf } from './launches.ts';
+import { type AgentLaunch, launchesOf } from './launches.ts';
 import { usagePath } from './run-files.ts';
 import { readUsage, type Written } from './usage.ts';
 
@@ -21,13 +22,31 @@ const CHECK_MS = 500;
 /** An agent's clock and ours may differ by this much. */
 const SKEW_MS = 2 * SECOND;
 
+/** A script may show its result twice, or the results of earlier runs beside it. Each start of an agent has one that is new. */
+function withoutRepeats(store: Store, printed: readonly Report[], launches: readonly AgentLaunch[]): Report[] {
+  const keys = printed.map(({ session, costUsd, usage }) => JSON.stringify([session, costUsd, usage]));
+  const kept = new Set(printed);
+  for (const [i, report] of printed.entries()) {
+    const { agent, session, costUsd = 0, isUnique } = report;
+    const starts = launches.filter(({ name, started }) => started && name === agent?.name).length;
+    if (!session || !(starts > 0 || isUnique)) continue;
+    const isRepeat =
+      keys.includes(keys[i] ?? '', i + 1) || lastOfSession(store, session)?.session?.totalUsd === costUsd;
+    if (isRepeat && [...kept].filter((other) => other.agent === agent).length > Math.max(1, starts))
+      kept.delete(report);
+  }
+  return [...kept];
+}
+
 /** The reports that are about this run. A backup or a log viewer prints results too, which were paid for long ago. */
-export function believed(store: Store, run: OpenRun, { onlyCopies }: Outline, printed: readonly Report[]): Report[] {
-  if (printed.length === 0) return [];
+export function believed(store: Store, run: OpenRun, { onlyCopies }: Outline, all: readonly Report[]): Report[] {
+  if (all.length === 0) return [];
+  const launches = launchesOf(store, run.run);
+  const printed = withoutRepeats(store, all, launches);
   const { billing, maxRunUsd } = declaredJob(store, run.job) ?? {};
-  if (billing === 'api' || billing === 'subscription' || maxRunUsd !== undefined) return [...printed];
+  if (billing === 'api' || billing === 'subscription' || maxRunUsd !== undefined) return printed;
   if (onlyCopies) return [];
-  const [launches, hasCalls] = [launchesOf(store, run.run), run.metered && callsOfRun(store, run.run)];
+  const hasCalls = run.metered && callsOfRun(store, run.run);
   return printed.filter(
     ({ agent, beganAt = Infinity }) =>
       hasCalls || launches.some(({ name }) => name === agent?.name) || beganAt >= startOf(run) - SKEW_MS,
@@ -62,6 +81,17 @@ export function overspending(
     isOwn: own !== undefined,
     reason: cap && `it reported ${usd(spentUsd)} that the meter did not see, and so passed ${capName(cap)}.`,
   };
+}
+
+/** Why a run fails, if the jobs that it wraps have met or passed its cap. */
+export function cappedWithin(store: Store, run: OpenRun): string | undefined {
+  if (run.maxRunUsd === undefined) return undefined;
+  const within = runsWithin(store, run);
+  const isMet = within.some(({ error }) => error?.includes(`the maxRunUsd of ${run.job},`));
+  const isPassed = within.length > 0 && settledByRun(store, run.run) > run.maxRunUsd;
+  return isMet || isPassed
+    ? `the jobs that it wraps ${isMet ? 'met' : 'passed'} its maxRunUsd, ${usd(run.maxRunUsd)}.`
+    : undefined;
 }
 
 /**

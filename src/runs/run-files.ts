@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import fs from 'node:fs';
 import { iso } from '../store/clock.ts';
 import { type Home, statePath } from '../store/workspace.ts';
 
@@ -30,3 +31,13 @@ export const filesOfRun = (workspace: Home, run: RunName): string[] => [
 /** The upstreams that its shims have added to the meter. It stays for as long as that does. */
 export const routesPath = (workspace: Home, { run }: Pick<RunName, 'run'>): string =>
   statePath(workspace, 'locks', `${run}.routes.jsonl`);
+
+/** Where an agent of a job is given settings that lead to the meter. */
+export const agentFolder = (workspace: Home, job: string, program: string): string =>
+  statePath(workspace, 'agents', 'jobs', job, program);
+
+/** These may have the operator's tokens in them, and so last no longer than they are needed. The rest are links. */
+export const copiedSettings = (workspace: Home, job: string): string[] =>
+  ['codex/config.toml', 'gemini/.gemini/settings.json']
+    .map((file) => agentFolder(workspace, job, file))
+    .filter(fs.existsSync);

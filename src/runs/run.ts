@@ -143,7 +143,7 @@ function start(store: Store, request: Request, { limits, hold }: GateAnswer, loc
     limits,
     ...hold,
     maxRunUsd: isCommandJob(store, job) ? settingsOf(store, job).maxRunUsd : undefined,
-    metered: isMetered(store, job, outer?.type === 'run.started' && outer.metered) || undefined,
+    metered: isMetered(store, job, outer?.type !== 'run.claimed' && outer?.metered) || undefined,
     slot: slot === undefined ? undefined : iso(slot),
     lock: settings?.lock,
     parent,

@@ -1,8 +1,7 @@
 // A command's spending from its start to its end: the calls that pass the meter, and what it reports besides.
 import type { Agent } from '../adapters/agents/agent.ts';
-import { type Outline, outlineOf } from '../adapters/agents/command.ts';
+import { outlineOf } from '../adapters/agents/command.ts';
 import { type OutputReader, outputReader } from '../adapters/agents/output.ts';
-import { unroutedIn } from '../adapters/agents/sdks.ts';
 import type { Command } from '../store/config/schema.ts';
 import { messageOf } from '../store/errors.ts';
 import type { ProcessId } from '../store/ledgers/calls.ts';
@@ -12,14 +11,22 @@ import type { Store } from '../store/store.ts';
 import { declaredJob, resolvePath } from '../store/workspace.ts';
 import type { Account } from './billing.ts';
 import { recordCapped } from './capping.ts';
-import { type AgentLaunch, noteLaunches } from './launches.ts';
-import { type Meter, openMeter } from './meter/front.ts';
+import { expectedIn } from './expected.ts';
+import { noteLaunches } from './launches.ts';
+import { openMeter } from './meter/front.ts';
 import type { FromMeter } from './meter/messages.ts';
-import { believed, overspending, usageReader, watchSpending } from './reported.ts';
+import { believed, cappedWithin, overspending, usageReader, watchSpending } from './reported.ts';
 import type { StopWatch } from './stop.ts';
 
-/** `capped` and `refused` fail the run. `truncated` when the meter saw a reply end at maxOutputTokens. */
-export type Spent = { account: Account; agents: Agent[]; capped?: string; refused?: string; truncated?: true };
+/** `capped` and `refused` fail the run. `truncated` when the meter saw a reply end at maxOutputTokens, and `waited` when it kept a call waiting for other holds. */
+export type Spent = {
+  account: Account;
+  agents: Agent[];
+  capped?: string;
+  refused?: string;
+  truncated?: true;
+  waited?: true;
+};
 
 export type Spending = {
   /** The job's environment, with its way to the meter. */
@@ -30,20 +37,6 @@ export type Spending = {
   end(lingering: readonly ProcessId[]): Promise<Spent>;
 };
 
-/** What the job's command and scripts show that it will call. */
-function expectedIn({ agents, text, onlyCopies }: Outline, meter: Meter | undefined): AgentLaunch[] {
-  const named = ({ program }: Agent): string | undefined =>
-    new RegExp(String.raw`\b${program}\b.* (?:-m|--model)[ =]["']?(\w[\w./:-]*)`).exec(text)?.[1];
-  return [
-    ...agents.map((agent) => ({
-      ...meter?.agents.get(agent),
-      name: agent.name,
-      model: named(agent) ?? meter?.agents.get(agent)?.model,
-    })),
-    ...unroutedIn(onlyCopies ? '' : text, meter?.routed ?? {}).map((name) => ({ name })),
-  ];
-}
-
 export async function followSpending(
   store: Store,
   run: OpenRun,
@@ -51,12 +44,12 @@ export async function followSpending(
   watch: StopWatch,
 ): Promise<Spending> {
   const outline = outlineOf(command, cwd, env);
-  const heard: Pick<Spent, 'capped' | 'refused' | 'truncated'> = {};
+  const heard: Pick<Spent, 'capped' | 'refused' | 'truncated' | 'waited'> = {};
 
   function hear(message: FromMeter): void {
     if (message.type === 'stop') watch.overspent(message.reason);
     else if (message.type === 'warning') store.warn(`${run.job}: ${message.message}`);
-    else if (message.type === 'truncated') heard.truncated = true;
+    else if (message.type === 'truncated' || message.type === 'waited') heard[message.type] = true;
     else if (message.type !== 'done') heard[message.type] ??= message.reason;
   }
 
@@ -85,7 +78,12 @@ export async function followSpending(
       // What is paid for is not thrown away over a limit that other jobs have used up. Its own cap is its own fault.
       const { reason, isOwn } = overspending(store, run, account);
       if (reason) recordCapped(store, run, reason);
-      return { account, agents: outline.agents, ...heard, capped: heard.capped ?? (isOwn ? reason : undefined) };
+      return {
+        account,
+        agents: outline.agents,
+        ...heard,
+        capped: heard.capped ?? (isOwn ? reason : cappedWithin(store, run)),
+      };
     },
   };
 }

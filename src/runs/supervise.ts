@@ -47,7 +47,7 @@ export async function supervise(
   watch: StopWatch,
   launch: Launch,
 ): Promise<Supervised> {
-  const { job, run: id, wrapper, limits } = run.record;
+  const { job, run: id, wrapper } = run.record;
 
   const { child, outputs } = start(workspace, run, launch);
   if (child instanceof Error || child.pid === undefined) {
@@ -80,9 +80,8 @@ export async function supervise(
     const known = leftovers.slice(0, MOST_NAMED).map(({ pid, start }) => ({ pid, start }));
     startKeeper(workspace, {
       home: workspace.home,
-      job,
+      run: run.record,
       root: { ...root, known },
-      timeoutSeconds: limits.timeoutSeconds,
       usedMs: watch.elapsedMs(),
     });
   }

@@ -7,7 +7,7 @@ import { knownTariff, tariffFor } from '../adapters/prices/tariffs.ts';
 import { roundUsd } from '../store/format.ts';
 import type { CallRow } from '../store/ledgers/call-queries.ts';
 import type { Usage } from '../store/ledgers/calls.ts';
-import { lastOfSession, type OpenRun } from '../store/ledgers/run-queries.ts';
+import { lastOfSession, type OpenRun, runsWithin } from '../store/ledgers/run-queries.ts';
 import { type RunFinished, totalOf } from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
 import { oneLine } from '../store/text.ts';
@@ -62,8 +62,7 @@ export function combine(printed: readonly Priced[], written: readonly Priced[]):
   const costs = [...printed.flatMap(({ usd, costUsd }) => [usd ?? 0, costUsd ?? 0]), sumOf(printed, ({ usd }) => usd)];
   const repeats = new Set(costs.map(roundUsd));
   const isRepeat = ({ session, usd, usage }: Priced): boolean =>
-    usd === undefined ||
-    repeats.has(roundUsd(usd)) ||
+    (usd === undefined ? !usage[0]?.model : repeats.has(roundUsd(usd))) ||
     printed.some((other) =>
       session ? other.session === session : tokensIn(usage[0]) > 0 && tokensIn(other.usage[0]) === tokensIn(usage[0]),
     );
@@ -71,34 +70,35 @@ export function combine(printed: readonly Priced[], written: readonly Priced[]):
 }
 
 /** Spending that has a line of its own: a call through the meter, or the run of a job that this one wraps. */
-export type Counted = { usd: number; usage?: Usage };
+export type Counted = { usd: number; usage?: Usage; asked?: string };
 
-export const countedCall = ({ realUsd, imputedUsd, usage }: CallRow): Counted => ({
+export const countedCall = ({ realUsd, imputedUsd, usage, asked }: CallRow): Counted => ({
   usd: realUsd ?? imputedUsd ?? 0,
   usage,
+  asked,
 });
 
 /** The output of a job that this one wraps passes through it, and that job has been charged already. */
 export function wrappedRuns(store: Store, run: OpenRun, reports: readonly Report[]): Counted[] {
-  const runs = new Map<string, RunFinished>();
-  for (const session of new Set(reports.flatMap((report) => report.session ?? []))) {
-    const last = lastOfSession(store, session);
-    if (last?.parent === run.run) runs.set(last.run, last);
-  }
+  if (reports.length === 0) return [];
   const totalUsd = (each: RunFinished): number => (totalOf(each, 'realUsd') ?? 0) + (totalOf(each, 'imputedUsd') ?? 0);
-  return [...runs.values()].map((each) => ({ usd: totalUsd(each), usage: each.usage }));
+  // On its way through jq, a result may have lost its session.
+  const isOf = ({ session: own }: RunFinished, { session, costUsd }: Report): boolean =>
+    own !== undefined && (session ? session === own.id : costUsd === own.totalUsd);
+  const passedOn = runsWithin(store, run).filter((inner) => reports.some((report) => isOf(inner, report)));
+  return passedOn.map((each) => ({ usd: totalUsd(each), usage: each.usage }));
 }
 
 /** Whether a report may be about what is counted. One that is not has run past the meter. */
 export function mayBeCounted(report: Report, counted: readonly Counted[], launches: readonly AgentLaunch[]): boolean {
   if (counted.length === 0) return false;
-  const own = launches.filter(({ name }) => name === report.agent?.name);
-  if (own.length > 0 && own.every(({ bypass, started }) => bypass && started)) return false;
-  // An agent may call its model by another name than the provider does. A script passes on the one that it was given.
-  const [model, seen] = [report.usage[0]?.model, counted.map(({ usage }) => plainId(usage?.model ?? ''))];
-  return (
-    Boolean(report.agent) || !model || seen.some((id) => id.includes(plainId(model)) || plainId(model).includes(id))
-  );
+  const own = launches.filter(({ name, started }) => started && name === report.agent?.name);
+  const sources = own.some(({ reports }) => reports) ? own.filter(({ reports }) => reports) : own;
+  if (sources.length > 0 && sources.every(({ bypass }) => bypass)) return false;
+  // An agent may call its model by another name than the provider does. A script has it from its request or its reply.
+  const model = report.usage[0]?.model;
+  const names = counted.flatMap(({ usage, asked }) => [usage?.model ?? [], asked ?? []].flat().map(plainId));
+  return Boolean(report.agent) || !model || names.includes(plainId(model));
 }
 
 /**

@@ -27,9 +27,9 @@ function unseenAgent({ launches, reports, sawCalls, wasSeen, ending }: Sight): A
   // A usage file speaks for the whole job.
   const hasFigure = ({ name }: AgentLaunch): boolean =>
     reports.some(({ agent, usd }) => usd !== undefined && (agent?.name ?? name) === name);
-  const mayHaveSpent = ({ started, bypass }: AgentLaunch): boolean => {
-    if (!started && ending === 'idle') return false;
-    if (bypass) return true;
+  const mayHaveSpent = ({ started, bypass, doubt, shimmed }: AgentLaunch): boolean => {
+    if (!started && (shimmed || ending === 'idle')) return false;
+    if (bypass || doubt) return Boolean(bypass) || !sawCalls;
     // When the meter has seen a job before, its silence means that the agent was not needed, or failed to start.
     return !sawCalls && (!wasSeen || ending === 'stopped' || (started === true && ending === 'ok'));
   };
@@ -51,13 +51,16 @@ export function whyUncounted(sight: Sight): string | undefined {
   const unseen = isMetered ? 'no call came through the meter' : 'it is not metered';
   const launch = unseenAgent(sight);
   if (launch) {
-    const { name, bypass } = launch;
+    const { name, doubt, bypass } = launch;
     const flag = AGENTS.find((agent) => agent.name === name)?.usageFlag;
-    const cause = bypass ? `${name} runs past the meter, since ${bypass}` : `it uses ${name}, but ${unseen}`;
+    const silence = doubt ? `${doubt}, ${unseen}` : `it uses ${name}, but ${unseen}`;
+    const cause = bypass ? `${name} runs past the meter, since ${bypass}` : silence;
     const fix = flag ? `Give ${name} ${flag} and let that reach the job's output` : BY_FILE;
     const byMeter = isMetered ? fix : `Set meter: true or a budget, or ${fix.replace(/^./, (c) => c.toLowerCase())}`;
     return `${cause}, and it ${ending === 'stopped' ? 'was stopped before it gave a' : 'printed no'} cost. ${byMeter}, ${OR_BILLING}.`;
   }
+  // Its agents were not needed this time.
+  if (sight.launches.length > 0 && sight.launches.every(({ shimmed }) => shimmed)) return undefined;
   const isSilent = !sawCalls && reports.every(({ usd }) => usd === undefined) && (!wasSeen || ending === 'stopped');
   return isPaid && isSilent ? `${unseen}, and it reported no cost. ${BY_FILE}, ${OR_BILLING}.` : undefined;
 }

@@ -1,6 +1,6 @@
 // A guard fails closed only over what it guards. So a job with no limit that needs the record runs without it.
 import { outlineOf } from '../adapters/agents/command.ts';
-import { unroutedIn } from '../adapters/agents/sdks.ts';
+import { unseenIn } from '../adapters/agents/sdks.ts';
 import type { Command } from '../store/config/schema.ts';
 import { EXIT, messageOf, Problem } from '../store/errors.ts';
 import { isCommandJob, settingsOf } from '../store/job-settings.ts';
@@ -27,7 +27,7 @@ export function mayPay(workspace: Workspace, job: string, command: Command | und
     return true;
   const folder = cwd === undefined ? workspace.cwd : resolvePath(cwd, workspace.home, workspace.env);
   const { agents, text } = outlineOf(command, folder, { ...workspace.env, ...env });
-  return agents.length > 0 || unroutedIn(text, {}).length > 0 || text.includes('LOOPKEEPER_USAGE_FILE');
+  return agents.length > 0 || unseenIn(text).length > 0 || text.includes('LOOPKEEPER_USAGE_FILE');
 }
 
 export function needsRecord(workspace: Workspace, job: string, command: Command | undefined): boolean {

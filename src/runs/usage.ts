@@ -67,6 +67,10 @@ export function readReport(value: unknown): Report | string {
 /** `problem` is the first line that could not be read, so that some of what the job used is missing. */
 export type Written = { reports: Report[]; problem?: string };
 
+/** What is left of a provider's error after `jq '{model, usage}'`, or all of it. That call cost nothing. */
+const isRefusal = (value: unknown): boolean =>
+  isRecord(value) && (value.usage === null || Boolean(value.error)) && typeof readRecord(value) === 'string';
+
 /** Reads the text of a usage file: one JSON value, or one a line. */
 export function readReports(text: string): Written {
   const whole = tryJson(text);
@@ -79,7 +83,9 @@ export function readReports(text: string): Written {
     agents.length > 0 &&
     isRecord(value) &&
     ('stats' in value || ('type' in value && value.type !== 'message') || !('model' in value || 'costUsd' in value));
-  const read = rows.flatMap(({ line, value }) => (isEvent(value) ? [] : { line, record: readRecord(value) }));
+  const read = rows.flatMap(({ line, value }) =>
+    isEvent(value) || isRefusal(value) ? [] : { line, record: readRecord(value) },
+  );
   const bad = read.find(({ record }) => typeof record === 'string');
   return {
     reports: [...agents, ...read.flatMap(({ record }) => (typeof record === 'string' ? [] : record))],

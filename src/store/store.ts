@@ -19,7 +19,7 @@ import { INDEXED_LEDGERS } from './ledgers/indexed.ts';
 import { runLedger } from './ledgers/runs.ts';
 import { isPrivate, keepAsPrivateAs, makeDatabasePrivate, makePrivate } from './private-files.ts';
 import { isCorrupt, loadSqlite, type OpenDatabase } from './sqlite.ts';
-import { forgetWitness, lostWitness } from './witness.ts';
+import { lostWitness, lowerWitness } from './witness.ts';
 import { statePath, type Workspace } from './workspace.ts';
 import { writeLock, writeLockFile } from './write-lock.ts';
 
@@ -150,7 +150,7 @@ function storeOver(workspace: Workspace, open: OpenDatabase, given?: Index, canD
     if (workspace.dryRun) return;
     keepAsPrivateAs(path, alteredFile(path));
     appendDurably(alteredFile(path), `${text}\n`);
-    if (ledger === runLedger) forgetWitness(workspace);
+    if (ledger === runLedger) lowerWitness(workspace, text);
   }
 
   /** With no index to show what the ledgers had, the witness is all that can. */

@@ -6,6 +6,7 @@ import { readBytes, replaceFile } from './files.ts';
 import { type Head, sha256, stillHolds } from './ledger.ts';
 import { lastLine } from './ledger-tail.ts';
 import { runLedger } from './ledgers/runs.ts';
+import { makeFile } from './permissions.ts';
 import { fields, tryJson } from './text.ts';
 import { resolvePath, statePath, type Workspace } from './workspace.ts';
 
@@ -43,9 +44,18 @@ export function lostWitness(workspace: Place): Head | undefined {
   if (typeof text !== 'string' || typeof offset !== 'number') return undefined;
   const seq = Number(fields(tryJson(text)).seq);
   const head = { text, offset, seq, lines: seq };
-  return stillHolds(statePath(workspace, runLedger.file), head) ? undefined : head;
+  const ledger = statePath(workspace, runLedger.file);
+  return fs.existsSync(ledger) && stillHolds(ledger, head) ? undefined : head;
 }
 
-/** For when the loss is on record, or the operator has replaced the ledger on purpose. */
+/** Once a loss has been told, the witness says only that there is a ledger, so that a second loss is noticed too. */
+export function lowerWitness(workspace: Place, text: string): void {
+  makeFile(statePath(workspace, runLedger.file));
+  const file = witnessFile(workspace);
+  if (fs.existsSync(file))
+    ifPossible(() => replaceFile(file, JSON.stringify({ home: workspace.home, text, offset: 0 })));
+}
+
+/** For when the operator has replaced the ledger on purpose. */
 export const forgetWitness = (workspace: Place): void =>
   void ifPossible(() => fs.rmSync(witnessFile(workspace), { force: true }));

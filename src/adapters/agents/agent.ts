@@ -11,6 +11,8 @@ export type Report = {
   usage: Usage[];
   costUsd?: number;
   session?: string;
+  /** Its agent gives each result an id, so the same figures again are the same result. */
+  isUnique?: boolean;
   /** The cost covers more than this session's own tokens, as it does after a resume. */
   cumulative?: boolean;
   /** It has not ended, so this is what it has used so far. */

@@ -1,7 +1,6 @@
 // The providers' SDKs, and most tools that are built on them, take their address from the environment.
 import fs from 'node:fs';
 import type { Env } from '../../store/secrets.ts';
-import { isLocalServer } from '../prices/model-ids.ts';
 import type { Launch } from './agent.ts';
 import { ancestry, settingsText } from './settings.ts';
 
@@ -31,24 +30,57 @@ const SDKS: readonly Sdk[] = [
 ];
 
 const PROVIDER_HOSTS =
-  /api\.(?:anthropic|openai|deepseek|groq)\.com|api\.(?:x|mistral)\.ai|openrouter\.ai(?=\/api)|(?:generativelanguage|aiplatform)\.googleapis\.com|openai\.azure\.com|bedrock-runtime/g;
+  /api\.(?:anthropic|openai|deepseek|groq)\.com|api\.(?:x|mistral)\.ai|openrouter\.ai(?=\/api)|(?:generativelanguage|aiplatform)\.googleapis\.com|openai\.azure\.com|bedrock-runtime/;
 
-/** These may hand a variable on to where the meter's address means nothing. */
-const ELSEWHERE = /\b(?:docker|podman|nerdctl|kubectl|ssh)\b/;
+/** A URL at one of them, but for its list of models, which is how a script checks a key. */
+const PROVIDER_URL = new RegExp(
+  String.raw`(?:://[\w.-]*?|Connection\(["']|host(?:name)?: ?["'])(${PROVIDER_HOSTS.source})(?!\S*/models\b[^/])`,
+  'g',
+);
 
-/** The providers that a script calls by name, and the SDKs that it uses and that `routed` does not lead to the meter. */
-export function unroutedIn(script: string, routed: Env): string[] {
-  const isLeftAlone = ({ imported, variables }: Sdk): boolean =>
-    imported.test(script) && !variables.some((name) => routed[name]) && !setsLocalServer(script, variables);
-  return [...new Set(script.match(PROVIDER_HOSTS)), ...SDKS.filter(isLeftAlone).map(({ name }) => name)];
-}
+/** The ports of Ollama and LM Studio. */
+const AT_HOME = /:(?:11434|1234)$/;
 
 /** The address that follows a variable's name in some text: what it is set to, or falls back on. */
 const addressIn = (text: string, name: string): string | undefined =>
   new RegExp(String.raw`${name}\b.{0,12}?(https?://[\w.:-]+)`).exec(text)?.[1];
 
-const setsLocalServer = (script: string, variables: readonly string[]): boolean =>
-  variables.some((name) => [addressIn(script, name) ?? ''].some((url) => URL.canParse(url) && isLocalServer(url)));
+const setsIn = (text: string, name: string): boolean =>
+  new RegExp(String.raw`(?<![\w{$])${name}["'\]\s]*=(?!=|["']?\$\{?${name})`).test(text);
+
+/** The meter's address means nothing in a container, or on another machine. */
+function isHandedOn(script: string, name: string): boolean {
+  const toContainer = String.raw`\s(?:-e|--env|--build-arg)[ =]?["']?(?:\w+=["']?\$\{?)?${name}\b`;
+  const byShell = String.raw`(?:^|[;&|(])\s*(?:ssh|kubectl) .*\$\{?${name}\b`;
+  return new RegExp(String.raw`${toContainer}|${byShell}|(?:docker|podman)[- ]compose\b.* (?:run|up)\b`, 'm').test(
+    script,
+  );
+}
+
+/** With `bypass`, it is known to run past the meter. With `doubt`, it has if the meter sees no call. */
+export type Unseen = { name: string; bypass?: string; doubt?: string };
+
+/** The providers that a script calls by their own addresses, and the SDKs that `routed` does not lead to the meter. */
+export function unseenIn(script: string, folders: readonly string[] = [], routed?: Env): Unseen[] {
+  const lines = script
+    .split('\n')
+    .filter((line) => !SDKS.some(({ variables }) => variables.some((name) => line.includes(name))));
+  const hosts = new Set([...`${lines.join('\n')}\n`.matchAll(PROVIDER_URL)].map(([, host = '']) => host));
+  const loaded = /(?:^|[\s;])(?:\.|source) +\S*\.env\b|override\W+true/im.test(script) ? envFilesIn(folders) : '';
+  return [
+    ...[...hosts].map((name) => ({ name, bypass: routed && 'the job calls that address itself' })),
+    ...SDKS.flatMap(({ name, imported, variables }): Unseen[] => {
+      if (variables.some((each) => AT_HOME.test(addressIn(`${script}\n${loaded}`, each) ?? ''))) return [];
+      const named = variables.find((each) => script.includes(each));
+      const set = variables.find((each) => setsIn(script, each) || setsIn(loaded, each));
+      if (!routed) return imported.test(script) || named ? [{ name }] : [];
+      const isLeft = !variables.some((each) => routed[each]);
+      const cause = set ? `its script sets ${set}` : `${named ?? variables[0]} could not safely be changed`;
+      if (imported.test(script)) return set || isLeft ? [{ name, bypass: cause }] : [];
+      return set || (isLeft && named) ? [{ name: set ?? named ?? name, doubt: cause }] : [];
+    }),
+  ];
+}
 
 function envFilesIn(folders: readonly string[]): string {
   const files = [...new Set(folders.flatMap(ancestry))].flatMap((folder) => [`${folder}/.env`, `${folder}/.env.local`]);
@@ -67,10 +99,8 @@ function envFilesIn(folders: readonly string[]): string {
 export function routeSdks({ env, folders, script = '', via }: Launch): Env {
   const files = envFilesIn(folders);
   // A proxy that the job sets for itself would be asked for the meter's address.
-  const proxies = [...`${script}\n${files}`.matchAll(/\b((?:https?|all)_proxy)\b["'\]\s]*=/gi)];
+  const proxies = [...`${script}\n${files}`.matchAll(/\b((?:https?|all)_proxy)\b["'\] ]*= ?["']?[\w$]+(?![\w=])/gi)];
   if (proxies.some(([, name = '']) => !env[name])) return {};
-  const isHandedOn = (name: string): boolean =>
-    ELSEWHERE.test(script) && (script.includes(name) || /\bcompose\b/.test(script));
   // A .env file and a script's fallback both yield to a variable that is set, so ours would take the calls elsewhere.
   const hasOwnDefault = (name: string, url: string): boolean =>
     new RegExp(String.raw`\b${name}\s*=`).test(files) || !url.startsWith(addressIn(script, name) ?? url);
@@ -81,5 +111,5 @@ export function routeSdks({ env, folders, script = '', via }: Launch): Env {
     const isRuledOut = unless && (env[unless] || files.includes(unless) || script.includes('AzureOpenAI'));
     return isRuledOut ? [] : [[variables[0] ?? '', url]];
   });
-  return Object.fromEntries(routed.flatMap(([name, url]) => (isHandedOn(name) ? [] : [[name, via(url)]])));
+  return Object.fromEntries(routed.flatMap(([name, url]) => (isHandedOn(script, name) ? [] : [[name, via(url)]])));
 }

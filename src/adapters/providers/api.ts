@@ -1,5 +1,5 @@
 // A model API as the meter needs to know it: what a request asks for, how to cap that, and what a reply says it used.
-import { amount, type Fields, fields, scalarText } from '../../store/text.ts';
+import { amount, type Fields, fields } from '../../store/text.ts';
 import type { Units } from '../prices/cost.ts';
 import { genaiPrices } from '../prices/library.ts';
 
@@ -32,7 +32,10 @@ export type Seen = {
   stopped?: boolean;
   /** The reply ended at its cap on tokens. */
   cut?: boolean;
-  error?: string;
+  /** It has sent an error, whose words are not kept, since they may quote the prompt. */
+  failed?: true;
+  /** Something came before that. */
+  began?: true;
 };
 
 export type Api = {
@@ -57,8 +60,7 @@ export function capAt(path: string[], tokens: number, had: unknown): Edit {
   return { path, value: tokens, unless: amount(had) === undefined ? unless : undefined };
 }
 
-export const errorIn = ({ error }: Fields): string | undefined =>
-  error ? (scalarText(error) ?? scalarText(fields(error).message) ?? 'an error') : undefined;
+export const hasError = ({ error, type }: Fields): true | undefined => (error || type === 'error' ? true : undefined);
 
 /** Reads usage by the price library's mapping: the server's own for this kind of API, or else that of its `maker`. */
 export function extractUnits(reply: Fields, url: URL, maker: string, flavour: string): Units | undefined {

@@ -1,18 +1,19 @@
 // What a request to a provider is: a call of a model, something else that may cost money, or free.
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Api } from './api.ts';
+import { embeddings } from './embeddings.ts';
 import { gemini } from './gemini.ts';
 import { messages } from './messages.ts';
 import { chatCompletions, responses } from './openai.ts';
 
-export const APIS: readonly Api[] = [messages, chatCompletions, responses, gemini];
+export const APIS: readonly Api[] = [messages, chatCompletions, responses, gemini, embeddings];
 
 export const apiAt = (method: string, { pathname }: URL): Api | undefined =>
   method === 'POST' ? APIS.find(({ path }) => path.test(pathname.replace(/\/$/, ''))) : undefined;
 
 /** Counting tokens, moving files, cancelling, and what Claude Code and Ollama send beside their calls. */
 const FREE =
-  /count_?tokens$|\/(?:input_tokens|tokenize|moderations|cancel)$|\/(?:files|uploads)\b|^\/api\/(?!v\d|chat|generate|embed)/i;
+  /count_?tokens$|\/(?:input_tokens|tokenize|moderations|cancel)$|\/(?:files|uploads)\b|^\/api\/(?:claude|eval|event_logging|hello|oauth|web|blobs|copy|create|pull|push|show)/i;
 
 export const mayCost = (method: string, { pathname }: URL): boolean => method === 'POST' && !FREE.test(pathname);
 

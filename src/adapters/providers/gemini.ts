@@ -1,6 +1,6 @@
 // The Gemini API, which takes each key in camel case or with underscores.
 import { amount, type Fields, fields, isRecord, items, scalarText } from '../../store/text.ts';
-import { type Api, capAt, errorIn, extractUnits } from './api.ts';
+import { type Api, capAt, extractUnits, hasError } from './api.ts';
 
 const PATH = /\/(?:tunedM|m)odels\/([^/]+?)(?::|%3A)(?:generateContent|streamGenerateContent)$/;
 
@@ -40,7 +40,7 @@ export const gemini: Api = {
     seen.stopped ||=
       candidates.some(({ finishReason }) => finishReason) || 'blockReason' in fields(event.promptFeedback);
     seen.cut ||= candidates.some(({ finishReason }) => finishReason === 'MAX_TOKENS');
-    seen.error ??= errorIn(event);
+    seen.failed ??= hasError(event);
   },
 
   units: (usageMetadata, url) => extractUnits({ usageMetadata }, url, 'google', 'default'),

@@ -1,6 +1,6 @@
 // Anthropic's Messages API.
 import { amount, type Fields, fields, items, scalarText } from '../../store/text.ts';
-import { type Api, capAt, type Edit, errorIn, extractUnits } from './api.ts';
+import { type Api, capAt, type Edit, extractUnits, hasError } from './api.ts';
 
 /** The API takes no less for thinking, and wants the reply's cap to be higher still. */
 const LEAST_THINKING = 1024;
@@ -39,7 +39,7 @@ export const messages: Api = {
     seen.model ??= modelOf(message.model, seen.usage?.speed);
     seen.stopped ||= event.type === 'message_delta';
     seen.cut ||= (message.stop_reason ?? fields(event.delta).stop_reason) === 'max_tokens';
-    seen.error ??= errorIn(event);
+    seen.failed ??= hasError(event);
   },
 
   units(usage, url) {

@@ -1,7 +1,7 @@
 // OpenAI's Chat Completions and Responses, which OpenRouter and most local servers speak too.
 import { amount, fields, isRecord, items, scalarText } from '../../store/text.ts';
 import { closedFamilyOf } from '../prices/model-ids.ts';
-import { type Api, capAt, errorIn, extractUnits } from './api.ts';
+import { type Api, capAt, extractUnits, hasError } from './api.ts';
 
 const errorBody: Api['errorBody'] = (message, status) => ({
   error: { message, type: status < 500 ? 'invalid_request_error' : 'server_error', param: null, code: null },
@@ -46,7 +46,7 @@ export const chatCompletions: Api = {
     seen.tier ??= scalarText(event.service_tier);
     seen.stopped ||= reasons.length > 0 || (isRecord(event.usage) && items(event.choices).length === 0);
     seen.cut ||= reasons.includes('length');
-    seen.error ??= errorIn(event);
+    seen.failed ??= hasError(event);
   },
 
   units(usage, url) {
@@ -77,7 +77,7 @@ export const responses: Api = {
   see(seen, event) {
     const response = isRecord(event.response) ? event.response : event;
     const calls = (type: string): number => items(response.output).filter((item) => fields(item).type === type).length;
-    seen.error ??= errorIn(response) ?? (event.type === 'error' ? scalarText(event.message) : undefined);
+    seen.failed ??= hasError(response);
     if (!isRecord(response.usage)) return;
     Object.assign(seen, {
       usage: response.usage,

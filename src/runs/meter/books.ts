@@ -24,6 +24,8 @@ export type Books = {
   run: OpenRun;
   pricing: Pricing;
   tell(message: FromMeter): void;
+  /** Says each thing once. */
+  warn(message: string): void;
   /** With the config as it is now. Throws when the workspace cannot be opened. */
   store(): Promise<Store>;
   /** A string is the reason for which the call is refused. `advice` is added to that of a limit of money. */
@@ -77,11 +79,12 @@ export function openBooks({ home, cwd, env, run }: Setup, tell: Books['tell']): 
 
   async function hold(...[order, signal, advice]: Parameters<Books['hold']>): ReturnType<Books['hold']> {
     const current = await store();
+    const slow = setTimeout(() => tell({ type: 'waited' }), SECOND);
     const held = await holdCall(
       current,
       { ...order, spender: spenderOf(current, run.job, run), drains: true },
       { signal, tidy: reapOrphans },
-    );
+    ).finally(() => clearTimeout(slow));
     idle.refresh();
     if (!('reason' in held)) {
       refusals.count = 0;
@@ -120,5 +123,5 @@ export function openBooks({ home, cwd, env, run }: Setup, tell: Books['tell']): 
   const giveUp = (): void => {
     isLeaving = true;
   };
-  return { run, pricing: pricing(Date.now), tell, store, hold, settle, unrecorded, capped, giveUp };
+  return { run, pricing: pricing(Date.now), tell, warn, store, hold, settle, unrecorded, capped, giveUp };
 }

@@ -26,6 +26,7 @@ export type Meter = {
   /** What was changed in `env`. */
   routed: Env;
   agents: Map<Agent, Routing>;
+  shims: readonly string[];
   /** Settles once the calls are on record, or the meter has taken over for the `leftovers`. */
   close(leftovers: readonly ProcessId[]): Promise<void>;
 };
@@ -81,6 +82,7 @@ export async function openMeter(
     env: marked(env, routed.env, mark),
     routed: routed.env,
     agents: routed.agents,
+    shims: mark.shims,
     async close(leftovers) {
       if (leftovers.length > 0) tell({ type: 'linger', leftovers }, server);
       else if (meter?.child.connected) tell({ type: 'close' });

@@ -21,6 +21,7 @@ export type FromMeter =
   /** It has been refused, and keeps trying. */
   | { type: 'stop'; reason: string }
   | { type: 'truncated' }
+  | { type: 'waited' }
   | { type: 'warning'; message: string }
   /** The wrapper may go. */
   | { type: 'done' };

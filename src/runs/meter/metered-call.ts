@@ -60,7 +60,12 @@ async function send(api: Api, exchange: Exchange, { bytes, text }: Body, edits: 
       const hidden = asks.length > 0 ? api.onRequest?.isAnswer : undefined;
       const isWhole = await relay(exchange, reply, tapReply(api, { reply, response: exchange.response }, seen, hidden));
       if (isWhole || (seen.stopped && seen.usage))
-        return { seen, httpStatus, by: seen.error ? 'failure' : 'answer', error: seen.error };
+        return {
+          seen,
+          httpStatus,
+          by: seen.failed ? 'failure' : 'answer',
+          error: seen.failed && 'its reply ended in an error',
+        };
       const by = exchange.signal.aborted ? 'job' : 'failure';
       return {
         seen,
@@ -86,13 +91,16 @@ async function send(api: Api, exchange: Exchange, { bytes, text }: Body, edits: 
   } catch (error) {
     if (exchange.signal.aborted)
       return { seen, by: forwarded.wasSent() ? 'job' : 'failure', error: 'the job hung up before its reply began' };
-    const message = `${exchange.url.host} could not be reached: ${messageOf(error)}`;
+    const advice = /certificate/.test(messageOf(error))
+      ? ". Name its authority in SSL_CERT_FILE, in the job's env"
+      : '';
+    const message = `${exchange.url.host} could not be reached: ${messageOf(error)}${advice}`;
     answerError(exchange.response, api, 502, message);
     return { seen, by: 'failure', error: message };
   }
 }
 
-function chargeFor(call: CallStarted, { usd, hasPrice, guessedPrice }: Costing, ending: Ending): Charge {
+function chargeOfCall(call: CallStarted, { usd, hasPrice, guessedPrice }: Costing, ending: Ending): Charge {
   const { billing, heldUsd } = call;
   const { seen, by, httpStatus = 500, movedTo } = ending;
   if (movedTo)
@@ -102,7 +110,8 @@ function chargeFor(call: CallStarted, { usd, hasPrice, guessedPrice }: Costing, 
       uncounted: `its calls are redirected to ${movedTo}, past the meter. Give it that address.`,
     };
   // A stream that breaks off without a word has been running, and may be billed.
-  if (usd === undefined && by === 'failure' && (httpStatus >= 300 || seen.error)) return chargeOf(billing, 0);
+  if (usd === undefined && by === 'failure' && (httpStatus >= 300 || (seen.failed && !seen.began)))
+    return chargeOf(billing, 0);
   if (!hasPrice && heldUsd === undefined) return { billing, cost: 'unpriced' };
   const guess = billing === 'api' ? { guessedPrice: guessedPrice && oneLine(guessedPrice, 100) } : {};
   if (usd !== undefined && seen.stopped) return { ...chargeOf(billing, usd), ...guess };
@@ -149,8 +158,9 @@ export async function meterCall(books: Books, api: Api, exchange: Exchange): Pro
     status: ending.by === 'answer' ? 'ok' : 'error',
     durationMs: steadyMs() - began,
     error: ending.error,
-    ...chargeFor(call, costing, ending),
+    ...chargeOfCall(call, costing, ending),
     usage: { ...costing.usage, model: oneLine(costing.usage.model ?? '', 100) },
+    asked: costing.usage.model === order.asked.model ? undefined : call.model,
     httpStatus: ending.httpStatus,
     truncated,
   });

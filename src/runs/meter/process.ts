@@ -6,8 +6,9 @@ import { SECOND } from '../../store/clock.ts';
 import { messageOf } from '../../store/errors.ts';
 import type { ProcessId } from '../../store/ledgers/calls.ts';
 import { lockFile } from '../job-lock.ts';
+import { recordLateUsage } from '../late-usage.ts';
 import { treeOf } from '../process-tree.ts';
-import { filesOfRun, routesPath } from '../run-files.ts';
+import { routesPath } from '../run-files.ts';
 import type { FromMeter, Setup, ToMeter } from './messages.ts';
 import { meterServer } from './server.ts';
 
@@ -23,10 +24,9 @@ function serve(setup: Setup): (message: ToMeter, handle: unknown) => void {
   async function leave(): Promise<void> {
     await server.close();
     await tell({ type: 'done' });
-    // While its run is open, whoever closes that still has to read the others.
-    const files = [routesPath(setup, run), ...(isLingering ? filesOfRun(setup, run) : [])];
     try {
-      for (const file of files) fs.rmSync(file, { force: true, recursive: true });
+      fs.rmSync(routesPath(setup, run), { force: true });
+      if (isLingering) await recordLateUsage(server.books.store, setup, run);
     } finally {
       process.exit();
     }

@@ -10,6 +10,9 @@ import { deliver, type Tap } from './exchange.ts';
 /** A longer reply, or event of a stream, is passed on unread. */
 const LONGEST_READ = 32 * MB;
 
+/** These come before the model has written anything. */
+const OPENING = /^(?:ping|response\.(?:created|in_progress|queued))$/;
+
 const asText = ({ event, id, data }: EventSourceMessage): string =>
   `${event ? `event: ${event}\n` : ''}${id ? `id: ${id}\n` : ''}data: ${data.replaceAll('\n', '\ndata: ')}\n\n`;
 
@@ -35,6 +38,7 @@ export function tapReply(
     onEvent(message) {
       const event = api.telling.test(message.data) ? fields(tryJson(message.data)) : undefined;
       if (event) api.see(seen, event);
+      if (!seen.failed && !OPENING.test(message.event ?? '')) seen.began = true;
       if (rewrites && !(event && hidden(event))) passing += asText(message);
     },
   });

@@ -5,7 +5,7 @@ import { routeSdks } from '../../adapters/agents/sdks.ts';
 import { messageOf } from '../../store/errors.ts';
 import type { MeterMark } from '../../store/meter-env.ts';
 import type { Env } from '../../store/secrets.ts';
-import { statePath } from '../../store/workspace.ts';
+import { agentFolder } from '../run-files.ts';
 
 /** An upstream, and the variables that say how the job would have reached it. */
 export type Route = { id: string; origin: string; network: Env };
@@ -61,7 +61,7 @@ export async function route(
   const env = { ...routeSdks({ ...given, via, scratch: '' }) };
   const routings = new Map<Agent, Routing>();
   for (const agent of agents) {
-    const scratch = statePath({ home }, 'agents', 'jobs', job, agent.program);
+    const scratch = agentFolder({ home }, job, agent.program);
     const routing = await agent
       .router()
       .then((router) => router({ ...given, via, scratch }))

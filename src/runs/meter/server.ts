@@ -8,7 +8,7 @@ import { messageOf } from '../../store/errors.ts';
 import { ifPresent } from '../../store/files.ts';
 import { isRecord, jsonLines } from '../../store/text.ts';
 import { routesPath } from '../run-files.ts';
-import { openBooks } from './books.ts';
+import { type Books, openBooks } from './books.ts';
 import { answerError, type Exchange, forward, relay, type Target, tunnel } from './exchange.ts';
 import type { FromMeter, Setup } from './messages.ts';
 import { meterCall } from './metered-call.ts';
@@ -28,7 +28,7 @@ Object.defineProperty(Request.prototype, 'upgrade', {
   set() {},
 });
 
-export type MeterServer = { accept(socket: Socket): void; close(): Promise<void> };
+export type MeterServer = { accept(socket: Socket): void; close(): Promise<void>; books: Books };
 
 export function meterServer(setup: Setup, tell: (message: FromMeter) => void): MeterServer {
   const books = openBooks(setup, tell);
@@ -56,7 +56,12 @@ export function meterServer(setup: Setup, tell: (message: FromMeter) => void): M
 
   async function serve(request: Request, response: http.ServerResponse): Promise<void> {
     const target = targetOf(request);
-    if (!target) return answerError(response, undefined, 404, 'this address is not one that the meter gave its job.');
+    if (!target) {
+      const advice = 'Add to the whole base URL, with its path, or set meter: false.';
+      if (request.method === 'POST')
+        books.warn(`a call came to the meter without the path that it was given. ${advice}`);
+      return answerError(response, undefined, 404, `this is not an address that the meter gave its job. ${advice}`);
+    }
     const abandoned = new AbortController();
     response.once('close', () => response.writableEnded || setTimeout(() => abandoned.abort(), LAST_WORDS_MS));
     const exchange: Exchange = { ...target, request, response, signal: abandoned.signal };
@@ -86,6 +91,7 @@ export function meterServer(setup: Setup, tell: (message: FromMeter) => void): M
   });
 
   return {
+    books,
     accept(socket) {
       sockets.add(socket.setNoDelay().on('error', () => socket.destroy()));
       socket.once('close', () => sockets.delete(socket));

@@ -35,10 +35,13 @@ export async function shimCommands(program: string, args: string[], given: Env, 
   const routing = routed.agents.get(agent) ?? {};
   const lines = routed.routes.map((each) => `${JSON.stringify(each)}\n`);
   fs.appendFileSync(routesPath(mark, mark), lines.join(''), { mode: 0o600 });
-  noteLaunches(mark, mark.run, [{ name: agent.name, ...routing, started: true }]);
+  const reports = args.some((word) => /(?:^|[-=])json$/.test(word)) || undefined;
+  noteLaunches(mark, mark.run, [{ name: agent.name, ...routing, started: true, reports }]);
+  // The shell still has the bytes of an argument that is not UTF-8.
+  const asWord = (word: string): string => (args.includes(word) ? `"\${${args.indexOf(word) + 1}}"` : shellWord(word));
   const { home, job, run, base, shims } = mark;
   return [
     ...assignments(given, { ...marked(env, routed.env, { home, job, run, base, shims }), PATH }),
-    ...(routing.args ? [`set -- ${routing.args.map(shellWord).join(' ')}`] : []),
+    ...(routing.args ? [`set -- ${routing.args.map(asWord).join(' ')}`] : []),
   ];
 }

@@ -64,6 +64,8 @@ export type CallFinished = Charge &
     durationMs: number;
     error?: string;
     usage?: Usage;
+    /** The model that was asked for, when another answered. */
+    asked?: string;
     /** What the provider answered a job's call with. */
     httpStatus?: number;
     /** Its reply was cut off at the job's maxOutputTokens. */

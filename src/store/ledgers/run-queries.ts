@@ -195,9 +195,6 @@ export function launchesCalled(index: Queries, text: string, most: number): Laun
 /** The random end of one of our own ids, which is enough to name a run. */
 export const shortId = (run: string): string => /^\d{8}T\d{9}-(\w{6})$/.exec(run)?.[1] ?? run;
 
-/** Whether a run that this one wrapped has its spending on record. */
-export function wrapsSpending(index: Queries, run: OpenRun): boolean {
-  const sql = `SELECT 1 FROM runs WHERE started_at >= ? AND line ->> 'parent' = ?
-               AND coalesce(line ->> 'calls', line ->> 'cost') IS NOT NULL`;
-  return index.get(sql, startOf(run), run.run) !== undefined;
-}
+/** The finished runs that this one has wrapped. */
+export const runsWithin = (index: Queries, run: OpenRun): RunFinished[] =>
+  select(index, `WHERE started_at >= ? AND line ->> 'parent' = ? AND ${FINISHED}`, startOf(run), run.run);

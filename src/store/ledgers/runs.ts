@@ -90,6 +90,9 @@ export type RunFinished = JobRef &
     parent?: string;
     forced?: true;
     adHoc?: true;
+    /** These two are kept for what it left running. */
+    maxRunUsd?: number;
+    metered?: true;
     usage?: Usage;
     /** What its model calls came to. Each is charged on a line of its own. */
     calls?: Pick<Charge, 'realUsd' | 'imputedUsd'> & { count: number };
@@ -206,7 +209,8 @@ function putRun(tables: Tables, line: Entry, status: string, startedAt: number):
     Number((worked && durationMs >= DISPATCH_MS) || status === 'timeout' || truncated === true),
     JSON.stringify(kept),
   );
-  if (changes > 0 && billing === 'api') addSpend(tables, startedAt, realUsd);
+  if (changes > 0 && billing === 'api')
+    addSpend(tables, startedAt, realUsd, [(line as RunFinished).parent ?? []].flat());
   return changes > 0;
 }
 

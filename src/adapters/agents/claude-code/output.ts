@@ -72,6 +72,7 @@ function readResult(result: Fields, sawCut: boolean): Report {
     costUsd: amount(result.total_cost_usd),
     session: scalarText(result.session_id),
     cumulative: models.reduce((sum, { output }) => sum + output, 0) > (usage.outputTokens ?? Infinity),
+    isUnique: typeof result.uuid === 'string',
     partial: false,
     failure: failureOf(result, truncated),
     truncated,

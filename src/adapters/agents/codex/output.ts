@@ -9,7 +9,7 @@ export function codexReader(): Reader {
   const reports: Report[] = [];
 
   function begin(session?: string): Report {
-    const report = { usage: [], partial: true, session };
+    const report = { usage: [], partial: true, session, isUnique: true };
     reports.push(report);
     return report;
   }

@@ -36,6 +36,7 @@ export function geminiReader(): Reader {
         usage: Object.entries(fields(models)).map(readModel),
         // With an error it prints no counts, whatever it had used.
         partial: !isRecord(models),
+        isUnique: true,
         beganAt: open?.beganAt ?? timeOf(item.timestamp) ?? now - Math.max(0, ...waitedMs),
         failure: error ? `Gemini CLI: ${scalarText(fields(error).message) ?? 'it failed'}` : undefined,
       });
