@@ -39,6 +39,7 @@ describe('on a small disk of its own', () => {
     expect(mount('-t', 'tmpfs', '-o', 'size=2m', 'tmpfs', box.home)).toBe(true);
     onTestFinished(() => void unmount(box.home));
     box.write('loopkeeper.yaml', 'notify: { command: cat >> $HOME/told }\njobs: { a: { maxDailyRuns: 2 } }\n');
+    box.append('loopkeeper.yaml', 'policy: { memory: { default: auto } }');
     await box.seed('a', [{ at: Date.now() }]);
     propose(box, note('tip', 'Retry once.'));
     return box;
