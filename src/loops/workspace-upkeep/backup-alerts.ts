@@ -26,7 +26,7 @@ export async function tellMemoryLost(store: Store, loss: Loss, source: string[],
   await send(store, about, 'memory has shrunk', [
     `${store.memory} has lost ${loss.files} of ${count(loss.ofFiles, 'file')}, and ${figure(loss.bytes)} of ${figure(loss.ofBytes)} bytes. ${fate}`,
     'To bring memory back and leave the ledgers as they are:',
-    `loopkeeper restore ${source.map(shellWord).join(' ')} --home "$(mktemp -d)" --memory ${shellWord(store.memory)} --force`,
+    `loopkeeper restore ${source.map(shellWord).join(' ')} --home "$(mktemp -d)" --memory ${shellWord(store.memory)}`,
   ]);
 }
 
@@ -39,7 +39,7 @@ export async function tellWithheld(store: Store, files: readonly string[]): Prom
   if (files.length === 0) return;
   await send(store, `withheld ${files.join('\n')}`, 'files are left out of the backup', [
     `Left out of any backup that others could read, for a secret: ${oneLine(some(files, MOST_NAMED), 4000)}.`,
-    'Move each secret to .env, or set backup.dir to a private folder, which takes these files too.',
+    'A private folder in backup.dir takes these files too. To send one, move its secret to .env.',
     files.includes(CONFIG_FILE) && `Meanwhile, ${CONFIG_FILE} goes only as a masked copy.`,
     files.some(isLedger) && 'A ledger cannot be edited. If its secret is in .env, replace that, and it goes again.',
   ]);

@@ -5,7 +5,7 @@ import { MINUTE } from '../../store/clock.ts';
 import { fault, usageError } from '../../store/errors.ts';
 import type { Store } from '../../store/store.ts';
 import { oneLine } from '../../store/text.ts';
-import { type Context, resolvePath } from '../../store/workspace.ts';
+import { type Context, resolvePath, secretsPath } from '../../store/workspace.ts';
 import { makePrivateFolder, writeNew } from './copy.ts';
 import { type Manifest, parseManifest } from './manifest.ts';
 import { isRelated, originalOf } from './owner.ts';
@@ -86,6 +86,14 @@ export async function pushBackup(store: Store, remote: Remote, place: Place, sna
     if (original) {
       throw fault(
         `${branch} holds the backups of ${original}, of which this workspace is a copy. Set backup.branch to a new name, or move ${original} away if this one replaces it.`,
+      );
+    }
+    // As after a restore from a folder, which brings back the files with secrets and not the list of them.
+    const isLetThrough = (file: string): boolean => snapshot.manifest.files.some((entry) => entry.path === file);
+    const exposed = manifest.hadEnv && !snapshot.manifest.hadEnv && manifest.withheld.find(isLetThrough);
+    if (exposed) {
+      throw fault(
+        `Nothing was pushed, because ${secretsPath(store)} is missing, and without it the secret in ${oneLine(exposed, 200)} cannot be recognised. Put it back, or leave an empty one.`,
       );
     }
     last = { commit: await git('rev-parse', 'FETCH_HEAD'), manifest };

@@ -45,6 +45,8 @@ const manifest = z.object({
   folders: listOf(z.string()),
   /** The files that were left out for a secret. */
   withheld: listOf(z.string()),
+  /** Whether there was a `.env` by which to recognise them. */
+  hadEnv: z.optional(z.literal(true)),
   /** The ledgers that failed `verify`, and the last backup or commit in which none did. */
   damaged: listOf(z.string()),
   lastSound: z.optional(z.union([backupName, z.string().check(z.regex(/^[0-9a-f]{40,64}$/))])),

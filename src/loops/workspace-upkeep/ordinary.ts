@@ -40,6 +40,8 @@ export function onlyLooksSecret(found: string, before: string): boolean {
   // Other programs' binary files have every shape by chance.
   if (found.includes('\ufffd') || !/[\p{L}\d]/u.test(found)) return true;
   if (STAND_IN.test(found) && !hasRandomRun(found) && !(/^\w+[([]/.test(found) && /\d/.test(found))) return true;
+  // The name of a variable, as `github.secret` takes, or of a type.
+  if (/^[A-Z]+(_[A-Z]+\d?)+$|^(string|str|None|null|undefined)[,;):]*$/.test(found)) return true;
   if (/^sk(-[a-z]{1,15}|-v?\d{1,4}){2,}$/.test(found)) return true;
   const isWords = /^[A-Z]?[a-z]{1,19}([-/][a-z]{1,19}){0,2}[.,;:!?]?$/.test(found);
   return isWords && /\b(the|a|our|my|one|his|her|their) (secret|token): ?["']$/i.test(before);

@@ -1,7 +1,8 @@
 // A snapshot as others may see it. No file is changed for that: one that holds a secret is left out whole.
+import fs from 'node:fs';
 import path from 'node:path';
 import type { Store } from '../../store/store.ts';
-import { CONFIG_FILE } from '../../store/workspace.ts';
+import { CONFIG_FILE, secretsPath } from '../../store/workspace.ts';
 import { brainHolds, dropDeletedText } from './brain-copy.ts';
 import { chunksOf, writeNew } from './copy.ts';
 import { secretFinder } from './find-secrets.ts';
@@ -52,6 +53,7 @@ export async function withholdSecrets(store: Store, snapshot: Snapshot, scratch:
       links: manifest.links.filter((link) => goes(link.path)),
       folders: manifest.folders.filter(goes),
       withheld: [...withheld].map(mask).sort(),
+      hadEnv: fs.existsSync(secretsPath(store)) || undefined,
     },
   };
 }

@@ -187,3 +187,10 @@ test('every ledger in the docs is known as one', () => {
     .matchAll(/^\| `([a-z-]+\.jsonl)`/gm);
   expect([...listed].map(([, name]) => name).sort()).toEqual(LEDGER_NAMES.toSorted());
 });
+
+test.skipIf(process.getuid() === 0)('a file that cannot be read costs the others nothing', async () => {
+  const box = sandbox({ 'loopkeeper.yaml': TO_FOLDER, 'memory/a.md': 'x', 'memory/closed.md': 'x' });
+  fs.chmodSync(box.at('memory/closed.md'), 0);
+  expect(fs.readdirSync(`${await backUp(box)}/memory`)).toEqual(['a.md']);
+  expect(alertsOf(box)).toEqual([expect.stringContaining('closed.md: it cannot be read')]);
+});

@@ -75,6 +75,8 @@ test('prose, code and placeholders are told from credentials', async () => {
     'api_key: YOUR_API_KEY',
     'failed: token=[redacted], again',
     'password: required',
+    'github:\n  secret: GITHUB_TOKEN',
+    'function connect(apiKey: string, url: string)',
   ];
   const credentials = [
     'Bearer certificates, and Bearer abc123def456ghi789',
@@ -197,4 +199,12 @@ test('a disk that takes no notice of modes gets no secret either', async () => {
   onTestFinished(() => open.mockRestore());
   expect(fs.readdirSync(`${await backUp(box)}/memory`)).toEqual(['b.md']);
   expect(alertsOf(box)).toEqual([expect.stringContaining('memory/a.md')]);
+});
+
+test('a secret is not pushed just because .env has gone', async () => {
+  const box = withRemote({ '.env': 'API_KEY=dotenv4value9\n', 'memory/a.md': 'Use dotenv4value9.' });
+  await backUp(box);
+  box.remove('.env');
+  expect((await upkeep(box)).faults).toEqual([expect.stringContaining('.env is missing')]);
+  expect(onRemote(box)).not.toContain('dotenv4value9');
 });
