@@ -42,8 +42,9 @@ test.each(HARMS)(
   },
 );
 
-test('a line that stops every start is dropped, and jobs run again', async () => {
+test('a line that stops a paid job is dropped, and it runs again', async () => {
   const { box } = await sealed();
+  box.write('loopkeeper.yaml', 'budget: { dailyUsd: 2 }\njobs: { b: { billing: api, maxRunUsd: 0.1 } }');
   alter(box, (lines) => lines.with(2, '\0\0\0oops'));
   expect(await box.run('loop-run b -- true')).toMatchObject({
     code: 3,
@@ -54,7 +55,7 @@ test('a line that stops every start is dropped, and jobs run again', async () =>
   expect(box.snapshot()).toEqual(before);
   expect(planned.repaired).toMatchObject([{ line: 3, unchanged: 2, rechained: 2, dropped: 1 }]);
   expect((await box.run('loopkeeper repair --json')).json.repaired).toEqual(planned.repaired);
-  expect(await box.run('loop-run b -- true')).toMatchObject({ code: 0, stderr: '' });
+  expect(await box.run('loop-run b -- true')).toMatchObject({ code: 0, stderr: expect.not.stringContaining('ledger') });
   expect(await box.run('loopkeeper verify')).toMatchObject({
     code: 0,
     stdout: expect.stringContaining('runs.jsonl was repaired at line 3'),
