@@ -63,7 +63,10 @@ export const DESCRIPTIONS: Record<string, Description> = {
   'jobs.NAME.idleWhen': group('Signs that a run had nothing to do. Idle runs never train the audit.'),
   'jobs.NAME.idleWhen.output': optional('Regular expressions. A run whose output matches one had nothing to do.'),
   'jobs.NAME.idleWhen.exitCodes': optional('The exit codes that mean it had nothing to do.'),
-  'jobs.NAME.keepLeftovers': or(false, 'With true, processes that outlive the job are left running.'),
+  'jobs.NAME.keepLeftovers': unless(
+    'they go on, under the time limit and the kill switch',
+    'With false, processes that outlive the job are ended at once. With true, nothing ends them.',
+  ),
   'jobs.NAME.logs': group("How much of this job's output is kept."),
   'jobs.NAME.logs.maxBytes': unless('logs.maxBytes', "The size of one run's log, for this job."),
   'jobs.NAME.logs.keep': unless('logs.keep', 'How many logs are kept, for this job.'),
