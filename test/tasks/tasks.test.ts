@@ -69,14 +69,14 @@ test('cancelling needs a reason and seals; a seal that fails leaves the task clo
   await expect(call('merkle_finalize', { task_id: 'T1' })).rejects.toThrow('Take it to DONE or CANCELLED first');
   expect(await call('merkle_root', {})).toMatchObject({ root: null, unsealed: 1 });
 
-  box.write('state/other.jsonl', 'not a line\n');
+  box.write('state/goals.jsonl', 'not a line\n');
   const closed = await call('task_transition', { task_id: 'T1', to: 'CANCELLED', reason: 'Superseded.' });
   expect([closed.state, closed.sealed, box.warnings[0]]).toEqual([
     'CANCELLED',
     false,
     expect.stringContaining('not sealed'),
   ]);
-  box.remove('state/other.jsonl');
+  box.remove('state/goals.jsonl');
   const finalized = await call('merkle_finalize', { task_id: 't1' });
   const { root, proof } = finalized;
   expect(parseGiven(JSON.stringify(finalized))).toContain('Take that out with: jq .proof');

@@ -1,6 +1,7 @@
 // The two kinds of proof file, and how each is checked. Nothing here needs a workspace.
 import * as z from 'zod/mini';
 import { actionLedger } from '../ledgers/actions.ts';
+import { isLedgerName } from '../ledgers/names.ts';
 import { taskLedger } from '../ledgers/tasks.ts';
 import { isRecord, tryJson } from '../text.ts';
 import {
@@ -91,10 +92,14 @@ export function checkProof(proof: Proof): string | undefined {
 export const checkGrowth = (proof: ConsistencyProof): string | undefined =>
   badSignature(proof.from) ?? badSignature(proof.checkpoint) ?? ledgerNotExtended(proof);
 
+/** Release 0.2.0 signed any .jsonl in state/, and a later checkpoint drops those that are no ledgers. */
+export const carriedOn = (from: Checkpoint, to: Checkpoint): SealedLedger[] =>
+  from.ledgers.filter(({ file }) => isLedgerName(file) || sealedIn(to, file));
+
 export function ledgerNotExtended({ from, checkpoint, ledgers }: ConsistencyProof): string | undefined {
-  if (ledgers.length !== from.ledgers.length)
-    return `it does not have one path for each ledger of checkpoint ${from.number}`;
-  const broken = from.ledgers.find((old, i) => {
+  const signed = carriedOn(from, checkpoint);
+  if (ledgers.length !== signed.length) return `it does not have one path for each ledger of checkpoint ${from.number}`;
+  const broken = signed.find((old, i) => {
     const [now, given] = [sealedIn(checkpoint, old.file), ledgers[i]];
     return !now || given?.ledger !== old.file || !checkConsistency(given.path, treeHead(old), treeHead(now));
   });

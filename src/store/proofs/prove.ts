@@ -1,17 +1,19 @@
 import { refusal, usageError } from '../errors.ts';
 import { readLines } from '../ledger.ts';
-import { ledgerNames, linesOf, readBlocks } from '../ledger-file.ts';
+import { linesOf, readBlocks } from '../ledger-file.ts';
+import { isLedgerName, ledgersIn } from '../ledgers/names.ts';
 import { taskById } from '../ledgers/task-queries.ts';
 import type { Store } from '../store.ts';
 import { oneLine } from '../text.ts';
 import { statePath } from '../workspace.ts';
-import { type Checkpoint, LEDGER_NAME, type SealedLedger, sealedIn } from './checkpoint.ts';
+import { type Checkpoint, type SealedLedger, sealedIn } from './checkpoint.ts';
 import { latestCheckpoint } from './checkpoints.ts';
 import { readKey } from './keys.ts';
 import { type Leaf, leafHash, proveConsistency, proveInclusion, type Subtrees, subtreesOf } from './merkle.ts';
 import {
   badSignature,
   type ConsistencyProof,
+  carriedOn,
   isAbout,
   ledgerNotExtended,
   mayBeIn,
@@ -48,7 +50,7 @@ export function prove(store: Store, id: string): Proof {
     last && own?.publicKey === last.signer && isCovered ? { checkpoint: last, key: own } : sealLedgers(store);
 
   const lines = checkpoint.ledgers
-    .filter(({ file }) => mayBeIn(subject, file))
+    .filter(({ file }) => isLedgerName(file) && mayBeIn(subject, file))
     .flatMap((sealed) => provedLines(store, checkpoint, sealed, subject));
   const unsigned = { format: 'loopkeeper-proof-v1', subject, lines, checkpoint } as const;
   return { ...unsigned, signature: key.sign(selectionOf(unsigned)) };
@@ -73,7 +75,7 @@ export function proveGrowth(store: Store, from: Checkpoint): ConsistencyProof {
   const forged = badSignature(from);
   if (forged) throw refusal(`No proof was made: ${forged}.`);
   const { checkpoint } = sealLedgers(store);
-  const ledgers = from.ledgers.map(({ file, lines }) => {
+  const ledgers = carriedOn(from, checkpoint).map(({ file, lines }) => {
     const now = sealedIn(checkpoint, file);
     if (!now || now.lines < lines)
       throw noProof(`${file} has fewer lines than the ${lines} that checkpoint ${from.number} signed`);
@@ -95,7 +97,7 @@ function linesAbout(store: Store, id: string): Found[] {
   const subjects = SUBJECT_KINDS.map((kind) => ({ kind, id }));
   const quoted = quotedId(id);
   const found: Found[] = [];
-  for (const ledger of ledgerNames(statePath(store)).filter((name) => LEDGER_NAME.test(name))) {
+  for (const ledger of ledgersIn(store)) {
     for (const block of readBlocks(statePath(store, ledger), 0)) {
       for (const bytes of block.includes(quoted) ? linesOf(block).filter((line) => line.includes(quoted)) : []) {
         const text = bytes.toString('utf8');

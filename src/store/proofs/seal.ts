@@ -3,11 +3,11 @@ import { iso } from '../clock.ts';
 import { refusal } from '../errors.ts';
 import { alteredFile } from '../ledger.ts';
 import type { Flaw } from '../ledger-chain.ts';
-import { ledgerNames } from '../ledger-file.ts';
 import { mendedHead } from '../ledger-tail.ts';
+import { isLedgerName, ledgersIn } from '../ledgers/names.ts';
 import type { Store } from '../store.ts';
 import { statePath, type Workspace } from '../workspace.ts';
-import { type Checkpoint, LEDGER_NAME, sealedIn, signCheckpoint } from './checkpoint.ts';
+import { type Checkpoint, sealedIn, signCheckpoint } from './checkpoint.ts';
 import { CHECKPOINTS, latestCheckpoint, recordCheckpoint } from './checkpoints.ts';
 import { foreignSigner, makeKey, privateKeyFile, publishKey, readKey, type SigningKey } from './keys.ts';
 import { repairsOn } from './repairs.ts';
@@ -58,13 +58,13 @@ export function sealAfresh(workspace: Workspace, repairsOnRecord: number): Check
 }
 
 const linesIn = (checkpoint?: Checkpoint): number =>
-  checkpoint?.ledgers.reduce((sum, { lines }) => sum + lines, 0) ?? 0;
+  checkpoint?.ledgers.filter(({ file }) => isLedgerName(file)).reduce((sum, { lines }) => sum + lines, 0) ?? 0;
 
 /** Every ledger's tree as it is now. `grown` are trees already known to extend `last`. */
 function treesAfter(workspace: Workspace, last: Checkpoint | undefined, remembered: Trees, grown?: Trees): Trees {
-  const names = new Set([...ledgerNames(statePath(workspace)), ...(last?.ledgers.map(({ file }) => file) ?? [])]);
+  const names = new Set([...ledgersIn(workspace), ...(last?.ledgers.map(({ file }) => file) ?? [])]);
   const trees: Trees = new Map();
-  for (const name of [...names].filter((each) => each !== CHECKPOINTS && LEDGER_NAME.test(each)).sort()) {
+  for (const name of [...names].filter((each) => each !== CHECKPOINTS && isLedgerName(each)).sort()) {
     const [file, sealed, early] = [statePath(workspace, name), sealedIn(last, name), grown?.get(name)];
     const sound = (tree: Tree | Flaw): Tree => {
       if ('cause' in tree) throw notSealed(`${file}:${tree.line}: ${tree.cause}`);

@@ -162,7 +162,7 @@ test.each(PLACES)(
   },
 );
 
-test('a stray .jsonl in state/ is no ledger to verify, repair, a backup or a restore', async () => {
+test('a stray .jsonl in state/ is no ledger to seal, verify, repair, a backup or a restore', async () => {
   const { box } = await backedUp();
   const strays = {
     'state/export.jsonl': '{"job":"a"}\n{"torn',
@@ -171,6 +171,7 @@ test('a stray .jsonl in state/ is no ledger to verify, repair, a backup or a res
   for (const [file, text] of Object.entries(strays)) box.write(file, text);
   box.write('state/archive/old/notes.txt', 'x');
   const folder = await backUp(box);
+  expect(await box.run('loopkeeper seal')).toMatchObject({ code: 0, stderr: '' });
   expect((await box.run('loopkeeper verify --json')).json).toMatchObject({ ok: true, ledgers: { length: 2 } });
   expect((await box.run('loopkeeper repair --json')).json.repaired).toEqual([]);
 

@@ -3,6 +3,9 @@
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { expect, test } from 'vitest';
+import { latestCheckpoint } from '../../../src/store/proofs/checkpoints.ts';
+import { checkGrowth } from '../../../src/store/proofs/proof.ts';
+import { proveGrowth } from '../../../src/store/proofs/prove.ts';
 import { backUp, backups, bringBack, git } from '../../support/backups.ts';
 import { flaws } from '../../support/ledgers.ts';
 import { sandbox } from '../../support/sandbox.ts';
@@ -58,4 +61,13 @@ test.each([
   box.write('loopkeeper.yaml', 'backup: { dir: ../backups, keep: 2 }');
   for (let i = 0; i < 2; i += 1) await backUp(box, { now });
   expect(backups(box).filter((name) => old.includes(name))).toHaveLength(left);
+});
+
+test('a stray file that it signed stops no later seal or proof', async () => {
+  const box = unpacked();
+  await bringBack(box, '../backups', { home: '.' });
+  box.remove('state/runs.copy.jsonl');
+  const store = await box.store();
+  const proof = proveGrowth(store, latestCheckpoint(store));
+  expect([checkGrowth(proof), proof.checkpoint.ledgers.map(({ file }) => file)]).toEqual([undefined, ['runs.jsonl']]);
 });

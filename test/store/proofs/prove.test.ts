@@ -16,7 +16,7 @@ async function recorded() {
   await box.seed('a', [1, 2, { run: 'wanted' }, { error: 'private business about "wanted"' }, 5]);
   const store = await box.store();
   for (const run of ['other', 'wanted'])
-    store.transact(() => appendAtEnd(store, box.at('state/notes.jsonl'), { type: 'noted', run }));
+    store.transact(() => appendAtEnd(store, box.at('state/goals.jsonl'), { type: 'noted', run }));
   return { box, store };
 }
 
@@ -60,7 +60,7 @@ test('a proof has the lines of its run from every ledger and no other, and fails
   expect(proof).toMatchObject({
     subject: { kind: 'run', id: 'wanted' },
     lines: [
-      { ledger: 'notes.jsonl', seq: 2 },
+      { ledger: 'goals.jsonl', seq: 2 },
       { ledger: 'runs.jsonl', seq: 3 },
     ],
   });
@@ -89,24 +89,24 @@ test('no proof is made from a ledger that is not what was signed', async () => {
 });
 
 test.each([
-  ['deleted', (box) => box.remove('state/notes.jsonl')],
-  ['cut', (box) => alter(box, (lines) => lines.slice(0, 1), 'state/notes.jsonl')],
+  ['deleted', (box) => box.remove('state/goals.jsonl')],
+  ['cut', (box) => alter(box, (lines) => lines.slice(0, 1), 'state/goals.jsonl')],
   [
     'edited',
-    (box) => alter(box, (lines) => lines.map((line) => line.replace('wanted', 'hidden')), 'state/notes.jsonl'),
+    (box) => alter(box, (lines) => lines.map((line) => line.replace('wanted', 'hidden')), 'state/goals.jsonl'),
   ],
 ])("no proof leaves out a run's only line in a ledger that was %s", async (_how, harm) => {
   const { box, store } = await recorded();
   seal(store);
   harm(box);
-  expect(() => prove(store, 'wanted')).toThrow('notes.jsonl is not what checkpoint 1 signed');
+  expect(() => prove(store, 'wanted')).toThrow('goals.jsonl is not what checkpoint 1 signed');
 });
 
 test('a line that is recorded just before the seal is in the proof', async () => {
   const { box, store } = await recorded();
   const transact = (work) =>
     store.transact(() => {
-      appendAtEnd(store, box.at('state/notes.jsonl'), { type: 'noted', run: 'wanted' });
+      appendAtEnd(store, box.at('state/goals.jsonl'), { type: 'noted', run: 'wanted' });
       return work();
     });
   expect(prove({ ...store, transact }, 'wanted').lines.map(({ seq }) => seq)).toEqual([2, 3, 3]);
@@ -152,7 +152,7 @@ test('a kept checkpoint is read however it travelled, and not when it was cut', 
   ];
   for (const copy of copies) expect(parseGiven(copy)).toEqual({ kind: 'checkpoints', checkpoints: [checkpoint] });
   expect(parseGiven(text.slice(0, -1))).toContain('cut short');
-  const withoutALedger = text.replace(/^notes.*\n/m, '');
+  const withoutALedger = text.replace(/^goals.*\n/m, '');
   expect(await judgeText(withoutALedger, { home: box.home })).toMatchObject({
     problem: expect.stringContaining('changed after'),
   });

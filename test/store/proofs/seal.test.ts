@@ -16,13 +16,13 @@ async function sealed(runs = [1, 2, 3, 4, 5]) {
   return { box, store, checkpoint };
 }
 
-test('a seal covers every ledger, also a new one that no index follows, and only signs when there is news', async () => {
+test('a seal covers every ledger, also one that no index follows, and only signs when there is news', async () => {
   const { box, store, checkpoint } = await sealed();
   expect(sealLedgers(store)).toMatchObject({ checkpoint, isNew: false });
-  store.transact(() => appendAtEnd(store, box.at('state/other.jsonl'), { type: 'other.thing' }));
+  store.transact(() => appendAtEnd(store, box.at('state/goals.jsonl'), { type: 'other.thing' }));
   await box.seed('b', [1]);
   const ledgers = [
-    { file: 'other.jsonl', lines: 1 },
+    { file: 'goals.jsonl', lines: 1 },
     { file: 'runs.jsonl', lines: 6 },
   ];
   expect(sealLedgers(store)).toMatchObject({ added: 2, checkpoint: { number: 2, signer: checkpoint.signer, ledgers } });
