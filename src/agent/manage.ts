@@ -13,6 +13,7 @@ import { type End, loopLedger } from '../store/ledgers/loops.ts';
 import { runLedger } from '../store/ledgers/runs.ts';
 import { loopFile, loopNames, loopsFolder } from '../store/loops-folder.ts';
 import { packagedFile } from '../store/packaged.ts';
+import { makeFolder, OWNER_ONLY, shareLikeFolder } from '../store/permissions.ts';
 import type { Store } from '../store/store.ts';
 import { didYouMean } from '../store/suggest.ts';
 import { declaredJob, type Workspace } from '../store/workspace.ts';
@@ -70,8 +71,12 @@ export function newLoop(workspace: Workspace, name: string, example?: string): {
   const [file, from] = [loopFile(workspace.home, name), example ?? (EXAMPLES.includes(name) ? name : 'blank')];
   if (fs.existsSync(file)) throw refusal(`${file} exists already.`);
   if (!workspace.dryRun) {
-    fs.mkdirSync(loopsFolder(workspace.home), { recursive: true });
-    fs.writeFileSync(file, fs.readFileSync(packagedFile('examples', 'loops', `${from}.md`)), { flag: 'wx' });
+    makeFolder(loopsFolder(workspace.home));
+    fs.writeFileSync(file, fs.readFileSync(packagedFile('examples', 'loops', `${from}.md`)), {
+      flag: 'wx',
+      mode: OWNER_ONLY,
+    });
+    shareLikeFolder(file);
   }
   return { file, example: from };
 }

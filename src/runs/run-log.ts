@@ -5,6 +5,7 @@ import path from 'node:path';
 import { messageOf } from '../store/errors.ts';
 import type { OpenRun } from '../store/ledgers/run-queries.ts';
 import { inOrderMade } from '../store/lists.ts';
+import { makeFolder } from '../store/permissions.ts';
 import { declaredJob, type Workspace } from '../store/workspace.ts';
 import { logFolder, logPath } from './run-files.ts';
 import type { Stream } from './supervise.ts';
@@ -75,7 +76,7 @@ export function openRunLog(workspace: Workspace, run: OpenRun): RunLog {
 }
 
 function create(folder: string, file: string, keep: number): number {
-  fs.mkdirSync(folder, { recursive: true });
+  makeFolder(folder);
   const logs = fs.readdirSync(folder).filter((name) => name.endsWith('.log'));
   const newestFirst = inOrderMade(logs, path.basename(file)).reverse();
   for (const name of newestFirst.slice(keep - 1)) fs.rmSync(path.join(folder, name), { force: true });

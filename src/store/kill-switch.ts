@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { codeOf } from './errors.ts';
 import { ifPresent, readRange, replaceFile } from './files.ts';
+import { OWNER_ONLY } from './permissions.ts';
 import type { Home } from './workspace.ts';
 
 const FILE = '.auto-disabled';
@@ -41,7 +42,7 @@ export function setPause(workspace: Home, job: string | undefined, drain: boolea
   if (readPause(workspace, job)?.drain === drain) return;
   // An empty file needs no free block, so a full stop works on a full disk.
   if (drain) replaceFile(file, 'drain\n');
-  else fs.writeFileSync(file, '');
+  else fs.writeFileSync(file, '', { mode: OWNER_ONLY });
 }
 
 export function clearPause(workspace: Home, job: string | undefined): void {

@@ -18,6 +18,7 @@ import {
   wholeLength,
   zlib,
 } from './ledger-file.ts';
+import { makeFolder } from './permissions.ts';
 import type { Store } from './store.ts';
 import { verifyLedger } from './verify.ts';
 
@@ -76,7 +77,7 @@ function prepare({ dryRun }: Store, file: string): void {
   }
   if (dryRun) return;
   const folder = archiveFolder(file);
-  fs.mkdirSync(folder, { recursive: true });
+  makeFolder(folder);
   for (const parent of [path.dirname(folder), path.dirname(file)]) syncFolder(parent);
   const counted = new Set(layoutOf(file).archives.map((archive) => path.basename(archive.file)));
   for (const name of fs.readdirSync(folder)) {

@@ -59,16 +59,16 @@ export const secretsPath = ({ home }: Home): string => path.join(home, '.env');
 
 type Settings = Pick<Workspace, 'config' | 'loops' | 'configProblem' | 'configSource'>;
 
-async function readConfig(home: string, dryRun = false): Promise<Settings> {
+async function readConfig(home: string, dryRun = false, warn?: Context['warn']): Promise<Settings> {
   const lastGood = statePath({ home }, LAST_GOOD_FILE);
-  const { config, source, problem } = await loadConfig(configPath({ home }), lastGood, !dryRun);
+  const { config, source, problem } = await loadConfig(configPath({ home }), lastGood, !dryRun, warn);
   const loops = await loadLoops(home, config, !dryRun);
   return { config: withLoopJobs(config, loops), loops, configSource: source, configProblem: problem };
 }
 
 export async function openWorkspace(context: Context, options: WorkspaceOptions = {}): Promise<Workspace> {
   const home = findHome(context, options.home);
-  const found = await readConfig(home, options.dryRun);
+  const found = await readConfig(home, options.dryRun, context.warn);
   if (found.configProblem) {
     context.warn(
       `${found.configProblem}\nUntil that is fixed, jobs run on the last good config and nothing is applied.`,

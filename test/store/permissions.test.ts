@@ -19,6 +19,7 @@ async function openWorkspace() {
 test.each([
   ['init', 'loopkeeper init'],
   ['init in an empty folder', 'mkdir $LOOPKEEPER_HOME && loopkeeper init'],
+  ['a first digest', 'dream-digest'],
   ['a first run', 'loop-run a -- true'],
 ])('the workspace that %s makes is mode 700, also in a home folder of 750', async (_name, script) => {
   const box = sandbox();
@@ -32,7 +33,7 @@ test('no text that the loops write in an open workspace is for others', async ()
   propose(box, edit('a', 60, 90));
   const loops = 'proposal-apply; dream-digest; skill-watch; freshness-watchdog; workspace-upkeep; loopkeeper seal';
   const { stdout } = await box.shell(
-    `umask 022; exec 3>&1 >/dev/null; loop-run a; ${loops}; find . -type f -perm /077 ! -name '*.lock' >&3`,
+    `umask 022; exec 3>&1 >/dev/null; loop-run a; ${loops}; find . -type f -perm /077 >&3`,
   );
   expect(stdout).toBe('./loopkeeper.yaml\n');
   expect(modesOf(box, 'state', 'state/write.lock', 'state/auto-action-log.jsonl')).toBe('700 600 600');

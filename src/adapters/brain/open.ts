@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import { fault, messageOf } from '../../store/errors.ts';
+import { makeFolder } from '../../store/permissions.ts';
 import { type Database, isCorrupt, loadSqlite } from '../../store/sqlite.ts';
 import { statePath, type Workspace } from '../../store/workspace.ts';
 import { gbrainCli } from '../gbrain/gbrain.ts';
@@ -18,7 +19,7 @@ async function openDatabase(workspace: Workspace, create: boolean): Promise<Data
   const file = brainFile(workspace);
   if (!fs.existsSync(file)) {
     if (workspace.dryRun || !create) return open(':memory:');
-    fs.mkdirSync(statePath(workspace), { recursive: true });
+    makeFolder(statePath(workspace));
     // It holds the text of notes that may be private.
     fs.writeFileSync(file, '', { flag: 'a', mode: 0o600 });
   }

@@ -8,6 +8,7 @@ import { duration } from '../../store/format.ts';
 import { allPauses } from '../../store/kill-switch.ts';
 import { alteredFile } from '../../store/ledger.ts';
 import { INDEXED_LEDGERS } from '../../store/ledgers/indexed.ts';
+import { makeFolder } from '../../store/permissions.ts';
 import { resolvePath, statePath, type Workspace } from '../../store/workspace.ts';
 
 export function staleFiles(workspace: Workspace): Condition[] {
@@ -46,7 +47,7 @@ export function diskFault(workspace: Workspace): Condition[] {
   if (workspace.dryRun) return [];
   const probe = statePath(workspace, `probe.${process.pid}`);
   try {
-    fs.mkdirSync(statePath(workspace), { recursive: true });
+    makeFolder(statePath(workspace));
     fs.writeFileSync(probe, Buffer.alloc(1 << 16));
     return [];
   } catch (error) {
