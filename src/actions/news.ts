@@ -14,6 +14,7 @@ import { CONFIG_FILE, type Workspace } from '../store/workspace.ts';
 import { moneyNews } from './money-news.ts';
 import { waitingActions } from './pending.ts';
 import { headline } from './proposal.ts';
+import { alteredLedgers, leftoverNews } from './record-news.ts';
 
 /** How long a rollback stays in the list of alerts. One that has not been delivered by then is still sent. */
 const ROLLBACK_LISTED_MS = 3 * DAY;
@@ -24,6 +25,7 @@ const NEWS_FATES: Partial<Record<AlertKind, Fate>> = {
   approval: 'moot',
   question: 'moot',
   rollback: 'recovered',
+  leftovers: 'moot',
   budget: 'recovered',
   capped: 'recovered',
   uncounted: 'moot',
@@ -39,7 +41,7 @@ export function configNews({ configProblem }: Workspace): Condition[] {
   return configProblem ? [{ kind: 'config', subject: 'config', name: CONFIG_FILE, message }] : [];
 }
 
-export function ledgerNews(store: Store, state: AlertState): Condition[] {
+function actionNews(store: Store): Condition[] {
   const approvals = waitingActions(store).map(
     (action): Condition => ({
       kind: 'approval',
@@ -58,7 +60,13 @@ export function ledgerNews(store: Store, state: AlertState): Condition[] {
         message: `${headline(action)} (${action.id})${ENDINGS[action.state] ?? ''}: ${action.why}.`,
       }),
     );
-  return [...questions(store), ...approvals, ...rollbacks, ...moneyNews(store, state)];
+  return [...approvals, ...rollbacks];
+}
+
+/** A damaged ledger has an alert of its own, and must not keep back the news of the others. */
+export function ledgerNews(store: Store, state: AlertState): Condition[] {
+  const readable = { ...store, ...store.readable };
+  return [...questions(readable), ...actionNews(readable), ...moneyNews(store, state), ...leftoverNews(store)];
 }
 
 function questions(store: Store): Condition[] {
@@ -75,5 +83,10 @@ function questions(store: Store): Condition[] {
 /** Raises that news and sends whatever alerts are due, without looking at any job's health. */
 export async function announce(store: Store): Promise<Delivery> {
   const book = await openAlertBook(store);
-  return alertAbout(store, book, [...configNews(store), ...ledgerNews(store, book.state)], fateOfNews);
+  return alertAbout(
+    store,
+    book,
+    [...configNews(store), ...ledgerNews(store, book.state), ...alteredLedgers(store)],
+    fateOfNews,
+  );
 }

@@ -3,8 +3,16 @@ import fs from 'node:fs';
 import { Command, CommanderError, InvalidArgumentError } from 'commander';
 import { version } from '../../package.json';
 import { codeOf, EXIT, isBug, messageOf, Problem } from '../store/errors.ts';
+import { handBackOnExit } from '../store/ownership.ts';
 import { openStore, type Store } from '../store/store.ts';
-import { type Context, openWorkspace, type Workspace, type WorkspaceOptions } from '../store/workspace.ts';
+import {
+  type Context,
+  findHome,
+  openWorkspace,
+  statePath,
+  type Workspace,
+  type WorkspaceOptions,
+} from '../store/workspace.ts';
 import { type OutputOptions, printJson, warn, write } from './output.ts';
 
 export type CommonOptions = WorkspaceOptions & OutputOptions;
@@ -80,6 +88,12 @@ export async function runProgram(define: (program: Command, context: Context) =>
     .showHelpAfterError('Add --help to see the usage.');
   try {
     await define(program, context);
+    program.hook('preAction', (_program, command) => {
+      if (process.getuid?.() !== 0) return;
+      const home = findHome(context, command.optsWithGlobals<CommonOptions>().home);
+      // What a job itself makes in the workspace is as it would be without us.
+      handBackOnExit(home, command.name() === 'loop-run' ? statePath({ home }) : home);
+    });
     await program.version(version).parseAsync();
   } catch (error) {
     process.exitCode = report(error);

@@ -7,6 +7,7 @@ import { readBytes, replaceFile } from '../store/files.ts';
 import { sha256 } from '../store/ledger.ts';
 import { launchById } from '../store/ledgers/run-queries.ts';
 import { type RunClaimed, type RunFinished, type RunStarted, runLedger } from '../store/ledgers/runs.ts';
+import { realPath } from '../store/paths.ts';
 import type { Store } from '../store/store.ts';
 import { fields, tryJson } from '../store/text.ts';
 import { type Home, statePath, type Workspace } from '../store/workspace.ts';
@@ -25,7 +26,7 @@ function isOurs(folder: string): boolean {
   return stats?.isDirectory() === true && stats.uid === process.getuid?.() && (stats.mode & 0o077) === 0;
 }
 
-const within = (spare: string, { home }: Home): string => path.join(spare, sha256(home).slice(0, 16));
+const within = (spare: string, { home }: Home): string => path.join(spare, sha256(realPath(home)).slice(0, 16));
 
 /** Tries `work` in each spare folder until it succeeds. */
 export function inSpareFolder<T>(workspace: Home, work: (folder: string) => T): T {

@@ -44,7 +44,7 @@ export function holderOf(file: string): Holder | undefined {
 }
 
 /** flock(1) works on our descriptor, so the lock stays with us when it exits. */
-function flock({ env }: Workspace, flag: '-n' | '-u', fd: number): 'done' | 'busy' | 'missing' {
+function flock({ env }: Pick<Workspace, 'env'>, flag: '-n' | '-u', fd: number): 'done' | 'busy' | 'missing' {
   const { error, status, stderr } = spawnSync('flock', [flag, '3'], {
     stdio: ['ignore', 'ignore', 'pipe', fd],
     env: { PATH: env.PATH },
@@ -86,7 +86,7 @@ export function tryLock(workspace: Workspace, file: string): JobLock | undefined
 }
 
 /** Whether the kernel says that a lock is held, by whichever process in whichever container. */
-export function isFlocked(workspace: Workspace, file: string): boolean {
+export function isFlocked(workspace: Pick<Workspace, 'env'>, file: string): boolean {
   if (!fs.existsSync(file)) return false;
   const fd = fs.openSync(file, 'r');
   try {

@@ -15,7 +15,7 @@ import { endTree, RUN_VARIABLE, type Tree, type TreeRoot, treeOf } from './proce
 import { isAlive } from './processes.ts';
 import { type Stop, watchForStop } from './stop.ts';
 
-/** `usedMs` is how much of its time limit the run has had. */
+/** It goes on a command line, so its `run` is without its command. `usedMs` is how much of its time limit the run has had. */
 export type Leftovers = { home: string; run: OpenRun; root: TreeRoot; usedMs: number };
 
 export function startKeeper(workspace: Workspace, leftovers: Leftovers): void {

@@ -80,7 +80,7 @@ export async function supervise(
     const known = leftovers.slice(0, MOST_NAMED).map(({ pid, start }) => ({ pid, start }));
     startKeeper(workspace, {
       home: workspace.home,
-      run: run.record,
+      run: { ...run.record, command: '' },
       root: { ...root, known },
       usedMs: watch.elapsedMs(),
     });

@@ -2,6 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import fs from 'node:fs';
 import path from 'node:path';
 import { codeOf, type Problem, usageError } from './errors.ts';
+import { ownLike } from './ownership.ts';
 import { makeFile, makeFolder, OWNER_ONLY, setAccess, shareLikeFolder } from './permissions.ts';
 
 /** Runs a file operation, giving undefined when the file is not there. */
@@ -121,6 +122,7 @@ export function replaceFile(file: string, data: string | Buffer, { mode, onlyIf 
   if (wanted === 'umask' || (wanted ?? 0) & 0o004) fs.mkdirSync(path.dirname(target), { recursive: true });
   else makeFolder(path.dirname(target));
   const write = (fd: number): void => {
+    ownLike(temporary, old);
     if (wanted === undefined) shareLikeFolder(temporary);
     else if (wanted !== 'umask') fs.fchmodSync(fd, wanted & 0o777);
     if (old && old.gid !== fs.fstatSync(fd).gid) setAccess(temporary, old.mode & 0o777, old.gid);

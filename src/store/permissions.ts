@@ -2,6 +2,7 @@
 // made: the process's umask is never changed, since every job inherits it.
 import fs from 'node:fs';
 import path from 'node:path';
+import { ownLike } from './ownership.ts';
 
 export const OWNER_ONLY = 0o600;
 export const OWNER_ONLY_FOLDER = 0o700;
@@ -44,10 +45,11 @@ function isInWorkspace(folder: string): boolean {
 export function makeFolder(given: string): void {
   const folder = path.resolve(given);
   const first = fs.mkdirSync(folder, { recursive: true, mode: OWNER_ONLY_FOLDER });
-  if (first === undefined || !isInWorkspace(path.dirname(first))) return;
+  if (first === undefined) return;
   const madeUpTo = (last: string): string[] =>
     last.length <= first.length ? [last] : [...madeUpTo(path.dirname(last)), last];
-  for (const made of madeUpTo(folder)) shareLikeFolder(made);
+  for (const made of madeUpTo(folder)) ownLike(made);
+  if (isInWorkspace(path.dirname(first))) for (const made of madeUpTo(folder)) shareLikeFolder(made);
 }
 
 /** Makes an empty file and its folder unless it is there, and says whether it did. */
@@ -55,6 +57,7 @@ export function makeFile(file: string): boolean {
   if (fs.existsSync(file)) return false;
   makeFolder(path.dirname(file));
   fs.closeSync(fs.openSync(file, 'a', OWNER_ONLY));
+  ownLike(file);
   shareLikeFolder(file);
   return true;
 }

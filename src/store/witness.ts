@@ -6,6 +6,7 @@ import { readBytes, replaceFile } from './files.ts';
 import { type Head, sha256, stillHolds } from './ledger.ts';
 import { lastLine } from './ledger-tail.ts';
 import { runLedger } from './ledgers/runs.ts';
+import { realPath } from './paths.ts';
 import { makeFile } from './permissions.ts';
 import { fields, tryJson } from './text.ts';
 import { resolvePath, statePath, type Workspace } from './workspace.ts';
@@ -14,7 +15,7 @@ type Place = Pick<Workspace, 'home' | 'env'>;
 
 /** Not under $XDG_STATE_HOME, which a shell may have and cron does not. */
 export const witnessFile = ({ home, env }: Place): string =>
-  path.join(resolvePath('~/.local/state/loopkeeper', '/', env), `${sha256(home).slice(0, 16)}.json`);
+  path.join(resolvePath('~/.local/state/loopkeeper', '/', env), `${sha256(realPath(home)).slice(0, 16)}.json`);
 
 /** A home folder that cannot be written, or read, is no reason to stop a job. */
 function ifPossible<T>(work: () => T): T | undefined {

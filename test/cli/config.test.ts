@@ -116,7 +116,7 @@ describe('config set and unset', () => {
 
   test('work when the ledger is broken', async () => {
     const box = workspace();
-    box.write('state/runs.jsonl', 'not json\n');
+    box.write('state/auto-action-log.jsonl', 'not json\n');
     expect(await box.config('set', 'jobs.digest.timeoutSeconds', '60')).toMatchObject({ code: 0 });
     expect(await box.config('get', 'jobs.digest.timeoutSeconds')).toMatchObject({
       stdout: '60\n',

@@ -6,7 +6,8 @@ import { ROOT, sandbox } from '../support/sandbox.ts';
 
 test('--dry-run changes nothing, and --json prints one value', async () => {
   const box = sandbox({
-    'loopkeeper.yaml': 'jobs: { a: { command: touch ran, timeoutSeconds: 60 }, b: { timeoutSeconds: 60 } }',
+    'loopkeeper.yaml':
+      'policy: { memory: { default: auto } }\njobs: { a: { command: touch ran, timeoutSeconds: 60 }, b: { timeoutSeconds: 60 } }',
   });
   await box.seed('a', Array(3).fill(timedOut(60)));
   await box.seed('b', [1]);

@@ -97,8 +97,8 @@ describe('on a small disk of its own', () => {
   });
 });
 
-test('an append that only partly fits is taken back, and its job does not start', async () => {
-  const box = sandbox();
+test('an append that only partly fits is taken back, and a job with a limit does not start', async () => {
+  const box = sandbox({ 'loopkeeper.yaml': 'jobs: { a: { maxDailyRuns: 9 } }' });
   await box.seed('a', [{ error: 'x'.repeat(1 << 20) }]);
   const before = box.read(RUNS);
   // In blocks of 512 bytes. The long command makes the next line cross the limit.

@@ -192,6 +192,37 @@ test('a subscription job whose output shows a key is counted', async () => {
   expect(box.finished('a')).toMatchObject([{ realUsd: 0.25, usedKey: true }]);
 });
 
+test('a result that is shown twice, or beside those of earlier runs, is charged once', async () => {
+  const box = job({ command: 'claude -p | tee -a results | jq .; cat results' }, { budget: { dailyUsd: 9 } });
+  box.write('bin/claude', CLAUDE);
+  for (const id of ['s1', 's2', 's3']) await box.run('loop-run a', { input: jsonl(result({ session_id: id })) });
+  expect(box.finished('a').map(({ realUsd }) => realUsd)).toEqual([0.25, 0.25, 0.25]);
+});
+
+test('a job fails when the jobs that it wraps report more than its cap', async () => {
+  const box = job({ command: 'loop-run b -- ./spend; loop-run c -- ./spend; true', maxRunUsd: 0.5 });
+  box.write('spend', `#!/bin/sh\necho '{"costUsd": 0.4}' > "$LOOPKEEPER_USAGE_FILE"`);
+  expect((await box.shell('loop-run a')).code).toBe(1);
+  expect(box.finished('a')).toMatchObject([{ cause: 'budget', error: expect.stringContaining('jobs that it wraps') }]);
+});
+
+test.each([{}, { budget: { dailyUsd: 9 } }])('what a leftover reports is counted, under %j', async (top) => {
+  const late = `until [ -e go ]; do sleep 0.05; done; echo '{"costUsd": 3}' > "$LOOPKEEPER_USAGE_FILE"`;
+  const box = job({ command: `(${late}) >/dev/null 2>&1 &` }, top);
+  await box.run('loop-run a');
+  box.write('go', '');
+  await until(() => box.ledger('runs', { realUsd: 3 }).length > 0);
+  expect((await box.run('schedule-gate a')).json.spend.spentUsd).toBe(3);
+});
+
+test("what is left of a provider's error in a usage file is no fault", async () => {
+  const box = job({
+    command: `echo '{"model":null,"usage":null}' > "$LOOPKEEPER_USAGE_FILE"; echo '{"costUsd":0.1}' >> "$LOOPKEEPER_USAGE_FILE"`,
+  });
+  await box.run('loop-run a');
+  expect(box.finished('a')).toMatchObject([{ realUsd: 0.1, cost: 'reported' }]);
+});
+
 describe.runIf(DATA)('real captures of Claude Code', () => {
   test('each is judged and priced as it should be', async () => {
     const folder = `${DATA}/captures/claude-code-2.1.358`;

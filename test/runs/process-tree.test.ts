@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { describe, expect, test } from 'vitest';
 import { isRunning, sandbox, until } from '../support/sandbox.ts';
 
@@ -52,7 +53,7 @@ describe('the whole tree ends', () => {
   });
 
   test('when the job exits 0 and leaves them holding its stdout', async () => {
-    const box = job({ command: STUBBORN });
+    const box = job({ command: STUBBORN, keepLeftovers: false });
     expect((await box.run('loop-run a')).code).toBe(0);
     expect(survivors(box)).toEqual([]);
     expect(box.finished('a')).toMatchObject([
@@ -174,3 +175,54 @@ test("a kept leftover goes on writing to the job's output file", async () => {
   box.write('go', '');
   expect(await until(() => box.read('out').includes('late') && box.read('out'))).toBe('early\nlate\n');
 });
+
+describe('what a job leaves running', () => {
+  test('goes on, is on record, and does not hold up the run or the next', async () => {
+    const box = job({
+      command: '(until [ -e go ]; do sleep 0.05; done; echo output; touch "done.$LOOPKEEPER_RUN_ID") &',
+    });
+    for (let i = 0; i < 2; i += 1) expect(await box.run('loop-run a')).toMatchObject({ code: 0, stderr: '' });
+    expect(box.finished('a')).toMatchObject(Array(2).fill({ status: 'ok', leftovers: { kept: true } }));
+    box.write('go', '');
+    await until(() => box.finished('a').every(({ run }) => box.exists(`done.${run}`)));
+  });
+
+  test('is ended by the kill switch', async () => {
+    const box = job({ command: STUBBORN });
+    await box.run('loop-run a');
+    expect(survivors(box)).toHaveLength(ESCAPERS.length);
+    box.write('.auto-disabled', '');
+    await until(() => box.ledger('runs', { type: 'leftovers.ended' }).length > 0);
+    expect(survivors(box)).toEqual([]);
+    expect((await box.run('loopkeeper runs')).stdout).toMatch(/ended \d leftovers .*kill switch/);
+  });
+
+  test("is ended at the job's time limit, and the operator is told", async () => {
+    const box = job({ command: STUBBORN, timeoutSeconds: 3 });
+    box.append('loopkeeper.yaml', '\nnotify: { command: cat >> "$HOME/told" }');
+    await box.run('loop-run a');
+    await until(() => box.exists('../told') && box.read('../told').includes('left running was ended'));
+    expect(survivors(box)).toEqual([]);
+  });
+});
+
+const canUnshare = onLinux && spawnSync('unshare', ['-rpf', '--mount-proc', 'true']).status === 0;
+
+test.runIf(canUnshare)(
+  'a run in a container and one on its host fold into each other, and neither is signalled',
+  async () => {
+    const contained = (line) => `unshare -rpf --mount-proc sh -c '${line}; true'`;
+    for (const [first, second] of [
+      [contained('loop-run a'), 'loop-run a'],
+      ['loop-run a', contained('loop-run a')],
+    ]) {
+      const box = job({ command: 'touch ready; until [ -e go ]; do sleep 0.05; done' });
+      const running = box.shell(first);
+      await until(() => box.exists('ready'));
+      expect((await box.shell(second)).stderr).toContain('already running');
+      box.write('go', '');
+      await running;
+      expect(box.finished('a')).toMatchObject([{ status: 'ok' }]);
+    }
+  },
+);

@@ -114,8 +114,9 @@ test.each([
   ['oops', 'is not a JSON object'],
   ['{"v":2}', 'needs a newer loopkeeper'],
   ['{"v":1,"seq":4,"ts":"2026-01-01T00:00:00Z","type":"run.finished","prev":""}', 'is not a whole run.finished'],
-])('the line %s stops every start, loudly', async (line, cause) => {
+])('the line %s stops a job with a limit, loudly', async (line, cause) => {
   const box = await withThreeClaims();
+  box.write('loopkeeper.yaml', 'jobs: { b: { maxDailyRuns: 9 } }');
   box.append(LEDGER, `${line}\n`);
   const result = await box.run('loop-run b -- touch ran');
   expect(result).toMatchObject({ code: 3, stderr: expect.stringMatching(new RegExp(`runs.jsonl:4: .*${cause}`)) });

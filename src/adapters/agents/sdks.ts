@@ -57,6 +57,10 @@ function isHandedOn(script: string, name: string): boolean {
   );
 }
 
+/** A path from the root takes the place of the meter's own. */
+const losesPath = (script: string, name: string): boolean =>
+  new RegExp(String.raw`new URL\(\s*['"\x60]/[^,]*,[^)]*${name}|urljoin\(.*${name}.*, *['"]/`).test(script);
+
 /** With `bypass`, it is known to run past the meter. With `doubt`, it has if the meter sees no call. */
 export type Unseen = { name: string; bypass?: string; doubt?: string };
 
@@ -101,6 +105,12 @@ export function routeSdks({ env, folders, script = '', via }: Launch): Env {
   // A proxy that the job sets for itself would be asked for the meter's address.
   const proxies = [...`${script}\n${files}`.matchAll(/\b((?:https?|all)_proxy)\b["'\] ]*= ?["']?[\w$]+(?![\w=])/gi)];
   if (proxies.some(([, name = '']) => !env[name])) return {};
+  // Nor would the meter know of an authority that only the script names.
+  if (
+    /--cacert\b|\b(?:CURL|REQUESTS)_CA_BUNDLE=|\b(?:SSL_CERT_FILE|NODE_EXTRA_CA_CERTS)=/.test(script) &&
+    !env.SSL_CERT_FILE
+  )
+    return {};
   // A .env file and a script's fallback both yield to a variable that is set, so ours would take the calls elsewhere.
   const hasOwnDefault = (name: string, url: string): boolean =>
     new RegExp(String.raw`\b${name}\s*=`).test(files) || !url.startsWith(addressIn(script, name) ?? url);
@@ -111,5 +121,7 @@ export function routeSdks({ env, folders, script = '', via }: Launch): Env {
     const isRuledOut = unless && (env[unless] || files.includes(unless) || script.includes('AzureOpenAI'));
     return isRuledOut ? [] : [[variables[0] ?? '', url]];
   });
-  return Object.fromEntries(routed.flatMap(([name, url]) => (isHandedOn(script, name) ? [] : [[name, via(url)]])));
+  return Object.fromEntries(
+    routed.flatMap(([name, url]) => (isHandedOn(script, name) || losesPath(script, name) ? [] : [[name, via(url)]])),
+  );
 }

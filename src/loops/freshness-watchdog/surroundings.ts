@@ -6,8 +6,6 @@ import { DAY, iso, MINUTE } from '../../store/clock.ts';
 import { messageOf } from '../../store/errors.ts';
 import { duration } from '../../store/format.ts';
 import { allPauses } from '../../store/kill-switch.ts';
-import { alteredFile } from '../../store/ledger.ts';
-import { INDEXED_LEDGERS } from '../../store/ledgers/indexed.ts';
 import { makeFolder } from '../../store/permissions.ts';
 import { resolvePath, statePath, type Workspace } from '../../store/workspace.ts';
 
@@ -60,12 +58,6 @@ export function diskFault(workspace: Workspace): Condition[] {
   } finally {
     if (fs.existsSync(probe)) fs.rmSync(probe);
   }
-}
-
-export function alteredLedgers(workspace: Workspace): Condition[] {
-  return INDEXED_LEDGERS.filter(({ file }) => fs.existsSync(alteredFile(statePath(workspace, file)))).map(({ file }) =>
-    storeFault(`ledger ${file}`, `${statePath(workspace, file)} was cut or edited. "loopkeeper verify" says where.`),
-  );
 }
 
 export const lastTickFile = (workspace: Workspace): string => statePath(workspace, 'watchdog.tick');

@@ -1,6 +1,7 @@
 // One tick. Each step has a way on when the one before it fails, since this has to outlive what it watches.
 
 import { configNews, fateOfNews, ledgerNews } from '../../actions/news.ts';
+import { alteredLedgers } from '../../actions/record-news.ts';
 import { request, resolveUrl } from '../../adapters/endpoint.ts';
 import type { HostJob } from '../../adapters/host.ts';
 import { type AlertBook, openAlertBook } from '../../alerts/book.ts';
@@ -19,7 +20,7 @@ import { openRuns } from '../../store/ledgers/run-queries.ts';
 import { openStore } from '../../store/store.ts';
 import type { Workspace } from '../../store/workspace.ts';
 import { indexedActivity, scannedActivity } from './activity.ts';
-import { alteredLedgers, diskFault, lastTickFile, longPauses, staleFiles, storeFault } from './surroundings.ts';
+import { diskFault, lastTickFile, longPauses, staleFiles, storeFault } from './surroundings.ts';
 import { type Survey, survey } from './survey.ts';
 
 /** `problems` make the exit code 1. `notices` are for the operator's attention, and nothing is wrong. */
@@ -67,7 +68,9 @@ async function lookWithStore(workspace: Workspace, book: AlertBook): Promise<Loo
 
   // Most workspaces have no host, and its adapter takes a twentieth of a tick to load.
   const host = store.config.hosts && (await import('../../adapters/configured-host.ts')).configuredHost(store);
-  const faults = [...store.damage()].map(([{ file }, error]) => storeFault(`damaged ${file}`, messageOf(error)));
+  const faults = [...store.damage()].map(([{ file }, error]) =>
+    storeFault(`ledger ${file}, in part`, messageOf(error)),
+  );
   let hostJobs: HostJob[] | undefined;
   try {
     hostJobs = host && (await syncHost(store, host));

@@ -1,4 +1,5 @@
 // What the operator must hear of a backup, since nobody reads what a scheduled run prints.
+import type { LetterKind } from '../../alerts/events.ts';
 import { tell, wasTold } from '../../alerts/tell.ts';
 import { count, figure, some } from '../../store/format.ts';
 import { sha256 } from '../../store/ledger.ts';
@@ -12,9 +13,15 @@ import { isLedger } from './scope.ts';
 const MOST_NAMED = 20;
 
 /** The same `about` is sent once in two months. */
-async function send(store: Store, about: string, name: string, lines: readonly (string | false)[]): Promise<void> {
+async function send(
+  store: Store,
+  about: string,
+  name: string,
+  lines: readonly (string | false)[],
+  kind: LetterKind = 'notice',
+): Promise<void> {
   const message = lines.filter(Boolean).join('\n');
-  if (!store.dryRun) await tell(store, { kind: 'notice', subject: subjectOf(about), name, message });
+  if (!store.dryRun) await tell(store, { kind, subject: subjectOf(about), name, message });
 }
 
 const subjectOf = (about: string): string => `backup ${sha256(about).slice(0, 16)}`;
@@ -22,18 +29,28 @@ const subjectOf = (about: string): string => `backup ${sha256(about).slice(0, 16
 /** `source` is what `loopkeeper restore` needs to find the backup that holds the memory. */
 export async function tellMemoryLost(store: Store, loss: Loss, source: string[], fate: string): Promise<void> {
   const about = `lost ${source.join(' ')}`;
-  if (await wasTold(store, 'notice', subjectOf(about))) return;
-  await send(store, about, 'memory has shrunk', [
-    `${store.memory} has lost ${loss.files} of ${count(loss.ofFiles, 'file')}, and ${figure(loss.bytes)} of ${figure(loss.ofBytes)} bytes. ${fate}`,
-    'To bring memory back and leave the ledgers as they are:',
-    `loopkeeper restore ${source.map(shellWord).join(' ')} --home "$(mktemp -d)" --memory ${shellWord(store.memory)}`,
-  ]);
+  if (await wasTold(store, 'memory-lost', subjectOf(about))) return;
+  await send(
+    store,
+    about,
+    'memory has shrunk',
+    [
+      `${store.memory} has lost ${loss.files} of ${count(loss.ofFiles, 'file')}, and ${figure(loss.bytes)} of ${figure(loss.ofBytes)} bytes. ${fate}`,
+      'To bring memory back and leave the ledgers as they are:',
+      `loopkeeper restore ${source.map(shellWord).join(' ')} --home "$(mktemp -d)" --memory ${shellWord(store.memory)}`,
+    ],
+    'memory-lost',
+  );
 }
 
 export const tellMemoryMissing = (store: Store): Promise<void> =>
-  send(store, `missing ${store.memory}`, 'memory has gone', [
-    `The memory folder ${store.memory} is missing. No backup is made or removed until you mount or create it.`,
-  ]);
+  send(
+    store,
+    `missing ${store.memory}`,
+    'memory has gone',
+    [`The memory folder ${store.memory} is missing. No backup is made or removed until you mount or create it.`],
+    'memory-lost',
+  );
 
 export async function tellWithheld(store: Store, files: readonly string[]): Promise<void> {
   if (files.length === 0) return;

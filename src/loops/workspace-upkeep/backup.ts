@@ -5,6 +5,7 @@ import { steadyMs } from '../../store/clock.ts';
 import { isBug, messageOf } from '../../store/errors.ts';
 import { openRuns } from '../../store/ledgers/run-queries.ts';
 import { requireMemory } from '../../store/memory-folder.ts';
+import { handBackOnExit } from '../../store/ownership.ts';
 import type { Store } from '../../store/store.ts';
 import { CONFIG_FILE, type Context, resolvePath, statePath } from '../../store/workspace.ts';
 import { tellGaps, tellMemoryLost, tellMemoryMissing, tellWithheld } from './backup-alerts.ts';
@@ -75,6 +76,7 @@ export async function backUp(
       : resolvePath(to, store.cwd, store.env);
   const url = to === undefined ? git : undefined;
   if (!dir && !url) return undefined;
+  if (dir) handBackOnExit(store.home, dir);
   try {
     requireMemory(store);
   } catch (error) {

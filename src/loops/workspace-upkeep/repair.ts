@@ -10,6 +10,7 @@ import type { Flaw } from '../../store/ledger-chain.ts';
 import { archivesOnDisk } from '../../store/ledger-file.ts';
 import { removeIndex } from '../../store/ledger-index.ts';
 import { appendAtEnd } from '../../store/ledger-tail.ts';
+import { runLedger } from '../../store/ledgers/runs.ts';
 import { realPath } from '../../store/paths.ts';
 import type { Checkpoint } from '../../store/proofs/checkpoint.ts';
 import { lastOnRecord } from '../../store/proofs/checkpoints.ts';
@@ -18,6 +19,7 @@ import { sealAfresh } from '../../store/proofs/seal.ts';
 import { loadSqlite, type OpenDatabase } from '../../store/sqlite.ts';
 import { oneLine } from '../../store/text.ts';
 import { headsInIndex, unpackedArchiveOf, verifyWorkspace } from '../../store/verify.ts';
+import { forgetWitness } from '../../store/witness.ts';
 import { statePath, type Workspace } from '../../store/workspace.ts';
 import { writeLock, writeLockFile } from '../../store/write-lock.ts';
 import { chunksOf, digestOf, writeNew } from './copy.ts';
@@ -69,6 +71,7 @@ export async function repair(workspace: Workspace, why?: string): Promise<Repair
         replaceLedger(statePath(workspace, REPAIRS), mendedFile(REPAIRS));
       for (const record of records) appendAtEnd(workspace, statePath(workspace, REPAIRS), record);
       removeIndex(statePath(workspace, 'loop.db'));
+      if (records.some(({ ledger }) => ledger === runLedger.file)) forgetWitness(workspace);
       for (const { ledger } of records.filter((record) => record.ledger !== REPAIRS))
         replaceLedger(statePath(workspace, ledger), mendedFile(ledger));
       const repaired = records.map(({ type: _type, keptIn: _in, kept: _kept, why: _why, ...damage }) => damage);

@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { holderOf } from '../../runs/job-lock.ts';
+import { holderOf, isFlocked } from '../../runs/job-lock.ts';
 import { RUN_VARIABLE } from '../../runs/process-tree.ts';
-import { bootId, isAlive } from '../../runs/processes.ts';
+import { bootId, isAlive, isElsewhere } from '../../runs/processes.ts';
 import { newRunId } from '../../runs/run-files.ts';
 import { refusal } from '../../store/errors.ts';
 import { syncFolder } from '../../store/files.ts';
@@ -12,7 +12,8 @@ import { removeIndex } from '../../store/ledger-index.ts';
 import { isInside, realPath } from '../../store/paths.ts';
 import { ownPublicKey } from '../../store/proofs/keys.ts';
 import { loadSqlite } from '../../store/sqlite.ts';
-import { type Context, findHome, resolvePath, statePath } from '../../store/workspace.ts';
+import { forgetWitness } from '../../store/witness.ts';
+import { type Context, findHome, resolvePath, statePath, type Workspace } from '../../store/workspace.ts';
 import { writeLock, writeLockFile } from '../../store/write-lock.ts';
 import { type MaskedFile, maskedIn, scratchFolder } from './backup.ts';
 import { chunksOf, makePrivateFolder, namesIn, removeTree, writeNew } from './copy.ts';
@@ -75,9 +76,9 @@ export async function restore(context: Context, options: RestoreOptions): Promis
         `Nothing was restored, because ${count(displaced.length, 'file')} in ${home} would be lost: ${some(displaced, 5)}. Add --force to keep a copy and go on, or restore elsewhere with --home.`,
       );
     }
-    requireIdle(home);
+    requireIdle({ home, env: context.env });
     const keptIn = displaced.length > 0 ? statePath({ home }, `before-restore-${newRunId(context.now())}`) : null;
-    if (!options.dryRun) await carryOut(home, plan, keptIn);
+    if (!options.dryRun) await carryOut({ home, env: context.env }, plan, keptIn);
     const written = moves.filter(({ content }) => content);
     return {
       from: backup.name,
@@ -104,10 +105,12 @@ export async function restore(context: Context, options: RestoreOptions): Promis
 }
 
 /** Goes by the locks, since the ledgers may be what is broken. */
-function requireIdle(home: string): void {
+function requireIdle(place: Pick<Workspace, 'home' | 'env'>): void {
+  const { home } = place;
   const locks = statePath({ home }, 'locks');
   const running = namesIn(locks).filter((name) => {
     const holder = name.endsWith('.lock') ? holderOf(path.join(locks, name)) : undefined;
+    if (holder && isElsewhere(holder.boot)) return isFlocked(place, path.join(locks, name));
     return (
       holder?.boot === bootId() &&
       [holder.wrapper, holder.leader].some((one) => one && one.pid !== process.pid && isAlive(one))
@@ -142,7 +145,12 @@ function writeBeside(move: Move): void {
 }
 
 /** All the copying comes first, so that a full disk changes nothing and the lock is held only for renames. */
-async function carryOut(home: string, { moves, folders }: Plan, keptIn: string | null): Promise<void> {
+async function carryOut(
+  place: Pick<Workspace, 'home' | 'env'>,
+  { moves, folders }: Plan,
+  keptIn: string | null,
+): Promise<void> {
+  const { home } = place;
   makePrivateFolder(statePath({ home }));
   const locked = writeLock(await loadSqlite(), writeLockFile({ home }));
   try {
@@ -152,11 +160,14 @@ async function carryOut(home: string, { moves, folders }: Plan, keptIn: string |
     }
     for (const folder of folders) makePrivateFolder(folder);
     locked(() => {
-      requireIdle(home);
+      requireIdle(place);
       const changed = moves.find(({ to, seen }) => fingerprint(to) !== seen);
       if (changed) throw refusal(`Nothing was restored, because ${changed.to} changed meanwhile. Try again.`);
       // The index would take a restored ledger for one that had been cut.
-      if (moves.some(({ name }) => isLedger(name) || isArchive(name))) removeIndex(statePath({ home }, 'loop.db'));
+      if (moves.some(({ name }) => isLedger(name) || isArchive(name))) {
+        removeIndex(statePath({ home }, 'loop.db'));
+        forgetWitness(place);
+      }
       for (const move of moves) {
         if (move.content) fs.renameSync(besideOf(move), move.to);
         else fs.rmSync(move.to);

@@ -1,7 +1,7 @@
 import { horizonOf, iso, type Span } from '../clock.ts';
 import type { Parameter, Queries } from '../ledger-index.ts';
 import { jsonRows, numberFrom } from './rows.ts';
-import type { RunClaimed, RunFinished, RunSkipped, RunStarted, RunStatus } from './runs.ts';
+import type { LeftoversEnded, RunClaimed, RunFinished, RunSkipped, RunStarted, RunStatus } from './runs.ts';
 
 type Stamped<E> = E & { ts: string };
 
@@ -198,3 +198,7 @@ export const shortId = (run: string): string => /^\d{8}T\d{9}-(\w{6})$/.exec(run
 /** The finished runs that this one has wrapped. */
 export const runsWithin = (index: Queries, run: OpenRun): RunFinished[] =>
   select(index, `WHERE started_at >= ? AND line ->> 'parent' = ? AND ${FINISHED}`, startOf(run), run.run);
+
+/** For each job, the last time that its time limit ended what a run had left running. */
+export const cutLeftoversSince = (index: Queries, since: number): LeftoversEnded[] =>
+  jsonRows(index, 'SELECT line FROM cut_leftovers WHERE at >= ?', since);

@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import { expect, test } from 'vitest';
 import { liveProcesses } from '../../../src/runs/processes.ts';
-import { meteredWorld, OPENING, post, requestFor, stalling } from '../../support/metered.ts';
+import { answering, meteredWorld, OPENING, post, requestFor, stalling } from '../../support/metered.ts';
 import { binary, isRunning, until } from '../../support/sandbox.ts';
 
 const holdOf = (box) => box.ledger('runs', { type: 'call.started' })[0].heldUsd;
@@ -43,7 +43,7 @@ test('an error in place of a stream costs nothing, and an answer with no usage c
   await job.finish();
   expect(calls()).toMatchObject([
     { cost: 'held', realUsd: holdOf(box) },
-    { status: 'error', error: 'Overloaded', realUsd: 0 },
+    { status: 'error', error: 'its reply ended in an error', realUsd: 0 },
   ]);
 });
 
@@ -155,4 +155,28 @@ test('a job makes up for a call that the meter cannot price by reporting its cos
   expect((await job.finish()).stderr).toBe('');
   expect(counted()).toBeCloseTo(provider.bill.usd + 0.01, 5);
   expect((await box.run('loopkeeper status --json')).json.uncounted).toEqual([]);
+});
+
+test('a record is matched to the calls by the whole name of the model that was asked for or that answered', async () => {
+  const records = ['alias', 'mock-model-transcribe'].map((model) => `{"model": "${model}", "costUsd": 0.01}`);
+  const { start, counted, provider } = await meteredWorld();
+  const usage = { prompt_tokens: 0, completion_tokens: 1000 };
+  provider.options.handle = answering(200, { model: 'mock-model', usage });
+  const job = await start('a', { after: `printf '%s\\n' '${records.join("' '")}' > "$LOOPKEEPER_USAGE_FILE"` });
+  await job.call('chat', { model: 'alias' });
+  await job.finish();
+  expect(counted()).toBeCloseTo(0.015 + 0.01, 6);
+});
+
+test('embeddings are counted, and an error after some of a reply is not free and is not stored', async () => {
+  const { start, calls, provider, box } = await meteredWorld();
+  const job = await start();
+  provider.options.handle = answering(200, { data: [], usage: { prompt_tokens: 1000 } });
+  await (await post(`${job.env.OPENAI_BASE_URL}/embeddings`, '{"model": "mock-model"}')).text();
+  provider.options.handle = (_request, response) =>
+    Boolean(response.end('data: {"choices":[{}]}\n\ndata: {"error":"private-words"}\n\n'));
+  await job.call('chat', { stream: true });
+  await job.finish();
+  expect(calls()).toMatchObject([{ realUsd: 0.003 }, { status: 'error', cost: 'held' }]);
+  expect(box.read('state/runs.jsonl')).not.toContain('private-words');
 });

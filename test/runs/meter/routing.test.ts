@@ -49,6 +49,8 @@ test.each([
   ['the job uses Azure', 'other', { env: { AZURE_OPENAI_ENDPOINT: 'https://gateway.example' } }],
   ['it is handed to a container', 'false && docker run -e OPENAI_BASE_URL image; other', {}],
   ['the script sets a proxy', 'export HTTPS_PROXY=http://proxy.example; other', {}],
+  ['the script names an authority', 'other --cacert ca.pem', {}],
+  ['its path would be dropped', `other "new URL('/v1/responses', process.env.OPENAI_BASE_URL)"`, {}],
   ['the proxy is SOCKS', 'other', { env: { ALL_PROXY: 'socks5://proxy.example' } }],
 ])('a variable is left alone when %s', async (_name, script, options) => {
   expect((await started(script, options)).env.OPENAI_BASE_URL).toBeUndefined();
@@ -91,8 +93,9 @@ test("Codex is routed by -c, or else by a copy of its config, and the user's own
   ]);
   expect(shimmed.env.CODEX_HOME).toBeUndefined();
 
-  const { env, box } = await started('./bin/codex exec task', { files });
-  expect(parse(box.read(`${env.CODEX_HOME}/config.toml`))).toEqual({ model: 'mine', openai_base_url: METER });
+  const { env, box } = await started('./bin/codex exec task; cp "$CODEX_HOME/config.toml" copy', { files });
+  expect(box.exists(`${env.CODEX_HOME}/config.toml`), 'the copy outlives the run').toBe(false);
+  expect(parse(box.read('copy'))).toEqual({ model: 'mine', openai_base_url: METER });
   expect(box.read(`${env.CODEX_HOME}/auth.json`)).toBe(files['../.codex/auth.json']);
   expect(box.read('../.codex/config.toml')).toBe('model = "mine"\n');
 });
@@ -104,11 +107,11 @@ test('a login to Codex reaches its real folder, and a ChatGPT login is left alon
 });
 
 test('Gemini CLI is given the way to sign in that its base URL would take away', async () => {
-  const { env, box } = await started('gemini -p x', {
+  const { env, box } = await started('gemini -p x; cp "$GEMINI_CLI_HOME/.gemini/settings.json" copy', {
     files: { '../.gemini/settings.json': '{"ui": {"theme": "x"}} // mine' },
   });
   expect(env.GOOGLE_GEMINI_BASE_URL).toEqual(METER);
-  expect(JSON.parse(box.read(`${env.GEMINI_CLI_HOME}/.gemini/settings.json`))).toEqual({
+  expect(JSON.parse(box.read('copy'))).toEqual({
     ui: { theme: 'x' },
     security: { auth: { selectedType: 'gemini-api-key' } },
   });
@@ -132,8 +135,36 @@ test.each([
   ],
   ['gemini -s -p x', {}, 'its sandbox'],
   ['codex exec x', { '../.codex/config.toml': 'not = = toml' }, 'could not be read'],
-  ['other https://api.openai.com/v1/responses', {}, 'it uses api.openai.com'],
+  ['other https://api.openai.com/v1/responses', {}, 'api.openai.com runs past the meter'],
+  ['export OPENAI_BASE_URL=https://gateway.example; other', {}, 'its script sets OPENAI_BASE_URL'],
+  [
+    '. ./.env.local; other',
+    { '.env.local': 'OPENAI_BASE_URL=https://gateway.example' },
+    'its script sets OPENAI_BASE_URL',
+  ],
+  ['false && docker run -e OPENAI_BASE_URL image; other', {}, 'could not safely be changed'],
 ])('"%s" runs, and is on record as not counted', async (script, files, cause) => {
   const { run } = await started(script, { files });
   expect(run).toMatchObject({ status: 'ok', cost: 'unknown', uncounted: expect.stringContaining(cause) });
+});
+
+test.each([
+  'echo Summarise the docker and ssh logs; other "$OPENAI_BASE_URL/responses"',
+  'export http_proxy= https_proxy=; other',
+  'echo renew the key for api.openai.com; other https://api.openai.com/v1/models',
+])('"%s" is metered, and in no doubt', async (script) => {
+  const { env, run } = await started(script);
+  expect([env.OPENAI_BASE_URL, run.uncounted]).toEqual([METER, undefined]);
+});
+
+test('a run that did not need its agent is not charged its hold', async () => {
+  const { run } = await started('other; [ -s inbox ] || exit 0; claude -p x', {
+    config: { jobs: { a: { maxRunUsd: 1 } } },
+  });
+  expect([run.status, run.realUsd, run.uncounted]).toEqual(['ok', undefined, undefined]);
+});
+
+test("Codex's arguments keep their bytes", async () => {
+  const { box } = await started(`codex exec "$(printf 'caf\\351')"; tail -c 5 seen.args | od -An -tx1 > bytes`);
+  expect(box.read('bytes').trim()).toBe('63 61 66 e9 00');
 });
