@@ -6,7 +6,8 @@ import { sandbox } from '../../support/sandbox.ts';
 
 const METER = expect.stringMatching(/^http:\/\/127\.0\.0\.1:\d+\/\w{32}\/\w+/);
 const BUDGET = { budget: { dailyUsd: 5 } };
-const STAND_IN = '#!/bin/sh\nenv -0 > seen.env\nprintf "%s\\0" "$@" > seen.args\n';
+const COPY = 'cat "$CODEX_HOME/config.toml" "$GEMINI_CLI_HOME/.gemini/settings.json" > copy 2>/dev/null';
+const STAND_IN = `#!/bin/sh\n${COPY}\nenv -0 > seen.env\nprintf "%s\\0" "$@" > seen.args\n`;
 
 async function started(script, { config = BUDGET, env, files } = {}) {
   const agents = Object.fromEntries(
@@ -93,7 +94,7 @@ test("Codex is routed by -c, or else by a copy of its config, and the user's own
   ]);
   expect(shimmed.env.CODEX_HOME).toBeUndefined();
 
-  const { env, box } = await started('./bin/codex exec task; cp "$CODEX_HOME/config.toml" copy', { files });
+  const { env, box } = await started('./bin/codex exec task', { files });
   expect(box.exists(`${env.CODEX_HOME}/config.toml`), 'the copy outlives the run').toBe(false);
   expect(parse(box.read('copy'))).toEqual({ model: 'mine', openai_base_url: METER });
   expect(box.read(`${env.CODEX_HOME}/auth.json`)).toBe(files['../.codex/auth.json']);
@@ -107,7 +108,7 @@ test('a login to Codex reaches its real folder, and a ChatGPT login is left alon
 });
 
 test('Gemini CLI is given the way to sign in that its base URL would take away', async () => {
-  const { env, box } = await started('gemini -p x; cp "$GEMINI_CLI_HOME/.gemini/settings.json" copy', {
+  const { env, box } = await started('gemini -p x', {
     files: { '../.gemini/settings.json': '{"ui": {"theme": "x"}} // mine' },
   });
   expect(env.GOOGLE_GEMINI_BASE_URL).toEqual(METER);
