@@ -97,7 +97,8 @@ export function appendDurably(file: string, data: string | Buffer): void {
   const isNew = makeFile(file);
   withFile(file, 'a', (fd) => {
     fs.writeFileSync(fd, data);
-    fs.fsyncSync(fd);
+    // This covers the file's new length. Only its times are left for later.
+    fs.fdatasyncSync(fd);
   });
   if (isNew) syncFolder(path.dirname(file));
 }

@@ -21,7 +21,7 @@ import { isPrivate, keepAsPrivateAs, makeDatabasePrivate, makePrivate } from './
 import { isCorrupt, loadSqlite, type OpenDatabase } from './sqlite.ts';
 import { lostWitness, lowerWitness } from './witness.ts';
 import { statePath, type Workspace } from './workspace.ts';
-import { writeLock, writeLockFile } from './write-lock.ts';
+import { lastingWriteLock, writeLockFile } from './write-lock.ts';
 
 /** A workspace with its ledgers. Queries see all that was recorded when the store was opened or last transacted. */
 export type Store = Workspace &
@@ -63,12 +63,19 @@ function storeOver(workspace: Workspace, open: OpenDatabase, given?: Index, canD
   const indexFile = statePath(workspace, 'loop.db');
   const pathOf = (ledger: AnyLedger): string => statePath(workspace, ledger.file);
   const lockFile = writeLockFile(workspace);
-  const locked = writeLock(open, lockFile, canDoWithout);
+  const locked = lastingWriteLock(open, lockFile, canDoWithout);
   const mayWrite = (): boolean =>
     isWritable(statePath(workspace)) && (!fs.existsSync(lockFile) || isWritable(lockFile));
   let index = given;
   let transacting = false;
   const damage = new Map<AnyLedger, unknown>();
+  /** How each ledger's file stood when the open index was last level with it. */
+  const levelAt = new Map<AnyLedger, string>();
+
+  function stampOf(ledger: AnyLedger): string {
+    const stats = fs.statSync(pathOf(ledger), { throwIfNoEntry: false });
+    return `${stats?.ino} ${stats?.size} ${stats?.ctimeMs}`;
+  }
 
   /** A ledger's trouble is its own, and the others go on. */
   function tryLedger<T>(ledger: AnyLedger, work: () => T): T | undefined {
@@ -85,6 +92,8 @@ function storeOver(workspace: Workspace, open: OpenDatabase, given?: Index, canD
     index?.db.close();
     index = undefined;
     damage.clear();
+    levelAt.clear();
+    locked.letGo();
   }
 
   /** The index on disk, unless it is missing, corrupt or from another release. */
@@ -161,12 +170,16 @@ function storeOver(workspace: Workspace, open: OpenDatabase, given?: Index, canD
   }
 
   /** Under the write lock: brings the index on disk level with the ledgers, starting afresh if it cannot be trusted. */
-  function level(afresh = false, ledgers = INDEXED_LEDGERS): Index {
+  function level(afresh = false): Index {
     try {
       const wasOpen = !afresh && index !== undefined;
-      for (const ledger of ledgers) damage.delete(ledger);
+      damage.clear();
       index = afresh ? createOnDisk() : (index ?? connect() ?? createOnDisk());
       const current = index;
+      const stamps = new Map(INDEXED_LEDGERS.map((ledger) => [ledger, tryLedger(ledger, () => stampOf(ledger))]));
+      const ledgers = INDEXED_LEDGERS.filter(
+        (ledger) => !levelAt.has(ledger) || levelAt.get(ledger) !== stamps.get(ledger),
+      );
       const changed = ledgers.find((ledger) =>
         tryLedger(ledger, () => !stillHolds(pathOf(ledger), current.head(ledger))),
       );
@@ -181,6 +194,7 @@ function storeOver(workspace: Workspace, open: OpenDatabase, given?: Index, canD
         return workspace.dryRun ? inMemory() : level(true);
       }
       for (const ledger of ledgers) tryLedger(ledger, () => catchUp(current, !workspace.dryRun, ledger));
+      for (const [ledger, stamp = ''] of stamps) if (!damage.has(ledger)) levelAt.set(ledger, stamp);
       return current;
     } catch (error) {
       if (afresh || !isUnusable(error)) throw error;
@@ -246,24 +260,32 @@ function storeOver(workspace: Workspace, open: OpenDatabase, given?: Index, canD
     });
   }
 
+  /** The lock has been ours since the index was level, so the lines need not be read back. */
+  function absorbOwn(ledger: AnyLedger, lines: Buffer[]): void {
+    try {
+      if (ledger.private) makeDatabasePrivate(indexFile);
+      current().absorb(ledger, pathOf(ledger), lines);
+      levelAt.set(ledger, stampOf(ledger));
+    } catch {
+      // They are committed. Reading them as any others are read rebuilds the index, or names the trouble.
+      level();
+    }
+  }
+
   function append(ledger: AnyLedger, ...events: object[]): void {
     if (events.length === 0) return;
     transact(() => {
       const head = current().head(ledger);
       if (damage.has(ledger)) throw damage.get(ledger);
       const lines = encode(head, workspace.now(), events, workspace.redact);
+      const bytes = lines.map((line) => Buffer.from(line));
       if (workspace.dryRun) {
         index = privateCopy(open, current());
-        index.absorb(
-          ledger,
-          pathOf(ledger),
-          lines.map((line) => Buffer.from(line)),
-        );
+        index.absorb(ledger, pathOf(ledger), bytes);
       } else {
         if (ledger.private) makePrivate(pathOf(ledger));
         appendLines(pathOf(ledger), head, lines);
-        // The others are level already, since the lock has been ours from then on.
-        level(false, [ledger]);
+        absorbOwn(ledger, bytes);
       }
     });
   }

@@ -12,7 +12,15 @@ function step() {
   if (steps === fatalStep) process.kill(process.pid, 'SIGKILL');
 }
 
-for (const name of ['writeFileSync', 'fsyncSync', 'renameSync', 'linkSync', 'rmSync', 'ftruncateSync']) {
+for (const name of [
+  'writeFileSync',
+  'fsyncSync',
+  'fdatasyncSync',
+  'renameSync',
+  'linkSync',
+  'rmSync',
+  'ftruncateSync',
+]) {
   const original = fs[name];
   fs[name] = (...given) => {
     step();

@@ -41,15 +41,18 @@ const PROVIDER_URL = new RegExp(
 /** The ports of Ollama and LM Studio. */
 const AT_HOME = /:(?:11434|1234)$/;
 
+// Every metered start pays for compiling these patterns, so each is tried only on text that has the name.
+
 /** The address that follows a variable's name in some text: what it is set to, or falls back on. */
 const addressIn = (text: string, name: string): string | undefined =>
-  new RegExp(String.raw`${name}\b.{0,12}?(https?://[\w.:-]+)`).exec(text)?.[1];
+  text.includes(name) ? new RegExp(String.raw`${name}\b.{0,12}?(https?://[\w.:-]+)`).exec(text)?.[1] : undefined;
 
 const setsIn = (text: string, name: string): boolean =>
-  new RegExp(String.raw`(?<![\w{$])${name}["'\]\s]*=(?!=|["']?\$\{?${name})`).test(text);
+  text.includes(name) && new RegExp(String.raw`(?<![\w{$])${name}["'\]\s]*=(?!=|["']?\$\{?${name})`).test(text);
 
 /** The meter's address means nothing in a container, or on another machine. */
 function isHandedOn(script: string, name: string): boolean {
+  if (!script.includes(name) && !script.includes('compose')) return false;
   const toContainer = String.raw`\s(?:-e|--env|--build-arg)[ =]?["']?(?:\w+=["']?\$\{?)?${name}\b`;
   const byShell = String.raw`(?:^|[;&|(])\s*(?:ssh|kubectl) .*\$\{?${name}\b`;
   return new RegExp(String.raw`${toContainer}|${byShell}|(?:docker|podman)[- ]compose\b.* (?:run|up)\b`, 'm').test(
@@ -59,6 +62,7 @@ function isHandedOn(script: string, name: string): boolean {
 
 /** A path from the root takes the place of the meter's own. */
 const losesPath = (script: string, name: string): boolean =>
+  script.includes(name) &&
   new RegExp(String.raw`new URL\(\s*['"\x60]/[^,]*,[^)]*${name}|urljoin\(.*${name}.*, *['"]/`).test(script);
 
 /** With `bypass`, it is known to run past the meter. With `doubt`, it has if the meter sees no call. */
@@ -100,20 +104,21 @@ function envFilesIn(folders: readonly string[]): string {
 }
 
 /** The variables that lead the SDKs to the meter. One is left alone where setting it could change what the job does. */
+/** The job reaches its provider in a way that it sets up itself, and that the meter would not know of. */
+function hasOwnNetwork(text: string, env: Env): boolean {
+  if (!/_proxy|cacert|_CA_|SSL_CERT/i.test(text)) return false;
+  const proxies = [...text.matchAll(/\b((?:https?|all)_proxy)\b["'\] ]*= ?["']?[\w$]+(?![\w=])/gi)];
+  const namesAuthority = /--cacert\b|\b(?:(?:CURL|REQUESTS)_CA_BUNDLE|SSL_CERT_FILE|NODE_EXTRA_CA_CERTS)=/.test(text);
+  return proxies.some(([, name = '']) => !env[name]) || (namesAuthority && !env.SSL_CERT_FILE);
+}
+
+/** The variables that lead the SDKs to the meter. One is left alone where setting it could change what the job does. */
 export function routeSdks({ env, folders, script = '', via }: Launch): Env {
   const files = envFilesIn(folders);
-  // A proxy that the job sets for itself would be asked for the meter's address.
-  const proxies = [...`${script}\n${files}`.matchAll(/\b((?:https?|all)_proxy)\b["'\] ]*= ?["']?[\w$]+(?![\w=])/gi)];
-  if (proxies.some(([, name = '']) => !env[name])) return {};
-  // Nor would the meter know of an authority that only the script names.
-  if (
-    /--cacert\b|\b(?:CURL|REQUESTS)_CA_BUNDLE=|\b(?:SSL_CERT_FILE|NODE_EXTRA_CA_CERTS)=/.test(script) &&
-    !env.SSL_CERT_FILE
-  )
-    return {};
+  if (hasOwnNetwork(`${script}\n${files}`, env)) return {};
   // A .env file and a script's fallback both yield to a variable that is set, so ours would take the calls elsewhere.
   const hasOwnDefault = (name: string, url: string): boolean =>
-    new RegExp(String.raw`\b${name}\s*=`).test(files) || !url.startsWith(addressIn(script, name) ?? url);
+    setsIn(files, name) || !url.startsWith(addressIn(script, name) ?? url);
 
   const routed = SDKS.flatMap(({ variables, url, unless }): [string, string][] => {
     const given = variables.flatMap((name): [string, string][] => (env[name] ? [[name, env[name]]] : []));

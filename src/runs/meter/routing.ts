@@ -1,8 +1,9 @@
 // Points a job, or an agent that it is starting, at the meter, and notes where each of those addresses leads.
-import { createHash } from 'node:crypto';
+
 import type { Agent, Launch, Routing } from '../../adapters/agents/agent.ts';
 import { routeSdks } from '../../adapters/agents/sdks.ts';
 import { messageOf } from '../../store/errors.ts';
+import { sha256 } from '../../store/ledger.ts';
 import type { MeterMark } from '../../store/meter-env.ts';
 import type { Env } from '../../store/secrets.ts';
 import { agentFolder } from '../run-files.ts';
@@ -50,10 +51,7 @@ export async function route(
     const [, scheme, user = '', host, rest] = /^(https?:\/\/)([^/?#]*@)?([^/?#]+)(.*)$/is.exec(url.trim()) ?? [];
     if (!host || !URL.canParse(url) || url.includes(base.slice('http://'.length))) return url;
     const { origin } = new URL(`${scheme}${host}`);
-    const id = createHash('sha256')
-      .update(JSON.stringify([origin, network]))
-      .digest('hex')
-      .slice(0, 8);
+    const id = sha256(JSON.stringify([origin, network])).slice(0, 8);
     routes.set(id, { id, origin, network });
     return `http://${user}${base.slice('http://'.length)}/${id}${rest}`;
   }

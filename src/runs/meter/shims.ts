@@ -25,10 +25,11 @@ exec ${program} "$@"
 
 /** Gives a folder with a shim for each agent that is on the PATH. An agent that is not there must not seem to be. */
 export function shimFolders(workspace: Home, env: Env, cwd: string): string[] {
-  return AGENTS.flatMap(({ program }) => {
+  const installed = AGENTS.filter(({ program }) => findProgram(program, env.PATH, cwd));
+  return installed.flatMap(({ program }) => {
     const folder = statePath(workspace, 'agents', 'bin', program);
-    const [file, real] = [path.join(folder, program), findProgram(program, env.PATH, cwd)];
-    if (!real || folder.includes(':')) return [];
+    const file = path.join(folder, program);
+    if (folder.includes(':')) return [];
     try {
       const text = shimText(program, folder);
       if (ifPresent(() => fs.readFileSync(file, 'utf8')) !== text) {
