@@ -11,10 +11,18 @@ const words = (content) => event({ choices: [{ index: 0, delta: { content }, fin
 const usage = { prompt_tokens: 5000, completion_tokens: 20, total_tokens: 5020 };
 const ENDING = `${event({ choices: [{ index: 0, delta: {}, finish_reason: 'stop' }] })}${event({ choices: [], usage })}data: [DONE]\n\n`;
 
-/** A streamed call with a prompt of 20 kB. Gives how many bytes came back. */
-async function call(base, headers, megabytes) {
+const message = { role: 'assistant', content: 'word '.repeat(20) };
+const WHOLE = JSON.stringify({ model: 'gpt-4o-mini', choices: [{ index: 0, message, finish_reason: 'stop' }], usage });
+
+/** A call with a prompt of 20 kB. Gives how many bytes came back. */
+async function call(base, headers, { megabytes, stream = true }) {
   const messages = [{ role: 'user', content: 'Sort these notes by their date. '.repeat(625) }];
-  const body = { model: 'gpt-4o-mini', stream: true, stream_options: { include_usage: true }, messages, megabytes };
+  const body = {
+    model: 'gpt-4o-mini',
+    messages,
+    ...(stream && { stream, stream_options: { include_usage: true } }),
+    megabytes,
+  };
   const reply = await fetch(`${base}/chat/completions`, {
     method: 'POST',
     headers: { 'content-type': 'application/json', authorization: 'Bearer made-up', ...headers },
@@ -30,7 +38,8 @@ const ROLES = {
   provider() {
     const megabyte = words('x'.repeat(920)).repeat(1024);
     const server = http.createServer(async (request, response) => {
-      const { megabytes = 0 } = await json(request);
+      const { megabytes = 0, stream } = await json(request);
+      if (!stream) return response.writeHead(200, { 'content-type': 'application/json' }).end(WHOLE);
       response.writeHead(200, { 'content-type': 'text/event-stream' });
       for (let i = 0; i < 20; i += 1) response.write(words('word '));
       for (let sent = 0; sent < megabytes * 2 ** 20; sent += megabyte.length)
@@ -41,7 +50,7 @@ const ROLES = {
   },
 
   /** Prints the times of calls that take turns: direct, through the meter, and through Portkey's gateway. */
-  async calls(rounds, direct, gateway) {
+  async calls(kind, rounds, direct, gateway) {
     const ways = { direct: [direct], metered: [process.env.OPENAI_BASE_URL] };
     if (gateway) ways.gateway = [gateway, { 'x-portkey-provider': 'openai', 'x-portkey-custom-host': direct }];
     const times = Object.fromEntries(Object.keys(ways).map((way) => [way, []]));
@@ -50,7 +59,7 @@ const ROLES = {
       for (const [way, [base, headers]] of Object.entries(ways)) {
         for (let i = 0; i < 20; i += 1) {
           const began = performance.now();
-          await call(base, headers);
+          await call(base, headers, { stream: kind === 'streamed' });
           if (round >= 0) times[way].push(performance.now() - began);
         }
       }
@@ -60,7 +69,7 @@ const ROLES = {
 
   /** Prints the peak memory of the wrapper and of the meter, in MB. */
   async download(megabytes) {
-    const size = await call(process.env.OPENAI_BASE_URL, {}, Number(megabytes));
+    const size = await call(process.env.OPENAI_BASE_URL, {}, { megabytes: Number(megabytes) });
     const read = (pid, file) => fs.readFileSync(`/proc/${pid}/${file}`, 'utf8');
     const peak = (pid) => Number(/VmHWM:\s*(\d+)/.exec(read(pid, 'status'))[1]) / 1024;
     const children = read(process.ppid, `task/${process.ppid}/children`).trim().split(' ');

@@ -53,12 +53,21 @@ function job<T>(...args: string[]): T {
 }
 
 console.log(MACHINE);
-const times = job<Record<string, number[]>>('calls', '25', provider, ...gateway);
-const median = (way: string): number => quantile(times[way] ?? [], 0.5);
-const against = (way: string): string => `${median(way).toFixed(2)} ms against ${median('direct').toFixed(2)}`;
-report('a metered call, against a direct one', median('metered') / median('direct'), 'times', 3.5, against('metered'));
-if (times.gateway)
-  report("one through Portkey's gateway", median('gateway') / median('direct'), 'times', undefined, against('gateway'));
+for (const kind of ['streamed', 'whole']) {
+  // On Node 20, the gateway fails on a streamed call.
+  const times = job<Record<string, number[]>>('calls', kind, '25', provider, ...(kind === 'whole' ? gateway : []));
+  const median = (way: string): number => quantile(times[way] ?? [], 0.5);
+  const compare = (work: string, way: string, target?: number): void =>
+    report(
+      work,
+      median(way) / median('direct'),
+      'times',
+      target,
+      `${median(way).toFixed(2)} ms against ${median('direct').toFixed(2)}`,
+    );
+  compare(`a metered call, ${kind}, against a direct one`, 'metered', 3.5);
+  if (times.gateway) compare("the same through Portkey's gateway", 'gateway');
+}
 
 const { size, wrapper, meter } = job<Record<'size' | 'wrapper' | 'meter', number>>('download', String(STREAMED_MB));
 if (size < STREAMED_MB * 2 ** 20) throw new Error(`Only ${size} bytes came through.`);

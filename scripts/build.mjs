@@ -23,6 +23,7 @@ const external = [
   'http-proxy-agent',
   'https-proxy-agent',
   'proper-lockfile',
+  'undici',
   'yaml',
 ];
 

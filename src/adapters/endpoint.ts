@@ -1,6 +1,9 @@
 // The operator's own HTTP endpoints: a URL from the config, and a call whose errors do not give that URL away.
 import querystring from 'node:querystring';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { SECOND } from '../store/clock.ts';
 import { codeOf, fault, messageOf } from '../store/errors.ts';
+import { amount, fields, oneLine, scalarText, tryJson } from '../store/text.ts';
 import { namedSecrets, type Workspace } from '../store/workspace.ts';
 
 /** A configured URL with each $NAME filled in from the env file. */
@@ -14,20 +17,25 @@ export function resolveUrl(workspace: Workspace, template: string): URL {
   return new URL(filled);
 }
 
-/** Throws unless the answer is 2xx. The error names only the host, since the rest of such a URL is its password. */
-export async function request(target: URL, init: RequestInit, timeoutMs: number): Promise<void> {
-  const url = new URL(target);
-  const headers = new Headers(init.headers);
-  if (url.username || url.password) {
-    // decodeURIComponent would throw at a password with a plain % in it.
-    const login = querystring.unescape(`${url.username}:${url.password}`);
-    headers.set('authorization', `Basic ${Buffer.from(login).toString('base64')}`);
-    [url.username, url.password] = ['', ''];
-  }
-  let response: Response;
+/** A longer wait is left to the next try, which is a tick away. */
+const LONGEST_WAIT_MS = 10 * SECOND;
+const MOST_TRIES = 3;
+const LONGEST_REFUSAL = 4096;
+
+type Answer = { status: number; retryAfter: string | null; body: string };
+
+async function startOf(body: Response['body']): Promise<string> {
+  const chunks: Uint8Array[] = [];
+  for await (const chunk of body ?? [])
+    if (chunks.push(chunk) > LONGEST_REFUSAL || Buffer.concat(chunks).length > LONGEST_REFUSAL) break;
+  return Buffer.concat(chunks).toString('utf8');
+}
+
+async function ask(url: URL, init: RequestInit, timeoutMs: number): Promise<Answer> {
   try {
-    response = await fetch(url, { ...init, headers, redirect: 'manual', signal: AbortSignal.timeout(timeoutMs) });
-    await response.body?.cancel();
+    const response = await fetch(url, { ...init, redirect: 'manual', signal: AbortSignal.timeout(timeoutMs) });
+    const body = await (response.ok ? response.body?.cancel() : startOf(response.body))?.catch(() => '');
+    return { status: response.status, retryAfter: response.headers.get('retry-after'), body: body ?? '' };
   } catch (error) {
     const { name, cause } = error as Error;
     const why =
@@ -36,5 +44,60 @@ export async function request(target: URL, init: RequestInit, timeoutMs: number)
         : `cannot be reached (${codeOf(cause) || messageOf(cause ?? name)})`;
     throw fault(`${url.host} ${why}`);
   }
-  if (!response.ok) throw fault(`${url.host} answered ${response.status}`);
+}
+
+/** The header has seconds or a date. Telegram and Discord give seconds in the body. */
+function waitMsOf({ status, retryAfter, body }: Answer): number | undefined {
+  if (status !== 429 && status !== 503) return undefined;
+  const said = fields(tryJson(body));
+  const seconds = /^\d+(\.\d+)?$/.test(retryAfter ?? '')
+    ? Number(retryAfter)
+    : amount(said.retry_after ?? fields(said.parameters).retry_after);
+  const ms = seconds === undefined ? Date.parse(retryAfter ?? '') - Date.now() : seconds * SECOND;
+  return Number.isNaN(ms) ? undefined : Math.max(0, ms);
+}
+
+/** Slack says what is wrong in plain text, and the others in JSON. A web page says nothing, and any of them may quote the URL. */
+function reasonIn({ body }: Answer, { pathname, searchParams, password }: URL): string {
+  const json = tryJson(body);
+  const { description, message, error } = fields(json);
+  const said =
+    json === undefined
+      ? /^\s*</.test(body)
+        ? ''
+        : body
+      : scalarText(description ?? message ?? fields(error).message ?? error);
+  const parts = [...pathname.split(/[/:]/), ...searchParams.values(), password].flatMap((part) => [
+    part,
+    querystring.unescape(part),
+  ]);
+  const secrets = [pathname, ...parts].filter((part) => part.length >= 6);
+  return oneLine(
+    secrets.reduce((text, part) => text.replaceAll(part, '…'), said ?? ''),
+    200,
+  ).replace(/\.$/, '');
+}
+
+/**
+ * Throws unless the answer is 2xx, after any short wait that the server asks for. The error names only the host, since the
+ * rest of such a URL is its password. `onWait` is told before each wait.
+ */
+export async function request(target: URL, init: RequestInit, timeoutMs: number, onWait?: () => void): Promise<void> {
+  const url = new URL(target);
+  const headers = new Headers(init.headers);
+  if (url.username || url.password) {
+    // decodeURIComponent would throw at a password with a plain % in it.
+    const login = querystring.unescape(`${url.username}:${url.password}`);
+    headers.set('authorization', `Basic ${Buffer.from(login).toString('base64')}`);
+    [url.username, url.password] = ['', ''];
+  }
+  for (let tries = 1; ; tries += 1) {
+    const answer = await ask(url, { ...init, headers }, timeoutMs);
+    if (answer.status < 300) return;
+    const waitMs = waitMsOf(answer);
+    if (waitMs === undefined || waitMs > LONGEST_WAIT_MS || tries === MOST_TRIES)
+      throw fault([`${url.host} answered ${answer.status}`, reasonIn(answer, target)].filter(Boolean).join(': '));
+    onWait?.();
+    await sleep(waitMs);
+  }
 }

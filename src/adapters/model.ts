@@ -36,9 +36,11 @@ export type Backend = {
   talk(request: TalkRequest): Promise<Reply<ModelTurn>>;
 };
 
-/** A local model that ignores the schema option often still answers with the JSON, inside a code fence. */
+/** A model that is only told the schema often thinks aloud first, or puts its JSON in a code fence among other words. */
 export function answerIn(text: string): { answer: unknown } | { failure: string } {
-  const answer = tryJson(text.trim().replace(/^```(?:json)?\n([\s\S]*)\n```$/, '$1'));
+  const said = text.replace(/^\s*<think>[\s\S]*?<\/think>/, '');
+  const [fenced, another] = said.matchAll(/^```(?:json)?\r?\n([\s\S]*?)^```\s*$/gim);
+  const answer = tryJson(said) ?? (another ? undefined : tryJson(fenced?.[1] ?? ''));
   if (answer !== undefined) return { answer };
   return { failure: text.trim() === '' ? 'its reply is empty' : `its reply is not JSON: ${oneLine(text, 80)}` };
 }

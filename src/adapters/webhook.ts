@@ -17,12 +17,16 @@ const KNOWN_HOSTS: [RegExp, Format][] = [
 const clip = (text: string, most: number): string =>
   text.length <= most ? text : `${cutTo(text, most - 30)}… (more: loopkeeper alerts)`;
 
-/** Chat services refuse a quick fifth or sixth message, and a refusal would have all the parts sent again. */
-const MOST_PARTS = 4;
+/** Enough for the longest letter at Discord. */
+const MOST_PARTS = 10;
+
+/** At 4,096 bytes ntfy makes an attachment of a message, or refuses it. */
+const NTFY_BYTES = 4000;
 
 /** How many characters of a text fit in one message of each shape. Discord's leaves room for defusing links. */
 function roomFor(shape: Format, text: string): number {
-  const ntfy = Buffer.byteLength(text) > text.length ? 1300 : 4096;
+  const isShort = Buffer.byteLength(text) <= NTFY_BYTES;
+  const ntfy = isShort || Buffer.byteLength(text) === text.length ? NTFY_BYTES : Math.floor(NTFY_BYTES / 3);
   return { json: Infinity, slack: 3900, discord: 1900, telegram: 4096, ntfy }[shape];
 }
 
@@ -49,12 +53,14 @@ const SHAPES: Record<Format, (content: Content, chatId?: string) => RequestInit>
     }),
   discord: ({ text }) => json({ content: clip(text.replaceAll('](', '] ('), 2000), allowed_mentions: { parse: [] } }),
   telegram: ({ text }, chatId) => json({ chat_id: chatId, text: clip(text, 4096) }),
-  // ntfy's limit is 4,096 bytes, and a longer body turns into an attachment.
   ntfy: ({ title, text }) => ({
     headers: { title: title.replace(/[^ -~]/g, '?') },
-    body: clip(text, Buffer.byteLength(text) > 4096 ? 1300 : 4096),
+    body: clip(text, roomFor('ntfy', text)),
   }),
 };
+
+/** How many of a text's parts were `taken` by earlier tries. `onTaken` is told of each further one, and `onBusy` that it goes on. */
+export type Progress = { taken: number; onTaken(count: number): void; onBusy?(): void };
 
 /** A text that must arrive `whole` goes in several messages if need be. */
 export async function postWebhook(
@@ -62,9 +68,22 @@ export async function postWebhook(
   { format, chatId }: Notify,
   { whole, ...content }: Content & { whole?: true },
   timeoutMs: number,
+  progress?: Progress,
 ): Promise<void> {
   const shape = format ?? KNOWN_HOSTS.find(([host]) => host.test(url.hostname))?.[1] ?? 'json';
-  for (const text of whole ? partsOf(content.text, roomFor(shape, content.text)) : [content.text]) {
-    await request(url, { method: 'POST', ...SHAPES[shape]({ ...content, text }, chatId) }, timeoutMs);
+  const target = new URL(url);
+  // Without this, Discord says yes to a message that it then loses.
+  if (shape === 'discord') target.searchParams.set('wait', 'true');
+  const parts = whole ? partsOf(content.text, roomFor(shape, content.text)) : [content.text];
+  for (const [i, text] of parts.entries()) {
+    if (i < (progress?.taken ?? 0)) continue;
+    progress?.onBusy?.();
+    await request(
+      target,
+      { method: 'POST', ...SHAPES[shape]({ ...content, text }, chatId) },
+      timeoutMs,
+      progress?.onBusy,
+    );
+    if (i < parts.length - 1) progress?.onTaken(i + 1);
   }
 }

@@ -99,15 +99,16 @@ async function sendRound(
   const parcels = parcelsOf(going, workspace.now());
   const text = parcels.map(({ message }) => message.text).join('\n\n') || undefined;
   const errors: string[] = [];
+  const renew = (): void => quietly(() => fs.utimesSync(lease, new Date(), new Date()));
   let [sent, failures] = [0, 0];
   if (!workspace.dryRun) {
     for (const parcel of parcels) {
       if (failures === MOST_FAILURES) break;
-      const attempt = await post(workspace, book, parcel);
+      const attempt = await post(workspace, book, parcel, renew);
       errors.push(...attempt.errors);
       if (attempt.through.length > 0) sent += parcel.notices.length;
       else failures += 1;
-      quietly(() => fs.utimesSync(lease, new Date(), new Date()));
+      renew();
     }
     quietly(() => fs.rmSync(lease, { force: true }));
   }
@@ -126,8 +127,13 @@ function parcelsOf(notices: readonly Notice[], now: number): Parcel[] {
   ];
 }
 
-async function post(workspace: Workspace, book: AlertBook, { notices, message }: Parcel): Promise<Sent> {
-  const { through, errors } = await send(workspace, message);
+async function post(
+  workspace: Workspace,
+  book: AlertBook,
+  { notices, message }: Parcel,
+  onBusy: () => void,
+): Promise<Sent> {
+  const { through, errors } = await send(workspace, message, onBusy);
   const delivered = through.length > 0;
   book.update(({ alerts: known, deliveryError }) => {
     const carried = notices.flatMap(({ alert }) => alert.carries ?? []).filter((id) => known.get(id)?.held);

@@ -6,6 +6,7 @@ import { fault, messageOf } from '../store/errors.ts';
 import { oneLine } from '../store/text.ts';
 import { namedSecrets, type Workspace } from '../store/workspace.ts';
 import type { Message } from './message.ts';
+import { progressOf } from './parts.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 10;
 
@@ -15,14 +16,15 @@ export type Sent = { through: string[]; errors: string[] };
 export const timeoutMs = ({ config }: Workspace): number =>
   (config.notify?.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS) * 1000;
 
-/** Sends by every configured route at once. With none it writes to stderr, which cron mails. */
-export async function send(workspace: Workspace, message: Message): Promise<Sent> {
+/** Sends by every configured route at once. With none it writes to stderr, which cron mails. `onBusy` is a sign of life. */
+export async function send(workspace: Workspace, message: Message, onBusy?: () => void): Promise<Sent> {
   const notify = workspace.config.notify ?? {};
   const { command, webhook } = notify;
   if (!command && !webhook) {
     workspace.warn(message.text);
     return { through: ['stderr'], errors: [] };
   }
+  const progress = progressOf(workspace, message.text);
   const sent: Sent = { through: [], errors: [] };
   const attempt = async (route: string, deliver: () => Promise<void>): Promise<void> => {
     try {
@@ -36,9 +38,10 @@ export async function send(workspace: Workspace, message: Message): Promise<Sent
     command && attempt('notify.command', () => runNotifier(workspace, command, message)),
     webhook &&
       attempt('notify.webhook', () =>
-        postWebhook(resolveUrl(workspace, webhook), notify, message, timeoutMs(workspace)),
+        postWebhook(resolveUrl(workspace, webhook), notify, message, timeoutMs(workspace), { ...progress, onBusy }),
       ),
   ]);
+  if (sent.through.length > 0) progress.forget();
   return sent;
 }
 

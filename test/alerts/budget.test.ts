@@ -135,7 +135,7 @@ describe('the overflow', () => {
   test('and the budget work on when the record is unusable', async () => {
     const { box, store, raise } = await rationed();
     store.close();
-    box.write('state/equilibrium.jsonl', 'not a line\n');
+    box.write('state/auto-action-log.jsonl', 'not a line\n');
     expect(await raise(about('approval', 'a'), about('paused', 'b'), about('overdue', 'c'))).toMatchObject({
       sent: 2,
       held: 1,
@@ -163,7 +163,7 @@ test('a closed tempo gate shrinks the budget, and counts as open while the recor
 test('an outage has gone before the budget turns to the index, which may be slow', async () => {
   const { box, store, raise } = await rationed();
   store.close();
-  box.write('state/equilibrium.jsonl', 'not a line\n');
+  box.write('state/auto-action-log.jsonl', 'not a line\n');
   await raise(about('approval', 'a'), about('overdue', 'b'), about('question', 'c'));
   expect(box.warnings).toEqual(
     [/About b.*About c/s, /without its tempo gates/, /About a/].map((text) => expect.stringMatching(text)),

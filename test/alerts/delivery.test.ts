@@ -184,7 +184,7 @@ describe('a webhook', () => {
     await tick(box, '02T07:15');
     expect(
       requests.map((request) => [request.url, format === 'ntfy' ? request.body : JSON.parse(request.body)]),
-    ).toMatchObject([['/secret-path', body]]);
+    ).toMatchObject([[`/secret-path${format === 'discord' ? '?wait=true' : ''}`, body]]);
   });
 
   test('gets a long letter in parts, with no word cut', async () => {

@@ -133,8 +133,8 @@ describe('imports', () => {
   });
 
   test.each([
-    [5, []],
-    [6, ['5.md:1 dead_pointers']],
+    [4, []],
+    [5, ['4.md:1 dead_pointers']],
   ])('at %i hops give %j', async (hops, found) => {
     const chain = Array.from({ length: hops }, (_, i) => [`${i + 1}.md`, i + 1 < hops ? `@${i + 2}.md` : '']);
     expect((await audit({ 'CLAUDE.md': '@1.md', ...Object.fromEntries(chain) })).found).toEqual(found);
@@ -291,4 +291,21 @@ test('the command needs no workspace and makes none, and a dry run records nothi
   await stale(' --dry-run');
   expect(box.exists('shop/state')).toBe(false);
   expect([(await stale(' --json')).json.recorded, box.exists('shop/state/stale.json')]).toEqual([true, true]);
+});
+
+test.each([
+  ['## Add a provider\n\n1. Put it in `src/providers/acme.ts`.', 0],
+  ['## Adding a provider\n\n### Steps\n\n- `src/providers/acme.ts` holds it.', 0],
+  ['To add a provider:\n\n1. `src/providers/acme.ts` holds it.', 0],
+  ['Add `src/providers/acme.ts` for it.', 0],
+  ['The schema is in `src/schema.ts` in the backend repo.', 0],
+  ['In the `acme/server` repository, `src/schema.ts` has the types.', 0],
+  ['The types come from `src/schema.ts` of https://github.com/acme/server.', 0],
+  ['## Related repositories\n\n- server: `src/schema.ts` has the types.', 0],
+  ['## Add a provider\n\nSee `src/providers/gone.ts`.', 1],
+  ['## Add a provider\n\nBe brief.\n\n## Layout\n\n- `src/gone.ts` has the types.', 1],
+  ['To add one:\n\n1. Ask.\n\nThe types are in `src/gone.ts`.', 1],
+  ['## Repository layout\n\nIn this repo, `src/gone.ts` has the types.', 1],
+])('a path to make, or in another repository, is no finding: %j', async (text, count) => {
+  expect((await audit({ 'CLAUDE.md': `# New shop\n\n${text}`, 'src/here.ts': '' })).findings).toHaveLength(count);
 });

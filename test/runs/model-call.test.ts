@@ -1,7 +1,8 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { answer, RAISE, withModel } from '../support/improving.ts';
 import { FILE } from '../support/proposals.ts';
-import { until } from '../support/sandbox.ts';
+import { ROOT, until } from '../support/sandbox.ts';
 
 const spent = async (box) => (await box.run('schedule-gate a --json')).json.spend.spentUsd;
 
@@ -113,4 +114,23 @@ describe('the Claude Code backend', () => {
       false,
     ]);
   });
+});
+
+test.each([
+  ['bare', '{"summary": "s", "proposals": []}'],
+  ['after its thoughts', '<think>Is it {"a": 1}?</think>\n{"summary": "s", "proposals": []}'],
+  ['in a fence among words', 'Here it is:\n```json\n{"summary": "s", "proposals": []}\n```\nAnything else?'],
+])("a server that is not Anthropic's is told the schema, and its JSON is taken %s", async (_how, text) => {
+  const { api, box } = await withModel({ text });
+  expect((await box.run('self-improve')).code).toBe(0);
+  expect(api.requests[0].system).toContain(JSON.stringify(api.requests[0].output_config.format.schema));
+});
+
+test("a call that outlasts the patience of Node's own fetch is sent once", async () => {
+  const { api, box } = await withModel(() => sleep(2500).then(() => answer()));
+  const impatient = `const { Agent, setGlobalDispatcher } = require('${ROOT}/node_modules/undici');
+    setGlobalDispatcher(new Agent({ headersTimeout: 100 }));`;
+  box.write('impatient.cjs', impatient);
+  const { code } = await box.run('self-improve', { env: { NODE_OPTIONS: `--require ${box.at('impatient.cjs')}` } });
+  expect([code, api.requests.length]).toEqual([0, 1]);
 });

@@ -26,9 +26,22 @@ const PLACEHOLDER = [
 
 /** The sentence does not claim that the file is there now. */
 const TENTATIVE_BEFORE =
-  /\b(e\.g|for (example|instance)|such as|like|examples?|creat\w+|generat\w+|writes?|written|sav(e|es|ed)|outputs?|produces?|emits?|track|record|append|defaults?|never|(do not|don't) (use|commit|add)|copy|add a|new|if|will|planned|no longer|there is no|not in|instead of|formerly|previously|old|removed|deleted|renamed|moved from|branch(es)?)\b/i;
+  /\b(e\.g|for (example|instance)|such as|like|examples?|creat\w+|generat\w+|writes?|written|sav(e|es|ed)|outputs?|produces?|emits?|track|record|append|defaults?|never|(do not|don't) (use|commit|add)|copy|add(ing)?|implement|scaffold|new|if|will|planned|no longer|there is no|not in|instead of|formerly|previously|old|removed|deleted|renamed|moved from|branch(es)?)\b/i;
 const TENTATIVE_AFTER =
   /\b(if (it |one )?(exists|present|any|needed|available)|when present|optional|(git-?)?ignored|generated|created|not (yet|exist|committed|tracked)|no longer|removed|deleted|renamed|planned|branch)\b/i;
+
+/** Under such a heading, or in a list that such a line opens, paths are of files that the reader is to make. */
+const RECIPE =
+  /^[\W\d]*(?:(?:how )?to |when |if you |steps? (?:to|for) )?(?:add(?:ing)?|creat(?:e|ing)|implement(?:ing)?|writing|scaffold\w*|new \w+)\b/i;
+
+const OTHER_REPOSITORY = [
+  // "the backend repo" and "Related repositories", but not "this repo" or "Repository layout".
+  /(?<!\b(?:this|the|our|of|in|a|from|to|at|git|per|is)[ -]|^\W*)\brepo(?:s|sitory|sitories)?\b(?!\/|[ -](?:root|structure|layout|map|overview|pattern|layer))/i,
+  /\b(?:upstream|sibling|(?:another|other|separate|external|downstream|consumer|parent) (?:project|codebase|checkout))\b/i,
+  /github\.com\/[\w.-]+\/[\w.-]+/,
+];
+
+const isElsewhere = (text: string): boolean => OTHER_REPOSITORY.some((pattern) => pattern.test(text));
 
 const POINTS_ON = /\b(see|read|consult|follow|refer to|(described|documented|explained) in)( also| the)?:?\s*\W{0,3}$/i;
 
@@ -61,8 +74,11 @@ function decoded(target: string): string {
 const LINK =
   /\[(?:[^[\]]|\[[^[\]]*\])*\]\(\s*(?:<([^>]*)>|((?:[^\s()]|\([^\s()]*\))+))[^()]*\)|^\s*\[[^\]^]+\]:\s+(\S*[./]\S+)\s*$/g;
 
-/** `above` and `below` are the lines around it in its paragraph, since a sentence may be wrapped. */
-export function citationsIn(line: string, above = '', below = ''): Citation[] {
+/** `above` and `below` are the lines around it in its paragraph. `under` are its headings, and the line that opens its list. */
+export type Surroundings = { above?: string; below?: string; under?: readonly string[] };
+
+export function citationsIn(line: string, { above = '', below = '', under = [] }: Surroundings = {}): Citation[] {
+  const isDetached = under.some((text) => RECIPE.test(text) || isElsewhere(text));
   const citations: Citation[] = [];
   const unlinked = [...withoutCode(line).matchAll(LINK)].reduce((text, match) => {
     const path = decoded((match[1] ?? match[2] ?? match[3] ?? '').replace(/[#?].*/, ''));
@@ -92,7 +108,11 @@ export function citationsIn(line: string, above = '', below = ''): Citation[] {
     const start = above.length + 1;
     const sentence = `${above} ${unlinked} ${below}`.slice(start + from - before.length, start + to + after.length);
     const form = isAside(path, sentence, before) ? 'aside' : 'mention';
-    citations.push({ path, form, tentative: TENTATIVE_BEFORE.test(before) || TENTATIVE_AFTER.test(after) });
+    const isDoubted =
+      TENTATIVE_BEFORE.test(before) || TENTATIVE_AFTER.test(after) || isElsewhere(sentence.replace(code, ''));
+    // A recipe still sends its reader to files that are there.
+    const tentative = isDoubted || (isDetached && !POINTS_ON.test(before));
+    citations.push({ path, form, tentative });
   }
   return citations;
 }

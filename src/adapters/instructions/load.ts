@@ -9,7 +9,7 @@ import { hasKnownExtension, importsIn, isPlaceholder } from './citations.ts';
 import { statOf } from './disk.ts';
 import { frontMatterOf, type ProseLine, proseOf } from './prose.ts';
 
-const MOST_HOPS = 5;
+const MOST_HOPS = 4;
 const LARGEST_READ = MB;
 const MOST_FILES = 1000;
 

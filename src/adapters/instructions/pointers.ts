@@ -46,13 +46,17 @@ export async function deadPointers(
     return `${cited} is working memory, and has not been touched since ${dateAt(at, config.timezone)}. Update it, or stop citing it.`;
   }
 
+  let lead: string[] = [];
   const suspects = prose.flatMap((own, i) => {
     const [{ line, text }, previous, next] = [own, prose[i - 1], prose[i + 1]];
     const above = previous && runsOn(previous, own) ? previous.text : '';
     const below = next && runsOn(own, next) ? next.text : '';
+    if (!/^(?:\s|(?:[-*+]|\d+[.)])\s|\|)/.test(text)) lead = /:\W*$/.test(text) ? [above || text, text] : [];
+    // The title is about the whole project.
+    const under = [...own.headings.filter((heading) => heading !== prose[0]?.text), ...lead];
     // An import that is missing is found by loading it.
     const imports = importsIn(text).map((cited) => ({ path: cited, form: 'link', tentative: true }) as const);
-    return [...citationsIn(text, above, below), ...imports].flatMap(
+    return [...citationsIn(text, { above, below, under }), ...imports].flatMap(
       (citation): { line: number; message: string; absent?: string[] }[] => {
         if (isIgnored(workspace, citation.path)) return [];
         const found = project.locate(citation, file);
