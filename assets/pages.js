@@ -1,53 +1,13 @@
 // Sends the dashboard's forms to the API, and keeps the page up to date. The server renders everything.
+import { conflictIn } from './conflict.js';
+import { keepDraft, restoreDrafts } from './drafts.js';
+import { bodyOf, markSent, valuesOf } from './fields.js';
+import { morph } from './morph.js';
+import { guardPresses, holdButtons, holdingArrivals } from './presses.js';
+import { clearRefusal, expireRefusals, showRefusal } from './refusals.js';
 
 const TOAST_MS = 6000;
 const main = document.querySelector('main');
-
-/** Whether the operator has typed or chosen something that has not been sent. */
-function isEdited(field) {
-  if (field.matches('select')) return field.value !== (field.querySelector('[selected]') ?? field.options[0])?.value;
-  return field.value !== field.defaultValue;
-}
-
-const holdsWork = (node) => [...(node.querySelectorAll?.('form :is(input, select, textarea)') ?? [])].some(isEdited);
-
-const keyOf = (node) => `${node.nodeName}#${node.getAttribute?.('id') ?? ''}`;
-
-/** Changes only what differs, so that focus, scrolling, open folds and selected text all stay. */
-function morph(old, fresh) {
-  if (old.isEqualNode(fresh)) return;
-  if (old.nodeType !== Node.ELEMENT_NODE) {
-    old.nodeValue = fresh.nodeValue;
-    return;
-  }
-  // An edited form also keeps the version that it was loaded with, so that the server can tell that it is stale.
-  if (old.matches('form') && (holdsWork(old) || old.ariaBusy)) return;
-  if (old.matches('output')) return;
-  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
-    const value = fresh.getAttribute(name);
-    if (name === 'open' || value === old.getAttribute(name)) continue;
-    if (value === null) old.removeAttribute(name);
-    else old.setAttribute(name, value);
-  }
-  morphChildren(old, fresh);
-}
-
-function morphChildren(old, fresh) {
-  const wanted = new Set([...fresh.childNodes].map(keyOf));
-  const drop = (node) => holdsWork(node) || node.remove();
-  for (const node of [...old.childNodes]) if (!wanted.has(keyOf(node))) drop(node);
-  const spare = new Map([...old.childNodes].map((node) => [keyOf(node), []]));
-  for (const node of old.childNodes) spare.get(keyOf(node)).push(node);
-  let place = old.firstChild;
-  for (const node of [...fresh.childNodes]) {
-    const twin = spare.get(keyOf(node))?.shift();
-    if (twin) morph(twin, node);
-    // Moving a node takes its focus away, so the one that has it stays where it is.
-    if (twin && (twin === place || twin.contains(document.activeElement))) place = twin.nextSibling;
-    else old.insertBefore(twin ?? node, place);
-  }
-  for (const node of [...spare.values()].flat()) drop(node);
-}
 
 function filterJobs() {
   const words = document.querySelector('#filter')?.value.toLowerCase().split(/\s+/) ?? [];
@@ -80,9 +40,12 @@ async function refresh() {
   if (mine !== turn) return;
   const page = response?.ok && new DOMParser().parseFromString(text, 'text/html');
   if (page) {
-    morph(main, page.querySelector('main'));
+    holdingArrivals(() => {
+      morph(main, page.querySelector('main'));
+      expireRefusals(main);
+      filterJobs();
+    });
     document.title = page.title;
-    filterJobs();
   }
   const cause = response?.status === 401 ? 'The server has a new link. Open that.' : 'Reload it to see why.';
   const notice = page ? '' : `This page is out of date. ${response ? cause : UNREACHABLE}`;
@@ -92,24 +55,11 @@ async function refresh() {
 
 let toastTimer;
 
-function toast(text) {
+function toast(text, ...more) {
   const element = document.querySelector('#toast');
-  element.textContent = text;
+  element.replaceChildren(...[text, ...more].filter(Boolean));
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => element.replaceChildren(), TOAST_MS + text.length * 50);
-}
-
-/** An empty field is left out. In a form of settings, only edits are sent, and an emptied one is null. */
-function bodyOf(form) {
-  const isSettings = form.matches('.settings');
-  const entries = [...form.querySelectorAll('[name]')].flatMap((field) => {
-    const { name, type, value } = field;
-    if (type === 'hidden') return [[name, JSON.parse(value)]];
-    if (isSettings && !isEdited(field)) return [];
-    if (value === '' && type !== 'textarea') return isSettings ? [[name, null]] : [];
-    return [[name, type === 'number' ? Number(value) : value]];
-  });
-  return JSON.stringify(Object.fromEntries(entries));
 }
 
 /** An answer may be a success and still hold news: an action that ran and failed, a run that has to wait, another pause. */
@@ -121,45 +71,84 @@ function newsOf({ state, why, launch, reason, note, job, stillPaused }, done) {
   return note ? `${done} ${note}` : done;
 }
 
-async function send(form) {
-  const { method, path, done, confirm: question } = form.dataset;
+/** The card of a command goes once it has run, so what it printed is said here, with a way to the whole. */
+function outputOf({ id, result }) {
+  const text = result?.output?.trim();
+  if (!text) return [];
+  const start = text.split('\n').slice(0, 6).join('\n').slice(0, 400);
+  return [
+    Object.assign(document.createElement('pre'), { textContent: start === text ? text : `${start}…` }),
+    Object.assign(document.createElement('a'), { href: `/actions/${id}`, textContent: 'Open its output' }),
+  ];
+}
+
+/** Gives the refusal, if there is one. Only the button that overwrites a newer text has a value: that text's version. */
+async function request(form, button) {
+  const { method, path, done } = form.dataset;
+  const sent = valuesOf(form);
+  const fields = { ...bodyOf(form), ...(button?.value && { version: JSON.parse(button.value) }) };
+  const body = method === 'DELETE' ? undefined : JSON.stringify(fields);
+  const [response, answer] = await fetch(path, {
+    method,
+    body,
+    headers: body && { 'Content-Type': 'application/json' },
+  })
+    .then(async (reply) => [reply, await reply.json()])
+    .catch(() => []);
+  if (!response?.ok) return { text: answer?.error ?? UNREACHABLE, isAboutInput: response?.status === 400 };
+  markSent(form, sent, answer.version);
+  conflictIn(form)?.remove();
+  keepDraft(form);
+  // Text left in another form of a card that is now settled would keep the card on the page.
+  for (const other of form.closest('.card')?.querySelectorAll('form') ?? []) if (other !== form) discard(other);
+  toast(newsOf(answer, done), ...outputOf(answer));
+  return undefined;
+}
+
+async function send(form, button) {
+  const question = form.dataset.confirm;
   if (form.ariaBusy || (question && !confirm(question))) return;
-  const output = form.querySelector('output');
-  output.textContent = '';
+  clearRefusal(form);
+  toast('');
   form.ariaBusy = 'true';
-  try {
-    const body = method === 'DELETE' ? undefined : bodyOf(form);
-    const response = await fetch(path, { method, body, headers: body && { 'Content-Type': 'application/json' } });
-    const answer = await response.json();
-    if (response.ok) {
-      // Text left in another form of a card that is now settled would keep the card on the page.
-      for (const each of form.closest('.card')?.querySelectorAll('form') ?? [form]) each.reset();
-      toast(newsOf(answer, done));
-    } else {
-      output.textContent = answer.error;
-    }
-  } catch {
-    output.textContent = UNREACHABLE;
-  }
+  const refusal = await request(form, button);
   form.ariaBusy = null;
-  const said = output.textContent;
-  await refresh();
+  // A page that was asked for before the answer would put back what the answer has changed.
+  const refreshed = refresh();
+  holdButtons(form);
+  if (refusal) holdingArrivals(() => showRefusal(form, refusal.text, refusal.isAboutInput));
+  await refreshed;
   // It was decided elsewhere, and the form has gone with it.
-  if (said && !form.isConnected) toast(said);
+  if (refusal && !form.isConnected) toast(refusal.text);
+}
+
+function discard(form) {
+  form.reset();
+  clearRefusal(form);
+  keepDraft(form);
 }
 
 document.addEventListener('submit', (event) => {
   event.preventDefault();
-  send(event.target);
+  send(event.target, event.submitter);
+});
+
+guardPresses();
+
+document.addEventListener('click', (event) => {
+  if (event.target.type !== 'reset' || event.defaultPrevented) return;
+  discard(event.target.form);
+  refresh();
 });
 
 document.addEventListener('input', ({ target }) => {
   if (target.id === 'filter') filterJobs();
+  else if (target.form) keepDraft(target.form);
 });
 
 document.addEventListener('keydown', (event) => {
   const { key, target, ctrlKey, metaKey } = event;
-  if (key === 'Enter' && (ctrlKey || metaKey)) target.form?.requestSubmit();
+  if (key === 'Enter' && (ctrlKey || metaKey) && !event.repeat) target.form?.requestSubmit();
   const filter = document.querySelector('#filter');
   if (key !== '/' || !filter || ctrlKey || metaKey || target.matches('input, textarea')) return;
   event.preventDefault();
@@ -170,4 +159,12 @@ document.addEventListener('visibilitychange', () => {
   if (!document.hidden && main.dataset.refresh) refresh();
 });
 
+// Back may show the page from the browser's cache, and puts the filter's words back.
+window.addEventListener('pageshow', ({ persisted }) => {
+  filterJobs();
+  const wentBack = persisted || performance.getEntriesByType('navigation')[0]?.type === 'back_forward';
+  if (wentBack && main.dataset.refresh) refresh();
+});
+
+restoreDrafts();
 refreshLater();

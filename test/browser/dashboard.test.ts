@@ -1,41 +1,11 @@
-import { afterAll, beforeEach, expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { agentBox, call, propose, report } from '../support/agent.ts';
 import { decide, edit } from '../support/proposals.ts';
 import { sandbox, until } from '../support/sandbox.ts';
-import { serve } from '../support/serving.ts';
 import { everyKindOfCost } from '../support/spending.ts';
-import { CHROMIUM, launchChromium, NO_BROWSER } from './chromium.ts';
+import { newPage, useChromium, visit } from './visit.ts';
 
-let chromium: ReturnType<typeof launchChromium> | undefined;
-beforeEach(({ skip }) => skip(!CHROMIUM, NO_BROWSER));
-afterAll(async () => (await chromium)?.close());
-
-/** `trouble` collects what no page may cause: an error in its script, a breach of the content policy, a dialog, a request elsewhere. */
-async function newPage(origin) {
-  chromium ??= launchChromium();
-  const context = await (await chromium).browser.newContext();
-  onTestFinished(() => context.close());
-  const [page, trouble] = [await context.newPage(), []];
-  page.setDefaultTimeout(60_000);
-  page.on('pageerror', (error) => trouble.push(error.message));
-  page.on('console', (line) => /Content Security Policy/.test(line.text()) && trouble.push(line.text()));
-  page.on('request', (request) => request.url().startsWith(origin) || trouble.push(request.url()));
-  page.on('dialog', (dialog) => {
-    if (dialog.type() !== 'confirm') trouble.push(dialog.message());
-    return dialog.accept();
-  });
-  const sees = (selector, text) => page.locator(selector, { hasText: text }).first().waitFor();
-  const press = (name) => page.getByRole('button', { name, exact: true }).click();
-  return { page, trouble, sees, press };
-}
-
-async function visit(box, address = '/', flags = '') {
-  const { port, token, server } = await serve(box, flags);
-  const url = `http://127.0.0.1:${port}`;
-  const tab = await newPage(url);
-  await tab.page.goto(`${url}${address}?token=${token}`);
-  return { ...tab, url, server };
-}
+useChromium();
 
 const ON = 'jobs: { exec-loop: { enabled: true } }';
 

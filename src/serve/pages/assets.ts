@@ -1,6 +1,12 @@
 import fs from 'node:fs';
 import { packagedFile } from '../../store/packaged.ts';
 
-export const ASSETS = { 'pages.css': 'text/css', 'pages.js': 'text/javascript' };
+const SCRIPTS = ['pages', 'conflict', 'drafts', 'fields', 'morph', 'presses', 'refusals'];
 
-export const readAsset = (name: keyof typeof ASSETS): string => fs.readFileSync(packagedFile('assets', name), 'utf8');
+/** Each file, and its type. */
+export const ASSETS: Record<string, string> = {
+  'pages.css': 'text/css',
+  ...Object.fromEntries(SCRIPTS.map((name) => [`${name}.js`, 'text/javascript'])),
+};
+
+export const readAsset = (name: string): string => fs.readFileSync(packagedFile('assets', name), 'utf8');

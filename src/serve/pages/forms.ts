@@ -5,9 +5,12 @@ import { type Content, type Html, html } from './markup.ts';
 /** `done` is said when it has worked. With `confirm`, that is asked first. */
 export type Call = { method?: 'PUT' | 'DELETE'; path: string; done: string; confirm?: string };
 
-/** With the method `dialog`, a browser that runs no script sends nothing, and so puts no answer in an address. */
+/**
+ * With the method `dialog`, a browser that runs no script sends nothing, and so puts no answer in an address. Without
+ * `autocomplete`, Back does not put old text into a form that has a new version: assets/drafts.js brings both back.
+ */
 export const form = (id: string, { method, path, done, confirm }: Call, body: Content, layout = 'row'): Html =>
-  html`<form id="${id}" class="${layout}" method="dialog" data-method="${method ?? 'POST'}" data-path="${API}${path}" data-done="${done}"${
+  html`<form id="${id}" class="${layout}" method="dialog" autocomplete="off" data-method="${method ?? 'POST'}" data-path="${API}${path}" data-done="${done}"${
     confirm && html` data-confirm="${confirm}"`
   }>${body}<output role="alert"></output></form>`;
 

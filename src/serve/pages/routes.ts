@@ -91,10 +91,8 @@ export function mountPages(app: Hono<ServerEnv>): void {
       return c.text(printable(output) + rest);
     });
   }
-  for (const name of Object.keys(ASSETS) as (keyof typeof ASSETS)[]) {
-    app.get(`/assets/${name}`, (c) =>
-      c.body(readAsset(name), 200, { 'Content-Type': `${ASSETS[name]}; charset=utf-8` }),
-    );
+  for (const [name, type] of Object.entries(ASSETS)) {
+    app.get(`/assets/${name}`, (c) => c.body(readAsset(name), 200, { 'Content-Type': `${type}; charset=utf-8` }));
   }
   app.get('*', (c, next) => {
     if (c.req.path.startsWith('/api/')) return next();
