@@ -2,18 +2,23 @@
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import os from 'node:os';
-import { ifPresent } from '../../store/files.ts';
+import { allows, ifPresent } from '../../store/files.ts';
+import type { Env } from '../../store/secrets.ts';
+import { type Dialect, localDialect } from './dialect.ts';
+import { CRON_SHELL } from './syntax.ts';
 
 export type Daemon = {
   /** The system's zone. The caller's TZ means nothing to cron. */
   zone: string;
-  /** cronie (Fedora, Arch) obeys CRON_TZ and leaves \\ alone. Debian's cron does neither. */
-  isCronie: boolean;
-  user: string;
+  dialect: Dialect;
+  /** What holds where the crontab sets no SHELL, MAILTO or RANDOM_DELAY. */
+  shell: string;
+  mailto: string;
+  randomDelay: string;
   userHome: string;
 };
 
-function systemZone(): string {
+export function systemZone(): string {
   const linked = /zoneinfo[^/]*\/(?:posix\/)?(.+)$/.exec(ifPresent(() => fs.realpathSync('/etc/localtime')) ?? '')?.[1];
   if (linked) return linked;
   // The file is a copy and has no name. A Node without TZ works out which zone it is.
@@ -30,10 +35,28 @@ function account(): { username: string; homedir: string } {
   }
 }
 
-export function localDaemon(): Daemon {
+const systemFile = (file: string): string => (allows(file, fs.constants.R_OK) ? fs.readFileSync(file, 'utf8') : '');
+
+/** BusyBox runs every user's lines in the shell of the account that started it. */
+function rootsShell(): string {
+  const shell = /^root:.*:(\/.*)$/m.exec(systemFile('/etc/passwd'))?.[1] ?? '';
+  return /\/(ba|z)sh$/.test(shell) ? shell : CRON_SHELL;
+}
+
+export function localDaemon(env: Env): Daemon {
   const { username, homedir } = account();
-  const isCronie = fs.existsSync('/etc/pam.d/crond');
-  return { zone: systemZone(), isCronie, user: username, userHome: homedir };
+  const dialect = localDialect(env);
+  const isBusybox = dialect.name === 'busybox';
+  // cronie also takes a delay from its own environment.
+  const started = dialect.name === 'cronie' ? systemFile('/etc/sysconfig/crond') : '';
+  return {
+    zone: systemZone(),
+    dialect,
+    shell: isBusybox ? rootsShell() : CRON_SHELL,
+    mailto: isBusybox ? '' : username,
+    randomDelay: /^RANDOM_DELAY=["']?(\d+)/m.exec(started)?.[1] ?? '0',
+    userHome: homedir,
+  };
 }
 
 export const hasMailer = (path: string): boolean =>

@@ -13,7 +13,7 @@ type Fields = {
 };
 
 export const WEEKDAYS = ['sun', 'mon', 'tue', 'wed', 'thu', 'fri', 'sat'];
-const MONTHS = ['', 'jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec'];
+export const MONTHS = ['', 'jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec'];
 
 export const sorted = (numbers: readonly number[]): number[] => [...new Set(numbers)].sort((a, b) => a - b);
 
@@ -33,19 +33,16 @@ function expand(field: string, least: number, most: number, names: string[] = []
   );
 }
 
-/** The schedule as every cron takes it: to Debian's, a range that ends in `sun` runs backwards and never fires. */
-export const portable = (schedule: string): string => schedule.toLowerCase().replaceAll('-sun', '-7');
-
 /** For a schedule that the config accepts. `@reboot` has no fields. */
 export function readFields(schedule: string): Fields | undefined {
-  const [minute, hour = '', day = '', month = '', weekday = ''] = fieldsOf(portable(schedule)) ?? [];
+  const [minute, hour = '', day = '', month = '', weekday = ''] = fieldsOf(schedule) ?? [];
   if (minute === undefined) return undefined;
   return {
     minutes: expand(minute, 0, 59),
     hours: expand(hour, 0, 23),
     days: expand(day, 1, 31),
     months: expand(month, 1, 12, MONTHS),
-    weekdays: sorted(expand(weekday, 0, 7, WEEKDAYS).map((n) => n % 7)),
+    weekdays: sorted(expand(weekday.replaceAll('-sun', '-7'), 0, 7, WEEKDAYS).map((n) => n % 7)),
     eitherDay: !day.startsWith('*') && !weekday.startsWith('*'),
   };
 }

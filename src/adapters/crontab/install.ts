@@ -1,8 +1,10 @@
 // Putting a workspace's block into a crontab, taking it out, and checking that it is still there.
 import { Problem } from '../../store/errors.ts';
 import type { Workspace } from '../../store/workspace.ts';
+import { countsDaysItsOwnWay, localDialect } from './dialect.ts';
 import { type MarkedLine, markedLines } from './marks.ts';
 import { type Plan, planBlock } from './plan.ts';
+import { portable } from './portable.ts';
 import { forgetInstallation, readInstallation, recordInstallation, type Tools } from './record.ts';
 import { restoreLines } from './restore.ts';
 import { siteOf } from './site.ts';
@@ -58,5 +60,17 @@ export function cronState(workspace: Workspace, tools: Tools): 'current' | 'stal
   const text = table.read();
   const plan = planBlock(workspace, { name: table.name, text }, tools);
   if (!plan.hadBlock) return 'missing';
-  return plan.text === text ? 'current' : 'stale';
+  return plan.text === text || plan.text === respelt(workspace, text, table) ? 'current' : 'stale';
+}
+
+/** A block that has a 7 for Sunday, say, is not out of date on a cron that reads that as we do. */
+function respelt(workspace: Workspace, text: string, table: Table): string {
+  const [{ id }, dialect] = [siteOf(workspace), localDialect(workspace.env)];
+  if (countsDaysItsOwnWay(dialect)) return text;
+  const rows = markedLines(text, table.name).map((line) => {
+    if (line.kind !== 'job' || line.block !== id) return line.raw;
+    const spelling = portable(line.schedule, dialect);
+    return spelling.isWider ? line.raw : `${spelling.text} ${line.command}`;
+  });
+  return textOf(rows);
 }

@@ -2,6 +2,7 @@
 import { hasNotifier, type Workspace } from '../../store/workspace.ts';
 import { renderBlock } from './block.ts';
 import { hasMailer, localDaemon } from './daemon.ts';
+import { variablesRead } from './dialect.ts';
 import { markedJobs, markedLines } from './marks.ts';
 import { type Origins, readOrigins } from './origins.ts';
 import { type Installation, readInstallation, type Tools } from './record.ts';
@@ -39,7 +40,7 @@ export function planBlock(
   tools: Tools,
   origins: Origins = readOrigins(workspace),
 ): Plan {
-  const [site, daemon] = [siteOf(workspace), localDaemon()];
+  const [site, daemon] = [siteOf(workspace), localDaemon(workspace.env)];
   const lines = markedLines(table.text, table.name);
   const start = lines.findIndex(({ block }) => block === site.id);
   const marked = markedJobs(lines, site);
@@ -51,7 +52,7 @@ export function planBlock(
     .filter(({ block }) => block !== site.id)
     .map((line) => (line.kind === 'job' && !line.block && isWrapped(line) ? withTools(line, tools) : line.raw));
   const before = start < 0 ? others : others.slice(0, start);
-  const above = variablesAfter(before);
+  const above = variablesRead(daemon.dialect, variablesAfter(before));
 
   const { entries, warnings } = withoutRivals(workspace, lines, origins);
   const jobs = entries.map(({ job }) => job);

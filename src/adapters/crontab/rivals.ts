@@ -17,7 +17,7 @@ import { type JobLine, splitInput } from './syntax.ts';
 export const operatorsJobs = (lines: readonly MarkedLine[]): JobLine[] =>
   lines.flatMap((line) => (line.kind === 'job' && line.block === undefined ? [line] : []));
 
-const commandOf = (line: JobLine): string => splitInput(line.command, false).command.trim();
+const commandOf = (line: JobLine): string => splitInput(line.command, 'keeps-backslashes').command.trim();
 
 /** The job that a line starts through one of our programs, and the workspace, if the line shows which. */
 export function ownCall(line: JobLine): { job: string | undefined; home: string | undefined } | undefined {

@@ -6,7 +6,7 @@ import { fault } from '../../store/errors.ts';
 import { ifPresent, readBytes, replaceFile } from '../../store/files.ts';
 import { oneLine } from '../../store/text.ts';
 import { hasNotifier, resolvePath, type Workspace } from '../../store/workspace.ts';
-import { localDaemon } from '../crontab/daemon.ts';
+import { systemZone } from '../crontab/daemon.ts';
 import { peek } from '../crontab/install.ts';
 import { markedLines } from '../crontab/marks.ts';
 import { readOrigins } from '../crontab/origins.ts';
@@ -35,7 +35,7 @@ export function planUnits(workspace: Workspace, tools: Tools): UnitPlan {
     warnings.push('These jobs would be scheduled twice: cron has them too. Run "loopkeeper crontab --remove".');
   }
   if (!hasNotifier(workspace)) warnings.push(`${NO_ROUTE}. systemd mails nothing.`);
-  const toUtc = crossing(zone ?? localDaemon().zone, 'UTC', workspace.now());
+  const toUtc = crossing(zone ?? systemZone(), 'UTC', workspace.now());
   const units = entries.flatMap((entry) => unitsFor(entry, { site, tools, zone, toUtc }));
   return { units, jobs: entries.map(({ job }) => job), tools, warnings };
 }

@@ -2,7 +2,8 @@ import fs from 'node:fs';
 import os from 'node:os';
 import { parse as parseEnv } from 'dotenv';
 import { describe, expect, test } from 'vitest';
-import { localDaemon } from '../../../src/adapters/crontab/daemon.ts';
+import { systemZone } from '../../../src/adapters/crontab/daemon.ts';
+import { localDialect } from '../../../src/adapters/crontab/dialect.ts';
 import { cronbox } from '../../support/cron.ts';
 
 const IMPORT = 'loopkeeper import crontab --yes';
@@ -199,7 +200,7 @@ test('what cannot be taken is listed, and goes on running with its secret', asyn
   expect(Object.keys(box.jobs())).toEqual(['date']);
 });
 
-test.runIf(/UTC/.test(localDaemon().zone) && !localDaemon().isCronie)(
+test.runIf(/UTC/.test(systemZone()) && localDialect({}).name !== 'cronie')(
   'a schedule keeps its real time, or is not taken',
   async () => {
     const table = 'CRON_TZ=Asia/Tokyo\n0 20 * * fri date\n*/15 * * * * uptime\n';

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import os from 'node:os';
 import { describe, expect, test } from 'vitest';
-import { localDaemon } from '../../../src/adapters/crontab/daemon.ts';
+import { systemZone } from '../../../src/adapters/crontab/daemon.ts';
 import { installedSchedule, jobPath, schedulerState } from '../../../src/adapters/crontab/state.ts';
 import { openWorkspace } from '../../../src/store/workspace.ts';
 import { cronbox } from '../../support/cron.ts';
@@ -29,7 +29,7 @@ describe('the lines', () => {
     );
     const { stdout, code } = await box.run('loopkeeper crontab');
     expect([code, box.tab()]).toEqual([0, undefined]);
-    expect(box.line(' a --scheduled --quiet ', stdout).schedule).toBe('0 7 * * fri-7');
+    expect(box.line(' a --scheduled --quiet ', stdout).schedule).toBe('0 7 * * 0,5,6');
     expect(box.line(' loud --scheduled --home', stdout).schedule).toBe('@daily');
     expect(box.line(' proposal-apply --scheduled --home', stdout).schedule).toBe('5 5 * * *');
     expect(box.line('freshness-watchdog.cjs --quiet', stdout).field).not.toContain('loop-run');
@@ -78,7 +78,7 @@ describe('the lines', () => {
       a: { schedule: '0 7 * * *', command: 'true' },
       b: { schedule: '7 7 * * *', command: 'true', catchUp: true },
     };
-    const here = cronbox(config(jobs, `timezone: ${localDaemon().zone}\n`));
+    const here = cronbox(config(jobs, `timezone: ${systemZone()}\n`));
     const local = (await here.run('loopkeeper crontab', { env: { TZ: 'Pacific/Chatham' } })).stdout;
     expect(here.line(' a --scheduled', local).schedule).toBe('0 7 * * *');
     expect(here.line(' b --if-due', local).schedule).toBe('0,7,10,20,30,40,50 * * * *');

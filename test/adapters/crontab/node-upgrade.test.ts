@@ -35,7 +35,7 @@ function machine() {
     path: `${path.dirname(node)}:${more}/bin`,
   });
   const crontab = (tools) =>
-    renderBlock([ENTRY], { site, tools, daemon: localDaemon(), zones, above: {}, imported: [] }).join('\n');
+    renderBlock([ENTRY], { site, tools, daemon: localDaemon({}), zones, above: {}, imported: [] }).join('\n');
   const service = (tools) => unitsFor(ENTRY, { site, tools, zone: 'UTC', toUtc: zones })[0].text;
   return { box, addNode, addLoopkeeper, toolsOf, crontab, service };
 }

@@ -3,6 +3,7 @@ import { parse as parseEnv } from 'dotenv';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { renderBlock } from '../../../src/adapters/crontab/block.ts';
+import { dialectNamed } from '../../../src/adapters/crontab/dialect.ts';
 import { entriesOf } from '../../../src/adapters/crontab/entries.ts';
 import { readFields } from '../../../src/adapters/crontab/fields.ts';
 import { nameFor } from '../../../src/adapters/crontab/import/names.ts';
@@ -31,7 +32,7 @@ test('any words come through either cron and the shell unchanged', () => {
 
 test('a command is split at % as cron splits it', () => {
   const property = fc.property(awkward, fc.boolean(), (field, debian) => {
-    expect(splitInput(field, debian)).toEqual(splitAsCron(field, debian));
+    expect(splitInput(field, debian ? 'halves-backslashes' : 'keeps-backslashes')).toEqual(splitAsCron(field, debian));
   });
   fc.assert(property, { seed, numRuns: 5000 });
 });
@@ -141,7 +142,14 @@ test('crontab.example is current', async () => {
         launchers: '/usr/lib/node_modules/loopkeeper/bin',
         path: '/home/me/.local/bin:/usr/bin:/bin',
       },
-      daemon: { zone: 'UTC', isCronie: false, user: 'me', userHome: '/home/me' },
+      daemon: {
+        zone: 'UTC',
+        dialect: dialectNamed('debian'),
+        shell: '/bin/sh',
+        mailto: 'me',
+        randomDelay: '0',
+        userHome: '/home/me',
+      },
       zones: crossing('UTC', 'UTC', NOW),
       above: {},
       imported: [],

@@ -4,14 +4,16 @@ import { isDeepStrictEqual } from 'node:util';
 import { isBuiltin } from '../../../store/builtin-loops.ts';
 import type { JobConfig } from '../../../store/config/schema.ts';
 import { parseEnv } from '../../../store/secrets.ts';
-import type { Workspace } from '../../../store/workspace.ts';
+import { resolvePath, type Workspace } from '../../../store/workspace.ts';
 import { localDaemon } from '../daemon.ts';
-import { fingerprint, type Origins } from '../origins.ts';
+import type { Origins } from '../origins.ts';
 import { standsFor } from '../rivals.ts';
 import { withSecret } from '../secret-variables.ts';
 import type { JobLine, Variables } from '../syntax.ts';
 import { type Crossing, crossing } from '../zones.ts';
 import { type Clocks, type Converted, convertLine, type Refused } from './convert.ts';
+import { distinctNames, type Named, scriptOf, withTime } from './distinct.ts';
+import { nameFor } from './names.ts';
 
 export type Taken = Converted & { line: JobLine; existing: JobConfig | undefined };
 
@@ -24,12 +26,14 @@ type Situation = {
   /** False for a line that is only in a file: there, one that was imported is not turned into a comment. */
   isInstalled(line: JobLine): boolean;
   envFile: string;
+  /** What the crontab has set where the block stands, or will. */
+  atBlock: Variables;
   /** Given when lines are wrapped in place: says whether one's wrapped form is short enough. */
   fitsInPlace: ((job: Converted) => boolean) | undefined;
 };
 
-function clocksOf({ config, now }: Workspace): Clocks {
-  const daemon = localDaemon();
+function clocksOf({ config, now, env }: Workspace): Clocks {
+  const daemon = localDaemon(env);
   const known = new Map<string, Crossing>();
   function toWorkspace(zone: string): Crossing {
     const found = known.get(zone) ?? crossing(zone, config.timezone ?? daemon.zone, now());
@@ -53,7 +57,7 @@ function addSecrets(envFile: string, secrets: Variables): string | Refused {
   return text;
 }
 
-/** Lines that would share a name each get a mark of their own, so that their order does not matter. */
+/** A line that a job stands for already keeps that job's name. The others are told from each other and from the jobs. */
 function withNames(
   found: (Converted & { line: JobLine })[],
   jobs: Record<string, JobConfig>,
@@ -64,18 +68,27 @@ function withNames(
   // A name is also a file's name, and macOS does not tell case apart.
   const used = new Set(Object.keys(jobs).map((job) => job.toLowerCase()));
   const isFree = (name: string): boolean => !used.has(name) && !isBuiltin(name);
-  return found.map((each) => {
+  const matched = found.map((each) => {
     const isSame = ([job, settings]: [string, JobConfig]): boolean =>
       standsFor(job, settings, each.line, origins, isInstalled(each.line) ? marked : []) ||
       (['schedule', 'command', 'cwd', 'env', 'stdoutFile'] as const).every((key) =>
         isDeepStrictEqual(settings[key], each.settings[key]),
       );
     const [known, existing] = Object.entries(jobs).find((entry) => !claimed.has(entry[0]) && isSame(entry)) ?? [];
-    const long = `${each.name}-${fingerprint(each.line).slice(0, 4)}`;
-    const isShared = found.some((other) => other !== each && other.name === each.name);
-    let name = known ?? (isShared || !isFree(each.name) ? long : each.name);
-    for (let copy = 2; !known && !isFree(name); copy += 1) name = `${long}-${copy}`;
-    claimed.add(name);
+    if (known) claimed.add(known);
+    return { each, known, existing };
+  });
+  const declared: Named[] = Object.entries(jobs).map(([job, settings]) => ({
+    name: settings.command ? nameFor(scriptOf(settings)) : job,
+    settings,
+  }));
+  const names = distinctNames([...declared, ...matched.flatMap(({ each, known }) => (known ? [] : each))]);
+  return matched.map(({ each, known, existing }) => {
+    const distinct = names.get(each) ?? each.name;
+    const isTwin = [...names].some(([other, name]) => other !== each && name === distinct);
+    const stem = isFree(distinct) || isTwin ? distinct : withTime(distinct, each.settings);
+    let name = known ?? stem;
+    for (let copy = 2; !known && !isFree(name); copy += 1) name = `${stem}-${copy}`;
     used.add(name);
     const [twin] =
       Object.entries(jobs).find(([, { command }]) => isDeepStrictEqual(command, each.settings.command)) ?? [];
@@ -87,6 +100,10 @@ function withNames(
 export function chooseJobs(workspace: Workspace, lines: readonly JobLine[], situation: Situation): Choice {
   const { fitsInPlace } = situation;
   const clocks = clocksOf(workspace);
+  const destination = {
+    home: resolvePath('~', '/', workspace.env),
+    atBlock: fitsInPlace ? undefined : situation.atBlock,
+  };
   const refused: Choice['refused'] = [];
   let { envFile } = situation;
   const found = lines.flatMap((line) => {
@@ -94,7 +111,7 @@ export function chooseJobs(workspace: Workspace, lines: readonly JobLine[], situ
       refused.push({ line, why });
       return [];
     };
-    const job = convertLine(line, clocks, fitsInPlace !== undefined);
+    const job = convertLine(line, clocks, destination);
     if ('why' in job) return refuse(job);
     if (fitsInPlace?.(job) === false)
       return refuse({ why: 'wrapped, it would be too long for cron. Move its command to a script' });

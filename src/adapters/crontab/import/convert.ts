@@ -1,16 +1,19 @@
 // One crontab line as a job that does the same thing at the same time.
 import type { Command, JobConfig } from '../../../store/config/schema.ts';
 import * as is from '../../../store/config/values.ts';
-import { MASK, maskCredentials } from '../../../store/credentials.ts';
 import { shellWord } from '../../../store/text.ts';
 import type { Daemon } from '../daemon.ts';
+import { variablesRead } from '../dialect.ts';
 import { ownCall } from '../rivals.ts';
 import { holdsSecret, sortVariables } from '../secret-variables.ts';
+import { editsCrontab } from '../self-edit.ts';
 import { CRON_SHELL, type JobLine, rowsOf, splitInput, type Variables } from '../syntax.ts';
 import { STRAY_BYTE } from '../table.ts';
 import { type Crossing, clocksAgree, translate } from '../zones.ts';
+import { extensionObjection } from './extensions.ts';
 import { nameFor } from './names.ts';
 import { liftRedirects } from './redirects.ts';
+import { timingObjection } from './timing.ts';
 
 export type Converted = {
   name: string;
@@ -24,18 +27,20 @@ export type Refused = { why: string };
 
 export type Clocks = { daemon: Daemon; toWorkspace(zone: string): Crossing };
 
+/** Where a job's line would stand: in the block, under its variables, or else wrapped in place. */
+export type Destination = { home: string; atBlock: Variables | undefined };
+
 const CUT_SHORT = 'its first % ends the command, as it did under cron. A date format needed \\%';
 
 function scheduleFor(
   { schedule, above }: JobLine,
   { daemon, toWorkspace }: Clocks,
 ): Refused | { schedule: string; notes: string[] } {
-  if (!is.schedule.safeParse(schedule).success) return { why: `"${schedule}" is not a schedule that ever fires` };
-  if (/[a-z]-sun/i.test(schedule))
-    return { why: 'crons differ over a range of days that ends in sun. Write it with numbers, ending in 7' };
+  const why = timingObjection(schedule, daemon.dialect);
+  if (why) return { why };
   const asked = above.CRON_TZ ?? above.TZ;
   const askedZone = is.timezone.safeParse(asked).data;
-  const zone = daemon.isCronie && above.CRON_TZ ? askedZone : daemon.zone;
+  const zone = daemon.dialect.name === 'cronie' && above.CRON_TZ ? askedZone : daemon.zone;
   if (zone === undefined) return { why: `CRON_TZ=${asked} is not a time zone` };
 
   const zones = toWorkspace(zone);
@@ -76,21 +81,27 @@ function objection(line: JobLine, inPlace: boolean): string | undefined {
 }
 
 /** A line wrapped in place keeps its command and variables in the crontab; the caller leaves those out. */
-export function convertLine(line: JobLine, clocks: Clocks, inPlace: boolean): Converted | Refused {
-  const why = objection(line, inPlace);
+export function convertLine(line: JobLine, clocks: Clocks, { home, atBlock }: Destination): Converted | Refused {
+  const { daemon } = clocks;
+  const why = objection(line, atBlock === undefined) ?? extensionObjection(line, daemon, atBlock);
   if (why) return { why };
   const timing = scheduleFor(line, clocks);
   if ('why' in timing) return timing;
 
-  const { plain, secret } = sortVariables(line.above);
-  const shell = plain.SHELL || CRON_SHELL;
-  const { command: whole, input } = splitInput(line.command, !clocks.daemon.isCronie);
+  const variables = variablesRead(daemon.dialect, line.above);
+  const { plain, secret } = sortVariables(variables);
+  const shell = plain.SHELL || daemon.shell;
+  const { command: whole, input } = splitInput(line.command, daemon.dialect.percent);
   if (/^\s*(#|$)/.test(whole)) return { why: 'it has no command' };
+  const env = { HOME: home, PATH: daemon.dialect.path, ...line.above };
+  if (editsCrontab(`${whole}\n${input}`, plain.HOME || home, env))
+    return { why: 'it edits the crontab, itself or in its script, and as a job it would not find its own line there' };
+  const unread = Object.keys(line.above).filter((name) => !(name in variables) && name !== 'PATH');
   // A space after a backslash belongs to the command.
   const { command, outputs, note } = liftRedirects(whole.replace(/(?<!\\)\s+$/, ''), plain, shell);
   const isCutShort = input !== '' && /\+['"]?$/.test(whole);
   return {
-    name: nameFor(maskCredentials(command).replaceAll(MASK, '')),
+    name: nameFor(command),
     settings: {
       schedule: timing.schedule,
       command: commandFor(command, input, shell),
@@ -103,6 +114,11 @@ export function convertLine(line: JobLine, clocks: Clocks, inPlace: boolean): Co
       keepLeftovers: true,
     },
     secrets: secret,
-    notes: [...timing.notes, ...(note ? [note] : []), ...(isCutShort ? [CUT_SHORT] : [])],
+    notes: [
+      ...timing.notes,
+      ...(unread.length > 0 ? [`this cron never gave it ${unread.join(', ')}, so the job does without too`] : []),
+      ...(note ? [note] : []),
+      ...(isCutShort ? [CUT_SHORT] : []),
+    ],
   };
 }

@@ -18,11 +18,12 @@ import { operatorsJobs, ownCall } from '../rivals.ts';
 import { readEnvFile, writeEnvFile } from '../secret-variables.ts';
 import { type Site, siteOf } from '../site.ts';
 import { cronCommand } from '../starter.ts';
-import { fitsCron, type JobLine, type Line, textOf } from '../syntax.ts';
+import { fitsCron, type JobLine, type Line, textOf, variablesAfter } from '../syntax.ts';
 import { replaceTable, requireUnchanged, type Table } from '../table.ts';
 import { type Change, differs, draftConfig, type Edit, saveConfig } from './change.ts';
 import { chooseJobs, type Taken } from './choose.ts';
 import type { Converted } from './convert.ts';
+import { LONGEST_NAME } from './distinct.ts';
 
 /** Lines are read from `source` and are taken out of `table`. In place, they are wrapped where they stand. */
 export type Request = { source: Table; table: Table; inPlace: boolean };
@@ -73,9 +74,13 @@ function commentOut(lines: MarkedLine[], taken: Taken[], site: Site, wrap?: (job
     if (kept?.kind === 'job' && lines.some((each) => jobAt.get(each)?.name === kept.name)) return [];
     if (line.kind !== 'variable') return [line.raw];
     const { name, value, raw } = line;
+    // A line that we cannot read may be one that cron can.
     const users = lines
       .slice(i)
-      .filter((each) => each.kind === 'job' && each.block !== site.id && each.above[name] === value);
+      .filter(
+        (each) =>
+          (each.kind === 'job' || each.kind === 'unknown') && each.block !== site.id && each.above[name] === value,
+      );
     if (users.length === 0 || !users.every((each) => jobAt.get(each)?.secrets[name] === value)) return [raw];
     const at = raw.indexOf(value, raw.indexOf('=') + 1);
     return [
@@ -117,7 +122,7 @@ export function planImport(workspace: Workspace, { source, table, inPlace }: Req
 
   const numbers = linesToTake(offered, lines, site);
   const envBefore = readEnvFile(secretsPath(workspace));
-  const longestName = (job: Converted): Converted => ({ ...job, name: `${job.name}-0000-00` });
+  const longestName = (job: Converted): Converted => ({ ...job, name: job.name.padEnd(LONGEST_NAME + 3, '-') });
   const fitsInPlace = inPlace ? (job: Converted) => fitsCron(wrapped(longestName(job), site, tools)) : undefined;
   const isInstalled = (line: JobLine): boolean => lines.some((each) => each === line);
   const choice = chooseJobs(workspace, [...numbers.keys()], {
@@ -125,6 +130,7 @@ export function planImport(workspace: Workspace, { source, table, inPlace }: Req
     marked,
     isInstalled,
     envFile: envBefore,
+    atBlock: lines.find(({ block }) => block === site.id)?.above ?? variablesAfter(lines.map(({ raw }) => raw)),
     fitsInPlace,
   });
   const isDone = ({ existing, line }: Taken): boolean =>
@@ -161,7 +167,10 @@ export function planImport(workspace: Workspace, { source, table, inPlace }: Req
     })),
     skipped: [
       ...choice.refused.map(({ line, why }) => ({ line: numbers.get(line) ?? 0, why })),
-      ...unknown.map(({ number }) => ({ line: number, why: 'it is neither a variable, nor a schedule and a command' })),
+      ...unknown.map(({ number }) => ({
+        line: number,
+        why: 'loopkeeper reads it neither as a variable, nor as a schedule and a command',
+      })),
     ].sort((a, b) => a.line - b.line),
   };
 }

@@ -1,5 +1,6 @@
 // A name for an imported line, from what the line runs.
 import path from 'node:path';
+import { MASK, maskCredentials } from '../../../store/credentials.ts';
 import { tokenize, unquote } from '../shell.ts';
 
 /** Commands that only prepare for the one that matters. */
@@ -57,8 +58,16 @@ function describe(text: string): string[] {
   return [stem(program), host ?? (file.includes(' ') ? file.split(' ').slice(0, 3).join(' ') : stem(file))];
 }
 
+/** The letters and digits of some text, without case or accents. */
+export const wordsOf = (text: string): string[] =>
+  text
+    .normalize('NFKD')
+    .replace(/\p{M}/gu, '')
+    .toLowerCase()
+    .match(/[a-z\d]+/g) ?? [];
+
 /** It depends on the command alone, so the same line always gets the same name. */
 export function nameFor(command: string): string {
-  const words = describe(command).join(' ').normalize('NFKD').replace(/\p{M}/gu, '').toLowerCase();
-  return (words.match(/[a-z\d]+/g) ?? ['job']).join('-').slice(0, 40).replace(/-$/, '');
+  const words = wordsOf(describe(maskCredentials(command).replaceAll(MASK, '')).join(' '));
+  return words.join('-').slice(0, 40).replace(/-$/, '') || 'job';
 }

@@ -1,0 +1,69 @@
+// Whether a command changes the crontab. One that takes its own line out would, as a job, find no such line.
+import path from 'node:path';
+import type { Command } from '../../store/config/schema.ts';
+import type { Env } from '../../store/secrets.ts';
+import { outlineOf } from '../agents/command.ts';
+import { findProgram } from '../program.ts';
+
+const PROGRAM = /(?<![\w./~$-])(?:[\w./-]*bin\/)?crontab(?![\w./=:-])/g;
+
+/** What stands before a program in a shell. */
+const STARTS =
+  /(?:^|[;&|({`!]|\s-\w*c|\b(?:then|do|else|if|exec|command|env|sudo|doas|xargs|busybox))\s*(?:\w+=(?:"[^"]*"|'[^']*'|[^\s"']*)\s+)*["']?$/;
+
+/** It is kept in a variable, so what is done with it cannot be seen. */
+const IS_KEPT = /\w\s*=\s*["']?(?:(?:\$\(|`)(?:which|command -v) )?$/;
+
+/** Arguments that no sentence has: standard input, -r, or a file. */
+const WRITES = /^(?:-u \S+ )?(?:-[ir]*(?:[ );|&]|$)|<|[$~/{%+]|\.+\/|[\w-]+[./]\w)/;
+
+const LISTS = /^(?:-u \S+ )?-[lVT]/;
+
+const OTHER_WAYS = [
+  /(?:>|\b(?:sed|perl) .*-\w*i.*|\b(?:tee|rm) .*|\b(?:cp|mv|install) .* )\s*["']?\/(?:var\/(?:spool\/cron|cron\/tabs|at\/tabs)|etc\/crontabs)\/[^\s;&|]*\s*(?:$|[;&|)])/m,
+  /\b(?:from crontab import|import crontab)\b[\s\S]*\.write(?:_to_user)?\(/,
+  /(?:require\(|from )["']crontab["'][\s\S]*\.save\(/,
+  /\bwhenever\b.* (?:--(?:update|write|clear)-crontab|-[iwc])\b/,
+];
+
+function editsInRow(row: string): boolean {
+  return [...row.matchAll(PROGRAM)].some(({ 0: word, index }) => {
+    const [before, after] = [row.slice(Math.max(0, index - 200), index), row.slice(index + word.length)];
+    // A list of words in another language reads as the same words in a shell.
+    const rest = after.replace(/["',[\]\s]+/g, ' ').trim();
+    if (LISTS.test(rest) || /[<>]\s*["']?$/.test(before)) return false;
+    if (/(?:which|command -v|type|hash) $/.test(before)) return IS_KEPT.test(before);
+    const isWordOfList = /["']$/.test(before) && /^["']\s*[,\]]/.test(after);
+    const isQuotedPath = word.includes('/') || /^["']/.test(after);
+    const isCalled = STARTS.test(before) && !/\w\(\s*["']?$/.test(before) && !/^(?:=|in\b)/.test(rest);
+    return isCalled || isWordOfList || WRITES.test(rest) || (IS_KEPT.test(before) && isQuotedPath);
+  });
+}
+
+const edits = (text: string): boolean =>
+  OTHER_WAYS.some((pattern) => pattern.test(text)) || text.split('\n').some(editsInRow);
+
+/** The outline follows only what is sure to run. A line is better left than broken, so here a likely script counts too. */
+function likelyScripts(text: string, isLine: boolean, folders: readonly string[], env: Env): string[] {
+  const words = new Set(text.match(/[\w~./+-]+/g));
+  const names = [...words].filter((word) => isLine || /\.(?:\w*sh|py|[cm]?[jt]s|rb|pl)$/.test(word));
+  return names.flatMap((word) =>
+    folders.flatMap((folder) => {
+      // What is left of "$DIR/x.sh" starts with a slash.
+      const candidates = [word.replace(/^~/, env.HOME ?? ''), `./${word}`, `./${path.basename(word)}`];
+      return candidates.flatMap((name) => findProgram(name, env.PATH, folder) ?? []);
+    }),
+  );
+}
+
+/** `env` is what the command gets. */
+export function editsCrontab(command: Command, cwd: string, env: Env): boolean {
+  const expand = (text: string): string => text.replace(/\$\{?(\w+)\}?/g, (all, name) => env[name] ?? all);
+  const given = typeof command === 'string' ? expand(command) : command.map(expand);
+  const { text, folders, onlyCopies } = outlineOf(given, cwd, env);
+  if (edits(text)) return true;
+  if (onlyCopies) return false;
+  const ofLine = likelyScripts([given].flat().join(' '), true, folders, env);
+  const scripts = new Set([...ofLine, ...likelyScripts(expand(text), false, folders, env)]);
+  return [...scripts].some((file) => edits(outlineOf([file], cwd, env).text.slice(file.length)));
+}
