@@ -35,9 +35,7 @@ function unusable(error: unknown): Error {
     fs.existsSync(`${root}/node_modules/better-sqlite3`) ? inner : '',
   );
   const mend = `cd ${shellWord(project)} && PATH=${shellWord(path.dirname(process.execPath))}:"$PATH" npm rebuild better-sqlite3`;
-  return fault(
-    `SQLite will not load, as happens after a Node upgrade: ${oneLine(messageOf(error), 300)}\nTo mend it: ${mend}`,
-  );
+  return fault(`SQLite will not load: ${oneLine(messageOf(error), 300)}\nAfter a Node upgrade, this mends it: ${mend}`);
 }
 
 /** SQLite is a native module, so a Node upgrade can break it. That is told on first use, as any fault of the record is. */
