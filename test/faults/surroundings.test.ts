@@ -51,7 +51,7 @@ describe('on a small disk of its own', () => {
   test.for([
     ['full', fill, (box) => box.remove('ballast')],
     ['read-only', (box) => remount(box, 'ro'), (box) => remount(box, 'rw')],
-  ])('that is %s, nothing starts, reading and alerts go on, and all recovers', async ([, harm, mend], { skip }) => {
+  ])('that is %s, a job with a limit does not start, reading and alerts go on, and all recovers', async ([, harm, mend], { skip }) => {
     const box = await onSmallDisk(skip);
     const before = box.read(FILE);
     harm(box);
@@ -69,6 +69,22 @@ describe('on a small disk of its own', () => {
     expect((await box.run('proposal-apply --json')).json.applied).toHaveLength(1);
     expect([(await box.run('schedule-gate a --claim')).code, (await box.run('schedule-gate a')).code]).toEqual([0, 1]);
     expect(await flaws(box.home)).toEqual([]);
+  });
+
+  test.for([
+    ['full', fill, (box) => box.remove('ballast')],
+    ['read-only', (box) => remount(box, 'ro'), (box) => remount(box, 'rw')],
+  ])('that is %s, a job with no limit runs under its lock, and is recorded later', async ([, harm, mend], { skip }) => {
+    const box = await onSmallDisk(skip);
+    harm(box);
+    const running = box.run('loop-run b --', ['sh', '-c', 'touch ../began; until [ -e ../go ]; do sleep 0.05; done']);
+    await until(() => box.exists('../began'));
+    expect((await box.run('loop-run b -- true')).stderr).toContain('already running');
+    box.write('../go', '');
+    expect((await running).code).toBe(0);
+    mend(box);
+    await box.run('schedule-gate b');
+    expect([box.finished('b'), await flaws(box.home)]).toMatchObject([[{ status: 'ok' }], []]);
   });
 
   test('a write lock that cannot be written lets nobody in, and reading goes on', async ({ skip }) => {
@@ -92,7 +108,7 @@ describe('on a small disk of its own', () => {
     expect(code).not.toBe(0);
     box.remove('ballast');
     expect((await box.run('loop-run b -- true')).code).toBe(0);
-    expect(box.finished('b').map(({ status }) => status)).toEqual([expect.stringMatching(/error|orphaned/), 'ok']);
+    expect(box.finished('b').map(({ status }) => status)).toEqual(['error', 'ok']);
     expect(await flaws(box.home)).toEqual([]);
   });
 });
