@@ -82,7 +82,7 @@ function decide(scene: Scene, { proposal: action, flaw }: Submission, winner: Ac
   if (check.verdict === 'wait') return undefined;
   if (check.verdict !== 'sound') return step('refused', check.why);
   const ruling = rule(store, action.kind, action.target, { trait: check.trait, job: action.filedBy });
-  if (isDraining(store, action)) return step('pending', ruling.why);
+  if (isDraining(store, action)) return step('pending', 'it was filed during a pause');
   // Neither of these says anything of the action, so it is decided when they have passed.
   if (ruling.stage === 'kill-switch' || ruling.stage === 'config') return undefined;
   if (ruling.mode === 'block') return ruled(step('refused', ruling.why), ruling);

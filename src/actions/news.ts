@@ -7,10 +7,12 @@ import type { Alert, AlertState, Fate } from '../alerts/state.ts';
 import { DAY } from '../store/clock.ts';
 import { actionsIn } from '../store/ledgers/action-queries.ts';
 import type { ActionState } from '../store/ledgers/actions.ts';
+import { owedFollowUps } from '../store/ledgers/follow-up-queries.ts';
 import { blockedCycles, isStalled } from '../store/ledgers/loop-queries.ts';
 import { shortId } from '../store/ledgers/run-queries.ts';
 import type { Store } from '../store/store.ts';
 import { CONFIG_FILE, type Workspace } from '../store/workspace.ts';
+import { howToDecide } from './by-hand.ts';
 import { moneyNews } from './money-news.ts';
 import { waitingActions } from './pending.ts';
 import { headline } from './proposal.ts';
@@ -47,7 +49,7 @@ function actionNews(store: Store): Condition[] {
       kind: 'approval',
       subject: action.id,
       name: action.target,
-      message: `${headline(action)} waits for your decision: loopkeeper approve ${action.id}, or deny.`,
+      message: `${headline(action)} waits for your decision: ${howToDecide(store, action)}.`,
     }),
   );
   const rollbacks = actionsIn(store, 'rolled_back', 'ineffective', 'failed')
@@ -66,7 +68,13 @@ function actionNews(store: Store): Condition[] {
 /** A damaged ledger has an alert of its own, and must not keep back the news of the others. */
 export function ledgerNews(store: Store, state: AlertState): Condition[] {
   const readable = { ...store, ...store.readable };
-  return [...questions(readable), ...actionNews(readable), ...moneyNews(store, state), ...leftoverNews(store)];
+  return [
+    ...questions(readable),
+    ...stalledFollowUps(readable),
+    ...actionNews(readable),
+    ...moneyNews(store, state),
+    ...leftoverNews(store),
+  ];
 }
 
 function questions(store: Store): Condition[] {
@@ -79,6 +87,16 @@ function questions(store: Store): Condition[] {
     return isStalled(store, cycle) ? [{ kind: 'question', subject: `${run} stalled`, name, message: stalled }] : [];
   });
 }
+
+const stalledFollowUps = (store: Store): Condition[] =>
+  owedFollowUps(store)
+    .filter((followUp) => followUp.isStalled)
+    .map(({ last: { run, job } }) => ({
+      kind: 'question',
+      subject: `${run} stalled`,
+      name: job,
+      message: `${job} has failed to carry out your follow-up: "loopkeeper resume ${shortId(run)}" tries again, or cancel.`,
+    }));
 
 /** Raises that news and sends whatever alerts are due, without looking at any job's health. */
 export async function announce(store: Store): Promise<Delivery> {

@@ -6,6 +6,7 @@ import type { Action } from '../store/ledgers/actions.ts';
 import type { Store } from '../store/store.ts';
 import { oneLine } from '../store/text.ts';
 import { requireGoodConfig } from '../store/workspace.ts';
+import { onlyByHand } from './by-hand.ts';
 import { isUndoable, kindNamed } from './kinds/handlers.ts';
 import type { Step } from './lifecycle.ts';
 import { lapse } from './pending.ts';
@@ -29,11 +30,10 @@ export async function approve(store: Store, prefix: string): Promise<Action> {
     const lapsed = lapse(scene, action);
     if (lapsed) return lapsed;
 
-    const { handler, unable } = kindNamed(action.kind);
-    const check = handler.check(scene, action);
-    const { trait, byHand } = check.verdict === 'sound' ? check : { trait: undefined, byHand: undefined };
+    const check = kindNamed(action.kind).handler.check(scene, action);
+    const trait = check.verdict === 'sound' ? check.trait : undefined;
     const ruling = rule(store, action.kind, action.target, { trait, job: action.filedBy });
-    const obstacle = unable?.(store.config) ?? byHand;
+    const obstacle = onlyByHand(store, action);
     if (ruling.mode === 'block') throw refusal(`${action.id} stays pending, because ${ruling.why}.`);
     if (obstacle) throw refusal(`${action.id} stays pending: ${obstacle}`);
     if (check.verdict === 'refuse') store.warn(`Note that ${check.why}.`);

@@ -3,6 +3,7 @@ import * as z from 'zod/mini';
 import { about } from '../tasks/fields.ts';
 import { operation } from '../tasks/operation.ts';
 import { authorship } from '../tasks/operations.ts';
+import { onlyByHand } from './by-hand.ts';
 import { fileAction } from './file.ts';
 import { actionJson } from './json.ts';
 
@@ -24,6 +25,12 @@ export const propose = operation({
     const { author, run } = authorship(store, caller);
     const action = await fileAction(store, entry, { source: `${caller.via}:${author}`, run, signal: caller.signal });
     const { id, state, why } = action;
-    return { ...actionJson(action, state), id, state, why };
+    return {
+      ...actionJson(action, state),
+      id,
+      state,
+      why,
+      byHand: state === 'pending' ? onlyByHand(store, action) : undefined,
+    };
   },
 });

@@ -7,13 +7,14 @@ import { ownJob } from '../runs/roster.ts';
 import type { Line } from '../store/ledger.ts';
 import { allActions, linesOf } from '../store/ledgers/action-queries.ts';
 import { type Action, type ActionEvent, editedJob } from '../store/ledgers/actions.ts';
-import { type Launch, lastSkip, newestLaunches } from '../store/ledgers/run-queries.ts';
+import { type Launch, newestLaunches } from '../store/ledgers/run-queries.ts';
 import { LIMIT_FIELDS, type LimitField, type RunFinished } from '../store/ledgers/runs.ts';
 import type { TrustChanged } from '../store/ledgers/trust.ts';
 import { trustChangesOf } from '../store/ledgers/trust-queries.ts';
 import type { Store } from '../store/store.ts';
 import { PROBATION, runsUnder } from './probation-rules.ts';
 import { executableOf } from './proposal.ts';
+import { type StandingSkip, standingSkip } from './standing-skip.ts';
 
 export type ActionStory = {
   action: Action;
@@ -31,7 +32,7 @@ export type JobStory = {
   limits?: { field: LimitField; value: number | null; declared: number | null }[];
   gate?: { launch: boolean } & Partial<Skip>;
   runs: Launch[];
-  lastSkip: (Skip & { ts: string; latest: boolean }) | null;
+  lastSkip: StandingSkip | null;
   actions: ActionStory[];
 };
 
@@ -51,7 +52,6 @@ export function jobStory(store: Store, key: string): JobStory {
   const live = own && !own.deleted ? own : undefined;
   const { objection } = live ? askGate(store, key) : { objection: undefined };
   const runs = newestLaunches(store, key, RUNS_TOLD);
-  const skip = lastSkip(store, key);
   return {
     job: runs[0]?.job ?? key,
     limits:
@@ -59,7 +59,7 @@ export function jobStory(store: Store, key: string): JobStory {
       LIMIT_FIELDS.map((field) => ({ field, value: live.limits[field], declared: declaredLimit(store, key, field) })),
     gate: live && { launch: !objection, ...objection },
     runs,
-    lastSkip: skip ? { ts: skip.ts, skip: skip.skip, reason: skip.reason, latest: skip.latest } : null,
+    lastSkip: standingSkip(store, key) ?? null,
     actions: allActions(store)
       .filter((action) => action.kind === 'cron_edit' && editedJob(action) === key && action.state !== 'joined')
       .map((action) => actionStory(store, action)),

@@ -5,6 +5,7 @@ import { endStray, livenessOf, reapOrphans } from '../runs/orphans.ts';
 import { sendSignal } from '../runs/processes.ts';
 import { SECOND, steadyMs } from '../store/clock.ts';
 import { refusal } from '../store/errors.ts';
+import { owedFollowUpOf } from '../store/ledgers/follow-up-queries.ts';
 import { blockedCycles, loopRunById } from '../store/ledgers/loop-queries.ts';
 import { loopLedger } from '../store/ledgers/loops.ts';
 import { launchById, type OpenRun } from '../store/ledgers/run-queries.ts';
@@ -18,7 +19,7 @@ export const CANCELLED = 'cancelled by the operator';
 /** A living wrapper gets this long past its job's grace to end the run itself. */
 const WRAPPER_MS = 5 * SECOND;
 
-/** Ends a run of any job that is going on, or gives up a blocked cycle. Gives the run's id. */
+/** Ends a run of any job that is going on, or gives up a blocked cycle or a failed follow-up. Gives the run's id. */
 export async function cancelRun(store: Store, id: string): Promise<string> {
   requireOperator(store);
   reapOrphans(store);
@@ -27,7 +28,9 @@ export async function cancelRun(store: Store, id: string): Promise<string> {
     const [found, agent] = [launchById(store, run), loopRunById(store, run)];
     const isBlocked =
       agent && stateOfRun(store, agent) !== 'resumed' && blockedCycles(store).some((cycle) => cycle.run === run);
-    if (found?.type === 'run.started' || isBlocked) store.append(loopLedger, { type: 'loop.cancelled', job, run });
+    const lastTry = owedFollowUpOf(store, run)?.last.run;
+    if (found?.type === 'run.started' || isBlocked || lastTry)
+      store.append(loopLedger, { type: 'loop.cancelled', job, run: lastTry ?? run });
     else {
       const state = agent ? stateName(stateOfRun(store, agent)) : found && 'status' in found ? found.status : 'claimed';
       if (state !== 'cancelled') throw refusal(`${run} of ${job} is neither running nor blocked (${state}).`);

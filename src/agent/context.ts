@@ -179,10 +179,11 @@ export async function brief(setting: Setting, own: readonly Section[]): Promise<
 }
 
 /** For a conversation that is taken up again: what may have changed since it was briefed. */
-export const briefAgain = (session: Session): string =>
+export const briefAgain = (session: Session, own: readonly Section[]): string =>
   fit(session, [
     ...triggerSections(session),
     order('Directives', 'Only those that follow still stand. Any other that you were given has been withdrawn.'),
     ...messageSections(session),
+    ...own,
     ...pastSections(session),
   ]);

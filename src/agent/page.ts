@@ -8,6 +8,7 @@ import { actionsOfRun } from '../store/ledgers/action-queries.ts';
 import type { Action } from '../store/ledgers/actions.ts';
 import { type CallRow, callRowsOfRun, type Tokens } from '../store/ledgers/call-queries.ts';
 import type { Usage } from '../store/ledgers/calls.ts';
+import { followUpsOf } from '../store/ledgers/follow-up-queries.ts';
 import {
   commentsOn,
   linesOfRun,
@@ -24,6 +25,7 @@ import { oneLine } from '../store/text.ts';
 import { type CallList, type CallRange, callList, tokensOf, USUAL_CALLS } from './call-list.ts';
 import { findRun } from './find.ts';
 import { type RunState, stateName, stateOfRun } from './run-state.ts';
+import { type Verdict, verdictOf } from './verdict.ts';
 
 export type TimelineStep = { ts: string; layer: Layer; message: string; call?: string };
 
@@ -33,6 +35,8 @@ export type RunPage = Choice & {
   status: RunStatus | 'running' | 'claimed';
   /** For an agent's run, what it came to; for a command's, its status. */
   outcome: RunState | RunStatus | 'claimed';
+  /** The outcome, unless a missed goal or an action that is not in force stands against it. */
+  verdict: Verdict | RunStatus | 'claimed';
   startedAt: string;
   durationMs: number | null;
   trigger: Trigger | null;
@@ -53,6 +57,7 @@ export type RunPage = Choice & {
   escalation: number | null;
   /** The runs that answered it or followed it up. */
   sequels: string[];
+  followUps: { run: string; content: string }[];
   grade: Grade | null;
   actions: Action[];
   phases: Partial<Record<Phase, string>>;
@@ -131,6 +136,7 @@ export function runPage(store: Store, id: string, range: CallRange = { most: USU
     job,
     status,
     outcome: agent ? stateOfRun(store, agent) : status,
+    verdict: agent ? verdictOf(store, agent) : status,
     startedAt: iso(startOf(launch)),
     durationMs: finished?.durationMs ?? null,
     trigger: lineOf('loop.began')?.trigger ?? null,
@@ -148,6 +154,7 @@ export function runPage(store: Store, id: string, range: CallRange = { most: USU
     answer: agent?.answer ?? null,
     escalation: escalation ?? null,
     sequels: sequelsOf(store, run).map((sequel) => sequel.run),
+    followUps: followUpsOf(store, run),
     work,
     gap,
     level,

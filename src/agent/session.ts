@@ -11,8 +11,11 @@ import { oneLine, printable } from '../store/text.ts';
 import type { Evidence } from './citations.ts';
 import type { Loop } from './definition.ts';
 
-/** All that a later process needs to go on with a conversation. `counted` is its tokens, as the last reply had them. */
-export type Transcript = { turns: Turn[]; evidence: Evidence[]; counted?: number };
+/**
+ * All that a later process needs to go on with a conversation. `counted` is its tokens, as the last reply had them, and
+ * `digests` tell which of the sources that it was briefed with have changed since.
+ */
+export type Transcript = { turns: Turn[]; evidence: Evidence[]; counted?: number; digests?: Record<string, string> };
 
 export type Session = Transcript & {
   store: Store;

@@ -1,5 +1,6 @@
 // A run's page as text.
 
+import { howToDecide } from '../actions/by-hand.ts';
 import { headline } from '../actions/proposal.ts';
 import { grounds } from '../actions/wording.ts';
 import { callCells, modelCells } from '../agent/call-list.ts';
@@ -33,6 +34,7 @@ function header(store: Store, page: RunPage): Part {
       helpers > 0 && count(helpers, 'helper'),
     ],
     [uncounted && `Why it is not counted: ${uncounted}`],
+    [trigger && 'from' in trigger && `Your ${trigger.kind === 'answer' ? 'answer' : 'follow-up'}: ${trigger.content}`],
     [page.work && `Work: ${page.work}`],
     [page.gap && `Gap: ${page.gap}`, page.level && `level ${page.level}`],
     [page.sequels.length > 0 && `Goes on in ${page.sequels.join(', ')}`],
@@ -41,7 +43,7 @@ function header(store: Store, page: RunPage): Part {
   return { title: `${page.job} ${page.run}: ${stateName(page.outcome)}`, items };
 }
 
-function waiting({ run, outcome, question, actions }: RunPage): Part[] {
+function waiting(store: Store, { run, outcome, question, actions }: RunPage): Part[] {
   const items = [
     ...(outcome === 'blocked' ? [[`It asks: ${question}`, `loopkeeper answer ${shortId(run)} TEXT, or cancel`]] : []),
     ...(outcome === 'answered'
@@ -49,7 +51,7 @@ function waiting({ run, outcome, question, actions }: RunPage): Part[] {
       : []),
     ...actions
       .filter(({ state }) => state === 'pending')
-      .map((action) => [headline(action), `loopkeeper approve ${action.id}, or deny`]),
+      .map((action) => [headline(action), howToDecide(store, action)]),
   ];
   return items.length > 0 ? [{ title: 'Waiting for you', items }] : [];
 }
@@ -70,7 +72,7 @@ export function resultText(store: Store, page: RunPage): string {
   const parts = (given: Part[]): string[] => (given.length > 0 ? [toTerminal(given, store.env)] : []);
   const phases = Object.entries(page.phases).filter(([phase]) => phase !== 'log');
   return [
-    ...parts([header(store, page), ...waiting(page), ...(grade ? gradeParts(grade) : [])]),
+    ...parts([header(store, page), ...waiting(store, page), ...(grade ? gradeParts(grade) : [])]),
     ...titled(
       store,
       'Actions',

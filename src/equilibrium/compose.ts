@@ -26,16 +26,21 @@ export type Evidence = {
 
 type Setting = { now: number; mode: OperatingMode; layerRule?: { below?: number; factor?: number } };
 
+/** What leads a dimension's `gap` while it is under its threshold. */
+export function shortfallText(score: number | null, threshold: number): string {
+  const shortfall = score === null ? 0 : rounded(threshold - score);
+  return shortfall > 0 ? `${shortfall} under ${threshold}: ` : '';
+}
+
 function unweighted({ dimension, declared, measurement, threshold, override, earlier }: Evidence): DimensionScore {
   const { details, summary, dataAgeHours } = measurement;
   const rating = rate(override?.score ?? details.measured, threshold);
   const told = override ? `set by the operator${override.reason ? `: ${override.reason}` : ''}` : summary;
-  const shortfall = rating.score === null ? 0 : rounded(threshold - rating.score);
   return {
     dimension,
     ...rating,
     trend: trendOf(details.measured, earlier),
-    gap: shortfall > 0 ? `${shortfall} under ${threshold}: ${told}` : told,
+    gap: shortfallText(rating.score, threshold) + told,
     dataAgeHours,
     weight: 0,
     layer: declared.layer ?? 'operational',

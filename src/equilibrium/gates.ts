@@ -1,17 +1,22 @@
 // The gates' part in the one action decision.
 import path from 'node:path';
+import { iso } from '../store/clock.ts';
 import type { GateConfig } from '../store/config/keys/equilibrium.ts';
 import type { Mode } from '../store/config/schema.ts';
 import { linesAfter } from '../store/ledgers/action-queries.ts';
 import { bareTarget } from '../store/ledgers/actions.ts';
-import type { GateChanged } from '../store/ledgers/equilibrium.ts';
+import type { Details, GateChanged } from '../store/ledgers/equilibrium.ts';
 import { type GateReading, latestSnapshot, readGate, standing } from '../store/ledgers/equilibrium-queries.ts';
+import { lastReading } from '../store/ledgers/gate-queries.ts';
 import { isInside, locate } from '../store/paths.ts';
 import type { Store } from '../store/store.ts';
 
 type GatedAction = { kind: string; target: string; domain?: string };
 type GateVerdict = { gate: string; type: GateConfig['type']; mode: Mode; why: string };
-export type GateStatus = GateConfig & GateReading & { gate: string };
+
+/** `lastReadAt` is there when it is closed by a reading that nothing has replaced, although that is too old to open it. */
+type Reading = GateReading & { lastReadAt?: string };
+export type GateStatus = GateConfig & Reading & { gate: string };
 
 /** The kinds that give the operator one more thing to carry. Scope and upgrade gates cover them unless they name others. */
 const ADDING_KINDS = ['automation', 'calendar_event', 'spawn'];
@@ -52,17 +57,38 @@ function covers(store: Store, gate: GateConfig, { kind, target, domain }: GatedA
 }
 
 /** A scope gate also counts what was applied since its data was written, or one batch of proposals could pass any cap. */
-function readingOf(store: Store, gate: GateConfig): GateReading {
-  const reading = readGate(store, store.config, gate, store.now());
-  if (gate.type !== 'scope' || reading.state === 'unknown') return reading;
-  const recorded = latestSnapshot(store, store.now())?.dimensions.find(({ dimension }) => dimension === gate.dimension);
-  const since = Date.parse(recorded?.details.dataAt ?? '');
-  const latest = new Map(linesAfter(store, 0, since).map((line) => [line.id, line]));
+function seenBy(store: Store, gate: GateConfig, { measured, value, items, dataAt }: Details): number | undefined {
+  if (gate.type !== 'scope') return measured ?? undefined;
+  const { from, take = 'latest' } = store.config.equilibrium?.dimensions?.[gate.dimension] ?? {};
+  const counted = !from && take === 'latest' ? value : items;
+  if (counted === undefined || dataAt === undefined) return undefined;
+  const latest = new Map(linesAfter(store, 0, Date.parse(dataAt)).map((line) => [line.id, line]));
   const added = [...latest.values()].filter(
     (line) => /^action\.appl(ying|ied)$/.test(line.type) && covers(store, gate, line),
   );
-  const seen = reading.seen + added.length;
-  return { ...reading, seen, state: seen >= reading.limit ? 'closed' : 'open' };
+  return counted + added.length;
+}
+
+/**
+ * A gate never weakens because we did not look, or could not: one that its last reading closes stays closed until the
+ * source is read again. A tempo gate holds back alerts and not actions, so in doubt it opens.
+ */
+function readingOf(store: Store, gate: GateConfig): Reading {
+  const reading = readGate(store, store.config, gate, store.now());
+  const { limit } = reading;
+  if (reading.state !== 'unknown') {
+    if (gate.type !== 'scope') return reading;
+    const recorded = latestSnapshot(store, store.now())?.dimensions.find(
+      ({ dimension }) => dimension === gate.dimension,
+    );
+    const seen = (recorded && seenBy(store, gate, recorded.details)) ?? reading.seen;
+    return { state: seen >= limit ? 'closed' : 'open', seen, limit };
+  }
+  const last = gate.type === 'tempo' ? undefined : lastReading(store, gate.dimension, store.now());
+  const seen = last && seenBy(store, gate, last.details);
+  if (!last || seen === undefined) return reading;
+  const isClosed = gate.type === 'scope' ? seen >= limit : seen < limit;
+  return isClosed ? { state: 'closed', seen, limit, lastReadAt: iso(last.at) } : reading;
 }
 
 /**

@@ -13,8 +13,8 @@ import { scoreOf } from './scale.ts';
 import type { Observation } from './signals/observe.ts';
 import { readSignal } from './signals/read.ts';
 
-/** `summary` says what was seen, or why nothing was. */
-export type Measurement = { details: Details; summary: string; dataAgeHours: number | null };
+/** `summary` says what was seen, or why nothing was. A source that was `skipped` was not asked. */
+export type Measurement = { details: Details; summary: string; dataAgeHours: number | null; skipped?: true };
 
 async function look(store: Store, declared: DimensionConfig, signal?: AbortSignal): Promise<Observation> {
   if (declared.from) return declared.from === 'runs' ? observeRuns(store, declared) : observeTasks(store);
@@ -38,7 +38,8 @@ export async function measure(store: Store, declared: DimensionConfig, signal?: 
     return unknown('stale', `the data is ${duration(age)} old, and maxAgeHours is ${maxAgeHours}`);
   }
   const counted = age === undefined ? {} : { items: seen.items, dataAt: iso(store.now() - Math.round(age)) };
-  if ('nothing' in seen) return unknown(seen.unreadable ? 'unreadable' : 'missing', seen.nothing, counted);
+  if ('nothing' in seen)
+    return { ...unknown(seen.unreadable ? 'unreadable' : 'missing', seen.nothing, counted), skipped: seen.skipped };
   const [measured, value] = [scoreOf(seen.value, scale), rounded(seen.value, 2)];
   if (measured === undefined) {
     return unknown('unreadable', `${value} is not a score from 0 to 100. Give the dimension a scale.`, {

@@ -46,21 +46,21 @@ export function dashboardReport(view: Dashboard, zone: Zone): Part[] {
   ];
 }
 
-function gateRow(status: GateStatus): string[] {
-  const { gate, type, state, dimension, seen, limit } = status;
-  const reading =
-    status.state === 'unknown'
-      ? status.why
-      : type === 'scope'
-        ? `${seen} of at most ${limit}`
-        : `${scoreText(seen)}, and it closes under ${limit}`;
-  return [gate, type, state, `${dimension}: ${reading}`];
+/** Why a gate stands as it does. */
+export function gateReason(status: GateStatus, zone: Zone): string {
+  const { type, dimension, seen, limit, lastReadAt } = status;
+  if (status.state === 'unknown') return `${dimension}: ${status.why}`;
+  const reading = type === 'scope' ? `${seen} of at most ${limit}` : `${scoreText(seen)}, and it closes under ${limit}`;
+  return `${dimension}: ${reading}${lastReadAt ? `. It was last read at ${timeText(lastReadAt, zone)}` : ''}`;
 }
 
 function gatesPart({ gates, recordedAt }: GateView, zone: Zone): Part {
   return {
     title: recordedAt ? `Gates, by the snapshot of ${timeText(recordedAt, zone)}` : 'Gates',
-    table: { header: ['Gate', 'Type', 'State', 'Why'], rows: gates.map(gateRow) },
+    table: {
+      header: ['Gate', 'Type', 'State', 'Why'],
+      rows: gates.map((each) => [each.gate, each.type, each.state, gateReason(each, zone)]),
+    },
     text: recordedAt ? undefined : 'Gates go by a recorded snapshot: loopkeeper equilibrium record',
   };
 }

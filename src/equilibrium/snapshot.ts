@@ -1,6 +1,6 @@
 import type { Config } from '../store/config/schema.ts';
 import { addDays, dateAt } from '../store/dates.ts';
-import { fault } from '../store/errors.ts';
+import { fault, refusal } from '../store/errors.ts';
 import { equilibriumLedger, type Snapshot } from '../store/ledgers/equilibrium.ts';
 import { measuredDuring, modeAt, overrideAt, thresholdAt } from '../store/ledgers/equilibrium-queries.ts';
 import type { Store } from '../store/store.ts';
@@ -29,7 +29,7 @@ function measureAll(store: Store, signal?: AbortSignal): Promise<Measured[]> {
   );
 }
 
-function snapshotOf(store: Store, measured: readonly Measured[]): Snapshot {
+export function snapshotOf(store: Store, measured: readonly Measured[]): Snapshot {
   const [now, zone] = [store.now(), store.config.timezone];
   const daysBefore = daysFrom(addDays(dateAt(now, zone), -TREND_DAYS), TREND_DAYS, zone);
   const evidence = measured.map((each) => ({
@@ -47,14 +47,15 @@ export async function currentSnapshot(store: Store, signal?: AbortSignal): Promi
   return measured.length > 0 ? snapshotOf(store, measured) : undefined;
 }
 
-/** The same, and from now on the one that gates go by. */
-export async function recordSnapshot(
-  store: Store,
-  { run, signal }: { run?: string; signal?: AbortSignal } = {},
-): Promise<Snapshot | undefined> {
-  const measured = await measureAll(store, signal);
+const skippedAmong = (measured: readonly Measured[]): Measured | undefined =>
+  measured.find(({ measurement }) => measurement.skipped);
+
+function record(store: Store, measured: readonly Measured[], signal?: AbortSignal, run?: string): Snapshot | undefined {
   if (measured.length === 0) return undefined;
   if (signal?.aborted) throw fault('No snapshot was recorded, because reading its sources was interrupted.');
+  // It would replace what the gates know with what nobody looked at.
+  const skipped = skippedAmong(measured);
+  if (skipped) throw refusal(`No snapshot was recorded. ${skipped.dimension}: ${skipped.measurement.summary}.`);
   return store.transact(() => {
     const snapshot = snapshotOf(store, measured);
     store.append(equilibriumLedger, ...thresholdResets(store), {
@@ -65,6 +66,18 @@ export async function recordSnapshot(
     store.append(equilibriumLedger, ...gateChanges(store));
     return snapshot;
   });
+}
+
+/** The same, and from now on the one that gates go by. It is refused unless every source was asked. */
+export const recordSnapshot = async (
+  store: Store,
+  { signal }: { signal?: AbortSignal } = {},
+): Promise<Snapshot | undefined> => record(store, await measureAll(store, signal), signal);
+
+/** For a run, which a pause may leave to finish: it gets the scores whether or not they can be recorded. */
+export async function snapshotForRun(store: Store, run: string, signal?: AbortSignal): Promise<Snapshot | undefined> {
+  const measured = await measureAll(store, signal);
+  return skippedAmong(measured) ? snapshotOf(store, measured) : record(store, measured, signal, run);
 }
 
 /** How long after working on a dimension's gap a loop should leave it, so that the world has time to change. */

@@ -1,13 +1,14 @@
 // What can be asked of the equilibrium without changing it. Each answer is ready to be sent as JSON.
 import { usageError } from '../store/errors.ts';
 import type { OverrideSet, Snapshot } from '../store/ledgers/equilibrium.ts';
-import { latestSnapshot, modeAt, overrideAt, snapshotsDuring } from '../store/ledgers/equilibrium-queries.ts';
+import { modeAt, overrideAt, snapshotsDuring } from '../store/ledgers/equilibrium-queries.ts';
 import type { Store } from '../store/store.ts';
 import { type LayerHealth, layerHealth } from './compose.ts';
 import { daysUpTo } from './days.ts';
 import { dimensionsOf, NONE_DECLARED } from './dimensions.ts';
 import { type GateStatus, gateStatuses } from './gates.ts';
 import { currentSnapshot } from './snapshot.ts';
+import { standingSnapshot } from './standing.ts';
 
 const MOST_HISTORY_DAYS = 3660;
 const MOST_HISTORY_SNAPSHOTS = 10_000;
@@ -16,7 +17,7 @@ const MOST_HISTORY_SNAPSHOTS = 10_000;
 export type GateView = { recordedAt: string | null; gates: GateStatus[]; layers: LayerHealth[] };
 
 export function gateView(store: Store): GateView {
-  const recorded = latestSnapshot(store, store.now());
+  const recorded = standingSnapshot(store);
   return {
     recordedAt: recorded?.at ?? null,
     gates: gateStatuses(store),

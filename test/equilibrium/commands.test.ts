@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { expect, test } from 'vitest';
-import { currentSnapshot, recordSnapshot } from '../../src/equilibrium/snapshot.ts';
+import { currentSnapshot, recordSnapshot, snapshotForRun } from '../../src/equilibrium/snapshot.ts';
 import { exampleSignals } from '../../src/equilibrium/starter.ts';
 import { recordEquilibrium, updateThresholds } from '../../src/loops/workspace-upkeep/chores/equilibrium.ts';
 import { parseConfig } from '../../src/store/config/parse.ts';
@@ -10,7 +10,8 @@ import { binary, ROOT, sandbox } from '../support/sandbox.ts';
 
 const example = (file) => fs.readFileSync(`${ROOT}/examples/equilibrium/${file}`, 'utf8');
 
-const GATED = `equilibrium:
+const GATED = `policy: { memory: { default: auto } }
+equilibrium:
   dimensions: { sleep: { command: echo 13.7 } }
   gates: { rest: { type: hard, dimension: sleep, kinds: memory } }`;
 
@@ -80,15 +81,15 @@ test('a job cannot set the mode or a score, and a dry run sets nothing', async (
 
 test('a source may call loopkeeper: no lock is held, and it does not start itself', async () => {
   const loopkeeper = `'${process.execPath}' '${binary('loopkeeper')}'`;
-  const command = `${loopkeeper} equilibrium record --quiet && echo 64`;
+  const command = `${loopkeeper} equilibrium --quiet && ${loopkeeper} directives add --quiet Hello && ! ${loopkeeper} equilibrium record && echo 64`;
   const box = sandbox({ 'loopkeeper.yaml': JSON.stringify({ equilibrium: { dimensions: { a: { command } } } }) });
   await recordSnapshot(await box.store());
-  expect(box.ledger('equilibrium').map(({ composite }) => composite)).toEqual([null, 64]);
+  expect(box.ledger('equilibrium').map(({ composite }) => composite)).toEqual([64]);
 });
 
 test('a snapshot is in no proof of its run, and an interrupted one is not recorded', async () => {
   const { store, box } = await scoring({ a: 50 });
-  await recordSnapshot(store, { run: 'r1' });
+  await snapshotForRun(store, 'r1');
   await expect(recordSnapshot(store, { signal: AbortSignal.abort() })).rejects.toThrow('interrupted');
   expect(box.ledger('equilibrium').map(({ run, forRun }) => [run, forRun])).toEqual([[undefined, 'r1']]);
 });

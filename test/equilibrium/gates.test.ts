@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { fileAction } from '../../src/actions/file.ts';
 import { setOverride } from '../../src/equilibrium/controls.ts';
-import { gateVerdicts } from '../../src/equilibrium/gates.ts';
-import { recordSnapshot } from '../../src/equilibrium/snapshot.ts';
+import { gateStatuses, gateVerdicts } from '../../src/equilibrium/gates.ts';
+import { recordSnapshot, snapshotForRun } from '../../src/equilibrium/snapshot.ts';
 import { HOUR } from '../../src/store/clock.ts';
 import { parseConfig } from '../../src/store/config/parse.ts';
 import { tempoFactor } from '../../src/store/ledgers/equilibrium-queries.ts';
@@ -110,4 +110,29 @@ test('a scope gate caps the items, counting those added since they were exported
   expect(await add('fourth')).toMatchObject({ state: 'refused', why: expect.stringContaining('scope gate focus') });
   signal('goals.json', '[{}, {}]');
   expect(await add('fifth')).toMatchObject({ state: 'applied' });
+});
+
+test.each([
+  [{ type: 'hard', targets: '*', whenUnknown: 'auto' }, '10', '90'],
+  [{ type: 'scope', most: 5, whenUnknown: 'auto' }, '10', '2'],
+])('%j stays closed through a pause, a long silence and a failing source', async (gate, closes, opens) => {
+  const { box, store, clock } = await balanced(
+    { dimensions: { d: { command: 'cat reading' } }, gates: { g: { dimension: 'd', ...gate } } },
+    { reading: closes },
+  );
+  await recordSnapshot(store);
+  box.write('.auto-disabled', 'drain');
+  await expect(recordSnapshot(store)).rejects.toThrow('No snapshot was recorded. d: its command is not run');
+  expect((await snapshotForRun(store, 'r1')).dimensions[0].score).toBeNull();
+  expect([modes(store), box.ledger('equilibrium', { type: 'equilibrium.recorded' }).length]).toEqual([['block'], 1]);
+
+  box.remove('.auto-disabled');
+  clock.now += 100 * HOUR;
+  expect(gateStatuses(store)).toMatchObject([{ state: 'closed', lastReadAt: '2026-03-14T12:00:00.000Z' }]);
+  box.remove('reading');
+  await recordSnapshot(store);
+  expect(modes(store)).toEqual(['block']);
+  box.write('reading', opens);
+  await recordSnapshot(store);
+  expect(gateStatuses(store)).toMatchObject([{ state: 'open' }]);
 });

@@ -282,3 +282,61 @@ test("yesterday's memory is read on the night after a short day", async () => {
   const setting = { store, loop: executive.define(store), trigger: { kind: 'schedule' } };
   expect(await executive.preview(setting)).toContain('The clocks changed.');
 });
+
+test('a cycle that goes on is told of the sources that changed while it waited, and of no others', async () => {
+  const files = {
+    'memory/work-context.md': '- Clear the cache',
+    'memory/identity.md': 'I am terse.',
+    'memory/reflection.md': 'Went well.',
+  };
+  const { box, play } = await agentBox(files, ON);
+  const first = await play('exec-loop --force --json', [...ORIENTED, asks('May I?')]);
+  box.write('memory/work-context.md', '- Leave the cache alone');
+  box.remove('memory/reflection.md');
+  const second = await play(`loopkeeper answer ${first.json.run} Yes --json`, [asks('Really?')]);
+  expect(second.heard[0]).toMatch(/replaces what.*Leave the cache alone.*no longer holds.*reflection\.md/s);
+  expect(second.heard[0]).not.toContain('I am terse');
+
+  box.write('memory/work-context.md', files['memory/work-context.md']);
+  const third = await play(`loopkeeper answer ${second.json.run} Yes`, [NOTHING]);
+  expect(third.heard[0]).toContain('- Clear the cache');
+});
+
+describe('a follow-up that fails', () => {
+  const DOWN = [{ status: 400 }];
+
+  async function followedUp(turns) {
+    const world = await agentBox({}, `${ON}\n${AUTO}`);
+    const { json } = await world.play('exec-loop --force --json', [...ORIENTED, NOTHING]);
+    const failed = await world.play(`loopkeeper followup ${json.run} Staging too --json`, turns);
+    const tick = (script) => world.play('exec-loop --force --json', script);
+    return { ...world, failed, tick };
+  }
+
+  test('outlasts any outage, and is carried out once', async () => {
+    const { box, failed, tick } = await followedUp(DOWN);
+    expect([failed.code, failed.stderr]).toEqual([3, expect.stringContaining('The follow-up is kept')]);
+    expect((await box.run(`loopkeeper runs show ${failed.json.run}`)).stdout).toContain('Your follow-up: Staging too');
+    await tick(DOWN);
+    const done = await tick([...ORIENTED, WORK, ...FINISH]);
+    expect([done.json.outcome, done.heard[0]]).toEqual(['completed', expect.stringContaining('Staging too')]);
+    expect((await tick([...ORIENTED, NOTHING])).heard[0]).not.toContain('Staging too');
+  });
+
+  test('repeats no action, and after two tries of its own waits for the operator', async () => {
+    const breaks = () => [...ORIENTED, WORK, CLEAR, ...DOWN];
+    const { box, play, failed, tick } = await followedUp(breaks());
+    await tick(breaks());
+    expect(box.read('data/state.txt')).toBe('cache: stale\ncleared\n');
+    expect(box.read('told')).toContain('has failed to carry out your follow-up');
+    expect((await tick([...ORIENTED, NOTHING])).heard[0]).not.toContain('Staging too');
+    const resumed = await play(`loopkeeper resume ${failed.json.run}`, [...ORIENTED, NOTHING]);
+    expect([resumed.code, resumed.heard[0]]).toEqual([0, expect.stringContaining('Staging too')]);
+  });
+
+  test('can be given up', async () => {
+    const { box, failed, tick } = await followedUp(DOWN);
+    expect((await box.run(`loopkeeper cancel ${failed.json.run}`)).code).toBe(0);
+    expect((await tick([...ORIENTED, NOTHING])).heard[0]).not.toContain('Staging too');
+  });
+});

@@ -64,15 +64,16 @@ function missingSecret(workspace: Workspace, kind: DelegatedKind): string | unde
   }
 }
 
+const byHand = (workspace: Workspace, { kind, payload }: Delegated): string | undefined =>
+  payload === undefined
+    ? 'its entry was not kept exactly, so it has to be proposed again'
+    : missingSecret(workspace, kind);
+
 const handler: Handler<Delegated> = {
   check({ store }, change) {
     if (!settingsOf(store.config, change.kind)) return turnedDown(store, change, essence) ?? { verdict: 'sound' };
-    const byHand =
-      change.payload === undefined
-        ? 'its entry was not kept exactly, so it has to be proposed again'
-        : missingSecret(store, change.kind);
     const check = turnedDown(store, change, substance) ?? checkRepeat(store, change, substance);
-    return check.verdict === 'sound' ? { ...check, byHand } : check;
+    return check.verdict === 'sound' ? { ...check, byHand: byHand(store, change) } : check;
   },
 
   apply({ store }, { id, kind, payload }) {
@@ -122,6 +123,7 @@ export const delegatedKind = (kind: DelegatedKind): Kind<Delegated> => ({
   defaultMode: 'draft',
   unable: (config) =>
     settingsOf(config, kind) ? undefined : `loopkeeper cannot carry out an action of the kind ${kind}`,
+  byHand,
   lacksUndo: (config) => !settingsOf(config, kind)?.undo,
   handler,
 });

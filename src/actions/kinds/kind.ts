@@ -30,6 +30,8 @@ export type Kind<C extends Change> = {
   reserved?: string;
   /** Why not even approval can carry it out, or take it back, under this config. */
   unable?(config: Config): string | undefined;
+  /** Why approval cannot carry out this one change, and how the operator can. */
+  byHand?(workspace: Workspace, change: C): string | undefined;
   lacksUndo?(config: Config): boolean;
   handler: Handler<C>;
 };

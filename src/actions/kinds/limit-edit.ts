@@ -1,4 +1,5 @@
 // `cron_edit`: a new limit for one of our jobs, as an override in the ledger, or for a host's job, on the host.
+import { configuredHost } from '../../adapters/configured-host.ts';
 import { recentRuns } from '../../runs/evidence.ts';
 import { declaredLimit } from '../../runs/limits.ts';
 import { hostedJob, type Job, ownJob } from '../../runs/roster.ts';
@@ -51,7 +52,7 @@ export function pastOf(store: Store, job: Job, field: LimitEdit['field']): Past 
 const namesakes = ({ hostJobs = [] }: Scene, name: string) =>
   hostJobs.filter(({ job, jobId }) => job === name || jobId === name);
 
-function byHand({ host }: Scene, edit: LimitEdit): string | undefined {
+function byHand({ host }: Pick<Scene, 'host'>, edit: LimitEdit): string | undefined {
   if (!edit.host) return undefined;
   if (edit.field === 'maxOutputTokens') {
     return "OpenClaw has no token cap for one job; set the model's maxTokens in OpenClaw's config by hand";
@@ -152,5 +153,6 @@ export const limitEditKind: Kind<LimitEdit> = {
   executable: describe,
   essence,
   defaultMode: 'auto',
+  byHand: (workspace, edit) => byHand({ host: configuredHost(workspace) }, edit),
   handler,
 };

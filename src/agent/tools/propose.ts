@@ -6,6 +6,7 @@ import { readEntry, sameChange } from '../../actions/proposal.ts';
 import { refusal } from '../../store/errors.ts';
 import { actionsOfRun } from '../../store/ledgers/action-queries.ts';
 import { type Action, stateText, subjectOf } from '../../store/ledgers/actions.ts';
+import { unfinishedTries } from '../../store/ledgers/follow-up-queries.ts';
 import { sequelsOf } from '../../store/ledgers/loop-queries.ts';
 import { LIMIT_FIELDS } from '../../store/ledgers/runs.ts';
 import { resolvePath } from '../../store/workspace.ts';
@@ -35,14 +36,16 @@ function checkedBy({ evidence }: Session, id: string | undefined): string | unde
   return `checked with ${call.id}, ${call.tool}: ${call.heading}`;
 }
 
-/** A cycle that is tried again after its answer goes back to before it acted, and must not do a thing twice. */
+/** A cycle that is tried again, with its answer or as a follow-up, goes back to before it acted, and must not do a thing twice. */
 function doneInEarlierTry({ store, trigger, record }: Session, entry: object): Action | undefined {
-  if (trigger.kind !== 'answer') return undefined;
+  if (!('from' in trigger)) return undefined;
   const { proposal } = readEntry(store, { ts: undefined, at: undefined, source: undefined }, entry);
-  return sequelsOf(store, trigger.from)
-    .flatMap((earlier) =>
-      earlier.trigger === 'answer' && earlier.run !== record.run ? actionsOfRun(store, earlier.run) : [],
-    )
+  const tries =
+    trigger.kind === 'answer'
+      ? sequelsOf(store, trigger.from).filter((each) => each.trigger === 'answer')
+      : unfinishedTries(store, trigger.from, trigger.content);
+  return tries
+    .flatMap((earlier) => (earlier.run === record.run ? [] : actionsOfRun(store, earlier.run)))
     .find(
       (action) =>
         action.appliedAt !== null && subjectOf(action) === subjectOf(proposal) && sameChange(action, proposal),

@@ -1,11 +1,18 @@
 // The operator's verbs for runs that wait or have ended: answer, followup, cancel and comment.
 import { Option } from 'commander';
 import { cancelRun } from '../../agent/cancel.ts';
-import { runAgent } from '../../agent/engine.ts';
+import { type AgentRun, type AgentSkip, runAgent } from '../../agent/engine.ts';
 import { namesARun } from '../../agent/find.ts';
 import { addComment } from '../../agent/messages.ts';
 import { executive } from '../../loops/exec-loop/cycle.ts';
-import { answeredCycle, followUpOrder, recordAnswer, resumeCycle } from '../../loops/exec-loop/operator.ts';
+import {
+  answeredCycle,
+  failedFollowUp,
+  followUpOrder,
+  recordAnswer,
+  resumeCycle,
+  retryFollowUp,
+} from '../../loops/exec-loop/operator.ts';
 import { EXECUTIVE } from '../../store/builtin-loops.ts';
 import { EXIT } from '../../store/errors.ts';
 import { shortId } from '../../store/ledgers/run-queries.ts';
@@ -16,7 +23,21 @@ import { type CommonOptions, type Definition, open, withCommonFlags } from '../p
 
 const ID = ['<id>', "the run's id, or the six characters that end it"] as const;
 
+function presentFollowUp(store: Store, result: AgentRun | AgentSkip, options: CommonOptions): void {
+  presentRun(store, EXECUTIVE, result, { ...options, quiet: options.quiet && !('skip' in result) });
+  // Unlike an answer, a new one is not kept until a run has started with it.
+  if ('skip' in result) process.exitCode = EXIT.no;
+  const owed = 'run' in result && failedFollowUp(store, result.run.run);
+  if (!owed) return;
+  const [id, byItself] = [shortId(owed.last.run), owed.isStalled ? '' : 'The next cycle tries it again. '];
+  store.warn(`The follow-up is kept. ${byItself}"loopkeeper resume ${id}" tries it now, and cancel gives it up.`);
+}
+
 export async function carryOnWith(store: Store, id: string, options: CommonOptions): Promise<void> {
+  const followUp = failedFollowUp(store, id);
+  if (followUp && store.dryRun)
+    return present(options, { run: followUp.last.run, launch: false }, () => 'The follow-up would be tried again.');
+  if (followUp) return presentFollowUp(store, await retryFollowUp(store, followUp, { force: true }), options);
   const { run } = answeredCycle(store, id);
   if (store.dryRun)
     return present(options, { run, launch: false }, () => `The cycle ${run} would go on with its answer.`);
@@ -62,17 +83,14 @@ export const followupCommand: Definition = (command, context) => {
     const store = await open(context, options);
     const order = followUpOrder(store, id, words.join(' '));
     if (store.dryRun) return previewAgent(store, EXECUTIVE, order, options);
-    const result = await runAgent(store, executive, order);
-    presentRun(store, EXECUTIVE, result, { ...options, quiet: options.quiet && !('skip' in result) });
-    // Unlike an answer, it is not kept.
-    if ('skip' in result) process.exitCode = EXIT.no;
+    presentFollowUp(store, await runAgent(store, executive, order), options);
   });
 };
 
 export const cancelCommand: Definition = (command, context) => {
   command
     .name('cancel')
-    .description('end a run that is going on, or give up a blocked cycle')
+    .description('end a run that is going on, or give up a blocked cycle or a failed follow-up')
     .argument(...ID);
   withCommonFlags(command, { writes: true, example: 'loopkeeper cancel 3f9a1c' }).action(async (id: string) => {
     const options = command.optsWithGlobals<CommonOptions>();

@@ -12,7 +12,14 @@ export const proposeVerb = commandOf(propose, {
   long: ['entry'],
   example: `loopkeeper task propose '{"kind": "memory", "name": "feed", "content": "Retry once.", "reason": "3 failures"}'`,
   show: (action) => [
-    { items: [[fate(action), action.state === 'pending' ? `"loopkeeper approve ${action.id}" applies it.` : '']] },
+    {
+      items: [
+        [
+          fate(action),
+          action.state === 'pending' && !action.byHand ? `"loopkeeper approve ${action.id}" applies it.` : '',
+        ],
+      ],
+    },
   ],
   refused: (action) => (action.state === 'pending' || IN_FORCE.includes(action.state) ? undefined : fate(action)),
 });

@@ -1,4 +1,5 @@
 import readline from 'node:readline';
+import { onlyByHand } from '../../actions/by-hand.ts';
 import { approve, deny } from '../../actions/operator.ts';
 import { waitingActions } from '../../actions/pending.ts';
 import { requireOperator } from '../../actions/require-operator.ts';
@@ -15,9 +16,10 @@ type Ask = (question: string) => Promise<string | undefined>;
 
 const ANSWERS = { approve: /^(a|approve|y|yes)$/, deny: /^(d|deny|n|no)$/, skip: /^(s|skip|)$/, quit: /^(q|quit)$/ };
 
-async function choose(ask: Ask): Promise<keyof typeof ANSWERS> {
+async function choose(ask: Ask, canApprove: boolean): Promise<keyof typeof ANSWERS> {
   for (;;) {
-    const answer = (await ask('[a]pprove, [d]eny, [s]kip or [q]uit? '))?.trim().toLowerCase() ?? 'quit';
+    const answer =
+      (await ask(`${canApprove ? '[a]pprove, ' : ''}[d]eny, [s]kip or [q]uit? `))?.trim().toLowerCase() ?? 'quit';
     const choice = Object.entries(ANSWERS).find(([, pattern]) => pattern.test(answer));
     if (choice) return choice[0] as keyof typeof ANSWERS;
   }
@@ -41,7 +43,7 @@ export const reviewCommand: Definition = (command, context) => {
 
     for (const [i, action] of actions.entries()) {
       write(1, `${pendingText(store, action, `(${i + 1}/${actions.length}) `)}\n`);
-      const choice = await choose(ask);
+      const choice = await choose(ask, onlyByHand(store, action) === undefined);
       if (choice === 'quit') break;
       const reason = choice === 'deny' ? await ask('Why? (optional) ') : undefined;
       // The operator may have taken minutes over this, and edited the config meanwhile.

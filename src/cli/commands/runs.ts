@@ -1,3 +1,4 @@
+import { skipWords, standingSkip } from '../../actions/standing-skip.ts';
 import { USUAL_CALLS } from '../../agent/call-list.ts';
 import { outcomeOf, runJson } from '../../agent/json.ts';
 import { reapOrphans } from '../../runs/orphans.ts';
@@ -6,14 +7,7 @@ import { logPath } from '../../runs/run-files.ts';
 import { wallClock } from '../../store/clock.ts';
 import { refusal, usageError } from '../../store/errors.ts';
 import { readBytes } from '../../store/files.ts';
-import {
-  type Launch,
-  lastSkip,
-  launchById,
-  launchesCalled,
-  newestLaunches,
-  shortId,
-} from '../../store/ledgers/run-queries.ts';
+import { type Launch, launchById, launchesCalled, newestLaunches, shortId } from '../../store/ledgers/run-queries.ts';
 import type { Part } from '../../store/markdown.ts';
 import type { Store } from '../../store/store.ts';
 import { oneLine, printable } from '../../store/text.ts';
@@ -49,7 +43,7 @@ export const runsCommand: Definition = (command, context) => {
     reapOrphans(store);
     const key = job === undefined ? undefined : findJobKey(store, job);
     const found = newestLaunches(store, key, options.limit ?? USUAL_RUNS);
-    const skip = key === undefined ? undefined : lastSkip(store, key);
+    const skip = key === undefined ? undefined : standingSkip(store, key);
     const zone = store.config.timezone;
     present(options, { runs: found.map((run) => runJson(store, run)) }, () => {
       const parts: Part[] = [
@@ -57,7 +51,7 @@ export const runsCommand: Definition = (command, context) => {
           ? { table: runsTable(store, found, (run) => outcomeOf(store, run)) }
           : { text: 'No runs yet.' },
       ];
-      if (skip?.latest) parts.push({ text: `Skipped since ${wallClock(Date.parse(skip.ts), zone)}: ${skip.reason}` });
+      if (skip?.latest) parts.push({ text: skipWords(skip).join(` ${wallClock(Date.parse(skip.ts), zone)}: `) });
       return toTerminal(parts, context.env);
     });
   });

@@ -1,5 +1,6 @@
 import { findAction } from '../../actions/find.ts';
 import { PROBATION } from '../../actions/probation-rules.ts';
+import { skipWords } from '../../actions/standing-skip.ts';
 import { type ActionStory, actionStory, type JobStory, jobStory } from '../../actions/story.ts';
 import { scoreText } from '../../actions/trust/rules.ts';
 import { remarks } from '../../actions/wording.ts';
@@ -53,8 +54,7 @@ function jobParts(store: Store, { job, limits = [], gate, runs, lastSkip, action
           `${field} is ${limitText(value)}${value === declared ? '' : `, tuned; the config says ${limitText(declared)}`}.`,
       ),
     gate && (gate.launch ? 'It may start now.' : `It may not start now: ${gate.reason}`),
-    lastSkip &&
-      `${lastSkip.latest ? 'Skipped since' : 'Last skipped from'} ${wallMinute(Date.parse(lastSkip.ts), zone)}: ${lastSkip.reason}`,
+    lastSkip && skipWords(lastSkip).join(` ${wallMinute(Date.parse(lastSkip.ts), zone)}: `),
     actions.length === 0 && 'No change to it has been proposed.',
     actions.length > ACTIONS_TOLD &&
       `The last ${ACTIONS_TOLD} of its ${actions.length} actions follow; --json has all.`,

@@ -17,7 +17,7 @@ import { readTable } from './table.ts';
 /** `at` is the time that the data speaks of, and `items` how many records are behind it. */
 export type Observation = { at?: number; items?: number } & (
   | { value: number; summary: string }
-  | { nothing: string; unreadable?: true }
+  | { nothing: string; unreadable?: true; skipped?: true }
 );
 
 type Take = NonNullable<DimensionConfig['take']>;

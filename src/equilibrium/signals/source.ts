@@ -18,7 +18,8 @@ const INSIDE_SOURCE = 'LOOPKEEPER_SIGNAL';
 /** `name` is for messages, and its ending tells the format. `at` is when the text was written. */
 export type Signal = { name: string; text: string; at: number };
 
-type Found = Signal | { nothing: string };
+/** `skipped` when the source was not even asked. */
+type Found = Signal | { nothing: string; skipped?: true };
 
 function requireSmall(name: string, bytes: number): void {
   if (bytes > MOST_MEGABYTES << 20) throw usageError(`${name} is over ${MOST_MEGABYTES} MB. Export fewer days.`);
@@ -44,8 +45,8 @@ async function runCommand(
   signal?: AbortSignal,
 ): Promise<Found> {
   const { home, env } = workspace;
-  if (pauseOver(workspace)) return { nothing: 'its command is not run while the kill switch is on' };
-  if (env[INSIDE_SOURCE]) return { nothing: "its command is not run from inside another dimension's" };
+  if (pauseOver(workspace)) return { nothing: 'its command is not run while the kill switch is on', skipped: true };
+  if (env[INSIDE_SOURCE]) return { nothing: "its command is not run from inside another dimension's", skipped: true };
   const { stdout, stderr, failure } = await callProgram(argvOf(command), {
     env: { ...env, ...namedSecrets(workspace, secrets), LOOPKEEPER_HOME: home, [INSIDE_SOURCE]: '1' },
     cwd: home,

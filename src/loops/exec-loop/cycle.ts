@@ -17,8 +17,9 @@ import { duration } from '../../store/format.ts';
 import { blockedCycles, type LoopRun, loopRunById } from '../../store/ledgers/loop-queries.ts';
 import type { Phase } from '../../store/ledgers/loops.ts';
 import { oneLine } from '../../store/text.ts';
+import { changesSince, digestsOf } from './changes.ts';
 import { type Decision, readDecision } from './decision.ts';
-import { cooldowns, observe } from './observe.ts';
+import { cooldowns, observe, purpose } from './observe.ts';
 import { ACT, answered, DECIDE, decisionForm, LOG, MOST_ESCALATIONS, ORIENT } from './prompts.ts';
 import { withDiff } from './tree.ts';
 
@@ -34,7 +35,8 @@ export const executive: Agent = {
   name: EXECUTIVE,
   define: (store) =>
     defineLoop(store, EXECUTIVE, { read: [store.memory], notify: false, ...store.config.executive }, ''),
-  preview: async (setting) => `${await brief(setting, await observe(setting))}\n\n${ORIENT}`,
+  preview: async (setting) =>
+    `${await brief(setting, [...purpose(setting), ...(await observe(setting))])}\n\n${ORIENT}`,
   work: (session) => withDiff(session, () => cycle(session)),
 };
 
@@ -78,16 +80,20 @@ async function orient(session: Session, ask: Conversation, blocked: LoopRun['con
     'content' in trigger &&
     answered(trigger.content, duration(Math.max(0, store.now() - Date.parse(blocked.ts))));
   const parked = blocked && parkedTranscript(session, blocked.run);
+  const observed = await observe(session);
+  session.digests = digestsOf(observed);
+  const changes = changesSince(parked?.digests, observed);
+  const added = Math.min(mostTokensIn(changes), session.loop.briefingChars);
   // One that has outgrown a run's limits is left, like one that is lost, for a fresh briefing with its summaries.
-  if (parked && !limitNear(session, parked.counted ?? mostTokensIn(parked.turns), TURNS_AFTER.decide)) {
+  if (parked && !limitNear(session, (parked.counted ?? mostTokensIn(parked.turns)) + added, TURNS_AFTER.decide)) {
     session.counted = parked.counted;
     session.turns.push(...parked.turns);
     session.evidence.push(...parked.evidence);
     step(session, 'platform', `Took up the conversation of ${blocked.run}.`);
-    return `${briefAgain(session)}\n\n${answer}`;
+    return `${briefAgain(session, changes)}\n\n${answer}`;
   }
 
-  const sections = await observe(session);
+  const sections = [...purpose(session), ...observed];
   const briefing = await brief(session, sections);
   ended(
     session,

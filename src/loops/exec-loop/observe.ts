@@ -7,7 +7,7 @@ import { data, order, type Setting } from '../../agent/context.ts';
 import { jobRows } from '../../agent/rows.ts';
 import { isNamedAsSecret } from '../../agent/tools/confine.ts';
 import { encodingOf } from '../../agent/tools/file-lines.ts';
-import { cooldownHours, currentSnapshot, recordSnapshot } from '../../equilibrium/snapshot.ts';
+import { cooldownHours, currentSnapshot, snapshotForRun } from '../../equilibrium/snapshot.ts';
 import { EXECUTIVE } from '../../store/builtin-loops.ts';
 import { DAY, dayOf, HOUR, wallMinute } from '../../store/clock.ts';
 import { dailyMemoryFile } from '../../store/daily-memory.ts';
@@ -96,7 +96,7 @@ function sources(store: Store): Source[] {
 }
 
 async function gapSection({ store, record, signal }: Setting): Promise<Section> {
-  const snapshot = await (record ? recordSnapshot(store, { run: record.run, signal }) : currentSnapshot(store));
+  const snapshot = await (record ? snapshotForRun(store, record.run, signal) : currentSnapshot(store));
   const cooling = cooldowns(store);
   const gaps = (snapshot?.topGaps ?? [])
     .filter(({ dimension }) => !cooling.has(gapName(dimension)))
@@ -110,6 +110,8 @@ async function gapSection({ store, record, signal }: Setting): Promise<Section> 
 /** For a run that goes on from another whose conversation it does not have. */
 function earlierCycle(store: Store, run: string): Section {
   const said = linesOfRun(store, run).flatMap((line) => {
+    if (line.type === 'loop.began' && 'from' in line.trigger)
+      return `the operator's ${line.trigger.kind}: ${line.trigger.content}`;
     if (line.type === 'loop.phase' && line.phase !== 'observe' && line.phase !== 'log')
       return `${line.phase}: ${line.content}`;
     return line.type === 'loop.reported' ? `report: ${line.content}` : [];
@@ -117,8 +119,18 @@ function earlierCycle(store: Store, run: string): Section {
   return data(`the earlier cycle ${run}, whose tool ids cannot be cited`, said.join('\n\n'));
 }
 
+/** What a cycle is for, which comes before what it has observed. */
+export const purpose = ({ store, trigger }: Setting): Section[] => [
+  order('Your role', ROLE),
+  order(
+    'A follow-up from the operator, which is the work of this cycle',
+    trigger.kind === 'followup' ? trigger.content : '',
+  ),
+  ...('from' in trigger ? [earlierCycle(store, trigger.from)] : []),
+];
+
 export async function observe(setting: Setting): Promise<Section[]> {
-  const { store, trigger } = setting;
+  const { store } = setting;
   const cooling = [...cooldowns(store)].map(
     ([gap, until]) => `${gap}, until ${wallMinute(until, store.config.timezone)}`,
   );
@@ -126,12 +138,6 @@ export async function observe(setting: Setting): Promise<Section[]> {
     ({ answer, conclusion }) => (answer === null && conclusion?.question) || [],
   );
   return [
-    order('Your role', ROLE),
-    order(
-      'A follow-up from the operator, which is the work of this cycle',
-      trigger.kind === 'followup' ? trigger.content : '',
-    ),
-    ...('from' in trigger ? [earlierCycle(store, trigger.from)] : []),
     ...sources(store).map((source) => fileSection(setting, source)),
     await gapSection(setting),
     data('gaps that are cooling down', cooling.join('\n')),

@@ -8,6 +8,7 @@ import { stateName, stateOfRun } from '../../agent/run-state.ts';
 import { reapOrphans } from '../../runs/orphans.ts';
 import { EXECUTIVE } from '../../store/builtin-loops.ts';
 import { refusal, usageError } from '../../store/errors.ts';
+import { type FollowUp, owedFollowUpOf, owedFollowUps } from '../../store/ledgers/follow-up-queries.ts';
 import { blockedCycles, isStalled, type LoopRun } from '../../store/ledgers/loop-queries.ts';
 import { loopLedger } from '../../store/ledgers/loops.ts';
 import { shortId } from '../../store/ledgers/run-queries.ts';
@@ -28,13 +29,35 @@ const notWaiting = (store: Store, cycle: LoopRun): Error =>
     `The cycle ${cycle.run} is not waiting: it is ${stateName(stateOfRun(store, cycle))}. "loopkeeper followup" starts another from it.`,
   );
 
-/** A tick first goes on with a cycle whose answer came when it could not run. */
+/** A tick first goes on with a cycle whose answer came when it could not run, and then with a follow-up that failed. */
 export function runCycle(store: Store, order: AgentOrder): Promise<AgentRun | AgentSkip> {
   reapOrphans(store);
+  if (order.trigger.kind === 'event') return runAgent(store, executive, order);
   const owed = blockedCycles(store).find(
     (cycle) => stateOfRun(store, cycle) === 'answered' && !isStalled(store, cycle),
   );
-  return owed && order.trigger.kind !== 'event' ? carryOn(store, owed, order) : runAgent(store, executive, order);
+  if (owed) return carryOn(store, owed, order);
+  const followUp = owedFollowUps(store).find((each) => !each.isStalled);
+  return followUp ? retryFollowUp(store, followUp, order) : runAgent(store, executive, order);
+}
+
+export function retryFollowUp(
+  store: Store,
+  { from, content, last }: FollowUp,
+  order: Omit<AgentOrder, 'trigger'>,
+): Promise<AgentRun | AgentSkip> {
+  const reason = `the follow-up of ${from} has been carried out or cancelled meanwhile.`;
+  return runAgent(store, executive, {
+    ...order,
+    trigger: { kind: 'followup', from, content },
+    objection: () => (owedFollowUpOf(store, last.run) ? undefined : { skip: 'not-due', reason }),
+  });
+}
+
+/** The follow-up that this cycle failed to carry out, if that is still owed. */
+export function failedFollowUp(store: Store, id: string): FollowUp | undefined {
+  requireOperator(store);
+  return owedFollowUpOf(store, findCycle(store, id).run);
 }
 
 async function carryOn(

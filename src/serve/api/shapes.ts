@@ -42,7 +42,14 @@ const call = {
 };
 
 export const cycle = {
-  ...{ ...started, outcome: text, durationMs: orNull(number), error: orNull(text), trigger: orNull(anyObject) },
+  ...{
+    ...started,
+    outcome: text,
+    verdict: text,
+    durationMs: orNull(number),
+    error: orNull(text),
+    trigger: orNull(anyObject),
+  },
   ...{ tokens: object({ input: number, output: number }), realUsd: orNull(number), imputedUsd: orNull(number) },
   ...{ question: orNull(text), answer: orNull(text), filesChanged: list(text), spend: object(spending) },
 };

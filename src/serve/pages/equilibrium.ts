@@ -4,13 +4,14 @@ import { alertBudget, attentionReport, breakerState } from '../../alerts/standin
 import { MODES } from '../../equilibrium/controls.ts';
 import { dimensionsOf } from '../../equilibrium/dimensions.ts';
 import type { GateStatus } from '../../equilibrium/gates.ts';
-import { scoreText } from '../../equilibrium/report.ts';
+import { gateReason, scoreText } from '../../equilibrium/report.ts';
+import { standingSnapshot } from '../../equilibrium/standing.ts';
 import { activeOverrides, gateView } from '../../equilibrium/views.ts';
 import { DAY, HOUR, type Span } from '../../store/clock.ts';
 import { count, duration } from '../../store/format.ts';
 import { compositeTrend, type Point, scoreTrend } from '../../store/ledgers/dashboard-queries.ts';
 import type { DimensionScore, Snapshot } from '../../store/ledgers/equilibrium.ts';
-import { latestSnapshot, modeAt } from '../../store/ledgers/equilibrium-queries.ts';
+import { modeAt } from '../../store/ledgers/equilibrium-queries.ts';
 import type { Store } from '../../store/store.ts';
 import { timeAxis } from './axes.ts';
 import {
@@ -39,7 +40,12 @@ const TREND_DAYS = 30;
 const GRAIN_MS = 6 * HOUR;
 
 const ROUTE = '/executive/equilibrium';
-const ARROWS = { improving: '↗ improving', declining: '↘ declining', stable: '→ stable', unknown: '' };
+const ARROWS = {
+  improving: '↗ improving this week',
+  declining: '↘ declining this week',
+  stable: '→ stable this week',
+  unknown: '',
+};
 
 /** Scores from 0 to 100, stretched over whatever holds them. A point has no length, and shows by its round ends. */
 function curve(points: readonly Point[], place: (at: number) => number, height: number): Html {
@@ -71,7 +77,7 @@ function dimensions(store: Store, span: Span, all: readonly DimensionScore[]): H
       html`<span class="spark">${curve(trends[i] ?? [], (at) => (at - start) / (span.end - start), 20)}</span> ${ARROWS[trend]}`,
       score !== null && percent(Math.round(weight * 100) / 100),
       [
-        details.problem ?? gap,
+        details.overriddenUntil ? gap : (details.problem ?? gap),
         dataAgeHours ? html`<small>from data ${duration(dataAgeHours * HOUR)} old</small>` : undefined,
       ],
     ],
@@ -81,22 +87,19 @@ function dimensions(store: Store, span: Span, all: readonly DimensionScore[]): H
     ['Score', 'number'],
     ['Against its threshold', 'wide'],
     ['Gap'],
-    ['Trend', 'wide'],
+    [`Last ${TREND_DAYS} days`, 'wide'],
     ['Weight', 'wide number'],
     ['Why', 'text'],
   ];
   return section('dimensions', 'Dimensions', table(columns, rows));
 }
 
-function gateCells(gate: GateStatus): Content[] {
-  const reading =
-    gate.state === 'unknown'
-      ? gate.why
-      : gate.type === 'scope'
-        ? `${gate.seen} of at most ${gate.limit}`
-        : `${scoreText(gate.seen)}, and it closes under ${gate.limit}`;
-  return [gate.gate, gate.type, badge(gate.state), `${gate.dimension}: ${reading}`];
-}
+const gateCells = (view: View, gate: GateStatus): Content[] => [
+  gate.gate,
+  gate.type,
+  badge(gate.state),
+  gateReason(gate, view.zone),
+];
 
 const trustCells = ({ domain, score, ceiling, level, kinds, next }: TrustScore): Content[] => [
   domain,
@@ -124,7 +127,7 @@ function steering(store: Store, view: View): Html {
     [
       form(
         'mode',
-        { path: `${ROUTE}/mode`, done: 'The mode is set. It counts from the next measurement.' },
+        { path: `${ROUTE}/mode`, done: 'The mode is set.' },
         [select('Mode', 'mode', MODES, modeAt(store, view.now).mode), terms, button('Set the mode')],
         'fields',
       ),
@@ -162,7 +165,7 @@ function scores(store: Store, view: View, snapshot: Snapshot): Content {
         worst?.dimension ?? 'none',
         others.length > 0 && `then ${others.map(({ dimension }) => dimension).join(' and ')}`,
       ],
-      ['Measured', fromNow(view, snapshot.at), 'gates go by this'],
+      ['Measured', fromNow(view, snapshot.at)],
     ]),
     suppressedBy.length > 0 &&
       html`<p id="suppressed" class="notice">The higher layers count for less because of ${suppressedBy.join(' and ')}.</p>`,
@@ -171,10 +174,10 @@ function scores(store: Store, view: View, snapshot: Snapshot): Content {
   ];
 }
 
-/** It shows the last recorded snapshot. Measuring runs the operator's commands, which looking at a page must not do. */
+/** It shows the last recorded measurements. Measuring runs the operator's commands, which looking at a page must not do. */
 export async function equilibriumPage(store: Store, view: View): Promise<Page> {
   const isDeclared = dimensionsOf(store.config).length > 0;
-  const snapshot = isDeclared ? latestSnapshot(store, view.now) : undefined;
+  const snapshot = isDeclared ? standingSnapshot(store) : undefined;
   const [{ gates }, trust] = [gateView(store), trustScores(store)];
   const rows = (all: Content[][]) => all.map((cells) => ({ cells }));
   const measure =
@@ -199,7 +202,10 @@ export async function equilibriumPage(store: Store, view: View): Promise<Page> {
         'gates',
         'Gates',
         gates.length > 0
-          ? table([['Gate'], ['Type', 'wide'], ['State'], ['Why', 'text']], rows(gates.map(gateCells)))
+          ? table(
+              [['Gate'], ['Type', 'wide'], ['State'], ['Why', 'text']],
+              rows(gates.map((gate) => gateCells(view, gate))),
+            )
           : empty('No gate is declared. One under equilibrium.gates holds actions back while a score is low.'),
       ),
       section(

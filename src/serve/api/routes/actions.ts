@@ -1,3 +1,4 @@
+import { onlyByHand } from '../../../actions/by-hand.ts';
 import { actionJson } from '../../../actions/json.ts';
 import { deny } from '../../../actions/operator.ts';
 import { waitingActions } from '../../../actions/pending.ts';
@@ -42,6 +43,7 @@ export const ACTION_ROUTES = [
       return listed('actions', page, (action) => ({
         ...actionJson(action, action.state),
         executable: executableOf(action),
+        byHand: action.state === 'pending' ? onlyByHand(store, action) : undefined,
       }));
     },
   }),

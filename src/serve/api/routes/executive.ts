@@ -2,7 +2,7 @@ import * as z from 'zod/mini';
 import { runPage } from '../../../agent/page.ts';
 import { stateOfRun } from '../../../agent/run-state.ts';
 import { statsOf } from '../../../agent/stats.ts';
-import { answeredCycle, followUpOrder, recordAnswer } from '../../../loops/exec-loop/operator.ts';
+import { answeredCycle, failedFollowUp, followUpOrder, recordAnswer } from '../../../loops/exec-loop/operator.ts';
 import { EXECUTIVE } from '../../../store/builtin-loops.ts';
 import { messageOf } from '../../../store/errors.ts';
 import type { LoopRun } from '../../../store/ledgers/loop-queries.ts';
@@ -91,12 +91,13 @@ export const EXECUTIVE_ROUTES = [
     },
   }),
   route('POST /executive/cycles/{id}/resume', {
-    summary: 'Go on with a cycle that has its answer',
+    summary: 'Go on with a cycle that has its answer, or try a failed follow-up again',
     gives: shape.launch,
     launches: true,
     async answer(call) {
       const store = await call.write();
-      const { run } = answeredCycle(store, runNamed(store, call.params.id).run);
+      const { run } = runNamed(store, call.params.id);
+      if (!failedFollowUp(store, run)) answeredCycle(store, run);
       return store.dryRun ? { job: EXECUTIVE, launch: true } : carryOn(call, run);
     },
   }),

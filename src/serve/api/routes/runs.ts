@@ -31,7 +31,7 @@ const show = route('GET /runs/{id}', {
 });
 
 const cancel = route('POST /runs/{id}/cancel', {
-  summary: 'End a run that is going on, or give up a blocked cycle',
+  summary: 'End a run that is going on, or give up a blocked cycle or a failed follow-up',
   gives: { run: shape.text, cancelled: shape.flag },
   async answer({ write, params }) {
     const store = await write();
