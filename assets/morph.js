@@ -1,7 +1,8 @@
 // Bringing the page up to date with a newer drawing of it.
-import { showConflict } from './conflict.js';
+import { conflictIn, showConflict } from './conflict.js';
 import { keepDraft } from './drafts.js';
 import { drawnValue, fieldsOf, holdsWork, isEdited } from './fields.js';
+import { clearRefusal } from './refusals.js';
 
 /** Attributes of which the server knows nothing. */
 const OUR_OWN = ['open', 'aria-disabled'];
@@ -27,6 +28,7 @@ function morphForm(old, fresh) {
     showConflict(old, fresh);
     return;
   }
+  if (conflictIn(old)) clearRefusal(old);
   morphElement(old, fresh);
   // A field that was ever typed in no longer follows its markup.
   for (const field of fieldsOf(old).filter(isEdited)) field.value = drawnValue(field);

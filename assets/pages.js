@@ -71,6 +71,8 @@ function newsOf({ state, why, launch, reason, note, job, stillPaused }, done) {
   return note ? `${done} ${note}` : done;
 }
 
+const link = (href, textContent) => Object.assign(document.createElement('a'), { href, textContent });
+
 /** The card of a command goes once it has run, so what it printed is said here, with a way to the whole. */
 function outputOf({ id, result }) {
   const text = result?.output?.trim();
@@ -78,7 +80,7 @@ function outputOf({ id, result }) {
   const start = text.split('\n').slice(0, 6).join('\n').slice(0, 400);
   return [
     Object.assign(document.createElement('pre'), { textContent: start === text ? text : `${start}…` }),
-    Object.assign(document.createElement('a'), { href: `/actions/${id}`, textContent: 'Open its output' }),
+    link(`/actions/${id}`, 'Open its output'),
   ];
 }
 
@@ -118,8 +120,9 @@ async function send(form, button) {
   holdButtons(form);
   if (refusal) holdingArrivals(() => showRefusal(form, refusal.text, refusal.isAboutInput));
   await refreshed;
-  // It was decided elsewhere, and the form has gone with it.
-  if (refusal && !form.isConnected) toast(refusal.text);
+  // It has failed or was decided elsewhere, and the form has gone with it.
+  const about = form.closest('.card')?.querySelector('h3 a');
+  if (refusal && !form.isConnected) toast(refusal.text, about && link(about.href, 'Open it'));
 }
 
 function discard(form) {

@@ -47,15 +47,20 @@ export async function openStore(workspace: Workspace, canDoWithout?: () => boole
 
 /**
  * A dry run's store over the lines that can still be read, and how many could not. It is for showing a person how
- * things stand. Nothing may be decided by it, since a line that it lacks could be the one that says no.
+ * things stand. Nothing may be decided by it, since a line that it lacks could be the one that says no. `narrow` may have a
+ * ledger pass over more.
  */
-export async function openSalvaged(workspace: Workspace): Promise<{ store: Store; unread: number }> {
+export async function openSalvaged(
+  workspace: Workspace,
+  narrow = (ledger: AnyLedger): AnyLedger => ledger,
+): Promise<{ store: Store; unread: number }> {
   const open = await loadSqlite();
   const db = open(':memory:');
   createTables(db, INDEXED_LEDGERS);
   const index = indexOver(db);
   let unread = 0;
-  for (const ledger of INDEXED_LEDGERS) unread += absorbReadable(index, ledger, statePath(workspace, ledger.file));
+  for (const ledger of INDEXED_LEDGERS)
+    unread += absorbReadable(index, narrow(ledger), statePath(workspace, ledger.file));
   return { store: storeOver({ ...workspace, dryRun: true }, open, index), unread };
 }
 

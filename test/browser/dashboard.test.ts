@@ -49,6 +49,7 @@ test('the operator answers a blocked cycle, watches it go on, and approves its a
   expect(await page.getByLabel('A comment').inputValue()).toBe('Half a thought');
   expect(await page.locator('main > section').evaluateAll((all) => all.map(({ id }) => id))).toEqual([
     'waiting',
+    'given',
     'result',
     'actions',
     'report',

@@ -1,9 +1,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { recordSnapshot } from '../../src/equilibrium/snapshot.ts';
 import { indexedActivity } from '../../src/loops/freshness-watchdog/activity.ts';
-import { startServer } from '../../src/serve/http/server.ts';
 import { secondsAxis, timeAxis } from '../../src/serve/pages/axes.ts';
 import { limitHistory } from '../../src/serve/pages/limit-history.ts';
 import { prose } from '../../src/serve/pages/prose.ts';
@@ -12,21 +11,9 @@ import { actionEvent, actionLedger } from '../../src/store/ledgers/actions.ts';
 import { runLedger } from '../../src/store/ledgers/runs.ts';
 import { scoring } from '../support/equilibrium.ts';
 import { filing, script } from '../support/filing.ts';
+import { pagesOf, textOf } from '../support/pages.ts';
 import { decide, edit, timedOut } from '../support/proposals.ts';
 import { DATA, sandbox } from '../support/sandbox.ts';
-
-const textOf = (markup) => markup.replace(/<[^>]*>/g, ' ').replace(/\s+/g, ' ');
-
-/** The server in this process. What it gives has the page's `html` and its `text`. */
-async function pagesOf(box, now = Date.now) {
-  const server = await startServer({ env: box.env, cwd: box.home, now, warn: () => {} }, { port: 0 });
-  onTestFinished(server.close);
-  return async (address) => {
-    const response = await fetch(server.url + address, { headers: { authorization: `Bearer ${server.token}` } });
-    const html = await response.text();
-    return { status: response.status, type: response.headers.get('content-type'), html, text: textOf(html) };
-  };
-}
 
 const DIGEST = { 'loopkeeper.yaml': 'jobs: { digest: { command: "true", timeoutSeconds: 60 } }' };
 
@@ -270,7 +257,9 @@ describe('report --html', () => {
       env: { LOOPKEEPER_HOME: undefined },
     });
     expect([code, stderr, box.snapshot()]).toEqual([0, '', before]);
-    expect(textOf(stdout)).toMatch(/1 thing needs you.*&lt;news&gt; is failing.*0 failed, 1 timed out.*history only/);
+    expect(textOf(stdout)).toMatch(
+      /1 thing needs you.*&lt;news&gt; is failing.*1 failed, of which 1 timed out.*history only/,
+    );
     expect(stdout).not.toMatch(/<script|<form|<link rel="stylesheet"|watchdog/i);
     expect(missingAnchors(stdout)).toEqual([]);
   });

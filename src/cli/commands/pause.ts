@@ -12,6 +12,8 @@ import { present } from '../output.ts';
 import { type CommonOptions, type Definition, withCommonFlags } from '../program.ts';
 import { carryOnWith } from './cycles.ts';
 
+const HOST_GOES_ON = "OpenClaw's jobs go on: stop those in OpenClaw.";
+
 const names = (runs: readonly { job: string }[]): string => runs.map(({ job }) => job).join(', ');
 
 export const pauseCommand: Definition = (command, context) => {
@@ -27,11 +29,13 @@ export const pauseCommand: Definition = (command, context) => {
       const drain = options.drain ?? false;
       const { ended, running, warning } = await pause(workspace, job === undefined ? job : checkJobName(job), drain);
       const file = pauseFile(workspace, job);
-      present(options, { paused: true, job: job ?? null, drain, file, ended, running, warning }, () =>
+      const note = job === undefined && workspace.config.hosts?.openclaw ? HOST_GOES_ON : null;
+      present(options, { paused: true, job: job ?? null, drain, file, ended, running, warning, note }, () =>
         [
-          `${options.dryRun ? 'Would pause' : 'Paused'} ${job ?? 'everything'} (${file}).`,
+          `${options.dryRun ? 'Would pause' : 'Paused'} ${job ?? (note ? 'all that loopkeeper runs' : 'everything')} (${file}).`,
           ended.length > 0 && `Ended, as their wrappers had died: ${names(ended)}.`,
           running.length > 0 && `${drain ? 'Left to finish' : 'Ending within 5 s'}: ${names(running)}.`,
+          note,
         ]
           .filter(Boolean)
           .join('\n'),
@@ -47,7 +51,10 @@ function missedText({ job, slots, last, catchUp }: Missed, zone: Zone): string {
 }
 
 export const resumeCommand: Definition = (command, context) => {
-  command.name('resume').description('lift a pause, or go on with a cycle that has its answer').argument('[job|id]');
+  command
+    .name('resume')
+    .description('lift a pause, or go on with an answered cycle or a failed follow-up')
+    .argument('[job|id]');
   withCommonFlags(command, { writes: true, example: 'loopkeeper resume' }).action(async (job?: string) => {
     const options = command.optsWithGlobals<CommonOptions>();
     const workspace = await openWorkspaceRegardless(context, options);

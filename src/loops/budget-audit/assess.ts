@@ -1,9 +1,17 @@
 // One job's row of the audit.
 import type { Cost } from '../../runs/costs.ts';
-import { inWindow, type Use, usesOf, WINDOW } from '../../runs/evidence.ts';
+import { inWindow, isHealthy, type Use, usesOf, WINDOW } from '../../runs/evidence.ts';
+import { SECOND } from '../../store/clock.ts';
 import type { Action, LimitEdit } from '../../store/ledgers/actions.ts';
 import type { Totals } from '../../store/ledgers/run-queries.ts';
-import { isError, type JobRef, LIMIT_FIELDS, type LimitField, type Limits } from '../../store/ledgers/runs.ts';
+import {
+  isError,
+  type JobRef,
+  LIMIT_FIELDS,
+  type LimitField,
+  type Limits,
+  type RunFinished,
+} from '../../store/ledgers/runs.ts';
 import { type Caution, quantile } from './estimate.ts';
 import { cappedRepliesAt, type Failing, keepsFailing } from './findings.ts';
 import type { History } from './gather.ts';
@@ -25,7 +33,10 @@ export type JobRow = JobRef &
     lastRunAt: string | null;
     /** The same counts over the window alone. */
     recent: Totals;
+    /** Of the runs that the advice goes by, which leave out a host's instant hand-offs. */
     durationSeconds: Spread | null;
+    /** Of its last ok runs, as a person sees them listed. */
+    okSeconds: Spread | null;
     outputTokens: Spread | null;
     spend: Amounts;
     current: Limits;
@@ -44,6 +55,13 @@ function spreadOf(values: readonly number[]): Spread | null {
 }
 
 const healthyValues = (uses: readonly Use[]): number[] => uses.flatMap(({ cut, value }) => (cut ? [] : [value]));
+
+const okDurations = (runs: readonly RunFinished[]): number[] =>
+  inWindow(runs)
+    .filter(({ idle }) => !idle)
+    .slice(-WINDOW.runs)
+    .filter(isHealthy)
+    .map(({ durationMs }) => durationMs / SECOND);
 
 export function assess(
   { job, runs, totals }: History,
@@ -73,6 +91,7 @@ export function assess(
       timeouts: window.filter(({ status }) => status === 'timeout').length,
     },
     durationSeconds: spreadOf(healthyValues(usesOf(runs, job, 'timeoutSeconds'))),
+    okSeconds: spreadOf(okDurations(runs)),
     outputTokens: spreadOf(
       window.flatMap((run) => (run.status === 'ok' && !run.idle && run.usage?.outputTokens) || []),
     ),

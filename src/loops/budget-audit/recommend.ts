@@ -1,9 +1,10 @@
 // From one job's past to advice on one of its limits, with the reason and the evidence in words.
 import { barAgainst, CAPS, isRaise, type Past, raisingIsFutile } from '../../actions/kinds/limit-bounds.ts';
-import { replay, type Use, usesOf } from '../../runs/evidence.ts';
+import { hasFailed, replay, type Use, usesOf, WINDOW, wasCut } from '../../runs/evidence.ts';
 import { count, duration } from '../../store/format.ts';
 import type { LimitEdit } from '../../store/ledgers/actions.ts';
-import type { LimitField } from '../../store/ledgers/runs.ts';
+import { startOf } from '../../store/ledgers/run-queries.ts';
+import type { LimitField, RunFinished } from '../../store/ledgers/runs.ts';
 import { type Advice, advise, type Caution, HEALTHY_RUNS_FOR_A_CUT } from './estimate.ts';
 
 /** No cut or first limit goes below these: start-up alone varies by that much. */
@@ -35,14 +36,27 @@ export function recommend(field: LimitField, past: Past, caution: Caution): Reco
   if (obstacle) return { why: obstacle };
 
   const longest = `the longest of ${count(healthy.length, 'healthy run')} used ${amount(field, Math.max(...healthy.map(({ value }) => value)))}`;
-  const lastFive = uses.slice(-5);
   const why =
     advice.move !== 'raise'
       ? `${old === null ? 'it has no limit' : 'the limit is far above its needs'}: ${longest}`
       : advice.why === 'keeps-being-cut'
-        ? `${lastFive.filter(({ cut }) => cut).length} of its last ${lastFive.length} runs were cut at the limit`
+        ? cutsText(field, uses.slice(-5), runs)
         : `too little room: ${longest}`;
-  return { why, edit, evidence: evidenceFor(uses, edit.new, old) };
+  return { why, edit, evidence: evidenceFor(uses, runs, edit.new, old) };
+}
+
+/** The runs from the first of `uses` on. Those that failed in other ways say nothing of a limit, and are no uses. */
+const runsSpanning = (uses: readonly Use[], runs: readonly RunFinished[]): RunFinished[] =>
+  runs.filter((run) => startOf(run) >= (uses[0]?.at ?? Infinity));
+
+/** Counted over all of its last runs, so that it agrees with any list of them. */
+function cutsText(field: LimitField, uses: readonly Use[], runs: readonly RunFinished[]): string {
+  const span = runsSpanning(uses, runs);
+  const cut = span.filter((run) => wasCut(run, field)).length;
+  // Further back, only the healthy and cut runs were read.
+  if (span.length > WINDOW.runs) return `${cut} of its last ${uses.length} healthy or cut runs were cut at the limit`;
+  const others = span.filter((run) => hasFailed(run) && !wasCut(run, field)).length;
+  return `${cut} of its last ${span.length} runs were cut at the limit${others > 0 ? `, and ${others} failed in other ways` : ''}`;
 }
 
 function adviceFor(field: LimitField, uses: readonly Use[], limit: number | null, caution: Caution): Advice {
@@ -71,7 +85,12 @@ function reasonToKeep({ why }: Advice & { move: 'keep' }, uses: readonly Use[], 
 }
 
 /** What `limit` would have done to the runs on record, beside what the present limit did. */
-export function evidenceFor(uses: readonly Use[], limit: number, present: number | null): string {
+export function evidenceFor(
+  uses: readonly Use[],
+  runs: readonly RunFinished[],
+  limit: number,
+  present: number | null,
+): string {
   if (uses.length === 0) return 'there are no healthy or cut runs to judge by';
   const [wanted, actual] = [replay(uses, limit), replay(uses, present)];
   const now =
@@ -79,5 +98,6 @@ export function evidenceFor(uses: readonly Use[], limit: number, present: number
       ? 'it has no limit now'
       : `the present one ${actual.healthyCut > 0 ? 'would have cut' : 'cut'} ${actual.cut}`;
   const unknown = wanted.unknown > 0 ? ` (the full need of ${count(wanted.unknown, 'cut run')} is unknown)` : '';
-  return `of the last ${count(uses.length, 'run')} this limit would have cut ${wanted.cut}; ${now}${unknown}`;
+  const which = runsSpanning(uses, runs).length > uses.length ? 'healthy or cut run' : 'run';
+  return `of the last ${count(uses.length, which)} this limit would have cut ${wanted.cut}; ${now}${unknown}`;
 }

@@ -12,7 +12,8 @@ export type Audit = { jobs: JobRow[]; applies: Entry[]; spend: Spend };
 
 const SPEND_ROWS_SHOWN = 15;
 
-const seconds = (value: number | undefined): string => (value === undefined ? '-' : value.toFixed(value < 10 ? 1 : 0));
+const seconds = (value: number | undefined): string =>
+  value === undefined ? '-' : value.toFixed(value < 0.1 ? 2 : value < 10 ? 1 : 0);
 
 function amountsText({ realUsd, estimatedUsd, imputedUsd, unknownRuns }: Amounts): string {
   const known = [
@@ -41,9 +42,9 @@ function jobsTable(rows: readonly JobRow[]): Part {
     ['Runs>', (row) => String(row.runs)],
     ['Failed>', (row) => (row.errorRate === null ? '-' : `${Math.round(row.errorRate * 100)}%`)],
     ['Timeouts>', (row) => String(row.timeouts)],
-    ['p50>', (row) => seconds(row.durationSeconds?.p50)],
-    ['p95>', (row) => seconds(row.durationSeconds?.p95)],
-    ['Max>', (row) => seconds(row.durationSeconds?.max)],
+    ['p50>', (row) => seconds(row.okSeconds?.p50)],
+    ['p95>', (row) => seconds(row.okSeconds?.p95)],
+    ['Max>', (row) => seconds(row.okSeconds?.max)],
     ['Limit>', (row) => move(row.current.timeoutSeconds, row.recommended.timeoutSeconds)],
     ['Tokens p95>', (row) => row.outputTokens?.p95.toFixed(0) ?? '-', tokens],
     ['Token cap>', (row) => move(row.current.maxOutputTokens, row.recommended.maxOutputTokens), tokenCaps],
@@ -58,7 +59,7 @@ function jobsTable(rows: readonly JobRow[]): Part {
   const shown = columns.filter(([, , wanted = true]) => wanted);
   return {
     table: { header: shown.map(([name]) => name), rows: rows.map((row) => shown.map(([, cell]) => cell(row))) },
-    text: `Counts cover all runs on record. Times are in seconds, over each job's last ${WINDOW.runs} healthy runs at most.`,
+    text: `Counts cover all runs on record, and a timeout is a failure. Times are in seconds, over the ok runs among each job's last ${WINDOW.runs} that were not idle.`,
   };
 }
 

@@ -33,6 +33,13 @@ export function whatIf(question: string, histories: readonly History[]): WhatIf[
   const field = unit === 'tokens' ? 'maxOutputTokens' : 'timeoutSeconds';
   return matches.map(({ job, runs }) => {
     const [uses, current] = [usesOf(runs, job, field), job.limits[field]];
-    return { job: job.job, field, value, current, ...replay(uses, value), evidence: evidenceFor(uses, value, current) };
+    return {
+      job: job.job,
+      field,
+      value,
+      current,
+      ...replay(uses, value),
+      evidence: evidenceFor(uses, runs, value, current),
+    };
   });
 }

@@ -1,21 +1,25 @@
 // An action as other pages show it: the card on which it is decided, and the one that says what became of it.
+import { onlyByHand } from '../../actions/by-hand.ts';
 import { expiryOf } from '../../actions/pending.ts';
 import { executableOf, headline } from '../../actions/proposal.ts';
 import { grounds, leadOf, whyWaiting } from '../../actions/wording.ts';
 import { type Action, editedJob } from '../../store/ledgers/actions.ts';
 import { shortId } from '../../store/ledgers/run-queries.ts';
 import type { Store } from '../../store/store.ts';
-import { diffText, dotted, facts, fold, verbatim } from './blocks.ts';
+import { diffText, dotted, type Fact, facts, fold, verbatim } from './blocks.ts';
 import { button, command, form } from './forms.ts';
 import { badge } from './marks.ts';
 import { type Content, type Html, html } from './markup.ts';
-import { actionLink, address, fromNow, jobLink, runLink, served, type View } from './view.ts';
+import { actionLink, address, fromNow, jobLink, runLink, served, timeOf, type View } from './view.ts';
+
+/** What it printed, if it has run. That is often the very thing that it was approved for, so it is never folded. */
+export const printed = ({ result }: Action): Content =>
+  result?.output.trim() && html`<div class="printed"><small>Output</small>${verbatim(result.output)}</div>`;
 
 /** Never cut and never folded where a decision is made: what is approved is what was there to be read. */
 export function executable(store: Store, action: Action): Html {
   const show = action.kind === 'file_edit' || action.kind === 'memory_merge' ? diffText : verbatim;
-  const output = action.result?.output.trim() && html`<p>Output</p>${verbatim(action.result.output)}`;
-  return html`<div class="executable"><p>${leadOf(store, action)}</p>${action.kind !== 'cron_edit' && show(executableOf(action))}${output}</div>`;
+  return html`<div class="executable"><p>${leadOf(store, action)}</p>${action.kind !== 'cron_edit' && show(executableOf(action))}</div>`;
 }
 
 export function origin(view: View, action: Action): Content {
@@ -27,9 +31,9 @@ export function origin(view: View, action: Action): Content {
   );
 }
 
-function decision({ id }: Action): Html {
+function decision({ id }: Action, canApprove: boolean): Html {
   const reason = html`<input name="reason" maxlength="500" placeholder="Why not?" aria-label="Reason for denying">`;
-  return html`<div class="controls">${command(`approve-${id}`, 'Approve', { path: address`/actions/${id}/approve`, done: 'Approved.' }, {}, 'primary')}${form(
+  return html`<div class="controls">${canApprove && command(`approve-${id}`, 'Approve', { path: address`/actions/${id}/approve`, done: 'Approved.' }, {}, 'primary')}${form(
     `deny-${id}`,
     { path: address`/actions/${id}/deny`, done: 'Denied.' },
     [button('Deny'), reason],
@@ -39,8 +43,12 @@ function decision({ id }: Action): Html {
 /** The card without its title, for a page that has one. `about` says where the action came from. */
 export function decisionTerms(store: Store, view: View, action: Action, about?: Content): Html {
   const expiry = html`${about ? 'expires' : 'Expires'} ${fromNow(view, expiryOf(store, action))}`;
+  const manual = onlyByHand(store, action);
+  // The reason was true when it was recorded. The day's allowance, or a gate, may stand otherwise by now.
+  const waits: Fact = ['Waits because', whyWaiting(action), html`as of ${timeOf(view, action.ts)}`];
+  const isAllOfIt = manual === action.why;
   return html`<p class="about">${dotted(about, expiry)}</p>${executable(store, action)}
-${facts([...grounds(action), ['Waits because', whyWaiting(action)]])}${served(view, decision(action))}`;
+${facts([...grounds(action), ...(isAllOfIt ? [] : [waits]), ['Only by hand', manual]])}${served(view, decision(action, manual === undefined))}`;
 }
 
 export function decisionCard(store: Store, view: View, action: Action): Html {
@@ -51,8 +59,9 @@ ${decisionTerms(store, view, action, origin(view, action))}</article>`;
 /** What became of it, with the rest in a fold. */
 export function outcomeCard(store: Store, view: View, action: Action): Html {
   return html`<article id="action-${action.id}" class="card"><h3>${badge(action.state)} ${actionLink(view, action.id, headline(action))}</h3>
-<p class="about">${action.why}</p>${fold(`about-${action.id}`, 'Predicted effect, validation and what executes', [
-    facts(grounds(action)),
-    executable(store, action),
-  ])}</article>`;
+<p class="about">${action.why}</p>${printed(action)}${fold(
+    `about-${action.id}`,
+    'Predicted effect, validation and what executes',
+    [facts(grounds(action)), executable(store, action)],
+  )}</article>`;
 }

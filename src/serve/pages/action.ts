@@ -10,7 +10,7 @@ import { IN_FORCE } from '../../store/ledgers/action-queries.ts';
 import { type Action, stateOf } from '../../store/ledgers/actions.ts';
 import { decidedActions } from '../../store/ledgers/dashboard-queries.ts';
 import type { Store } from '../../store/store.ts';
-import { decisionCard, decisionTerms, executable, origin } from './action-cards.ts';
+import { decisionCard, decisionTerms, executable, origin, printed } from './action-cards.ts';
 import { empty, facts, heading, pager, section, table } from './blocks.ts';
 import { command } from './forms.ts';
 import { type Page, REFRESH } from './layout.ts';
@@ -87,6 +87,7 @@ export function actionPage(store: Store, view: View, action: Action): Page {
           )
         : section('change', 'The change', [
             executable(store, action),
+            printed(action),
             facts([
               ...grounds(action),
               ['Probation', watched],

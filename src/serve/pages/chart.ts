@@ -91,7 +91,7 @@ export function durationChart(
   };
   const timeouts = runs.filter(({ status }) => status === 'timeout').length;
   const [from, to] = [start, newest].map((at) => wallMinute(at, view.zone).slice(0, 10));
-  const summary = `${count(runs.length, 'run')}, ${from === to ? `on ${from}` : `${from} to ${to}`}`;
+  const summary = `its last ${count(runs.length, 'run')}, ${from === to ? `on ${from}` : `${from} to ${to}`}`;
   const rows = seconds.ticks.map(({ value, label }) => ({ y: plot.y(value), label }));
   // The failures go last, so that no healthy run covers one.
   const points = runs.toSorted((a, b) => Number(a.status !== 'ok') - Number(b.status !== 'ok'));

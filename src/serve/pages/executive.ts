@@ -1,51 +1,87 @@
 // The executive: its day, its questions, its cycles, and the ways of steering it.
 
+import { waitingActions } from '../../actions/pending.ts';
 import { headline } from '../../actions/proposal.ts';
 import { LONGEST } from '../../agent/messages.ts';
 import { type RunPage, runPage, triggerText } from '../../agent/page.ts';
 import { stateName, stateOfRun } from '../../agent/run-state.ts';
 import { type Stats, statsOf } from '../../agent/stats.ts';
+import { verdictOf } from '../../agent/verdict.ts';
 import { isAgent } from '../../store/agent-loops.ts';
 import { EXECUTIVE } from '../../store/builtin-loops.ts';
 import { dateAt } from '../../store/dates.ts';
 import { count, duration, figure, some, usd } from '../../store/format.ts';
-import { blockedCycles, loopRuns, type Message, messagesOfKind } from '../../store/ledgers/loop-queries.ts';
+import { owedFollowUps } from '../../store/ledgers/follow-up-queries.ts';
+import {
+  blockedCycles,
+  loopRuns,
+  loopRunsDuring,
+  type Message,
+  messagesOfKind,
+} from '../../store/ledgers/loop-queries.ts';
 import { shortId } from '../../store/ledgers/run-queries.ts';
 import { groupBy } from '../../store/lists.ts';
 import type { Store } from '../../store/store.ts';
 import { oneLine } from '../../store/text.ts';
+import { thisDay } from '../../store/workspace.ts';
 import { scheduleSettings } from '../api/schedules.ts';
+import { decisionCard, printed } from './action-cards.ts';
 import { dotted, empty, facts, figures, heading, pager, section } from './blocks.ts';
 import { settingsEditor, workContextEditor } from './editors.ts';
 import { command, message } from './forms.ts';
 import { type Page, REFRESH } from './layout.ts';
 import { badge } from './marks.ts';
 import { type Content, type Html, html } from './markup.ts';
-import { questionCard } from './needs.ts';
-import { commentList, phasesOf, tokensText, untagged } from './run-parts.ts';
+import { followUpCard, questionCard } from './needs.ts';
+import { commentList, followUpList, givenWords, phasesOf, tokensText, untagged, verdictBadge } from './run-parts.ts';
 import { actionLink, address, fromNow, runLink, timeOf, type View } from './view.ts';
 
 const CYCLES_A_PAGE = 20;
+const DECISIONS_SHOWN = 3;
 
-function today({ runs, outcomes, actions, tokens, realUsd, imputedUsd, remaining }: Stats): Html {
-  const tally = Object.entries(outcomes).map(([state, n]) => `${n} ${stateName(state)}`);
+function today(store: Store, { runs, actions, tokens, realUsd, imputedUsd, remaining }: Stats): Html {
+  const verdicts = groupBy(loopRunsDuring(store, EXECUTIVE, thisDay(store)), (run) => verdictOf(store, run));
+  const tally = [...verdicts].map(([verdict, all]) => `${stateName(verdict)} (${all.length})`);
   return figures([
     ['Cycles today', runs, dotted(...tally, remaining.runs !== null && `${remaining.runs} left`)],
-    ['Actions filed', actions],
+    ['Actions filed today', actions],
     [
-      'Spent',
+      'Its spend today',
       usd(realUsd),
       dotted(remaining.usd !== null && `${usd(remaining.usd)} left`, imputedUsd > 0 && `${usd(imputedUsd)} imputed`),
     ],
-    ['Tokens', figure(tokens.input + tokens.output), tokensText(tokens)],
+    ['Tokens today', figure(tokens.input + tokens.output), tokensText(tokens)],
   ]);
 }
 
+/** Its questions, the follow-ups that it owes, and the actions of its cycles that wait for a decision. */
+function waiting(store: Store, view: View): Content {
+  const decisions = waitingActions(store).filter(({ source }) => source === EXECUTIVE);
+  const cards = [
+    ...blockedCycles(store)
+      .filter((blocked) => stateOfRun(store, blocked) !== 'resumed')
+      .map((blocked) => questionCard(view, blocked)),
+    ...owedFollowUps(store).map((followUp) => followUpCard(view, followUp)),
+    ...decisions.slice(0, DECISIONS_SHOWN).map((action) => decisionCard(store, view, action)),
+  ];
+  const more = decisions.length - DECISIONS_SHOWN;
+  return (
+    cards.length > 0 &&
+    section('waiting', 'Waiting for you', [
+      cards,
+      more > 0 && html`<p id="more-decisions"><a href="/actions">${more} more to decide →</a></p>`,
+    ])
+  );
+}
+
 function cycle(view: View, page: RunPage): Html {
-  const { run, outcome, trigger, durationMs, costText, grade, actions, filesChanged } = page;
+  const { run, verdict, trigger, durationMs, costText, grade, actions, filesChanged } = page;
   const gist = page.work ?? page.question ?? page.error ?? untagged(page.phases.decide ?? '');
+  const given = givenWords(page);
+  const lead = trigger?.kind === 'followup' && html`<b>Your follow-up:</b> <q>${oneLine(trigger.content, 100)}</q> `;
   const filed = actions.map(
-    (action) => html`<div>${badge(action.state)} ${actionLink(view, action.id, headline(action))}</div>`,
+    (action) =>
+      html`<div>${badge(action.state)} ${actionLink(view, action.id, headline(action))}${printed(action)}</div>`,
   );
   const detail = facts([
     ['Result', grade && [badge(grade.met ? 'goal-met' : 'goal-not-met'), ' ', grade.reason]],
@@ -56,10 +92,11 @@ function cycle(view: View, page: RunPage): Html {
     ],
     ['Used', dotted(durationMs !== null && duration(durationMs), tokensText(page.tokens), costText)],
     ['Trigger', trigger && triggerText(trigger)],
+    ['Your follow-ups', followUpList(view, page)],
     ['Comments', commentList(view, page.comments)],
   ]);
-  return html`<details id="cycle-${run}" class="cycle"><summary>${timeOf(view, page.startedAt, 'hour-and-minute')}${badge(outcome)}<span class="gist">${oneLine(gist, 160)}</span></summary>
-<div>${phasesOf(page)}${detail}<p>${runLink(view, run, `Open cycle ${shortId(run)}`)}</p></div></details>`;
+  return html`<details id="cycle-${run}" class="cycle"><summary>${timeOf(view, page.startedAt, 'hour-and-minute')}${verdictBadge(verdict)}<span class="gist">${lead}${oneLine(gist, 160)}</span></summary>
+<div>${given && facts([given])}${phasesOf(page)}${detail}<p>${runLink(view, run, `Open cycle ${shortId(run)}`)}</p></div></details>`;
 }
 
 function cycles(store: Store, view: View, page: number): Html {
@@ -148,20 +185,17 @@ export function executivePage(store: Store, view: View, page: number): Page {
       enabled ? undefined : 'primary',
     ),
   ];
-  const questions = blockedCycles(store)
-    .filter((blocked) => stateOfRun(store, blocked) !== 'resumed')
-    .map((blocked) => questionCard(view, blocked));
   return {
     ...frame,
     refresh: enabled ? REFRESH.waiting : REFRESH.resting,
     body: [
       heading('heading', ['Executive ', state], rhythm, controls),
-      today(stats),
+      today(store, stats),
       enabled &&
         !isRunning &&
         stats.skip &&
         html`<p id="resting" class="quiet">It would not start by itself now: ${stats.skip.reason}</p>`,
-      questions.length > 0 && section('waiting', 'Waiting for you', questions),
+      waiting(store, view),
       cycles(store, view, page),
       directives(store, view),
       section('editors', 'Settings', [workContextEditor(store), settingsEditor(settings)]),

@@ -1,6 +1,7 @@
 // One job: how it stands, its chart, and its runs.
 import { waitingActions } from '../../actions/pending.ts';
-import { stateOfRun } from '../../agent/run-state.ts';
+import { skipWords, standingSkip } from '../../actions/standing-skip.ts';
+import { verdictOf } from '../../agent/verdict.ts';
 import { assess, type JobRow } from '../../loops/budget-audit/assess.ts';
 import type { Status } from '../../loops/freshness-watchdog/status.ts';
 import { recentRuns } from '../../runs/evidence.ts';
@@ -10,14 +11,14 @@ import { runCells } from '../../runs/wording.ts';
 import { agentLoop, isAgent } from '../../store/agent-loops.ts';
 import { isBuiltin, scheduleOf, WATCHDOG } from '../../store/builtin-loops.ts';
 import { SECOND } from '../../store/clock.ts';
-import { duration, figure, hoursText } from '../../store/format.ts';
+import { count, duration, figure, hoursText } from '../../store/format.ts';
 import { settingsOf } from '../../store/job-settings.ts';
 import { readPause } from '../../store/kill-switch.ts';
 import { editsOf } from '../../store/ledgers/action-queries.ts';
 import { editedJob } from '../../store/ledgers/actions.ts';
 import { launchesOfJob } from '../../store/ledgers/dashboard-queries.ts';
 import { loopRunById } from '../../store/ledgers/loop-queries.ts';
-import { finishedRuns, type Launch, lastSkip, startOf, totalsByJob } from '../../store/ledgers/run-queries.ts';
+import { finishedRuns, type Launch, startOf, totalsByJob } from '../../store/ledgers/run-queries.ts';
 import type { Store } from '../../store/store.ts';
 import { shellWord } from '../../store/text.ts';
 import { declaredJob } from '../../store/workspace.ts';
@@ -31,6 +32,7 @@ import { badge } from './marks.ts';
 import { type Content, type Html, html } from './markup.ts';
 import { problemList, problemsOf, uncountedNotice } from './needs.ts';
 import { pauseControls } from './pause-controls.ts';
+import { verdictBadge } from './run-parts.ts';
 import { tuning } from './tuning.ts';
 import { address, fromNow, jobAnchor, runLink, served, timeOf, took, type View } from './view.ts';
 
@@ -78,7 +80,7 @@ function runsTable(store: Store, view: View, launches: readonly Launch[]): Html 
     return {
       cells: [
         started,
-        badge(agent ? stateOfRun(store, agent) : status),
+        verdictBadge(agent ? verdictOf(store, agent) : status),
         'durationMs' in launch && took(launch.durationMs),
         cost,
         note,
@@ -93,6 +95,13 @@ function runsTable(store: Store, view: View, launches: readonly Launch[]): Html 
     ['Note', 'wide text'],
   ];
   return table(columns, rows);
+}
+
+function skipNotice(store: Store, view: View, key: string): Content {
+  const skip = standingSkip(store, key);
+  if (!skip?.latest) return undefined;
+  const [lead, why] = skipWords(skip);
+  return html`<p class="${skip.holds ? 'notice' : 'quiet'}">${lead} ${timeOf(view, skip.ts)}: ${why}</p>`;
 }
 
 export function jobPage(store: Store, view: View, job: Job, status: Status, query: JobQuery): Page {
@@ -113,18 +122,20 @@ export function jobPage(store: Store, view: View, job: Job, status: Status, quer
     pauseControls(readPause(store, key), key),
   ];
   const [limit, advised] = [job.limits.timeoutSeconds, audit.recommended.timeoutSeconds];
-  const spread = audit.durationSeconds;
+  const spread = audit.okSeconds;
   const long = (seconds: number): string => took(seconds * SECOND);
   const standingFacts: Fact[] = [
     [
-      'Runs',
+      'Runs on record',
       figure(audit.runs),
-      audit.runs > 0 && `${figure(audit.errors)} failed, ${figure(audit.timeouts)} timed out`,
+      audit.runs > 0 &&
+        `${figure(audit.errors + audit.timeouts)} failed${audit.timeouts > 0 ? `, of which ${figure(audit.timeouts)} timed out` : ''}`,
     ],
     [
       'Usually takes',
       spread && long(spread.p50),
-      spread && `95% within ${long(spread.p95)}, longest ${long(spread.max)}`,
+      spread &&
+        `the median of its last ${count(spread.samples, 'ok run')}; 95% within ${long(spread.p95)}, longest ${long(spread.max)}`,
     ],
     [
       'Limit',
@@ -139,7 +150,6 @@ export function jobPage(store: Store, view: View, job: Job, status: Status, quer
       standing?.nextRunAt && html`next ${fromNow(view, standing.nextRunAt)}`,
     ],
   ];
-  const skip = lastSkip(store, key);
   const decisions = waitingActions(store).filter((action) => action.kind === 'cron_edit' && editedJob(action) === key);
   const advice = advised === limit ? 'would leave the limit' : html`would propose <b>${limitWords(advised)}</b>`;
 
@@ -165,7 +175,7 @@ export function jobPage(store: Store, view: View, job: Job, status: Status, quer
       html`<div id="needs-${id}">${[
         problemList(
           view,
-          problemsOf(status).filter(({ subject }) => subject === key),
+          problemsOf(store, status).filter(({ subject }) => subject === key),
         ),
         served(
           view,
@@ -174,7 +184,7 @@ export function jobPage(store: Store, view: View, job: Job, status: Status, quer
             status.uncounted.filter((each) => each.job === key),
           ),
         ),
-        skip?.latest && html`<p class="notice">Skipped since ${timeOf(view, skip.ts)}: ${skip.reason}</p>`,
+        skipNotice(store, view, key),
         served(
           view,
           decisions.map((action) => decisionCard(store, view, action)),

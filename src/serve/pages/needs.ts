@@ -5,18 +5,20 @@ import type { Alert } from '../../alerts/state.ts';
 import type { Status } from '../../loops/freshness-watchdog/status.ts';
 import type { UncountedJob } from '../../runs/blind-spots.ts';
 import { count } from '../../store/format.ts';
+import { type FollowUp, owedFollowUps } from '../../store/ledgers/follow-up-queries.ts';
 import { blockedCycles, type LoopRun } from '../../store/ledgers/loop-queries.ts';
 import { shortId } from '../../store/ledgers/run-queries.ts';
 import { groupBy } from '../../store/lists.ts';
 import type { Store } from '../../store/store.ts';
 import { decisionCard } from './action-cards.ts';
 import { dotted, fold, verbatim } from './blocks.ts';
+import { currentAlerts } from './current-alerts.ts';
 import { command, message } from './forms.ts';
 import { keyOfJob } from './health.ts';
 import { badge, icon } from './marks.ts';
 import { type Content, type Html, html } from './markup.ts';
 import { prose } from './prose.ts';
-import { address, fromNow, jobLink, runLink, served, type View } from './view.ts';
+import { address, fromNow, jobLink, runLink, served, timeOf, type View } from './view.ts';
 
 const SHOWN = { decisions: 3, problems: 6 };
 
@@ -41,13 +43,25 @@ export function questionCard(view: View, { run, at, answer, conclusion }: LoopRu
   }${served(view, field)}</article>`;
 }
 
+export function followUpCard(view: View, { content, last: { run, at }, isStalled }: FollowUp): Html {
+  const cycle = address`/executive/cycles/${run}`;
+  const controls = html`<div class="controls">${command(`retry-${run}`, 'Try again now', { path: `${cycle}/resume`, done: 'A new cycle has started.' }, {}, 'primary')}${command(
+    `give-up-${run}`,
+    'Give up',
+    { path: `${cycle}/cancel`, done: 'The follow-up is given up.', confirm: 'Give this follow-up up?' },
+  )}</div>`;
+  return html`<article id="owed-${run}" class="card waiting"><h3>Your follow-up has not been carried out</h3>
+<p class="about">${dotted(runLink(view, run, `cycle ${shortId(run)}`), html`last tried ${fromNow(view, at)}`, !isStalled && 'the next cycle tries it again')}</p><p class="said">${content}</p>${served(view, controls)}</article>`;
+}
+
 const unanswered = (store: Store): LoopRun[] => blockedCycles(store).filter(({ answer }) => answer === null);
 
 /** An open alert, or a trouble that the watchdog has not raised yet. */
 export type Problem = Pick<Alert, 'kind' | 'subject' | 'name' | 'message'> & { alert?: Alert; isSilenced: boolean };
 
 /** An approval and a question have cards of their own, and the jobs that are not counted have a notice. */
-export function problemsOf({ alerts, troubles, at }: Status): Problem[] {
+export function problemsOf(store: Store, status: Status): Problem[] {
+  const [{ troubles, at }, alerts] = [status, currentAlerts(store, status)];
   const keyOf = ({ kind, subject }: Pick<Alert, 'kind' | 'subject'>): string => `${kind} ${subject}`;
   const problems = new Map<string, Problem>();
   for (const alert of alerts.filter(({ kind }) => !['approval', 'question', 'uncounted'].includes(kind))) {
@@ -58,6 +72,14 @@ export function problemsOf({ alerts, troubles, at }: Status): Problem[] {
     problems.set(keyOf(trouble), { isSilenced: false, ...problems.get(keyOf(trouble)), ...trouble });
   return [...problems.values()];
 }
+
+/** Since when it is open, and until when it is silenced. */
+const standingOf = (view: View, { raisedAt, acknowledged, snoozedUntil = 0 }: Alert): Content =>
+  dotted(
+    html`raised ${fromNow(view, raisedAt)}`,
+    acknowledged && 'acknowledged until it clears',
+    snoozedUntil > view.now && html`snoozed until ${timeOf(view, snoozedUntil)}`,
+  );
 
 /** `jobs` are the keys that have a page to link to. */
 export function problemList(view: View, problems: readonly Problem[], jobs?: ReadonlySet<string>): Content {
@@ -73,7 +95,7 @@ export function problemList(view: View, problems: readonly Problem[], jobs?: Rea
     ];
     const words =
       jobs?.has(subject) && text.startsWith(name) ? [jobLink(view, subject, name), text.slice(name.length)] : text;
-    return html`<li${alert && jobs && html` id="alert-${alert.id}"`}>${badge(kind, undefined, isSilenced ? 'quiet' : 'bad')}<p>${words}</p>${
+    return html`<li${alert && jobs && html` id="alert-${alert.id}"`}>${badge(kind, undefined, isSilenced ? 'quiet' : 'bad')}<p>${words}${alert && html`<small>${standingOf(view, alert)}</small>`}</p>${
       alert && !isSilenced && served(view, html`<div class="controls">${silence(alert.id)}</div>`)
     }</li>`;
   }
@@ -96,19 +118,22 @@ export type Needs = { count: number; body: Content };
 
 export function needsOf(store: Store, view: View, status: Status, setup: readonly string[]): Needs {
   const questions = unanswered(store);
-  const all = problemsOf(status);
+  const followUps = owedFollowUps(store).filter(({ isStalled }) => isStalled);
+  const all = problemsOf(store, status);
   const [loud, silenced] = [all.filter(({ isSilenced }) => !isSilenced), all.filter(({ isSilenced }) => isSilenced)];
   const jobs = new Set(status.jobs.map(keyOfJob));
   const { pending, configProblem, uncounted } = status;
   const shown = view.medium === 'file' ? pending : pending.slice(0, SHOWN.decisions);
   const more = loud.slice(SHOWN.problems);
   return {
-    count: setup.length + questions.length + pending.length + loud.length + Number(uncounted.length > 0),
+    count:
+      setup.length + questions.length + followUps.length + pending.length + loud.length + Number(uncounted.length > 0),
     body: [
       setup.length > 0 &&
         html`<div id="setup" class="notice">${setup.map((text) => html`<p>${icon('waiting')}${text}</p>`)}${configProblem && verbatim(configProblem)}</div>`,
       uncountedNotice(view, uncounted),
       questions.map((cycle) => questionCard(view, cycle)),
+      followUps.map((followUp) => followUpCard(view, followUp)),
       html`<div id="problems">${problemList(view, loud.slice(0, SHOWN.problems), jobs)}</div>`,
       more.length > 0 && fold('more-problems', `${more.length} more`, problemList(view, more, jobs)),
       silenced.length > 0 &&

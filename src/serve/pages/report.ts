@@ -5,7 +5,10 @@ import type { HostJob } from '../../adapters/host.ts';
 import { openClawFiles } from '../../adapters/openclaw/files.ts';
 import { statusOf } from '../../loops/freshness-watchdog/status.ts';
 import { lastReadHostJobs, syncHost } from '../../runs/host-archive.ts';
+import { openAsOf } from '../../store/as-of.ts';
 import { wallMinute } from '../../store/clock.ts';
+import { startOf } from '../../store/ledgers/run-queries.ts';
+import type { RunFinished } from '../../store/ledgers/runs.ts';
 import type { Store } from '../../store/store.ts';
 import { configPath, resolvePath, statePath } from '../../store/workspace.ts';
 import { readAsset } from './assets.ts';
@@ -22,25 +25,42 @@ import { viewOf } from './view.ts';
 
 export type Report = { html: string; jobs: number };
 
+/** A host's job says when it last ran and since when it runs, as of the time that it was read. */
+function hostJobAsOf(job: HostJob, now: number): HostJob {
+  const ifPast = (at: number | undefined): number | undefined => (at !== undefined && at <= now ? at : undefined);
+  return { ...job, lastRunAt: ifPast(job.lastRunAt), runningSince: ifPast(job.runningSince) };
+}
+
 /** All of its runs, since the folder may be another installation's, and older than what the workspace has archived. */
 function readFolder(store: Store, dir: string): Promise<HostJob[]> {
   const host = openClawFiles(resolvePath(dir, store.cwd, store.env), store.warn);
-  return syncHost(store, { ...host, runs: () => host.runs(0) });
+  const runs = async (): Promise<RunFinished[]> => (await host.runs(0)).filter((run) => startOf(run) <= store.now());
+  return syncHost(store, { ...host, runs });
 }
 
 /** Give this a dry-run store, which keeps what it reads from an OpenClaw folder in memory. */
-export async function htmlReport(store: Store, { openclaw }: { openclaw?: string }, damage?: string): Promise<Report> {
-  const justRead = openclaw === undefined ? undefined : await readFolder(store, openclaw);
-  const [view, status] = [viewOf(store, 'file'), await statusOf(store, undefined, justRead)];
-  const hostJobs = justRead ?? lastReadHostJobs(store);
+export async function htmlReport(
+  given: Store,
+  { openclaw, at }: { openclaw?: string; at?: string },
+  damage?: string,
+): Promise<Report> {
+  const isPast = at !== undefined && given.now() < given.realNow();
+  const store = isPast ? await openAsOf(given) : given;
+  const read = openclaw === undefined ? undefined : await readFolder(store, openclaw);
+  const hostJobs = (read ?? lastReadHostJobs(store))?.map((job) => (isPast ? hostJobAsOf(job, store.now()) : job));
+  // The watchdog's verdict on a host's jobs is today's, so for an earlier time they are judged afresh.
+  const found = await statusOf(store, undefined, read || isPast ? hostJobs : undefined);
+  const view = viewOf(store, 'file');
+  // Alerts are kept outside the index.
+  const status = { ...found, alerts: found.alerts.filter(({ raisedAt }) => !isPast || raisedAt <= view.now) };
   const present = inOrder(status.jobs).flatMap((job) => jobByKey(store, keyOfJob(job), hostJobs) ?? []);
   const jobs = [...present, ...formerJobs(store, status)];
-  // With no workspace, there is no setup of ours to find fault with.
+  // With no workspace, there is no setup of ours to find fault with. Of an earlier time's, there is no record.
   const hasWorkspace = [configPath(store), statePath(store)].some((file) => fs.existsSync(file));
   const spend = spendPage(store, view, USUAL_SPAN);
   const body = [
     damage && section('damage', 'A ledger is damaged', verbatim(damage)),
-    overviewPage(store, view, status, hasWorkspace ? 'workspace' : 'jobs').body,
+    overviewPage(store, view, status, hasWorkspace && !isPast ? 'workspace' : 'jobs').body,
     hasWorkspace && !spend.isEmpty && html`<article class="job">${spend.body}</article>`,
     jobs.map(
       (job) =>

@@ -4,8 +4,33 @@ import { figure } from '../../store/format.ts';
 import type { Message } from '../../store/ledgers/loop-queries.ts';
 import { shortId } from '../../store/ledgers/run-queries.ts';
 import { dotted, facts } from './blocks.ts';
+import { badge, toneOf } from './marks.ts';
 import { type Content, type Html, html } from './markup.ts';
 import { fromNow, runLink, type View } from './view.ts';
+
+/** The state whose colour and shape each of these borrows. */
+const LOOKS_LIKE: Record<string, string> = {
+  'actions-wait': 'pending',
+  'action-failed': 'failed',
+  'not-applied': 'ineffective',
+};
+
+export const verdictBadge = (verdict: string): Html =>
+  badge(verdict, undefined, toneOf(LOOKS_LIKE[verdict] ?? verdict));
+
+/** The operator's words that a run was started with, under their name. */
+export const givenWords = ({ trigger }: RunPage): [name: string, words: string] | undefined =>
+  trigger && 'from' in trigger
+    ? [trigger.kind === 'answer' ? 'Your answer' : 'Your follow-up', trigger.content]
+    : undefined;
+
+/** Tries of the same words share an entry, which leads to the last. */
+export function followUpList(view: View, { followUps }: RunPage): Content {
+  const items = [...new Map(followUps.map(({ run, content }) => [content, run]))].map(
+    ([content, run]) => html`<li>${content}<small>${runLink(view, run, `cycle ${shortId(run)}`)}</small></li>`,
+  );
+  return items.length > 0 && html`<ul class="plain">${items}</ul>`;
+}
 
 export const tokensText = ({ input, output }: RunPage['tokens']): Content =>
   input + output > 0 && `${figure(input)} in, ${figure(output)} out`;

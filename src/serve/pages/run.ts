@@ -7,6 +7,7 @@ import { filePiece } from '../../runs/output-piece.ts';
 import { logPath } from '../../runs/run-files.ts';
 import { EXECUTIVE } from '../../store/builtin-loops.ts';
 import { figure } from '../../store/format.ts';
+import { owedFollowUpOf } from '../../store/ledgers/follow-up-queries.ts';
 import { loopRunById } from '../../store/ledgers/loop-queries.ts';
 import type { Grade } from '../../store/ledgers/loops.ts';
 import { type Launch, shortId } from '../../store/ledgers/run-queries.ts';
@@ -20,9 +21,9 @@ import { type Page, REFRESH } from './layout.ts';
 import { limitWords } from './limit-history.ts';
 import { badge, icon } from './marks.ts';
 import { type Content, type Html, html } from './markup.ts';
-import { questionCard } from './needs.ts';
+import { followUpCard, questionCard } from './needs.ts';
 import { prose } from './prose.ts';
-import { commentList, phasesOf, tokensText } from './run-parts.ts';
+import { commentList, followUpList, givenWords, phasesOf, tokensText, verdictBadge } from './run-parts.ts';
 import { address, fromNow, jobLink, runLink, timeOf, took, type View } from './view.ts';
 
 /** A page shows this much of a log or a diff, and links to the whole. */
@@ -34,7 +35,7 @@ function strip(view: View, page: RunPage, launch: Launch): Html {
   const lasted = durationMs ?? (page.status === 'running' ? Math.max(0, view.now - Date.parse(page.startedAt)) : null);
   const from = trigger && 'from' in trigger ? trigger.from : undefined;
   return html`<div class="compact">${figures([
-    ['Outcome', badge(page.outcome), 'exitCode' in launch && `exit code ${launch.exitCode}`],
+    ['Outcome', verdictBadge(page.verdict), 'exitCode' in launch && `exit code ${launch.exitCode}`],
     ['Started', timeOf(view, page.startedAt, 'second'), fromNow(view, page.startedAt)],
     [
       'Trigger',
@@ -119,7 +120,13 @@ export function runView(store: Store, view: View, launch: Launch, callsPage: num
   const decisions = waitingActions(store).filter((action) =>
     actions.some(({ id, joins }) => action.id === (joins ?? id)),
   );
-  const waiting = [...asks, ...decisions.map((action) => decisionCard(store, view, action))];
+  const owed = agent?.trigger === 'followup' ? owedFollowUpOf(store, run) : undefined;
+  const [given, followUps] = [givenWords(page), followUpList(view, page)];
+  const waiting = [
+    ...asks,
+    ...(owed ? [followUpCard(view, owed)] : []),
+    ...decisions.map((action) => decisionCard(store, view, action)),
+  ];
   const calls = new Set(page.timeline.flatMap(({ call }) => call ?? []));
   const controls = [
     page.calls.count > 0 && html`<a class="button" href="#calls">Calls</a>`,
@@ -158,6 +165,8 @@ export function runView(store: Store, view: View, launch: Launch, callsPage: num
       page.error && html`<p id="error" class="notice bad">${page.error}</p>`,
       page.uncounted && html`<p id="uncounted" class="notice">${icon('waiting')}Not counted: ${page.uncounted}</p>`,
       waiting.length > 0 && section('waiting', 'Waiting for you', waiting),
+      given && !owed && section('given', given[0], html`<p class="said">${given[1]}</p>`),
+      followUps && section('follow-ups', 'Your follow-ups', followUps),
       grade && result(grade),
       actions.length > 0 &&
         section(

@@ -49,7 +49,7 @@ export function timeOf({ zone }: View, time: Time, shape: keyof typeof SHAPES = 
 export function fromNow({ now, zone }: View, time: Time): Html {
   const at = instant(time);
   const gap = duration(Math.max(SECOND, Math.round(Math.abs(now - at) / SECOND) * SECOND));
-  return html`<time title="${wallClock(at, zone)}">${at > now ? `in ${gap}` : `${gap} ago`}</time>`;
+  return html`<time title="${wallClock(at, zone)}">${at === now ? 'now' : at > now ? `in ${gap}` : `${gap} ago`}</time>`;
 }
 
 /** Limits are in seconds, so what is held against one stays in seconds for as long as that reads well. */

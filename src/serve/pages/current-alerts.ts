@@ -1,0 +1,36 @@
+// An alert stays open until the watchdog's next tick. A page must not go on claiming what it can see has passed.
+import { moneyNews } from '../../actions/money-news.ts';
+import { configNews } from '../../actions/news.ts';
+import { type AlertKind, type Condition, isLasting } from '../../alerts/events.ts';
+import { type Alert, alertId, noAlerts } from '../../alerts/state.ts';
+import type { Status } from '../../loops/freshness-watchdog/status.ts';
+import { longPauses } from '../../loops/freshness-watchdog/surroundings.ts';
+import type { Store } from '../../store/store.ts';
+
+/** Each way of looking that is cheap enough for a page, with the kinds of alert that it finds. */
+const LOOKS: [AlertKind[], (store: Store, open: readonly Alert[]) => Condition[]][] = [
+  [['paused'], longPauses],
+  [['config'], configNews],
+  [
+    ['budget', 'capped', 'guessed-price', 'used-key'],
+    (store, open) => moneyNews(store, { ...noAlerts(), alerts: new Map(open.map((alert) => [alert.id, alert])) }),
+  ],
+];
+
+/** Their subjects could be spelt like a job's name. */
+const ABOUT_NO_JOB: AlertKind[] = ['stale-file', 'store', 'host-down'];
+
+/** The open alerts, in the words of now, without those whose cause has gone. */
+export function currentAlerts(store: Store, { alerts, troubles, jobs }: Status): Alert[] {
+  const looks = LOOKS.filter(([kinds]) => alerts.some(({ kind }) => kinds.includes(kind)));
+  const found = [...troubles, ...looks.flatMap(([, look]) => look(store, alerts))];
+  const messages = new Map(found.map((condition) => [alertId(condition), condition.message]));
+  // Of a host's job, and of one that is off, only the watchdog's word is to be had.
+  const judged = new Set(jobs.flatMap(({ job, host, off }) => (host || off ? [] : job)));
+  const wasLookedFor = ({ kind, subject }: Alert): boolean =>
+    looks.some(([kinds]) => kinds.includes(kind)) ||
+    (isLasting(kind) && !ABOUT_NO_JOB.includes(kind) && judged.has(subject));
+  return alerts
+    .filter((alert) => messages.has(alert.id) || !wasLookedFor(alert))
+    .map((alert) => ({ ...alert, message: messages.get(alert.id) ?? alert.message }));
+}
