@@ -43,12 +43,15 @@ export function readInstallation(workspace: Home, scheduler: Scheduler): Install
   return isWhole ? (data as Installation) : undefined;
 }
 
+export const writeInstallation = (workspace: Home, scheduler: Scheduler, installation: Installation): void =>
+  void replaceFile(recordFile(workspace, scheduler), `${JSON.stringify(installation)}\n`);
+
 export function recordInstallation(workspace: Workspace, scheduler: Scheduler, now: Omit<Installation, 'since'>): void {
   rememberSite(workspace);
   const old = readInstallation(workspace, scheduler);
   const since = old && now.jobs.every((job) => old.jobs.includes(job)) ? old.since : workspace.now();
-  const text = JSON.stringify({ since, ...now });
-  if (text !== JSON.stringify(old)) replaceFile(recordFile(workspace, scheduler), `${text}\n`);
+  if (JSON.stringify({ since, ...now }) !== JSON.stringify(old))
+    writeInstallation(workspace, scheduler, { since, ...now });
 }
 
 export const forgetInstallation = (workspace: Home, scheduler: Scheduler): void =>

@@ -3,10 +3,11 @@
 import type { Command } from 'commander';
 import { installCommand } from '../../adapters/crontab/state.ts';
 import { block, inline } from '../../store/config/yaml-text.ts';
-import { EXIT } from '../../store/errors.ts';
+import { EXIT, usageError } from '../../store/errors.ts';
+import { count } from '../../store/format.ts';
 import type { OverrideRow } from '../../store/ledgers/action-queries.ts';
 import { printable } from '../../store/text.ts';
-import { type Context, findHome, openWorkspace } from '../../store/workspace.ts';
+import { type Context, findHome, openWorkspace, openWorkspaceRegardless, resolvePath } from '../../store/workspace.ts';
 import { present } from '../output.ts';
 import { type CommonOptions, type Definition, withCommonFlags } from '../program.ts';
 
@@ -70,13 +71,42 @@ async function change(command: Command, context: Context, typedKey: string, text
   for (const warning of [...warnings, ...tuned.map(tunedNote)]) context.warn(warning);
 }
 
+type SetOptions = CommonOptions & { rename?: boolean; crontab?: string };
+
+async function rename(context: Context, options: SetOptions, key: string, name: string): Promise<void> {
+  const [{ renameJob }, { openStore }] = await Promise.all([
+    import('../../loops/rename/rename.ts'),
+    import('../../store/store.ts'),
+  ]);
+  const [from = '', to = ''] = [key, name].map((word) => word.replace(/^jobs\./, ''));
+  // A rename may be what mends the config, when only the job's own key was edited.
+  const store = await openStore(await openWorkspaceRegardless({ ...context, warn: () => {} }, options));
+  const file = options.crontab && resolvePath(options.crontab, context.cwd, context.env);
+  const result = await renameJob({ ...store, warn: context.warn }, { from, to }, file);
+  const { changed, runs, places } = result;
+  present(options, { ...result, dryRun: store.dryRun }, () => {
+    if (!changed) return `${from} has been renamed to ${to} already.`;
+    const where = places.length > 0 ? `, in ${places.join(' and ')}` : '';
+    return printable(
+      `${store.dryRun ? 'Would rename' : 'Renamed'} ${from} to ${to}, with its ${count(runs, 'run')}${where}.`,
+    );
+  });
+}
+
 const set: Definition = (command, context) => {
   command
-    .description("give a key a value, keeping the file's comments")
+    .description("give a key a value, keeping the file's comments, or a job a new name")
     .argument('<key>')
-    .argument('<value>', 'text as it is; [a, b] for a list; { a: 1 } for a mapping');
+    .argument('<value>', 'text as it is; [a, b] for a list; { a: 1 } for a mapping')
+    .option('--rename', 'the key is jobs.NAME, and the value its new name. Its history and schedule go with it')
+    .option('--crontab <file>', 'with --rename: a crontab that you keep in a file, to change as well');
   withCommonFlags(command, { writes: true, example: 'loopkeeper config set jobs.digest.timeoutSeconds 300' }).action(
-    (key: string, value: string) => change(command, context, key, value),
+    (key: string, value: string) => {
+      const options = command.optsWithGlobals<SetOptions>();
+      if (options.rename) return rename(context, options, key, value);
+      if (options.crontab !== undefined) throw usageError('--crontab goes with --rename.');
+      return change(command, context, key, value);
+    },
   );
 };
 

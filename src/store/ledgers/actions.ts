@@ -3,7 +3,8 @@ import type { Level, Mode } from '../config/keys/policy.ts';
 import type { Line } from '../ledger.ts';
 import type { Ledger, Tables } from '../ledger-index.ts';
 import type { ProcessId } from './calls.ts';
-import { type HostRef, jobKey, type LimitField } from './runs.ts';
+import { type JobRenamed, moveRows, renameInJson, withRenames } from './renames.ts';
+import { type HostRef, jobKey, LIMIT_FIELDS, type LimitField } from './runs.ts';
 import { projectTrust, type TrustChanged, trustSchema } from './trust.ts';
 
 /** Kinds that only a command of the operator's can carry out. Without one, they wait for review. */
@@ -223,7 +224,22 @@ function forgetApply(tables: Tables, id: string): void {
   tables.run('UPDATE actions SET (applied_at, applied_seq, automatic) = (NULL, NULL, NULL) WHERE id = ?', id);
 }
 
-export const actionLedger: Ledger<ActionEvent | TrustChanged> = { file: 'auto-action-log.jsonl', schema, project };
+function rename(tables: Tables, line: JobRenamed): void {
+  const { job, was } = line;
+  const isOurEdit = "line ->> 'kind' = 'cron_edit' AND line ->> 'host' IS NULL";
+  renameInJson(tables, line, ['action_lines', 'line', 'target'], isOurEdit);
+  for (const key of ['source', 'filedBy']) renameInJson(tables, line, ['action_lines', 'line', key]);
+  tables.run('UPDATE actions SET source = ? WHERE source = ?', job, was);
+  for (const field of LIMIT_FIELDS)
+    tables.run('UPDATE actions SET subject = ? WHERE subject = ?', `${job} ${field}`, `${was} ${field}`);
+  moveRows(tables, line, ['overrides']);
+}
+
+export const actionLedger: Ledger<ActionEvent | TrustChanged | JobRenamed> = {
+  file: 'auto-action-log.jsonl',
+  schema,
+  project: withRenames(project, rename),
+};
 
 const PROPOSAL_KEYS = `id kind target field old new host jobId content size sha256 remove argv cwd timeoutSeconds diff
   before after entry payload reason evidence effect validation source run filedBy proposedAt domain result`.split(

@@ -2,6 +2,8 @@
 import type { RUN_MEASURES } from '../config/keys/triage.ts';
 import type { Line } from '../ledger.ts';
 import type { Ledger, Tables } from '../ledger-index.ts';
+import { type JobRenamed, renameInJson, withRenames } from './renames.ts';
+import { LIMIT_FIELDS } from './runs.ts';
 
 export type RunMeasure = (typeof RUN_MEASURES)[number];
 
@@ -124,4 +126,21 @@ function project(tables: Tables, line: Line<ExperimentEvent>): void {
   );
 }
 
-export const experimentLedger: Ledger<ExperimentEvent> = { file: 'experiments.jsonl', schema, project };
+function rename(tables: Tables, line: JobRenamed): void {
+  const at = (path: string): [string, string, string] => ['experiments', 'experiment', path];
+  const withSuffix = (suffix: string): JobRenamed => ({ ...line, job: line.job + suffix, was: line.was + suffix });
+  for (const metric of ['metric', 'guard']) {
+    const name = `? || '.' || (experiment ->> '$.${metric}.measure')`;
+    const renamed = `json_set(experiment, '$.${metric}.job', ?, '$.${metric}.name', ${name})`;
+    const sql = `UPDATE experiments SET experiment = ${renamed} WHERE experiment ->> '$.${metric}.job' = ?`;
+    tables.run(sql, line.job, line.job, line.was);
+  }
+  renameInJson(tables, line, at('proposal.cron'), "experiment ->> '$.proposal.host' IS NULL");
+  for (const field of LIMIT_FIELDS) renameInJson(tables, withSuffix(` ${field}`), at('subject'));
+}
+
+export const experimentLedger: Ledger<ExperimentEvent | JobRenamed> = {
+  file: 'experiments.jsonl',
+  schema,
+  project: withRenames(project, rename),
+};

@@ -1,6 +1,7 @@
 // state/loops.jsonl: what agent loops and the executive did within their runs, and what they were told.
 import type { Line } from '../ledger.ts';
 import type { Ledger, Tables } from '../ledger-index.ts';
+import { type JobRenamed, moveRows, renameInJson, withRenames } from './renames.ts';
 
 type OfRun = { job: string; run: string };
 
@@ -149,5 +150,16 @@ function project(tables: Tables, line: Line<LoopEvent>): void {
   }
 }
 
+function rename(tables: Tables, line: JobRenamed): void {
+  renameInJson(tables, line, ['loop_lines', 'line', 'job']);
+  renameInJson(tables, line, ['loop_runs', 'conclusion', 'job']);
+  moveRows(tables, line, ['loop_runs', 'loop_states', 'messages']);
+}
+
 /** Reports quote whatever the model read, equilibrium scores among it. */
-export const loopLedger: Ledger<LoopEvent> = { file: 'loops.jsonl', private: true, schema, project };
+export const loopLedger: Ledger<LoopEvent | JobRenamed> = {
+  file: 'loops.jsonl',
+  private: true,
+  schema,
+  project: withRenames(project, rename),
+};

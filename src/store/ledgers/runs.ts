@@ -15,6 +15,7 @@ import {
   putCall,
   type Usage,
 } from './calls.ts';
+import { type JobRenamed, moveRows, renameInJson, withRenames } from './renames.ts';
 
 export const LIMIT_FIELDS = ['timeoutSeconds', 'maxOutputTokens'] as const;
 export type LimitField = (typeof LIMIT_FIELDS)[number];
@@ -171,6 +172,7 @@ const schema = `
   CREATE INDEX capped_by_time ON capped (at);
   CREATE TABLE cut_leftovers (job TEXT PRIMARY KEY, at INTEGER, line TEXT) WITHOUT ROWID;
   CREATE TABLE days_done (job TEXT, at INTEGER, PRIMARY KEY (job, at)) WITHOUT ROWID;
+  CREATE TABLE renames (job TEXT, was TEXT, PRIMARY KEY (job, was)) WITHOUT ROWID;
   CREATE TABLE resumes (job TEXT PRIMARY KEY, at INTEGER) WITHOUT ROWID;
   CREATE TABLE skips (job TEXT PRIMARY KEY, is_latest INTEGER, line TEXT) WITHOUT ROWID;`;
 
@@ -268,4 +270,31 @@ function project(tables: Tables, line: Line<RunEvent>): void {
   }
 }
 
-export const runLedger: Ledger<RunEvent> = { file: 'runs.jsonl', schema, project };
+function rename(tables: Tables, line: JobRenamed): void {
+  const { job, was } = line;
+  // A log moves with its job.
+  const [logs, oldLogs] = [`state/logs/${job}/`, `state/logs/${was}/`];
+  const moveLogs = `UPDATE runs SET line = json_set(line, '$.log', replace(line ->> 'log', ?, ?))
+                    WHERE job = ? AND line ->> 'log' IS NOT NULL`;
+  tables.run(moveLogs, oldLogs, logs, was);
+  for (const table of ['runs', 'calls', 'skips', 'cut_leftovers'])
+    tables.run(`UPDATE ${table} SET line = json_set(line, '$.job', ?) WHERE job = ?`, job, was);
+  renameInJson(tables, line, ['capped', 'line', 'job']);
+  tables.run(
+    `INSERT INTO totals SELECT ?, runs, errors, timeouts FROM totals WHERE job = ? ON CONFLICT DO UPDATE
+     SET runs = runs + excluded.runs, errors = errors + excluded.errors, timeouts = timeouts + excluded.timeouts`,
+    job,
+    was,
+  );
+  // A skip under the old name is no longer the latest news of a job that has started under the new one.
+  tables.run('UPDATE skips SET is_latest = 0 WHERE job = ? AND EXISTS (SELECT 1 FROM runs WHERE job = ?)', was, job);
+  const byJob = 'runs calls totals skips resumes days_done cut_leftovers metered_jobs uncounted renames';
+  moveRows(tables, line, byJob.split(' '));
+  tables.run('REPLACE INTO renames VALUES (?, ?)', job, was);
+}
+
+export const runLedger: Ledger<RunEvent | JobRenamed> = {
+  file: 'runs.jsonl',
+  schema,
+  project: withRenames(project, rename),
+};

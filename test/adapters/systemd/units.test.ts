@@ -111,3 +111,11 @@ test('cron and systemd each warn of the other', async () => {
   expect((await box.run('loopkeeper crontab --install')).stderr).toContain('systemd has them too');
   expect((await box.run('loopkeeper import crontab')).code).toBe(2);
 });
+
+test('a renamed job has its timer under the new name', async () => {
+  const box = systemdbox();
+  await box.run('loopkeeper systemd --install');
+  expect((await box.run('loopkeeper config set jobs.digest news --rename')).stdout).toContain('its systemd timer');
+  expect(box.read('../calls')).toMatch(/^--user disable --now \S+-digest\.timer$.*^--user start \S+-news\.timer/ms);
+  expect(await schedulerState(await box.store())).toBe('current');
+});

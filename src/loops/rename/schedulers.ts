@@ -1,0 +1,45 @@
+// A job's new name in whatever starts it.
+import { peek } from '../../adapters/crontab/install.ts';
+import { readInstallation } from '../../adapters/crontab/record.ts';
+import { renameInCrontab, renameInRecords } from '../../adapters/crontab/rename.ts';
+import { fileTable, replaceTable, userTable } from '../../adapters/crontab/table.ts';
+import { toolsInPlace } from '../../adapters/crontab/tools.ts';
+import { installUnits, planUnits } from '../../adapters/systemd/install.ts';
+import type { Workspace } from '../../store/workspace.ts';
+import type { Names } from './config.ts';
+
+/** `places` are the names of those that change. */
+export type SchedulerPlan = { places: string[]; carryOut(): Promise<void> };
+
+const withKey = <T>(record: Record<string, T>, { from, to }: Names): Record<string, T> =>
+  Object.fromEntries(Object.entries(record).map(([job, value]) => [job === from ? to : job, value]));
+
+export function planSchedulers(workspace: Workspace, names: Names, file: string | undefined): SchedulerPlan {
+  const { from, to } = names;
+  const installed = userTable(workspace);
+  // Where we have installed nothing, there need not be a cron at all.
+  const tables = [
+    { table: installed, before: readInstallation(workspace, 'cron') ? installed.read() : peek(installed) },
+    ...(file === undefined ? [] : [fileTable(file)].map((table) => ({ table, before: table.read() }))),
+  ];
+  const edits = tables
+    .map((each) => ({ ...each, after: renameInCrontab(workspace, each.before, each.table.name, from, to) }))
+    .filter(({ before, after }) => before !== after);
+  const units = readInstallation(workspace, 'systemd');
+  const hasUnits = units?.jobs.includes(from);
+
+  async function carryOut(): Promise<void> {
+    for (const { table, before, after } of edits) replaceTable(workspace, table, before, after);
+    if (units && hasUnits) {
+      const { config, loops } = workspace;
+      const renamed = {
+        ...workspace,
+        config: { ...config, jobs: withKey(config.jobs ?? {}, names) },
+        loops: withKey(loops, names),
+      };
+      await installUnits(renamed, planUnits(renamed, toolsInPlace(workspace, units)));
+    }
+    renameInRecords(workspace, from, to);
+  }
+  return { places: [...edits.map(({ table }) => table.name), ...(hasUnits ? ['its systemd timer'] : [])], carryOut };
+}
