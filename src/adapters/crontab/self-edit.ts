@@ -56,14 +56,32 @@ function likelyScripts(text: string, isLine: boolean, folders: readonly string[]
   );
 }
 
-/** `env` is what the command gets. */
-export function editsCrontab(command: Command, cwd: string, env: Env): boolean {
+/** The command or script that does the editing, if one does. `env` is what the command gets. */
+export function crontabEditor(command: Command, cwd: string, env: Env): string | undefined {
   const expand = (text: string): string => text.replace(/\$\{?(\w+)\}?/g, (all, name) => env[name] ?? all);
   const given = typeof command === 'string' ? expand(command) : command.map(expand);
   const { text, folders, onlyCopies } = outlineOf(given, cwd, env);
-  if (edits(text)) return true;
-  if (onlyCopies) return false;
+  if (edits(text)) return text;
+  if (onlyCopies) return undefined;
   const ofLine = likelyScripts([given].flat().join(' '), true, folders, env);
   const scripts = new Set([...ofLine, ...likelyScripts(expand(text), false, folders, env)]);
-  return [...scripts].some((file) => edits(outlineOf([file], cwd, env).text.slice(file.length)));
+  return [...scripts].map((file) => outlineOf([file], cwd, env).text.slice(file.length)).find(edits);
+}
+
+const FILTERS = [
+  /\bgrep\s+(?:-\S+\s+)*(?:'([^']*)'|"([^"]*)"|([^\s|;&)]+))/g,
+  /\b(?:sed|awk)\s+(?:-\S+\s+)*["']?[s!]?\/((?:\\.|[^/\n])+)\//g,
+];
+
+/** The plain parts of the patterns by which an editor picks lines, as in `crontab -l | grep -v backup.sh`. */
+export function wordsPicked(editor: string): string[] {
+  const rows = editor.split('\n').filter((row) => /crontab/i.test(row));
+  const patterns = FILTERS.flatMap((filter) => [...rows.join('\n').matchAll(filter)]);
+  return patterns.flatMap(
+    ([, ...groups]) =>
+      groups
+        .join('')
+        .replaceAll('\\', '')
+        .match(/(?<![\w$])\w[\w./-]+\w/g) ?? [],
+  );
 }

@@ -1,4 +1,7 @@
 import path from 'node:path';
+import { readOrigins } from '../../adapters/crontab/origins.ts';
+import { crontabEditor } from '../../adapters/crontab/self-edit.ts';
+import { jobPath } from '../../adapters/crontab/state.ts';
 import { DAY, withinHours } from '../../store/clock.ts';
 import type { JobConfig } from '../../store/config/schema.ts';
 import { count, some, usd } from '../../store/format.ts';
@@ -6,7 +9,8 @@ import { parseSchedule, slotsBetween } from '../../store/schedule.ts';
 import { shellWord } from '../../store/text.ts';
 import { declaredJob, resolvePath, type Workspace } from '../../store/workspace.ts';
 import { commandTroubles } from './commands.ts';
-import { type Finding, onlyWarn, orElse, problem, type Trouble } from './finding.ts';
+import { type Finding, onlyWarn, orElse, problem, type Trouble, warning } from './finding.ts';
+import { keyTroubles } from './keys.ts';
 import { isFolder } from './programs.ts';
 import { placeOf, secretTroubles, variablesOf } from './surroundings.ts';
 
@@ -35,6 +39,14 @@ function timingTroubles(workspace: Workspace, { schedule, hours, after = [] }: J
   ];
 }
 
+/** Import leaves such a line alone, but it did not always, and a script can change. */
+function originTroubles(workspace: Workspace, job: string, { command, env }: JobConfig, folder: string): Trouble[] {
+  if (!command || !Object.hasOwn(readOrigins(workspace).lines, job)) return [];
+  if (!crontabEditor(command, folder, { ...variablesOf(workspace, env), PATH: jobPath(workspace, job) })) return [];
+  const fix = 'If it is meant to stop itself, set its "enabled" to false, install again, and give it back its line.';
+  return [warning('it was imported, and edits the crontab, where its own line is now only a comment.', fix)];
+}
+
 function startTroubles(workspace: Workspace, job: string, settings: JobConfig): Trouble[] {
   const { command, cwd = '.', env, secrets, stdoutFile, stderrFile } = settings;
   const folder = resolvePath(cwd, workspace.home, workspace.env);
@@ -46,6 +58,8 @@ function startTroubles(workspace: Workspace, job: string, settings: JobConfig): 
     ...(command ? commandTroubles(command, placeOf(workspace, job, folder), variablesOf(workspace, env)) : []),
     ...outputs.flatMap((file) => missing("its output's folder", path.dirname(file))),
     ...secretTroubles(workspace, secrets),
+    ...(settings.schedule ? keyTroubles(workspace, job, settings, folder) : []),
+    ...originTroubles(workspace, job, settings, folder),
   ];
 }
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { editsCrontab } from '../../../src/adapters/crontab/self-edit.ts';
+import { crontabEditor } from '../../../src/adapters/crontab/self-edit.ts';
 import { cronbox } from '../../support/cron.ts';
 import { sandbox } from '../../support/sandbox.ts';
 
@@ -23,7 +23,7 @@ const FILES = {
 
 function edits(command) {
   const box = sandbox(FILES);
-  return editsCrontab(command, box.home, { ...box.env, HOME: box.home, DIR: box.at('lib') });
+  return crontabEditor(command, box.home, { ...box.env, HOME: box.home, DIR: box.at('lib') }) !== undefined;
 }
 
 test.each([
@@ -72,3 +72,16 @@ test('a line that removes itself is left, and still does', async () => {
   expect(box.fire('once').code).toBe(0);
   expect([box.matching('once').length, box.matching('.cjs date').length]).toEqual([0, 1]);
 });
+
+test.each(["grep -v 'promo\\.sh'", 'sed /promo.sh/d'])(
+  'a line that another takes out with %s is left too',
+  async (filter) => {
+    const box = cronbox({}, `@daily ./promo.sh\n@yearly crontab -l | ${filter} | crontab -\n@daily date\n`);
+    const { json } = await box.run('loopkeeper import crontab --yes --json');
+    expect(json.skipped.map(({ why }) => why)).toEqual([
+      expect.stringContaining('line 2 edits the lines that have "promo.sh"'),
+      expect.stringContaining('edits the crontab'),
+    ]);
+    expect(Object.keys(box.jobs())).toEqual(['date']);
+  },
+);

@@ -13,6 +13,7 @@ import type { JobLine, Variables } from '../syntax.ts';
 import { type Crossing, crossing } from '../zones.ts';
 import { type Clocks, type Converted, convertLine, type Refused } from './convert.ts';
 import { distinctNames, type Named, scriptOf, withTime } from './distinct.ts';
+import { editedLines } from './editors.ts';
 import { nameFor } from './names.ts';
 
 export type Taken = Converted & { line: JobLine; existing: JobConfig | undefined };
@@ -100,10 +101,7 @@ function withNames(
 export function chooseJobs(workspace: Workspace, lines: readonly JobLine[], situation: Situation): Choice {
   const { fitsInPlace } = situation;
   const clocks = clocksOf(workspace);
-  const destination = {
-    home: resolvePath('~', '/', workspace.env),
-    atBlock: fitsInPlace ? undefined : situation.atBlock,
-  };
+  const edited = editedLines(lines, clocks.daemon.dialect, resolvePath('~', '/', workspace.env));
   const refused: Choice['refused'] = [];
   let { envFile } = situation;
   const found = lines.flatMap((line) => {
@@ -111,8 +109,10 @@ export function chooseJobs(workspace: Workspace, lines: readonly JobLine[], situ
       refused.push({ line, why });
       return [];
     };
-    const job = convertLine(line, clocks, destination);
+    const job = convertLine(line, clocks, fitsInPlace ? undefined : situation.atBlock);
     if ('why' in job) return refuse(job);
+    const why = edited.get(line);
+    if (why) return refuse({ why });
     if (fitsInPlace?.(job) === false)
       return refuse({ why: 'wrapped, it would be too long for cron. Move its command to a script' });
     const longer = addSecrets(envFile, job.secrets);

@@ -6,7 +6,6 @@ import type { Daemon } from '../daemon.ts';
 import { variablesRead } from '../dialect.ts';
 import { ownCall } from '../rivals.ts';
 import { holdsSecret, sortVariables } from '../secret-variables.ts';
-import { editsCrontab } from '../self-edit.ts';
 import { CRON_SHELL, type JobLine, rowsOf, splitInput, type Variables } from '../syntax.ts';
 import { STRAY_BYTE } from '../table.ts';
 import { type Crossing, clocksAgree, translate } from '../zones.ts';
@@ -26,9 +25,6 @@ export type Converted = {
 export type Refused = { why: string };
 
 export type Clocks = { daemon: Daemon; toWorkspace(zone: string): Crossing };
-
-/** Where a job's line would stand: in the block, under its variables, or else wrapped in place. */
-export type Destination = { home: string; atBlock: Variables | undefined };
 
 const CUT_SHORT = 'its first % ends the command, as it did under cron. A date format needed \\%';
 
@@ -80,8 +76,11 @@ function objection(line: JobLine, inPlace: boolean): string | undefined {
   return 'it seems to hold a secret, which would end up in loopkeeper.yaml. Set that as a variable above it, and use $NAME';
 }
 
-/** A line wrapped in place keeps its command and variables in the crontab; the caller leaves those out. */
-export function convertLine(line: JobLine, clocks: Clocks, { home, atBlock }: Destination): Converted | Refused {
+/**
+ * `atBlock` is what the crontab has set where the block stands. Without it, the line is wrapped in place, and keeps its
+ * command and variables in the crontab; the caller leaves those out.
+ */
+export function convertLine(line: JobLine, clocks: Clocks, atBlock: Variables | undefined): Converted | Refused {
   const { daemon } = clocks;
   const why = objection(line, atBlock === undefined) ?? extensionObjection(line, daemon, atBlock);
   if (why) return { why };
@@ -93,9 +92,6 @@ export function convertLine(line: JobLine, clocks: Clocks, { home, atBlock }: De
   const shell = plain.SHELL || daemon.shell;
   const { command: whole, input } = splitInput(line.command, daemon.dialect.percent);
   if (/^\s*(#|$)/.test(whole)) return { why: 'it has no command' };
-  const env = { HOME: home, PATH: daemon.dialect.path, ...line.above };
-  if (editsCrontab(`${whole}\n${input}`, plain.HOME || home, env))
-    return { why: 'it edits the crontab, itself or in its script, and as a job it would not find its own line there' };
   const unread = Object.keys(line.above).filter((name) => !(name in variables) && name !== 'PATH');
   // A space after a backslash belongs to the command.
   const { command, outputs, note } = liftRedirects(whole.replace(/(?<!\\)\s+$/, ''), plain, shell);
