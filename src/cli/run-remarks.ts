@@ -1,4 +1,5 @@
 // What `loop-run` says when a job has ended, that the job's own output and exit code do not.
+import { evenWithout } from '../runs/aside.ts';
 import { GUESSED_FIX, guessedText, USED_KEY, USED_KEY_FIX } from '../runs/blind-spots.ts';
 import { hasMoneyLimit } from '../runs/caps.ts';
 import { addUp, costsOfRun } from '../runs/costs.ts';
@@ -11,8 +12,8 @@ type Remark = string | false | undefined;
 
 function aboutMoney(store: Store, run: RunFinished): Remark[] {
   if (!run.cost && !run.calls) return [];
-  const charges = [run, ...callRowsOfRun(store.readable, run.run)];
-  const { realUsd, heldUsd, uncountedRuns } = addUp(costsOfRun(store.readable, run));
+  const charges = [run, ...callRowsOfRun(store, run.run)];
+  const { realUsd, heldUsd, uncountedRuns } = addUp(costsOfRun(store, run));
   const why = charges.find(({ uncounted }) => uncounted)?.uncounted;
   const guessed = charges.find(({ guessedPrice }) => guessedPrice)?.guessedPrice;
   const isLimited = hasMoneyLimit(store, run.job);
@@ -33,7 +34,7 @@ export function remarksOn(store: Store, run: RunFinished, quiet: boolean): strin
     ? []
     : [
         leftovers?.kept === false && `ended what it left running (${leftovers.names.join(', ')}).`,
-        ...aboutMoney(store, run),
+        ...evenWithout(store, (from) => aboutMoney(from, run)),
       ];
   return [
     ...(status === 'ok' || spokeForItself ? [] : [`${job} ${ending}: ${error}`]),

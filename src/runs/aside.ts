@@ -2,46 +2,31 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { iso } from '../store/clock.ts';
-import { codeOf, messageOf } from '../store/errors.ts';
-import { readBytes, replaceFile } from '../store/files.ts';
-import { sha256 } from '../store/ledger.ts';
+import { messageOf } from '../store/errors.ts';
+import { allows, ifPresent, readBytes, replaceFile } from '../store/files.ts';
 import { launchById } from '../store/ledgers/run-queries.ts';
-import { type RunClaimed, type RunFinished, type RunStarted, runLedger } from '../store/ledgers/runs.ts';
-import { realPath } from '../store/paths.ts';
+import {
+  type LeftoversEnded,
+  type RunClaimed,
+  type RunFinished,
+  type RunStarted,
+  runLedger,
+} from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
 import { fields, tryJson } from '../store/text.ts';
 import { type Home, statePath, type Workspace } from '../store/workspace.ts';
+import { isFlocked } from './job-lock.ts';
+import { inSpareFolder, removeIfEmpty, spareFolders } from './spare-folder.ts';
 
-type Kept = RunStarted | RunClaimed | RunFinished;
+type Kept = RunStarted | RunClaimed | RunFinished | LeftoversEnded;
 
 /** In the order in which they are merged. */
-const KEPT: readonly string[] = ['run.started', 'run.claimed', 'run.finished'] satisfies Kept['type'][];
-
-/** For when the workspace's own disk is the trouble. Not $TMPDIR, which differs between cron and a shell. */
-const SPARE = ['/var/tmp', '/tmp', '/dev/shm'].map((folder) => `${folder}/loopkeeper-${process.getuid?.()}`);
-
-/** Anybody can make a folder of that name there. */
-function isOurs(folder: string): boolean {
-  const stats = fs.lstatSync(folder, { throwIfNoEntry: false });
-  return stats?.isDirectory() === true && stats.uid === process.getuid?.() && (stats.mode & 0o077) === 0;
-}
-
-const within = (spare: string, { home }: Home): string => path.join(spare, sha256(realPath(home)).slice(0, 16));
-
-/** Tries `work` in each spare folder until it succeeds. */
-export function inSpareFolder<T>(workspace: Home, work: (folder: string) => T): T {
-  let failure: unknown;
-  for (const spare of SPARE) {
-    try {
-      fs.mkdirSync(spare, { recursive: true, mode: 0o700 });
-      if (!isOurs(spare)) throw new Error(`${spare} is not private`);
-      return work(within(spare, workspace));
-    } catch (error) {
-      failure ??= error;
-    }
-  }
-  throw failure;
-}
+const KEPT: readonly string[] = [
+  'run.started',
+  'run.claimed',
+  'run.finished',
+  'leftovers.ended',
+] satisfies Kept['type'][];
 
 export function keepAside(workspace: Workspace, event: Kept): void {
   const line = JSON.stringify({ ts: iso(workspace.now()), ...event });
@@ -75,42 +60,61 @@ export function asideStore(workspace: Workspace): Store {
   };
 }
 
-function foldersOf(workspace: Home): string[] {
-  const spares = SPARE.filter((spare) => fs.existsSync(spare) && isOurs(spare));
-  return [statePath(workspace, 'aside'), ...spares.map((spare) => within(spare, workspace))].filter(fs.existsSync);
+/** Does `work` with the record if it can, and else without. */
+export function evenWithout<T>(store: Store, work: (store: Store) => T): T {
+  try {
+    return work(store);
+  } catch {
+    return work(asideStore(store));
+  }
 }
 
-const filesIn = (folders: readonly string[]): string[] =>
-  folders
-    .flatMap((folder) =>
-      fs.readdirSync(folder).flatMap((name) => (/^\w.*\.json$/.test(name) ? path.join(folder, name) : [])),
-    )
-    .sort((a, b) => (path.basename(a) < path.basename(b) ? -1 : 1));
+const foldersOf = (workspace: Home): string[] =>
+  [statePath(workspace, 'aside'), ...spareFolders(workspace)].filter((folder) => allows(folder, fs.constants.R_OK));
 
-/** A line that the ledger has already, as after a crash in mid-merge, is not added again. */
+function filesIn(folders: readonly string[], ending: string): string[] {
+  const names = (folder: string): string[] => ifPresent(() => fs.readdirSync(folder)) ?? [];
+  return folders
+    .flatMap((folder) => names(folder).flatMap((name) => (name.endsWith(ending) ? path.join(folder, name) : [])))
+    .sort((a, b) => (path.basename(a) < path.basename(b) ? -1 : 1));
+}
+
+function readKept(file: string): (Kept & { ts: string }) | undefined {
+  const event = fields(tryJson(String(readBytes(file))));
+  const isWhole =
+    KEPT.includes(String(event.type)) && [event.run, event.job, event.ts].every((each) => typeof each === 'string');
+  return isWhole ? (event as Kept & { ts: string }) : undefined;
+}
+
+/** When the last of a job's runs that wait aside began, or 0. */
+export function lastStartAside(workspace: Home, job: string): number {
+  const file = filesIn(foldersOf(workspace), '.0.json').findLast((each) => readKept(each)?.job === job);
+  return Date.parse((file && readKept(file)?.ts) ?? '') || 0;
+}
+
+/** A run that could not make its lock in the workspace has it in a spare folder. */
+export const isLockedAside = (workspace: Workspace, job: string): boolean =>
+  spareFolders(workspace).some((folder) => isFlocked(workspace, path.join(folder, `${job}.lock`)));
+
+/** The ledger may have a line already, as after a crash in mid-merge. */
+function isNews(store: Store, { type, run }: Kept): boolean {
+  const known = launchById(store, run);
+  if (type === 'leftovers.ended') return known?.type !== 'run.finished' || !known.leftovers?.ended;
+  return !known || (known.type === 'run.started' && type === 'run.finished');
+}
+
 export function mergeAside(store: Store): void {
-  if (store.isAside || filesIn(foldersOf(store)).length === 0) return;
+  const waits = (folders: readonly string[]): boolean => filesIn(folders, store.dryRun ? '.json' : '').length > 0;
+  if (store.isAside || !waits(foldersOf(store))) return;
   store.transact(() => {
     const folders = foldersOf(store);
-    for (const file of filesIn(folders)) {
-      const event = fields(tryJson(String(readBytes(file))));
-      if (!KEPT.includes(String(event.type)) || typeof event.run !== 'string' || typeof event.job !== 'string')
-        continue;
-      const known = launchById(store, event.run);
-      if (!known || (known.type === 'run.started' && event.type === 'run.finished'))
-        store.append(runLedger, event as Kept);
-      if (!store.dryRun) fs.rmSync(file, { force: true });
+    for (const file of filesIn(folders, '.json')) {
+      const event = readKept(file);
+      if (event && isNews(store, event)) store.append(runLedger, event);
+      if (event && !store.dryRun) fs.rmSync(file, { force: true });
     }
-    if (!store.dryRun) removeIfEmpty([...folders, ...SPARE.filter(isOurs)]);
+    if (store.dryRun) return;
+    for (const file of filesIn(folders, '.lock')) if (!isFlocked(store, file)) fs.rmSync(file, { force: true });
+    for (const folder of [...folders, ...spareFolders(store).map((each) => path.dirname(each))]) removeIfEmpty(folder);
   });
-}
-
-function removeIfEmpty(folders: readonly string[]): void {
-  for (const folder of folders) {
-    try {
-      fs.rmdirSync(folder);
-    } catch (error) {
-      if (!codeOf(error)) throw error;
-    }
-  }
 }

@@ -100,8 +100,8 @@ function capObjection(cap: Cap, wanted: number, { zone, unknownRuns }: GateFacts
 function budgetObjection(facts: GateFacts): Skip | undefined {
   const { billing, heldUsd = 0 } = facts.hold;
   const reason =
-    billing === 'api' &&
-    (facts.spendUnknown ?? facts.caps.map((cap) => capObjection(cap, heldUsd, facts)).find(Boolean));
+    facts.spendUnknown ??
+    (billing === 'api' && facts.caps.map((cap) => capObjection(cap, heldUsd, facts)).find(Boolean));
   return reason ? { skip: 'budget', reason } : undefined;
 }
 

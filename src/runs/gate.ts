@@ -55,8 +55,8 @@ function waitingFor({ lock, after = [] }: JobConfig, open: readonly OpenRun[], f
   return after.includes(ahead.job) ? `${ahead.job} to finish` : `the lock ${ahead.lock}, which ${ahead.job} holds`;
 }
 
-/** May the job start now? This tidies up after dead runs and edited limits, and counts nothing. */
-export function askGate(store: Store, job: string, force = false): GateAnswer {
+/** May the job start now? This tidies up after dead runs and edited limits, and counts nothing. `mayPay` is for a job whose lost history would have shown that. */
+export function askGate(store: Store, job: string, force = false, mayPay = false): GateAnswer {
   reapOrphans(store);
   endEditedOverrides(store);
   const now = store.now();
@@ -88,7 +88,7 @@ export function askGate(store: Store, job: string, force = false): GateAnswer {
     hold,
     caps,
     unknownRuns: spend.unknownRuns,
-    spendUnknown: hold.billing === 'api' ? whySpendIsUnknown(store, job) : undefined,
+    spendUnknown: hold.billing === 'api' || mayPay ? whySpendIsUnknown(store, job) : undefined,
   };
   const objection = firstObjection(facts, force);
   return {
@@ -112,14 +112,14 @@ export function recordSkip(store: Store, job: string, skip: Skip): void {
 }
 
 /** Asks the gate and counts the launch. Nothing will report its cost, so it is charged what it would have held. */
-export function claimLaunch(store: Store, job: string): GateAnswer {
+export function claimLaunch(store: Store, job: string, mayPay = false): GateAnswer {
   return store.transact(() => {
-    const answer = askGate(store, job);
+    const answer = askGate(store, job, false, mayPay);
     if (answer.objection) recordSkip(store, job, answer.objection);
     else {
       const charge = answer.hold.billing === 'none' || answer.hold.byCalls ? {} : chargeAtHold(answer.hold);
       store.append(runLedger, { type: 'run.claimed', job, run: newRunId(store.now()), ...charge });
-      witnessSpend(store, job, answer.hold.heldUsd);
+      witnessSpend(store, job, answer.hold.heldUsd, true);
     }
     return answer;
   });

@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import type { Routing } from '../adapters/agents/agent.ts';
 import type { Unseen } from '../adapters/agents/sdks.ts';
-import { ifPresent } from '../store/files.ts';
+import { allows, ifPresent } from '../store/files.ts';
 import { isRecord, jsonLines } from '../store/text.ts';
 import type { Home } from '../store/workspace.ts';
 import { launchesPath } from './run-files.ts';
@@ -43,7 +43,8 @@ export function noteLaunches(workspace: Home, run: string, launches: readonly Ag
 
 /** What is known of an agent from its start replaces what was expected of it. */
 export function launchesOf(workspace: Home, run: string): AgentLaunch[] {
-  const text = ifPresent(() => fs.readFileSync(launchesPath(workspace, { run }), 'utf8')) ?? '';
+  const file = launchesPath(workspace, { run });
+  const text = (allows(file, fs.constants.R_OK) && ifPresent(() => fs.readFileSync(file, 'utf8'))) || '';
   const all = jsonLines(text).flatMap(({ value }) => (isRecord(value) ? (value as AgentLaunch) : []));
   const started = new Set(all.flatMap(({ name, started }) => (started ? name : [])));
   return all.filter((launch) => launch.started || !started.has(launch.name));

@@ -9,6 +9,7 @@ import { nudgeAlerts } from '../store/nudge.ts';
 import { ownProgram } from '../store/own-program.ts';
 import { openStore } from '../store/store.ts';
 import type { Workspace } from '../store/workspace.ts';
+import { evenWithout } from './aside.ts';
 import { recordLateUsage } from './late-usage.ts';
 import { graceFor } from './limits.ts';
 import { endTree, RUN_VARIABLE, type Tree, type TreeRoot, treeOf } from './process-tree.ts';
@@ -48,7 +49,7 @@ export async function keepLeftovers(workspace: Workspace, leftovers: Leftovers):
   if (stop) {
     await endTree(tree, graceFor(workspace, run.job));
     const ended = { job: run.job, run: run.run, status: stop.status, reason: stop.error };
-    (await openStore(workspace)).append(runLedger, { type: 'leftovers.ended', ...ended });
+    evenWithout(await openStore(workspace), (store) => store.append(runLedger, { type: 'leftovers.ended', ...ended }));
     nudgeAlerts(workspace);
   }
   // A meter that has stayed does this itself.

@@ -3,8 +3,9 @@ import fs from 'node:fs';
 import { alteredFile } from '../store/ledger.ts';
 import { runLedger } from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
-import { keepWitness } from '../store/witness.ts';
+import { hasWitness, keepWitness } from '../store/witness.ts';
 import { statePath, type Workspace } from '../store/workspace.ts';
+import type { DaySpend } from './budget.ts';
 import { ownDailyUsd } from './caps.ts';
 
 /** A maxRunUsd starts afresh with each run, and needs no history. */
@@ -13,15 +14,23 @@ function isCountedOverTime(workspace: Workspace, job: string): boolean {
   return (dailyUsd ?? monthlyUsd ?? ownDailyUsd(workspace, job)) !== undefined;
 }
 
-/** Call this under the write lock, after recording a charge. */
-export function witnessSpend(store: Store, job: string, realUsd: number | undefined): void {
-  if (realUsd && !store.isAside && isCountedOverTime(store, job)) keepWitness(store);
+/** Call this under the write lock, after recording a charge. `own` is one that is a run's own, and not a call's. */
+export function witnessSpend(store: Store, job: string, realUsd: number | undefined, own = false): void {
+  if (realUsd && !store.isAside && isCountedOverTime(store, job)) keepWitness(store, own ? job : undefined);
 }
 
-/** Why a job may not spend real money until the operator says so, if that is how it stands. Ask an open store. */
+/** For money that was spent before this machine or this release kept a witness. */
+export function witnessEarlierSpend(store: Store, job: string, { spentUsd, monthSpentUsd }: DaySpend): void {
+  if (spentUsd + (monthSpentUsd ?? 0) > 0 && isCountedOverTime(store, job) && !hasWitness(store)) keepWitness(store);
+}
+
+/** Why a job may not spend real money until the operator says so, if that is how it stands. */
 export function whySpendIsUnknown(store: Store, job: string): string | undefined {
   const ledger = statePath(store, runLedger.file);
-  if (!isCountedOverTime(store, job) || !fs.existsSync(alteredFile(ledger))) return undefined;
+  if (!isCountedOverTime(store, job)) return undefined;
+  // A loss is found when the index is brought up to date, which this does.
+  store.damage();
+  if (!fs.existsSync(alteredFile(ledger))) return undefined;
   const ways = `Restore it from a backup, or delete ${alteredFile(ledger)} to go on without.`;
   return `${ledger} has lost some of its record, so what has been spent is not known. ${ways}`;
 }

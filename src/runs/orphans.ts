@@ -97,7 +97,7 @@ export function closeRun(store: Store, run: OpenRun, ending: Ending): RunFinishe
     if (!launch && !store.isAside)
       store.warn(`${run.job}: the ledger lost the start of run ${run.run} while it ran. Its end is recorded.`);
     if (!launch || launch.type === 'run.started') store.append(runLedger, finished);
-    witnessSpend(store, run.job, finished.realUsd);
+    witnessSpend(store, run.job, finished.realUsd, true);
   });
   removeRunFiles(store, run, ending);
   return finished;

@@ -8,6 +8,7 @@ import { openStore, type Store } from '../store/store.ts';
 import { didYouMean } from '../store/suggest.ts';
 import { declaredJob, type Workspace } from '../store/workspace.ts';
 import { endStrays, reapOrphans } from './orphans.ts';
+import { endStraysAside } from './run-aside.ts';
 import { logFolder } from './run-files.ts';
 
 /** `ended` had lost their wrappers and were ended here. `running` are left to their wrappers. */
@@ -39,6 +40,7 @@ export async function pause(workspace: Workspace, job: string | undefined, drain
     if (isNews) store.append(runLedger, { type: 'pause.set', job, drain: drain || undefined });
     return { ended, running: affected() };
   });
+  if (!paused && !workspace.dryRun) await endStraysAside(workspace);
   return { ended: [], running: [], ...paused, warning: typoWarning(workspace, job) };
 }
 

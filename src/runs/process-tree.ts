@@ -37,7 +37,9 @@ export function treeOf({ run, wrapper, leader, known: given = [], lockFile, watc
   /** `setsid` and a double fork cut every tie but the environment, and `env -i` every tie but the lock. */
   function isMarked({ pid, start }: Process): boolean {
     if (!HAS_PROC || Number(start) < Number(wrapper.start)) return false;
-    if (tryProc(() => fs.readFileSync(`/proc/${pid}/environ`))?.includes(`${RUN_VARIABLE}=${run}\0`)) return true;
+    const environ = tryProc(() => fs.readFileSync(`/proc/${pid}/environ`));
+    // What an earlier run left running has the same lock file open.
+    if (environ?.includes(`${RUN_VARIABLE}=`)) return environ.includes(`${RUN_VARIABLE}=${run}\0`);
     const inherited = tryProc(() => fs.readlinkSync(`/proc/${pid}/fd/${LOCK_FD}`));
     return (
       inherited !== undefined &&

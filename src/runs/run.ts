@@ -1,23 +1,21 @@
 // A Run's two ends: gate, lock and record as one step; then record and unlock as another.
 
-import fs from 'node:fs';
-import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { iso, MINUTE, steadyMs } from '../store/clock.ts';
 import { messageOf } from '../store/errors.ts';
-import { allows } from '../store/files.ts';
 import { isCommandJob, settingsOf } from '../store/job-settings.ts';
 import { launchById, type OpenRun, openRuns } from '../store/ledgers/run-queries.ts';
-import { type RunFinished, type RunStarted, runLedger } from '../store/ledgers/runs.ts';
+import { type RunFinished, runLedger } from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
 import { oneLine } from '../store/text.ts';
 import { declaredJob, refreshConfig } from '../store/workspace.ts';
-import { asideStore, inSpareFolder, keepAside } from './aside.ts';
+import { evenWithout, isLockedAside, keepAside, mergeAside } from './aside.ts';
 import { isMetered } from './budget.ts';
 import { askGate, type GateAnswer, recordSkip } from './gate.ts';
 import type { Skip } from './gate-rules.ts';
-import { holderOf, type JobLock, lockFile, tryLock } from './job-lock.ts';
+import { type JobLock, lockFile, tryLock } from './job-lock.ts';
 import { declaredLimit } from './limits.ts';
+import { witnessEarlierSpend } from './lost-record.ts';
 import { closeRun, type Ending, endingLine, endStrays } from './orphans.ts';
 import { RUN_VARIABLE } from './process-tree.ts';
 import { bootId, identify } from './processes.ts';
@@ -41,7 +39,7 @@ export const DEFAULT_WAIT_MINUTES = 60;
 
 const WAIT_POLL_MS = 250;
 
-const alreadyRunning = (file: string): Skip => ({
+export const alreadyRunning = (file: string): Skip => ({
   skip: 'running',
   reason: `it is already running or waiting: another process holds ${file}.`,
 });
@@ -63,16 +61,18 @@ export async function beginRun(store: Store, request: Request): Promise<ActiveRu
 
   /** Undefined while it waits its turn. */
   function attempt(): ActiveRun | Skip | undefined {
+    mergeAside(store);
     const early = lock ? undefined : notDue();
     if (early) return early;
     const answer = askGate(store, job, force);
+    witnessEarlierSpend(store, job, answer.spend);
     const objection = answer.objection ?? request.objection?.();
     const waits = objection?.skip === 'waiting' && steadyMs() < giveUp;
     if (objection && !waits) return skipped(objection);
 
-    lock ??= tryLock(store, file);
+    lock ??= isLockedAside(store, job) ? undefined : tryLock(store, file);
     if (!lock) return skipped(alreadyRunning(file));
-    if (!objection) return start(store, request, answer, lock, slot);
+    if (!objection) return startRun(store, request, answer, lock, slot);
     recordSkip(store, job, objection);
     lock.note({ run: 'waiting', boot: bootId(), wrapper: identify(process.pid) });
     return undefined;
@@ -95,28 +95,6 @@ export async function beginRun(store: Store, request: Request): Promise<ActiveRu
   }
 }
 
-/** Starts a run on a store that is aside. Its lock file is then all that is known of the job's last run. */
-export async function beginRunAside(store: Store, request: Request): Promise<ActiveRun | Skip> {
-  const { job, force, trigger } = request;
-  const file = lockFile(store, job);
-  const last = allows(file, fs.constants.R_OK) ? holderOf(file) : undefined;
-  const slot = trigger && (await slotFor(store, job, trigger));
-  const answer = askGate(store, job, force);
-  const objection =
-    (trigger && !force ? slotObjection(store, job, trigger, slot, last?.at) : undefined) ?? answer.objection;
-  if (objection) return objection;
-  let lock: JobLock | undefined;
-  try {
-    lock = tryLock(store, file);
-  } catch {
-    lock = inSpareFolder(store, (folder) => tryLock(store, path.join(folder, path.basename(file))));
-  }
-  if (!lock) return alreadyRunning(file);
-  const { limits } = answer;
-  const timeoutSeconds = last?.timeout?.declared === limits.timeoutSeconds ? last.timeout.tuned : limits.timeoutSeconds;
-  return start(store, request, { ...answer, limits: { ...limits, timeoutSeconds } }, lock, slot);
-}
-
 /** What the gate would say to this request, for a dry run. */
 export async function previewGate(
   store: Store,
@@ -127,15 +105,22 @@ export async function previewGate(
   return { ...answer, objection: notDue ?? answer.objection };
 }
 
-function start(store: Store, request: Request, { limits, hold }: GateAnswer, lock: JobLock, slot?: number): ActiveRun {
+export function startRun(
+  store: Store,
+  request: Request,
+  { limits, hold }: GateAnswer,
+  lock: JobLock,
+  slot?: number,
+): ActiveRun {
   const { job, command, force } = request;
   const settings = declaredJob(store, job);
   const [run, boot, wrapper] = [request.run ?? newRunId(store.now()), bootId(), identify(process.pid)];
   const parent = store.env[RUN_VARIABLE] || undefined;
   const outer = parent === undefined ? undefined : launchById(store, parent);
   const timeout = { declared: declaredLimit(store, job, 'timeoutSeconds'), tuned: limits.timeoutSeconds };
-  lock.note({ run, boot, wrapper, at: store.now(), paid: hold.billing === 'api' || undefined, timeout });
-  const started: RunStarted = {
+  lock.note({ run, boot, wrapper, paid: hold.billing === 'api' || undefined, timeout });
+  const started: OpenRun = {
+    ts: iso(store.now()),
     type: 'run.started',
     job,
     run,
@@ -153,32 +138,28 @@ function start(store: Store, request: Request, { limits, hold }: GateAnswer, loc
     wrapper,
   };
   store.append(runLedger, started);
-  return { record: (launchById(store, run) as OpenRun | undefined) ?? { ...started, ts: iso(store.now()) }, lock };
+  // Not sooner, or a start that could not be recorded would be taken for one that was made.
+  lock.note({ at: store.now() });
+  return { record: started, lock };
+}
+
+function release(lock: JobLock, finished: RunFinished): RunFinished {
+  if (finished.realUsd) lock.note({ paid: true });
+  lock.release();
+  return finished;
 }
 
 /** `ending` is worked out under the write lock, since a run's cost can depend on the runs before it. */
 export function finishRun(store: Store, { record, lock }: ActiveRun, ending: (store: Store) => Ending): RunFinished {
   try {
     return store.transact(() => {
-      const finished = closeRun(store, record, ending(store));
-      lock.release();
-      return finished;
+      return release(lock, closeRun(store, record, ending(store)));
     });
   } catch (error) {
-    const finished = endingWithout(store, record, ending);
+    // A record that cannot be written may still be read. If not, all that the job reported counts.
+    const finished = evenWithout(store, (from) => endingLine(from, record, ending(from)));
     keepAside(store, finished);
-    lock.release();
     store.warn(`${messageOf(error)}\nThe end of ${record.job}'s run is recorded later.`);
-    return finished;
-  }
-}
-
-/** A record that cannot be written may still be read. If not, what the job reported counts, though calls may cover it. */
-function endingWithout(store: Store, run: OpenRun, ending: (store: Store) => Ending): RunFinished {
-  try {
-    return endingLine(store, run, ending(store));
-  } catch {
-    const aside = asideStore(store);
-    return endingLine(aside, run, ending(aside));
+    return release(lock, finished);
   }
 }

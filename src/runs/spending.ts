@@ -9,6 +9,7 @@ import type { OpenRun } from '../store/ledgers/run-queries.ts';
 import type { Env } from '../store/secrets.ts';
 import type { Store } from '../store/store.ts';
 import { declaredJob, resolvePath } from '../store/workspace.ts';
+import { evenWithout } from './aside.ts';
 import type { Account } from './billing.ts';
 import { recordCapped } from './capping.ts';
 import { expectedIn } from './expected.ts';
@@ -61,7 +62,10 @@ export async function followSpending(
   const { usageFile } = declaredJob(store, run.job) ?? {};
   const written = usageReader(store, run, usageFile && resolvePath(usageFile, cwd, store.env));
   const reader = outputReader(store.realNow);
-  const soFar = (): Account => ({ printed: believed(store, run, outline, reader.reports()), written: written() });
+  const soFar = (from = store): Account => ({
+    printed: believed(from, run, outline, reader.reports()),
+    written: written(),
+  });
   const stopWatching = watchSpending(store, run, soFar, watch.overspent);
 
   return {
@@ -70,20 +74,21 @@ export async function followSpending(
     async end(lingering) {
       stopWatching();
       await meter?.close(lingering);
-      const account = { ...soFar(), reachedMeter: Boolean(meter && (heard.capped ?? heard.refused ?? lingering[0])) };
+      const account = {
+        ...evenWithout(store, soFar),
+        reachedMeter: Boolean(meter && (heard.capped ?? heard.refused ?? lingering[0])),
+      };
       if (heard.truncated)
         store.warn(`${run.job}: a reply was cut at its maxOutputTokens, ${run.limits.maxOutputTokens}.`);
       const { problem } = account.written;
       if (problem) store.warn(`${run.job}: ${problem}. That is not counted.`);
       // What is paid for is not thrown away over a limit that other jobs have used up. Its own cap is its own fault.
-      const { reason, isOwn } = overspending(store, run, account);
-      if (reason) recordCapped(store, run, reason);
-      return {
-        account,
-        agents: outline.agents,
-        ...heard,
-        capped: heard.capped ?? (isOwn ? reason : cappedWithin(store, run)),
-      };
+      const capped = evenWithout(store, (from) => {
+        const { reason, isOwn } = overspending(from, run, account);
+        if (reason) recordCapped(from, run, reason);
+        return isOwn ? reason : cappedWithin(from, run);
+      });
+      return { account, agents: outline.agents, ...heard, capped: heard.capped ?? capped };
     },
   };
 }

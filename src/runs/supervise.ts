@@ -2,17 +2,20 @@
 
 import { type ChildProcess, type StdioOptions, spawn } from 'node:child_process';
 import fs from 'node:fs';
+import path from 'node:path';
 import type { Readable } from 'node:stream';
+import { allows } from '../store/files.ts';
 import type { Env } from '../store/secrets.ts';
 import { statePath, type Workspace } from '../store/workspace.ts';
 import { LOCK_FD, lockFile } from './job-lock.ts';
 import { startKeeper } from './leftovers.ts';
 import { graceFor } from './limits.ts';
-import { makePipes } from './pipes.ts';
+import { makePipes, type Pipe } from './pipes.ts';
 import { awaitTree, endTree, treeOf } from './process-tree.ts';
 import { identify, type Process } from './processes.ts';
 import type { Relay } from './relay.ts';
 import type { ActiveRun } from './run.ts';
+import { inSpareFolder } from './spare-folder.ts';
 import type { Stop, StopWatch } from './stop.ts';
 import { within } from './within.ts';
 
@@ -90,14 +93,31 @@ export async function supervise(
   return { exit, stop, durationMs, leftovers };
 }
 
+function pipesFor(workspace: Workspace, names: readonly string[], env: Env): Pipe[] | undefined {
+  const make = (folder: string): Pipe[] | undefined =>
+    makePipes(
+      names.map((name) => path.join(folder, name)),
+      env,
+    );
+  const locks = statePath(workspace, 'locks');
+  try {
+    return allows(locks, fs.constants.W_OK) ? make(locks) : inSpareFolder(workspace, make);
+  } catch {
+    return undefined;
+  }
+}
+
 function start(
   workspace: Workspace,
   run: ActiveRun,
   launch: Launch,
 ): { child: ChildProcess | Error; outputs: Readable[] } {
   const { argv, cwd, env, keepLeftovers, joined } = launch;
-  const names = (joined ? [1] : [1, 2]).map((stream) => statePath(workspace, 'locks', `${run.record.run}.${stream}`));
-  const pipes = makePipes(names, env);
+  const pipes = pipesFor(
+    workspace,
+    (joined ? [1] : [1, 2]).map((stream) => `${run.record.run}.${stream}`),
+    env,
+  );
   const stdio: StdioOptions = ['inherit', pipes?.[0]?.writeFd ?? 'pipe', pipes?.at(-1)?.writeFd ?? 'pipe'];
   // A daemon that is meant to stay must not inherit the lock: if the wrapper died, it would hold it for good.
   if (run.lock.fd !== undefined && !keepLeftovers) stdio.push(...Array(LOCK_FD - 3).fill('ignore'), run.lock.fd);
@@ -115,6 +135,7 @@ function start(
 /** Hands the job's output on as fast as our reader takes it. The result collects the rest once the job is over. */
 function carryOutput(outputs: Readable[], { relays, onOutput }: Launch): () => Promise<void> {
   let draining = false;
+  const stillWriting = new Set<Readable>();
   const closed = outputs.map((output, i) => {
     const stream: Stream = i === 0 ? 1 : 2;
     output.on('error', () => output.destroy());
@@ -122,7 +143,8 @@ function carryOutput(outputs: Readable[], { relays, onOutput }: Launch): () => P
       onOutput(stream, chunk);
       const relay = relays[stream];
       if (!relay) return;
-      if (!draining) output.pause();
+      if (draining) stillWriting.add(output);
+      else output.pause();
       // When our reader has gone the job gets SIGPIPE, just as it would without us.
       relay.write(chunk, (open) => (open ? output.resume() : output.destroy()));
     });
@@ -133,17 +155,25 @@ function carryOutput(outputs: Readable[], { relays, onOutput }: Launch): () => P
     draining = true;
     for (const output of outputs) output.resume();
     await within(DRAIN_MS, Promise.all(closed));
-    for (const [i, output] of outputs.entries()) if (!output.destroyed) handOver(output, relays[i === 0 ? 1 : 2]);
+    for (const [i, output] of outputs.entries())
+      if (!output.destroyed) handOver(output, relays[i === 0 ? 1 : 2], stillWriting.has(output));
   };
 }
 
 /**
  * A process that stays still holds this pipe. Without a reader, its next write would kill it. A file goes on getting its
- * output, but our caller's pipe does not, or the caller would wait for it.
+ * output. Our caller's pipe does only if it `isWriting` now, or the caller would wait for every daemon.
  */
-function handOver(output: Readable, relay: Relay | undefined): void {
-  const file = relay && fs.fstatSync(relay.fd).isFile() ? relay.fd : 'ignore';
-  const sink = spawn('/bin/cat', { stdio: [output, file, 'ignore'], detached: true, env: {} });
+function handOver(output: Readable, relay: Relay | undefined, isWriting: boolean): void {
+  const target = relay && (isWriting || fs.fstatSync(relay.fd).isFile()) ? relay.fd : 'ignore';
+  // It waits for descriptor 3 to close, since what we have read already has to be written first.
+  const sink = spawn('/bin/sh', ['-c', 'read _ <&3; exec /bin/cat 3<&-'], {
+    stdio: [output, target, 'ignore', 'pipe'],
+    detached: true,
+    env: {},
+  });
   sink.on('error', () => {}).unref();
+  while (output.readableLength > 0) output.read();
   output.destroy();
+  void Promise.resolve(relay?.flushed()).then(() => sink.stdio[3]?.destroy());
 }

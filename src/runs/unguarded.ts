@@ -5,12 +5,14 @@ import type { Command } from '../store/config/schema.ts';
 import { EXIT, messageOf, Problem } from '../store/errors.ts';
 import { isCommandJob, settingsOf } from '../store/job-settings.ts';
 import type { Store } from '../store/store.ts';
+import { witnessedPayers } from '../store/witness.ts';
 import { declaredJob, resolvePath, type Workspace } from '../store/workspace.ts';
 import { asideStore } from './aside.ts';
 import { hasMoneyLimit } from './caps.ts';
 import { holderOf, lockFile } from './job-lock.ts';
 
 function lastWasPaid(workspace: Workspace, job: string): boolean {
+  if (witnessedPayers(workspace).includes(job)) return true;
   try {
     return holderOf(lockFile(workspace, job))?.paid === true;
   } catch {

@@ -3,7 +3,7 @@
 export const MASK = '[redacted]';
 
 /** A pattern's one group is kept, and the rest of its match is the credential, unless `isReal` says otherwise. */
-type Shape = { pattern: RegExp; isReal?: (value: string) => boolean };
+type Shape = { pattern: RegExp; isReal?: (value: string, lead: string) => boolean };
 
 const KEY_FORMS = [
   /sk-[\w-]{16,}|[sr]k_(?:live|test)_\w{16,}|whsec_\w{24,}|(?:gsk_|xai-|pplx-|hf_|npm_|r8_|ntn_|shp(?:at|ss)_)[A-Za-z\d]{30,}/,
@@ -30,7 +30,12 @@ const REFERENCE =
 
 const SETTING = /^(?:\d{1,3}|\*+|true|false|yes|no|on|off|none|null)$/i;
 
-const isValue = (value: string): boolean => !REFERENCE.test(value) && !SETTING.test(value);
+/** Within single quotes the shell expands nothing, so there only a whole name is a reference, for a shell further in. */
+function isValue(value: string, lead = ''): boolean {
+  const isLiteral =
+    lead.endsWith("'") && /^[$<=\\]/.test(value) && !/^\$(?:[({]|[A-Z_][A-Z\d_]*$|[a-z_]+$|\d$)|^<.*>$/.test(value);
+  return isLiteral || (!REFERENCE.test(value) && !SETTING.test(value));
+}
 
 /** For a name that often holds a setting too, as in `SORT_KEY=name` or `S3_KEY=reports/today.csv`. */
 const isUnlikeWords = (value: string): boolean =>
@@ -38,6 +43,9 @@ const isUnlikeWords = (value: string): boolean =>
 
 const STRONG_NAME =
   'pass(?:word|wd|phrase)|secret|token|credentials?|(?:api|access|secret|private|auth|license|master|encryption)[_-]?key';
+
+/** A name that ends in one of these says something about a credential. */
+const SETTINGS = 'ID|NAME|FILE|DIR|PATH|SOCK|URL|CMD|COMMAND|TYPE|PREFIX|USER|STORE|POLICY';
 
 const byForm = (): Shape[] => [
   { pattern: new RegExp(String.raw`()\b(?:${KEY_FORMS.map(({ source }) => source).join('|')})`, 'g') },
@@ -51,7 +59,11 @@ const byForm = (): Shape[] => [
     pattern:
       /(\bAuthorization: *(?:Basic|Bearer|token|Bot|ApiKey) +|\b(?:X-[\w-]{0,30}(?:key|token|secret)|PRIVATE-TOKEN): *)[\w.~+/=-]{8,}/gi,
   },
-  { pattern: /(:\/\/[^\s/:@]{0,100}:)[^\s/@]{1,200}(?=@)/g },
+  // A password may have an @ or a / in it, but a port is followed by a path.
+  { pattern: /(:\/\/[^\s/:@]{0,100}:)(?:[^\s/'"]{1,200}(?=@)|(?![\d$]\w*\/|\$\{)[^\s@'"?#]{1,200}(?=@))/g },
+  { pattern: /(https?:\/\/)[\w-]{20,200}(?=@)/g },
+  { pattern: /([?&](?:key|sig|auth|code)=)(?=[\w%-]*\d)[\w%-]{16,}/g },
+  { pattern: /("auth": ?")[A-Za-z\d+/]{12,}={0,2}(?=")/g },
   { pattern: /(hooks\.slack\.com\/\w+\/|discord(?:app)?\.com\/api\/webhooks\/|\/bot(?=\d+:)|hc-ping\.com\/)[\w/:-]+/g },
 ];
 
@@ -64,10 +76,20 @@ const byName = (): Shape[] => [
     ),
     isReal: isValue,
   },
+  {
+    pattern: after(
+      String.raw`(?:PASS(?:WORD|WD|PHRASE)_[A-Z\d_]{1,30}|(?<![\w?&-])(?:pass|pw|PW))=(?<!_(?:${SETTINGS})=)`,
+    ),
+    isReal: isValue,
+  },
+  {
+    pattern: after(String.raw`\b[a-z]{2,20}_key=(?<![?&]\w+=)`),
+    isReal: (value) => isUnlikeWords(value) && /^(?=.*\d)(?=.*[A-Z])[\w-]{16,}$/.test(value),
+  },
   { pattern: after(String.raw`(?:(?<!BY|COM|SUR|OVER|UNDER|TRES)PASS|_PWD?)_?\d?=`), isReal: isValue },
   {
     pattern: after(
-      String.raw`(?:\b|_)(?:(?:DB|SSH|APP|GPG)?KEY|TOKEN|SECRET|PASS(?:WORD)?|AUTH|PAT|DSN|WEBHOOK)(?:_[A-Z\d_]{1,30})?=(?<!_(?:ID|NAME|FILE|DIR|PATH|SOCK|URL|CMD|COMMAND|TYPE|PREFIX|USER)=)`,
+      String.raw`(?:\b|_)(?:(?:DB|SSH|APP|GPG)?KEY|TOKEN|SECRET|PASS(?:WORD)?|AUTH|PAT|DSN|WEBHOOK)(?:_[A-Z\d_]{1,30})?=(?<!_(?:${SETTINGS})=)`,
     ),
     isReal: isUnlikeWords,
   },
@@ -152,7 +174,7 @@ function rewrite(text: string, replace: (credential: string) => string): string 
     (rest, { pattern, isReal }) =>
       rest.replace(pattern, (all: string, kept: string) => {
         const value = all.slice(kept.length);
-        return isReal?.(value) === false ? all : kept + replace(value);
+        return isReal?.(value, kept) === false ? all : kept + replace(value);
       }),
     text,
   );

@@ -272,8 +272,8 @@ function storeOver(workspace: Workspace, open: OpenDatabase, given?: Index, canD
       current().absorb(ledger, pathOf(ledger), lines);
       levelAt.set(ledger, stampOf(ledger));
     } catch {
-      // They are committed. Reading them as any others are read rebuilds the index, or names the trouble.
-      level();
+      // They are committed, so this must not fail. The next use of the index rebuilds it, or names the trouble.
+      close();
     }
   }
 

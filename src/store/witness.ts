@@ -8,7 +8,7 @@ import { lastLine } from './ledger-tail.ts';
 import { runLedger } from './ledgers/runs.ts';
 import { realPath } from './paths.ts';
 import { makeFile } from './permissions.ts';
-import { fields, tryJson } from './text.ts';
+import { type Fields, fields, items, tryJson } from './text.ts';
 import { resolvePath, statePath, type Workspace } from './workspace.ts';
 
 type Place = Pick<Workspace, 'home' | 'env'>;
@@ -27,21 +27,31 @@ function ifPossible<T>(work: () => T): T | undefined {
   }
 }
 
+const read = (workspace: Place): Fields => fields(tryJson(String(ifPossible(() => readBytes(witnessFile(workspace))))));
+
+const write = (workspace: Place, witness: object): void =>
+  void ifPossible(() =>
+    replaceFile(witnessFile(workspace), JSON.stringify({ ...read(workspace), home: workspace.home, ...witness })),
+  );
+
+/** The jobs that have been charged for more than their calls, and that only their history would show to be paid ones. */
+export const witnessedPayers = (workspace: Place): unknown[] => items(read(workspace).payers);
+
+export const hasWitness = (workspace: Place): boolean => fs.existsSync(witnessFile(workspace));
+
 const witnessed = new Set<string>();
 
 /** Call this under the write lock, after recording money that a limit counts. Once in a process's life is enough. */
-export function keepWitness(workspace: Workspace): void {
-  if (workspace.dryRun || witnessed.has(workspace.home)) return;
-  witnessed.add(workspace.home);
-  ifPossible(() => {
-    const last = lastLine(statePath(workspace, runLedger.file));
-    if (last) replaceFile(witnessFile(workspace), JSON.stringify({ home: workspace.home, ...last }));
-  });
+export function keepWitness(workspace: Workspace, payer?: string): void {
+  if (workspace.dryRun || witnessed.has(`${workspace.home} ${payer}`)) return;
+  witnessed.add(`${workspace.home} ${payer}`);
+  const last = ifPossible(() => lastLine(statePath(workspace, runLedger.file)));
+  if (last) write(workspace, { ...last, payers: [...new Set([...witnessedPayers(workspace), payer ?? []].flat())] });
 }
 
 /** The witness, if the run ledger no longer has that line. */
 export function lostWitness(workspace: Place): Head | undefined {
-  const { text, offset } = fields(tryJson(String(ifPossible(() => readBytes(witnessFile(workspace))))));
+  const { text, offset } = read(workspace);
   if (typeof text !== 'string' || typeof offset !== 'number') return undefined;
   const seq = Number(fields(tryJson(text)).seq);
   const head = { text, offset, seq, lines: seq };
@@ -52,9 +62,7 @@ export function lostWitness(workspace: Place): Head | undefined {
 /** Once a loss has been told, the witness says only that there is a ledger, so that a second loss is noticed too. */
 export function lowerWitness(workspace: Place, text: string): void {
   makeFile(statePath(workspace, runLedger.file));
-  const file = witnessFile(workspace);
-  if (fs.existsSync(file))
-    ifPossible(() => replaceFile(file, JSON.stringify({ home: workspace.home, text, offset: 0 })));
+  if (hasWitness(workspace)) write(workspace, { text, offset: 0 });
 }
 
 /** For when the operator has replaced the ledger on purpose. */

@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import Database from 'better-sqlite3';
 import { isFlocked } from '../../src/runs/job-lock.ts';
 import { flaws } from '../support/ledgers.ts';
+import { PRICE } from '../support/provider.ts';
 import { ACTIONS, CALLER_USD, METERED_USD, NOTES, RUN_USD } from './world.ts';
 
 const tokenOf = (action) => /token\d+x/.exec(JSON.stringify(action))?.[0];
@@ -91,14 +92,19 @@ export const CHECKS = {
     const runs = lines('runs');
     const [started, finished] = ['call.started', 'call.finished'].map((type) => having(runs, { type, job: 'caller' }));
     const billed = provider.requests.map(({ headers }) => headers['x-run']);
-    const usdEach = provider.bill.usd / provider.bill.calls;
+    const outputUsd = (run) =>
+      provider.requests.reduce(
+        (sum, { headers, body }) => sum + (headers['x-run'] === run ? Math.min(1000, body?.max_tokens ?? 1000) : 0),
+        0,
+      ) *
+      (PRICE.output / 1e6);
     return [
       ...repeats(finished.map(({ call }) => `${call} finished twice`)),
       ...started.flatMap(({ call }) => (having(finished, { call }).length > 0 ? [] : `${call} is still open`)),
       ...[...new Set(billed)].flatMap((run) => {
         const [calls, count] = [having(finished, { run }), billed.filter((each) => each === run).length];
         const usd = calls.reduce((sum, { realUsd }) => sum + realUsd, 0);
-        const holds = calls.length >= count && usd >= 0.999 * count * usdEach && usd <= CALLER_USD + 1e-9;
+        const holds = calls.length >= count && usd >= outputUsd(run) && usd <= CALLER_USD + 1e-9;
         return holds ? [] : `${run} made ${count} calls, and has ${calls.length} on record for $${usd}`;
       }),
     ];

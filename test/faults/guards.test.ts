@@ -6,7 +6,7 @@ import Database from 'better-sqlite3';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { flaws } from '../support/ledgers.ts';
 import { meteredWorld } from '../support/metered.ts';
-import { ROOT, sandbox, until } from '../support/sandbox.ts';
+import { isRunning, ROOT, sandbox, until } from '../support/sandbox.ts';
 
 const RUNS = 'state/runs.jsonl';
 
@@ -222,3 +222,51 @@ test.runIf(process.getuid() === 0)(
     expect(String(spawnSync('find', [box.root, '-user', '0']).stdout)).toBe('');
   },
 );
+
+const REPORTS = '#!/bin/sh\necho ran; echo \'{"costUsd": 5}\' > "$(printenv LOOPKEEPER_USAGE"_FILE")"\n';
+
+test.each([
+  ['is damaged', (box) => box.append(RUNS, 'oops\n')],
+  ['has gone', (box) => box.remove('state')],
+])('a job that only its history shows to be paid waits when that %s', async (_name, harm) => {
+  const box = await workspace({ jobs: { quiet: { command: './reports' } } });
+  box.write('reports', REPORTS);
+  await box.run('loop-run quiet');
+  harm(box);
+  expect([(await box.run('loop-run quiet')).stdout, (await box.run('schedule-gate quiet --claim')).stdout]).toEqual([
+    '',
+    '',
+  ]);
+});
+
+test('what a run cost is kept when the record fails under it', async () => {
+  const box = await workspace();
+  box.write('reports', `${REPORTS}cp ${RUNS} whole; echo oops >> ${RUNS}`);
+  await box.run('loop-run a -- ./reports');
+  box.write(RUNS, box.read('whole'));
+  expect((await box.run('schedule-gate a')).code).toBe(1);
+  expect(box.finished('a')).toMatchObject([{ realUsd: 5 }]);
+});
+
+test('a slot that ran without the record does not run again once that is mended', async () => {
+  const box = await workspace({
+    jobs: { daily: { command: 'echo ran', schedule: `${new Date().getUTCMinutes()} * * * *` } },
+  });
+  const { mend } = FAULTS['a write lock that cannot be opened'](box);
+  expect((await box.run('loop-run daily --if-due')).stdout).toBe('ran\n');
+  mend();
+  expect((await box.run('loop-run daily --if-due')).stdout).toBe('');
+});
+
+test('without the record, the kill switch ends a job whose wrapper has died', async () => {
+  const box = await workspace();
+  FAULTS['a damaged run ledger'](box);
+  await box.run('loop-run a --', [
+    'sh',
+    '-c',
+    'echo $$ > pid; until grep -q leader state/locks/a.lock; do :; done; kill -9 $PPID; sleep 300',
+  ]);
+  expect(isRunning(box.read('pid'))).toBe(true);
+  await box.run('loopkeeper pause');
+  expect(isRunning(box.read('pid'))).toBe(false);
+});

@@ -51,25 +51,30 @@ describe('on a small disk of its own', () => {
   test.for([
     ['full', fill, (box) => box.remove('ballast')],
     ['read-only', (box) => remount(box, 'ro'), (box) => remount(box, 'rw')],
-  ])('that is %s, a job with a limit does not start, reading and alerts go on, and all recovers', async ([, harm, mend], { skip }) => {
-    const box = await onSmallDisk(skip);
-    const before = box.read(FILE);
-    harm(box);
-    for (const line of ['loop-run a -- touch ../ran', 'schedule-gate a --claim', 'proposal-apply']) {
-      const stderr = expect.stringMatching(/full or read-only|ENOSPC|EROFS/);
-      expect(await box.run(line), line).toMatchObject({ code: 3, stdout: '', stderr });
-    }
-    expect([box.exists('../ran'), box.read(FILE)]).toEqual([false, before]);
-    expect((await box.run('loopkeeper status --json')).json).toMatchObject({ jobs: [{ job: 'a', runs: 1 }] });
-    expect((await box.run('loopkeeper verify')).code).toBe(0);
-    expect((await box.run('freshness-watchdog')).code).toBe(1);
-    expect(box.read('../told')).toContain('cannot be written');
+  ])(
+    'that is %s, a job with a limit does not start, reading and alerts go on, and all recovers',
+    async ([, harm, mend], { skip }) => {
+      const box = await onSmallDisk(skip);
+      const before = box.read(FILE);
+      harm(box);
+      for (const line of ['loop-run a -- touch ../ran', 'schedule-gate a --claim', 'proposal-apply']) {
+        const stderr = expect.stringMatching(/full or read-only|ENOSPC|EROFS/);
+        expect(await box.run(line), line).toMatchObject({ code: 3, stdout: '', stderr });
+      }
+      expect([box.exists('../ran'), box.read(FILE)]).toEqual([false, before]);
+      expect((await box.run('loopkeeper status --json')).json).toMatchObject({ jobs: [{ job: 'a', runs: 1 }] });
+      expect((await box.run('loopkeeper verify')).code).toBe(0);
+      expect((await box.run('freshness-watchdog')).code).toBe(1);
+      expect(box.read('../told')).toContain('cannot be written');
 
-    mend(box);
-    expect((await box.run('proposal-apply --json')).json.applied).toHaveLength(1);
-    expect([(await box.run('schedule-gate a --claim')).code, (await box.run('schedule-gate a')).code]).toEqual([0, 1]);
-    expect(await flaws(box.home)).toEqual([]);
-  });
+      mend(box);
+      expect((await box.run('proposal-apply --json')).json.applied).toHaveLength(1);
+      expect([(await box.run('schedule-gate a --claim')).code, (await box.run('schedule-gate a')).code]).toEqual([
+        0, 1,
+      ]);
+      expect(await flaws(box.home)).toEqual([]);
+    },
+  );
 
   test.for([
     ['full', fill, (box) => box.remove('ballast')],

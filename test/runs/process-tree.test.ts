@@ -226,3 +226,27 @@ test.runIf(canUnshare)(
     }
   },
 );
+
+test.each(['> copy', '| cat > copy'])(
+  "a background step's output arrives whole and in order through %s",
+  async (way) => {
+    const box = sandbox();
+    const writes = 'i=0; while [ $i -lt 60 ]; do seq 20000; sleep 0.01; i=$((i + 1)); done';
+    await box.shell(`(${writes}) > expected; loop-run a -- sh -c '(${writes}; touch done) &' ${way}`);
+    await until(() => box.exists('done') && box.read('copy').length >= box.read('expected').length);
+    expect(box.read('copy') === box.read('expected')).toBe(true);
+  },
+);
+
+test("stopping a run spares what the job's earlier run left going", async () => {
+  const steps =
+    'until [ -e ready ]; do sleep 0.05; done; sh -c "touch stepping; until [ -e go ]; do sleep 0.05; done"; echo $? > code';
+  const box = sandbox();
+  await box.run('loop-run a --', ['sh', '-c', `(${steps}) &`]);
+  const second = box.run('loop-run a --', ['sh', '-c', 'touch ready; sleep 300']);
+  await until(() => box.exists('stepping'));
+  second.child.kill('SIGTERM');
+  await second;
+  box.write('go', '');
+  expect(await until(() => box.exists('code') && box.read('code'))).toBe('0\n');
+});

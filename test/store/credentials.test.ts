@@ -5,6 +5,15 @@ import { sandbox } from '../support/sandbox.ts';
 /** The credential is between « and ». */
 test.each([
   'DB_PASS=«hunter2» dump',
+  'DB_PASSWORD_PROD=«Zq9xw» dump',
+  'PW=«Zq9xw7Lm» dump',
+  'mount -o user=me,pass=«Zq9xw7Lm»',
+  'openai_key=«Zq9xw7LmZq9xw7Lm» ask',
+  "mysqldump -p'«$Z!q9xw7Lm»' shop",
+  'git clone https://«Zq9xw7LmZq9xw7LmZq9x»@example.com/x',
+  "curl 'https://example.com/?key=«Zq9xw7LmZq9xw7Lm»'",
+  'psql postgres://me:«ab@Zq9xw7Lm»@host/db',
+  'psql postgres://me:«Zq9x/w7Lm»@host/db',
   'export PGPASSWORD=«abc»; pg_dump shop',
   'cd /srv&&MYSQL_PWD=«a$b&c» dump',
   "BORG_PASSPHRASE='«correct horse; staple»' borg create",
@@ -50,6 +59,8 @@ test.each([
 
 test.each([
   'mkdir -p x && cp -pr a b',
+  'curl http://localhost:4873/@scope/name?key=name',
+  'PASSWORD_STORE_DIR=/data/store sort_key=created_at_descending encode pass=2',
   'ssh -p 22 host; scp -P 2222 a host:; psql -p5432',
   'mysql -u root -p shop',
   'mysqldump -P3306 --protocol=tcp shop; tar -pxf a',

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { askGate, claimLaunch, type GateAnswer } from '../../runs/gate.ts';
+import { whySpendIsUnknown } from '../../runs/lost-record.ts';
 import { MINUTE, steadyMs } from '../../store/clock.ts';
 import { EXIT } from '../../store/errors.ts';
 import { checkJobName } from '../../store/job-name.ts';
@@ -26,13 +27,18 @@ export const scheduleGateCommand: Definition = (command, context) => {
       // A question about another time must not leave lines with that time in the ledger.
       const dryRun = options.dryRun || (options.at !== undefined && !options.claim);
       let store = await open(context, { ...options, dryRun });
-      const ask = (): GateAnswer => (options.claim ? claimLaunch : askGate)(store, checkJobName(job));
+      let isPaid = false;
+      const ask = (): GateAnswer =>
+        options.claim ? claimLaunch(store, job, isPaid) : askGate(store, job, false, isPaid);
+      const { command: own } = declaredJob(store, checkJobName(job)) ?? {};
       let answer: GateAnswer;
       try {
+        if (own && whySpendIsUnknown(store, job))
+          isPaid = (await import('../../runs/unguarded.ts')).mayPay(store, job, own);
         answer = ask();
       } catch (error) {
         const { withoutRecord } = await import('../../runs/unguarded.ts');
-        store = withoutRecord(store, job, declaredJob(store, job)?.command, error);
+        store = withoutRecord(store, job, own, error);
         answer = ask();
       }
       // A no would cost the caller its slot, over a hold that is about to come back.

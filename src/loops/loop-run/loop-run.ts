@@ -3,7 +3,7 @@ import { type Executed, execute } from '../../runs/execute.ts';
 import type { Skip } from '../../runs/gate-rules.ts';
 import { whySpendIsUnknown } from '../../runs/lost-record.ts';
 import type { Echo } from '../../runs/outlets.ts';
-import { beginRun, beginRunAside } from '../../runs/run.ts';
+import { beginRun } from '../../runs/run.ts';
 import { newRunId } from '../../runs/run-files.ts';
 import type { Trigger } from '../../runs/slots.ts';
 import { mayPay, withoutRecord } from '../../runs/unguarded.ts';
@@ -57,9 +57,9 @@ export async function loopRun(
     objection,
     run: waits ? undefined : newRunId(store.now()),
   };
-  const run = await beginRun(store, request).catch((error) => {
+  const run = await beginRun(store, request).catch(async (error) => {
     store = withoutRecord(store, job, command, error);
-    return beginRunAside(store, request);
+    return (await import('../../runs/run-aside.ts')).beginRunAside(store, request);
   });
   if (store.configProblem || ('skip' in run && run.skip === 'budget')) nudgeAlerts(store);
   if ('skip' in run) return run;

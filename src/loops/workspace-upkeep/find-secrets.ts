@@ -20,6 +20,8 @@ const SECRET_HINT = /(?:^|_)(?:AUTH|PW|PWD|PASS\w*|SALT|COOKIE|HOOK|NTFY|HEARTBE
 /** As YAML and .ini files have it, with no quotes. */
 const ASSIGNED = /^[ \t-]*[\w.-]{0,60}(?:password|passwd|secret|token|secret_access_key) ?[:=] +(\S{6,})[ \t\r]*$/gim;
 
+const NETRC = /^\s*machine\s+[\w.-]+\s+login\s+\S+\s+password\s+(\S+)/gm;
+
 /** A secret that is cut by the end of one chunk is whole in the next. */
 const OVERLAP = 1 << 14;
 
@@ -43,6 +45,7 @@ function knownSecrets(workspace: Workspace): string[] {
   const isSecret = ([name, value]: [string, string]): boolean =>
     (inUrls.includes(name) && value.length >= 6) ||
     (redacted.includes(value) && SECRET_HINT.test(name)) ||
+    (/(?:PASS(?:WORD|WD|PHRASE)|PW)$/i.test(name) && value.length >= 6) ||
     // Redaction passes over these, as a plain word and as too short.
     (/^[a-z]{8,}$/i.test(value) && !isSetting(value)) ||
     (SECRET_NAME.test(name) && /^(?=.*[a-z])(?=.*[^a-z._/ -])\S{6,7}$/.test(value));
@@ -101,6 +104,7 @@ export function secretFinder(workspace: Workspace): SecretFinder {
     return [
       ...values.filter((value) => raw.includes(value) || (text !== raw && text.includes(value))),
       ...assigned,
+      ...[...text.matchAll(NETRC)].map(([, value = '']) => value),
       ...shapedIn(text),
     ];
   }

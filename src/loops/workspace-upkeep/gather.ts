@@ -33,15 +33,18 @@ type Gathered = Pick<Manifest, 'links' | 'folders'> & { files: Found[]; leftOut:
 const isPassing = (file: string): boolean =>
   /(^|\/)\.[^/]+\.(\d+|restore)\.tmp$|^subagents\/[^/]+\/std(out|err)\.log$/.test(file);
 
-/** Backups, repositories, caches and virtual environments; and the state of another workspace, with its keys. */
+const isMadeByTool = (folder: string): boolean =>
+  path.basename(folder) === '.cache' ||
+  ['CACHEDIR.TAG', 'pyvenv.cfg'].some((sign) => fs.existsSync(path.join(folder, sign)));
+
+/** Backups, repositories and bytecode; and the state of another workspace, with its keys. */
 function isNotWritten(folder: string): boolean {
   const name = path.basename(folder);
   const has = (file: string): boolean => fs.existsSync(path.join(folder, file));
   return (
     BACKUP_NAME.test(name) ||
-    /^(\.partial-[0-9a-f]{16}.*|__pycache__|\.cache)$/.test(name) ||
+    /^(\.partial-[0-9a-f]{16}.*|__pycache__)$/.test(name) ||
     ['HEAD', 'objects', 'refs'].every(has) ||
-    ['CACHEDIR.TAG', 'pyvenv.cfg'].some(has) ||
     (name === 'state' && has(`../${CONFIG_FILE}`))
   );
 }
@@ -90,7 +93,8 @@ export function gather(workspace: Workspace, scratch: string): Gathered {
     } else if (!allows(from, needs)) {
       if (fs.existsSync(from)) leaveOut('it cannot be read', true);
     } else if (stats.isDirectory()) {
-      if (!isNotWritten(from) && !walk(file, from)) gathered.folders.push(file);
+      if (isMadeByTool(from)) leaveOut('it is a cache or a virtual environment');
+      else if (!isNotWritten(from) && !walk(file, from)) gathered.folders.push(file);
     } else if (!stats.isFile()) leaveOut('it is a pipe, a socket or a device');
     else if (isKeyFile(from)) leaveOut('it is a private key');
     else if (stats.size > LARGEST_OTHER && !isInFolders(file)) leaveOut(`it is over ${LARGEST_OTHER / MB} MB`, true);
@@ -113,7 +117,7 @@ export function gather(workspace: Workspace, scratch: string): Gathered {
   for (const name of FOLDERS) {
     const from = realPath(path.join(home, name));
     if (fs.statSync(from, { throwIfNoEntry: false })?.isDirectory()) {
-      if (from !== memory) walk(name, from);
+      if (from !== memory && !walk(name, from) && belongs(name)) gathered.folders.push(name);
     } else if (fs.lstatSync(from, { throwIfNoEntry: false })) {
       gathered.leftOut.push({ path: name, why: 'it is not a folder, nor a link to one', gap: true });
     }

@@ -5,10 +5,12 @@ import { RUN_VARIABLE } from '../../runs/process-tree.ts';
 import { bootId, isAlive, isElsewhere } from '../../runs/processes.ts';
 import { newRunId } from '../../runs/run-files.ts';
 import { refusal } from '../../store/errors.ts';
-import { syncFolder } from '../../store/files.ts';
+import { appendDurably, syncFolder } from '../../store/files.ts';
 import { count, some } from '../../store/format.ts';
-import { sha256 } from '../../store/ledger.ts';
+import { alteredFile, sha256 } from '../../store/ledger.ts';
 import { removeIndex } from '../../store/ledger-index.ts';
+import { lastLine } from '../../store/ledger-tail.ts';
+import { runLedger } from '../../store/ledgers/runs.ts';
 import { isInside, realPath } from '../../store/paths.ts';
 import { ownPublicKey } from '../../store/proofs/keys.ts';
 import { loadSqlite } from '../../store/sqlite.ts';
@@ -79,6 +81,11 @@ export async function restore(context: Context, options: RestoreOptions): Promis
     requireIdle({ home, env: context.env });
     const keptIn = displaced.length > 0 ? statePath({ home }, `before-restore-${newRunId(context.now())}`) : null;
     if (!options.dryRun) await carryOut({ home, env: context.env }, plan, keptIn);
+    // The backup was made after the ledger had lost lines, so what was spent is still not known.
+    if (!options.dryRun && backup.manifest.damaged.includes(`state/${runLedger.file}`)) {
+      const ledger = statePath({ home }, runLedger.file);
+      appendDurably(alteredFile(ledger), `${lastLine(ledger)?.text ?? ''}\n`);
+    }
     const written = moves.filter(({ content }) => content);
     return {
       from: backup.name,
