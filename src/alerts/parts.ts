@@ -1,8 +1,7 @@
 // How many parts of a long letter a chat service has taken, so that the next try begins after them.
 import fs from 'node:fs';
 import type { Progress } from '../adapters/webhook.ts';
-import { codeOf } from '../store/errors.ts';
-import { readBytes, replaceFile } from '../store/files.ts';
+import { ifPossible, readBytes, replaceFile } from '../store/files.ts';
 import { sha256 } from '../store/ledger.ts';
 import { amount, type Fields, fields, tryJson } from '../store/text.ts';
 import { statePath, type Workspace } from '../store/workspace.ts';
@@ -10,27 +9,17 @@ import { statePath, type Workspace } from '../store/workspace.ts';
 /** Letters that are never delivered, as when their route is changed, drop off the end. */
 const MOST_LETTERS = 50;
 
-/** A full disk must not stop an alert. At worst, a part is sent twice. */
-function quietly<T>(work: () => T): T | undefined {
-  try {
-    return work();
-  } catch (error) {
-    if (!codeOf(error)) throw error;
-    return undefined;
-  }
-}
-
-/** Only the holder of the sender's lease may use this. */
+/** Only the holder of the sender's lease may use this. On a full disk, a part may be sent twice. */
 export function progressOf(workspace: Workspace, text: string): Progress & { forget(): void } {
   const file = statePath(workspace, 'alerts.parts');
   const { webhook, format, chatId } = workspace.config.notify ?? {};
   const key = sha256(JSON.stringify([webhook, format, chatId, text]));
-  const read = (): Fields => fields(tryJson(String(quietly(() => readBytes(file)))));
+  const read = (): Fields => fields(tryJson(String(ifPossible(() => readBytes(file)))));
 
   function keep(taken: number | undefined): void {
     const others = Object.entries(read()).filter(([each]) => each !== key);
     const all = [...others, ...(taken === undefined ? [] : [[key, taken]])].slice(-MOST_LETTERS);
-    quietly(() =>
+    ifPossible(() =>
       all.length > 0 ? replaceFile(file, JSON.stringify(Object.fromEntries(all))) : fs.rmSync(file, { force: true }),
     );
   }

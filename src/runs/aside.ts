@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { iso } from '../store/clock.ts';
 import { messageOf } from '../store/errors.ts';
-import { allows, ifPresent, readBytes, replaceFile } from '../store/files.ts';
+import { allows, ifPossible, ifPresent, readBytes, replaceFile } from '../store/files.ts';
 import { launchById } from '../store/ledgers/run-queries.ts';
 import {
   type LeftoversEnded,
@@ -16,7 +16,7 @@ import type { Store } from '../store/store.ts';
 import { fields, tryJson } from '../store/text.ts';
 import { type Home, statePath, type Workspace } from '../store/workspace.ts';
 import { isFlocked } from './job-lock.ts';
-import { inSpareFolder, removeIfEmpty, spareFolders } from './spare-folder.ts';
+import { inSpareFolder, spareFolders } from './spare-folder.ts';
 
 type Kept = RunStarted | RunClaimed | RunFinished | LeftoversEnded;
 
@@ -115,6 +115,7 @@ export function mergeAside(store: Store): void {
     }
     if (store.dryRun) return;
     for (const file of filesIn(folders, '.lock')) if (!isFlocked(store, file)) fs.rmSync(file, { force: true });
-    for (const folder of [...folders, ...spareFolders(store).map((each) => path.dirname(each))]) removeIfEmpty(folder);
+    for (const folder of [...folders, ...spareFolders(store).map((each) => path.dirname(each))])
+      ifPossible(() => fs.rmdirSync(folder));
   });
 }

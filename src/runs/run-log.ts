@@ -5,6 +5,7 @@ import path from 'node:path';
 import { messageOf } from '../store/errors.ts';
 import type { OpenRun } from '../store/ledgers/run-queries.ts';
 import { inOrderMade } from '../store/lists.ts';
+import { ownLike } from '../store/ownership.ts';
 import { makeFolder } from '../store/permissions.ts';
 import { declaredJob, type Workspace } from '../store/workspace.ts';
 import { logFolder, logPath } from './run-files.ts';
@@ -81,7 +82,9 @@ function create(folder: string, file: string, keep: number): number {
   const newestFirst = inOrderMade(logs, path.basename(file)).reverse();
   for (const name of newestFirst.slice(keep - 1)) fs.rmSync(path.join(folder, name), { force: true });
   // Job output is not redacted, so it is for its owner's eyes only.
-  return fs.openSync(file, 'w', 0o600);
+  const fd = fs.openSync(file, 'w', 0o600);
+  ownLike(file);
+  return fd;
 }
 
 export function textOf(pieces: readonly Piece[], stream: Stream): string {

@@ -1,7 +1,6 @@
 // A private place for a workspace's few small files, for when its own disk is the trouble.
 import fs from 'node:fs';
 import path from 'node:path';
-import { codeOf } from '../store/errors.ts';
 import { sha256 } from '../store/ledger.ts';
 import { ownLike } from '../store/ownership.ts';
 import { realPath } from '../store/paths.ts';
@@ -49,12 +48,4 @@ export function spareFolders(workspace: Home): string[] {
   const { uid } = ownerOf(workspace);
   const parents = parentsFor(uid).filter((parent) => fs.existsSync(parent) && isPrivateTo(uid, parent));
   return parents.map((parent) => within(parent, workspace)).filter(fs.existsSync);
-}
-
-export function removeIfEmpty(folder: string): void {
-  try {
-    fs.rmdirSync(folder);
-  } catch (error) {
-    if (!codeOf(error)) throw error;
-  }
 }

@@ -71,10 +71,27 @@ export type Written = { reports: Report[]; problem?: string };
 const isRefusal = (value: unknown): boolean =>
   isRecord(value) && (value.usage === null || Boolean(value.error)) && typeof readRecord(value) === 'string';
 
-/** Reads the text of a usage file: one JSON value, or one a line. */
+/** Replies that were appended as they came may each have many lines, or no line end between them. */
+function valuesIn(text: string): { line: number; value: unknown }[] {
+  const rows = jsonLines(text);
+  if (rows.every(({ value }) => value !== undefined && typeof value === 'object')) return rows;
+  const values: unknown[] = [];
+  let [depth, from] = [0, 0];
+  for (const { 0: token, index } of text.matchAll(/"[^"\\\n]*(?:\\.[^"\\\n]*)*"|[{}[\]]/g)) {
+    if (token === '{' || token === '[') depth += 1;
+    else if (token.length === 1 && --depth === 0) {
+      values.push(tryJson(text.slice(from, index + 1)));
+      from = index + 1;
+    }
+  }
+  const isWhole = text.slice(from).trim() === '' && !values.includes(undefined);
+  return isWhole ? values.map((value, i) => ({ line: i + 1, value })) : rows;
+}
+
+/** Reads the text of a usage file: JSON values, one after another. */
 export function readReports(text: string): Written {
   const whole = tryJson(text);
-  const rows = whole === undefined ? jsonLines(text) : [whole].flat().map((value) => ({ line: 1, value }));
+  const rows = whole === undefined ? valuesIn(text) : [whole].flat().map((value) => ({ line: 1, value }));
   const reader = outputReader();
   for (const { value } of rows) reader.event(value);
   const agents = reader.reports();

@@ -15,6 +15,16 @@ export function ifPresent<T>(operation: () => T): T | undefined {
   }
 }
 
+/** Runs a file operation that is not worth failing for, giving undefined when the system refuses it. */
+export function ifPossible<T>(operation: () => T): T | undefined {
+  try {
+    return operation();
+  } catch (error) {
+    if (!codeOf(error)) throw error;
+    return undefined;
+  }
+}
+
 export const MB = 1 << 20;
 
 /** For text with no closer limit of its own. It is well short of the longest string that V8 can hold. */

@@ -1,8 +1,7 @@
 // A line of the run ledger, kept outside the workspace. Without it, deleting state/ would reopen a spent budget unseen.
 import fs from 'node:fs';
 import path from 'node:path';
-import { codeOf } from './errors.ts';
-import { readBytes, replaceFile } from './files.ts';
+import { ifPossible, readBytes, replaceFile } from './files.ts';
 import { type Head, sha256, stillHolds } from './ledger.ts';
 import { lastLine } from './ledger-tail.ts';
 import { runLedger } from './ledgers/runs.ts';
@@ -17,16 +16,7 @@ type Place = Pick<Workspace, 'home' | 'env'>;
 export const witnessFile = ({ home, env }: Place): string =>
   path.join(resolvePath('~/.local/state/loopkeeper', '/', env), `${sha256(realPath(home)).slice(0, 16)}.json`);
 
-/** A home folder that cannot be written, or read, is no reason to stop a job. */
-function ifPossible<T>(work: () => T): T | undefined {
-  try {
-    return work();
-  } catch (error) {
-    if (!codeOf(error)) throw error;
-    return undefined;
-  }
-}
-
+// A home folder that cannot be written, or read, is no reason to stop a job.
 const read = (workspace: Place): Fields => fields(tryJson(String(ifPossible(() => readBytes(witnessFile(workspace))))));
 
 const write = (workspace: Place, witness: object): void =>

@@ -12,7 +12,7 @@ test('--dry-run changes nothing, and --json prints one value', async () => {
   await box.seed('a', Array(3).fill(timedOut(60)));
   await box.seed('b', [1]);
   const { applied, pending } = await decide(box, note('one', 'Text.'), edit('b', 60, 9000));
-  propose(box, edit('a', 60, 500), note('two', 'More.'));
+  propose(box, edit('a', 60, 120), note('two', 'More.'));
   box.append('loopkeeper.yaml', '\n# edited');
   box.append('state/runs.jsonl', '{"torn');
   const before = box.snapshot();

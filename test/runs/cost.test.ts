@@ -78,6 +78,11 @@ test.each([
     `for i in 1 2; do echo '{"cost_usd": "0.1"}' >> "$LOOPKEEPER_USAGE_FILE"; done`,
     { realUsd: 0.2 },
   ],
+  [
+    'replies as they came',
+    `printf '{\n  "costUsd": 0.1,\n  "text": "}{"\n}\n{"costUsd": 0.1}{"costUsd": 0.1}' > used.json`,
+    { realUsd: 0.3, cost: 'reported' },
+  ],
   ['a file that it names', `printf '\\357\\273\\277{"costUsd": 0.3}\\r\\n' > used.json`, { realUsd: 0.3 }],
   ['nothing, with an old file lying there', 'true', { realUsd: 0.5, cost: 'held' }],
   [

@@ -103,7 +103,6 @@ function envFilesIn(folders: readonly string[]): string {
   return files.filter(fs.existsSync).map(read).join('\n');
 }
 
-/** The variables that lead the SDKs to the meter. One is left alone where setting it could change what the job does. */
 /** The job reaches its provider in a way that it sets up itself, and that the meter would not know of. */
 function hasOwnNetwork(text: string, env: Env): boolean {
   if (!/_proxy|cacert|_CA_|SSL_CERT/i.test(text)) return false;

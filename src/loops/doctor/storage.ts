@@ -77,8 +77,8 @@ export async function checkSqlite(): Promise<Finding[]> {
     (await loadSqlite())(':memory:').close();
     return [ok(`It loads in Node ${process.versions.node}.`)];
   } catch (error) {
-    const [cause = ''] = messageOf(error).split('\n');
-    return [problem(cause, `Install loopkeeper again, to rebuild it for Node ${process.versions.node}.`)];
+    const [cause = '', fix = 'Install loopkeeper again.'] = messageOf(error).split('\n');
+    return [problem(cause, fix)];
   }
 }
 
