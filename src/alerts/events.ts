@@ -10,6 +10,9 @@ export const ALERT_KINDS = {
   stuck: { life: 'lasting', many: 'jobs are stuck' },
   failing: { life: 'lasting', many: 'jobs are failing' },
   idle: { life: 'lasting', many: 'jobs have had nothing to do for unusually long' },
+  blocked: { life: 'lasting', many: 'jobs are blocked' },
+  stopped: { life: 'lasting', many: 'jobs were stopped by OpenClaw' },
+  unknown: { life: 'lasting', many: 'jobs cannot be judged' },
   vanished: { life: 'once', many: 'jobs have vanished' },
   'stale-file': { life: 'lasting', many: 'files are stale' },
   'host-down': { life: 'lasting', many: 'hosts are down' },
@@ -71,7 +74,7 @@ export type AlertEvent =
   | (Breaker & { type: 'breaker.checked' })
   | { type: 'alert.acknowledged'; id: string; name: string }
   | { type: 'alert.snoozed'; id: string; name: string; until: string }
-  /** The watchdog saw a job for the first time, or saw what it expects of the job change. */
-  | { type: 'job.seen'; subject: string; name: string; expects: string };
+  /** The watchdog saw a job for the first time, or saw what it expects of the job change, or a pause begin or end. */
+  | { type: 'job.seen'; subject: string; name: string; expects: string; paused?: true };
 
 export type Stamped = AlertEvent & { ts: string };

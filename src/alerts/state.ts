@@ -35,7 +35,14 @@ export type Alert = Condition & {
 };
 
 /** `changed` is false while `expects` is what the watchdog first saw. */
-export type Sighting = { name: string; expects: string; since: number; changed: boolean };
+export type Sighting = {
+  name: string;
+  expects: string;
+  since: number;
+  changed: boolean;
+  /** When the watchdog first saw the job's last pause, and first saw that it was over. */
+  pause?: { from: number; to?: number };
+};
 
 /** An alert that reached the operator, and whether they answered it or it ended first. */
 export type Ask = { id: string; at: number; answeredAt?: number; endedAt?: number };
@@ -103,13 +110,24 @@ export function absorb(state: AlertState, event: Stamped): void {
       return;
     }
     case 'job.seen':
-      state.seen.set(event.subject, {
-        name: event.name,
-        expects: event.expects,
-        since: at,
-        changed: state.seen.has(event.subject),
-      });
+      state.seen.set(event.subject, sightingAfter(state.seen.get(event.subject), event, at));
   }
+}
+
+export const wasPaused = (sighting: Sighting | undefined): boolean =>
+  sighting?.pause !== undefined && sighting.pause.to === undefined;
+
+function sightingAfter(
+  before: Sighting | undefined,
+  seen: Extract<AlertEvent, { type: 'job.seen' }>,
+  at: number,
+): Sighting {
+  const { name, expects, paused = false } = seen;
+  const turned = paused ? { from: at } : { from: before?.pause?.from ?? at, to: at };
+  const pause = paused === wasPaused(before) ? before?.pause : turned;
+  // A pause changes nothing of what is expected. The same sighting twice follows a clock that was put back.
+  const onlyPause = before?.expects === expects && before.since <= at && pause !== before.pause;
+  return onlyPause ? { ...before, pause } : { name, expects, since: at, changed: before !== undefined, pause };
 }
 
 function absorbSent(state: AlertState, purposes: Record<string, Purpose>, at: number): void {
@@ -179,9 +197,9 @@ export function dueNotices(state: AlertState, now: number): Notice[] {
     if (resolved && told === 'problem') return lasting && !resolved.silently ? 'recovery' : undefined;
     const at = resolved?.at ?? now;
     if (told === 'recovery' || alert.acknowledged || alert.held || at < (alert.snoozedUntil ?? 0)) return undefined;
-    // While a host is down, that is the one thing to say about it.
-    if (hostIsDown && lasting && alert.subject.includes(':')) return undefined;
     if (told === 'problem') {
+      // That a host is down says all that a reminder of its late jobs would.
+      if (hostIsDown && (kind === 'overdue' || kind === 'never-ran') && alert.subject.includes(':')) return undefined;
       return lasting && now - toldAt >= Math.min(LONGEST_REMINDER_MS, COLLAPSE_MS * 2 ** (times - 1))
         ? 'reminder'
         : undefined;

@@ -1,11 +1,12 @@
 import type { JobStatus, Status } from '../loops/freshness-watchdog/status.ts';
 
 type Value = number | boolean | null;
+type Sample = [labels: string, value: Value];
 
 const epoch = (time: string | null): Value => (time === null ? null : Date.parse(time) / 1000);
 const quote = (text: string): string => `"${text.replace(/[\\"]/g, '\\$&').replaceAll('\n', '\\n')}"`;
 
-function metric(name: string, help: string, samples: [labels: string, value: Value][]): string[] {
+function metric(name: string, help: string, samples: Sample[]): string[] {
   const known = samples.filter(([, value]) => value !== null);
   return [
     `# HELP loopkeeper_${name} ${help}`,
@@ -17,8 +18,8 @@ function metric(name: string, help: string, samples: [labels: string, value: Val
 /** The status in Prometheus's text format. A job's label is `name`, since `job` is Prometheus's own. */
 export function toPrometheus(status: Status): string {
   const one = (name: string, help: string, value: Value): string[] => metric(name, help, [['', value]]);
-  const labels = ({ job, host, jobId }: JobStatus): string =>
-    `{name=${quote(job)}${host ? `,host=${quote(host)},id=${quote(jobId ?? '')}` : ''}}`;
+  const labels = ({ job, host, jobId }: JobStatus, more = ''): string =>
+    `{name=${quote(job)}${host ? `,host=${quote(host)},id=${quote(jobId ?? '')}` : ''}${more}}`;
   const perJob = (name: string, help: string, value: (job: JobStatus) => Value): string[] =>
     metric(
       `job_${name}`,
@@ -27,7 +28,16 @@ export function toPrometheus(status: Status): string {
     );
 
   return [
-    perJob('healthy', 'Whether nothing is wrong with the job.', ({ problems }) => problems.length === 0),
+    perJob('healthy', 'Whether the job is well: neither in trouble nor unknown.', ({ health }) => health === 'well'),
+    perJob('unknown', 'Whether its health cannot be told.', ({ health }) => health === 'unknown'),
+    metric(
+      'job_problem',
+      'Each reason why a job is not well.',
+      status.jobs.flatMap((job) => job.problems.map((kind): Sample => [labels(job, `,kind=${quote(kind)}`), 1])),
+    ),
+    perJob('paused', 'Whether a pause holds it.', ({ off }) => off === 'paused'),
+    perJob('blocked_by_budget', 'Whether the budget refused its last start.', ({ blockedByBudget }) => blockedByBudget),
+    perJob('acknowledged', 'Whether its alerts are acknowledged.', ({ acknowledged }) => acknowledged),
     perJob('running', 'Whether the job is running.', ({ running }) => running),
     perJob('runs_total', 'Finished runs on record.', ({ runs }) => runs),
     perJob('failures_total', 'Runs that failed or timed out.', ({ failures }) => failures),
@@ -55,6 +65,11 @@ export function toPrometheus(status: Status): string {
       status.pauses.some(({ job }) => !job),
     ),
     one('config_ok', 'Whether the config on disk can be used.', status.configProblem === null),
+    one(
+      'host_ok',
+      "Whether all of the host's jobs can be seen.",
+      status.hostProblem === undefined ? null : !status.hostProblem,
+    ),
     one('watchdog_timestamp_seconds', "The watchdog's last tick.", epoch(status.watchdogAt)),
   ]
     .flat()

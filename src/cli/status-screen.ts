@@ -1,7 +1,15 @@
 // `loopkeeper status` as one screen of 80 columns: the jobs that need a look first.
 
 import { headline } from '../actions/proposal.ts';
-import { brief, isUnwell, rank, warnings } from '../loops/freshness-watchdog/concerns.ts';
+import {
+  besides,
+  brief,
+  isUnwell,
+  problemWords,
+  rank,
+  unwellText,
+  warnings,
+} from '../loops/freshness-watchdog/concerns.ts';
 import type { JobStatus, Status } from '../loops/freshness-watchdog/status.ts';
 import { count } from '../store/format.ts';
 import type { Env } from '../store/secrets.ts';
@@ -10,6 +18,7 @@ import { budgetLines, uncountedLines } from './money-text.ts';
 import { colours, toTerminal } from './terminal.ts';
 
 const WIDTH = 80;
+const STATE_WIDTH = 24;
 const SHOWN = { jobs: 12, items: 3 };
 
 const MARKS: Record<JobStatus['recent'][number], string> = {
@@ -20,11 +29,14 @@ const MARKS: Record<JobStatus['recent'][number], string> = {
   cancelled: 'c',
   orphaned: '?',
   blocked: 'b',
+  skipped: 's',
 };
 
-function stateOf({ off, running, capped, uncounted }: JobStatus): string {
+function stateOf(job: JobStatus): string {
+  const { off, running, uncounted } = job;
+  if (isUnwell(job)) return [...problemWords(job).map((word) => word.toUpperCase()), ...besides(job)].join(' ');
   if (off && off !== 'unwatched') return off;
-  if (!running && (capped || uncounted)) return capped ? 'CAPPED' : 'not counted';
+  if (!running && uncounted) return 'not counted';
   return off ?? (running ? 'running' : '');
 }
 
@@ -36,10 +48,7 @@ function row(job: JobStatus, now: number): string[] {
     lastRunAt ? `${brief(now - Date.parse(lastRunAt))} ago` : 'never',
     nextRunAt ? `in ${brief(Date.parse(nextRunAt) - now)}` : '-',
     timeoutSeconds === null ? '-' : `${timeoutSeconds}s${job.tuned ? '*' : ''}`,
-    job.problems
-      .map((kind) => kind.toUpperCase())
-      .join(' ')
-      .slice(0, 16) || stateOf(job),
+    oneLine(stateOf(job).replace('acknowledged', 'acked'), STATE_WIDTH),
   ];
 }
 
@@ -54,8 +63,7 @@ function fitNames(header: string[], rows: string[][]): { header: string[]; rows:
 
 /** On as few lines as fit. */
 function summary({ jobs, spend, uncounted }: Status): string[] {
-  const unwell = jobs.filter(isUnwell).length;
-  const health = `${count(jobs.length, 'job')}${unwell > 0 ? `, ${unwell} in trouble` : ''}.`;
+  const health = `${[count(jobs.length, 'job'), unwellText(jobs)].filter(Boolean).join(', ')}.`;
   const lines = [health];
   for (const sentence of budgetLines(spend, uncounted)) {
     const joined = `${lines.at(-1)} ${sentence}`;
@@ -66,8 +74,8 @@ function summary({ jobs, spend, uncounted }: Status): string[] {
 }
 
 function hiddenText(hidden: readonly JobStatus[]): string {
-  const [unwell, uncounted] = [hidden.filter(isUnwell).length, hidden.filter((job) => job.uncounted).length];
-  const troubles = [unwell > 0 && `${unwell} in trouble`, uncounted > 0 && `${uncounted} not counted`];
+  const uncounted = hidden.filter((job) => job.uncounted).length;
+  const troubles = [unwellText(hidden), uncounted > 0 && `${uncounted} not counted`];
   return `and ${hidden.length} more, ${troubles.filter(Boolean).join(', ') || 'all well'}: loopkeeper status --all`;
 }
 
@@ -83,13 +91,14 @@ export function statusScreen(status: Status, all: boolean, env: Env): string {
     shown.map((job) => row(job, now)),
   );
   const [header = '', ...rows] = toTerminal([{ table }], env).split('\n');
+  const anySkipped = shown.some(({ recent }) => recent.includes('skipped'));
   const jobLines = [
     header,
     ...rows.map((line, i) =>
-      shown[i]?.problems.length ? red(line) : line.replace(/(?<= )\++(?= )/, (marks) => green(marks)),
+      shown[i]?.health !== 'well' ? red(line) : line.replace(/(?<= )\++(?= )/, (marks) => green(marks)),
     ),
     hidden.length > 0 && hiddenText(hidden),
-    dim('+ ok  . idle  x error  T timeout  c cancelled  ? orphaned  * tuned'),
+    dim(`+ ok  . idle  x error  T timeout  c cancelled  ? orphaned  ${anySkipped ? 's skipped  ' : ''}* tuned`),
   ];
 
   const list = (title: string, items: string[]): string[] => {
@@ -97,14 +106,28 @@ export function statusScreen(status: Status, all: boolean, env: Env): string {
     const more = items.length > most ? `, ${items.length - most} not shown` : '';
     return items.length === 0
       ? []
-      : [title.replace(':', `${more}:`), ...items.slice(0, most).map((item) => `  ${oneLine(item, WIDTH - 2)}`)];
+      : [
+          title.replace(':', `${more}:`),
+          ...items.slice(0, most).map((item) => `  ${oneLine(item, all ? 600 : WIDTH - 2)}`),
+        ];
   };
   const alerts = status.alerts.filter(({ kind }) => kind !== 'approval' && kind !== 'uncounted');
+  // Until the watchdog has raised a job's trouble, and where another alert covers it, the reason is given here.
+  const reasons = jobs.filter(
+    (job) =>
+      isUnwell(job) &&
+      !job.problems.every((kind) => alerts.some((alert) => alert.kind === kind && alert.name === job.job)),
+  );
+  const setup = [...warnings(status, now), ...(status.hostProblem ? [status.hostProblem] : [])];
   const blocks = [
-    [...summary(status), ...warnings(status, now).map((warning) => yellow(oneLine(`! ${warning}`, WIDTH)))],
-    jobs.length > 0 ? jobLines.filter(Boolean) : ['Wrap a job: loop-run NAME -- COMMAND'],
+    [...summary(status), ...setup.map((warning) => yellow(oneLine(`! ${warning}`, WIDTH)))],
+    jobs.length > 0 ? jobLines.filter(Boolean) : status.hostProblem ? [] : ['Wrap a job: loop-run NAME -- COMMAND'],
     uncountedLines(status.uncounted, all ? Infinity : SHOWN.items).map((line, i) => (i === 0 ? yellow(line) : line)),
     [
+      ...list(
+        `${count(reasons.length, 'job is', 'jobs are')} not well:`,
+        reasons.map(({ reason }) => reason),
+      ),
       ...list(
         `${status.pending.length} to decide: loopkeeper review`,
         status.pending.map((action) => `${action.id} ${headline(action)}`),

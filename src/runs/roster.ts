@@ -2,13 +2,15 @@
 
 import type { HostJob } from '../adapters/host.ts';
 import { isBuiltin } from '../store/builtin-loops.ts';
+import type { JobConfig } from '../store/config/schema.ts';
 import { usageError } from '../store/errors.ts';
 import { lastSkip, newestLaunches, totalsByJob } from '../store/ledgers/run-queries.ts';
 import { type JobRef, jobKey, type Limits } from '../store/ledgers/runs.ts';
 import type { Store } from '../store/store.ts';
 import { didYouMean } from '../store/suggest.ts';
 import { oneLine } from '../store/text.ts';
-import { declaredJob } from '../store/workspace.ts';
+import { declaredJob, type Workspace } from '../store/workspace.ts';
+import { lastReadHostJobs } from './host-archive.ts';
 import { limitsOf } from './limits.ts';
 
 export type Job = JobRef & {
@@ -32,12 +34,30 @@ export function deletedJob({ job, host, jobId }: JobRef): Job {
   return { ...ref, key: jobKey(ref), enabled: false, limits: NO_LIMITS, untunable, deleted: true };
 }
 
+/** An entry of the config that says only how to watch a job may be about a host's, which it names by name or id. */
+function watchSettings(workspace: Workspace, name: string): JobConfig | undefined {
+  const settings = declaredJob(workspace, name);
+  const keys = Object.entries(settings ?? {}).flatMap(([key, value]) => (value === undefined ? [] : key));
+  return keys.length > 0 && keys.every((key) => key === 'watch' || key === 'graceMinutes') ? settings : undefined;
+}
+
+export const hostSettings = (workspace: Workspace, { job, jobId }: HostJob): JobConfig => ({
+  ...watchSettings(workspace, job),
+  ...watchSettings(workspace, jobId),
+});
+
+/** Whether the config's entry of this name is about one of the host's jobs. */
+export const namesHostJob = (workspace: Workspace, name: string, hostJobs: () => HostJob[] | undefined): boolean =>
+  watchSettings(workspace, name) !== undefined &&
+  (hostJobs() ?? []).some(({ job, jobId }) => job === name || jobId === name);
+
 /** One of our jobs: declared in the config, or at least run once. */
 export function ownJob(store: Store, job: string): Job | undefined {
   const settings = declaredJob(store, job);
   const [last] = newestLaunches(store, job, 1);
   const builtin = isBuiltin(job) || undefined;
   if (!settings && (!last || job.includes(':'))) return undefined;
+  if (!last && !builtin && namesHostJob(store, job, () => lastReadHostJobs(store))) return undefined;
   if (!settings && !builtin && last?.type !== 'run.claimed' && !last?.adHoc) return deletedJob({ job });
   const untunable = builtin && settings?.timeoutSeconds === undefined ? 'it is a built-in loop' : undefined;
   return { job, key: job, enabled: settings?.enabled !== false, limits: limitsOf(store, job), untunable, builtin };

@@ -118,7 +118,7 @@ test('token caps go to review; shared names, borrowed names and jobs that take n
   const jobs = [
     hostJob('a', 60, { name: 'twin' }),
     hostJob('b', 60, { name: 'twin' }),
-    hostJob('c', 60, { declarationKey: 'x' }),
+    hostJob('c', 60, { declarationKey: 'skill-collection-review:main' }),
     hostJob('d', 60),
   ];
   const { box, gateway } = withGateway(

@@ -73,3 +73,49 @@ test.each(['2026.9.6', '2026.5.7'])(
     expect((await show('loopkeeper verify')).code).toBe(0);
   },
 );
+
+test('OpenClaw 2026.9.6: a job that the gateway disables is in trouble until it works again', async () => {
+  const model = await startMockModel();
+  onTestFinished(() => model.close());
+  const claw = await startOpenClaw('2026.9.6', model.url);
+  onTestFinished(() => claw.stop());
+  const box = sandbox({ 'loopkeeper.yaml': `hosts: { openclaw: { command: [${JSON.stringify(claw.command)}] } }` });
+  const rpc = (method, params) => claw.cli('gateway', 'call', method, '--json', '--params', JSON.stringify(params));
+  const add = (name, ...flags) => claw.cli('cron', 'add', '--name', name, '--no-deliver', ...flags);
+  async function waitFor(id, isSo) {
+    while (!isSo((await claw.cli('cron', 'list', '--all', '--json')).jobs.find((job) => job.id === id)));
+  }
+  async function verdicts() {
+    const tick = await box.run('freshness-watchdog --json');
+    const status = await box.run('loopkeeper status --all');
+    console.log(status.stdout);
+    expect((await box.run('loopkeeper status --json')).json.jobs).toMatchObject(tick.json.jobs);
+    return { code: tick.code, ...Object.fromEntries(tick.json.jobs.map((job) => [job.job, job])) };
+  }
+
+  box.write('quiet.js', 'json({ fire: false });');
+  const turn = ['--session', 'isolated', '--message', 'Work.'];
+  await add('condition', '--every', '30s', '--trigger-script', box.at('quiet.js'), ...turn);
+  await add('stream', '--stream-command', '["sleep","3600"]', ...turn);
+  await add('by-hand', '--every', '1h', '--disabled', ...turn);
+  const command = `test -e '${box.at('mended')}'`;
+  const { id } = await add('sync', '--every', '1h', '--declaration-key', 'my-sync', '--command', command).then(
+    (added) => added.job ?? added,
+  );
+  // Ten real failures take hours of backoff, and a run by hand never disables a job. So the tenth is made due now.
+  await rpc('cron.update', { id, patch: { state: { consecutiveErrors: 9, nextRunAtMs: Date.now() + 5000 } } });
+  await waitFor(id, ({ state }) => state.lastRunAtMs);
+
+  const well = { health: 'well' };
+  expect(await verdicts()).toMatchObject({
+    code: 1,
+    sync: { health: 'trouble', problems: ['stopped'], reason: expect.stringContaining('10 runs in a row failed') },
+    ...{ condition: well, stream: well, 'by-hand': { ...well, off: 'disabled' } },
+  });
+
+  box.write('mended', '');
+  await claw.cli('cron', 'enable', id);
+  await claw.cli('cron', 'run', id);
+  await waitFor(id, ({ state }) => state.lastRunStatus === 'ok');
+  expect(await verdicts()).toMatchObject({ code: 0, sync: well });
+});

@@ -86,7 +86,7 @@ test('under the kill switch it reads and writes nothing to memory', async () => 
 test('deleted jobs and those that take no limit get no proposal', async () => {
   const jobs = [
     hostJob('event', undefined, { payload: { kind: 'systemEvent' } }),
-    hostJob('own', 60, { declarationKey: 'x' }),
+    hostJob('own', 60, { declarationKey: 'heartbeat:main' }),
   ];
   const box = sandbox(
     stateFolder(

@@ -1,6 +1,6 @@
 // A year of cron and of watchdog ticks. Cron is modelled here from its manual and with Intl, sharing no code with ours.
 import { expect, test } from 'vitest';
-import { troubleWith } from '../../src/loops/freshness-watchdog/health.ts';
+import { verdictOf } from '../../src/loops/freshness-watchdog/health.ts';
 import { parseSchedule } from '../../src/store/schedule.ts';
 
 const MINUTE = 60_000;
@@ -59,7 +59,7 @@ function simulate(zone, walls, job, isDown) {
   const isDue = starter(job);
   const result = { falseAlarms: [], late: [], outages: 0 };
   let missed: number | undefined;
-  const isReported = (now) => troubleWith(watched, now).length > 0;
+  const isReported = (now) => verdictOf(watched, now).health !== 'well';
   for (const wall of walls) {
     const down = isDown(wall.now);
     if (missed === wall.now - TICK && !isReported(missed + GRACE + 1)) result.late.push(wall);

@@ -5,7 +5,9 @@ import { isRecord, oneLine, tryJson } from '../../store/text.ts';
 import type { Workspace } from '../../store/workspace.ts';
 import type { Host } from '../host.ts';
 import { argvOf, callProgram } from '../program.ts';
-import { OPENCLAW, type OpenClawJob, readable, readJob, readRun } from './records.ts';
+import { OPENCLAW } from './fields.ts';
+import { type OpenClawJob, readJob } from './jobs.ts';
+import { jobsIn, type Row, runsIn } from './records.ts';
 
 type Fields = Record<string, unknown>;
 
@@ -65,6 +67,9 @@ export function openClawCalls(command: Command, workspace: Workspace, signal?: A
 export function openClawCli(command: Command, workspace: Workspace, signal?: AbortSignal): Host {
   const { call, rpc, gather, jobRows } = openClawCalls(command, workspace, signal);
   const { warn } = workspace;
+  const leftOut: Host['leftOut'] = { skips: [], jobs: [] };
+  const numbered = (what: string, values: unknown[]): Row[] =>
+    values.map((value, i) => ({ where: `OpenClaw's ${what} ${i + 1}`, value }));
 
   function jobFrom(answer: Fields): OpenClawJob {
     const job = readJob(answer);
@@ -77,15 +82,8 @@ export function openClawCli(command: Command, workspace: Workspace, signal?: Abo
 
   return {
     name: OPENCLAW,
-
-    async jobs() {
-      const rows = await jobRows();
-      const jobs = readable(
-        rows.map((job, i) => ({ where: `OpenClaw's job ${i + 1}`, row: readJob(job) })),
-        warn,
-      );
-      return [...new Map(jobs.map((job) => [job.jobId, job])).values()];
-    },
+    leftOut,
+    jobs: async () => jobsIn(numbered('job', await jobRows()), leftOut, warn),
 
     async runs(since): Promise<RunFinished[]> {
       // Pages come newest first, by when each run ended.
@@ -94,10 +92,7 @@ export function openClawCli(command: Command, workspace: Workspace, signal?: Abo
         (offset) => rpc('cron.runs', { scope: 'all', limit: PAGE_SIZE, offset }),
         (page) => page.some((run) => isRecord(run) && Number(run.ts) < since),
       );
-      return readable(
-        rows.map((run, i) => ({ where: `OpenClaw's run ${i + 1}`, row: readRun(run) })),
-        warn,
-      );
+      return runsIn(numbered('run', rows), leftOut, warn);
     },
 
     async setTimeout(hostJob, seconds) {

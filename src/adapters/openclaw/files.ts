@@ -3,9 +3,10 @@ import path from 'node:path';
 import { fault, messageOf, usageError } from '../../store/errors.ts';
 import { ifPresent, LARGEST_TEXT, readBytes, readText } from '../../store/files.ts';
 import { lineOfJsonError } from '../../store/line-numbers.ts';
-import { isRecord, jsonLines, oneLine } from '../../store/text.ts';
+import { isRecord, jsonLines, oneLine, tryJson } from '../../store/text.ts';
 import type { Host } from '../host.ts';
-import { OPENCLAW, readable, readJob, readRun } from './records.ts';
+import { OPENCLAW } from './fields.ts';
+import { jobsIn, runsIn } from './records.ts';
 
 const cronFolder = (dir: string): string => (fs.existsSync(path.join(dir, 'jobs.json')) ? dir : path.join(dir, 'cron'));
 
@@ -30,18 +31,32 @@ export function readJobsFile(dir: string): unknown[] {
   return data.jobs;
 }
 
+/** The last releases that use files keep what changes at each run in a file of its own. */
+function withStates(cron: string, jobs: unknown[]): unknown[] {
+  const file = tryJson(readText(path.join(cron, 'jobs-state.json')) ?? '');
+  const states = new Map(Object.entries(isRecord(file) && isRecord(file.jobs) ? file.jobs : {}));
+  return jobs.map((job) => {
+    const kept = isRecord(job) && states.get(String(job.id));
+    return isRecord(job) && isRecord(kept) ? { ...job, state: kept.state, updatedAtMs: kept.updatedAtMs } : job;
+  });
+}
+
 /** OpenClaw as its older releases keep it on disk: `cron/jobs.json` and `cron/runs/<id>.jsonl`. Only ever read. */
 export function openClawFiles(dir: string, warn: (message: string) => void): Host {
   const cron = cronFolder(dir);
   const jobsFile = path.join(cron, 'jobs.json');
+  const leftOut: Host['leftOut'] = { skips: [], jobs: [] };
 
   return {
     name: OPENCLAW,
-    jobs: async () =>
-      readable(
-        readJobsFile(dir).map((job, i) => ({ where: `${jobsFile}: job ${i + 1}`, row: readJob(job) })),
-        warn,
-      ),
+    leftOut,
+    async jobs() {
+      const rows = withStates(cron, readJobsFile(dir)).map((value, i) => ({
+        where: `${jobsFile}: job ${i + 1}`,
+        value,
+      }));
+      return jobsIn(rows, leftOut, warn);
+    },
     async runs(since) {
       const folder = path.join(cron, 'runs');
       const files = (ifPresent(() => fs.readdirSync(folder)) ?? [])
@@ -51,8 +66,8 @@ export function openClawFiles(dir: string, warn: (message: string) => void): Hos
         .filter((file) => fs.statSync(file).mtimeMs >= since);
       return files.flatMap((file) => {
         const text = (readBytes(file, LARGEST_TEXT) ?? '').toString().replace(/^\ufeff/, '');
-        const rows = jsonLines(text).map(({ line, value }) => ({ where: `${file}:${line}`, row: readRun(value) }));
-        return readable(rows, warn);
+        const rows = jsonLines(text).map(({ line, value }) => ({ where: `${file}:${line}`, value }));
+        return runsIn(rows, leftOut, warn);
       });
     },
   };

@@ -4,7 +4,7 @@ import { isRecord } from '../../store/text.ts';
 import { resolvePath, type Workspace } from '../../store/workspace.ts';
 import { openClawCalls } from './cli.ts';
 import { readJobsFile } from './files.ts';
-import { readJob } from './records.ts';
+import { readJob } from './jobs.ts';
 
 export type JobPrompt = { job: string; enabled: boolean; text: string };
 

@@ -1,4 +1,6 @@
 import type { AlertKind, Condition } from '../../alerts/events.ts';
+import { isUnwell, unwellText } from '../../loops/freshness-watchdog/concerns.ts';
+import type { JobHealth } from '../../loops/freshness-watchdog/job-health.ts';
 import { watchdog } from '../../loops/freshness-watchdog/watchdog.ts';
 import { EXIT } from '../../store/errors.ts';
 import { count } from '../../store/format.ts';
@@ -7,23 +9,36 @@ import { openWorkspaceRegardless } from '../../store/workspace.ts';
 import { present } from '../output.ts';
 import { type CommonOptions, type Definition, withCommonFlags } from '../program.ts';
 
-/** The lists of the result, by their JSON keys. Each entry of the first five names its `job`. */
+/** The lists of the result, by their JSON keys. Each entry of these names its `job`. */
 const JOB_LISTS: Record<string, AlertKind[]> = {
   overdue: ['overdue', 'never-ran'],
   stuck: ['stuck'],
   failing: ['failing'],
   idle: ['idle'],
   vanished: ['vanished'],
+  blocked: ['blocked'],
+  stopped: ['stopped'],
+  unknown: ['unknown'],
 };
 const OTHER_LISTS: Record<string, AlertKind[]> = { files: ['stale-file'], faults: ['host-down', 'config', 'store'] };
 
 /** These are no outages, and yet with one of them all is not well. */
 const MONEY_TROUBLES: AlertKind[] = ['capped', 'uncounted', 'guessed-price', 'used-key'];
 
+function summary(jobs: readonly JobHealth[], problems: readonly Condition[], notices: readonly Condition[]): string[] {
+  const [unwell, paused] = [unwellText(jobs), jobs.filter(({ off }) => off === 'paused').length];
+  if (unwell) return [`${count(jobs.length, 'job')}, ${unwell}${paused > 0 ? `; ${paused} paused` : ''}.`];
+  if (problems.length > 0) return [];
+  const watched = count(jobs.filter(({ off }) => !off || off === 'paused').length, 'job');
+  if (notices.some(({ kind }) => MONEY_TROUBLES.includes(kind)))
+    return [`Of ${watched}, none is overdue, stuck or failing, but:`];
+  return [paused > 0 ? `Of ${watched}, none is in trouble; ${paused} paused.` : `All is well with ${watched}.`];
+}
+
 export const freshnessWatchdogCommand: Definition = (command, context) => {
   command
     .name('freshness-watchdog')
-    .description('find jobs that are overdue, stuck or failing, and alert; exit 1 when anything is wrong')
+    .description('find jobs that are in trouble or cannot be judged, and alert; exit 1 for an outage')
     .option('--check-only', 'only look: record nothing and send nothing');
   withCommonFlags(command, { writes: true, at: true, example: 'freshness-watchdog --check-only' }).action(async () => {
     const options = command.optsWithGlobals<CommonOptions & { checkOnly?: boolean }>();
@@ -31,9 +46,10 @@ export const freshnessWatchdogCommand: Definition = (command, context) => {
     // It runs every few minutes and cron mails its output, so a broken config is left to its alert, which is rationed.
     const quietly = { ...context, warn: options.quiet ? () => {} : context.warn };
     const workspace = { ...(await openWorkspaceRegardless(quietly, { ...options, dryRun })), warn: context.warn };
-    const { watched, problems, notices, delivery } = await watchdog(workspace);
+    const { jobs, problems, notices, delivery } = await watchdog(workspace);
+    const watched = jobs.filter(({ off }) => !off).length;
 
-    const said = ({ message }: Condition): string => oneLine(workspace.redact(message), 600);
+    const said = ({ message }: Pick<Condition, 'message'>): string => oneLine(workspace.redact(message), 600);
     const entry = (key: string) => (condition: Condition) => {
       const { subject: _subject, cause: _cause, name, ...rest } = condition;
       return { [key]: name, ...rest, message: said(condition) };
@@ -46,22 +62,27 @@ export const freshnessWatchdogCommand: Definition = (command, context) => {
     const { sent, pending, errors, text } = delivery;
     const json = Object.fromEntries([...lists(JOB_LISTS, 'job'), ...lists(OTHER_LISTS, 'name')]);
 
-    const verdict = notices.some(({ kind }) => MONEY_TROUBLES.includes(kind))
-      ? `Of ${count(watched, 'job')}, none is overdue, stuck or failing, but:`
-      : `All is well with ${count(watched, 'job')}.`;
+    // A host that is down has said it for all of its jobs.
+    const others = jobs.filter(
+      (job) =>
+        isUnwell(job) && !problems.some(({ name, kind }) => name === job.job || (job.host && kind === 'host-down')),
+    );
 
     present(
       options,
       {
         ok: problems.length === 0,
         watched,
+        jobs,
         ...json,
         notices: notices.map(entry('name')),
         alerts: { sent, pending, errors },
       },
       () =>
         [
-          ...(problems.length > 0 ? problems.map(said) : [verdict]),
+          ...problems.map(said),
+          ...others.map(({ reason }) => said({ message: reason })),
+          ...summary(jobs, problems, notices),
           ...notices.map(said),
           ...(sent > 0 ? [`Sent ${count(sent, 'alert')}.`] : []),
           ...(options.dryRun && text ? [`\nIt would send:\n${text}`] : []),

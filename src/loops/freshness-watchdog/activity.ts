@@ -26,7 +26,8 @@ import { statePath, type Workspace } from '../../store/workspace.ts';
 
 export const KEPT = { starts: 50, outcomes: 10, runs: 20, work: 20 };
 
-export type Outcome = RunStatus | 'idle';
+/** Only a host's job is ever `skipped` here: at a slot where it should have run. */
+export type Outcome = RunStatus | 'idle' | 'skipped';
 
 /**
  * Every list is oldest first, and has no run that is dated ahead. A job that is well is judged by its last run, so the
@@ -135,7 +136,7 @@ export function scannedActivity(workspace: Workspace): Activities {
       const { starts = [], runs = [], work = [], open, skip } = jobs.get(key) ?? {};
       return {
         starts,
-        outcomes: runs.map(({ status, idle }) => (idle ? 'idle' : status)),
+        outcomes: runs.slice(-KEPT.outcomes).map(({ status, idle }) => (idle ? 'idle' : status)),
         last: runs.at(-1),
         runs: () => runs,
         work: () => work,

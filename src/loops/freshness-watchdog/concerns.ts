@@ -1,9 +1,11 @@
 // What in a status needs a look, in the terminal and the browser alike.
 import { installCommand } from '../../adapters/crontab/state.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../../store/clock.ts';
+import type { Health } from './health.ts';
+import { WATCHDOG_SILENT_MS } from './host-survey.ts';
+import type { JobHealth } from './job-health.ts';
+import { fellShort } from './results.ts';
 import type { JobStatus, Status } from './status.ts';
-
-const WATCHDOG_SILENT_MS = 2 * HOUR;
 
 export function brief(ms: number): string {
   const [size, unit] =
@@ -11,12 +13,34 @@ export function brief(ms: number): string {
   return `${Math.max(0, Math.round(ms / size))}${unit}`;
 }
 
-export const isUnwell = (job: JobStatus): boolean =>
-  job.problems.length > 0 || (!job.off && ['error', 'timeout', 'orphaned'].includes(job.recent.at(-1) ?? ''));
+export const isUnwell = ({ health }: JobHealth): boolean => health !== 'well';
+
+export const lastFellShort = ({ off, recent }: JobStatus): boolean => !off && fellShort(recent.at(-1) ?? 'ok');
 
 /** The lower, the sooner a job is listed. */
-export const rank = (job: JobStatus): number =>
-  job.problems.length > 0 ? 0 : isUnwell(job) ? 1 : job.uncounted ? 2 : job.running ? 3 : job.off ? 5 : 4;
+export function rank(job: JobStatus): number {
+  const { health, uncounted, running, off } = job;
+  return [health === 'trouble', health === 'unknown', lastFellShort(job), uncounted, running, !off, true].indexOf(true);
+}
+
+/** `2 in trouble, 1 unknown`, or nothing when all are well. */
+export function unwellText(jobs: readonly JobHealth[]): string {
+  const said = (health: Health, words: string): string[] => {
+    const { length } = jobs.filter((job) => job.health === health);
+    return length > 0 ? [`${length} ${words}`] : [];
+  };
+  return [...said('trouble', 'in trouble'), ...said('unknown', 'unknown')].join(', ');
+}
+
+/** The verdict in a word or two, for a job that is not well. */
+export const problemWords = ({ health, problems }: JobHealth): string[] =>
+  health === 'unknown' ? [health] : problems.map((kind) => (kind === 'budget' ? 'over-budget' : kind));
+
+/** What is so besides, and changes nothing of the verdict. */
+export const besides = ({ off, acknowledged, blockedByBudget, problems }: JobHealth): string[] =>
+  [off, blockedByBudget && !problems.includes('budget') && 'over-budget', acknowledged && 'acknowledged'].filter(
+    (fact) => typeof fact === 'string',
+  );
 
 export function warnings(status: Status, now: number): string[] {
   const { pauses, watchdogAt, scheduler, configProblem, deliveryError } = status;

@@ -15,6 +15,8 @@ export type Expectation = {
   settings: JobConfig;
   /** Nothing before this is held against the job: when it was first seen, or last resumed or rescheduled. */
   since: number;
+  /** Its host has put its next run off until then. */
+  notBefore?: number;
 };
 
 /** For a job with no schedule: how long it may be silent by day and by night. */
@@ -30,6 +32,11 @@ const EARLY_MS = 5 * SECOND;
 
 /** The first time at which the job should have started and has not. It may lie ahead. */
 export function dueAt(expected: Expectation, activity: Activity): number | undefined {
+  const due = dueByRhythm(expected, activity);
+  return due === undefined ? undefined : Math.max(due, expected.notBefore ?? due);
+}
+
+function dueByRhythm(expected: Expectation, activity: Activity): number | undefined {
   const { rhythm, zone, settings } = expected;
   const last = activity.starts.at(-1);
   if (rhythm === 'none') return undefined;

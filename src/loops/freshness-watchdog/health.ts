@@ -1,118 +1,86 @@
-// What is wrong with one job, if anything: a pure function of what is expected of it, its activity and the time.
-import type { Condition } from '../../alerts/events.ts';
-import { errorShape, hasFailed, isHealthy } from '../../runs/evidence.ts';
-import { DAY, HOUR, iso, MINUTE, SECOND, wallMinute } from '../../store/clock.ts';
-import { count, duration } from '../../store/format.ts';
-import { startOf } from '../../store/ledgers/run-queries.ts';
-import { oneLine } from '../../store/text.ts';
-import type { Activity } from './activity.ts';
-import { dueAt, type Expectation, gapsOf, periodOf } from './due.ts';
+// The one verdict on a job: a pure function of its facts and the time. Whatever shows a job's health shows this.
+import type { AlertKind } from '../../alerts/events.ts';
+import { iso, wallMinute } from '../../store/clock.ts';
+import type { Finding, Trouble, Watched } from './facts.ts';
+import { budgetRefusal, late, NOT_STARTED, skippedSlot, stuck } from './lateness.ts';
+import { capped, failing, fellShort, idle, neverFinished } from './results.ts';
 
-const DEFAULT_GRACE_MINUTES = 10;
+export type Health = 'well' | 'trouble' | 'unknown';
 
-/** With no limit, a run is stuck at three times the job's longest, but never before an hour; with no history, at four. */
-const STUCK = { times: 3, least: HOUR, unknown: 4 * HOUR };
+/** `troubles` is empty exactly when it is well. */
+export type Verdict = { health: Health; reason: string; troubles: Trouble[] };
 
-/** The same for idleness, measured against the job's longest time between runs that did something. */
-const IDLE = { times: 3, least: DAY, unknown: 7 * DAY };
+/** The kinds of alert that stand or fall with one job's verdict. */
+export const JOB_KINDS: readonly AlertKind[] = [...NOT_STARTED, 'stuck', 'failing', 'idle', 'stopped', 'unknown'];
 
-export type Watched = Expectation & {
-  key: string;
-  name: string;
-  activity: Activity;
-  firstSeen: number;
-  /** The run that is going on, and its limit. */
-  running?: { since: number; timeoutSeconds: number | null };
-  /** Time on top of the grace, for a host, which shows a run only when it has ended. */
-  slackMs?: number;
-  /** Having nothing to do is normal for it. */
-  mayIdle?: boolean;
-  /** It starts with the machine, and may be meant to run for good. */
-  isService?: boolean;
-};
-
-export type Trouble = Condition & { dueAt?: string; lastRunAt: string | null };
-
-export function troubleWith(job: Watched, now: number): Trouble[] {
+export function verdictOf(job: Watched, now: number): Verdict {
   const last = job.activity.starts.at(-1);
   const about = { subject: job.key, name: job.name, lastRunAt: last === undefined ? null : iso(last) };
-  const graceMs = (job.settings.graceMinutes ?? DEFAULT_GRACE_MINUTES) * MINUTE;
-  const found = [(job.running ? stuck : late)(job, now, graceMs), failing(job, now), idle(job, now)];
-  return found.flatMap((finding) => (finding ? [{ ...about, ...finding }] : []));
+  const verdict = (health: Health, findings: Finding[]): Verdict => ({
+    health,
+    reason: findings.map(({ message }) => message).join(' ') || whyWell(job),
+    troubles: findings.map((finding) => ({ ...about, ...finding })),
+  });
+  if (job.retired === 'disabled' || job.retired === 'unwatched') return verdict('well', []);
+  const found = faultsOf(job, now).filter((finding) => finding !== undefined);
+  if (found.length > 0) return verdict('trouble', found);
+  const doubt = doubtAbout(job, now);
+  return doubt ? verdict('unknown', [doubt]) : verdict('well', []);
 }
 
-type Finding = Pick<Trouble, 'kind' | 'message' | 'cause' | 'dueAt'> | undefined;
-
-function late(job: Watched, now: number, graceMs: number): Finding {
-  const due = dueAt(job, job.activity);
-  if (due === undefined || now <= due + graceMs + (job.slackMs ?? 0)) return undefined;
-  const last = job.activity.starts.at(-1);
-  const when = `${wallMinute(due, job.zone)} (${duration(now - due)} ago)`;
-  const hint =
-    job.rhythm === 'unscheduled' ? ' If it is meant to be this quiet, give it a schedule or "watch: false".' : '';
-  const skip = job.activity.skip ? ` It was last skipped because ${job.activity.skip.reason}` : '';
-  const [kind, message] =
-    last === undefined
-      ? (['never-ran', `${job.name} has never run: it was first due at ${when}.`] as const)
-      : ([
-          'overdue',
-          `${job.name} is overdue: it was due at ${when}, and last started ${duration(now - last)} ago.`,
-        ] as const);
-  return { kind, message: message + skip + hint, dueAt: iso(due) };
+function faultsOf(job: Watched, now: number): (Finding | undefined)[] {
+  const { name, stopped } = job;
+  if (stopped) return [{ kind: 'stopped', message: `${name} was stopped by OpenClaw: ${stopped}` }];
+  // A loop that has ended is due no more, but it may have ended by failing.
+  if (job.retired === 'ended') return [failing(job, now)];
+  const timing = job.running ? stuck(job, now) : (late(job, now) ?? heldUp(job, now) ?? refused(job, now));
+  return [timing, failing(job, now), idle(job, now), capped(job)];
 }
 
-function stuck({ name, running, activity, isService }: Watched, now: number, graceMs: number): Finding {
-  if (!running || (isService && running.timeoutSeconds === null)) return undefined;
-  const longest = Math.max(
-    ...activity
-      .runs()
-      .filter(isHealthy)
-      .map(({ durationMs }) => durationMs),
-  );
-  const usual = longest >= 0 ? Math.max(STUCK.least, STUCK.times * longest) : STUCK.unknown;
-  const { since, timeoutSeconds: limit } = running;
-  if (now - since <= (limit === null ? usual : limit * SECOND) + graceMs) return undefined;
-  const against =
-    limit === null
-      ? `it has no limit${longest >= 0 ? `, and its longest recent run took ${duration(longest)}` : ''}`
-      : `its limit is ${limit} s`;
+function refused(job: Watched, now: number): Finding | undefined {
+  const why = budgetRefusal(job, now);
+  if (why === undefined) return undefined;
+  return { kind: 'budget', message: `${job.name} is blocked by the budget: ${why}`, covered: true };
+}
+
+/** Waiting is fine while the jobs before it are well. If one is not, that is the alert, unless it raises none. */
+function heldUp(job: Watched, now: number): Finding | undefined {
+  const { name, zone, waiting } = job;
+  const due = waiting && skippedSlot({ ...job, rhythm: waiting.rhythm }, now);
+  if (!waiting || due === undefined) return undefined;
+  const willRun = (other: Watched | undefined): boolean =>
+    other !== undefined &&
+    (other.retired ?? 'unwatched') === 'unwatched' &&
+    verdictOf({ ...other, retired: undefined }, now).health === 'well';
+  const culprits = waiting.upstream().filter((other) => !willRun(other));
+  if (culprits.length === 0) return undefined;
   return {
-    kind: 'stuck',
-    message: `${name} is stuck: it has been running for ${duration(now - since)}, and ${against}.`,
+    kind: 'blocked',
+    message: `${name} is blocked: it was due at ${wallMinute(due, zone)}, and runs after ${waiting.reason}.`,
+    dueAt: iso(due),
+    covered: culprits.every((other) => other && !other.retired) || undefined,
   };
 }
 
-function failing(job: Watched, now: number): Finding {
-  if (job.activity.last?.status === 'ok') return undefined;
-  // A run that met a limit of money has an alert of its own.
-  const runs = job.activity.runs().filter((run) => run.status === 'ok' || (hasFailed(run) && run.cause !== 'budget'));
-  const streak = runs.slice(runs.findLastIndex((run) => !hasFailed(run)) + 1);
-  const last = streak.at(-1);
-  if (!last) return undefined;
-  // A frequent job gets its next tries first. For a daily one, that would be days.
-  const period = periodOf(job, job.activity, now);
-  if (streak.length < (period >= 20 * HOUR ? 1 : period >= 4 * HOUR ? 2 : 3)) return undefined;
-  const error = oneLine(last.error ?? last.status, 200);
-  const times = streak.length === 1 ? 'its last run failed' : `its last ${count(streak.length, 'run')} failed`;
-  return {
-    kind: 'failing',
-    message: `${job.name} is failing: ${times}, with: ${error}`,
-    cause: errorShape(
-      error.replaceAll(new RegExp(`(?<![\\w-])${job.name.replace(/[^\w]/g, '.')}(?![\\w-])`, 'g'), '#'),
-    ),
-  };
+function doubtAbout(job: Watched, now: number): Finding | undefined {
+  const { name, unclear, hostUnseen } = job;
+  if (unclear) return { kind: 'unknown', message: `${name} cannot be judged: ${unclear}.` };
+  if (hostUnseen) return { kind: 'host-down', message: `${name} cannot be judged. ${hostUnseen}`, covered: true };
+  return job.retired ? undefined : neverFinished(job, now);
 }
 
-function idle({ name, activity, since, firstSeen, mayIdle }: Watched, now: number): Finding {
-  if (mayIdle || !activity.last?.idle) return undefined;
-  const [[first = activity.last], work] = [activity.runs(), activity.work()];
-  const gaps = gapsOf(work);
-  const usual = gaps.length >= 2 ? Math.max(IDLE.least, IDLE.times * Math.max(...gaps)) : IDLE.unknown;
-  const idleFor = now - Math.max(since, work.at(-1) ?? Math.min(firstSeen, startOf(first)));
-  if (idleFor <= usual) return undefined;
-  const habit = gaps.length >= 2 ? `, and it usually finds work within ${duration(Math.max(...gaps))}` : '';
-  return {
-    kind: 'idle',
-    message: `${name} has had nothing to do for ${duration(idleFor)}${habit}. Is its input still arriving?`,
-  };
+const RETIRED = {
+  disabled: 'It is disabled, so nothing is expected of it.',
+  ended: 'It has ended, so nothing is expected of it.',
+  unwatched: 'It has "watch: false", so nothing is expected of it.',
+};
+
+function whyWell({ retired, activity: { outcomes, starts } }: Watched): string {
+  if (retired) return RETIRED[retired];
+  const last = outcomes.at(-1);
+  if (!last) return starts.length > 0 ? 'It has missed no start.' : 'It has not run yet, and is not late.';
+  if (fellShort(last)) return `Its last run did not succeed (${last}), which is too little to go by.`;
+  const failures = outcomes.filter(fellShort).length;
+  const earlier = failures > 0 ? ` ${failures} of its last ${outcomes.length} did not.` : '';
+  return last === 'blocked' ? 'Its last run asked a question.' : `Its last run succeeded.${earlier}`;
 }

@@ -1,27 +1,24 @@
 // The roll call: every job that the watchdog knows of, and what it may expect of each.
 import { installedSchedule } from '../../adapters/crontab/state.ts';
 import type { HostJob } from '../../adapters/host.ts';
-import type { Sighting } from '../../alerts/state.ts';
-import { hasFailed } from '../../runs/evidence.ts';
+import type { Alert, Sighting } from '../../alerts/state.ts';
 import { unmetAfter } from '../../runs/gate-rules.ts';
+import { namesHostJob } from '../../runs/roster.ts';
 import { isBuiltin, scheduleOf, WATCHDOG } from '../../store/builtin-loops.ts';
-import { HOUR, SECOND } from '../../store/clock.ts';
+import { HOUR } from '../../store/clock.ts';
 import type { JobConfig } from '../../store/config/schema.ts';
 import { settingsOf } from '../../store/job-settings.ts';
 import { allPauses } from '../../store/kill-switch.ts';
 import { startOf } from '../../store/ledgers/run-queries.ts';
-import { jobKey, type RunFinished } from '../../store/ledgers/runs.ts';
+import type { RunFinished } from '../../store/ledgers/runs.ts';
 import { parseSchedule } from '../../store/schedule.ts';
 import { declaredJob, type Workspace } from '../../store/workspace.ts';
 import { type Activities, type Activity, KEPT } from './activity.ts';
 import type { Rhythm } from './due.ts';
-import type { Watched } from './health.ts';
-
-/** Why nothing is expected of a job just now. */
-export type Off = 'paused' | 'disabled' | 'ended' | 'unwatched';
+import type { Retired, Watched } from './facts.ts';
+import type { Verdict } from './health.ts';
 
 export type Member = Watched & {
-  off: Off | undefined;
   /** What is expected of it, as text. When this changes, it starts with a clean slate. */
   expects: string;
   /** Its going from the config or the host would be news. */
@@ -29,15 +26,21 @@ export type Member = Watched & {
   onHost?: HostJob;
 };
 
-export type Roll = { workspace: Workspace; activities: Activities; seen: ReadonlyMap<string, Sighting> };
+export type Judged = Member & { verdict: Verdict };
+
+export type Roll = {
+  workspace: Workspace;
+  activities: Activities;
+  seen: ReadonlyMap<string, Sighting>;
+  /** The open alerts, by their subject. */
+  alerts: ReadonlyMap<string, Alert[]>;
+};
 
 /** A job that is not in the config is expected back only once it has shown a rhythm, and not after a try by hand. */
 const RHYTHM = { starts: 4, spanMs: HOUR };
 
-/** OpenClaw delays a failing job's next run by up to this much. */
-const HOST_BACKOFF_MS = HOUR;
-
-type Draft = Omit<Member, 'since' | 'firstSeen'>;
+/** `scheduledAt` is when it got its schedule, where that is known and need not be seen. */
+type Draft = Omit<Member, 'since' | 'firstSeen'> & { scheduledAt?: number };
 
 /** When what is expected of a job last changed, if it ever has. */
 function lastChange(sighting: Sighting, expects: string, now: number): number | undefined {
@@ -45,17 +48,31 @@ function lastChange(sighting: Sighting, expects: string, now: number): number | 
   return sighting.changed ? sighting.since : undefined;
 }
 
-function enrol({ workspace, seen }: Roll, draft: Draft): Member {
-  const now = workspace.now();
+export function enrol({ workspace, seen, alerts }: Roll, { scheduledAt, ...draft }: Draft): Member {
+  const now = Math.min(workspace.now(), draft.readAt ?? Infinity);
   const sighting = seen.get(draft.key);
   const firstSeen = sighting?.since ?? now;
   const changedAt = sighting && lastChange(sighting, draft.expects, now);
+  const lastStart = draft.activity.starts.at(-1);
   // A job with a history answers for it from the start. One without is counted from when it was first seen.
-  return { ...draft, firstSeen, since: changedAt ?? (draft.activity.starts.length > 0 ? 0 : firstSeen) };
+  const since = changedAt ?? scheduledAt ?? (lastStart === undefined ? firstSeen : 0);
+  const reported = alerts
+    .get(draft.key)
+    ?.filter(({ kind, raisedAt }) => kind === 'idle' || raisedAt > (lastStart ?? 0))
+    .map(({ kind }) => kind);
+  return { ...draft, firstSeen, reported, since: Math.max(since, scheduledAt ?? 0) };
 }
 
-export function ownMembers(roll: Roll): Member[] {
-  const { workspace, activities } = roll;
+/** A pause that was lifted by removing its file has no record but the watchdog's own. */
+function withResume(activity: Activity, sighting: Sighting | undefined, isPaused: boolean, now: number): Activity {
+  const [pause, recorded = 0] = [sighting?.pause, activity.resumedAt];
+  if (!pause || recorded >= pause.from) return activity;
+  const resumedAt = pause.to ?? (isPaused ? undefined : now);
+  return resumedAt !== undefined && resumedAt <= now ? { ...activity, resumedAt } : activity;
+}
+
+export function ownMembers(roll: Roll, hostJobs: HostJob[] | undefined): Member[] {
+  const { workspace, activities, seen } = roll;
   const zone = workspace.config.timezone;
   const { jobs: installed = [], since: installedSince = 0 } = installedSchedule(workspace) ?? {};
   const names = new Set([
@@ -73,19 +90,25 @@ export function ownMembers(roll: Roll): Member[] {
         .findLast(({ status }) => status === 'ok'),
   };
 
-  return [...names].flatMap((name) => {
+  const members = [...names].flatMap((name): Member[] => {
     if (name === WATCHDOG || name.includes(':')) return [];
     const declared = declaredJob(workspace, name);
-    const activity = activities.of(name);
+    const pausedAt = pauses.filter(({ job = name }) => job === name).sort((a, b) => a.since - b.since)[0]?.since;
+    const activity = withResume(activities.of(name), seen.get(name), pausedAt !== undefined, workspace.now());
+    if (activity.starts.length === 0 && !isBuiltin(name) && namesHostJob(workspace, name, () => hostJobs)) return [];
     if (!declared && !isBuiltin(name) && !(activity.open ?? activity.last)?.adHoc) return [];
     const settings = settingsOf(workspace, name);
     const expression =
       declared?.schedule ?? (installed.includes(name) ? scheduleOf(workspace.config, name) : undefined);
     const { maxDailyRuns, hours, intervalMinutes, after } = settings;
-    const off = pauses.some(({ job = name }) => job === name) ? 'paused' : whyOff(settings, activity);
+    const retired = whyRetired(settings, activity);
 
     // While the job before it has not succeeded, that job is the one to report. After that, only later slots count.
-    const waits = unmetAfter(after, name, lookup) !== undefined;
+    const unmet = unmetAfter(after, name, lookup);
+    const upstream = () =>
+      (after ?? [])
+        .filter((other) => unmetAfter([other], name, lookup))
+        .map((other) => members.find(({ key }) => key === other));
     const readyAt = (after ?? []).map((other) => readySince(activities.of(other), lookup.lastSuccess(name)));
     // Runs by hand before it was installed promised nothing.
     const wasScheduled = (): boolean => Boolean(activity.last?.slot) || activity.runs().some(({ slot }) => slot);
@@ -93,16 +116,18 @@ export function ownMembers(roll: Roll): Member[] {
       installed.includes(name) && !wasScheduled() && installedSince <= workspace.now() ? installedSince : 0;
     const hasRhythm = declared ? !isBuiltin(name) : showsRhythm(activity);
     const unscheduled = hasRhythm ? 'unscheduled' : 'none';
-    const rhythm: Rhythm = waits ? 'none' : expression ? { schedule: parseSchedule(expression, zone) } : unscheduled;
+    const rhythm: Rhythm = expression ? { schedule: parseSchedule(expression, zone) } : unscheduled;
     const member = enrol(roll, {
       key: name,
       name,
       zone,
       settings,
       activity,
-      rhythm,
-      off,
-      expects: off ?? JSON.stringify({ schedule: expression, zone, hours, intervalMinutes, maxDailyRuns }),
+      rhythm: unmet ? 'none' : rhythm,
+      waiting: unmet ? { reason: unmet, rhythm, upstream } : undefined,
+      retired,
+      pausedAt,
+      expects: retired ?? JSON.stringify({ schedule: expression, zone, hours, intervalMinutes, maxDailyRuns }),
       listed: declared !== undefined && !isBuiltin(name),
       running: activity.open && {
         since: startOf(activity.open),
@@ -113,9 +138,13 @@ export function ownMembers(roll: Roll): Member[] {
     });
     return [{ ...member, since: Math.max(member.since, installedAt, ...readyAt) }];
   });
+  return members;
 }
 
-function whyOff({ enabled, maxDailyRuns, watch }: JobConfig, { skip, resumedAt = 0 }: Activity): Off | undefined {
+function whyRetired(
+  { enabled, maxDailyRuns, watch }: JobConfig,
+  { skip, resumedAt = 0 }: Activity,
+): Retired | undefined {
   if (enabled === false || maxDailyRuns === 0) return 'disabled';
   // An agent loop that has finished for good says so with a skip.
   if (skip?.skip === 'ended' && Date.parse(skip.ts) > resumedAt) return 'ended';
@@ -133,58 +162,4 @@ function readySince(activity: Activity, lastUsed: RunFinished | undefined): numb
 
 function showsRhythm({ starts }: Activity): boolean {
   return starts.length >= RHYTHM.starts && (starts.at(-1) ?? 0) - (starts[0] ?? 0) >= RHYTHM.spanMs;
-}
-
-export function hostMembers(roll: Roll, hostJobs: readonly HostJob[]): Member[] {
-  return hostJobs
-    .filter(({ internal }) => !internal)
-    .map((onHost) => {
-      const {
-        job: name,
-        schedule,
-        enabled,
-        timeoutSeconds,
-        defaultTimeoutSeconds,
-        lastRunAt = 0,
-        runningSince,
-      } = onHost;
-      const key = jobKey(onHost);
-      const recorded = roll.activities.of(key);
-      // The host also counts the runs that it skipped on purpose, which are not archived.
-      const starts = lastRunAt > (recorded.starts.at(-1) ?? 0) ? [...recorded.starts, lastRunAt] : recorded.starts;
-      const { last } = recorded;
-      const longest = Math.max(0, ...recorded.runs().map(({ durationMs }) => durationMs));
-      const limit = timeoutSeconds ?? defaultTimeoutSeconds;
-      const off = enabled ? undefined : 'disabled';
-      return enrol(roll, {
-        key,
-        name,
-        onHost,
-        off,
-        zone: roll.workspace.config.timezone,
-        settings: {},
-        // Our kill switch does not stop a host, so lifting it excuses nothing there.
-        activity: { ...recorded, starts, resumedAt: undefined },
-        rhythm: hostRhythm(onHost),
-        expects: off ?? JSON.stringify(schedule ?? {}),
-        // A job that runs once deletes itself.
-        listed: !(schedule && 'at' in schedule),
-        running: runningSince === undefined ? undefined : { since: runningSince, timeoutSeconds: limit },
-        slackMs: Math.min(longest, limit * SECOND) + (last && hasFailed(last) ? HOST_BACKOFF_MS : 0),
-      });
-    });
-}
-
-function hostRhythm({ schedule }: HostJob): Rhythm {
-  if (!schedule) return 'unscheduled';
-  if ('everyMs' in schedule) return schedule;
-  if ('at' in schedule) {
-    const { at } = schedule;
-    return { schedule: { next: (from) => (from < at ? at : undefined), latest: (to) => (to < at ? undefined : at) } };
-  }
-  try {
-    return { schedule: parseSchedule(schedule.cron, schedule.zone) };
-  } catch {
-    return 'unscheduled';
-  }
 }

@@ -4,11 +4,10 @@ import { waitingActions } from '../../actions/pending.ts';
 import { type SchedulerState, schedulerState } from '../../adapters/crontab/state.ts';
 import type { HostJob } from '../../adapters/host.ts';
 import { openAlertBook } from '../../alerts/book.ts';
-import type { AlertKind } from '../../alerts/events.ts';
 import { type Alert, openAlerts } from '../../alerts/state.ts';
 import { type UncountedJob, uncountedJobs } from '../../runs/blind-spots.ts';
 import { type DaySpend, spendToday } from '../../runs/budget.ts';
-import { lastReadHostJobs } from '../../runs/host-archive.ts';
+import { lastHostReading } from '../../runs/host-archive.ts';
 import { declaredLimit, limitsOf } from '../../runs/limits.ts';
 import { reapOrphans } from '../../runs/orphans.ts';
 import { iso } from '../../store/clock.ts';
@@ -18,17 +17,17 @@ import type { Action } from '../../store/ledgers/actions.ts';
 import { lastSuccess, totalsByJob } from '../../store/ledgers/run-queries.ts';
 
 import type { Store } from '../../store/store.ts';
+import { declaredJob } from '../../store/workspace.ts';
 import { indexedActivity, KEPT, type Outcome } from './activity.ts';
 import { dueAt } from './due.ts';
-import type { Trouble } from './health.ts';
-import type { Member, Off } from './roll.ts';
+import type { Trouble } from './facts.ts';
+import { isAboutHost } from './host-survey.ts';
+import { type JobHealth, jobHealth } from './job-health.ts';
+import type { Judged } from './roll.ts';
 import { lastTickFile } from './surroundings.ts';
 import { survey } from './survey.ts';
 
-export type JobStatus = {
-  job: string;
-  host: string | null;
-  jobId: string | null;
+export type JobStatus = JobHealth & {
   /** Oldest first. */
   recent: Outcome[];
   runs: number;
@@ -40,8 +39,6 @@ export type JobStatus = {
   nextRunAt: string | null;
   timeoutSeconds: number | null;
   tuned: boolean;
-  off: Off | null;
-  problems: AlertKind[];
   /** Its last run met a limit of money. */
   capped: boolean;
   uncounted: boolean;
@@ -58,6 +55,8 @@ export type Status = {
   alerts: Alert[];
   /** What is wrong with the jobs just now, whether or not the watchdog has raised it yet. */
   troubles: Trouble[];
+  /** Why the host's jobs may not all be here, or not as they are now. It is absent when there is no host. */
+  hostProblem?: string | null;
   deliveryError: string | null;
   pauses: Pause[];
   scheduler: SchedulerState;
@@ -71,29 +70,23 @@ export async function statusOf(store: Store, activitiesOf = indexedActivity, jus
   const now = store.now();
   const { state } = await openAlertBook(store);
   const alerts = openAlerts(state);
-  const { members, troubles, hostSilent } = survey(
-    store,
-    activitiesOf(store),
-    state,
-    justRead ?? lastReadHostJobs(store),
-  );
+  const reading = justRead ? { jobs: justRead, readAt: now, unreadable: [], fromFiles: true } : lastHostReading(store);
+  const { members, troubles } = survey(store, activitiesOf(store), state, reading);
   const [totals, uncounted] = [totalsByJob(store), uncountedJobs(store)];
-  const hostIsDown = justRead ? hostSilent : alerts.some(({ kind }) => kind === 'host-down');
 
-  function statusOfJob(member: Member): JobStatus {
-    const { key, name, onHost, activity, off, rhythm } = member;
+  function statusOfJob(member: Judged): JobStatus {
+    const { key, onHost, activity, rhythm } = member;
+    const standing = jobHealth(member, state, now);
     const { runs = 0, errors = 0, timeouts = 0 } = totals.get(key) ?? {};
     const timeoutSeconds = (onHost ?? limitsOf(store, key)).timeoutSeconds;
     const last = activity.starts.at(-1);
-    const isRunnable = typeof rhythm === 'object' && (!off || off === 'unwatched');
+    const isRunnable = typeof rhythm === 'object' && !member.stopped && (standing.off ?? 'unwatched') === 'unwatched';
     // The next slot that the gate would let through, whatever has been missed.
     const next = isRunnable
       ? dueAt({ ...member, since: 'everyMs' in rhythm ? member.since : now }, activity)
       : undefined;
     return {
-      job: name,
-      host: onHost?.host ?? null,
-      jobId: onHost?.jobId ?? null,
+      ...standing,
       recent: activity.outcomes.slice(-KEPT.outcomes),
       runs,
       failures: errors + timeouts,
@@ -104,12 +97,6 @@ export async function statusOf(store: Store, activitiesOf = indexedActivity, jus
       nextRunAt: next === undefined || next < now ? null : iso(next),
       timeoutSeconds,
       tuned: !onHost && timeoutSeconds !== declaredLimit(store, key, 'timeoutSeconds'),
-      off: off ?? null,
-      // What we hold of a host is as old as the last tick, so the watchdog's verdict stands for its jobs.
-      problems:
-        onHost && !off && hostIsDown
-          ? ['host-down']
-          : (onHost && !justRead ? alerts : troubles).filter(({ subject }) => subject === key).map(({ kind }) => kind),
       capped: activity.last?.cause === 'budget',
       uncounted: uncounted.some(({ job }) => job === key),
     };
@@ -123,11 +110,30 @@ export async function statusOf(store: Store, activitiesOf = indexedActivity, jus
     uncounted,
     pending: waitingActions(store),
     alerts,
-    troubles: troubles.filter(({ subject, kind }) => justRead || !(subject.includes(':') || kind === 'host-down')),
+    troubles,
+    hostProblem: reading ? (troubles.find(isAboutHost)?.message ?? null) : undefined,
     deliveryError: state.deliveryError ?? null,
     pauses: allPauses(store),
     scheduler: await schedulerState(store),
     watchdogAt: readText(lastTickFile(store))?.trim() ?? null,
     configProblem: store.configProblem ?? null,
   };
+}
+
+/** A status of which only what concerns one job can be believed. The others would be most of its cost. */
+export function statusOfOne(store: Store, key: string): Promise<Status> {
+  const declared = store.config.jobs ?? {};
+  // Its verdict rests on those of the jobs that it runs after, and a host's job on the entry that names it.
+  const needed = new Set(
+    key.includes(':')
+      ? [key, ...(lastHostReading(store)?.jobs ?? []).flatMap(({ job, jobId }) => [job, jobId])]
+      : [key],
+  );
+  for (const name of needed) for (const other of declaredJob(store, name)?.after ?? []) needed.add(other);
+  const jobs = Object.fromEntries(Object.entries(declared).filter(([name]) => needed.has(name)));
+  const { keys, of } = indexedActivity(store);
+  return statusOf({ ...store, config: { ...store.config, jobs } }, () => ({
+    keys: keys.filter((each) => needed.has(each)),
+    of,
+  }));
 }

@@ -1,14 +1,19 @@
 // One look over all the jobs: who is there, what is wrong with them, and who has gone.
-import type { HostJob } from '../../adapters/host.ts';
+
 import type { AlertEvent } from '../../alerts/events.ts';
-import { type AlertState, alertId } from '../../alerts/state.ts';
+import { type AlertState, alertId, openAlerts, wasPaused } from '../../alerts/state.ts';
+import type { HostReading } from '../../runs/host-archive.ts';
+import { namesHostJob } from '../../runs/roster.ts';
 import { isBuiltin } from '../../store/builtin-loops.ts';
 import { DAY, horizonOf, iso } from '../../store/clock.ts';
-import { duration, some } from '../../store/format.ts';
+import { jobKey } from '../../store/ledgers/runs.ts';
+import { groupBy } from '../../store/lists.ts';
 import type { Workspace } from '../../store/workspace.ts';
 import { type Activities, upTo } from './activity.ts';
-import { type Trouble, troubleWith } from './health.ts';
-import { hostMembers, type Member, ownMembers, type Roll } from './roll.ts';
+import type { Trouble } from './facts.ts';
+import { verdictOf } from './health.ts';
+import { surveyHost } from './host-survey.ts';
+import { type Judged, type Member, ownMembers, type Roll } from './roll.ts';
 
 /** Removing a job is usually on purpose, so it is reported for this long at most, and only until acknowledged. */
 const VANISHED_FOR_MS = 3 * DAY;
@@ -17,30 +22,28 @@ const GONE = 'gone';
 const UNLISTED = 'unlisted';
 
 export type Survey = {
-  members: Member[];
+  members: Judged[];
+  /** What to alert about: each job's troubles that no other alert covers, the host's, and the jobs that have gone. */
   troubles: Trouble[];
-  /** For the alert ledger: jobs that are new, changed or gone. */
+  /** For the alert ledger: jobs that are new, changed, paused or gone. */
   sightings: AlertEvent[];
-  /** The host's jobs could not be judged one by one. */
-  hostSilent: boolean;
 };
 
 export function survey(
   workspace: Workspace,
   activities: Activities,
   state: AlertState,
-  hostJobs: HostJob[] | undefined,
+  reading: HostReading | undefined,
 ): Survey {
   const now = workspace.now();
   const seen = new Map([...state.seen].filter(([, { since }]) => since <= horizonOf(now)));
-  const roll: Roll = { workspace, activities: upTo(now, activities), seen };
-  const [own, hosted] = [ownMembers(roll), hostMembers(roll, hostJobs ?? [])];
-  const members = [...own, ...hosted];
-  const troubleOf = (member: Member): Trouble[] => (member.off ? [] : troubleWith(member, now));
-  const hostTroubles = hosted.flatMap(troubleOf);
-  const silence = hostSilence(hosted, hostTroubles, now);
+  const alerts = groupBy(openAlerts(state), ({ subject }) => subject);
+  const roll: Roll = { workspace, activities: upTo(now, activities), seen, alerts };
+  const own = ownMembers(roll, reading?.jobs).map((member) => ({ ...member, verdict: verdictOf(member, now) }));
+  const host = reading ? surveyHost(roll, reading) : { members: [], troubles: [] };
+  const members = [...own, ...host.members];
 
-  const gone = departed(roll, members, hostJobs !== undefined);
+  const gone = departed(roll, members, reading);
   const vanished = gone
     .filter(
       ({ subject, since }) =>
@@ -51,36 +54,23 @@ export function survey(
       return { kind: 'vanished', subject, name, message, lastRunAt };
     });
 
-  const present = members.map(({ key, name, listed, expects }) => ({
+  const present = members.map(({ key, name, listed, expects, pausedAt }) => ({
     subject: key,
     name,
     expects: listed || isBuiltin(key) ? expects : UNLISTED,
+    paused: pausedAt === undefined ? undefined : (true as const),
   }));
-  const sightings = [...present, ...gone.map(({ subject, name }) => ({ subject, name, expects: GONE }))]
-    .filter(({ subject, expects }) => seen.get(subject)?.expects !== expects)
+  const sightings = [
+    ...present,
+    ...gone.map(({ subject, name }) => ({ subject, name, expects: GONE, paused: undefined })),
+  ]
+    .filter(({ subject, expects, paused = false }) => {
+      const before = seen.get(subject);
+      return before?.expects !== expects || wasPaused(before) !== paused;
+    })
     .map((sighting): AlertEvent => ({ type: 'job.seen', ...sighting }));
-  const troubles = [...own.flatMap(troubleOf), ...(silence ? [silence] : hostTroubles), ...vanished];
-  return { members, troubles, sightings, hostSilent: silence !== undefined };
-}
-
-/** A host that is read from its files cannot fail to answer. That it is down shows as several jobs late, and none run. */
-function hostSilence(hosted: readonly Member[], troubles: readonly Trouble[], now: number): Trouble | undefined {
-  const late = troubles.filter(({ dueAt }) => dueAt !== undefined);
-  const newest = Math.max(0, ...hosted.map(({ activity }) => activity.starts.at(-1) ?? 0));
-  const sinceThen = late.filter(({ dueAt = '' }) => Date.parse(dueAt) > newest);
-  if (sinceThen.length < 2) return undefined;
-  const silent = newest > 0 ? `for ${duration(now - newest)}` : 'at all';
-  const message = `OpenClaw seems to be down: it has run nothing ${silent}, and these are overdue: ${some(
-    late.map(({ name }) => name),
-    10,
-  )}.`;
-  return {
-    kind: 'host-down',
-    subject: 'openclaw',
-    name: 'OpenClaw',
-    message,
-    lastRunAt: newest > 0 ? iso(newest) : null,
-  };
+  const ofJobs = members.flatMap(({ verdict }) => verdict.troubles.filter(({ covered }) => !covered));
+  return { members, troubles: [...ofJobs, ...host.troubles, ...vanished], sightings };
 }
 
 type Departure = { subject: string; name: string; since: number; lastRunAt: string | null };
@@ -89,13 +79,15 @@ type Departure = { subject: string; name: string; since: number; lastRunAt: stri
 function departed(
   { workspace, activities, seen }: Roll,
   members: readonly Member[],
-  hostAnswered: boolean,
+  reading: HostReading | undefined,
 ): Departure[] {
   const now = workspace.now();
-  const here = new Set(members.map(({ key }) => key));
+  const hostAnswered = reading?.readAt !== undefined && !reading.failure && reading.unreadable.length === 0;
+  const here = new Set([...members.map(({ key }) => key), ...(reading?.jobs ?? []).map(jobKey)]);
   return [...new Set([...seen.keys(), ...activities.keys])].flatMap((subject) => {
     const hosted = subject.includes(':');
     if (here.has(subject) || isBuiltin(subject) || (hosted ? !hostAnswered : workspace.configProblem)) return [];
+    if (namesHostJob(workspace, subject, () => reading?.jobs)) return [];
     const sighting = seen.get(subject);
     if (sighting && [UNLISTED, 'disabled', 'unwatched'].includes(sighting.expects)) return [];
     const last = activities.of(subject).starts.at(-1);

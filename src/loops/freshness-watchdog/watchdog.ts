@@ -3,14 +3,12 @@
 import { configNews, fateOfNews, ledgerNews } from '../../actions/news.ts';
 import { alteredLedgers } from '../../actions/record-news.ts';
 import { request, resolveUrl } from '../../adapters/endpoint.ts';
-import type { HostJob } from '../../adapters/host.ts';
 import { type AlertBook, openAlertBook } from '../../alerts/book.ts';
 import { alertAbout, type Delivery } from '../../alerts/deliver.ts';
-import type { AlertKind, Condition } from '../../alerts/events.ts';
+import type { Condition } from '../../alerts/events.ts';
 import { timeoutMs } from '../../alerts/routes.ts';
 import type { Alert, Fate } from '../../alerts/state.ts';
-import { hasFailed } from '../../runs/evidence.ts';
-import { syncHost } from '../../runs/host-archive.ts';
+import { failedReading, lastHostReading, readHost } from '../../runs/host-archive.ts';
 import { endStrays, reapOrphans } from '../../runs/orphans.ts';
 import { iso } from '../../store/clock.ts';
 import { messageOf } from '../../store/errors.ts';
@@ -20,15 +18,18 @@ import { openRuns } from '../../store/ledgers/run-queries.ts';
 import { openStore } from '../../store/store.ts';
 import type { Workspace } from '../../store/workspace.ts';
 import { indexedActivity, scannedActivity } from './activity.ts';
+import { JOB_KINDS } from './health.ts';
+import { isAboutHost } from './host-survey.ts';
+import { type JobHealth, jobHealth } from './job-health.ts';
+import { NOT_STARTED } from './lateness.ts';
+import { fellShort } from './results.ts';
 import { diskFault, lastTickFile, longPauses, staleFiles, storeFault } from './surroundings.ts';
 import { type Survey, survey } from './survey.ts';
 
 /** `problems` make the exit code 1. `notices` are for the operator's attention, and nothing is wrong. */
-type Tick = { watched: number; problems: Condition[]; notices: Condition[]; delivery: Delivery };
+type Tick = { jobs: JobHealth[]; problems: Condition[]; notices: Condition[]; delivery: Delivery };
 
-type Look = Survey & { faults: Condition[]; news: Condition[] | undefined };
-
-const JOB_KINDS: readonly AlertKind[] = ['overdue', 'never-ran', 'stuck', 'failing', 'idle'];
+type Look = Survey & { faults: Condition[]; news: Condition[] | undefined; hostRead: boolean };
 
 export async function watchdog(workspace: Workspace): Promise<Tick> {
   const book = await openAlertBook(workspace);
@@ -53,7 +54,8 @@ export async function watchdog(workspace: Workspace): Promise<Tick> {
     fateOf(workspace, look, alert),
   );
   if (!workspace.dryRun) await signOfLife(workspace, delivery);
-  return { watched: look.members.filter(({ off }) => !off).length, problems, notices, delivery };
+  const jobs = look.members.map((member) => jobHealth(member, book.state, workspace.now()));
+  return { jobs, problems, notices, delivery };
 }
 
 async function lookWithStore(workspace: Workspace, book: AlertBook): Promise<Look> {
@@ -71,24 +73,15 @@ async function lookWithStore(workspace: Workspace, book: AlertBook): Promise<Loo
   const faults = [...store.damage()].map(([{ file }, error]) =>
     storeFault(`ledger ${file}, in part`, messageOf(error)),
   );
-  let hostJobs: HostJob[] | undefined;
-  try {
-    hostJobs = host && (await syncHost(store, host));
-  } catch (error) {
-    faults.push({
-      kind: 'host-down',
-      subject: 'openclaw',
-      name: 'OpenClaw',
-      message: `OpenClaw is down: ${messageOf(error)}`,
-    });
-  }
+  const reading = host && (await readHost(store, host).catch((error) => failedReading(store, messageOf(error))));
   const look = {
-    ...survey(store, indexedActivity(store), book.state, hostJobs),
+    ...survey(store, indexedActivity(store), book.state, reading),
     faults,
     news: ledgerNews(store, book.state),
+    hostRead: reading?.failure === undefined,
   };
   store.close();
-  return { ...look, hostSilent: look.hostSilent || faults.some(({ kind }) => kind === 'host-down') };
+  return look;
 }
 
 function lookWithout(workspace: Workspace, book: AlertBook, error: unknown): Look {
@@ -100,9 +93,10 @@ function lookWithout(workspace: Workspace, book: AlertBook, error: unknown): Loo
         ),
       ]
     : [];
-  const unseen = { faults, news: undefined, hostSilent: true };
+  const unseen = { faults, news: undefined, hostRead: false };
   try {
-    return { ...survey(workspace, scannedActivity(workspace), book.state, undefined), ...unseen };
+    // With nowhere to put the host's runs it is not asked, and stands as it was last read.
+    return { ...survey(workspace, scannedActivity(workspace), book.state, lastHostReading(workspace)), ...unseen };
   } catch {
     return { members: [], troubles: [], sightings: [], ...unseen };
   }
@@ -111,7 +105,8 @@ function lookWithout(workspace: Workspace, book: AlertBook, error: unknown): Loo
 /** Whether an alert whose condition was not found has really recovered. */
 function fateOf(workspace: Workspace, look: Look, alert: Alert): Fate {
   const { kind, subject } = alert;
-  const hosted = subject.includes(':') || kind === 'host-down';
+  const aboutHost = isAboutHost(alert);
+  const hosted = aboutHost || subject.includes(':');
   if (fateOfNews(alert) !== 'unknown') return look.news || kind === 'config' ? fateOfNews(alert) : 'unknown';
   // Only skill-watch can tell.
   if (kind === 'skill-removed') return 'unknown';
@@ -120,17 +115,19 @@ function fateOf(workspace: Workspace, look: Look, alert: Alert): Fate {
     return Object.hasOwn(workspace.config.watchdog?.files ?? {}, subject) ? 'recovered' : 'moot';
   if (kind === 'store') return 'recovered';
   if (hosted && !workspace.config.hosts?.openclaw) return 'moot';
-  if (hosted ? look.hostSilent : look.members.length === 0 && !look.news) return 'unknown';
-  if (!JOB_KINDS.includes(kind)) return 'recovered';
+  if (hosted ? !look.hostRead : look.members.length === 0 && !look.news) return 'unknown';
+  if (aboutHost || !JOB_KINDS.includes(kind)) return 'recovered';
 
-  // Pausing a job, changing its schedule, or its going from overdue to failing is no recovery.
+  // Disabling a job, changing its schedule, or its going from overdue to failing is no recovery.
   const member = look.members.find(({ key }) => key === subject);
-  if (!member || member.off || look.troubles.some((trouble) => trouble.subject === subject)) return 'moot';
-  const { starts, last } = member.activity;
-  if ((kind === 'overdue' || kind === 'never-ran') && (starts.at(-1) ?? 0) <= member.since) return 'moot';
-
-  if (last && hasFailed(last)) return 'unknown';
-  return last?.status === 'ok' || kind !== 'failing' ? 'recovered' : 'unknown';
+  if (!member || member.retired) return 'moot';
+  const { troubles } = member.verdict;
+  if (troubles.some((trouble) => trouble.kind === kind) || member.hostUnseen) return 'unknown';
+  if (troubles.length > 0) return 'moot';
+  const { starts, last, resumedAt = 0 } = member.activity;
+  if (NOT_STARTED.includes(kind) && (starts.at(-1) ?? 0) <= Math.max(member.since, resumedAt)) return 'moot';
+  // Nor has it recovered while its last run is one that came to nothing.
+  return last && fellShort(last.status) ? 'unknown' : 'recovered';
 }
 
 /** Lets something else notice when the watchdog stops, or has alerts that it cannot deliver. */

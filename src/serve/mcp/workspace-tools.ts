@@ -50,7 +50,7 @@ export const WORKSPACE_TOOLS: Operation[] = [
   operation({
     name: 'status',
     description:
-      "Show every job, today's spend, the kill switch, open alerts and the changes that wait for the operator.",
+      "Show every job with its health (well, trouble or unknown) and the reason, today's spend, the kill switch, open alerts and the changes that wait for the operator.",
     writes: false,
     input: {},
     async run(store) {

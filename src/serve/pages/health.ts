@@ -1,27 +1,34 @@
 // How a job stands, as the overview and its own page both say it.
-import { isUnwell } from '../../loops/freshness-watchdog/concerns.ts';
+import { besides, lastFellShort, problemWords } from '../../loops/freshness-watchdog/concerns.ts';
 import type { JobStatus } from '../../loops/freshness-watchdog/status.ts';
 import { jobKey } from '../../store/ledgers/runs.ts';
 import { badge } from './marks.ts';
-import type { Html } from './markup.ts';
-
-/** Of its last ten runs. No alert is raised for this, and yet it would be untrue to call the job healthy. */
-const FLAKY_FAILURES = 3;
-
-export const isFlaky = ({ recent }: JobStatus): boolean =>
-  recent.filter((status) => ['error', 'timeout', 'orphaned'].includes(status)).length >= FLAKY_FAILURES;
+import { type Html, html } from './markup.ts';
 
 export const keyOfJob = ({ job, host, jobId }: JobStatus): string =>
   jobKey({ job, host: host ?? undefined, jobId: jobId ?? undefined });
 
-export function healthOf(job: JobStatus): Html {
-  const { problems, running, off, recent, capped, uncounted } = job;
-  if (problems.length > 0) return badge('failing', problems.join(', ').replaceAll('-', ' '));
+/** A job that is well is called healthy only when there is nothing more telling to say of it. */
+function whileWell(job: JobStatus): Html {
+  const { running, off, recent, uncounted } = job;
+  const last = recent.at(-1);
   if (running) return badge('running');
-  if (off && off !== 'unwatched') return badge(off);
-  if (recent.length === 0) return badge('new', 'no runs yet');
-  if (capped) return badge('capped');
-  if (isUnwell(job)) return badge(recent.at(-1) ?? '', 'last run failed');
-  if (uncounted) return badge('uncounted', 'not counted');
-  return badge(isFlaky(job) ? 'flaky' : 'healthy');
+  if (off) return badge(off);
+  if (!last) return badge('new', job.lastRunAt ? 'no results' : 'no runs yet');
+  if (lastFellShort(job))
+    return badge(last, `last run ${last === 'cancelled' || last === 'skipped' ? last : 'failed'}`, 'waiting');
+  return uncounted ? badge('uncounted', 'not counted') : badge('healthy');
+}
+
+export function healthOf(job: JobStatus): Html {
+  const { health, reason } = job;
+  const spelt = (words: string): string => words.replaceAll('-', ' ');
+  const badges =
+    health === 'well'
+      ? whileWell(job)
+      : [
+          badge(health, spelt(problemWords(job).join(', '))),
+          besides(job).map((fact) => [' ', badge(fact, spelt(fact))]),
+        ];
+  return html`<span data-health="${health}" title="${reason}">${badges}</span>`;
 }

@@ -4,10 +4,10 @@ import { type Html, html } from './markup.ts';
 
 const STATES = {
   good: 'ok goal-met completed applied kept open passed healthy issue-closed none auto improving',
-  bad: 'error failed orphaned goal-not-met rolled_back overdue failing stuck host-down never-ran closed critical high block tripped capped',
+  bad: 'error failed orphaned goal-not-met rolled_back overdue failing stuck host-down never-ran closed critical high block tripped capped trouble',
   timeout: 'timeout timed-out',
   waiting:
-    'blocked pending answered ineffective ungraded flaky low moderate escalate warn draft paused attention uncounted',
+    'blocked pending answered ineffective ungraded unknown over-budget low moderate escalate warn draft paused attention uncounted',
   busy: 'running applying reverting',
 };
 

@@ -1,9 +1,10 @@
 // The parts of the overview that are drawn from a status alone, and so can be shown when the index cannot be read.
-import { isUnwell, rank } from '../../loops/freshness-watchdog/concerns.ts';
+import { rank, unwellText } from '../../loops/freshness-watchdog/concerns.ts';
+import { fellShort } from '../../loops/freshness-watchdog/results.ts';
 import type { JobStatus, Status } from '../../loops/freshness-watchdog/status.ts';
 import { count, figure, usd } from '../../store/format.ts';
 import { type Column, dotted, type Fact, meter, type Row, table } from './blocks.ts';
-import { healthOf, isFlaky, keyOfJob } from './health.ts';
+import { healthOf, keyOfJob } from './health.ts';
 import { legend, strip } from './marks.ts';
 import { type Content, html } from './markup.ts';
 import { fromNow, jobAnchor, jobLink, took, type View } from './view.ts';
@@ -39,9 +40,11 @@ function jobRow(view: View, job: JobStatus, names: 'linked' | 'plain'): Row {
   };
 }
 
+const shortfalls = ({ recent }: JobStatus): number => recent.filter(fellShort).length;
+
 /** Those that need a look come first. */
 export const inOrder = (jobs: readonly JobStatus[]): JobStatus[] =>
-  jobs.toSorted((a, b) => rank(a) - rank(b) || Number(isFlaky(b)) - Number(isFlaky(a)));
+  jobs.toSorted((a, b) => rank(a) - rank(b) || shortfalls(b) - shortfalls(a));
 
 export const jobTable = (view: View, jobs: readonly JobStatus[], names: 'linked' | 'plain'): Content => [
   table(
@@ -52,9 +55,13 @@ export const jobTable = (view: View, jobs: readonly JobStatus[], names: 'linked'
 ];
 
 export function jobsFact(jobs: readonly JobStatus[]): Fact {
-  const [unwell, running] = [jobs.filter(isUnwell).length, jobs.filter((job) => job.running).length];
-  const health = unwell > 0 ? `${unwell} in trouble` : jobs.length > 0 && 'none in trouble';
-  return ['Jobs', jobs.length, dotted(health, running > 0 && `${running} running`)];
+  const [running, paused] = [jobs.filter((job) => job.running), jobs.filter(({ off }) => off === 'paused')];
+  const facts = [
+    unwellText(jobs) || (jobs.length > 0 && paused.length === 0 && 'none in trouble'),
+    paused.length > 0 && `${paused.length} paused`,
+    running.length > 0 && `${running.length} running`,
+  ];
+  return ['Jobs', jobs.length, dotted(...facts)];
 }
 
 /** Today's spend, and the month's if that has a budget. A sum that is known to be short is not called what was spent. */

@@ -1,0 +1,106 @@
+// The rules about what came of a job's runs.
+import { errorShape } from '../../runs/evidence.ts';
+import { DAY, HOUR } from '../../store/clock.ts';
+import { count, duration } from '../../store/format.ts';
+import { startOf } from '../../store/ledgers/run-queries.ts';
+import type { RunFinished } from '../../store/ledgers/runs.ts';
+import { oneLine } from '../../store/text.ts';
+import { KEPT, type Outcome } from './activity.ts';
+import { dueAt, gapsOf, periodOf } from './due.ts';
+import type { Finding, Watched } from './facts.ts';
+
+/** A job that waits this long for its next try cannot be given one before it is reported. */
+const LONG_WAIT_MS = 20 * HOUR;
+
+/** Failures among the last ten runs, in this many separate stretches. One outage that is over is not a habit. */
+const TOO_OFTEN = [
+  { failures: 4, stretches: 3 },
+  { failures: 6, stretches: 2 },
+];
+
+/** Idleness is measured against the job's longest time between runs that did something. */
+const IDLE = { times: 3, least: DAY, unknown: 7 * DAY };
+
+/** A `blocked` cycle has done its part: it has asked a question, which is an alert of its own. */
+export const fellShort = (outcome: Outcome): boolean => !['ok', 'idle', 'blocked'].includes(outcome);
+
+const isCancelled = ({ status }: RunFinished): boolean => status === 'cancelled';
+
+function failsTooOften(outcomes: readonly Outcome[]): boolean {
+  const failed = outcomes.slice(-KEPT.outcomes).map(fellShort);
+  const [all, firsts] = [failed.filter(Boolean), failed.filter((each, i) => each && !failed[i - 1])];
+  return TOO_OFTEN.some(({ failures, stretches }) => all.length >= failures && firsts.length >= stretches);
+}
+
+/** How many runs in a row have to come to nothing. A frequent job gets its next tries first. */
+function patience(job: Watched, streak: readonly RunFinished[], now: number): number {
+  const period = periodOf(job, job.activity, now);
+  // By its schedule alone, so that neither a pause nor the start of that next try changes the answer.
+  const failedAt = Math.max(...streak.map(startOf));
+  const then = {
+    ...job.activity,
+    starts: job.activity.starts.filter((at) => at <= failedAt),
+    skip: undefined,
+    resumedAt: undefined,
+  };
+  const next = typeof job.rhythm === 'object' ? dueAt({ ...job, since: 0 }, then) : undefined;
+  const wait = (next ?? failedAt) - failedAt;
+  const tries = Math.max(period, wait) >= LONG_WAIT_MS ? 1 : period >= 4 * HOUR ? 2 : 3;
+  // One cancellation is the operator's own doing.
+  return streak.every(isCancelled) ? Math.max(2, tries) : tries;
+}
+
+export function failing(job: Watched, now: number): Finding | undefined {
+  const { name, activity } = job;
+  if (activity.last?.status === 'ok' && !failsTooOften(activity.outcomes)) return undefined;
+  // A run that met a limit of money has an alert of its own.
+  const runs = activity.runs().filter(({ cause }) => cause !== 'budget');
+  const latest = runs.slice(-KEPT.outcomes);
+  const failures = latest.filter(({ status }) => fellShort(status));
+  const streak = runs.slice(runs.findLastIndex(({ status }) => !fellShort(status)) + 1);
+  const last = failures.at(-1);
+  const isStreak = streak.length > 0 && streak.length >= patience(job, streak, now);
+  if (!last || !(isStreak || failsTooOften(latest.map(({ status }) => status)))) return undefined;
+
+  const error = oneLine(last.error ?? last.status, 200);
+  const ending = (isStreak ? streak : failures).every(isCancelled) ? 'were cancelled' : 'failed';
+  const which = isStreak
+    ? `its last ${streak.length === 1 ? 'run' : count(streak.length, 'run')}`
+    : `${failures.length} of its last ${latest.length} runs`;
+  return {
+    kind: 'failing',
+    message: `${name} is failing: ${which} ${ending}, with: ${error}`,
+    cause: errorShape(error.replaceAll(new RegExp(`(?<![\\w-])${name.replace(/[^\w]/g, '.')}(?![\\w-])`, 'g'), '#')),
+  };
+}
+
+export function capped({ name, activity: { last } }: Watched): Finding | undefined {
+  if (last?.cause !== 'budget') return undefined;
+  return { kind: 'capped', message: `${name} met a limit of money: ${oneLine(last.error ?? '', 200)}`, covered: true };
+}
+
+/** A try by hand, which nothing is expected to repeat, is forgotten after a day. */
+export function neverFinished({ name, activity, rhythm }: Watched, now: number): Finding | undefined {
+  const { last, outcomes } = activity;
+  if (!last || !outcomes.every((outcome) => outcome === 'cancelled')) return undefined;
+  if (rhythm === 'none' && now - startOf(last) > DAY) return undefined;
+  return { kind: 'unknown', message: `${name} may not work: it has only ever been cancelled.` };
+}
+
+export function idle(job: Watched, now: number): Finding | undefined {
+  const { name, activity, firstSeen, mayIdle, pausedAt = now } = job;
+  if (mayIdle || !activity.last?.idle) return undefined;
+  const [[first = activity.last], work] = [activity.runs(), activity.work()];
+  const gaps = gapsOf(work);
+  const usual = gaps.length >= 2 ? Math.max(IDLE.least, IDLE.times * Math.max(...gaps)) : IDLE.unknown;
+  const [from, to] = job.reported?.includes('idle')
+    ? [job.since, now]
+    : [Math.max(job.since, activity.resumedAt ?? 0), Math.min(now, pausedAt)];
+  const idleFor = to - Math.max(from, work.at(-1) ?? Math.min(firstSeen, startOf(first)));
+  if (idleFor <= usual) return undefined;
+  const habit = gaps.length >= 2 ? `, and it usually finds work within ${duration(Math.max(...gaps))}` : '';
+  return {
+    kind: 'idle',
+    message: `${name} has had nothing to do for ${duration(idleFor)}${habit}. Is its input still arriving?`,
+  };
+}
