@@ -95,7 +95,7 @@ test('OpenClaw 2026.9.6: a job that the gateway disables is in trouble until it 
 
   box.write('quiet.js', 'json({ fire: false });');
   const turn = ['--session', 'isolated', '--message', 'Work.'];
-  await add('condition', '--every', '30s', '--trigger-script', box.at('quiet.js'), ...turn);
+  const condition = await add('condition', '--every', '30s', '--trigger-script', box.at('quiet.js'), ...turn);
   await add('stream', '--stream-command', '["sleep","3600"]', ...turn);
   await add('by-hand', '--every', '1h', '--disabled', ...turn);
   const command = `test -e '${box.at('mended')}'`;
@@ -105,6 +105,8 @@ test('OpenClaw 2026.9.6: a job that the gateway disables is in trouble until it 
   // Ten real failures take hours of backoff, and a run by hand never disables a job. So the tenth is made due now.
   await rpc('cron.update', { id, patch: { state: { consecutiveErrors: 9, nextRunAtMs: Date.now() + 5000 } } });
   await waitFor(id, ({ state }) => state.lastRunAtMs);
+
+  await waitFor(condition.id, ({ state }) => state.lastTriggerEvalAtMs);
 
   const well = { health: 'well' };
   expect(await verdicts()).toMatchObject({
@@ -117,5 +119,9 @@ test('OpenClaw 2026.9.6: a job that the gateway disables is in trouble until it 
   await claw.cli('cron', 'enable', id);
   await claw.cli('cron', 'run', id);
   await waitFor(id, ({ state }) => state.lastRunStatus === 'ok');
-  expect(await verdicts()).toMatchObject({ code: 0, sync: well });
+  expect(await verdicts()).toMatchObject({
+    code: 0,
+    sync: well,
+    condition: { ...well, reason: 'It has missed no start.' },
+  });
 });

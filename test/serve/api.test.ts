@@ -249,7 +249,7 @@ test('with a damaged ledger, the status and the overview show what the command d
   ]);
   expect(command.json).toMatchObject({ jobs: [{ job: 'digest', runs: 2 }], exitCode: 3 });
   expect([status.json, jobs.json.jobs]).toEqual([{ ...command.json, at: expect.any(String) }, command.json.jobs]);
-  expect(page.text).toMatch(/Stop now.*runs\.jsonl:3.*leaves out 1 line.*1 in trouble.*>digest<.*"ok, timeout"/s);
+  expect(page.text).toMatch(/Stop now.*runs\.jsonl:3.*leaves out 1 line.*>digest<.*last run failed.*"ok, timeout"/s);
   expect([status.status, jobs.status, page.status]).toEqual([500, 500, 500]);
 });
 

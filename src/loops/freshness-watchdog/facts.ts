@@ -24,6 +24,8 @@ export type Watched = Expectation & {
   slackMs?: number;
   /** Having nothing to do is normal for it. */
   mayIdle?: boolean;
+  /** An event or a condition starts it, so nobody knows when its next try will come. */
+  byEvent?: boolean;
   /** It starts with the machine, and may be meant to run for good. */
   isService?: boolean;
   /** When these facts were read from its host. Nothing is known of what it did later. */

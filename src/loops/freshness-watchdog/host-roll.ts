@@ -144,6 +144,7 @@ function memberOf(roll: Roll, onHost: HostJob, readAt: number | undefined): Memb
     // A job that runs once deletes itself.
     listed: !onHost.once,
     scheduledAt: scheduledAt !== undefined && scheduledAt <= horizonOf(now) ? scheduledAt : undefined,
+    byEvent: rhythm === 'none' || onHost.condition !== undefined,
     notBefore: onHost.notBefore,
     running: runningSince ? { since: runningSince, timeoutSeconds: onHost.unlimited ? null : limit } : undefined,
     slackMs: Math.min(longest, limit * SECOND) + backoff + (onHost.staggerMs ?? 0),

@@ -44,7 +44,7 @@ function patience(job: Watched, streak: readonly RunFinished[], now: number): nu
     resumedAt: undefined,
   };
   const next = typeof job.rhythm === 'object' ? dueAt({ ...job, since: 0 }, then) : undefined;
-  const wait = (next ?? failedAt) - failedAt;
+  const wait = (job.byEvent ? now : (next ?? failedAt)) - failedAt;
   const tries = Math.max(period, wait) >= LONG_WAIT_MS ? 1 : period >= 4 * HOUR ? 2 : 3;
   // One cancellation is the operator's own doing.
   return streak.every(isCancelled) ? Math.max(2, tries) : tries;

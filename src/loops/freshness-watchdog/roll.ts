@@ -36,6 +36,9 @@ export type Roll = {
   alerts: ReadonlyMap<string, Alert[]>;
 };
 
+/** What is on record as expected of a job whose going would be no news. */
+export const UNLISTED = 'unlisted';
+
 /** A job that is not in the config is expected back only once it has shown a rhythm, and not after a try by hand. */
 const RHYTHM = { starts: 4, spanMs: HOUR };
 
@@ -50,9 +53,10 @@ function lastChange(sighting: Sighting, expects: string, now: number): number | 
 
 export function enrol({ workspace, seen, alerts }: Roll, { scheduledAt, ...draft }: Draft): Member {
   const now = Math.min(workspace.now(), draft.readAt ?? Infinity);
+  const expects = draft.listed || isBuiltin(draft.key) ? draft.expects : UNLISTED;
   const sighting = seen.get(draft.key);
   const firstSeen = sighting?.since ?? now;
-  const changedAt = sighting && lastChange(sighting, draft.expects, now);
+  const changedAt = sighting && lastChange(sighting, expects, now);
   const lastStart = draft.activity.starts.at(-1);
   // A job with a history answers for it from the start. One without is counted from when it was first seen.
   const since = changedAt ?? scheduledAt ?? (lastStart === undefined ? firstSeen : 0);
@@ -60,7 +64,7 @@ export function enrol({ workspace, seen, alerts }: Roll, { scheduledAt, ...draft
     .get(draft.key)
     ?.filter(({ kind, raisedAt }) => kind === 'idle' || raisedAt > (lastStart ?? 0))
     .map(({ kind }) => kind);
-  return { ...draft, firstSeen, reported, since: Math.max(since, scheduledAt ?? 0) };
+  return { ...draft, expects, firstSeen, reported, since: Math.max(since, scheduledAt ?? 0) };
 }
 
 /** A pause that was lifted by removing its file has no record but the watchdog's own. */

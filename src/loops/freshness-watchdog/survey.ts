@@ -13,13 +13,12 @@ import { type Activities, upTo } from './activity.ts';
 import type { Trouble } from './facts.ts';
 import { verdictOf } from './health.ts';
 import { surveyHost } from './host-survey.ts';
-import { type Judged, type Member, ownMembers, type Roll } from './roll.ts';
+import { type Judged, type Member, ownMembers, type Roll, UNLISTED } from './roll.ts';
 
 /** Removing a job is usually on purpose, so it is reported for this long at most, and only until acknowledged. */
 const VANISHED_FOR_MS = 3 * DAY;
 
 const GONE = 'gone';
-const UNLISTED = 'unlisted';
 
 export type Survey = {
   members: Judged[];
@@ -54,10 +53,10 @@ export function survey(
       return { kind: 'vanished', subject, name, message, lastRunAt };
     });
 
-  const present = members.map(({ key, name, listed, expects, pausedAt }) => ({
+  const present = members.map(({ key, name, expects, pausedAt }) => ({
     subject: key,
     name,
-    expects: listed || isBuiltin(key) ? expects : UNLISTED,
+    expects,
     paused: pausedAt === undefined ? undefined : (true as const),
   }));
   const sightings = [

@@ -96,7 +96,8 @@ function lookWithout(workspace: Workspace, book: AlertBook, error: unknown): Loo
   const unseen = { faults, news: undefined, hostRead: false };
   try {
     // With nowhere to put the host's runs it is not asked, and stands as it was last read.
-    return { ...survey(workspace, scannedActivity(workspace), book.state, lastHostReading(workspace)), ...unseen };
+    const found = survey(workspace, scannedActivity(workspace), book.state, lastHostReading(workspace));
+    return { ...found, troubles: found.troubles.filter((trouble) => !isAboutHost(trouble)), ...unseen };
   } catch {
     return { members: [], troubles: [], sightings: [], ...unseen };
   }

@@ -78,8 +78,8 @@ export const DESCRIPTIONS: Record<string, Description> = {
   'jobs.NAME.after': optional('Jobs that must each have succeeded since this one last did.'),
   'jobs.NAME.lock': optional('A name shared with other jobs, of which one runs at a time.'),
   'jobs.NAME.waitMinutes': or(60, 'How long it waits for that lock, or for a running job named in after.'),
-  'jobs.NAME.graceMinutes': or(10, 'How late the watchdog lets it be.'),
-  'jobs.NAME.watch': or(true, 'With false, the watchdog leaves it alone.'),
+  'jobs.NAME.graceMinutes': or(10, "How late the watchdog lets it be. NAME may be a host's job."),
+  'jobs.NAME.watch': or(true, "With false, nothing is expected of it. NAME may be a host's job."),
 
   backup: group('Where workspace-upkeep puts its backups.'),
   'backup.dir': optional('A folder for backups, relative to the workspace.'),
