@@ -1,6 +1,7 @@
 // What each job has been doing: from the index, or straight from the ledger when the index cannot be had.
 import { horizonOf } from '../../store/clock.ts';
 import { parseLine, readLines } from '../../store/ledger.ts';
+import type { JobRenamed } from '../../store/ledgers/renames.ts';
 import {
   finishedRuns,
   lastResumes,
@@ -102,8 +103,15 @@ export function scannedActivity(workspace: Workspace): Activities {
   const horizon = horizonOf(workspace.now());
   const keep = <T>(list: T[], item: T, most: number): unknown => list.push(item) > most && list.shift();
 
-  function take(line: RunEvent & { ts: string; v: number; seq: number; prev: string }): void {
+  function take(line: (RunEvent | JobRenamed) & { ts: string; v: number; seq: number; prev: string }): void {
     const at = Date.parse(line.ts);
+    if (line.type === 'job.renamed') {
+      for (const byJob of [jobs, resumes] as Map<string, unknown>[]) {
+        if (byJob.has(line.was) && !byJob.has(line.job)) byJob.set(line.job, byJob.get(line.was));
+        byJob.delete(line.was);
+      }
+      return;
+    }
     if (line.type === 'pause.lifted') resumes.set(line.job ?? '', at);
     if (!line.type.startsWith('run.') || line.job === undefined) return;
     const key = jobKey({ ...line, job: line.job });
