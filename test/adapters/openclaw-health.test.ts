@@ -161,8 +161,13 @@ test("the config can say how to watch a host's job, by its name or its id, and t
     ids.flatMap((id) => runsOf(id, rows(1, {}, ago(3 * HOUR)))),
     'jobs: { name-a: { watch: false }, b: { watch: false }, c: { graceMinutes: 180 }, d: { command: "true", watch: false } }',
   );
-  const expected = { 'name-a': '', 'name-b': '', 'name-c': '', 'name-d': 'overdue', d: '' };
-  for (const line of ['freshness-watchdog', 'loopkeeper status'])
-    expect(problems(await run(box, `${line} --json`))).toEqual(expected);
+  const watched = { 'name-c': '', 'name-d': 'overdue' };
+  expect(problems(await run(box, 'freshness-watchdog --json'))).toEqual(watched);
+  expect(problems(await run(box, 'loopkeeper status --json'))).toEqual({
+    ...watched,
+    'name-a': '',
+    'name-b': '',
+    d: '',
+  });
   expect((await run(box, 'loopkeeper why name-a --json')).json.runs).toHaveLength(1);
 });

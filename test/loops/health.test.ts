@@ -132,3 +132,18 @@ test('the overview does not say that nothing is wrong above trouble that was ack
   pause(box, '02T12:09');
   expect(await overview('02T12:10')).not.toContain('none in trouble');
 });
+
+test('a job that was installed and never ran is not well, though cron has not run the watchdog either', async () => {
+  const box = await watched({ a: { ...HOURLY, command: 'true' } });
+  box.write('table', '');
+  await box.run('loopkeeper crontab --install --file table');
+  const later = new Date(Date.now() + 2 * HOUR).toISOString();
+  expect(byName(await box.run(`loopkeeper status --json --at ${later}`)).a.problems).toEqual(['never-ran']);
+});
+
+test('a renamed job has not vanished, and keeps its verdict', async () => {
+  const box = await watched({ a: HOURLY }, { a: runs('xxx') });
+  await tick(box, '02T12:05');
+  await box.run('loopkeeper config set jobs.a b --rename');
+  expect((await tick(box, '02T12:20')).json).toMatchObject({ vanished: [], failing: [{ job: 'b' }] });
+});

@@ -46,6 +46,8 @@ export type Activity = {
   /** A skip that no start has followed. */
   skip?: RunSkipped & { ts: string };
   resumedAt?: number;
+  /** It has no history, because that has gone to a new name. */
+  renamed?: boolean;
 };
 
 export type Activities = { keys: string[]; of(key: string): Activity };
@@ -81,9 +83,10 @@ export function indexedActivity(store: Store): Activities {
   return {
     keys: [...new Set([...totalsByJob(store).keys(), ...open.map(({ job }) => job)])],
     of(key) {
-      const skip = lastSkip(store, key);
+      const [skip, starts] = [lastSkip(store, key), recentStarts(store, key, KEPT.starts)];
       return {
-        starts: recentStarts(store, key, KEPT.starts),
+        starts,
+        renamed: starts.length === 0 && store.get('SELECT 1 FROM renames WHERE was = ?', key) !== undefined,
         outcomes: recentOutcomes(store, key, KEPT.outcomes),
         last: finishedRuns(store, key, 1)[0],
         runs: once(() => finishedRuns(store, key, KEPT.runs)),
@@ -100,12 +103,14 @@ export function indexedActivity(store: Store): Activities {
 export function scannedActivity(workspace: Workspace): Activities {
   const jobs = new Map<string, Pick<Activity, 'starts' | 'open' | 'skip'> & { runs: RunFinished[]; work: number[] }>();
   const resumes = new Map<string, number>();
+  const formerNames = new Set<string>();
   const horizon = horizonOf(workspace.now());
   const keep = <T>(list: T[], item: T, most: number): unknown => list.push(item) > most && list.shift();
 
   function take(line: (RunEvent | JobRenamed) & { ts: string; v: number; seq: number; prev: string }): void {
     const at = Date.parse(line.ts);
     if (line.type === 'job.renamed') {
+      formerNames.add(line.was);
       for (const byJob of [jobs, resumes] as Map<string, unknown>[]) {
         if (byJob.has(line.was) && !byJob.has(line.job)) byJob.set(line.job, byJob.get(line.was));
         byJob.delete(line.was);
@@ -144,6 +149,7 @@ export function scannedActivity(workspace: Workspace): Activities {
       const { starts = [], runs = [], work = [], open, skip } = jobs.get(key) ?? {};
       return {
         starts,
+        renamed: starts.length === 0 && formerNames.has(key),
         outcomes: runs.slice(-KEPT.outcomes).map(({ status, idle }) => (idle ? 'idle' : status)),
         last: runs.at(-1),
         runs: () => runs,

@@ -58,7 +58,7 @@ export function enrol({ workspace, seen, alerts }: Roll, { scheduledAt, ...draft
   const firstSeen = sighting?.since ?? now;
   const changedAt = sighting && lastChange(sighting, expects, now);
   const lastStart = draft.activity.starts.at(-1);
-  // A job with a history answers for it from the start. One without is counted from when it was first seen.
+  // A job with a history answers for it from the start. One without is counted from when it was scheduled or first seen.
   const since = changedAt ?? scheduledAt ?? (lastStart === undefined ? firstSeen : 0);
   const reported = alerts
     .get(draft.key)
@@ -117,7 +117,7 @@ export function ownMembers(roll: Roll, hostJobs: HostJob[] | undefined): Member[
     // Runs by hand before it was installed promised nothing.
     const wasScheduled = (): boolean => Boolean(activity.last?.slot) || activity.runs().some(({ slot }) => slot);
     const installedAt =
-      installed.includes(name) && !wasScheduled() && installedSince <= workspace.now() ? installedSince : 0;
+      installed.includes(name) && !wasScheduled() && installedSince <= workspace.now() ? installedSince : undefined;
     const hasRhythm = declared ? !isBuiltin(name) : showsRhythm(activity);
     const unscheduled = hasRhythm ? 'unscheduled' : 'none';
     const rhythm: Rhythm = expression ? { schedule: parseSchedule(expression, zone) } : unscheduled;
@@ -130,6 +130,7 @@ export function ownMembers(roll: Roll, hostJobs: HostJob[] | undefined): Member[
       rhythm: unmet ? 'none' : rhythm,
       waiting: unmet ? { reason: unmet, rhythm, upstream } : undefined,
       retired,
+      scheduledAt: installedAt,
       pausedAt,
       expects: retired ?? JSON.stringify({ schedule: expression, zone, hours, intervalMinutes, maxDailyRuns }),
       listed: declared !== undefined && !isBuiltin(name),
@@ -140,7 +141,7 @@ export function ownMembers(roll: Roll, hostJobs: HostJob[] | undefined): Member[
       mayIdle: isBuiltin(name),
       isService: expression === '@reboot',
     });
-    return [{ ...member, since: Math.max(member.since, installedAt, ...readyAt) }];
+    return [{ ...member, since: Math.max(member.since, ...readyAt) }];
   });
   return members;
 }

@@ -89,7 +89,9 @@ function departed(
     if (namesHostJob(workspace, subject, () => reading?.jobs)) return [];
     const sighting = seen.get(subject);
     if (sighting && [UNLISTED, 'disabled', 'unwatched'].includes(sighting.expects)) return [];
-    const last = activities.of(subject).starts.at(-1);
+    const { starts, renamed } = activities.of(subject);
+    if (renamed) return [];
+    const last = starts.at(-1);
     // One that went before the watchdog ever looked is news only if it was ours and ran lately.
     if (!sighting && (hosted || now - (last ?? 0) >= VANISHED_FOR_MS)) return [];
     const since = sighting?.expects === GONE ? sighting.since : now;

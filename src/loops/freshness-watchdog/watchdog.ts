@@ -54,7 +54,9 @@ export async function watchdog(workspace: Workspace): Promise<Tick> {
     fateOf(workspace, look, alert),
   );
   if (!workspace.dryRun) await signOfLife(workspace, delivery);
-  const jobs = look.members.map((member) => jobHealth(member, book.state, workspace.now()));
+  const jobs = look.members
+    .filter(({ retired }) => retired !== 'unwatched')
+    .map((member) => jobHealth(member, book.state, workspace.now()));
   return { jobs, problems, notices, delivery };
 }
 
