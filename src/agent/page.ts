@@ -25,7 +25,7 @@ import { oneLine } from '../store/text.ts';
 import { type CallList, type CallRange, callList, tokensOf, USUAL_CALLS } from './call-list.ts';
 import { findRun } from './find.ts';
 import { type RunState, stateName, stateOfRun } from './run-state.ts';
-import { type Verdict, verdictOf } from './verdict.ts';
+import { type Verdict, verdictOfRun } from './verdict.ts';
 
 export type TimelineStep = { ts: string; layer: Layer; message: string; call?: string };
 
@@ -136,7 +136,7 @@ export function runPage(store: Store, id: string, range: CallRange = { most: USU
     job,
     status,
     outcome: agent ? stateOfRun(store, agent) : status,
-    verdict: agent ? verdictOf(store, agent) : status,
+    verdict: agent ? verdictOfRun(store, agent) : status,
     startedAt: iso(startOf(launch)),
     durationMs: finished?.durationMs ?? null,
     trigger: lineOf('loop.began')?.trigger ?? null,

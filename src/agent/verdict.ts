@@ -20,7 +20,7 @@ export const standingActions = (index: Queries, run: string): Action[] =>
   actionsOfRun(index, run).map((action) => (action.joins && actionById(index, action.joins)) || action);
 
 /** Its state, unless that would pass for a success which its grade or its actions do not bear out. */
-export function verdictOf(index: Queries, run: LoopRun): Verdict {
+export function verdictOfRun(index: Queries, run: LoopRun): Verdict {
   const state = stateOfRun(index, run);
   if (state !== 'completed' && state !== 'goal-met') return state;
   if (run.conclusion?.grade?.met === false) return 'goal-not-met';

@@ -1,11 +1,14 @@
 // An alert stays open until the watchdog's next tick. A page must not go on claiming what it can see has passed.
 import { moneyNews } from '../../actions/money-news.ts';
 import { configNews } from '../../actions/news.ts';
-import { type AlertKind, type Condition, isLasting } from '../../alerts/events.ts';
+import type { AlertKind, Condition } from '../../alerts/events.ts';
 import { type Alert, alertId, noAlerts } from '../../alerts/state.ts';
+import { isUnwell } from '../../loops/freshness-watchdog/concerns.ts';
+import { JOB_KINDS } from '../../loops/freshness-watchdog/health.ts';
 import type { Status } from '../../loops/freshness-watchdog/status.ts';
 import { longPauses } from '../../loops/freshness-watchdog/surroundings.ts';
 import type { Store } from '../../store/store.ts';
+import { keyOfJob } from './health.ts';
 
 /** Each way of looking that is cheap enough for a page, with the kinds of alert that it finds. */
 const LOOKS: [AlertKind[], (store: Store, open: readonly Alert[]) => Condition[]][] = [
@@ -17,19 +20,14 @@ const LOOKS: [AlertKind[], (store: Store, open: readonly Alert[]) => Condition[]
   ],
 ];
 
-/** Their subjects could be spelt like a job's name. */
-const ABOUT_NO_JOB: AlertKind[] = ['stale-file', 'store', 'host-down'];
-
 /** The open alerts, in the words of now, without those whose cause has gone. */
 export function currentAlerts(store: Store, { alerts, troubles, jobs }: Status): Alert[] {
   const looks = LOOKS.filter(([kinds]) => alerts.some(({ kind }) => kinds.includes(kind)));
   const found = [...troubles, ...looks.flatMap(([, look]) => look(store, alerts))];
   const messages = new Map(found.map((condition) => [alertId(condition), condition.message]));
-  // Of a host's job, and of one that is off, only the watchdog's word is to be had.
-  const judged = new Set(jobs.flatMap(({ job, host, off }) => (host || off ? [] : job)));
+  const well = new Set(jobs.filter((job) => !isUnwell(job)).map(keyOfJob));
   const wasLookedFor = ({ kind, subject }: Alert): boolean =>
-    looks.some(([kinds]) => kinds.includes(kind)) ||
-    (isLasting(kind) && !ABOUT_NO_JOB.includes(kind) && judged.has(subject));
+    looks.some(([kinds]) => kinds.includes(kind)) || (JOB_KINDS.includes(kind) && well.has(subject));
   return alerts
     .filter((alert) => messages.has(alert.id) || !wasLookedFor(alert))
     .map((alert) => ({ ...alert, message: messages.get(alert.id) ?? alert.message }));

@@ -6,7 +6,7 @@ import { LONGEST } from '../../agent/messages.ts';
 import { type RunPage, runPage, triggerText } from '../../agent/page.ts';
 import { stateName, stateOfRun } from '../../agent/run-state.ts';
 import { type Stats, statsOf } from '../../agent/stats.ts';
-import { verdictOf } from '../../agent/verdict.ts';
+import { verdictOfRun } from '../../agent/verdict.ts';
 import { isAgent } from '../../store/agent-loops.ts';
 import { EXECUTIVE } from '../../store/builtin-loops.ts';
 import { dateAt } from '../../store/dates.ts';
@@ -40,7 +40,7 @@ const CYCLES_A_PAGE = 20;
 const DECISIONS_SHOWN = 3;
 
 function today(store: Store, { runs, actions, tokens, realUsd, imputedUsd, remaining }: Stats): Html {
-  const verdicts = groupBy(loopRunsDuring(store, EXECUTIVE, thisDay(store)), (run) => verdictOf(store, run));
+  const verdicts = groupBy(loopRunsDuring(store, EXECUTIVE, thisDay(store)), (run) => verdictOfRun(store, run));
   const tally = [...verdicts].map(([verdict, all]) => `${stateName(verdict)} (${all.length})`);
   return figures([
     ['Cycles today', runs, dotted(...tally, remaining.runs !== null && `${remaining.runs} left`)],

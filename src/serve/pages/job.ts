@@ -1,7 +1,7 @@
 // One job: how it stands, its chart, and its runs.
 import { waitingActions } from '../../actions/pending.ts';
 import { skipWords, standingSkip } from '../../actions/standing-skip.ts';
-import { verdictOf } from '../../agent/verdict.ts';
+import { verdictOfRun } from '../../agent/verdict.ts';
 import { assess, type JobRow } from '../../loops/budget-audit/assess.ts';
 import type { Status } from '../../loops/freshness-watchdog/status.ts';
 import { recentRuns } from '../../runs/evidence.ts';
@@ -80,7 +80,7 @@ function runsTable(store: Store, view: View, launches: readonly Launch[]): Html 
     return {
       cells: [
         started,
-        verdictBadge(agent ? verdictOf(store, agent) : status),
+        verdictBadge(agent ? verdictOfRun(store, agent) : status),
         'durationMs' in launch && took(launch.durationMs),
         cost,
         note,
