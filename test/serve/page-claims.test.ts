@@ -124,7 +124,9 @@ describe('figures', () => {
   test('a report of an earlier time knows of nothing later, and a run that was going then has not died', async () => {
     const later = { status: 'error', error: 'from the future' };
     const runs = [hostRun('a', NOON - HOUR, 5), hostRun('a', NOON + DAY, 5, later)];
-    const box = sandbox({ ...FEED, ...stateFolder([hostJob('a', 60, { state: { lastRunAtMs: NOON + DAY } })], runs) });
+    const state = { lastRunAtMs: NOON + DAY, lastStatus: 'error', lastError: later.error, consecutiveErrors: 9 };
+    const jobs = [hostJob('a', 60, { state }), hostJob('b', 60, { name: later.error, createdAtMs: NOON + DAY })];
+    const box = sandbox({ ...FEED, ...stateFolder(jobs, runs) });
     await box.seed('feed', [{ at: NOON - HOUR }, ...[1, 2, 3].map((days) => ({ ...later, at: NOON + days * DAY }))]);
     const [clock, run] = [{ now: NOON - 1000 }, { job: 'feed', run: 'r1' }];
     const store = await box.store({ now: () => clock.now });

@@ -14,6 +14,7 @@ import { configPath, resolvePath, statePath } from '../../store/workspace.ts';
 import { readAsset } from './assets.ts';
 import { section, verbatim } from './blocks.ts';
 import { keyOfJob } from './health.ts';
+import { hostJobsAsOf } from './host-as-of.ts';
 import { jobPage, USUAL } from './job.ts';
 import { fileDocument } from './layout.ts';
 import { html } from './markup.ts';
@@ -24,12 +25,6 @@ import { inOrder } from './standing.ts';
 import { viewOf } from './view.ts';
 
 export type Report = { html: string; jobs: number };
-
-/** A host's job says when it last ran and since when it runs, as of the time that it was read. */
-function hostJobAsOf(job: HostJob, now: number): HostJob {
-  const ifPast = (at: number | undefined): number | undefined => (at !== undefined && at <= now ? at : undefined);
-  return { ...job, lastRunAt: ifPast(job.lastRunAt), runningSince: ifPast(job.runningSince) };
-}
 
 /** All of its runs, since the folder may be another installation's, and older than what the workspace has archived. */
 function readFolder(store: Store, dir: string): Promise<HostJob[]> {
@@ -47,7 +42,8 @@ export async function htmlReport(
   const isPast = at !== undefined && given.now() < given.realNow();
   const store = isPast ? await openAsOf(given) : given;
   const read = openclaw === undefined ? undefined : await readFolder(store, openclaw);
-  const hostJobs = (read ?? lastReadHostJobs(store))?.map((job) => (isPast ? hostJobAsOf(job, store.now()) : job));
+  const listed = read ?? lastReadHostJobs(store);
+  const hostJobs = listed && isPast ? hostJobsAsOf(store, listed) : listed;
   // The watchdog's verdict on a host's jobs is today's, so for an earlier time they are judged afresh.
   const found = await statusOf(store, undefined, read || isPast ? hostJobs : undefined);
   const view = viewOf(store, 'file');
