@@ -1,6 +1,5 @@
 // The first page: what needs the operator, what is being spent, and how every job is doing.
-import { isUnwell, warnings } from '../../loops/freshness-watchdog/concerns.ts';
-import { JOB_KINDS } from '../../loops/freshness-watchdog/health.ts';
+import { warnings } from '../../loops/freshness-watchdog/concerns.ts';
 import type { Status } from '../../loops/freshness-watchdog/status.ts';
 import { deletedJob, type Job } from '../../runs/roster.ts';
 import { dayOf } from '../../store/clock.ts';
@@ -85,15 +84,6 @@ const headlineFigures = (store: Store, view: View, status: Status): Html =>
     watchdogFact(view, status.watchdogAt),
   ]);
 
-/** An alert stays open until the next tick, and must not contradict the job's row until then. */
-function withoutOutdatedAlerts(status: Status): Status {
-  const well = new Set(status.jobs.filter((job) => !isUnwell(job)).map(keyOfJob));
-  return {
-    ...status,
-    alerts: status.alerts.filter(({ kind, subject }) => !JOB_KINDS.includes(kind) || !well.has(subject)),
-  };
-}
-
 /** Acknowledging a job's trouble takes it off the list of needs, and does not end it. */
 function headline(needs: number, { jobs }: Status): string {
   if (needs > 0) return `${count(needs, 'thing needs', 'things need')} you`;
@@ -113,7 +103,7 @@ export function overviewPage(
 ): Page {
   // A pause has its badge and its button, and needs no warning.
   const setup = scope === 'jobs' ? [] : warnings({ ...status, pauses: [] }, view.now);
-  const needs = needsOf(store, view, withoutOutdatedAlerts(status), setup);
+  const needs = needsOf(store, view, status, setup);
   const pause = status.pauses.find(({ job }) => !job);
   const verdict = headline(needs.count, status);
   const about = dotted(html`As of ${timeOf(view, view.now)}`, view.zone);
