@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { isLost, LAST_GOOD_FILE, readLastGood } from './config/load.ts';
+import { isLost, LAST_GOOD_FILE, readLastGood, withoutEmptyKeys } from './config/load.ts';
 import { appendDurably, readBytes, readText, replaceFile } from './files.ts';
 import { packagedFile } from './packaged.ts';
 import { hasChosenGroup, makeFolder, OWNER_ONLY_FOLDER, setAccess } from './permissions.ts';
@@ -32,13 +32,15 @@ function newerSchema(home: string): string | undefined {
   return shipped === readText(path.join(home, SCHEMA_COPY)) ? undefined : shipped;
 }
 
-/** What the config lacks: the last good settings if it has lost them, or else a start if there is no file. */
-function configToAdd(home: string): string | undefined {
+/** The config with its last good settings if it has lost them, or else a start if there is no file. */
+function mendedConfig(home: string): string | undefined {
   const source = readBytes(configPath({ home }))?.toString();
   const lastGood = readLastGood(statePath({ home }, LAST_GOOD_FILE));
   if (!lastGood || !isLost(source, lastGood)) return source === undefined ? STARTER_CONFIG : undefined;
   // What is left may be the first lines of the same text, cut off by a full disk.
-  return lastGood.source.startsWith(source ?? '') ? lastGood.source.slice(source?.length) : `\n${lastGood.source}`;
+  return lastGood.source.startsWith(source ?? '')
+    ? lastGood.source
+    : `${withoutEmptyKeys(source ?? '')}\n${lastGood.source}`;
 }
 
 /** An empty folder becomes a new workspace too. One that holds other things, such as a checkout, keeps its mode. */
@@ -54,11 +56,11 @@ export function initWorkspace(home: string, dryRun: boolean): string[] {
   const missing = IGNORED.filter((line) => !ignores.split('\n').includes(line));
   const lead = ignores === '' || ignores.endsWith('\n') ? '' : '\n';
   const [config, memory] = [configPath({ home }), path.join(home, 'memory')];
-  const settings = configToAdd(home);
+  const settings = mendedConfig(home);
   const [schemaFile, schema] = [path.join(home, SCHEMA_COPY), newerSchema(home)];
 
   const steps: [file: string, needed: boolean, make: () => void][] = [
-    [config, settings !== undefined, () => appendDurably(config, settings ?? '')],
+    [config, settings !== undefined, () => replaceFile(config, settings ?? '')],
     [ignoreFile, missing.length > 0, () => appendDurably(ignoreFile, `${lead}${missing.join('\n')}\n`)],
     [memory, !fs.existsSync(memory), () => makeFolder(memory)],
     [schemaFile, schema !== undefined, () => replaceFile(schemaFile, schema ?? '')],

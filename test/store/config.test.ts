@@ -143,6 +143,8 @@ describe('the last good config', () => {
     ['has a typo', (box) => box.write('loopkeeper.yaml', job('timeoutSecond: 5')), /loopkeeper.yaml:3: /],
     ['has gone', (box) => box.remove('loopkeeper.yaml'), /loopkeeper.yaml is missing/],
     ['has been emptied', (box) => box.write('loopkeeper.yaml', ''), /loopkeeper.yaml has been emptied/],
+    ['is null', (box) => box.write('loopkeeper.yaml', 'null\n'), /has been emptied/],
+    ['is down to a key', (box) => box.write('loopkeeper.yaml', 'jobs:\n'), /has been emptied/],
     ['is down to its comments', (box) => box.write('loopkeeper.yaml', '\ufeff---\r\n # a\r\n\t'), /has been emptied/],
   ])('keeps jobs going, and applies nothing, when the file %s', async (_name, damage, cause) => {
     const box = sandbox({ 'loopkeeper.yaml': GOOD });
@@ -178,6 +180,14 @@ describe('the last good config', () => {
     expect(await box.run('loop-run a')).toMatchObject({ stdout: 'limit 30\n', stderr: '' });
   });
 
+  test.each(['null\n', '# Other\njobs:\n'])('init puts the settings in place of %j', async (left) => {
+    const box = sandbox({ 'loopkeeper.yaml': GOOD });
+    await box.run('schedule-gate a');
+    box.write('loopkeeper.yaml', left);
+    await box.run('loopkeeper init');
+    expect(await box.run('loop-run a')).toMatchObject({ stdout: 'limit 30\n', stderr: '' });
+  });
+
   test('the notifier of an emptied config is told', async () => {
     const box = sandbox({ 'loopkeeper.yaml': `notify: { command: "cat >> $HOME/told" }\n${GOOD}` });
     await box.run('schedule-gate a');
@@ -188,6 +198,7 @@ describe('the last good config', () => {
 
   test.each([
     ['{} by hand', (box) => box.write('loopkeeper.yaml', '{}')],
+    ['removing the last job', (box) => box.run('loopkeeper config unset jobs.a')],
     ['removing the last key', (box) => box.run('loopkeeper config unset jobs')],
   ])('%s lifts every limit', async (_name, clear) => {
     const box = sandbox({ 'loopkeeper.yaml': GOOD });

@@ -5,7 +5,7 @@ import { fault, Problem, usageError } from '../errors.ts';
 import { readBytes, readText, replaceFile } from '../files.ts';
 import { isRecord } from '../text.ts';
 import { configPath, statePath } from '../workspace.ts';
-import { isBlank, isLost, LARGEST_CONFIG, LAST_GOOD_FILE, lostConfig, readLastGood } from './load.ts';
+import { isBlank, isLost, LARGEST_CONFIG, LAST_GOOD_FILE, lostConfig, readLastGood, withoutEmptyKeys } from './load.ts';
 import { parseConfig } from './parse.ts';
 import { readYaml } from './read-yaml.ts';
 import type { Config } from './schema.ts';
@@ -101,7 +101,7 @@ function applyChecked(text: string, change: ConfigChange, file: string): string 
 export function editConfigText(source: string, changes: readonly ConfigChange[], file = 'loopkeeper.yaml'): string {
   const edited = changes.reduce((text, change) => applyChecked(text, change, file), source);
   // A file whose last key was removed on purpose must not look like one that was emptied by accident.
-  return isBlank(edited) && !isBlank(source) ? `${edited.replace(/[^\n]$/, '$&\n')}{}\n` : edited;
+  return isBlank(edited) && !isBlank(source) ? `${withoutEmptyKeys(edited).replace(/[^\n]$/, '$&\n')}{}\n` : edited;
 }
 
 type Target = { home: string; dryRun: boolean };

@@ -13,13 +13,19 @@ export const LAST_GOOD_FILE = 'last-good-config.json';
 
 type LastGood = { parser: string; source: string; config: Config };
 
-/** Nothing but blank lines, comments and document marks: what `sed … f > f` or a save on a full disk leaves. */
-export const isBlank = (source: string): boolean => !/^(?!(?:---|\.\.\.)?[^\S\n]*(?:#|$))/m.test(source);
+/** For a text that has no settings: without its `null`, and its keys that have no value. */
+export const withoutEmptyKeys = (source: string): string =>
+  source.replace(/^(?:null|~|\w+:)[^\S\n]*(?:#.*)?\r?$\n?/gm, '');
+
+/** It says nothing at all, which is what `sed … f > f`, `yq` or a save on a full disk can leave. */
+export const isBlank = (source: string): boolean =>
+  !/^(?!(?:---|\.\.\.)?[^\S\n]*(?:#|$))/m.test(withoutEmptyKeys(source));
 
 /** Whether the settings have gone from a file. Taken at its word, it would lift every limit and silence the notifier. */
 export function isLost(source: string | undefined, lastGood: LastGood | undefined): boolean {
   return (
-    lastGood !== undefined && (source === undefined || (Object.keys(lastGood.config).length > 0 && isBlank(source)))
+    lastGood !== undefined &&
+    (source === undefined || (Object.keys(lastGood.config).length > 0 && isBlank(source) && !isBlank(lastGood.source)))
   );
 }
 
