@@ -72,7 +72,7 @@ export type AlertEvent =
   | { type: 'alert.undelivered'; error: string }
   | { type: 'alert.held'; id: string; name: string; why: string }
   | (Breaker & { type: 'breaker.checked' })
-  | { type: 'alert.acknowledged'; id: string; name: string }
+  | { type: 'alert.acknowledged' | 'alert.unsilenced'; id: string; name: string }
   | { type: 'alert.snoozed'; id: string; name: string; until: string }
   /** The watchdog saw a job for the first time, or saw what it expects of the job change, or a pause begin or end. */
   | { type: 'job.seen'; subject: string; name: string; expects: string; paused?: true };

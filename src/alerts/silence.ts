@@ -8,6 +8,9 @@ import { type Alert, openAlerts } from './state.ts';
 
 const UNITS: Record<string, number> = { m: MINUTE, h: HOUR, d: DAY };
 
+export const isSilenced = ({ acknowledged, snoozedUntil = 0 }: Alert, now: number): boolean =>
+  acknowledged || snoozedUntil > now;
+
 /** The open alerts that `all`, a job's name, or the start of an id picks out. */
 export function pick({ state }: AlertBook, which: string): Alert[] {
   const open = openAlerts(state);
@@ -48,4 +51,11 @@ export function snooze(
   const alerts = pick(book, which);
   book.update(() => alerts.map(({ id, name }) => ({ type: 'alert.snoozed', id, name, until: iso(until) })));
   return { alerts, until };
+}
+
+/** Takes an acknowledgement and a snooze back. Gives the alerts that had either. */
+export function unsilence(book: AlertBook, which: string, now: number): Alert[] {
+  const alerts = pick(book, which).filter((alert) => isSilenced(alert, now));
+  book.update(() => alerts.map(({ id, name }) => ({ type: 'alert.unsilenced', id, name })));
+  return alerts;
 }

@@ -104,6 +104,9 @@ export function absorb(state: AlertState, event: Stamped): void {
       if (alert) alert.snoozedUntil = Date.parse(event.until);
       noteOnAsk(state, event.id, 'answeredAt', at);
       return;
+    case 'alert.unsilenced':
+      if (alert) [alert.acknowledged, alert.snoozedUntil] = [false, undefined];
+      return;
     case 'breaker.checked': {
       const { day, answered, asked, lowDays, trippedOn } = event;
       state.breaker = { day, answered, asked, lowDays, trippedOn };

@@ -136,6 +136,18 @@ test('acknowledging stops the reminders and not the recovery; a snooze ends', as
   ]).toEqual([2, 2]);
 });
 
+test('an alert that is unsilenced is reminded of again, whichever way it was silenced', async () => {
+  const box = await overdue();
+  await tick(box, '02T09:00');
+  await box.run('loopkeeper alerts ack a');
+  await box.run('loopkeeper alerts snooze a 9d --at 2026-03-02T09:00Z');
+  const clear = async (verb, flags = '') =>
+    (await box.run(`loopkeeper alerts ${verb} a --clear --json --at 2026-03-03T09:00Z${flags}`)).json.unsilenced;
+  expect([await clear('ack', ' --dry-run'), await sentAt(box, '03T09:00')]).toEqual([[expect.any(String)], []]);
+  expect([await clear('snooze'), await clear('ack')]).toEqual([[expect.any(String)], []]);
+  expect(await sentAt(box, '03T09:15')).toEqual(['03T09:15']);
+});
+
 test('approvals, rollbacks, a spent budget and a broken config take the same path, without waiting for a tick', async () => {
   const box = await watched(
     { a: { timeoutSeconds: 60 }, b: { maxRunUsd: 2 } },

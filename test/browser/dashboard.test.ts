@@ -221,6 +221,11 @@ test('the remaining buttons each reach their route', async () => {
     { name: 'mail', acknowledged: false, snoozedUntil: expect.any(String) },
     { name: 'sync', acknowledged: true, snoozedUntil: null },
   ]);
+  await page.locator('#silenced summary').click();
+  await sees('#silenced li', /mail is failing.*snoozed until \d{4}-/);
+  await sees('#silenced li', /sync is failing.*acknowledged until it clears/);
+  await page.locator('#silenced li', { hasText: 'sync' }).getByRole('button', { name: 'Unsilence' }).click();
+  await sees('#problems', 'sync is failing');
   await page.getByRole('link', { name: 'feed' }).click();
   await press('Pause');
   await sees('h1', 'paused');

@@ -96,6 +96,7 @@ test('an approved command holds up no other request, and each decision answers a
   expect((await api(`POST /alerts/${id}/snooze`, { for: 'soon' })).status).toBe(400);
   expect((await api('POST /alerts/nope/snooze')).status).toBe(404);
   expect((await api(`POST /alerts/${id}/snooze`, { for: '2d' })).json.snoozed).toEqual([id]);
+  expect((await api(`POST /alerts/${id}/unsilence`)).json).toEqual({ unsilenced: [id] });
   expect((await api(`POST /alerts/${id}/acknowledge`)).json).toEqual({ acknowledged: [id] });
 });
 

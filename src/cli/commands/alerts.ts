@@ -6,7 +6,7 @@ import { lookUp } from '../../alerts/history.ts';
 import { alertJson } from '../../alerts/json.ts';
 import { titled } from '../../alerts/message.ts';
 import { send } from '../../alerts/routes.ts';
-import { acknowledge, snooze } from '../../alerts/silence.ts';
+import { acknowledge, snooze, unsilence } from '../../alerts/silence.ts';
 import { alertBudget, attentionReport, breakerState } from '../../alerts/standing.ts';
 import { type Alert, dueNotices, openAlerts } from '../../alerts/state.ts';
 import { iso, wallMinute } from '../../store/clock.ts';
@@ -19,10 +19,11 @@ import { type CommonOptions, type Definition, open, withCommonFlags } from '../p
 import { toTerminal } from '../terminal.ts';
 
 const WHICH = ['<which>', 'an alert\'s id, a job\'s name, or "all"'] as const;
+const CLEAR = ['--clear', 'take back its acknowledgement and its snooze'] as const;
 
 function standing({ config, now }: Workspace, { acknowledged, snoozedUntil = 0, told, times, held }: Alert): string {
   if (held) return 'held for the weekly review';
-  if (acknowledged) return 'acknowledged';
+  if (acknowledged) return 'acknowledged until it clears';
   if (snoozedUntil > now()) return `snoozed until ${wallMinute(snoozedUntil, config.timezone)}`;
   return told === 'problem' ? `sent ${count(times, 'time')}` : 'not sent yet';
 }
@@ -50,6 +51,16 @@ export const alertsCommand: Definition = (parent, context) => {
     requireOutsideRun(workspace);
     return { workspace, book: await openAlertBook(workspace) };
   };
+
+  async function clear(which: string, options: CommonOptions): Promise<void> {
+    const { workspace, book } = await answering(options);
+    const done = unsilence(book, which, workspace.now());
+    present(
+      options,
+      { unsilenced: done.map(({ id }) => id) },
+      () => `${options.dryRun ? 'Would unsilence' : 'Unsilenced'} ${listed(done)}.`,
+    );
+  }
 
   verb(
     parent.command('list', { isDefault: true }).description('list the open alerts'),
@@ -108,8 +119,10 @@ export const alertsCommand: Definition = (parent, context) => {
   const ack = parent
     .command('ack')
     .description('stop the reminders of an outage')
-    .argument(...WHICH);
+    .argument(...WHICH)
+    .option(...CLEAR);
   verb(ack, true, 'ack digest', async (options) => {
+    if (ack.opts().clear) return clear(ack.args[0] ?? '', options);
     const done = acknowledge((await answering(options)).book, ack.args[0] ?? '');
     present(
       options,
@@ -122,8 +135,10 @@ export const alertsCommand: Definition = (parent, context) => {
     .command('snooze')
     .description('hear nothing of a problem for a while')
     .argument(...WHICH)
-    .argument('[length]', 'such as 30m, 4h or 2d', '4h');
+    .argument('[length]', 'such as 30m, 4h or 2d', '4h')
+    .option(...CLEAR);
   verb(later, true, 'snooze digest 2d', async (options) => {
+    if (later.opts().clear) return clear(later.args[0] ?? '', options);
     const { workspace, book } = await answering(options);
     const { alerts: done, until } = snooze(book, later.processedArgs[0], later.processedArgs[1], workspace.now());
     present(

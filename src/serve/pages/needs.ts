@@ -1,6 +1,7 @@
 // What waits for the operator: questions, decisions, alerts, and what is wrong with loopkeeper's own setup.
 
 import { LONGEST } from '../../agent/messages.ts';
+import { isSilenced as isAlertSilenced } from '../../alerts/silence.ts';
 import type { Alert } from '../../alerts/state.ts';
 import type { Status } from '../../loops/freshness-watchdog/status.ts';
 import type { UncountedJob } from '../../runs/blind-spots.ts';
@@ -65,8 +66,7 @@ export function problemsOf(store: Store, status: Status): Problem[] {
   const keyOf = ({ kind, subject }: Pick<Alert, 'kind' | 'subject'>): string => `${kind} ${subject}`;
   const problems = new Map<string, Problem>();
   for (const alert of alerts.filter(({ kind }) => !['approval', 'question', 'uncounted'].includes(kind))) {
-    const isSilenced = alert.acknowledged || (alert.snoozedUntil ?? 0) > Date.parse(at);
-    problems.set(keyOf(alert), { ...alert, alert, isSilenced });
+    problems.set(keyOf(alert), { ...alert, alert, isSilenced: isAlertSilenced(alert, Date.parse(at)) });
   }
   for (const trouble of troubles)
     problems.set(keyOf(trouble), { isSilenced: false, ...problems.get(keyOf(trouble)), ...trouble });
@@ -93,10 +93,12 @@ export function problemList(view: View, problems: readonly Problem[], jobs?: Rea
         { for: '1d' },
       ),
     ];
+    const unsilence = (id: string): Html =>
+      command(`unsilence-${id}`, 'Unsilence', { path: address`/alerts/${id}/unsilence`, done: 'Unsilenced.' });
     const words =
       jobs?.has(subject) && text.startsWith(name) ? [jobLink(view, subject, name), text.slice(name.length)] : text;
     return html`<li${alert && jobs && html` id="alert-${alert.id}"`}>${badge(kind, undefined, isSilenced ? 'quiet' : 'bad')}<p>${words}${alert && html`<small>${standingOf(view, alert)}</small>`}</p>${
-      alert && !isSilenced && served(view, html`<div class="controls">${silence(alert.id)}</div>`)
+      alert && served(view, html`<div class="controls">${(isSilenced ? unsilence : silence)(alert.id)}</div>`)
     }</li>`;
   }
   return problems.length > 0 && html`<ul class="problems">${problems.map(item)}</ul>`;

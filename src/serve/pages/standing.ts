@@ -17,8 +17,8 @@ const COLUMNS: Column[] = [
   ['Took', 'wide number'],
   ['Limit', 'wide number'],
   ['Next run', 'wide number'],
-  ['Runs', 'wide number'],
-  ['Failed', 'wide number'],
+  ['All runs', 'wide number'],
+  ['Of them failed', 'wide number'],
 ];
 
 function jobRow(view: View, job: JobStatus, names: 'linked' | 'plain'): Row {

@@ -1,6 +1,6 @@
 import { openAlertBook } from '../../../alerts/book.ts';
 import { alertJson } from '../../../alerts/json.ts';
-import { acknowledge, pick, snooze } from '../../../alerts/silence.ts';
+import { acknowledge, pick, snooze, unsilence } from '../../../alerts/silence.ts';
 import { dueNotices, openAlerts } from '../../../alerts/state.ts';
 import { iso } from '../../../store/clock.ts';
 import { pageOf } from '../../../store/ledgers/page-queries.ts';
@@ -52,6 +52,15 @@ export const ALERT_ROUTES = [
       found(() => pick(book, params.which));
       const { alerts, until } = snooze(book, params.which, input.for ?? '4h', workspace.now());
       return { snoozed: alerts.map(({ id }) => id), until: iso(until) };
+    },
+  }),
+  route('POST /alerts/{which}/unsilence', {
+    summary: 'Take back the acknowledgement and the snooze of an alert, of those of a job, or of "all"',
+    gives: { unsilenced: list(text) },
+    async answer({ params, ...visit }) {
+      const workspace = await toAnswer(visit);
+      const book = await openAlertBook(workspace);
+      return { unsilenced: found(() => unsilence(book, params.which, workspace.now())).map(({ id }) => id) };
     },
   }),
 ];
