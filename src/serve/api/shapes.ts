@@ -18,6 +18,7 @@ export const alert = {
 export const job = {
   ...{ job: text, host: orNull(text), recent: list(text), runs: number, failures: number, running: flag },
   ...{ lastRunAt: orNull(text), nextRunAt: orNull(text), timeoutSeconds: orNull(number), problems: list(text) },
+  ...{ health: text, reason: text, off: orNull(text), blockedByBudget: flag, acknowledged: flag },
 };
 
 const started = { run: text, job: text, status: text, startedAt: text };

@@ -3,6 +3,7 @@ import { waitingActions } from '../../actions/pending.ts';
 import { skipWords, standingSkip } from '../../actions/standing-skip.ts';
 import { verdictOfRun } from '../../agent/verdict.ts';
 import { assess, type JobRow } from '../../loops/budget-audit/assess.ts';
+import { isUnwell } from '../../loops/freshness-watchdog/concerns.ts';
 import type { Status } from '../../loops/freshness-watchdog/status.ts';
 import { recentRuns } from '../../runs/evidence.ts';
 import { declaredLimit } from '../../runs/limits.ts';
@@ -160,6 +161,7 @@ export function jobPage(store: Store, view: View, job: Job, status: Status, quer
     audit.runs > 0
       ? empty(query.page > 1 ? 'There are no more.' : 'None of its runs has failed.')
       : empty('It has not run yet.', isOurs ? `loop-run ${shellWord(key)}` : undefined);
+  const problems = problemsOf(store, status).filter(({ subject }) => subject === key);
   const spans = CHARTED.filter((_, i) => audit.runs > (CHARTED[i - 1] ?? 0));
   return {
     title: job.job,
@@ -173,10 +175,9 @@ export function jobPage(store: Store, view: View, job: Job, status: Status, quer
       ),
       figures(standingFacts, `figures-${id}`),
       html`<div id="needs-${id}">${[
-        problemList(
-          view,
-          problemsOf(store, status).filter(({ subject }) => subject === key),
-        ),
+        problemList(view, problems),
+        // A trouble that another alert covers is in no list.
+        standing && isUnwell(standing) && problems.length === 0 && html`<p class="notice">${standing.reason}</p>`,
         served(
           view,
           uncountedNotice(

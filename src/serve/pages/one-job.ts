@@ -1,7 +1,5 @@
-// Finding the job that a page is about, and how it stands.
+// Finding the job that a page is about.
 import type { HostJob } from '../../adapters/host.ts';
-import { indexedActivity } from '../../loops/freshness-watchdog/activity.ts';
-import { type Status, statusOf } from '../../loops/freshness-watchdog/status.ts';
 import { limitsOf } from '../../runs/limits.ts';
 import { deletedJob, hostedJob, type Job, ownJob } from '../../runs/roster.ts';
 import { isBuiltin } from '../../store/builtin-loops.ts';
@@ -18,14 +16,4 @@ export function jobByKey(store: Store, key: string, hostJobs: readonly HostJob[]
   if (!own && isBuiltin(key))
     return { job: key, key, enabled: true, limits: limitsOf(store, key), untunable: undefined, builtin: true };
   return own ?? newestLaunches(store, key, 1).map(deletedJob)[0];
-}
-
-/** A status of which only what concerns one job can be believed. The others would be most of its cost. */
-export function statusOfOne(store: Store, key: string): Promise<Status> {
-  const jobs = Object.fromEntries(Object.entries(store.config.jobs ?? {}).filter(([name]) => name === key));
-  const { keys, of } = indexedActivity(store);
-  return statusOf({ ...store, config: { ...store.config, jobs } }, () => ({
-    keys: keys.filter((each) => each === key),
-    of,
-  }));
 }

@@ -2,7 +2,7 @@
 
 import type { Context, Hono } from 'hono';
 import { runPage } from '../../agent/page.ts';
-import { statusOf } from '../../loops/freshness-watchdog/status.ts';
+import { statusOf, statusOfOne } from '../../loops/freshness-watchdog/status.ts';
 import { lastReadHostJobs } from '../../runs/host-archive.ts';
 import { filePiece } from '../../runs/output-piece.ts';
 import { logPath } from '../../runs/run-files.ts';
@@ -20,7 +20,7 @@ import { executivePage } from './executive.ts';
 import { damagePage, failurePage } from './failure.ts';
 import { CHARTED, jobPage, USUAL } from './job.ts';
 import { type Page, servedDocument } from './layout.ts';
-import { jobByKey, statusOfOne } from './one-job.ts';
+import { jobByKey } from './one-job.ts';
 import { overviewPage } from './overview.ts';
 import { rememberingActivity } from './remembered.ts';
 import { runView } from './run.ts';
