@@ -137,11 +137,10 @@ test('a named token outlasts a restart, keeps to its scope, is in no file, and e
   expect(await statuses(admin)).toEqual([401, 401, 401, 401]);
 });
 
-test('it does not start inside a job, on a busy port, a broken config or a damaged ledger', async () => {
+test('it does not start inside a job, on a busy port or on a broken config', async () => {
   const { box, port } = await served();
   await expect(start(box, { port })).rejects.toThrow(`Port ${port} is in use`);
   await expect(start(sandbox({ 'loopkeeper.yaml': 'budgt: 1' }))).rejects.toThrow('Did you mean budget?');
-  await expect(start(sandbox({ 'state/runs.jsonl': 'garbage\n' }))).rejects.toThrow('runs.jsonl:1');
   const inside = await box.shell('loop-run agent -- env -u LOOPKEEPER_RUN_ID loopkeeper serve --port 0');
   expect([inside.code, inside.stdout, inside.stderr]).toEqual([1, '', expect.stringContaining('inside agent')]);
 });

@@ -58,10 +58,16 @@ export function sandbox(files = {}) {
     return stores.at(-1);
   }
 
-  onTestFinished(() => {
+  onTestFinished(async () => {
     for (const child of children) child.kill('SIGKILL');
     for (const each of stores) each.close();
-    fs.rmSync(root, { recursive: true, force: true, maxRetries: 5 });
+    // An alert's sender runs apart from the command that started it, and may still be writing.
+    await until(() =>
+      fs.promises.rm(root, { recursive: true, force: true }).then(
+        () => true,
+        ({ code }) => code !== 'ENOTEMPTY' && Promise.reject(new Error(`${root} cannot be removed: ${code}`)),
+      ),
+    );
   });
   fs.mkdirSync(home);
   for (const [file, contents] of Object.entries(files)) write(file, contents);
