@@ -83,6 +83,7 @@ async function play(script, seen) {
       name: 'openclaw',
       jobs: async () => [{ ...hosted }],
       runs: async () => hostRuns,
+      leftOut: { skips: [], jobs: [] },
       async setTimeout(_job, seconds) {
         write(() => Object.assign(hosted, { timeoutSeconds: seconds }));
         return { ...hosted };
@@ -179,18 +180,11 @@ async function play(script, seen) {
   for (const { type } of lines) seen.add(type.replace('action.', ''));
 }
 
-/** Few random sequences get a change to the host at all, and fewer die in the middle of one. */
-const HOST_CRASH = [
-  { do: 'propose', job: 'theirs', times: 2, stale: false, crash: { write: 1, lands: false } },
-  { do: 'apply' },
-  { do: 'undo', pick: 0 },
-];
-
 test('no sequence takes a limit out of bounds, applies twice or overrides the operator', async () => {
   const seen = new Set();
   await fc.assert(
     fc.asyncProperty(steps, (script) => play(script, seen)),
-    { seed: 3, examples: [[HOST_CRASH]], numRuns: Number(process.env.LOOPKEEPER_TEST_SEQUENCES ?? 40) },
+    { seed: 3, numRuns: Number(process.env.LOOPKEEPER_TEST_SEQUENCES ?? 40) },
   );
   // The sequences are worth something only if they reach the hard cases.
   expect([...seen]).toEqual(

@@ -55,8 +55,8 @@ export async function makeWorld() {
     if (body.messages.length === 3) return propose({ ...appending(token()), checkedBy: 'T1' });
     return report('It says "cache: stale" [T1]. Left for now.');
   });
-  // Slow enough that most kills of a caller's wrapper find a call open.
-  const provider = await startProvider({ handle: () => sleep(100) });
+  // Some replies are slow enough to be still open when a killed wrapper's meter gives up on them.
+  const provider = await startProvider({ handle: () => sleep(provider.requests.length % 3 === 0 ? 700 : 50) });
   const box = sandbox({
     'caller.cjs': CALLER,
     '.env': `ANTHROPIC_API_KEY=${KEY}\n`,
