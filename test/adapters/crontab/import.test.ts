@@ -22,6 +22,15 @@ describe('an imported job does what its line did', () => {
     ['data from the last command', '@hourly echo a; echo b > file'],
     ['a name that the shell works out', '@hourly echo a >> $(echo file)'],
     ['a > in quotes', "@hourly echo 'a > file'"],
+    ['data after a cd to a folder that is gone', '@hourly cd gone && echo a > ~/file'],
+    ['data after a cd', '@hourly cd sub && echo a > ../file'],
+    ['data made from the old file', '@hourly echo "$(cat fil?) new" > file'],
+    ['data from an input that is gone', '@hourly cat < gone > file'],
+    ['a file that is only emptied', '@hourly cd sub && > ../file'],
+    ['a file that a later one replaces', '@hourly echo a > file > other'],
+    ['a redirection among the words', '@hourly echo a > other b >> file'],
+    ['a log of the last command only', '@hourly echo a && echo b >> file 2>&1'],
+    ['a log of a group', '@hourly { echo a; echo b >&2; } >> file 2>&1'],
     ['bash', 'SHELL=/bin/bash\n@hourly echo {a,b} &>> file'],
     ['a variable in the path', 'F=file\n@hourly echo a >> "$HOME/$F"'],
   ])('%s', async (_, line) => {
@@ -36,6 +45,19 @@ describe('an imported job does what its line did', () => {
     expect(effect(` ${json.jobs[0].name} --scheduled`)).toEqual(before);
     expect(box.finished(json.jobs[0].name)).toHaveLength(1);
   });
+
+  test.each(['cd sub && echo a > ../file', 'cd gone && echo a > ~/file', 'echo a > file'])(
+    'wrapped in place, "%s" leaves its file alone when the run is skipped',
+    async (command) => {
+      const box = cronbox({ cron: `@hourly ${command}\n`, '../sub/x': '', '../file': 'old\n' });
+      const [{ name }] = (await box.run(`${IMPORT} cron --in-place --json`)).json.jobs;
+      const fire = () => box.fire(`.cjs ${name} `, box.read('cron')) && box.read('../file');
+      expect(fire()).toBe(command.includes('gone') ? 'old\n' : 'a\n');
+      box.write('../file', 'old\n');
+      await box.run(`loopkeeper config set jobs.${name}.enabled false`);
+      expect(fire()).toBe('old\n');
+    },
+  );
 
   test('with exactly its environment, folder and MAILTO, whatever later lines set', async () => {
     const box = cronbox(

@@ -15,6 +15,7 @@ const NOWHERE = '/dev/null';
 /** Where the two streams end up, or undefined for redirections that the settings cannot say. */
 function follow(pairs: [Token, Token][], variables: Variables, isBash: boolean) {
   const streams: { 1?: Target; 2?: Target } = {};
+  const opened: Target[] = [];
   for (const [{ text: sign }, { text: word }] of pairs) {
     if (sign === '2>&' && word === '1') {
       streams[2] = streams[1];
@@ -25,18 +26,27 @@ function follow(pairs: [Token, Token][], variables: Variables, isBash: boolean) 
     const file = pathIn(word, variables);
     if (!arrows || file === undefined || (/^\/(dev|proc)\//.test(file) && file !== NOWHERE)) return undefined;
     const target = { file, append: arrows === '>>' };
+    opened.push(target);
     if (which !== '2') streams[1] = target;
     if (which === '2' || which === '&') streams[2] = target;
   }
-  return streams;
+  // The shell also opens a file that a later redirection replaces, and opens twice one that is named twice.
+  const files = opened.filter(({ file }) => file !== NOWHERE);
+  const isReplaced = opened.some((target) => target !== streams[1] && target !== streams[2]);
+  return isReplaced || files.some(({ file, append }, i) => !append && file === files[i + 1]?.file)
+    ? undefined
+    : streams;
 }
 
-function outerOperators(tokens: readonly Token[]): string[] {
+/** Whether a redirection after these tokens is of all of them. After `a && b` or `a | b` it is b's alone. */
+function isOneCommand(tokens: readonly Token[]): boolean {
   let depth = 0;
-  return tokens.flatMap(({ kind, text }) => {
-    if (kind !== 'operator') return [];
-    depth += Number(text === '(') - Number(text === ')');
-    return depth === 0 && text !== ')' ? [text] : [];
+  return tokens.every(({ kind, text }, i) => {
+    const startsCommand = i === 0 || tokens[i - 1]?.kind === 'operator';
+    if (text === '(' || (text === '{' && startsCommand)) depth++;
+    else if (text === ')' || (text === '}' && startsCommand)) depth--;
+    else if (depth === 0) return kind === 'word' || text === '<';
+    return true;
   });
 }
 
@@ -59,36 +69,31 @@ export function liftRedirects(command: string, variables: Variables, shell: stri
   const startsWithCd = tokens[0]?.text === 'cd' && tokens[2]?.text === '&&';
   const body = tokens.slice(startsWithCd ? 3 : 0, end);
   const streams = follow(pairs, known, /(ba|z)sh$/.test(shell));
-  if (!streams || body.some(({ kind, text }) => kind === 'redirect' && text.includes('>&'))) return stays;
+  if (!streams || body[0] === undefined || body[0].kind === 'redirect' || !isOneCommand(body)) return stays;
 
   const files = [streams[1], streams[2]].flatMap((target) => (target && target.file !== NOWHERE ? [target] : []));
   const overwrite = files.some(({ append }) => !append);
   if (overwrite && files.some(({ append }) => append)) return stays;
 
-  // After `a && b`, the redirection is b's alone. A log can take a's output too; a file of data cannot.
-  const operators = outerOperators(body);
-  const isLog = files.length === 2 && streams[1] === streams[2] && !overwrite;
-  if (operators.length > 0 && (!isLog || operators.some((sign) => sign === '||' || sign === '&'))) return stays;
+  // We open the file before the line starts. The shell first changes folder, expands the words and opens the input,
+  // any of which may fail, or read the file.
+  const rest = [command.slice(0, tokens[end - 1]?.end), ...inputs.map(([, { text }]) => `< ${text}`)].join(' ');
+  if (overwrite && (startsWithCd || /[`<*?[]|\$[({]/.test(rest))) return stays;
+  // We also fill it a moment later than the command would, too late for one that goes on to read it.
+  if (files.some(({ file }) => body.some(({ text }) => text.split(/[^\w.+-]+/).includes(path.basename(file)))))
+    return stays;
 
-  // We open the file before the line starts, and the shell opens it only after the earlier commands.
-  const preparesFile = ({ text }: Token): boolean =>
-    /(^|\/)(mkdir|mv|rm|umask|install|logrotate|savelog)$/.test(text) ||
-    files.some(({ file }) => text.includes(path.basename(file)));
-  if (operators.length > 0 && body.some(preparesFile)) return stays;
-
-  const changesFolder = body.some(({ text }) => text === 'cd' || text === 'pushd');
-  const folder = changesFolder ? undefined : startsWithCd ? pathIn(tokens[1]?.text ?? '', known) : '.';
   const isRooted = (file: string): boolean => /^[~/]/.test(file);
-  if (folder === undefined && !files.every(({ file }) => isRooted(file))) return stays;
+  const folder = startsWithCd ? pathIn(tokens[1]?.text ?? '', known) : '.';
+  const isSure = folder !== undefined && !(startsWithCd && known.CDPATH && !isRooted(folder));
+  if (!isSure && !files.every(({ file }) => isRooted(file))) return stays;
   const place = (target?: Target): string | undefined =>
     target && (isRooted(target.file) || folder === '.' ? target.file : `${folder}${path.sep}${target.file}`);
+  // After a link to a folder, `..` is not the folder that the path shows.
+  if (files.some((target) => place(target)?.includes('/../'))) return stays;
 
   return {
-    command: [command.slice(0, tokens[end - 1]?.end), ...inputs.map(([, { text }]) => `< ${text}`)].join(' '),
+    command: rest,
     outputs: { stdoutFile: place(streams[1]), stderrFile: place(streams[2]), overwriteOutput: overwrite || undefined },
-    note:
-      operators.length > 0
-        ? `${place(streams[1])} now gets the whole line's output, not only its last command's`
-        : undefined,
   };
 }
