@@ -1,15 +1,19 @@
 // Whether a command changes the crontab. One that takes its own line out would, as a job, find no such line.
-import path from 'node:path';
 import type { Command } from '../../store/config/schema.ts';
 import type { Env } from '../../store/secrets.ts';
 import { outlineOf } from '../agents/command.ts';
-import { findProgram } from '../program.ts';
+import { expand, likelyCode, WRAPPERS } from './likely-code.ts';
 
 const PROGRAM = /(?<![\w./~$-])(?:[\w./-]*bin\/)?crontab(?![\w./=:-])/g;
 
 /** What stands before a program in a shell. */
 const STARTS =
   /(?:^|[;&|({`!]|\s-\w*c|\b(?:then|do|else|if|exec|command|env|sudo|doas|xargs|busybox))\s*(?:\w+=(?:"[^"]*"|'[^']*'|[^\s"']*)\s+)*["']?$/;
+
+/** A program that runs the next, with its own options, numbers, variables and lock file. */
+const IS_WRAPPED = new RegExp(
+  String.raw`\b(?:flock(?: +-\S+| +[\d.]+)* +[^\s-]\S*|${WRAPPERS})(?: +(?:-\S*|\d\S*|[A-Z]+|[A-Za-z_]\w*=\S*))* +$`,
+);
 
 /** It is kept in a variable, so what is done with it cannot be seen. */
 const IS_KEPT = /\w\s*=\s*["']?(?:(?:\$\(|`)(?:which|command -v) )?$/;
@@ -36,36 +40,21 @@ function editsInRow(row: string): boolean {
     const isWordOfList = /["']$/.test(before) && /^["']\s*[,\]]/.test(after);
     const isQuotedPath = word.includes('/') || /^["']/.test(after);
     const isCalled = STARTS.test(before) && !/\w\(\s*["']?$/.test(before) && !/^(?:=|in\b)/.test(rest);
-    return isCalled || isWordOfList || WRITES.test(rest) || (IS_KEPT.test(before) && isQuotedPath);
+    return (
+      isCalled || IS_WRAPPED.test(before) || isWordOfList || WRITES.test(rest) || (IS_KEPT.test(before) && isQuotedPath)
+    );
   });
 }
 
 const edits = (text: string): boolean =>
   OTHER_WAYS.some((pattern) => pattern.test(text)) || text.split('\n').some(editsInRow);
 
-/** The outline follows only what is sure to run. A line is better left than broken, so here a likely script counts too. */
-function likelyScripts(text: string, isLine: boolean, folders: readonly string[], env: Env): string[] {
-  const words = new Set(text.match(/[\w~./+-]+/g));
-  const names = [...words].filter((word) => isLine || /\.(?:\w*sh|py|[cm]?[jt]s|rb|pl)$/.test(word));
-  return names.flatMap((word) =>
-    folders.flatMap((folder) => {
-      // What is left of "$DIR/x.sh" starts with a slash.
-      const candidates = [word.replace(/^~/, env.HOME ?? ''), `./${word}`, `./${path.basename(word)}`];
-      return candidates.flatMap((name) => findProgram(name, env.PATH, folder) ?? []);
-    }),
-  );
-}
-
 /** The command or script that does the editing, if one does. `env` is what the command gets. */
 export function crontabEditor(command: Command, cwd: string, env: Env): string | undefined {
-  const expand = (text: string): string => text.replace(/\$\{?(\w+)\}?/g, (all, name) => env[name] ?? all);
-  const given = typeof command === 'string' ? expand(command) : command.map(expand);
-  const { text, folders, onlyCopies } = outlineOf(given, cwd, env);
+  const given = typeof command === 'string' ? expand(command, env) : command.map((word) => expand(word, env));
+  const { text, onlyCopies } = outlineOf(given, cwd, env);
   if (edits(text)) return text;
-  if (onlyCopies) return undefined;
-  const ofLine = likelyScripts([given].flat().join(' '), true, folders, env);
-  const scripts = new Set([...ofLine, ...likelyScripts(expand(text), false, folders, env)]);
-  return [...scripts].map((file) => outlineOf([file], cwd, env).text.slice(file.length)).find(edits);
+  return onlyCopies ? undefined : likelyCode([given].flat().join(' '), cwd, env).find(edits);
 }
 
 const FILTERS = [
