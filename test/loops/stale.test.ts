@@ -302,10 +302,51 @@ test.each([
   ['In the `acme/server` repository, `src/schema.ts` has the types.', 0],
   ['The types come from `src/schema.ts` of https://github.com/acme/server.', 0],
   ['## Related repositories\n\n- server: `src/schema.ts` has the types.', 0],
+  ['The server is in the backend repo. Its types are in `src/schema.ts`.', 0],
+  ['The server is in the backend repo.\nSee `src/schema.ts`.', 0],
+  ['The server is in the backend repo. Here, `src/gone.ts` calls it.', 1],
+  ['## Making a provider\n\n- `src/providers/acme.ts` holds it.', 0],
+  ['Suppose `src/billing.ts` fails.', 0],
+  ['## Avoid\n\n- `src/utils.ts`', 0],
+  ['**Dropped:**\n\n- `src/utils.ts`', 0],
+  ['These were removed:\n\n- `src/utils.ts`', 0],
+  ['It starts in `src/here.js`, or `./here.js`.', 0],
+  ['It starts in `src/gone.js`.', 1],
   ['## Add a provider\n\nSee `src/providers/gone.ts`.', 1],
   ['## Add a provider\n\nBe brief.\n\n## Layout\n\n- `src/gone.ts` has the types.', 1],
   ['To add one:\n\n1. Ask.\n\nThe types are in `src/gone.ts`.', 1],
   ['## Repository layout\n\nIn this repo, `src/gone.ts` has the types.', 1],
 ])('a path to make, or in another repository, is no finding: %j', async (text, count) => {
   expect((await audit({ 'CLAUDE.md': `# New shop\n\n${text}`, 'src/here.ts': '' })).findings).toHaveLength(count);
+});
+
+test("a file of a package that the project uses is not the project's", async () => {
+  const files = { 'CLAUDE.md': '`lodash/fp.js`\n\n`lib/fp.js`', 'package.json': '{"dependencies": {"lodash": "4"}}' };
+  expect((await audit(files)).found).toEqual(['CLAUDE.md:3 dead_pointers']);
+});
+
+describe('in a git repository', () => {
+  const held = ['`src/old.ts`', '`src/old.js`', '`lib/moved.ts`', '`src/lib/`', '[a](src/old.ts)', '`src/last.ts`'];
+  const lines = [...held, '@never.md', '`src/acme.ts`', '[a](docs/never.md)', '`rc/old.ts`'];
+  const files = {
+    'shop/CLAUDE.md': lines.join('\n\n'),
+    'shop/src/old.ts': 'a',
+    'shop/src/lib/moved.ts': 'b',
+    'shop/src/last.ts': 'c',
+  };
+  const history = (then) => (box) => {
+    const script = `commit() { git add -A; git -c user.name=a -c user.email=a@example.com commit -qm a; }
+      git init -q; commit; rm src/old.ts; mv src/lib/moved.ts src; rmdir src/lib; commit; rm src/last.ts; ${then}`;
+    execFileSync('sh', ['-ec', script], { cwd: box.at('shop'), env: box.env });
+  };
+
+  test('only a path that the history held is stale, and an import that fails', async () => {
+    const { findings } = await audit(files, { paths: 'shop' }, history(''));
+    expect(findings.map(({ line }) => lines[(line - 1) / 2])).toEqual([...held, '@never.md']);
+  });
+
+  test('a shallow clone has no history to go by', async () => {
+    const { said } = await audit(files, { paths: 'copy' }, history('git clone -q --depth 1 "file://$PWD" ../copy'));
+    expect(said).toContain('src/old.ts does not exist');
+  });
 });

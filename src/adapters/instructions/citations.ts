@@ -26,13 +26,17 @@ const PLACEHOLDER = [
 
 /** The sentence does not claim that the file is there now. */
 const TENTATIVE_BEFORE =
-  /\b(e\.g|for (example|instance)|such as|like|examples?|creat\w+|generat\w+|writes?|written|sav(e|es|ed)|outputs?|produces?|emits?|track|record|append|defaults?|never|(do not|don't) (use|commit|add)|copy|add(ing)?|implement|scaffold|new|if|will|planned|no longer|there is no|not in|instead of|formerly|previously|old|removed|deleted|renamed|moved from|branch(es)?)\b/i;
+  /\b(e\.g|for (example|instance)|imagine|suppose|hypothetical\w*|dropped|such as|like|examples?|creat\w+|generat\w+|writes?|written|sav(e|es|ed)|outputs?|produces?|emits?|track|record|append|defaults?|never|(do not|don't) (use|commit|add)|copy|add(ing)?|implement|scaffold|new|if|will|planned|no longer|there is no|not in|instead of|formerly|previously|old|removed|deleted|renamed|moved from|branch(es)?)\b/i;
 const TENTATIVE_AFTER =
-  /\b(if (it |one )?(exists|present|any|needed|available)|when present|optional|(git-?)?ignored|generated|created|not (yet|exist|committed|tracked)|no longer|removed|deleted|renamed|planned|branch)\b/i;
+  /\b(if (it |one )?(exists|present|any|needed|available)|when present|optional|(git-?)?ignored|generated|created|not (yet|exist|committed|tracked)|no longer|removed|deleted|dropped|renamed|planned|branch)\b/i;
 
 /** Under such a heading, or in a list that such a line opens, paths are of files that the reader is to make. */
 const RECIPE =
-  /^[\W\d]*(?:(?:how )?to |when |if you |steps? (?:to|for) )?(?:add(?:ing)?|creat(?:e|ing)|implement(?:ing)?|writing|scaffold\w*|new \w+)\b/i;
+  /^[\W\d]*(?:(?:how )?to |when |if you |steps? (?:to|for) )?(?:add(?:ing)?|creat(?:e|ing)|implement(?:ing)?|mak(?:e|ing) (?:an?|new|your)|writing|scaffold\w*|new \w+)\b/i;
+
+/** Under such a heading, or in a list that such a line opens, paths are of what is gone, unwanted or made up. */
+const NOT_HERE =
+  /^[\W\d]*(?:(?:what|things|files|paths) (?:to|we|was|were) |recently |for |an? |good |bad )?(?:avoid|dropped|removed|deleted|retired|deprecated|obsolete|anti-?patterns?|don['’]?ts|examples?|illustrations?)\b|\b(?:avoid|dropped|removed|deleted|retired|examples?)\W*$/i;
 
 const OTHER_REPOSITORY = [
   // "the backend repo" and "Related repositories", but not "this repo" or "Repository layout".
@@ -78,7 +82,7 @@ const LINK =
 export type Surroundings = { above?: string; below?: string; under?: readonly string[] };
 
 export function citationsIn(line: string, { above = '', below = '', under = [] }: Surroundings = {}): Citation[] {
-  const isDetached = under.some((text) => RECIPE.test(text) || isElsewhere(text));
+  const isDetached = under.some((text) => RECIPE.test(text) || NOT_HERE.test(text) || isElsewhere(text));
   const citations: Citation[] = [];
   const unlinked = [...withoutCode(line).matchAll(LINK)].reduce((text, match) => {
     const path = decoded((match[1] ?? match[2] ?? match[3] ?? '').replace(/[#?].*/, ''));
@@ -100,7 +104,9 @@ export function citationsIn(line: string, { above = '', below = '', under = [] }
   for (const { code, from, to } of [...codeSpans(unlinked), ...words]) {
     // Of a command, only the script that it runs is sure to be a file that should exist.
     const path = fileOf(/^(?:(?:(?:ba|z)?sh|node|tsx|python3?|ruby) +|(?=\.\/))(\S+\/\S+)/.exec(code)?.[1] ?? code);
-    const before = `${withoutCode(above)} ${plain.slice(0, from)}`.split(/(?<!e\.g)[.!?]\s/).at(-1) ?? '';
+    const [before = '', previous = ''] = `${withoutCode(above)} ${plain.slice(0, from)}`
+      .split(/(?<!e\.g)[.!?]\s/)
+      .reverse();
     const after = `${plain.slice(to)} ${withoutCode(below)}`.split(/[.!?]\s/)[0] ?? '';
     const isPath = path.includes('/') ? !NO_FOLDER.test(path) : /^\w.*\.md$/i.test(path) && POINTS_ON.test(before);
     if (!isPath || /\s|^-|\/\//.test(path) || isPlaceholder(path)) continue;
@@ -110,8 +116,9 @@ export function citationsIn(line: string, { above = '', below = '', under = [] }
     const form = isAside(path, sentence, before) ? 'aside' : 'mention';
     const isDoubted =
       TENTATIVE_BEFORE.test(before) || TENTATIVE_AFTER.test(after) || isElsewhere(sentence.replace(code, ''));
+    const staysElsewhere = isElsewhere(previous) && !/\b(?:here|(?:this|our) (?:repo|project))/i.test(sentence);
     // A recipe still sends its reader to files that are there.
-    const tentative = isDoubted || (isDetached && !POINTS_ON.test(before));
+    const tentative = isDoubted || staysElsewhere || (isDetached && !POINTS_ON.test(before));
     citations.push({ path, form, tentative });
   }
   return citations;

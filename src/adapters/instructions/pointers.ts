@@ -4,7 +4,7 @@ import { DAY } from '../../store/clock.ts';
 import { dateAt } from '../../store/dates.ts';
 import { isInside } from '../../store/paths.ts';
 import { resolvePath, type Workspace } from '../../store/workspace.ts';
-import { citationsIn, importsIn } from './citations.ts';
+import { type Citation, citationsIn, importsIn } from './citations.ts';
 import { entriesOf, statOf } from './disk.ts';
 import type { Finding } from './finding.ts';
 import type { Loaded } from './load.ts';
@@ -57,23 +57,31 @@ export async function deadPointers(
     // An import that is missing is found by loading it.
     const imports = importsIn(text).map((cited) => ({ path: cited, form: 'link', tentative: true }) as const);
     return [...citationsIn(text, { above, below, under }), ...imports].flatMap(
-      (citation): { line: number; message: string; absent?: string[] }[] => {
+      (citation): { line: number; message: string; missing?: Citation }[] => {
         if (isIgnored(workspace, citation.path)) return [];
         const found = project.locate(citation, file);
         const message = found.is === 'there' && neglect(citation.path, path.resolve(found.file));
         if (message) return [{ line, message }];
         if (found.is !== 'missing' || citation.tentative) return [];
-        const absent = [path.dirname(file), project.root, project.top].map((base) => path.join(base, citation.path));
-        return [{ line, message: `${citation.path} does not exist. Correct the path, or remove it.`, absent }];
+        return [
+          { line, message: `${citation.path} does not exist. Correct the path, or remove it.`, missing: citation },
+        ];
       },
     );
   });
+  const placesOf = (missing?: Citation): string[] =>
+    missing ? [path.dirname(file), project.root, project.top].map((base) => path.join(base, missing.path)) : [];
   const ignored = await ignoredByGit(
     project.root,
-    suspects.flatMap(({ absent }) => absent ?? []),
+    suspects.flatMap(({ missing }) => placesOf(missing)),
     env,
   );
-  return suspects
-    .filter(({ absent }) => !absent?.some((each) => ignored.has(each)))
-    .map(({ line, message }) => ({ class: 'dead_pointers', file, line, message }));
+  const findings: Finding[] = [];
+  for (const { line, message, missing } of suspects) {
+    if (placesOf(missing).some((each) => ignored.has(each))) continue;
+    // What was never there has not gone stale: it is an example, a file to make, or another project's.
+    if (missing && (await project.neverHeld(missing, file))) continue;
+    findings.push({ class: 'dead_pointers', file, line, message });
+  }
+  return findings;
 }
