@@ -94,7 +94,7 @@ function budgetNews(store: Store, state: AlertState, budget: Budget, capped: rea
   const span = spanOf(store.now(), store.config.timezone);
   const spentUsd = settledDuring(store, span);
   const stopped = skippedForBudget(store, span).filter((job) =>
-    isAbout(store, budget, lastSkip(store, job)?.reason ?? ''),
+    isAbout(store, budget, lastSkip(store, job, 'budget')?.reason ?? ''),
   );
   if (!open && stopped.length === 0 && (spentUsd === 0 || spentUsd < limitUsd)) return [];
   const skips = stopped.length > 0 ? ` It has stopped ${some(stopped, NAMES_SHOWN)}.` : '';

@@ -7,7 +7,7 @@ import { isLetter } from './events.ts';
 import { type Alert, type AlertState, dueNotices, noAlerts } from './state.ts';
 
 /** Change this with `AlertState` or `absorb`. */
-const VERSION = 3;
+const VERSION = 4;
 
 type Fold = { head: Head; state: AlertState };
 

@@ -75,6 +75,19 @@ export type AlertEvent =
   | { type: 'alert.acknowledged' | 'alert.unsilenced'; id: string; name: string }
   | { type: 'alert.snoozed'; id: string; name: string; until: string }
   /** The watchdog saw a job for the first time, or saw what it expects of the job change, or a pause begin or end. */
-  | { type: 'job.seen'; subject: string; name: string; expects: string; paused?: true };
+  | { type: 'job.seen'; subject: string; name: string; expects: string; paused?: true }
+  | { type: 'job.renamed'; job: string; was: string };
+
+/** The kinds of alert that stand or fall with one job's verdict. */
+export const JOB_KINDS: readonly AlertKind[] = [
+  'overdue',
+  'never-ran',
+  'blocked',
+  'stuck',
+  'failing',
+  'idle',
+  'stopped',
+  'unknown',
+];
 
 export type Stamped = AlertEvent & { ts: string };

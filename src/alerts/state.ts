@@ -9,6 +9,7 @@ import {
   type Condition,
   isLasting,
   isLetter,
+  JOB_KINDS,
   type Purpose,
   type Stamped,
 } from './events.ts';
@@ -112,8 +113,27 @@ export function absorb(state: AlertState, event: Stamped): void {
       state.breaker = { day, answered, asked, lowDays, trippedOn };
       return;
     }
+    case 'job.renamed':
+      absorbRename(state, event.was, event.job);
+      return;
     case 'job.seen':
       state.seen.set(event.subject, sightingAfter(state.seen.get(event.subject), event, at));
+  }
+}
+
+/** What is on record under the new name stays: the config was edited first, and the watchdog has looked since. */
+function absorbRename({ seen, alerts, asks }: AlertState, was: string, job: string): void {
+  const sighting = seen.get(was);
+  if (sighting && !seen.has(job)) seen.set(job, { ...sighting, name: job });
+  seen.delete(was);
+  for (const kind of JOB_KINDS) {
+    const [oldId, id] = [alertId({ kind, subject: was }), alertId({ kind, subject: job })];
+    const alert = alerts.get(oldId);
+    if (alert?.name !== was || (alerts.has(id) && !alerts.get(id)?.resolved)) continue;
+    const message = alert.message.startsWith(`${was} `) ? job + alert.message.slice(was.length) : alert.message;
+    alerts.delete(oldId);
+    alerts.set(id, { ...alert, id, subject: job, name: job, message });
+    for (const ask of asks) if (ask.id === oldId) ask.id = id;
   }
 }
 

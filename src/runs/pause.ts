@@ -1,5 +1,7 @@
 // Setting and lifting the kill switch. The file is what counts, so it comes first and the record follows if it can.
+
 import fs from 'node:fs';
+import { iso } from '../store/clock.ts';
 import { messageOf } from '../store/errors.ts';
 import { clearPause, readPause, setPause } from '../store/kill-switch.ts';
 import { type OpenRun, openRuns } from '../store/ledgers/run-queries.ts';
@@ -49,6 +51,8 @@ export async function resume(workspace: Workspace, job: string | undefined): Pro
   const since = readPause(workspace, job)?.since;
   if (since === undefined || workspace.dryRun) return since;
   clearPause(workspace, job);
-  await recordIfPossible(workspace, async (store) => store.append(runLedger, { type: 'pause.lifted', job }));
+  await recordIfPossible(workspace, async (store) =>
+    store.append(runLedger, { type: 'pause.lifted', job, since: iso(since) }),
+  );
   return since;
 }

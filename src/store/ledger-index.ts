@@ -34,7 +34,7 @@ export type Index = Queries & {
 };
 
 /** Raise this with any change to a ledger's tables or projection. An index of another version is rebuilt. */
-const INDEX_VERSION = 8;
+const INDEX_VERSION = 9;
 
 export const isCurrent = (db: Database): boolean => db.pragma('user_version', { simple: true }) === INDEX_VERSION;
 

@@ -1,11 +1,21 @@
 // The verdict on our own jobs, through the built commands.
 import fs from 'node:fs';
 import { expect, test } from 'vitest';
+import { readInstallation, recordInstallation } from '../../src/adapters/crontab/record.ts';
+import { renameInRecords } from '../../src/adapters/crontab/rename.ts';
+import { indexedActivity, scannedActivity } from '../../src/loops/freshness-watchdog/activity.ts';
 import { HOUR } from '../../src/store/clock.ts';
+import { runLedger } from '../../src/store/ledgers/runs.ts';
 import { at, mail, tick, watched } from '../support/watching.ts';
 
 const HOURLY = { schedule: '0 * * * *' };
-const MARKS = { '+': {}, x: { status: 'error', error: 'no key' }, c: { status: 'cancelled' } };
+const MARKS = {
+  '+': {},
+  x: { status: 'error', error: 'no key' },
+  c: { status: 'cancelled' },
+  i: { idle: true },
+  $: { status: 'error', cause: 'budget' },
+};
 
 /** Runs an hour apart, of which the last is at 02T12:00. */
 const runs = (marks) =>
@@ -146,4 +156,105 @@ test('a renamed job has not vanished, and keeps its verdict', async () => {
   await tick(box, '02T12:05');
   await box.run('loopkeeper config set jobs.a b --rename');
   expect((await tick(box, '02T12:20')).json).toMatchObject({ vanished: [], failing: [{ job: 'b' }] });
+});
+
+const problems = async (box, time) =>
+  Object.fromEntries(
+    (await command(box, 'status --json', time)).json.jobs.map(({ job, problems }) => [job, problems.join()]),
+  );
+
+async function record(box, time, line) {
+  const store = await box.store();
+  store.append(runLedger, { ts: new Date(at(time)).toISOString(), ...line });
+}
+const skipped = (job, skip) => ({ type: 'run.skipped', job, skip, reason: `${skip}.` });
+
+test('idle runs neither end nor thin out failures, unless those were one outage or are long past', async () => {
+  const rest = 'i'.repeat(25);
+  const cases = {
+    [`+x${rest}x${rest}x${rest}`]: 'failing',
+    [`x${rest}+x${rest}+x${rest}+x${rest}`]: 'failing',
+    '+$ii$ii': 'capped',
+    [`x${rest}x${rest}x+ii`]: '',
+    '+xii': '',
+    '+xxxxii': '',
+    [`+xixix${rest.repeat(7)}`]: 'idle',
+  };
+  const each = (value) => Object.fromEntries(Object.keys(cases).map((marks, i) => [`j${i}`, value(marks)]));
+  const box = await watched(
+    each(() => HOURLY),
+    each(runs),
+  );
+  expect(await problems(box, '02T12:05')).toMatchObject(each((marks) => cases[marks]));
+  const store = await box.store();
+  const [indexed, scanned] = [indexedActivity, scannedActivity].map((read) =>
+    read(store)
+      .of('j1')
+      .tries()
+      .map(({ status, thenIdle = false }) => [status, thenIdle]),
+  );
+  expect(scanned).toEqual(indexed);
+});
+
+test('a refusal by the budget stands until the job starts, whatever it is skipped for next', async () => {
+  const box = await watched(
+    { a: { ...HOURLY, maxRunUsd: 5, hours: '00:00-02:00' } },
+    { a: ['02T00:00'] },
+    { budget: { dailyUsd: 1 } },
+  );
+  for (const time of ['01:00', '02:00']) await box.run(`schedule-gate a --claim --at 2026-03-02T${time}Z`);
+  expect(box.ledger('runs', { type: 'run.skipped' })).toMatchObject([{ skip: 'budget' }, { skip: 'hours' }]);
+  expect(byName(await tick(box, '02T02:15')).a).toMatchObject({ problems: ['budget'], blockedByBudget: true });
+  await record(box, '02T02:20', { type: 'run.claimed', job: 'a', run: 'r' });
+  expect((await problems(box, '02T02:25')).a).toBe('');
+});
+
+test('pauses excuse their own slots, and no outage that began before and was never alerted', async () => {
+  const box = await watched(
+    { late: HOURLY, fine: HOURLY, held: HOURLY },
+    { late: ['02T07:00'], fine: ['02T12:00'], held: ['02T11:00'] },
+  );
+  await record(box, '02T12:00', skipped('held', 'running'));
+  await record(box, '02T12:20', { type: 'pause.set' });
+  pause(box, '02T12:20');
+  for (const job of ['late', 'fine', 'held']) await record(box, '02T13:00', skipped(job, 'paused'));
+  const expected = { late: 'overdue', fine: '', held: '' };
+  expect(await problems(box, '02T14:30')).toMatchObject(expected);
+  box.remove('.auto-disabled');
+  await record(box, '02T15:20', { type: 'pause.lifted' });
+  await record(box, '02T15:30', { type: 'pause.lifted', since: '2026-03-02T15:25:00Z' });
+  expect(await problems(box, '02T15:40')).toMatchObject(expected);
+  expect((await problems(box, '02T16:15')).fine).toBe('overdue');
+});
+
+test('a job that never ran stays so when another is installed, and when it is renamed', async () => {
+  const job = { ...HOURLY, command: 'true' };
+  const box = await watched({ a: job, b: job });
+  const rest = { imported: [], node: 'n', launchers: 'l', path: '/bin' };
+  const old = { since: at('02T00:30'), jobs: ['a'], ...rest };
+  box.write('state/installed-cron.json', JSON.stringify(old));
+  const store = await box.store();
+  recordInstallation({ ...store, now: () => at('02T12:01') }, 'cron', { ...rest, jobs: ['a', 'b'] });
+  expect(await problems(box, '02T12:05')).toMatchObject({ a: 'never-ran', b: '' });
+  renameInRecords(store, 'a', 'c');
+  expect(readInstallation(store, 'cron').since).toEqual({ c: old.since, b: at('02T12:01') });
+});
+
+test('a rename keeps since when a job was expected, its alert and its acknowledgement', async () => {
+  const box = await watched({ a: HOURLY });
+  for (const time of ['02T10:30', '02T12:05']) await tick(box, time);
+  await command(box, 'alerts ack a', '02T12:06');
+  await box.run('loopkeeper config set jobs.a b --rename');
+  expect(byName(await tick(box, '02T12:20')).b).toMatchObject({ problems: ['never-ran'], acknowledged: true });
+  expect(mail(box)).toHaveLength(1);
+});
+
+test('a schedule that never falls within the hours is blocked, and one that seldom does is not', async () => {
+  const job = (schedule) => ({ schedule, hours: '09:00-17:00' });
+  const box = await watched({ never: job('0 3 * * *'), seldom: job('0 3,10 20 * *') });
+  expect(byName(await tick(box, '02T12:00'))).toMatchObject({
+    never: { problems: ['blocked'] },
+    seldom: { health: 'well' },
+  });
+  expect((await problems(box, '20T11:00')).seldom).toBe('never-ran');
 });

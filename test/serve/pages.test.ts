@@ -130,7 +130,7 @@ test('remembered activity is what a fresh read gives, after each kind of line', 
   const box = sandbox(DIGEST);
   await box.seed('digest', [1]);
   const [store, remembered] = [await box.store(), rememberingActivity()];
-  const whole = ({ runs, work, ...rest }) => ({ ...rest, runs: runs(), work: work() });
+  const whole = ({ runs, tries, work, ...rest }) => ({ ...rest, runs: runs(), tries: tries(), work: work() });
   const ended = { type: 'run.finished', job: 'digest', status: 'ok', durationMs: 5 };
   for (const line of [
     { type: 'run.skipped', job: 'digest', skip: 'hours', reason: 'r' },

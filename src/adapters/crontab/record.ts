@@ -12,8 +12,8 @@ export type Scheduler = 'cron' | 'systemd';
 export type Tools = { node: string; launchers: string; path: string };
 
 export type Installation = Tools & {
-  /** When a job was last added. No run of `jobs` need have happened before it. */
-  since: number;
+  /** When each of `jobs` was added. No run of it need have happened before. */
+  since: Record<string, number>;
   jobs: string[];
   /** The jobs that keep cron's own PATH. */
   imported: string[];
@@ -37,10 +37,15 @@ export function readRecord(file: string): Record<string, unknown> | undefined {
 export function readInstallation(workspace: Home, scheduler: Scheduler): Installation | undefined {
   const data = readRecord(recordFile(workspace, scheduler));
   const isWhole =
-    typeof data?.since === 'number' &&
+    data !== undefined &&
+    (typeof data.since === 'number' || isRecord(data.since)) &&
     [data.jobs, data.imported].every(Array.isArray) &&
     [data.node, data.launchers, data.path].every((value) => typeof value === 'string');
-  return isWhole ? (data as Installation) : undefined;
+  if (!isWhole) return undefined;
+  const { since, jobs } = data as Omit<Installation, 'since'> & { since: number | Record<string, unknown> };
+  // Files from earlier releases have one time for all jobs.
+  const times = jobs.map((job) => [job, typeof since === 'number' ? since : since[job]]);
+  return { ...(data as Installation), since: Object.fromEntries(times.filter(([, at]) => typeof at === 'number')) };
 }
 
 export const writeInstallation = (workspace: Home, scheduler: Scheduler, installation: Installation): void =>
@@ -49,7 +54,9 @@ export const writeInstallation = (workspace: Home, scheduler: Scheduler, install
 export function recordInstallation(workspace: Workspace, scheduler: Scheduler, now: Omit<Installation, 'since'>): void {
   rememberSite(workspace);
   const old = readInstallation(workspace, scheduler);
-  const since = old && now.jobs.every((job) => old.jobs.includes(job)) ? old.since : workspace.now();
+  const since = Object.fromEntries(
+    now.jobs.map((job) => [job, old && Object.hasOwn(old.since, job) ? (old.since[job] as number) : workspace.now()]),
+  );
   if (JSON.stringify({ since, ...now }) !== JSON.stringify(old))
     writeInstallation(workspace, scheduler, { since, ...now });
 }

@@ -45,6 +45,7 @@ export function renameInRecords(workspace: Workspace, from: string, to: string):
     const installed = readInstallation(workspace, scheduler);
     if (!installed?.jobs.includes(from)) continue;
     const [jobs, imported] = [installed.jobs.map(renamed), installed.imported.map(renamed)];
-    writeInstallation(workspace, scheduler, { ...installed, jobs, imported });
+    const since = Object.fromEntries(Object.entries(installed.since).map(([job, at]) => [renamed(job), at]));
+    writeInstallation(workspace, scheduler, { ...installed, since, jobs, imported });
   }
 }

@@ -16,7 +16,7 @@ function installations(workspace: Home) {
 /** What was installed, and not removed since. This asks no scheduler and never throws. */
 export function installedSchedule(
   workspace: Home,
-): { scheduler: Scheduler; since: number; jobs: string[] } | undefined {
+): { scheduler: Scheduler; since: Record<string, number>; jobs: string[] } | undefined {
   const [first] = installations(workspace);
   return first && { scheduler: first.scheduler, since: first.since, jobs: first.jobs };
 }

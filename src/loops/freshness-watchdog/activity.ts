@@ -1,27 +1,32 @@
 // What each job has been doing: from the index, or straight from the ledger when the index cannot be had.
-import { horizonOf } from '../../store/clock.ts';
+import { horizonOf, type Span } from '../../store/clock.ts';
 import { parseLine, readLines } from '../../store/ledger.ts';
 import type { JobRenamed } from '../../store/ledgers/renames.ts';
 import {
   finishedRuns,
   lastResumes,
-  lastSkip,
+  liftedPauses,
   type OpenRun,
   openRuns,
   recentOutcomes,
   recentStarts,
+  recentTries,
+  skipsSinceStart,
+  type Try,
   totalsByJob,
   workStarts,
 } from '../../store/ledgers/run-queries.ts';
 import {
   completed,
   jobKey,
+  pauseBegan,
   type RunEvent,
   type RunFinished,
   type RunSkipped,
   type RunStatus,
   runLedger,
 } from '../../store/ledgers/runs.ts';
+import { groupBy } from '../../store/lists.ts';
 import type { Store } from '../../store/store.ts';
 import { statePath, type Workspace } from '../../store/workspace.ts';
 
@@ -40,15 +45,23 @@ export type Activity = {
   outcomes: Outcome[];
   last?: RunFinished;
   runs(): RunFinished[];
+  /** The runs that were not idle, however far back. A host's job has no other kind. */
+  tries?(): Try[];
   /** When it started the runs that were ok and not idle. */
   work(): number[];
   open?: OpenRun;
-  /** A skip that no start has followed. */
-  skip?: RunSkipped & { ts: string };
+  /** The last skip that no start has followed, other than for a pause. */
+  skip?: Skip;
+  /** The last such skip for the budget, whatever it has been skipped for since. */
+  refusal?: Skip;
+  /** The pauses that it has been through. One that nothing dates starts at 0. */
+  pauses?: Span[];
   resumedAt?: number;
   /** It has no history, because that has gone to a new name. */
   renamed?: boolean;
 };
+
+type Skip = RunSkipped & { ts: string };
 
 export type Activities = { keys: string[]; of(key: string): Activity };
 
@@ -57,10 +70,13 @@ export function upTo(now: number, { keys, of }: Activities): Activities {
   return {
     keys,
     of(key) {
-      const { skip, resumedAt, ...rest } = of(key);
+      const { skip, refusal, pauses, resumedAt, ...rest } = of(key);
+      const ifPast = (each?: Skip) => (each && Date.parse(each.ts) <= horizonOf(now) ? each : undefined);
       return {
         ...rest,
-        skip: skip && Date.parse(skip.ts) <= horizonOf(now) ? skip : undefined,
+        skip: ifPast(skip),
+        refusal: ifPast(refusal),
+        pauses: pauses?.filter(({ end }) => end <= horizonOf(now)),
         resumedAt: resumedAt && resumedAt <= horizonOf(now) ? resumedAt : undefined,
       };
     },
@@ -78,21 +94,33 @@ function once<T>(read: () => T[]): () => T[] {
 const resumedAt = (resumes: ReadonlyMap<string, number>, key: string): number | undefined =>
   Math.max(resumes.get(key) ?? 0, resumes.get('') ?? 0) || undefined;
 
+/** A skip for a pause shows that there was one at that moment, even if its file came and went unrecorded. */
+function excuses(skips: readonly Skip[], lifted: ReadonlyMap<string, Span[]>, key: string) {
+  const moments = skips.filter(({ skip }) => skip === 'paused').map(({ ts }) => Date.parse(ts));
+  return {
+    skip: skips.findLast(({ skip }) => skip !== 'paused'),
+    refusal: skips.find(({ skip }) => skip === 'budget'),
+    pauses: [...(lifted.get('') ?? []), ...(lifted.get(key) ?? []), ...moments.map((at) => ({ start: at, end: at }))],
+  };
+}
+
 export function indexedActivity(store: Store): Activities {
   const [open, resumes] = [openRuns(store), lastResumes(store)];
+  const lifted = groupBy(liftedPauses(store), ({ job }) => job);
   return {
     keys: [...new Set([...totalsByJob(store).keys(), ...open.map(({ job }) => job)])],
     of(key) {
-      const [skip, starts] = [lastSkip(store, key), recentStarts(store, key, KEPT.starts)];
+      const starts = recentStarts(store, key, KEPT.starts);
       return {
         starts,
         renamed: starts.length === 0 && store.get('SELECT 1 FROM renames WHERE was = ?', key) !== undefined,
         outcomes: recentOutcomes(store, key, KEPT.outcomes),
         last: finishedRuns(store, key, 1)[0],
         runs: once(() => finishedRuns(store, key, KEPT.runs)),
+        tries: once(() => recentTries(store, key, KEPT.runs)),
         work: once(() => workStarts(store, key, KEPT.work)),
         open: open.find(({ job }) => job === key),
-        skip: skip?.latest ? skip : undefined,
+        ...excuses(skipsSinceStart(store, key), lifted, key),
         resumedAt: resumedAt(resumes, key),
       };
     },
@@ -101,7 +129,14 @@ export function indexedActivity(store: Store): Activities {
 
 /** Slower, and it passes over lines that cannot be read, since its job is to say something when nothing else can. */
 export function scannedActivity(workspace: Workspace): Activities {
-  const jobs = new Map<string, Pick<Activity, 'starts' | 'open' | 'skip'> & { runs: RunFinished[]; work: number[] }>();
+  type Scanned = Pick<Activity, 'starts' | 'open'> & {
+    skips: Skip[];
+    runs: RunFinished[];
+    tries: Try[];
+    work: number[];
+  };
+  const jobs = new Map<string, Scanned>();
+  const [pausedAt, lifted] = [new Map<string, number>(), new Map<string, Span[]>()];
   const resumes = new Map<string, number>();
   const formerNames = new Set<string>();
   const horizon = horizonOf(workspace.now());
@@ -111,22 +146,28 @@ export function scannedActivity(workspace: Workspace): Activities {
     const at = Date.parse(line.ts);
     if (line.type === 'job.renamed') {
       formerNames.add(line.was);
-      for (const byJob of [jobs, resumes] as Map<string, unknown>[]) {
+      for (const byJob of [jobs, resumes, pausedAt, lifted] as Map<string, unknown>[]) {
         if (byJob.has(line.was) && !byJob.has(line.job)) byJob.set(line.job, byJob.get(line.was));
         byJob.delete(line.was);
       }
       return;
     }
-    if (line.type === 'pause.lifted') resumes.set(line.job ?? '', at);
+    const whose = line.job ?? '';
+    if (line.type === 'pause.set' && !pausedAt.has(whose)) pausedAt.set(whose, at);
+    if (line.type === 'pause.lifted') {
+      resumes.set(whose, at);
+      lifted.set(whose, [...(lifted.get(whose) ?? []), { start: pauseBegan(line, pausedAt.get(whose)), end: at }]);
+      pausedAt.delete(whose);
+    }
     if (!line.type.startsWith('run.') || line.job === undefined) return;
     const key = jobKey({ ...line, job: line.job });
-    const job = jobs.get(key) ?? { starts: [], runs: [], work: [] };
+    const job = jobs.get(key) ?? { starts: [], skips: [], runs: [], tries: [], work: [] };
     jobs.set(key, job);
-    if (line.type === 'run.skipped') job.skip = line;
+    if (line.type === 'run.skipped') job.skips = [...job.skips.filter(({ skip }) => skip !== line.skip), line];
     if (line.type === 'run.started') job.open = line;
     if (line.type === 'run.started' || line.type === 'run.claimed') {
       if (at <= horizon) keep(job.starts, at, KEPT.starts);
-      job.skip = undefined;
+      job.skips = [];
     }
     if (line.type !== 'run.finished' || !(line.durationMs >= 0)) return;
     const run = completed(line);
@@ -135,6 +176,9 @@ export function scannedActivity(workspace: Workspace): Activities {
     if (began > horizon) return;
     if (!wasOpen) keep(job.starts, began, KEPT.starts);
     keep(job.runs, run, KEPT.runs);
+    const tried = job.tries.at(-1);
+    if (run.status !== 'ok' || !run.idle) keep(job.tries, { ...run }, KEPT.runs);
+    else if (tried) tried.thenIdle = true;
     if (run.status === 'ok' && !run.idle) keep(job.work, began, KEPT.work);
   }
 
@@ -146,16 +190,17 @@ export function scannedActivity(workspace: Workspace): Activities {
   return {
     keys: [...jobs.keys()],
     of(key) {
-      const { starts = [], runs = [], work = [], open, skip } = jobs.get(key) ?? {};
+      const { starts = [], runs = [], tries = [], work = [], open, skips = [] } = jobs.get(key) ?? {};
       return {
         starts,
         renamed: starts.length === 0 && formerNames.has(key),
         outcomes: runs.slice(-KEPT.outcomes).map(({ status, idle }) => (idle ? 'idle' : status)),
         last: runs.at(-1),
         runs: () => runs,
+        tries: () => tries,
         work: () => work,
         open,
-        skip,
+        ...excuses(skips, lifted, key),
         resumedAt: resumedAt(resumes, key),
       };
     },

@@ -1,7 +1,7 @@
 // When a job's next run is due: a pure function of what is expected of it and what it has done.
 import { earliestNextStart } from '../../runs/gate-rules.ts';
 import { DEFAULT_WAIT_MINUTES } from '../../runs/run.ts';
-import { DAY, dayOf, HOUR, type Hours, MINUTE, SECOND, withinHours, type Zone } from '../../store/clock.ts';
+import { DAY, dayOf, HOUR, type Hours, MINUTE, SECOND, type Span, withinHours, type Zone } from '../../store/clock.ts';
 import type { JobConfig } from '../../store/config/schema.ts';
 import { startOf } from '../../store/ledgers/run-queries.ts';
 import { type Schedule, slotsBetween } from '../../store/schedule.ts';
@@ -17,6 +17,8 @@ export type Expectation = {
   since: number;
   /** Its host has put its next run off until then. */
   notBefore?: number;
+  /** It is to run once, at this time or as soon after as it can. */
+  onceAt?: number;
 };
 
 /** For a job with no schedule: how long it may be silent by day and by night. */
@@ -41,6 +43,8 @@ function dueByRhythm(expected: Expectation, activity: Activity): number | undefi
   const last = activity.starts.at(-1);
   if (rhythm === 'none') return undefined;
   const from = Math.max(expected.since, excusedUntil(expected, activity));
+  const { onceAt } = expected;
+  if (onceAt !== undefined) return (last ?? 0) + EARLY_MS >= onceAt ? undefined : Math.max(from, onceAt);
   if (rhythm === 'unscheduled') return endOfSilence(expected, activity, from);
   if ('everyMs' in rhythm) return Math.max(from, last ?? 0) + rhythm.everyMs;
 
@@ -49,16 +53,32 @@ function dueByRhythm(expected: Expectation, activity: Activity): number | undefi
   const busyUntil = Math.max((last ?? 0) + EARLY_MS, finished ? startOf(finished) + finished.durationMs : 0);
   const tooSoon =
     last !== undefined && settings.intervalMinutes ? earliestNextStart(last, settings.intervalMinutes) - 1 : 0;
-  const after = Math.max(from, busyUntil, tooSoon);
-  for (const slot of slotsBetween(rhythm.schedule, after, after + 5 * 366 * DAY)) {
-    if (!settings.hours || withinHours(settings.hours, slot, zone)) return slot;
-    // Hours repeat daily, so slots that have missed them for this long always will.
-    if (slot > after + 8 * DAY && slotsAreDense(rhythm.schedule, slot)) return undefined;
+  return slotInHours(rhythm.schedule, settings.hours, zone, Math.max(from, busyUntil, tooSoon));
+}
+
+/** The first slot after `after` that the job's hours allow. */
+export function slotInHours(
+  schedule: Schedule,
+  hours: Hours | undefined,
+  zone: Zone,
+  after: number,
+): number | undefined {
+  let first: number | undefined;
+  for (const slot of slotsBetween(schedule, after, after + 5 * 366 * DAY)) {
+    if (!hours || withinHours(hours, slot, zone)) return slot;
+    first ??= slot;
+    // A schedule has the same times on each of its days, so once a whole such day has missed the hours, all will.
+    if (slot > first + 8 * DAY) {
+      const rest = [...slotsBetween(schedule, slot, slot + DAY)];
+      return rest.find((each) => withinHours(hours, each, zone));
+    }
   }
   return undefined;
 }
 
-const slotsAreDense = (schedule: Schedule, at: number): boolean => (schedule.next(at) ?? Infinity) - at <= DAY;
+/** The pauses that ended after a time, in the order in which they began. */
+export const pausesAfter = ({ pauses = [] }: Activity, at: number): Span[] =>
+  pauses.filter(({ end }) => end > at).sort((a, b) => a.start - b.start);
 
 /** A skip shows that the scheduler was alive, and a spent cap stays spent until midnight. */
 function excusedUntil({ zone, settings }: Expectation, { starts, skip, resumedAt = 0 }: Activity): number {

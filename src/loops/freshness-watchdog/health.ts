@@ -1,17 +1,13 @@
 // The one verdict on a job: a pure function of its facts and the time. Whatever shows a job's health shows this.
-import type { AlertKind } from '../../alerts/events.ts';
 import { iso, wallMinute } from '../../store/clock.ts';
 import type { Finding, Trouble, Watched } from './facts.ts';
-import { budgetRefusal, late, NOT_STARTED, skippedSlot, stuck } from './lateness.ts';
+import { budgetRefusal, late, outsideHours, skippedSlot, stuck } from './lateness.ts';
 import { capped, failing, fellShort, idle, neverFinished } from './results.ts';
 
 export type Health = 'well' | 'trouble' | 'unknown';
 
 /** `troubles` is empty exactly when it is well. */
 export type Verdict = { health: Health; reason: string; troubles: Trouble[] };
-
-/** The kinds of alert that stand or fall with one job's verdict. */
-export const JOB_KINDS: readonly AlertKind[] = [...NOT_STARTED, 'stuck', 'failing', 'idle', 'stopped', 'unknown'];
 
 export function verdictOf(job: Watched, now: number): Verdict {
   const last = job.activity.starts.at(-1);
@@ -33,8 +29,10 @@ function faultsOf(job: Watched, now: number): (Finding | undefined)[] {
   if (stopped) return [{ kind: 'stopped', message: `${name} was stopped by OpenClaw: ${stopped}` }];
   // A loop that has ended is due no more, but it may have ended by failing.
   if (job.retired === 'ended') return [failing(job, now)];
-  const timing = job.running ? stuck(job, now) : (late(job, now) ?? heldUp(job, now) ?? refused(job, now));
-  return [timing, failing(job, now), idle(job, now), capped(job)];
+  const timing = job.running
+    ? stuck(job, now)
+    : (outsideHours(job, now) ?? late(job, now) ?? heldUp(job, now) ?? refused(job, now));
+  return [timing, failing(job, now), idle(job, now), capped(job, now)];
 }
 
 function refused(job: Watched, now: number): Finding | undefined {

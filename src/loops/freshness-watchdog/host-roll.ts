@@ -15,7 +15,7 @@ import { enrol, type Member, type Roll } from './roll.ts';
 /** OpenClaw delays a failing job's next run by up to this much. */
 const BACKOFF_MS = HOUR;
 
-/** OpenClaw keeps a one-time job that failed, disabled, for good. It is news for this long. */
+/** OpenClaw keeps a one-time job that failed or was skipped, disabled, for good. It is news for this long. */
 const FAILED_ONCE_FOR_MS = 3 * DAY;
 
 /** A job's state and its history date one run a few milliseconds apart. */
@@ -111,7 +111,9 @@ function rhythmOf({ schedule }: HostJob): Rhythm | undefined {
   }
 }
 
-function whyStopped({ stopped, enabled, once, runningSince }: HostJob, { last }: Activity, now: number) {
+function whyStopped({ stopped, enabled, once, runningSince }: HostJob, { last, skip }: Activity, now: number) {
+  if (!enabled && once && !runningSince && skip && now - Date.parse(skip.ts) < FAILED_ONCE_FOR_MS)
+    return `it was to run once, and was skipped. ${skip.reason}`;
   const failedOnce = !enabled && once && !runningSince && last && hasFailed(last);
   return failedOnce && now - startOf(last) < FAILED_ONCE_FOR_MS
     ? `it was to run once, and failed with: ${oneLine(last.error ?? last.status, 200)}`
@@ -145,6 +147,7 @@ function memberOf(roll: Roll, onHost: HostJob, readAt: number | undefined): Memb
     listed: !onHost.once,
     scheduledAt: scheduledAt !== undefined && scheduledAt <= horizonOf(now) ? scheduledAt : undefined,
     byEvent: rhythm === 'none' || onHost.condition !== undefined,
+    onceAt: schedule && 'at' in schedule ? schedule.at : undefined,
     notBefore: onHost.notBefore,
     running: runningSince ? { since: runningSince, timeoutSeconds: onHost.unlimited ? null : limit } : undefined,
     slackMs: Math.min(longest, limit * SECOND) + backoff + (onHost.staggerMs ?? 0),

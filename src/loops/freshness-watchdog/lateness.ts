@@ -2,10 +2,10 @@
 import type { AlertKind } from '../../alerts/events.ts';
 import { isHealthy } from '../../runs/evidence.ts';
 import { DAY, HOUR, iso, MINUTE, SECOND, wallMinute } from '../../store/clock.ts';
-import { duration } from '../../store/format.ts';
+import { duration, hoursText } from '../../store/format.ts';
 import { startOf } from '../../store/ledgers/run-queries.ts';
 import type { Activity } from './activity.ts';
-import { dueAt } from './due.ts';
+import { dueAt, pausesAfter, slotInHours } from './due.ts';
 import type { Finding, Watched } from './facts.ts';
 
 const DEFAULT_GRACE_MINUTES = 10;
@@ -22,32 +22,51 @@ const graceOf = ({ settings }: Watched): number => (settings.graceMinutes ?? DEF
 
 const isReported = ({ reported = [] }: Watched): boolean => reported.some((kind) => NOT_STARTED.includes(kind));
 
-/** A pause excuses the slots that fall in it, and not those that were missed before. */
-function activityOf(job: Watched): Activity {
-  const { activity } = job;
-  if (!isReported(job)) return activity;
-  return { ...activity, resumedAt: undefined, skip: activity.skip?.skip === 'paused' ? undefined : activity.skip };
-}
-
-/** The first slot that the job is known to have missed by more than its grace and `moreMs`. */
+/**
+ * The first slot that the job is known to have missed by more than its grace and `moreMs`. A pause excuses the slots
+ * that fall in it, and not those that were missed before.
+ */
 function missedSlot(job: Watched, activity: Activity, now: number, moreMs = 0): number | undefined {
   const known = Math.min(now, job.readAt ?? now, isReported(job) ? now : (job.pausedAt ?? now));
-  const due = dueAt(job, activity);
-  return due !== undefined && known > due + graceOf(job) + (job.slackMs ?? 0) + moreMs ? due : undefined;
+  const allowed = graceOf(job) + (job.slackMs ?? 0) + moreMs;
+  // A loop that had ended owed nothing until it was started again.
+  let resumedAt = activity.skip?.skip === 'ended' ? (activity.resumedAt ?? 0) : 0;
+  let due = dueAt(job, { ...activity, resumedAt });
+  for (const { start, end } of isReported(job) ? [] : pausesAfter(activity, activity.starts.at(-1) ?? 0)) {
+    if (due === undefined || start > due + allowed) break;
+    resumedAt = Math.max(resumedAt, end);
+    due = dueAt(job, { ...activity, resumedAt });
+  }
+  return due !== undefined && known > due + allowed ? due : undefined;
 }
 
-/** The same, with no skip as an excuse but that of a pause. */
+/** The same, with no skip as an excuse. */
 export function skippedSlot(job: Watched, now: number, moreMs = 0): number | undefined {
-  const activity = activityOf(job);
-  const skip = activity.skip?.skip === 'paused' ? activity.skip : undefined;
-  return missedSlot(job, { ...activity, skip }, now, moreMs);
+  const { skip, resumedAt = 0 } = job.activity;
+  const since = skip?.skip === 'ended' ? Math.max(job.since, resumedAt) : job.since;
+  return missedSlot({ ...job, since }, { ...job.activity, skip: undefined }, now, moreMs);
+}
+
+/** No slot is ever missed by a job that is never let start. */
+export function outsideHours(
+  { name, rhythm: own, waiting, settings: { hours }, zone }: Watched,
+  now: number,
+): Finding | undefined {
+  const rhythm = waiting?.rhythm ?? own;
+  if (!hours || typeof rhythm === 'string' || !('schedule' in rhythm)) return undefined;
+  const { schedule } = rhythm;
+  if (schedule.next(now) === undefined || slotInHours(schedule, hours, zone, now) !== undefined) return undefined;
+  return {
+    kind: 'blocked',
+    message: `${name} is blocked: its schedule never falls within its hours, ${hoursText(hours)}.`,
+  };
 }
 
 const whyLastSkipped = ({ activity: { skip } }: Watched): string =>
   skip ? ` It was last skipped because ${skip.reason}` : '';
 
 function overdue(job: Watched, now: number): Finding | undefined {
-  const due = missedSlot(job, activityOf(job), now);
+  const due = missedSlot(job, job.activity, now);
   if (due === undefined) return undefined;
   const last = job.activity.starts.at(-1);
   const when = `${wallMinute(due, job.zone)} (${duration(now - due)} ago)`;
@@ -76,12 +95,15 @@ export const late = (job: Watched, now: number): Finding | undefined =>
     ? (skippedForLong(job, now) ?? overdue(job, now))
     : (overdue(job, now) ?? skippedForLong(job, now));
 
-/** The refusal that is the latest news of the job. A loop that was refused one call may have gone on without it. */
-export function budgetRefusal({ activity: { skip, last }, rhythm, running }: Watched, now: number): string | undefined {
-  if (skip?.skip !== 'budget' || running) return undefined;
-  const at = Date.parse(skip.ts);
+/** A refusal that no start has followed. A loop that was refused one call may have gone on without it. */
+export function budgetRefusal(
+  { activity: { refusal, last }, rhythm, running }: Watched,
+  now: number,
+): string | undefined {
+  if (!refusal || running) return undefined;
+  const at = Date.parse(refusal.ts);
   const isOver = (last && startOf(last) + last.durationMs >= at) || (rhythm === 'none' && now - at > DAY);
-  return isOver ? undefined : skip.reason;
+  return isOver ? undefined : refusal.reason;
 }
 
 export function stuck(job: Watched, now: number): Finding | undefined {

@@ -2,11 +2,11 @@
 import { errorShape } from '../../runs/evidence.ts';
 import { DAY, HOUR } from '../../store/clock.ts';
 import { count, duration } from '../../store/format.ts';
-import { startOf } from '../../store/ledgers/run-queries.ts';
+import { startOf, type Try } from '../../store/ledgers/run-queries.ts';
 import type { RunFinished } from '../../store/ledgers/runs.ts';
 import { oneLine } from '../../store/text.ts';
 import { KEPT, type Outcome } from './activity.ts';
-import { dueAt, gapsOf, periodOf } from './due.ts';
+import { dueAt, gapsOf, pausesAfter, periodOf } from './due.ts';
 import type { Finding, Watched } from './facts.ts';
 
 /** A job that waits this long for its next try cannot be given one before it is reported. */
@@ -50,32 +50,57 @@ function patience(job: Watched, streak: readonly RunFinished[], now: number): nu
   return streak.every(isCancelled) ? Math.max(2, tries) : tries;
 }
 
+/** An idle run says nothing of whether the job can do its work, so it neither ends nor thins out failures. */
+const triesOf = ({ activity }: Watched): Try[] => activity.tries?.() ?? activity.runs();
+
+/**
+ * Whether failures still count though the job has been idle since. One stretch of them may have been an outage of what
+ * it polls, so they have to have come back; and they lapse once the next is long overdue.
+ */
+function outlastIdleness({ activity: { last } }: Watched, failures: readonly Try[], now: number): boolean {
+  if (!last?.idle) return true;
+  const times = failures.map(startOf);
+  const lapse = Math.max(IDLE.unknown, IDLE.times * Math.max(0, ...gapsOf(times)));
+  const quietFor = Math.min(now, startOf(last)) - (times.at(-1) ?? 0);
+  return failures.slice(0, -1).some(({ thenIdle }) => thenIdle) && quietFor <= lapse;
+}
+
 export function failing(job: Watched, now: number): Finding | undefined {
   const { name, activity } = job;
-  if (activity.last?.status === 'ok' && !failsTooOften(activity.outcomes)) return undefined;
+  const { outcomes } = activity;
+  if (activity.last?.status === 'ok' && !outcomes.includes('idle') && !failsTooOften(outcomes)) return undefined;
   // A run that met a limit of money has an alert of its own.
-  const runs = activity.runs().filter(({ cause }) => cause !== 'budget');
+  const runs = triesOf(job).filter(({ cause }) => cause !== 'budget');
   const latest = runs.slice(-KEPT.outcomes);
   const failures = latest.filter(({ status }) => fellShort(status));
   const streak = runs.slice(runs.findLastIndex(({ status }) => !fellShort(status)) + 1);
   const last = failures.at(-1);
-  const isStreak = streak.length > 0 && streak.length >= patience(job, streak, now);
-  if (!last || !(isStreak || failsTooOften(latest.map(({ status }) => status)))) return undefined;
+  const isStreak =
+    streak.length > 0 && outlastIdleness(job, streak, now) && streak.length >= patience(job, streak, now);
+  const isHabit =
+    failsTooOften(latest.map(({ status }) => status)) &&
+    outlastIdleness(job, latest.slice(0, latest.findLastIndex(({ status }) => fellShort(status)) + 1), now);
+  if (!last || !(isStreak || isHabit)) return undefined;
 
   const error = oneLine(last.error ?? last.status, 200);
   const ending = (isStreak ? streak : failures).every(isCancelled) ? 'were cancelled' : 'failed';
   const which = isStreak
     ? `its last ${streak.length === 1 ? 'run' : count(streak.length, 'run')}`
     : `${failures.length} of its last ${latest.length} runs`;
+  const aside = (isStreak ? streak : latest).some(({ thenIdle }) => thenIdle) ? ' that were not idle' : '';
   return {
     kind: 'failing',
-    message: `${name} is failing: ${which} ${ending}, with: ${error}`,
+    message: `${name} is failing: ${which}${aside} ${ending}, with: ${error}`,
     cause: errorShape(error.replaceAll(new RegExp(`(?<![\\w-])${name.replace(/[^\w]/g, '.')}(?![\\w-])`, 'g'), '#')),
   };
 }
 
-export function capped({ name, activity: { last } }: Watched): Finding | undefined {
-  if (last?.cause !== 'budget') return undefined;
+export function capped(job: Watched, now: number): Finding | undefined {
+  const { name, activity } = job;
+  const runs = activity.last?.idle ? triesOf(job) : [activity.last ?? []].flat();
+  const streak = runs.slice(runs.findLastIndex(({ cause }) => cause !== 'budget') + 1);
+  const last = streak.at(-1);
+  if (!last || !outlastIdleness(job, streak, now)) return undefined;
   return { kind: 'capped', message: `${name} met a limit of money: ${oneLine(last.error ?? '', 200)}`, covered: true };
 }
 
@@ -93,10 +118,13 @@ export function idle(job: Watched, now: number): Finding | undefined {
   const [[first = activity.last], work] = [activity.runs(), activity.work()];
   const gaps = gapsOf(work);
   const usual = gaps.length >= 2 ? Math.max(IDLE.least, IDLE.times * Math.max(...gaps)) : IDLE.unknown;
-  const [from, to] = job.reported?.includes('idle')
-    ? [job.since, now]
-    : [Math.max(job.since, activity.resumedAt ?? 0), Math.min(now, pausedAt)];
-  const idleFor = to - Math.max(from, work.at(-1) ?? Math.min(firstSeen, startOf(first)));
+  const isReported = job.reported?.includes('idle');
+  let from = Math.max(job.since, work.at(-1) ?? Math.min(firstSeen, startOf(first)));
+  // A pause starts the count again, unless it had run out by then.
+  for (const { start, end } of isReported ? [] : pausesAfter(activity, from)) {
+    if (start - from <= usual) from = Math.max(from, end);
+  }
+  const idleFor = (isReported ? now : Math.min(now, pausedAt)) - from;
   if (idleFor <= usual) return undefined;
   const habit = gaps.length >= 2 ? `, and it usually finds work within ${duration(Math.max(...gaps))}` : '';
   return {

@@ -72,13 +72,15 @@ function withResume(activity: Activity, sighting: Sighting | undefined, isPaused
   const [pause, recorded = 0] = [sighting?.pause, activity.resumedAt];
   if (!pause || recorded >= pause.from) return activity;
   const resumedAt = pause.to ?? (isPaused ? undefined : now);
-  return resumedAt !== undefined && resumedAt <= now ? { ...activity, resumedAt } : activity;
+  if (resumedAt === undefined || resumedAt > now) return activity;
+  // When it began is not known, and need not be: the tick that saw it reported what had been missed before.
+  return { ...activity, resumedAt, pauses: [...(activity.pauses ?? []), { start: 0, end: resumedAt }] };
 }
 
 export function ownMembers(roll: Roll, hostJobs: HostJob[] | undefined): Member[] {
   const { workspace, activities, seen } = roll;
   const zone = workspace.config.timezone;
-  const { jobs: installed = [], since: installedSince = 0 } = installedSchedule(workspace) ?? {};
+  const { jobs: installed = [], since: installedSince } = installedSchedule(workspace) ?? {};
   const names = new Set([
     ...Object.keys(workspace.config.jobs ?? {}),
     ...installed.filter(isBuiltin),
@@ -116,8 +118,8 @@ export function ownMembers(roll: Roll, hostJobs: HostJob[] | undefined): Member[
     const readyAt = (after ?? []).map((other) => readySince(activities.of(other), lookup.lastSuccess(name)));
     // Runs by hand before it was installed promised nothing.
     const wasScheduled = (): boolean => Boolean(activity.last?.slot) || activity.runs().some(({ slot }) => slot);
-    const installedAt =
-      installed.includes(name) && !wasScheduled() && installedSince <= workspace.now() ? installedSince : undefined;
+    const addedAt = installed.includes(name) ? installedSince?.[name] : undefined;
+    const installedAt = addedAt !== undefined && addedAt <= workspace.now() && !wasScheduled() ? addedAt : undefined;
     const hasRhythm = declared ? !isBuiltin(name) : showsRhythm(activity);
     const unscheduled = hasRhythm ? 'unscheduled' : 'none';
     const rhythm: Rhythm = expression ? { schedule: parseSchedule(expression, zone) } : unscheduled;

@@ -1,6 +1,7 @@
 // Giving a job another name, with all that is known of it.
 import fs from 'node:fs';
 import { requireOperator } from '../../actions/require-operator.ts';
+import { openAlertBook } from '../../alerts/book.ts';
 import { holderOf, type JobLock, lockFile, tryLock } from '../../runs/job-lock.ts';
 import { reapOrphans } from '../../runs/orphans.ts';
 import { treeOf } from '../../runs/process-tree.ts';
@@ -77,6 +78,12 @@ function recordRename(store: Store, { from, to }: Names): void {
   for (const ledger of ledgers) store.append(ledger, { type: 'job.renamed', job: to, was: from });
 }
 
+/** Since when the watchdog has expected the job, and what it has reported, are part of its verdict. */
+async function renameInAlerts(store: Store, { from, to }: Names): Promise<void> {
+  const book = await openAlertBook(store);
+  if (book.state.seen.has(from)) book.update(() => [{ type: 'job.renamed', job: to, was: from }]);
+}
+
 /**
  * The scheduler goes first, since it is the likeliest to refuse, and the config last. In between, cron asks for a job
  * that is not declared, so nothing runs without its history or its pause. After a crash, the same call finishes it.
@@ -120,6 +127,7 @@ export async function renameJob(store: Store, names: Names, crontabFile?: string
       if (isLoop) fs.renameSync(loopFile(store.home, from), loopFile(store.home, to));
       rewriteConfig(store, (before, file) => ({ after: renameInConfig(before, file, names) }));
     });
+    await renameInAlerts(store, names);
     // This makes it the last good config.
     await refreshConfig(store);
   } finally {

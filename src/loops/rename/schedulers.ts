@@ -1,6 +1,6 @@
 // A job's new name in whatever starts it.
 import { peek } from '../../adapters/crontab/install.ts';
-import { readInstallation } from '../../adapters/crontab/record.ts';
+import { readInstallation, writeInstallation } from '../../adapters/crontab/record.ts';
 import { renameInCrontab, renameInRecords } from '../../adapters/crontab/rename.ts';
 import { fileTable, replaceTable, userTable } from '../../adapters/crontab/table.ts';
 import { toolsInPlace } from '../../adapters/crontab/tools.ts';
@@ -38,6 +38,13 @@ export function planSchedulers(workspace: Workspace, names: Names, file: string 
         loops: withKey(loops, names),
       };
       await installUnits(renamed, planUnits(renamed, toolsInPlace(workspace, units)));
+      // To the installer it was a new job, which would owe none of the runs that it has missed.
+      const after = readInstallation(workspace, 'systemd');
+      if (after)
+        writeInstallation(workspace, 'systemd', {
+          ...after,
+          since: { ...after.since, ...withKey(units.since, names) },
+        });
     }
     renameInRecords(workspace, from, to);
   }

@@ -1,10 +1,9 @@
 // An alert stays open until the watchdog's next tick. A page must not go on claiming what it can see has passed.
 import { moneyNews } from '../../actions/money-news.ts';
 import { configNews } from '../../actions/news.ts';
-import type { AlertKind, Condition } from '../../alerts/events.ts';
+import { type AlertKind, type Condition, JOB_KINDS } from '../../alerts/events.ts';
 import { type Alert, alertId, noAlerts } from '../../alerts/state.ts';
 import { isUnwell } from '../../loops/freshness-watchdog/concerns.ts';
-import { JOB_KINDS } from '../../loops/freshness-watchdog/health.ts';
 import type { Status } from '../../loops/freshness-watchdog/status.ts';
 import { longPauses } from '../../loops/freshness-watchdog/surroundings.ts';
 import type { Store } from '../../store/store.ts';

@@ -2,13 +2,19 @@
 
 import { type Activities, type Activity, indexedActivity } from '../../loops/freshness-watchdog/activity.ts';
 import { jobStamps } from '../../store/ledgers/dashboard-queries.ts';
+import type { Try } from '../../store/ledgers/run-queries.ts';
 import type { RunFinished } from '../../store/ledgers/runs.ts';
 import type { Store } from '../../store/store.ts';
 
-type Kept = { stamp?: string; activity: Omit<Activity, 'runs' | 'work'>; runs?: RunFinished[] };
+type Kept = {
+  stamp?: string;
+  activity: Omit<Activity, 'runs' | 'tries' | 'work'>;
+  runs?: RunFinished[];
+  tries?: Try[];
+};
 
 /** Its functions are left out, since they would read through a store that has been closed by then. */
-const keep = (stamp: string | undefined, { runs: _runs, work: _work, ...activity }: Activity): Kept => ({
+const keep = (stamp: string | undefined, { runs: _runs, tries: _tries, work: _work, ...activity }: Activity): Kept => ({
   stamp,
   activity,
 });
@@ -29,6 +35,10 @@ export function rememberingActivity(): (store: Store) => Activities {
         runs() {
           kept.runs ??= of(key).runs();
           return kept.runs;
+        },
+        tries() {
+          kept.tries ??= of(key).tries?.() ?? [];
+          return kept.tries;
         },
         work: () => of(key).work(),
       };

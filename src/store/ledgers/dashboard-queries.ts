@@ -33,7 +33,7 @@ export function jobStamps(store: QueriesNow): Map<string, string> {
                  (SELECT rowid || ' ' || started_at FROM runs WHERE job = t.job AND started_at <= ?
                   ORDER BY started_at DESC LIMIT 1),
                  (SELECT group_concat(id) FROM runs INDEXED BY runs_open WHERE job = t.job AND status = 'running'),
-                 (SELECT is_latest || line FROM skips WHERE job = t.job),
+                 (SELECT group_concat(is_latest || seq) FROM skips WHERE job = t.job),
                  (SELECT max(at) FROM resumes WHERE job IN (t.job, ''))) AS stamp
                FROM totals t`;
   const rows = store.all<{ job: string; stamp: string }>(sql, horizonOf(store.now()));

@@ -1,7 +1,7 @@
 import { horizonOf, iso, type Span } from '../clock.ts';
 import type { Parameter, Queries } from '../ledger-index.ts';
 import { jsonRows, numberFrom } from './rows.ts';
-import type { LeftoversEnded, RunClaimed, RunFinished, RunSkipped, RunStarted, RunStatus } from './runs.ts';
+import type { LeftoversEnded, RunClaimed, RunFinished, RunSkipped, RunStarted, RunStatus, SkipReason } from './runs.ts';
 
 type Stamped<E> = E & { ts: string };
 
@@ -46,6 +46,19 @@ export function newestLaunches(store: QueriesNow, job: string | undefined, most:
 export function finishedRuns(store: QueriesNow, job: string, most: number): RunFinished[] {
   const rest = `WHERE job = ? AND started_at <= ? AND ${FINISHED} ORDER BY started_at DESC, rowid DESC LIMIT ?`;
   return select<RunFinished>(store, rest, job, horizon(store), most).reverse();
+}
+
+/** A run that was not idle. With `thenIdle`, the next one was. */
+export type Try = RunFinished & { thenIdle?: boolean };
+
+/** A job's newest finished runs that were not idle, oldest first. */
+export function recentTries(store: QueriesNow, job: string, most: number): Try[] {
+  const sql = `SELECT line, (SELECT status = 'ok' AND NOT worked FROM runs WHERE job = tried.job
+                 AND started_at > tried.started_at ORDER BY started_at LIMIT 1) AS then_idle
+               FROM runs tried WHERE job = ? AND (worked OR status != 'ok') AND started_at <= ? AND ${FINISHED}
+               ORDER BY started_at DESC, rowid DESC LIMIT ?`;
+  const rows = store.all<{ line: string; then_idle: number | null }>(sql, job, horizon(store), most);
+  return rows.map(({ line, then_idle }) => ({ ...JSON.parse(line), thenIdle: then_idle === 1 })).reverse();
 }
 
 /** Of a job's newest runs that did real work or were cut, and so say something of its limits, those up to a time. */
@@ -102,9 +115,18 @@ export function totalsByJob(index: Queries): Map<string, Totals> {
   return new Map(rows.map(({ job, ...totals }) => [job, totals]));
 }
 
-/** A job's last recorded skip. It is the `latest` news of the job until a run starts. */
-export function lastSkip(index: Queries, job: string): (Stamped<RunSkipped> & { latest: boolean }) | undefined {
-  const row = index.get<{ line: string; is_latest: number }>('SELECT line, is_latest FROM skips WHERE job = ?', job);
+/** For each reason, a job's last skip, if no start has followed it; oldest first. */
+export const skipsSinceStart = (index: Queries, job: string): Stamped<RunSkipped>[] =>
+  jsonRows(index, 'SELECT line FROM skips WHERE job = ? AND is_latest ORDER BY seq', job);
+
+/** A job's last recorded skip, for any reason or for one. It is `latest` until a run starts. */
+export function lastSkip(
+  index: Queries,
+  job: string,
+  reason?: SkipReason,
+): (Stamped<RunSkipped> & { latest: boolean }) | undefined {
+  const sql = 'SELECT line, is_latest FROM skips WHERE job = ? AND skip = coalesce(?, skip) ORDER BY seq DESC LIMIT 1';
+  const row = index.get<{ line: string; is_latest: number }>(sql, job, reason ?? null);
   return row && { ...JSON.parse(row.line), latest: row.is_latest === 1 };
 }
 
@@ -153,9 +175,13 @@ export const workStarts = (store: QueriesNow, job: string, most: number): number
 export const lastResumes = (index: Queries): Map<string, number> =>
   new Map(index.all<{ job: string; at: number }>('SELECT job, at FROM resumes').map(({ job, at }) => [job, at]));
 
-/** The jobs whose last recorded skip was for the budget, within a span. */
+/** Every pause that `loopkeeper resume` has lifted. The workspace's own are under the empty name. */
+export const liftedPauses = (index: Queries): (Span & { job: string })[] =>
+  index.all('SELECT job, began AS start, ended AS "end" FROM pauses WHERE ended IS NOT NULL ORDER BY rowid');
+
+/** The jobs that the budget last refused within a span. */
 export function skippedForBudget(index: Queries, { start, end }: Span): string[] {
-  const sql = "SELECT job FROM skips WHERE line ->> 'skip' = 'budget' AND line ->> 'ts' >= ? AND line ->> 'ts' < ?";
+  const sql = "SELECT job FROM skips WHERE skip = 'budget' AND line ->> 'ts' >= ? AND line ->> 'ts' < ?";
   return index.all<{ job: string }>(sql, iso(start), iso(end)).map(({ job }) => job);
 }
 

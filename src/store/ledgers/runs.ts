@@ -114,7 +114,14 @@ export type RunClaimed = Charge & { type: 'run.claimed'; job: string; run: strin
 
 export type RunSkipped = { type: 'run.skipped'; job: string; skip: SkipReason; reason: string };
 
-type PauseChanged = { type: 'pause.set' | 'pause.lifted'; job?: string; drain?: true };
+/** `since` is when a lifted pause began, for one that was set by making its file. */
+type PauseChanged = { type: 'pause.set' | 'pause.lifted'; job?: string; drain?: true; since?: string };
+
+/** When a lifted pause began, given when it was recorded as set. It is 0 when nothing says. */
+export function pauseBegan({ since }: PauseChanged, setAt: number | undefined): number {
+  const known = [setAt, Date.parse(since ?? '')].filter((at): at is number => Number.isFinite(at));
+  return known.length > 0 ? Math.min(...known) : 0;
+}
 
 /** A run has met a limit of money. It is recorded at once, while the run may still be going. */
 export type RunCapped = { type: 'run.capped'; job: string; run: string; reason: string };
@@ -164,6 +171,7 @@ const schema = `
   CREATE INDEX runs_billed ON runs (started_at, real_usd, status) WHERE billing = 'api';
   CREATE INDEX runs_priced ON runs (job, started_at) WHERE reported_usd > 0;
   CREATE INDEX runs_worked ON runs (job, started_at) WHERE worked;
+  CREATE INDEX runs_tried ON runs (job, started_at) WHERE worked OR status != 'ok';
   CREATE INDEX runs_telling ON runs (job, started_at) WHERE telling;
   CREATE INDEX runs_by_session ON runs (session, started_at) WHERE session IS NOT NULL;
   CREATE TABLE totals (job TEXT PRIMARY KEY, runs INTEGER, errors INTEGER, timeouts INTEGER) WITHOUT ROWID;
@@ -174,7 +182,8 @@ const schema = `
   CREATE TABLE days_done (job TEXT, at INTEGER, PRIMARY KEY (job, at)) WITHOUT ROWID;
   CREATE TABLE renames (job TEXT, was TEXT, PRIMARY KEY (job, was)) WITHOUT ROWID;
   CREATE TABLE resumes (job TEXT PRIMARY KEY, at INTEGER) WITHOUT ROWID;
-  CREATE TABLE skips (job TEXT PRIMARY KEY, is_latest INTEGER, line TEXT) WITHOUT ROWID;`;
+  CREATE TABLE pauses (job TEXT, began INTEGER, ended INTEGER);
+  CREATE TABLE skips (job TEXT, skip TEXT, seq INTEGER, is_latest INTEGER, line TEXT, PRIMARY KEY (job, skip)) WITHOUT ROWID;`;
 
 type Entry = Line<RunStarted | RunFinished | RunClaimed>;
 
@@ -252,10 +261,16 @@ function project(tables: Tables, line: Line<RunEvent>): void {
       tables.run('REPLACE INTO cut_leftovers VALUES (?, ?, ?)', line.job, Date.parse(line.ts), JSON.stringify(line));
   } else if (line.type === 'loop.done') {
     tables.run('REPLACE INTO days_done VALUES (?, ?)', line.job, Date.parse(line.ts));
+  } else if (line.type === 'pause.set') {
+    tables.run('INSERT INTO pauses VALUES (?, ?, NULL)', line.job ?? '', Date.parse(line.ts));
   } else if (line.type === 'pause.lifted') {
-    tables.run('REPLACE INTO resumes VALUES (?, ?)', line.job ?? '', Date.parse(line.ts));
+    const [job, open] = [line.job ?? '', 'FROM pauses WHERE job = ? AND ended IS NULL'];
+    const setAt = tables.get<{ at: number | null }>(`SELECT min(began) AS at ${open}`, job)?.at ?? undefined;
+    tables.run(`DELETE ${open}`, job);
+    tables.run('INSERT INTO pauses VALUES (?, ?, ?)', job, pauseBegan(line, setAt), Date.parse(line.ts));
+    tables.run('REPLACE INTO resumes VALUES (?, ?)', job, Date.parse(line.ts));
   } else if (line.type === 'run.skipped') {
-    tables.run('REPLACE INTO skips VALUES (?, 1, ?)', line.job, JSON.stringify(line));
+    tables.run('REPLACE INTO skips VALUES (?, ?, ?, 1, ?)', line.job, line.skip ?? '', line.seq, JSON.stringify(line));
   } else if (line.type === 'run.finished') {
     const run = completed(line);
     if (!putRun(tables, run, run.status, Date.parse(run.startedAt))) return;
@@ -288,7 +303,7 @@ function rename(tables: Tables, line: JobRenamed): void {
   );
   // A skip under the old name is no longer the latest news of a job that has started under the new one.
   tables.run('UPDATE skips SET is_latest = 0 WHERE job = ? AND EXISTS (SELECT 1 FROM runs WHERE job = ?)', was, job);
-  const byJob = 'runs calls totals skips resumes days_done cut_leftovers metered_jobs uncounted renames';
+  const byJob = 'runs calls totals skips pauses resumes days_done cut_leftovers metered_jobs uncounted renames';
   moveRows(tables, line, byJob.split(' '));
   tables.run('REPLACE INTO renames VALUES (?, ?)', job, was);
 }
