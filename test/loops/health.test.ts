@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import { expect, test } from 'vitest';
 import { readInstallation, recordInstallation } from '../../src/adapters/crontab/record.ts';
 import { renameInRecords } from '../../src/adapters/crontab/rename.ts';
+import { alertId } from '../../src/alerts/state.ts';
 import { indexedActivity, scannedActivity } from '../../src/loops/freshness-watchdog/activity.ts';
 import { HOUR } from '../../src/store/clock.ts';
 import { runLedger } from '../../src/store/ledgers/runs.ts';
@@ -246,6 +247,8 @@ test('a rename keeps since when a job was expected, its alert and its acknowledg
   await command(box, 'alerts ack a', '02T12:06');
   await box.run('loopkeeper config set jobs.a b --rename');
   expect(byName(await tick(box, '02T12:20')).b).toMatchObject({ problems: ['never-ran'], acknowledged: true });
+  const id = alertId({ kind: 'never-ran', subject: 'b' });
+  expect((await box.run(`loopkeeper alerts show ${id}`)).stdout).toContain('has never run');
   expect(mail(box)).toHaveLength(1);
 });
 
