@@ -1,24 +1,24 @@
 // A copy of the large workspace in which the executive, the audit and the equilibrium have been at work for 200 days.
 import fs from 'node:fs';
-import { compose } from '../src/equilibrium/compose.ts';
-import { dimensionsOf } from '../src/equilibrium/dimensions.ts';
-import { STARTER_DIMENSIONS } from '../src/equilibrium/starter.ts';
-import { EXECUTIVE } from '../src/store/builtin-loops.ts';
-import { DAY, HOUR, iso, MINUTE, SECOND } from '../src/store/clock.ts';
-import { sha256 } from '../src/store/ledger.ts';
-import type { Ledger } from '../src/store/ledger-index.ts';
+import { DAY, HOUR, iso, MINUTE, SECOND } from '../src/base/clock.ts';
+import { openWorkspace } from '../src/config/workspace.ts';
 import {
   type ActionEvent,
   type ActionState,
   actionEvent,
   actionLedger,
   type Change,
-} from '../src/store/ledgers/actions.ts';
-import { equilibriumLedger, type Recorded } from '../src/store/ledgers/equilibrium.ts';
-import { type Grade, type LoopEvent, loopLedger } from '../src/store/ledgers/loops.ts';
-import { type RunEvent, runLedger } from '../src/store/ledgers/runs.ts';
-import { openStore, type Store } from '../src/store/store.ts';
-import { openWorkspace } from '../src/store/workspace.ts';
+} from '../src/core/actions/ledger.ts';
+import { EXECUTIVE } from '../src/core/jobs/builtin-loops.ts';
+import { type RunEvent, runLedger } from '../src/core/runs/ledger.ts';
+import { openStore, type Store } from '../src/core/workspace/store.ts';
+import { type Grade, type LoopEvent, loopLedger } from '../src/features/agent-loops/ledger.ts';
+import { compose } from '../src/features/equilibrium/compose.ts';
+import { dimensionsOf } from '../src/features/equilibrium/dimensions.ts';
+import { equilibriumLedger, type Recorded } from '../src/features/equilibrium/ledger.ts';
+import { STARTER_DIMENSIONS } from '../src/features/equilibrium/starter.ts';
+import { sha256 } from '../src/ledger/lines.ts';
+import type { Ledger } from '../src/ledger/tables.ts';
 import { jobName, type LargeWorkspace } from './large-workspace.ts';
 import { envOf, scratch } from './measure.ts';
 

@@ -3,8 +3,8 @@ import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import { quantile } from '../src/loops/budget-audit/estimate.ts';
-import { DAY, iso } from '../src/store/clock.ts';
+import { DAY, iso } from '../src/base/clock.ts';
+import { quantile } from '../src/features/budget-audit/estimate.ts';
 
 const NOTES = 10_000;
 const NIGHTS = 7;

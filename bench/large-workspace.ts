@@ -2,13 +2,13 @@
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import { iso, MINUTE } from '../src/store/clock.ts';
-import { codeOf } from '../src/store/errors.ts';
-import { encode, type Head, START } from '../src/store/ledger.ts';
-import { totalsByJob } from '../src/store/ledgers/run-queries.ts';
-import type { RunFinished } from '../src/store/ledgers/runs.ts';
-import { openStore } from '../src/store/store.ts';
-import { type Context, openWorkspace } from '../src/store/workspace.ts';
+import { iso, MINUTE } from '../src/base/clock.ts';
+import { codeOf } from '../src/base/errors.ts';
+import { type Context, openWorkspace } from '../src/config/workspace.ts';
+import type { RunFinished } from '../src/core/runs/ledger.ts';
+import { totalsByJob } from '../src/core/runs/queries.ts';
+import { openStore } from '../src/core/workspace/store.ts';
+import { encode, type Head, START } from '../src/ledger/lines.ts';
 
 export type Size = { runs: number; jobs: number };
 

@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import { quantile } from '../src/loops/budget-audit/estimate.ts';
+import { quantile } from '../src/features/budget-audit/estimate.ts';
 
 /** `exits` are the codes that it may end with, if not only 0. */
 export type Call = { argv: string[]; home: string; exits?: number[] };

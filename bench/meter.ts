@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import net from 'node:net';
 import path from 'node:path';
-import { quantile } from '../src/loops/budget-audit/estimate.ts';
+import { quantile } from '../src/features/budget-audit/estimate.ts';
 import { envOf, MACHINE, ours, race, ratio, report, scratch } from './measure.ts';
 
 const PEERS = [process.execPath, path.resolve('bench/meter-peers.mjs')] as const;

@@ -4,7 +4,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import os from 'node:os';
-import { quantile } from '../src/loops/budget-audit/estimate.ts';
+import { quantile } from '../src/features/budget-audit/estimate.ts';
 import { busyWorkspace } from './busy-workspace.ts';
 import { jobName, largeWorkspace } from './large-workspace.ts';
 

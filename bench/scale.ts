@@ -1,10 +1,10 @@
 // What the commands cost with 200 jobs and a million runs on record.
 import fs from 'node:fs';
 import path from 'node:path';
-import { HOUR, iso } from '../src/store/clock.ts';
-import { type RunFinished, runLedger } from '../src/store/ledgers/runs.ts';
-import { openStore } from '../src/store/store.ts';
-import { openWorkspace } from '../src/store/workspace.ts';
+import { HOUR, iso } from '../src/base/clock.ts';
+import { openWorkspace } from '../src/config/workspace.ts';
+import { type RunFinished, runLedger } from '../src/core/runs/ledger.ts';
+import { openStore } from '../src/core/workspace/store.ts';
 import { jobName, largeWorkspace } from './large-workspace.ts';
 import { envOf, ours, race, ratio, scratch } from './measure.ts';
 

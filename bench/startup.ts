@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
-import { jsonLines } from '../src/store/text.ts';
+import { jsonLines } from '../src/base/text.ts';
 import { envOf, MACHINE, ours, peakMegabytes, race, ratio, report, scratch } from './measure.ts';
 
 const CROWD = 200;

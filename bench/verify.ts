@@ -3,9 +3,9 @@
 import fs from 'node:fs';
 
 import path from 'node:path';
-import { iso, MINUTE } from '../src/store/clock.ts';
-import { encode, type Head, START } from '../src/store/ledger.ts';
-import type { RunFinished, RunStarted } from '../src/store/ledgers/runs.ts';
+import { iso, MINUTE } from '../src/base/clock.ts';
+import type { RunFinished, RunStarted } from '../src/core/runs/ledger.ts';
+import { encode, type Head, START } from '../src/ledger/lines.ts';
 import { ours, peakMegabytes, race, ratio, report, scratch } from './measure.ts';
 
 const LINES = 1_000_000;

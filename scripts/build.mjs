@@ -49,15 +49,15 @@ const loadLazily = {
 
 /** Names the config parser, so that a config cached by another release is parsed again. */
 const configParser = createHash('sha256').update(version);
-for (const file of readdirSync('src/store/config', { recursive: true }).sort())
-  if (file.endsWith('.ts')) configParser.update(readFileSync(`src/store/config/${file}`));
+for (const file of readdirSync('src', { recursive: true }).sort())
+  if (/^config\/.*\.ts$|\/(config|loop-file)\.ts$/.test(file)) configParser.update(readFileSync(`src/${file}`));
 
 const parserName = configParser.digest('hex').slice(0, 16);
 
 // esbuild splits only ES modules, so each chunk is turned into CommonJS afterwards.
 const split = (binaries) =>
   build({
-    entryPoints: binaries.map((name) => `src/cli/main/${name}.ts`),
+    entryPoints: binaries.map((name) => `src/app/main/${name}.ts`),
     outdir: '.',
     chunkNames: 'chunk-[hash]',
 

@@ -1,10 +1,10 @@
 // The operator's own HTTP endpoints: a URL from the config, and a call whose errors do not give that URL away.
 import querystring from 'node:querystring';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { SECOND } from '../store/clock.ts';
-import { codeOf, fault, messageOf } from '../store/errors.ts';
-import { amount, fields, oneLine, scalarText, tryJson } from '../store/text.ts';
-import { namedSecrets, type Workspace } from '../store/workspace.ts';
+import { SECOND } from '../base/clock.ts';
+import { codeOf, fault, messageOf } from '../base/errors.ts';
+import { amount, fields, oneLine, scalarText, tryJson } from '../base/text.ts';
+import { namedSecrets, type Workspace } from '../config/workspace.ts';
 
 /** A configured URL with each $NAME filled in from the env file. */
 export function resolveUrl(workspace: Workspace, template: string): URL {

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { Command } from 'commander';
 import { expect, test } from 'vitest';
 import { bin } from '../../package.json';
-import { defineLoopkeeper } from '../../src/cli/menu.ts';
+import { defineLoopkeeper } from '../../src/app/cli/menu.ts';
 import { sandbox } from '../support/sandbox.ts';
 
 async function commandsFor(...words) {

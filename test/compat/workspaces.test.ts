@@ -1,7 +1,7 @@
 // Each folder under workspaces/ was written by a release, with what that release's commands said of it.
 import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { jsonLines } from '../../src/store/text.ts';
+import { jsonLines } from '../../src/base/text.ts';
 import { sandbox } from '../support/sandbox.ts';
 
 const FOLDER = `${import.meta.dirname}/workspaces`;

@@ -1,7 +1,7 @@
 // What has to hold after the kills. Each check gives what it found wrong.
 import fs from 'node:fs';
 import Database from 'better-sqlite3';
-import { isFlocked } from '../../src/runs/job-lock.ts';
+import { isFlocked } from '../../src/core/runs/job-lock.ts';
 import { flaws } from '../support/ledgers.ts';
 import { PRICE } from '../support/provider.ts';
 import { ACTIONS, CALLER_USD, METERED_USD, NOTES, RUN_USD } from './world.ts';

@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import Database from 'better-sqlite3';
 import { expect, onTestFinished, test } from 'vitest';
-import { lockFile, tryLock } from '../../src/runs/job-lock.ts';
-import { runLedger } from '../../src/store/ledgers/runs.ts';
+import { lockFile, tryLock } from '../../src/core/runs/job-lock.ts';
+import { runLedger } from '../../src/core/runs/ledger.ts';
 import { alter } from '../support/ledgers.ts';
 import { FILE } from '../support/proposals.ts';
 import { CHECKS } from './checks.ts';

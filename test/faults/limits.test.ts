@@ -2,19 +2,19 @@
 
 import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { findBlocks, readProposalsFile, renderBlock } from '../../src/actions/blocks.ts';
-import { formatOf } from '../../src/actions/kinds/formats.ts';
-import { fileTable } from '../../src/adapters/crontab/table.ts';
-import { openClawFiles } from '../../src/adapters/openclaw/files.ts';
-import { callProgram } from '../../src/adapters/program.ts';
-import { parseSkillText } from '../../src/adapters/skills/front-matter.ts';
-import { parseLoopFile } from '../../src/store/config/loop-file.ts';
-import { parseConfig } from '../../src/store/config/parse.ts';
-import { MB } from '../../src/store/files.ts';
-import { parseLine } from '../../src/store/ledger.ts';
-import { runLedger } from '../../src/store/ledgers/runs.ts';
-import { readSecrets } from '../../src/store/secrets.ts';
-import { splitLines } from '../../src/store/shared-file.ts';
+import { openClawFiles } from '../../src/adapters/hosts/openclaw/files.ts';
+import { fileTable } from '../../src/adapters/schedulers/crontab/table.ts';
+import { MB } from '../../src/base/files.ts';
+import { callProgram } from '../../src/base/processes/program.ts';
+import { readSecrets } from '../../src/base/secrets/env-file.ts';
+import { splitLines } from '../../src/base/shared-file.ts';
+import { parseConfig } from '../../src/config/parse.ts';
+import { findBlocks, readProposalsFile, renderBlock } from '../../src/core/actions/blocks.ts';
+import { formatOf } from '../../src/core/actions/kinds/formats.ts';
+import { runLedger } from '../../src/core/runs/ledger.ts';
+import { parseLoopFile } from '../../src/features/agent-loops/loop-file.ts';
+import { parseSkillText } from '../../src/features/skills/front-matter.ts';
+import { parseLine } from '../../src/ledger/lines.ts';
 import { FILE } from '../support/proposals.ts';
 import { sandbox } from '../support/sandbox.ts';
 

@@ -1,16 +1,16 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { findBlocks, renderBlock } from '../../src/actions/blocks.ts';
-import { carryOut, diffOf } from '../../src/actions/kinds/patch.ts';
-import { parseSkillText } from '../../src/adapters/skills/front-matter.ts';
-import { iso, readTime } from '../../src/store/clock.ts';
-import { parseLoopFile } from '../../src/store/config/loop-file.ts';
-import { Problem } from '../../src/store/errors.ts';
-import { encode, parseLine, START } from '../../src/store/ledger.ts';
-import { linesOf } from '../../src/store/ledger-file.ts';
-import { splitLines } from '../../src/store/shared-file.ts';
-import { tryJson } from '../../src/store/text.ts';
+import { iso, readTime } from '../../src/base/clock.ts';
+import { Problem } from '../../src/base/errors.ts';
+import { splitLines } from '../../src/base/shared-file.ts';
+import { tryJson } from '../../src/base/text.ts';
+import { findBlocks, renderBlock } from '../../src/core/actions/blocks.ts';
+import { carryOut, diffOf } from '../../src/core/actions/kinds/patch.ts';
+import { parseLoopFile } from '../../src/features/agent-loops/loop-file.ts';
+import { parseSkillText } from '../../src/features/skills/front-matter.ts';
+import { linesOf } from '../../src/ledger/file.ts';
+import { encode, parseLine, START } from '../../src/ledger/lines.ts';
 import { sandbox } from '../support/sandbox.ts';
 import { PARSERS } from './parsers.ts';
 

@@ -1,10 +1,10 @@
 // The workspace that is put under fire, and its operator, who never stops writing.
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { DAY, wallMinute } from '../../src/store/clock.ts';
-import { readLines } from '../../src/store/ledger.ts';
-import { ARCHIVE_BYTES } from '../../src/store/ledger-archive.ts';
-import { runLedger } from '../../src/store/ledgers/runs.ts';
+import { DAY, wallMinute } from '../../src/base/clock.ts';
+import { runLedger } from '../../src/core/runs/ledger.ts';
+import { ARCHIVE_BYTES } from '../../src/features/proofs/archive.ts';
+import { readLines } from '../../src/ledger/lines.ts';
 import { call, isGrading, loopFile, PASSED, propose, report } from '../support/agent.ts';
 import { KEY, messagesServer } from '../support/messages-server.ts';
 import { block, edit, FILE, note, timedOut } from '../support/proposals.ts';

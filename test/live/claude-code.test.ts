@@ -1,7 +1,7 @@
 // The real Claude Code from npm, against the Messages server on loopback.
 
 import { beforeAll, expect, test } from 'vitest';
-import { CLAUDE_CODE_REQUESTS } from '../../src/adapters/model-terms.ts';
+import { CLAUDE_CODE_REQUESTS } from '../../src/adapters/models/model-terms.ts';
 import { loopFile, PASSED } from '../support/agent.ts';
 import { answer, RAISE, withModel } from '../support/improving.ts';
 import { KEY } from '../support/messages-server.ts';

@@ -5,8 +5,8 @@ import os from 'node:os';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { BUILTIN_LOOPS, WATCHDOG } from '../../src/store/builtin-loops.ts';
-import { jsonLines } from '../../src/store/text.ts';
+import { jsonLines } from '../../src/base/text.ts';
+import { BUILTIN_LOOPS, WATCHDOG } from '../../src/core/jobs/builtin-loops.ts';
 import { binary } from '../support/sandbox.ts';
 
 const MINUTE = 60_000;

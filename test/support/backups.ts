@@ -3,10 +3,10 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { expect } from 'vitest';
-import { restore } from '../../src/loops/workspace-upkeep/restore.ts';
-import { workspaceUpkeep } from '../../src/loops/workspace-upkeep/upkeep.ts';
-import { openStore } from '../../src/store/store.ts';
-import { openWorkspace } from '../../src/store/workspace.ts';
+import { openWorkspace } from '../../src/config/workspace.ts';
+import { openStore } from '../../src/core/workspace/store.ts';
+import { restore } from '../../src/features/backup/restore.ts';
+import { workspaceUpkeep } from '../../src/features/workspace-upkeep/upkeep.ts';
 import { sandbox } from './sandbox.ts';
 
 export const TO_FOLDER = 'backup: { dir: ../backups, keep: 2 }\n';

@@ -1,9 +1,9 @@
 // Nights of dream-digest in this process, counted from 2 March 2026 at 03:30 UTC.
 
-import { recall } from '../../src/adapters/brain/recall.ts';
-import { pruneBrain } from '../../src/adapters/brain/retention.ts';
-import { dreamDigest } from '../../src/loops/dream-digest/dream.ts';
-import { DAY } from '../../src/store/clock.ts';
+import { DAY } from '../../src/base/clock.ts';
+import { dreamDigest } from '../../src/features/dream-digest/dream.ts';
+import { recall } from '../../src/features/memory/brain/recall.ts';
+import { pruneBrain } from '../../src/features/memory/brain/retention.ts';
 
 export const night = (n) => Date.parse('2026-03-02T03:30:00Z') + n * DAY;
 

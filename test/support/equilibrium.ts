@@ -1,5 +1,5 @@
 import fs from 'node:fs';
-import { currentSnapshot } from '../../src/equilibrium/snapshot.ts';
+import { currentSnapshot } from '../../src/features/equilibrium/snapshot.ts';
 import { sandbox } from './sandbox.ts';
 
 export const NOON = Date.parse('2026-03-14T12:00:00Z');

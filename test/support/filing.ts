@@ -1,5 +1,5 @@
-import { fileAction } from '../../src/actions/file.ts';
-import { actionById } from '../../src/store/ledgers/action-queries.ts';
+import { fileAction } from '../../src/core/actions/file.ts';
+import { actionById } from '../../src/core/actions/queries.ts';
 import { sandbox } from './sandbox.ts';
 
 /** A workspace with this config, and a store on a clock that moves a second for each filing and as far as it is told. */

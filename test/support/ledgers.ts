@@ -1,7 +1,7 @@
 // Ways to harm a ledger, and what `verify` then says.
 import path from 'node:path';
-import { NO_PREVIOUS, sha256 } from '../../src/store/ledger.ts';
-import { verifyWorkspace } from '../../src/store/verify.ts';
+import { verifyWorkspace } from '../../src/features/proofs/verify.ts';
+import { NO_PREVIOUS, sha256 } from '../../src/ledger/lines.ts';
 
 export const RUNS = 'state/runs.jsonl';
 

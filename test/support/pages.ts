@@ -1,5 +1,5 @@
 import { onTestFinished } from 'vitest';
-import { startServer } from '../../src/serve/http/server.ts';
+import { startServer } from '../../src/app/http/server.ts';
 
 export const textOf = (markup) => markup.replace(/<[^>]*>/g, ' ').replace(/\s+/g, ' ');
 

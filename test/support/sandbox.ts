@@ -5,9 +5,9 @@ import os from 'node:os';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { onTestFinished } from 'vitest';
-import { runLedger } from '../../src/store/ledgers/runs.ts';
-import { openStore } from '../../src/store/store.ts';
-import { openWorkspace } from '../../src/store/workspace.ts';
+import { openWorkspace } from '../../src/config/workspace.ts';
+import { runLedger } from '../../src/core/runs/ledger.ts';
+import { openStore } from '../../src/core/workspace/store.ts';
 
 export const ROOT = path.resolve(import.meta.dirname, '../..');
 

@@ -1,8 +1,8 @@
 // `loopkeeper serve` on a sandbox, and a client that may send any header.
 import http from 'node:http';
 import * as z from 'zod/mini';
-import { PARAMETER } from '../../src/serve/api/route.ts';
-import { ROUTES } from '../../src/serve/api/table.ts';
+import { ROUTES } from '../../src/app/http/table.ts';
+import { PARAMETER } from '../../src/kit/api/route.ts';
 import { until } from './sandbox.ts';
 
 /** A list of chunks is sent with no length. */

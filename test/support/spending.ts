@@ -1,6 +1,6 @@
 // Metered runs as the ledger has them, for the tests of what shows and tells their cost.
-import { roundUsd } from '../../src/store/format.ts';
-import { runLedger } from '../../src/store/ledgers/runs.ts';
+import { roundUsd } from '../../src/base/format.ts';
+import { runLedger } from '../../src/core/runs/ledger.ts';
 import { MODEL, PRICE, startProvider } from './provider.ts';
 import { at, watched } from './watching.ts';
 

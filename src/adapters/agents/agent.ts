@@ -1,7 +1,8 @@
 // An agent CLI as we need to know it: how to send its calls through the meter, and how to read what it prints.
-import type { Usage } from '../../store/ledgers/calls.ts';
-import type { Env } from '../../store/secrets.ts';
-import type { Fields } from '../../store/text.ts';
+
+import type { Env } from '../../base/secrets/env-file.ts';
+import type { Fields } from '../../base/text.ts';
+import type { Usage } from '../../core/calls/ledger.ts';
 
 /** What one session of an agent said of itself, or one line of a usage file. */
 export type Report = {

@@ -1,11 +1,11 @@
 // What can be told of a job by reading its command, and the scripts that it runs, without running them.
 import fs from 'node:fs';
 import path from 'node:path';
-import type { Command } from '../../store/config/schema.ts';
-import { readRange } from '../../store/files.ts';
-import type { Env } from '../../store/secrets.ts';
-import { tokenize, unquote } from '../crontab/shell.ts';
-import { findProgram } from '../program.ts';
+import { readRange } from '../../base/files.ts';
+import { findProgram } from '../../base/processes/program.ts';
+import type { Env } from '../../base/secrets/env-file.ts';
+import { tokenize, unquote } from '../../base/shell.ts';
+import type { Command } from '../../config/schema.ts';
 import type { Agent } from './agent.ts';
 import { AGENTS } from './agents.ts';
 

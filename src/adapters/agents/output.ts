@@ -1,5 +1,5 @@
 // Finds the agents' reports in what a job prints: JSON a line, or one value over many lines.
-import { fields, tryJson } from '../../store/text.ts';
+import { fields, tryJson } from '../../base/text.ts';
 import type { Agent, Report } from './agent.ts';
 import { AGENTS } from './agents.ts';
 

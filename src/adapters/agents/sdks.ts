@@ -1,6 +1,6 @@
 // The providers' SDKs, and most tools that are built on them, take their address from the environment.
 import fs from 'node:fs';
-import type { Env } from '../../store/secrets.ts';
+import type { Env } from '../../base/secrets/env-file.ts';
 import type { Launch } from './agent.ts';
 import { ancestry, settingsText } from './settings.ts';
 

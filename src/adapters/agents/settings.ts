@@ -3,10 +3,10 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { parse } from 'jsonc-parser';
-import { codeOf } from '../../store/errors.ts';
-import { ifPresent, MB, readText, replaceFile } from '../../store/files.ts';
-import type { Env } from '../../store/secrets.ts';
-import { type Fields, fields, isRecord } from '../../store/text.ts';
+import { codeOf } from '../../base/errors.ts';
+import { ifPresent, MB, readText, replaceFile } from '../../base/files.ts';
+import type { Env } from '../../base/secrets/env-file.ts';
+import { type Fields, fields, isRecord } from '../../base/text.ts';
 
 export const homeOf = (env: Env): string => env.HOME || os.homedir();
 

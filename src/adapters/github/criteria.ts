@@ -1,6 +1,6 @@
 // What an issue says must be true before it is done: a pure function of its text.
-import { oneLine } from '../../store/text.ts';
-import { unfencedLines } from '../unfenced.ts';
+import { oneLine } from '../../base/text.ts';
+import { unfencedLines } from '../../base/unfenced.ts';
 
 const MOST = { criteria: 50, characters: 500 };
 

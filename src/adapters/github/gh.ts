@@ -1,9 +1,10 @@
 // The same issues through the gh program, which has a login of its own. It is only ever asked to list and to view.
-import type { Command } from '../../store/config/schema.ts';
-import { fault } from '../../store/errors.ts';
-import { oneLine, tryJson } from '../../store/text.ts';
-import type { Workspace } from '../../store/workspace.ts';
-import { argvOf, callProgram } from '../program.ts';
+
+import { fault } from '../../base/errors.ts';
+import { argvOf, callProgram } from '../../base/processes/program.ts';
+import { oneLine, tryJson } from '../../base/text.ts';
+import type { Command } from '../../config/schema.ts';
+import type { Workspace } from '../../config/workspace.ts';
 import { requestTimeoutMs, tokenOf } from './rest.ts';
 
 export const GH_FIELDS = 'number,title,body,url,state,author,labels,reactionGroups,comments,createdAt';

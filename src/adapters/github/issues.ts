@@ -1,7 +1,7 @@
 // Reading issues, through the REST API or gh as the config says, or from JSON that gh has saved.
-import { fault, usageError } from '../../store/errors.ts';
-import { tryJson } from '../../store/text.ts';
-import type { Workspace } from '../../store/workspace.ts';
+import { fault, usageError } from '../../base/errors.ts';
+import { tryJson } from '../../base/text.ts';
+import type { Workspace } from '../../config/workspace.ts';
 import { askGh, GH_FIELDS } from './gh.ts';
 import { type Comment, type Issue, readComments, readIssue, readRef, refOf } from './records.ts';
 import { restApi } from './rest.ts';

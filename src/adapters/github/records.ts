@@ -1,7 +1,7 @@
 // An issue as the REST API and as `gh --json` give it, read into one shape.
 import * as z from 'zod/mini';
-import { usageError } from '../../store/errors.ts';
-import { oneLine, printable } from '../../store/text.ts';
+import { usageError } from '../../base/errors.ts';
+import { oneLine, printable } from '../../base/text.ts';
 
 /** GitHub's own limits. */
 const LONGEST = { title: 256, body: 65_536, label: 50 };

@@ -1,10 +1,10 @@
 // GitHub's REST API. This is the only request there is: a GET, to the configured origin and no other.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { SECOND, wallMinute } from '../../store/clock.ts';
-import { codeOf, fault, messageOf, usageError } from '../../store/errors.ts';
-import { readSecrets } from '../../store/secrets.ts';
-import { isRecord, oneLine, scalarText, tryJson } from '../../store/text.ts';
-import { secretsPath, type Workspace } from '../../store/workspace.ts';
+import { SECOND, wallMinute } from '../../base/clock.ts';
+import { codeOf, fault, messageOf, usageError } from '../../base/errors.ts';
+import { readSecrets } from '../../base/secrets/env-file.ts';
+import { isRecord, oneLine, scalarText, tryJson } from '../../base/text.ts';
+import { secretsPath, type Workspace } from '../../config/workspace.ts';
 import { resolveUrl } from '../endpoint.ts';
 
 const DEFAULTS = { baseUrl: 'https://api.github.com', secret: 'GITHUB_TOKEN', timeoutSeconds: 30 };

@@ -1,6 +1,6 @@
 // From tokens to dollars.
 import type { Usage as Units } from '@pydantic/genai-prices';
-import type { Usage } from '../../store/ledgers/calls.ts';
+import type { Usage } from '../../core/calls/ledger.ts';
 import { genaiPrices } from './library.ts';
 import { knownTariff, type PriceList, rateOf, type Tariff } from './tariffs.ts';
 

@@ -1,6 +1,6 @@
 // Which prices apply to a model: the operator's, then ours for what is newer than the library, then the library's.
 import type { ModelInfo, ModelPrice, PriceOptions, Provider } from '@pydantic/genai-prices';
-import type { Price } from '../../store/config/schema.ts';
+import type { Price } from '../../config/schema.ts';
 import { genaiPrices } from './library.ts';
 import { closedFamilyOf, isLocalServer, makersId, plainId } from './model-ids.ts';
 

@@ -1,5 +1,5 @@
 // A model API as the meter needs to know it: what a request asks for, how to cap that, and what a reply says it used.
-import { amount, type Fields, fields } from '../../store/text.ts';
+import { amount, type Fields, fields } from '../../base/text.ts';
 import type { Units } from '../prices/cost.ts';
 import { genaiPrices } from '../prices/library.ts';
 

@@ -1,5 +1,5 @@
 // OpenAI's embeddings, which have a prompt and no reply to cap.
-import { amount, isRecord, scalarText } from '../../store/text.ts';
+import { amount, isRecord, scalarText } from '../../base/text.ts';
 import type { Api } from './api.ts';
 import { chatCompletions } from './openai.ts';
 

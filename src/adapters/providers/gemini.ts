@@ -1,5 +1,5 @@
 // The Gemini API, which takes each key in camel case or with underscores.
-import { amount, type Fields, fields, isRecord, items, scalarText } from '../../store/text.ts';
+import { amount, type Fields, fields, isRecord, items, scalarText } from '../../base/text.ts';
 import { type Api, capAt, extractUnits, hasError } from './api.ts';
 
 const PATH = /\/(?:tunedM|m)odels\/([^/]+?)(?::|%3A)(?:generateContent|streamGenerateContent)$/;

@@ -1,5 +1,5 @@
 // Anthropic's Messages API.
-import { amount, type Fields, fields, items, scalarText } from '../../store/text.ts';
+import { amount, type Fields, fields, items, scalarText } from '../../base/text.ts';
 import { type Api, capAt, type Edit, extractUnits, hasError } from './api.ts';
 
 /** The API takes no less for thinking, and wants the reply's cap to be higher still. */

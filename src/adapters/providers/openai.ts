@@ -1,5 +1,5 @@
 // OpenAI's Chat Completions and Responses, which OpenRouter and most local servers speak too.
-import { amount, fields, isRecord, items, scalarText } from '../../store/text.ts';
+import { amount, fields, isRecord, items, scalarText } from '../../base/text.ts';
 import { closedFamilyOf } from '../prices/model-ids.ts';
 import { type Api, capAt, extractUnits, hasError } from './api.ts';
 

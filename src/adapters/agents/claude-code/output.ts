@@ -1,6 +1,7 @@
 // Reads what `claude -p` prints with `--output-format json` or `stream-json`.
-import type { Usage } from '../../../store/ledgers/calls.ts';
-import { amount, type Fields, fields, items, scalarText } from '../../../store/text.ts';
+
+import { amount, type Fields, fields, items, scalarText } from '../../../base/text.ts';
+import type { Usage } from '../../../core/calls/ledger.ts';
 import { type Reader, type Report, timeOf } from '../agent.ts';
 
 const words = (value: unknown): string => scalarText(value) ?? '';

@@ -1,6 +1,6 @@
 // Claude Code obeys ANTHROPIC_BASE_URL as an SDK does, with a key or a login. Its settings come before that variable.
 import path from 'node:path';
-import { type Fields, fields, scalarText } from '../../../store/text.ts';
+import { type Fields, fields, scalarText } from '../../../base/text.ts';
 import type { Launch, Routing } from '../agent.ts';
 import { ANTHROPIC } from '../sdks.ts';
 import { homeOf, optionValues, parseSettings, readSettings } from '../settings.ts';

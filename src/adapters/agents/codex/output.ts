@@ -1,5 +1,5 @@
 // Reads what `codex exec --json` prints. It names no model and no cost, and gives no usage unless its turn completes.
-import { amount, type Fields, fields, scalarText, tryJson } from '../../../store/text.ts';
+import { amount, type Fields, fields, scalarText, tryJson } from '../../../base/text.ts';
 import type { Reader, Report } from '../agent.ts';
 
 /** Stands for its model, where that is not known. `prices` can name this too. */

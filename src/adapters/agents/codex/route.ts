@@ -1,7 +1,7 @@
 // Codex takes its address from its config alone: -c overrides that, and CODEX_HOME says where it is.
 import path from 'node:path';
 import { parse, stringify } from 'smol-toml';
-import { type Fields, fields, scalarText } from '../../../store/text.ts';
+import { type Fields, fields, scalarText } from '../../../base/text.ts';
 import type { Launch, Routing } from '../agent.ts';
 import { homeOf, mergeSettings, optionValues, overlay, readSettings, settingsText } from '../settings.ts';
 

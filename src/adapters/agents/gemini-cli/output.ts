@@ -1,6 +1,7 @@
 // Reads what Gemini CLI prints with `--output-format json` or `stream-json`. It gives tokens by model, and no cost.
-import type { Usage } from '../../../store/ledgers/calls.ts';
-import { amount, type Fields, fields, isRecord, scalarText } from '../../../store/text.ts';
+
+import { amount, type Fields, fields, isRecord, scalarText } from '../../../base/text.ts';
+import type { Usage } from '../../../core/calls/ledger.ts';
 import { type Reader, type Report, timeOf } from '../agent.ts';
 
 function readModel([model, stats]: [string, unknown]): Usage {

@@ -2,8 +2,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { parse } from 'dotenv';
-import type { Env } from '../../../store/secrets.ts';
-import { fields } from '../../../store/text.ts';
+import type { Env } from '../../../base/secrets/env-file.ts';
+import { fields } from '../../../base/text.ts';
 import type { Launch, Routing } from '../agent.ts';
 import { ancestry, homeOf, link, mergeSettings, overlay, readSettings, settingsText } from '../settings.ts';
 

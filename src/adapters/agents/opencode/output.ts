@@ -1,5 +1,5 @@
 // Reads what `opencode run --format json` prints. Each step has its cost; the call that titles a session is in none.
-import { amount, type Fields, fields, scalarText } from '../../../store/text.ts';
+import { amount, type Fields, fields, scalarText } from '../../../base/text.ts';
 import { addUsage, type Reader, type Report, timeOf } from '../agent.ts';
 
 export function openCodeReader(): Reader {

@@ -1,7 +1,7 @@
 // OpenCode obeys the SDKs' variables for Anthropic and OpenAI. Any other address is in its config, over which
 // OPENCODE_CONFIG_CONTENT is laid.
 import path from 'node:path';
-import { type Fields, fields, scalarText } from '../../../store/text.ts';
+import { type Fields, fields, scalarText } from '../../../base/text.ts';
 import type { Launch, Routing } from '../agent.ts';
 import { ancestry, homeOf, mergeSettings, optionValues, parseSettings, readSettings } from '../settings.ts';
 

@@ -1,0 +1,38 @@
+// OpenClaw's lists of jobs and runs, which have the same shape in its files and from its CLI.
+import type { RunFinished } from '../../../core/runs/ledger.ts';
+import type { Host } from '../host.ts';
+import { type OpenClawJob, readJob } from './jobs.ts';
+import { readRun } from './runs.ts';
+
+export { OPENCLAW } from './fields.ts';
+export { readJob, readRun };
+
+/** `where` names the row in a warning. */
+export type Row = { where: string; value: unknown };
+
+type Warn = (message: string) => void;
+
+/** The rows that could be read, and why each of the others could not. Those get one warning, by the first of them. */
+function sift<T>(rows: readonly Row[], read: (value: unknown) => T | undefined | string, warn: Warn): [T[], string[]] {
+  const [kept, faults]: [T[], string[]] = [[], []];
+  for (const { where, value } of rows) {
+    const row = read(value);
+    if (typeof row === 'string') faults.push(`${where}: left out, because ${row}.`);
+    else if (row !== undefined) kept.push(row);
+  }
+  if (faults.length > 0) warn(`${faults[0]}${faults.length > 1 ? ` So were ${faults.length - 1} more.` : ''}`);
+  return [kept, faults];
+}
+
+/** A job that two pages both hold is given once. */
+export function jobsIn(rows: readonly Row[], leftOut: Host['leftOut'], warn: Warn): OpenClawJob[] {
+  const [jobs, faults] = sift(rows, readJob, warn);
+  leftOut.jobs = faults;
+  return [...new Map(jobs.map((job) => [job.jobId, job])).values()];
+}
+
+export function runsIn(rows: readonly Row[], leftOut: Host['leftOut'], warn: Warn): RunFinished[] {
+  const [read] = sift(rows, readRun, warn);
+  for (const row of read) if (!('type' in row)) leftOut.skips.push(row);
+  return read.filter((row) => 'type' in row);
+}

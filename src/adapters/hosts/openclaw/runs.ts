@@ -1,0 +1,103 @@
+// A row of OpenClaw's run history, in our terms.
+import * as z from 'zod/mini';
+import { iso } from '../../../base/clock.ts';
+import { oneLine } from '../../../base/text.ts';
+import type { RunFinished, RunStatus } from '../../../core/runs/ledger.ts';
+import type { HostSkip } from '../host.ts';
+import { amount, causeOf, id, maybe, OPENCLAW } from './fields.ts';
+
+const runSchema = z.object({
+  jobId: id,
+  jobName: maybe(z.string()),
+  action: maybe(z.string()),
+  status: z.string(),
+  completionStatus: maybe(z.string()),
+  delivered: maybe(z.boolean()),
+  deliveryError: maybe(z.string()),
+  error: maybe(z.string()),
+  errorReason: maybe(z.string()),
+  ts: maybe(amount),
+  runAtMs: z.optional(amount),
+  durationMs: z.nullish(amount),
+  model: maybe(z.string()),
+  usage: maybe(
+    z.object({
+      input_tokens: maybe(amount),
+      output_tokens: maybe(amount),
+      cache_read_tokens: maybe(amount),
+      cache_write_tokens: maybe(amount),
+    }),
+  ),
+});
+
+type Row = z.output<typeof runSchema>;
+
+/** The run's own limit. Many other errors mention some other timeout: a model request's, or a file lock's. */
+const TIMED_OUT = /^(Error: )?(cron: job execution timed out|command timed out)/;
+
+/** The codes by which the heartbeat, which carries a main session's jobs, says that this slot called for nothing. */
+const ROUTINE_SKIPS = new Set([
+  'quiet-hours',
+  'empty-heartbeat-file',
+  'no-tasks-due',
+  'no-pending-event',
+  'not-due',
+  'min-spacing',
+  'duplicate',
+]);
+
+/** OpenClaw has no field for a skip's code, and puts it in the error. */
+export const skipOf = (error: string | undefined): Pick<HostSkip, 'why' | 'routine'> => ({
+  why: oneLine(error ?? '', 2000) || 'it gave no reason',
+  routine: ROUTINE_SKIPS.has(error?.replace(/^heartbeat skipped: /, '') ?? ''),
+});
+
+export const undelivered = (error: string | undefined): string =>
+  `its result was not delivered${error ? `: ${error}` : ''}`;
+
+/** Only a delivery that the operator declared best-effort has an error and has `succeeded` all the same. */
+const wasLost = ({ completionStatus, delivered, deliveryError }: Row): boolean =>
+  completionStatus === 'failed' || (Boolean(deliveryError) && delivered !== true && completionStatus !== 'succeeded');
+
+function outcomeOf(row: Row): [RunStatus, error?: string] {
+  const { status, error, errorReason, deliveryError } = row;
+  if (status === 'ok') return wasLost(row) ? ['error', undelivered(deliveryError)] : ['ok'];
+  // `errorReason` also says "timeout" when it was the model request that timed out, so the text decides if there is any.
+  const timedOut = error ? TIMED_OUT.test(error) : errorReason === 'timeout';
+  return [timedOut ? 'timeout' : 'error', error ?? status];
+}
+
+/** A run or a skip; undefined for a row that ends nothing; or why it cannot be read. */
+export function readRun(value: unknown): RunFinished | HostSkip | undefined | string {
+  const parsed = runSchema.safeParse(value);
+  if (!parsed.success) return causeOf(parsed.error);
+  const { jobId, jobName, action, ts, runAtMs, model, usage } = parsed.data;
+  if ((action ?? 'finished') !== 'finished') return undefined;
+  const durationMs = parsed.data.durationMs ?? 0;
+  const at = runAtMs ?? (ts === undefined ? undefined : ts - durationMs);
+  if (at === undefined) return 'its runAtMs is missing or malformed';
+  if (parsed.data.status === 'skipped') return { jobId, at, ...skipOf(parsed.data.error) };
+  const [status, error] = outcomeOf(parsed.data);
+  return {
+    type: 'run.finished',
+    job: oneLine(jobName ?? '', 100) || jobId,
+    status,
+    durationMs,
+    // A gateway that fires a slot twice records two runs with one start, which differ in how long they took.
+    run: `${OPENCLAW}:${jobId}:${at}:${durationMs}`,
+    startedAt: iso(at),
+    host: OPENCLAW,
+    jobId,
+    error: error && oneLine(error, 2000),
+    usage:
+      model || usage
+        ? {
+            model: model && oneLine(model, 100),
+            inputTokens: usage?.input_tokens,
+            outputTokens: usage?.output_tokens,
+            cacheReadTokens: usage?.cache_read_tokens,
+            cacheWriteTokens: usage?.cache_write_tokens,
+          }
+        : undefined,
+  };
+}

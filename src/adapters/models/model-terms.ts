@@ -1,0 +1,24 @@
+// Which model a loop calls and on what terms. The gate asks this too, so it loads no backend.
+import type { Billing } from '../../config/schema.ts';
+import { declaredJob, type Workspace } from '../../config/workspace.ts';
+
+export const DEFAULT_MODEL = 'claude-sonnet-5-6';
+
+/** Claude Code asks for the rest of a cut reply three times, whatever the turn limit. */
+export const CLAUDE_CODE_REQUESTS = 4;
+
+/** `requests` is the most that one call can make of the API. */
+type Terms = { name: string; billing: Billing; requests: number };
+
+/** The name of the model that a loop would call, or undefined when the config sets none up. */
+export function modelNameFor(workspace: Workspace, loop: string): string | undefined {
+  const { model } = workspace.config;
+  const name = declaredJob(workspace, loop)?.model ?? model?.name;
+  return model?.backend || model?.baseUrl || name ? (name ?? DEFAULT_MODEL) : undefined;
+}
+
+export function termsOf({ config: { model } }: Workspace, name: string): Terms {
+  return model?.backend === 'claude-code'
+    ? { name, billing: model.billing ?? 'subscription', requests: CLAUDE_CODE_REQUESTS }
+    : { name, billing: model?.billing ?? 'api', requests: 1 };
+}

@@ -1,0 +1,85 @@
+// The crons in use read one crontab in different ways. This says how, and which of them a machine has.
+import fs from 'node:fs';
+import path from 'node:path';
+import { MB, readRange } from '../../../base/files.ts';
+import { findProgram } from '../../../base/processes/program.ts';
+import type { Env } from '../../../base/secrets/env-file.ts';
+import { CRON_PATH, type Percent, type Variables } from './syntax.ts';
+
+export type DialectName = 'debian' | 'cronie' | 'busybox' | 'dcron' | 'macos' | 'freebsd' | 'openbsd' | 'unknown';
+
+export type Dialect = {
+  name: DialectName;
+  percent: Percent;
+  /** The only variables of a crontab that it reads, if it does not hand them all on. */
+  variables?: readonly string[];
+  /** What a line gets where the crontab sets no PATH. */
+  path: string;
+  /** When the clocks go forward, it still fires a line whose time they skip. */
+  makesUpGap: boolean;
+};
+
+const VIXIE = { percent: 'halves-backslashes', path: CRON_PATH, makesUpGap: true } as const;
+
+const TRAITS: Record<DialectName, Omit<Dialect, 'name'>> = {
+  debian: VIXIE,
+  unknown: VIXIE,
+  cronie: { ...VIXIE, percent: 'keeps-backslashes' },
+  openbsd: { ...VIXIE, percent: 'keeps-backslashes' },
+  macos: { ...VIXIE, makesUpGap: false },
+  freebsd: { ...VIXIE, path: '/sbin:/bin:/usr/sbin:/usr/bin:/usr/local/sbin:/usr/local/bin', makesUpGap: false },
+  busybox: { percent: 'plain', variables: ['MAILTO', 'SHELL'], path: CRON_PATH, makesUpGap: false },
+  dcron: { percent: 'plain', variables: [], path: CRON_PATH, makesUpGap: false },
+};
+
+export const dialectNamed = (name: DialectName): Dialect => ({ name, ...TRAITS[name] });
+
+const BY_PLATFORM: Partial<Record<NodeJS.Platform, DialectName>> = {
+  darwin: 'macos',
+  freebsd: 'freebsd',
+  openbsd: 'openbsd',
+};
+
+/** Text that is compiled into each one's crontab(1). BusyBox began as dcron and has its mark too, so it comes first. */
+const MARKS: [DialectName, string][] = [
+  ['busybox', 'BusyBox v'],
+  ['dcron', 'cron.update'],
+  ['cronie', 'cronie'],
+];
+
+/** For a crontab(1) that is set-uid and cannot be read. */
+const FILES: [DialectName, string][] = [
+  ['cronie', '/etc/pam.d/crond'],
+  ['dcron', '/var/spool/cron/cronstamps'],
+  ['dcron', '/var/spool/cronstamps'],
+];
+
+function contentsOf(file: string | undefined): Buffer {
+  try {
+    return file ? readRange(file, 0, Math.min(fs.statSync(file).size, 4 * MB)) : Buffer.alloc(0);
+  } catch {
+    return Buffer.alloc(0);
+  }
+}
+
+/** It is never run to ask: the flag that prints a version in one cron is an error in the others. */
+function nameOf(env: Env): DialectName {
+  const program = findProgram('crontab', env.PATH, '/');
+  // Alpine links it to bbsuid, which hands on to BusyBox.
+  if (program && /^(busybox|bbsuid)/.test(path.basename(fs.realpathSync(program)))) return 'busybox';
+  const contents = contentsOf(program);
+  return (
+    MARKS.find(([, mark]) => contents.includes(mark))?.[0] ??
+    BY_PLATFORM[process.platform] ??
+    FILES.find(([, file]) => fs.existsSync(file))?.[0] ??
+    (contents.toString('latin1', 1, 4) === 'ELF' ? 'debian' : 'unknown')
+  );
+}
+
+export const localDialect = (env: Env): Dialect => dialectNamed(nameOf(env));
+
+export const countsDaysItsOwnWay = ({ name }: Dialect): boolean => name === 'busybox' || name === 'dcron';
+
+/** Those of a crontab's variables that have an effect. */
+export const variablesRead = ({ variables }: Dialect, above: Variables): Variables =>
+  variables ? Object.fromEntries(Object.entries(above).filter(([name]) => variables.includes(name))) : above;

@@ -1,0 +1,32 @@
+import { InvalidArgumentError } from 'commander';
+import { type CommonOptions, type Definition, withCommonFlags } from '../../kit/cli/command.ts';
+import { present } from '../../kit/cli/output.ts';
+
+const DEFAULT_PORT = 33800;
+
+function portNumber(text: string): number {
+  if (!/^\d{1,5}$/.test(text) || Number(text) > 65535) throw new InvalidArgumentError('It must be from 0 to 65535.');
+  return Number(text);
+}
+
+export const serveCommand: Definition = (command, context) => {
+  command
+    .name('serve')
+    .description('serve the dashboard and the API on loopback, and print the link that lets you in')
+    .option('--port <port>', 'where to listen; 0 takes any free port', portNumber, DEFAULT_PORT);
+  withCommonFlags(command, { writes: true, at: true, example: 'loopkeeper serve' }).action(async () => {
+    const options = command.optsWithGlobals<CommonOptions & { port: number }>();
+    const { startServer } = await import('../http/server.ts');
+    const { close, ...serving } = await startServer(context, options);
+    for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => close().finally(() => process.exit()));
+    const trial = options.dryRun || options.at ? ' as a dry run, so no request changes anything' : '';
+    present(options, serving, () =>
+      [
+        `Serving ${serving.home}${trial}. Open:`,
+        `\n  ${serving.link}\n`,
+        'Whoever has that link can do all that you can, until this stops (Ctrl-C).',
+        'A script gets a token that lasts from "loopkeeper tokens add NAME".',
+      ].join('\n'),
+    );
+  });
+};

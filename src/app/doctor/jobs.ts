@@ -1,0 +1,91 @@
+import path from 'node:path';
+import { readOrigins } from '../../adapters/schedulers/crontab/origins.ts';
+import { crontabEditor } from '../../adapters/schedulers/crontab/self-edit.ts';
+import { jobPath } from '../../adapters/schedulers/crontab/state.ts';
+import { DAY, withinHours } from '../../base/clock.ts';
+import { count, some, usd } from '../../base/format.ts';
+import { parseSchedule, slotsBetween } from '../../base/schedule.ts';
+import { shellWord } from '../../base/text.ts';
+import type { JobConfig } from '../../config/schema.ts';
+import { declaredJob, resolvePath, type Workspace } from '../../config/workspace.ts';
+import { commandTroubles } from './commands.ts';
+import { type Finding, onlyWarn, orElse, problem, type Trouble, warning } from './finding.ts';
+import { keyTroubles } from './keys.ts';
+import { isFolder } from './programs.ts';
+import { placeOf, secretTroubles, variablesOf } from './surroundings.ts';
+
+function budgetTroubles({ config }: Workspace, { billing = 'api', maxRunUsd = 0 }: JobConfig): Trouble[] {
+  const budgets = (['daily', 'monthly'] as const).map((kind) => ({ kind, limitUsd: config.budget?.[`${kind}Usd`] }));
+  return budgets.flatMap(({ kind, limitUsd }) => {
+    if (billing !== 'api' || limitUsd === undefined || maxRunUsd <= limitUsd) return [];
+    const message = `its maxRunUsd, ${usd(maxRunUsd)}, is over the ${kind} budget of ${usd(limitUsd)}, so it never starts.`;
+    return problem(message, `Lower maxRunUsd, or raise budget.${kind}Usd.`);
+  });
+}
+
+/** Settings that are each valid, and together keep the job from ever starting. */
+function timingTroubles(workspace: Workspace, { schedule, hours, after = [] }: JobConfig): Trouble[] {
+  const zone = workspace.config.timezone;
+  const now = workspace.now();
+  const slots = schedule && hours ? [...slotsBetween(parseSchedule(schedule, zone), now, now + 32 * DAY)] : [];
+  const outside = hours && slots.length > 0 && !slots.some((slot) => withinHours(hours, slot, zone));
+  return [
+    ...(outside ? [problem('its schedule falls outside its hours, so it never starts.', 'Change one of them.')] : []),
+    ...after
+      .filter((other) => declaredJob(workspace, other)?.enabled === false)
+      .map((other) =>
+        problem(`it runs after ${other}, which is disabled.`, `Enable ${other}, or take it out of after.`),
+      ),
+  ];
+}
+
+/** Import leaves such a line alone, but it did not always, and a script can change. */
+function originTroubles(workspace: Workspace, job: string, { command, env }: JobConfig, folder: string): Trouble[] {
+  if (!command || !Object.hasOwn(readOrigins(workspace).lines, job)) return [];
+  if (!crontabEditor(command, folder, { ...variablesOf(workspace, env), PATH: jobPath(workspace, job) })) return [];
+  const fix = 'If it is meant to stop itself, set its "enabled" to false, install again, and give it back its line.';
+  return [warning('it was imported, and edits the crontab, where its own line is now only a comment.', fix)];
+}
+
+function startTroubles(workspace: Workspace, job: string, settings: JobConfig): Trouble[] {
+  const { command, cwd = '.', env, secrets, stdoutFile, stderrFile } = settings;
+  const folder = resolvePath(cwd, workspace.home, workspace.env);
+  const missing = (what: string, name: string): Trouble[] =>
+    isFolder(name) ? [] : [problem(`${what} ${name} does not exist.`, `mkdir -p ${shellWord(name)}`)];
+  if (!isFolder(folder)) return [...missing('its folder', folder), ...secretTroubles(workspace, secrets)];
+  const outputs = [stdoutFile, stderrFile].flatMap((file) => (file ? resolvePath(file, folder, workspace.env) : []));
+  return [
+    ...(command ? commandTroubles(command, placeOf(workspace, job, folder), variablesOf(workspace, env)) : []),
+    ...outputs.flatMap((file) => missing("its output's folder", path.dirname(file))),
+    ...secretTroubles(workspace, secrets),
+    ...(settings.schedule ? keyTroubles(workspace, job, settings, folder) : []),
+    ...originTroubles(workspace, job, settings, folder),
+  ];
+}
+
+/** Many jobs that lack the same program make one finding. */
+export function checkJobs(workspace: Workspace): Finding[] {
+  const jobs = Object.entries(workspace.config.jobs ?? {}).filter(([, { enabled }]) => enabled !== false);
+  const groups = new Map<string, { trouble: Trouble; names: Set<string> }>();
+  for (const [job, settings] of jobs) {
+    // Something else starts such a job, with a folder and an environment that cannot be seen from here.
+    const isOurs = settings.schedule !== undefined && settings.command !== undefined;
+    const troubles = startTroubles(workspace, job, settings).map((trouble) => (isOurs ? trouble : onlyWarn(trouble)));
+    for (const trouble of [
+      ...troubles,
+      ...budgetTroubles(workspace, settings),
+      ...timingTroubles(workspace, settings),
+    ]) {
+      const key = JSON.stringify(trouble);
+      groups.set(key, { trouble, names: (groups.get(key)?.names ?? new Set<string>()).add(job) });
+    }
+  }
+  return orElse(
+    [...groups.values()].map(({ trouble, names }) => ({
+      ...trouble,
+      message: `${some([...names], 5)}: ${trouble.message}`,
+      jobs: [...names],
+    })),
+    jobs.length === 0 ? 'None is declared and enabled.' : `Nothing is missing for ${count(jobs.length, 'job')}.`,
+  );
+}

@@ -1,0 +1,80 @@
+// A job that works by hand because this shell has a key, and will fail when a scheduler starts it without.
+import path from 'node:path';
+import { type Outline, outlineOf } from '../../adapters/agents/command.ts';
+import { homeOf } from '../../adapters/agents/settings.ts';
+import { jobPath } from '../../adapters/schedulers/crontab/state.ts';
+import { type Env, readSecrets } from '../../base/secrets/env-file.ts';
+import type { JobConfig } from '../../config/schema.ts';
+import { resolvePath, secretsPath, type Workspace } from '../../config/workspace.ts';
+import { type Trouble, warning } from './finding.ts';
+import { envFilesNear, needsOf, textOf } from './key-needs.ts';
+import { variablesOf } from './surroundings.ts';
+
+const SOURCED = /(?:^|[\s;&('"])(?:\.|source)\s+([^\s;&|)]+)|--env-file[= ](\S+)/gm;
+
+const LOADS_ENV = /dotenv|decouple|pydantic_settings|\bdirenv\b|loadEnvFile|\bbun\b|\.env\b(?![.[])/;
+
+/** Debian's .bashrc, and most others, go no further than this in a shell that has no terminal. */
+const ONLY_INTERACTIVE = /^\s*(?:case \$- in|\[\[? (?:-z "\$PS1"|\$- != \*i\*) \]\]? && return).*/ms;
+
+/** The text of the files from which a command gets variables of its own, and of those that they load. */
+function loadedBy({ text, folders }: Outline, env: Env): string {
+  const atHome = (...names: string[]): string[] => names.map((name) => path.join(homeOf(env), name));
+  const sourcedIn = (source: string): string[] =>
+    [...source.matchAll(SOURCED)].flatMap(([, a, b]) => {
+      const word = (a ?? b ?? '').replace(/["']/g, '').replace(/\$\{?(\w+)\}?/g, (all, name) => env[name] ?? all);
+      // What only the shell can work out is most often the script's own folder.
+      const name = word.includes('$') ? path.basename(word) : word;
+      return folders.map((folder) => resolvePath(name, folder, env));
+    });
+  const isLogin = /\b(?:ba|z|da)?sh\s+(?:-\w*l|--login)/.test(text);
+  const files = new Set([
+    // PAM gives this one to cron's jobs.
+    '/etc/environment',
+    ...sourcedIn(text),
+    ...(env.BASH_ENV ? [env.BASH_ENV] : []),
+    ...(/\bzsh\b/.test(text) ? atHome('.zshenv') : []),
+    ...(isLogin ? ['/etc/profile', ...atHome('.profile', '.bash_profile', '.zprofile')] : []),
+    ...(LOADS_ENV.test(text.replace(/\b(?:process|meta|Deno)\.env/g, '')) ? envFilesNear(folders) : []),
+  ]);
+  const texts: string[] = [];
+  for (const file of files) {
+    texts.push(/\bbash\s+-\w*i/.test(text) ? textOf(file) : textOf(file).replace(ONLY_INTERACTIVE, ''));
+    if (files.size < 100) for (const further of sourcedIn(texts.at(-1) ?? '')) files.add(further);
+  }
+  return texts.join('\n');
+}
+
+/** `KEY=$KEY` and `KEY="${KEY:-}"` only hand it on. */
+const sets = (text: string, name: string): boolean =>
+  new RegExp(
+    String.raw`(?<![\w{$])${name}(?:["']\]\s*|\s*(?!\s*=\s*(?:os|process|ENV)\b))=(?!=|["']?\$\{?${name}\b|(?:""|'')?\s*$)`,
+    'm',
+  ).test(text);
+
+export function keyTroubles(workspace: Workspace, job: string, settings: JobConfig, folder: string): Trouble[] {
+  const { command, secrets = [] } = settings;
+  if (!command) return [];
+  const env: Env = { ...variablesOf(workspace, settings.env), PATH: jobPath(workspace, job) };
+  const outline = outlineOf(command, folder, env);
+  const needs = needsOf(outline, env).filter(({ keys }) => keys.some((key) => workspace.env[key]));
+  if (needs.length === 0) return [];
+
+  const [file, loaded] = [secretsPath(workspace), `${outline.text}\n${loadedBy(outline, env)}`];
+  const told = new Set<string>();
+  return needs.flatMap(({ user, keys, envFiles = [], login }) => {
+    const given = `${loaded}\n${textOf(...envFiles)}`;
+    // A secret that is named and has no value is a finding of its own.
+    if (keys.some((key) => env[key] || secrets.includes(key) || sets(given, key))) return [];
+    const key = keys.find((each) => workspace.env[each]) ?? '';
+    if (told.has(key)) return [];
+    told.add(key);
+    const naming = `Name it in the job's secrets: loopkeeper config set jobs.JOB.secrets '[${[...secrets, key].join(', ')}]'`;
+    const steps = [
+      ...(login ? [`Sign in with "${login}", or else:`] : []),
+      ...(readSecrets(file)[key] ? [] : [`Add a line ${key}=… to ${file}.`]),
+      naming,
+    ];
+    return warning(`${user} gets ${key} from this shell, and will not have it on a schedule.`, steps.join(' '));
+  });
+}

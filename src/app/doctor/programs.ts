@@ -1,0 +1,58 @@
+// Whether a program would start, found out without starting it.
+import fs from 'node:fs';
+import path from 'node:path';
+import { codeOf } from '../../base/errors.ts';
+import { allows, readRange } from '../../base/files.ts';
+import { findProgram } from '../../base/processes/program.ts';
+import { shellWord } from '../../base/text.ts';
+import { problem, type Trouble } from './finding.ts';
+
+/** Where a command runs. `pathKey` is the setting that decides its PATH, where installing does not. */
+export type Place = { cwd: string; path: string; pathKey?: string; callersPath: string };
+
+const SHEBANG_BYTES = 256;
+
+export const isFolder = (file: string): boolean => fs.existsSync(file) && fs.statSync(file).isDirectory();
+
+function notFound(name: string, place: Place, subject: string): Trouble {
+  if (name.includes('/')) return problem(`${subject} does not exist.`, 'Correct the path, or put the program there.');
+  const elsewhere = findProgram(name, place.callersPath, place.cwd);
+  const add = place.pathKey
+    ? `Put its folder in ${place.pathKey}.`
+    : 'Run "loopkeeper crontab --install" from this shell, which passes its PATH on.';
+  const install = /\s/.test(name) ? 'Make each word an item of the list.' : `Install ${name}, or give its full path.`;
+  const fix = elsewhere ? `It is ${elsewhere}. ${add}` : install;
+  const unexpanded = place.pathKey && /[$~]/.test(place.path) ? ' $ and ~ are not expanded in env.PATH.' : '';
+  return problem(`${subject} is not on the PATH that it gets (${place.path}).`, fix + unexpanded);
+}
+
+function firstLine(file: string): string {
+  try {
+    return readRange(file, 0, SHEBANG_BYTES).toString('utf8').split('\n', 1)[0] ?? '';
+  } catch (error) {
+    // A binary can be run without being readable.
+    if (codeOf(error) === 'EACCES') return '';
+    throw error;
+  }
+}
+
+function interpreterTrouble(file: string, place: Place): Trouble | undefined {
+  const line = firstLine(file);
+  if (!line.startsWith('#!')) return undefined;
+  if (line.endsWith('\r')) {
+    return problem(`${file} has CRLF line ends, which break its #! line.`, 'Save it with LF line ends.');
+  }
+  const [interpreter = '', ...words] = line.slice(2).trim().split(/\s+/);
+  // Past any other option of env, which may take a value or change the PATH, nothing is sure.
+  const next = path.basename(interpreter) === 'env' ? words.find((word) => word !== '-S') : undefined;
+  const program = next && !/^-|=/.test(next) ? next : undefined;
+  const missing = [interpreter, program].find((name) => name && !findProgram(name, place.path, place.cwd));
+  return missing ? notFound(missing, place, `${missing}, the interpreter of ${file},`) : undefined;
+}
+
+export function programTrouble(name: string, place: Place): Trouble | undefined {
+  const file = findProgram(name, place.path, place.cwd);
+  if (!file) return notFound(name, place, name.includes('/') ? path.resolve(place.cwd, name) : name);
+  if (!allows(file, fs.constants.X_OK)) return problem(`${file} is not executable.`, `chmod +x ${shellWord(file)}`);
+  return interpreterTrouble(file, place);
+}

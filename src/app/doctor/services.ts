@@ -1,0 +1,94 @@
+// The outside things that the config names. Only the host is called, and it is only asked for its jobs.
+
+import { resolveUrl } from '../../adapters/endpoint.ts';
+import { configuredHost } from '../../adapters/hosts/hosts.ts';
+import { SECOND } from '../../base/clock.ts';
+import { messageOf } from '../../base/errors.ts';
+import { count } from '../../base/format.ts';
+import type { Command } from '../../config/schema.ts';
+import type { Workspace } from '../../config/workspace.ts';
+import { hasNotifier } from '../../config/workspace.ts';
+import { WATCHDOG } from '../../core/jobs/builtin-loops.ts';
+import { commandTroubles } from './commands.ts';
+import { type Finding, ok, onlyWarn, orElse, problem, type Trouble, warning } from './finding.ts';
+import { placeOf, secretTroubles, variablesOf } from './surroundings.ts';
+
+const HOST_PATIENCE_MS = 30 * SECOND;
+
+const under = (key: string, troubles: Trouble[]): Trouble[] =>
+  troubles.map((trouble) => ({ ...trouble, message: `${key}: ${trouble.message}` }));
+
+/** The watchdog's line is where these commands have to work. */
+const loopCommandTroubles = (workspace: Workspace, command: Command | undefined): Trouble[] =>
+  command ? commandTroubles(command, placeOf(workspace, WATCHDOG), variablesOf(workspace)) : [];
+
+/** The URL is never shown, since it is often the secret. */
+function urlTroubles(workspace: Workspace, url: string | undefined): Trouble[] {
+  try {
+    // With cron's bare environment, so that only the env file can supply a name.
+    if (url !== undefined) resolveUrl({ ...workspace, env: {} }, url);
+    return [];
+  } catch (error) {
+    return [problem(`${messageOf(error)}.`, 'Correct that in .env.')];
+  }
+}
+
+export function checkNotifier(workspace: Workspace): Finding[] {
+  const { notify: { command, secrets, webhook } = {}, watchdog } = workspace.config;
+  const noRoute = warning(
+    'No notifier is set, so alerts reach you only if cron mails its output.',
+    'Set notify.command or notify.webhook, then run "loopkeeper alerts test".',
+  );
+  const troubles = [
+    ...(hasNotifier(workspace) ? [] : [noRoute]),
+    ...under('notify.command', loopCommandTroubles(workspace, command)),
+    ...under('notify.secrets', secretTroubles(workspace, secrets)),
+    ...under('notify.webhook', urlTroubles(workspace, webhook)),
+    ...under('watchdog.heartbeat', urlTroubles(workspace, watchdog?.heartbeat)),
+  ];
+  return orElse(troubles, 'The notifier is set up. Nothing was sent; "loopkeeper alerts test" tries it.');
+}
+
+/** When cron, Node or the machine fails, the watchdog fails with the jobs, and only something outside can notice. */
+export function checkHeartbeat({ config }: Workspace): Finding[] {
+  if (config.watchdog?.heartbeat) return [ok('The watchdog calls a heartbeat on each tick.')];
+  return [
+    warning(
+      'Nothing watches the watchdog, so no alert is sent if cron, Node or this machine stops.',
+      'Set watchdog.heartbeat to the ping URL of a monitor such as healthchecks.io or Uptime Kuma.',
+    ),
+  ];
+}
+
+export async function checkHost(workspace: Workspace): Promise<Finding[]> {
+  const { command } = workspace.config.hosts?.openclaw ?? {};
+  const unstartable = under('hosts.openclaw.command', loopCommandTroubles(workspace, command));
+  if (unstartable.some(({ status }) => status === 'problem')) return unstartable;
+
+  const remarks: Trouble[] = [];
+  const warn = (message: string): void => void remarks.push(warning(message, 'Correct that job in OpenClaw.'));
+  const env = { ...workspace.env, PATH: placeOf(workspace, WATCHDOG).path };
+  const patience = AbortSignal.timeout(HOST_PATIENCE_MS);
+  const host = configuredHost({ ...workspace, env, warn }, patience);
+  if (!host) return [ok('None is set.')];
+  try {
+    return [ok(`OpenClaw has ${count((await host.jobs()).length, 'job')}.`), ...unstartable, ...remarks];
+  } catch (error) {
+    const cause = patience.aborted ? `OpenClaw gave no answer in ${HOST_PATIENCE_MS / SECOND} s.` : messageOf(error);
+    const fix = command
+      ? "Start OpenClaw's gateway, or correct hosts.openclaw.command."
+      : 'Correct hosts.openclaw.dir.';
+    return [problem(cause, fix)];
+  }
+}
+
+export function checkModel(workspace: Workspace): Finding[] {
+  const { model } = workspace.config;
+  if (!model) return [ok('None is set, so self-improve gives rule-based advice.')];
+  const troubles = [
+    ...(model.backend === 'claude-code' ? loopCommandTroubles(workspace, model.command ?? ['claude']) : []),
+    ...(model.backend !== 'claude-code' && !model.baseUrl ? secretTroubles(workspace, ['ANTHROPIC_API_KEY']) : []),
+    ...under('model.baseUrl', urlTroubles(workspace, model.baseUrl)),
+  ];
+  return orElse(troubles.map(onlyWarn), 'Its settings lack nothing. It was not called.');
+}

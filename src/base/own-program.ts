@@ -1,0 +1,37 @@
+import { spawnSync } from 'node:child_process';
+import fs from 'node:fs';
+import path from 'node:path';
+import type { Workspace } from '../config/workspace.ts';
+import type { Env } from './secrets/env-file.ts';
+
+/** Programs that only we start. They have no launcher in bin/. */
+const INTERNAL = ['keeper', 'meter', 'shim'];
+
+/** Node and one of our launchers, both by full path, since cron's PATH is unlikely to hold either. */
+export function ownProgram(name: string): [node: string, launcher: string] {
+  const root = path.dirname(path.dirname(fs.realpathSync(process.argv[1] ?? '.')));
+  return [process.execPath, path.join(root, INTERNAL.includes(name) ? 'dist' : 'bin', `${name}.cjs`)];
+}
+
+type Apart = { env?: Env; stdin?: string; stderr?: string };
+
+/** The shell exits at once, so the program is nobody's child, and ending the caller's Run cannot reach it. */
+const IN_BACKGROUND = 'in=$1 err=$2; shift 2; "$@" <"$in" >/dev/null 2>>"$err" & echo $!';
+
+/** Starts one of our binaries on the same workspace, outside this process's session and its Run, and gives its pid. */
+export function startApart(
+  workspace: Workspace,
+  name: string,
+  args: readonly string[],
+  { env: more, stdin = '/dev/null', stderr = '/dev/null' }: Apart = {},
+): number | undefined {
+  const argv = [...ownProgram(name), ...args, '--home', workspace.home];
+  const options = { env: { ...workspace.env, LOOPKEEPER_RUN_ID: undefined, ...more }, detached: true };
+  const { error, stdout } = spawnSync('/bin/sh', ['-c', IN_BACKGROUND, 'sh', stdin, stderr, ...argv], {
+    ...options,
+    stdio: ['ignore', 'pipe', 'ignore'],
+    encoding: 'utf8',
+  });
+  if (error) workspace.warn(`${name} could not be started: ${error.message}`);
+  return Number(stdout) || undefined;
+}

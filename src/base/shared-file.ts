@@ -1,0 +1,126 @@
+// A Markdown file that people and other programs also write, without our locks. We add whole sections between
+// markers, and take out only sections that are still exactly as we wrote them.
+import fs from 'node:fs';
+import path from 'node:path';
+import { sha256 } from '../ledger/lines.ts';
+import { iso } from './clock.ts';
+import { fault, usageError } from './errors.ts';
+import { appendDurably, MB, readBytes, replaceFile } from './files.ts';
+import { closes, type Fence, fenceOf } from './markdown.ts';
+import { tighten } from './permissions.ts';
+import { finishSwaps, swap } from './swap.ts';
+
+/** One line, with where it lies in the file's bytes, line end included. */
+export type FileLine = { number: number; text: string; start: number; end: number };
+
+export type ByteRange = { start: number; end: number };
+
+export type Section = ByteRange & {
+  at: number;
+  /** Words that its writer chose, to recognise it by. */
+  tags: string[];
+  /** False once somebody has edited it: it is then theirs. */
+  intact: boolean;
+};
+
+const BEGIN = /^<!-- loopkeeper (\S+) ([0-9a-f]{8})((?: [\w=.-]+)*) -->$/;
+const END = '<!-- /loopkeeper -->';
+const REWRITE_ATTEMPTS = 5;
+const LARGEST_FILE = 32 * MB;
+const MOST_LINES = 1_000_000;
+
+const checksum = (body: string): string => sha256(body).slice(0, 8);
+
+export function splitLines(bytes: Buffer): FileLine[] {
+  const lines: FileLine[] = [];
+  const afterMark = bytes.subarray(0, 3).toString('utf8') === '\ufeff' ? 3 : 0;
+  for (const match of bytes.toString('latin1', afterMark).matchAll(/([^\r\n]*)(?:\r\n?|\n|$)/g)) {
+    const start = afterMark + match.index;
+    if (match[0] === '') break;
+    const text = bytes.toString('utf8', start, start + (match[1] ?? '').length);
+    lines.push({ number: lines.length + 1, text, start, end: start + match[0].length });
+  }
+  return lines;
+}
+
+/** A line costs far more to hold than its bytes do. */
+function hasTooManyLines(bytes: Buffer): boolean {
+  if (bytes.length <= MOST_LINES) return false;
+  const text = bytes.toString('latin1');
+  return text.split(/\r\n?|\n/, MOST_LINES + 2).length > MOST_LINES + 1;
+}
+
+/** The file's bytes; none when it does not exist. Text in UTF-16 would be ruined by what we append. */
+export function readShared(file: string): Buffer {
+  const bytes = readBytes(file, LARGEST_FILE) ?? Buffer.alloc(0);
+  if (bytes.subarray(0, 4).includes(0)) throw usageError(`${file}:1: this is not UTF-8 text. Save the file as UTF-8.`);
+  if (hasTooManyLines(bytes)) throw usageError(`${file} has over ${MOST_LINES} lines, which is the most.`);
+  return bytes;
+}
+
+/** `body` between the markers by which `findSections` knows it. */
+export function section(at: number, tags: readonly string[], body: string): string {
+  const inner = `\n${body}\n`;
+  return `<!-- loopkeeper ${[iso(at), checksum(inner), ...tags].join(' ')} -->\n${inner}\n${END}`;
+}
+
+export function findSections(lines: readonly FileLine[]): Section[] {
+  const sections: Section[] = [];
+  let open: { first: FileLine; marker: RegExpExecArray } | undefined;
+  for (const line of lines) {
+    const marker = BEGIN.exec(line.text);
+    if (marker) open = { first: line, marker };
+    if (line.text !== END || !open) continue;
+    const [, at = '', sum, tags = ''] = open.marker;
+    const inner = lines.slice(open.first.number, line.number - 1).map(({ text }) => text);
+    sections.push({
+      start: open.first.start,
+      end: line.end,
+      at: Date.parse(at),
+      tags: tags.split(' ').slice(1),
+      intact: checksum(inner.join('\n')) === sum,
+    });
+    open = undefined;
+  }
+  return sections;
+}
+
+/** Appends paragraphs in the file's own line ends, first closing a code fence that somebody left open. */
+export function appendShared(file: string, title: string, ...paragraphs: string[]): void {
+  const bytes = readShared(file);
+  const lines = splitLines(bytes);
+  let open: Fence | undefined;
+  for (const { text } of lines) open = open ? (closes(text, open) ? undefined : open) : fenceOf(text);
+  const unfinished = lines.length > 0 && !/[\r\n]/.test(bytes.toString('latin1', bytes.length - 1));
+  const lead = lines.length === 0 ? `# ${title}\n` : `${unfinished ? '\n' : ''}${open ? `${open.mark}\n` : ''}`;
+  const text = `${lead}\n${paragraphs.join('\n\n')}\n`;
+  const stats = fs.statSync(file, { throwIfNoEntry: false });
+  // No umask lets everybody write, so such a file was opened to other users on purpose.
+  if (stats && !(stats.mode & 0o002)) tighten(file, stats, fs.statSync(path.dirname(file)));
+  appendDurably(file, bytes.includes('\r\n') ? text.replaceAll('\n', '\r\n') : text);
+}
+
+/**
+ * Takes out the ranges that `choose` picks, each with the blank line that set it off, and says how many. Every other
+ * byte stays. What somebody appends meanwhile is kept, and after any other change it starts again from what they left.
+ */
+export function removeRanges(file: string, backup: string, choose: (lines: FileLine[]) => ByteRange[]): number {
+  finishSwaps(path.dirname(file));
+  for (let attempt = 0; attempt < REWRITE_ATTEMPTS; attempt += 1) {
+    const before = readShared(file);
+    const lines = splitLines(before);
+    const ranges = choose(lines);
+    if (ranges.length === 0) return 0;
+    const starts = new Set(ranges.map(({ start }) => start));
+    const marked = new Uint8Array(before.length);
+    for (const { start, end } of ranges) marked.fill(1, start, end);
+    const goes = ({ start, end, text }: FileLine): boolean => marked[start] === 1 || (text === '' && starts.has(end));
+    const after = Buffer.concat([
+      before.subarray(0, lines[0]?.start),
+      ...lines.filter((line) => !goes(line)).map(({ start, end }) => before.subarray(start, end)),
+    ]);
+    replaceFile(backup, before, { mode: 0o600 });
+    if (swap(file, before, after, 'or-longer')) return ranges.length;
+  }
+  throw fault(`${file} keeps changing, so it was left as it is.`);
+}

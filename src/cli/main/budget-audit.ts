@@ -1,4 +1,0 @@
-import { budgetAuditCommand } from '../commands/budget-audit.ts';
-import { runProgram } from '../program.ts';
-
-void runProgram(budgetAuditCommand);

@@ -1,4 +1,0 @@
-import { dreamDigestCommand } from '../commands/dream-digest.ts';
-import { runProgram } from '../program.ts';
-
-void runProgram(dreamDigestCommand);

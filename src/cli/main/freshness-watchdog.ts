@@ -1,4 +1,0 @@
-import { freshnessWatchdogCommand } from '../commands/freshness-watchdog.ts';
-import { runProgram } from '../program.ts';
-
-void runProgram(freshnessWatchdogCommand);

@@ -1,4 +1,0 @@
-import { memoryCuratorCommand } from '../commands/memory-curator.ts';
-import { runProgram } from '../program.ts';
-
-void runProgram(memoryCuratorCommand);

@@ -1,4 +1,0 @@
-import { scheduleGateCommand } from '../commands/schedule-gate.ts';
-import { runProgram } from '../program.ts';
-
-void runProgram(scheduleGateCommand);

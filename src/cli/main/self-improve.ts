@@ -1,4 +1,0 @@
-import { selfImproveCommand } from '../commands/self-improve.ts';
-import { runProgram } from '../program.ts';
-
-void runProgram(selfImproveCommand);

@@ -1,4 +1,0 @@
-import { skillWatchCommand } from '../commands/skill-watch.ts';
-import { runProgram } from '../program.ts';
-
-void runProgram(skillWatchCommand);

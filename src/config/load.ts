@@ -1,0 +1,93 @@
+import { messageOf, type Problem, usageError } from '../base/errors.ts';
+import { MB, readText, replaceFile } from '../base/files.ts';
+import { isRecord, tryJson } from '../base/text.ts';
+import type { Config } from './schema.ts';
+
+/** Set by the build. */
+declare const CONFIG_PARSER: string | undefined;
+export const CONFIG_RELEASE = typeof CONFIG_PARSER === 'string' ? CONFIG_PARSER : 'source';
+
+export const LARGEST_CONFIG = MB;
+
+export const LAST_GOOD_FILE = 'last-good-config.json';
+
+type LastGood = { parser: string; source: string; config: Config };
+
+/** For a text that has no settings: without its `null`, and its keys that have no value. */
+export const withoutEmptyKeys = (source: string): string =>
+  source.replace(/^(?:null|~|\w+:)[^\S\n]*(?:#.*)?\r?$\n?/gm, '');
+
+/** It says nothing at all, which is what `sed … f > f`, `yq` or a save on a full disk can leave. */
+export const isBlank = (source: string): boolean =>
+  !/^(?!(?:---|\.\.\.)?[^\S\n]*(?:#|$))/m.test(withoutEmptyKeys(source));
+
+/** Whether the settings have gone from a file. Taken at its word, it would lift every limit and silence the notifier. */
+export function isLost(source: string | undefined, lastGood: LastGood | undefined): boolean {
+  return (
+    lastGood !== undefined &&
+    (source === undefined || (Object.keys(lastGood.config).length > 0 && isBlank(source) && !isBlank(lastGood.source)))
+  );
+}
+
+export const lostConfig = (file: string, source: string | undefined): Problem =>
+  usageError(
+    `${file} ${source === undefined ? 'is missing' : 'has been emptied'}. "loopkeeper init" puts the last good one back. To have no settings, write {} in it.`,
+  );
+
+/** With a `problem`, the file on disk is broken and `config` is the last one that was not. */
+export type LoadedConfig = { config: Config; source?: string; problem?: string };
+
+/**
+ * Loads the config. The last good one is kept beside its text, which makes it both the fallback for a typo and a cache
+ * that spares most commands the YAML parser. Values with two readings go to `warn` once for each edit, and not on every tick.
+ */
+export async function loadConfig(
+  file: string,
+  lastGoodFile: string,
+  remember: boolean,
+  warn?: (doubt: string) => void,
+): Promise<LoadedConfig> {
+  const lastGood = readLastGood(lastGoodFile);
+  const parse = async (source: string): Promise<Config> => {
+    if (lastGood?.parser === CONFIG_RELEASE && lastGood.source === source) return lastGood.config;
+    return source === '' ? {} : (await import('./parse.ts')).parseConfig(source, file);
+  };
+
+  try {
+    const source = readText(file, LARGEST_CONFIG);
+    if (isLost(source, lastGood)) throw lostConfig(file, source);
+    const config = await parse(source ?? '');
+    if (remember && source !== undefined && config !== lastGood?.config) {
+      writeCache(lastGoodFile, { parser: CONFIG_RELEASE, source, config });
+      if (warn && source) for (const doubt of (await import('./doubts.ts')).doubtsIn(source, file)) warn(doubt);
+    }
+    return { config, source };
+  } catch (error) {
+    const problem = messageOf(error).includes(file) ? messageOf(error) : `${file}: ${messageOf(error)}`;
+    if (!lastGood) throw usageError(problem);
+    // What was good may be so no longer, as when a loop that it names has gone.
+    return { config: await parse(lastGood.source).catch(() => lastGood.config), problem };
+  }
+}
+
+export function readLastGood(file: string): LastGood | undefined {
+  const data = readCache(file);
+  return typeof data?.source === 'string' && isRecord(data.config) ? (data as LastGood) : undefined;
+}
+
+export function readCache(file: string): Record<string, unknown> | undefined {
+  try {
+    const data = tryJson(readText(file) ?? '');
+    return isRecord(data) ? data : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function writeCache(file: string, data: object): void {
+  try {
+    replaceFile(file, JSON.stringify(data), { mode: 0o600 });
+  } catch {
+    // A workspace that cannot be written can still be read, and a command that must write says so itself.
+  }
+}

@@ -1,0 +1,145 @@
+// A config's text as YAML, with a message that a person can act on for each way in which it may fail to be.
+import {
+  type Alias,
+  CST,
+  type Document,
+  isNode,
+  isScalar,
+  Lexer,
+  LineCounter,
+  Parser,
+  parseDocument,
+  visit,
+  type YAMLError,
+} from 'yaml';
+import { messageOf, usageError } from '../base/errors.ts';
+import { lineAt } from '../base/line-numbers.ts';
+import { isRecord, oneLine } from '../base/text.ts';
+import { type Excess, excessIn, expansionIn } from '../base/yaml-limits.ts';
+import { restOfLine, scalarsIn } from './scalars.ts';
+import { CONFIG_SHAPE, keysAt, type Shape } from './shape.ts';
+import { NO_VALUE } from './tree.ts';
+
+type Yaml = { document: Document.Parsed; data: unknown; hasAliases: boolean; at: (offset: number) => string };
+
+/** A config's text as a document and as plain data, whatever settings it holds. */
+export function readYaml(source: string, file: string, shape = CONFIG_SHAPE): Yaml {
+  function refuse(excess: Excess | undefined): void {
+    if (excess) throw usageError(`${file}:${lineAt(source, excess.offset)}: this ${excess.cause}, which is the most.`);
+  }
+  refuse(excessIn(source, { CST, Lexer, Parser }));
+  const lines = new LineCounter();
+  // The failsafe schema keeps each scalar as it was typed: `[chmod, 0755]` must not become `chmod 755`.
+  const document = parseDocument(source, {
+    lineCounter: lines,
+    prettyErrors: false,
+    schema: 'failsafe',
+    merge: true,
+    logLevel: 'error',
+  });
+  const at = (offset: number): string => `${file}:${lines.linePos(offset).line}`;
+
+  const [syntax] = [...document.errors, ...document.warnings];
+  if (syntax) throw usageError(`${at(syntax.pos[0])}: ${syntaxCause(source, document, syntax)}`);
+  refuse(expansionIn(document));
+  const aliases: Alias[] = [];
+  visit(document, {
+    Alias(_role, alias, ancestors) {
+      aliases.push(alias);
+      if (!ancestors.some((node) => isNode(node) && node.anchor === alias.source)) return;
+      throw usageError(`${at(alias.range?.[0] ?? 0)}: *${alias.source} is inside the value that it names.`);
+    },
+  });
+
+  keepQuotedHashes(source, document, shape);
+  try {
+    return { document, data: toData(document, shape), hasAliases: aliases.length > 0, at };
+  } catch (error) {
+    // The library does not say where. It is an alias that names nothing, or else too many of them, or a bad merge.
+    const unknown = aliases.find((alias) => messageOf(error).endsWith(`: ${alias.source}`));
+    const offset = (unknown ?? aliases[0])?.range?.[0] ?? Math.max(0, source.indexOf('<<:'));
+    throw usageError(`${at(offset)}: ${oneLine(messageOf(error))}.${unknown ? syntaxHint(source, offset) : ''}`);
+  }
+}
+
+/** A shell command up to the comment that the shell itself would see, or to a quote that is never closed. */
+const UP_TO_COMMENT = /^(?:[^'"\\\s]+|\s(?!#)|\\.|'[^']*'|"(?:[^"\\]|\\.)*")*/s;
+
+/** YAML ends `claude -p "Fix #12"` at the #, and leaves a quote open. No shell could run that, so it was meant whole. */
+function keepQuotedHashes(source: string, document: Document, shape: Shape): void {
+  for (const { form, node, end, within } of scalarsIn(document, shape)) {
+    if (form.type !== 'command' || within !== 'lines' || node?.type !== 'PLAIN' || !node.range) continue;
+    const [cut, rest] = [String(node.value), restOfLine(source, end)];
+    if (!/^\s+#/.test(rest)) continue;
+    const whole = UP_TO_COMMENT.exec(cut + rest)?.[0] ?? '';
+    const added = whole.trimEnd().length - cut.length;
+    if (added <= 0 || /^['"]/.test((cut + rest).slice(whole.length))) continue;
+    node.value = whole.trimEnd();
+    node.range[1] += added;
+  }
+}
+
+function syntaxCause(source: string, document: Document, { code, message, pos: [offset] }: YAMLError): string {
+  if (code === 'MULTIPLE_DOCS') return 'A second document starts here. Remove this line.';
+  const repeat = code === 'DUPLICATE_KEY' && repeatedKey(document, offset);
+  return repeat
+    ? `${oneLine(repeat.key, 80)} is already on line ${lineAt(source, repeat.first)}. Put what both say under one of them.`
+    : `${oneLine(message)}.${syntaxHint(source, offset)}`;
+}
+
+/** The key that stands for the second time at `offset`, and where it stood first. */
+function repeatedKey(document: Document, offset: number): { key: string; first: number } | undefined {
+  let found: ReturnType<typeof repeatedKey>;
+  visit(document, {
+    Map(_role, { items }) {
+      const keys = items.map(({ key }) => key).filter(isScalar);
+      const again = keys.find(({ range }) => range?.[0] === offset);
+      const first = again && keys.find(({ value }) => value === again.value);
+      if (first?.range) found = { key: String(first.value), first: first.range[0] };
+    },
+  });
+  return found;
+}
+
+/** YAML's own messages name the rule that was broken. These name what the person did. */
+const HINTS: [line: RegExp, hint: string][] = [
+  [/^\s*```/, 'Remove the Markdown fence around the config.'],
+  [/^ *\t/, 'Indent with spaces.'],
+  [/:\s+[*@%`!]|:\s.*:\s/, 'Put quotes around a value that starts with *, @, %, ` or !, or holds ": ".'],
+  [/:\s+(\[.*\]|\{.*\}|".*"|'.*')\s*[^\s#]/, 'Put single quotes around the whole value.'],
+  [/^\s*[\w.-]+:[^\s/]/, 'Put a space after the colon.'],
+];
+
+const rowAt = (source: string, offset: number): string =>
+  source.slice(source.slice(0, offset).lastIndexOf('\n') + 1).split('\n', 1)[0] ?? '';
+
+/** A space copied from a web page looks like any other, but YAML takes it for a letter. */
+export function oddSpaceHint(source: string, offset: number): string {
+  const odd = /^[^:]*?:?([\u00a0\u2000-\u200b\u202f\u3000\ufeff])/.exec(rowAt(source, offset))?.[1];
+  const code = odd?.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0');
+  return code ? ` This line has a special space (U+${code}). Type an ordinary one.` : '';
+}
+
+function syntaxHint(source: string, offset: number): string {
+  const hint = HINTS.find(([line]) => line.test(rowAt(source, offset)))?.[1];
+  return oddSpaceHint(source, offset) || (hint ? ` ${hint}` : '');
+}
+
+/** The document as plain data. A key with no value is left out, except that `digest:` still declares a job. */
+function toData(document: Document, shape: Shape): unknown {
+  visit(document, {
+    Scalar(role, node) {
+      if (role !== 'key' && node.type === 'PLAIN' && NO_VALUE.test(String(node.value))) node.value = null;
+    },
+  });
+  const tidy = (node: unknown, path: readonly string[]): unknown => {
+    if (!isRecord(node)) return node;
+    const entries = Object.entries(node).flatMap(([key, child]) => {
+      if (child !== null) return [[key, tidy(child, [...path, key])]];
+      const isSetting = keysAt(path, shape)?.includes(key) ?? path.join() !== 'jobs';
+      return isSetting ? [] : [[key, {}]];
+    });
+    return Object.fromEntries(entries);
+  };
+  return tidy(document.toJS({ maxAliasCount: 1000 }) ?? {}, []);
+}

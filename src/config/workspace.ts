@@ -1,0 +1,159 @@
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { clockAt, dayOf, type Span } from '../base/clock.ts';
+import { messageOf, usageError } from '../base/errors.ts';
+import { readText } from '../base/files.ts';
+import { type Env, readSecrets } from '../base/secrets/env-file.ts';
+import { redactor, secretValues } from '../base/secrets/redact.ts';
+import { type AgentLoops, loadLoops, withLoopJobs } from '../features/agent-loops/agent-loops.ts';
+import { spawnJob } from '../features/spawn/job.ts';
+import { LAST_GOOD_FILE, loadConfig } from './load.ts';
+import { outsideMeter } from './meter-env.ts';
+import type { Config, JobConfig } from './schema.ts';
+
+export const CONFIG_FILE = 'loopkeeper.yaml';
+
+/** All that a command takes from the world around it. */
+export type Context = { env: Env; cwd: string; now: () => number; warn: (message: string) => void };
+
+export type WorkspaceOptions = { home?: string; dryRun?: boolean; at?: string };
+
+/** All that it takes to find a workspace's files. */
+export type Home = { home: string };
+
+export type Workspace = Context & {
+  home: string;
+  memory: string;
+  /** Its `jobs` include the agent loops. */
+  config: Config;
+  loops: AgentLoops;
+  /** Why the config on disk cannot be used. `config` is then the last good one. */
+  configProblem: string | undefined;
+  /** The text that `config` was read from, when that is the file on disk. */
+  configSource?: string;
+  dryRun: boolean;
+  /** The time whatever `--at` says, for what really happens now, such as spending money. */
+  realNow: () => number;
+  redact: (text: string) => string;
+};
+
+/** Resolves a path as a person writes it: `~/x`, absolute, or relative to `base`. */
+export function resolvePath(given: string, base: string, env: Env): string {
+  return path.resolve(base, /^~(\/|$)/.test(given) ? (env.HOME || os.homedir()) + given.slice(1) : given);
+}
+
+export function findHome({ env, cwd }: Context, given?: string): string {
+  if (given === '') throw usageError('--home needs a folder, and was given an empty word.');
+  const here = fs.existsSync(path.join(cwd, CONFIG_FILE)) ? cwd : undefined;
+  const home = resolvePath(given ?? (env.LOOPKEEPER_HOME || here) ?? '~/.loopkeeper', cwd, env);
+  if (fs.statSync(home, { throwIfNoEntry: false })?.isDirectory() === false) {
+    throw usageError(`${home} is a file. A workspace is the folder that holds ${CONFIG_FILE}.`);
+  }
+  return home;
+}
+
+export const statePath = ({ home }: Home, ...parts: string[]): string => path.join(home, 'state', ...parts);
+export const configPath = ({ home }: Home): string => path.join(home, CONFIG_FILE);
+export const secretsPath = ({ home }: Home): string => path.join(home, '.env');
+
+type Settings = Pick<Workspace, 'config' | 'loops' | 'configProblem' | 'configSource'>;
+
+async function readConfig(home: string, dryRun = false, warn?: Context['warn']): Promise<Settings> {
+  const lastGood = statePath({ home }, LAST_GOOD_FILE);
+  const { config, source, problem } = await loadConfig(configPath({ home }), lastGood, !dryRun, warn);
+  const loops = await loadLoops(home, config, !dryRun);
+  return { config: withLoopJobs(config, loops), loops, configSource: source, configProblem: problem };
+}
+
+export async function openWorkspace(context: Context, options: WorkspaceOptions = {}): Promise<Workspace> {
+  const home = findHome(context, options.home);
+  const found = await readConfig(home, options.dryRun, context.warn);
+  if (found.configProblem) {
+    context.warn(
+      `${found.configProblem}\nUntil that is fixed, jobs run on the last good config and nothing is applied.`,
+    );
+  }
+  return assemble(context, options, { home, ...found });
+}
+
+/** Whether `config` is still what the file says. The operator may have edited it during a run or a host call. */
+export function configIsCurrent(workspace: Workspace): boolean {
+  try {
+    return !workspace.configProblem && readText(configPath(workspace)) === workspace.configSource;
+  } catch {
+    return false;
+  }
+}
+
+/** Reads the config again after a wait. If it has become unreadable with no good one on record, the old one stands. */
+export async function refreshConfig(workspace: Workspace): Promise<void> {
+  const found = await readConfig(workspace.home, workspace.dryRun).catch((error) => ({
+    configProblem: messageOf(error),
+  }));
+  Object.assign(workspace, found);
+  // The job may now be given a secret that was added meanwhile.
+  workspace.redact = lazyRedactor(workspace);
+}
+
+/** For the commands that must work even when there has never been a good config. */
+export async function openWorkspaceRegardless(context: Context, options: WorkspaceOptions): Promise<Workspace> {
+  const home = findHome(context, options.home);
+  if (!fs.existsSync(home)) throw usageError(`There is no workspace at ${home}. "loopkeeper init" makes one.`);
+  try {
+    return await openWorkspace(context, options);
+  } catch (error) {
+    context.warn(messageOf(error));
+    return assemble(context, options, { home, config: {}, loops: {}, configProblem: messageOf(error) });
+  }
+}
+
+function assemble(context: Context, { at, dryRun = false }: WorkspaceOptions, found: Settings & Home): Workspace {
+  return {
+    ...context,
+    ...found,
+    env: outsideMeter(context.env, found.home),
+    now: at === undefined ? context.now : clockAt(at, found.config.timezone),
+    realNow: context.now,
+    memory: resolvePath(found.config.memory ?? 'memory', found.home, context.env),
+    dryRun,
+    redact: lazyRedactor({ ...found, env: context.env }),
+  };
+}
+
+/** The env file is read only once there is something to redact. */
+function lazyRedactor({ home, env, config }: Pick<Workspace, 'home' | 'env' | 'config'>): Workspace['redact'] {
+  let redact: Workspace['redact'] | undefined;
+  return (text) => {
+    redact ??= redactor(secretValues(env, secretsPath({ home }), config));
+    return redact(text);
+  };
+}
+
+/** The present day, in the workspace's time zone. */
+export const thisDay = ({ now, config }: Workspace): Span => dayOf(now(), config.timezone);
+
+/** What the config says about a job, or undefined for one that it does not declare. */
+export function declaredJob({ config }: Pick<Workspace, 'config'>, name: string): JobConfig | undefined {
+  return config.jobs && Object.hasOwn(config.jobs, name) ? config.jobs[name] : spawnJob(config, name);
+}
+
+/** Changes are decided against the operator's present wishes, so none is made while those cannot be read. */
+export function requireGoodConfig({ configProblem }: Workspace): void {
+  if (configProblem) throw usageError(`Nothing was changed, because ${CONFIG_FILE} has a mistake.`);
+}
+
+/** The values of the secrets that a job or a notifier names: from the env file, or else from the environment. */
+export function namedSecrets(workspace: Workspace, names: readonly string[] = []): Env {
+  const available = names.length > 0 ? readSecrets(secretsPath(workspace), names) : {};
+  return Object.fromEntries(
+    names.map((name) => {
+      const value = available[name] ?? workspace.env[name];
+      if (value === undefined) throw usageError(`its secret ${name} is not in ${secretsPath(workspace)}`);
+      return [name, value];
+    }),
+  );
+}
+
+/** Without one, alerts go to the watchdog's stderr, and reach the operator only if cron mails that. */
+export const hasNotifier = ({ config: { notify } }: Workspace): boolean => Boolean(notify?.command ?? notify?.webhook);

@@ -1,0 +1,94 @@
+// Deciding new proposals, each exactly once.
+
+import { messageOf } from '../../base/errors.ts';
+import { pauseOver } from '../workspace/kill-switch.ts';
+import type { Store } from '../workspace/store.ts';
+import { type Scene, transactOn } from './apply-context.ts';
+import { bound, handlerFor, kindNamed } from './kinds/kinds.ts';
+import { type Action, type ActionState, type Decision, type Proposal, subjectOf } from './ledger.ts';
+import { enact, isBusy, record, type Step } from './lifecycle.ts';
+import { rule, ruled } from './policy.ts';
+import { type Submission, sameChange } from './proposal.ts';
+import { actionById, actionsOn } from './queries.ts';
+import { tellApplied } from './tell-applied.ts';
+
+const pendingOn = (store: Store, proposal: Proposal): Action[] =>
+  actionsOn(store, subjectOf(proposal)).filter(({ state, id }) => state === 'pending' && id !== proposal.id);
+
+/** Decides submissions, given in the file's order. What cannot be decided now stays open for the next run. */
+export async function decideAll(scene: Scene, submissions: readonly Submission[], signal?: AbortSignal): Promise<void> {
+  try {
+    await decideEach(scene, submissions, signal);
+  } finally {
+    await tellApplied(scene.store).catch((error) => scene.faults.push(messageOf(error)));
+  }
+}
+
+async function decideEach(scene: Scene, submissions: readonly Submission[], signal?: AbortSignal): Promise<void> {
+  const { store } = scene;
+  const rivals = new Map<string, Submission[]>();
+  for (const { proposal: unbound, flaw } of submissions) {
+    const proposal = bound(scene, unbound);
+    const key = proposal.kind === 'cron_edit' ? subjectOf(proposal) : proposal.id;
+    rivals.set(key, [{ proposal, flaw }, ...(rivals.get(key) ?? [])]);
+  }
+
+  for (const group of rivals.values()) {
+    let winner: Action | undefined;
+    // Newest first; of two with one time, the later in the file. One made against a value that is gone supersedes nothing.
+    for (const submission of group.sort((a, b) => b.proposal.proposedAt.localeCompare(a.proposal.proposedAt))) {
+      if (signal?.aborted) return;
+      await enact(scene, () => decide(scene, submission, winner), signal);
+      const decided = actionById(store, submission.proposal.id);
+      if (!decided || decided.intent) break;
+      if (winner || decided.kind !== 'cron_edit') continue;
+      if (decided.state === 'refused' && handlerFor(decided)?.check(scene, decided).verdict === 'stale') continue;
+      winner = decided;
+      if (decided.state !== 'applied' && decided.state !== 'pending') continue;
+      transactOn(scene, () => {
+        for (const older of pendingOn(store, decided)) record(store, supersede(older, decided));
+      });
+    }
+  }
+}
+
+/** A run that is left to finish may still ask. Nothing applies until the pause is lifted and the operator says so. */
+export const isDraining = (store: Store, { filedBy }: Proposal): boolean =>
+  filedBy !== undefined && pauseOver(store)?.drain === true;
+
+function supersede(action: Proposal, newer: Proposal): Step {
+  return { action, to: 'superseded', decision: { by: 'policy', why: `superseded by the newer ${newer.id}` } };
+}
+
+function decide(scene: Scene, { proposal: action, flaw }: Submission, winner: Action | undefined): Step | undefined {
+  const { store } = scene;
+  if (actionById(store, action.id) || isBusy(scene, action)) return undefined;
+  if (pauseOver(store) && !isDraining(store, action)) return undefined;
+  const step = (to: ActionState, why: string, more?: Partial<Decision>): Step => ({
+    action,
+    to,
+    decision: { by: 'policy', why, ...more },
+  });
+  if (action.kind === 'invalid') return step('refused', flaw ?? 'it cannot be read');
+
+  const waiting = pendingOn(store, action);
+  const twin = waiting.find((other) => sameChange(other, action));
+  if (twin) return step('joined', `it repeats ${twin.id}, which is pending`, { joins: twin.id });
+  const newer =
+    winner ?? waiting.find(({ kind, proposedAt }) => kind === 'cron_edit' && proposedAt > action.proposedAt);
+  if (newer) return supersede(action, newer);
+
+  const check = kindNamed(action.kind).handler.check(scene, action);
+  if (check.verdict === 'wait') return undefined;
+  if (check.verdict !== 'sound') return step('refused', check.why);
+  const ruling = rule(store, action.kind, action.target, { trait: check.trait, job: action.filedBy });
+  if (isDraining(store, action)) return step('pending', 'it was filed during a pause');
+  // Neither of these says anything of the action, so it is decided when they have passed.
+  if (ruling.stage === 'kill-switch' || ruling.stage === 'config') return undefined;
+  if (ruling.mode === 'block') return ruled(step('refused', ruling.why), ruling);
+
+  const forReview = [check.review, ruling.mode === 'draft' && ruling.why, check.byHand].filter(Boolean);
+  if (forReview.length > 0)
+    return ruled(step('pending', [...forReview, check.doubt].filter(Boolean).join('; ')), ruling);
+  return ruled(check.doubt ? step('refused', check.doubt) : step('applied', ruling.why), ruling);
+}

@@ -1,0 +1,68 @@
+// `command`: a program and its arguments, run once.
+import fs from 'node:fs';
+import { shellWord } from '../../../base/text.ts';
+import { resolvePath, type Workspace } from '../../../config/workspace.ts';
+import type { CommandRun } from '../ledger.ts';
+import { inexact } from './exact.ts';
+import { execute, findProgram } from './execute.ts';
+import { type Entry, type Kind, shown } from './kind.ts';
+import { checkRepeat } from './turned-down.ts';
+
+const LONGEST_COMMAND = 4000;
+const TIMEOUT_SECONDS = { usual: 60, most: 3600 };
+
+const isWords = (value: unknown): value is string[] =>
+  Array.isArray(value) && value.every((word) => typeof word === 'string') && Boolean(value[0]);
+
+const lineOf = (argv: readonly string[]): string => argv.map(shellWord).join(' ');
+
+const executable = ({ cwd, argv }: Pick<CommandRun, 'cwd' | 'argv'>): string =>
+  `cd ${shellWord(cwd)} && ${lineOf(argv)}`;
+
+function read(workspace: Workspace, { fields }: Entry): CommandRun | string {
+  const { argv } = fields;
+  const [folder, timeoutSeconds] = [fields.cwd ?? '.', fields.timeoutSeconds ?? TIMEOUT_SECONDS.usual];
+  if (!isWords(argv))
+    return `"argv" must be a list of a program and its arguments, such as ["git", "fetch"], not ${shown(argv)}`;
+  if (typeof folder !== 'string') return `"cwd" must be a folder, not ${shown(folder)}`;
+  if (typeof timeoutSeconds !== 'number' || !(timeoutSeconds > 0 && timeoutSeconds <= TIMEOUT_SECONDS.most)) {
+    return `"timeoutSeconds" must be a number above 0 and up to ${TIMEOUT_SECONDS.most}, not ${shown(timeoutSeconds)}`;
+  }
+  const cwd = resolvePath(folder, workspace.home, workspace.env);
+  const whole = executable({ cwd, argv });
+  // Quoting can break up a secret, and a line end is shown the same with or without its carriage return.
+  const flaw = [whole, argv.join(' ')]
+    .map((text) => inexact(workspace, 'the command', text.replaceAll('\r\n', '\r'), LONGEST_COMMAND))
+    .find(Boolean);
+  // `make` in another folder is another command, so a policy that allows the one must not allow the other.
+  return flaw ?? { kind: 'command', target: cwd === workspace.home ? lineOf(argv) : whole, argv, cwd, timeoutSeconds };
+}
+
+function validate(workspace: Workspace, command: CommandRun): string {
+  const found = findProgram(workspace, command);
+  return found ? `Its program is ${found}.` : `Its program, ${command.argv[0]}, was not found.`;
+}
+
+export const commandKind: Kind<CommandRun> = {
+  read,
+  validate,
+  describe: () => 'command',
+  executable,
+  essence: executable,
+  defaultMode: 'draft',
+  handler: {
+    check({ store }, command) {
+      const isFolder = fs.existsSync(command.cwd) && fs.statSync(command.cwd).isDirectory();
+      return isFolder
+        ? checkRepeat(store, command, executable)
+        : { verdict: 'stale', why: `there is no folder ${command.cwd}` };
+    },
+
+    apply: ({ store }, { id, argv, cwd, timeoutSeconds }) => ({
+      async once(signal) {
+        const { exitCode, output, ...end } = await execute(store, id, { argv, cwd, timeoutSeconds }, signal);
+        return { result: { exitCode, output }, ...end };
+      },
+    }),
+  },
+};

@@ -1,0 +1,130 @@
+// `note`, `automation` and `calendar_event`: things in another program, made by a command that the operator names.
+
+import { SECOND } from '../../../base/clock.ts';
+import { messageOf, refusal } from '../../../base/errors.ts';
+import { argvOf, callProgram } from '../../../base/processes/program.ts';
+import { oneLine } from '../../../base/text.ts';
+import type { Config } from '../../../config/schema.ts';
+import { namedSecrets, type Workspace } from '../../../config/workspace.ts';
+import type { Delegated, DelegatedKind } from '../ledger.ts';
+import { inexact } from './exact.ts';
+import { actionEnv, execute, LONGEST_OUTPUT } from './execute.ts';
+import type { Handler } from './handler.ts';
+import { canonical, type Entry, type Kind, LONGEST_ENTRY, REMARKS, shown } from './kind.ts';
+import { checkRepeat, turnedDown } from './turned-down.ts';
+
+const DEFAULT_TIMEOUT_SECONDS = 60;
+const LONGEST_NAME = 200;
+
+function settingsOf(config: Config, kind: DelegatedKind) {
+  const settings = config.policy?.[kind]?.handler;
+  return settings?.command ? settings : undefined;
+}
+
+const essence = ({ entry }: Delegated): string => entry;
+
+/** What would be made, whatever is said in its favour and in whatever order. */
+function substance({ entry, payload }: Delegated): string {
+  if (payload === undefined) return entry;
+  const said: readonly string[] = ['reason', ...REMARKS];
+  return canonical(Object.fromEntries(Object.entries(JSON.parse(payload)).filter(([key]) => !said.includes(key))));
+}
+
+/** The policy has to judge the very name that the handler gets, and not another field or a tidied copy. */
+function nameIn({ name }: Entry['fields']): string | undefined {
+  return typeof name === 'string' && name !== '' && name === oneLine(name, LONGEST_NAME) ? name : undefined;
+}
+
+/** JSON's escapes can disguise a secret, so each string is also looked at by itself. */
+function flawIn(workspace: Workspace, fields: object): string | undefined {
+  let flaw = inexact(workspace, 'the entry', JSON.stringify(fields), LONGEST_ENTRY);
+  JSON.stringify(fields, (_key, value) => {
+    if (typeof value === 'string') flaw ??= inexact(workspace, 'the entry', value, LONGEST_ENTRY);
+    return value;
+  });
+  return flaw;
+}
+
+/** Looked up before the intent is recorded, so that a missing secret leaves the action as it was. */
+function programFor(workspace: Workspace, kind: DelegatedKind, which: 'command' | 'undo') {
+  const {
+    [which]: command,
+    secrets,
+    timeoutSeconds = DEFAULT_TIMEOUT_SECONDS,
+  } = settingsOf(workspace.config, kind) ?? {};
+  if (!command) throw refusal(`policy.${kind}.handler.${which} is not set.`);
+  return { argv: argvOf(command), cwd: workspace.home, timeoutSeconds, secrets: namedSecrets(workspace, secrets) };
+}
+
+function missingSecret(workspace: Workspace, kind: DelegatedKind): string | undefined {
+  try {
+    namedSecrets(workspace, settingsOf(workspace.config, kind)?.secrets);
+    return undefined;
+  } catch (error) {
+    return `policy.${kind}.handler cannot run: ${messageOf(error)}`;
+  }
+}
+
+const byHand = (workspace: Workspace, { kind, payload }: Delegated): string | undefined =>
+  payload === undefined
+    ? 'its entry was not kept exactly, so it has to be proposed again'
+    : missingSecret(workspace, kind);
+
+const handler: Handler<Delegated> = {
+  check({ store }, change) {
+    if (!settingsOf(store.config, change.kind)) return turnedDown(store, change, essence) ?? { verdict: 'sound' };
+    const check = turnedDown(store, change, substance) ?? checkRepeat(store, change, substance);
+    return check.verdict === 'sound' ? { ...check, byHand: byHand(store, change) } : check;
+  },
+
+  apply({ store }, { id, kind, payload }) {
+    if (payload === undefined)
+      throw refusal(`The entry of ${id} was not kept exactly, so it has to be proposed again.`);
+    const program = { ...programFor(store, kind, 'command'), input: `${payload}\n` };
+    return {
+      async once(signal) {
+        const { exitCode, stdout, output, failure, blameless } = await execute(store, id, program, signal);
+        return { result: { exitCode, output: failure ? output : stdout }, failure, blameless };
+      },
+    };
+  },
+
+  undo({ store }, { id, kind, result }) {
+    const { argv, cwd, timeoutSeconds, secrets } = programFor(store, kind, 'undo');
+    const input = result?.output ?? '';
+    if (input.length > LONGEST_OUTPUT) {
+      throw refusal(`${id} printed over ${LONGEST_OUTPUT} characters, too many to keep for its undo. Undo it by hand.`);
+    }
+    return {
+      // Not through `execute`, since the kill switch does not stop an undo.
+      async once() {
+        const env = actionEnv(store, id, secrets);
+        const { stderr, failure } = await callProgram(argv, { env, cwd, timeoutMs: timeoutSeconds * SECOND, input });
+        const cause = oneLine(store.redact(stderr), 300);
+        return { failure: failure && `policy.${kind}.handler.undo ${failure}${cause && `: ${cause}`}` };
+      },
+    };
+  },
+};
+
+export const delegatedKind = (kind: DelegatedKind): Kind<Delegated> => ({
+  read(workspace, { fields, target, whole }) {
+    const flaw = flawIn(workspace, fields);
+    const kept = { kind, entry: whole, ...(flaw ? {} : { payload: JSON.stringify(fields) }) };
+    if (!settingsOf(workspace.config, kind)) return { ...kept, target };
+    if (flaw) return flaw;
+    const name = nameIn(fields);
+    return name
+      ? { ...kept, target: name }
+      : `"name" must be one line of up to ${LONGEST_NAME} characters with no spare spaces, not ${shown(fields.name)}`;
+  },
+  describe: ({ entry }) => `${kind}: ${oneLine(entry, 80)}`,
+  executable: ({ entry, payload }) => payload ?? entry,
+  essence,
+  defaultMode: 'draft',
+  unable: (config) =>
+    settingsOf(config, kind) ? undefined : `loopkeeper cannot carry out an action of the kind ${kind}`,
+  byHand,
+  lacksUndo: (config) => !settingsOf(config, kind)?.undo,
+  handler,
+});

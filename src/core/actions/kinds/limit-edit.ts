@@ -1,0 +1,158 @@
+// `cron_edit`: a new limit for one of our jobs, as an override in the ledger, or for a host's job, on the host.
+import { configuredHost } from '../../../adapters/hosts/hosts.ts';
+import { fault, refusal } from '../../../base/errors.ts';
+import { didYouMean } from '../../../base/suggest.ts';
+import { oneLine, shellWord } from '../../../base/text.ts';
+import { declaredLimit } from '../../jobs/limits.ts';
+import { hostedJob, type Job, ownJob } from '../../jobs/roster.ts';
+import { recentRuns } from '../../runs/evidence.ts';
+import { LIMIT_FIELDS } from '../../runs/ledger.ts';
+import type { Store } from '../../workspace/store.ts';
+import type { Scene } from '../apply-context.ts';
+import { type LimitEdit, limitText } from '../ledger.ts';
+import { editsOf } from '../queries.ts';
+import type { Check, Effect, Handler } from './handler.ts';
+import { type Kind, shown } from './kind.ts';
+import { barAgainst, checkBounds, type Past } from './limit-bounds.ts';
+import { turnedDown } from './turned-down.ts';
+
+function editOf(entry: Record<string, unknown>, target: string): LimitEdit | string {
+  const { old = null, new: value, host, jobId } = entry;
+  const field = LIMIT_FIELDS.find((known) => known === entry.field);
+  if (!target) return 'it does not name a job in "cron"';
+  if (!field) return `only ${LIMIT_FIELDS.join(' and ')} can be changed, not ${shown(entry.field)}`;
+  if (typeof value !== 'number' || !Number.isSafeInteger(value) || value < 1) {
+    return `"new" must be a whole number, 1 or more, not ${shown(value)}`;
+  }
+  if (old !== null && (typeof old !== 'number' || !Number.isFinite(old))) {
+    return `"old" must be a number, or null for no limit, not ${shown(old)}`;
+  }
+  const hosted = typeof host === 'string' && typeof jobId === 'string';
+  const ref = hosted ? { host: oneLine(host, 40), jobId: oneLine(jobId, 200) } : {};
+  return { kind: 'cron_edit', target, field, old, new: value, ...ref };
+}
+
+const essence = (edit: LimitEdit): string => `${edit.old} ${edit.new}`;
+
+/** The job that a bound edit is for, as it is now. */
+export function jobOf({ store, hostJobs }: Scene, edit: LimitEdit): Job | undefined {
+  if (!edit.host) return ownJob(store, edit.target);
+  const found = hostJobs?.find(({ host, jobId }) => host === edit.host && jobId === edit.jobId);
+  return found && hostedJob(found);
+}
+
+export function pastOf(store: Store, job: Job, field: LimitEdit['field']): Past {
+  const edits = editsOf(store, job.key, field);
+  const watchedSince = edits.flatMap(({ state, appliedAt }) =>
+    state === 'applied' || state === 'ineffective' ? (appliedAt ?? []) : [],
+  );
+  return { job, runs: recentRuns(store, job, watchedSince), edits };
+}
+
+const namesakes = ({ hostJobs = [] }: Scene, name: string) =>
+  hostJobs.filter(({ job, jobId }) => job === name || jobId === name);
+
+function byHand({ host }: Pick<Scene, 'host'>, edit: LimitEdit): string | undefined {
+  if (!edit.host) return undefined;
+  if (edit.field === 'maxOutputTokens') {
+    return "OpenClaw has no token cap for one job; set the model's maxTokens in OpenClaw's config by hand";
+  }
+  const command = `openclaw cron edit ${shellWord(edit.jobId ?? '')} --timeout-seconds ${edit.new}`;
+  return host?.setTimeout ? undefined : `hosts.openclaw.command is not set, so run this by hand: ${command}`;
+}
+
+function checkMissing(scene: Scene, edit: LimitEdit): Check {
+  const { store, host, hostJobs } = scene;
+  if (host && !hostJobs) return { verdict: 'wait' };
+  if (edit.host && !host) return turnedDown(store, edit, essence) ?? { verdict: 'sound', byHand: byHand(scene, edit) };
+  const ids = edit.host ? [] : namesakes(scene, edit.target).map(({ jobId }) => jobId);
+  if (ids.length > 1)
+    return { verdict: 'stale', why: `several jobs have that name; use one of the ids ${ids.join(', ')}` };
+  const known = [...Object.keys(store.config.jobs ?? {}), ...(hostJobs ?? []).map(({ job }) => job)];
+  const hint = edit.host ? '' : didYouMean(edit.target, known);
+  return { verdict: 'stale', why: `there is no such job${hint && `.${hint}`}` };
+}
+
+function setLimit(scene: Scene, edit: LimitEdit, from: number | null, to: number | null): Effect {
+  const { store, host } = scene;
+  if (!edit.host) {
+    const declared = declaredLimit(store, edit.target, edit.field);
+    return { override: { value: to === declared ? null : to, declared } };
+  }
+  return {
+    async outside() {
+      if (!host?.setTimeout) throw fault('hosts.openclaw.command is not set, so OpenClaw cannot be changed.');
+      // Read again just before writing: the older OpenClaw has no compare-and-set, and the operator's value must stay.
+      scene.hostJobs = await host.jobs();
+      const job = jobOf(scene, edit)?.onHost;
+      if (!job || job.timeoutSeconds !== from) return;
+      const edited = await host.setTimeout(job, to);
+      scene.hostJobs = scene.hostJobs.map((other) => (other === job ? edited : other));
+    },
+  };
+}
+
+const handler: Handler<LimitEdit> = {
+  bind(scene, edit) {
+    // The name in a proposal is only a claim. Policy goes by the name that the host gives the job.
+    if (edit.host) return { ...edit, target: jobOf(scene, edit)?.job ?? edit.target };
+    const own = ownJob(scene.store, edit.target);
+    const [only, another] = namesakes(scene, edit.target);
+    return (own && !own.deleted) || !only || another
+      ? edit
+      : { ...edit, target: only.job, host: only.host, jobId: only.jobId };
+  },
+
+  check(scene, edit) {
+    const job = jobOf(scene, edit);
+    if (!job) return checkMissing(scene, edit);
+    if (job.untunable) return { verdict: 'stale', why: job.untunable };
+    const manual = byHand(scene, edit);
+    if (edit.host && edit.field === 'maxOutputTokens') {
+      const bar = barAgainst(edit, pastOf(scene.store, job, edit.field));
+      return bar ? { verdict: 'refuse', why: bar } : { verdict: 'sound', byHand: manual };
+    }
+    const live = job.limits[edit.field];
+    if (live !== edit.old) {
+      return { verdict: 'stale', why: `its ${edit.field} is ${limitText(live)} now, not ${limitText(edit.old)}` };
+    }
+    const check = checkBounds(edit, pastOf(scene.store, job, edit.field), scene.store.config.audit?.caution);
+    return check.verdict === 'sound' ? { ...check, byHand: manual } : check;
+  },
+
+  apply: (scene, edit) => setLimit(scene, edit, edit.old, edit.new),
+
+  undo(scene, edit, restored = edit.old) {
+    const job = jobOf(scene, edit);
+    if (!job || job.deleted) throw refusal(`${edit.target} no longer exists, so there is nothing to undo.`);
+    const live = job.limits[edit.field];
+    if (live !== edit.new) {
+      throw refusal(
+        `${edit.target}'s ${edit.field} is ${limitText(live)} now, not ${edit.new}, and it stays as it is.`,
+      );
+    }
+    return setLimit(scene, edit, edit.new, restored);
+  },
+
+  verify(scene, edit, restored) {
+    if (edit.host && !scene.hostJobs) return undefined;
+    const job = jobOf(scene, edit);
+    const live = job?.limits[edit.field];
+    // A host that cannot unset a limit is given its default instead.
+    if (restored === null && live === job?.onHost?.defaultTimeoutSeconds && live !== undefined) return 'absent';
+    if (live === edit.new) return 'applied';
+    return live === (restored === undefined ? edit.old : restored) ? 'absent' : 'altered';
+  },
+};
+
+const describe = (edit: LimitEdit): string => `${edit.field} ${limitText(edit.old)} → ${edit.new}`;
+
+export const limitEditKind: Kind<LimitEdit> = {
+  read: (_workspace, { fields, target }) => editOf(fields, target),
+  describe,
+  executable: describe,
+  essence,
+  defaultMode: 'auto',
+  byHand: (workspace, edit) => byHand({ host: configuredHost(workspace) }, edit),
+  handler,
+};

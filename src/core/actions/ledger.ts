@@ -1,0 +1,264 @@
+// state/auto-action-log.jsonl: what its lines say, and how the index keeps them.
+import type { Level, Mode } from '../../config/keys/policy.ts';
+import { projectTrust, type TrustChanged, trustSchema } from '../../features/trust/ledger.ts';
+import type { Line } from '../../ledger/lines.ts';
+import type { Ledger, Tables } from '../../ledger/tables.ts';
+import type { ProcessId } from '../calls/ledger.ts';
+import { type JobRenamed, moveRows, renameInJson, withRenames } from '../jobs/renames.ts';
+import { type HostRef, jobKey, LIMIT_FIELDS, type LimitField } from '../runs/ledger.ts';
+
+/** Kinds that only a command of the operator's can carry out. Without one, they wait for review. */
+export type DelegatedKind = 'automation' | 'note' | 'calendar_event';
+
+export type LimitEdit = Partial<HostRef> & {
+  kind: 'cron_edit';
+  target: string;
+  field: LimitField;
+  old: number | null;
+  new: number;
+};
+
+export type MemoryNote = { kind: 'memory'; target: string; content: string };
+
+/** A note's whole lines as they stand in a file, line ends included, and the number of the first. */
+export type Passage = { line: number; text: string };
+
+/** A note that goes, and the one that stays in its stead. */
+export type Removal = Passage & { keep: Passage & { file: string } };
+
+/** `target` is a file in the memory folder; `size` and `sha256` are of that file before the merge. */
+export type MemoryMerge = { kind: 'memory_merge'; target: string; size: number; sha256: string; remove: Removal[] };
+
+/** `target` is the whole command line, since that is what a policy has to name. */
+export type CommandRun = { kind: 'command'; target: string; argv: string[]; cwd: string; timeoutSeconds: number };
+
+/** `target` is the file's real path. `before` and `after` are its SHA-256; null is a file that does not exist. */
+export type FileEdit = { kind: 'file_edit'; target: string; diff: string; before: string | null; after: string };
+
+export type Notice = { kind: 'notify'; target: string; content: string };
+
+/** `target` is the kind of helper, and `content` its task. */
+export type HelperSpawn = { kind: 'spawn'; target: string; content: string };
+
+/** `entry` is tidied for reading. `payload` is the same JSON untouched, where that can be shown and kept. */
+export type Delegated = { kind: DelegatedKind; target: string; entry: string; payload?: string };
+
+/** An entry that makes no sense, kept only to be read. */
+type Invalid = { kind: 'invalid'; target: string; entry: string };
+
+export type Change =
+  LimitEdit | MemoryNote | MemoryMerge | CommandRun | FileEdit | Notice | HelperSpawn | Delegated | Invalid;
+
+export type ActionKind = Exclude<Change['kind'], 'invalid'>;
+
+/** What came of something that ran. */
+export type Result = { exitCode?: number; output: string };
+
+export type Proposal<C extends Change = Change> = C & {
+  id: string;
+  proposedAt: string;
+  source: string;
+  reason: string;
+  evidence?: string;
+  /** What the proposer expects of it, and what the proposer checked. */
+  effect?: string;
+  validation?: string;
+  /** The run that filed it, and that run's job if the filing process really was part of it. No entry can set these. */
+  run?: string;
+  filedBy?: string;
+  /** The domain of trust that it was decided in, and that its outcome counts for. */
+  domain?: string;
+  result?: Result;
+};
+
+export type ActionState =
+  | 'pending'
+  | 'joined'
+  | 'superseded'
+  | 'refused'
+  | 'denied'
+  | 'expired'
+  /** A change outside the ledger is under way; so is its reversal in `reverting`. */
+  | 'applying'
+  | 'reverting'
+  /** That change did not happen. The action goes back to how it stood before. */
+  | 'interrupted'
+  /** For an edit, this is its probation. */
+  | 'applied'
+  /** Still on probation, and runs go on dying at the old limit. */
+  | 'ineffective'
+  | 'kept'
+  /** It ran and failed, or nobody knows how it ended. It is never tried again. */
+  | 'failed'
+  | 'rolled_back'
+  | 'undone'
+  /** The operator has set the value themselves since. */
+  | 'overridden';
+
+/** A tuned value for one of our own jobs. It holds while the config still declares `declared`; null ends it. */
+export type Override = { value: number | null; declared: number | null };
+
+/** One answer to whether an action may go ahead by itself. */
+export type Stage = {
+  stage: 'kill-switch' | 'config' | 'policy' | 'handler' | 'gate' | 'firebreak' | 'daily';
+  mode: Mode;
+  why: string;
+  level?: Level;
+};
+
+export type Decision = {
+  by: 'policy' | 'operator' | 'probation' | 'loop';
+  why: string;
+  /** For a rollback or a failure: what went wrong. */
+  cause?: 'killed-a-run' | 'hanging' | 'not-in-force' | 'unknown-end';
+  /** For a reversal of an edit: the value that is put back, and the earlier edits that this takes back too. */
+  restored?: number | null;
+  along?: string[];
+  /** For a repeat: the pending action that it repeats. */
+  joins?: string;
+  /** For an intent: the state that it leads to, and the process at work. */
+  intent?: ProcessId & { to: ActionState; boot: string };
+  override?: Override;
+  /** Every stage's answer, where gates or trust are configured. */
+  stages?: Stage[];
+};
+
+/** Each line repeats the proposal, so that it makes sense to someone who greps it alone. */
+export type ActionEvent = Proposal & Decision & { type: `action.${ActionState}` };
+
+/** An action as it stands: its latest line, and when it was applied if it ever was. */
+export type Action<C extends Change = Change> = Proposal<C> &
+  Decision & { state: ActionState; seq: number; ts: string; appliedAt: number | null };
+
+/** The job that an edit is for, as the run index knows it. */
+export const editedJob = (edit: LimitEdit): string => jobKey({ ...edit, job: edit.target });
+
+/** A target without the folder that a command's starts with when it runs outside the workspace. */
+export const bareTarget = (kind: string, target: string): string =>
+  kind === 'command' ? target.replace(/^cd (?:'[^']*'|\\'|[^\s'\\])+ && /, '') : target;
+
+/** Actions with the same subject compete: one job's one limit, or one note's name. */
+export const subjectOf = (change: Change): string =>
+  change.kind === 'cron_edit' ? `${editedJob(change)} ${change.field}` : `${change.kind}/${change.target}`;
+
+const schema = `
+  CREATE TABLE actions (
+    id TEXT PRIMARY KEY, kind TEXT NOT NULL, subject TEXT NOT NULL, state TEXT NOT NULL, seq INTEGER NOT NULL,
+    applied_at INTEGER, applied_seq INTEGER, automatic INTEGER, source TEXT, run TEXT, first_seq INTEGER,
+    domain TEXT) WITHOUT ROWID;
+  CREATE INDEX actions_by_domain ON actions (domain, applied_at) WHERE domain IS NOT NULL;
+  CREATE INDEX actions_by_source ON actions (source, first_seq);
+  CREATE INDEX actions_by_run ON actions (run) WHERE run IS NOT NULL;
+  CREATE INDEX actions_by_subject ON actions (subject);
+  CREATE INDEX actions_by_state ON actions (state);
+  CREATE INDEX actions_by_apply ON actions (kind, applied_at);
+  CREATE TABLE action_lines (seq INTEGER PRIMARY KEY, id TEXT NOT NULL, at INTEGER NOT NULL, line TEXT NOT NULL);
+  CREATE INDEX action_lines_by_id ON action_lines (id);
+  CREATE TABLE overrides (
+    job TEXT, field TEXT, value REAL NOT NULL, declared REAL, id TEXT, PRIMARY KEY (job, field)) WITHOUT ROWID;
+  ${trustSchema}`;
+
+function project(tables: Tables, line: Line<ActionEvent | TrustChanged>): void {
+  if (line.type === 'trust.changed') projectTrust(tables, line);
+  else if (line.type.startsWith('action.')) projectAction(tables, line);
+}
+
+function projectAction(tables: Tables, line: Line<ActionEvent>): void {
+  const { id, kind, seq, override } = line;
+  const state = stateOf(line);
+  const at = Date.parse(line.ts);
+  tables.run('REPLACE INTO action_lines VALUES (?, ?, ?, ?)', seq, id, at, JSON.stringify(line));
+  if (state === 'interrupted') {
+    forgetIntent(tables, id);
+    return;
+  }
+  tables.run(
+    `INSERT INTO actions (id, kind, subject, state, seq, source, run, first_seq, domain) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+     ON CONFLICT DO UPDATE SET (subject, state, seq, domain) = (excluded.subject, excluded.state, excluded.seq, excluded.domain)`,
+    id,
+    kind,
+    subjectOf(line),
+    state,
+    seq,
+    line.source ?? null,
+    line.run ?? null,
+    seq,
+    line.domain ?? null,
+  );
+  // An apply counts from its intent, so that one in flight already uses up the day's allowance.
+  if (state === 'applying' || state === 'applied') {
+    tables.run(
+      'UPDATE actions SET (applied_at, applied_seq, automatic) = (?, ?, ?) WHERE id = ? AND applied_at IS NULL',
+      at,
+      seq,
+      Number(line.by === 'policy'),
+      id,
+    );
+  } else if (state === 'refused') forgetApply(tables, id);
+  if (!override || line.kind !== 'cron_edit') return;
+  tables.run('DELETE FROM overrides WHERE job = ? AND field = ?', line.target, line.field);
+  if (override.value !== null) {
+    tables.run(
+      'INSERT INTO overrides VALUES (?, ?, ?, ?, ?)',
+      line.target,
+      line.field,
+      override.value,
+      override.declared,
+      id,
+    );
+  }
+}
+
+function forgetIntent(tables: Tables, id: string): void {
+  const before = tables.get<{ seq: number; state: string }>(
+    `SELECT seq, substr(line ->> 'type', 8) AS state FROM action_lines
+     WHERE id = ? AND state NOT IN ('applying', 'reverting', 'interrupted') ORDER BY seq DESC LIMIT 1`,
+    id,
+  );
+  if (!before) tables.run('DELETE FROM actions WHERE id = ?', id);
+  else tables.run('UPDATE actions SET (state, seq) = (?, ?) WHERE id = ?', before.state, before.seq, id);
+  if (before?.state === 'pending') forgetApply(tables, id);
+}
+
+function forgetApply(tables: Tables, id: string): void {
+  tables.run('UPDATE actions SET (applied_at, applied_seq, automatic) = (NULL, NULL, NULL) WHERE id = ?', id);
+}
+
+function rename(tables: Tables, line: JobRenamed): void {
+  const { job, was } = line;
+  const isOurEdit = "line ->> 'kind' = 'cron_edit' AND line ->> 'host' IS NULL";
+  renameInJson(tables, line, ['action_lines', 'line', 'target'], isOurEdit);
+  for (const key of ['source', 'filedBy']) renameInJson(tables, line, ['action_lines', 'line', key]);
+  tables.run('UPDATE actions SET source = ? WHERE source = ?', job, was);
+  for (const field of LIMIT_FIELDS)
+    tables.run('UPDATE actions SET subject = ? WHERE subject = ?', `${job} ${field}`, `${was} ${field}`);
+  moveRows(tables, line, ['overrides']);
+}
+
+export const actionLedger: Ledger<ActionEvent | TrustChanged | JobRenamed> = {
+  file: 'auto-action-log.jsonl',
+  schema,
+  project: withRenames(project, rename),
+};
+
+const PROPOSAL_KEYS = `id kind target field old new host jobId content size sha256 remove argv cwd timeoutSeconds diff
+  before after entry payload reason evidence effect validation source run filedBy proposedAt domain result`.split(
+  /\s+/,
+);
+
+/** The proposal alone, without what any decision added to it. */
+export function proposalOf(action: Proposal): Proposal {
+  const fields: Record<string, unknown> = action;
+  return Object.fromEntries(PROPOSAL_KEYS.flatMap((key) => (key in fields ? [[key, fields[key]]] : []))) as Proposal;
+}
+
+/** The line that moves an action to `state`. */
+export function actionEvent(state: ActionState, action: Proposal, decision: Decision): ActionEvent {
+  return { type: `action.${state}`, ...proposalOf(action), ...decision };
+}
+
+export const stateOf = ({ type }: ActionEvent): ActionState => type.slice('action.'.length) as ActionState;
+
+export const stateText = (state: ActionState): string => state.replace('_', ' ');
+
+export const limitText = (value: number | null | undefined): string => String(value ?? 'none');

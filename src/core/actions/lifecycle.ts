@@ -1,0 +1,181 @@
+// Moving an action from one state to the next, so that a crash at any point can be made good.
+
+import { fault, messageOf } from '../../base/errors.ts';
+import { bootId, identify, isAlive } from '../../base/processes/processes.ts';
+import { refreshConfig } from '../../config/workspace.ts';
+import { outcomeOf } from '../../features/trust/rules.ts';
+import { trustLines } from '../../features/trust/scores.ts';
+import type { Line } from '../../ledger/lines.ts';
+import type { Store } from '../workspace/store.ts';
+import { isHosted, isOutdated, type Scene, transactOn } from './apply-context.ts';
+import { killStrays } from './kinds/execute.ts';
+import type { Report } from './kinds/handler.ts';
+import { handlerFor } from './kinds/kinds.ts';
+import {
+  type Action,
+  type ActionEvent,
+  type ActionState,
+  actionEvent,
+  actionLedger,
+  type Decision,
+  type Proposal,
+  subjectOf,
+} from './ledger.ts';
+import { headline } from './proposal.ts';
+import { actionById, actionsIn, actionsOn, lastActionSeq, linesAfter } from './queries.ts';
+
+/** A `blameless` step says nothing of the action's worth, and leaves trust alone. */
+export type Step = { action: Proposal; to: ActionState; decision: Decision; blameless?: boolean };
+
+const REVERSALS: readonly ActionState[] = ['undone', 'rolled_back'];
+
+/** The actions that this very process is carrying out. A server may have several under way at once. */
+const underWay = new Set<string>();
+
+/** Appends the step, the same for the earlier edits that go with it, and what that does to trust, in one write. */
+export function record(store: Store, { action, to, decision, blameless }: Step): void {
+  const { by, why, cause, restored } = decision;
+  const along = (decision.along ?? []).flatMap((id) => actionById(store, id) ?? []);
+  store.append(
+    actionLedger,
+    actionEvent(to, action, decision),
+    ...along.map((earlier) => actionEvent(to, earlier, { by, why, cause, restored })),
+    ...trustLines(store, [action, ...along], blameless ? undefined : outcomeOf(to)),
+  );
+}
+
+/** Whether a change to the same thing is under way, is not reconciled yet, or has been made behind our back. */
+export function isBusy(scene: Scene, action: Proposal): boolean {
+  return (
+    isOutdated(scene, action) || actionsOn(scene.store, subjectOf(action)).some(({ intent }) => intent !== undefined)
+  );
+}
+
+/**
+ * Takes the step that `choose` picks under the write lock. If that changes something outside the ledger, the intent is
+ * recorded first, the work is done with the lock let go, and what is recorded last is what reading back shows.
+ */
+export async function enact(scene: Scene, choose: () => Step | undefined, signal?: AbortSignal): Promise<void> {
+  const { store } = scene;
+  const begun = transactOn(scene, () => {
+    const step = choose();
+    if (!step) return undefined;
+    const { action, to, decision } = step;
+    const handler = handlerFor(action);
+    const reverses = REVERSALS.includes(to);
+    const effect = reverses
+      ? handler?.undo?.(scene, action, decision.restored)
+      : to === 'applied' && handler?.apply(scene, action);
+    if (!effect || 'override' in effect || store.dryRun) {
+      const override = effect && 'override' in effect ? effect.override : undefined;
+      record(store, { action, to, decision: { ...decision, override } });
+      if (override && handler?.verify?.(scene, action, decision.restored) !== (reverses ? 'absent' : 'applied')) {
+        throw fault(`${headline(action)} was recorded, but reading it back gave another value.`);
+      }
+      return undefined;
+    }
+    const intent = { to, boot: bootId(), ...identify(process.pid) };
+    store.append(actionLedger, actionEvent(reverses ? 'reverting' : 'applying', action, { ...decision, intent }));
+    return { id: action.id, effect };
+  });
+  if (!begun) return;
+
+  const { id, effect } = begun;
+  underWay.add(id);
+  try {
+    await ('once' in effect ? doOnce(scene, id, () => effect.once(signal)) : doAndReadBack(scene, id, effect.outside));
+  } finally {
+    underWay.delete(id);
+  }
+}
+
+async function doAndReadBack(scene: Scene, id: string, work: () => Promise<void>): Promise<void> {
+  const { store } = scene;
+  let failure: string | undefined;
+  try {
+    await work();
+  } catch (error) {
+    failure = messageOf(error);
+    // The call may have failed after taking effect. Only a fresh look can tell.
+    if (isHosted(actionById(store, id))) scene.hostJobs = await scene.host?.jobs().catch(() => undefined);
+  }
+  const done = transactOn(scene, () => conclude(scene, id, failure));
+  if (!done) scene.faults.push(failure ?? `${id} did not take effect: ${actionById(store, id)?.why}`);
+}
+
+/** An action that fails has its answer, and is no fault of ours. An undo that fails leaves something undone. */
+async function doOnce(scene: Scene, id: string, work: () => Promise<Report>): Promise<void> {
+  const report = await work().catch((error): Report => ({ failure: messageOf(error) }));
+  transactOn(scene, () => {
+    const action = actionById(scene.store, id);
+    if (action?.state === 'reverting' && report.failure) scene.faults.push(`${id} was not undone: ${report.failure}`);
+    if (action) recordReport(scene.store, action, report);
+  });
+  // It may have taken an hour, and the next action is to meet the policy as it is by then.
+  await refreshConfig(scene.store);
+}
+
+function recordReport(store: Store, begun: Action, report: Report, cause?: Decision['cause']): void {
+  const { result, failure, blameless } = report;
+  const { by, why, intent, state, stages } = begun;
+  if (!intent) return;
+  const action = result ? { ...begun, result } : begun;
+  const ifFailed = state === 'reverting' ? 'interrupted' : 'failed';
+  if (failure === undefined) record(store, { action, to: intent.to, decision: { by, why, stages } });
+  else record(store, { action, to: ifFailed, decision: { by, why: failure, cause, stages }, blameless });
+}
+
+/** Ends an intent by what the world shows, and says whether it was carried out. `failure` is why it may not have been. */
+function conclude(scene: Scene, id: string, failure: string | undefined): boolean {
+  const { store } = scene;
+  const action = actionById(store, id);
+  const sight = action?.intent && handlerFor(action)?.verify?.(scene, action, action.restored);
+  if (!action?.intent || !sight) return false;
+  const { by, why, cause, restored, along, intent, stages } = action;
+  const reverses = action.state === 'reverting';
+  if (sight === (reverses ? 'absent' : 'applied')) {
+    record(store, { action, to: intent.to, decision: { by, why, cause, restored, along, stages } });
+    return true;
+  }
+  const end = (to: ActionState, because: string): void => record(store, { action, to, decision: { by, why: because } });
+  if (sight === 'altered')
+    end(reverses ? 'overridden' : 'refused', 'somebody changed the value meanwhile, and theirs stays');
+  else if (failure === undefined && !reverses)
+    end('refused', 'the edit was accepted, but reading back shows the old value');
+  else end('interrupted', failure ?? 'reading back shows that nothing changed');
+  return false;
+}
+
+/** Concludes the intents of processes that died between changing something and recording it. */
+export function reconcile(scene: Scene): void {
+  const { store } = scene;
+  const isStranded = ({ id, intent }: Action): boolean =>
+    !intent || intent.boot !== bootId() || (intent.pid === process.pid ? !underWay.has(id) : !isAlive(intent));
+  const stranded = (): Action[] => actionsIn(store, 'applying', 'reverting').filter(isStranded);
+  if (stranded().length === 0) return;
+  transactOn(scene, () => {
+    for (const action of stranded().filter((each) => !isOutdated(scene, each))) {
+      if (handlerFor(action)?.verify) conclude(scene, action.id, 'the process ended before it made the change');
+      else giveUp(store, action);
+    }
+  });
+}
+
+/** It may have done all of its work, some or none, so a second try could do that work twice. */
+function giveUp(store: Store, action: Action): void {
+  if (!store.dryRun) killStrays(action);
+  const failure = 'the process that ran it died, so how it ended is not known';
+  recordReport(store, action, { failure }, 'unknown-end');
+}
+
+/** The same store, and a list that fills with the action lines written through it, and not by other processes. */
+export function withReceipts(base: Store): { store: Store; events: Line<ActionEvent>[] } {
+  const events: Line<ActionEvent>[] = [];
+  const append: Store['append'] = (ledger, ...added) =>
+    base.transact(() => {
+      const before = lastActionSeq(base);
+      base.append(ledger, ...added);
+      events.push(...linesAfter(base, before));
+    });
+  return { store: { ...base, append }, events };
+}

@@ -1,0 +1,69 @@
+import type { Line } from '../../ledger/lines.ts';
+import { jsonRows, numberFrom } from '../../ledger/rows.ts';
+import type { Parameter, Queries } from '../../ledger/tables.ts';
+import type { LimitField } from '../runs/ledger.ts';
+import type { Action, ActionEvent, ActionState, LimitEdit } from './ledger.ts';
+
+/** The states in which an action's change stands. */
+export const IN_FORCE: readonly ActionState[] = ['applied', 'ineffective', 'kept'];
+
+function select(index: Queries, where: string, ...parameters: Parameter[]): Action[] {
+  return index
+    .all<{ line: string; state: ActionState; applied_at: number | null }>(
+      `SELECT line, state, applied_at FROM actions a JOIN action_lines USING (seq)
+       WHERE ${where} ORDER BY coalesce(applied_seq, seq)`,
+      ...parameters,
+    )
+    .map(({ line, state, applied_at }) => {
+      const { v: _v, type: _type, prev: _prev, ...action } = JSON.parse(line);
+      return { ...action, state, appliedAt: applied_at };
+    });
+}
+
+export const actionById = (index: Queries, id: string): Action | undefined => select(index, 'a.id = ?', id)[0];
+
+export const actionsByPrefix = (index: Queries, prefix: string): Action[] =>
+  select(index, 'a.id >= ? AND a.id < ?', prefix, `${prefix}\uffff`);
+
+export const actionsIn = (index: Queries, ...states: ActionState[]): Action[] =>
+  select(index, 'state IN (SELECT value FROM json_each(?))', JSON.stringify(states));
+
+export const allActions = (index: Queries): Action[] => select(index, 'true');
+
+/** Oldest first: by when each was applied, or else last decided. */
+export const actionsOn = (index: Queries, subject: string): Action[] => select(index, 'subject = ?', subject);
+
+/** What one run filed. A repeat is here as `joined`, with the id of the action that it repeats. */
+export const actionsOfRun = (index: Queries, run: string): Action[] => select(index, 'run = ?', run);
+
+/** The `most` that were last proposed under one label, newest first. Repeats are left out. */
+export function actionsFrom(index: Queries, source: string, most: number): Action[] {
+  const sql = "SELECT id FROM actions WHERE source = ? AND state <> 'joined' ORDER BY first_seq DESC LIMIT ?";
+  return index.all<{ id: string }>(sql, source, most).flatMap(({ id }) => actionById(index, id) ?? []);
+}
+
+export const editsOf = (index: Queries, job: string, field: LimitField): Action<LimitEdit>[] =>
+  actionsOn(index, `${job} ${field}`) as Action<LimitEdit>[];
+
+export function automaticApplies(index: Queries, kind: string, from: number, to: number): number {
+  const sql = 'SELECT count(*) FROM actions WHERE kind = ? AND applied_at >= ? AND applied_at < ? AND automatic';
+  return numberFrom(index, sql, kind, from, to) ?? 0;
+}
+
+function lines(index: Queries, where: string, ...parameters: Parameter[]): Line<ActionEvent>[] {
+  return jsonRows(index, `SELECT line FROM action_lines WHERE ${where} ORDER BY seq`, ...parameters);
+}
+
+export const linesOf = (index: Queries, id: string): Line<ActionEvent>[] => lines(index, 'id = ?', id);
+
+export const linesAfter = (index: Queries, seq: number, since = 0): Line<ActionEvent>[] =>
+  lines(index, 'seq > ? AND at >= ?', seq, since);
+
+export const lastActionSeq = (index: Queries): number => numberFrom(index, 'SELECT max(seq) FROM action_lines') ?? 0;
+
+export type OverrideRow = { job: string; field: LimitField; value: number; declared: number | null; id: string };
+
+export const allOverrides = (index: Queries): OverrideRow[] => index.all('SELECT * FROM overrides');
+
+export const overridesOf = (index: Queries, job: string): OverrideRow[] =>
+  index.all('SELECT * FROM overrides WHERE job = ?', job);

@@ -1,0 +1,64 @@
+// A further step on an action that is on record, whether the operator takes it or a loop.
+import { configuredHost } from '../../adapters/hosts/hosts.ts';
+import { fault, refusal, usageError } from '../../base/errors.ts';
+import type { Store } from '../workspace/store.ts';
+import { isHosted, type Scene, setScene } from './apply-context.ts';
+import { findAction } from './find.ts';
+import { writeJournal } from './journal.ts';
+import { handlerFor, isUndoable } from './kinds/kinds.ts';
+import { type Action, type Decision, stateText, subjectOf } from './ledger.ts';
+import { enact, isBusy, reconcile, type Step } from './lifecycle.ts';
+import { headline } from './proposal.ts';
+import { actionsOn, IN_FORCE } from './queries.ts';
+
+export function standsAs(action: Action): string {
+  return `${action.id} (${headline(action)}) is ${stateText(action.state)}: ${action.why}`;
+}
+
+/** Takes a step on an action as it stands under the write lock, and gives the action after it. */
+export async function stepOn(
+  store: Store,
+  prefix: string,
+  needsHost: boolean,
+  choose: (scene: Scene, action: Action) => Step | undefined,
+): Promise<Action> {
+  const found = findAction(store, prefix);
+  const hosted = isHosted(found) && (needsHost || found.intent !== undefined);
+  const scene = await setScene(store, hosted ? configuredHost(store) : undefined);
+  if (scene.faults[0]) throw fault(`${scene.faults[0]}\n${found.id} is as it was.`);
+  reconcile(scene);
+  try {
+    await enact(scene, () => {
+      const action = findAction(store, found.id);
+      if (isBusy(scene, action))
+        throw refusal(`Another change to ${action.target} is under way. Try again in a moment.`);
+      return choose(scene, action);
+    });
+  } finally {
+    writeJournal(store);
+  }
+  if (scene.faults[0]) throw fault(scene.faults[0]);
+  return findAction(store, found.id);
+}
+
+/** The step that takes an action back, unless that has been done. Throws when it cannot be. */
+export function reversal(
+  scene: Scene,
+  action: Action,
+  to: 'undone' | 'rolled_back',
+  decision: Decision,
+): Step | undefined {
+  const { store } = scene;
+  if (action.state === 'undone' || action.state === to) return undefined;
+  if (!IN_FORCE.includes(action.state)) throw refusal(`There is nothing to undo. ${standsAs(action)}.`);
+  if (!isUndoable(store, action)) {
+    const lacks = handlerFor(action)?.undo ? `, since policy.${action.kind}.handler.undo is not set` : '';
+    throw refusal(`${action.id} (${headline(action)}) has run, and cannot be undone${lacks}.`);
+  }
+  if (action.kind !== 'cron_edit') return { action, to, decision };
+  if (action.host && !scene.host?.setTimeout)
+    throw usageError('Set hosts.openclaw.command to undo a change in OpenClaw.');
+  const top = actionsOn(store, subjectOf(action)).findLast(({ state }) => IN_FORCE.includes(state));
+  if (top && top.id !== action.id) throw refusal(`${top.id} (${headline(top)}) was applied after it. Undo that first.`);
+  return { action, to, decision: { ...decision, restored: action.old } };
+}

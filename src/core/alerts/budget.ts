@@ -1,0 +1,103 @@
+// The alert budget: which of the alerts that are due may go today. Pure functions.
+import { DAY, dayOf } from '../../base/clock.ts';
+import { dateAt, dayNumber } from '../../base/dates.ts';
+import { groupBy } from '../../base/lists.ts';
+import type { Config } from '../../config/schema.ts';
+import { type AlertEvent, type AlertKind, isLetter } from './events.ts';
+import type { Alert, AlertState, Notice } from './state.ts';
+
+const DAILY = { interruptive: 1, informative: 2 };
+
+export type Class = keyof typeof DAILY;
+
+/** A kind that is not here is never held back: an outage, a blocked question, the review that lists the overflow. */
+const RATIONED = {
+  budget: { class: 'interruptive', priority: 4 },
+  approval: { class: 'interruptive', priority: 3 },
+  'skill-removed': { class: 'interruptive', priority: 2 },
+  paused: { class: 'interruptive', priority: 1 },
+  rollback: { class: 'informative', priority: 3 },
+  notice: { class: 'informative', priority: 2 },
+  report: { class: 'informative', priority: 1 },
+} as const satisfies Partial<Record<AlertKind, { class: Class; priority: number }>>;
+
+/** A week for the review to come round, and a day for it to be late. */
+const LONGEST_HELD_MS = 8 * DAY;
+
+export const budgetIsOn = ({ alerts }: Config): boolean =>
+  alerts?.budget !== undefined && (alerts.budget.enabled ?? true);
+
+export const breakerIsOn = (config: Config): boolean => budgetIsOn(config) && (config.alerts?.breaker?.enabled ?? true);
+
+function rankOf({ alerts }: Config, kind: AlertKind): { class: Class; priority: number } | undefined {
+  if (!Object.hasOwn(RATIONED, kind)) return undefined;
+  const rationed = kind as keyof typeof RATIONED;
+  return { ...RATIONED[rationed], priority: alerts?.budget?.priorities?.[rationed] ?? RATIONED[rationed].priority };
+}
+
+export const isRationed = (config: Config, { alert, purpose }: Notice): boolean =>
+  budgetIsOn(config) && purpose !== 'held' && rankOf(config, alert.kind) !== undefined;
+
+/** `daily` is after the breaker and the tempo. `taken` has the priorities of what went today, the highest first. */
+type Allowance = { daily: number; places: number; taken: number[] };
+
+export function allowanceOf(config: Config, state: AlertState, tempo: number, now: number, of: Class): Allowance {
+  const halved = breakerIsOn(config) && state.breaker?.trippedOn !== undefined;
+  const daily = (config.alerts?.budget?.[of] ?? DAILY[of]) * tempo * (halved ? 0.5 : 1);
+  // Half of one alert a day is one every second day. Rounding would make it either no cut at all, or silence.
+  const placesUpTo = (day: number): number => Math.floor(day * daily + 1e-6);
+  const day = dayNumber(dateAt(now, config.timezone));
+  const { start, end } = dayOf(now, config.timezone);
+  const taken = state.sendings
+    .filter(({ at }) => at >= start && at < end)
+    .flatMap(({ kind }) => rankOf(config, kind) ?? [])
+    .filter((rank) => rank.class === of)
+    .map(({ priority }) => priority);
+  return { daily, places: placesUpTo(day + 1) - placesUpTo(day), taken: taken.sort((a, b) => b - a) };
+}
+
+/**
+ * Alerts of one kind that are due together share a place, as they share a message. When every place is taken, one that
+ * outranks a holder takes its place: what was sent cannot be called back, but nor may it keep weightier news waiting.
+ */
+export function ration(
+  config: Config,
+  state: AlertState,
+  tempo: number,
+  now: number,
+  due: readonly Notice[],
+): { admitted: Notice[]; holds: AlertEvent[] } {
+  const rationed = due.filter((notice) => isRationed(config, notice));
+  const claims = [...groupBy(rationed, ({ alert }) => (isLetter(alert.kind) ? alert.id : alert.kind)).values()]
+    .flatMap((notices) => {
+      const rank = rankOf(config, (notices[0] as Notice).alert.kind);
+      return rank ? [{ ...rank, notices }] : [];
+    })
+    .sort((a, b) => b.priority - a.priority);
+
+  const refused = new Map<Notice, string>();
+  for (const of of Object.keys(DAILY) as Class[]) {
+    const { places, taken } = allowanceOf(config, state, tempo, now, of);
+    for (const { priority, notices } of claims.filter((claim) => claim.class === of)) {
+      if (taken.filter((holder) => holder >= priority).length < places) taken.push(priority);
+      else for (const notice of notices) refused.set(notice, `today's ${of} budget of ${places} was spent`);
+    }
+  }
+  return {
+    admitted: due.filter((notice) => !refused.has(notice)),
+    holds: [...refused].map(([{ alert }, why]) => ({ type: 'alert.held', id: alert.id, name: alert.name, why })),
+  };
+}
+
+type Held = Alert & Required<Pick<Alert, 'held'>>;
+
+/** Oldest first. */
+export const overflowOf = ({ alerts }: AlertState): Held[] =>
+  [...alerts.values()].filter((alert): alert is Held => alert.held !== undefined).sort((a, b) => a.held.at - b.held.at);
+
+/** Held is not dropped: when no review has come for the overflow, or the budget has been lifted, it goes by itself. */
+export function overdueOverflow(config: Config, state: AlertState, now: number): Notice[] {
+  const overflow = overflowOf(state);
+  const isOverdue = !budgetIsOn(config) || overflow.some(({ held }) => now - held.at >= LONGEST_HELD_MS);
+  return isOverdue ? overflow.map((alert) => ({ alert, purpose: 'held' })) : [];
+}

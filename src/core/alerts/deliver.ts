@@ -1,0 +1,172 @@
+import fs from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { codeOf } from '../../base/errors.ts';
+import { OWNER_ONLY } from '../../base/permissions.ts';
+import { oneLine } from '../../base/text.ts';
+import { statePath, type Workspace } from '../../config/workspace.ts';
+import type { AlertBook } from './book.ts';
+import { isRationed, overdueOverflow, ration } from './budget.ts';
+import { type Condition, isLetter } from './events.ts';
+import { gauge } from './gauges.ts';
+import { compose, composeLetter, type Message } from './message.ts';
+import { type Sent, send, timeoutMs } from './routes.ts';
+import { type Alert, type AlertState, alertId, dueNotices, type Fate, type Notice, reconcile } from './state.ts';
+
+/** One message may be refused for what it holds. After a second, the route is taken to be down until the next try. */
+const MOST_FAILURES = 2;
+
+/** Another sender is mostly done in a moment, and a command that waits for it can say truly what is still undelivered. */
+const LEASE_WAIT = { tries: 20, ms: 50 };
+
+/** `sent`, `pending` and `held` count alerts. `text` is the message, which in a dry run is all that happens. */
+export type Delivery = { sent: number; pending: number; held: number; errors: string[]; text?: string };
+
+/** Makes the open alerts match `conditions`, then tells the operator what is due. No lock is held while it sends. */
+export async function alertAbout(
+  workspace: Workspace,
+  book: AlertBook,
+  conditions: readonly Condition[],
+  fateOf: (alert: Alert) => Fate,
+): Promise<Delivery> {
+  const clean = conditions.map((each) => ({ ...each, message: oneLine(workspace.redact(each.message), 600) }));
+  book.update((state) => reconcile(state, clean, fateOf));
+  // The ledger has each alert as it was first raised. A reminder should have today's figures.
+  const latest = new Map(clean.map((condition) => [alertId(condition), condition.message]));
+  const { config, now } = workspace;
+  const tried = new Set<string>();
+  const dueIn = (state: AlertState): Notice[] =>
+    [...dueNotices(state, now()), ...overdueOverflow(config, state, now())]
+      .filter((notice) => !tried.has(keyOf(notice)))
+      .map(({ alert, purpose }) => ({ purpose, alert: { ...alert, message: latest.get(alert.id) ?? alert.message } }));
+  const urgentIn = (state: AlertState): Notice[] => dueIn(state).filter((notice) => !isRationed(config, notice));
+
+  const rounds: Delivery[] = [];
+  let waits = 0;
+  while (dueIn(book.state).length > 0) {
+    // What the budget rations needs the index, which may be locked or rebuilding, and so it goes after the rest.
+    const round =
+      urgentIn(book.state).length > 0
+        ? await sendRound(workspace, book, urgentIn, 1)
+        : await sendRound(workspace, book, dueIn, await gauge(workspace, book));
+    if (!round && waits < LEASE_WAIT.tries) {
+      waits += 1;
+      await sleep(LEASE_WAIT.ms);
+      continue;
+    }
+    if (!round) return total([...rounds, { sent: 0, pending: dueIn(book.state).length, held: 0, errors: [] }]);
+    rounds.push(round.delivery);
+    for (const notice of round.due) tried.add(keyOf(notice));
+    // Whoever found the lease taken has left their alerts to us.
+    book.update(() => []);
+  }
+  return total(rounds);
+}
+
+const keyOf = ({ alert, purpose }: Notice): string => `${alert.id} ${purpose}`;
+
+function total(rounds: readonly Delivery[]): Delivery {
+  const sum = (of: 'sent' | 'pending' | 'held'): number => rounds.reduce((all, round) => all + round[of], 0);
+  return {
+    sent: sum('sent'),
+    pending: sum('pending'),
+    held: sum('held'),
+    errors: [...new Set(rounds.flatMap(({ errors }) => errors))],
+    text: rounds.flatMap(({ text }) => text ?? []).join('\n\n') || undefined,
+  };
+}
+
+/** Sends or holds each notice that `dueIn` gives. Undefined when another process is sending. */
+async function sendRound(
+  workspace: Workspace,
+  book: AlertBook,
+  dueIn: (state: AlertState) => Notice[],
+  tempo: number,
+): Promise<{ due: Notice[]; delivery: Delivery } | undefined> {
+  const lease = statePath(workspace, 'alerts.sending');
+  let due: Notice[] = [];
+  let going: Notice[] = [];
+  let ours = false;
+  book.update((state) => {
+    due = dueIn(state);
+    ours = workspace.dryRun || takeLease(lease, timeoutMs(workspace));
+    if (!ours) return [];
+    const { admitted, holds } = ration(workspace.config, state, tempo, workspace.now(), due);
+    going = admitted;
+    return holds;
+  });
+  if (!ours) return undefined;
+
+  const parcels = parcelsOf(going, workspace.now());
+  const text = parcels.map(({ message }) => message.text).join('\n\n') || undefined;
+  const errors: string[] = [];
+  const renew = (): void => quietly(() => fs.utimesSync(lease, new Date(), new Date()));
+  let [sent, failures] = [0, 0];
+  if (!workspace.dryRun) {
+    for (const parcel of parcels) {
+      if (failures === MOST_FAILURES) break;
+      const attempt = await post(workspace, book, parcel, renew);
+      errors.push(...attempt.errors);
+      if (attempt.through.length > 0) sent += parcel.notices.length;
+      else failures += 1;
+      renew();
+    }
+    quietly(() => fs.rmSync(lease, { force: true }));
+  }
+  return { due, delivery: { sent, pending: going.length - sent, held: due.length - going.length, errors, text } };
+}
+
+type Parcel = { notices: Notice[]; message: Message };
+
+/** Problems go first, so that no letter can keep them waiting. */
+function parcelsOf(notices: readonly Notice[], now: number): Parcel[] {
+  const standsAlone = ({ alert, purpose }: Notice): boolean => isLetter(alert.kind) && purpose !== 'held';
+  const [letters, problems] = [notices.filter(standsAlone), notices.filter((notice) => !standsAlone(notice))];
+  return [
+    ...(problems.length > 0 ? [{ notices: problems, message: compose(problems, now) }] : []),
+    ...letters.map((letter) => ({ notices: [letter], message: composeLetter(letter) })),
+  ];
+}
+
+async function post(
+  workspace: Workspace,
+  book: AlertBook,
+  { notices, message }: Parcel,
+  onBusy: () => void,
+): Promise<Sent> {
+  const { through, errors } = await send(workspace, message, onBusy);
+  const delivered = through.length > 0;
+  book.update(({ alerts: known, deliveryError }) => {
+    const carried = notices.flatMap(({ alert }) => alert.carries ?? []).filter((id) => known.get(id)?.held);
+    const alerts = Object.fromEntries([
+      ...notices.map(({ alert, purpose }) => [alert.id, purpose]),
+      ...carried.map((id) => [id, 'held']),
+    ]);
+    if (delivered) return [{ type: 'alert.sent', route: through.join(', '), alerts }];
+    return deliveryError === errors[0] ? [] : [{ type: 'alert.undelivered', error: errors[0] ?? '' }];
+  });
+  for (const error of errors) workspace.warn(`${error}.`);
+  if (!delivered) workspace.warn(`This could not be delivered, and will be tried again:\n${message.text}`);
+  return { through, errors };
+}
+
+/** Keeps two processes from sending the same alerts. When in doubt it says yes: twice is better than never. */
+function takeLease(file: string, sendMs: number): boolean {
+  try {
+    const age = Date.now() - fs.statSync(file).mtimeMs;
+    const holder = Number(fs.readFileSync(file, 'utf8'));
+    if (holder > 0 && Math.abs(age) < 2 * sendMs + 10_000 && process.kill(holder, 0)) return false;
+  } catch (error) {
+    if (!['ENOENT', 'ESRCH'].includes(codeOf(error))) return true;
+  }
+  quietly(() => fs.writeFileSync(file, String(process.pid), { mode: OWNER_ONLY }));
+  return true;
+}
+
+/** A full disk must not stop the alert about the full disk, and a lease ends with its process anyway. */
+function quietly(changeLease: () => void): void {
+  try {
+    changeLease();
+  } catch {
+    // At worst, an alert is sent twice.
+  }
+}

@@ -1,0 +1,110 @@
+// What the operator should hear of besides outages: approvals, rollbacks, money and a broken config.
+
+import { DAY } from '../../base/clock.ts';
+import { CONFIG_FILE, type Workspace } from '../../config/workspace.ts';
+import { owedFollowUps } from '../../features/agent-loops/follow-up-queries.ts';
+import { blockedCycles, isStalled } from '../../features/agent-loops/queries.ts';
+import { howToDecide } from '../actions/by-hand.ts';
+import type { ActionState } from '../actions/ledger.ts';
+import { waitingActions } from '../actions/pending.ts';
+import { headline } from '../actions/proposal.ts';
+import { actionsIn } from '../actions/queries.ts';
+import { shortId } from '../runs/queries.ts';
+import type { Store } from '../workspace/store.ts';
+import { openAlertBook } from './book.ts';
+import { alertAbout, type Delivery } from './deliver.ts';
+import type { AlertKind, Condition } from './events.ts';
+import { moneyNews } from './money-news.ts';
+import { alteredLedgers, leftoverNews } from './record-news.ts';
+import type { Alert, AlertState, Fate } from './state.ts';
+
+/** How long a rollback stays in the list of alerts. One that has not been delivered by then is still sent. */
+const ROLLBACK_LISTED_MS = 3 * DAY;
+
+const ENDINGS: Partial<Record<ActionState, string>> = { rolled_back: ' was rolled back', failed: ' failed' };
+
+const NEWS_FATES: Partial<Record<AlertKind, Fate>> = {
+  approval: 'moot',
+  question: 'moot',
+  rollback: 'recovered',
+  leftovers: 'moot',
+  budget: 'recovered',
+  capped: 'recovered',
+  uncounted: 'moot',
+  'guessed-price': 'moot',
+  'used-key': 'recovered',
+  config: 'recovered',
+};
+
+export const fateOfNews = ({ kind }: Alert): Fate => NEWS_FATES[kind] ?? 'unknown';
+
+export function configNews({ configProblem }: Workspace): Condition[] {
+  const message = `The config cannot be used, so nothing is applied and jobs run on the last good one, if there is one. ${configProblem}`;
+  return configProblem ? [{ kind: 'config', subject: 'config', name: CONFIG_FILE, message }] : [];
+}
+
+function actionNews(store: Store): Condition[] {
+  const approvals = waitingActions(store).map(
+    (action): Condition => ({
+      kind: 'approval',
+      subject: action.id,
+      name: action.target,
+      message: `${headline(action)} waits for your decision: ${howToDecide(store, action)}.`,
+    }),
+  );
+  const rollbacks = actionsIn(store, 'rolled_back', 'ineffective', 'failed')
+    .filter(({ ts }) => store.now() - Date.parse(ts) < ROLLBACK_LISTED_MS)
+    .map(
+      (action): Condition => ({
+        kind: 'rollback',
+        subject: `${action.id} ${action.state}`,
+        name: action.target,
+        message: `${headline(action)} (${action.id})${ENDINGS[action.state] ?? ''}: ${action.why}.`,
+      }),
+    );
+  return [...approvals, ...rollbacks];
+}
+
+/** A damaged ledger has an alert of its own, and must not keep back the news of the others. */
+export function ledgerNews(store: Store, state: AlertState): Condition[] {
+  const readable = { ...store, ...store.readable };
+  return [
+    ...questions(readable),
+    ...stalledFollowUps(readable),
+    ...actionNews(readable),
+    ...moneyNews(store, state),
+    ...leftoverNews(store),
+  ];
+}
+
+function questions(store: Store): Condition[] {
+  return blockedCycles(store).flatMap((cycle): Condition[] => {
+    const { run, job: name, answer, conclusion } = cycle;
+    const id = shortId(run);
+    const asking = `${name} waits for "loopkeeper answer ${id} TEXT". It asks: ${conclusion?.question}`;
+    const stalled = `${name} has failed twice to go on with your answer: "loopkeeper resume ${id}" tries again, or cancel.`;
+    if (answer === null) return [{ kind: 'question', subject: run, name, message: asking }];
+    return isStalled(store, cycle) ? [{ kind: 'question', subject: `${run} stalled`, name, message: stalled }] : [];
+  });
+}
+
+const stalledFollowUps = (store: Store): Condition[] =>
+  owedFollowUps(store)
+    .filter((followUp) => followUp.isStalled)
+    .map(({ last: { run, job } }) => ({
+      kind: 'question',
+      subject: `${run} stalled`,
+      name: job,
+      message: `${job} has failed to carry out your follow-up: "loopkeeper resume ${shortId(run)}" tries again, or cancel.`,
+    }));
+
+/** Raises that news and sends whatever alerts are due, without looking at any job's health. */
+export async function announce(store: Store): Promise<Delivery> {
+  const book = await openAlertBook(store);
+  return alertAbout(
+    store,
+    book,
+    [...configNews(store), ...ledgerNews(store, book.state), ...alteredLedgers(store)],
+    fateOfNews,
+  );
+}

@@ -1,0 +1,9 @@
+import { actionJson } from '../actions/json.ts';
+import { alertJson } from '../alerts/json.ts';
+import type { Status } from './status.ts';
+
+export const statusJson = (status: Status): object => ({
+  ...status,
+  pending: status.pending.map((action) => actionJson(action, action.state)),
+  alerts: status.alerts.map(alertJson),
+});

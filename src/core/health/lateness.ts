@@ -1,0 +1,128 @@
+// The rules about time: a job that has not started, has not been let start, or has not ended.
+
+import { DAY, HOUR, iso, MINUTE, SECOND, wallMinute } from '../../base/clock.ts';
+import { duration, hoursText } from '../../base/format.ts';
+import type { AlertKind } from '../alerts/events.ts';
+import { isHealthy } from '../runs/evidence.ts';
+import { startOf } from '../runs/queries.ts';
+import type { Activity } from './activity.ts';
+import { dueAt, pausesAfter, slotInHours } from './due.ts';
+import type { Finding, Watched } from './facts.ts';
+
+const DEFAULT_GRACE_MINUTES = 10;
+
+/** With no limit, a run is stuck at three times the job's longest, but never before an hour; with no history, at four. */
+const STUCK = { times: 3, least: HOUR, unknown: 4 * HOUR };
+
+/** A skip excuses a slot. Skips that have kept a job from every slot for this long excuse nothing. */
+const LONGEST_SKIPPED_MS = 2 * DAY;
+
+export const NOT_STARTED: readonly AlertKind[] = ['overdue', 'never-ran', 'blocked'];
+
+const graceOf = ({ settings }: Watched): number => (settings.graceMinutes ?? DEFAULT_GRACE_MINUTES) * MINUTE;
+
+const isReported = ({ reported = [] }: Watched): boolean => reported.some((kind) => NOT_STARTED.includes(kind));
+
+/**
+ * The first slot that the job is known to have missed by more than its grace and `moreMs`. A pause excuses the slots
+ * that fall in it, and not those that were missed before.
+ */
+function missedSlot(job: Watched, activity: Activity, now: number, moreMs = 0): number | undefined {
+  const known = Math.min(now, job.readAt ?? now, isReported(job) ? now : (job.pausedAt ?? now));
+  const allowed = graceOf(job) + (job.slackMs ?? 0) + moreMs;
+  // A loop that had ended owed nothing until it was started again.
+  let resumedAt = activity.skip?.skip === 'ended' ? (activity.resumedAt ?? 0) : 0;
+  let due = dueAt(job, { ...activity, resumedAt });
+  for (const { start, end } of isReported(job) ? [] : pausesAfter(activity, activity.starts.at(-1) ?? 0)) {
+    if (due === undefined || start > due + allowed) break;
+    resumedAt = Math.max(resumedAt, end);
+    due = dueAt(job, { ...activity, resumedAt });
+  }
+  return due !== undefined && known > due + allowed ? due : undefined;
+}
+
+/** The same, with no skip as an excuse. */
+export function skippedSlot(job: Watched, now: number, moreMs = 0): number | undefined {
+  const { skip, resumedAt = 0 } = job.activity;
+  const since = skip?.skip === 'ended' ? Math.max(job.since, resumedAt) : job.since;
+  return missedSlot({ ...job, since }, { ...job.activity, skip: undefined }, now, moreMs);
+}
+
+/** No slot is ever missed by a job that is never let start. */
+export function outsideHours(
+  { name, rhythm: own, waiting, settings: { hours }, zone }: Watched,
+  now: number,
+): Finding | undefined {
+  const rhythm = waiting?.rhythm ?? own;
+  if (!hours || typeof rhythm === 'string' || !('schedule' in rhythm)) return undefined;
+  const { schedule } = rhythm;
+  if (schedule.next(now) === undefined || slotInHours(schedule, hours, zone, now) !== undefined) return undefined;
+  return {
+    kind: 'blocked',
+    message: `${name} is blocked: its schedule never falls within its hours, ${hoursText(hours)}.`,
+  };
+}
+
+const whyLastSkipped = ({ activity: { skip } }: Watched): string =>
+  skip ? ` It was last skipped because ${skip.reason}` : '';
+
+function overdue(job: Watched, now: number): Finding | undefined {
+  const due = missedSlot(job, job.activity, now);
+  if (due === undefined) return undefined;
+  const last = job.activity.starts.at(-1);
+  const when = `${wallMinute(due, job.zone)} (${duration(now - due)} ago)`;
+  const hint =
+    job.rhythm === 'unscheduled' ? ' If it is meant to be this quiet, give it a schedule or "watch: false".' : '';
+  const [kind, message] =
+    last === undefined
+      ? (['never-ran', `${job.name} has never run: it was first due at ${when}.`] as const)
+      : ([
+          'overdue',
+          `${job.name} is overdue: it was due at ${when}, and last started ${duration(now - last)} ago.`,
+        ] as const);
+  return { kind, message: message + whyLastSkipped(job) + hint, dueAt: iso(due) };
+}
+
+function skippedForLong(job: Watched, now: number): Finding | undefined {
+  const due = job.activity.skip && skippedSlot(job, now, LONGEST_SKIPPED_MS);
+  if (due === undefined) return undefined;
+  const message = `${job.name} is blocked: it has been skipped at every slot since ${wallMinute(due, job.zone)}.`;
+  return { kind: 'blocked', message: message + whyLastSkipped(job), dueAt: iso(due) };
+}
+
+/** One that has been reported as blocked stays so, where a new name would make it a new alert. */
+export const late = (job: Watched, now: number): Finding | undefined =>
+  job.reported?.includes('blocked')
+    ? (skippedForLong(job, now) ?? overdue(job, now))
+    : (overdue(job, now) ?? skippedForLong(job, now));
+
+/** A refusal that no start has followed. A loop that was refused one call may have gone on without it. */
+export function budgetRefusal(
+  { activity: { refusal, last }, rhythm, running }: Watched,
+  now: number,
+): string | undefined {
+  if (!refusal || running) return undefined;
+  const at = Date.parse(refusal.ts);
+  const isOver = (last && startOf(last) + last.durationMs >= at) || (rhythm === 'none' && now - at > DAY);
+  return isOver ? undefined : refusal.reason;
+}
+
+export function stuck(job: Watched, now: number): Finding | undefined {
+  const { name, running, activity, isService, readAt = now } = job;
+  if (!running || (isService && running.timeoutSeconds === null)) return undefined;
+  const longest = Math.max(
+    ...activity
+      .runs()
+      .filter(isHealthy)
+      .map(({ durationMs }) => durationMs),
+  );
+  const usual = longest >= 0 ? Math.max(STUCK.least, STUCK.times * longest) : STUCK.unknown;
+  const { since, timeoutSeconds: limit } = running;
+  const lasted = Math.min(now, readAt) - since;
+  if (lasted <= (limit === null ? usual : limit * SECOND) + graceOf(job)) return undefined;
+  const against =
+    limit === null
+      ? `it has no limit${longest >= 0 ? `, and its longest recent run took ${duration(longest)}` : ''}`
+      : `its limit is ${limit} s`;
+  return { kind: 'stuck', message: `${name} is stuck: it has been running for ${duration(lasted)}, and ${against}.` };
+}

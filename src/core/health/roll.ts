@@ -1,0 +1,173 @@
+// The roll call: every job that the watchdog knows of, and what it may expect of each.
+
+import type { HostJob } from '../../adapters/hosts/host.ts';
+import { installedSchedule } from '../../adapters/schedulers/crontab/state.ts';
+import { HOUR } from '../../base/clock.ts';
+import { parseSchedule } from '../../base/schedule.ts';
+import type { JobConfig } from '../../config/schema.ts';
+import { declaredJob, type Workspace } from '../../config/workspace.ts';
+import type { Alert, Sighting } from '../alerts/state.ts';
+import { isBuiltin, scheduleOf, WATCHDOG } from '../jobs/builtin-loops.ts';
+import { unmetAfter } from '../jobs/gate-rules.ts';
+import { namesHostJob } from '../jobs/roster.ts';
+import { settingsOf } from '../jobs/settings.ts';
+import type { RunFinished } from '../runs/ledger.ts';
+import { startOf } from '../runs/queries.ts';
+import { allPauses } from '../workspace/kill-switch.ts';
+import { type Activities, type Activity, KEPT } from './activity.ts';
+import type { Rhythm } from './due.ts';
+import type { Retired, Watched } from './facts.ts';
+import type { Verdict } from './health.ts';
+
+export type Member = Watched & {
+  /** What is expected of it, as text. When this changes, it starts with a clean slate. */
+  expects: string;
+  /** Its going from the config or the host would be news. */
+  listed: boolean;
+  onHost?: HostJob;
+};
+
+export type Judged = Member & { verdict: Verdict };
+
+export type Roll = {
+  workspace: Workspace;
+  activities: Activities;
+  seen: ReadonlyMap<string, Sighting>;
+  /** The open alerts, by their subject. */
+  alerts: ReadonlyMap<string, Alert[]>;
+};
+
+/** What is on record as expected of a job whose going would be no news. */
+export const UNLISTED = 'unlisted';
+
+/** A job that is not in the config is expected back only once it has shown a rhythm, and not after a try by hand. */
+const RHYTHM = { starts: 4, spanMs: HOUR };
+
+/** `scheduledAt` is when it got its schedule, where that is known and need not be seen. */
+type Draft = Omit<Member, 'since' | 'firstSeen'> & { scheduledAt?: number };
+
+/** When what is expected of a job last changed, if it ever has. */
+function lastChange(sighting: Sighting, expects: string, now: number): number | undefined {
+  if (sighting.expects !== expects) return now;
+  return sighting.changed ? sighting.since : undefined;
+}
+
+export function enrol({ workspace, seen, alerts }: Roll, { scheduledAt, ...draft }: Draft): Member {
+  const now = Math.min(workspace.now(), draft.readAt ?? Infinity);
+  const expects = draft.listed || isBuiltin(draft.key) ? draft.expects : UNLISTED;
+  const sighting = seen.get(draft.key);
+  const firstSeen = sighting?.since ?? now;
+  const changedAt = sighting && lastChange(sighting, expects, now);
+  const lastStart = draft.activity.starts.at(-1);
+  // A job with a history answers for it from the start. One without is counted from when it was scheduled or first seen.
+  const since = changedAt ?? scheduledAt ?? (lastStart === undefined ? firstSeen : 0);
+  const reported = alerts
+    .get(draft.key)
+    ?.filter(({ kind, raisedAt }) => kind === 'idle' || raisedAt > (lastStart ?? 0))
+    .map(({ kind }) => kind);
+  return { ...draft, expects, firstSeen, reported, since: Math.max(since, scheduledAt ?? 0) };
+}
+
+/** A pause that was lifted by removing its file has no record but the watchdog's own. */
+function withResume(activity: Activity, sighting: Sighting | undefined, isPaused: boolean, now: number): Activity {
+  const [pause, recorded = 0] = [sighting?.pause, activity.resumedAt];
+  if (!pause || recorded >= pause.from) return activity;
+  const resumedAt = pause.to ?? (isPaused ? undefined : now);
+  if (resumedAt === undefined || resumedAt > now) return activity;
+  // When it began is not known, and need not be: the tick that saw it reported what had been missed before.
+  return { ...activity, resumedAt, pauses: [...(activity.pauses ?? []), { start: 0, end: resumedAt }] };
+}
+
+export function ownMembers(roll: Roll, hostJobs: HostJob[] | undefined): Member[] {
+  const { workspace, activities, seen } = roll;
+  const zone = workspace.config.timezone;
+  const { jobs: installed = [], since: installedSince } = installedSchedule(workspace) ?? {};
+  const names = new Set([
+    ...Object.keys(workspace.config.jobs ?? {}),
+    ...installed.filter(isBuiltin),
+    ...activities.keys,
+  ]);
+  const pauses = allPauses(workspace);
+  const lookup = {
+    last: (job: string) => activities.of(job).last,
+    lastSuccess: (job: string) =>
+      activities
+        .of(job)
+        .runs()
+        .findLast(({ status }) => status === 'ok'),
+  };
+
+  const members = [...names].flatMap((name): Member[] => {
+    if (name === WATCHDOG || name.includes(':')) return [];
+    const declared = declaredJob(workspace, name);
+    const pausedAt = pauses.filter(({ job = name }) => job === name).sort((a, b) => a.since - b.since)[0]?.since;
+    const activity = withResume(activities.of(name), seen.get(name), pausedAt !== undefined, workspace.now());
+    if (activity.starts.length === 0 && !isBuiltin(name) && namesHostJob(workspace, name, () => hostJobs)) return [];
+    if (!declared && !isBuiltin(name) && !(activity.open ?? activity.last)?.adHoc) return [];
+    const settings = settingsOf(workspace, name);
+    const expression =
+      declared?.schedule ?? (installed.includes(name) ? scheduleOf(workspace.config, name) : undefined);
+    const { maxDailyRuns, hours, intervalMinutes, after } = settings;
+    const retired = whyRetired(settings, activity);
+
+    // While the job before it has not succeeded, that job is the one to report. After that, only later slots count.
+    const unmet = unmetAfter(after, name, lookup);
+    const upstream = () =>
+      (after ?? [])
+        .filter((other) => unmetAfter([other], name, lookup))
+        .map((other) => members.find(({ key }) => key === other));
+    const readyAt = (after ?? []).map((other) => readySince(activities.of(other), lookup.lastSuccess(name)));
+    // Runs by hand before it was installed promised nothing.
+    const wasScheduled = (): boolean => Boolean(activity.last?.slot) || activity.runs().some(({ slot }) => slot);
+    const addedAt = installed.includes(name) ? installedSince?.[name] : undefined;
+    const installedAt = addedAt !== undefined && addedAt <= workspace.now() && !wasScheduled() ? addedAt : undefined;
+    const hasRhythm = declared ? !isBuiltin(name) : showsRhythm(activity);
+    const unscheduled = hasRhythm ? 'unscheduled' : 'none';
+    const rhythm: Rhythm = expression ? { schedule: parseSchedule(expression, zone) } : unscheduled;
+    const member = enrol(roll, {
+      key: name,
+      name,
+      zone,
+      settings,
+      activity,
+      rhythm: unmet ? 'none' : rhythm,
+      waiting: unmet ? { reason: unmet, rhythm, upstream } : undefined,
+      retired,
+      scheduledAt: installedAt,
+      pausedAt,
+      expects: retired ?? JSON.stringify({ schedule: expression, zone, hours, intervalMinutes, maxDailyRuns }),
+      listed: declared !== undefined && !isBuiltin(name),
+      running: activity.open && {
+        since: startOf(activity.open),
+        timeoutSeconds: activity.open.limits?.timeoutSeconds ?? null,
+      },
+      mayIdle: isBuiltin(name),
+      isService: expression === '@reboot',
+    });
+    return [{ ...member, since: Math.max(member.since, ...readyAt) }];
+  });
+  return members;
+}
+
+function whyRetired(
+  { enabled, maxDailyRuns, watch }: JobConfig,
+  { skip, resumedAt = 0 }: Activity,
+): Retired | undefined {
+  if (enabled === false || maxDailyRuns === 0) return 'disabled';
+  // An agent loop that has finished for good says so with a skip.
+  if (skip?.skip === 'ended' && Date.parse(skip.ts) > resumedAt) return 'ended';
+  return watch === false ? 'unwatched' : undefined;
+}
+
+/** When a job that another runs after began its present run of successes, as far as that is news to the other. */
+function readySince(activity: Activity, lastUsed: RunFinished | undefined): number {
+  const runs = activity.runs();
+  const stale = runs.findLastIndex((run) => run.status !== 'ok' || run.startedAt <= (lastUsed?.startedAt ?? ''));
+  const first = runs[stale + 1];
+  // With only successes in sight, the streak may be older than any of them.
+  return !first || (stale < 0 && runs.length === KEPT.runs) ? 0 : startOf(first) + first.durationMs;
+}
+
+function showsRhythm({ starts }: Activity): boolean {
+  return starts.length >= RHYTHM.starts && (starts.at(-1) ?? 0) - (starts[0] ?? 0) >= RHYTHM.spanMs;
+}

@@ -1,0 +1,138 @@
+// The watchdog's view of the workspace for a person. It calls no host: their jobs are as they were last read.
+
+import type { HostJob } from '../../adapters/hosts/host.ts';
+import { type SchedulerState, schedulerState } from '../../adapters/schedulers/crontab/state.ts';
+import { iso } from '../../base/clock.ts';
+import { readText } from '../../base/files.ts';
+import { declaredJob } from '../../config/workspace.ts';
+import type { Action } from '../actions/ledger.ts';
+import { waitingActions } from '../actions/pending.ts';
+import { openAlertBook } from '../alerts/book.ts';
+import { type Alert, openAlerts } from '../alerts/state.ts';
+import { lastHostReading } from '../jobs/host-archive.ts';
+import { declaredLimit, limitsOf } from '../jobs/limits.ts';
+import { type UncountedJob, uncountedJobs } from '../money/blind-spots.ts';
+import { type DaySpend, spendToday } from '../money/budget.ts';
+import { reapOrphans } from '../runs/orphans.ts';
+import { lastSuccess, totalsByJob } from '../runs/queries.ts';
+import { allPauses, type Pause } from '../workspace/kill-switch.ts';
+import type { Store } from '../workspace/store.ts';
+import { indexedActivity, KEPT, type Outcome } from './activity.ts';
+import { dueAt } from './due.ts';
+import type { Trouble } from './facts.ts';
+import { isAboutHost } from './host-survey.ts';
+import { type JobHealth, jobHealth } from './job-health.ts';
+import type { Judged } from './roll.ts';
+import { lastTickFile } from './surroundings.ts';
+import { survey } from './survey.ts';
+
+export type JobStatus = JobHealth & {
+  /** Oldest first. */
+  recent: Outcome[];
+  runs: number;
+  failures: number;
+  running: boolean;
+  lastRunAt: string | null;
+  lastSuccessAt: string | null;
+  lastDurationMs: number | null;
+  nextRunAt: string | null;
+  timeoutSeconds: number | null;
+  tuned: boolean;
+  /** Its last run met a limit of money. */
+  capped: boolean;
+  uncounted: boolean;
+};
+
+export type Status = {
+  home: string;
+  at: string;
+  jobs: JobStatus[];
+  spend: DaySpend;
+  /** The jobs whose cost `spend` is known to miss. */
+  uncounted: UncountedJob[];
+  pending: Action[];
+  alerts: Alert[];
+  /** What is wrong with the jobs just now, whether or not the watchdog has raised it yet. */
+  troubles: Trouble[];
+  /** Why the host's jobs may not all be here, or not as they are now. It is absent when there is no host. */
+  hostProblem?: string | null;
+  deliveryError: string | null;
+  pauses: Pause[];
+  scheduler: SchedulerState;
+  watchdogAt: string | null;
+  configProblem: string | null;
+};
+
+/** Give this a dry-run store: it shows dead runs as dead without recording them. Host jobs `justRead` are judged now. */
+export async function statusOf(store: Store, activitiesOf = indexedActivity, justRead?: HostJob[]): Promise<Status> {
+  reapOrphans(store);
+  const now = store.now();
+  const { state } = await openAlertBook(store);
+  const alerts = openAlerts(state);
+  const reading = justRead ? { jobs: justRead, readAt: now, unreadable: [], fromFiles: true } : lastHostReading(store);
+  const { members, troubles } = survey(store, activitiesOf(store), state, reading);
+  const [totals, uncounted] = [totalsByJob(store), uncountedJobs(store)];
+
+  function statusOfJob(member: Judged): JobStatus {
+    const { key, onHost, activity, rhythm } = member;
+    const standing = jobHealth(member, state, now);
+    const { runs = 0, errors = 0, timeouts = 0 } = totals.get(key) ?? {};
+    const timeoutSeconds = (onHost ?? limitsOf(store, key)).timeoutSeconds;
+    const last = activity.starts.at(-1);
+    const isRunnable = typeof rhythm === 'object' && !member.stopped && (standing.off ?? 'unwatched') === 'unwatched';
+    // The next slot that the gate would let through, whatever has been missed.
+    const next = isRunnable
+      ? dueAt({ ...member, since: 'everyMs' in rhythm ? member.since : now }, activity)
+      : undefined;
+    return {
+      ...standing,
+      recent: activity.outcomes.slice(-KEPT.outcomes),
+      runs,
+      failures: errors + timeouts,
+      running: member.running !== undefined,
+      lastRunAt: last === undefined ? null : iso(last),
+      lastSuccessAt: (activity.last?.status === 'ok' ? activity.last : lastSuccess(store, key))?.startedAt ?? null,
+      lastDurationMs: activity.last?.durationMs ?? null,
+      nextRunAt: next === undefined || next < now ? null : iso(next),
+      timeoutSeconds,
+      tuned: !onHost && timeoutSeconds !== declaredLimit(store, key, 'timeoutSeconds'),
+      capped: activity.last?.cause === 'budget',
+      uncounted: uncounted.some(({ job }) => job === key),
+    };
+  }
+
+  return {
+    home: store.home,
+    at: iso(now),
+    jobs: members.map(statusOfJob),
+    spend: spendToday(store),
+    uncounted,
+    pending: waitingActions(store),
+    alerts,
+    troubles,
+    hostProblem: reading ? (troubles.find(isAboutHost)?.message ?? null) : undefined,
+    deliveryError: state.deliveryError ?? null,
+    pauses: allPauses(store),
+    scheduler: await schedulerState(store),
+    watchdogAt: readText(lastTickFile(store))?.trim() ?? null,
+    configProblem: store.configProblem ?? null,
+  };
+}
+
+/** A status of which only what concerns one job can be believed. The others would be most of its cost. */
+export function statusOfOne(store: Store, key: string): Promise<Status> {
+  const declared = store.config.jobs ?? {};
+  // Its verdict rests on those of the jobs that it runs after, and a host's job on the entry that names it.
+  const needed = new Set(
+    key.includes(':')
+      ? [key, ...(lastHostReading(store)?.jobs ?? []).flatMap(({ job, jobId }) => [job, jobId])]
+      : [key],
+  );
+  for (const name of needed) for (const other of declaredJob(store, name)?.after ?? []) needed.add(other);
+  const jobs = Object.fromEntries(Object.entries(declared).filter(([name]) => needed.has(name)));
+  const { keys, of } = indexedActivity(store);
+  return statusOf({ ...store, config: { ...store.config, jobs } }, () => ({
+    keys: keys.filter((each) => needed.has(each)),
+    of,
+  }));
+}

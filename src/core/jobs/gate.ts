@@ -1,0 +1,132 @@
+// The gate over the ledger: gathers the facts, asks the rules, and records what follows as one step.
+
+import { dayOf, horizonOf, wallClock } from '../../base/clock.ts';
+import type { JobConfig } from '../../config/schema.ts';
+import { thisDay } from '../../config/workspace.ts';
+import { isAgent } from '../../features/agent-loops/agent-loops.ts';
+import { closedObjection, cyclesToday } from '../../features/agent-loops/start-conditions.ts';
+import { chargeAtHold } from '../calls/ledger.ts';
+import { type DaySpend, type Hold, holdFor, spendToday } from '../money/budget.ts';
+import { capsOf, spenderOf } from '../money/caps.ts';
+import { whySpendIsUnknown, witnessSpend } from '../money/lost-record.ts';
+import { type Limits, runLedger } from '../runs/ledger.ts';
+import { livenessOf, reapOrphans } from '../runs/orphans.ts';
+import { RUN_VARIABLE } from '../runs/process-tree.ts';
+import {
+  finishedRuns,
+  lastSkip,
+  lastStart,
+  lastSuccess,
+  type OpenRun,
+  openRuns,
+  startOf,
+  startsDuring,
+  wasDoneDuring,
+} from '../runs/queries.ts';
+import { newRunId } from '../runs/run-files.ts';
+import { pauseOver } from '../workspace/kill-switch.ts';
+import type { Store } from '../workspace/store.ts';
+import { EXECUTIVE } from './builtin-loops.ts';
+import { firstObjection, type Skip, unmetAfter } from './gate-rules.ts';
+import { endEditedOverrides, limitsOf } from './limits.ts';
+import { settingsOf } from './settings.ts';
+
+export type GateAnswer = {
+  job: string;
+  limits: Limits;
+  hold: Hold;
+  spend: DaySpend;
+  startsToday: number;
+  objection: Skip | undefined;
+  /** Its one objection will pass as soon as some open calls have settled. */
+  callsInTheWay: boolean;
+};
+
+function describeRunning(store: Store, run: OpenRun): string {
+  const liveness = livenessOf(store, run);
+  const unseen = liveness === 'elsewhere' ? 'in another container or on its host' : 'its wrapper has died';
+  const wrapper = liveness === 'supervised' ? `pid ${run.wrapper.pid}` : unseen;
+  return `run ${run.run} started at ${wallClock(startOf(run), store.config.timezone)} (${wrapper})`;
+}
+
+function waitingFor({ lock, after = [] }: JobConfig, open: readonly OpenRun[], force: boolean): string | undefined {
+  const ahead = open.find((run) => (lock && run.lock === lock) || (!force && after.includes(run.job)));
+  if (!ahead) return undefined;
+  return after.includes(ahead.job) ? `${ahead.job} to finish` : `the lock ${ahead.lock}, which ${ahead.job} holds`;
+}
+
+/** May the job start now? This tidies up after dead runs and edited limits, and counts nothing. `mayPay` is for a job whose lost history would have shown that. */
+export function askGate(store: Store, job: string, force = false, mayPay = false): GateAnswer {
+  reapOrphans(store);
+  endEditedOverrides(store);
+  const now = store.now();
+  const zone = store.config.timezone;
+  const settings = settingsOf(store, job);
+  const open = openRuns(store);
+  const running = open.find((run) => run.job === job);
+  const spend = spendToday(store);
+  // What is kept for a run that wraps this one is kept for this one too.
+  const outer = open.find(({ run }) => run === store.env[RUN_VARIABLE]);
+  const caps = capsOf(store, spenderOf(store, job, outer), now).filter(({ setting }) => setting !== 'maxRunUsd');
+  const hold = holdFor(store, job, caps);
+  const agent = isAgent(store, job);
+  const facts = {
+    now,
+    zone,
+    settings,
+    pause: pauseOver(store, job),
+    running: running && describeRunning(store, running),
+    waitingFor: waitingFor(settings, open, force),
+    unmet: unmetAfter(settings.after, job, {
+      last: (other) => finishedRuns(store, other, 1)[0],
+      lastSuccess: (other) => lastSuccess(store, other),
+    }),
+    // A start far in the future must not block the job until then.
+    lastStart: lastStart(store, job, horizonOf(now)),
+    startsToday: agent && job === EXECUTIVE ? cyclesToday(store) : startsDuring(store, job, dayOf(now, zone)),
+    closed: agent ? closedObjection(store, job) : undefined,
+    hold,
+    caps,
+    unknownRuns: spend.unknownRuns,
+    spendUnknown: hold.billing === 'api' || mayPay ? whySpendIsUnknown(store, job) : undefined,
+  };
+  const objection = firstObjection(facts, force);
+  return {
+    job,
+    limits: limitsOf(store, job),
+    hold,
+    spend,
+    startsToday: facts.startsToday,
+    objection,
+    callsInTheWay: objection?.skip === 'waiting' && !facts.waitingFor,
+  };
+}
+
+/** Records a skip when its reason is news, so that a job triggered every minute does not fill the ledger. */
+export function recordSkip(store: Store, job: string, skip: Skip): void {
+  const last = lastSkip(store, job);
+  // The watchdog has to know each day that was lost to these two, which nothing else on record shows.
+  const anotherDay = ['budget', 'after'].includes(skip.skip) && last && Date.parse(last.ts) < thisDay(store).start;
+  if (!last?.latest || last.skip !== skip.skip || anotherDay)
+    store.append(runLedger, { type: 'run.skipped', job, ...skip });
+}
+
+/** Asks the gate and counts the launch. Nothing will report its cost, so it is charged what it would have held. */
+export function claimLaunch(store: Store, job: string, mayPay = false): GateAnswer {
+  return store.transact(() => {
+    const answer = askGate(store, job, false, mayPay);
+    if (answer.objection) recordSkip(store, job, answer.objection);
+    else {
+      const charge = answer.hold.billing === 'none' || answer.hold.byCalls ? {} : chargeAtHold(answer.hold);
+      store.append(runLedger, { type: 'run.claimed', job, run: newRunId(store.now()), ...charge });
+      witnessSpend(store, job, answer.hold.heldUsd, true);
+    }
+    return answer;
+  });
+}
+
+/** A daily or weekly loop does its work once a day. An attempt that failed does not use the day up. */
+export function doneToday(store: Store, job: string): Skip | undefined {
+  const reason = 'it has done its work today. --force repeats it.';
+  return wasDoneDuring(store, job, thisDay(store)) ? { skip: 'done-today', reason } : undefined;
+}

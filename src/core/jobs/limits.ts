@@ -1,0 +1,56 @@
+// The limits in force for our own jobs: what the config declares, unless a tuned override stands over it.
+import { SECOND, steadyMs } from '../../base/clock.ts';
+import { configIsCurrent, type Workspace } from '../../config/workspace.ts';
+import { actionEvent, actionLedger, limitText } from '../actions/ledger.ts';
+import { actionById, allOverrides, editsOf, IN_FORCE, overridesOf } from '../actions/queries.ts';
+import type { LimitField, Limits } from '../runs/ledger.ts';
+import { pauseOver } from '../workspace/kill-switch.ts';
+import type { Store } from '../workspace/store.ts';
+import { settingsOf } from './settings.ts';
+
+export function declaredLimit(workspace: Workspace, job: string, field: LimitField): number | null {
+  return settingsOf(workspace, job)[field] ?? null;
+}
+
+export function limitsOf(store: Store, job: string): Limits {
+  const overrides = overridesOf(store.readable, job);
+  const limit = (field: LimitField): number | null => {
+    const declared = declaredLimit(store, job, field);
+    return overrides.find((row) => row.field === field && row.declared === declared)?.value ?? declared;
+  };
+  return { timeoutSeconds: limit('timeoutSeconds'), maxOutputTokens: limit('maxOutputTokens') };
+}
+
+/** Records the end of each override whose declared value the operator has edited, so that editing it back revives none. */
+export function endEditedOverrides(store: Store): void {
+  const edited = () => allOverrides(store).filter((row) => row.declared !== declaredLimit(store, row.job, row.field));
+  if (store.damage().has(actionLedger) || edited().length === 0) return;
+  store.transact(() => {
+    if (!configIsCurrent(store)) return;
+    for (const { job, field, declared: before, id } of edited()) {
+      const declared = declaredLimit(store, job, field);
+      const why = `the operator changed the declared ${field} from ${limitText(before)} to ${limitText(declared)}`;
+      const standing = editsOf(store, job, field).filter(({ state }) => IN_FORCE.includes(state));
+      const ended = standing.length > 0 ? standing : [actionById(store, id) ?? []].flat();
+      const decision = { by: 'operator', why, override: { value: null, declared } } as const;
+      store.append(actionLedger, ...ended.map((action) => actionEvent('overridden', action, decision)));
+    }
+  });
+}
+
+const DEFAULT_KILL_GRACE_SECONDS = 3;
+
+/** How long a job has between SIGTERM and SIGKILL. */
+export function killGraceMs(workspace: Workspace, job: string): number {
+  return (settingsOf(workspace, job).killGraceSeconds ?? DEFAULT_KILL_GRACE_SECONDS) * SECOND;
+}
+
+/** Starts a job's grace, and gives a test of whether it still lasts. The kill switch, even a later one, cuts it short. */
+export function graceFor(workspace: Workspace, job: string): () => boolean {
+  let end = steadyMs() + killGraceMs(workspace, job);
+  return () => {
+    if (pauseOver(workspace, job)?.drain === false)
+      end = Math.min(end, steadyMs() + DEFAULT_KILL_GRACE_SECONDS * SECOND);
+    return steadyMs() < end;
+  };
+}

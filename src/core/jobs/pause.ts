@@ -1,0 +1,58 @@
+// Setting and lifting the kill switch. The file is what counts, so it comes first and the record follows if it can.
+
+import fs from 'node:fs';
+import { iso } from '../../base/clock.ts';
+import { messageOf } from '../../base/errors.ts';
+import { didYouMean } from '../../base/suggest.ts';
+import { declaredJob, type Workspace } from '../../config/workspace.ts';
+import { type RunFinished, runLedger } from '../runs/ledger.ts';
+import { endStrays, reapOrphans } from '../runs/orphans.ts';
+import { type OpenRun, openRuns } from '../runs/queries.ts';
+import { endStraysAside } from '../runs/run-aside.ts';
+import { logFolder } from '../runs/run-files.ts';
+import { clearPause, readPause, setPause } from '../workspace/kill-switch.ts';
+import { openStore, type Store } from '../workspace/store.ts';
+
+/** `ended` had lost their wrappers and were ended here. `running` are left to their wrappers. */
+export type Paused = { ended: RunFinished[]; running: OpenRun[]; warning: string | null };
+
+/** A job need not be in the config, so any name is paused. One that is a letter off would leave the real job running. */
+function typoWarning(workspace: Workspace, job: string | undefined): string | null {
+  if (job === undefined || declaredJob(workspace, job) || fs.existsSync(logFolder(workspace, job))) return null;
+  const hint = didYouMean(job, Object.keys(workspace.config.jobs ?? {}));
+  return hint ? `${job} is not in the config.${hint}` : null;
+}
+
+async function recordIfPossible<T>(workspace: Workspace, work: (store: Store) => Promise<T>): Promise<T | undefined> {
+  try {
+    return await work(await openStore(workspace));
+  } catch (error) {
+    workspace.warn(`That is done, but it could not be recorded: ${messageOf(error)}`);
+    return undefined;
+  }
+}
+
+export async function pause(workspace: Workspace, job: string | undefined, drain: boolean): Promise<Paused> {
+  const isNews = readPause(workspace, job)?.drain !== drain;
+  if (!workspace.dryRun) setPause(workspace, job, drain);
+  const paused = await recordIfPossible(workspace, async (store) => {
+    const affected = (): OpenRun[] => openRuns(store).filter((run) => job === undefined || run.job === job);
+    const ended = drain ? [] : await endStrays(store, affected());
+    reapOrphans(store);
+    if (isNews) store.append(runLedger, { type: 'pause.set', job, drain: drain || undefined });
+    return { ended, running: affected() };
+  });
+  if (!paused && !workspace.dryRun) await endStraysAside(workspace);
+  return { ended: [], running: [], ...paused, warning: typoWarning(workspace, job) };
+}
+
+/** Gives when the pause that it lifted began, or undefined when there was none. */
+export async function resume(workspace: Workspace, job: string | undefined): Promise<number | undefined> {
+  const since = readPause(workspace, job)?.since;
+  if (since === undefined || workspace.dryRun) return since;
+  clearPause(workspace, job);
+  await recordIfPossible(workspace, async (store) =>
+    store.append(runLedger, { type: 'pause.lifted', job, since: iso(since) }),
+  );
+  return since;
+}

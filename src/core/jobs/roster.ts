@@ -1,0 +1,106 @@
+// Every job that we know of, ours and a host's, in the one shape that the audit and the actions work with.
+
+import type { HostJob } from '../../adapters/hosts/host.ts';
+import { usageError } from '../../base/errors.ts';
+import { didYouMean } from '../../base/suggest.ts';
+import { oneLine } from '../../base/text.ts';
+import type { JobConfig } from '../../config/schema.ts';
+import { declaredJob, type Workspace } from '../../config/workspace.ts';
+import { type JobRef, jobKey, type Limits } from '../runs/ledger.ts';
+import { lastSkip, newestLaunches, totalsByJob } from '../runs/queries.ts';
+import type { Store } from '../workspace/store.ts';
+import { isBuiltin } from './builtin-loops.ts';
+import { lastReadHostJobs } from './host-archive.ts';
+import { limitsOf } from './limits.ts';
+
+export type Job = JobRef & {
+  key: string;
+  enabled: boolean;
+  limits: Limits;
+  /** Why its limits are not ours to change, if they are not. */
+  untunable: string | undefined;
+  /** Only its history is left. */
+  deleted?: true;
+  builtin?: true;
+  /** The host's own record, for a job on a host. */
+  onHost?: HostJob;
+};
+
+const NO_LIMITS: Limits = { timeoutSeconds: null, maxOutputTokens: null };
+
+export function deletedJob({ job, host, jobId }: JobRef): Job {
+  const ref = host ? { job, host, jobId } : { job };
+  const untunable = `it is no longer in ${host ? 'OpenClaw' : 'the config'}`;
+  return { ...ref, key: jobKey(ref), enabled: false, limits: NO_LIMITS, untunable, deleted: true };
+}
+
+/** An entry of the config that says only how to watch a job may be about a host's, which it names by name or id. */
+function watchSettings(workspace: Workspace, name: string): JobConfig | undefined {
+  const settings = declaredJob(workspace, name);
+  const keys = Object.entries(settings ?? {}).flatMap(([key, value]) => (value === undefined ? [] : key));
+  return keys.length > 0 && keys.every((key) => key === 'watch' || key === 'graceMinutes') ? settings : undefined;
+}
+
+export const hostSettings = (workspace: Workspace, { job, jobId }: HostJob): JobConfig => ({
+  ...watchSettings(workspace, job),
+  ...watchSettings(workspace, jobId),
+});
+
+/** Whether the config's entry of this name is about one of the host's jobs. */
+export const namesHostJob = (workspace: Workspace, name: string, hostJobs: () => HostJob[] | undefined): boolean =>
+  watchSettings(workspace, name) !== undefined &&
+  (hostJobs() ?? []).some(({ job, jobId }) => job === name || jobId === name);
+
+/** One of our jobs: declared in the config, or at least run once. */
+export function ownJob(store: Store, job: string): Job | undefined {
+  const settings = declaredJob(store, job);
+  const [last] = newestLaunches(store, job, 1);
+  const builtin = isBuiltin(job) || undefined;
+  if (!settings && (!last || job.includes(':'))) return undefined;
+  if (!last && !builtin && namesHostJob(store, job, () => lastReadHostJobs(store))) return undefined;
+  if (!settings && !builtin && last?.type !== 'run.claimed' && !last?.adHoc) return deletedJob({ job });
+  const untunable = builtin && settings?.timeoutSeconds === undefined ? 'it is a built-in loop' : undefined;
+  return { job, key: job, enabled: settings?.enabled !== false, limits: limitsOf(store, job), untunable, builtin };
+}
+
+export function ownJobs(store: Store): Job[] {
+  const names = new Set([...Object.keys(store.config.jobs ?? {}), ...totalsByJob(store).keys()]);
+  return [...names].flatMap((name) => ownJob(store, name) ?? []);
+}
+
+export function hostedJob(onHost: HostJob): Job {
+  const { job, host, jobId, enabled, timeoutSeconds, untunable } = onHost;
+  return {
+    job,
+    host,
+    jobId,
+    key: jobKey(onHost),
+    enabled,
+    limits: { ...NO_LIMITS, timeoutSeconds },
+    untunable,
+    onHost,
+  };
+}
+
+/** The host's jobs, and after them those of which only the archived history is left. */
+export function hostedJobs(store: Store, onHost: readonly HostJob[]): Job[] {
+  const present = onHost.map(hostedJob);
+  const gone = [...totalsByJob(store).keys()]
+    .filter((key) => key.includes(':') && !present.some((job) => job.key === key))
+    .flatMap((key) => newestLaunches(store, key, 1).map(deletedJob));
+  return [...present, ...gone];
+}
+
+/** The index's key for the job that the operator names: ours by its name, a host's by its name or id. */
+export function findJobKey(store: Store, name: string): string {
+  if (ownJob(store, name)) return name;
+  const hosted = hostedJobs(store, []);
+  const matches = hosted.filter(({ job, jobId }) => job === name || jobId === name);
+  if (matches.length > 1) {
+    throw usageError(`Several jobs are named ${name}. Use an id: ${matches.map(({ jobId }) => jobId).join(', ')}.`);
+  }
+  if (matches[0]) return matches[0].key;
+  if (lastSkip(store, name)) return name;
+  const known = [...ownJobs(store), ...hosted].map(({ job }) => job);
+  throw usageError(`No job named "${oneLine(name, 80)}" is in the config or has run.${didYouMean(name, known)}`);
+}

@@ -1,0 +1,95 @@
+// The wrapper's side of the meter. It only listens: the meter is a process of its own, started at the first connection.
+// So a job that calls no model pays for none of it, and the meter can stay for what the job leaves running.
+import { type ChildProcess, spawn } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import net from 'node:net';
+import type { Agent, Routing } from '../../adapters/agents/agent.ts';
+import { AGENTS } from '../../adapters/agents/agents.ts';
+import type { Outline } from '../../adapters/agents/command.ts';
+import { SECOND } from '../../base/clock.ts';
+import { ownProgram } from '../../base/own-program.ts';
+import { within } from '../../base/processes/within.ts';
+import type { Env } from '../../base/secrets/env-file.ts';
+import { marked } from '../../config/meter-env.ts';
+import type { Workspace } from '../../config/workspace.ts';
+import type { ProcessId } from '../calls/ledger.ts';
+import type { OpenRun } from '../runs/queries.ts';
+import type { FromMeter, Setup, ToMeter } from './messages.ts';
+import { route } from './routing.ts';
+import { shimFolders } from './shims.ts';
+
+/** After this, its open calls are left to be charged their holds. */
+const PATIENCE_MS = 30 * SECOND;
+
+export type Meter = {
+  env: Env;
+  /** What was changed in `env`. */
+  routed: Env;
+  agents: Map<Agent, Routing>;
+  shims: readonly string[];
+  /** Settles once the calls are on record, or the meter has taken over for the `leftovers`. */
+  close(leftovers: readonly ProcessId[]): Promise<void>;
+};
+
+export async function openMeter(
+  workspace: Workspace,
+  run: OpenRun,
+  { env, cwd, outline }: { env: Env; cwd: string; outline: Outline },
+  hear: (message: FromMeter) => void,
+): Promise<Meter> {
+  const server = net.createServer({ pauseOnConnect: true }).unref();
+  await new Promise<void>((resolve, reject) => server.on('error', reject).listen(0, '127.0.0.1', resolve));
+  const token = randomBytes(16).toString('hex');
+  const base = `http://127.0.0.1:${(server.address() as net.AddressInfo).port}/${token}`;
+  const mark = { home: workspace.home, job: run.job, run: run.run, base, shims: shimFolders(workspace, env, cwd) };
+
+  const words = `${outline.text}\n${Object.keys(env).join(' ')}`;
+  const mentioned = AGENTS.filter((agent) => outline.agents.includes(agent) || agent.mention.test(words));
+  const routed = await route(mark, { env, folders: outline.folders, script: outline.text }, mentioned);
+  const setup: Setup = { home: workspace.home, cwd, env: workspace.env, run, token, routes: routed.routes };
+  let meter: { child: ChildProcess; done: Promise<unknown> } | undefined;
+
+  function start(): NonNullable<typeof meter> {
+    const [node, launcher] = ownProgram('meter');
+    // With none of the job's marks, so that it is not taken for one of the job's processes.
+    const child = spawn(node, ['--max-semi-space-size=4', launcher], {
+      ...{ cwd: '/', env: { TZ: workspace.env.TZ }, detached: true },
+      stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
+    });
+    const done = new Promise((resolve) => {
+      child.on('message', (message: FromMeter) => (message.type === 'done' ? resolve(0) : hear(message)));
+      child.on('error', resolve).on('disconnect', () => resolve(0));
+    });
+    child.send?.({ type: 'setup', setup } satisfies ToMeter);
+    return { child, done };
+  }
+
+  function tell(message: ToMeter, handle?: net.Socket | net.Server): void {
+    if (!meter?.child.connected) meter = start();
+    meter.child.send(message, handle, (error) => error && handle instanceof net.Socket && handle.destroy());
+  }
+
+  server.on('connection', (socket) => {
+    try {
+      tell({ type: 'connection' }, socket);
+    } catch (error) {
+      socket.destroy();
+      hear({ type: 'refused', reason: `the meter could not be started: ${(error as Error).message}` });
+    }
+  });
+
+  return {
+    env: marked(env, routed.env, mark),
+    routed: routed.env,
+    agents: routed.agents,
+    shims: mark.shims,
+    async close(leftovers) {
+      if (leftovers.length > 0) tell({ type: 'linger', leftovers }, server);
+      else if (meter?.child.connected) tell({ type: 'close' });
+      if (meter) await within(PATIENCE_MS, meter.done);
+      server.close();
+      if (meter?.child.connected) meter.child.disconnect();
+      meter?.child.unref();
+    },
+  };
+}

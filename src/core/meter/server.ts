@@ -1,0 +1,106 @@
+// The meter's HTTP server: where a request is going, and whether it is a call, may cost money, or is free.
+import fs from 'node:fs';
+import http from 'node:http';
+import type { Socket } from 'node:net';
+import { apiAt, mayCost, withVersion } from '../../adapters/providers/apis.ts';
+import { responses } from '../../adapters/providers/openai.ts';
+import { messageOf } from '../../base/errors.ts';
+import { ifPresent } from '../../base/files.ts';
+import { isRecord, jsonLines } from '../../base/text.ts';
+import { routesPath } from '../runs/run-files.ts';
+import { type Books, openBooks } from './books.ts';
+import { answerError, type Exchange, forward, relay, type Target, tunnel } from './exchange.ts';
+import type { FromMeter, Setup } from './messages.ts';
+import { meterCall } from './metered-call.ts';
+import type { Route } from './routing.ts';
+import { passUncounted, recordUncounted } from './uncounted-call.ts';
+import { type Upstream, upstreamOf } from './upstream.ts';
+
+/** A client may hang up as soon as it has its answer, a moment before the usage arrives. */
+const LAST_WORDS_MS = 500;
+
+/** Java and curl offer to upgrade an ordinary call to HTTP/2. Node would then not read its body. */
+class Request extends http.IncomingMessage {}
+Object.defineProperty(Request.prototype, 'upgrade', {
+  get(this: Request): boolean {
+    return /^websocket$/i.test(this.headers.upgrade ?? '');
+  },
+  set() {},
+});
+
+export type MeterServer = { accept(socket: Socket): void; close(): Promise<void>; books: Books };
+
+export function meterServer(setup: Setup, tell: (message: FromMeter) => void): MeterServer {
+  const books = openBooks(setup, tell);
+  const upstreams = new Map<string, Upstream>();
+  const [sockets, going] = [new Set<Socket>(), new Set<Promise<unknown>>()];
+
+  function upstreamAt(id: string): Upstream | undefined {
+    if (upstreams.has(id)) return upstreams.get(id);
+    const added = jsonLines(ifPresent(() => fs.readFileSync(routesPath(setup, setup.run), 'utf8')) ?? '');
+    const routes = [...setup.routes, ...added.flatMap(({ value }) => (isRecord(value) ? (value as Route) : []))];
+    const route = routes.find((each) => each.id === id);
+    return route && upstreams.set(id, upstreamOf(route, setup.cwd)).get(id);
+  }
+
+  function targetOf({ url = '' }: Request): Target | undefined {
+    const [, prefix = '', token, id = '', rest] = /^(\/(\w+)\/(\w+))([/?].*)?$/.exec(url) ?? [];
+    const upstream = token === setup.token ? upstreamAt(id) : undefined;
+    return upstream && { upstream, prefix, url: withVersion(new URL(upstream.origin + (rest ?? ''))) };
+  }
+
+  function keep(work: Promise<unknown>): void {
+    going.add(work);
+    void work.finally(() => going.delete(work));
+  }
+
+  async function serve(request: Request, response: http.ServerResponse): Promise<void> {
+    const target = targetOf(request);
+    if (!target) {
+      const advice = 'Add to the whole base URL, with its path, or set meter: false.';
+      if (request.method === 'POST')
+        books.warn(`a call came to the meter without the path that it was given. ${advice}`);
+      return answerError(response, undefined, 404, `this is not an address that the meter gave its job. ${advice}`);
+    }
+    const abandoned = new AbortController();
+    response.once('close', () => response.writableEnded || setTimeout(() => abandoned.abort(), LAST_WORDS_MS));
+    const exchange: Exchange = { ...target, request, response, signal: abandoned.signal };
+    const api = apiAt(request.method ?? '', target.url);
+    try {
+      if (api) await meterCall(books, api, exchange);
+      else if (mayCost(request.method ?? '', target.url)) await passUncounted(books, exchange, request);
+      else await relay(exchange, await forward(exchange, request).reply);
+    } catch (error) {
+      answerError(response, api, 502, `${target.url.host} could not be reached: ${messageOf(error)}`);
+    }
+  }
+
+  const server = http.createServer({ IncomingMessage: Request, maxHeaderSize: 1 << 20 });
+  server.keepAliveTimeout = 0;
+  server.on('request', (request, response) => keep(serve(request, response)));
+  server.on('upgrade', (request: Request, socket: Socket, head) => {
+    const target = targetOf(request);
+    // Codex then falls back on plain requests, which can be read.
+    const isCodex =
+      target && responses.path.test(target.url.pathname) && /codex/i.test(`${request.headers.originator}`);
+    if (!target || isCodex) socket.end(`HTTP/1.1 ${target ? 426 : 404} Not Here\r\ncontent-length: 0\r\n\r\n`);
+    else {
+      const joined = recordUncounted(books, { ...target, request }, () => tunnel(target, request, socket, head));
+      keep(joined.catch(messageOf).then((refusal) => refusal && socket.destroy()));
+    }
+  });
+
+  return {
+    books,
+    accept(socket) {
+      sockets.add(socket.setNoDelay().on('error', () => socket.destroy()));
+      socket.once('close', () => sockets.delete(socket));
+      server.emit('connection', socket);
+    },
+    async close() {
+      books.giveUp();
+      for (const socket of sockets) socket.destroy();
+      await Promise.allSettled(going);
+    },
+  };
+}

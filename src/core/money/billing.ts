@@ -1,0 +1,136 @@
+// What a run is charged beside its calls: what it printed or wrote that the meter did not see, or else its hold.
+import type { Report } from '../../adapters/agents/agent.ts';
+import { roundUsd } from '../../base/format.ts';
+import { oneLine } from '../../base/text.ts';
+import type { Billing } from '../../config/schema.ts';
+import { chargeOf } from '../calls/calls.ts';
+import { type Charge, chargeAtHold } from '../calls/ledger.ts';
+import { type CallRow, callRowsOfRun } from '../calls/queries.ts';
+import { settingsOf } from '../jobs/settings.ts';
+import type { RunFinished } from '../runs/ledger.ts';
+import { type OpenRun, runsWithin } from '../runs/queries.ts';
+import type { Store } from '../workspace/store.ts';
+import { type AgentLaunch, launchesOf } from './launches.ts';
+import { meteredBilling, settledByRun } from './queries.ts';
+import {
+  beyond,
+  combine,
+  countedCall,
+  mayBeCounted,
+  type Priced,
+  priceAll,
+  sumOf,
+  totalUsage,
+  wrappedRuns,
+} from './tally.ts';
+import { type Sight, whyUncounted } from './uncounted.ts';
+import type { Written } from './usage.ts';
+
+/** What a job said that it used. `reachedMeter` when it was refused there, or has left something running that may call. */
+export type Account = { printed: readonly Report[]; written: Written; reachedMeter?: boolean };
+
+export type Bill = Charge & Pick<RunFinished, 'usage' | 'session' | 'usedKey'>;
+
+type Reckoning = {
+  calls: CallRow[];
+  launches: AgentLaunch[];
+  reports: Priced[];
+  /** The reports that nothing on record covers. */
+  apart: Priced[];
+  isCovered: boolean;
+  /** What the reports come to beyond what is on record. */
+  realUsd: number;
+  imputedUsd: number;
+};
+
+/** A key is real money on a job that was thought to have a subscription, and a login is not on one that says nothing. */
+function billingOf(
+  { credential, agent }: Report,
+  declared: Billing | undefined,
+  launches: readonly AgentLaunch[],
+): Billing {
+  if (declared) return declared === 'subscription' && credential === 'key' ? 'api' : declared;
+  if (credential) return credential === 'key' ? 'api' : 'subscription';
+  return launches.findLast(({ name }) => name === agent?.name)?.billing ?? 'api';
+}
+
+export function reckon(store: Store, run: OpenRun, { printed, written }: Account): Reckoning {
+  const [calls, launches] = [run.metered ? callRowsOfRun(store, run.run) : [], launchesOf(store, run.run)];
+  const reports = combine(priceAll(store, run, printed, launches), priceAll(store, run, written.reports, launches));
+  const modelCalls = calls.filter(({ uncounted }) => !uncounted);
+  const counted = [...modelCalls.map(countedCall), ...wrappedRuns(store, run, reports)];
+  const covered = new Set(reports.filter((report) => mayBeCounted(report, counted, launches)));
+  const apart = reports.filter((report) => !covered.has(report));
+
+  const isReal = (report: Report): boolean => billingOf(report, settingsOf(store, run.job).billing, launches) === 'api';
+  const rest = beyond([...covered], counted);
+  const restIsReal =
+    [...covered].some(isReal) && (modelCalls.length === 0 || modelCalls.some(({ realUsd }) => realUsd));
+  const total = (real: boolean): number =>
+    roundUsd(sumOf(apart, (each) => (isReal(each) === real ? each.usd : 0)) + (restIsReal === real ? rest : 0));
+  return {
+    calls,
+    launches,
+    reports,
+    apart,
+    isCovered: counted.length > 0,
+    realUsd: total(true),
+    imputedUsd: total(false),
+  };
+}
+
+function chargeFor(store: Store, run: OpenRun, account: Account, ending: Sight['ending'], found: Reckoning): Charge {
+  const { calls, launches, apart, isCovered, realUsd, imputedUsd } = found;
+  const declared = settingsOf(store, run.job).billing;
+  const priced = apart.filter(({ usd }) => usd !== undefined);
+  const imputed = imputedUsd > 0 ? { imputedUsd } : {};
+  const free = declared === 'api' ? undefined : (declared ?? launches.find((launch) => launch.billing)?.billing);
+  const wrapsSpending = (): boolean =>
+    (run.billing === 'api' || launches.length > 0) && runsWithin(store, run).some((inner) => inner.calls ?? inner.cost);
+  const why =
+    declared && free
+      ? undefined
+      : whyUncounted({
+          ...{ launches, reports: apart, problem: account.written.problem, ending },
+          isMetered: run.metered === true,
+          sawCalls: isCovered || calls.length > 0 || account.reachedMeter === true || wrapsSpending(),
+          wasSeen: run.metered === true && meteredBilling(store, run.job) !== undefined,
+          isPaid: run.billing === 'api' && !free && imputedUsd === 0,
+        });
+
+  if (realUsd === 0 && !why) {
+    if (imputedUsd > 0) return chargeOf(free ?? 'subscription', imputedUsd);
+    if (priced.length > 0) return chargeOf(free ?? 'api', 0);
+    return !isCovered && (free === 'subscription' || apart.length > 0) ? { billing: free, cost: 'unknown' } : {};
+  }
+  const guessedPrice = priced.find((report) => report.guessedPrice)?.guessedPrice;
+  const common = { ...imputed, guessedPrice, uncounted: why && oneLine(store.redact(why)) };
+  const isWhole = !why && (priced.length === 0 || ending !== 'stopped') && !priced.some(({ partial }) => partial);
+  if (isWhole) return { ...chargeOf('api', realUsd), ...common };
+  const leftOfHold = roundUsd(
+    (run.heldUsd ?? 0) -
+      Math.max(
+        settledByRun(store, run.run),
+        sumOf(calls, (call) => call.realUsd),
+      ),
+  );
+  if (realUsd > 0 && realUsd >= leftOfHold) return { ...chargeOf('api', realUsd, 'seen'), ...common };
+  return { ...chargeAtHold({ billing: 'api', heldUsd: leftOfHold > 0 ? leftOfHold : undefined }), ...common };
+}
+
+export function bill(store: Store, run: OpenRun, account: Account, ending: Sight['ending']): Bill {
+  if (run.byCalls) return {};
+  const found = reckon(store, run, account);
+  const { calls, reports, apart, realUsd } = found;
+  const last = reports.findLast(({ session }) => session);
+  const paid = realUsd > 0 || calls.some((call) => call.realUsd);
+  return {
+    ...chargeFor(store, run, account, ending, found),
+    usage: totalUsage([
+      ...calls.flatMap(({ usage, status }) => (status === 'ok' && usage) || []),
+      ...apart.flatMap(({ usage }) => usage),
+    ]),
+    session: last?.session ? { id: oneLine(last.session, 100), totalUsd: last.costUsd ?? 0 } : undefined,
+    usedKey: (paid && settingsOf(store, run.job).billing === 'subscription') || undefined,
+  };
+}

@@ -1,0 +1,133 @@
+// What a job says of its spending while it runs: which of that to believe, and whether it has passed a cap.
+import fs from 'node:fs';
+import type { Report } from '../../adapters/agents/agent.ts';
+import type { Outline } from '../../adapters/agents/command.ts';
+import { SECOND } from '../../base/clock.ts';
+import { usd } from '../../base/format.ts';
+import { declaredJob } from '../../config/workspace.ts';
+import { callsOfRun } from '../calls/queries.ts';
+import { watchFile } from '../runs/file-watch.ts';
+import { lastOfSession, type OpenRun, runsWithin, startOf } from '../runs/queries.ts';
+import { usagePath } from '../runs/run-files.ts';
+import type { Store } from '../workspace/store.ts';
+import { type Account, reckon } from './billing.ts';
+import { recordCapped } from './capping.ts';
+import { capName, capsOf, leftOf, spenderOf, tightest } from './caps.ts';
+import { type AgentLaunch, launchesOf } from './launches.ts';
+import { settledByRun } from './queries.ts';
+import { readUsage, type Written } from './usage.ts';
+
+const CHECK_MS = 500;
+
+/** An agent's clock and ours may differ by this much. */
+const SKEW_MS = 2 * SECOND;
+
+/** A script may show its result twice, or the results of earlier runs beside it. Each start of an agent has one that is new. */
+function withoutRepeats(store: Store, printed: readonly Report[], launches: readonly AgentLaunch[]): Report[] {
+  const keys = printed.map(({ session, costUsd, usage }) => JSON.stringify([session, costUsd, usage]));
+  const kept = new Set(printed);
+  for (const [i, report] of printed.entries()) {
+    const { agent, session, costUsd = 0, isUnique } = report;
+    const starts = launches.filter(({ name, started }) => started && name === agent?.name).length;
+    if (!session || !(starts > 0 || isUnique)) continue;
+    const isRepeat =
+      keys.includes(keys[i] ?? '', i + 1) || lastOfSession(store, session)?.session?.totalUsd === costUsd;
+    if (isRepeat && [...kept].filter((other) => other.agent === agent).length > Math.max(1, starts))
+      kept.delete(report);
+  }
+  return [...kept];
+}
+
+/** The reports that are about this run. A backup or a log viewer prints results too, which were paid for long ago. */
+export function believed(store: Store, run: OpenRun, { onlyCopies }: Outline, all: readonly Report[]): Report[] {
+  if (all.length === 0) return [];
+  const launches = launchesOf(store, run.run);
+  const printed = withoutRepeats(store, all, launches);
+  const { billing, maxRunUsd } = declaredJob(store, run.job) ?? {};
+  if (billing === 'api' || billing === 'subscription' || maxRunUsd !== undefined) return printed;
+  if (onlyCopies) return [];
+  const hasCalls = run.metered && callsOfRun(store, run.run);
+  return printed.filter(
+    ({ agent, beganAt = Infinity }) =>
+      hasCalls || launches.some(({ name }) => name === agent?.name) || beganAt >= startOf(run) - SKEW_MS,
+  );
+}
+
+/** Gives a reader of what the run has written to $LOOPKEEPER_USAGE_FILE, or else added to the job's `usageFile`. */
+export function usageReader(store: Store, run: OpenRun, named: string | undefined): () => Written {
+  const [ours, newFrom] = [usagePath(store, run), watchFile(named)];
+  return () => {
+    if (fs.existsSync(ours)) return readUsage(ours);
+    const from = newFrom();
+    return named && from !== undefined ? readUsage(named, from) : { reports: [] };
+  };
+}
+
+/** `reason` is there when what the run has reported, beyond its calls, has passed a cap. */
+export function overspending(
+  store: Store,
+  run: OpenRun,
+  account: Account,
+): { spentUsd: number; reason?: string; isOwn?: boolean } {
+  if (account.printed.length + account.written.reports.length === 0) return { spentUsd: 0 };
+  const spentUsd = reckon(store, run, account).realUsd;
+  const passed = capsOf(store, spenderOf(store, run.job, run), store.realNow()).filter(
+    (cap) => spentUsd > Math.max(0, leftOf(cap)),
+  );
+  const own = passed.find(({ setting }) => setting === 'maxRunUsd');
+  const cap = own ?? tightest(passed);
+  return {
+    spentUsd,
+    isOwn: own !== undefined,
+    reason: cap && `it reported ${usd(spentUsd)} that the meter did not see, and so passed ${capName(cap)}.`,
+  };
+}
+
+/** Why a run fails, if the jobs that it wraps have met or passed its cap. */
+export function cappedWithin(store: Store, run: OpenRun): string | undefined {
+  if (run.maxRunUsd === undefined) return undefined;
+  const within = runsWithin(store, run);
+  const isMet = within.some(({ error }) => error?.includes(`the maxRunUsd of ${run.job},`));
+  const isPassed = within.length > 0 && settledByRun(store, run.run) > run.maxRunUsd;
+  return isMet || isPassed
+    ? `the jobs that it wraps ${isMet ? 'met' : 'passed'} its maxRunUsd, ${usd(run.maxRunUsd)}.`
+    : undefined;
+}
+
+/**
+ * Tells the operator when a running job's reports pass a cap, and calls `end` if they go on growing. It is not ended at
+ * once, since the report may be its last, and what it does with a result that is paid for costs nothing more.
+ */
+export function watchSpending(
+  store: Store,
+  run: OpenRun,
+  account: () => Account,
+  end: (reason: string) => void,
+): () => void {
+  let [last, passedAt] = ['', Infinity];
+  const timer = setInterval(() => {
+    try {
+      const now = account();
+      const state = JSON.stringify(
+        [now.printed, now.written.reports].map((list) => [
+          list.length,
+          list.at(-1)?.usage.length,
+          list.at(-1)?.costUsd,
+        ]),
+      );
+      if (state === last) return;
+      const { spentUsd, reason } = overspending(store, run, now);
+      if (reason && spentUsd > passedAt) end(reason);
+      else if (reason) {
+        passedAt = spentUsd;
+        recordCapped(store, run, reason);
+      }
+      last = state;
+    } catch {
+      // The record is out of reach, which is no reason to end the job. The next check tries again.
+    } finally {
+      store.close();
+    }
+  }, CHECK_MS);
+  return () => clearInterval(timer);
+}

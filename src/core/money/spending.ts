@@ -1,0 +1,94 @@
+// A command's spending from its start to its end: the calls that pass the meter, and what it reports besides.
+import type { Agent } from '../../adapters/agents/agent.ts';
+import { outlineOf } from '../../adapters/agents/command.ts';
+import { type OutputReader, outputReader } from '../../adapters/agents/output.ts';
+import { messageOf } from '../../base/errors.ts';
+import type { Env } from '../../base/secrets/env-file.ts';
+import type { Command } from '../../config/schema.ts';
+import { declaredJob, resolvePath } from '../../config/workspace.ts';
+import type { ProcessId } from '../calls/ledger.ts';
+import { openMeter } from '../meter/front.ts';
+import type { FromMeter } from '../meter/messages.ts';
+import { evenWithout } from '../runs/aside.ts';
+import { expectedIn } from '../runs/expected.ts';
+import type { OpenRun } from '../runs/queries.ts';
+import type { StopWatch } from '../runs/stop.ts';
+import type { Store } from '../workspace/store.ts';
+import type { Account } from './billing.ts';
+import { recordCapped } from './capping.ts';
+import { noteLaunches } from './launches.ts';
+import { believed, cappedWithin, overspending, usageReader, watchSpending } from './reported.ts';
+
+/** `capped` and `refused` fail the run. `truncated` when the meter saw a reply end at maxOutputTokens, and `waited` when it kept a call waiting for other holds. */
+export type Spent = {
+  account: Account;
+  agents: Agent[];
+  capped?: string;
+  refused?: string;
+  truncated?: true;
+  waited?: true;
+};
+
+export type Spending = {
+  /** The job's environment, with its way to the meter. */
+  env: Env;
+  /** Is to be given all of its output. */
+  reader: OutputReader;
+  /** `lingering` are the processes that it has left running, for which the meter stays. */
+  end(lingering: readonly ProcessId[]): Promise<Spent>;
+};
+
+export async function followSpending(
+  store: Store,
+  run: OpenRun,
+  { command, cwd, env }: { command: Command; cwd: string; env: Env },
+  watch: StopWatch,
+): Promise<Spending> {
+  const outline = outlineOf(command, cwd, env);
+  const heard: Pick<Spent, 'capped' | 'refused' | 'truncated' | 'waited'> = {};
+
+  function hear(message: FromMeter): void {
+    if (message.type === 'stop') watch.overspent(message.reason);
+    else if (message.type === 'warning') store.warn(`${run.job}: ${message.message}`);
+    else if (message.type === 'truncated' || message.type === 'waited') heard[message.type] = true;
+    else if (message.type !== 'done') heard[message.type] ??= message.reason;
+  }
+
+  const unmetered = (error: unknown): undefined =>
+    void store.warn(`${run.job} runs without the meter, which could not be opened: ${messageOf(error)}`);
+  const meter = run.metered && (await openMeter(store, run, { env, cwd, outline }, hear).catch(unmetered));
+  noteLaunches(store, run.run, expectedIn(outline, meter));
+
+  const { usageFile } = declaredJob(store, run.job) ?? {};
+  const written = usageReader(store, run, usageFile && resolvePath(usageFile, cwd, store.env));
+  const reader = outputReader(store.realNow);
+  const soFar = (from = store): Account => ({
+    printed: believed(from, run, outline, reader.reports()),
+    written: written(),
+  });
+  const stopWatching = watchSpending(store, run, soFar, watch.overspent);
+
+  return {
+    env: meter?.env ?? env,
+    reader,
+    async end(lingering) {
+      stopWatching();
+      await meter?.close(lingering);
+      const account = {
+        ...evenWithout(store, soFar),
+        reachedMeter: Boolean(meter && (heard.capped ?? heard.refused ?? lingering[0])),
+      };
+      if (heard.truncated)
+        store.warn(`${run.job}: a reply was cut at its maxOutputTokens, ${run.limits.maxOutputTokens}.`);
+      const { problem } = account.written;
+      if (problem) store.warn(`${run.job}: ${problem}. That is not counted.`);
+      // What is paid for is not thrown away over a limit that other jobs have used up. Its own cap is its own fault.
+      const capped = evenWithout(store, (from) => {
+        const { reason, isOwn } = overspending(from, run, account);
+        if (reason) recordCapped(from, run, reason);
+        return isOwn ? reason : cappedWithin(from, run);
+      });
+      return { account, agents: outline.agents, ...heard, capped: heard.capped ?? capped };
+    },
+  };
+}

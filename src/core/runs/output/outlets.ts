@@ -1,0 +1,57 @@
+// Where a job's output goes besides its log: to our own stdout and stderr, or to the files that it declares.
+
+import fs from 'node:fs';
+import { messageOf, usageError } from '../../../base/errors.ts';
+import { outputsAreJoined } from '../../../base/processes/pipes.ts';
+import { within } from '../../../base/processes/within.ts';
+import type { JobConfig } from '../../../config/schema.ts';
+import type { Stream } from '../supervise.ts';
+import { type Relay, relayTo } from './relay.ts';
+import type { Piece } from './run-log.ts';
+
+/** When the job's own output is shown to the caller. */
+export type Echo = 'always' | 'on-failure' | 'never';
+
+const FLUSH_MS = 200;
+
+export type Outlets = {
+  /** Both streams go to one place, so the job should get one pipe. */
+  joined: boolean;
+  live: Partial<Record<Stream, Relay>>;
+  /** Why some output could not be written, if that is so. It waits only a moment for a slow reader. */
+  lost(): Promise<string | undefined>;
+  /** Shows what was held back if the run failed, and settles once everything is out. */
+  finish(failed: boolean, pieces: readonly Piece[]): Promise<unknown>;
+};
+
+export function openOutlets(settings: JobConfig, echo: Echo, resolve: (file: string) => string): Outlets {
+  const [out, err] = [settings.stdoutFile, settings.stderrFile].map((file) => file && resolve(file));
+  const toFile = (file: string): Relay => {
+    try {
+      return relayTo(fs.openSync(file, settings.overwriteOutput ? 'w' : 'a'));
+    } catch (error) {
+      throw usageError(`its output file cannot be opened: ${messageOf(error)}`);
+    }
+  };
+  const oursAreJoined = outputsAreJoined();
+  const stdout = relayTo(1);
+  const ours = { 1: stdout, 2: oursAreJoined ? stdout : relayTo(2) };
+  const outFile = out ? toFile(out) : undefined;
+  const files = { 1: outFile, 2: err === out ? outFile : err ? toFile(err) : undefined };
+  const live = echo === 'always' ? { 1: files[1] ?? ours[1], 2: files[2] ?? ours[2] } : files;
+  return {
+    joined: live[1] !== undefined && live[1] === live[2],
+    live,
+    async lost() {
+      const relays = [live[1], live[2]];
+      await within(FLUSH_MS, Promise.all(relays.map((relay) => relay?.flushed())));
+      return relays.find((relay) => relay?.error)?.error?.message;
+    },
+    finish(failed, pieces) {
+      for (const { stream, bytes } of failed && echo === 'on-failure' ? pieces : []) {
+        if (!files[stream]) ours[stream].write(bytes);
+      }
+      return Promise.all([ours[1], ours[2], files[1], files[2]].map((relay) => relay?.flushed()));
+    },
+  };
+}

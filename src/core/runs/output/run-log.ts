@@ -1,0 +1,92 @@
+// A run's output, within a size: its start goes to disk as it comes, and its end follows when the run is over.
+
+import fs from 'node:fs';
+import path from 'node:path';
+import { messageOf } from '../../../base/errors.ts';
+import { inOrderMade } from '../../../base/lists.ts';
+import { ownLike } from '../../../base/ownership.ts';
+import { makeFolder } from '../../../base/permissions.ts';
+import { declaredJob, type Workspace } from '../../../config/workspace.ts';
+import type { OpenRun } from '../queries.ts';
+import { logFolder, logPath } from '../run-files.ts';
+import type { Stream } from '../supervise.ts';
+
+const DEFAULTS = { maxBytes: 1 << 20, keep: 50 };
+
+/** Room for the line that says what was left out, so that the file stays within `maxBytes`. */
+const NOTICE_BYTES = 80;
+
+export type Piece = { stream: Stream; bytes: Buffer };
+
+export type RunLog = {
+  add(stream: Stream, bytes: Buffer): void;
+  /** Gives what was kept, in order, and the file's path within the workspace if there is one. */
+  close(): { pieces: Piece[]; file: string | undefined };
+};
+
+export function openRunLog(workspace: Workspace, run: OpenRun): RunLog {
+  const { maxBytes, keep } = { ...DEFAULTS, ...workspace.config.logs, ...declaredJob(workspace, run.job)?.logs };
+  const half = Math.floor((maxBytes - NOTICE_BYTES) / 2);
+  const file = logPath(workspace, run);
+  const head: Piece[] = [];
+  let tail: Piece[] = [];
+  let [headBytes, tailBytes, leftOut] = [0, 0, 0];
+  let fd: number | undefined;
+  let failed = false;
+
+  function write(bytes: Buffer): void {
+    try {
+      if (failed) return;
+      fd ??= create(logFolder(workspace, run.job), file, keep);
+      fs.writeFileSync(fd, bytes);
+    } catch (error) {
+      failed = true;
+      workspace.warn(`${run.job}: its log cannot be written, and the job goes on without: ${messageOf(error)}`);
+    }
+  }
+
+  function trimTail(): void {
+    tail = tail.flatMap(({ stream, bytes }) => {
+      const excess = Math.min(bytes.length, tailBytes - half);
+      if (excess > 0) [tailBytes, leftOut] = [tailBytes - excess, leftOut + excess];
+      return excess === bytes.length ? [] : [{ stream, bytes: bytes.subarray(Math.max(0, excess)) }];
+    });
+  }
+
+  return {
+    add(stream, bytes) {
+      const early = bytes.subarray(0, half - headBytes);
+      if (early.length > 0) {
+        head.push({ stream, bytes: early });
+        headBytes += early.length;
+        write(early);
+      }
+      if (early.length === bytes.length) return;
+      tail.push({ stream, bytes: bytes.subarray(early.length) });
+      tailBytes += bytes.length - early.length;
+      if (tailBytes > 2 * half) trimTail();
+    },
+    close() {
+      trimTail();
+      if (leftOut > 0) tail.unshift({ stream: 2, bytes: Buffer.from(`\n[loopkeeper: ${leftOut} bytes left out]\n`) });
+      for (const { bytes } of tail) write(bytes);
+      if (fd !== undefined) fs.closeSync(fd);
+      return { pieces: [...head, ...tail], file: fd === undefined ? undefined : path.relative(workspace.home, file) };
+    },
+  };
+}
+
+function create(folder: string, file: string, keep: number): number {
+  makeFolder(folder);
+  const logs = fs.readdirSync(folder).filter((name) => name.endsWith('.log'));
+  const newestFirst = inOrderMade(logs, path.basename(file)).reverse();
+  for (const name of newestFirst.slice(keep - 1)) fs.rmSync(path.join(folder, name), { force: true });
+  // Job output is not redacted, so it is for its owner's eyes only.
+  const fd = fs.openSync(file, 'w', 0o600);
+  ownLike(file);
+  return fd;
+}
+
+export function textOf(pieces: readonly Piece[], stream: Stream): string {
+  return Buffer.concat(pieces.filter((piece) => piece.stream === stream).map(({ bytes }) => bytes)).toString('utf8');
+}

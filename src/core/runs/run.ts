@@ -1,0 +1,165 @@
+// A Run's two ends: gate, lock and record as one step; then record and unlock as another.
+
+import { setTimeout as sleep } from 'node:timers/promises';
+import { iso, MINUTE, steadyMs } from '../../base/clock.ts';
+import { messageOf } from '../../base/errors.ts';
+import { bootId, identify } from '../../base/processes/processes.ts';
+import { oneLine } from '../../base/text.ts';
+import { declaredJob, refreshConfig } from '../../config/workspace.ts';
+import { askGate, type GateAnswer, recordSkip } from '../jobs/gate.ts';
+import type { Skip } from '../jobs/gate-rules.ts';
+import { declaredLimit } from '../jobs/limits.ts';
+import { isCommandJob, settingsOf } from '../jobs/settings.ts';
+import { slotFor, slotObjection, type Trigger } from '../jobs/slots.ts';
+import { isMetered } from '../money/budget.ts';
+import { witnessEarlierSpend } from '../money/lost-record.ts';
+import type { Store } from '../workspace/store.ts';
+import { evenWithout, isLockedAside, keepAside, mergeAside } from './aside.ts';
+import { type JobLock, lockFile, tryLock } from './job-lock.ts';
+import { type RunFinished, runLedger } from './ledger.ts';
+import { closeRun, type Ending, endingLine, endStrays } from './orphans.ts';
+import { RUN_VARIABLE } from './process-tree.ts';
+import { launchById, type OpenRun, openRuns } from './queries.ts';
+import { newRunId } from './run-files.ts';
+
+export type Request = {
+  job: string;
+  command: string;
+  force?: boolean;
+  trigger?: Trigger;
+  /** Its id, for a caller that may have to start the same run again without the record. */
+  run?: string;
+  /** A reason of the caller's own not to start. It is asked under the write lock, after the gate's. */
+  objection?: () => Skip | undefined;
+};
+
+export type ActiveRun = { record: OpenRun; lock: JobLock };
+
+export const DEFAULT_WAIT_MINUTES = 60;
+
+const WAIT_POLL_MS = 250;
+
+export const alreadyRunning = (file: string): Skip => ({
+  skip: 'running',
+  reason: `it is already running or waiting: another process holds ${file}.`,
+});
+
+/** Starts a run unless the gate says no. A job that must wait its turn holds its own lock meanwhile, so triggers fold. */
+export async function beginRun(store: Store, request: Request): Promise<ActiveRun | Skip> {
+  const { job, force, trigger } = request;
+  const { lock: shared, after = [], waitMinutes = DEFAULT_WAIT_MINUTES } = declaredJob(store, job) ?? {};
+  const slot = trigger && (await slotFor(store, job, trigger));
+  const notDue = (): Skip | undefined => (trigger && !force ? slotObjection(store, job, trigger, slot) : undefined);
+  const giveUp = steadyMs() + waitMinutes * MINUTE;
+  const file = lockFile(store, job);
+  let lock: JobLock | undefined;
+
+  function skipped(skip: Skip): Skip {
+    recordSkip(store, job, skip);
+    return skip;
+  }
+
+  /** Undefined while it waits its turn. */
+  function attempt(): ActiveRun | Skip | undefined {
+    mergeAside(store);
+    const early = lock ? undefined : notDue();
+    if (early) return early;
+    const answer = askGate(store, job, force);
+    witnessEarlierSpend(store, job, answer.spend);
+    const objection = answer.objection ?? request.objection?.();
+    const waits = objection?.skip === 'waiting' && steadyMs() < giveUp;
+    if (objection && !waits) return skipped(objection);
+
+    lock ??= isLockedAside(store, job) ? undefined : tryLock(store, file);
+    if (!lock) return skipped(alreadyRunning(file));
+    if (!objection) return startRun(store, request, answer, lock, slot);
+    recordSkip(store, job, objection);
+    lock.note({ run: 'waiting', boot: bootId(), wrapper: identify(process.pid) });
+    return undefined;
+  }
+
+  let result: ActiveRun | Skip | undefined;
+  try {
+    for (;;) {
+      const inTheWay = openRuns(store).filter(
+        (run) => run.job === job || (shared && run.lock === shared) || after.includes(run.job),
+      );
+      for (const run of await endStrays(store, inTheWay)) store.warn(`${run.job}: ended run ${run.run}: ${run.error}.`);
+      result = store.transact(attempt);
+      if (result) return result;
+      await sleep(WAIT_POLL_MS);
+      await refreshConfig(store);
+    }
+  } finally {
+    if (!result || 'skip' in result) lock?.release();
+  }
+}
+
+/** What the gate would say to this request, for a dry run. */
+export async function previewGate(
+  store: Store,
+  { job, force, trigger }: Pick<Request, 'job' | 'force' | 'trigger'>,
+): Promise<GateAnswer> {
+  const answer = askGate(store, job, force);
+  const notDue = trigger && !force ? slotObjection(store, job, trigger, await slotFor(store, job, trigger)) : undefined;
+  return { ...answer, objection: notDue ?? answer.objection };
+}
+
+export function startRun(
+  store: Store,
+  request: Request,
+  { limits, hold }: GateAnswer,
+  lock: JobLock,
+  slot?: number,
+): ActiveRun {
+  const { job, command, force } = request;
+  const settings = declaredJob(store, job);
+  const [run, boot, wrapper] = [request.run ?? newRunId(store.now()), bootId(), identify(process.pid)];
+  const parent = store.env[RUN_VARIABLE] || undefined;
+  const outer = parent === undefined ? undefined : launchById(store, parent);
+  const timeout = { declared: declaredLimit(store, job, 'timeoutSeconds'), tuned: limits.timeoutSeconds };
+  lock.note({ run, boot, wrapper, paid: hold.billing === 'api' || undefined, timeout });
+  const started: OpenRun = {
+    ts: iso(store.now()),
+    type: 'run.started',
+    job,
+    run,
+    command: oneLine(store.redact(command)),
+    limits,
+    ...hold,
+    maxRunUsd: isCommandJob(store, job) ? settingsOf(store, job).maxRunUsd : undefined,
+    metered: isMetered(store, job, outer?.type !== 'run.claimed' && outer?.metered) || undefined,
+    slot: slot === undefined ? undefined : iso(slot),
+    lock: settings?.lock,
+    parent,
+    forced: force || undefined,
+    adHoc: settings ? undefined : true,
+    boot,
+    wrapper,
+  };
+  store.append(runLedger, started);
+  // Not sooner, or a start that could not be recorded would be taken for one that was made.
+  lock.note({ at: store.now() });
+  return { record: started, lock };
+}
+
+function release(lock: JobLock, finished: RunFinished): RunFinished {
+  if (finished.realUsd) lock.note({ paid: true });
+  lock.release();
+  return finished;
+}
+
+/** `ending` is worked out under the write lock, since a run's cost can depend on the runs before it. */
+export function finishRun(store: Store, { record, lock }: ActiveRun, ending: (store: Store) => Ending): RunFinished {
+  try {
+    return store.transact(() => {
+      return release(lock, closeRun(store, record, ending(store)));
+    });
+  } catch (error) {
+    // A record that cannot be written may still be read. If not, all that the job reported counts.
+    const finished = evenWithout(store, (from) => endingLine(from, record, ending(from)));
+    keepAside(store, finished);
+    store.warn(`${messageOf(error)}\nThe end of ${record.job}'s run is recorded later.`);
+    return release(lock, finished);
+  }
+}

@@ -1,0 +1,27 @@
+import { type Description, group, optional, or, unless } from '../../config/description.ts';
+
+export const agentAbout: Record<string, Description> = {
+  executive: group('What exec-loop sees and may do. Its hours and caps are under jobs.exec-loop.'),
+  'executive.workContext': unless('work-context.md in memory', 'The list of work that it chooses from.'),
+  'executive.identity': unless('identity.md in memory', 'Notes on who it works for, and how.'),
+  'executive.reflection': unless('reflection.md in memory', 'Notes on how things have been going.'),
+  'executive.files': optional('Conversation or briefing files for each cycle. Of a folder, the newest file.'),
+  'executive.repo': unless('the workspace, if git has it', 'The git repository whose changes each cycle records.'),
+  'executive.cooldownHours': or(2, 'How long a gap that a cycle addressed is left alone, unless it is a dimension.'),
+  'executive.read': unless('memory', 'The folders and files that it may read and search.'),
+  'executive.commands': optional('Commands that it may run to look at things, each a name and an argument list.'),
+  'executive.ledgers': or(true, 'Whether it may query jobs, runs, actions and job output.'),
+  'executive.skills': optional('The skills that it may load.'),
+  'executive.connectors': group('Outside systems and the real names in them, so that proposals name what exists.'),
+  'executive.connectors.NAME': group('One outside system.'),
+  'executive.connectors.NAME.about': optional('What the system is.'),
+  'executive.connectors.NAME.names': optional('The names of its channels, repositories, containers or the like.'),
+  'executive.connectors.NAME.command': optional('An argument list that prints those names, one a line.'),
+  'executive.actions': unless('all but spawn', 'The kinds of action that it may propose.'),
+  'executive.maxTurns': or(40, 'The most replies of the model in one run.'),
+  'executive.maxTokens': or(1000000, 'The most tokens in one run, sent and received, cached ones included.'),
+  'executive.dailyUsd': or(2, 'Its own real spend in dollars a day, within budget.dailyUsd.'),
+  'executive.briefingChars': or(32000, 'The size of its briefing.'),
+  'executive.notesChars': or(4000, 'The size of the notes that it leaves for its next run.'),
+  'executive.notify': or(false, "With true, each cycle's report is sent as an alert."),
+};

@@ -1,0 +1,42 @@
+// An agent loop's settings, with the defaults filled in.
+
+import { usageError } from '../../base/errors.ts';
+import { declaredJob, resolvePath, type Workspace } from '../../config/workspace.ts';
+import { agentLoop } from './agent-loops.ts';
+import type { Conduct, FrontMatter } from './config.ts';
+import { PROPOSABLE } from './config.ts';
+import { loopFile } from './loops-folder.ts';
+
+const DEFAULTS: Required<Omit<Conduct, 'dailyUsd'>> = {
+  read: [],
+  commands: {},
+  ledgers: true,
+  skills: [],
+  connectors: {},
+  actions: PROPOSABLE.filter((kind) => kind !== 'spawn'),
+  maxTurns: 40,
+  maxTokens: 1_000_000,
+  briefingChars: 32_000,
+  notesChars: 4000,
+  notify: true,
+};
+
+export type Loop = typeof DEFAULTS &
+  Pick<FrontMatter, 'goal' | 'criteria' | 'attempts' | 'issue'> & {
+    name: string;
+    prompt: string;
+    /** Where its commands run, and what its relative paths start from. */
+    cwd: string;
+  };
+
+export function defineLoop(workspace: Workspace, name: string, settings: FrontMatter, prompt: string): Loop {
+  const cwd = resolvePath(declaredJob(workspace, name)?.cwd ?? '.', workspace.home, workspace.env);
+  return { ...DEFAULTS, ...settings, name, prompt, cwd };
+}
+
+/** The loop that a file in loops/ declares. */
+export function loopFromFile(workspace: Workspace, name: string): Loop {
+  const found = agentLoop(workspace, name);
+  if (!found || found.problem) throw usageError(found?.problem ?? `${loopFile(workspace.home, name)} is gone.`);
+  return defineLoop(workspace, name, found.settings, found.prompt);
+}

@@ -1,0 +1,128 @@
+// One phase of a run: the model is asked, and uses tools until it answers or meets a limit.
+import type { ModelTurn, OurTurn, ToolCall, ToolResult } from '../../../adapters/models/model.ts';
+import { refusal, usageError } from '../../../base/errors.ts';
+import { usd } from '../../../base/format.ts';
+import { oneLine } from '../../../base/text.ts';
+import type { Usage } from '../../../core/calls/ledger.ts';
+import { talkToModel } from '../../../core/calls/model-call.ts';
+import { mostTokensIn, outputTokensOf } from '../../../core/calls/worst-case.ts';
+import { pendingMessages } from '../queries.ts';
+import { PROPOSE } from '../tools/propose.ts';
+import { toolsOf, useTool } from '../tools/toolbox.ts';
+import { asData } from './briefing.ts';
+import { discipline } from './discipline.ts';
+import { limitNear, moneyLeft, moneyNeeded } from './room.ts';
+import { type Session, safeText, step, transcribe } from './session.ts';
+
+const CALLS_PER_TURN = 8;
+const EVENT_CHARS = 4000;
+
+/** For planning only. Whether a call may be made is judged as if each byte were a token. */
+const USUAL_BYTES_PER_TOKEN = 3;
+
+/**
+ * Actions are filed only to `act`, and it is too late for new events by the time to `write`. `turnsAfter` is how many
+ * turns the later phases need at the least.
+ */
+type Ask = { text: string; to: 'look' | 'act' | 'write'; turnsAfter: number };
+
+export type Conversation = (ask: Ask) => Promise<string>;
+
+function tokensIn({
+  inputTokens,
+  cacheReadTokens = 0,
+  cacheWriteTokens = 0,
+  outputTokens = 0,
+}: Usage = {}): number | undefined {
+  return inputTokens === undefined
+    ? undefined
+    : inputTokens + cacheReadTokens + cacheWriteTokens + outputTokens || undefined;
+}
+
+export function converse(session: Session): Conversation {
+  const { store, loop, turns, used, signal } = session;
+  const [system, tools] = [discipline(loop), toolsOf(loop)];
+  const specs = tools.map(({ name, description, schema }) => ({
+    name,
+    description: store.redact(description),
+    schema,
+  }));
+
+  /** The tokens in the conversation with `next` added, if what no reply has counted has this many bytes to a token. */
+  const sizeWith = (next: unknown, bytesPerToken: number): number =>
+    (session.counted ?? mostTokensIn(system, specs, turns) / bytesPerToken) + mostTokensIn(next) / bytesPerToken;
+
+  async function exchange(ours: OurTurn): Promise<ModelTurn> {
+    signal.throwIfAborted();
+    const sentTokens = sizeWith(ours, 1);
+    if (used.turns >= loop.maxTurns) throw refusal(`It had not finished at its maxTurns, ${loop.maxTurns}.`);
+    if (used.tokens + sentTokens + outputTokensOf(store, loop.name) > loop.maxTokens) {
+      throw refusal(`It has used ${used.tokens} tokens, and another turn could pass its maxTokens, ${loop.maxTokens}.`);
+    }
+    transcribe(session, 'loopkeeper', ours.text);
+    const talk = { job: loop.name, model: session.model, system, tools: specs, turns: [...turns, ours], sentTokens };
+    const { answer, usage } = await talkToModel(store, talk, signal);
+    turns.push(ours, answer);
+    session.counted = tokensIn(usage);
+    used.turns += 1;
+    used.tokens += session.counted ?? sentTokens + mostTokensIn(answer);
+    const text = safeText(store, answer.text).trim();
+    const said = oneLine(text, 200) || `asks for ${answer.calls.map(({ name }) => name).join(', ') || 'nothing'}`;
+    step(session, 'model', `Turn ${used.turns}: ${said}`);
+    transcribe(session, 'model', text);
+    return { ...answer, text };
+  }
+
+  async function useTools(calls: readonly ToolCall[], mayPropose: boolean): Promise<ToolResult[]> {
+    const results: ToolResult[] = [];
+    for (const [i, call] of calls.entries()) {
+      const tooEarly = call.name === PROPOSE && !mayPropose && 'Actions are filed in the act phase.';
+      const wouldNotFit = i > 0 && call.name !== PROPOSE && limitNear(session, sizeWith(results, 1), -1);
+      const noRoom = i >= CALLS_PER_TURN || wouldNotFit ? 'Not run: this turn has no room for more.' : undefined;
+      results.push(await useTool(session, tools, call, tooEarly || noRoom));
+    }
+    return results;
+  }
+
+  return async ({ text, to, turnsAfter }) => {
+    let [words, results] = [text, [] as ToolResult[]];
+    for (;;) {
+      const tokens = sizeWith([words, results], USUAL_BYTES_PER_TOKEN);
+      if (used.turns === 0) requireOneRound(session, tokens);
+      const limit = limitNear(session, tokens, turnsAfter);
+      if (limit) step(session, 'platform', `Told to finish, as it is near its ${limit}.`);
+      const more = limit
+        ? [`This run is near its ${limit}. Use no more tools now. Answer, and say what you did not get to.`]
+        : to === 'write'
+          ? []
+          : newEvents(session);
+      const reply = await exchange({ role: 'user', results, text: [words, ...more].filter(Boolean).join('\n\n') });
+      if (reply.calls.length === 0) return reply.text;
+      if (limit) throw refusal(`It was still calling tools at its ${limit}.`);
+      [words, results] = ['', await useTools(reply.calls, to === 'act')];
+    }
+  };
+}
+
+/** A run that could not look at anything would spend its money on a report that has to fail. */
+function requireOneRound(session: Session, tokens: number): void {
+  const [left, needed] = [moneyLeft(session), moneyNeeded(session, tokens, 0)];
+  if (left >= needed) return;
+  throw usageError(
+    `It may spend ${usd(left)}, and one round of tools and the grading could cost ${usd(needed)} with ${session.model}. ` +
+      'Raise maxRunUsd or the budget, lower maxOutputTokens, or give the model its own entry under prices.',
+  );
+}
+
+/** Triggers that fired since the run began are folded into it. */
+function newEvents(session: Session): string[] {
+  const { store, loop, shown } = session;
+  const events = pendingMessages(store, loop.name).filter(({ kind, id }) => kind === 'event' && !shown.has(id));
+  return events.slice(0, 3).map(({ id, ts, content }) => {
+    shown.add(id);
+    step(session, 'platform', `Took in the event ${id}, which came at ${ts}.`);
+    const cut =
+      content.length > EVENT_CHARS ? `\n[Cut to fit: this is the start of ${content.length} characters.]` : '';
+    return asData(`another event, at ${ts}`, content.slice(0, EVENT_CHARS).toWellFormed() + cut);
+  });
+}

@@ -1,0 +1,153 @@
+// The Run around an agent's work: gate it, see it to an end whatever happens, and record what it came to.
+
+import { modelNameFor } from '../../../adapters/models/model-terms.ts';
+import { SECOND } from '../../../base/clock.ts';
+import { EXIT, messageOf, Problem, usageError } from '../../../base/errors.ts';
+import { oneLine } from '../../../base/text.ts';
+import { ModelFailure } from '../../../core/calls/model-call.ts';
+import { recordSkip } from '../../../core/jobs/gate.ts';
+import type { Skip } from '../../../core/jobs/gate-rules.ts';
+import type { RunFinished } from '../../../core/runs/ledger.ts';
+import type { Ending } from '../../../core/runs/orphans.ts';
+import { openRunLog } from '../../../core/runs/output/run-log.ts';
+import { RUN_VARIABLE } from '../../../core/runs/process-tree.ts';
+import { type ActiveRun, beginRun, finishRun, type Request } from '../../../core/runs/run.ts';
+import { exitCodeOfStop, type Stop, watchForStop } from '../../../core/runs/stop.ts';
+import type { Store } from '../../../core/workspace/store.ts';
+import { spawnJob } from '../../spawn/job.ts';
+import { agentLoop } from '../agent-loops.ts';
+import { CANCELLED } from '../cancel.ts';
+import type { Loop } from '../definition.ts';
+import { type End, type LoopConcluded, loopLedger, type Trigger } from '../ledger.ts';
+import { addMessage } from '../messages.ts';
+import { loopRunById } from '../queries.ts';
+import { endedObjection, endOf } from '../start-conditions.ts';
+import type { Setting } from './context.ts';
+import { projectRun } from './projection.ts';
+import { markIncorporated, type Session, safeText } from './session.ts';
+
+/** With a `failure`, the run has something to show and has failed all the same. */
+export type Outcome = Omit<LoopConcluded, 'type' | 'job' | 'run'> & { failure?: unknown };
+
+/** What sets one kind of agent apart: its settings and its phases. */
+export type Agent = {
+  name: string;
+  define(store: Store): Loop;
+  /** The briefing that a run would get now. */
+  preview(setting: Setting): Promise<string>;
+  work(session: Session): Promise<Outcome>;
+};
+
+export type AgentOrder = Pick<Request, 'force' | 'objection'> & { trigger: Trigger; slot?: Request['trigger'] };
+
+export type AgentRun = { run: RunFinished; exitCode: number };
+
+/** `queued` is the id of this trigger's event, when that is kept for the run in flight or the next. */
+export type AgentSkip = Skip & { queued?: string };
+
+/** The loop is not meant to run, so an event would only go stale. */
+const DROPS_EVENTS: Skip['skip'][] = ['paused', 'disabled', 'ended'];
+
+/** An event waits until a run that was shown it concludes. A helper's task does not: its spawn reports how it went. */
+function keepEvent(store: Store, job: string, trigger: Trigger): string | undefined {
+  const isHelpersTask = spawnJob(store.config, store.env.LOOPKEEPER_JOB ?? '') !== undefined;
+  return trigger.kind === 'event' && !isHelpersTask ? addMessage(store, 'event', job, trigger.content).id : undefined;
+}
+
+export async function runAgent(
+  base: Store,
+  agent: Agent,
+  { trigger, slot, ...request }: AgentOrder,
+): Promise<AgentRun | AgentSkip> {
+  const job = agent.name;
+  const active = await beginRun(base, { job, command: `agent loop ${job}`, ...request, trigger: slot });
+  if ('skip' in active)
+    return { ...active, queued: DROPS_EVENTS.includes(active.skip) ? undefined : keepEvent(base, job, trigger) };
+
+  const { record } = active;
+  // Whatever the run starts carries its id, so that it can be found after a crash and cannot pass for the operator.
+  const store: Store = { ...base, env: { ...base.env, [RUN_VARIABLE]: record.run } };
+  const watch = watchForStop(store, record);
+  const log = openRunLog(store, record);
+  const shown = new Set<string>();
+  let outcome: Partial<Outcome>;
+  let loop: Loop | undefined;
+  try {
+    const model = modelNameFor(store, job);
+    const event = keepEvent(store, job, trigger);
+    if (event) shown.add(event);
+    const noted = event && trigger.kind === 'event' ? { ...trigger, content: oneLine(trigger.content) } : trigger;
+    store.append(loopLedger, { type: 'loop.began', job, run: record.run, trigger: noted, model: model ?? 'none' });
+    loop = agent.define(store);
+    if (!model) throw usageError('An agent loop needs a model: loopkeeper config set model.backend anthropic');
+    const msLeft = (): number => (record.limits.timeoutSeconds ?? Infinity) * SECOND - watch.elapsedMs();
+    const fresh = { turns: [], evidence: [], used: { turns: 0, tokens: 0 }, shown };
+    outcome = await agent.work({ store, loop, record, trigger, model, signal: watch.signal, msLeft, log, ...fresh });
+  } catch (failure) {
+    outcome = { failure };
+  }
+
+  // A stop that comes after the work is done takes nothing away from it.
+  const stop = 'failure' in outcome ? watch.lookNow() : undefined;
+  const ending = { ...endingOf(store, active, outcome, stop), durationMs: watch.elapsedMs(), log: log.close().file };
+  // First, or a full disk would leave its timer keeping the process alive.
+  watch.end();
+  const run = store.transact(() => conclude(store, active, outcome, ending, shown));
+  await projectRun(base, job, loop?.notify ?? false).catch((error) =>
+    base.warn(`${job}: its report was not sent: ${messageOf(error)}`),
+  );
+  const { failure } = outcome;
+  const failed = failure instanceof Problem ? failure.exitCode : EXIT.fault;
+  return { run, exitCode: stop ? exitCodeOfStop(stop) : 'failure' in outcome ? failed : EXIT.done };
+}
+
+function endingOf(
+  store: Store,
+  { record }: ActiveRun,
+  outcome: Partial<Outcome>,
+  stop: Stop | undefined,
+): Omit<Ending, 'durationMs'> {
+  if (stop) {
+    const byOperator = stop.status === 'cancelled' && loopRunById(store, record.run)?.cancelled;
+    return { status: stop.status, error: byOperator ? CANCELLED : stop.error };
+  }
+  const { failure } = outcome;
+  if ('failure' in outcome) {
+    const truncated = (failure instanceof ModelFailure && failure.cut) || undefined;
+    return { status: 'error', error: oneLine(safeText(store, messageOf(failure))), truncated };
+  }
+  if (outcome.outcome === 'blocked') return { status: 'blocked' };
+  return { status: 'ok', idle: outcome.outcome === 'skipped' || outcome.outcome === 'issue-closed' || undefined };
+}
+
+/** The verdict, the notes, the run's end and the loop's end, under one hold of the write lock. */
+function conclude(
+  store: Store,
+  active: ActiveRun,
+  result: Partial<Outcome>,
+  ending: Ending,
+  shown: Set<string>,
+): RunFinished {
+  const { job, run } = active.record;
+  const { failure: _failure, outcome, ...rest } = result;
+  if (outcome) {
+    store.append(loopLedger, { type: 'loop.concluded', job, run, outcome, ...rest }, ...endEvents(store, job, outcome));
+    if (outcome !== 'issue-closed') markIncorporated({ store, record: active.record, shown });
+  }
+  const finished = finishRun(store, active, () => ending);
+  const [end, skip] = [endOf(store, job), endedObjection(store, job)];
+  if (end === 'max-runs' || end === 'failed') store.append(loopLedger, { type: 'loop.ended', job, end });
+  // The watchdog learns from this that no more runs are to be expected.
+  if (skip) recordSkip(store, job, skip);
+  return finished;
+}
+
+function endEvents(
+  store: Store,
+  job: string,
+  outcome: Outcome['outcome'],
+): { type: 'loop.ended'; job: string; end: End }[] {
+  const isBounded = agentLoop(store, job)?.settings.attempts !== undefined;
+  const end = outcome === 'issue-closed' ? outcome : outcome === 'goal-met' && isBounded && 'goal-reached';
+  return end ? [{ type: 'loop.ended', job, end }] : [];
+}

@@ -1,0 +1,62 @@
+// What the parts of one agent run share, and its timeline.
+
+import type { Turn } from '../../../adapters/models/model.ts';
+import { oneLine, printable } from '../../../base/text.ts';
+import type { RunLog } from '../../../core/runs/output/run-log.ts';
+import type { OpenRun } from '../../../core/runs/queries.ts';
+import type { Store } from '../../../core/workspace/store.ts';
+import type { Loop } from '../definition.ts';
+import type { Layer, RunLine, Trigger } from '../ledger.ts';
+import { loopLedger } from '../ledger.ts';
+import { pendingMessages } from '../queries.ts';
+import type { Evidence } from './citations.ts';
+
+/**
+ * All that a later process needs to go on with a conversation. `counted` is its tokens, as the last reply had them, and
+ * `digests` tell which of the sources that it was briefed with have changed since.
+ */
+export type Transcript = { turns: Turn[]; evidence: Evidence[]; counted?: number; digests?: Record<string, string> };
+
+export type Session = Transcript & {
+  store: Store;
+  loop: Loop;
+  record: OpenRun;
+  trigger: Trigger;
+  model: string;
+  signal: AbortSignal;
+  msLeft(): number;
+  /** Takes the whole conversation, where the timeline has a line for each step. */
+  log: RunLog;
+  /** What this run has used of its limits. */
+  used: { turns: number; tokens: number };
+  /** The ids of the directives, comments and events that the model has been shown. */
+  shown: Set<string>;
+};
+
+type Unplaced<Line> = Line extends RunLine ? Omit<Line, 'job' | 'run'> : never;
+
+/** Puts a line about this run in the loops' ledger. */
+export function note({ store, record }: Session, { type, ...rest }: Unplaced<RunLine>): void {
+  store.append(loopLedger, { type, job: record.job, run: record.run, ...rest } as RunLine);
+}
+
+/** Control characters go first, since one inside a secret would hide it from the redactor and not from a model. */
+export const safeText = ({ redact }: Store, text: string): string => redact(printable(text));
+
+export function step(session: Session, layer: Layer, message: string, more?: { call: string; sha256: string }): void {
+  note(session, { type: 'loop.step', layer, message: oneLine(safeText(session.store, message), 300), ...more });
+}
+
+/** Records that the model has taken in the directives, comments and events that it was shown. */
+export function markIncorporated({
+  store,
+  record: { job, run },
+  shown,
+}: Pick<Session, 'store' | 'record' | 'shown'>): void {
+  const ids = pendingMessages(store, job).flatMap(({ id }) => (shown.has(id) ? id : []));
+  if (ids.length > 0) store.append(loopLedger, { type: 'messages.incorporated', job, run, ids });
+}
+
+export function transcribe({ log }: Session, speaker: string, text: string): void {
+  if (text.trim()) log.add(1, Buffer.from(`=== ${speaker}\n${text.trim()}\n\n`));
+}

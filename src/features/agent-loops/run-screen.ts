@@ -1,0 +1,130 @@
+// A run's page as text.
+
+import { wallClock } from '../../base/clock.ts';
+import { count, duration, figure, some } from '../../base/format.ts';
+import type { Part } from '../../base/markdown.ts';
+import { oneLine } from '../../base/text.ts';
+import { howToDecide } from '../../core/actions/by-hand.ts';
+import { type Action, stateText } from '../../core/actions/ledger.ts';
+import { headline } from '../../core/actions/proposal.ts';
+import { grounds } from '../../core/actions/wording.ts';
+import { explanations } from '../../core/money/wording.ts';
+import { shortId } from '../../core/runs/queries.ts';
+import type { Store } from '../../core/workspace/store.ts';
+import { exactLines, verbatim } from '../../kit/cli/action-text.ts';
+import { withoutEmptyColumns } from '../../kit/cli/parts.ts';
+import { toTerminal } from '../../kit/cli/terminal.ts';
+import { callCells, modelCells } from './call-list.ts';
+import { gradeParts } from './engine/report.ts';
+import { type RunPage, type TimelineStep, triggerText } from './page.ts';
+import { stateName } from './run-state.ts';
+
+function header(store: Store, page: RunPage): Part {
+  const { durationMs, trigger, model, tokens, costText, uncounted, helpers } = page;
+  const facts = [
+    [
+      `Started ${wallClock(Date.parse(page.startedAt), store.config.timezone)}`,
+      trigger && `trigger: ${triggerText(trigger)}`,
+      durationMs !== null && `took ${duration(durationMs)}`,
+    ],
+    [
+      model,
+      tokens.input + tokens.output > 0 && `${figure(tokens.input)} tokens in and ${figure(tokens.output)} out`,
+      costText !== '' && `cost: ${costText}`,
+      helpers > 0 && count(helpers, 'helper'),
+    ],
+    [uncounted && `Why it is not counted: ${uncounted}`],
+    [trigger && 'from' in trigger && `Your ${trigger.kind === 'answer' ? 'answer' : 'follow-up'}: ${trigger.content}`],
+    [page.work && `Work: ${page.work}`],
+    [page.gap && `Gap: ${page.gap}`, page.level && `level ${page.level}`],
+    [page.sequels.length > 0 && `Goes on in ${page.sequels.join(', ')}`],
+  ];
+  const items = facts.map((words) => [words.filter(Boolean).join(', ')]).filter(([line]) => line);
+  return { title: `${page.job} ${page.run}: ${stateName(page.outcome)}`, items };
+}
+
+function waiting(store: Store, { run, outcome, question, actions }: RunPage): Part[] {
+  const items = [
+    ...(outcome === 'blocked' ? [[`It asks: ${question}`, `loopkeeper answer ${shortId(run)} TEXT, or cancel`]] : []),
+    ...(outcome === 'answered'
+      ? [['It has its answer, and has not gone on yet.', `loopkeeper resume ${shortId(run)}`]]
+      : []),
+    ...actions
+      .filter(({ state }) => state === 'pending')
+      .map((action) => [headline(action), howToDecide(store, action)]),
+  ];
+  return items.length > 0 ? [{ title: 'Waiting for you', items }] : [];
+}
+
+function actionText(store: Store, action: Action): string {
+  const facts = grounds(action);
+  const lines = facts.map(([name, text]) => `  ${name}: ${oneLine(text ?? '', 1000)}`);
+  const fate = oneLine(`${action.id} ${headline(action)} is ${stateText(action.state)}: ${action.why}`, 1000);
+  return [fate, ...lines, ...exactLines(store, action)].join('\n').replace(/^/gm, '  ');
+}
+
+const titled = (store: Store, title: string, lines: readonly string[]): string[] =>
+  lines.length > 0 ? [[toTerminal([{ title }], store.env), ...lines].join('\n')] : [];
+
+/** All but the timeline: what a run prints when it ends. */
+export function resultText(store: Store, page: RunPage): string {
+  const { grade, report, reportFile, filesChanged, question, answer } = page;
+  const parts = (given: Part[]): string[] => (given.length > 0 ? [toTerminal(given, store.env)] : []);
+  const phases = Object.entries(page.phases).filter(([phase]) => phase !== 'log');
+  return [
+    ...parts([header(store, page), ...waiting(store, page), ...(grade ? gradeParts(grade) : [])]),
+    ...titled(
+      store,
+      'Actions',
+      page.actions.map((action) => actionText(store, action)),
+    ),
+    ...parts([
+      ...(phases.length > 0 ? [{ title: 'Phases', items: phases.map(([phase, text]) => [`${phase}: ${text}`]) }] : []),
+      ...(answer === null ? [] : [{ title: 'Question and answer', items: [[question ?? '', answer]] }]),
+      ...(filesChanged.length > 0
+        ? [{ title: 'Changed', items: [[some(filesChanged, 10)], [page.diffFile ?? '']] }]
+        : []),
+    ]),
+    ...titled(store, reportFile ? `Report (${reportFile})` : 'Report', report === null ? [] : verbatim(report)),
+    ...parts(
+      page.comments.length > 0
+        ? [{ title: 'Comments', items: page.comments.map(({ content, state }) => [`${content} (${state})`]) }]
+        : [],
+    ),
+  ].join('\n\n');
+}
+
+export const stepText = ({ config }: Store, { ts, layer, message, call }: TimelineStep): string =>
+  `  ${wallClock(Date.parse(ts), config.timezone).slice(11)}  ${layer.padEnd(9)}  ${oneLine(call ? `[${call}] ${message}` : message)}`;
+
+const USE = ['Model', 'In>', 'Cached>', 'Out>', 'Cost>'];
+
+function callParts({ config }: Store, { run, calls: { count: all, listed, byModel }, spend }: RunPage): Part[] {
+  if (all === 0) return [];
+  const isCut = listed.length < all;
+  const sums = byModel.map((use) => [...modelCells(use), figure(use.calls)]);
+  const rows = listed.map((call) => [
+    String(call.number),
+    wallClock(Date.parse(call.startedAt), config.timezone).slice(11),
+    ...callCells(call),
+  ]);
+  return [
+    ...(isCut || sums.length > 1 ? [{ title: 'Models', table: withoutEmptyColumns([...USE, 'Calls>'], sums) }] : []),
+    {
+      title: isCut ? `The last ${listed.length} of ${figure(all)} calls` : 'Calls',
+      table: withoutEmptyColumns(['#>', 'Started', ...USE, 'Took>', 'Note'], rows),
+      items: explanations(spend).map((line) => [line]),
+      text: isCut ? `For all of them: loopkeeper runs show ${shortId(run)} -n ${all}` : undefined,
+    },
+  ];
+}
+
+export function pageText(store: Store, page: RunPage): string {
+  const steps = page.timeline.map((each) => stepText(store, each));
+  const ending =
+    steps.length > 0
+      ? []
+      : [page.error && oneLine(page.error), `Its output: loopkeeper logs ${page.job} --run ${page.run}`];
+  const calls = toTerminal(callParts(store, page), store.env);
+  return [resultText(store, page), calls, ...titled(store, 'Timeline', steps), ...ending].filter(Boolean).join('\n\n');
+}

@@ -1,0 +1,29 @@
+// That a run came to an end does not say that its work is done.
+
+import type { Action, ActionState } from '../../core/actions/ledger.ts';
+import { actionById, actionsOfRun } from '../../core/actions/queries.ts';
+import type { Queries } from '../../ledger/tables.ts';
+import type { LoopRun } from './queries.ts';
+import { type RunState, stateOfRun } from './run-state.ts';
+
+export type Verdict = RunState | 'actions-wait' | 'action-failed' | 'not-applied';
+
+/** Of the states that a run's actions are in, the first of these decides. */
+const SHORTFALLS: [Verdict, ActionState[]][] = [
+  ['action-failed', ['failed', 'rolled_back', 'ineffective']],
+  ['actions-wait', ['pending', 'applying']],
+  ['not-applied', ['refused', 'denied', 'expired', 'undone']],
+];
+
+/** A run's actions as they stand now. For a repeat, that is the action which it joined. */
+export const standingActions = (index: Queries, run: string): Action[] =>
+  actionsOfRun(index, run).map((action) => (action.joins && actionById(index, action.joins)) || action);
+
+/** Its state, unless that would pass for a success which its grade or its actions do not bear out. */
+export function verdictOfRun(index: Queries, run: LoopRun): Verdict {
+  const state = stateOfRun(index, run);
+  if (state !== 'completed' && state !== 'goal-met') return state;
+  if (run.conclusion?.grade?.met === false) return 'goal-not-met';
+  const actions = standingActions(index, run.run);
+  return SHORTFALLS.find(([, states]) => actions.some((action) => states.includes(action.state)))?.[0] ?? state;
+}

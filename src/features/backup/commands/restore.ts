@@ -1,0 +1,66 @@
+import { count, some } from '../../../base/format.ts';
+import type { Part } from '../../../base/markdown.ts';
+import { CONFIG_FILE } from '../../../config/workspace.ts';
+import { type CommonOptions, type Definition, withCommonFlags } from '../../../kit/cli/command.ts';
+import { present } from '../../../kit/cli/output.ts';
+import { itemsOf } from '../../../kit/cli/parts.ts';
+import { toTerminal } from '../../../kit/cli/terminal.ts';
+import { listPart } from '../../workspace-upkeep/command.ts';
+import { type Restored, type RestoreOptions, restore } from '../restore.ts';
+import { isLedger, MASKED_CONFIG } from '../scope.ts';
+
+export const restoreCommand: Definition = (command, context) => {
+  command
+    .name('restore')
+    .description('check a backup, and bring it back into the workspace')
+    .argument('<backup>', 'a backup, the folder that holds them (for the newest), or a git remote')
+    .option('--branch <name>', "the remote's branch (default: loopkeeper-backup)")
+    .option('--commit <hash>', 'an earlier backup on that branch')
+    .option('--memory <dir>', 'put memory in this folder, which may be outside the workspace')
+    .option('--force', "replace the workspace's own files, keeping a copy of each");
+  withCommonFlags(command, { writes: true, example: 'loopkeeper restore /mnt/backups --home ~/agent' }).action(
+    async (from: string) => {
+      const options = command.optsWithGlobals<CommonOptions & RestoreOptions>();
+      const result = await restore(context, { ...options, from });
+      present(options, result, () => toTerminal(report(result, options.dryRun), context.env));
+    },
+  );
+};
+
+function report(result: Restored, dryRun = false): Part[] {
+  const { from, at, home, memory, memoryExpectedAt, written, displaced, keptIn, masked, cancelled } = result;
+  const { withheld, damaged, passedOver, lostMemoryIn } = result;
+  const unsound = [...damaged, ...withheld.filter(isLedger)];
+  const changes = written + displaced.length > 0;
+  const lines = [
+    `Checked the backup of ${at} from ${from}`,
+    changes
+      ? `${dryRun ? 'Would restore' : 'Restored'} ${count(written, 'file')} to ${home}`
+      : `${home} has all of it already.`,
+    keptIn &&
+      `${count(displaced.length, 'file')} of its own (${some(displaced, 5)}) ${dryRun ? 'would be ' : ''}kept in ${keptIn}`,
+    changes && cancelled.length > 0 && `Running at the time, and recorded as cancelled: ${some(cancelled, 10)}`,
+    memoryExpectedAt &&
+      `Memory is in ${memory}, but the config looks for it in ${memoryExpectedAt}. Move it there, or change "memory".`,
+    passedOver &&
+      `A ledger is damaged in the newer backup, ${passedOver}. To get its other files, restore that one by name.`,
+    lostMemoryIn.length > 0 &&
+      `Memory had shrunk before this backup. What was lost is in ${lostMemoryIn.join(' and ')}`,
+    unsound.length > 0 &&
+      `Damaged or missing in this backup: ${unsound.join(', ')}. Put a sound copy back, or run: loopkeeper repair --dry-run`,
+    withheld.includes(CONFIG_FILE) &&
+      `This backup has no ${CONFIG_FILE}. Before any job runs, put yours back, or fill in ${MASKED_CONFIG} and rename it.`,
+    changes &&
+      result.missingKey &&
+      'A backup has no signing key. Copy state/keys/private.pem from the old machine before the next seal, or a new key takes over.',
+    changes && !dryRun && 'A backup has no .env. Put yours back, then run: loopkeeper doctor',
+  ];
+  return [
+    { items: itemsOf(lines) },
+    ...listPart('Not in this backup, for a secret', withheld),
+    ...listPart(
+      'Masked secrets, to fill in again',
+      masked.map(({ path, places }) => `${path}: ${count(places, 'place')}`),
+    ),
+  ];
+}

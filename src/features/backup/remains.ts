@@ -1,0 +1,96 @@
+// Finding the lines that are left of a damaged ledger, in its archives and in its own file.
+import fs from 'node:fs';
+import { codeOf } from '../../base/errors.ts';
+import { readRange, sizeOf } from '../../base/files.ts';
+import {
+  type Archive,
+  archivesOnDisk,
+  layoutOf,
+  linesOf,
+  NEWLINE,
+  readBlocks,
+  unpackArchive,
+  wholeLength,
+  zlib,
+} from '../../ledger/file.ts';
+import { type Line, parseLine, sha256 } from '../../ledger/lines.ts';
+
+export const LINE_END = Buffer.from('\n');
+
+const LINE_START = /(?=\{"v":\d+,"seq":\d+,)/;
+
+/** A byte order mark, or the zeros that a file system leaves for a write that it lost. */
+const PADDING = /^(?:\xef\xbb\xbf|\0+)$/;
+
+function read(bytes: Buffer): Line | undefined {
+  const line = parseLine(bytes.toString('utf8'));
+  return typeof line === 'string' ? undefined : line;
+}
+
+/** The lines in a row of the file, as they were written: an editor may have padded them, or run two together. */
+function linesIn(row: Buffer): Buffer[] {
+  const whole = row.at(-1) === 0x0d ? row.subarray(0, -1) : row;
+  if (read(whole)) return [whole];
+  const pieces = whole.toString('latin1').split(LINE_START);
+  const lines = pieces.filter((piece) => !PADDING.test(piece)).map((piece) => Buffer.from(piece, 'latin1'));
+  return lines.some(read) ? lines : [whole];
+}
+
+/** Of an archive that was cut short. Its checksum is gone, so a line counts only while the next one vouches for it. */
+function linesBeforeCut({ file, bytes }: Archive): Buffer[] {
+  try {
+    const lenient = { finishFlush: zlib().constants.Z_SYNC_FLUSH, maxOutputLength: bytes };
+    const lines = linesOf(zlib().gunzipSync(fs.readFileSync(file), lenient));
+    const firstInDoubt = lines.findIndex((line, i) => read(lines[i + 1] ?? LINE_END)?.prev !== sha256(line));
+    return lines.slice(0, firstInDoubt);
+  } catch (error) {
+    if (/^(Z_|ERR_BUFFER_TOO_LARGE)/.test(codeOf(error))) return [];
+    throw error;
+  }
+}
+
+/** `lost` counts the lines after these that an archive had, and that cannot be unpacked. */
+type Batch = { lines: Buffer[]; lost?: number };
+
+function inArchive(archive: Archive): Batch {
+  const bytes = unpackArchive(archive);
+  if (typeof bytes !== 'string')
+    return { lines: linesOf(bytes.at(-1) === NEWLINE ? bytes : Buffer.concat([bytes, LINE_END])).flatMap(linesIn) };
+  const lines = linesBeforeCut(archive);
+  return { lines, lost: archive.last - archive.first + 1 - lines.length };
+}
+
+function* inOwnFile(file: string): Generator<Batch> {
+  for (const block of readBlocks(file, layoutOf(file).base)) yield { lines: linesOf(block).flatMap(linesIn) };
+  const end = wholeLength(file);
+  // A line that was torn by a crash was never acknowledged, and is no loss.
+  if (end < sizeOf(file)) yield { lines: linesIn(readRange(file, end, sizeOf(file) - end)).filter(read) };
+}
+
+/** Whether the ledger's own file has this event, at whatever place in its chain. */
+function ownFileHolds(file: string, event: Line): boolean {
+  const unchained = (line?: Line): string => JSON.stringify({ ...line, seq: 0, prev: '' });
+  const isIt = (line: Buffer): boolean => line.includes(event.ts) && unchained(read(line)) === unchained(event);
+  for (const { lines } of inOwnFile(file)) if (lines.some(isIt)) return true;
+  return false;
+}
+
+/**
+ * What an interrupted move or repair leaves in the archives is all in the ledger's own file. Archives that go further
+ * are needed, even those that readers pass over, as they do when an older copy of that file has been put back.
+ */
+function archivesOf(file: string): Archive[] {
+  const [all, counted] = [archivesOnDisk(file), layoutOf(file).archives];
+  for (const archive of all.slice(counted.length).reverse()) {
+    const last = inArchive(archive).lines.findLast(read);
+    const event = last && read(last);
+    if (event) return ownFileHolds(file, event) ? counted : all;
+  }
+  return counted;
+}
+
+/** In the order found. A line may come twice. */
+export function* remainsOf(file: string): Generator<Batch> {
+  for (const archive of archivesOf(file)) yield inArchive(archive);
+  yield* inOwnFile(file);
+}

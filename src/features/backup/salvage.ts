@@ -1,0 +1,86 @@
+// What can be kept of a damaged ledger: every line that can be read, in the order found, on a chain that holds again.
+import { Problem, refusal } from '../../base/errors.ts';
+import { tryJson } from '../../base/text.ts';
+import { statePath } from '../../config/workspace.ts';
+import { INDEXED_LEDGERS } from '../../core/workspace/indexed.ts';
+import type { Flaw } from '../../ledger/chain.ts';
+import { isNewerFormat, NO_PREVIOUS, parseLine, sha256 } from '../../ledger/lines.ts';
+import type { OpenDatabase } from '../../ledger/sqlite.ts';
+import { type AnyLedger, createTables, indexOver } from '../../ledger/tables.ts';
+import { CHECKPOINTS, checkpointOn } from '../proofs/checkpoints.ts';
+import { LINE_END, remainsOf } from './remains.ts';
+
+/** `firstDropped` may be a line on a sound chain, which `verify` passes and no command can read. */
+export type Salvage = { unchanged: number; rechained: number; dropped: number; firstDropped?: Flaw };
+
+type Judge = {
+  /** A line's `seq` and `prev` are its own, so the same bytes again are a copy, and not a second event. */
+  isCopy(seq: number, line: Buffer): boolean;
+  objection(line: Buffer): string | undefined;
+  close(): void;
+};
+
+/** Says of each line in turn why its readers would refuse it, by giving it to an index of its own. */
+function openJudge(open: OpenDatabase, name: string): Judge {
+  const ledger: AnyLedger | undefined = INDEXED_LEDGERS.find(({ file }) => file === name);
+  // The empty name is a temporary file, since a long history would not fit in memory.
+  const db = open('');
+  // Each line has a savepoint of its own, which would otherwise be written out.
+  db.pragma('journal_mode = MEMORY');
+  createTables(db, INDEXED_LEDGERS);
+  db.exec('CREATE TABLE salvaged (seq, hash, PRIMARY KEY (seq, hash)) WITHOUT ROWID; BEGIN');
+  const [index, remember] = [indexOver(db), db.prepare('INSERT OR IGNORE INTO salvaged VALUES (?, ?)')];
+  return {
+    isCopy: (seq, line) => remember.run(seq, sha256(line)).changes === 0,
+    objection(line) {
+      const found = name === CHECKPOINTS ? checkpointOn(line.toString('utf8')) : undefined;
+      if (typeof found === 'string') return found;
+      try {
+        if (ledger) index.absorb(ledger, name, [line]);
+        return undefined;
+      } catch (error) {
+        if (!(error instanceof Problem)) throw error;
+        return 'this line lacks what its type needs';
+      }
+    },
+    close: () => db.close(),
+  };
+}
+
+/** Yields the mended ledger a block at a time, and counts into `tally` as it goes. */
+export function* salvage(open: OpenDatabase, home: string, name: string, tally: Salvage): Generator<Buffer> {
+  const file = statePath({ home }, name);
+  const judge = openJudge(open, name);
+  let prev = NO_PREVIOUS;
+  const drop = (lines: number, cause: string): [] => {
+    tally.firstDropped ??= { line: tally.unchanged + tally.rechained + 1, cause };
+    tally.dropped += lines;
+    return [];
+  };
+
+  function mend(bytes: Buffer): Buffer[] {
+    const text = bytes.toString('utf8');
+    const line = parseLine(text);
+    if (typeof line === 'string' && isNewerFormat(tryJson(text)))
+      throw refusal(`Nothing was repaired: a line of ${file} ${line}.`);
+    if (typeof line === 'string') return drop(1, `this line ${line}`);
+    if (judge.isCopy(line.seq, bytes)) return [];
+    const seq = tally.unchanged + tally.rechained + 1;
+    const fits = line.seq === seq && line.prev === prev;
+    const mended = fits ? bytes : Buffer.from(JSON.stringify({ ...line, seq, prev }));
+    const objection = judge.objection(mended);
+    if (objection) return drop(1, objection);
+    tally[fits ? 'unchanged' : 'rechained'] += 1;
+    prev = sha256(mended);
+    return [mended, LINE_END];
+  }
+
+  try {
+    for (const { lines, lost } of remainsOf(file)) {
+      yield Buffer.concat(lines.flatMap(mend));
+      if (lost) drop(lost, 'its archive cannot be unpacked');
+    }
+  } finally {
+    judge.close();
+  }
+}

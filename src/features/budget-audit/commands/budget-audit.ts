@@ -1,0 +1,45 @@
+import { EXIT } from '../../../base/errors.ts';
+import type { Part } from '../../../base/markdown.ts';
+import { proposalsFile } from '../../../core/actions/blocks.ts';
+import type { Store } from '../../../core/workspace/store.ts';
+import { type CommonOptions, type Definition, open, withCommonFlags } from '../../../kit/cli/command.ts';
+import { present } from '../../../kit/cli/output.ts';
+import { toTerminal } from '../../../kit/cli/terminal.ts';
+import { type Audited, type AuditOptions, budgetAudit } from '../audit.ts';
+import { reportOf } from '../report.ts';
+
+export const budgetAuditCommand: Definition = (command, context) => {
+  command
+    .name('budget-audit')
+    .description("show each job's record and spend, and propose better limits")
+    .option('--openclaw <dir>', "also read the jobs and runs in OpenClaw's state folder")
+    .option('--calls <file>', 'also count a JSONL log of model calls made outside any job')
+    .option('--what-if <job=seconds...>', 'say what a limit would have done to past runs, and change nothing');
+  withCommonFlags(command, { writes: true, at: true, example: 'budget-audit --openclaw ~/.openclaw --dry-run' }).action(
+    async () => {
+      const options = command.optsWithGlobals<CommonOptions & AuditOptions>();
+      const store = await open(context, { ...options, dryRun: options.dryRun || options.whatIf !== undefined });
+      const audit = await budgetAudit(store, options);
+      const { jobs, applies, spend, whatIf, news, faults, skipped } = audit;
+      const appended = news && !store.dryRun && !skipped;
+      present(options, { jobs, applies, spend, whatIf, appended, faults }, () =>
+        toTerminal(whatIf.length > 0 ? answers(audit) : [...reportOf(audit), closing(store, audit)], context.env),
+      );
+      for (const fault of faults) context.warn(`${fault}\nOpenClaw's jobs are left out of this audit.`);
+      if (faults.length > 0) process.exitCode = EXIT.fault;
+    },
+  );
+};
+
+function answers({ whatIf }: Audited): Part[] {
+  return [{ items: whatIf.map(({ job, field, value, evidence }) => [`${job} with ${field} ${value}: ${evidence}.`]) }];
+}
+
+function closing(store: Store, { news, skipped, applies }: Audited): Part {
+  if (skipped) return { text: `Nothing was written: ${skipped.reason}` };
+  if (store.dryRun) return { text: 'This was a dry run, so nothing was written.' };
+  if (!news) return { text: `Nothing new to add to ${proposalsFile(store)}.` };
+  return {
+    text: `Added to ${proposalsFile(store)}.${applies.length > 0 ? ' proposal-apply decides the changes.' : ''}`,
+  };
+}

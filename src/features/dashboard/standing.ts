@@ -1,0 +1,96 @@
+// The parts of the overview that are drawn from a status alone, and so can be shown when the index cannot be read.
+
+import { count, figure, usd } from '../../base/format.ts';
+import { rank, unwellText } from '../../core/health/concerns.ts';
+import { fellShort } from '../../core/health/results.ts';
+import type { JobStatus, Status } from '../../core/health/status.ts';
+import { type Column, dotted, type Fact, meter, type Row, table } from '../../kit/pages/blocks.ts';
+import { healthOf, keyOfJob } from '../../kit/pages/health.ts';
+import { legend, strip } from '../../kit/pages/marks.ts';
+import { type Content, html } from '../../kit/pages/markup.ts';
+import { fromNow, jobAnchor, jobLink, took, type View } from '../../kit/pages/view.ts';
+
+const COLUMNS: Column[] = [
+  ['Job', 'name'],
+  ['State'],
+  ['Last 10 runs'],
+  ['Last run', 'wide number'],
+  ['Took', 'wide number'],
+  ['Limit', 'wide number'],
+  ['Next run', 'wide number'],
+  ['All runs', 'wide number'],
+  ['Of them failed', 'wide number'],
+];
+
+function jobRow(view: View, job: JobStatus, names: 'linked' | 'plain'): Row {
+  const { lastRunAt, nextRunAt, lastDurationMs, timeoutSeconds, runs, failures } = job;
+  const key = keyOfJob(job);
+  return {
+    id: `row-${jobAnchor(key)}`,
+    cells: [
+      names === 'linked' ? jobLink(view, key, job.job) : job.job,
+      healthOf(job),
+      strip(job.recent),
+      lastRunAt && fromNow(view, lastRunAt),
+      lastDurationMs !== null && took(lastDurationMs),
+      timeoutSeconds !== null && [job.tuned && html`<small class="tag">tuned</small> `, `${timeoutSeconds} s`],
+      nextRunAt && fromNow(view, nextRunAt),
+      figure(runs),
+      failures > 0 && figure(failures),
+    ],
+  };
+}
+
+const shortfalls = ({ recent }: JobStatus): number => recent.filter(fellShort).length;
+
+/** Those that need a look come first. */
+export const inOrder = (jobs: readonly JobStatus[]): JobStatus[] =>
+  jobs.toSorted((a, b) => rank(a) - rank(b) || shortfalls(b) - shortfalls(a));
+
+export const jobTable = (view: View, jobs: readonly JobStatus[], names: 'linked' | 'plain'): Content => [
+  table(
+    COLUMNS,
+    inOrder(jobs).map((job) => jobRow(view, job, names)),
+  ),
+  html`<p class="legend">${legend(['ok', 'error', 'timeout', 'blocked', 'idle'])}</p>`,
+];
+
+export function jobsFact(jobs: readonly JobStatus[]): Fact {
+  const [running, paused] = [jobs.filter((job) => job.running), jobs.filter(({ off }) => off === 'paused')];
+  const facts = [
+    unwellText(jobs) || (jobs.length > 0 && paused.length === 0 && 'none in trouble'),
+    paused.length > 0 && `${paused.length} paused`,
+    running.length > 0 && `${running.length} running`,
+  ];
+  return ['Jobs', jobs.length, dotted(...facts)];
+}
+
+/** Today's spend, and the month's if that has a budget. A sum that is known to be short is not called what was spent. */
+export function budgetFacts({ jobs, spend, uncounted }: Pick<Status, 'jobs' | 'spend' | 'uncounted'>): Fact[] {
+  const { spentUsd, dailyUsd, heldUsd, unknownRuns, monthlyUsd, monthSpentUsd } = spend;
+  const isShort = uncounted.length + unknownRuns > 0;
+  function fact(when: string, amountUsd: number, limitUsd: number | null, ...notes: Content[]): Fact {
+    const name = `${isShort ? 'Counted' : 'Spent'} ${when}`;
+    if (limitUsd === null)
+      return [name, usd(amountUsd), dotted(`no ${monthlyUsd === null ? '' : 'daily '}budget is set`, ...notes)];
+    const isSpent = amountUsd >= limitUsd;
+    const bar = limitUsd > 0 && meter(amountUsd / limitUsd, isSpent ? 'bad' : 'busy', { held: heldUsd / limitUsd });
+    const left = isSpent ? 'the budget is spent' : `${isShort ? 'at most ' : ''}${usd(limitUsd - amountUsd)} left`;
+    return [name, `${usd(amountUsd)} of ${usd(limitUsd)}`, [bar, dotted(left, ...notes)]];
+  }
+  const notes = [
+    heldUsd > 0 && `${usd(heldUsd)} held`,
+    uncounted.length > 0
+      ? `${count(uncounted.length, 'job')} not counted`
+      : unknownRuns > 0 && `${count(unknownRuns, 'run')} not counted`,
+    jobs.some(({ host }) => host) && "OpenClaw's runs are not counted",
+  ];
+  return [
+    fact('today', spentUsd, dailyUsd, ...notes),
+    ...(monthlyUsd === null ? [] : [fact('this month', monthSpentUsd ?? 0, monthlyUsd)]),
+  ];
+}
+
+export function watchdogFact(view: View, at: string | null): Fact {
+  return ['Watchdog', at && !Number.isNaN(Date.parse(at)) ? fromNow(view, at) : 'has not run'];
+}

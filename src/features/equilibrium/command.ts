@@ -1,0 +1,152 @@
+import type { Command } from 'commander';
+import { usageError } from '../../base/errors.ts';
+import { count } from '../../base/format.ts';
+import type { Part } from '../../base/markdown.ts';
+import { requireOperator } from '../../core/actions/require-operator.ts';
+import type { Store } from '../../core/workspace/store.ts';
+import { type CommonOptions, type Definition, open, wholeNumber, withCommonFlags } from '../../kit/cli/command.ts';
+import { present } from '../../kit/cli/output.ts';
+import { toTerminal } from '../../kit/cli/terminal.ts';
+import { clearOverride, MODES, setMode, setOverride } from './controls.ts';
+import { NONE_DECLARED } from './dimensions.ts';
+import { initEquilibrium } from './init.ts';
+import type { Snapshot } from './ledger.ts';
+import { modeAt } from './queries.ts';
+import { dashboardReport, gatesReport, historyReport, thresholdsReport, timeText } from './report.ts';
+import { recordSnapshot } from './snapshot.ts';
+import { thresholdStatus } from './thresholds.ts';
+import { activeOverrides, dashboard, gateView, history } from './views.ts';
+
+type Options = CommonOptions & {
+  days?: number;
+  limit?: number;
+  for?: string;
+  reason?: string;
+  clear?: boolean;
+  examples?: boolean;
+};
+
+type Answer = [json: unknown, report: Part[]];
+type Verb = (store: Store, options: Options, words: string[]) => Answer | Promise<Answer>;
+
+const saying = ({ dryRun }: Store, text: string): Part[] => [
+  { text: dryRun ? `${text} (This was a dry run, so nothing was changed.)` : text },
+];
+
+/** It names no cause, which may quote the data: cron mails this, and `loop-run` logs it. */
+function warnOfUnreadable(store: Store, { dimensions }: Snapshot): void {
+  const names = dimensions.filter(({ details }) => details.unknown === 'unreadable').map(({ dimension }) => dimension);
+  if (names.length > 0)
+    store.warn(`The data of ${names.join(', ')} cannot be read. "loopkeeper equilibrium" says why.`);
+}
+
+const show: Verb = async (store, { quiet }) => {
+  const view = await dashboard(store);
+  if (quiet) warnOfUnreadable(store, view);
+  return [view, dashboardReport(view, store.config.timezone)];
+};
+
+const record: Verb = async (store) => {
+  const snapshot = await recordSnapshot(store);
+  if (!snapshot) return [{ snapshot: null }, [{ text: NONE_DECLARED }]];
+  warnOfUnreadable(store, snapshot);
+  const unknown = snapshot.dimensions.filter(({ score }) => score === null).length;
+  const recorded = `Recorded ${count(snapshot.dimensions.length, 'dimension')}`;
+  return [{ snapshot }, saying(store, `${recorded}${unknown > 0 ? `, ${unknown} as unknown` : ''}.`)];
+};
+
+const mode: Verb = (store, { for: lasts, reason }, [name]) => {
+  if (name !== undefined) setMode(store, requireOperator, name, { lasts, reason });
+  else if ((lasts ?? reason) !== undefined) throw usageError(`Name the mode to set: ${MODES.join(', ')}.`);
+  const now = modeAt(store, store.now());
+  const until = now.until ? ` until ${timeText(now.until, store.config.timezone)}` : '';
+  const text = `The mode is ${now.mode}${until}${now.reason ? `: ${now.reason}` : '.'}`;
+  return [{ mode: now.mode, until: now.until ?? null, reason: now.reason ?? null }, saying(store, text)];
+};
+
+const override: Verb = (store, { for: lasts, reason, clear }, [dimension, score]) => {
+  const isBare = (score ?? lasts ?? reason) === undefined;
+  if (dimension !== undefined && clear && isBare) clearOverride(store, requireOperator, dimension);
+  else if (dimension !== undefined && score !== undefined && !clear) {
+    setOverride(store, requireOperator, dimension, score, { lasts, reason });
+  } else if (dimension !== undefined || clear || !isBare) {
+    throw usageError('Give a dimension and either a score or --clear, such as: override sleep 40 --for 12h');
+  }
+  const overrides = activeOverrides(store);
+  const lines = overrides.map((each) => {
+    const until = timeText(each.until, store.config.timezone);
+    return [`${each.dimension} is held at ${each.score} until ${until}${each.reason ? `: ${each.reason}` : '.'}`];
+  });
+  const ending = overrides.length === 0 ? 'No score is overridden.' : '';
+  return [{ overrides }, [{ items: lines, ...saying(store, ending)[0] }]];
+};
+
+const init: Verb = (store, options) => {
+  const started = initEquilibrium(store, requireOperator, options);
+  const { dimensions, examples } = started;
+  const items = [
+    [`Declared in loopkeeper.yaml: ${dimensions.join(', ')}.`],
+    examples.length > 0
+      ? [`Wrote ${count(examples.length, 'made-up input')} to signals/. Put your own exports in their place.`]
+      : ["Point each dimension's file at an export of your own."],
+  ];
+  return [started, [{ items, ...saying(store, 'Next: loopkeeper equilibrium')[0] }]];
+};
+
+export const equilibriumCommand: Definition = (parent, context) => {
+  parent.name('equilibrium').description('score what you want kept in balance, and show the gates that this closes');
+  const add = (command: Command, kind: 'reads' | 'writes', example: string, verb: Verb): void => {
+    const flags = { writes: kind === 'writes', at: true, example: `loopkeeper equilibrium ${example}` };
+    withCommonFlags(command, flags).action(async () => {
+      const options = command.optsWithGlobals<Options>();
+      const [json, report] = await verb(await open(context, options), options, command.args);
+      present(options, json, () => toTerminal(report, context.env));
+    });
+  };
+  const verb = (usage: string, about: string): Command => parent.command(usage).description(about);
+
+  add(parent.command('show', { isDefault: true }).description('print the dashboard'), 'reads', '--json', show);
+  add(verb('record', 'record a snapshot, which the gates then go by'), 'writes', 'record --quiet', record);
+  add(
+    verb('history', 'list the recorded snapshots')
+      .option('--days <n>', 'how many days back (default: 7)', wholeNumber)
+      .option('--limit <n>', 'the most snapshots, counted from the newest (default: 200)', wholeNumber),
+    'reads',
+    'history --days 30',
+    (store, options) => {
+      const snapshots = history(store, options);
+      return [{ snapshots }, historyReport(snapshots, store.config.timezone)];
+    },
+  );
+  add(verb('gates', 'show each gate and the health of each layer'), 'reads', 'gates', (store) => {
+    const view = gateView(store);
+    return [view, gatesReport(view, store.config.timezone)];
+  });
+  add(verb('thresholds', 'show each threshold and how it has adapted'), 'reads', 'thresholds', (store) => {
+    const status = thresholdStatus(store);
+    return [status, thresholdsReport(status, store.config.timezone)];
+  });
+  add(
+    verb('mode [mode]', `show or set the mode: ${MODES.join(', ')}`)
+      .option('--for <time>', 'go back to maintenance after this long, such as 7d')
+      .option('--reason <text>', 'why'),
+    'writes',
+    'mode vacation --for 14d',
+    mode,
+  );
+  add(
+    verb('override [dimension] [score]', "hold a dimension's score for a time, or list the overrides")
+      .option('--for <time>', 'how long, up to 30d (default: 24h)')
+      .option('--reason <text>', 'why')
+      .option('--clear', 'end the override now'),
+    'writes',
+    'override sleep 40 --for 12h --reason "a night flight"',
+    override,
+  );
+  add(
+    verb('init', 'declare eight dimensions to start from').option('--no-examples', 'write no made-up inputs'),
+    'writes',
+    'init',
+    init,
+  );
+};

@@ -1,0 +1,60 @@
+import { type Description, group, optional, or, required, unless } from '../../config/description.ts';
+
+const under = (prefix: string, keys: Record<string, Description>): Record<string, Description> =>
+  Object.fromEntries(Object.entries(keys).map(([key, description]) => [`${prefix}.${key}`, description]));
+
+const multiplier = (mode: string): Description => unless('1', `What its weight is multiplied by in ${mode} mode.`);
+
+export const equilibriumAbout: Record<string, Description> = {
+  equilibrium: group('Scores from 0 to 100 for what you want kept in balance, and the gates that they close.'),
+  'equilibrium.maxSnapshotAgeHours': or(24, 'How long gates go by a snapshot. After that its scores are unknown.'),
+  'equilibrium.layerRule': group('What a low physiological score does to the layers above it.'),
+  'equilibrium.layerRule.below': or(40, 'A physiological score under this suppresses the higher layers.'),
+  'equilibrium.layerRule.factor': or(0.5, 'What the weight of a suppressed dimension is multiplied by.'),
+  'equilibrium.dimensions': group('What is scored, each under a name of your choice.'),
+  'equilibrium.dimensions.NAME': group('One dimension. It has one of file, command and from.'),
+  ...under('equilibrium.dimensions.NAME', {
+    file: optional('A JSON, JSONL or CSV file, relative to the workspace.'),
+    command: optional('A command that prints one value, or what such a file would hold.'),
+    from: optional("Either runs or tasks, for a score from the workspace's own ledgers."),
+    secrets: optional('The names of the values in .env that the command gets.'),
+    timeoutSeconds: unless('30', 'How long the command may take.'),
+    records: unless('its only list', 'The path to the list of records in a JSON object, such as data.days.'),
+    where: optional('Only the records that have these values count, such as { status: active }.'),
+    value: unless('value', 'The column, or the path in a JSON record, that holds the value.'),
+    unit: optional('What the value counts. With hours, minutes or seconds, durations are read.'),
+    decimal: unless('what the column shows', 'Either point or comma.'),
+    date: optional("The column or path that holds a record's date."),
+    dateOrder: unless('what the column shows', 'One of dmy, mdy and ymd.'),
+    take: unless('latest', 'How records become one value: latest, mean, sum, min, max or count.'),
+    lastDays: unless('all, or 7 for runs', 'Only the records of this many days, ending today, count.'),
+    nextDays: optional('Only the records of this many days, starting today, count.'),
+    scale: unless('the value is the score', 'Values and their scores, such as { 5: 0, 7.5: 100 }.'),
+    maxAgeHours: unless('48', 'Older data is unknown.'),
+    ageOf: unless('record with date, but source with nextDays', 'Whose age counts: the newest record, or the source.'),
+    weight: unless('1', 'Its share of the composite, against the other weights.'),
+    modes: group('What its weight is multiplied by in each mode.'),
+    'modes.maintenance': multiplier('maintenance'),
+    'modes.crunch': multiplier('crunch'),
+    'modes.recovery': multiplier('recovery'),
+    'modes.vacation': multiplier('vacation'),
+    layer: unless('operational', 'One of physiological, operational, social and growth.'),
+    threshold: unless('70', 'A score under this is a gap.'),
+    minThreshold: optional('With maxThreshold, it lets the threshold adapt, and no lower than this.'),
+    maxThreshold: optional('The highest that the threshold may adapt to.'),
+    cooldownHours: unless('6', 'How long an agent loop leaves this gap alone after it has worked on it.'),
+  }),
+  'equilibrium.gates': group('Gates on actions and alerts, each under a name of your choice.'),
+  'equilibrium.gates.NAME': group('One gate.'),
+  ...under('equilibrium.gates.NAME', {
+    type: required('One of hard, soft, scope, tempo and upgrade.'),
+    dimension: required('The dimension that closes it.'),
+    below: unless("the dimension's threshold", 'It is closed while the score is under this.'),
+    most: optional('For a scope gate: it is closed while the dimension has this many items.'),
+    factor: unless('0.5', 'For a tempo gate: what the alert budget is multiplied by.'),
+    kinds: unless('depends on the type', 'The kinds of action that it covers.'),
+    targets: unless('all', 'The targets that it covers, where * stands for any text.'),
+    domains: unless('all', 'The domains of trust that it covers.'),
+    whenUnknown: unless('draft', 'Its answer while the dimension is unknown: auto, draft or block.'),
+  }),
+};

@@ -1,0 +1,229 @@
+// The equilibrium: scores and their trends, the gates that they close, trust, and the alert budget.
+
+import { DAY, HOUR, type Span } from '../../base/clock.ts';
+import { count, duration } from '../../base/format.ts';
+import { alertBudget, attentionReport, breakerState } from '../../core/alerts/standing.ts';
+import type { Store } from '../../core/workspace/store.ts';
+import { timeAxis } from '../../kit/pages/axes.ts';
+import {
+  type Column,
+  dotted,
+  empty,
+  figures,
+  fold,
+  heading,
+  meter,
+  partsOf,
+  percent,
+  section,
+  table,
+} from '../../kit/pages/blocks.ts';
+import { grid } from '../../kit/pages/chart.ts';
+import { button, command, form } from '../../kit/pages/forms.ts';
+import { type Page, REFRESH } from '../../kit/pages/layout.ts';
+import { badge, toneOf } from '../../kit/pages/marks.ts';
+import { type Content, type Html, html } from '../../kit/pages/markup.ts';
+import { address, fromNow, timeOf, type View } from '../../kit/pages/view.ts';
+import { compositeTrend, type Point, scoreTrend } from '../dashboard/queries.ts';
+import { type TrustScore, trustScores } from '../trust/scores.ts';
+import { MODES } from './controls.ts';
+import { dimensionsOf } from './dimensions.ts';
+import type { GateStatus } from './gates.ts';
+import type { DimensionScore, Snapshot } from './ledger.ts';
+import { modeAt } from './queries.ts';
+import { gateReason, scoreText } from './report.ts';
+import { standingSnapshot } from './standing.ts';
+import { activeOverrides, gateView } from './views.ts';
+
+const TREND_DAYS = 30;
+
+/** A trend has a point for this long at most, however often snapshots are recorded. */
+const GRAIN_MS = 6 * HOUR;
+
+const ROUTE = '/executive/equilibrium';
+const ARROWS = {
+  improving: '↗ improving this week',
+  declining: '↘ declining this week',
+  stable: '→ stable this week',
+  unknown: '',
+};
+
+/** Scores from 0 to 100, stretched over whatever holds them. A point has no length, and shows by its round ends. */
+function curve(points: readonly Point[], place: (at: number) => number, height: number): Html {
+  const path = points.map(({ at, score }) => `${(100 * place(at)).toFixed(2)},${(100 - score).toFixed(1)}`);
+  return html`<svg class="curve" width="100%" height="${height}" viewBox="0 0 100 100" preserveAspectRatio="none"><polyline points="${[path[0], ...path].join(' ')}"/></svg>`;
+}
+
+function compositeChart(view: View, points: readonly Point[]): Content {
+  const [first, last] = [points[0], points.at(-1)];
+  if (!first || !last || first === last) return undefined;
+  const [x, height] = [timeAxis({ start: first.at, end: last.at }, view.zone), 120];
+  const rows = [0, 50, 100].map((score) => ({ y: height - (score * height) / 100, label: String(score) }));
+  return section(
+    'trend',
+    `Composite, last ${TREND_DAYS} days`,
+    html`<figure class="chart short"><div><svg height="${height + 24}" role="img" aria-label="From ${scoreText(first.score)} to ${scoreText(last.score)}">${grid(x, rows, height)}${curve(points, x.place, height)}</svg></div></figure>`,
+  );
+}
+
+function dimensions(store: Store, span: Span, all: readonly DimensionScore[]): Html {
+  const trends = all.map(({ dimension }) => scoreTrend(store, dimension, span, GRAIN_MS));
+  const start = Math.min(span.end - DAY, ...trends.flatMap((points) => points[0]?.at ?? []));
+  const rows = all.map(({ dimension, score, severity, threshold, trend, weight, gap, dataAgeHours, details }, i) => ({
+    cells: [
+      dimension,
+      score !== null && scoreText(score),
+      score !== null && meter(score / 100, toneOf(severity), { tick: threshold / 100 }),
+      badge(severity, severity === 'none' ? 'fine' : severity),
+      html`<span class="spark">${curve(trends[i] ?? [], (at) => (at - start) / (span.end - start), 20)}</span> ${ARROWS[trend]}`,
+      score !== null && percent(Math.round(weight * 100) / 100),
+      [
+        details.overriddenUntil ? gap : (details.problem ?? gap),
+        dataAgeHours ? html`<small>from data ${duration(dataAgeHours * HOUR)} old</small>` : undefined,
+      ],
+    ],
+  }));
+  const columns: Column[] = [
+    ['Dimension'],
+    ['Score', 'number'],
+    ['Against its threshold', 'wide'],
+    ['Gap'],
+    [`Last ${TREND_DAYS} days`, 'wide'],
+    ['Weight', 'wide number'],
+    ['Why', 'text'],
+  ];
+  return section('dimensions', 'Dimensions', table(columns, rows));
+}
+
+const gateCells = (view: View, gate: GateStatus): Content[] => [
+  gate.gate,
+  gate.type,
+  badge(gate.state),
+  gateReason(gate, view.zone),
+];
+
+const trustCells = ({ domain, score, ceiling, level, kinds, next }: TrustScore): Content[] => [
+  domain,
+  `${score} of ${ceiling}`,
+  meter(score, 'busy', { tick: ceiling }),
+  badge(level),
+  [kinds.join(', '), next && html`<small>${next.level} after ${count(next.kept, 'more kept action')}</small>`],
+];
+
+function steering(store: Store, view: View): Html {
+  const terms = html`<label>For<input name="for" placeholder="3d" size="5"></label><label>Reason<input name="reason"></label>`;
+  const select = (label: string, name: string, values: readonly string[], chosen?: string): Html =>
+    html`<label>${label}<select name="${name}">${values.map((value) => html`<option${value === chosen && html` selected`}>${value}</option>`)}</select></label>`;
+  const overrides = activeOverrides(store).map(
+    ({ dimension, score, until, reason }) =>
+      html`<li id="override-${dimension}">${badge('attention', 'override')}<p>${dotted(html`${dimension} counts as ${score} until ${timeOf(view, until)}`, reason)}</p>${command(
+        `clear-${dimension}`,
+        'Clear',
+        { method: 'DELETE', path: address`/executive/equilibrium/override?dimension=${dimension}`, done: 'Cleared.' },
+      )}</li>`,
+  );
+  return html`<div id="steering">${overrides.length > 0 && html`<ul id="overrides" class="problems">${overrides}</ul>`}${fold(
+    'steer',
+    'Set the mode, or override a score',
+    [
+      form(
+        'mode',
+        { path: `${ROUTE}/mode`, done: 'The mode is set.' },
+        [select('Mode', 'mode', MODES, modeAt(store, view.now).mode), terms, button('Set the mode')],
+        'fields',
+      ),
+      form(
+        'override',
+        { path: `${ROUTE}/override`, done: 'The override is set.' },
+        [
+          select(
+            'Dimension',
+            'dimension',
+            dimensionsOf(store.config).map(([name]) => name),
+          ),
+          html`<label>Score<input name="score" type="number" min="0" max="100" step="any" required></label>`,
+          terms,
+          button('Override'),
+        ],
+        'fields',
+      ),
+    ],
+  )}</div>`;
+}
+
+function scores(store: Store, view: View, snapshot: Snapshot): Content {
+  const { composite, topGaps, suppressedBy } = snapshot;
+  const { mode, until } = modeAt(store, view.now);
+  const span = { start: view.now - TREND_DAYS * DAY, end: view.now + 1 };
+  const known = snapshot.dimensions.filter(({ score }) => score !== null).length;
+  const [worst, ...others] = topGaps;
+  return [
+    figures([
+      ['Composite', scoreText(composite), `from ${known} of ${count(snapshot.dimensions.length, 'dimension')}`],
+      ['Mode', mode, until && html`until ${timeOf(view, until)}`],
+      [
+        'Top gap',
+        worst?.dimension ?? 'none',
+        others.length > 0 && `then ${others.map(({ dimension }) => dimension).join(' and ')}`,
+      ],
+      ['Measured', fromNow(view, snapshot.at)],
+    ]),
+    suppressedBy.length > 0 &&
+      html`<p id="suppressed" class="notice">The higher layers count for less because of ${suppressedBy.join(' and ')}.</p>`,
+    compositeChart(view, compositeTrend(store, span, GRAIN_MS)),
+    dimensions(store, span, snapshot.dimensions),
+  ];
+}
+
+/** It shows the last recorded measurements. Measuring runs the operator's commands, which looking at a page must not do. */
+export async function equilibriumPage(store: Store, view: View): Promise<Page> {
+  const isDeclared = dimensionsOf(store.config).length > 0;
+  const snapshot = isDeclared ? standingSnapshot(store) : undefined;
+  const [{ gates }, trust] = [gateView(store), trustScores(store)];
+  const rows = (all: Content[][]) => all.map((cells) => ({ cells }));
+  const measure =
+    isDeclared && command('measure', 'Measure now', { path: '/executive/tasks/sync', done: 'Measured and recorded.' });
+  const none = isDeclared
+    ? empty('Nothing has been measured yet. Press Measure now, or run:', 'loopkeeper equilibrium record')
+    : empty('No dimension is declared. This adds eight to start from:', 'loopkeeper equilibrium init');
+  return {
+    title: 'Equilibrium',
+    tab: 'Equilibrium',
+    refresh: REFRESH.resting,
+    body: [
+      heading(
+        'heading',
+        'Equilibrium',
+        'What the loops weigh before they act, and how far they may go alone.',
+        measure,
+      ),
+      snapshot ? scores(store, view, snapshot) : none,
+      isDeclared && steering(store, view),
+      section(
+        'gates',
+        'Gates',
+        gates.length > 0
+          ? table(
+              [['Gate'], ['Type', 'wide'], ['State'], ['Why', 'text']],
+              rows(gates.map((gate) => gateCells(view, gate))),
+            )
+          : empty('No gate is declared. One under equilibrium.gates holds actions back while a score is low.'),
+      ),
+      section(
+        'trust',
+        'Trust',
+        trust.length > 0
+          ? table(
+              [['Domain'], ['Score', 'number'], ['Against its ceiling', 'wide'], ['Level'], ['Covers', 'text']],
+              rows(trust.map(trustCells)),
+            )
+          : empty('No domain is declared. One under trust.domains earns its autonomy from the actions that are kept.'),
+      ),
+      section(
+        'attention',
+        'Your attention',
+        partsOf(attentionReport(await alertBudget(store), await breakerState(store))),
+      ),
+    ],
+  };
+}

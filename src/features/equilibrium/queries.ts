@@ -1,0 +1,126 @@
+import { HOUR, type Span } from '../../base/clock.ts';
+import { DEFAULT_MAX_AGE_HOURS, DEFAULT_THRESHOLD } from '../../config/defaults.ts';
+import type { Config } from '../../config/schema.ts';
+import { FAILED } from '../../core/runs/queries.ts';
+import { jsonRows, numberFrom } from '../../ledger/rows.ts';
+import type { Parameter, Queries } from '../../ledger/tables.ts';
+import type { DimensionConfig, GateConfig, OperatingMode } from './config.ts';
+import type { GateState, ModeSet, OverrideSet, Snapshot, Topics } from './ledger.ts';
+
+export type Entry<T extends keyof Topics> = Topics[T] & { ts: string };
+
+const SNAPSHOT_HOURS = 24;
+const TEMPO_FACTOR = 0.5;
+
+function select<T extends keyof Topics>(index: Queries, topic: T, rest: string, ...more: Parameter[]): Entry<T>[] {
+  return jsonRows(index, `SELECT line FROM equilibrium_lines WHERE topic = ? AND ${rest}`, topic, ...more);
+}
+
+/** The line that stands at `now`, on a dimension, a gate, or with no subject on the whole. */
+export function standing<T extends keyof Topics>(
+  index: Queries,
+  topic: T,
+  now: number,
+  subject = '',
+): Entry<T> | undefined {
+  return select(index, topic, 'subject = ? AND at <= ? ORDER BY at DESC, seq DESC LIMIT 1', subject, now)[0];
+}
+
+/** The newest `most` lines of a topic within a span, oldest first. */
+export function entriesDuring<T extends keyof Topics>(index: Queries, topic: T, span: Span, most = -1): Entry<T>[] {
+  const rest = 'at >= ? AND at < ? ORDER BY at DESC, seq DESC LIMIT ?';
+  return select(index, topic, rest, span.start, span.end, most).reverse();
+}
+
+const snapshotOf = ({ type: _type, ts: _ts, forRun: _run, ...snapshot }: Entry<'equilibrium'>): Snapshot => snapshot;
+
+export function latestSnapshot(index: Queries, now: number): Snapshot | undefined {
+  const entry = standing(index, 'equilibrium', now);
+  return entry && snapshotOf(entry);
+}
+
+export const snapshotsDuring = (index: Queries, span: Span, most?: number): Snapshot[] =>
+  entriesDuring(index, 'equilibrium', span, most).map(snapshotOf);
+
+/** What the data scored, without overrides and unknowns; oldest first. */
+export function measuredDuring(index: Queries, dimension: string, span: Span): { at: number; score: number }[] {
+  const sql = 'SELECT at, score FROM equilibrium_scores WHERE dimension = ? AND at >= ? AND at < ? ORDER BY at';
+  return index.all(sql, dimension, span.start, span.end);
+}
+
+export function firstMeasured(index: Queries, dimension: string): number | undefined {
+  const sql = 'SELECT min(at) FROM equilibrium_scores WHERE dimension = ?';
+  return numberFrom(index, sql, dimension);
+}
+
+export type JobHealth = { job: string; runs: number; failures: number; newest: number };
+
+/** For each job, its runs that started in a span and either worked or failed. */
+export function healthDuring(index: Queries, { start, end }: Span): JobHealth[] {
+  const sql = `SELECT max(line ->> 'job') AS job, count(*) AS runs, sum(status != 'ok') AS failures, max(started_at) AS newest
+               FROM runs WHERE started_at >= ? AND started_at < ? AND (+status = 'ok' OR ${FAILED})
+               GROUP BY +runs.job`;
+  return index.all(sql, start, end);
+}
+
+export function modeAt(index: Queries, now: number): Omit<ModeSet, 'type'> {
+  const set = standing(index, 'mode', now);
+  const usual: OperatingMode = 'maintenance';
+  if (!set || (set.until && Date.parse(set.until) <= now)) return { mode: usual };
+  return { mode: set.mode, until: set.until, reason: set.reason };
+}
+
+export function overrideAt(index: Queries, dimension: string, now: number): OverrideSet | undefined {
+  const set = standing(index, 'override', now, dimension);
+  return set?.type === 'override.set' && Date.parse(set.until) > now ? set : undefined;
+}
+
+/** The adapted threshold, within the bounds that the config has now, or else the declared one. */
+export function thresholdAt(index: Queries, dimension: string, declared: DimensionConfig, now: number): number {
+  const { threshold = DEFAULT_THRESHOLD, minThreshold = threshold, maxThreshold = threshold } = declared;
+  const change = standing(index, 'threshold', now, dimension);
+  if (change?.type !== 'threshold.changed' || change.declared !== threshold) return threshold;
+  return Math.min(maxThreshold, Math.max(minThreshold, change.new));
+}
+
+/** `seen` is the score, or for a scope gate the number of items; `limit` is what it is held against. */
+export type GateReading = { limit: number } & (
+  | { state: Exclude<GateState, 'unknown'>; seen: number }
+  | { state: 'unknown'; seen: null; why: string }
+);
+
+/** A gate goes by the overrides and the last snapshot, and reads no source, so it can be asked under the write lock. */
+export function readGate(index: Queries, config: Config, gate: GateConfig, now: number): GateReading {
+  const { dimensions = {}, maxSnapshotAgeHours = SNAPSHOT_HOURS } = config.equilibrium ?? {};
+  const declared = dimensions[gate.dimension] ?? {};
+  const isScope = gate.type === 'scope';
+  const limit = gate.most ?? gate.below ?? thresholdAt(index, gate.dimension, declared, now);
+  const unknown = (why: string): GateReading => ({ state: 'unknown', seen: null, limit, why });
+  const judge = (seen: number): GateReading => {
+    const isClosed = isScope ? seen >= limit : seen < limit;
+    return { state: isClosed ? 'closed' : 'open', seen, limit };
+  };
+
+  const override = isScope ? undefined : overrideAt(index, gate.dimension, now);
+  if (override) return judge(override.score);
+  const snapshot = latestSnapshot(index, now);
+  const details = snapshot?.dimensions.find(({ dimension }) => dimension === gate.dimension)?.details;
+  if (!snapshot || !details) return unknown('no snapshot has its dimension yet');
+  if (now - Date.parse(snapshot.at) > maxSnapshotAgeHours * HOUR) {
+    return unknown(`the last snapshot is over ${maxSnapshotAgeHours} h old`);
+  }
+  // Where only the latest record counts, the number of records is just the length of the history.
+  const givesItsCount = !declared.from && (declared.take ?? 'latest') === 'latest';
+  const seen = !isScope ? details.measured : givesItsCount ? details.value : details.items;
+  if (seen === undefined || seen === null || !details.dataAt) return unknown('its dimension is unknown');
+  const { maxAgeHours = DEFAULT_MAX_AGE_HOURS } = declared;
+  return now - Date.parse(details.dataAt) > maxAgeHours * HOUR ? unknown('its data has grown too old') : judge(seen);
+}
+
+/** What the alert budget is multiplied by: the least factor of the closed tempo gates. An unknown one is open. */
+export function tempoFactor(index: Queries, config: Config, now: number): number {
+  const closed = Object.values(config.equilibrium?.gates ?? {}).filter(
+    (gate) => gate.type === 'tempo' && readGate(index, config, gate, now).state === 'closed',
+  );
+  return Math.min(1, ...closed.map(({ factor = TEMPO_FACTOR }) => factor));
+}

@@ -1,0 +1,136 @@
+import { requireOperator } from '../../core/actions/require-operator.ts';
+import { alertBudget, breakerState } from '../../core/alerts/standing.ts';
+import { HttpProblem } from '../../kit/api/failure.ts';
+import * as field from '../../kit/api/fields.ts';
+import { listed, paged, paging } from '../../kit/api/fields.ts';
+import { pageOf } from '../../kit/api/paging.ts';
+import { route } from '../../kit/api/route.ts';
+import * as shape from '../../kit/api/shapes.ts';
+import { anyObject, flag, list, number, object, orNull, text } from '../../kit/api/shapes.ts';
+import { withSoundConfig } from '../../kit/api/sound-config.ts';
+import * as is from '../../kit/fields.ts';
+import { about, maybe } from '../../kit/fields.ts';
+import { isClosed, TASK_STATES } from '../tasks/ledger.ts';
+import { tasksIn } from '../tasks/queries.ts';
+import { briefOf } from '../tasks/view.ts';
+import { weeklyReview } from '../weekly-review/review.ts';
+import { clearOverride, MODES, setMode, setOverride } from './controls.ts';
+import { dimensionsOf, NONE_DECLARED } from './dimensions.ts';
+import { recordSnapshot } from './snapshot.ts';
+import { thresholdStatus } from './thresholds.ts';
+import { activeOverrides, dashboard, gateView, history } from './views.ts';
+
+const dimension = about("the dimension's name", is.line(100));
+const reason = maybe('why', is.line(200, 0));
+
+const snapshot = {
+  ...{ at: text, mode: text, composite: orNull(number), topGaps: list(anyObject) },
+  dimensions: list(object({ dimension: text, score: orNull(number) })),
+};
+const gates = { recordedAt: orNull(text), gates: list(anyObject), layers: list(anyObject) };
+const overrides = { overrides: list(object({ dimension: text, score: number, until: text })) };
+
+export const EQUILIBRIUM_ROUTES = [
+  route('GET /executive/equilibrium', {
+    summary: 'The scores as they are now, overrides included, and the gates',
+    gives: { ...snapshot, ...gates },
+    async answer({ read }) {
+      const store = await read();
+      if (dimensionsOf(store.config).length === 0) throw new HttpProblem(404, NONE_DECLARED);
+      return dashboard(store);
+    },
+  }),
+  route('GET /executive/equilibrium/history', {
+    summary: 'The recorded snapshots, oldest first',
+    input: {
+      days: maybe('how many days back (default: 7)', is.whole(1, 3660)),
+      limit: maybe('the most snapshots, counted from the newest (default: 200)', is.whole(1, 1000)),
+    },
+    gives: { snapshots: list(object(snapshot)) },
+    answer: async ({ read, input }) => ({ snapshots: history(await read(), input) }),
+  }),
+  route('POST /executive/equilibrium/override', {
+    summary: "Hold a dimension's score for a time",
+    input: {
+      dimension,
+      score: about('from 0 to 100', field.number()),
+      for: maybe('how long, up to 30d (default: 24h)', is.line(40)),
+      reason,
+    },
+    gives: overrides,
+    async answer({ write, input }) {
+      const store = withSoundConfig(await write());
+      setOverride(store, requireOperator, input.dimension, input.score, { lasts: input.for, reason: input.reason });
+      return { overrides: activeOverrides(store) };
+    },
+  }),
+  route('DELETE /executive/equilibrium/override', {
+    summary: 'End an override now',
+    input: { dimension },
+    gives: overrides,
+    async answer({ write, input }) {
+      const store = withSoundConfig(await write());
+      clearOverride(store, requireOperator, input.dimension);
+      return { overrides: activeOverrides(store) };
+    },
+  }),
+  route('POST /executive/equilibrium/mode', {
+    summary: 'Set the operating mode',
+    input: {
+      mode: about('the mode', is.oneOf(MODES)),
+      for: maybe('go back to maintenance after this long, such as 7d', is.line(40)),
+      reason,
+    },
+    gives: { mode: text, until: orNull(text), reason: orNull(text) },
+    async answer({ write, input }) {
+      const terms = { lasts: input.for, reason: input.reason };
+      const {
+        mode,
+        until = null,
+        reason = null,
+      } = setMode(withSoundConfig(await write()), requireOperator, input.mode, terms);
+      return { mode, until, reason };
+    },
+  }),
+  route('GET /executive/equilibrium/weekly-review', {
+    summary: 'The review of the last seven days, which is neither written nor sent',
+    gives: { date: text, file: text },
+    answer: async ({ read }) => weeklyReview(await read()),
+  }),
+  route('GET /executive/equilibrium/gates', {
+    summary: 'Each gate, and the health of each layer',
+    gives: gates,
+    answer: async ({ read }) => gateView(await read()),
+  }),
+  route('GET /executive/equilibrium/alert-budget', {
+    summary: "Today's alert budget, and the alerts that it has held back",
+    gives: { enabled: flag, interruptive: anyObject, informative: anyObject, overflow: list(anyObject) },
+    answer: async ({ read }) => alertBudget(await read()),
+  }),
+  route('GET /executive/equilibrium/circuit-breaker', {
+    summary: 'Whether unanswered alerts have halved the alert budget',
+    gives: { state: text, answered: number, asked: number },
+    answer: async ({ read }) => breakerState(await read()),
+  }),
+  route('GET /executive/equilibrium/adaptive-thresholds', {
+    summary: 'Each threshold, and how it has adapted',
+    gives: { thresholds: list(anyObject) },
+    answer: async ({ read }) => thresholdStatus(await read()),
+  }),
+  route('GET /executive/tasks', {
+    summary: 'List the tasks, newest first',
+    input: { ...paged, state: maybe('only those in this state (default: the open ones)', is.oneOf(TASK_STATES)) },
+    gives: { ...shape.pageOf('tasks', { id: text, title: text, state: text }), total: number },
+    async answer({ read, input }) {
+      const store = await read();
+      const tasks = tasksIn(store, input.state ? [input.state] : TASK_STATES.filter((state) => !isClosed({ state })));
+      const page = listed('tasks', pageOf(tasks.reverse(), paging(input)), ({ id }) => briefOf(store, id));
+      return { ...page, total: tasks.length };
+    },
+  }),
+  route('POST /executive/tasks/sync', {
+    summary: 'Record a snapshot, which the gates then go by',
+    gives: { snapshot: orNull(object(snapshot)) },
+    answer: async ({ write }) => ({ snapshot: (await recordSnapshot(await write())) ?? null }),
+  }),
+];

@@ -1,0 +1,71 @@
+// A column of numbers. What a comma or a point means is settled once, by the whole column.
+import { HOUR, MINUTE } from '../../../base/clock.ts';
+import type { DimensionConfig } from '../config.ts';
+import { badCell, type Cell, LONGEST_VALUE } from './cells.ts';
+import { readDuration, unitLength } from './durations.ts';
+
+type Mark = NonNullable<DimensionConfig['decimal']>;
+
+/** What a cell is with a decimal point, and with a decimal comma. Undefined where it is then no number. */
+type Readings = Record<Mark, number | undefined>;
+
+const SPELLINGS: Record<Mark, RegExp> = {
+  point: /^([+-]?)(\d*|[1-9]\d{0,2}(?:[, '’]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.(\d*))?(e[+-]?\d+)?$/i,
+  comma: /^([+-]?)(\d*|[1-9]\d{0,2}(?:[. '’]\d{3})+)(?:,(\d*))?(e[+-]?\d+)?$/i,
+};
+
+function numberWith(mark: Mark, text: string): number | undefined {
+  const [, sign, whole = '', fraction = '', exponent = ''] = SPELLINGS[mark].exec(text) ?? [];
+  const value = Number(`${sign}${whole.replace(/\D/g, '')}.${fraction}${exponent}`);
+  return Number.isFinite(value) ? value : undefined;
+}
+
+/** A duration in the dimension's unit, or undefined for text that is not one. */
+function lengthIn(unit: string | undefined, cell: Cell, text: string): number | undefined {
+  const [, hours, minutes] = /^(\d+):([0-5]\d)$/.exec(text) ?? [];
+  const ms = hours ? Number(hours) * HOUR + Number(minutes) * MINUTE : readDuration(text);
+  if (ms === undefined) return undefined;
+  const one = unitLength(unit);
+  if (!one) throw badCell(cell, 'is a length of time. Set the unit to hours, minutes or seconds.');
+  if (hours && one < HOUR) {
+    throw badCell(cell, 'may be hours and minutes, or minutes and seconds. Set the unit to hours, or export H:MM:SS.');
+  }
+  return ms / one;
+}
+
+function readingsOf(cell: Cell, unit: string | undefined): Readings {
+  const { given } = cell;
+  if (typeof given === 'number' && Number.isFinite(given)) return { point: given, comma: given };
+  const text = String(given);
+  if (text.length > LONGEST_VALUE) throw badCell(cell, 'is not a number.');
+  const suffix = unit === 'percent' ? '%' : (unit ?? '').toLowerCase();
+  const bare = (text.toLowerCase().endsWith(suffix) ? text.slice(0, text.length - suffix.length) : text)
+    .replace(/ ?[$€£¥] ?/, '')
+    .replace(/^\((.*)\)$/, '-$1')
+    .trim();
+  const readings = { point: numberWith('point', bare), comma: numberWith('comma', bare) };
+  if (readings.point !== undefined || readings.comma !== undefined) return readings;
+  const length = lengthIn(unit, cell, text);
+  if (length !== undefined) return { point: length, comma: length };
+  throw badCell(cell, text.endsWith('%') ? 'is a percentage. Set the unit to percent.' : 'is not a number.');
+}
+
+export function readNumbers(
+  cells: readonly Cell[],
+  { unit, decimal }: Pick<DimensionConfig, 'unit' | 'decimal'>,
+  pointIsDecimal: boolean,
+): number[] {
+  const column = cells.map((cell) => ({ cell, ...readingsOf(cell, unit) }));
+  const telling = column.find(({ point, comma }) => point === undefined || comma === undefined);
+  const mark = decimal ?? (telling && (telling.point === undefined ? 'comma' : 'point'));
+  return column.map(({ cell, ...readings }) => {
+    const { point, comma } = readings;
+    if (!mark && point !== comma && !(pointIsDecimal && String(cell.given).includes('.'))) {
+      throw badCell(cell, `may be ${point} or ${comma}. Set decimal to point or comma.`);
+    }
+    const value = readings[mark ?? 'point'];
+    if (value !== undefined) return value;
+    const because = decimal ? `decimal is set to ${mark}` : `${telling?.cell.place} has a decimal ${mark}`;
+    throw badCell(cell, `is not a number here, since ${because}.`);
+  });
+}

@@ -1,0 +1,73 @@
+// The text of a dimension's file, or of its command's output.
+import fs from 'node:fs';
+import { SECOND } from '../../../base/clock.ts';
+import { fault, usageError } from '../../../base/errors.ts';
+import { readRange, readText } from '../../../base/files.ts';
+import { argvOf, callProgram } from '../../../base/processes/program.ts';
+import type { Command } from '../../../config/schema.ts';
+import { namedSecrets, resolvePath, type Workspace } from '../../../config/workspace.ts';
+import { pauseOver } from '../../../core/workspace/kill-switch.ts';
+import type { DimensionConfig } from '../config.ts';
+
+const MOST_MEGABYTES = 16;
+const TIMEOUT_SECONDS = 30;
+
+/** Set for a source's command, so that one which asks for the scores does not start itself without end. */
+const INSIDE_SOURCE = 'LOOPKEEPER_SIGNAL';
+
+/** `name` is for messages, and its ending tells the format. `at` is when the text was written. */
+export type Signal = { name: string; text: string; at: number };
+
+/** `skipped` when the source was not even asked. */
+type Found = Signal | { nothing: string; skipped?: true };
+
+function requireSmall(name: string, bytes: number): void {
+  if (bytes > MOST_MEGABYTES << 20) throw usageError(`${name} is over ${MOST_MEGABYTES} MB. Export fewer days.`);
+}
+
+function readFile({ home, env }: Workspace, name: string): Found {
+  const file = resolvePath(name, home, env);
+  const stats = fs.statSync(file, { throwIfNoEntry: false });
+  if (!stats) return { nothing: `${name} does not exist` };
+  if (!stats.isFile()) throw usageError(`${name} is not a file.`);
+  requireSmall(name, stats.size);
+  const start = readRange(file, 0, 4).toString('hex');
+  if (start === '504b0304') throw usageError(`${name} is a workbook or a zip archive. Export it as CSV.`);
+  // Excel's "Unicode text" and PowerShell's ">" write UTF-16.
+  const text = /^fffe(?!0000)/.test(start) ? new TextDecoder('utf-16le').decode(fs.readFileSync(file)) : readText(file);
+  return { name, text: text ?? '', at: stats.mtimeMs };
+}
+
+async function runCommand(
+  workspace: Workspace,
+  command: Command,
+  { secrets, timeoutSeconds = TIMEOUT_SECONDS }: DimensionConfig,
+  signal?: AbortSignal,
+): Promise<Found> {
+  const { home, env } = workspace;
+  if (pauseOver(workspace)) return { nothing: 'its command is not run while the kill switch is on', skipped: true };
+  if (env[INSIDE_SOURCE]) return { nothing: "its command is not run from inside another dimension's", skipped: true };
+  const { stdout, stderr, failure } = await callProgram(argvOf(command), {
+    env: { ...env, ...namedSecrets(workspace, secrets), LOOPKEEPER_HOME: home, [INSIDE_SOURCE]: '1' },
+    cwd: home,
+    timeoutMs: Math.min(timeoutSeconds * SECOND, 2 ** 31 - 1),
+    signal,
+  });
+  const name = "its command's output";
+  requireSmall(name, Buffer.byteLength(stdout));
+  const lastWords = stderr.trim().split('\n').at(-1);
+  if (failure) throw fault(`its command ${failure}${lastWords ? `: ${lastWords}` : ''}`);
+  return { name, text: stdout, at: workspace.now() };
+}
+
+export async function fetchSignal(
+  workspace: Workspace,
+  declared: DimensionConfig,
+  signal?: AbortSignal,
+): Promise<Found> {
+  const { command, file = '' } = declared;
+  const found = command ? await runCommand(workspace, command, declared, signal) : readFile(workspace, file);
+  if ('nothing' in found) return found;
+  const text = found.text.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n');
+  return text.trim() === '' ? { nothing: `${found.name} is empty` } : { ...found, text };
+}

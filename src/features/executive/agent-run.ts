@@ -1,0 +1,87 @@
+// Starting an agent loop or a cycle from a command, and saying how it went.
+
+import os from 'node:os';
+import { readGivenText } from '../../base/given-text.ts';
+import { EXECUTIVE } from '../../core/jobs/builtin-loops.ts';
+import type { Trigger } from '../../core/jobs/slots.ts';
+import { previewGate } from '../../core/runs/run.ts';
+import type { Store } from '../../core/workspace/store.ts';
+import type { CommonOptions } from '../../kit/cli/command.ts';
+import { present, printJson } from '../../kit/cli/output.ts';
+import { type AgentOrder, type AgentRun, type AgentSkip, runAgent } from '../agent-loops/engine/engine.ts';
+import { fileAgent } from '../agent-loops/investigate.ts';
+import { checkedText, LONGEST } from '../agent-loops/messages.ts';
+import { runPage } from '../agent-loops/page.ts';
+import { resultText } from '../agent-loops/run-screen.ts';
+import { gateJson } from '../jobs/commands/schedule-gate.ts';
+import { executive } from './cycle.ts';
+import { runCycle } from './operator.ts';
+
+export type AgentOptions = CommonOptions & { force?: boolean; event?: string; slot?: Trigger };
+
+function userName({ env }: Store): string {
+  try {
+    return env.LOOPKEEPER_JOB ? `the job ${env.LOOPKEEPER_JOB}` : os.userInfo().username;
+  } catch {
+    // A container's user may have no name.
+    return `uid ${process.getuid?.()}`;
+  }
+}
+
+export async function startAgent(store: Store, job: string, options: AgentOptions): Promise<void> {
+  const { event, slot, force } = options;
+  const trigger: AgentOrder['trigger'] =
+    event !== undefined
+      ? { kind: 'event', content: checkedText(store, 'event', await readGivenText(store, event, LONGEST.event)) }
+      : slot
+        ? { kind: 'schedule' }
+        : { kind: 'manual', by: userName(store) };
+  const order = { trigger, slot, force };
+  if (store.dryRun) return previewAgent(store, job, order, options);
+  presentRun(
+    store,
+    job,
+    await (job === EXECUTIVE ? runCycle(store, order) : runAgent(store, fileAgent(job), order)),
+    options,
+  );
+}
+
+export async function previewAgent(
+  store: Store,
+  job: string,
+  { trigger, slot, force }: AgentOrder,
+  options: CommonOptions,
+): Promise<void> {
+  const agent = job === EXECUTIVE ? executive : fileAgent(job);
+  const answer = await previewGate(store, { job, force, trigger: slot });
+  const briefing = await agent.preview({ store, loop: agent.define(store), trigger });
+  const verdict = answer.objection ? `be skipped: ${answer.objection.reason}` : 'run.';
+  present(
+    options,
+    { ...gateJson(answer), briefing },
+    () => `${briefing}\n\nThat is its briefing. ${job} would ${verdict}`,
+  );
+}
+
+export function presentRun(store: Store, job: string, result: AgentRun | AgentSkip, options: AgentOptions): void {
+  if ('skip' in result) {
+    const isDropped = options.event !== undefined && !result.queued;
+    const sequel = result.queued
+      ? ' The event is kept for the first run that can take it.'
+      : isDropped
+        ? ' The event is not kept.'
+        : '';
+    if (options.json) printJson({ job, launch: false, ...result });
+    if (isDropped || (!options.quiet && !options.slot)) store.warn(`${job} skipped: ${result.reason}${sequel}`);
+    return;
+  }
+  const { run, exitCode } = result;
+  const page = runPage(store, run.run);
+  const { outcome, reportFile: report, grade, question, tokens } = page;
+  const actions = page.actions.map(({ id, kind, target, state }) => ({ id, kind, target, state }));
+  present(options, { launch: true, ...run, outcome, report, grade, question, tokens, actions }, () =>
+    resultText(store, page),
+  );
+  if (run.error) store.warn(`${job} ${run.status === 'error' ? 'failed' : 'was stopped'}: ${run.error}`);
+  process.exitCode = exitCode;
+}

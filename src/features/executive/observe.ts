@@ -1,0 +1,147 @@
+// What a cycle gathers before it orients.
+
+import fs from 'node:fs';
+import path from 'node:path';
+import { DAY, dayOf, HOUR, wallMinute } from '../../base/clock.ts';
+import { messageOf } from '../../base/errors.ts';
+import { readRange, sizeOf } from '../../base/files.ts';
+import { resolvePath, type Workspace } from '../../config/workspace.ts';
+import { EXECUTIVE } from '../../core/jobs/builtin-loops.ts';
+import { dailyMemoryFile } from '../../core/workspace/daily-memory.ts';
+import type { Store } from '../../core/workspace/store.ts';
+import type { Section } from '../agent-loops/engine/briefing.ts';
+import { data, order, type Setting } from '../agent-loops/engine/context.ts';
+import { jobRows } from '../agent-loops/engine/rows.ts';
+import { blockedCycles, gapsAddressed, linesOfRun } from '../agent-loops/queries.ts';
+import { isNamedAsSecret } from '../agent-loops/tools/confine.ts';
+import { encodingOf } from '../agent-loops/tools/file-lines.ts';
+import { cooldownHours, currentSnapshot, snapshotForRun } from '../equilibrium/snapshot.ts';
+import { gapName } from './decision.ts';
+import { ROLE } from './prompts.ts';
+
+const DEFAULT_COOLDOWN_HOURS = 2;
+const LONGEST_COOLDOWN_MS = 60 * DAY;
+
+const NOTE_FILES = { workContext: 'work-context.md', identity: 'identity.md', reflection: 'reflection.md' };
+
+export function noteFile(workspace: Workspace, which: keyof typeof NOTE_FILES): string {
+  const given = workspace.config.executive?.[which];
+  return given ? resolvePath(given, workspace.home, workspace.env) : path.join(workspace.memory, NOTE_FILES[which]);
+}
+
+/** Each gap that is still left alone, and until when. */
+export function cooldowns(store: Store): Map<string, number> {
+  const dimensions = Object.keys(store.config.equilibrium?.dimensions ?? {});
+  const ends = [...gapsAddressed(store, EXECUTIVE, store.now() - LONGEST_COOLDOWN_MS)].map(
+    ([gap, at]): [string, number] => {
+      const dimension = dimensions.find((name) => gapName(name) === gap);
+      const hours = dimension ? cooldownHours(store.config, dimension) : store.config.executive?.cooldownHours;
+      return [gap, at + (hours ?? DEFAULT_COOLDOWN_HOURS) * HOUR];
+    },
+  );
+  return new Map(ends.filter(([, until]) => until > store.now()));
+}
+
+function newestIn(place: string): string {
+  if (!fs.statSync(place).isDirectory()) return place;
+  const files = fs
+    .readdirSync(place, { withFileTypes: true })
+    .filter((entry) => entry.isFile() && !entry.name.startsWith('.') && !isNamedAsSecret(entry.name))
+    .map(({ name }) => ({ file: path.join(place, name), at: fs.statSync(path.join(place, name)).mtimeMs }));
+  return files.sort((a, b) => b.at - a.at)[0]?.file ?? place;
+}
+
+type Source = { title: string; file: string; keep?: 'end'; listed?: boolean };
+
+/** No more is read than could be shown. A file that the operator listed is missed aloud. */
+function fileSection({ store, loop }: Setting, { title, file: place, keep, listed }: Source): Section {
+  if (!listed && !fs.existsSync(place)) return data(title, '');
+  try {
+    const file = newestIn(place);
+    if (!fs.statSync(file).isFile()) throw new Error('it is not a file, or is a folder with none');
+    // What is cut here could be half a secret, so more is read than the briefing will keep.
+    const length = Math.min(sizeOf(file), 8 * loop.briefingChars);
+    const text = new TextDecoder(encodingOf(readRange(file, 0, 8192))).decode(
+      readRange(file, keep ? sizeOf(file) - length : 0, length),
+    );
+    return { is: 'data', title: `${title}: ${file}`, text, keep };
+  } catch (error) {
+    store.warn(`${EXECUTIVE}: ${place} cannot be read: ${messageOf(error)}`);
+    return data(`${title}: ${place}`, 'This could not be read, so what it says is unknown.');
+  }
+}
+
+function sources(store: Store): Source[] {
+  const { executive = {}, timezone } = store.config;
+  const lastNight = dayOf(store.now(), timezone).start - 1;
+  const notes = Object.keys(NOTE_FILES) as (keyof typeof NOTE_FILES)[];
+  return [
+    ...notes.map((which) => ({
+      title: which === 'workContext' ? 'work context' : which,
+      file: noteFile(store, which),
+      listed: which in executive,
+    })),
+    ...[lastNight, store.now()].map(
+      (at): Source => ({ title: 'memory', file: dailyMemoryFile({ ...store, now: () => at }), keep: 'end' }),
+    ),
+    ...(executive.files ?? []).map(
+      (file): Source => ({
+        title: 'listed file',
+        file: resolvePath(file, store.home, store.env),
+        keep: 'end',
+        listed: true,
+      }),
+    ),
+  ];
+}
+
+async function gapSection({ store, record, signal }: Setting): Promise<Section> {
+  const snapshot = await (record ? snapshotForRun(store, record.run, signal) : currentSnapshot(store));
+  const cooling = cooldowns(store);
+  const gaps = (snapshot?.topGaps ?? [])
+    .filter(({ dimension }) => !cooling.has(gapName(dimension)))
+    .map(
+      ({ dimension, score, severity, gap, suggestedEscalation }) =>
+        `${dimension}: ${score} of 100, ${severity}, level ${suggestedEscalation}. ${gap}`,
+    );
+  return data(`equilibrium in ${snapshot?.mode} mode: the top gaps, worst first`, gaps.join('\n'));
+}
+
+/** For a run that goes on from another whose conversation it does not have. */
+function earlierCycle(store: Store, run: string): Section {
+  const said = linesOfRun(store, run).flatMap((line) => {
+    if (line.type === 'loop.began' && 'from' in line.trigger)
+      return `the operator's ${line.trigger.kind}: ${line.trigger.content}`;
+    if (line.type === 'loop.phase' && line.phase !== 'observe' && line.phase !== 'log')
+      return `${line.phase}: ${line.content}`;
+    return line.type === 'loop.reported' ? `report: ${line.content}` : [];
+  });
+  return data(`the earlier cycle ${run}, whose tool ids cannot be cited`, said.join('\n\n'));
+}
+
+/** What a cycle is for, which comes before what it has observed. */
+export const purpose = ({ store, trigger }: Setting): Section[] => [
+  order('Your role', ROLE),
+  order(
+    'A follow-up from the operator, which is the work of this cycle',
+    trigger.kind === 'followup' ? trigger.content : '',
+  ),
+  ...('from' in trigger ? [earlierCycle(store, trigger.from)] : []),
+];
+
+export async function observe(setting: Setting): Promise<Section[]> {
+  const { store } = setting;
+  const cooling = [...cooldowns(store)].map(
+    ([gap, until]) => `${gap}, until ${wallMinute(until, store.config.timezone)}`,
+  );
+  const open = blockedCycles(store).flatMap(
+    ({ answer, conclusion }) => (answer === null && conclusion?.question) || [],
+  );
+  return [
+    ...sources(store).map((source) => fileSection(setting, source)),
+    await gapSection(setting),
+    data('gaps that are cooling down', cooling.join('\n')),
+    data('questions that already wait for the operator, and must not be asked again', open.join('\n')),
+    data('job health', jobRows(store).join('\n')),
+  ];
+}

@@ -1,0 +1,154 @@
+import * as z from 'zod/mini';
+import { messageOf } from '../../base/errors.ts';
+import { EXECUTIVE } from '../../core/jobs/builtin-loops.ts';
+import type { Store } from '../../core/workspace/store.ts';
+import type { Visit } from '../../kit/api/env.ts';
+import { content, force, listed, paged, paging, since, sinceTime, version } from '../../kit/api/fields.ts';
+import { type Launched, launch, trigger } from '../../kit/api/launch.ts';
+import { loopNamed, runNamed } from '../../kit/api/named.ts';
+import { cyclesPage } from '../../kit/api/paging.ts';
+import { route } from '../../kit/api/route.ts';
+import { changeSchedule, EXECUTIVE_FIELDS, scheduleSettings } from '../../kit/api/schedules.ts';
+import * as shape from '../../kit/api/shapes.ts';
+import { anyObject, list, number, object, orNull, text } from '../../kit/api/shapes.ts';
+import { withSoundConfig } from '../../kit/api/sound-config.ts';
+import * as is from '../../kit/fields.ts';
+import { about, maybe } from '../../kit/fields.ts';
+import { runPage } from '../agent-loops/page.ts';
+import type { LoopRun } from '../agent-loops/queries.ts';
+import { stateOfRun } from '../agent-loops/run-state.ts';
+import { statsOf } from '../agent-loops/stats.ts';
+import { answeredCycle, failedFollowUp, followUpOrder, recordAnswer } from './operator.ts';
+import { LONGEST_WORK_CONTEXT, readWorkContext, saveWorkContext } from './work-context.ts';
+
+const STATES = [
+  ...(['running', 'completed', 'skipped', 'blocked', 'answered', 'resumed'] as const),
+  ...(['failed', 'timed-out', 'cancelled', 'orphaned'] as const),
+];
+
+const settings = {
+  ...shape.schedule,
+  dailyUsd: number,
+  workspaceDailyUsd: orNull(number),
+  workspaceMonthlyUsd: orNull(number),
+};
+const workContext = { file: text, content: text, version: text };
+const wholeText = `text of up to ${LONGEST_WORK_CONTEXT} characters`;
+
+/** A cycle's page without its long parts. */
+function cycleJson(store: Store, { run }: LoopRun): object {
+  const {
+    timeline: _steps,
+    phases: _phases,
+    report: _report,
+    notes: _notes,
+    calls: _calls,
+    actions,
+    comments,
+    ...brief
+  } = runPage(store, run);
+  return { ...brief, actionCount: actions.length, commentCount: comments.length };
+}
+
+const carryOn = (visit: Visit, run: string): Promise<Launched> =>
+  launch(visit, EXECUTIVE, { verb: 'resume', operand: run });
+
+export const EXECUTIVE_ROUTES = [
+  route('GET /executive/cycles', {
+    summary: 'List the cycles, newest first',
+    input: { ...paged, status: maybe('only those with this outcome', is.oneOf(STATES)), since },
+    gives: shape.pageOf('cycles', shape.cycle),
+    async answer({ read, input: { status, ...input } }) {
+      const store = await read();
+      const keep = status && ((cycle: LoopRun) => stateOfRun(store, cycle) === status);
+      const page = cyclesPage(store, EXECUTIVE, { ...paging(input), since: sinceTime(store, input.since) }, keep);
+      return listed('cycles', page, (cycle) => cycleJson(store, cycle));
+    },
+  }),
+  route('POST /executive/trigger', {
+    summary: 'Run a cycle now, if the gate lets it',
+    input: { force },
+    gives: shape.launch,
+    launches: true,
+    answer: (call) => trigger(call, EXECUTIVE, call.input),
+  }),
+  route('POST /executive/cycles/{id}/answer', {
+    summary: 'Answer a blocked cycle, which then goes on',
+    input: {
+      content: content('answer'),
+      later: maybe('only keep the answer, for the next cycle to go on with', is.flag()),
+    },
+    gives: shape.launch,
+    launches: true,
+    async answer(call) {
+      const store = await call.write();
+      const { run } = recordAnswer(store, runNamed(store, call.params.id).run, call.input.content);
+      const kept = { job: EXECUTIVE, launch: false, reason: 'the next cycle goes on with it.', kept: true } as const;
+      if (call.input.later || store.dryRun) return kept;
+      // The answer is on record, so the request has not failed, whatever comes of this.
+      const result = await carryOn(call, run).catch((error) => ({ ...kept, reason: messageOf(error) }));
+      return result.launch ? result : { ...result, kept: true };
+    },
+  }),
+  route('POST /executive/cycles/{id}/resume', {
+    summary: 'Go on with a cycle that has its answer, or try a failed follow-up again',
+    gives: shape.launch,
+    launches: true,
+    async answer(call) {
+      const store = await call.write();
+      const { run } = runNamed(store, call.params.id);
+      if (!failedFollowUp(store, run)) answeredCycle(store, run);
+      return store.dryRun ? { job: EXECUTIVE, launch: true } : carryOn(call, run);
+    },
+  }),
+  route('POST /executive/cycles/{id}/followup', {
+    summary: 'Start a cycle that goes on from an earlier one, with your words',
+    input: { content: content('follow-up') },
+    gives: shape.launch,
+    launches: true,
+    async answer(call) {
+      const store = await call.write();
+      const [run, words] = [runNamed(store, call.params.id).run, store.redact(call.input.content)];
+      followUpOrder(store, run, words);
+      return launch(call, EXECUTIVE, { verb: 'followup', operand: run, text: words });
+    },
+  }),
+  route('GET /executive/config', {
+    summary: "The executive's schedule and budgets",
+    gives: settings,
+    answer: async ({ read }) => scheduleSettings(await read(), EXECUTIVE),
+  }),
+  route('PUT /executive/config', {
+    summary: "Change the executive's schedule or budgets",
+    input: EXECUTIVE_FIELDS,
+    gives: { ...settings, ...shape.changed },
+    answer: async ({ write, input }) => changeSchedule(withSoundConfig(await write()), EXECUTIVE, input),
+  }),
+  route('GET /executive/work-context', {
+    summary: 'The Markdown that tells the executive what there is to do',
+    gives: workContext,
+    answer: async ({ read }) => readWorkContext(await read()),
+  }),
+  route('PUT /executive/work-context', {
+    summary: 'Replace the work context',
+    input: {
+      content: about('the whole text', z.string(wholeText).check(z.maxLength(LONGEST_WORK_CONTEXT, wholeText))),
+      version: about('of the text that this replaces', version()),
+    },
+    gives: workContext,
+    answer: async ({ write, input }) => saveWorkContext(await write(), input.content, input.version),
+  }),
+  route('GET /executive/stats', {
+    summary: "Today's runs, spend and remaining budget",
+    input: { loop: maybe('of this loop (default: the executive)', is.line(80)) },
+    gives: {
+      ...{ job: text, date: text, runs: number, outcomes: anyObject, realUsd: number, imputedUsd: number },
+      ...{ remaining: object({ runs: orNull(number), usd: orNull(number) }), skip: orNull(anyObject) },
+      questions: list(object({ run: text, question: text })),
+    },
+    async answer({ read, input: { loop = EXECUTIVE } }) {
+      const store = await read();
+      return statsOf(store, loopNamed(store, loop));
+    },
+  }),
+];

@@ -1,0 +1,62 @@
+import { EXIT } from '../../../base/errors.ts';
+import { groupBy } from '../../../base/lists.ts';
+import type { Part } from '../../../base/markdown.ts';
+import { printable } from '../../../base/text.ts';
+import type { Store } from '../../../core/workspace/store.ts';
+import { type CommonOptions, type Definition, open, withCommonFlags } from '../../../kit/cli/command.ts';
+import { present } from '../../../kit/cli/output.ts';
+import { itemsOf } from '../../../kit/cli/parts.ts';
+import { toTerminal } from '../../../kit/cli/terminal.ts';
+import { EXPERIMENT_CYCLE } from '../course.ts';
+import { type Cycled, experimentCycle, NO_CYCLE } from '../cycle.ts';
+import type { ExperimentStep } from '../ledger.ts';
+import { stepName, stepWhy } from '../wording.ts';
+
+export const experimentCycleCommand: Definition = (command, context) => {
+  command
+    .name(EXPERIMENT_CYCLE)
+    .description('measure the running experiments, keep or undo those that have ended, and design the next')
+    .option('--force', 'do it again, although it has been done today');
+  withCommonFlags(command, { writes: true, at: true, example: 'experiment-cycle --dry-run' }).action(async () => {
+    const options = command.optsWithGlobals<CommonOptions & { force?: boolean }>();
+    const store = await open(context, options);
+    const night = await experimentCycle(store, options.force);
+    const result = 'skip' in night ? { ...NO_CYCLE, skipped: night.reason } : night;
+    present(options, result, () =>
+      'skip' in night ? `${EXPERIMENT_CYCLE} skipped: ${night.reason}` : text(store, night),
+    );
+    if (result.faults.length === 0) return;
+    context.warn(result.faults.join('\n'));
+    process.exitCode = EXIT.fault;
+  });
+};
+
+function text(store: Store, { events, model, notDesigned, prompts, memory }: Cycled): string {
+  const steps = events.filter((event): event is ExperimentStep => 'id' in event);
+  const readings = events.flatMap((event) =>
+    event.type === 'metric.measured' ? [[`${event.metric} is ${event.value}.`]] : [],
+  );
+  const closing = itemsOf([
+    ...events.map((event) => event.type === 'design.rejected' && `Rejected "${event.hypothesis}": ${event.why}`),
+    notDesigned && `No new experiment, because ${notDesigned.replace(/\.?$/, '.')}`,
+    memory && `Noted in ${memory}.`,
+    store.dryRun &&
+      'This was a dry run: no command or model was called, so any verdict is by rule, and nothing was changed.',
+  ]);
+  const parts: Part[] = [
+    { items: readings },
+    ...[...groupBy(steps, ({ id }) => id)].map(([id, own]) => ({
+      title: `${id}: ${own[0]?.hypothesis}`,
+      items: own.map((step) => [`${stepName(step)}: ${stepWhy(step)}`]),
+    })),
+    { items: closing },
+  ];
+  const asked = prompts.map(({ system, prompt }) => `The prompt for ${model}:\n\n${system}\n\n${printable(prompt)}`);
+  return [
+    ...asked,
+    toTerminal(
+      parts.filter(({ items }) => items?.length),
+      store.env,
+    ),
+  ].join('\n\n');
+}

@@ -1,0 +1,161 @@
+import { type Command, Option } from 'commander';
+import { wallMinute } from '../../../base/clock.ts';
+import { count } from '../../../base/format.ts';
+import type { Part } from '../../../base/markdown.ts';
+import { oneLine } from '../../../base/text.ts';
+import type { Context } from '../../../config/workspace.ts';
+import type { Store } from '../../../core/workspace/store.ts';
+import { type CommonOptions, type Definition, open, wholeNumber, withCommonFlags } from '../../../kit/cli/command.ts';
+import { present } from '../../../kit/cli/output.ts';
+import { itemsOf } from '../../../kit/cli/parts.ts';
+import { toTerminal } from '../../../kit/cli/terminal.ts';
+import { entryFrom, type Shorthand } from '../entry.ts';
+import type { Experiment } from '../ledger.ts';
+import { extendExperiment, promoteExperiment, type Remarks, retireExperiment, startExperiment } from '../operator.ts';
+import { type ExperimentView, listExperiments, listMetrics, showExperiment, viewOf } from '../view.ts';
+import { findingText, meanText } from '../wording.ts';
+
+type Options = CommonOptions & Remarks & Shorthand & { all?: boolean; metric: string; again?: boolean };
+
+/** The value for `--json`, and the same for a terminal. */
+type Shown = [value: unknown, parts: Part[]];
+
+type Verb = (store: Store, options: Options, argument: string) => Shown | Promise<Shown>;
+
+function act(command: Command, context: Context, flags: { writes?: boolean; example: string }, verb: Verb): void {
+  const example = `loopkeeper experiment ${command.name()} ${flags.example}`.trimEnd();
+  withCommonFlags(command, { ...flags, at: true, example }).action(async () => {
+    const options = command.optsWithGlobals<Options>();
+    const store = await open(context, options);
+    const [value, parts] = await verb(store, options, command.args[0] ?? '');
+    present(options, value, () => toTerminal(parts, store.env));
+  });
+}
+
+export const experimentCommand: Definition = (command, context) => {
+  command
+    .name('experiment')
+    .description('try a change for a few days against a metric, and keep or undo it')
+    .helpCommand(false);
+  const onOne = (name: string, description: string): Command =>
+    command.command(name).description(description).argument('<id>', "the experiment's id, or enough of its start");
+  const decision = (verb: Command, step: typeof retireExperiment): void =>
+    act(
+      verb.option('--reason <text>', 'why, for the record'),
+      context,
+      { writes: true, example: '3f9a' },
+      async (store, options, id) => changed(store, await step(store, id, options)),
+    );
+
+  const listing = command
+    .command('list')
+    .description('list the active experiments')
+    .option('--all', 'and those that have ended');
+  act(listing, context, { example: '--all' }, list);
+  act(onOne('show', 'show one experiment, with its measurements and its history'), context, { example: '3f9a' }, show);
+  act(
+    command.command('metrics').description('list what can be measured, with each baseline'),
+    context,
+    { example: '' },
+    metrics,
+  );
+
+  const starting = command
+    .command('start')
+    .description('start an experiment; its change passes the action gate')
+    .argument('<hypothesis>', 'what you expect, in a sentence')
+    .requiredOption('--metric <name>', 'one from "experiment metrics", such as digest.failureRate')
+    .addOption(
+      new Option('--set <job.limit=n>', 'the change: a new timeoutSeconds or maxOutputTokens').conflicts([
+        'memory',
+        'action',
+      ]),
+    )
+    .addOption(new Option('--memory <name=text>', 'the change: a note in memory').conflicts('action'))
+    .option('--action <json>', 'the change: any entry of a proposals block that can be undone')
+    .option('--days <n>', 'the window, up to 7 (default: experiments.windowDays, or 3)', wholeNumber)
+    .option('--again', 'although it repeats an earlier experiment');
+  const example = '"More time ends the timeouts" --metric digest.failureRate --set digest.timeoutSeconds=600';
+  act(starting, context, { writes: true, example }, async (store, options, hypothesis) =>
+    changed(store, await startExperiment(store, { ...options, hypothesis, entry: entryFrom(options) })),
+  );
+
+  decision(onOne('promote', 'end an experiment and keep its change'), promoteExperiment);
+  decision(
+    onOne('extend', 'measure for longer, once').option(
+      '--days <n>',
+      'how much longer (default: its window)',
+      wholeNumber,
+    ),
+    extendExperiment,
+  );
+  decision(
+    onOne('retire', 'end an experiment and undo its change').option('--leave', 'end it without undoing anything'),
+    retireExperiment,
+  );
+};
+
+const when = ({ config }: Store, time: string | null): string =>
+  time ? wallMinute(Date.parse(time), config.timezone) : '';
+
+function details(store: Store, view: ExperimentView): Part {
+  const { id, state, hypothesis, change, action, metric, better, baseline, finding, why, undoFailure } = view;
+  const window = view.startedAt
+    ? `${when(store, view.startedAt)} to ${when(store, view.endsAt)}${view.extended ? ', extended' : ''}`
+    : `${count(view.windowDays, 'day')} from when the action is applied`;
+  const lines = [
+    `State: ${state}${why ? `; ${why}` : ''}`,
+    undoFailure && `The undo failed: ${undoFailure}`,
+    `Change: ${change}${action ? ` (action ${action})` : ''}`,
+    `Metric: ${metric}, ${better} is better${baseline ? `; the baseline is ${meanText(baseline)}` : ''}`,
+    `Window: ${window}`,
+    finding && finding.after.count > 0 && !why?.includes(findingText(finding)) && `Measured: ${findingText(finding)}`,
+  ];
+  return { title: `${id}: ${hypothesis}`, items: itemsOf(lines) };
+}
+
+function changed(store: Store, experiment: Experiment): Shown {
+  const view = viewOf(store, experiment);
+  return [
+    view,
+    [details(store, view), ...(store.dryRun ? [{ text: 'This was a dry run, so nothing was changed.' }] : [])],
+  ];
+}
+
+function list(store: Store, { all }: Options): Shown {
+  const experiments = listExperiments(store, { all });
+  const rows = experiments.map(({ id, state, metric, baseline, finding, endsAt, hypothesis }) => [
+    id,
+    state,
+    metric,
+    baseline ? meanText(baseline) : '',
+    finding?.metric === metric && finding.after.count > 0 ? meanText(finding.after) : '',
+    state === 'running' ? when(store, endsAt) : '',
+    oneLine(hypothesis, 60),
+  ]);
+  const header = ['Id', 'State', 'Metric', 'Before>', 'Since>', 'Ends', 'Hypothesis'];
+  const none = all
+    ? 'There has been no experiment yet.'
+    : 'No experiment is active. --all lists those that have ended.';
+  return [{ experiments }, [rows.length > 0 ? { table: { header, rows } } : { text: none }]];
+}
+
+function show(store: Store, _options: Options, id: string): Shown {
+  const view = showExperiment(store, id);
+  const items = view.steps.map(({ at, step, why }) => [`${when(store, at)} ${step}: ${why}`]);
+  return [view, [details(store, view), { title: 'History', items }]];
+}
+
+function metrics(store: Store): Shown {
+  const all = listMetrics(store);
+  const rows = all.map(({ name, better, baseline, usedBy, ready }) => [
+    name,
+    better,
+    meanText(baseline),
+    String(baseline.count),
+    usedBy ? `in use by ${usedBy}` : ready ? 'ready' : 'too few measurements',
+  ]);
+  const header = ['Metric', 'Better', 'Mean>', 'Measurements>', 'State'];
+  const none = 'Nothing can be measured yet: no job has run lately, and experiments.metrics declares no command.';
+  return [{ metrics: all }, [rows.length > 0 ? { table: { header, rows } } : { text: none }]];
+}

@@ -1,0 +1,192 @@
+// One night: observe, evaluate, design.
+
+import { configuredHost } from '../../adapters/hosts/hosts.ts';
+import { modelNameFor } from '../../adapters/models/model-terms.ts';
+import { Problem } from '../../base/errors.ts';
+import { oneLine } from '../../base/text.ts';
+import { requireGoodConfig, thisDay } from '../../config/workspace.ts';
+import { type Scene, setScene } from '../../core/actions/apply-context.ts';
+import { reconcile } from '../../core/actions/lifecycle.ts';
+import { askModel } from '../../core/calls/model-call.ts';
+import type { Skip } from '../../core/jobs/gate-rules.ts';
+import { pauseOver } from '../../core/workspace/kill-switch.ts';
+import type { Store } from '../../core/workspace/store.ts';
+import { asRun, type Work } from '../../kit/loop.ts';
+import type { Line } from '../../ledger/lines.ts';
+import { writeBrief } from './brief.ts';
+import {
+  designInstructions,
+  designSchema,
+  VERDICT_INSTRUCTIONS,
+  verdictPrompt,
+  verdictSchema,
+  wishFrom,
+} from './consult.ts';
+import { carryOn, conclude, type Decision, EXPERIMENT_CYCLE, followAll, hasVanished, move } from './course.ts';
+import { admit, designFrom, LONGEST, mostActive } from './design.ts';
+import { type Experiment, type ExperimentEvent, experimentLedger, type Finding } from './ledger.ts';
+import { activeExperiments, experimentLinesDuring } from './queries.ts';
+import { takeReadings } from './readings.ts';
+import { summarise } from './summary.ts';
+import { findingOf, isDue, openVerdicts, type Verdict } from './verdict.ts';
+import { findingText } from './wording.ts';
+
+export type Cycled = Work & {
+  /** What this run added to the ledger, in order. */
+  events: ExperimentEvent[];
+  /** The model that it called, or in a dry run would call. */
+  model: string | null;
+  /** Why there is no new experiment tonight. */
+  notDesigned: string | null;
+  /** In a dry run, what the model would be asked. */
+  prompts: { system: string; prompt: string }[];
+  /** The file that it added to. */
+  memory: string | null;
+};
+
+export const NO_CYCLE: Cycled = {
+  events: [],
+  model: null,
+  notDesigned: null,
+  prompts: [],
+  memory: null,
+  idle: true,
+  faults: [],
+};
+
+type Night = Pick<Cycled, 'model' | 'prompts' | 'faults'> & {
+  store: Store;
+  scene: Scene;
+  began: number;
+  signal: AbortSignal | undefined;
+};
+
+export function experimentCycle(store: Store, force = false): Promise<Cycled | Skip> {
+  return asRun(store, EXPERIMENT_CYCLE, (signal) => cycle(store, signal), force);
+}
+
+async function cycle(base: Store, signal: AbortSignal | undefined): Promise<Cycled> {
+  requireGoodConfig(base);
+  const events: ExperimentEvent[] = [];
+  const append: Store['append'] = (ledger, ...added) => {
+    base.append(ledger, ...added);
+    if (ledger.file === experimentLedger.file) events.push(...(added as unknown as ExperimentEvent[]));
+  };
+  const store = { ...base, append };
+  const faults = store.dryRun ? [] : await takeReadings(store, signal);
+  const began = store.now();
+  const scene = await setScene(store, configuredHost(store, signal));
+  reconcile(scene);
+  faults.push(...scene.faults);
+  const model = modelNameFor(store, EXPERIMENT_CYCLE) ?? null;
+  const night: Night = { store, scene, began, signal, model, prompts: [], faults };
+
+  for (const experiment of activeExperiments(store))
+    await attempt(night, `Experiment ${experiment.id}`, () => tend(night, experiment));
+  // A promoted change can still be undone, and the next baseline has to know.
+  followAll(store);
+  const notDesigned = await attempt(night, 'No experiment was designed', () => design(night));
+  return {
+    events,
+    model,
+    prompts: night.prompts,
+    faults,
+    memory: summarise(store),
+    idle: events.length === 0,
+    notDesigned: notDesigned === undefined ? 'it failed' : notDesigned,
+  };
+}
+
+const isStopped = ({ store, signal }: Night): boolean =>
+  signal?.aborted === true || pauseOver(store, EXPERIMENT_CYCLE)?.drain === false;
+
+/** Notes a problem and goes on, so that one experiment's trouble cannot keep another's harm in force. */
+async function attempt<T>(night: Night, what: string, work: () => Promise<T>): Promise<T | undefined> {
+  if (isStopped(night)) return undefined;
+  try {
+    return await work();
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    night.faults.push(`${what}: ${error.message}`);
+    return undefined;
+  }
+}
+
+async function tend(night: Night, seen: Experiment): Promise<void> {
+  const { state, id, undoFailure } = await evaluate(night, await carryOn(night.store, seen, night.signal));
+  if (state === 'retiring' && undoFailure) night.faults.push(`Experiment ${id} could not be undone: ${undoFailure}`);
+}
+
+async function evaluate(night: Night, experiment: Experiment): Promise<Experiment> {
+  const { store, scene } = night;
+  const { state, trial, metric, guard, extended = false } = experiment;
+  if (state !== 'running' || !trial) return experiment;
+  // The scene is older than a change that was filed just now, and cannot show it.
+  if (Date.parse(trial.startedAt) < night.began && hasVanished(scene, experiment))
+    return move(store, experiment, { type: 'experiment.retired', by: 'rule', why: 'its change was taken out by hand' });
+  const finding = findingOf(store, experiment, trial);
+  // The runs of a host that has not answered are missing, and their absence must not close a window.
+  const isHosted = [metric, guard].some((each) => each?.source === 'runs' && each.job.includes(':'));
+  const isBlind = isHosted && scene.host !== undefined && !scene.hostJobs;
+  const [usual, ...others] = openVerdicts(finding, { due: isDue(trial, store.now()) && !isBlind, extended });
+  const said = { by: 'rule', why: findingText(finding), finding } as const;
+  if (!usual) return move(store, experiment, { type: 'experiment.observed', ...said });
+  const asking = () => askVerdict(night, experiment, finding, [usual, ...others]);
+  const chosen = others.length > 0 && (await attempt(night, `Experiment ${experiment.id} was judged by rule`, asking));
+  return isStopped(night) ? experiment : conclude(store, experiment, trial, chosen || { ...said, verdict: usual });
+}
+
+/** The model's choice, if there is a model and it keeps to the verdicts that the measurements leave open. */
+async function askVerdict(
+  night: Night,
+  experiment: Experiment,
+  finding: Finding,
+  open: Verdict[],
+): Promise<Decision | undefined> {
+  const { store, model, signal } = night;
+  const question = { system: VERDICT_INSTRUCTIONS, prompt: verdictPrompt(experiment, finding, open) };
+  if (model && store.dryRun) night.prompts.push(question);
+  if (!model || store.dryRun) return undefined;
+  const answer = await askModel(store, { job: EXPERIMENT_CYCLE, model, schema: verdictSchema, ...question }, signal);
+  const verdict = open.find((known) => known === answer.verdict.trim().toLowerCase());
+  const reason = oneLine(store.redact(answer.reason), 300).replace(/\.$/, '');
+  return verdict && { verdict, by: 'model', finding, why: `${findingText(finding)}; the model says: ${reason}` };
+}
+
+const usesTheNight = (line: Line<ExperimentEvent>): boolean =>
+  line.type === 'design.rejected' || (line.type === 'experiment.designed' && line.designer === 'model');
+
+/** Gives why there is no new experiment, or null when there is one. */
+async function design(night: Night): Promise<string | null> {
+  const { store, scene, model, signal } = night;
+  if (!model) return 'no model is configured';
+  if (experimentLinesDuring(store, thisDay(store)).some(usesTheNight)) return "today's design has been made";
+  if (activeExperiments(store).length >= mostActive(store)) return `experiments.maxActive is ${mostActive(store)}`;
+  const brief = writeBrief(scene);
+  if (typeof brief === 'string') return brief;
+  const question = { system: designInstructions(brief.kinds), prompt: brief.prompt };
+  if (store.dryRun) {
+    night.prompts.push(question);
+    return 'a dry run calls no model';
+  }
+
+  const { experiment: idea, reason } = await askModel(
+    store,
+    { job: EXPERIMENT_CYCLE, model, schema: designSchema, ...question },
+    signal,
+  );
+  if (!idea) return `the model has none to suggest: ${oneLine(store.redact(reason), 300)}`;
+  let admitted: Experiment;
+  try {
+    admitted = admit(store, designFrom(scene, wishFrom(scene, idea, brief.kinds), 'model'));
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    const hypothesis = oneLine(store.redact(idea.hypothesis), LONGEST.hypothesis);
+    store.append(experimentLedger, { type: 'design.rejected', hypothesis, why: oneLine(error.message) });
+    return "the model's design was rejected";
+  }
+  await attempt(night, `Experiment ${admitted.id} is filed again on the next run`, () =>
+    carryOn(store, admitted, signal),
+  );
+  return null;
+}

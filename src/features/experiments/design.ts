@@ -1,0 +1,133 @@
+// The rules that every new experiment meets, whether a model or the operator thought of it.
+
+import { iso } from '../../base/clock.ts';
+import { refusal, usageError } from '../../base/errors.ts';
+import { count, some } from '../../base/format.ts';
+import { didYouMean } from '../../base/suggest.ts';
+import { isRecord, oneLine, printable } from '../../base/text.ts';
+import type { Workspace } from '../../config/workspace.ts';
+import type { Scene } from '../../core/actions/apply-context.ts';
+import { bound, isUndoable, kindNamed } from '../../core/actions/kinds/kinds.ts';
+import { jobOf } from '../../core/actions/kinds/limit-edit.ts';
+import { type ActionKind, editedJob, type Proposal, subjectOf } from '../../core/actions/ledger.ts';
+import { headline, readEntry } from '../../core/actions/proposal.ts';
+import type { Store } from '../../core/workspace/store.ts';
+import { sha256 } from '../../ledger/lines.ts';
+import { FEWEST } from './compare.ts';
+import { EXPERIMENT_CYCLE, followAll } from './course.ts';
+import { type Design, type Experiment, experimentLedger, type Metric } from './ledger.ts';
+import { allMetrics, BASELINE, baselineOf, groundsOf } from './metrics.ts';
+import { ACTIVE, allExperiments, experimentsByPrefix } from './queries.ts';
+import { repeats } from './repeats.ts';
+
+export const WINDOW_DAYS = { default: 3, most: 7 };
+export const LONGEST = { hypothesis: 300, entry: 16_000 };
+
+const MOST_ACTIVE = 3;
+
+/** `entry` is an action as in a proposals block. An edit may leave out `old`, which is then the live value. */
+export type Wish = { hypothesis: string; metric: string; days?: number; entry: unknown };
+
+export const mostActive = ({ config }: Workspace): number => config.experiments?.maxActive ?? MOST_ACTIVE;
+
+/** A kind that has no handler yet waits for review. One that could run, and then not be taken back, is no experiment. */
+export const suitsExperiments = (workspace: Workspace, kind: ActionKind): boolean =>
+  isUndoable(workspace, { kind }) || kindNamed(kind).unable?.(workspace.config) !== undefined;
+
+export function checkDays(days: number): number {
+  if (Number.isInteger(days) && days >= 1 && days <= WINDOW_DAYS.most) return days;
+  throw usageError(`A window is 1 to ${WINDOW_DAYS.most} whole days, not ${days}.`);
+}
+
+function metricNamed(metrics: readonly Metric[], name: string): Metric {
+  const metric = metrics.find((known) => known.name === name.trim());
+  if (metric) return metric;
+  const hint = didYouMean(
+    oneLine(name, 100),
+    metrics.map((known) => known.name),
+  );
+  throw usageError(`There is no metric "${oneLine(name, 100)}".${hint} "loopkeeper experiment metrics" lists them.`);
+}
+
+/** The entry as it will be filed, pinned to its target, and the action that it reads as. */
+function changeFrom(scene: Scene, entry: unknown): { proposal: Design['proposal']; action: Proposal } {
+  const { store } = scene;
+  const text = JSON.stringify(entry) ?? '';
+  if (text.length > LONGEST.entry)
+    throw usageError(`The action has ${text.length} characters, and the most is ${LONGEST.entry}.`);
+  if (store.redact(text) !== text) throw usageError('The action holds a secret, which must not go into a ledger.');
+  const read = readEntry(store, { ts: undefined, at: undefined, source: EXPERIMENT_CYCLE }, entry ?? null);
+  const action = bound(scene, read.proposal);
+  if (action.kind === 'invalid' || !isRecord(entry)) throw usageError(`The action cannot be used: ${read.flaw}.`);
+
+  if (!suitsExperiments(store, action.kind)) {
+    const remedy = kindNamed(action.kind).handler.undo ? ` without policy.${action.kind}.handler.undo` : '';
+    throw usageError(
+      `An experiment needs an action that can be undone, and one of the kind ${action.kind} cannot${remedy}.`,
+    );
+  }
+  if (action.kind !== 'cron_edit') return { proposal: entry, action };
+  const job = jobOf(scene, action);
+  if (!job) throw usageError(`There is no job named ${action.target}.`);
+  const old = 'old' in entry ? action.old : job.limits[action.field];
+  const { kind, target, field, host, jobId } = action;
+  return { proposal: { kind, cron: target, field, old, new: action.new, host, jobId }, action: { ...action, old } };
+}
+
+/** Throws a usage error that says what is wrong with the wish. */
+export function designFrom(scene: Scene, wish: Wish, designer: Design['designer']): Design {
+  const { store } = scene;
+  const hypothesis = oneLine(store.redact(printable(wish.hypothesis)), Infinity);
+  if (hypothesis === '' || hypothesis.length > LONGEST.hypothesis)
+    throw usageError(
+      `A hypothesis is a sentence of up to ${LONGEST.hypothesis} characters, and this has ${hypothesis.length}.`,
+    );
+  const windowDays = checkDays(wish.days ?? store.config.experiments?.windowDays ?? WINDOW_DAYS.default);
+  const metrics = allMetrics(scene);
+  const metric = metricNamed(metrics, wish.metric);
+  const { proposal, action } = changeFrom(scene, wish.entry);
+  const job = action.kind === 'cron_edit' ? editedJob(action) : metric.source === 'runs' && metric.job;
+  const guard = metrics.find(
+    (other) => other !== metric && other.source === 'runs' && other.job === job && other.measure === 'failureRate',
+  );
+  const change = oneLine(store.redact(headline(action)));
+  return { hypothesis, metric, guard, windowDays, proposal, change, subject: subjectOf(action), designer };
+}
+
+function objection(store: Store, design: Design, again: boolean): string | undefined {
+  const all = allExperiments(store);
+  const active = all.filter(({ state }) => ACTIVE.includes(state));
+  if (active.length >= mostActive(store)) {
+    const ids = active.map(({ id }) => id);
+    const which = ids.length > 0 ? ` (${some(ids, MOST_ACTIVE)})` : '';
+    return `There is no room: experiments.maxActive is ${mostActive(store)}, with ${ids.length} active${which}.`;
+  }
+  const rival = active.find(
+    (other) =>
+      other.subject === design.subject || groundsOf(other).some((ground) => groundsOf(design).includes(ground)),
+  );
+  if (rival)
+    return `Experiment ${rival.id} (${rival.change}, by ${rival.metric.name}) has the same job, metric or target, and their effects could not be told apart.`;
+  for (const earlier of again ? [] : all.toReversed()) {
+    const how = repeats(design, earlier);
+    const remedy = design.designer === 'operator' ? ' --again tries it all the same.' : '';
+    if (how)
+      return `It repeats experiment ${earlier.id}, which ${how} and was ${earlier.state}: ${earlier.why}.${remedy}`;
+  }
+  const known = baselineOf(store, design.metric, store.now(), all).length;
+  if (known >= FEWEST.before) return undefined;
+  return `${design.metric.name} has ${count(known, 'usable measurement')} from the last ${BASELINE.days} days, and a baseline takes ${FEWEST.before}.`;
+}
+
+/** Checks and records a design as one step. Its action is not filed yet. `again` lets a repeat through. */
+export function admit(store: Store, design: Design, again = false): Experiment {
+  return store.transact(() => {
+    // One that was denied or undone since the last night holds no place.
+    followAll(store);
+    const why = objection(store, design, again);
+    if (why) throw refusal(why);
+    const id = sha256(`${iso(store.now())} ${allExperiments(store).length} ${design.hypothesis}`).slice(0, 8);
+    store.append(experimentLedger, { type: 'experiment.designed', id, ...design });
+    return experimentsByPrefix(store, id)[0] as Experiment;
+  });
+}

@@ -1,0 +1,80 @@
+// Experiments and metrics as they are shown. Nothing here writes.
+import { iso } from '../../base/clock.ts';
+import { findByPrefix } from '../../base/id-prefix.ts';
+import type { Store } from '../../core/workspace/store.ts';
+import { FEWEST, sampleOf } from './compare.ts';
+import type { Experiment } from './ledger.ts';
+import { allMetrics, baselineOf, groundOf, groundsOf } from './metrics.ts';
+import { ACTIVE, experimentsByPrefix, stepsOf } from './queries.ts';
+import { allAsTheyStand, standing } from './standing.ts';
+import { findingOf } from './verdict.ts';
+import { stepName, stepWhy } from './wording.ts';
+
+export const findExperiment = (store: Store, typed: string): Experiment =>
+  findByPrefix(typed, {
+    noun: 'experiment',
+    listedBy: 'loopkeeper experiment list --all',
+    startingWith: (prefix) => experimentsByPrefix(store, prefix),
+  });
+
+export type ExperimentView = ReturnType<typeof viewOf>;
+
+/** A running experiment's finding is worked out now; any other's is the one that it ended on. */
+export function viewOf(store: Store, experiment: Experiment) {
+  const { id, state, hypothesis, change, proposal, metric, windowDays, designer, designedAt, trial } = experiment;
+  const { action = null, extended = false, by = null, why = null, undoFailure = null, finding = null } = experiment;
+  return {
+    id,
+    state,
+    hypothesis,
+    change,
+    entry: proposal,
+    action,
+    metric: metric.name,
+    better: metric.better,
+    windowDays,
+    extended,
+    designer,
+    designedAt,
+    startedAt: trial?.startedAt ?? null,
+    endsAt: trial?.endsAt ?? null,
+    baseline: trial ? sampleOf(trial.baseline) : null,
+    finding: state === 'running' && trial ? findingOf(store, experiment, trial) : finding,
+    by,
+    why,
+    undoFailure,
+  };
+}
+
+/** Oldest first. */
+export function listExperiments(store: Store, { all = false } = {}): ExperimentView[] {
+  return allAsTheyStand(store)
+    .filter(({ state }) => all || ACTIVE.includes(state))
+    .map((experiment) => viewOf(store, experiment));
+}
+
+export function showExperiment(store: Store, prefix: string) {
+  const { experiment, owed } = standing(store, findExperiment(store, prefix));
+  const { id, hypothesis } = experiment;
+  const unrecorded = owed.map((step) => ({ ...step, id, hypothesis, ts: iso(store.now()) }));
+  const steps = [...stepsOf(store, id), ...unrecorded].map((step) => ({
+    at: step.ts,
+    step: stepName(step),
+    why: stepWhy(step),
+  }));
+  return { ...viewOf(store, experiment), steps };
+}
+
+/** The operator's own metrics, and those of runs that have any measurement. `usedBy` is the experiment that holds one. */
+export function listMetrics(store: Store) {
+  const all = allAsTheyStand(store);
+  const active = all.filter(({ state }) => ACTIVE.includes(state));
+  return allMetrics({ store, hostJobs: undefined })
+    .map((metric) => {
+      const baseline = sampleOf(baselineOf(store, metric, store.now(), all));
+      const usedBy = active.find((experiment) => groundsOf(experiment).includes(groundOf(metric)))?.id ?? null;
+      const { name, source, better } = metric;
+      return { name, source, better, baseline, usedBy, ready: baseline.count >= FEWEST.before && !usedBy };
+    })
+    .filter(({ source, baseline }) => source === 'command' || baseline.count > 0);
+}

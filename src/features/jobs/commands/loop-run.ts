@@ -1,0 +1,85 @@
+import { Option } from 'commander';
+import { usageError } from '../../../base/errors.ts';
+import { checkJobName } from '../../../base/job-name.ts';
+import { declaredJob } from '../../../config/workspace.ts';
+import { previewGate } from '../../../core/runs/run.ts';
+import { needsRecord } from '../../../core/runs/unguarded.ts';
+import { type CommonOptions, type Definition, open, withCommonFlags } from '../../../kit/cli/command.ts';
+import { present, printJson } from '../../../kit/cli/output.ts';
+import { isAgent } from '../../agent-loops/agent-loops.ts';
+import { loopFile } from '../../agent-loops/loops-folder.ts';
+import { commandFor, commandText, loopRun } from '../loop-run.ts';
+import { remarksOn } from '../run-remarks.ts';
+import { gateJson } from './schedule-gate.ts';
+
+type Options = CommonOptions & { force?: boolean; scheduled?: boolean; ifDue?: boolean; event?: string };
+
+export const loopRunCommand: Definition = (command, context) => {
+  command
+    .name('loop-run')
+    .description('run a job inside its limits, and record the run')
+    .usage('[options] <job> [-- command...]')
+    .argument('<job>', 'any name; it need not be in the config. An agent loop is named after its file in loops/')
+    .argument('[command...]', "what to run (default: the job's command in the config)")
+    .option('--force', 'run despite its hours, interval and daily runs; this is recorded')
+    .option('--event <file>', 'for an agent loop: what set this run off; - reads stdin')
+    .option('--scheduled', 'for a scheduler: run each slot of its schedule once, and skip in silence')
+    .addOption(
+      new Option('--if-due', 'for a frequent tick: the same, but only when a slot has just come').conflicts(
+        'scheduled',
+      ),
+    );
+  withCommonFlags(command, {
+    writes: true,
+    example: 'loop-run digest --quiet -- claude -p "Summarise my inbox"',
+  }).action(async (job: string, words: string[]) => {
+    const options = command.optsWithGlobals<Options>();
+    checkJobName(job);
+    // Otherwise a flag meant for the job, such as --quiet, would silently be taken as ours.
+    if (words.length > 0 && process.argv.at(-words.length - 1) !== '--') {
+      throw usageError(`Put -- between the job's name and its command: loop-run ${job} -- COMMAND`);
+    }
+    const store = await open(
+      context,
+      options,
+      (workspace) => !needsRecord(workspace, job, words.length > 0 ? words : declaredJob(workspace, job)?.command),
+    );
+    const trigger = options.ifDue ? 'if-due' : options.scheduled ? 'scheduled' : undefined;
+    if (words.length === 0 && isAgent(store, job)) {
+      const { startAgent } = await import('../../executive/agent-run.ts');
+      return startAgent(store, job, { ...options, slot: trigger });
+    }
+    if (options.event !== undefined)
+      throw usageError(`--event is for an agent loop, and there is no ${loopFile(store.home, job)} to run.`);
+    const order = {
+      job,
+      command: commandFor(store, job, words, options.force),
+      force: options.force ?? false,
+      trigger,
+    } as const;
+    if (options.dryRun) {
+      const answer = await previewGate(store, order);
+      const verdict = answer.objection
+        ? `be skipped: ${answer.objection.reason}`
+        : `run: ${commandText(store, order.command)}`;
+      present(options, gateJson(answer), () => `${job} would ${verdict}`);
+      return;
+    }
+
+    const result = await loopRun(store, {
+      ...order,
+      echo: options.json ? 'never' : options.quiet ? 'on-failure' : 'always',
+    });
+    if ('skip' in result) {
+      if (options.json) printJson({ job, launch: false, ...result });
+      if (!options.quiet && !trigger) context.warn(`${job} skipped: ${result.reason}`);
+      return;
+    }
+    await result.flushed;
+    if (options.json) printJson({ launch: true, ...result.run });
+    for (const remark of remarksOn(result.store, result.run, options.quiet ?? false)) store.warn(remark);
+    store.close();
+    // All is written and recorded, and Node would take another 5 ms to free its heap.
+    process.exit(result.passOn);
+  });
+};

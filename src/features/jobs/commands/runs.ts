@@ -1,0 +1,105 @@
+import { wallClock } from '../../../base/clock.ts';
+import { refusal, usageError } from '../../../base/errors.ts';
+import { readBytes } from '../../../base/files.ts';
+import type { Part } from '../../../base/markdown.ts';
+import { oneLine, printable } from '../../../base/text.ts';
+import { skipWords, standingSkip } from '../../../core/actions/standing-skip.ts';
+import { findJobKey, ownJob } from '../../../core/jobs/roster.ts';
+import { reapOrphans } from '../../../core/runs/orphans.ts';
+import { type Launch, launchById, launchesCalled, newestLaunches, shortId } from '../../../core/runs/queries.ts';
+import { logPath } from '../../../core/runs/run-files.ts';
+import type { Store } from '../../../core/workspace/store.ts';
+import { type CommonOptions, type Definition, open, wholeNumber, withCommonFlags } from '../../../kit/cli/command.ts';
+import { present, printJson, write } from '../../../kit/cli/output.ts';
+import { isTerminal, toTerminal } from '../../../kit/cli/terminal.ts';
+import { runsTable } from '../../../kit/cli/wording.ts';
+import { USUAL_CALLS } from '../../agent-loops/call-list.ts';
+import { outcomeOf, runJson } from '../../agent-loops/json.ts';
+import { showRun } from './run-show.ts';
+
+const USUAL_RUNS = 20;
+
+export const runsCommand: Definition = (command, context) => {
+  command
+    .name('runs')
+    .description('list the latest runs, newest first; "runs show ID" has all about one')
+    .usage('[options] [job] | show <id> [--follow]')
+    .argument('[job]')
+    .argument('[id]')
+    .option('--follow', 'with show: print its steps as they happen, until it ends')
+    .option(
+      '-n, --limit <count>',
+      `how many runs (default: ${USUAL_RUNS}), or with show how many calls (default: ${USUAL_CALLS})`,
+      wholeNumber,
+    );
+  withCommonFlags(command, { example: 'loopkeeper runs digest -n 5' }).action(async (job?: string, id?: string) => {
+    const options = command.optsWithGlobals<CommonOptions & { limit?: number; follow?: boolean }>();
+    // As a dry run, so that a dead run is shown as one without this command writing anything.
+    const store = await open(context, { ...options, dryRun: true });
+    // A job may be called show.
+    if (job === 'show' && id !== undefined) return showRun(store, id, options);
+    if (id !== undefined || (job === 'show' && !ownJob(store, job)))
+      throw usageError('Give a job, or "show" and the id of a run.');
+    reapOrphans(store);
+    const key = job === undefined ? undefined : findJobKey(store, job);
+    const found = newestLaunches(store, key, options.limit ?? USUAL_RUNS);
+    const skip = key === undefined ? undefined : standingSkip(store, key);
+    const zone = store.config.timezone;
+    present(options, { runs: found.map((run) => runJson(store, run)) }, () => {
+      const parts: Part[] = [
+        found.length > 0
+          ? { table: runsTable(store, found, (run) => outcomeOf(store, run)) }
+          : { text: 'No runs yet.' },
+      ];
+      if (skip?.latest) parts.push({ text: skipWords(skip).join(` ${wallClock(Date.parse(skip.ts), zone)}: `) });
+      return toTerminal(parts, context.env);
+    });
+  });
+};
+
+/** How far back `--failed` looks. Older runs have long since lost their logs. */
+const RUNS_SEARCHED = 1000;
+
+/** As the list of runs prints it. */
+const byShortId = (store: Store, job: string, id: string): Launch | undefined =>
+  launchesCalled(store, id, RUNS_SEARCHED).find((launch) => launch.job === job && shortId(launch.run) === id);
+
+function chooseRun(store: Store, job: string, { run: id, failed }: { run?: string; failed?: boolean }): Launch {
+  const key = findJobKey(store, job);
+  const candidates =
+    id === undefined
+      ? newestLaunches(store, key, failed ? RUNS_SEARCHED : 20)
+      : [launchById(store, id) ?? byShortId(store, job, id)];
+  const run = candidates.find(
+    (each) => each && each.type !== 'run.claimed' && (!failed || ('status' in each && each.status !== 'ok')),
+  );
+  if (!run || (id !== undefined && run.job !== job)) {
+    throw refusal(
+      `${job} has no ${failed ? 'failed ' : ''}run${id === undefined ? '' : ` ${oneLine(id, 60)}`} on record.`,
+    );
+  }
+  if ('host' in run && run.host) throw refusal(`${job} runs in OpenClaw, which keeps its output.`);
+  return run;
+}
+
+export const logsCommand: Definition = (command, context) => {
+  command
+    .name('logs')
+    .description("print the output of a job's latest run")
+    .argument('<job>')
+    .option('--failed', 'of its latest run that was not ok')
+    .option('--run <id>', 'of this run');
+  withCommonFlags(command, { example: 'loopkeeper logs digest --failed' }).action(async (job: string) => {
+    const options = command.optsWithGlobals<CommonOptions & { run?: string; failed?: boolean }>();
+    const store = await open(context, { ...options, dryRun: true });
+    const run = chooseRun(store, job, options);
+    const file = logPath(store, run);
+    const bytes = readBytes(file);
+    if (!bytes && 'log' in run && run.log)
+      throw refusal(`The log of run ${run.run} is gone. logs.keep sets how many stay.`);
+    if (options.json)
+      printJson({ job, run: run.run, file: bytes ? file : null, output: bytes?.toString('utf8') ?? '' });
+    else if (!bytes) context.warn(`Run ${run.run} of ${job} has printed nothing.`);
+    else if (!options.quiet) write(1, isTerminal() ? printable(bytes.toString('utf8')) : bytes);
+  });
+};

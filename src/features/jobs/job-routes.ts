@@ -1,0 +1,108 @@
+// The workspace as a whole, and its jobs.
+
+import { jobStory } from '../../core/actions/story.ts';
+import { statusJson } from '../../core/health/json.ts';
+import { type Status, statusOf } from '../../core/health/status.ts';
+import { commandApart } from '../../kit/api/child.ts';
+import { orSalvage } from '../../kit/api/damage.ts';
+import type { Visit } from '../../kit/api/env.ts';
+import { force, listed, paged, paging } from '../../kit/api/fields.ts';
+import { trigger } from '../../kit/api/launch.ts';
+import { found, jobNamed } from '../../kit/api/named.ts';
+import { pageOf } from '../../kit/api/paging.ts';
+import { route } from '../../kit/api/route.ts';
+import { changeSchedule, JOB_FIELDS, requireScheduled, scheduleSettings } from '../../kit/api/schedules.ts';
+import * as shape from '../../kit/api/shapes.ts';
+import { anyObject, flag, list, object, orNull, text } from '../../kit/api/shapes.ts';
+import { withSoundConfig } from '../../kit/api/sound-config.ts';
+import * as is from '../../kit/fields.ts';
+import { maybe } from '../../kit/fields.ts';
+import { isAgent } from '../agent-loops/agent-loops.ts';
+import { commandFor } from './loop-run.ts';
+
+const oneJob = maybe('only this job (default: the whole workspace)', is.line(80));
+
+const statusFor = (visit: Visit): Promise<Status> => orSalvage(visit, async () => statusOf(await visit.read()));
+
+export const JOB_ROUTES = [
+  route('GET /status', {
+    summary: 'Every job, the budget, and what needs the operator',
+    gives: {
+      ...{
+        at: text,
+        jobs: list(object(shape.job)),
+        spend: anyObject,
+        uncounted: list(anyObject),
+        pauses: list(anyObject),
+      },
+      ...{ pending: list(object(shape.action)), alerts: list(object(shape.alert)), configProblem: orNull(text) },
+    },
+    answer: async (call) => statusJson(await statusFor(call)),
+  }),
+  route('POST /pause', {
+    summary: 'Stop everything, or one job: nothing starts, and what is running is ended',
+    input: { job: oneJob, drain: maybe('let what is running finish', is.flag()) },
+    gives: {
+      ...{ paused: flag, job: orNull(text), drain: flag },
+      ...{ ended: list(anyObject), running: list(anyObject), warning: orNull(text) },
+    },
+    answer: async ({ regardless, input: { job, drain } }) =>
+      commandApart(await regardless(), { verb: 'pause', flags: drain ? ['--drain'] : [], operand: job }).printed,
+  }),
+  route('POST /resume', {
+    summary: 'Lift a pause',
+    input: { job: oneJob },
+    gives: { resumed: flag, job: orNull(text), missed: list(anyObject), stillPaused: list(anyObject) },
+    answer: async ({ regardless, input }) =>
+      commandApart(await regardless(), { verb: 'resume', operand: input.job }).printed,
+  }),
+  route('GET /jobs', {
+    summary: 'List the jobs, with the health of each',
+    input: paged,
+    gives: shape.pageOf('jobs', shape.job),
+    answer: async (call) => listed('jobs', pageOf((await statusFor(call)).jobs, paging(call.input))),
+  }),
+  route('GET /jobs/{job}', {
+    summary: "A job's limits, what the gate would say, its latest runs and the changes to it",
+    gives: { job: text, runs: list(anyObject), lastSkip: orNull(anyObject), actions: list(anyObject) },
+    async answer({ read, params }) {
+      const store = await read();
+      return jobStory(store, jobNamed(store, params.job));
+    },
+  }),
+  route('POST /jobs/{job}/trigger', {
+    summary: 'Run a job or an agent loop now, if the gate lets it',
+    input: { force },
+    gives: shape.launch,
+    launches: true,
+    async answer(call) {
+      const [store, { job }] = [await call.read(), call.params];
+      if (!isAgent(store, job)) found(() => commandFor(store, job, []));
+      return trigger(call, job, call.input);
+    },
+  }),
+  route('GET /jobs/{job}/config', {
+    summary: 'When a job runs, and what it may spend',
+    gives: shape.schedule,
+    async answer({ read, params }) {
+      const store = await read();
+      return scheduleSettings(
+        store,
+        found(() => requireScheduled(store, params.job)),
+      );
+    },
+  }),
+  route('PUT /jobs/{job}/config', {
+    summary: 'Change when a job runs, or what it may spend',
+    input: JOB_FIELDS,
+    gives: { ...shape.schedule, ...shape.changed },
+    async answer({ write, params, input }) {
+      const store = withSoundConfig(await write());
+      return changeSchedule(
+        store,
+        found(() => requireScheduled(store, params.job)),
+        input,
+      );
+    },
+  }),
+];

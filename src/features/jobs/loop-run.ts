@@ -1,0 +1,80 @@
+import { messageOf, usageError } from '../../base/errors.ts';
+import { ownProgram } from '../../base/own-program.ts';
+import { didYouMean } from '../../base/suggest.ts';
+import { shellWord } from '../../base/text.ts';
+import type { Command } from '../../config/schema.ts';
+import { configPath, declaredJob } from '../../config/workspace.ts';
+import { nudgeAlerts } from '../../core/alerts/nudge.ts';
+import { BUILTIN_LOOPS, isBuiltin } from '../../core/jobs/builtin-loops.ts';
+import type { Skip } from '../../core/jobs/gate-rules.ts';
+import type { Trigger } from '../../core/jobs/slots.ts';
+import { whySpendIsUnknown } from '../../core/money/lost-record.ts';
+import { wasCut } from '../../core/runs/evidence.ts';
+import { type Executed, execute } from '../../core/runs/execute.ts';
+import { LIMIT_FIELDS } from '../../core/runs/ledger.ts';
+import type { Echo } from '../../core/runs/output/outlets.ts';
+import { beginRun } from '../../core/runs/run.ts';
+import { newRunId } from '../../core/runs/run-files.ts';
+import { mayPay, withoutRecord } from '../../core/runs/unguarded.ts';
+import type { Store } from '../../core/workspace/store.ts';
+
+type Order = { job: string; command: Command; force: boolean; trigger?: Trigger; echo: Echo };
+
+/** The command given after `--`, or else the job's own. */
+export function commandFor(store: Store, job: string, words: string[], force = false): Command {
+  const declared = declaredJob(store, job);
+  const command = words.length > 0 ? words : declared?.command;
+  if (command) return command;
+  if (isBuiltin(job))
+    return [...ownProgram(job), '--quiet', ...(force && BUILTIN_LOOPS[job]?.oncePerDay ? ['--force'] : [])];
+  const cause = declared ? 'has no command' : 'is not a job';
+  const hint = declared ? '' : didYouMean(job, Object.keys(store.config.jobs ?? {}));
+  throw usageError(`${job} ${cause} in ${configPath(store)}.${hint || ` Give one: loop-run ${job} -- COMMAND`}`);
+}
+
+/** Each word is redacted before it is quoted, since quoting can change how a secret is spelt. */
+export const commandText = ({ redact }: Store, command: Command): string =>
+  typeof command === 'string' ? redact(command) : redact(command.map((word) => shellWord(redact(word))).join(' '));
+
+/** `store` is the one that the run went by, which is aside if the record could not be used. */
+export async function loopRun(
+  real: Store,
+  { job, command, force, trigger, echo }: Order,
+): Promise<(Executed & { store: Store }) | Skip> {
+  let store = real;
+  const objection = (): Skip | undefined => {
+    // With its history lost, the gate may not know that the job spends.
+    const reason = whySpendIsUnknown(store, job);
+    return reason && mayPay(store, job, command) ? { skip: 'budget', reason } : undefined;
+  };
+  // Ids sort by time, so a job that may wait its turn gets its own when it starts. It never runs without the record.
+  const waits = declaredJob(store, job)?.lock ?? declaredJob(store, job)?.after;
+  const request = {
+    job,
+    command: commandText(store, command),
+    force,
+    trigger,
+    objection,
+    run: waits ? undefined : newRunId(store.now()),
+  };
+  const run = await beginRun(store, request).catch(async (error) => {
+    store = withoutRecord(store, job, command, error);
+    return (await import('../../core/runs/run-aside.ts')).beginRunAside(store, request);
+  });
+  if (store.configProblem || ('skip' in run && run.skip === 'budget')) nudgeAlerts(store);
+  if ('skip' in run) return run;
+  const executed = await execute(store, run, command, echo);
+  if (!store.isAside && LIMIT_FIELDS.some((field) => wasCut(executed.run, field))) {
+    // The job's own exit code is what the caller is waiting for; `proposal-apply` will try this again.
+    await takeBackBadEdits(store, job).catch((error) => store.warn(`${job}: ${messageOf(error)}`));
+  }
+  return { ...executed, store };
+}
+
+/** A run that a limit cut may show that our edit of the limit was wrong. That is undone before the next run. */
+async function takeBackBadEdits(store: Store, job: string): Promise<void> {
+  const { judgeAtOnce } = await import('../../core/actions/probation.ts');
+  const rolledBack = await judgeAtOnce(store, job);
+  for (const { id, why } of rolledBack) store.warn(`${job}: rolled back ${id}: ${why}.`);
+  if (rolledBack.length > 0) nudgeAlerts(store);
+}

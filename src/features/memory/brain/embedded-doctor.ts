@@ -1,0 +1,61 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { some } from '../../../base/format.ts';
+import { groupBy } from '../../../base/lists.ts';
+import type { Database } from '../../../ledger/sqlite.ts';
+import type { Anomaly, PageKind } from './brain.ts';
+import type { Link } from './links.ts';
+
+/** About 12,000 tokens, which an agent pays each time it reads the note. */
+const LARGEST_NOTE_BYTES = 50_000;
+
+type Row = { name: string; kind: PageKind; bytes: number; gist: string | null; links: string };
+
+function duplicates(rows: readonly Row[]): Anomaly[] {
+  return [...groupBy(rows, ({ gist }) => gist ?? '')]
+    .filter(([gist, twins]) => gist && twins.length > 1)
+    .map(([gist, twins]) => {
+      const names = twins.map(({ name }) => name);
+      return { key: `duplicate ${gist}`, message: `Duplicate notes: ${some(names, 4)} say the same. Keep one.` };
+    });
+}
+
+function oversized(rows: readonly Row[]): Anomaly[] {
+  return rows
+    .filter(({ kind, bytes }) => kind !== 'events' && kind !== 'chat' && bytes > LARGEST_NOTE_BYTES)
+    .map(({ name, bytes }) => ({
+      key: `oversized ${name}`,
+      message: `Oversized note: ${name} has ${Math.ceil(bytes / 1000)} kB, over ${LARGEST_NOTE_BYTES / 1000} kB. Split or shorten it.`,
+    }));
+}
+
+/** `[[Retry Policy]]` finds `ops/retry-policy.md`. */
+const wikiName = (file: string): string =>
+  path
+    .basename(file)
+    .toLowerCase()
+    .replace(/\.md$/, '')
+    .replace(/[\s_]+/g, '-');
+
+function deadLinks(rows: readonly Row[], files: ReadonlyMap<string, string>): Anomaly[] {
+  const wikiNames = new Set([...files.keys()].map(wikiName));
+  function leadsSomewhere(from: string, { form, target }: Link): boolean {
+    if (form === 'wiki' && wikiNames.has(wikiName(target))) return true;
+    const file = path.resolve(path.dirname(from), target);
+    return fs.existsSync(file) || fs.existsSync(`${file}.md`);
+  }
+  return rows.flatMap(({ name, links }) => {
+    const from = files.get(name);
+    return (JSON.parse(links) as Link[])
+      .filter((link) => from !== undefined && !leadsSomewhere(from, link))
+      .map(({ target }) => ({
+        key: `dead-link ${name} ${target}`,
+        message: `Dead link: ${name} links to ${target}, which does not exist. Mend or remove the link.`,
+      }));
+  });
+}
+
+export function examinePages(db: Database, files: ReadonlyMap<string, string>): Anomaly[] {
+  const rows = db.prepare('SELECT name, kind, bytes, gist, links FROM pages ORDER BY name').all() as Row[];
+  return [...duplicates(rows), ...oversized(rows), ...deadLinks(rows, files)];
+}

@@ -1,0 +1,29 @@
+import { EXIT } from '../../../base/errors.ts';
+import { openWorkspace } from '../../../config/workspace.ts';
+import { type CommonOptions, type Definition, wholeNumber, withCommonFlags } from '../../../kit/cli/command.ts';
+import { present } from '../../../kit/cli/output.ts';
+import { toTerminal } from '../../../kit/cli/terminal.ts';
+import { recall } from '../brain/recall.ts';
+
+export const recallCommand: Definition = (command, context) => {
+  command
+    .name('recall')
+    .description('search the memory and documents that dream-digest has taken in')
+    .argument('<query...>', 'words, and phrases in double quotes')
+    .option('--limit <n>', 'the most pages to show', wholeNumber, 10);
+  withCommonFlags(command, { example: 'loopkeeper recall feed timeout' }).action(async (words: string[]) => {
+    const options = command.optsWithGlobals<CommonOptions & { limit: number }>();
+    const query = words.join(' ');
+    const { hits, filled } = await recall(await openWorkspace(context, options), query, options.limit);
+    if (hits.length > 0 || options.json) {
+      present(options, { query, hits }, () =>
+        toTerminal([{ items: hits.map(({ page, excerpt }) => [page, excerpt]) }], context.env),
+      );
+    }
+    if (hits.length > 0) return;
+    process.exitCode = EXIT.no;
+    if (!filled) context.warn('Nothing has been taken into the brain yet. "loopkeeper dream-digest" does that.');
+    else if (!options.quiet)
+      context.warn(`No page matches "${query}". Text is searchable after the next dream-digest.`);
+  });
+};

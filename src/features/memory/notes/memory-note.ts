@@ -1,0 +1,101 @@
+// `memory`: a short note, added to one file that a job can put in its prompt.
+
+import fs from 'node:fs';
+import path from 'node:path';
+import { refusal } from '../../../base/errors.ts';
+import { inline, quoted } from '../../../base/markdown.ts';
+import {
+  appendShared,
+  findSections,
+  readShared,
+  removeRanges,
+  section,
+  splitLines,
+} from '../../../base/shared-file.ts';
+import { oneLine, printable } from '../../../base/text.ts';
+import type { Workspace } from '../../../config/workspace.ts';
+import type { Handler } from '../../../core/actions/kinds/handler.ts';
+import { type Entry, type Kind, shown } from '../../../core/actions/kinds/kind.ts';
+import { turnedDown, twinsOf } from '../../../core/actions/kinds/turned-down.ts';
+import type { MemoryNote, Proposal } from '../../../core/actions/ledger.ts';
+import { today } from '../../../core/workspace/daily-memory.ts';
+import { requireMemory } from '../../../core/workspace/memory-folder.ts';
+import { isRisky } from './risky-text.ts';
+
+const LONGEST_NOTE = 2000;
+
+/** The note's name is never part of a path, so no name can lead out of the memory folder. */
+export const notesFile = ({ memory }: Workspace): string => path.join(memory, 'applied-notes.md');
+
+const isLink = (file: string): boolean => fs.lstatSync(file, { throwIfNoEntry: false })?.isSymbolicLink() ?? false;
+
+function sectionOf(workspace: Workspace, { id }: Proposal) {
+  return findSections(splitLines(readShared(notesFile(workspace)))).find(({ tags }) => tags.includes(id));
+}
+
+function read(workspace: Workspace, { fields, target }: Entry): MemoryNote | string {
+  const given = fields.content ?? fields.value;
+  if (!/^[\p{L}\p{N}][\p{L}\p{N} ._-]{0,79}$/u.test(target) || target.includes('..')) {
+    return `a note's name is up to 80 letters, digits, spaces, dots and dashes, not ${shown(target)}`;
+  }
+  if (typeof given !== 'string' || printable(given).trim() === '') return 'a note needs some text as its content';
+  if (given.length > LONGEST_NOTE) return `the note has ${given.length} characters, and the most is ${LONGEST_NOTE}`;
+  return { kind: 'memory', target, content: workspace.redact(printable(given).trim()) };
+}
+
+const essence = ({ content }: MemoryNote): string => content;
+
+const handler: Handler<MemoryNote> = {
+  check({ store }, note) {
+    if (isLink(notesFile(store))) {
+      return { verdict: 'stale', why: `${notesFile(store)} is a symbolic link, which could lead out of the folder` };
+    }
+    const twin = twinsOf(store, note, essence).find(({ state }) => state === 'applied');
+    if (twin) return { verdict: 'stale', why: `the same note was already applied as ${twin.id}` };
+    return (
+      turnedDown(store, note, essence) ?? {
+        verdict: 'sound',
+        trait: isRisky(`${note.target}\n${note.content}`) ? 'risky' : undefined,
+      }
+    );
+  },
+
+  apply: ({ store }, note) => ({
+    async outside() {
+      requireMemory(store);
+
+      const body = `## ${inline(note.target)} (${today(store)})\n\n${quoted(note.content)}`;
+      store.transact(() => appendShared(notesFile(store), 'Notes', section(store.now(), [note.id], body)));
+    },
+  }),
+
+  undo({ store }, note) {
+    const file = notesFile(store);
+    if (sectionOf(store, note)?.intact === false) {
+      throw refusal(
+        `The note has been edited since it was applied, so it is yours now. Remove it from ${file} by hand.`,
+      );
+    }
+    return {
+      async outside() {
+        store.transact(() =>
+          removeRanges(file, `${file}.bak`, (lines) =>
+            findSections(lines).filter(({ tags, intact }) => intact && tags.includes(note.id)),
+          ),
+        );
+      },
+    };
+  },
+
+  verify: ({ store }, note) => (sectionOf(store, note) ? 'applied' : 'absent'),
+};
+
+export const memoryNoteKind: Kind<MemoryNote> = {
+  read,
+  describe: ({ content }) => `note: ${oneLine(content, 80)}`,
+  executable: essence,
+  essence,
+  // A note reaches the prompts of jobs, and no pattern can tell advice from an attacker's instruction.
+  defaultMode: 'draft',
+  handler,
+};

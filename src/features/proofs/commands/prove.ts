@@ -1,0 +1,49 @@
+import { usageError } from '../../../base/errors.ts';
+import { replaceFile } from '../../../base/files.ts';
+import { count } from '../../../base/format.ts';
+import { printable, shellWord } from '../../../base/text.ts';
+import { type CommonOptions, type Definition, open, withCommonFlags } from '../../../kit/cli/command.ts';
+import { present } from '../../../kit/cli/output.ts';
+import { checkpointNamed } from '../given.ts';
+import { publicKeyFile } from '../keys.ts';
+import { placeForProof } from '../out.ts';
+import type { ConsistencyProof, Proof } from '../proof.ts';
+import { prove, proveGrowth } from '../prove.ts';
+
+type Options = CommonOptions & { since?: string; out?: string };
+
+export const proveCommand: Definition = (command, context) => {
+  command
+    .name('prove')
+    .description('export a proof of a task, an action or a run, which can be checked with only the public key')
+    .argument('[id]', 'the id of the task, action or run')
+    .option('--since <checkpoint>', 'prove instead that the ledgers only grew since this one: its number, or a file')
+    .option('--out <file>', 'write the proof to this file (default: print it)');
+  const example =
+    'loopkeeper prove 5be1c07d22a4 --out proof.json\n  loopkeeper prove --since kept-checkpoint.txt --out grew.json';
+  withCommonFlags(command, { writes: true, at: true, example }).action(async (id: string | undefined) => {
+    const options = command.optsWithGlobals<Options>();
+    const { since, out, dryRun } = options;
+    if ((id === undefined) === (since === undefined))
+      throw usageError('Give either the id of a task, an action or a run, or --since.');
+    const store = await open(context, options);
+    const file = out === undefined ? undefined : placeForProof(store, out, since);
+    const proof =
+      since === undefined ? prove(store, id ?? '') : proveGrowth(store, await checkpointNamed(store, since));
+    const text = JSON.stringify(proof, null, 1);
+    // Its lines may come from a ledger that only its owner can read.
+    if (file && !dryRun) replaceFile(file, `${text}\n`, { mode: 0o600 });
+    present(options, proof, () => {
+      if (dryRun) return printable(`Would prove ${claimOf(proof)}.`);
+      if (!out) return text;
+      return printable(
+        `Proved ${claimOf(proof)}.\nCheck it anywhere with: loopkeeper verify ${shellWord(out)} --key KEY\nThe key is in ${publicKeyFile(store)}. Hand it over separately.`,
+      );
+    });
+  });
+};
+
+const claimOf = (proof: Proof | ConsistencyProof): string =>
+  'from' in proof
+    ? `that the ledgers only grew from checkpoint ${proof.from.number} to checkpoint ${proof.checkpoint.number}`
+    : `${count(proof.lines.length, 'line')} of ${proof.subject.kind} ${proof.subject.id} in checkpoint ${proof.checkpoint.number}`;

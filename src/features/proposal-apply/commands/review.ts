@@ -1,0 +1,72 @@
+import readline from 'node:readline';
+import { EXIT, Problem, usageError } from '../../../base/errors.ts';
+import { onlyByHand } from '../../../core/actions/by-hand.ts';
+import type { Action } from '../../../core/actions/ledger.ts';
+import { approve, deny } from '../../../core/actions/operator.ts';
+import { waitingActions } from '../../../core/actions/pending.ts';
+import { requireOperator } from '../../../core/actions/require-operator.ts';
+import type { Store } from '../../../core/workspace/store.ts';
+import { pendingText } from '../../../kit/cli/action-text.ts';
+import { type CommonOptions, type Definition, open, withCommonFlags } from '../../../kit/cli/command.ts';
+import { write } from '../../../kit/cli/output.ts';
+import { decidedText } from './decide.ts';
+
+/** Undefined once the input has ended. */
+type Ask = (question: string) => Promise<string | undefined>;
+
+const ANSWERS = { approve: /^(a|approve|y|yes)$/, deny: /^(d|deny|n|no)$/, skip: /^(s|skip|)$/, quit: /^(q|quit)$/ };
+
+async function choose(ask: Ask, canApprove: boolean): Promise<keyof typeof ANSWERS> {
+  for (;;) {
+    const answer =
+      (await ask(`${canApprove ? '[a]pprove, ' : ''}[d]eny, [s]kip or [q]uit? `))?.trim().toLowerCase() ?? 'quit';
+    const choice = Object.entries(ANSWERS).find(([, pattern]) => pattern.test(answer));
+    if (choice) return choice[0] as keyof typeof ANSWERS;
+  }
+}
+
+export const reviewCommand: Definition = (command, context) => {
+  command.name('review').description('go through the pending changes one by one');
+  withCommonFlags(command, { writes: true, example: 'loopkeeper review' }).action(async () => {
+    const options = command.optsWithGlobals<CommonOptions>();
+    if (options.json || options.quiet)
+      throw usageError('review is a conversation. For a script, use proposals, approve and deny.');
+    const store = await open(context, options);
+    requireOperator(store);
+    const actions = waitingActions(store);
+    const lines = readline.createInterface({ input: process.stdin, terminal: false });
+    const answers = lines[Symbol.asyncIterator]();
+    const ask: Ask = async (question) => {
+      write(1, question);
+      return (await answers.next()).value;
+    };
+
+    for (const [i, action] of actions.entries()) {
+      write(1, `${pendingText(store, action, `(${i + 1}/${actions.length}) `)}\n`);
+      const choice = await choose(ask, onlyByHand(store, action) === undefined);
+      if (choice === 'quit') break;
+      const reason = choice === 'deny' ? await ask('Why? (optional) ') : undefined;
+      // The operator may have taken minutes over this, and edited the config meanwhile.
+      const fresh = await open(context, options);
+      if (choice !== 'skip')
+        await carryOut(fresh, () => (choice === 'approve' ? approve : deny)(fresh, action.id, reason));
+      fresh.close();
+      write(1, '\n');
+    }
+    lines.close();
+    store.close();
+    const left = waitingActions(store).length;
+    write(1, left === 0 ? 'Nothing waits for you.\n' : `Still waiting: ${left}.\n`);
+  });
+};
+
+/** One change that cannot be made does not end the review. */
+async function carryOut(store: Store, decide: () => Promise<Action>): Promise<void> {
+  try {
+    write(1, `${decidedText(store, await decide())}\n`);
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    store.warn(error.message);
+    if (error.exitCode === EXIT.fault) process.exitCode = EXIT.fault;
+  }
+}

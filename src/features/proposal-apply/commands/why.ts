@@ -1,0 +1,85 @@
+import { wallMinute, type Zone } from '../../../base/clock.ts';
+import type { Part } from '../../../base/markdown.ts';
+import { findAction } from '../../../core/actions/find.ts';
+import { limitText, stateOf, stateText } from '../../../core/actions/ledger.ts';
+import { PROBATION } from '../../../core/actions/probation-rules.ts';
+import { actionsByPrefix } from '../../../core/actions/queries.ts';
+import { skipWords } from '../../../core/actions/standing-skip.ts';
+import { type ActionStory, actionStory, type JobStory, jobStory } from '../../../core/actions/story.ts';
+import { remarks } from '../../../core/actions/wording.ts';
+import { findJobKey, ownJob } from '../../../core/jobs/roster.ts';
+import type { Store } from '../../../core/workspace/store.ts';
+import { exactLines } from '../../../kit/cli/action-text.ts';
+import { type CommonOptions, type Definition, open, withCommonFlags } from '../../../kit/cli/command.ts';
+import { present } from '../../../kit/cli/output.ts';
+import { itemsOf } from '../../../kit/cli/parts.ts';
+import { toTerminal } from '../../../kit/cli/terminal.ts';
+import { actionLine, runsTable } from '../../../kit/cli/wording.ts';
+import { scoreText } from '../../trust/rules.ts';
+
+const ACTIONS_TOLD = 10;
+
+function actionPart({ action, events, trust = [], probation }: ActionStory, zone: Zone): Part {
+  const time = (ts: string): string => wallMinute(Date.parse(ts), zone);
+  const proposed = `${time(action.proposedAt)} proposed by ${action.source}${action.reason && `: ${action.reason}`}`;
+  const items = [
+    [proposed, ...remarks(action).map(([name, text]) => `${name.toLowerCase()}: ${text}`)],
+    // An intent that was carried out says nothing that its outcome does not. One that failed says who let it run.
+    ...events
+      .filter((event, i) => !event.intent || i === events.length - 1 || events[i + 1]?.type === 'action.failed')
+      .map((event) => [
+        `${time(event.ts)} ${stateText(stateOf(event))}: ${event.why}`,
+        ...((event.type !== 'action.failed' && event.stages) || []).map(
+          ({ stage, mode, why }) => `${stage} says ${mode}: ${why}`,
+        ),
+      ]),
+    ...trust.map(({ ts, domain, cause, from, to }) => [
+      `${time(ts)} trust in ${domain}: ${scoreText(from)} → ${scoreText(to)} (${cause.replace('_', ' ')})`,
+    ]),
+  ];
+  if (probation) {
+    const seen = probation.map(({ status }) => status).join(', ');
+    items.push([`on probation, after ${probation.length} of ${PROBATION.runs} runs${seen && `: ${seen}`}`]);
+  }
+  return { title: actionLine(action), items };
+}
+
+function jobParts(store: Store, { job, limits = [], gate, runs, lastSkip, actions }: JobStory): Part[] {
+  const zone = store.config.timezone;
+  const facts = [
+    ...limits
+      .filter(({ field, value }) => value !== null || field === 'timeoutSeconds')
+      .map(
+        ({ field, value, declared }) =>
+          `${field} is ${limitText(value)}${value === declared ? '' : `, tuned; the config says ${limitText(declared)}`}.`,
+      ),
+    gate && (gate.launch ? 'It may start now.' : `It may not start now: ${gate.reason}`),
+    lastSkip && skipWords(lastSkip).join(` ${wallMinute(Date.parse(lastSkip.ts), zone)}: `),
+    actions.length === 0 && 'No change to it has been proposed.',
+    actions.length > ACTIONS_TOLD &&
+      `The last ${ACTIONS_TOLD} of its ${actions.length} actions follow; --json has all.`,
+  ];
+  return [
+    { title: job, items: itemsOf(facts) },
+    ...(runs.length > 0 ? [{ title: 'Latest runs', table: runsTable(store, runs) }] : []),
+    ...actions.slice(-ACTIONS_TOLD).map((story) => actionPart(story, zone)),
+  ];
+}
+
+export const whyCommand: Definition = (command, context) => {
+  command.name('why').description("tell the story of a job's limits, or of one change").argument('<job|id>');
+  withCommonFlags(command, { at: true, example: 'loopkeeper why digest' }).action(async (name: string) => {
+    const options = command.optsWithGlobals<CommonOptions>();
+    const store = await open(context, { ...options, dryRun: true });
+    const zone = store.config.timezone;
+    if (!ownJob(store, name) && name !== '' && actionsByPrefix(store, name.toLowerCase()).length > 0) {
+      const story = actionStory(store, findAction(store, name));
+      present(options, story, () =>
+        [toTerminal([actionPart(story, zone)], context.env), ...exactLines(store, story.action)].join('\n'),
+      );
+    } else {
+      const story = jobStory(store, findJobKey(store, name));
+      present(options, story, () => toTerminal(jobParts(store, story), context.env));
+    }
+  });
+};

@@ -1,0 +1,83 @@
+import { onlyByHand } from '../../core/actions/by-hand.ts';
+import { actionJson } from '../../core/actions/json.ts';
+import { deny } from '../../core/actions/operator.ts';
+import { waitingActions } from '../../core/actions/pending.ts';
+import { executableOf } from '../../core/actions/proposal.ts';
+import { actionStory } from '../../core/actions/story.ts';
+import type { Store } from '../../core/workspace/store.ts';
+import { commandApart } from '../../kit/api/child.ts';
+import { listed, paged, paging } from '../../kit/api/fields.ts';
+import { actionNamed } from '../../kit/api/named.ts';
+import { actionsPage, pageOf } from '../../kit/api/paging.ts';
+import { route } from '../../kit/api/route.ts';
+import * as shape from '../../kit/api/shapes.ts';
+import { anyObject, list, number, object, text } from '../../kit/api/shapes.ts';
+import { withSoundConfig } from '../../kit/api/sound-config.ts';
+import * as is from '../../kit/fields.ts';
+import { maybe } from '../../kit/fields.ts';
+import { trustScores } from '../trust/scores.ts';
+
+const STATES = [
+  ...(['pending', 'joined', 'superseded', 'refused', 'denied', 'expired', 'applying', 'reverting'] as const),
+  ...(['applied', 'ineffective', 'kept', 'failed', 'rolled_back', 'undone', 'overridden'] as const),
+];
+
+/** Either may run a command for minutes, and one that the server's end cut short would be left half done. */
+const carryOut = (store: Store, verb: 'approve' | 'undo', id: string): Promise<object> =>
+  commandApart(store, { verb, operand: actionNamed(store, id).id }).printed;
+
+export const ACTION_ROUTES = [
+  route('GET /actions', {
+    summary: 'List the actions, newest first',
+    input: {
+      ...paged,
+      state: maybe('only those in this state; pending gives what waits for the operator', is.oneOf(STATES)),
+    },
+    gives: shape.pageOf('actions', { ...shape.action, executable: text }),
+    async answer({ read, input: { state, ...input } }) {
+      const store = await read();
+      const page =
+        state === 'pending'
+          ? pageOf(waitingActions(store).reverse(), paging(input))
+          : actionsPage(store, { state, ...paging(input) });
+      return listed('actions', page, (action) => ({
+        ...actionJson(action, action.state),
+        executable: executableOf(action),
+        byHand: action.state === 'pending' ? onlyByHand(store, action) : undefined,
+      }));
+    },
+  }),
+  route('GET /actions/{id}', {
+    summary: 'An action, exactly what it executes, and every step of its life',
+    gives: { action: anyObject, executable: text, events: list(anyObject) },
+    async answer({ read, params }) {
+      const store = await read();
+      return actionStory(store, actionNamed(store, params.id));
+    },
+  }),
+  route('POST /actions/{id}/approve', {
+    summary: 'Apply a pending change, and answer when that is over',
+    gives: shape.action,
+    answer: async ({ write, params }) => carryOut(withSoundConfig(await write()), 'approve', params.id),
+  }),
+  route('POST /actions/{id}/deny', {
+    summary: 'Turn a pending change down',
+    input: { reason: maybe('why, for the record', is.line(500, 0)) },
+    gives: shape.action,
+    async answer({ write, params, input }) {
+      const store = await write();
+      const action = await deny(store, actionNamed(store, params.id).id, input.reason);
+      return actionJson(action, action.state);
+    },
+  }),
+  route('POST /actions/{id}/undo', {
+    summary: 'Take an applied change back',
+    gives: shape.action,
+    answer: async ({ write, params }) => carryOut(await write(), 'undo', params.id),
+  }),
+  route('GET /trust', {
+    summary: 'How far each domain of action is trusted',
+    gives: { domains: list(object({ domain: text, score: number, ceiling: number, level: text, kinds: list(text) })) },
+    answer: async ({ read }) => ({ domains: trustScores(await read()) }),
+  }),
+];

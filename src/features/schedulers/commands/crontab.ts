@@ -1,0 +1,51 @@
+import { installBlock, removeBlock, showBlock } from '../../../adapters/schedulers/crontab/install.ts';
+import { fileTable, userTable } from '../../../adapters/schedulers/crontab/table.ts';
+import { resolvePath } from '../../../config/workspace.ts';
+import { type Definition, withCommonFlags } from '../../../kit/cli/command.ts';
+import { present } from '../../../kit/cli/output.ts';
+import { backupLine, jobList, openForScheduler, type SchedulerOptions, withSchedulerFlags } from './scheduler.ts';
+
+export const crontabCommand: Definition = (command, context) => {
+  command.name('crontab').description("print the workspace's cron lines, or install them");
+  withSchedulerFlags(
+    command,
+    'put them in your crontab, as one marked block',
+    'take the block out, and put imported lines back',
+  );
+  command.option('--file <file>', 'work on this file instead of your crontab');
+  withCommonFlags(command, { writes: true, example: 'loopkeeper crontab --install' }).action(async () => {
+    const options = command.optsWithGlobals<SchedulerOptions & { file?: string }>();
+    const workspace = await openForScheduler(context, options);
+    const { dryRun } = workspace;
+    const table = options.file ? fileTable(resolvePath(options.file, context.cwd, context.env)) : userTable(workspace);
+
+    if (options.remove) {
+      const { changed, backup, restored, warnings } = removeBlock(workspace, table);
+      present(options, { changed, dryRun, restored, backup: backup ?? null, warnings }, () =>
+        [
+          changed
+            ? `${dryRun ? 'Would remove' : 'Removed'} this workspace's lines from ${table.name}.`
+            : `This workspace has no lines in ${table.name}.`,
+          ...backupLine(backup),
+          ...(restored.length > 0
+            ? [`${dryRun ? 'Would put' : 'Put'} back the original lines of ${jobList(restored)}.`]
+            : []),
+        ].join('\n'),
+      );
+      for (const warning of warnings) context.warn(warning);
+    } else if (options.install) {
+      const { changed, backup, block, installation, warnings } = installBlock(workspace, table, options.path);
+      const { jobs } = installation;
+      present(options, { changed, dryRun, jobs, lines: block, backup: backup ?? null, warnings }, () => {
+        if (!changed) return `Nothing to change: ${table.name} already has ${jobList(jobs)}.`;
+        if (dryRun) return [`Would put this in ${table.name}:`, ...block].join('\n');
+        return [`Installed ${jobList(jobs)} in ${table.name}.`, ...backupLine(backup)].join('\n');
+      });
+      for (const warning of warnings) context.warn(warning);
+    } else {
+      const { block, installation, rivalry } = showBlock(workspace, table, options.path);
+      present(options, { jobs: installation.jobs, lines: block, warnings: rivalry }, () => block.join('\n'));
+      for (const warning of rivalry) context.warn(warning);
+    }
+  });
+};

@@ -1,0 +1,96 @@
+// Giving imported jobs back to the crontab.
+
+import { cronTools, withoutBlock } from '../../../adapters/schedulers/crontab/install.ts';
+import { markedJobs, markedLines } from '../../../adapters/schedulers/crontab/marks.ts';
+import { fingerprint, readOrigins, writeOrigins } from '../../../adapters/schedulers/crontab/origins.ts';
+import { planBlock } from '../../../adapters/schedulers/crontab/plan.ts';
+import { forgetInstallation, recordInstallation } from '../../../adapters/schedulers/crontab/record.ts';
+import { restoreLines } from '../../../adapters/schedulers/crontab/restore.ts';
+import { operatorsJobs } from '../../../adapters/schedulers/crontab/rivals.ts';
+import { siteOf } from '../../../adapters/schedulers/crontab/site.ts';
+import { textOf } from '../../../adapters/schedulers/crontab/syntax.ts';
+import { backUp, replaceTable } from '../../../adapters/schedulers/crontab/table.ts';
+import type { ConfigChange } from '../../../config/edit/edit.ts';
+import { CONFIG_FILE, declaredJob, type Workspace } from '../../../config/workspace.ts';
+import { isBuiltin } from '../../../core/jobs/builtin-loops.ts';
+import { type Change, differs, draftConfig, saveConfig } from './change.ts';
+import type { Request } from './import.ts';
+
+type Undo = Change & { restored: string[]; deleted: string[]; disabled: string[] };
+
+const IMPORTED_KEYS = [
+  'schedule',
+  'command',
+  'cwd',
+  'env',
+  'secrets',
+  'stdoutFile',
+  'stderrFile',
+  'overwriteOutput',
+  'quiet',
+  'keepLeftovers',
+];
+
+/** A job that the operator has added to, or that another runs after, is worth keeping. */
+function isAsImported(workspace: Workspace, job: string): boolean {
+  const isAwaited = Object.values(workspace.config.jobs ?? {}).some(({ after }) => after?.includes(job));
+  return !isAwaited && Object.keys(declaredJob(workspace, job) ?? {}).every((key) => IMPORTED_KEYS.includes(key));
+}
+
+export function planUndo(workspace: Workspace, request: Request): Undo {
+  const { source } = request;
+  const [site, known] = [siteOf(workspace), readOrigins(workspace)];
+  const offered = markedLines(source.read(), source.name);
+  // A file with our comments in it was wrapped in place.
+  const table = markedJobs(offered, site).length > 0 ? source : request.table;
+  const before = table.read();
+  const lines = markedLines(before, table.name);
+
+  // A line may be back already, after "crontab --remove" or an undo that got no further.
+  const prints = operatorsJobs(offered).map(fingerprint);
+  const fromSource = Object.keys(known.lines).filter((job) => prints.includes(known.lines[job] ?? ''));
+  const chosen = [...new Set([...markedJobs(offered, site), ...fromSource])];
+  const { rows, restored, warnings } = restoreLines(workspace, lines, (job) => chosen.includes(job));
+
+  const active = chosen.filter((job) => declaredJob(workspace, job) && declaredJob(workspace, job)?.enabled !== false);
+  const deleted = active.filter((job) => isAsImported(workspace, job));
+  const disabled = active.filter((job) => !deleted.includes(job));
+  const changes: ConfigChange[] = [
+    ...deleted.map((job) => ({ path: ['jobs', job], value: undefined })),
+    ...disabled.map((job) => ({ path: ['jobs', job, 'enabled'], value: false })),
+  ];
+  const edit = draftConfig(workspace, changes);
+  const text = textOf(rows.map(({ raw }) => raw));
+  const plan = planBlock({ ...workspace, config: edit.config }, { name: table.name, text }, cronTools(workspace));
+  const stillWraps = markedJobs(rows, site).length > 0 || !plan.installation.jobs.every(isBuiltin);
+  const keepsBlock = plan.hadBlock && (stillWraps || !known.addedBlock);
+  const after = keepsBlock ? plan.text : withoutBlock(workspace, rows);
+  return {
+    table,
+    crontab: { before, after: restored.length + active.length > 0 ? after : before },
+    config: edit,
+    origins: {
+      lines: Object.fromEntries(Object.entries(known.lines).filter(([job]) => !deleted.includes(job))),
+      addedBlock: known.addedBlock && keepsBlock,
+    },
+    installation: keepsBlock ? plan.installation : undefined,
+    warnings,
+    restored,
+    deleted,
+    disabled,
+  };
+}
+
+/** The crontab goes first: from then on the origins keep the jobs out of any block. Gives the backup's path. */
+export function carryOutUndo(
+  workspace: Workspace,
+  { table, crontab, config, origins, installation }: Undo,
+): string | undefined {
+  const backup = replaceTable(workspace, table, crontab.before, crontab.after);
+  if (installation) recordInstallation(workspace, 'cron', installation);
+  else forgetInstallation(workspace, 'cron');
+  if (differs(config)) backUp(workspace, CONFIG_FILE, config.before);
+  saveConfig(workspace, config);
+  writeOrigins(workspace, origins);
+  return backup;
+}

@@ -1,0 +1,68 @@
+import { sum } from '../../base/arithmetic.ts';
+import { count, some } from '../../base/format.ts';
+import type { Part } from '../../base/markdown.ts';
+import { type Brief, leftOutText } from './brief.ts';
+import type { Kept } from './consult.ts';
+import type { FailureGroup } from './failures.ts';
+import { isSignal } from './gather.ts';
+import { ruleFor } from './rules.ts';
+
+const GROUPS_SHOWN = 10;
+
+/** What a model said, once vetted. */
+export type Counsel = { model: string; summary: string; kept: Kept[]; dropped: number };
+
+function failuresPart(failures: readonly FailureGroup[]): Part {
+  const total = (groups: readonly FailureGroup[]): string => count(sum(groups.map(({ runs }) => runs)), 'run');
+  const rest = failures.slice(GROUPS_SHOWN);
+  const items = failures.slice(0, GROUPS_SHOWN).map((group) => {
+    const rule = ruleFor(group);
+    const jobs = some(
+      group.jobs.map(({ job, runs }) => `${job} ${runs}`),
+      5,
+    );
+    return [
+      `${count(group.runs, 'run')}: ${group.error} (${jobs})`,
+      ...(rule ? [`Rule-based advice, ${rule.cause}: ${rule.advice}`] : []),
+    ];
+  });
+  return {
+    title: `Failures: ${total(failures)}`,
+    items,
+    text: rest.length > 0 ? `And ${total(rest)} with ${count(rest.length, 'other error')}.` : undefined,
+  };
+}
+
+export function reportOf(
+  failures: readonly FailureGroup[],
+  { evidence, leftOut }: Brief,
+  counsel: Counsel | undefined,
+): Part[] {
+  const cited = new Set(counsel?.kept.flatMap(({ cites }) => cites));
+  const listed = evidence.filter((item) => (counsel ? cited.has(item.id) : isSignal(item) && item.kind !== 'failure'));
+  const parts: (Part | false | undefined)[] = [
+    counsel
+      ? { text: `Written by ${counsel.model}: ${counsel.summary}` }
+      : { text: 'No model is configured, so the advice below is rule-based.' },
+    failures.length > 0 && failuresPart(failures),
+    counsel && {
+      title: 'Suggested by the model',
+      items: counsel.kept.map(({ text, cites }) => [`${text} (${cites.join(', ')})`]),
+      text: [
+        counsel.kept.length === 0 && 'Nothing.',
+        counsel.dropped > 0 &&
+          `${counsel.dropped} more dropped, for citing no real evidence or coming after the first three.`,
+      ]
+        .filter(Boolean)
+        .join(' '),
+    },
+    listed.length > 0 && {
+      title: counsel ? 'Evidence cited' : 'Also this week',
+      items: listed.map(({ id, kind, text, detail = [] }) =>
+        counsel ? [`${id}, ${kind}: ${text}`] : [`${kind}: ${text}`, ...detail],
+      ),
+    },
+    counsel && leftOut.length > 0 && { text: `The model did not see everything. ${leftOutText(leftOut)}` },
+  ];
+  return parts.filter((part) => typeof part === 'object');
+}

@@ -1,0 +1,22 @@
+import { shellWord } from '../../../base/text.ts';
+import { findHome } from '../../../config/workspace.ts';
+import { initWorkspace } from '../../../core/workspace/init.ts';
+import { type CommonOptions, type Definition, withCommonFlags } from '../../../kit/cli/command.ts';
+import { present } from '../../../kit/cli/output.ts';
+
+export const initCommand: Definition = (command, context) => {
+  command.name('init').description('set up a workspace').argument('[dir]', 'where (default: as for --home)');
+  withCommonFlags(command, { writes: true, example: 'loopkeeper init' }).action((dir: string | undefined) => {
+    const options = command.optsWithGlobals<CommonOptions>();
+    const home = findHome(context, dir ?? options.home);
+    const written = initWorkspace(home, options.dryRun ?? false);
+    const flag = options.dryRun || findHome(context) === home ? '' : ` --home ${shellWord(home)}`;
+    present(options, { home, written }, () =>
+      [
+        ...written.map((file) => `${options.dryRun ? 'Would write' : 'Wrote'} ${file}`),
+        ...(written.length === 0 ? [`${home} is already a workspace.`] : []),
+        `Wrap a job: loop-run${flag} hello -- echo hello`,
+      ].join('\n'),
+    );
+  });
+};

@@ -1,0 +1,133 @@
+// The operator's reading and changing of one setting. The file alone does not tell: a tuned limit may stand over it.
+
+import { EXIT, messageOf, Problem, usageError } from '../../base/errors.ts';
+import { hoursText } from '../../base/format.ts';
+import { didYouMean } from '../../base/suggest.ts';
+import { describeKey } from '../../config/descriptions.ts';
+import { type KeyChange, setKey } from '../../config/edit/set.ts';
+import { readKey } from '../../config/edit/typed-key.ts';
+import { entriesOf, isWithin, type KeyPath, valueAt, withValue } from '../../config/tree.ts';
+import {
+  type Context,
+  configPath,
+  declaredJob,
+  openWorkspace,
+  openWorkspaceRegardless,
+  type Workspace,
+  type WorkspaceOptions,
+} from '../../config/workspace.ts';
+import { allOverrides, type OverrideRow } from '../../core/actions/queries.ts';
+import { requireOperator, requireOutsideRun } from '../../core/actions/require-operator.ts';
+import { BUILTIN_LOOPS, isBuiltin, scheduleOf } from '../../core/jobs/builtin-loops.ts';
+import { declaredLimit, endEditedOverrides } from '../../core/jobs/limits.ts';
+import { isCommandJob } from '../../core/jobs/settings.ts';
+import { doubtsAbout } from '../../core/workspace/doubts.ts';
+import { openStore, type Store } from '../../core/workspace/store.ts';
+
+type Reading = {
+  key: string;
+  /** What is in force, or null when nothing is. */
+  value: unknown;
+  source: 'config' | 'tuned' | 'default' | 'unset';
+  /** What holds instead, when the key has no value. */
+  otherwise?: string;
+  /** The tuned limits at or under the key. */
+  tuned: OverrideRow[];
+};
+
+const pathOf = ({ job, field }: OverrideRow): KeyPath => ['jobs', job, field];
+
+/** The config may be what the operator has to reach in order to mend a store, so a broken store only earns a warning. */
+async function ifStoreWorks<T>(workspace: Workspace, lost: string, use: (store: Store) => T): Promise<T | undefined> {
+  let store: Store | undefined;
+  try {
+    store = await openStore(workspace);
+    return use(store);
+  } catch (error) {
+    if (error instanceof Problem && error.exitCode === EXIT.no) throw error;
+    workspace.warn(`${lost}: ${messageOf(error)}`);
+    return undefined;
+  } finally {
+    store?.close();
+  }
+}
+
+const tunedUnder = (store: Store, path: KeyPath): OverrideRow[] =>
+  allOverrides(store).filter(
+    (row) => isWithin(pathOf(row), path) && row.declared === declaredLimit(store, row.job, row.field),
+  );
+
+function defaultOf(workspace: Workspace, path: KeyPath): unknown {
+  const { config } = workspace;
+  const [top, job = '', ...rest] = path;
+  if (top === 'jobs' && rest[0] === 'schedule') return scheduleOf(config, job);
+  if (top === 'jobs' && rest[0] === 'logs') return valueAt(config, rest) ?? describeKey(rest)?.default;
+  const inherited =
+    top === 'jobs' && rest.length > 0 && isCommandJob(workspace, job) ? valueAt(config.defaults, rest) : undefined;
+  return inherited ?? describeKey(path)?.default;
+}
+
+/** Without a key, the whole config. */
+export async function getSetting(workspace: Workspace, key?: string): Promise<Reading> {
+  const { config } = workspace;
+  const path = key === undefined ? [] : readKey(key, config);
+  for (const doubt of doubtsAbout(workspace)) workspace.warn(doubt);
+  const [top, job] = path;
+  const mayBeTuned = (top ?? 'jobs') === 'jobs';
+  const lost = 'This is what the config declares. A tuned limit may stand over it, but the ledger cannot be read';
+  const tuned = (mayBeTuned && (await ifStoreWorks(workspace, lost, (store) => tunedUnder(store, path)))) || [];
+  if (top === 'jobs' && job && !declaredJob(workspace, job) && !isBuiltin(job) && tuned.length === 0) {
+    const known = Object.keys({ ...config.jobs, ...BUILTIN_LOOPS });
+    throw usageError(`${job} is not a job in ${configPath(workspace)}.${didYouMean(job, known)}`);
+  }
+
+  let inForce: unknown = config;
+  for (const [name] of entriesOf(config.jobs)) {
+    const hours = declaredJob(workspace, name)?.hours;
+    if (hours) inForce = withValue(inForce, ['jobs', name, 'hours'], hoursText(hours));
+  }
+  for (const row of tuned) inForce = withValue(inForce, pathOf(row), row.value);
+
+  const [value, fallback] = [valueAt(inForce, path), defaultOf(workspace, path)];
+  const reading = { key: path.join('.'), tuned };
+  if (value !== undefined) return { ...reading, value, source: tuned.length > 0 ? 'tuned' : 'config' };
+  if (fallback !== undefined) return { ...reading, value: fallback, source: 'default' };
+  return { ...reading, value: null, source: 'unset', otherwise: describeKey(path)?.otherwise };
+}
+
+/** A job that could edit its own limits would have none. */
+async function refuseWrappedJob(workspace: Workspace): Promise<void> {
+  requireOutsideRun(workspace);
+  await ifStoreWorks(workspace, 'Going on without the ledger', requireOperator);
+}
+
+/** `ended` are the tuned limits that the change puts an end to, and `tuned` those that still stand over the key. */
+type SettingChange = KeyChange & { ended: OverrideRow[]; tuned: OverrideRow[] };
+
+/** Sets a key, or without `text` removes it. */
+export async function changeSetting(
+  context: Context,
+  options: WorkspaceOptions,
+  key: string,
+  text?: string,
+): Promise<SettingChange> {
+  // The config's mistakes are told once, as they stand after the change.
+  const hushed = { ...context, warn: () => {} };
+  const before = await openWorkspaceRegardless(hushed, options);
+  await refuseWrappedJob({ ...before, warn: context.warn, dryRun: true });
+  const change = setKey(before, key, text);
+  if (change.config === undefined) return { ...change, ended: [], tuned: [] };
+
+  // Opening it again makes the new config the last good one.
+  const after = options.dryRun ? { ...before, config: change.config } : await openWorkspace(hushed, options);
+  const limits = await ifStoreWorks(after, 'Tuned limits were not looked at', (store) => {
+    const tuned = tunedUnder(store, change.path);
+    const ended = allOverrides(store).filter(
+      (row) => isWithin(pathOf(row), change.path) && !tuned.some(({ id }) => id === row.id),
+    );
+    // Recorded now, or setting the old value again before the next run would bring the tuned one back.
+    endEditedOverrides(store);
+    return { ended, tuned };
+  });
+  return { ...change, ended: [], tuned: [], ...limits };
+}

@@ -1,0 +1,65 @@
+import { type Part, toMarkdown } from '../../../base/markdown.ts';
+import type { Skip } from '../../../core/jobs/gate-rules.ts';
+import { addToDailyMemory, dailyMemoryTags } from '../../../core/workspace/daily-memory.ts';
+import type { Store } from '../../../core/workspace/store.ts';
+import { asRun, type Work } from '../../../kit/loop.ts';
+import { sha256 } from '../../../ledger/lines.ts';
+import { faultsOf, readCatalog } from '../catalog.ts';
+import type { SkillWarning } from '../skill.ts';
+import { answersTo, diffCatalog } from './diff.ts';
+import { alertAboutMissed, searchJobs } from './missed.ts';
+import { type Report, reportParts } from './report.ts';
+import { readSnapshot, saveSnapshot } from './snapshot.ts';
+
+export type Watched = Work &
+  Report & {
+    /** The configured sources, and those of them that were read for the first time. */
+    sources: string[];
+    baseline: string[];
+    /** How many skills are known now. */
+    skills: number;
+    /** Those of the `warnings` that no run has given before. */
+    newWarnings: SkillWarning[];
+  };
+
+const LOOP = 'skill-watch';
+
+export const skillWatch = (store: Store, force = false): Promise<Watched | Skip> =>
+  asRun(store, LOOP, (signal) => watch(store, signal), force);
+
+async function watch(store: Store, signal?: AbortSignal): Promise<Watched> {
+  const snapshot = readSnapshot(store);
+  const catalog = await readCatalog(store, signal);
+  const { added, removed, changed, baseline, next } = diffCatalog(snapshot, catalog);
+  const stillGone = snapshot.missed.filter(({ name }) => !next.skills.some((skill) => answersTo(skill, name)));
+  const search = await searchJobs(store, [...stillGone, ...removed], signal);
+  signal?.throwIfAborted();
+
+  const mentionsOf = (name: string) => search.missed.find((skill) => skill.name === name)?.mentions ?? [];
+  const diff = { added, removed: removed.map((skill) => ({ ...skill, mentions: mentionsOf(skill.name) })), changed };
+  const { warnings } = catalog;
+  const newWarnings = warnings.filter(({ message }) => !snapshot.warned.includes(message));
+  const faults = faultsOf(catalog);
+
+  // Memory first: until the snapshot moves on, the next run finds the same diff again.
+  const news = newWarnings.filter(({ source }) => !baseline.includes(source));
+  remember(store, snapshot.revision, reportParts({ ...diff, warnings: news }));
+  const warned = [
+    ...new Set([...(faults.length > 0 ? snapshot.warned : []), ...warnings.map(({ message }) => message)]),
+  ];
+  saveSnapshot(store, snapshot, { ...next, missed: search.missed, warned });
+  await alertAboutMissed(store, search);
+
+  const sources = catalog.sources.map(({ source }) => source);
+  const idle = added.length + removed.length + changed.length + baseline.length + newWarnings.length === 0;
+  return { ...diff, warnings, newWarnings, sources, baseline, skills: next.skills.length, faults, idle };
+}
+
+/** Adds the diff to today's memory, unless a run that then crashed already has. */
+function remember(store: Store, revision: number, parts: Part[]): void {
+  if (parts.length === 0) return;
+  const markdown = store.redact(`## Skill catalog diff\n\n${toMarkdown(parts, '###')}`);
+  const tag = `diff=${sha256(`${revision} ${markdown}`).slice(0, 12)}`;
+  const written = dailyMemoryTags(store).includes(tag);
+  if (!written) addToDailyMemory(store, [LOOP, tag], markdown);
+}

@@ -1,0 +1,42 @@
+// Whether one more helper may start: a pure function of the limits and those that are running.
+
+import { count, some } from '../../base/format.ts';
+import type { Config } from '../../config/schema.ts';
+import { SPAWN_DEFAULTS, spawnJobName } from './job.ts';
+import type { Kind, Refused } from './kinds.ts';
+import type { Spawn } from './ledger.ts';
+
+export type Facts = {
+  kind: Kind;
+  digest: string;
+  depth: number;
+  running: readonly Pick<Spawn, 'id' | 'kind' | 'digest' | 'job'>[];
+  /** Of this kind. */
+  spawnedToday: number;
+};
+
+/** Gives the job that the helper's Run is to go under. */
+export function admit({ spawn }: Config, facts: Facts): { job: string } | Refused {
+  const { kind, digest, depth, running, spawnedToday } = facts;
+  const { maxRunning = SPAWN_DEFAULTS.maxRunning, maxDepth = SPAWN_DEFAULTS.maxDepth } = spawn ?? {};
+  const ofKind = running.filter((other) => other.kind === kind.name);
+  const busy = (others: Facts['running']): string => {
+    const ids = others.map(({ id }) => id);
+    return `${count(ids.length, 'helper is', 'helpers are')} running${ids.length > 0 ? ` (${some(ids, 4)})` : ''}`;
+  };
+
+  const twin = ofKind.find((other) => other.digest === digest);
+  if (twin) return { refused: `${twin.id} is already running the same task.` };
+  if (depth > maxDepth)
+    return { refused: `it would make a chain of ${depth} helpers, and spawn.maxDepth is ${maxDepth}. Do it inline.` };
+  if (kind.maxDailyRuns !== undefined && spawnedToday >= kind.maxDailyRuns)
+    return { refused: `${kind.name} has had ${count(spawnedToday, 'helper')} today, which is its maxDailyRuns.` };
+  if (ofKind.length >= kind.maxRunning)
+    return { refused: `${busy(ofKind)}, and ${kind.name} runs at most ${kind.maxRunning} at once. Try again later.` };
+  if (running.length >= maxRunning)
+    return { refused: `${busy(running)}, and spawn.maxRunning is ${maxRunning}. Try again later.` };
+
+  let slot = 1;
+  while (ofKind.some(({ job }) => job === spawnJobName(kind.name, slot))) slot += 1;
+  return { job: spawnJobName(kind.name, slot) };
+}

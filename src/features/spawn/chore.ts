@@ -1,0 +1,13 @@
+import type { Chore } from '../../kit/chore.ts';
+import { pollSpawns } from './poll.ts';
+import { pruneBranches } from './prune.ts';
+
+export const closeLostHelpers: Chore = async (store) =>
+  (await pollSpawns(store)).closed.map(
+    ({ id, state, why }) =>
+      `${store.dryRun ? 'Would close' : 'Closed'} the helper ${id} as ${state}${why ? `: ${why}` : ''}.`,
+  );
+
+/** Nothing is deleted while the config has a mistake. */
+export const pruneHelperBranches: Chore = async (store, signal) =>
+  store.configProblem ? [] : pruneBranches(store, signal);

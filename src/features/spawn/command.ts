@@ -1,0 +1,117 @@
+import { Option } from 'commander';
+import { wallMinute } from '../../base/clock.ts';
+import { EXIT, usageError } from '../../base/errors.ts';
+import { readGivenText } from '../../base/given-text.ts';
+import { oneLine, printable } from '../../base/text.ts';
+import type { Store } from '../../core/workspace/store.ts';
+import { type CommonOptions, type Definition, open, wholeNumber, withCommonFlags } from '../../kit/cli/command.ts';
+import { present, printJson } from '../../kit/cli/output.ts';
+import { factItems } from '../../kit/cli/parts.ts';
+import { toTerminal } from '../../kit/cli/terminal.ts';
+import { isOpen } from './ledger.ts';
+import { pollSpawns } from './poll.ts';
+import { startReport } from './report.ts';
+import { listSpawns, type SpawnView, showSpawn, viewOf } from './show.ts';
+import { LARGEST_TASK_BYTES, spawnHelper } from './spawn.ts';
+import { workOn } from './work.ts';
+
+const EXAMPLE = 'loopkeeper spawn --kind researcher --task-file question.md';
+
+function spawnsTable({ config, env }: Store, spawns: readonly SpawnView[]): string {
+  const rows = spawns.map(({ id, kind, state, queuedAt, summary, why }) => [
+    wallMinute(Date.parse(queuedAt), config.timezone),
+    ...[id, kind, state],
+    oneLine(summary, 50) + (why ? ` (${oneLine(why, 80)})` : ''),
+  ]);
+  return toTerminal([{ table: { header: ['Started', 'Helper', 'Kind', 'State', 'Task'], rows } }], env);
+}
+
+type StartOptions = CommonOptions & { kind?: string; id?: string; task?: string; taskFile?: string };
+
+const start: Definition = (command, context) => {
+  command
+    .description('start a helper; this is the default')
+    .option('--kind <kind>', "one of spawn.kinds (default: routed from the task's text)")
+    .option('--task-file <file>', 'what it is to do; - for stdin')
+    .addOption(new Option('--task <text>', 'the same, given directly').conflicts('taskFile'))
+    .option('--id <id>', 'an id of your own, which makes a retry safe');
+  withCommonFlags(command, { writes: true, at: true, example: EXAMPLE }).action(async () => {
+    const options = command.optsWithGlobals<StartOptions>();
+    const { kind, id, taskFile } = options;
+    const task = taskFile === undefined ? options.task : await readGivenText(context, taskFile, LARGEST_TASK_BYTES);
+    if (task === undefined) throw usageError(`Give the task with --task-file or --task, as in: ${EXAMPLE}`);
+    const store = await open(context, options);
+    const result = await spawnHelper(store, { kind, id, task });
+    if ('refused' in result) {
+      if (options.json) printJson({ spawned: false, reason: result.refused });
+      context.warn(`The helper ${options.dryRun ? 'would not be' : 'was not'} started: ${result.refused}`);
+      process.exitCode = EXIT.no;
+      return;
+    }
+    present(options, { spawned: true, ...viewOf(result) }, () => {
+      if (!isOpen(result)) return `${result.id} is ${result.state}. "loopkeeper spawn show ${result.id}" has the rest.`;
+      const part = startReport(result, store.config.timezone, result.usualMs);
+      return toTerminal([options.dryRun ? { ...part, title: 'This helper would start' } : part], context.env);
+    });
+  });
+};
+
+const poll: Definition = (command, context) => {
+  command.description('close the helpers that ended unseen, and list those still open');
+  withCommonFlags(command, { writes: true, at: true, example: 'loopkeeper spawn poll' }).action(async () => {
+    const options = command.optsWithGlobals<CommonOptions>();
+    const store = await open(context, options);
+    const polled = await pollSpawns(store);
+    const views = {
+      running: polled.running.map((spawn) => viewOf(spawn)),
+      orphaned: polled.orphaned.map((spawn) => viewOf(spawn, 'orphaned')),
+      closed: polled.closed.map((spawn) => viewOf(spawn)),
+    };
+    const all = Object.values(views).flat();
+    present(options, views, () => (all.length > 0 ? spawnsTable(store, all) : 'No helper is running.'));
+  });
+};
+
+const list: Definition = (command, context) => {
+  command.description('list the newest helpers').option('--limit <n>', 'the most to show', wholeNumber, 20);
+  withCommonFlags(command, { example: 'loopkeeper spawn list' }).action(async () => {
+    const options = command.optsWithGlobals<CommonOptions & { limit: number }>();
+    const store = await open(context, { ...options, dryRun: true });
+    const spawns = listSpawns(store, options.limit);
+    present(options, { spawns }, () =>
+      spawns.length > 0 ? spawnsTable(store, spawns) : 'No helper has been spawned.',
+    );
+  });
+};
+
+const show: Definition = (command, context) => {
+  command.description("print a helper's state and its result").argument('<id>');
+  withCommonFlags(command, { example: 'loopkeeper spawn show 20260302-3f9a1c' }).action(async (id: string) => {
+    const options = command.optsWithGlobals<CommonOptions>();
+    const spawn = showSpawn(await open(context, { ...options, dryRun: true }), id);
+    present(options, spawn, () => {
+      const { kind, state, summary, why, folder, run, branch, text, clearedAt } = spawn;
+      const none = clearedAt ? 'Upkeep has deleted its folder (spawn.keepDays).' : 'There is no result.';
+      const facts = { Task: summary, Why: why, Folder: folder, Run: run, Branch: branch?.name };
+      const items = factItems(facts);
+      return `${toTerminal([{ title: `${id} (${kind}): ${state}`, items }], context.env)}\n\n${printable(text ?? none)}`;
+    });
+  });
+};
+
+const work: Definition = (command, context) => {
+  command.argument('<id>').option('--home <dir>');
+  command.action(async (id: string) => workOn(await open(context, command.optsWithGlobals()), id));
+};
+
+export const spawnCommand: Definition = (command, context) => {
+  command
+    .name('spawn')
+    .description('hand a task to a helper that runs in the background')
+    .addHelpText('after', '\n"loopkeeper spawn start --help" lists the flags.');
+  start(command.command('start', { isDefault: true }), context);
+  poll(command.command('poll'), context);
+  list(command.command('list'), context);
+  show(command.command('show'), context);
+  work(command.command('work', { hidden: true }), context);
+};

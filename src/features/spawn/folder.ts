@@ -1,0 +1,32 @@
+// subagents/<id>/: what a helper is given, and what it leaves.
+
+import fs from 'node:fs';
+import path from 'node:path';
+import { replaceFile } from '../../base/files.ts';
+import type { Home } from '../../config/workspace.ts';
+
+export const FILES = {
+  task: 'task.md',
+  stdout: 'stdout.log',
+  stderr: 'stderr.log',
+  result: 'result.md',
+  resultJson: 'result.json',
+  /** Its name starts as a result's does, so that self-improve reads it. */
+  failure: 'result.failure.md',
+  worktree: 'worktree',
+} as const;
+
+export const ROOT = 'subagents';
+
+/** Relative to the workspace. */
+export const folderOf = (id: string): string => `${ROOT}/${id}`;
+
+export const spawnPath = ({ home }: Home, id: string, file = ''): string => path.join(home, folderOf(id), file);
+
+export function makeFolder(workspace: Home, id: string, task: string): void {
+  // A helper's output is not redacted, so it is for its owner's eyes only, and stays out of git.
+  fs.mkdirSync(spawnPath(workspace, id), { recursive: true, mode: 0o700 });
+  const ignore = path.join(workspace.home, ROOT, '.gitignore');
+  if (!fs.existsSync(ignore)) replaceFile(ignore, '*\n');
+  replaceFile(spawnPath(workspace, id, FILES.task), task);
+}

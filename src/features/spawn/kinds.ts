@@ -1,0 +1,79 @@
+// The configured kinds of helper, and which of them a task's text asks for.
+
+import { isJobName, JOB_NAME_RULE } from '../../base/job-name.ts';
+import { didYouMean } from '../../base/suggest.ts';
+import { oneLine } from '../../base/text.ts';
+import type { Command, Config } from '../../config/schema.ts';
+import { CONFIG_FILE } from '../../config/workspace.ts';
+import type { KindConfig } from './config.ts';
+import { SPAWN_DEFAULTS, spawnJobName } from './job.ts';
+
+export type Kind = Pick<KindConfig, 'repo' | 'cwd' | 'secrets' | 'maxDailyRuns'> & {
+  name: string;
+  maxRunning: number;
+  runs: { command: Command } | { loop: string };
+};
+
+export type Refused = { refused: string };
+
+/** For a kind with one of these names and no `words` of its own. */
+const USUAL_WORDS: Record<string, string[]> = {
+  researcher: [
+    'research',
+    'investigate',
+    'find out',
+    'look into',
+    'compare',
+    'survey',
+    'sources',
+    'analyse',
+    'analyze',
+  ],
+  coder: ['code', 'implement', 'fix', 'bug', 'refactor', 'patch', 'test', 'repo'],
+  writer: ['write', 'draft', 'article', 'post', 'essay', 'summarise', 'summarize'],
+  reviewer: ['review', 'audit', 'critique', 'proofread'],
+};
+
+const wordsOf = (text: string): string[] => text.toLowerCase().match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
+
+/** How many of the phrases are in the text as whole words, with or without a plain English ending. */
+function matches(text: string, phrases: readonly string[]): number {
+  const padded = ` ${wordsOf(text).join(' ')} `;
+  const found = (phrase: string): boolean =>
+    ['', 's', 'es', 'd', 'ed', 'ing'].some((ending) => padded.includes(` ${phrase}${ending} `));
+  return [...new Set(phrases.map((phrase) => wordsOf(phrase).join(' ')))].filter((each) => each && found(each)).length;
+}
+
+/** The kind with the most of its words in the task. A tie goes to the default, and is never guessed at. */
+export function route({ spawn }: Config, task: string): string | Refused {
+  const scores = Object.entries(spawn?.kinds ?? {}).map(([name, { words }]) => ({
+    name,
+    score: matches(task, [name, ...(words ?? (Object.hasOwn(USUAL_WORDS, name) ? USUAL_WORDS[name] : []) ?? [])]),
+  }));
+  const most = Math.max(...scores.map(({ score }) => score));
+  const best = scores.filter(({ score }) => score === most).map(({ name }) => name);
+  const chosen = best.length === 1 ? best[0] : spawn?.default;
+  if (chosen) return chosen;
+  if (best.length === 0)
+    return { refused: `no kind of helper is set up. Add one under spawn.kinds in ${CONFIG_FILE}.` };
+  const doubt = most > 0 ? `fits ${best.join(' and ')} equally` : `points to none of ${best.join(', ')}`;
+  return { refused: `its text ${doubt}. Name a kind, or set spawn.default.` };
+}
+
+export function kindNamed({ spawn }: Config, name: string): Kind | Refused {
+  const known = Object.keys(spawn?.kinds ?? {});
+  const kind = known.includes(name) ? spawn?.kinds?.[name] : undefined;
+  if (!kind) {
+    const others = known.length > 0 ? ` The kinds are ${known.join(', ')}.` : ` Add it in ${CONFIG_FILE}.`;
+    return { refused: `"${oneLine(name, 80)}" is not in spawn.kinds.${didYouMean(name, known) || others}` };
+  }
+  const { command, loop, repo, cwd, secrets, maxDailyRuns, maxRunning = SPAWN_DEFAULTS.perKind } = kind;
+  const mistake = (what: string): Refused => ({ refused: `spawn.kinds.${oneLine(name, 80)} ${what}.` });
+  if (!isJobName(spawnJobName(name, maxRunning))) return mistake(`needs a name that fits a job's: ${JOB_NAME_RULE}`);
+  const common = { name, repo, cwd, secrets, maxDailyRuns };
+  if (command && !loop) return { ...common, maxRunning, runs: { command } };
+  if (!loop || command) return mistake('needs either a command or a loop');
+  const foreign = (['repo', 'cwd', 'billing', 'maxRunUsd', 'maxOutputTokens'] as const).find((key) => key in kind);
+  if (foreign) return mistake(`runs a loop, which has its own settings, so it takes no ${foreign}`);
+  return { ...common, maxRunning: 1, runs: { loop } };
+}

@@ -1,0 +1,109 @@
+// state/spawns.jsonl: what its lines say, and how the index keeps them.
+
+import type { ProcessId } from '../../core/calls/ledger.ts';
+import type { Line } from '../../ledger/lines.ts';
+import type { Ledger, Tables } from '../../ledger/tables.ts';
+
+export type SpawnState = 'queued' | 'running' | 'done' | 'failed' | 'refused';
+
+/** A branch that we made for a helper. `commit` is where the helper left it. */
+export type SpawnBranch = { repo: string; name: string; commit?: string };
+
+export type SpawnQueued = {
+  /** The start of the task's text. The whole of it is in the helper's folder. */
+  summary: string;
+  /** Of the task's words, by which a duplicate is known. */
+  digest: string;
+  /** The job name that its Run goes under. */
+  job: string;
+  /** 1, or one more than the helper that spawned it. */
+  depth: number;
+  /** The run that asked for it. */
+  parent?: string;
+  /** When its time limit ends it. */
+  deadline: string;
+  boot: string;
+  worker: ProcessId;
+};
+
+type SpawnChange =
+  | ({ type: 'spawn.queued' } & SpawnQueued)
+  | { type: 'spawn.running'; run: string }
+  | { type: 'spawn.branched'; branch: SpawnBranch }
+  /** `result` is relative to the workspace. */
+  | { type: 'spawn.done' | 'spawn.failed'; run?: string; why?: string; result?: string; branch?: SpawnBranch }
+  | { type: 'spawn.refused'; why: string; summary: string; digest: string }
+  /** The branch is no longer ours: we deleted it, or else somebody has deleted it or gone on with it. */
+  | { type: 'spawn.pruned' | 'spawn.disowned'; why: string; branch: SpawnBranch }
+  /** Its folder was deleted. */
+  | { type: 'spawn.cleared'; why: string };
+
+/** A task that is refused before it is routed has no `kind`. */
+export type SpawnEvent = SpawnChange & { spawn: string; kind?: string };
+
+export type Spawn = SpawnQueued & {
+  id: string;
+  kind: string;
+  state: SpawnState;
+  queuedAt: string;
+  endedAt?: string;
+  run?: string;
+  why?: string;
+  result?: string;
+  clearedAt?: string;
+  /** Only while it is ours to prune. */
+  branch?: SpawnBranch;
+};
+
+export const isOpen = ({ state }: Spawn): boolean => state === 'queued' || state === 'running';
+
+function after(before: Spawn | undefined, line: Line<SpawnEvent>): Spawn | undefined {
+  if (line.type === 'spawn.queued') {
+    const { v: _v, seq: _seq, prev: _prev, type: _type, ts, spawn, kind = '', ...queued } = line;
+    return { id: spawn, kind, state: 'queued', queuedAt: ts, ...queued };
+  }
+  // Most refusals come before anything is queued.
+  if (!before) return undefined;
+  switch (line.type) {
+    case 'spawn.running':
+      return { ...before, state: 'running', run: line.run };
+    case 'spawn.branched':
+      return { ...before, branch: line.branch };
+    case 'spawn.refused':
+      return { ...before, state: 'refused', endedAt: line.ts, why: line.why };
+    case 'spawn.done':
+    case 'spawn.failed': {
+      const { ts, why, result, branch = before.branch } = line;
+      return { ...before, state: line.type === 'spawn.done' ? 'done' : 'failed', endedAt: ts, why, result, branch };
+    }
+    case 'spawn.pruned':
+    case 'spawn.disowned':
+      return { ...before, branch: undefined };
+    case 'spawn.cleared':
+      return { ...before, result: undefined, clearedAt: line.ts };
+  }
+}
+
+const schema = `
+  CREATE TABLE spawns (
+    id TEXT PRIMARY KEY, kind TEXT NOT NULL, state TEXT NOT NULL, queued_at INTEGER NOT NULL, run TEXT, branch TEXT,
+    spawn TEXT NOT NULL);
+  CREATE INDEX spawns_by_state ON spawns (state);
+  CREATE INDEX spawns_by_time ON spawns (queued_at);
+  CREATE INDEX spawns_by_run ON spawns (run);
+  CREATE INDEX spawns_with_branch ON spawns (branch) WHERE branch IS NOT NULL;
+  CREATE TABLE spawn_refusals (digest TEXT, why TEXT, at INTEGER NOT NULL, PRIMARY KEY (digest, why)) WITHOUT ROWID;`;
+
+function project(tables: Tables, line: Line<SpawnEvent>): void {
+  if (!line.type.startsWith('spawn.')) return;
+  if (line.type === 'spawn.refused')
+    tables.run('REPLACE INTO spawn_refusals VALUES (?, ?, ?)', line.digest, line.why, Date.parse(line.ts));
+  const row = tables.get<{ spawn: string }>('SELECT spawn FROM spawns WHERE id = ?', line.spawn);
+  const spawn = after(row && JSON.parse(row.spawn), line);
+  if (!spawn) return;
+  const { id, kind, state, queuedAt, run = null, branch } = spawn;
+  const values = [id, kind, state, Date.parse(queuedAt), run, branch?.name ?? null, JSON.stringify(spawn)];
+  tables.run('REPLACE INTO spawns VALUES (?, ?, ?, ?, ?, ?, ?)', ...values);
+}
+
+export const spawnLedger: Ledger<SpawnEvent> = { file: 'spawns.jsonl', schema, project };

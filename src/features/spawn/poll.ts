@@ -1,0 +1,60 @@
+// Squaring the ledger with what is really running.
+import { DAY } from '../../base/clock.ts';
+import { bootId, isAlive } from '../../base/processes/processes.ts';
+import { endStrays, reapOrphans } from '../../core/runs/orphans.ts';
+import { launchById, openRuns } from '../../core/runs/queries.ts';
+import type { Store } from '../../core/workspace/store.ts';
+import { finishSpawn, judgeSpawn } from './finish.ts';
+import type { Spawn } from './ledger.ts';
+import { openSpawns, spawnById } from './queries.ts';
+import { readResult, type Verdict } from './result.ts';
+
+/** A helper may have handed its work to something that we cannot see, so its result gets this long to arrive. */
+const PATIENCE_MS = DAY;
+
+/** Its worker lives, or its Run goes on without. Call `reapOrphans` first. */
+export function isLive(store: Store, { boot, worker, run }: Spawn): boolean {
+  return (
+    (boot === bootId() && isAlive(worker)) || (run !== undefined && launchById(store, run)?.type === 'run.started')
+  );
+}
+
+/** The `orphaned` have no process left, and nothing yet says how they ended. */
+export type Polled = { running: Spawn[]; orphaned: Spawn[]; closed: Spawn[] };
+
+export async function pollSpawns(store: Store): Promise<Polled> {
+  const open = openSpawns(store);
+  const polled: Polled = { running: [], orphaned: [], closed: [] };
+  if (open.length === 0) return polled;
+  await endStrays(
+    store,
+    openRuns(store).filter(({ run }) => open.some((spawn) => spawn.run === run)),
+  );
+  reapOrphans(store);
+
+  for (const { id } of open) {
+    const { spawn, live } = store.transact(() => {
+      const current = spawnById(store, id) as Spawn;
+      return { spawn: current, live: isLive(store, current) };
+    });
+    if (spawn.endedAt) continue;
+    if (live) {
+      polled.running.push(spawn);
+      continue;
+    }
+    const launch = spawn.run === undefined ? undefined : launchById(store, spawn.run);
+    const result = readResult(store, spawn);
+    const verdict =
+      judgeSpawn(launch?.type === 'run.finished' ? launch : undefined, result?.verdict) ??
+      giveUp(store.now(), spawn, result !== undefined);
+    if (verdict) polled.closed.push(await finishSpawn(store, spawn, verdict, result));
+    else polled.orphaned.push(spawn);
+  }
+  return polled;
+}
+
+function giveUp(now: number, { queuedAt, run }: Spawn, hasResult: boolean): Verdict | undefined {
+  if (now - Date.parse(queuedAt) < PATIENCE_MS) return undefined;
+  const left = hasResult ? 'its result does not say that it finished' : 'no result came in 24 hours';
+  return { state: 'failed', why: `it was orphaned ${run ? 'while it ran' : 'before it started'}, and ${left}` };
+}

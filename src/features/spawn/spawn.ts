@@ -1,0 +1,166 @@
+// Starting a helper: route its task, ask the limits and the gate, and hand it to a worker of its own.
+import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { iso, SECOND, steadyMs } from '../../base/clock.ts';
+import { fault, messageOf, usageError } from '../../base/errors.ts';
+import { startApart } from '../../base/own-program.ts';
+import { bootId, identify, isAlive } from '../../base/processes/processes.ts';
+import type { Env } from '../../base/secrets/env-file.ts';
+import { oneLine, printable } from '../../base/text.ts';
+import { declaredJob, namedSecrets, thisDay } from '../../config/workspace.ts';
+import { askGate } from '../../core/jobs/gate.ts';
+import { reapOrphans } from '../../core/runs/orphans.ts';
+import { lastSuccess } from '../../core/runs/queries.ts';
+import { requireMemory } from '../../core/workspace/memory-folder.ts';
+import type { Store } from '../../core/workspace/store.ts';
+import { sha256 } from '../../ledger/lines.ts';
+import { isAgent } from '../agent-loops/agent-loops.ts';
+import { loopFile } from '../agent-loops/loops-folder.ts';
+import { admit } from './admit.ts';
+import { NO_OTHER_REPO } from './branch.ts';
+import { finishSpawn } from './finish.ts';
+import { FILES, folderOf, makeFolder, spawnPath } from './folder.ts';
+import { SPAWN_DEFAULTS, spawnJobName } from './job.ts';
+import { type Kind, kindNamed, type Refused, route } from './kinds.ts';
+import { type Spawn, type SpawnQueued, spawnLedger } from './ledger.ts';
+import { lineage } from './lineage.ts';
+import { isLive } from './poll.ts';
+import { openSpawns, spawnById, spawnsDuring } from './queries.ts';
+import { refuse, report, startReport } from './report.ts';
+
+export const LARGEST_TASK_BYTES = 256 << 10;
+
+const ID_RULE = /^[a-z0-9][\w-]{0,79}$/i;
+const START_WAIT_MS = 20 * SECOND;
+
+/** With an `id` that has been spawned before, nothing starts again. `parent` is the run that asks. */
+export type SpawnRequest = { task: string; kind?: string; id?: string; parent?: string };
+
+/** `folder` is relative to the workspace. `usualMs` is how long the kind's last success took. */
+export type Spawned = Spawn & { folder: string; usualMs?: number };
+
+/** Comes back once the helper's Run has started. Whatever the answer, today's memory has it. */
+export async function spawnHelper(store: Store, request: SpawnRequest): Promise<Spawned | Refused> {
+  const task = readTask(store, request.task);
+  const { id = newId(store.now()) } = request;
+  if (!ID_RULE.test(id))
+    throw usageError(
+      `"${oneLine(id, 100)}" cannot name a helper. Use up to 80 letters, digits, dashes and underscores.`,
+    );
+  requireMemory(store);
+  const family = lineage(store, request.parent);
+  const about = {
+    summary: oneLine(task, 200),
+    digest: sha256(task.toLowerCase().replace(/\s+/g, ' ').trim()).slice(0, 32),
+  };
+
+  const queued = store.transact((): Spawn | Refused => {
+    const earlier = spawnById(store, id);
+    if (earlier && earlier.state !== 'refused') {
+      if (earlier.digest === about.digest) return earlier;
+      throw usageError(`${id} is the id of a helper with another task: ${earlier.summary}`);
+    }
+    const name = request.kind ?? route(store.config, task);
+    const kind = typeof name === 'string' ? kindNamed(store.config, name) : name;
+    if ('refused' in kind) return refuse(store, { id, ...about }, kind.refused);
+    const place = findPlace(store, kind, about.digest, family.depth);
+    if ('refused' in place) return refuse(store, { id, kind: kind.name, ...about }, place.refused);
+    return queue(store, id, kind, task, { ...about, ...place, ...family });
+  });
+  if ('refused' in queued) return queued;
+
+  const spawn = store.dryRun ? queued : await awaitStart(store, queued);
+  if (spawn.state === 'refused') return { refused: spawn.why ?? '' };
+  return { ...spawn, folder: folderOf(id), usualMs: usualMs(store, spawn.kind) };
+}
+
+function readTask({ redact }: Store, text: string): string {
+  const fitting = (some: string): string => {
+    const bytes = Buffer.byteLength(some);
+    if (bytes <= LARGEST_TASK_BYTES) return some;
+    throw usageError(
+      `The task has ${bytes} bytes, and the most is ${LARGEST_TASK_BYTES}. Name a file in it for the rest.`,
+    );
+  };
+  const task = redact(printable(fitting(text))).trim();
+  if (task === '') throw usageError('The task is empty. Say what the helper is to do.');
+  // A mask can be longer than what it hides, and an agent loop takes no larger event.
+  return fitting(`${task}\n`);
+}
+
+const newId = (now: number): string => `${iso(now).slice(0, 10).replaceAll('-', '')}-${randomBytes(3).toString('hex')}`;
+
+const usualMs = (store: Store, kind: string): number | undefined =>
+  lastSuccess(store, spawnJobName(kind, 1))?.durationMs;
+
+type Place = Pick<SpawnQueued, 'job' | 'deadline'>;
+
+/** The worker asks the gate again as it starts its Run. Asking here gives the caller its answer at once. */
+function findPlace(store: Store, kind: Kind, digest: string, depth: number): Place | Refused {
+  reapOrphans(store);
+  const running = openSpawns(store).filter((spawn) => isLive(store, spawn));
+  const spawnedToday = spawnsDuring(store, kind.name, thisDay(store));
+  const admitted = admit(store.config, { kind, digest, depth, running, spawnedToday });
+  if ('refused' in admitted) return admitted;
+
+  const { objection, limits } = askGate(store, admitted.job);
+  if (objection) return { refused: objection.reason };
+  if ('loop' in kind.runs) {
+    const { loop } = kind.runs;
+    if (!isAgent(store, loop)) return { refused: `there is no agent loop ${loopFile(store.home, loop)}.` };
+    const skip = askGate(store, loop).objection;
+    if (skip) return { refused: `its loop ${loop} cannot start: ${skip.reason}` };
+  }
+  try {
+    namedSecrets(store, kind.secrets);
+  } catch (error) {
+    return { refused: `${messageOf(error)}.` };
+  }
+  const seconds = limits.timeoutSeconds ?? SPAWN_DEFAULTS.timeoutSeconds;
+  return { ...admitted, deadline: iso(store.now() + seconds * SECOND) };
+}
+
+/** What the calling job was given for itself is not passed on, unless the kind names it too. */
+function withoutCallersOwn(store: Store, kind: Kind): Env {
+  const caller = store.env.LOOPKEEPER_JOB;
+  if (!caller) return {};
+  const secrets = declaredJob(store, caller)?.secrets ?? [];
+  const names = [...secrets.filter((name) => !kind.secrets?.includes(name)), 'CLAUDE_CODE_MAX_OUTPUT_TOKENS'];
+  return Object.fromEntries(names.map((name) => [name, undefined]));
+}
+
+/**
+ * Under the write lock, which the worker needs before it does anything. So it finds its line, with its own pid on it,
+ * or else finds that we died before writing one, and leaves.
+ */
+function queue(store: Store, id: string, kind: Kind, task: string, facts: Omit<SpawnQueued, 'boot' | 'worker'>): Spawn {
+  let pid: number | undefined = process.pid;
+  if (!store.dryRun) {
+    makeFolder(store, id, task);
+    pid = startApart(store, 'loopkeeper', ['spawn', 'work', id], {
+      env: { ...withoutCallersOwn(store, kind), ...NO_OTHER_REPO },
+      stdin: spawnPath(store, id, FILES.task),
+      stderr: spawnPath(store, id, FILES.stderr),
+    });
+  }
+  if (!pid) throw fault(`No process could be started for the helper. Its task is in ${spawnPath(store, id)}.`);
+  const worker = { boot: bootId(), worker: identify(pid) };
+  store.append(spawnLedger, { type: 'spawn.queued', spawn: id, kind: kind.name, ...facts, ...worker });
+  const spawn = spawnById(store, id) as Spawn;
+  report(store, id, startReport(spawn, store.config.timezone, usualMs(store, kind.name)));
+  return spawn;
+}
+
+/** On a machine too busy to start it in time, the helper is given as still queued. */
+async function awaitStart(store: Store, { id, worker }: Spawn): Promise<Spawn> {
+  for (const giveUp = steadyMs() + START_WAIT_MS; ; await sleep(25)) {
+    const wasAlive = isAlive(worker);
+    store.close();
+    const spawn = spawnById(store, id) as Spawn;
+    if (spawn.state !== 'queued' || steadyMs() > giveUp) return spawn;
+    if (wasAlive) continue;
+    const why = `its worker ended before it could start. See ${folderOf(id)}/${FILES.stderr}`;
+    await finishSpawn(store, spawn, { state: 'failed', why });
+    throw fault(`${id} failed: ${why}.`);
+  }
+}

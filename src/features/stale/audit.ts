@@ -1,0 +1,119 @@
+// The five checks over the instructions in some folders.
+import fs from 'node:fs';
+import path from 'node:path';
+import { usageError } from '../../base/errors.ts';
+import { isInside, realPath } from '../../base/paths.ts';
+import { oneLine } from '../../base/text.ts';
+import { resolvePath, type Workspace } from '../../config/workspace.ts';
+import { actionById } from '../../core/actions/queries.ts';
+import { today } from '../../core/workspace/daily-memory.ts';
+import type { Store } from '../../core/workspace/store.ts';
+import { semanticClaims } from './claims.ts';
+import { datedHeaders } from './dated.ts';
+import { statOf } from './disk.ts';
+import type { Finding } from './finding.ts';
+import { type Bundle, entryPoints, type Import, type Loaded, loadBundle } from './load.ts';
+import { deadPointers, isIgnored } from './pointers.ts';
+import { openProject } from './project.ts';
+import { proposalsIn, shippedButListed } from './shipped.ts';
+import { ambientSize, bytesOf } from './size.ts';
+
+const DEFAULTS = { refreshDays: 14, maxBytes: 40_000, proposals: ['proposals', 'docs/proposals'] };
+
+/** Every path is absolute. `bytes` is the most that one agent loads. */
+export type Audit = {
+  files: { file: string; bytes: number }[];
+  bytes: number;
+  maxBytes: number;
+  cycles: Import[];
+  findings: Finding[];
+};
+
+/** The folders and files that the workspace audits each night. */
+export const ownTargets = ({ config, home, env }: Workspace): string[] =>
+  (config.stale?.paths ?? ['.']).map((each) => resolvePath(each, home, env));
+
+const distinct = <T>(items: readonly T[], keyOf: (item: T) => string): T[] =>
+  [...new Map(items.toReversed().map((item) => [keyOf(item), item])).values()].reverse();
+
+/** A line that is marked to be ignored is still read for its imports, and no further. */
+const heeded = (loaded: Loaded): Loaded => ({ ...loaded, prose: loaded.prose.filter(({ ignored }) => !ignored) });
+
+/** With `stale.paths` set, the claims are about those projects, and the same words elsewhere mean something else. */
+const isClaimedFor = (workspace: Workspace, target: string): boolean =>
+  !workspace.config.stale?.paths ||
+  ownTargets(workspace)
+    .map(realPath)
+    .some((own) => isInside(realPath(target), statOf(own)?.isFile() ? path.dirname(own) : own));
+
+export const lacksInstructions = (target: string): boolean =>
+  statOf(target)?.isDirectory() === true && entryPoints(target).length === 0;
+
+function bundlesAt(target: string, { env }: Workspace): { root: string; bundles: Bundle[] } {
+  const stats = statOf(target);
+  if (!stats?.isFile() && !stats?.isDirectory()) throw usageError(`There is no file or folder ${target} to check.`);
+  const [root, entries] = stats.isFile()
+    ? [path.dirname(target).replace(/\/\.claude$/, ''), [[target]]]
+    : [target, entryPoints(target)];
+  if (entries.length === 0)
+    throw usageError(`${target} has no CLAUDE.md or AGENTS.md. Name the file or folder to check.`);
+  return { root, bundles: entries.map((files) => loadBundle(files, env)) };
+}
+
+export async function auditInstructions(
+  store: Store,
+  targets: readonly string[],
+  signal?: AbortSignal,
+): Promise<Audit> {
+  const { refreshDays, maxBytes, proposals } = { ...DEFAULTS, ...store.config.stale };
+  const actionState = (id: string): string | undefined => {
+    const state = actionById(store, id)?.state;
+    return state === 'applied' || state === 'kept' ? state : undefined;
+  };
+  const findings: Finding[] = [];
+  const all: Bundle[] = [];
+  const checked = new Map<string, Loaded>();
+  const claiming: Loaded[] = [];
+
+  for (const target of targets) {
+    const { root, bundles } = bundlesAt(target, store);
+    const project = openProject(root, store.env);
+    const known = proposalsIn(proposals.map((folder) => resolvePath(folder, root, store.env)));
+    all.push(...bundles);
+    for (const bundle of bundles) {
+      findings.push(...ambientSize(bundle, maxBytes, root));
+      for (const { file, line, target: cited, cause } of bundle.broken) {
+        if (isIgnored(store, cited)) continue;
+        findings.push({ class: 'dead_pointers', file, line, message: `The import @${cited} ${cause}.` });
+      }
+      // AGENTS.md is often imported by CLAUDE.md, or is a link to it.
+      for (const loaded of bundle.files.filter(({ file }) => !checked.has(fs.realpathSync(file))).map(heeded)) {
+        checked.set(fs.realpathSync(loaded.file), loaded);
+        if (isClaimedFor(store, target)) claiming.push(loaded);
+        findings.push(
+          ...shippedButListed(loaded, project, known, actionState),
+          ...datedHeaders(loaded, today(store), refreshDays),
+          ...(await deadPointers(store, project, loaded)),
+        );
+      }
+    }
+  }
+  findings.push(...(await semanticClaims(store, claiming, signal)));
+
+  const placeOf = ({ file, line }: { file: string; line: number }): string => `${fs.realpathSync(file)}:${line}`;
+  return {
+    files: [...checked.values()].map(({ file, bytes }) => ({ file, bytes })),
+    bytes: Math.max(0, ...all.map(bytesOf)),
+    maxBytes,
+    cycles: distinct(
+      all.flatMap(({ circular }) => circular),
+      placeOf,
+    ),
+    findings: distinct(
+      findings,
+      (finding) => `${placeOf(finding)} ${finding.class === 'ambient_size' || finding.message}`,
+    )
+      .map((finding) => ({ ...finding, message: oneLine(store.redact(finding.message), 600) }))
+      .sort((a, b) => a.file.localeCompare(b.file) || a.line - b.line),
+  };
+}

@@ -1,0 +1,100 @@
+// The files that an agent loads at every start: its instructions, and all that they import.
+import fs from 'node:fs';
+import path from 'node:path';
+import { messageOf, usageError } from '../../base/errors.ts';
+import { MB, readText } from '../../base/files.ts';
+import type { Env } from '../../base/secrets/env-file.ts';
+import { resolvePath } from '../../config/workspace.ts';
+import { hasKnownExtension, importsIn, isPlaceholder } from './citations.ts';
+import { statOf } from './disk.ts';
+import { frontMatterOf, type ProseLine, proseOf } from './prose.ts';
+
+const MOST_HOPS = 4;
+const LARGEST_READ = MB;
+const MOST_FILES = 1000;
+
+const PROSE = /(\.(md|mdx|mdc|markdown|txt)|\/[^./]+)$/i;
+
+/** `source` is empty for a file that is data, or too large to read. It is paid for all the same. */
+export type Loaded = { file: string; bytes: number; source: string; prose: ProseLine[] };
+
+export type Import = { file: string; line: number; target: string };
+
+/** What one agent loads. An import is `circular` when it leads back to a file that led to it, which does no harm. */
+export type Bundle = { files: Loaded[]; broken: (Import & { cause: string })[]; circular: Import[] };
+
+export function read(file: string): Loaded {
+  const bytes = statOf(file)?.size ?? 0;
+  const source = PROSE.test(file) && bytes <= LARGEST_READ ? (readText(file) ?? '') : '';
+  return { file, bytes, source, prose: proseOf(source) };
+}
+
+/** A rule with `paths` in its front matter is loaded only for those paths. */
+function standingRules(root: string): string[] {
+  const folder = path.join(root, '.claude', 'rules');
+  const names = statOf(folder)?.isDirectory() ? fs.readdirSync(folder, { recursive: true, encoding: 'utf8' }) : [];
+  return names
+    .sort()
+    .map((name) => path.join(folder, name))
+    .filter(
+      (file) => file.endsWith('.md') && statOf(file)?.isFile() && !/^paths:/m.test(frontMatterOf(read(file).source)),
+    );
+}
+
+/** The files that each kind of agent starts from in a folder. */
+export function entryPoints(root: string): string[][] {
+  const here = (...names: string[]): string[] =>
+    names.map((name) => path.join(root, name)).filter((file) => statOf(file)?.isFile());
+  return [
+    [...here('CLAUDE.md', '.claude/CLAUDE.md', 'CLAUDE.local.md'), ...standingRules(root)],
+    here('AGENTS.md'),
+  ].filter((files) => files.length > 0);
+}
+
+/** `@types/node`, `@octocat` and `@/lib/db.ts` are no imports unless there is such a file. */
+const isMeantAsImport = (target: string): boolean =>
+  !isPlaceholder(target) &&
+  (/^(\.\.?|~)\/./.test(target) || (target.startsWith('/') ? /\.md$/i.test(target) : hasKnownExtension(target)));
+
+/** Breadth first, so that a file counts at its shortest distance, and once. */
+export function loadBundle(entries: readonly string[], env: Env): Bundle {
+  const bundle: Bundle = { files: [], broken: [], circular: [] };
+  const queue: { loaded: Loaded; chain: string[] }[] = [];
+  const seen = new Set<string>();
+  const add = (file: string, chain: readonly string[]): void => {
+    const real = fs.realpathSync(file);
+    if (!seen.has(real)) queue.push({ loaded: read(file), chain: [...chain, real] });
+    seen.add(real);
+  };
+
+  function follow(from: Import, chain: readonly string[]): string | undefined {
+    // Links are followed first, so an import in a linked file starts from where that file really is.
+    const file = resolvePath(from.target, path.dirname(chain.at(-1) ?? ''), env);
+    const stats = statOf(file);
+    if (!stats?.isFile()) return !stats && isMeantAsImport(from.target) ? 'does not exist' : undefined;
+    const real = fs.realpathSync(file);
+    if (chain.includes(real)) bundle.circular.push(from);
+    if (!seen.has(real) && chain.length > MOST_HOPS)
+      return `is more than ${MOST_HOPS} imports deep, so it is never loaded`;
+    try {
+      add(file, chain);
+      return undefined;
+    } catch (error) {
+      return `cannot be read (${messageOf(error)})`;
+    }
+  }
+
+  for (const file of entries) add(file, []);
+  for (const { loaded, chain } of queue) {
+    if (bundle.files.push(loaded) > MOST_FILES)
+      throw usageError(`${entries[0]} imports over ${MOST_FILES} files, which is more than can be checked.`);
+    for (const { line, text, ignored } of loaded.prose) {
+      for (const target of importsIn(text)) {
+        const from = { file: loaded.file, line, target };
+        const cause = follow(from, chain);
+        if (cause && !ignored) bundle.broken.push({ ...from, cause });
+      }
+    }
+  }
+  return bundle;
+}

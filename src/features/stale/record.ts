@@ -1,0 +1,26 @@
+// state/stale.json: what the last audit of the workspace's own instructions found, for self-improve.
+import fs from 'node:fs';
+import { iso, type Span } from '../../base/clock.ts';
+import { readBytes, replaceFile } from '../../base/files.ts';
+import { isRecord, tryJson } from '../../base/text.ts';
+import { statePath, type Workspace } from '../../config/workspace.ts';
+import { type Finding, findingText } from './finding.ts';
+
+const MOST_KEPT = 100;
+
+const fileOf = (workspace: Workspace): string => statePath(workspace, 'stale.json');
+
+export function recordFindings(workspace: Workspace, findings: readonly Finding[]): void {
+  if (workspace.dryRun) return;
+  const record = { at: iso(workspace.now()), findings: findings.slice(0, MOST_KEPT).map(findingText) };
+  if (findings.length === 0) fs.rmSync(fileOf(workspace), { force: true });
+  else replaceFile(fileOf(workspace), `${JSON.stringify(record, null, 2)}\n`);
+}
+
+/** One line for each finding. An audit from before the span may itself be stale, and gives none. */
+export function findingsDuring(workspace: Workspace, { start, end }: Span): string[] {
+  const record = tryJson(readBytes(fileOf(workspace))?.toString() ?? '');
+  if (!isRecord(record) || typeof record.at !== 'string' || !Array.isArray(record.findings)) return [];
+  const at = Date.parse(record.at);
+  return at >= start && at < end ? record.findings.filter((each) => typeof each === 'string') : [];
+}

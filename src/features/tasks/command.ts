@@ -1,0 +1,112 @@
+import { count } from '../../base/format.ts';
+import type { Definition } from '../../kit/cli/command.ts';
+import { commandOf, type Verb } from '../../kit/cli/operation-command.ts';
+import { statusCommand } from '../jobs/commands/status.ts';
+import { recallCommand } from '../memory/commands/recall.ts';
+import { proposeVerb } from '../proposal-apply/commands/propose.ts';
+import { skillsCommand } from '../skills/commands/skills.ts';
+import * as operations from './operations.ts';
+import { taskSignOff } from './sign-off.ts';
+import { short, standing, taskParts, tasksTable, trailPart } from './text.ts';
+
+const VERBS: Record<string, Verb> = {
+  list: commandOf(operations.taskList, {
+    summary: 'list the open tasks',
+    example: 'loopkeeper task list --state PLAN',
+    show({ tasks, total }, { config }) {
+      if (total === 0) return [{ text: 'No task matches. --all includes the closed ones.' }];
+      const rest = total > tasks.length ? `A higher --limit shows the other ${total - tasks.length}.` : undefined;
+      return [{ ...tasksTable(tasks, config.timezone), text: rest }];
+    },
+  }),
+  new: commandOf(operations.taskNew, {
+    summary: 'create a task',
+    positional: ['title'],
+    long: ['description'],
+    example: 'loopkeeper task new "Retry the feed" --due 2026-03-06 --needs-sign-off',
+    show: (task) => [standing(task)],
+  }),
+  get: commandOf(operations.taskGet, {
+    summary: 'show a task and its trail',
+    positional: ['task_id'],
+    example: 'loopkeeper task get T1',
+    show: (task, { config }) => [
+      ...taskParts(task, config.timezone),
+      trailPart(task.trail, task.earlier, config.timezone),
+    ],
+  }),
+  transition: commandOf(operations.taskTransition, {
+    summary: 'move it to its next state',
+    positional: ['task_id', 'to'],
+    example: 'loopkeeper task transition T1 GATHER',
+    show: (task) => [
+      {
+        ...standing(task),
+        text: 'root' in task ? `It is sealed. "loopkeeper prove ${task.id}" proves it.` : undefined,
+      },
+    ],
+  }),
+  update: commandOf(operations.taskUpdate, {
+    summary: 'record progress, artifacts or a plan',
+    positional: ['task_id'],
+    long: ['plan', 'description'],
+    example: 'loopkeeper task update T1 --progress 50 --artifacts docs/audits/feed-audit.md',
+    show: (task) => [standing(task)],
+  }),
+  'depends-on': commandOf(operations.taskDependsOn, {
+    summary: 'make it wait for others',
+    positional: ['task_id', 'depends_on'],
+    example: 'loopkeeper task depends-on T2 T1',
+    show: (task) => [standing(task)],
+  }),
+  thought: commandOf(operations.thoughtRecord, {
+    summary: 'add a thought to its trail',
+    positional: ['task_id', 'thought_type', 'content'],
+    long: ['content'],
+    example: 'loopkeeper task thought T1 decision "Retry once: the feed is slow, not down."',
+    show: ({ task, hash }) => [{ text: `Added to the trail of ${task}: ${hash}` }],
+  }),
+  'sign-off': commandOf(taskSignOff, {
+    summary: 'let its plan into APPLY',
+    positional: ['task_id'],
+    example: 'loopkeeper task sign-off T1 --plan-hash 3f9a1c07d2e4',
+    show: (task, { config }) => [
+      ...taskParts(task, config.timezone),
+      { text: `The plan ${short(task.planHash ?? '')} is signed off. A change to it, or another round, ends that.` },
+    ],
+  }),
+  finalize: commandOf(operations.merkleFinalize, {
+    summary: 'seal and prove a closed task',
+    positional: ['task_id'],
+    example: 'loopkeeper task finalize T1 --json',
+    show: ({ task, root, proof }) => [
+      {
+        items: [
+          [`${task} is sealed in checkpoint ${proof.checkpoint.number}, under the root ${root}.`],
+          [`"loopkeeper prove ${task}" exports the proof of its ${count(proof.lines.length, 'line')}.`],
+        ],
+      },
+    ],
+  }),
+  root: commandOf(operations.merkleRoot, {
+    summary: 'show the signed Merkle root',
+    example: 'loopkeeper task root',
+    show({ root, lines, unsealed, checkpoint }) {
+      const sealed = root &&
+        checkpoint && [root, `Checkpoint ${checkpoint.number} signed it, over ${count(lines, 'line')}.`];
+      const text = unsealed > 0 ? `"loopkeeper seal" would add ${count(unsealed, 'line')}.` : undefined;
+      return [{ items: [sealed || ['No task has been sealed yet.']], text }];
+    },
+  }),
+  propose: proposeVerb,
+  // These are MCP tools too, so an agent with only a shell finds them in the same place.
+  skills: { summary: 'the same as "loopkeeper skills"', define: skillsCommand },
+  recall: { summary: 'the same as "loopkeeper recall"', define: recallCommand },
+  status: { summary: 'the same as "loopkeeper status"', define: statusCommand },
+};
+
+export const taskCommand: Definition = (command, context) => {
+  command.name('task').description('take tasks through the pipeline, with a trail that can be proved');
+  for (const [name, { summary, define }] of Object.entries(VERBS))
+    define(command.command(name).summary(summary), context);
+};

@@ -1,0 +1,63 @@
+import { EXIT } from '../../base/errors.ts';
+import type { Part } from '../../base/markdown.ts';
+import { stateText } from '../../core/actions/ledger.ts';
+import type { Store } from '../../core/workspace/store.ts';
+import { type CommonOptions, type Definition, open, wholeNumber, withCommonFlags } from '../../kit/cli/command.ts';
+import { present } from '../../kit/cli/output.ts';
+import { itemsOf } from '../../kit/cli/parts.ts';
+import { toTerminal } from '../../kit/cli/terminal.ts';
+import { instructions } from './consult.ts';
+import { draftPart, rankingPart } from './report.ts';
+import { ISSUE_TRIAGE, issueTriage, NO_TRIAGE, type Triaged } from './triage.ts';
+
+type Options = CommonOptions & { repo?: string[]; from?: string; top?: number; force?: boolean };
+
+export const issueTriageCommand: Definition = (command, context) => {
+  command
+    .name(ISSUE_TRIAGE)
+    .description("rank a repository's open issues, and draft replies to the top ones; it never writes to GitHub")
+    .option('--repo <owner/name...>', 'the repositories, in place of triage.repos')
+    .option('--from <file>', 'read the JSON of "gh issue list --json" from a file, or from stdin with -')
+    .option('--top <n>', 'how many issues get a draft (default: triage.top, or 3)', wholeNumber)
+    .option('--force', 'do it again, although it has been done today');
+  const example = 'issue-triage --repo acme/app --dry-run';
+  withCommonFlags(command, { writes: true, at: true, example }).action(async () => {
+    const options = command.optsWithGlobals<Options>();
+    const store = await open(context, options);
+    const outcome = await issueTriage(store, { ...options, repos: options.repo });
+    if ('skip' in outcome) {
+      present(options, { ...NO_TRIAGE, skipped: outcome.reason }, () => `${ISSUE_TRIAGE} skipped: ${outcome.reason}`);
+      return;
+    }
+    present(options, outcome, () => text(store, outcome));
+    for (const fault of outcome.faults) context.warn(fault);
+    if (outcome.faults.length > 0) process.exitCode = EXIT.fault;
+  });
+};
+
+function text(store: Store, { ranked, model, drafts, unchanged, prompts, askedAgain, memory }: Triaged): string {
+  if (ranked.length === 0) return 'There is no open issue to rank.';
+  const closing = itemsOf([
+    ...(model ? unchanged.map(({ ref, on }) => `${ref} has not changed since its draft of ${on}.`) : []),
+    ...askedAgain.map(
+      ({ ref, kind, action, state, why }) =>
+        `${ref}: its sub-agent ${kind} had not started, and is ${stateText(state)} as ${action}: ${why}.`,
+    ),
+    !model && 'No model is configured, so there are no drafts.',
+    memory && `Added to ${memory}.`,
+    store.dryRun && 'This was a dry run, so no model was called and nothing was written.',
+  ]);
+  const asked: Part = {
+    title: `What ${model} would be sent`,
+    items: [
+      instructions(store.config.triage?.spawn ?? []).split(/\n+/),
+      ...prompts.map(({ ref, prompt }) => [ref, prompt]),
+    ],
+  };
+  const shown = drafts.map((draft): Part => {
+    const { title, items = [] } = draftPart(draft);
+    return { title, items: [...items, ['Draft reply:', ...draft.reply.split('\n')]] };
+  });
+  const parts = [rankingPart(ranked), ...shown, ...(prompts.length > 0 ? [asked] : []), { items: closing }];
+  return toTerminal(parts, store.env).trimEnd();
+}

@@ -1,0 +1,28 @@
+import { type Description, group, optional, or, required, unless } from '../../config/description.ts';
+
+export const triageAbout: Record<string, Description> = {
+  github: group('Where issues are read from. Nothing is ever written there.'),
+  'github.baseUrl': or('https://api.github.com', 'The address of the REST API. It takes $NAME.'),
+  'github.secret': or('GITHUB_TOKEN', 'The name of the token in .env. A public repository needs none.'),
+  'github.command': optional('The gh program, to read through it in place of the REST API.'),
+  'github.timeoutSeconds': or(30, 'How long one request may take. One call of gh gets four times that.'),
+  triage: group('What issue-triage reads, and how it ranks it.'),
+  'triage.repos': optional('The repositories, each as owner/name.'),
+  'triage.top': or(3, 'How many of the highest-ranked issues get a draft, up to 10.'),
+  'triage.maxIssues': or(1000, 'The most issues read from one repository, the most recent first.'),
+  'triage.labels': optional('Points for each label named here, in place of its built-in points.'),
+  'triage.skipLabels': unless('duplicate, invalid, wontfix', 'An issue with one of these labels is left out.'),
+  'triage.spawn': optional('The kinds of sub-agent that a draft may ask for, such as researcher and coder.'),
+  experiments: group('Changes that are tried for a few days, measured, and then kept or undone.'),
+  'experiments.metrics': group("Metrics of your own, by name, beside those from each job's runs."),
+  'experiments.metrics.NAME': group('One metric.'),
+  'experiments.metrics.NAME.command': required('Runs in the workspace each night. Its last line is one number.'),
+  'experiments.metrics.NAME.better': required('Which way is an improvement: higher or lower.'),
+  'experiments.metrics.NAME.about': optional('What the number means, for the model.'),
+  'experiments.metrics.NAME.secrets': optional('The names of the values in .env that the command gets.'),
+  'experiments.metrics.NAME.timeoutSeconds': unless('a minute', 'How long the command may take.'),
+  'experiments.kinds': unless('all five', 'The kinds of action that a model may design an experiment with.'),
+  'experiments.windowDays': or(3, 'How long an experiment is measured for, up to 7, unless it says otherwise.'),
+  'experiments.maxActive': or(3, 'The most experiments at one time, up to 3.'),
+  'experiments.minChangePercent': or(5, 'A smaller change in a metric counts as none, however steady it is.'),
+};

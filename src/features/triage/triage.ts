@@ -1,0 +1,145 @@
+import { type Issue, latestComments } from '../../adapters/github/issues.ts';
+import { refOf } from '../../adapters/github/records.ts';
+import { modelNameFor } from '../../adapters/models/model-terms.ts';
+import { EXIT, Problem, usageError } from '../../base/errors.ts';
+import { askModel } from '../../core/calls/model-call.ts';
+import type { Skip } from '../../core/jobs/gate-rules.ts';
+import { addToDailyMemory, dailyMemoryFile } from '../../core/workspace/daily-memory.ts';
+import { requireMemory } from '../../core/workspace/memory-folder.ts';
+import type { Store } from '../../core/workspace/store.ts';
+import { asRun, type Work } from '../../kit/loop.ts';
+import { answerSchema, instructions, promptFor, SHOWN, vet } from './consult.ts';
+import { gather, type Source, sourceOf } from './gather.ts';
+import { type HelperRequest, requestAgain, requestHelper } from './helper.ts';
+import { rank } from './rank.ts';
+import { type Draft, memorySection, type RankedIssue, rankedIssue } from './report.ts';
+import { lookBack, remember, tagOf } from './seen.ts';
+
+export const ISSUE_TRIAGE = 'issue-triage';
+
+const TOP = { default: 3, most: 10 };
+
+type TriageRequest = { repos?: string[]; from?: string; top?: number; force?: boolean };
+
+export type Triaged = Work & {
+  ranked: RankedIssue[];
+  /** The model that it called, or in a dry run would call. */
+  model: string | null;
+  drafts: Draft[];
+  /** Those of the top issues that were written about on an earlier day, and have not changed. */
+  unchanged: { ref: string; on: string }[];
+  /** The sub-agents of unchanged issues that had failed to start. */
+  askedAgain: (HelperRequest & { ref: string })[];
+  /** In a dry run, what the model would be sent. */
+  prompts: { ref: string; prompt: string }[];
+  /** The file that it added to. */
+  memory: string | null;
+};
+
+export const NO_TRIAGE: Triaged = {
+  ranked: [],
+  model: null,
+  drafts: [],
+  unchanged: [],
+  askedAgain: [],
+  prompts: [],
+  memory: null,
+  idle: true,
+  faults: [],
+};
+
+export async function issueTriage(store: Store, request: TriageRequest = {}): Promise<Triaged | Skip> {
+  const top = request.top ?? store.config.triage?.top ?? TOP.default;
+  if (!Number.isInteger(top) || top < 1 || top > TOP.most)
+    throw usageError(`--top must be from 1 to ${TOP.most}, not ${top}. Each draft is a call of the model.`);
+  const source = await sourceOf(store, request.repos, request.from);
+  return asRun(store, ISSUE_TRIAGE, (signal) => triage(store, source, top, signal), request.force);
+}
+
+async function triage(store: Store, source: Source, most: number, signal?: AbortSignal): Promise<Triaged> {
+  // Before anything is paid for that could not then be written down.
+  requireMemory(store);
+  const model = modelNameFor(store, ISSUE_TRIAGE) ?? null;
+  const how = model ? 'drafted' : 'listed';
+  const seenOn = lookBack(store, how);
+  const { issues, faults } = await gather(store, source, signal);
+  const ranking = rank(issues, store.config.triage, store.now());
+  const top = ranking.slice(0, most).map(({ issue }) => ({ issue, on: seenOn(issue) }));
+  const fresh = top.flatMap(({ issue, on }) => (on ? [] : [issue]));
+  const known = top.flatMap(({ issue, on }) => (on ? [issue] : []));
+  const unchanged = top.flatMap(({ issue, on }) => (on ? [{ ref: refOf(issue), on }] : []));
+  const found = { ...NO_TRIAGE, ranked: ranking.map(rankedIssue), model, unchanged, faults };
+
+  if (store.dryRun) {
+    const prompts: Triaged['prompts'] = [];
+    for (const issue of model ? fresh : [])
+      prompts.push({
+        ref: refOf(issue),
+        prompt: promptFor(issue, await latestComments(store, issue, SHOWN.comments, signal)),
+      });
+    return { ...found, prompts, idle: fresh.length === 0 };
+  }
+
+  const desk = { store, faults, signal };
+  const askedAgain = await retryHelpers(desk, known);
+  const drafts = model ? await draftAll(desk, model, fresh) : [];
+  const treated = model ? fresh.filter((issue) => drafts.some(({ ref }) => ref === refOf(issue))) : fresh;
+  store.transact(() => {
+    const tags = treated.map((issue) => tagOf(issue, how));
+    if (tags.length > 0) addToDailyMemory(store, tags, memorySection(found.ranked, drafts, model));
+    remember(store, [...treated, ...known], how);
+  });
+  const memory = treated.length > 0 ? dailyMemoryFile(store) : null;
+  return { ...found, drafts, askedAgain, memory, idle: treated.length + askedAgain.length === 0 };
+}
+
+type Desk = { store: Store; faults: string[]; signal: AbortSignal | undefined };
+
+const noting =
+  (faults: string[], what: string) =>
+  (error: unknown): Problem => {
+    if (!(error instanceof Problem)) throw error;
+    faults.push(`${what}: ${error.message}`);
+    return error;
+  };
+
+/** An unchanged issue gets no new draft, so nothing else would ask for its sub-agent again. */
+async function retryHelpers({ store, faults, signal }: Desk, issues: readonly Issue[]): Promise<Triaged['askedAgain']> {
+  const again: Triaged['askedAgain'] = [];
+  for (const issue of issues) {
+    const ref = refOf(issue);
+    for (const kind of store.config.triage?.spawn ?? []) {
+      const asking = requestAgain(store, issue, kind, { source: ISSUE_TRIAGE, signal });
+      const asked = await asking.catch(noting(faults, `${ref} has no sub-agent`));
+      if (asked && !(asked instanceof Problem)) again.push({ ref, ...asked });
+    }
+  }
+  return again;
+}
+
+/**
+ * One call an issue, so that what one says cannot sway the draft for another. Nor can it deny the others theirs,
+ * by making the model refuse: only the budget, the kill switch or the config ends the calls.
+ */
+async function draftAll({ store, faults, signal }: Desk, model: string, issues: readonly Issue[]): Promise<Draft[]> {
+  const kinds = store.config.triage?.spawn ?? [];
+  const drafts: Draft[] = [];
+  for (const issue of issues) {
+    const ref = refOf(issue);
+    const ask = async () => {
+      const prompt = promptFor(issue, await latestComments(store, issue, SHOWN.comments, signal));
+      const question = { job: ISSUE_TRIAGE, model, system: instructions(kinds), prompt, schema: answerSchema };
+      return vet(store, await askModel(store, question, signal), kinds);
+    };
+    const advice = await ask().catch(noting(faults, `${ref} has no draft yet`));
+    if (advice instanceof Problem) {
+      if (advice.exitCode === EXIT.fault && !signal?.aborted) continue;
+      break;
+    }
+    const asking = advice.helper && requestHelper(store, issue, advice.helper, { source: ISSUE_TRIAGE, signal });
+    const asked = await asking?.catch(noting(faults, `${ref} has no sub-agent`));
+    const helper = asked instanceof Problem ? null : (asked ?? null);
+    drafts.push({ ref, title: issue.title, url: issue.url, ...advice, helper });
+  }
+  return drafts;
+}

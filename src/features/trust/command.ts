@@ -1,0 +1,77 @@
+import { InvalidArgumentError } from 'commander';
+import { wallMinute } from '../../base/clock.ts';
+import { count } from '../../base/format.ts';
+import type { Part } from '../../base/markdown.ts';
+import { type CommonOptions, type Definition, open, wholeNumber, withCommonFlags } from '../../kit/cli/command.ts';
+import { present } from '../../kit/cli/output.ts';
+import { toTerminal } from '../../kit/cli/terminal.ts';
+import { setTrust, trustHistory } from './operator.ts';
+import { scoreText } from './rules.ts';
+import { type TrustScore, trustScores } from './scores.ts';
+
+const NONE = 'No domain of trust is configured, so the policy alone decides. To add one, set trust.domains.NAME.kinds.';
+
+function decimal(text: string): number {
+  if (!/^(\d+\.?\d*|\.\d+)$/.test(text)) throw new InvalidArgumentError('It must be a number such as 0.3.');
+  return Number(text);
+}
+
+function scoresPart(scores: readonly TrustScore[]): Part {
+  const rows = scores.map(({ domain, score, ceiling, level, next, kinds }) => [
+    domain,
+    scoreText(score),
+    scoreText(ceiling),
+    level,
+    next && level !== 'block' ? `${next.level} after ${count(next.kept, 'kept action')}` : '',
+    kinds.join(', '),
+  ]);
+  return { table: { header: ['Domain', 'Trust>', 'Ceiling>', 'Firebreak', 'Next', 'Kinds'], rows } };
+}
+
+export const trustCommand: Definition = (parent, context) => {
+  parent.name('trust').description('show or set how far each domain of action is trusted');
+
+  const list = parent.command('list', { isDefault: true }).description("show each domain's score and firebreak");
+  withCommonFlags(list, { at: true, example: 'loopkeeper trust' }).action(async () => {
+    const options = list.optsWithGlobals<CommonOptions>();
+    const domains = trustScores(await open(context, { ...options, dryRun: true }));
+    present(options, { domains }, () => (domains.length > 0 ? toTerminal([scoresPart(domains)], context.env) : NONE));
+  });
+
+  const history = parent
+    .command('history')
+    .description("list what has moved a domain's score")
+    .argument('<domain>')
+    .option('-n, --limit <count>', 'how many changes to list', wholeNumber, 20);
+  withCommonFlags(history, { at: true, example: 'loopkeeper trust history ops' }).action(async (name: string) => {
+    const options = history.optsWithGlobals<CommonOptions & { limit: number }>();
+    const store = await open(context, { ...options, dryRun: true });
+    const told = trustHistory(store, name, options.limit);
+    const rows = told.changes.map(({ ts, from, to, cause, action = '', why }) => [
+      wallMinute(Date.parse(ts), store.config.timezone),
+      `${scoreText(from)} → ${scoreText(to)}`,
+      cause.replace('_', ' '),
+      `${action} ${why}`,
+    ]);
+    const changes =
+      rows.length > 0
+        ? { table: { header: ['When', 'Trust', 'Cause', 'What'], rows } }
+        : { text: 'Nothing has moved it yet.' };
+    present(options, told, () => toTerminal([scoresPart([told]), changes], context.env));
+  });
+
+  const set = parent
+    .command('set')
+    .description("set a domain's score")
+    .argument('<domain>')
+    .argument('<score>', "from 0 to the domain's ceiling", decimal)
+    .option('--reason <text>', 'why, for the record');
+  withCommonFlags(set, { writes: true, at: true, example: 'loopkeeper trust set ops 0.3' }).action(
+    async (name: string, score: number) => {
+      const options = set.optsWithGlobals<CommonOptions & { reason?: string }>();
+      const after = setTrust(await open(context, options), name, score, options.reason);
+      const trial = options.dryRun ? [{ text: '(This was a dry run, so nothing was changed.)' }] : [];
+      present(options, after, () => toTerminal([scoresPart([after]), ...trial], context.env));
+    },
+  );
+};

@@ -1,0 +1,36 @@
+// The domains of trust that the config declares, and which of them an action is in.
+import { DEFAULT_LEVELS } from '../../config/defaults.ts';
+import type { Workspace } from '../../config/workspace.ts';
+import { KINDS, namedTarget } from '../../core/actions/kinds/kinds.ts';
+import { type ActionKind, bareTarget } from '../../core/actions/ledger.ts';
+import type { Terms } from './rules.ts';
+
+const DEFAULT_INITIAL = 0.3;
+const DEFAULT_CEILING = 0.9;
+
+export type Domain = Terms & { name: string; kinds: ActionKind[]; targets: string[] | undefined; initial: number };
+
+export function domainsOf({ config: { trust } }: Workspace): Domain[] {
+  const thresholds = { ...DEFAULT_LEVELS, ...trust?.levels };
+  return Object.entries(trust?.domains ?? {}).map(([name, settings]) => {
+    const {
+      kinds = KINDS,
+      targets,
+      initial = DEFAULT_INITIAL,
+      ceiling = DEFAULT_CEILING,
+      firebreak = 'allow',
+    } = settings;
+    return { name, kinds, targets, initial: Math.min(initial, ceiling), ceiling, thresholds, loosest: firebreak };
+  });
+}
+
+/** The domain whose targets fit most closely; else the first that takes the whole kind; else its command's own. */
+export function domainOf(workspace: Workspace, kind: ActionKind, target: string): Domain | undefined {
+  const ofKind = domainsOf(workspace).filter(({ kinds }) => kinds.includes(kind));
+  const written = ofKind.flatMap(({ targets = [] }) => targets);
+  const named = namedTarget(workspace, kind, target, written);
+  return (
+    ofKind.find(({ targets }) => (named === undefined ? !targets : targets?.includes(named))) ??
+    ofKind.find(({ targets }) => targets?.includes(bareTarget(kind, target)))
+  );
+}

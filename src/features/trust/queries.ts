@@ -1,0 +1,41 @@
+import type { Line } from '../../ledger/lines.ts';
+import { jsonRows } from '../../ledger/rows.ts';
+import type { Parameter, Queries } from '../../ledger/tables.ts';
+import type { TrustChanged } from './ledger.ts';
+
+function select(index: Queries, rest: string, ...parameters: Parameter[]): Line<TrustChanged>[] {
+  return jsonRows(index, `SELECT line FROM trust_lines ${rest}`, ...parameters);
+}
+
+/** Newest first. */
+export const latestTrust = (index: Queries, domain: string, most: number): Line<TrustChanged>[] =>
+  select(index, 'WHERE domain = ? ORDER BY seq DESC LIMIT ?', domain, most);
+
+/** Of every domain, oldest first. */
+export const trustChanges = (index: Queries, { since }: { since: number }): Line<TrustChanged>[] =>
+  select(index, 'WHERE at >= ? ORDER BY seq', since);
+
+export const trustChangesOf = (index: Queries, action: string): Line<TrustChanged>[] =>
+  select(index, 'WHERE action = ? ORDER BY seq', action);
+
+/** When each of a domain's actions was carried out, or tried. */
+export const usesDuring = (index: Queries, domain: string, from: number, to: number): number[] =>
+  index
+    .all<{ at: number }>(
+      'SELECT applied_at AS at FROM actions WHERE domain = ? AND applied_at >= ? AND applied_at < ?',
+      domain,
+      from,
+      to,
+    )
+    .map(({ at }) => at);
+
+/** The ids of a domain's actions that have no probation, were applied by `until`, still stand and have earned nothing. */
+export const uncredited = (index: Queries, domain: string, until: number): string[] =>
+  index
+    .all<{ id: string }>(
+      `SELECT id FROM actions WHERE domain = ? AND applied_at <= ? AND state = 'applied' AND kind <> 'cron_edit'
+       AND NOT EXISTS (SELECT 1 FROM trust_lines WHERE action = id) ORDER BY applied_seq`,
+      domain,
+      until,
+    )
+    .map(({ id }) => id);

@@ -1,0 +1,86 @@
+// Where each domain's trust stands, and the ledger lines that move it.
+
+import { addDays, dateAt, dayNumber, startOfDate } from '../../base/dates.ts';
+import { count } from '../../base/format.ts';
+import type { Level } from '../../config/keys/policy.ts';
+import type { ActionKind, Proposal } from '../../core/actions/ledger.ts';
+import { headline } from '../../core/actions/proposal.ts';
+import type { Store } from '../../core/workspace/store.ts';
+import { type Domain, domainsOf } from './domains.ts';
+import type { Outcome, TrustChanged } from './ledger.ts';
+import { latestTrust, usesDuring } from './queries.ts';
+import { afterDisuse, afterOutcome, levelAt } from './rules.ts';
+
+/** `owed` is what the ledger does not have yet: the domain's first line, or the days of disuse since its last. */
+type Standing = { score: number; through: string; owed: TrustChanged[] };
+
+/** Disuse counts from the moment that a day is over, so a decision does not depend on upkeep having run. */
+export function standingOf(store: Store, domain: Domain): Standing {
+  const zone = store.config.timezone;
+  const today = dateAt(store.now(), zone);
+  const [last] = latestTrust(store, domain.name, 1);
+  if (!last) {
+    const opening = { score: domain.initial, through: today };
+    return { ...opening, owed: [change(domain, opening, domain.initial, 'opened', 'the domain is new')] };
+  }
+
+  const from = Math.min(last.to, domain.ceiling);
+  const days = dayNumber(today) - dayNumber(last.through) - 1;
+  if (days <= 0) return { score: from, through: last.through, owed: [] };
+  const uses = usesDuring(store, domain.name, startOfDate(addDays(last.through, 1), zone), startOfDate(today, zone));
+  const unused = days - new Set(uses.map((at) => dateAt(at, zone))).size;
+  const [score, through] = [afterDisuse(from, unused, domain), addDays(today, -1)];
+  const decay = change(domain, { score: from, through }, score, 'unused', `${count(unused, 'day')} without use`);
+  return { score, through, owed: score === from ? [] : [decay] };
+}
+
+export function change(
+  { name }: Domain,
+  { score, through }: Omit<Standing, 'owed'>,
+  to: number,
+  cause: TrustChanged['cause'],
+  why: string,
+): TrustChanged {
+  return { type: 'trust.changed', domain: name, cause, from: score, to, why, through };
+}
+
+/** The lines to append along with a step of these actions. There are none for an action in no domain. */
+export function trustLines(store: Store, actions: readonly Proposal[], outcome?: Outcome): TrustChanged[] {
+  return domainsOf(store).flatMap((domain) => {
+    const own = actions.filter((action) => action.domain === domain.name);
+    if (own.length === 0) return [];
+    const { owed: lines, score, through } = standingOf(store, domain);
+    if (!outcome) return lines;
+    for (const action of own) {
+      const from = lines.at(-1)?.to ?? score;
+      const to = afterOutcome(from, outcome, domain);
+      lines.push({ ...change(domain, { score: from, through }, to, outcome, headline(action)), action: action.id });
+    }
+    return lines;
+  });
+}
+
+export type TrustScore = {
+  domain: string;
+  kinds: ActionKind[];
+  score: number;
+  ceiling: number;
+  level: Level;
+  /** The next looser level that the domain can reach, and how many kept actions that takes. */
+  next: { level: Level; score: number; kept: number } | null;
+};
+
+export function scoreOf(store: Store, domain: Domain): TrustScore {
+  const { name, kinds, ceiling, thresholds } = domain;
+  const { score } = standingOf(store, domain);
+  const level = levelAt(score, domain);
+  let [reached, kept] = [score, 0];
+  for (; reached < ceiling && levelAt(reached, domain) === level; kept += 1)
+    reached = afterOutcome(reached, 'kept', domain);
+  const better = levelAt(reached, domain);
+  const next = better !== 'block' && better !== level ? { level: better, score: thresholds[better], kept } : null;
+  return { domain: name, kinds, score, ceiling, level, next };
+}
+
+/** Empty when no domain is configured. */
+export const trustScores = (store: Store): TrustScore[] => domainsOf(store).map((domain) => scoreOf(store, domain));

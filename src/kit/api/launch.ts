@@ -1,0 +1,73 @@
+// Starting a run for a request. The run's own process asks the gate, so what is reported is what happened.
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Skip } from '../../core/jobs/gate-rules.ts';
+import { holderOf, lockFile } from '../../core/runs/job-lock.ts';
+import { hasRun, lastSkip } from '../../core/runs/queries.ts';
+import { commandApart, type Order } from './child.ts';
+import type { Visit } from './env.ts';
+import { HttpProblem, isLockedOut } from './failure.ts';
+
+const POLL_MS = 20;
+const MOST_WAITING = 100;
+
+/** `kept` when it has not started and is not lost either. A dry run launches with no `run`. */
+export type Launched = { job: string } & (
+  | { launch: true; run?: string }
+  | ({ launch: false; kept?: true } & Partial<Skip>)
+);
+
+/** Each job's triggers take turns, so that a burst of webhooks is not a burst of processes. */
+const queues = new Map<string, { waiting: number; last: Promise<unknown> }>();
+
+export async function launch(visit: Visit, job: string, order: Order): Promise<Launched> {
+  const queue = queues.get(job) ?? { waiting: 0, last: Promise.resolve() };
+  if (queue.waiting >= MOST_WAITING)
+    throw new HttpProblem(429, `${MOST_WAITING} triggers of ${job} are waiting already. Send this one again later.`);
+  // Behind one that gave up on the write lock, each would wait as long again.
+  const turn = queue.last
+    .catch((error) => isLockedOut(error) && Promise.reject(error))
+    .then(() => start(visit, job, order));
+  queues.set(job, Object.assign(queue, { waiting: queue.waiting + 1, last: turn }));
+  try {
+    return await turn;
+  } finally {
+    queue.waiting -= 1;
+    if (queue.waiting === 0) queues.delete(job);
+  }
+}
+
+/** The process prints only as it ends. Before that, its note in the job's lock file shows that the gate has answered. */
+async function start({ read, write }: Visit, job: string, order: Order): Promise<Launched> {
+  const workspace = await write();
+  const { pid, printed } = commandApart(workspace, order);
+  for (;;) {
+    const ended = await Promise.race([printed, sleep(POLL_MS)]);
+    if (ended) {
+      const { launch, run, skip, reason, queued } = ended as Partial<Skip> & {
+        launch: boolean;
+        run?: string;
+        queued?: string;
+      };
+      return launch ? { job, launch, run } : { job, launch, skip, reason, kept: queued ? true : undefined };
+    }
+    const holder = holderOf(lockFile(workspace, job));
+    if (!holder || holder.wrapper.pid !== pid) continue;
+    const store = await read();
+    if (holder.run === 'waiting')
+      return { job, launch: false, skip: 'waiting', reason: lastSkip(store, job)?.reason, kept: true };
+    if (hasRun(store, holder.run)) return { job, launch: true, run: holder.run };
+    store.close();
+  }
+}
+
+export const trigger = (
+  visit: Visit,
+  job: string,
+  { force, event }: { force?: boolean; event?: string },
+): Promise<Launched> =>
+  launch(visit, job, {
+    verb: 'loop-run',
+    flags: [...(force ? ['--force'] : []), ...(event === undefined ? [] : ['--event=-'])],
+    operand: job,
+    stdin: event,
+  });

@@ -1,0 +1,110 @@
+// Long lists a page at a time, newest first. A cursor is a place in an index and not a count, so a page costs the same
+// however far back it lies, and a run that starts meanwhile shifts nothing.
+import { usageError } from '../../base/errors.ts';
+import { oneLine } from '../../base/text.ts';
+import type { Action, ActionState } from '../../core/actions/ledger.ts';
+import { actionById } from '../../core/actions/queries.ts';
+import type { Launch } from '../../core/runs/queries.ts';
+import { type LoopRun, loopRunById } from '../../features/agent-loops/queries.ts';
+import type { Queries } from '../../ledger/tables.ts';
+
+export type Paging = { limit: number; cursor?: string };
+
+/** A filtered page may be short, or empty, and still have a `next`. */
+export type Page<T> = { items: T[]; next: string | null };
+
+/** No index has a run's status or a cycle's state, so a page looks for one among this many at the most. */
+const RUNS_SEARCHED = 5000;
+const CYCLES_SEARCHED = 1000;
+
+const END = Number.MAX_SAFE_INTEGER;
+
+function readCursor(cursor: string | undefined, parts: number): number[] {
+  const numbers = cursor?.split('_') ?? [];
+  if (cursor === undefined || (numbers.length === parts && numbers.every((part) => /^-?\d{1,15}$/.test(part))))
+    return numbers.map(Number);
+  throw usageError(`"${oneLine(cursor, 40)}" is not a cursor of this list. Give the "next" of the page before.`);
+}
+
+/** For a list that is short enough to be had whole. */
+export function pageOf<T>(all: readonly T[], { limit, cursor }: Paging): Page<T> {
+  const start = Math.max(0, readCursor(cursor, 1)[0] ?? 0);
+  return { items: all.slice(start, start + limit), next: start + limit < all.length ? String(start + limit) : null };
+}
+
+type Place = { at: number; row: number };
+
+export type RunFilter = { job?: string; status?: string; since?: number };
+
+/** `job` is the index's key for it. */
+export function runsPage(
+  index: Queries,
+  { job, status, since = -END, limit, cursor }: RunFilter & Paging,
+): Page<Launch> {
+  const [at = END, row = END] = readCursor(cursor, 2);
+  const isOpen = status === 'running';
+  const from = `FROM runs ${isOpen ? "INDEXED BY runs_open WHERE status = 'running' AND" : 'WHERE'}
+    ${job === undefined ? '' : 'job = ? AND'} started_at BETWEEN ? AND ? AND (started_at < ? OR rowid < ?)`;
+  const within = (earliest: number) => [...(job === undefined ? [] : [job]), earliest, at, at, row];
+  const order = 'ORDER BY started_at DESC, rowid DESC';
+
+  const edge =
+    status === undefined || isOpen
+      ? undefined
+      : index.get<Place>(
+          `SELECT started_at AS at, rowid AS row ${from} ${order} LIMIT 1 OFFSET ?`,
+          ...within(since),
+          RUNS_SEARCHED - 1,
+        );
+  const last = edge ?? { at: since, row: 0 };
+  const rows = index.all<Place & { line: string }>(
+    `SELECT started_at AS at, rowid AS row, line ${from}
+       AND (started_at > ? OR rowid >= ?) AND status = ifnull(?, status) ${order} LIMIT ?`,
+    ...within(last.at),
+    ...[last.at, last.row, status ?? null, limit + 1],
+  );
+  const next = rows.length > limit ? rows[limit - 1] : edge;
+  return {
+    items: rows.slice(0, limit).map(({ line }) => JSON.parse(line)),
+    next: next ? `${next.at}_${next.row}` : null,
+  };
+}
+
+/** The runs of one agent loop, or of the executive, that `keep` lets through. */
+export function cyclesPage(
+  index: Queries,
+  job: string,
+  { since = -END, limit, cursor }: Pick<RunFilter, 'since'> & Paging,
+  keep?: (cycle: LoopRun) => boolean,
+): Page<LoopRun> {
+  const [before = END] = readCursor(cursor, 1);
+  const rows = index.all<{ run: string; seq: number; at: number }>(
+    'SELECT run, seq, at FROM loop_runs WHERE job = ? AND seq < ? ORDER BY seq DESC LIMIT ?',
+    job,
+    before,
+    (keep ? CYCLES_SEARCHED : limit) + 1,
+  );
+  const recent = rows.filter(({ at }) => at >= since);
+  const items: LoopRun[] = [];
+  for (const [i, { run, seq }] of recent.entries()) {
+    if (items.length === limit || i === CYCLES_SEARCHED) return { items, next: String(seq + 1) };
+    const cycle = loopRunById(index, run);
+    if (cycle && (keep?.(cycle) ?? true)) items.push(cycle);
+  }
+  return { items, next: null };
+}
+
+/** By when each was proposed, which no later decision changes. */
+export function actionsPage(index: Queries, { state, limit, cursor }: { state?: ActionState } & Paging): Page<Action> {
+  const [before = END] = readCursor(cursor, 1);
+  const rows = index.all<{ id: string; row: number }>(
+    `SELECT id, first_seq AS row FROM actions WHERE ${state ? 'state = ? AND' : ''} first_seq < ? ORDER BY first_seq DESC LIMIT ?`,
+    ...(state ? [state] : []),
+    before,
+    limit + 1,
+  );
+  return {
+    items: rows.slice(0, limit).flatMap(({ id }) => actionById(index, id) ?? []),
+    next: rows.length > limit ? String(rows[limit - 1]?.row) : null,
+  };
+}

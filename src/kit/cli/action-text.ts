@@ -1,0 +1,42 @@
+import { wallMinute } from '../../base/clock.ts';
+import { oneLine, printable } from '../../base/text.ts';
+import type { Action } from '../../core/actions/ledger.ts';
+import { expiryOf } from '../../core/actions/pending.ts';
+import { executableOf } from '../../core/actions/proposal.ts';
+import { grounds, leadOf, whyWaiting } from '../../core/actions/wording.ts';
+import type { Store } from '../../core/workspace/store.ts';
+import { toTerminal } from './terminal.ts';
+import { actionLine } from './wording.ts';
+
+/** A report's parts are cut and have their spaces folded, and in a diff or an argument every space counts. */
+export const verbatim = (text: string, margin = '| '): string[] =>
+  printable(text)
+    .replace(/\n$/, '')
+    .split('\n')
+    .map((line) => `  ${margin}${line}`);
+
+export function outputLines({ result }: Action): string[] {
+  return result?.output.trim() ? ['  Output:', ...verbatim(result.output)] : [];
+}
+
+/** Exactly what the action does, and what it printed if it has run. */
+export function exactLines(store: Store, action: Action): string[] {
+  const margin = action.kind === 'memory_merge' ? '' : undefined;
+  const body = action.kind === 'cron_edit' ? [] : verbatim(executableOf(action), margin);
+  return [`  ${oneLine(leadOf(store, action), 1000)}`, ...body, ...outputLines(action)];
+}
+
+function pendingFacts(store: Store, action: Action): string[] {
+  const time = (at: number): string => wallMinute(at, store.config.timezone);
+  return [
+    ...grounds(action).map(([name, text]) => `${name}: ${text}`),
+    `Waits because: ${whyWaiting(action)}`,
+    `From ${action.source}, ${time(Date.parse(action.proposedAt))}. Expires ${time(expiryOf(store, action))}.`,
+  ];
+}
+
+export function pendingText(store: Store, action: Action, before = ''): string {
+  const title = toTerminal([{ title: before + actionLine(action) }], store.env);
+  const facts = pendingFacts(store, action).map((fact) => `  ${oneLine(fact, 2000)}`);
+  return [title, ...exactLines(store, action), ...facts].join('\n');
+}

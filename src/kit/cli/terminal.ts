@@ -1,0 +1,42 @@
+// Reports as plain aligned text. Whatever came from a job, a host or a proposal is made printable here.
+import tty from 'node:tty';
+import { Chalk, type ChalkInstance } from 'chalk';
+import type { Part } from '../../base/markdown.ts';
+import type { Env } from '../../base/secrets/env-file.ts';
+import { oneLine } from '../../base/text.ts';
+
+export const isTerminal = (): boolean => tty.isatty(1);
+
+export function colours(env: Env): ChalkInstance {
+  return new Chalk({ level: isTerminal() && !env.NO_COLOR && env.TERM !== 'dumb' ? 1 : 0 });
+}
+
+const LONGEST_LINE = 4000;
+
+function columns({ header, rows }: NonNullable<Part['table']>): string[] {
+  const all = [header.map((name) => name.replace(/>$/, '')), ...rows.map((row) => row.map((cell) => oneLine(cell)))];
+  const widths = header.map((_, i) => all.reduce((widest, row) => Math.max(widest, row[i]?.length ?? 0), 0));
+  const fit = (cell: string, i: number): string =>
+    cell[header[i]?.endsWith('>') ? 'padStart' : 'padEnd'](widths[i] ?? 0);
+  return all.map((row) => row.map(fit).join('  ').trimEnd());
+}
+
+export function toTerminal(parts: readonly Part[], env: Env): string {
+  const { bold, dim } = colours(env);
+  const line = (text: string): string => oneLine(text, LONGEST_LINE);
+  return parts
+    .map(({ title, table, items = [], text }) => {
+      const [header, ...rows] = table ? columns(table) : [];
+      const indent = title ? '  ' : '';
+      const body = [
+        ...(header === undefined ? [] : [dim(header), ...rows]),
+        ...items.flatMap(([first = '', ...rest]) => [
+          line(first),
+          ...rest.filter(Boolean).map((more) => `  ${line(more)}`),
+        ]),
+        ...(text ? [line(text)] : []),
+      ];
+      return [...(title ? [bold(line(title))] : []), ...body.map((row) => indent + row)].join('\n');
+    })
+    .join('\n\n');
+}

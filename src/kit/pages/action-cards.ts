@@ -1,0 +1,67 @@
+// An action as other pages show it: the card on which it is decided, and the one that says what became of it.
+import { onlyByHand } from '../../core/actions/by-hand.ts';
+import { type Action, editedJob } from '../../core/actions/ledger.ts';
+import { expiryOf } from '../../core/actions/pending.ts';
+import { executableOf, headline } from '../../core/actions/proposal.ts';
+import { grounds, leadOf, whyWaiting } from '../../core/actions/wording.ts';
+import { shortId } from '../../core/runs/queries.ts';
+import type { Store } from '../../core/workspace/store.ts';
+import { diffText, dotted, type Fact, facts, fold, verbatim } from './blocks.ts';
+import { button, command, form } from './forms.ts';
+import { badge } from './marks.ts';
+import { type Content, type Html, html } from './markup.ts';
+import { actionLink, address, fromNow, jobLink, runLink, served, timeOf, type View } from './view.ts';
+
+/** What it printed, if it has run. That is often the very thing that it was approved for, so it is never folded. */
+export const printed = ({ result }: Action): Content =>
+  result?.output.trim() && html`<div class="printed"><small>Output</small>${verbatim(result.output)}</div>`;
+
+/** Never cut and never folded where a decision is made: what is approved is what was there to be read. */
+export function executable(store: Store, action: Action): Html {
+  const show = action.kind === 'file_edit' || action.kind === 'memory_merge' ? diffText : verbatim;
+  return html`<div class="executable"><p>${leadOf(store, action)}</p>${action.kind !== 'cron_edit' && show(executableOf(action))}</div>`;
+}
+
+export function origin(view: View, action: Action): Content {
+  return dotted(
+    html`<code>${action.id}</code>`,
+    html`from ${action.source}, ${fromNow(view, action.proposedAt)}`,
+    action.run && runLink(view, action.run, `run ${shortId(action.run)}`),
+    action.kind === 'cron_edit' && served(view, jobLink(view, editedJob(action), 'its job')),
+  );
+}
+
+function decision({ id }: Action, canApprove: boolean): Html {
+  const reason = html`<input name="reason" maxlength="500" placeholder="Why not?" aria-label="Reason for denying">`;
+  return html`<div class="controls">${canApprove && command(`approve-${id}`, 'Approve', { path: address`/actions/${id}/approve`, done: 'Approved.' }, {}, 'primary')}${form(
+    `deny-${id}`,
+    { path: address`/actions/${id}/deny`, done: 'Denied.' },
+    [button('Deny'), reason],
+  )}</div>`;
+}
+
+/** The card without its title, for a page that has one. `about` says where the action came from. */
+export function decisionTerms(store: Store, view: View, action: Action, about?: Content): Html {
+  const expiry = html`${about ? 'expires' : 'Expires'} ${fromNow(view, expiryOf(store, action))}`;
+  const manual = onlyByHand(store, action);
+  // The reason was true when it was recorded. The day's allowance, or a gate, may stand otherwise by now.
+  const waits: Fact = ['Waits because', whyWaiting(action), html`as of ${timeOf(view, action.ts)}`];
+  const isAllOfIt = manual === action.why;
+  return html`<p class="about">${dotted(about, expiry)}</p>${executable(store, action)}
+${facts([...grounds(action), ...(isAllOfIt ? [] : [waits]), ['Only by hand', manual]])}${served(view, decision(action, manual === undefined))}`;
+}
+
+export function decisionCard(store: Store, view: View, action: Action): Html {
+  return html`<article id="decide-${action.id}" class="card waiting"><h3>${actionLink(view, action.id, headline(action))}</h3>
+${decisionTerms(store, view, action, origin(view, action))}</article>`;
+}
+
+/** What became of it, with the rest in a fold. */
+export function outcomeCard(store: Store, view: View, action: Action): Html {
+  return html`<article id="action-${action.id}" class="card"><h3>${badge(action.state)} ${actionLink(view, action.id, headline(action))}</h3>
+<p class="about">${action.why}</p>${printed(action)}${fold(
+    `about-${action.id}`,
+    'Predicted effect, validation and what executes',
+    [facts(grounds(action)), executable(store, action)],
+  )}</article>`;
+}

@@ -1,0 +1,34 @@
+// How a job stands, as the overview and its own page both say it.
+import { besides, lastFellShort, problemWords } from '../../core/health/concerns.ts';
+import type { JobStatus } from '../../core/health/status.ts';
+import { jobKey } from '../../core/runs/ledger.ts';
+import { badge } from './marks.ts';
+import { type Html, html } from './markup.ts';
+
+export const keyOfJob = ({ job, host, jobId }: JobStatus): string =>
+  jobKey({ job, host: host ?? undefined, jobId: jobId ?? undefined });
+
+/** A job that is well is called healthy only when there is nothing more telling to say of it. */
+function whileWell(job: JobStatus): Html {
+  const { running, off, recent, uncounted } = job;
+  const last = recent.at(-1);
+  if (running) return badge('running');
+  if (off) return badge(off);
+  if (!last) return badge('new', job.lastRunAt ? 'no results' : 'no runs yet');
+  if (lastFellShort(job))
+    return badge(last, `last run ${last === 'cancelled' || last === 'skipped' ? last : 'failed'}`, 'waiting');
+  return uncounted ? badge('uncounted', 'not counted') : badge('healthy');
+}
+
+export function healthOf(job: JobStatus): Html {
+  const { health, reason } = job;
+  const spelt = (words: string): string => words.replaceAll('-', ' ');
+  const badges =
+    health === 'well'
+      ? whileWell(job)
+      : [
+          badge(health, spelt(problemWords(job).join(', '))),
+          besides(job).map((fact) => [' ', badge(fact, spelt(fact))]),
+        ];
+  return html`<span data-health="${health}" title="${reason}">${badges}</span>`;
+}

@@ -1,0 +1,77 @@
+// Walking a ledger's chain: each line whole, in its place, and holding the hash of the one before.
+import { codeOf, messageOf } from '../base/errors.ts';
+import { BAD_ARCHIVE, NEWLINE, readBlocks } from './file.ts';
+import { isPlainly } from './line-shape.ts';
+import { NO_PREVIOUS, parseLine, sha256 } from './lines.ts';
+
+/** How far a chain has been found sound: in bytes, in lines, and the hash of the last of them. */
+export type Tip = { offset: number; lines: number; head: string };
+
+export const ORIGIN: Tip = { offset: 0, lines: 0, head: NO_PREVIOUS };
+
+export type Flaw = { line: number; cause: string };
+
+type Walk = {
+  /** The number of the last line to read. */
+  upTo?: number;
+  /** The bytes are only good until it returns. */
+  visit?: (line: Buffer) => void;
+};
+
+function flawIn(text: string, number: number, head: string): string | undefined {
+  const line = parseLine(text);
+  if (typeof line === 'string') return `this line ${line}`;
+  if (line.seq !== number) return `seq is ${line.seq}: lines were removed, added or reordered here`;
+  if (line.prev === head) return undefined;
+  return number === 1
+    ? "the first line's prev is not 64 zeros"
+    : `this line's prev is not the hash of line ${number - 1}, so one of the two was changed`;
+}
+
+/** Small enough to stay in the processor's cache, and for its text to be collected young. */
+const PIECE = 1 << 16;
+const BLOCK = 1 << 18;
+
+function* piecesOf(blocks: Iterable<Buffer>): Generator<Buffer> {
+  for (const block of blocks) {
+    for (let start = 0, end = 0; start < block.length; start = end) {
+      end = block.indexOf(NEWLINE, start + PIECE) + 1 || block.length;
+      yield block.subarray(start, end);
+    }
+    // An unpacked archive has lived long enough to wait for a full collection. Handed to a new object, it goes at once.
+    if (block.length > BLOCK) structuredClone(block.buffer, { transfer: [block.buffer as ArrayBuffer] });
+  }
+}
+
+/** Goes on from `from` to the ledger's end, or to the last line before a flaw. */
+export function walkChain(file: string, from: Tip, { upTo = Infinity, visit }: Walk = {}): { tip: Tip; flaw?: Flaw } {
+  let { offset, lines, head } = from;
+  const end = (cause?: string) => ({
+    tip: { offset, lines, head },
+    ...(cause && { flaw: { line: lines + 1, cause } }),
+  });
+  try {
+    for (const block of piecesOf(readBlocks(file, offset, BLOCK))) {
+      // One character for each byte, so that a position in one is a position in the other.
+      const text = block.toString('latin1');
+      for (let start = 0; start < block.length; ) {
+        if (lines >= upTo) return end();
+        const stop = text.indexOf('\n', start);
+        const bytes = block.subarray(start, stop);
+        const cause = isPlainly(text, start, stop, lines + 1, head)
+          ? undefined
+          : flawIn(bytes.toString('utf8'), lines + 1, head);
+        if (cause) return end(cause);
+        visit?.(bytes);
+        head = sha256(bytes);
+        lines += 1;
+        offset += stop + 1 - start;
+        start = stop + 1;
+      }
+    }
+  } catch (error) {
+    if (codeOf(error) !== BAD_ARCHIVE) throw error;
+    return end(messageOf(error));
+  }
+  return end();
+}

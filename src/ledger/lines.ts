@@ -1,0 +1,149 @@
+// The file format that every ledger shares: one JSON object a line, each holding the hash of the line before.
+import { hash } from 'node:crypto';
+import fs from 'node:fs';
+import { iso } from '../base/clock.ts';
+import { fault, messageOf } from '../base/errors.ts';
+import { appendDurably, MB, sizeOf, withFile } from '../base/files.ts';
+import { keepAsPrivateAs } from '../base/private-files.ts';
+import { isRecord, scalarText, tryJson } from '../base/text.ts';
+import { layoutOf, linesOf, readBlocks, readSpan } from './file.ts';
+
+const FORMAT_VERSION = 1;
+export const NO_PREVIOUS = '0'.repeat(64);
+
+/** In characters. */
+const LONGEST_LINE = 16 * MB;
+const TOO_LONG = `has over ${LONGEST_LINE / MB} MB`;
+
+/** An event as the ledger holds it. */
+export type Line<E = { type: string }> = E & { v: number; seq: number; ts: string; prev: string };
+
+/** How far a ledger has been read: its length in bytes and lines, and its last line. */
+export type Head = { offset: number; lines: number; seq: number; text: string };
+
+export const START: Head = { offset: 0, lines: 0, seq: 0, text: '' };
+
+export const sha256 = (data: string | Buffer): string => hash('sha256', data);
+
+/** The whole lines from `offset` on, without their newlines, a few megabytes at a time. */
+export function* readLines(file: string, offset: number): Generator<Buffer[]> {
+  for (const block of readBlocks(file, offset)) yield linesOf(block);
+}
+
+export const isNewerFormat = (line: unknown): boolean =>
+  isRecord(line) && typeof line.v === 'number' && line.v > FORMAT_VERSION;
+
+/** A line's content, or what is wrong with it. */
+export function parseLine(text: string): Line | string {
+  if (text.length > LONGEST_LINE) return TOO_LONG;
+  const line = tryJson(text);
+  if (!isRecord(line)) return 'is not a JSON object';
+  if (isNewerFormat(line)) return `is in format ${line.v}, which needs a newer loopkeeper`;
+  const whole =
+    line.v === FORMAT_VERSION &&
+    Number.isInteger(line.seq) &&
+    typeof line.type === 'string' &&
+    typeof line.prev === 'string' &&
+    !Number.isNaN(Date.parse(scalarText(line.ts) ?? ''));
+  return whole ? (line as Line) : 'lacks a valid v, seq, ts, type or prev';
+}
+
+/** Reads the lines that follow `head`, and gives the head after them. */
+export function advance(file: string, head: Head, batch: Buffer[], visit: (line: Line) => void): Head {
+  let { offset, lines, seq, text } = head;
+  for (const bytes of batch) {
+    text = bytes.toString('utf8');
+    lines += 1;
+    const line = parseLine(text);
+    if (typeof line === 'string') throw damaged(file, lines, line);
+    visit(line);
+    offset += bytes.length + 1;
+    seq = line.seq;
+  }
+  return { offset, lines, seq, text };
+}
+
+export function damaged(file: string, line: number | 'last', cause: string): Error {
+  return fault(
+    `${file}:${line}: this line ${cause}. What needs this ledger has stopped; restore the line, or see "loopkeeper repair --dry-run".`,
+  );
+}
+
+/** Whether the file still has `head` where it was, however much has been added since. */
+export function stillHolds(file: string, head: Head): boolean {
+  if (head.offset === 0) return true;
+  const expected = Buffer.from(`${head.text}\n`);
+  return readSpan(file, Math.max(0, head.offset - expected.length), head.offset).equals(expected);
+}
+
+/** The keys that hold text from jobs, hosts, models or people. Names and ids stay as they are. */
+const FREE_TEXT = new Set(['command', 'content', 'entry', 'error', 'evidence', 'message', 'reason', 'source', 'why']);
+
+/** The lines that record `events` after `head`. `prev` comes last, so that a grepped line starts with its news. */
+export function encode(head: Head, at: number, events: readonly object[], redact: (text: string) => string): string[] {
+  let previous = head.text;
+  return events.map((event, i) => {
+    const prev = head.lines + i === 0 ? NO_PREVIOUS : sha256(previous);
+    const line = { v: FORMAT_VERSION, seq: head.seq + i + 1, ts: iso(at), ...event, prev };
+    previous = JSON.stringify(line, (key, value) =>
+      typeof value === 'string' && FREE_TEXT.has(key) ? redact(value) : value,
+    );
+    if (previous.length > LONGEST_LINE) throw fault(`Nothing was recorded, because a ledger line ${TOO_LONG}.`);
+    return previous;
+  });
+}
+
+/** The commit. The caller holds the write lock and has read up to `head`. */
+export function appendLines(file: string, head: Head, lines: readonly string[]): void {
+  try {
+    appendDurably(file, `${lines.join('\n')}\n`);
+  } catch (error) {
+    const { base, length } = layoutOf(file);
+    if (length > head.offset) fs.truncateSync(file, head.offset - base);
+    throw fault(`Cannot write to ${file}: ${messageOf(error)}`);
+  }
+}
+
+/**
+ * Deals with any bytes after the last newline, under the write lock. A whole line that only lost its newline gets it back.
+ * Anything else is a write that was cut short and never acknowledged, and moves to a file of its own.
+ */
+export function mendTail(file: string, head: Head, warn: (message: string) => void): void {
+  const { base, length } = layoutOf(file);
+  if (length <= head.offset) return;
+  if (
+    length - head.offset <= LONGEST_LINE &&
+    typeof parseLine(readSpan(file, head.offset, length).toString('utf8')) !== 'string'
+  ) {
+    appendDurably(file, '\n');
+    return;
+  }
+  keepAsPrivateAs(file, `${file}.torn`);
+  appendSpan(file, head.offset - base, `${file}.torn`);
+  withFile(file, 'r+', (fd) => {
+    fs.ftruncateSync(fd, head.offset - base);
+    fs.fsyncSync(fd);
+  });
+  warn(`${file}:${head.lines + 1}: the last line was torn by a crash. It is set aside in ${file}.torn.`);
+}
+
+/** Copies the rest of a file as one line. A crash can leave any length of it, so it goes through one buffer. */
+function appendSpan(file: string, from: number, copy: string): void {
+  const buffer = Buffer.allocUnsafe(4 * MB);
+  const before = sizeOf(copy);
+  try {
+    withFile(file, 'r', (fd) => {
+      for (let at = from, size = 1; size > 0; at += size) {
+        size = fs.readSync(fd, buffer, 0, buffer.length, at);
+        appendDurably(copy, size > 0 ? buffer.subarray(0, size) : '\n');
+      }
+    });
+  } catch (error) {
+    // Half a copy would keep the disk full.
+    if (sizeOf(copy) > before) fs.truncateSync(copy, before);
+    throw error;
+  }
+}
+
+/** Holds the last line that a ledger had before it was cut or edited, until the operator deletes it. */
+export const alteredFile = (file: string): string => `${file}.altered`;

@@ -1,7 +1,0 @@
-import { startApart } from './own-program.ts';
-import { hasNotifier, type Workspace } from './workspace.ts';
-
-/** Has alerts sent now and not at the watchdog's next tick, by a process of their own, so that no job waits on it. */
-export function nudgeAlerts(workspace: Workspace): void {
-  if (hasNotifier(workspace) && !workspace.dryRun) startApart(workspace, 'loopkeeper', ['alerts', 'send']);
-}
