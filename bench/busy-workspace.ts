@@ -13,7 +13,7 @@ import { EXECUTIVE } from '../src/core/jobs/builtin-loops.ts';
 import { type RunEvent, runLedger } from '../src/core/runs/ledger.ts';
 import { openStore, type Store } from '../src/core/workspace/store.ts';
 import { type Grade, type LoopEvent, loopLedger } from '../src/features/agent-loops/ledger.ts';
-import { compose } from '../src/features/equilibrium/compose.ts';
+import { composeSnapshot } from '../src/features/equilibrium/compose.ts';
 import { dimensionsOf } from '../src/features/equilibrium/dimensions.ts';
 import { equilibriumLedger, type Recorded } from '../src/features/equilibrium/ledger.ts';
 import { STARTER_DIMENSIONS } from '../src/features/equilibrium/starter.ts';
@@ -147,7 +147,7 @@ function snapshot(store: Store, at: number): Recorded[] {
     const measurement = { details, summary: 'the mean of the last 3 days', dataAgeHours: 1 };
     return { dimension, declared, measurement, threshold: 70, override: undefined, earlier: [65, 70, 75] };
   });
-  return dated(at, [{ type: 'equilibrium.recorded', ...compose(evidence, { now: at, mode: 'maintenance' }) }]);
+  return dated(at, [{ type: 'equilibrium.recorded', ...composeSnapshot(evidence, { now: at, mode: 'maintenance' }) }]);
 }
 
 function appendAll<E extends { type: string }>(store: Store, ledger: Ledger<E>, events: E[]): void {

@@ -3,12 +3,12 @@
 //   tsx bench/tuner.ts FOLDER     (one subfolder per installation, each with OpenClaw's cron/runs/*.jsonl)
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Advice, Observation, Scale } from '../src/features/budget-audit/estimate.ts';
+import type { LimitAdvice, RunSample, Scale } from '../src/features/budget-audit/estimate.ts';
 import { advise, adviseWithMargin } from '../src/features/budget-audit/estimate.ts';
 
 type Row = { status?: string; runAtMs: number; durationMs?: number; usage?: { output_tokens?: number } };
 type Job = { site: string; needs: number[] };
-type Rule = (seen: readonly Observation[], limit: number) => number;
+type Rule = (seen: readonly RunSample[], limit: number) => number;
 type Outcome = { runs: number; killed: number; medianLimit: number; changes: number; reversals: number };
 type Unit = { scale: Scale; start: number; read: (row: Row) => number };
 
@@ -39,7 +39,7 @@ function readJobs(folder: string, unit: Unit): Job[] {
 
 /** The rule never learns what a killed run needed, only the limit that killed it. */
 function play({ needs }: Job, rule: Rule, start: number): Outcome {
-  const seen: Observation[] = [];
+  const seen: RunSample[] = [];
   const limits: number[] = [];
   const moves: number[] = [];
   let limit = start;
@@ -78,7 +78,7 @@ function baseline({ floor, cap }: Scale): Rule {
   };
 }
 
-function following(ask: (seen: readonly Observation[], limit: number) => Advice): Rule {
+function following(ask: (seen: readonly RunSample[], limit: number) => LimitAdvice): Rule {
   return (seen, limit) => {
     const advice = ask(seen, limit);
     return advice.move === 'keep' ? limit : advice.value;

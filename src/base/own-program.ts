@@ -19,7 +19,7 @@ type Apart = { env?: Env; stdin?: string; stderr?: string };
 const IN_BACKGROUND = 'in=$1 err=$2; shift 2; "$@" <"$in" >/dev/null 2>>"$err" & echo $!';
 
 /** Starts one of our binaries on the same workspace, outside this process's session and its Run, and gives its pid. */
-export function startApart(
+export function spawnDetached(
   workspace: Workspace,
   name: string,
   args: readonly string[],

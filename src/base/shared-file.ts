@@ -59,7 +59,7 @@ export function readShared(file: string): Buffer {
 }
 
 /** `body` between the markers by which `findSections` knows it. */
-export function section(at: number, tags: readonly string[], body: string): string {
+export function markedSection(at: number, tags: readonly string[], body: string): string {
   const inner = `\n${body}\n`;
   return `<!-- loopkeeper ${[iso(at), checksum(inner), ...tags].join(' ')} -->\n${inner}\n${END}`;
 }

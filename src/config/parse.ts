@@ -7,7 +7,7 @@ import { didYouMean } from '../base/suggest.ts';
 import { oneLine } from '../base/text.ts';
 import { BUILTIN_LOOPS } from '../core/jobs/builtin-loops.ts';
 import { loopNames } from '../features/agent-loops/loops-folder.ts';
-import { gateConflicts } from '../features/equilibrium/config.ts';
+import { equilibriumGateConflicts } from '../features/equilibrium/config.ts';
 import { oddSpaceHint, readYaml } from './read-yaml.ts';
 import { type Config, configSchema } from './schema.ts';
 import { CONFIG_SHAPE, notASetting, type Shape } from './shape.ts';
@@ -96,7 +96,7 @@ function conflicts(config: Config, loops: readonly string[]): Mistake[] {
   if ((format === 'telegram' || webhook.includes('//api.telegram.org/')) && !chatId && !webhook.includes('chat_id=')) {
     mistakes.push({ path: ['notify', 'webhook'], message: 'notify.chatId is missing, and Telegram needs it.' });
   }
-  mistakes.push(...gateConflicts(config.equilibrium?.gates, config.trust?.domains));
+  mistakes.push(...equilibriumGateConflicts(config.equilibrium?.gates, config.trust?.domains));
   const host = config.hosts?.openclaw;
   if (host && (host.command === undefined) === (host.dir === undefined)) {
     mistakes.push({ path: ['hosts', 'openclaw'], message: 'hosts.openclaw takes either command or dir.' });

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { inline, quoted, toMarkdown } from '../../src/base/markdown.ts';
-import { appendShared, findSections, removeRanges, section, splitLines } from '../../src/base/shared-file.ts';
+import { appendShared, findSections, markedSection, removeRanges, splitLines } from '../../src/base/shared-file.ts';
 import { findBlocks, renderBlock } from '../../src/core/actions/blocks.ts';
 import { block } from '../support/proposals.ts';
 import { sandbox } from '../support/sandbox.ts';
@@ -56,7 +56,7 @@ test("adding a section and taking it out leaves a person's bytes as they were", 
     fc.property(line, line, fc.constantFrom('\n', '\r\n'), (before, after, end) => {
       const [first, last] = [Buffer.concat([before, Buffer.from(end)]), Buffer.from(after)];
       box.write('f.md', first);
-      appendShared(box.at('f.md'), 'Title', section(0, ['tag'], 'ours'));
+      appendShared(box.at('f.md'), 'Title', markedSection(0, ['tag'], 'ours'));
       box.append('f.md', Buffer.concat([Buffer.from('x'), last]));
       expect(
         removeRanges(box.at('f.md'), box.at('f.bak'), (lines) => findSections(lines).filter(({ intact }) => intact)),
@@ -71,7 +71,7 @@ test.each([
   ['an edit makes it start again', (box) => box.write('f.md', `M${box.read('f.md').slice(1)}`), 2, 'Mine\n'],
   ['an append does not hold it up', (box) => box.append('f.md', 'late\n'), 1, 'mine\nlate\n'],
 ])('a rewrite keeps what somebody wrote in between: %s', (_name, write, attempts, left) => {
-  const box = sandbox({ 'f.md': `mine\n\n${section(0, [], 'ours')}\n` });
+  const box = sandbox({ 'f.md': `mine\n\n${markedSection(0, [], 'ours')}\n` });
   let reads = 0;
   removeRanges(box.at('f.md'), box.at('f.bak'), (lines) => {
     if (reads++ === 0) write(box);
@@ -81,7 +81,7 @@ test.each([
 });
 
 test('an append that lands just before the rename outlives a crash just after it', () => {
-  const box = sandbox({ 'f.md': `mine\n\n${section(0, [], 'ours')}\n` });
+  const box = sandbox({ 'f.md': `mine\n\n${markedSection(0, [], 'ours')}\n` });
   const prune = () => removeRanges(box.at('f.md'), box.at('f.bak'), findSections);
   const { renameSync } = fs;
   const rename = vi.spyOn(fs, 'renameSync').mockImplementationOnce(renameSync);

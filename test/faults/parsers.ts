@@ -10,7 +10,7 @@ import { splitInput } from '../../src/adapters/schedulers/crontab/syntax.ts';
 import { readTime } from '../../src/base/clock.ts';
 import { readSecrets } from '../../src/base/secrets/env-file.ts';
 import { redactor } from '../../src/base/secrets/redact.ts';
-import { findSections, section, splitLines } from '../../src/base/shared-file.ts';
+import { findSections, markedSection, splitLines } from '../../src/base/shared-file.ts';
 import { tokenize, unquote } from '../../src/base/shell.ts';
 import { tryJson } from '../../src/base/text.ts';
 import { readKey, readValue } from '../../src/config/edit/typed-key.ts';
@@ -29,7 +29,7 @@ import { readJson } from '../../src/features/equilibrium/signals/json.ts';
 import { readNumbers } from '../../src/features/equilibrium/signals/numbers.ts';
 import { readTable } from '../../src/features/equilibrium/signals/table.ts';
 import { readDecision } from '../../src/features/executive/decision.ts';
-import { answerIn as gbrainAnswerIn } from '../../src/features/memory/brain/gbrain/answers.ts';
+import { gbrainAnswerIn } from '../../src/features/memory/brain/gbrain/answers.ts';
 import { linksIn } from '../../src/features/memory/brain/links.ts';
 import { notesIn } from '../../src/features/memory/notes/notes.ts';
 import { isRisky } from '../../src/features/memory/notes/risky-text.ts';
@@ -114,7 +114,7 @@ export const PARSERS = {
   ],
   'a YAML file that is edited': [[CONFIG], formatOf('a.yaml').isValid],
   'a ledger line': [encode(START, 0, [{ type: 'run.claimed', job: 'a' }], unmasked), parseLine],
-  'our sections': [[`mine\n\n${section(0, ['a=1'], 'ours')}\n`], (text) => findSections(linesOf(text))],
+  'our sections': [[`mine\n\n${markedSection(0, ['a=1'], 'ours')}\n`], (text) => findSections(linesOf(text))],
   'the proposals file': [
     [`# P\n\n${renderBlock(0, 's', [{ cron: 'a' }])}\n`],
     (text) => findBlocks(linesOf(text), 'UTC'),

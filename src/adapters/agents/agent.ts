@@ -5,9 +5,9 @@ import type { Fields } from '../../base/text.ts';
 import type { Usage } from '../../core/calls/ledger.ts';
 
 /** What one session of an agent said of itself, or one line of a usage file. */
-export type Report = {
+export type UsageReport = {
   /** Who printed it. A usage file's own records have none. */
-  agent?: Agent;
+  agent?: AgentCli;
   /** One for each model, where it tells them apart. */
   usage: Usage[];
   costUsd?: number;
@@ -31,10 +31,10 @@ export type Report = {
 };
 
 /** Takes each JSON object that a job prints, and passes over those of other programs. It keeps `reports` up to date. */
-export type Reader = { event(event: Fields, now: number): void; reports: Report[] };
+export type Reader = { event(event: Fields, now: number): void; reports: UsageReport[] };
 
 /** An agent about to start. Before the job does, `args` are not known, and `script` is its command and its scripts. */
-export type Launch = {
+export type CliLaunch = {
   env: Env;
   /** Where it runs, or the places where it may. */
   folders: readonly string[];
@@ -55,7 +55,7 @@ export type Routing = {
   billing?: 'subscription' | 'none';
 };
 
-export type Agent = {
+export type AgentCli = {
   name: string;
   program: string;
   /** Matches a script or a variable's name that may involve it. */
@@ -72,10 +72,10 @@ export type Agent = {
   telling: RegExp;
   reader(): Reader;
   /** Loaded only for a job that may start it. */
-  router(): Promise<(launch: Launch) => Routing>;
+  router(): Promise<(launch: CliLaunch) => Routing>;
 };
 
-export const timeOf = (value: unknown): number | undefined =>
+export const parseTime = (value: unknown): number | undefined =>
   typeof value === 'number' ? value : Date.parse(String(value)) || undefined;
 
 export function addUsage(a: Usage, b: Usage): Usage {

@@ -1,7 +1,7 @@
-import type { Agent } from './agent.ts';
+import type { AgentCli } from './agent.ts';
 import { claudeCode } from './claude-code/agent.ts';
 import { codex } from './codex/agent.ts';
 import { geminiCli } from './gemini-cli/agent.ts';
 import { openCode } from './opencode/agent.ts';
 
-export const AGENTS: readonly Agent[] = [claudeCode, codex, geminiCli, openCode];
+export const AGENTS: readonly AgentCli[] = [claudeCode, codex, geminiCli, openCode];

@@ -6,7 +6,7 @@ import { findProgram } from '../../base/processes/program.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
 import { tokenize, unquote } from '../../base/shell.ts';
 import type { Command } from '../../config/schema.ts';
-import type { Agent } from './agent.ts';
+import type { AgentCli } from './agent.ts';
 import { AGENTS } from './agents.ts';
 
 const MOST = { scripts: 8, bytes: 256 << 10, words: 200 };
@@ -27,7 +27,7 @@ export type Outline = {
   /** Where it starts, and the folders that it goes to or keeps its scripts in. */
   folders: string[];
   /** The agents that it starts unattended. */
-  agents: Agent[];
+  agents: AgentCli[];
   /** All that it can print is what was stored before. */
   onlyCopies: boolean;
 };
@@ -65,7 +65,7 @@ function readScript(file: string): string | undefined {
 }
 
 /** Also when it is a list of words in another language, or comes after `npx`, `timeout` or `docker run`. */
-function starts({ program, unattended }: Agent, text: string): boolean {
+function starts({ program, unattended }: AgentCli, text: string): boolean {
   if (!text.includes(program)) return false;
   const name = new RegExp(String.raw`(?<![.\w-])${program}(?:-code|-cli|-ai)?(?:@\S+)?(?=["',\s])(.*)`, 'g');
   return [...text.matchAll(name)].some(([, rest = '']) => unattended.test(rest.replace(/["',[\]\s]+/g, ' ')));

@@ -1,12 +1,12 @@
 // Finds the agents' reports in what a job prints: JSON a line, or one value over many lines.
 import { fields, tryJson } from '../../base/text.ts';
-import type { Agent, Report } from './agent.ts';
+import type { AgentCli, UsageReport } from './agent.ts';
 import { AGENTS } from './agents.ts';
 
 /** Far above the largest result of any of them. */
 export const LONGEST_REPORT = 8 << 20;
 
-export type AgentReport = Report & { agent: Agent };
+export type AgentReport = UsageReport & { agent: AgentCli };
 
 export type OutputReader = {
   /** Takes whole lines of one stream. */
@@ -19,7 +19,7 @@ export type OutputReader = {
 
 export function outputReader(now: () => number = Date.now): OutputReader {
   const readers = AGENTS.map((agent) => ({ agent, ...agent.reader() }));
-  const order = new Map<Report, Agent>();
+  const order = new Map<UsageReport, AgentCli>();
   /** Each stream's value that is still open. */
   const spread: (string | undefined)[] = [];
 

@@ -1,7 +1,7 @@
 // The providers' SDKs, and most tools that are built on them, take their address from the environment.
 import fs from 'node:fs';
 import type { Env } from '../../base/secrets/env-file.ts';
-import type { Launch } from './agent.ts';
+import type { CliLaunch } from './agent.ts';
 import { ancestry, settingsText } from './settings.ts';
 
 export const ANTHROPIC = 'https://api.anthropic.com';
@@ -112,7 +112,7 @@ function hasOwnNetwork(text: string, env: Env): boolean {
 }
 
 /** The variables that lead the SDKs to the meter. One is left alone where setting it could change what the job does. */
-export function routeSdks({ env, folders, script = '', via }: Launch): Env {
+export function routeSdks({ env, folders, script = '', via }: CliLaunch): Env {
   const files = envFilesIn(folders);
   if (hasOwnNetwork(`${script}\n${files}`, env)) return {};
   // A .env file and a script's fallback both yield to a variable that is set, so ours would take the calls elsewhere.

@@ -38,7 +38,7 @@ function calculate({ prices }: Tariff, units: Units): number {
 }
 
 /** The cost of one call, whose prompt decides the tier. */
-export function costOfCall(tariff: Tariff, units: Units): number {
+export function priceCall(tariff: Tariff, units: Units): number {
   try {
     return calculate(tariff, units);
   } catch {

@@ -18,7 +18,7 @@ export type Asked = {
 };
 
 /** A value to put in the request's JSON. `unless` matches a server's complaint about a key that the job did not send. */
-export type Edit = { path: string[]; value: unknown; unless?: RegExp };
+export type BodyEdit = { path: string[]; value: unknown; unless?: RegExp };
 
 /** What a reply has said so far. */
 export type Seen = {
@@ -43,9 +43,9 @@ export type Api = {
   /** How long a reply can get when the request sets no cap. */
   longestReply: number;
   read(request: ModelRequest): Asked;
-  cap(request: ModelRequest, tokens: number): Edit[];
+  cap(request: ModelRequest, tokens: number): BodyEdit[];
   /** For an API that streams no usage unless it is asked to. The job must not get the event that it did not ask for. */
-  onRequest?: { ask(body: Fields): Edit[]; isAnswer(event: Fields): boolean };
+  onRequest?: { ask(body: Fields): BodyEdit[]; isAnswer(event: Fields): boolean };
   /** Matches the events of a stream that are worth parsing. */
   telling: RegExp;
   /** Takes in a whole reply, or one event of a stream. */
@@ -55,7 +55,7 @@ export type Api = {
 };
 
 /** Sets the cap. One that the job did not send may be unknown to the server, or more than the model can take. */
-export function capAt(path: string[], tokens: number, had: unknown): Edit {
+export function capAt(path: string[], tokens: number, had: unknown): BodyEdit {
   const unless = /max_?(?:completion_|output_?)?tokens|context (?:length|window)/i;
   return { path, value: tokens, unless: amount(had) === undefined ? unless : undefined };
 }

@@ -1,6 +1,6 @@
 // Anthropic's Messages API.
 import { amount, type Fields, fields, items, scalarText } from '../../base/text.ts';
-import { type Api, capAt, type Edit, extractUnits, hasError } from './api.ts';
+import { type Api, type BodyEdit, capAt, extractUnits, hasError } from './api.ts';
 
 /** The API takes no less for thinking, and wants the reply's cap to be higher still. */
 const LEAST_THINKING = 1024;
@@ -22,7 +22,7 @@ export const messages: Api = {
   }),
 
   cap({ body }, tokens) {
-    const thinking: Edit =
+    const thinking: BodyEdit =
       tokens > LEAST_THINKING
         ? { path: ['thinking', 'budget_tokens'], value: Math.max(LEAST_THINKING, Math.floor(0.75 * tokens)) }
         : { path: ['thinking'], value: { type: 'disabled' } };

@@ -3,10 +3,10 @@ import { modelNameFor } from '../../adapters/models/model-terms.ts';
 import { declaredJob, resolvePath, type Workspace } from '../../config/workspace.ts';
 import { agentLoop, isAgent } from '../../features/agent-loops/agent-loops.ts';
 import { commandTroubles } from './commands.ts';
-import { type Finding, problem, type Trouble, warning } from './finding.ts';
+import { type DoctorFinding, problem, type SetupProblem, warning } from './finding.ts';
 import { placeOf, variablesOf } from './surroundings.ts';
 
-function troublesOf(workspace: Workspace, job: string): Trouble[] {
+function troublesOf(workspace: Workspace, job: string): SetupProblem[] {
   const loop = agentLoop(workspace, job);
   if (loop?.problem) return [problem(loop.problem, 'Mend that. Until then its runs fail.')];
   const { cwd = '.', env, contract, mustUpdate } = declaredJob(workspace, job) ?? {};
@@ -28,7 +28,7 @@ function troublesOf(workspace: Workspace, job: string): Trouble[] {
 }
 
 /** Says nothing of a workspace that has no agent loop, or whose loops are sound. */
-export function checkAgents(workspace: Workspace): Finding[] {
+export function checkAgents(workspace: Workspace): DoctorFinding[] {
   return Object.entries(workspace.config.jobs ?? {})
     .filter(([job, { enabled }]) => enabled !== false && isAgent(workspace, job))
     .flatMap(([job]) =>

@@ -6,8 +6,8 @@ import { pathIn, type Token, tokenize } from '../../base/shell.ts';
 import { oneLine } from '../../base/text.ts';
 import type { Command } from '../../config/schema.ts';
 import { resolvePath } from '../../config/workspace.ts';
-import { onlyWarn, problem, type Trouble } from './finding.ts';
-import { isFolder, type Place, programTrouble } from './programs.ts';
+import { onlyWarn, problem, type SetupProblem } from './finding.ts';
+import { isFolder, type JobSurroundings, programTrouble } from './programs.ts';
 
 /** After one of these, the PATH, the folder or what runs at all is no longer known. */
 const OPAQUE = /^(\.|source|eval|export|unset|alias|command|type|if|for|while|until|case|function|[{!]|\[\[|PATH=.*)$/s;
@@ -52,7 +52,7 @@ function programsOf([word, ...rest]: readonly string[]): string[] {
   return PREFIXES.test(word) ? [word, ...programsOf(rest)] : [word];
 }
 
-function scriptTroubles(script: string, start: Place, variables: Variables): Trouble[] {
+function scriptTroubles(script: string, start: JobSurroundings, variables: Variables): SetupProblem[] {
   const syntax = askShell('-n', '-c', script);
   if (syntax.status) {
     const fix = 'Correct it. It runs in sh, not bash, and in YAML an unquoted value ends at " #".';
@@ -60,12 +60,12 @@ function scriptTroubles(script: string, start: Place, variables: Variables): Tro
   }
   const tokens = tokenize(script) ?? [];
   const hasFallback = tokens.some(({ text }) => text === '||');
-  const troubles: Trouble[] = [];
+  const troubles: SetupProblem[] = [];
   const place = { ...start };
   const literal = (word = ''): string | undefined => pathIn(word, variables);
   const file = (name: string): string => resolvePath(name, place.cwd, variables);
   let isUntouched = true;
-  const note = (trouble: Trouble | undefined, isFile: boolean): void => {
+  const note = (trouble: SetupProblem | undefined, isFile: boolean): void => {
     // An earlier step may make the file, and a later one may cope without it.
     if (trouble) troubles.push(hasFallback || (isFile && !isUntouched) ? onlyWarn(trouble) : trouble);
   };
@@ -97,7 +97,7 @@ function scriptTroubles(script: string, start: Place, variables: Variables): Tro
 }
 
 /** `variables` are those that the command is sure to get. */
-export function commandTroubles(command: Command, place: Place, variables: Variables): Trouble[] {
+export function commandTroubles(command: Command, place: JobSurroundings, variables: Variables): SetupProblem[] {
   if (typeof command === 'string') return scriptTroubles(command, place, variables);
   const [first, ...rest] = programsOf(command);
   const names = [first ?? command[0] ?? '', ...rest];

@@ -5,18 +5,22 @@ import { isBug, messageOf } from '../../base/errors.ts';
 import { liveProcesses } from '../../base/processes/processes.ts';
 import { type Context, openWorkspaceRegardless, type Workspace } from '../../config/workspace.ts';
 import { checkAgents } from './agents.ts';
-import { type Finding, problem } from './finding.ts';
+import { type DoctorFinding, problem } from './finding.ts';
 import { checkJobs } from './jobs.ts';
 import { checkMoney } from './money.ts';
 import { checkDaemon, checkOneScheduler, checkSchedule } from './scheduler.ts';
 import { checkHeartbeat, checkHost, checkModel, checkNotifier } from './services.ts';
 import * as storage from './storage.ts';
 
-export type Diagnosis = { ok: boolean; home: string; findings: (Finding & { check: string })[] };
+export type Diagnosis = { ok: boolean; home: string; findings: (DoctorFinding & { check: string })[] };
 
-type Check = { name: string; needsConfig?: true; run: (workspace: Workspace) => Finding[] | Promise<Finding[]> };
+type Check = {
+  name: string;
+  needsConfig?: true;
+  run: (workspace: Workspace) => DoctorFinding[] | Promise<DoctorFinding[]>;
+};
 
-function checkCron(workspace: Workspace): Finding[] {
+function checkCron(workspace: Workspace): DoctorFinding[] {
   const scheduler = installedSchedule(workspace)?.scheduler;
   return scheduler === 'systemd' ? [] : [checkDaemon(liveProcesses(), scheduler === 'cron')];
 }
@@ -41,7 +45,7 @@ const CHECKS: Check[] = [
 ];
 
 /** A file that one check cannot read must not hide what the others find. */
-async function attempt({ run }: Check, workspace: Workspace): Promise<Finding[]> {
+async function attempt({ run }: Check, workspace: Workspace): Promise<DoctorFinding[]> {
   try {
     return await run(workspace);
   } catch (error) {

@@ -9,12 +9,12 @@ import { shellWord } from '../../base/text.ts';
 import type { JobConfig } from '../../config/schema.ts';
 import { declaredJob, resolvePath, type Workspace } from '../../config/workspace.ts';
 import { commandTroubles } from './commands.ts';
-import { type Finding, onlyWarn, orElse, problem, type Trouble, warning } from './finding.ts';
+import { type DoctorFinding, onlyWarn, orElse, problem, type SetupProblem, warning } from './finding.ts';
 import { keyTroubles } from './keys.ts';
 import { isFolder } from './programs.ts';
 import { placeOf, secretTroubles, variablesOf } from './surroundings.ts';
 
-function budgetTroubles({ config }: Workspace, { billing = 'api', maxRunUsd = 0 }: JobConfig): Trouble[] {
+function budgetTroubles({ config }: Workspace, { billing = 'api', maxRunUsd = 0 }: JobConfig): SetupProblem[] {
   const budgets = (['daily', 'monthly'] as const).map((kind) => ({ kind, limitUsd: config.budget?.[`${kind}Usd`] }));
   return budgets.flatMap(({ kind, limitUsd }) => {
     if (billing !== 'api' || limitUsd === undefined || maxRunUsd <= limitUsd) return [];
@@ -24,7 +24,7 @@ function budgetTroubles({ config }: Workspace, { billing = 'api', maxRunUsd = 0 
 }
 
 /** Settings that are each valid, and together keep the job from ever starting. */
-function timingTroubles(workspace: Workspace, { schedule, hours, after = [] }: JobConfig): Trouble[] {
+function timingTroubles(workspace: Workspace, { schedule, hours, after = [] }: JobConfig): SetupProblem[] {
   const zone = workspace.config.timezone;
   const now = workspace.now();
   const slots = schedule && hours ? [...slotsBetween(parseSchedule(schedule, zone), now, now + 32 * DAY)] : [];
@@ -40,17 +40,22 @@ function timingTroubles(workspace: Workspace, { schedule, hours, after = [] }: J
 }
 
 /** Import leaves such a line alone, but it did not always, and a script can change. */
-function originTroubles(workspace: Workspace, job: string, { command, env }: JobConfig, folder: string): Trouble[] {
+function originTroubles(
+  workspace: Workspace,
+  job: string,
+  { command, env }: JobConfig,
+  folder: string,
+): SetupProblem[] {
   if (!command || !Object.hasOwn(readOrigins(workspace).lines, job)) return [];
   if (!crontabEditor(command, folder, { ...variablesOf(workspace, env), PATH: jobPath(workspace, job) })) return [];
   const fix = 'If it is meant to stop itself, set its "enabled" to false, install again, and give it back its line.';
   return [warning('it was imported, and edits the crontab, where its own line is now only a comment.', fix)];
 }
 
-function startTroubles(workspace: Workspace, job: string, settings: JobConfig): Trouble[] {
+function startTroubles(workspace: Workspace, job: string, settings: JobConfig): SetupProblem[] {
   const { command, cwd = '.', env, secrets, stdoutFile, stderrFile } = settings;
   const folder = resolvePath(cwd, workspace.home, workspace.env);
-  const missing = (what: string, name: string): Trouble[] =>
+  const missing = (what: string, name: string): SetupProblem[] =>
     isFolder(name) ? [] : [problem(`${what} ${name} does not exist.`, `mkdir -p ${shellWord(name)}`)];
   if (!isFolder(folder)) return [...missing('its folder', folder), ...secretTroubles(workspace, secrets)];
   const outputs = [stdoutFile, stderrFile].flatMap((file) => (file ? resolvePath(file, folder, workspace.env) : []));
@@ -64,9 +69,9 @@ function startTroubles(workspace: Workspace, job: string, settings: JobConfig): 
 }
 
 /** Many jobs that lack the same program make one finding. */
-export function checkJobs(workspace: Workspace): Finding[] {
+export function checkJobs(workspace: Workspace): DoctorFinding[] {
   const jobs = Object.entries(workspace.config.jobs ?? {}).filter(([, { enabled }]) => enabled !== false);
-  const groups = new Map<string, { trouble: Trouble; names: Set<string> }>();
+  const groups = new Map<string, { trouble: SetupProblem; names: Set<string> }>();
   for (const [job, settings] of jobs) {
     // Something else starts such a job, with a folder and an environment that cannot be seen from here.
     const isOurs = settings.schedule !== undefined && settings.command !== undefined;

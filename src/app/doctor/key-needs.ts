@@ -1,7 +1,7 @@
 // The keys that a job would look for in its environment, going by its command and its scripts.
 import fs from 'node:fs';
 import path from 'node:path';
-import type { Agent } from '../../adapters/agents/agent.ts';
+import type { AgentCli } from '../../adapters/agents/agent.ts';
 import { claudeCode } from '../../adapters/agents/claude-code/agent.ts';
 import { codex } from '../../adapters/agents/codex/agent.ts';
 import type { Outline } from '../../adapters/agents/command.ts';
@@ -16,7 +16,7 @@ import { SECRET_NAME } from '../../base/secrets/redact.ts';
 export type Need = { user: string; keys: string[]; envFiles?: string[]; login?: string };
 
 /** A file that cannot be read from here is no use to the job either. */
-export function textOf(...files: string[]): string {
+export function scriptText(...files: string[]): string {
   const read = (file: string): string => {
     try {
       return settingsText(file).replace(/^\s*#.*/gm, '');
@@ -50,7 +50,7 @@ type AgentNeed = (outline: Outline, env: Env) => Omit<Need, 'user'> | undefined;
 const claudeNeed: AgentNeed = ({ text, folders }, env) => {
   const folder = env.CLAUDE_CONFIG_DIR || path.join(homeOf(env), '.claude');
   const keys = [...keysOf('anthropic'), 'CLAUDE_CODE_OAUTH_TOKEN'];
-  const settings = textOf(
+  const settings = scriptText(
     path.join(folder, 'settings.json'),
     ...within(folders, '.claude/settings.json', '.claude/settings.local.json'),
   );
@@ -58,9 +58,9 @@ const claudeNeed: AgentNeed = ({ text, folders }, env) => {
   // With --bare it reads no login.
   if (/\s--bare\b/.test(text)) return { keys };
   // On macOS the login is in the keychain, and only the account is in a file.
-  const account = textOf(path.join(env.CLAUDE_CONFIG_DIR || homeOf(env), '.claude.json'));
+  const account = scriptText(path.join(env.CLAUDE_CONFIG_DIR || homeOf(env), '.claude.json'));
   const hasLogin =
-    /"accessToken"/.test(textOf(path.join(folder, '.credentials.json'))) ||
+    /"accessToken"/.test(scriptText(path.join(folder, '.credentials.json'))) ||
     /"primaryApiKey"\s*:\s*"/.test(account) ||
     (process.platform === 'darwin' && /"oauthAccount"/.test(account));
   return hasLogin ? undefined : { keys, login: 'claude auth login' };
@@ -68,7 +68,7 @@ const claudeNeed: AgentNeed = ({ text, folders }, env) => {
 
 const codexNeed: AgentNeed = ({ text }, env) => {
   const folder = env.CODEX_HOME || path.join(homeOf(env), '.codex');
-  const config = textOf(path.join(folder, 'config.toml'));
+  const config = scriptText(path.join(folder, 'config.toml'));
   const envFiles = [path.join(folder, '.env')];
   const provider = captured(`${config}\n${text}`, /\bmodel_provider\s*=\s*["'\\]*([\w-]+)/g).at(-1) ?? 'openai';
   if (/\s--oss\b/.test(text)) return undefined;
@@ -81,7 +81,7 @@ const codexNeed: AgentNeed = ({ text }, env) => {
     return { keys, envFiles };
   }
   const hasLogin =
-    /"(?:tokens"\s*:\s*\{|OPENAI_API_KEY"\s*:\s*")/.test(textOf(path.join(folder, 'auth.json'))) ||
+    /"(?:tokens"\s*:\s*\{|OPENAI_API_KEY"\s*:\s*")/.test(scriptText(path.join(folder, 'auth.json'))) ||
     /cli_auth_credentials_store\s*=\s*["'](?:keyring|auto)/.test(config);
   const keys = ['CODEX_API_KEY', 'CODEX_ACCESS_TOKEN', 'OPENAI_API_KEY'];
   return hasLogin ? undefined : { keys, envFiles, login: 'codex login' };
@@ -89,7 +89,7 @@ const codexNeed: AgentNeed = ({ text }, env) => {
 
 const geminiNeed: AgentNeed = ({ folders }, env) => {
   const home = env.GEMINI_CLI_HOME || homeOf(env);
-  const settings = textOf(...[home, ...folders].map((folder) => path.join(folder, '.gemini/settings.json')));
+  const settings = scriptText(...[home, ...folders].map((folder) => path.join(folder, '.gemini/settings.json')));
   const chosen = captured(settings, /"selected(?:Auth)?Type"\s*:\s*"([\w-]+)"/g).at(-1);
   const isSignedIn = fs.existsSync(path.join(home, '.gemini/oauth_creds.json'));
   if (chosen ? chosen !== 'gemini-api-key' && chosen !== 'vertex-ai' : isSignedIn) return undefined;
@@ -101,8 +101,10 @@ const geminiNeed: AgentNeed = ({ folders }, env) => {
 
 const openCodeNeed: AgentNeed = ({ text, folders }, env) => {
   const global = path.join(env.XDG_CONFIG_HOME || path.join(homeOf(env), '.config'), 'opencode');
-  const config = textOf(...within([global, ...folders], 'opencode.json', 'opencode.jsonc'));
-  const logins = textOf(path.join(env.XDG_DATA_HOME || path.join(homeOf(env), '.local/share'), 'opencode/auth.json'));
+  const config = scriptText(...within([global, ...folders], 'opencode.json', 'opencode.jsonc'));
+  const logins = scriptText(
+    path.join(env.XDG_DATA_HOME || path.join(homeOf(env), '.local/share'), 'opencode/auth.json'),
+  );
   const provider = [
     ...captured(config, /"model"\s*:\s*"([\w-]+)\//g),
     ...captured(text, /\s["']?(?:-m|--model)["',=\s]+([\w-]+)\//g),
@@ -113,7 +115,7 @@ const openCodeNeed: AgentNeed = ({ text, folders }, env) => {
   return { keys, envFiles: folders.map((folder) => `${folder}/.env`), login: 'opencode auth login' };
 };
 
-const AGENT_NEEDS = new Map<Agent, AgentNeed>([
+const AGENT_NEEDS = new Map<AgentCli, AgentNeed>([
   [claudeCode, claudeNeed],
   [codex, codexNeed],
   [geminiCli, geminiNeed],
@@ -139,7 +141,7 @@ const LIBRARIES: [string, string, RegExp][] = [
 /** In a shell, Python, JavaScript or Ruby. */
 const READS = /(?:\$\{?|\benv(?:iron)?(?:\.get\(|\.fetch\(|\.|\[|\{)\s*["']?|\bgetenv\(\s*["'])([A-Z_][A-Z\d_]*)\b/gi;
 
-export function needsOf(outline: Outline, env: Env): Need[] {
+export function keysNeededBy(outline: Outline, env: Env): Need[] {
   const { text, agents } = outline;
   // The agent's SDK starts Claude Code.
   const started = /claude[-_](?:agent|code)[-_]sdk/.test(text) ? new Set([...agents, claudeCode]) : agents;

@@ -6,8 +6,8 @@ import { jobPath } from '../../adapters/schedulers/crontab/state.ts';
 import { type Env, readSecrets } from '../../base/secrets/env-file.ts';
 import type { JobConfig } from '../../config/schema.ts';
 import { resolvePath, secretsPath, type Workspace } from '../../config/workspace.ts';
-import { type Trouble, warning } from './finding.ts';
-import { envFilesNear, needsOf, textOf } from './key-needs.ts';
+import { type SetupProblem, warning } from './finding.ts';
+import { envFilesNear, keysNeededBy, scriptText } from './key-needs.ts';
 import { variablesOf } from './surroundings.ts';
 
 const SOURCED = /(?:^|[\s;&('"])(?:\.|source)\s+([^\s;&|)]+)|--env-file[= ](\S+)/gm;
@@ -39,7 +39,7 @@ function loadedBy({ text, folders }: Outline, env: Env): string {
   ]);
   const texts: string[] = [];
   for (const file of files) {
-    texts.push(/\bbash\s+-\w*i/.test(text) ? textOf(file) : textOf(file).replace(ONLY_INTERACTIVE, ''));
+    texts.push(/\bbash\s+-\w*i/.test(text) ? scriptText(file) : scriptText(file).replace(ONLY_INTERACTIVE, ''));
     if (files.size < 100) for (const further of sourcedIn(texts.at(-1) ?? '')) files.add(further);
   }
   return texts.join('\n');
@@ -52,18 +52,18 @@ const sets = (text: string, name: string): boolean =>
     'm',
   ).test(text);
 
-export function keyTroubles(workspace: Workspace, job: string, settings: JobConfig, folder: string): Trouble[] {
+export function keyTroubles(workspace: Workspace, job: string, settings: JobConfig, folder: string): SetupProblem[] {
   const { command, secrets = [] } = settings;
   if (!command) return [];
   const env: Env = { ...variablesOf(workspace, settings.env), PATH: jobPath(workspace, job) };
   const outline = outlineOf(command, folder, env);
-  const needs = needsOf(outline, env).filter(({ keys }) => keys.some((key) => workspace.env[key]));
+  const needs = keysNeededBy(outline, env).filter(({ keys }) => keys.some((key) => workspace.env[key]));
   if (needs.length === 0) return [];
 
   const [file, loaded] = [secretsPath(workspace), `${outline.text}\n${loadedBy(outline, env)}`];
   const told = new Set<string>();
   return needs.flatMap(({ user, keys, envFiles = [], login }) => {
-    const given = `${loaded}\n${textOf(...envFiles)}`;
+    const given = `${loaded}\n${scriptText(...envFiles)}`;
     // A secret that is named and has no value is a finding of its own.
     if (keys.some((key) => env[key] || secrets.includes(key) || sets(given, key))) return [];
     const key = keys.find((each) => workspace.env[each]) ?? '';

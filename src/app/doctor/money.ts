@@ -12,10 +12,10 @@ import {
   uncountedJobs,
 } from '../../core/money/blind-spots.ts';
 import { openStore, type Store } from '../../core/workspace/store.ts';
-import { type Finding, problem, type Trouble, warning } from './finding.ts';
+import { type DoctorFinding, problem, type SetupProblem, warning } from './finding.ts';
 
 /** Jobs with one cause make one finding. It is a problem where it defeats a limit. */
-function uncountedTroubles(store: Store): Trouble[] {
+function uncountedTroubles(store: Store): SetupProblem[] {
   return [...groupBy(uncountedJobs(store), ({ why, limited }) => `${limited} ${why}`).values()].map((alike) => {
     const [{ why = '', limited = false } = {}] = alike;
     const jobs = alike.map(({ job }) => job);
@@ -27,7 +27,7 @@ function uncountedTroubles(store: Store): Trouble[] {
 }
 
 /** Says nothing when all that was spent is counted at its price. */
-export async function checkMoney(workspace: Workspace): Promise<Finding[]> {
+export async function checkMoney(workspace: Workspace): Promise<DoctorFinding[]> {
   let store: Store | undefined;
   try {
     store = await openStore(workspace);

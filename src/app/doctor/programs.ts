@@ -5,16 +5,16 @@ import { codeOf } from '../../base/errors.ts';
 import { allows, readRange } from '../../base/files.ts';
 import { findProgram } from '../../base/processes/program.ts';
 import { shellWord } from '../../base/text.ts';
-import { problem, type Trouble } from './finding.ts';
+import { problem, type SetupProblem } from './finding.ts';
 
 /** Where a command runs. `pathKey` is the setting that decides its PATH, where installing does not. */
-export type Place = { cwd: string; path: string; pathKey?: string; callersPath: string };
+export type JobSurroundings = { cwd: string; path: string; pathKey?: string; callersPath: string };
 
 const SHEBANG_BYTES = 256;
 
 export const isFolder = (file: string): boolean => fs.existsSync(file) && fs.statSync(file).isDirectory();
 
-function notFound(name: string, place: Place, subject: string): Trouble {
+function notFound(name: string, place: JobSurroundings, subject: string): SetupProblem {
   if (name.includes('/')) return problem(`${subject} does not exist.`, 'Correct the path, or put the program there.');
   const elsewhere = findProgram(name, place.callersPath, place.cwd);
   const add = place.pathKey
@@ -36,7 +36,7 @@ function firstLine(file: string): string {
   }
 }
 
-function interpreterTrouble(file: string, place: Place): Trouble | undefined {
+function interpreterTrouble(file: string, place: JobSurroundings): SetupProblem | undefined {
   const line = firstLine(file);
   if (!line.startsWith('#!')) return undefined;
   if (line.endsWith('\r')) {
@@ -50,7 +50,7 @@ function interpreterTrouble(file: string, place: Place): Trouble | undefined {
   return missing ? notFound(missing, place, `${missing}, the interpreter of ${file},`) : undefined;
 }
 
-export function programTrouble(name: string, place: Place): Trouble | undefined {
+export function programTrouble(name: string, place: JobSurroundings): SetupProblem | undefined {
   const file = findProgram(name, place.path, place.cwd);
   if (!file) return notFound(name, place, name.includes('/') ? path.resolve(place.cwd, name) : name);
   if (!allows(file, fs.constants.X_OK)) return problem(`${file} is not executable.`, `chmod +x ${shellWord(file)}`);

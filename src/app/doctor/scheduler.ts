@@ -6,12 +6,12 @@ import { messageOf } from '../../base/errors.ts';
 import { count } from '../../base/format.ts';
 import type { Process } from '../../base/processes/processes.ts';
 import type { Workspace } from '../../config/workspace.ts';
-import { type Finding, ok, onlyWarn, problem, warning } from './finding.ts';
+import { type DoctorFinding, ok, onlyWarn, problem, warning } from './finding.ts';
 
 const START = 'Install and start it: "sudo systemctl enable --now cron" (crond on Fedora), or "cron" in a container.';
 
 /** `isNeeded` says that the workspace's jobs have been put in its hands. */
-export function checkDaemon(processes: readonly Pick<Process, 'pid' | 'name'>[], isNeeded: boolean): Finding {
+export function checkDaemon(processes: readonly Pick<Process, 'pid' | 'name'>[], isNeeded: boolean): DoctorFinding {
   const daemon = processes.find(({ name }) => /^crond?$/.test(path.basename(name)));
   if (daemon) return ok(`cron is running (pid ${daemon.pid}).`);
   // With hidepid, /proc shows a user none of root's processes.
@@ -22,7 +22,7 @@ export function checkDaemon(processes: readonly Pick<Process, 'pid' | 'name'>[],
   return isNeeded ? stopped : onlyWarn(stopped);
 }
 
-export function checkOneScheduler(workspace: Workspace): Finding[] {
+export function checkOneScheduler(workspace: Workspace): DoctorFinding[] {
   const fix = 'Keep one: "loopkeeper crontab --remove", or "loopkeeper systemd --remove".';
   return isInstalledTwice(workspace) ? [warning('Both cron and systemd have the jobs.', fix)] : [];
 }
@@ -38,7 +38,7 @@ function whyUnreadable(workspace: Workspace): string {
   }
 }
 
-export async function checkSchedule(workspace: Workspace): Promise<Finding> {
+export async function checkSchedule(workspace: Workspace): Promise<DoctorFinding> {
   const installed = installedSchedule(workspace);
   const isCron = installed?.scheduler !== 'systemd';
   const [what, verb] = isCron ? ['The crontab block', 'crontab'] : ['The set of systemd timers', 'systemd'];

@@ -10,20 +10,20 @@ import type { Workspace } from '../../config/workspace.ts';
 import { hasNotifier } from '../../config/workspace.ts';
 import { WATCHDOG } from '../../core/jobs/builtin-loops.ts';
 import { commandTroubles } from './commands.ts';
-import { type Finding, ok, onlyWarn, orElse, problem, type Trouble, warning } from './finding.ts';
+import { type DoctorFinding, ok, onlyWarn, orElse, problem, type SetupProblem, warning } from './finding.ts';
 import { placeOf, secretTroubles, variablesOf } from './surroundings.ts';
 
 const HOST_PATIENCE_MS = 30 * SECOND;
 
-const under = (key: string, troubles: Trouble[]): Trouble[] =>
+const under = (key: string, troubles: SetupProblem[]): SetupProblem[] =>
   troubles.map((trouble) => ({ ...trouble, message: `${key}: ${trouble.message}` }));
 
 /** The watchdog's line is where these commands have to work. */
-const loopCommandTroubles = (workspace: Workspace, command: Command | undefined): Trouble[] =>
+const loopCommandTroubles = (workspace: Workspace, command: Command | undefined): SetupProblem[] =>
   command ? commandTroubles(command, placeOf(workspace, WATCHDOG), variablesOf(workspace)) : [];
 
 /** The URL is never shown, since it is often the secret. */
-function urlTroubles(workspace: Workspace, url: string | undefined): Trouble[] {
+function urlTroubles(workspace: Workspace, url: string | undefined): SetupProblem[] {
   try {
     // With cron's bare environment, so that only the env file can supply a name.
     if (url !== undefined) resolveUrl({ ...workspace, env: {} }, url);
@@ -33,7 +33,7 @@ function urlTroubles(workspace: Workspace, url: string | undefined): Trouble[] {
   }
 }
 
-export function checkNotifier(workspace: Workspace): Finding[] {
+export function checkNotifier(workspace: Workspace): DoctorFinding[] {
   const { notify: { command, secrets, webhook } = {}, watchdog } = workspace.config;
   const noRoute = warning(
     'No notifier is set, so alerts reach you only if cron mails its output.',
@@ -50,7 +50,7 @@ export function checkNotifier(workspace: Workspace): Finding[] {
 }
 
 /** When cron, Node or the machine fails, the watchdog fails with the jobs, and only something outside can notice. */
-export function checkHeartbeat({ config }: Workspace): Finding[] {
+export function checkHeartbeat({ config }: Workspace): DoctorFinding[] {
   if (config.watchdog?.heartbeat) return [ok('The watchdog calls a heartbeat on each tick.')];
   return [
     warning(
@@ -60,12 +60,12 @@ export function checkHeartbeat({ config }: Workspace): Finding[] {
   ];
 }
 
-export async function checkHost(workspace: Workspace): Promise<Finding[]> {
+export async function checkHost(workspace: Workspace): Promise<DoctorFinding[]> {
   const { command } = workspace.config.hosts?.openclaw ?? {};
   const unstartable = under('hosts.openclaw.command', loopCommandTroubles(workspace, command));
   if (unstartable.some(({ status }) => status === 'problem')) return unstartable;
 
-  const remarks: Trouble[] = [];
+  const remarks: SetupProblem[] = [];
   const warn = (message: string): void => void remarks.push(warning(message, 'Correct that job in OpenClaw.'));
   const env = { ...workspace.env, PATH: placeOf(workspace, WATCHDOG).path };
   const patience = AbortSignal.timeout(HOST_PATIENCE_MS);
@@ -82,7 +82,7 @@ export async function checkHost(workspace: Workspace): Promise<Finding[]> {
   }
 }
 
-export function checkModel(workspace: Workspace): Finding[] {
+export function checkModel(workspace: Workspace): DoctorFinding[] {
   const { model } = workspace.config;
   if (!model) return [ok('None is set, so self-improve gives rule-based advice.')];
   const troubles = [

@@ -13,7 +13,7 @@ import { allPauses } from '../../core/workspace/kill-switch.ts';
 import { writeLockFile } from '../../core/workspace/write-lock.ts';
 import { verifyWorkspace } from '../../features/proofs/verify.ts';
 import { loadSqlite } from '../../ledger/sqlite.ts';
-import { type Finding, ok, orElse, problem, type Trouble, warning } from './finding.ts';
+import { type DoctorFinding, ok, orElse, problem, type SetupProblem, warning } from './finding.ts';
 import { isFolder } from './programs.ts';
 
 /** Enough for a day of ledger lines and a few full logs. */
@@ -21,7 +21,7 @@ const LEAST_FREE_BYTES = 10 << 20;
 
 export const hasLastGood = (workspace: Workspace): boolean => fs.existsSync(statePath(workspace, LAST_GOOD_FILE));
 
-export function checkConfigFile(workspace: Workspace): Finding[] {
+export function checkConfigFile(workspace: Workspace): DoctorFinding[] {
   const file = configPath(workspace);
   if (workspace.configProblem === undefined) {
     if (!fs.existsSync(file)) return [warning(`There is no ${file}.`, 'loopkeeper init')];
@@ -35,14 +35,14 @@ export function checkConfigFile(workspace: Workspace): Finding[] {
   return [problem(workspace.configProblem, fix)];
 }
 
-function writeTroubles(file: string): Trouble[] {
+function writeTroubles(file: string): SetupProblem[] {
   // What is not there yet is made in the nearest folder that is.
   if (!fs.existsSync(file)) return writeTroubles(path.dirname(file));
   if (allows(file, fs.constants.W_OK)) return [];
   return [problem(`${file} cannot be written.`, `Make it yours and writable: chmod u+w ${shellWord(file)}`)];
 }
 
-export function checkWritable(workspace: Workspace): Finding[] {
+export function checkWritable(workspace: Workspace): DoctorFinding[] {
   const state = statePath(workspace);
   const folders = [workspace.home, state, workspace.memory];
   const misplaced = folders.filter((folder) => fs.existsSync(folder) && !isFolder(folder));
@@ -62,7 +62,7 @@ export function checkWritable(workspace: Workspace): Finding[] {
   return orElse(troubles, `${workspace.home} can be written.`);
 }
 
-export function checkSecretsFile(workspace: Workspace): Finding[] {
+export function checkSecretsFile(workspace: Workspace): DoctorFinding[] {
   const file = secretsPath(workspace);
   const stats = fs.statSync(file, { throwIfNoEntry: false });
   if (!stats) return [ok('There is no .env.')];
@@ -72,7 +72,7 @@ export function checkSecretsFile(workspace: Workspace): Finding[] {
   return orElse(troubles, `.env has ${count(names.length, 'value')}, for your eyes only.`);
 }
 
-export async function checkSqlite(): Promise<Finding[]> {
+export async function checkSqlite(): Promise<DoctorFinding[]> {
   try {
     (await loadSqlite())(':memory:').close();
     return [ok(`It loads in Node ${process.versions.node}.`)];
@@ -82,7 +82,7 @@ export async function checkSqlite(): Promise<Finding[]> {
   }
 }
 
-export async function checkLedgers({ home }: Workspace): Promise<Finding[]> {
+export async function checkLedgers({ home }: Workspace): Promise<DoctorFinding[]> {
   const ledgers = await verifyWorkspace(home);
   const troubles = ledgers.flatMap(({ file, lines, torn, problem: damage }) => {
     if (damage)
@@ -97,7 +97,7 @@ export async function checkLedgers({ home }: Workspace): Promise<Finding[]> {
   return orElse(troubles, total === 0 ? 'Nothing has been recorded yet.' : `${count(total, 'line')}, none altered.`);
 }
 
-export function checkKillSwitch(workspace: Workspace): Finding[] {
+export function checkKillSwitch(workspace: Workspace): DoctorFinding[] {
   const troubles = allPauses(workspace).map(({ job, file }) =>
     job
       ? warning(`${job} is paused (${file}).`, `loopkeeper resume ${shellWord(job)}`)

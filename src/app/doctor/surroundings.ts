@@ -4,10 +4,10 @@ import { jobPath } from '../../adapters/schedulers/crontab/state.ts';
 import type { Variables } from '../../adapters/schedulers/crontab/syntax.ts';
 import { readSecrets } from '../../base/secrets/env-file.ts';
 import { declaredJob, secretsPath, type Workspace } from '../../config/workspace.ts';
-import { problem, type Trouble } from './finding.ts';
-import type { Place } from './programs.ts';
+import { problem, type SetupProblem } from './finding.ts';
+import type { JobSurroundings } from './programs.ts';
 
-export function placeOf(workspace: Workspace, job: string, cwd = workspace.home): Place {
+export function placeOf(workspace: Workspace, job: string, cwd = workspace.home): JobSurroundings {
   const keepsCronsPath = readInstallation(workspace, 'cron')?.imported.includes(job);
   const hasOwn = declaredJob(workspace, job)?.env?.PATH !== undefined;
   return {
@@ -24,7 +24,7 @@ export const variablesOf = ({ env }: Workspace, own?: Variables): Variables => (
 });
 
 /** Only .env counts: what the operator's shell exports does not reach cron. */
-export function secretTroubles(workspace: Workspace, names: readonly string[] = []): Trouble[] {
+export function secretTroubles(workspace: Workspace, names: readonly string[] = []): SetupProblem[] {
   if (names.length === 0) return [];
   const file = secretsPath(workspace);
   const secrets = readSecrets(file);

@@ -7,7 +7,7 @@ import { codeOf } from '../../base/errors.ts';
 import { statePath, type Workspace } from '../../config/workspace.ts';
 import { INDEXED_LEDGERS } from '../../core/workspace/indexed.ts';
 import { writeLockFile } from '../../core/workspace/write-lock.ts';
-import { commandApart } from '../../kit/api/child.ts';
+import { startCommand } from '../../kit/api/child.ts';
 import { HttpProblem } from '../../kit/api/failure.ts';
 import { lengthOf } from '../../ledger/file.ts';
 import type { Database, OpenDatabase } from '../../ledger/sqlite.ts';
@@ -63,7 +63,7 @@ export function turnTaking(stopwatch: () => number): (open: OpenDatabase, worksp
     if (backlog(open, workspace) > LARGEST_BACKLOG && fs.existsSync(writeLockFile(workspace))) {
       // Our own process may hold the lock for as long as it needs.
       if (!catchingUp) await awaitLock(open, workspace);
-      catchingUp ??= commandApart({ ...workspace, dryRun: false }, { verb: 'runs' }).printed.finally(() => {
+      catchingUp ??= startCommand({ ...workspace, dryRun: false }, { verb: 'runs' }).printed.finally(() => {
         catchingUp = undefined;
       });
       await catchingUp;

@@ -8,7 +8,7 @@ import type { Env } from '../secrets/env-file.ts';
 type Invocation = { env: Env; cwd: string; timeoutMs: number; input?: string; signal?: AbortSignal };
 
 /** `failure` says what went wrong, and is absent after exit 0. */
-export type Reply = { stdout: string; stderr: string; failure: string | undefined };
+export type ProgramReply = { stdout: string; stderr: string; failure: string | undefined };
 
 const LONGEST_REPLY = 100 * MB;
 
@@ -43,7 +43,7 @@ function collect(stream: Readable | null, tooMuch: () => void): () => string {
 }
 
 /** Calls an outside program, and comes back by the deadline whatever it and its children do. */
-export async function callProgram([file, ...args]: [string, ...string[]], call: Invocation): Promise<Reply> {
+export async function callProgram([file, ...args]: [string, ...string[]], call: Invocation): Promise<ProgramReply> {
   const { execa } = await import('execa');
   const { env, cwd, timeoutMs, input = '' } = call;
   const child = execa(file, args, {

@@ -2,10 +2,10 @@
 // respace comments, refold long lines and reindent the whole file.
 import { isCollection, isMap, isPair, isScalar, type Pair, type ParsedNode, type YAMLMap } from 'yaml';
 import { entriesOf } from '../tree.ts';
-import { block, flowPair, inline } from './yaml-text.ts';
+import { block, flowPair, inlineYaml } from './yaml-text.ts';
 
 export type Mapping = YAMLMap.Parsed;
-export type Entry = Pair<ParsedNode, ParsedNode | null>;
+export type YamlPair = Pair<ParsedNode, ParsedNode | null>;
 
 export const splice = (text: string, start: number, end: number, put: string): string =>
   text.slice(0, start) + put + text.slice(end);
@@ -22,11 +22,11 @@ const isEmpty = (node: ParsedNode): boolean => node.range[0] === node.range[1];
 const isBlockText = (node: ParsedNode): boolean => isScalar(node) && /^BLOCK/.test(node.type ?? '');
 
 /** Just past a key's colon, and past its value's anchor, which other lines may name. */
-const afterKey = (text: string, { key }: Entry): number =>
+const afterKey = (text: string, { key }: YamlPair): number =>
   key.range[1] + matchAt(text, key.range[1], /^[ \t]*:(\s+&[^\s,[\]{}]+)?/).length;
 
 /** Where the last value under `node` ends. A block's own range runs on over the comments after it. */
-function endOf(text: string, node: ParsedNode | Entry): number {
+function endOf(text: string, node: ParsedNode | YamlPair): number {
   if (isPair(node)) return node.value && !isEmpty(node.value) ? endOf(text, node.value) : afterKey(text, node);
   const last = isCollection(node) && !node.flow ? node.items.at(-1) : undefined;
   if (last) return endOf(text, last);
@@ -56,18 +56,18 @@ export function addPair(text: string, map: Mapping, key: string, value: unknown)
   return splice(text, at, at, block({ [key]: value }, indent, stepOf(text)));
 }
 
-export function replaceValue(text: string, map: Mapping, pair: Entry, value: unknown): string {
+export function replaceValue(text: string, map: Mapping, pair: YamlPair, value: unknown): string {
   const [start, end] = [afterKey(text, pair), endOf(text, pair)];
   const old = pair.value && !isEmpty(pair.value) ? pair.value : undefined;
   const needsLines = !map.flow && entriesOf(value).length > 0;
   const hasLines = old && (isBlockText(old) || (isCollection(old) && !old.flow));
-  if (old && !hasLines && !needsLines) return splice(text, old.range[0], end, inline(value, map.flow));
-  if (map.flow) return splice(text, start, end, `${start === pair.key.range[1] ? ':' : ''} ${inline(value, true)}`);
+  if (old && !hasLines && !needsLines) return splice(text, old.range[0], end, inlineYaml(value, map.flow));
+  if (map.flow) return splice(text, start, end, `${start === pair.key.range[1] ? ':' : ''} ${inlineYaml(value, true)}`);
 
   const comment = hasLines
     ? matchAt(text, start, /^([ \t]+[|>][\d+-]*)?[ \t]+#[^\n]*/).replace(/^[ \t]+[|>][\d+-]*/, '')
     : text.slice(end, lineEnd(text, end));
-  const head = splice(text, start, lineEnd(text, end), needsLines ? comment : ` ${inline(value)}${comment}`);
+  const head = splice(text, start, lineEnd(text, end), needsLines ? comment : ` ${inlineYaml(value)}${comment}`);
   if (!needsLines) return head;
   const [indent, step] = [indentAt(text, pair.key.range[0]), stepOf(text)];
   const at = pastComments(head, start, indent);
@@ -75,7 +75,7 @@ export function replaceValue(text: string, map: Mapping, pair: Entry, value: unk
 }
 
 /** The comments on the pair's own lines go with it. */
-export function removePair(text: string, map: Mapping, pair: Entry): string {
+export function removePair(text: string, map: Mapping, pair: YamlPair): string {
   const [start, end] = [pair.key.range[0], endOf(text, pair)];
   const comma = map.flow ? matchAt(text, end, /^\s*,[ \t]*/) : '';
   const [first, last] = [lineStart(text, start), lineEnd(text, end + comma.length)];

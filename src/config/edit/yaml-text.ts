@@ -14,20 +14,20 @@ function scalar(text: string, inFlow: boolean): string {
 }
 
 /** A value on one line. `inFlow` says that it stands between braces or brackets. */
-export function inline(value: unknown, inFlow = false): string {
-  if (Array.isArray(value)) return `[${value.map((item) => inline(item, true)).join(', ')}]`;
+export function inlineYaml(value: unknown, inFlow = false): string {
+  if (Array.isArray(value)) return `[${value.map((item) => inlineYaml(item, true)).join(', ')}]`;
   if (!isRecord(value)) return value === null ? 'null' : scalar(String(value), inFlow);
   const pairs = entriesOf(value).map(([key, child]) => flowPair(key, child));
   return pairs.length === 0 ? '{}' : `{ ${pairs.join(', ')} }`;
 }
 
-export const flowPair = (key: string, value: unknown): string => `${scalar(key, true)}: ${inline(value, true)}`;
+export const flowPair = (key: string, value: unknown): string => `${scalar(key, true)}: ${inlineYaml(value, true)}`;
 
 /** A mapping as lines, each after a newline of its own. */
 export function block(mapping: unknown, indent: number, step: number): string {
   return entriesOf(mapping)
     .map(([key, value]) => {
-      const rest = block(value, indent + step, step) || ` ${inline(value)}`;
+      const rest = block(value, indent + step, step) || ` ${inlineYaml(value)}`;
       return `\n${' '.repeat(indent)}${scalar(key, false)}:${rest}`;
     })
     .join('');

@@ -8,7 +8,7 @@ import { type Proposal, subjectOf } from './ledger.ts';
 import { actionsOn, lastActionSeq } from './queries.ts';
 
 /** The live values that actions are checked against: the store's, and the host's as last read. */
-export type Scene = {
+export type ApplyContext = {
   store: Store;
   host: Host | undefined;
   /** Undefined while the host has not answered. Nothing about its jobs is decided then. */
@@ -20,8 +20,8 @@ export type Scene = {
   faults: string[];
 };
 
-export async function setScene(store: Store, host: Host | undefined): Promise<Scene> {
-  const scene: Scene = {
+export async function openApplyContext(store: Store, host: Host | undefined): Promise<ApplyContext> {
+  const context: ApplyContext = {
     store,
     host,
     hostJobs: undefined,
@@ -30,25 +30,25 @@ export async function setScene(store: Store, host: Host | undefined): Promise<Sc
     faults: [],
   };
   try {
-    scene.hostJobs = host && (await syncHost(store, host));
+    context.hostJobs = host && (await syncHost(store, host));
   } catch (error) {
-    scene.faults.push(messageOf(error));
+    context.faults.push(messageOf(error));
   }
   await refreshConfig(store);
   endEditedOverrides(store);
-  return scene;
+  return context;
 }
 
 export const isHosted = (action: Proposal | undefined): boolean => action?.kind === 'cron_edit' && Boolean(action.host);
 
 /** Whether another process has acted on a host's job since we read it, so that what we hold of it may be untrue. */
-export function isOutdated({ store, readAfter, ours }: Scene, action: Proposal): boolean {
+export function isOutdated({ store, readAfter, ours }: ApplyContext, action: Proposal): boolean {
   if (!isHosted(action)) return false;
   return actionsOn(store, subjectOf(action)).some(({ seq }) => seq > readAfter && !ours.has(seq));
 }
 
 /** `store.transact`, noting which action lines it adds. */
-export function transactOn<T>({ store, ours }: Scene, work: () => T): T {
+export function transactOn<T>({ store, ours }: ApplyContext, work: () => T): T {
   return store.transact(() => {
     const before = lastActionSeq(store);
     const result = work();

@@ -11,7 +11,7 @@ import { holdsUs } from '../runs/process-tree.ts';
 import { openRuns } from '../runs/queries.ts';
 import { describePause, pauseOver } from '../workspace/kill-switch.ts';
 import type { Store } from '../workspace/store.ts';
-import { setScene } from './apply-context.ts';
+import { openApplyContext } from './apply-context.ts';
 import { findAction } from './find.ts';
 import { decideAll, isDraining } from './intake.ts';
 import { writeJournal } from './journal.ts';
@@ -29,19 +29,22 @@ export async function fileAction(store: Store, entry: unknown, { source, run, si
   const now = store.now();
   const read = readEntry(store, { ts: `${iso(now)} ${run ?? source}`, at: now, source }, entry ?? null);
   const proposal = { ...read.proposal, run, filedBy: jobOfOurRun(store, run, source) };
-  const scene = await setScene(store, proposal.kind === 'cron_edit' ? configuredHost(store, signal) : undefined);
+  const context = await openApplyContext(
+    store,
+    proposal.kind === 'cron_edit' ? configuredHost(store, signal) : undefined,
+  );
   const pause = pauseOver(store);
   if (pause && !isDraining(store, proposal)) throw refusal(`Nothing was filed, because ${describePause(pause)}`);
   if (store.configProblem) throw refusal(`Nothing was filed, because ${CONFIG_FILE} has a mistake.`);
 
-  reconcile(scene);
+  reconcile(context);
   settleTrust(store);
   // Or it could join a twin that has expired.
-  closeLapsed(scene, proposal);
-  await decideAll(scene, [{ ...read, proposal }], signal);
+  closeLapsed(context, proposal);
+  await decideAll(context, [{ ...read, proposal }], signal);
   writeJournal(store);
   if (actionById(store, proposal.id)) return findAction(store, proposal.id);
-  const cause = scene.faults[0] ?? (signal?.aborted ? 'the run was stopped' : 'another change to it is under way');
+  const cause = context.faults[0] ?? (signal?.aborted ? 'the run was stopped' : 'another change to it is under way');
   throw refusal(`${headline(proposal)} was not filed: ${cause}`);
 }
 
@@ -54,5 +57,5 @@ function jobOfOurRun(store: Store, id: string | undefined, source: string): stri
 /** Rolls back an applied action on a loop's word. Throws when it could not be done. */
 export async function takeBack(store: Store, id: string, { why }: { why: string }): Promise<Action> {
   const decision = { by: 'loop', why: oneLine(store.redact(why)) } as const;
-  return stepOn(store, id, true, (scene, action) => reversal(scene, action, 'rolled_back', decision));
+  return stepOn(store, id, true, (context, action) => reversal(context, action, 'rolled_back', decision));
 }

@@ -3,7 +3,7 @@
 import { messageOf } from '../../base/errors.ts';
 import { pauseOver } from '../workspace/kill-switch.ts';
 import type { Store } from '../workspace/store.ts';
-import { type Scene, transactOn } from './apply-context.ts';
+import { type ApplyContext, transactOn } from './apply-context.ts';
 import { bound, handlerFor, kindNamed } from './kinds/kinds.ts';
 import { type Action, type ActionState, type Decision, type Proposal, subjectOf } from './ledger.ts';
 import { enact, isBusy, record, type Step } from './lifecycle.ts';
@@ -16,19 +16,27 @@ const pendingOn = (store: Store, proposal: Proposal): Action[] =>
   actionsOn(store, subjectOf(proposal)).filter(({ state, id }) => state === 'pending' && id !== proposal.id);
 
 /** Decides submissions, given in the file's order. What cannot be decided now stays open for the next run. */
-export async function decideAll(scene: Scene, submissions: readonly Submission[], signal?: AbortSignal): Promise<void> {
+export async function decideAll(
+  context: ApplyContext,
+  submissions: readonly Submission[],
+  signal?: AbortSignal,
+): Promise<void> {
   try {
-    await decideEach(scene, submissions, signal);
+    await decideEach(context, submissions, signal);
   } finally {
-    await tellApplied(scene.store).catch((error) => scene.faults.push(messageOf(error)));
+    await tellApplied(context.store).catch((error) => context.faults.push(messageOf(error)));
   }
 }
 
-async function decideEach(scene: Scene, submissions: readonly Submission[], signal?: AbortSignal): Promise<void> {
-  const { store } = scene;
+async function decideEach(
+  context: ApplyContext,
+  submissions: readonly Submission[],
+  signal?: AbortSignal,
+): Promise<void> {
+  const { store } = context;
   const rivals = new Map<string, Submission[]>();
   for (const { proposal: unbound, flaw } of submissions) {
-    const proposal = bound(scene, unbound);
+    const proposal = bound(context, unbound);
     const key = proposal.kind === 'cron_edit' ? subjectOf(proposal) : proposal.id;
     rivals.set(key, [{ proposal, flaw }, ...(rivals.get(key) ?? [])]);
   }
@@ -38,14 +46,14 @@ async function decideEach(scene: Scene, submissions: readonly Submission[], sign
     // Newest first; of two with one time, the later in the file. One made against a value that is gone supersedes nothing.
     for (const submission of group.sort((a, b) => b.proposal.proposedAt.localeCompare(a.proposal.proposedAt))) {
       if (signal?.aborted) return;
-      await enact(scene, () => decide(scene, submission, winner), signal);
+      await enact(context, () => decide(context, submission, winner), signal);
       const decided = actionById(store, submission.proposal.id);
       if (!decided || decided.intent) break;
       if (winner || decided.kind !== 'cron_edit') continue;
-      if (decided.state === 'refused' && handlerFor(decided)?.check(scene, decided).verdict === 'stale') continue;
+      if (decided.state === 'refused' && handlerFor(decided)?.check(context, decided).verdict === 'stale') continue;
       winner = decided;
       if (decided.state !== 'applied' && decided.state !== 'pending') continue;
-      transactOn(scene, () => {
+      transactOn(context, () => {
         for (const older of pendingOn(store, decided)) record(store, supersede(older, decided));
       });
     }
@@ -60,9 +68,13 @@ function supersede(action: Proposal, newer: Proposal): Step {
   return { action, to: 'superseded', decision: { by: 'policy', why: `superseded by the newer ${newer.id}` } };
 }
 
-function decide(scene: Scene, { proposal: action, flaw }: Submission, winner: Action | undefined): Step | undefined {
-  const { store } = scene;
-  if (actionById(store, action.id) || isBusy(scene, action)) return undefined;
+function decide(
+  context: ApplyContext,
+  { proposal: action, flaw }: Submission,
+  winner: Action | undefined,
+): Step | undefined {
+  const { store } = context;
+  if (actionById(store, action.id) || isBusy(context, action)) return undefined;
   if (pauseOver(store) && !isDraining(store, action)) return undefined;
   const step = (to: ActionState, why: string, more?: Partial<Decision>): Step => ({
     action,
@@ -78,7 +90,7 @@ function decide(scene: Scene, { proposal: action, flaw }: Submission, winner: Ac
     winner ?? waiting.find(({ kind, proposedAt }) => kind === 'cron_edit' && proposedAt > action.proposedAt);
   if (newer) return supersede(action, newer);
 
-  const check = kindNamed(action.kind).handler.check(scene, action);
+  const check = kindNamed(action.kind).handler.check(context, action);
   if (check.verdict === 'wait') return undefined;
   if (check.verdict !== 'sound') return step('refused', check.why);
   const ruling = rule(store, action.kind, action.target, { trait: check.trait, job: action.filedBy });

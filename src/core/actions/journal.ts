@@ -2,7 +2,7 @@
 import { DAY, wallMinute } from '../../base/clock.ts';
 import { readText, replaceFile } from '../../base/files.ts';
 import { type Part, toMarkdown } from '../../base/markdown.ts';
-import { findSections, section } from '../../base/shared-file.ts';
+import { findSections, markedSection } from '../../base/shared-file.ts';
 import { statePath } from '../../config/workspace.ts';
 import type { Line } from '../../ledger/lines.ts';
 import type { Store } from '../workspace/store.ts';
@@ -50,7 +50,8 @@ export function writeJournal(store: Store): void {
     );
     const written = Math.max(0, ...[cursor, ...marks].filter((seq) => seq <= last));
     const parts = tablesOf(store, linesAfter(store, written, store.now() - KEPT_DAYS * DAY));
-    if (parts.length > 0) appendToProposalsFile(store, section(store.now(), [THROUGH + last], toMarkdown(parts, '##')));
+    if (parts.length > 0)
+      appendToProposalsFile(store, markedSection(store.now(), [THROUGH + last], toMarkdown(parts, '##')));
     replaceFile(cursorFile, `${last}\n`);
   });
 }

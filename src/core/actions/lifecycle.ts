@@ -3,13 +3,13 @@
 import { fault, messageOf } from '../../base/errors.ts';
 import { bootId, identify, isAlive } from '../../base/processes/processes.ts';
 import { refreshConfig } from '../../config/workspace.ts';
-import { outcomeOf } from '../../features/trust/rules.ts';
+import { trustOutcomeOf } from '../../features/trust/rules.ts';
 import { trustLines } from '../../features/trust/scores.ts';
 import type { Line } from '../../ledger/lines.ts';
 import type { Store } from '../workspace/store.ts';
-import { isHosted, isOutdated, type Scene, transactOn } from './apply-context.ts';
+import { type ApplyContext, isHosted, isOutdated, transactOn } from './apply-context.ts';
 import { killStrays } from './kinds/execute.ts';
-import type { Report } from './kinds/handler.ts';
+import type { EffectResult } from './kinds/handler.ts';
 import { handlerFor } from './kinds/kinds.ts';
 import {
   type Action,
@@ -40,14 +40,15 @@ export function record(store: Store, { action, to, decision, blameless }: Step):
     actionLedger,
     actionEvent(to, action, decision),
     ...along.map((earlier) => actionEvent(to, earlier, { by, why, cause, restored })),
-    ...trustLines(store, [action, ...along], blameless ? undefined : outcomeOf(to)),
+    ...trustLines(store, [action, ...along], blameless ? undefined : trustOutcomeOf(to)),
   );
 }
 
 /** Whether a change to the same thing is under way, is not reconciled yet, or has been made behind our back. */
-export function isBusy(scene: Scene, action: Proposal): boolean {
+export function isBusy(context: ApplyContext, action: Proposal): boolean {
   return (
-    isOutdated(scene, action) || actionsOn(scene.store, subjectOf(action)).some(({ intent }) => intent !== undefined)
+    isOutdated(context, action) ||
+    actionsOn(context.store, subjectOf(action)).some(({ intent }) => intent !== undefined)
   );
 }
 
@@ -55,21 +56,25 @@ export function isBusy(scene: Scene, action: Proposal): boolean {
  * Takes the step that `choose` picks under the write lock. If that changes something outside the ledger, the intent is
  * recorded first, the work is done with the lock let go, and what is recorded last is what reading back shows.
  */
-export async function enact(scene: Scene, choose: () => Step | undefined, signal?: AbortSignal): Promise<void> {
-  const { store } = scene;
-  const begun = transactOn(scene, () => {
+export async function enact(
+  context: ApplyContext,
+  choose: () => Step | undefined,
+  signal?: AbortSignal,
+): Promise<void> {
+  const { store } = context;
+  const begun = transactOn(context, () => {
     const step = choose();
     if (!step) return undefined;
     const { action, to, decision } = step;
     const handler = handlerFor(action);
     const reverses = REVERSALS.includes(to);
     const effect = reverses
-      ? handler?.undo?.(scene, action, decision.restored)
-      : to === 'applied' && handler?.apply(scene, action);
+      ? handler?.undo?.(context, action, decision.restored)
+      : to === 'applied' && handler?.apply(context, action);
     if (!effect || 'override' in effect || store.dryRun) {
       const override = effect && 'override' in effect ? effect.override : undefined;
       record(store, { action, to, decision: { ...decision, override } });
-      if (override && handler?.verify?.(scene, action, decision.restored) !== (reverses ? 'absent' : 'applied')) {
+      if (override && handler?.verify?.(context, action, decision.restored) !== (reverses ? 'absent' : 'applied')) {
         throw fault(`${headline(action)} was recorded, but reading it back gave another value.`);
       }
       return undefined;
@@ -83,39 +88,41 @@ export async function enact(scene: Scene, choose: () => Step | undefined, signal
   const { id, effect } = begun;
   underWay.add(id);
   try {
-    await ('once' in effect ? doOnce(scene, id, () => effect.once(signal)) : doAndReadBack(scene, id, effect.outside));
+    await ('once' in effect
+      ? doOnce(context, id, () => effect.once(signal))
+      : doAndReadBack(context, id, effect.outside));
   } finally {
     underWay.delete(id);
   }
 }
 
-async function doAndReadBack(scene: Scene, id: string, work: () => Promise<void>): Promise<void> {
-  const { store } = scene;
+async function doAndReadBack(context: ApplyContext, id: string, work: () => Promise<void>): Promise<void> {
+  const { store } = context;
   let failure: string | undefined;
   try {
     await work();
   } catch (error) {
     failure = messageOf(error);
     // The call may have failed after taking effect. Only a fresh look can tell.
-    if (isHosted(actionById(store, id))) scene.hostJobs = await scene.host?.jobs().catch(() => undefined);
+    if (isHosted(actionById(store, id))) context.hostJobs = await context.host?.jobs().catch(() => undefined);
   }
-  const done = transactOn(scene, () => conclude(scene, id, failure));
-  if (!done) scene.faults.push(failure ?? `${id} did not take effect: ${actionById(store, id)?.why}`);
+  const done = transactOn(context, () => conclude(context, id, failure));
+  if (!done) context.faults.push(failure ?? `${id} did not take effect: ${actionById(store, id)?.why}`);
 }
 
 /** An action that fails has its answer, and is no fault of ours. An undo that fails leaves something undone. */
-async function doOnce(scene: Scene, id: string, work: () => Promise<Report>): Promise<void> {
-  const report = await work().catch((error): Report => ({ failure: messageOf(error) }));
-  transactOn(scene, () => {
-    const action = actionById(scene.store, id);
-    if (action?.state === 'reverting' && report.failure) scene.faults.push(`${id} was not undone: ${report.failure}`);
-    if (action) recordReport(scene.store, action, report);
+async function doOnce(context: ApplyContext, id: string, work: () => Promise<EffectResult>): Promise<void> {
+  const report = await work().catch((error): EffectResult => ({ failure: messageOf(error) }));
+  transactOn(context, () => {
+    const action = actionById(context.store, id);
+    if (action?.state === 'reverting' && report.failure) context.faults.push(`${id} was not undone: ${report.failure}`);
+    if (action) recordReport(context.store, action, report);
   });
   // It may have taken an hour, and the next action is to meet the policy as it is by then.
-  await refreshConfig(scene.store);
+  await refreshConfig(context.store);
 }
 
-function recordReport(store: Store, begun: Action, report: Report, cause?: Decision['cause']): void {
+function recordReport(store: Store, begun: Action, report: EffectResult, cause?: Decision['cause']): void {
   const { result, failure, blameless } = report;
   const { by, why, intent, state, stages } = begun;
   if (!intent) return;
@@ -126,10 +133,10 @@ function recordReport(store: Store, begun: Action, report: Report, cause?: Decis
 }
 
 /** Ends an intent by what the world shows, and says whether it was carried out. `failure` is why it may not have been. */
-function conclude(scene: Scene, id: string, failure: string | undefined): boolean {
-  const { store } = scene;
+function conclude(context: ApplyContext, id: string, failure: string | undefined): boolean {
+  const { store } = context;
   const action = actionById(store, id);
-  const sight = action?.intent && handlerFor(action)?.verify?.(scene, action, action.restored);
+  const sight = action?.intent && handlerFor(action)?.verify?.(context, action, action.restored);
   if (!action?.intent || !sight) return false;
   const { by, why, cause, restored, along, intent, stages } = action;
   const reverses = action.state === 'reverting';
@@ -147,15 +154,15 @@ function conclude(scene: Scene, id: string, failure: string | undefined): boolea
 }
 
 /** Concludes the intents of processes that died between changing something and recording it. */
-export function reconcile(scene: Scene): void {
-  const { store } = scene;
+export function reconcile(context: ApplyContext): void {
+  const { store } = context;
   const isStranded = ({ id, intent }: Action): boolean =>
     !intent || intent.boot !== bootId() || (intent.pid === process.pid ? !underWay.has(id) : !isAlive(intent));
   const stranded = (): Action[] => actionsIn(store, 'applying', 'reverting').filter(isStranded);
   if (stranded().length === 0) return;
-  transactOn(scene, () => {
-    for (const action of stranded().filter((each) => !isOutdated(scene, each))) {
-      if (handlerFor(action)?.verify) conclude(scene, action.id, 'the process ended before it made the change');
+  transactOn(context, () => {
+    for (const action of stranded().filter((each) => !isOutdated(context, each))) {
+      if (handlerFor(action)?.verify) conclude(context, action.id, 'the process ended before it made the change');
       else giveUp(store, action);
     }
   });

@@ -22,15 +22,15 @@ const decide: typeof stepOn = async (store, ...rest) => {
 /** Approval passes the caps and the policy's `draft`. It does not pass the kill switch, `block`, or a changed value. */
 export async function approve(store: Store, prefix: string): Promise<Action> {
   requireGoodConfig(store);
-  const after = await decide(store, prefix, true, (scene, action) => {
+  const after = await decide(store, prefix, true, (context, action) => {
     if (IN_FORCE.includes(action.state)) return undefined;
     if (action.state !== 'pending' || action.kind === 'invalid') throw refusal(`${standsAs(action)}.`);
     const pause = pauseOver(store);
     if (pause) throw refusal(`${action.id} stays pending, because ${describePause(pause)}`);
-    const lapsed = lapse(scene, action);
+    const lapsed = lapse(context, action);
     if (lapsed) return lapsed;
 
-    const check = kindNamed(action.kind).handler.check(scene, action);
+    const check = kindNamed(action.kind).handler.check(context, action);
     const trait = check.verdict === 'sound' ? check.trait : undefined;
     const ruling = rule(store, action.kind, action.target, { trait, job: action.filedBy });
     const obstacle = onlyByHand(store, action);
@@ -62,7 +62,7 @@ export function deny(store: Store, prefix: string, reason?: string): Promise<Act
 }
 
 export function undo(store: Store, prefix: string): Promise<Action> {
-  return decide(store, prefix, true, (scene, action) =>
-    reversal(scene, action, 'undone', { by: 'operator', why: 'undone by the operator' }),
+  return decide(store, prefix, true, (context, action) =>
+    reversal(context, action, 'undone', { by: 'operator', why: 'undone by the operator' }),
   );
 }

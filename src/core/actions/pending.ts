@@ -2,7 +2,7 @@ import { DAY } from '../../base/clock.ts';
 import { count } from '../../base/format.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import type { Store } from '../workspace/store.ts';
-import { type Scene, transactOn } from './apply-context.ts';
+import { type ApplyContext, transactOn } from './apply-context.ts';
 import { handlerFor } from './kinds/kinds.ts';
 import { type Action, type Change, subjectOf } from './ledger.ts';
 import { isBusy, record, type Step } from './lifecycle.ts';
@@ -24,24 +24,24 @@ export function waitingActions(store: Store): Action[] {
 }
 
 /** The step that ends a pending action which has waited too long, or which the world has moved past. */
-export function lapse(scene: Scene, action: Action): Step | undefined {
-  const { store } = scene;
+export function lapse(context: ApplyContext, action: Action): Step | undefined {
+  const { store } = context;
   if (store.now() >= expiryOf(store, action)) {
     const why = `nobody decided within ${count(expireDays(store), 'day')} (review.expireDays)`;
     return { action, to: 'expired', decision: { by: 'policy', why } };
   }
-  const check = handlerFor(action)?.check(scene, action);
+  const check = handlerFor(action)?.check(context, action);
   return check?.verdict === 'stale'
     ? { action, to: 'superseded', decision: { by: 'policy', why: check.why } }
     : undefined;
 }
 
 /** With `like`, only those on the same subject. */
-export function closeLapsed(scene: Scene, like?: Change): void {
-  transactOn(scene, () => {
-    const pending = actionsIn(scene.store, 'pending').filter(
-      (action) => (!like || subjectOf(action) === subjectOf(like)) && !isBusy(scene, action),
+export function closeLapsed(context: ApplyContext, like?: Change): void {
+  transactOn(context, () => {
+    const pending = actionsIn(context.store, 'pending').filter(
+      (action) => (!like || subjectOf(action) === subjectOf(like)) && !isBusy(context, action),
     );
-    for (const step of pending.flatMap((action) => lapse(scene, action) ?? [])) record(scene.store, step);
+    for (const step of pending.flatMap((action) => lapse(context, action) ?? [])) record(context.store, step);
   });
 }

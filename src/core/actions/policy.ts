@@ -3,7 +3,7 @@
 
 import type { Mode } from '../../config/schema.ts';
 import { CONFIG_FILE, thisDay } from '../../config/workspace.ts';
-import { gateVerdicts } from '../../features/equilibrium/gates.ts';
+import { equilibriumGateVerdicts } from '../../features/equilibrium/gates.ts';
 import { domainOf, domainsOf } from '../../features/trust/domains.ts';
 import { firebreak } from '../../features/trust/firebreak.ts';
 import { describePause, pauseOver } from '../workspace/kill-switch.ts';
@@ -43,7 +43,7 @@ const NOT_PAUSED: Stage = { stage: 'kill-switch', mode: 'auto', why: 'the kill s
 export function rule(store: Store, kind: ActionKind, target: string, { trait, job }: Circumstances = {}): Ruling {
   const domain = domainOf(store, kind, target);
   const governed = domainsOf(store).length > 0 || Object.keys(store.config.equilibrium?.gates ?? {}).length > 0;
-  const verdicts = gateVerdicts(store, { kind, target, domain: domain?.name });
+  const verdicts = equilibriumGateVerdicts(store, { kind, target, domain: domain?.name });
   const pause = pauseOver(store);
   const possible: (Stage | undefined | false)[] = [
     pause && { stage: 'kill-switch', mode: 'block', why: describePause(pause) },

@@ -6,7 +6,7 @@ import { declaredJob, type Workspace } from '../../config/workspace.ts';
 import { sha256 } from '../../ledger/lines.ts';
 import type { Block } from './blocks.ts';
 import { HOLDS_SECRET } from './kinds/exact.ts';
-import { canonical, type Entry, LONGEST_ENTRY, REMARKS, shown } from './kinds/kind.ts';
+import { canonical, LONGEST_ENTRY, type ProposalEntry, REMARKS, shown } from './kinds/kind.ts';
 import { KINDS, kindNamed } from './kinds/kinds.ts';
 import type { Change, Proposal } from './ledger.ts';
 
@@ -52,7 +52,7 @@ export function readEntry(
 const remainsOf = (whole: string, flaw: string): string =>
   flaw.endsWith(HOLDS_SECRET) ? '[redacted]' : oneLine(whole);
 
-function changeOf(workspace: Workspace, entry: Entry): Change | string {
+function changeOf(workspace: Workspace, entry: ProposalEntry): Change | string {
   const given = entry.fields.kind ?? 'cron_edit';
   const kind = KINDS.find((known) => known === given);
   if (!kind) return `${shown(given)} is not a kind of action.${didYouMean(shown(given), KINDS)}`;

@@ -54,7 +54,7 @@ function lines(index: Queries, where: string, ...parameters: Parameter[]): Line<
   return jsonRows(index, `SELECT line FROM action_lines WHERE ${where} ORDER BY seq`, ...parameters);
 }
 
-export const linesOf = (index: Queries, id: string): Line<ActionEvent>[] => lines(index, 'id = ?', id);
+export const linesOfAction = (index: Queries, id: string): Line<ActionEvent>[] => lines(index, 'id = ?', id);
 
 export const linesAfter = (index: Queries, seq: number, since = 0): Line<ActionEvent>[] =>
   lines(index, 'seq > ? AND at >= ?', seq, since);

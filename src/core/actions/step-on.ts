@@ -2,7 +2,7 @@
 import { configuredHost } from '../../adapters/hosts/hosts.ts';
 import { fault, refusal, usageError } from '../../base/errors.ts';
 import type { Store } from '../workspace/store.ts';
-import { isHosted, type Scene, setScene } from './apply-context.ts';
+import { type ApplyContext, isHosted, openApplyContext } from './apply-context.ts';
 import { findAction } from './find.ts';
 import { writeJournal } from './journal.ts';
 import { handlerFor, isUndoable } from './kinds/kinds.ts';
@@ -20,35 +20,35 @@ export async function stepOn(
   store: Store,
   prefix: string,
   needsHost: boolean,
-  choose: (scene: Scene, action: Action) => Step | undefined,
+  choose: (context: ApplyContext, action: Action) => Step | undefined,
 ): Promise<Action> {
   const found = findAction(store, prefix);
   const hosted = isHosted(found) && (needsHost || found.intent !== undefined);
-  const scene = await setScene(store, hosted ? configuredHost(store) : undefined);
-  if (scene.faults[0]) throw fault(`${scene.faults[0]}\n${found.id} is as it was.`);
-  reconcile(scene);
+  const context = await openApplyContext(store, hosted ? configuredHost(store) : undefined);
+  if (context.faults[0]) throw fault(`${context.faults[0]}\n${found.id} is as it was.`);
+  reconcile(context);
   try {
-    await enact(scene, () => {
+    await enact(context, () => {
       const action = findAction(store, found.id);
-      if (isBusy(scene, action))
+      if (isBusy(context, action))
         throw refusal(`Another change to ${action.target} is under way. Try again in a moment.`);
-      return choose(scene, action);
+      return choose(context, action);
     });
   } finally {
     writeJournal(store);
   }
-  if (scene.faults[0]) throw fault(scene.faults[0]);
+  if (context.faults[0]) throw fault(context.faults[0]);
   return findAction(store, found.id);
 }
 
 /** The step that takes an action back, unless that has been done. Throws when it cannot be. */
 export function reversal(
-  scene: Scene,
+  context: ApplyContext,
   action: Action,
   to: 'undone' | 'rolled_back',
   decision: Decision,
 ): Step | undefined {
-  const { store } = scene;
+  const { store } = context;
   if (action.state === 'undone' || action.state === to) return undefined;
   if (!IN_FORCE.includes(action.state)) throw refusal(`There is nothing to undo. ${standsAs(action)}.`);
   if (!isUndoable(store, action)) {
@@ -56,7 +56,7 @@ export function reversal(
     throw refusal(`${action.id} (${headline(action)}) has run, and cannot be undone${lacks}.`);
   }
   if (action.kind !== 'cron_edit') return { action, to, decision };
-  if (action.host && !scene.host?.setTimeout)
+  if (action.host && !context.host?.setTimeout)
     throw usageError('Set hosts.openclaw.command to undo a change in OpenClaw.');
   const top = actionsOn(store, subjectOf(action)).findLast(({ state }) => IN_FORCE.includes(state));
   if (top && top.id !== action.id) throw refusal(`${top.id} (${headline(top)}) was applied after it. Undo that first.`);

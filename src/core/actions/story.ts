@@ -14,7 +14,7 @@ import type { Store } from '../workspace/store.ts';
 import { type Action, type ActionEvent, editedJob } from './ledger.ts';
 import { PROBATION, runsUnder } from './probation-rules.ts';
 import { executableOf } from './proposal.ts';
-import { allActions, linesOf } from './queries.ts';
+import { allActions, linesOfAction } from './queries.ts';
 import { type StandingSkip, standingSkip } from './standing-skip.ts';
 
 export type ActionStory = {
@@ -41,7 +41,7 @@ const RUNS_TOLD = 5;
 
 export function actionStory(store: Store, action: Action): ActionStory {
   const trust = action.domain === undefined ? undefined : trustChangesOf(store, action.id);
-  const story = { action, executable: executableOf(action), events: linesOf(store, action.id), trust };
+  const story = { action, executable: executableOf(action), events: linesOfAction(store, action.id), trust };
   if (action.kind !== 'cron_edit' || !['applied', 'ineffective'].includes(action.state)) return story;
   const runs = recentRuns(store, { key: editedJob(action) }, [action.appliedAt ?? 0]);
   return { ...story, probation: runsUnder(action, runs).slice(0, PROBATION.runs) };

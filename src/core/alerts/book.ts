@@ -12,7 +12,7 @@ import { lengthOf } from '../../ledger/file.ts';
 import { appendLines, encode, mendTail, parseLine, readLines, sha256, stillHolds } from '../../ledger/lines.ts';
 import { loadSqlite } from '../../ledger/sqlite.ts';
 import { type WriteLock, writeLock, writeLockFile } from '../workspace/write-lock.ts';
-import { emptyFold, readCache, writeCache } from './cache.ts';
+import { emptyFold, readAlertCache, writeAlertCache } from './cache.ts';
 import type { AlertEvent, Stamped } from './events.ts';
 import { type AlertState, absorb } from './state.ts';
 
@@ -45,7 +45,7 @@ export async function openAlertBook(workspace: Workspace): Promise<AlertBook> {
   /** In a dry run, or with nowhere at all to write. */
   let unsaved: Stamped[] = [];
   const cache = statePath(workspace, 'alerts.cache');
-  let fold = readCache(cache);
+  let fold = readAlertCache(cache);
   let cachedLines = fold.head.lines;
 
   function take(bytes: Buffer): void {
@@ -75,7 +75,7 @@ export async function openAlertBook(workspace: Workspace): Promise<AlertBook> {
   /** Not past a damaged line, which must be met again until it is mended. */
   function refreshCache(): void {
     if (book.damage || fold.head.lines - cachedLines < LINES_BETWEEN_CACHES) return;
-    writeCache(cache, fold, Math.min(workspace.now(), workspace.realNow()));
+    writeAlertCache(cache, fold, Math.min(workspace.now(), workspace.realNow()));
     cachedLines = fold.head.lines;
   }
 

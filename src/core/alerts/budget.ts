@@ -4,7 +4,7 @@ import { dateAt, dayNumber } from '../../base/dates.ts';
 import { groupBy } from '../../base/lists.ts';
 import type { Config } from '../../config/schema.ts';
 import { type AlertEvent, type AlertKind, isLetter } from './events.ts';
-import type { Alert, AlertState, Notice } from './state.ts';
+import type { Alert, AlertState, DueNotice } from './state.ts';
 
 const DAILY = { interruptive: 1, informative: 2 };
 
@@ -35,7 +35,7 @@ function rankOf({ alerts }: Config, kind: AlertKind): { class: Class; priority: 
   return { ...RATIONED[rationed], priority: alerts?.budget?.priorities?.[rationed] ?? RATIONED[rationed].priority };
 }
 
-export const isRationed = (config: Config, { alert, purpose }: Notice): boolean =>
+export const isRationed = (config: Config, { alert, purpose }: DueNotice): boolean =>
   budgetIsOn(config) && purpose !== 'held' && rankOf(config, alert.kind) !== undefined;
 
 /** `daily` is after the breaker and the tempo. `taken` has the priorities of what went today, the highest first. */
@@ -65,17 +65,17 @@ export function ration(
   state: AlertState,
   tempo: number,
   now: number,
-  due: readonly Notice[],
-): { admitted: Notice[]; holds: AlertEvent[] } {
+  due: readonly DueNotice[],
+): { admitted: DueNotice[]; holds: AlertEvent[] } {
   const rationed = due.filter((notice) => isRationed(config, notice));
   const claims = [...groupBy(rationed, ({ alert }) => (isLetter(alert.kind) ? alert.id : alert.kind)).values()]
     .flatMap((notices) => {
-      const rank = rankOf(config, (notices[0] as Notice).alert.kind);
+      const rank = rankOf(config, (notices[0] as DueNotice).alert.kind);
       return rank ? [{ ...rank, notices }] : [];
     })
     .sort((a, b) => b.priority - a.priority);
 
-  const refused = new Map<Notice, string>();
+  const refused = new Map<DueNotice, string>();
   for (const of of Object.keys(DAILY) as Class[]) {
     const { places, taken } = allowanceOf(config, state, tempo, now, of);
     for (const { priority, notices } of claims.filter((claim) => claim.class === of)) {
@@ -96,7 +96,7 @@ export const overflowOf = ({ alerts }: AlertState): Held[] =>
   [...alerts.values()].filter((alert): alert is Held => alert.held !== undefined).sort((a, b) => a.held.at - b.held.at);
 
 /** Held is not dropped: when no review has come for the overflow, or the budget has been lifted, it goes by itself. */
-export function overdueOverflow(config: Config, state: AlertState, now: number): Notice[] {
+export function overdueOverflow(config: Config, state: AlertState, now: number): DueNotice[] {
   const overflow = overflowOf(state);
   const isOverdue = !budgetIsOn(config) || overflow.some(({ held }) => now - held.at >= LONGEST_HELD_MS);
   return isOverdue ? overflow.map((alert) => ({ alert, purpose: 'held' })) : [];

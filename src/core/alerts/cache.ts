@@ -15,7 +15,7 @@ export const emptyFold = (): Fold => ({ head: START, state: noAlerts() });
 
 const checksum = (body: string): string => sha256(`${VERSION} ${body}`);
 
-export function readCache(file: string): Fold {
+export function readAlertCache(file: string): Fold {
   try {
     const [sum, body = ''] = (readBytes(file) ?? '').toString().split('\n');
     if (sum !== checksum(body)) return emptyFold();
@@ -40,7 +40,7 @@ function alertsToKeep(state: AlertState, now: number, horizon: number): Alert[] 
   });
 }
 
-export function writeCache(file: string, { head, state }: Fold, now: number): void {
+export function writeAlertCache(file: string, { head, state }: Fold, now: number): void {
   const horizon = now - BREAKER_MEMORY_MS;
   const kept = {
     ...state,

@@ -10,7 +10,15 @@ import { type Condition, isLetter } from './events.ts';
 import { gauge } from './gauges.ts';
 import { compose, composeLetter, type Message } from './message.ts';
 import { type Sent, send, timeoutMs } from './routes.ts';
-import { type Alert, type AlertState, alertId, dueNotices, type Fate, type Notice, reconcile } from './state.ts';
+import {
+  type Alert,
+  type AlertState,
+  alertId,
+  type DueNotice,
+  dueNotices,
+  type Resolution,
+  reconcileAlerts,
+} from './state.ts';
 
 /** One message may be refused for what it holds. After a second, the route is taken to be down until the next try. */
 const MOST_FAILURES = 2;
@@ -26,19 +34,19 @@ export async function alertAbout(
   workspace: Workspace,
   book: AlertBook,
   conditions: readonly Condition[],
-  fateOf: (alert: Alert) => Fate,
+  resolutionOf: (alert: Alert) => Resolution,
 ): Promise<Delivery> {
   const clean = conditions.map((each) => ({ ...each, message: oneLine(workspace.redact(each.message), 600) }));
-  book.update((state) => reconcile(state, clean, fateOf));
+  book.update((state) => reconcileAlerts(state, clean, resolutionOf));
   // The ledger has each alert as it was first raised. A reminder should have today's figures.
   const latest = new Map(clean.map((condition) => [alertId(condition), condition.message]));
   const { config, now } = workspace;
   const tried = new Set<string>();
-  const dueIn = (state: AlertState): Notice[] =>
+  const dueIn = (state: AlertState): DueNotice[] =>
     [...dueNotices(state, now()), ...overdueOverflow(config, state, now())]
       .filter((notice) => !tried.has(keyOf(notice)))
       .map(({ alert, purpose }) => ({ purpose, alert: { ...alert, message: latest.get(alert.id) ?? alert.message } }));
-  const urgentIn = (state: AlertState): Notice[] => dueIn(state).filter((notice) => !isRationed(config, notice));
+  const urgentIn = (state: AlertState): DueNotice[] => dueIn(state).filter((notice) => !isRationed(config, notice));
 
   const rounds: Delivery[] = [];
   let waits = 0;
@@ -62,7 +70,7 @@ export async function alertAbout(
   return total(rounds);
 }
 
-const keyOf = ({ alert, purpose }: Notice): string => `${alert.id} ${purpose}`;
+const keyOf = ({ alert, purpose }: DueNotice): string => `${alert.id} ${purpose}`;
 
 function total(rounds: readonly Delivery[]): Delivery {
   const sum = (of: 'sent' | 'pending' | 'held'): number => rounds.reduce((all, round) => all + round[of], 0);
@@ -79,12 +87,12 @@ function total(rounds: readonly Delivery[]): Delivery {
 async function sendRound(
   workspace: Workspace,
   book: AlertBook,
-  dueIn: (state: AlertState) => Notice[],
+  dueIn: (state: AlertState) => DueNotice[],
   tempo: number,
-): Promise<{ due: Notice[]; delivery: Delivery } | undefined> {
+): Promise<{ due: DueNotice[]; delivery: Delivery } | undefined> {
   const lease = statePath(workspace, 'alerts.sending');
-  let due: Notice[] = [];
-  let going: Notice[] = [];
+  let due: DueNotice[] = [];
+  let going: DueNotice[] = [];
   let ours = false;
   book.update((state) => {
     due = dueIn(state);
@@ -115,11 +123,11 @@ async function sendRound(
   return { due, delivery: { sent, pending: going.length - sent, held: due.length - going.length, errors, text } };
 }
 
-type Parcel = { notices: Notice[]; message: Message };
+type Parcel = { notices: DueNotice[]; message: Message };
 
 /** Problems go first, so that no letter can keep them waiting. */
-function parcelsOf(notices: readonly Notice[], now: number): Parcel[] {
-  const standsAlone = ({ alert, purpose }: Notice): boolean => isLetter(alert.kind) && purpose !== 'held';
+function parcelsOf(notices: readonly DueNotice[], now: number): Parcel[] {
+  const standsAlone = ({ alert, purpose }: DueNotice): boolean => isLetter(alert.kind) && purpose !== 'held';
   const [letters, problems] = [notices.filter(standsAlone), notices.filter((notice) => !standsAlone(notice))];
   return [
     ...(problems.length > 0 ? [{ notices: problems, message: compose(problems, now) }] : []),

@@ -5,7 +5,7 @@ import { count, duration, some } from '../../base/format.ts';
 import { groupBy } from '../../base/lists.ts';
 import { oneLine } from '../../base/text.ts';
 import { ALERT_KINDS, type Purpose } from './events.ts';
-import type { Notice } from './state.ts';
+import type { DueNotice } from './state.ts';
 
 export type Message = { title: string; text: string; alerts: object[]; whole?: true };
 
@@ -24,8 +24,8 @@ const HEADINGS: Record<Purpose, string> = {
 
 export const titled = (summary: string): string => `loopkeeper on ${os.hostname()}: ${summary}`;
 
-function linesOf(group: readonly Notice[], now: number): string[] {
-  const [{ alert: first, purpose }] = group as [Notice];
+function linesOf(group: readonly DueNotice[], now: number): string[] {
+  const [{ alert: first, purpose }] = group as [DueNotice];
   const names = some(
     group.map(({ alert }) => alert.name),
     NAMES_SHOWN,
@@ -44,7 +44,7 @@ function linesOf(group: readonly Notice[], now: number): string[] {
   ];
 }
 
-const listed = ({ alert: { id, kind, name, message }, purpose }: Notice): object => ({
+const listed = ({ alert: { id, kind, name, message }, purpose }: DueNotice): object => ({
   id,
   kind,
   name,
@@ -52,13 +52,13 @@ const listed = ({ alert: { id, kind, name, message }, purpose }: Notice): object
   purpose,
 });
 
-export function composeLetter(notice: Notice): Message {
+export function composeLetter(notice: DueNotice): Message {
   const { kind, name, message } = notice.alert;
   const title = titled(name === kind ? kind : `${name} (${kind})`);
   return { title, text: `${title}\n${message}`, alerts: [listed(notice)], whole: true };
 }
 
-export function compose(notices: readonly Notice[], now: number): Message {
+export function compose(notices: readonly DueNotice[], now: number): Message {
   const order = Object.keys(HEADINGS);
   const sorted = notices.toSorted((a, b) => order.indexOf(a.purpose) - order.indexOf(b.purpose));
   const groups = groupBy(sorted, ({ alert, purpose }) =>

@@ -16,14 +16,14 @@ import { alertAbout, type Delivery } from './deliver.ts';
 import type { AlertKind, Condition } from './events.ts';
 import { moneyNews } from './money-news.ts';
 import { alteredLedgers, leftoverNews } from './record-news.ts';
-import type { Alert, AlertState, Fate } from './state.ts';
+import type { Alert, AlertState, Resolution } from './state.ts';
 
 /** How long a rollback stays in the list of alerts. One that has not been delivered by then is still sent. */
 const ROLLBACK_LISTED_MS = 3 * DAY;
 
 const ENDINGS: Partial<Record<ActionState, string>> = { rolled_back: ' was rolled back', failed: ' failed' };
 
-const NEWS_FATES: Partial<Record<AlertKind, Fate>> = {
+const NEWS_RESOLUTIONS: Partial<Record<AlertKind, Resolution>> = {
   approval: 'moot',
   question: 'moot',
   rollback: 'recovered',
@@ -36,7 +36,7 @@ const NEWS_FATES: Partial<Record<AlertKind, Fate>> = {
   config: 'recovered',
 };
 
-export const fateOfNews = ({ kind }: Alert): Fate => NEWS_FATES[kind] ?? 'unknown';
+export const resolutionOfNews = ({ kind }: Alert): Resolution => NEWS_RESOLUTIONS[kind] ?? 'unknown';
 
 export function configNews({ configProblem }: Workspace): Condition[] {
   const message = `The config cannot be used, so nothing is applied and jobs run on the last good one, if there is one. ${configProblem}`;
@@ -105,6 +105,6 @@ export async function announce(store: Store): Promise<Delivery> {
     store,
     book,
     [...configNews(store), ...ledgerNews(store, book.state), ...alteredLedgers(store)],
-    fateOfNews,
+    resolutionOfNews,
   );
 }

@@ -10,7 +10,7 @@ import { sha256 } from '../../ledger/lines.ts';
 const MOST_LETTERS = 50;
 
 /** Only the holder of the sender's lease may use this. On a full disk, a part may be sent twice. */
-export function progressOf(workspace: Workspace, text: string): Progress & { forget(): void } {
+export function deliveryProgress(workspace: Workspace, text: string): Progress & { forget(): void } {
   const file = statePath(workspace, 'alerts.parts');
   const { webhook, format, chatId } = workspace.config.notify ?? {};
   const key = sha256(JSON.stringify([webhook, format, chatId, text]));

@@ -6,7 +6,7 @@ import { oneLine } from '../../base/text.ts';
 import type { Command } from '../../config/schema.ts';
 import { namedSecrets, type Workspace } from '../../config/workspace.ts';
 import type { Message } from './message.ts';
-import { progressOf } from './parts.ts';
+import { deliveryProgress } from './parts.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 10;
 
@@ -24,7 +24,7 @@ export async function send(workspace: Workspace, message: Message, onBusy?: () =
     workspace.warn(message.text);
     return { through: ['stderr'], errors: [] };
   }
-  const progress = progressOf(workspace, message.text);
+  const progress = deliveryProgress(workspace, message.text);
   const sent: Sent = { through: [], errors: [] };
   const attempt = async (route: string, deliver: () => Promise<void>): Promise<void> => {
     try {

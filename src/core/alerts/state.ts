@@ -178,13 +178,13 @@ function noteOnAsk({ asks }: AlertState, id: string, what: 'answeredAt' | 'ended
 export const openAlerts = ({ alerts }: AlertState): Alert[] => [...alerts.values()].filter(({ resolved }) => !resolved);
 
 /** What became of an open alert whose condition was not found. It is `unknown` if nobody could look. */
-export type Fate = 'recovered' | 'moot' | 'unknown';
+export type Resolution = 'recovered' | 'moot' | 'unknown';
 
 /** The events that make the open alerts match the conditions that hold now. */
-export function reconcile(
+export function reconcileAlerts(
   state: AlertState,
   conditions: readonly Condition[],
-  fateOf: (alert: Alert) => Fate,
+  resolutionOf: (alert: Alert) => Resolution,
 ): AlertEvent[] {
   const holding = new Map(conditions.map((condition) => [alertId(condition), condition]));
   const events: AlertEvent[] = [];
@@ -194,16 +194,16 @@ export function reconcile(
     if (type) events.push({ type, id, kind, subject, name, message, cause });
   }
   for (const alert of openAlerts(state).filter(({ id, kind }) => !holding.has(id) && !isLetter(kind))) {
-    const fate = fateOf(alert);
-    const silently = fate === 'moot' || undefined;
-    if (fate !== 'unknown') events.push({ type: 'alert.resolved', id: alert.id, name: alert.name, silently });
+    const resolution = resolutionOf(alert);
+    const silently = resolution === 'moot' || undefined;
+    if (resolution !== 'unknown') events.push({ type: 'alert.resolved', id: alert.id, name: alert.name, silently });
   }
   return events;
 }
 
-export type Notice = { alert: Alert; purpose: Purpose };
+export type DueNotice = { alert: Alert; purpose: Purpose };
 
-export function dueNotices(state: AlertState, now: number): Notice[] {
+export function dueNotices(state: AlertState, now: number): DueNotice[] {
   const alerts = [...state.alerts.values()];
   const hostIsDown = alerts.some(({ kind, resolved }) => kind === 'host-down' && !resolved);
   const crowds = new Map<string, number[]>();

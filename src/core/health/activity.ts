@@ -33,7 +33,7 @@ import type { Store } from '../workspace/store.ts';
 export const KEPT = { starts: 50, outcomes: 10, runs: 20, work: 20 };
 
 /** Only a host's job is ever `skipped` here: at a slot where it should have run. */
-export type Outcome = RunStatus | 'idle' | 'skipped';
+export type PastRun = RunStatus | 'idle' | 'skipped';
 
 /**
  * Every list is oldest first, and has no run that is dated ahead. A job that is well is judged by its last run, so the
@@ -42,7 +42,7 @@ export type Outcome = RunStatus | 'idle' | 'skipped';
 export type Activity = {
   starts: number[];
   /** How its latest runs ended. */
-  outcomes: Outcome[];
+  outcomes: PastRun[];
   last?: RunFinished;
   runs(): RunFinished[];
   /** The runs that were not idle, however far back. A host's job has no other kind. */

@@ -7,7 +7,7 @@ import type { JobHealth } from './job-health.ts';
 import { fellShort } from './results.ts';
 import type { JobStatus, Status } from './status.ts';
 
-export function brief(ms: number): string {
+export function briefConcern(ms: number): string {
   const [size, unit] =
     ms >= 2 * DAY ? [DAY, 'd'] : ms >= 2 * HOUR ? [HOUR, 'h'] : ms >= MINUTE ? [MINUTE, 'm'] : [SECOND, 's'];
   return `${Math.max(0, Math.round(ms / size))}${unit}`;
@@ -18,7 +18,7 @@ export const isUnwell = ({ health }: JobHealth): boolean => health !== 'well';
 export const lastFellShort = ({ off, recent }: JobStatus): boolean => !off && fellShort(recent.at(-1) ?? 'ok');
 
 /** The lower, the sooner a job is listed. */
-export function rank(job: JobStatus): number {
+export function rankConcern(job: JobStatus): number {
   const { health, uncounted, running, off } = job;
   return [health === 'trouble', health === 'unknown', lastFellShort(job), uncounted, running, !off, true].indexOf(true);
 }
@@ -56,7 +56,7 @@ export function warnings(status: Status, now: number): string[] {
       'No watchdog has run yet. Run: loopkeeper crontab --install',
     silence !== undefined &&
       silence > WATCHDOG_SILENT_MS &&
-      `The watchdog last ran ${brief(silence)} ago. Run: loopkeeper doctor`,
+      `The watchdog last ran ${briefConcern(silence)} ago. Run: loopkeeper doctor`,
     deliveryError && `Alerts are not getting through: ${deliveryError}`,
   ].filter((warning) => typeof warning === 'string');
 }

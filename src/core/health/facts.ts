@@ -39,6 +39,6 @@ export type Watched = Expectation & {
 };
 
 /** A finding is `covered` when its cause is alerted about: a spent budget, a host that is down, the job before it. */
-export type Finding = Pick<Condition, 'kind' | 'message' | 'cause'> & { dueAt?: string; covered?: true };
+export type HealthFinding = Pick<Condition, 'kind' | 'message' | 'cause'> & { dueAt?: string; covered?: true };
 
-export type Trouble = Condition & Finding & { lastRunAt: string | null };
+export type Trouble = Condition & HealthFinding & { lastRunAt: string | null };

@@ -1,6 +1,6 @@
 // The one verdict on a job: a pure function of its facts and the time. Whatever shows a job's health shows this.
 import { iso, wallMinute } from '../../base/clock.ts';
-import type { Finding, Trouble, Watched } from './facts.ts';
+import type { HealthFinding, Trouble, Watched } from './facts.ts';
 import { budgetRefusal, late, outsideHours, skippedSlot, stuck } from './lateness.ts';
 import { capped, failing, fellShort, idle, neverFinished } from './results.ts';
 
@@ -12,7 +12,7 @@ export type Verdict = { health: Health; reason: string; troubles: Trouble[] };
 export function verdictOf(job: Watched, now: number): Verdict {
   const last = job.activity.starts.at(-1);
   const about = { subject: job.key, name: job.name, lastRunAt: last === undefined ? null : iso(last) };
-  const verdict = (health: Health, findings: Finding[]): Verdict => ({
+  const verdict = (health: Health, findings: HealthFinding[]): Verdict => ({
     health,
     reason: findings.map(({ message }) => message).join(' ') || whyWell(job),
     troubles: findings.map((finding) => ({ ...about, ...finding })),
@@ -24,7 +24,7 @@ export function verdictOf(job: Watched, now: number): Verdict {
   return doubt ? verdict('unknown', [doubt]) : verdict('well', []);
 }
 
-function faultsOf(job: Watched, now: number): (Finding | undefined)[] {
+function faultsOf(job: Watched, now: number): (HealthFinding | undefined)[] {
   const { name, stopped } = job;
   if (stopped) return [{ kind: 'stopped', message: `${name} was stopped by OpenClaw: ${stopped}` }];
   // A loop that has ended is due no more, but it may have ended by failing.
@@ -35,14 +35,14 @@ function faultsOf(job: Watched, now: number): (Finding | undefined)[] {
   return [timing, failing(job, now), idle(job, now), capped(job, now)];
 }
 
-function refused(job: Watched, now: number): Finding | undefined {
+function refused(job: Watched, now: number): HealthFinding | undefined {
   const why = budgetRefusal(job, now);
   if (why === undefined) return undefined;
   return { kind: 'budget', message: `${job.name} is blocked by the budget: ${why}`, covered: true };
 }
 
 /** Waiting is fine while the jobs before it are well. If one is not, that is the alert, unless it raises none. */
-function heldUp(job: Watched, now: number): Finding | undefined {
+function heldUp(job: Watched, now: number): HealthFinding | undefined {
   const { name, zone, waiting } = job;
   const due = waiting && skippedSlot({ ...job, rhythm: waiting.rhythm }, now);
   if (!waiting || due === undefined) return undefined;
@@ -60,7 +60,7 @@ function heldUp(job: Watched, now: number): Finding | undefined {
   };
 }
 
-function doubtAbout(job: Watched, now: number): Finding | undefined {
+function doubtAbout(job: Watched, now: number): HealthFinding | undefined {
   const { name, unclear, hostUnseen } = job;
   if (unclear) return { kind: 'unknown', message: `${name} cannot be judged: ${unclear}.` };
   if (hostUnseen) return { kind: 'host-down', message: `${name} cannot be judged. ${hostUnseen}`, covered: true };

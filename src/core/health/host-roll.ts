@@ -8,7 +8,7 @@ import { hostSettings } from '../jobs/roster.ts';
 import { hasFailed } from '../runs/evidence.ts';
 import { jobKey, type RunFinished } from '../runs/ledger.ts';
 import { startOf } from '../runs/queries.ts';
-import { type Activity, KEPT, type Outcome } from './activity.ts';
+import { type Activity, KEPT, type PastRun } from './activity.ts';
 import { periodOf, type Rhythm } from './due.ts';
 import { enrol, type Member, type Roll } from './roll.ts';
 
@@ -22,7 +22,7 @@ const FAILED_ONCE_FOR_MS = 3 * DAY;
 const SAME_RUN_MS = SECOND;
 
 /** A run, or a slot that came to nothing and that the archive has no run for. */
-type Attempt = { run: RunFinished; outcome: Outcome };
+type Attempt = { run: RunFinished; outcome: PastRun };
 
 function lostSlot({ job }: HostJob, at: number, outcome: 'error' | 'skipped', why: string): Attempt {
   const error = outcome === 'skipped' ? `OpenClaw skipped it: ${why}` : why;

@@ -7,7 +7,7 @@ import { isHealthy } from '../runs/evidence.ts';
 import { startOf } from '../runs/queries.ts';
 import type { Activity } from './activity.ts';
 import { dueAt, pausesAfter, slotInHours } from './due.ts';
-import type { Finding, Watched } from './facts.ts';
+import type { HealthFinding, Watched } from './facts.ts';
 
 const DEFAULT_GRACE_MINUTES = 10;
 
@@ -52,7 +52,7 @@ export function skippedSlot(job: Watched, now: number, moreMs = 0): number | und
 export function outsideHours(
   { name, rhythm: own, waiting, settings: { hours }, zone }: Watched,
   now: number,
-): Finding | undefined {
+): HealthFinding | undefined {
   const rhythm = waiting?.rhythm ?? own;
   if (!hours || typeof rhythm === 'string' || !('schedule' in rhythm)) return undefined;
   const { schedule } = rhythm;
@@ -66,7 +66,7 @@ export function outsideHours(
 const whyLastSkipped = ({ activity: { skip } }: Watched): string =>
   skip ? ` It was last skipped because ${skip.reason}` : '';
 
-function overdue(job: Watched, now: number): Finding | undefined {
+function overdue(job: Watched, now: number): HealthFinding | undefined {
   const due = missedSlot(job, job.activity, now);
   if (due === undefined) return undefined;
   const last = job.activity.starts.at(-1);
@@ -83,7 +83,7 @@ function overdue(job: Watched, now: number): Finding | undefined {
   return { kind, message: message + whyLastSkipped(job) + hint, dueAt: iso(due) };
 }
 
-function skippedForLong(job: Watched, now: number): Finding | undefined {
+function skippedForLong(job: Watched, now: number): HealthFinding | undefined {
   const due = job.activity.skip && skippedSlot(job, now, LONGEST_SKIPPED_MS);
   if (due === undefined) return undefined;
   const message = `${job.name} is blocked: it has been skipped at every slot since ${wallMinute(due, job.zone)}.`;
@@ -91,7 +91,7 @@ function skippedForLong(job: Watched, now: number): Finding | undefined {
 }
 
 /** One that has been reported as blocked stays so, where a new name would make it a new alert. */
-export const late = (job: Watched, now: number): Finding | undefined =>
+export const late = (job: Watched, now: number): HealthFinding | undefined =>
   job.reported?.includes('blocked')
     ? (skippedForLong(job, now) ?? overdue(job, now))
     : (overdue(job, now) ?? skippedForLong(job, now));
@@ -107,7 +107,7 @@ export function budgetRefusal(
   return isOver ? undefined : refusal.reason;
 }
 
-export function stuck(job: Watched, now: number): Finding | undefined {
+export function stuck(job: Watched, now: number): HealthFinding | undefined {
   const { name, running, activity, isService, readAt = now } = job;
   if (!running || (isService && running.timeoutSeconds === null)) return undefined;
   const longest = Math.max(

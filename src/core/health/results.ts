@@ -6,9 +6,9 @@ import { oneLine } from '../../base/text.ts';
 import { errorShape } from '../runs/evidence.ts';
 import type { RunFinished } from '../runs/ledger.ts';
 import { startOf, type Try } from '../runs/queries.ts';
-import { KEPT, type Outcome } from './activity.ts';
+import { KEPT, type PastRun } from './activity.ts';
 import { dueAt, gapsOf, pausesAfter, periodOf } from './due.ts';
-import type { Finding, Watched } from './facts.ts';
+import type { HealthFinding, Watched } from './facts.ts';
 
 /** A job that waits this long for its next try cannot be given one before it is reported. */
 const LONG_WAIT_MS = 20 * HOUR;
@@ -23,11 +23,11 @@ const TOO_OFTEN = [
 const IDLE = { times: 3, least: DAY, unknown: 7 * DAY };
 
 /** A `blocked` cycle has done its part: it has asked a question, which is an alert of its own. */
-export const fellShort = (outcome: Outcome): boolean => !['ok', 'idle', 'blocked'].includes(outcome);
+export const fellShort = (outcome: PastRun): boolean => !['ok', 'idle', 'blocked'].includes(outcome);
 
 const isCancelled = ({ status }: RunFinished): boolean => status === 'cancelled';
 
-function failsTooOften(outcomes: readonly Outcome[]): boolean {
+function failsTooOften(outcomes: readonly PastRun[]): boolean {
   const failed = outcomes.slice(-KEPT.outcomes).map(fellShort);
   const [all, firsts] = [failed.filter(Boolean), failed.filter((each, i) => each && !failed[i - 1])];
   return TOO_OFTEN.some(({ failures, stretches }) => all.length >= failures && firsts.length >= stretches);
@@ -66,7 +66,7 @@ function outlastIdleness({ activity: { last } }: Watched, failures: readonly Try
   return failures.slice(0, -1).some(({ thenIdle }) => thenIdle) && quietFor <= lapse;
 }
 
-export function failing(job: Watched, now: number): Finding | undefined {
+export function failing(job: Watched, now: number): HealthFinding | undefined {
   const { name, activity } = job;
   const { outcomes } = activity;
   if (activity.last?.status === 'ok' && !outcomes.includes('idle') && !failsTooOften(outcomes)) return undefined;
@@ -96,7 +96,7 @@ export function failing(job: Watched, now: number): Finding | undefined {
   };
 }
 
-export function capped(job: Watched, now: number): Finding | undefined {
+export function capped(job: Watched, now: number): HealthFinding | undefined {
   const { name, activity } = job;
   const runs = activity.last?.idle ? triesOf(job) : [activity.last ?? []].flat();
   const streak = runs.slice(runs.findLastIndex(({ cause }) => cause !== 'budget') + 1);
@@ -106,14 +106,14 @@ export function capped(job: Watched, now: number): Finding | undefined {
 }
 
 /** A try by hand, which nothing is expected to repeat, is forgotten after a day. */
-export function neverFinished({ name, activity, rhythm }: Watched, now: number): Finding | undefined {
+export function neverFinished({ name, activity, rhythm }: Watched, now: number): HealthFinding | undefined {
   const { last, outcomes } = activity;
   if (!last || !outcomes.every((outcome) => outcome === 'cancelled')) return undefined;
   if (rhythm === 'none' && now - startOf(last) > DAY) return undefined;
   return { kind: 'unknown', message: `${name} may not work: it has only ever been cancelled.` };
 }
 
-export function idle(job: Watched, now: number): Finding | undefined {
+export function idle(job: Watched, now: number): HealthFinding | undefined {
   const { name, activity, firstSeen, mayIdle, pausedAt = now } = job;
   if (mayIdle || !activity.last?.idle) return undefined;
   const [[first = activity.last], work] = [activity.runs(), activity.work()];

@@ -17,7 +17,7 @@ import { reapOrphans } from '../runs/orphans.ts';
 import { lastSuccess, totalsByJob } from '../runs/queries.ts';
 import { allPauses, type Pause } from '../workspace/kill-switch.ts';
 import type { Store } from '../workspace/store.ts';
-import { indexedActivity, KEPT, type Outcome } from './activity.ts';
+import { indexedActivity, KEPT, type PastRun } from './activity.ts';
 import { dueAt } from './due.ts';
 import type { Trouble } from './facts.ts';
 import { isAboutHost } from './host-survey.ts';
@@ -28,7 +28,7 @@ import { survey } from './survey.ts';
 
 export type JobStatus = JobHealth & {
   /** Oldest first. */
-  recent: Outcome[];
+  recent: PastRun[];
   runs: number;
   failures: number;
   running: boolean;

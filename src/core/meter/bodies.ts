@@ -4,7 +4,7 @@ import type { Transform } from 'node:stream';
 import zlib from 'node:zlib';
 import { Decompress } from 'fzstd';
 import { applyEdits, modify } from 'jsonc-parser';
-import type { Edit } from '../../adapters/providers/api.ts';
+import type { BodyEdit } from '../../adapters/providers/api.ts';
 
 export type Decoder = { write(chunk: Buffer): Promise<void> | void; end(): Promise<void> | void };
 
@@ -68,5 +68,5 @@ export async function readBody(message: IncomingMessage, most: number): Promise<
 }
 
 /** Every other byte stays, since a provider's cache matches a prompt by them, and a large number would not survive. */
-export const edited = (text: string, edits: readonly Edit[]): string =>
+export const edited = (text: string, edits: readonly BodyEdit[]): string =>
   edits.reduce((json, { path, value }) => applyEdits(json, modify(json, path, value, {})), text);

@@ -3,7 +3,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import net from 'node:net';
-import type { Agent, Routing } from '../../adapters/agents/agent.ts';
+import type { AgentCli, Routing } from '../../adapters/agents/agent.ts';
 import { AGENTS } from '../../adapters/agents/agents.ts';
 import type { Outline } from '../../adapters/agents/command.ts';
 import { SECOND } from '../../base/clock.ts';
@@ -15,7 +15,7 @@ import type { Workspace } from '../../config/workspace.ts';
 import type { ProcessId } from '../calls/ledger.ts';
 import type { OpenRun } from '../runs/queries.ts';
 import type { FromMeter, Setup, ToMeter } from './messages.ts';
-import { route } from './routing.ts';
+import { routeToMeter } from './routing.ts';
 import { shimFolders } from './shims.ts';
 
 /** After this, its open calls are left to be charged their holds. */
@@ -25,7 +25,7 @@ export type Meter = {
   env: Env;
   /** What was changed in `env`. */
   routed: Env;
-  agents: Map<Agent, Routing>;
+  agents: Map<AgentCli, Routing>;
   shims: readonly string[];
   /** Settles once the calls are on record, or the meter has taken over for the `leftovers`. */
   close(leftovers: readonly ProcessId[]): Promise<void>;
@@ -35,7 +35,7 @@ export async function openMeter(
   workspace: Workspace,
   run: OpenRun,
   { env, cwd, outline }: { env: Env; cwd: string; outline: Outline },
-  hear: (message: FromMeter) => void,
+  onMessage: (message: FromMeter) => void,
 ): Promise<Meter> {
   const server = net.createServer({ pauseOnConnect: true }).unref();
   await new Promise<void>((resolve, reject) => server.on('error', reject).listen(0, '127.0.0.1', resolve));
@@ -45,7 +45,7 @@ export async function openMeter(
 
   const words = `${outline.text}\n${Object.keys(env).join(' ')}`;
   const mentioned = AGENTS.filter((agent) => outline.agents.includes(agent) || agent.mention.test(words));
-  const routed = await route(mark, { env, folders: outline.folders, script: outline.text }, mentioned);
+  const routed = await routeToMeter(mark, { env, folders: outline.folders, script: outline.text }, mentioned);
   const setup: Setup = { home: workspace.home, cwd, env: workspace.env, run, token, routes: routed.routes };
   let meter: { child: ChildProcess; done: Promise<unknown> } | undefined;
 
@@ -57,7 +57,7 @@ export async function openMeter(
       stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
     });
     const done = new Promise((resolve) => {
-      child.on('message', (message: FromMeter) => (message.type === 'done' ? resolve(0) : hear(message)));
+      child.on('message', (message: FromMeter) => (message.type === 'done' ? resolve(0) : onMessage(message)));
       child.on('error', resolve).on('disconnect', () => resolve(0));
     });
     child.send?.({ type: 'setup', setup } satisfies ToMeter);
@@ -74,7 +74,7 @@ export async function openMeter(
       tell({ type: 'connection' }, socket);
     } catch (error) {
       socket.destroy();
-      hear({ type: 'refused', reason: `the meter could not be started: ${(error as Error).message}` });
+      onMessage({ type: 'refused', reason: `the meter could not be started: ${(error as Error).message}` });
     }
   });
 

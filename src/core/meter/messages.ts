@@ -3,10 +3,10 @@
 import type { Env } from '../../base/secrets/env-file.ts';
 import type { ProcessId } from '../calls/ledger.ts';
 import type { OpenRun } from '../runs/queries.ts';
-import type { Route } from './routing.ts';
+import type { MeterRoute } from './routing.ts';
 
 /** `cwd` is the job's, and `env` the wrapper's. */
-export type Setup = { home: string; cwd: string; env: Env; run: OpenRun; token: string; routes: Route[] };
+export type Setup = { home: string; cwd: string; env: Env; run: OpenRun; token: string; routes: MeterRoute[] };
 
 export type ToMeter =
   | { type: 'setup'; setup: Setup }

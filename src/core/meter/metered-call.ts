@@ -1,5 +1,5 @@
 // One call of a job's: hold what it may cost, forward it within that, and settle at what the reply says.
-import type { Api, Edit, Seen } from '../../adapters/providers/api.ts';
+import type { Api, BodyEdit, Seen } from '../../adapters/providers/api.ts';
 import { steadyMs } from '../../base/clock.ts';
 import { messageOf } from '../../base/errors.ts';
 import { MB } from '../../base/files.ts';
@@ -11,7 +11,7 @@ import { capName } from '../money/caps.ts';
 import { type Body, edited, readBody } from './bodies.ts';
 import type { Books } from './books.ts';
 import { answerError, type Exchange, forward, redirectOf, relay } from './exchange.ts';
-import { billingOf, type Costing, type Estimate, type Order, promptTokensIn } from './pricing.ts';
+import { billingOf, type Costing, type Estimate, type PricingRequest, promptTokensIn } from './pricing.ts';
 import { tapReply } from './reply.ts';
 import { passUncounted } from './uncounted-call.ts';
 
@@ -22,7 +22,7 @@ const LARGEST_COMPLAINT = MB;
 /** How a call ended: the provider answered in full, failed or broke off, or the job hung up on it. */
 type Ending = { seen: Seen; by: 'answer' | 'failure' | 'job'; httpStatus?: number; error?: string; movedTo?: string };
 
-type Plan = HeldCall & { order: Order; estimate: Estimate | undefined };
+type Plan = HeldCall & { order: PricingRequest; estimate: Estimate | undefined };
 
 async function plan(books: Books, api: Api, exchange: Exchange, body: Fields, text: string): Promise<Plan | string> {
   const { url, request, signal } = exchange;
@@ -49,7 +49,13 @@ async function plan(books: Books, api: Api, exchange: Exchange, body: Fields, te
 }
 
 /** Sends the request with its edits. One that the server takes exception to, and the job did not ask for, is dropped. */
-async function send(api: Api, exchange: Exchange, { bytes, text }: Body, edits: Edit[], asks: Edit[]): Promise<Ending> {
+async function send(
+  api: Api,
+  exchange: Exchange,
+  { bytes, text }: Body,
+  edits: BodyEdit[],
+  asks: BodyEdit[],
+): Promise<Ending> {
   const seen: Seen = {};
   const all = [...edits, ...asks];
   const forwarded = forward(exchange, all.length > 0 ? edited(text, all) : bytes);
@@ -75,7 +81,7 @@ async function send(api: Api, exchange: Exchange, { bytes, text }: Body, edits: 
       };
     }
     const complaint = await readBody(reply, LARGEST_COMPLAINT);
-    const stays = ({ unless }: Edit): boolean => ![400, 422].includes(httpStatus) || !unless?.test(complaint.text);
+    const stays = ({ unless }: BodyEdit): boolean => ![400, 422].includes(httpStatus) || !unless?.test(complaint.text);
     if (complaint.isWhole && !all.every(stays))
       return await send(api, exchange, { bytes, text, isWhole: true }, edits.filter(stays), asks.filter(stays));
     await relay(exchange, reply, undefined, [complaint.bytes]);

@@ -1,7 +1,7 @@
 // What a job's call may cost before it is sent, and what it did cost.
 
 import type { IncomingMessage } from 'node:http';
-import { costOfCall, costOfUsage, type Units, usageOf } from '../../adapters/prices/cost.ts';
+import { costOfUsage, priceCall, type Units, usageOf } from '../../adapters/prices/cost.ts';
 import { listedTariff, type PriceList, type Tariff, tariffFor } from '../../adapters/prices/tariffs.ts';
 import { type Api, type Asked, reportedCost, type Seen } from '../../adapters/providers/api.ts';
 import { isLogin } from '../../adapters/providers/apis.ts';
@@ -41,7 +41,7 @@ export function promptTokensIn(json: string): number {
 }
 
 /** `paid` says that the server bills, even if it is local. */
-export type Order = {
+export type PricingRequest = {
   api: Api;
   asked: Asked;
   url: URL;
@@ -59,8 +59,8 @@ export type Costing = { usage: Usage; usd?: number; hasPrice: boolean; guessedPr
 
 export type Pricing = {
   /** Undefined for a model that has no price, and costs nothing as far as is known. */
-  estimate(order: Order, mostTokens: number): Estimate | undefined;
-  cost(order: Order, seen: Seen): Costing;
+  estimate(order: PricingRequest, mostTokens: number): Estimate | undefined;
+  cost(order: PricingRequest, seen: Seen): Costing;
 };
 
 /** What the last call of a model showed: its real prices, and the tokens of its prompt that the request did not hold. */
@@ -68,11 +68,11 @@ type Lesson = { tariff: Tariff | undefined; scale: number; unseenTokens: number 
 
 export function pricing(now: () => number): Pricing {
   const lessons = new Map<string, Lesson>();
-  const keyOf = ({ url, asked }: Order): string => `${url.host} ${asked.model} ${asked.tier}`;
+  const keyOf = ({ url, asked }: PricingRequest): string => `${url.host} ${asked.model} ${asked.tier}`;
   let looked = { prices: undefined as PriceList, at: 0, tariffs: new Map<string, Tariff | undefined>() };
 
   /** A look-up takes longer than the rest of a call. Some prices depend on the hour, so none is kept for long. */
-  function lookUp({ prices, url, paid }: Order, model: string, tier: string | undefined): Tariff | undefined {
+  function lookUp({ prices, url, paid }: PricingRequest, model: string, tier: string | undefined): Tariff | undefined {
     if (looked.prices !== prices || now() > looked.at + 60_000) looked = { prices, at: now(), tariffs: new Map() };
     const key = `${url.origin} ${model} ${tier} ${paid}`;
     if (!looked.tariffs.has(key))
@@ -81,7 +81,7 @@ export function pricing(now: () => number): Pricing {
   }
 
   /** The model that answered may be another than was asked for: a dated one, or what a gateway's alias stands for. */
-  function tariffOf(order: Order, seen: Seen): Tariff | undefined {
+  function tariffOf(order: PricingRequest, seen: Seen): Tariff | undefined {
     const { asked, prices } = order;
     const [model, tier] = [seen.model || asked.model, seen.tier ?? asked.tier];
     const found = [lookUp(order, model, tier), lookUp(order, asked.model, tier)];
@@ -93,11 +93,11 @@ export function pricing(now: () => number): Pricing {
     );
   }
 
-  function learn(order: Order, tariff: Tariff | undefined, units: Units, reported: number | undefined): void {
+  function learn(order: PricingRequest, tariff: Tariff | undefined, units: Units, reported: number | undefined): void {
     const unseenTokens = Math.max(0, (units.input_tokens ?? 0) - order.promptTokens);
     const isKnown = tariff !== undefined && !tariff.guessed;
     if (reported === undefined) return void lessons.set(keyOf(order), { tariff, scale: 1, unseenTokens });
-    const ratio = reported / (costOfCall(isKnown ? tariff : NOMINAL, units) || Infinity);
+    const ratio = reported / (priceCall(isKnown ? tariff : NOMINAL, units) || Infinity);
     // Twice, since the next call may split otherwise between prompt, cache and reply.
     const lesson = isKnown ? { tariff, scale: Math.max(1, ratio) } : { tariff: NOMINAL, scale: 2 * ratio };
     lessons.set(keyOf(order), { ...lesson, unseenTokens });
@@ -131,7 +131,7 @@ export function pricing(now: () => number): Pricing {
       if (units && seen.stopped) learn(order, tariff, units, reported);
       const usage = { model, ...(units && usageOf(units)) };
       if (reported !== undefined) return { usage, usd: reported, hasPrice: true };
-      const usd = tariff && units && costOfCall(tariff, units);
+      const usd = tariff && units && priceCall(tariff, units);
       return { usage, usd, hasPrice: tariff !== undefined, guessedPrice: tariff?.guessed && model };
     },
   };

@@ -54,9 +54,9 @@ function serve(setup: Setup): (message: ToMeter, handle: unknown) => void {
 }
 
 export function runMeter(): void {
-  let hear: ReturnType<typeof serve> | undefined;
+  let onMessage: ReturnType<typeof serve> | undefined;
   process.on('message', (message: ToMeter, handle) => {
-    if (message.type === 'setup') hear = serve(message.setup);
-    else hear?.(message, handle);
+    if (message.type === 'setup') onMessage = serve(message.setup);
+    else onMessage?.(message, handle);
   });
 }

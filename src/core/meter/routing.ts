@@ -1,6 +1,6 @@
 // Points a job, or an agent that it is starting, at the meter, and notes where each of those addresses leads.
 
-import type { Agent, Launch, Routing } from '../../adapters/agents/agent.ts';
+import type { AgentCli, CliLaunch, Routing } from '../../adapters/agents/agent.ts';
 import { routeSdks } from '../../adapters/agents/sdks.ts';
 import { messageOf } from '../../base/errors.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
@@ -9,9 +9,9 @@ import { sha256 } from '../../ledger/lines.ts';
 import { agentFolder } from '../runs/run-files.ts';
 
 /** An upstream, and the variables that say how the job would have reached it. */
-export type Route = { id: string; origin: string; network: Env };
+export type MeterRoute = { id: string; origin: string; network: Env };
 
-export type Routed = { env: Env; routes: Route[]; agents: Map<Agent, Routing> };
+export type Routed = { env: Env; routes: MeterRoute[]; agents: Map<AgentCli, Routing> };
 
 const PROXY = /^(?:https?|all)_proxy$/i;
 const NETWORK = /^(?:https?|all|no)_proxy$|^NODE_TLS_REJECT_UNAUTHORIZED$/i;
@@ -33,10 +33,10 @@ function exceptLoopback(env: Env): Env {
   return { no_proxy: adding(env.no_proxy), NO_PROXY: adding(env.NO_PROXY) };
 }
 
-export async function route(
+export async function routeToMeter(
   { home, job, base }: Pick<MeterMark, 'home' | 'job' | 'base'>,
-  given: Omit<Launch, 'via' | 'scratch'>,
-  agents: readonly Agent[],
+  given: Omit<CliLaunch, 'via' | 'scratch'>,
+  agents: readonly AgentCli[],
 ): Promise<Routed> {
   const variables = Object.entries(given.env).filter(([, value]) => value);
   const proxies = variables.filter(([name]) => PROXY.test(name));
@@ -45,7 +45,7 @@ export async function route(
     return { env: {}, routes: [], agents: new Map(agents.map((agent) => [agent, { bypass }])) };
   }
   const network = Object.fromEntries(variables.filter(([name]) => NETWORK.test(name) || CA_VARIABLES.includes(name)));
-  const routes = new Map<string, Route>();
+  const routes = new Map<string, MeterRoute>();
 
   function via(url: string): string {
     const [, scheme, user = '', host, rest] = /^(https?:\/\/)([^/?#]*@)?([^/?#]+)(.*)$/is.exec(url.trim()) ?? [];
@@ -57,7 +57,7 @@ export async function route(
   }
 
   const env = { ...routeSdks({ ...given, via, scratch: '' }) };
-  const routings = new Map<Agent, Routing>();
+  const routings = new Map<AgentCli, Routing>();
   for (const agent of agents) {
     const scratch = agentFolder({ home }, job, agent.program);
     const routing = await agent

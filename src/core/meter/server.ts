@@ -12,7 +12,7 @@ import { type Books, openBooks } from './books.ts';
 import { answerError, type Exchange, forward, relay, type Target, tunnel } from './exchange.ts';
 import type { FromMeter, Setup } from './messages.ts';
 import { meterCall } from './metered-call.ts';
-import type { Route } from './routing.ts';
+import type { MeterRoute } from './routing.ts';
 import { passUncounted, recordUncounted } from './uncounted-call.ts';
 import { type Upstream, upstreamOf } from './upstream.ts';
 
@@ -38,7 +38,7 @@ export function meterServer(setup: Setup, tell: (message: FromMeter) => void): M
   function upstreamAt(id: string): Upstream | undefined {
     if (upstreams.has(id)) return upstreams.get(id);
     const added = jsonLines(ifPresent(() => fs.readFileSync(routesPath(setup, setup.run), 'utf8')) ?? '');
-    const routes = [...setup.routes, ...added.flatMap(({ value }) => (isRecord(value) ? (value as Route) : []))];
+    const routes = [...setup.routes, ...added.flatMap(({ value }) => (isRecord(value) ? (value as MeterRoute) : []))];
     const route = routes.find((each) => each.id === id);
     return route && upstreams.set(id, upstreamOf(route, setup.cwd)).get(id);
   }

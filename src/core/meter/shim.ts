@@ -8,7 +8,7 @@ import { shellWord } from '../../base/text.ts';
 import { marked, markIn, unmarked } from '../../config/meter-env.ts';
 import { noteLaunches } from '../money/launches.ts';
 import { routesPath } from '../runs/run-files.ts';
-import { route } from './routing.ts';
+import { routeToMeter } from './routing.ts';
 
 const ASKS_ABOUT_ITSELF = /^(?:-[hvV]|--help|--version|help)$/;
 
@@ -31,7 +31,7 @@ export async function shimCommands(program: string, args: string[], given: Env, 
   // A login or a change of settings has to reach the agent's real folder, and not our copy of it.
   if (agent.housekeeping.includes(first) || ASKS_ABOUT_ITSELF.test(first)) return assignments(given, env);
 
-  const routed = await route(mark, { env, folders: [cwd], args }, [agent]);
+  const routed = await routeToMeter(mark, { env, folders: [cwd], args }, [agent]);
   const routing = routed.agents.get(agent) ?? {};
   const lines = routed.routes.map((each) => `${JSON.stringify(each)}\n`);
   fs.appendFileSync(routesPath(mark, mark), lines.join(''), { mode: 0o600 });

@@ -8,7 +8,7 @@ import { getProxyForUrl } from 'proxy-from-env';
 import { SECOND } from '../../base/clock.ts';
 import { allows } from '../../base/files.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
-import { CA_VARIABLES, type Route } from './routing.ts';
+import { CA_VARIABLES, type MeterRoute } from './routing.ts';
 
 /** Debian's, Red Hat's, and that of Alpine and macOS. Most programs but Node trust these. */
 const SYSTEM_BUNDLES = ['/etc/ssl/certs/ca-certificates.crt', '/etc/pki/tls/certs/ca-bundle.crt', '/etc/ssl/cert.pem'];
@@ -42,7 +42,7 @@ function trustOf(network: Env, cwd: string): tls.ConnectionOptions {
   };
 }
 
-async function optionsFor({ origin, network }: Route, cwd: string): Promise<https.RequestOptions> {
+async function optionsFor({ origin, network }: MeterRoute, cwd: string): Promise<https.RequestOptions> {
   const [isSecure, proxy] = [origin.startsWith('https:'), proxyFor(origin, network)];
   const trust = isSecure || proxy.startsWith('https:') ? trustOf(network, cwd) : {};
   if (!proxy) return { ...trust, agent: new (isSecure ? https : http).Agent(POOL) };
@@ -52,7 +52,7 @@ async function optionsFor({ origin, network }: Route, cwd: string): Promise<http
   return { ...trust, agent: new Agent(proxy, { ...trust, keepAlive: true }) };
 }
 
-export function upstreamOf(route: Route, cwd: string): Upstream {
+export function upstreamOf(route: MeterRoute, cwd: string): Upstream {
   let common: Promise<https.RequestOptions> | undefined;
   return {
     origin: route.origin,

@@ -1,5 +1,5 @@
 // What a run is charged beside its calls: what it printed or wrote that the meter did not see, or else its hold.
-import type { Report } from '../../adapters/agents/agent.ts';
+import type { UsageReport } from '../../adapters/agents/agent.ts';
 import { roundUsd } from '../../base/format.ts';
 import { oneLine } from '../../base/text.ts';
 import type { Billing } from '../../config/schema.ts';
@@ -23,11 +23,11 @@ import {
   totalUsage,
   wrappedRuns,
 } from './tally.ts';
-import { type Sight, whyUncounted } from './uncounted.ts';
+import { type UsageEvidence, whyUncounted } from './uncounted.ts';
 import type { Written } from './usage.ts';
 
 /** What a job said that it used. `reachedMeter` when it was refused there, or has left something running that may call. */
-export type Account = { printed: readonly Report[]; written: Written; reachedMeter?: boolean };
+export type Account = { printed: readonly UsageReport[]; written: Written; reachedMeter?: boolean };
 
 export type Bill = Charge & Pick<RunFinished, 'usage' | 'session' | 'usedKey'>;
 
@@ -45,7 +45,7 @@ type Reckoning = {
 
 /** A key is real money on a job that was thought to have a subscription, and a login is not on one that says nothing. */
 function billingOf(
-  { credential, agent }: Report,
+  { credential, agent }: UsageReport,
   declared: Billing | undefined,
   launches: readonly AgentLaunch[],
 ): Billing {
@@ -62,7 +62,8 @@ export function reckon(store: Store, run: OpenRun, { printed, written }: Account
   const covered = new Set(reports.filter((report) => mayBeCounted(report, counted, launches)));
   const apart = reports.filter((report) => !covered.has(report));
 
-  const isReal = (report: Report): boolean => billingOf(report, settingsOf(store, run.job).billing, launches) === 'api';
+  const isReal = (report: UsageReport): boolean =>
+    billingOf(report, settingsOf(store, run.job).billing, launches) === 'api';
   const rest = beyond([...covered], counted);
   const restIsReal =
     [...covered].some(isReal) && (modelCalls.length === 0 || modelCalls.some(({ realUsd }) => realUsd));
@@ -79,7 +80,13 @@ export function reckon(store: Store, run: OpenRun, { printed, written }: Account
   };
 }
 
-function chargeFor(store: Store, run: OpenRun, account: Account, ending: Sight['ending'], found: Reckoning): Charge {
+function chargeFor(
+  store: Store,
+  run: OpenRun,
+  account: Account,
+  ending: UsageEvidence['ending'],
+  found: Reckoning,
+): Charge {
   const { calls, launches, apart, isCovered, realUsd, imputedUsd } = found;
   const declared = settingsOf(store, run.job).billing;
   const priced = apart.filter(({ usd }) => usd !== undefined);
@@ -118,7 +125,7 @@ function chargeFor(store: Store, run: OpenRun, account: Account, ending: Sight['
   return { ...chargeAtHold({ billing: 'api', heldUsd: leftOfHold > 0 ? leftOfHold : undefined }), ...common };
 }
 
-export function bill(store: Store, run: OpenRun, account: Account, ending: Sight['ending']): Bill {
+export function bill(store: Store, run: OpenRun, account: Account, ending: UsageEvidence['ending']): Bill {
   if (run.byCalls) return {};
   const found = reckon(store, run, account);
   const { calls, reports, apart, realUsd } = found;

@@ -1,6 +1,6 @@
 // What a job says of its spending while it runs: which of that to believe, and whether it has passed a cap.
 import fs from 'node:fs';
-import type { Report } from '../../adapters/agents/agent.ts';
+import type { UsageReport } from '../../adapters/agents/agent.ts';
 import type { Outline } from '../../adapters/agents/command.ts';
 import { SECOND } from '../../base/clock.ts';
 import { usd } from '../../base/format.ts';
@@ -23,7 +23,11 @@ const CHECK_MS = 500;
 const SKEW_MS = 2 * SECOND;
 
 /** A script may show its result twice, or the results of earlier runs beside it. Each start of an agent has one that is new. */
-function withoutRepeats(store: Store, printed: readonly Report[], launches: readonly AgentLaunch[]): Report[] {
+function withoutRepeats(
+  store: Store,
+  printed: readonly UsageReport[],
+  launches: readonly AgentLaunch[],
+): UsageReport[] {
   const keys = printed.map(({ session, costUsd, usage }) => JSON.stringify([session, costUsd, usage]));
   const kept = new Set(printed);
   for (const [i, report] of printed.entries()) {
@@ -39,7 +43,12 @@ function withoutRepeats(store: Store, printed: readonly Report[], launches: read
 }
 
 /** The reports that are about this run. A backup or a log viewer prints results too, which were paid for long ago. */
-export function believed(store: Store, run: OpenRun, { onlyCopies }: Outline, all: readonly Report[]): Report[] {
+export function believed(
+  store: Store,
+  run: OpenRun,
+  { onlyCopies }: Outline,
+  all: readonly UsageReport[],
+): UsageReport[] {
   if (all.length === 0) return [];
   const launches = launchesOf(store, run.run);
   const printed = withoutRepeats(store, all, launches);

@@ -1,5 +1,5 @@
 // A command's spending from its start to its end: the calls that pass the meter, and what it reports besides.
-import type { Agent } from '../../adapters/agents/agent.ts';
+import type { AgentCli } from '../../adapters/agents/agent.ts';
 import { outlineOf } from '../../adapters/agents/command.ts';
 import { type OutputReader, outputReader } from '../../adapters/agents/output.ts';
 import { messageOf } from '../../base/errors.ts';
@@ -22,7 +22,7 @@ import { believed, cappedWithin, overspending, usageReader, watchSpending } from
 /** `capped` and `refused` fail the run. `truncated` when the meter saw a reply end at maxOutputTokens, and `waited` when it kept a call waiting for other holds. */
 export type Spent = {
   account: Account;
-  agents: Agent[];
+  agents: AgentCli[];
   capped?: string;
   refused?: string;
   truncated?: true;
@@ -47,7 +47,7 @@ export async function followSpending(
   const outline = outlineOf(command, cwd, env);
   const heard: Pick<Spent, 'capped' | 'refused' | 'truncated' | 'waited'> = {};
 
-  function hear(message: FromMeter): void {
+  function onMessage(message: FromMeter): void {
     if (message.type === 'stop') watch.overspent(message.reason);
     else if (message.type === 'warning') store.warn(`${run.job}: ${message.message}`);
     else if (message.type === 'truncated' || message.type === 'waited') heard[message.type] = true;
@@ -56,7 +56,7 @@ export async function followSpending(
 
   const unmetered = (error: unknown): undefined =>
     void store.warn(`${run.job} runs without the meter, which could not be opened: ${messageOf(error)}`);
-  const meter = run.metered && (await openMeter(store, run, { env, cwd, outline }, hear).catch(unmetered));
+  const meter = run.metered && (await openMeter(store, run, { env, cwd, outline }, onMessage).catch(unmetered));
   noteLaunches(store, run.run, expectedIn(outline, meter));
 
   const { usageFile } = declaredJob(store, run.job) ?? {};

@@ -1,5 +1,5 @@
 // Prices what a job reports and adds it up, leaving out what is on record already.
-import { addUsage, type Report } from '../../adapters/agents/agent.ts';
+import { addUsage, type UsageReport } from '../../adapters/agents/agent.ts';
 import { UNNAMED_MODEL } from '../../adapters/agents/codex/output.ts';
 import { costOfUsage, hasTokens } from '../../adapters/prices/cost.ts';
 import { closedFamilyOf, plainId } from '../../adapters/prices/model-ids.ts';
@@ -14,7 +14,7 @@ import type { Store } from '../workspace/store.ts';
 import type { AgentLaunch } from './launches.ts';
 
 /** A report with its own share of the cost. It has none when a model of its has no price. */
-export type Priced = Report & { usd?: number; guessedPrice?: string };
+export type Priced = UsageReport & { usd?: number; guessedPrice?: string };
 
 export const sumOf = <T>(list: readonly T[], pick: (each: T) => number | undefined): number =>
   list.reduce((sum, each) => sum + (pick(each) ?? 0), 0);
@@ -22,7 +22,7 @@ export const sumOf = <T>(list: readonly T[], pick: (each: T) => number | undefin
 const tokensIn = (usage: Usage = {}): number =>
   sumOf(['inputTokens', 'outputTokens', 'cacheReadTokens', 'cacheWriteTokens'] as const, (key) => usage[key]);
 
-function priceTokens(store: Store, run: OpenRun, report: Report, launches: readonly AgentLaunch[]): Priced {
+function priceTokens(store: Store, run: OpenRun, report: UsageReport, launches: readonly AgentLaunch[]): Priced {
   const named = launches.findLast(({ name, model }) => name === report.agent?.name && model)?.model;
   const usage = report.usage.map((used) => (used.model === UNNAMED_MODEL && named ? { ...used, model: named } : used));
   const priced: Priced = { ...report, usage };
@@ -42,7 +42,7 @@ function priceTokens(store: Store, run: OpenRun, report: Report, launches: reado
 export function priceAll(
   store: Store,
   run: OpenRun,
-  reports: readonly Report[],
+  reports: readonly UsageReport[],
   launches: readonly AgentLaunch[],
 ): Priced[] {
   const totals = new Map<string, number>();
@@ -79,18 +79,22 @@ export const countedCall = ({ realUsd, imputedUsd, usage, asked }: CallRow): Cou
 });
 
 /** The output of a job that this one wraps passes through it, and that job has been charged already. */
-export function wrappedRuns(store: Store, run: OpenRun, reports: readonly Report[]): Counted[] {
+export function wrappedRuns(store: Store, run: OpenRun, reports: readonly UsageReport[]): Counted[] {
   if (reports.length === 0) return [];
   const totalUsd = (each: RunFinished): number => (totalOf(each, 'realUsd') ?? 0) + (totalOf(each, 'imputedUsd') ?? 0);
   // On its way through jq, a result may have lost its session.
-  const isOf = ({ session: own }: RunFinished, { session, costUsd }: Report): boolean =>
+  const isOf = ({ session: own }: RunFinished, { session, costUsd }: UsageReport): boolean =>
     own !== undefined && (session ? session === own.id : costUsd === own.totalUsd);
   const passedOn = runsWithin(store, run).filter((inner) => reports.some((report) => isOf(inner, report)));
   return passedOn.map((each) => ({ usd: totalUsd(each), usage: each.usage }));
 }
 
 /** Whether a report may be about what is counted. One that is not has run past the meter. */
-export function mayBeCounted(report: Report, counted: readonly Counted[], launches: readonly AgentLaunch[]): boolean {
+export function mayBeCounted(
+  report: UsageReport,
+  counted: readonly Counted[],
+  launches: readonly AgentLaunch[],
+): boolean {
   if (counted.length === 0) return false;
   const own = launches.filter(({ name, started }) => started && name === report.agent?.name);
   const sources = own.some(({ reports }) => reports) ? own.filter(({ reports }) => reports) : own;

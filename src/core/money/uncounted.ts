@@ -4,7 +4,7 @@ import { oneLine } from '../../base/text.ts';
 import type { AgentLaunch } from './launches.ts';
 import type { Priced } from './tally.ts';
 
-export type Sight = {
+export type UsageEvidence = {
   launches: readonly AgentLaunch[];
   /** The reports that the meter's calls do not cover. */
   reports: readonly Priced[];
@@ -23,7 +23,7 @@ export type Sight = {
 const BY_FILE = 'Have it write its usage to $LOOPKEEPER_USAGE_FILE';
 const OR_BILLING = 'or set its billing to subscription or none';
 
-function unseenAgent({ launches, reports, sawCalls, wasSeen, ending }: Sight): AgentLaunch | undefined {
+function unseenAgent({ launches, reports, sawCalls, wasSeen, ending }: UsageEvidence): AgentLaunch | undefined {
   // A usage file speaks for the whole job.
   const hasFigure = ({ name }: AgentLaunch): boolean =>
     reports.some(({ agent, usd }) => usd !== undefined && (agent?.name ?? name) === name);
@@ -37,8 +37,8 @@ function unseenAgent({ launches, reports, sawCalls, wasSeen, ending }: Sight): A
 }
 
 /** The cause and the remedy, or undefined when nothing is known to be missing. */
-export function whyUncounted(sight: Sight): string | undefined {
-  const { reports, problem, isMetered, sawCalls, wasSeen, isPaid, ending } = sight;
+export function whyUncounted(evidence: UsageEvidence): string | undefined {
+  const { reports, problem, isMetered, sawCalls, wasSeen, isPaid, ending } = evidence;
   if (problem) return `its usage file cannot be read (${problem}). Correct what the job writes there.`;
   const unpriced = reports.find(({ usd, usage }) => usd === undefined && usage.length > 0);
   if (unpriced) {
@@ -49,7 +49,7 @@ export function whyUncounted(sight: Sight): string | undefined {
   }
 
   const unseen = isMetered ? 'no call came through the meter' : 'it is not metered';
-  const launch = unseenAgent(sight);
+  const launch = unseenAgent(evidence);
   if (launch) {
     const { name, doubt, bypass } = launch;
     const flag = AGENTS.find((agent) => agent.name === name)?.usageFlag;
@@ -60,7 +60,7 @@ export function whyUncounted(sight: Sight): string | undefined {
     return `${cause}, and it ${ending === 'stopped' ? 'was stopped before it gave a' : 'printed no'} cost. ${byMeter}, ${OR_BILLING}.`;
   }
   // Its agents were not needed this time.
-  if (sight.launches.length > 0 && sight.launches.every(({ shimmed }) => shimmed)) return undefined;
+  if (evidence.launches.length > 0 && evidence.launches.every(({ shimmed }) => shimmed)) return undefined;
   const isSilent = !sawCalls && reports.every(({ usd }) => usd === undefined) && (!wasSeen || ending === 'stopped');
   return isPaid && isSilent ? `${unseen}, and it reported no cost. ${BY_FILE}, ${OR_BILLING}.` : undefined;
 }

@@ -1,6 +1,6 @@
 // What a job says that it used, in a file of JSON: our own few fields, an API's reply as it came, or an agent's output.
 
-import type { Report } from '../../adapters/agents/agent.ts';
+import type { UsageReport } from '../../adapters/agents/agent.ts';
 import { outputReader } from '../../adapters/agents/output.ts';
 import { messageOf } from '../../base/errors.ts';
 import { MB, readRange, sizeOf } from '../../base/files.ts';
@@ -32,7 +32,7 @@ const SPELLINGS = {
 const DETAILS = ['prompt_tokens_details', 'input_tokens_details', 'cache_creation', 'server_tool_use'];
 
 /** Reads one record in our fields or an API's, or says what is wrong with it. */
-function readRecord(value: unknown): Report | string {
+function readRecord(value: unknown): UsageReport | string {
   if (!isRecord(value)) return 'this is not a JSON object';
   const top = { ...fields(value.usage ?? value.usageMetadata ?? value.usage_metadata), ...value };
   const all = Object.assign({}, ...DETAILS.map((key) => fields(top[key])), top);
@@ -58,14 +58,14 @@ function readRecord(value: unknown): Report | string {
 }
 
 /** Reads one value by itself: an agent's result, or a record. */
-export function readReport(value: unknown): Report | string {
+export function readReport(value: unknown): UsageReport | string {
   const reader = outputReader();
   if (isRecord(value)) reader.event(value);
   return reader.reports()[0] ?? readRecord(value);
 }
 
 /** `problem` is the first line that could not be read, so that some of what the job used is missing. */
-export type Written = { reports: Report[]; problem?: string };
+export type Written = { reports: UsageReport[]; problem?: string };
 
 /** What is left of a provider's error after `jq '{model, usage}'`, or all of it. That call cost nothing. */
 const isRefusal = (value: unknown): boolean =>

@@ -11,7 +11,7 @@ import type { Command, JobConfig } from '../../config/schema.ts';
 import { resolvePath, type Workspace } from '../../config/workspace.ts';
 import { watchFile } from './file-watch.ts';
 import type { RunFinished } from './ledger.ts';
-import { failed, type Outcome, stopped, tellingLine } from './outcome.ts';
+import { failed, type RunOutcome, stopped, tellingLine } from './outcome.ts';
 import { scanOutput } from './output/output-scan.ts';
 import type { OpenRun } from './queries.ts';
 import { watchForStop } from './stop.ts';
@@ -26,7 +26,7 @@ type Place = { cwd: string; env: Env };
 export type Contract = {
   add(stream: Stream, chunk: Buffer): void;
   /** The outcome as the contract leaves it. A run that failed or had nothing to do is not held to it. */
-  settle(outcome: Outcome): Promise<Outcome & Pick<RunFinished, 'contract'>>;
+  settle(outcome: RunOutcome): Promise<RunOutcome & Pick<RunFinished, 'contract'>>;
 };
 
 /** Call this before the job starts: it notes how the job's files are. */
@@ -40,7 +40,7 @@ export function openContract(workspace: Workspace, run: OpenRun, settings: JobCo
   // The scanner tells of the first line that matches any pattern, so each pattern that must match has its own.
   const scans = output.map((pattern) => ({ pattern, scan: scanOutput({ failWhen: { output: [pattern] } }) }));
 
-  async function settle(outcome: Outcome): ReturnType<Contract['settle']> {
+  async function settle(outcome: RunOutcome): ReturnType<Contract['settle']> {
     if (outcome.status !== 'ok' || outcome.idle) return outcome;
     const needsFile = files.length === 0 && (terms.minBytes !== undefined || terms.contains !== undefined);
     const shortfalls = [

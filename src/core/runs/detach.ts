@@ -1,7 +1,7 @@
 // `--detach`: the work goes on in a process of its own, outside whatever Run started it.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SECOND, steadyMs } from '../../base/clock.ts';
-import { startApart } from '../../base/own-program.ts';
+import { spawnDetached } from '../../base/own-program.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import type { Store } from '../workspace/store.ts';
 import { RUN_VARIABLE } from './process-tree.ts';
@@ -12,7 +12,7 @@ const LONGEST_WAIT_MS = 30 * SECOND;
 
 /** Starts a loop and gives its pid. How it ends is on record as its own Run. */
 export function detach(workspace: Workspace, loop: string, flags: readonly string[]): number | undefined {
-  return startApart(workspace, loop, flags, { env: { [LEFT_RUN]: workspace.env[RUN_VARIABLE] ?? 'none' } });
+  return spawnDetached(workspace, loop, flags, { env: { [LEFT_RUN]: workspace.env[RUN_VARIABLE] ?? 'none' } });
 }
 
 /** A loop that was detached from a Run under its own name has to wait for that to end, or it would fold into it. */

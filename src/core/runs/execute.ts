@@ -16,7 +16,7 @@ import { judge } from './outcome.ts';
 import { type Echo, type Outlets, openOutlets } from './output/outlets.ts';
 import { scanOutput } from './output/output-scan.ts';
 
-import { openRunLog, textOf } from './output/run-log.ts';
+import { openRunLog, textOfChunks } from './output/run-log.ts';
 import { type ActiveRun, finishRun } from './run.ts';
 import { type StopWatch, watchForStop } from './stop.ts';
 import { supervise } from './supervise.ts';
@@ -88,7 +88,7 @@ async function runToCompletion(
     ...{ ...matched, exit, stop, argv, settings, agents, capped, refused, waited },
     lostOutput: await place.outlets.lost(),
     report: account.printed.at(-1) ?? account.written.reports.at(-1),
-    lastWords: textOf(pieces, 2).trim() || textOf(pieces, 1),
+    lastWords: textOfChunks(pieces, 2).trim() || textOfChunks(pieces, 1),
   });
   const { passOn, error, ...outcome } = await contract.settle(judged);
   const names = [...new Set(leftovers.map(({ name }) => oneLine(name, 40)))].slice(0, 10);

@@ -12,7 +12,7 @@ import { recordLateUsage } from '../money/late-usage.ts';
 import { openStore } from '../workspace/store.ts';
 import { evenWithout } from './aside.ts';
 import { runLedger } from './ledger.ts';
-import { endTree, RUN_VARIABLE, type Tree, type TreeRoot, treeOf } from './process-tree.ts';
+import { endTree, type ProcessTree, RUN_VARIABLE, type TreeRoot, treeOf } from './process-tree.ts';
 import type { OpenRun } from './queries.ts';
 import { type Stop, watchForStop } from './stop.ts';
 
@@ -31,7 +31,11 @@ export function startKeeper(workspace: Workspace, leftovers: Leftovers): void {
 }
 
 /** Gives the stop that met them, unless they all ended by themselves. */
-async function watchOver(workspace: Workspace, { run, usedMs }: Leftovers, tree: Tree): Promise<Stop | undefined> {
+async function watchOver(
+  workspace: Workspace,
+  { run, usedMs }: Leftovers,
+  tree: ProcessTree,
+): Promise<Stop | undefined> {
   const watch = watchForStop(workspace, run, usedMs);
   // Listing every process is for when one of those that are known has gone.
   for (let members = tree(); members.length > 0; members = members.every(isAlive) ? members : tree()) {

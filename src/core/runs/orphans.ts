@@ -16,7 +16,7 @@ import type { Store } from '../workspace/store.ts';
 import { mergeAside } from './aside.ts';
 import { holderOf, isFlocked, isFolderLockedElsewhere, lockFile } from './job-lock.ts';
 import { type RunFinished, runLedger } from './ledger.ts';
-import { awaitTree, endTree, type Tree, treeOf } from './process-tree.ts';
+import { awaitTree, endTree, type ProcessTree, treeOf } from './process-tree.ts';
 import { launchById, type OpenRun, openRuns, startOf } from './queries.ts';
 import { copiedSettings, filesOfRun, logPath, routesPath } from './run-files.ts';
 
@@ -40,7 +40,7 @@ function leaderOf(workspace: Workspace, run: OpenRun) {
   return holder?.run === run.run ? holder.leader : undefined;
 }
 
-export function treeOfRun(workspace: Workspace, run: OpenRun): Tree {
+export function treeOfRun(workspace: Workspace, run: OpenRun): ProcessTree {
   if (run.boot !== bootId()) return () => [];
   const leader = leaderOf(workspace, run);
   return treeOf({ run: run.run, wrapper: run.wrapper, leader, lockFile: lockFile(workspace, run.job), watched: false });

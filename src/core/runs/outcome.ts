@@ -1,21 +1,21 @@
 // Whether a run succeeded. An exit code alone does not say: agents often fail and exit 0.
-import type { Agent, Report } from '../../adapters/agents/agent.ts';
+import type { AgentCli, UsageReport } from '../../adapters/agents/agent.ts';
 import { codeOf } from '../../base/errors.ts';
 import type { JobConfig } from '../../config/schema.ts';
 import type { RunFinished } from './ledger.ts';
 import { exitCodeOfSignal, exitCodeOfStop, type Stop } from './stop.ts';
 import type { Supervised } from './supervise.ts';
 
-export type Evidence = Pick<Supervised, 'exit' | 'stop'> & {
+export type ExitFacts = Pick<Supervised, 'exit' | 'stop'> & {
   argv: readonly string[];
   settings: JobConfig;
   /** The output lines that matched `failWhen` and `idleWhen`. */
   failed?: string;
   idle?: string;
   /** The last one, since a script may retry. */
-  report: Report | undefined;
+  report: UsageReport | undefined;
   /** The agents that it is known to start. */
-  agents: readonly Agent[];
+  agents: readonly AgentCli[];
   /** The limit of money that it met. */
   capped: string | undefined;
   /** Why else the meter refused a call. */
@@ -27,7 +27,7 @@ export type Evidence = Pick<Supervised, 'exit' | 'stop'> & {
   lastWords: string;
 };
 
-export type Outcome = Pick<RunFinished, 'status' | 'idle' | 'error' | 'cause' | 'truncated' | 'exitCode'> & {
+export type RunOutcome = Pick<RunFinished, 'status' | 'idle' | 'error' | 'cause' | 'truncated' | 'exitCode'> & {
   /** What `loop-run` exits with. */
   passOn: number;
 };
@@ -37,20 +37,20 @@ const WAITED = 'after its calls had waited for money that other calls or runs he
 const CANNOT_EXECUTE_CODE = 126;
 const NOT_FOUND_CODE = 127;
 
-export const stopped = (stop: Stop): Outcome => ({
+export const stopped = (stop: Stop): RunOutcome => ({
   status: stop.status,
   error: stop.error,
   passOn: exitCodeOfStop(stop),
 });
 
-export const failed = (error: string, exitCode = 0): Outcome => ({
+export const failed = (error: string, exitCode = 0): RunOutcome => ({
   status: 'error',
   exitCode,
   error,
   passOn: exitCode || 1,
 });
 
-export function judge(evidence: Evidence): Outcome {
+export function judge(evidence: ExitFacts): RunOutcome {
   const { exit, stop, settings, report, capped } = evidence;
   if (stop?.status === 'timeout' && evidence.waited) return stopped({ ...stop, error: `${stop.error}, ${WAITED}` });
   if (stop) return { ...stopped(stop), cause: stop.status === 'error' ? 'budget' : undefined };
@@ -89,7 +89,7 @@ function codeMeansFailure(code: number, { failWhen }: JobConfig): boolean {
 }
 
 /** An agent's real error is seldom its last line: retries, hints and stack traces follow it. */
-const agentsError = ({ agents, lastWords }: Evidence): string | undefined =>
+const agentsError = ({ agents, lastWords }: ExitFacts): string | undefined =>
   agents.flatMap(({ errorLine }) => [...lastWords.matchAll(errorLine)].at(-1)?.[1]?.trim() || []).at(-1);
 
 /** The line near the end that most looks like the cause, since stack traces and farewells often follow it. */

@@ -27,9 +27,9 @@ export type TreeRoot = {
 };
 
 /** Lists the run's live processes. It remembers them, so one is not lost when its parent dies. */
-export type Tree = () => Process[];
+export type ProcessTree = () => Process[];
 
-export function treeOf({ run, wrapper, leader, known: given = [], lockFile, watched }: TreeRoot): Tree {
+export function treeOf({ run, wrapper, leader, known: given = [], lockFile, watched }: TreeRoot): ProcessTree {
   const key = ({ pid, start }: ProcessId): string => `${pid} ${start}`;
   const known = new Set([leader ?? [], given].flat().map(key));
   let ownsGroup = watched;
@@ -63,10 +63,14 @@ export function treeOf({ run, wrapper, leader, known: given = [], lockFile, watc
   };
 }
 
-export const holdsUs = (tree: Tree): boolean => tree().some(({ pid }) => pid === process.pid);
+export const holdsUs = (tree: ProcessTree): boolean => tree().some(({ pid }) => pid === process.pid);
 
 /** The tree's processes that remain after waiting up to `ms` for all to go. `meanwhile` sees each poll. */
-export async function awaitTree(tree: Tree, ms: number, meanwhile?: (members: Process[]) => void): Promise<Process[]> {
+export async function awaitTree(
+  tree: ProcessTree,
+  ms: number,
+  meanwhile?: (members: Process[]) => void,
+): Promise<Process[]> {
   const deadline = steadyMs() + ms;
   for (;;) {
     // A job may run one of our commands that ends runs. That command has to live to record what it did.
@@ -78,7 +82,7 @@ export async function awaitTree(tree: Tree, ms: number, meanwhile?: (members: Pr
 }
 
 /** Sends SIGTERM to the tree, and SIGKILL to what is left after the grace. Gives those that outlived both. */
-export async function endTree(tree: Tree, inGrace: () => boolean): Promise<Process[]> {
+export async function endTree(tree: ProcessTree, inGrace: () => boolean): Promise<Process[]> {
   // Only those alive now get SIGTERM: what they start in order to clean up has the grace too.
   const asked = await awaitTree(tree, 0);
   for (const { pid } of asked) sendSignal(pid, 'SIGTERM');

@@ -14,7 +14,7 @@ import type { Store } from '../workspace/store.ts';
 import { isLockedAside, lastStartAside } from './aside.ts';
 import { type Holder, holderOf, type JobLock, lockFile, tryLock } from './job-lock.ts';
 import { endTree, treeOf } from './process-tree.ts';
-import { type ActiveRun, alreadyRunning, type Request, startRun } from './run.ts';
+import { type ActiveRun, alreadyRunning, type RunRequest, startRun } from './run.ts';
 import { inSpareFolder } from './spare-folder.ts';
 
 function lastHolder(workspace: Workspace, job: string): Holder | undefined {
@@ -55,7 +55,7 @@ function lockAnywhere(workspace: Workspace, job: string): JobLock | undefined {
 }
 
 /** `store` is one that is aside. */
-export async function beginRunAside(store: Store, request: Request): Promise<ActiveRun | Skip> {
+export async function beginRunAside(store: Store, request: RunRequest): Promise<ActiveRun | Skip> {
   const { job, force, trigger } = request;
   await endStrayAside(store, job);
   const last = lastHolder(store, job);

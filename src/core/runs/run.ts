@@ -22,7 +22,7 @@ import { RUN_VARIABLE } from './process-tree.ts';
 import { launchById, type OpenRun, openRuns } from './queries.ts';
 import { newRunId } from './run-files.ts';
 
-export type Request = {
+export type RunRequest = {
   job: string;
   command: string;
   force?: boolean;
@@ -45,7 +45,7 @@ export const alreadyRunning = (file: string): Skip => ({
 });
 
 /** Starts a run unless the gate says no. A job that must wait its turn holds its own lock meanwhile, so triggers fold. */
-export async function beginRun(store: Store, request: Request): Promise<ActiveRun | Skip> {
+export async function beginRun(store: Store, request: RunRequest): Promise<ActiveRun | Skip> {
   const { job, force, trigger } = request;
   const { lock: shared, after = [], waitMinutes = DEFAULT_WAIT_MINUTES } = declaredJob(store, job) ?? {};
   const slot = trigger && (await slotFor(store, job, trigger));
@@ -98,7 +98,7 @@ export async function beginRun(store: Store, request: Request): Promise<ActiveRu
 /** What the gate would say to this request, for a dry run. */
 export async function previewGate(
   store: Store,
-  { job, force, trigger }: Pick<Request, 'job' | 'force' | 'trigger'>,
+  { job, force, trigger }: Pick<RunRequest, 'job' | 'force' | 'trigger'>,
 ): Promise<GateAnswer> {
   const answer = askGate(store, job, force);
   const notDue = trigger && !force ? slotObjection(store, job, trigger, await slotFor(store, job, trigger)) : undefined;
@@ -107,7 +107,7 @@ export async function previewGate(
 
 export function startRun(
   store: Store,
-  request: Request,
+  request: RunRequest,
   { limits, hold }: GateAnswer,
   lock: JobLock,
   slot?: number,

@@ -21,7 +21,7 @@ import type { Stop, StopWatch } from './stop.ts';
 
 export type Stream = 1 | 2;
 
-export type Launch = {
+export type ProcessSpec = {
   argv: [string, ...string[]];
   cwd: string;
   env: Env;
@@ -48,7 +48,7 @@ export async function supervise(
   workspace: Workspace,
   run: ActiveRun,
   watch: StopWatch,
-  launch: Launch,
+  launch: ProcessSpec,
 ): Promise<Supervised> {
   const { job, run: id, wrapper } = run.record;
 
@@ -110,7 +110,7 @@ function pipesFor(workspace: Workspace, names: readonly string[], env: Env): Pip
 function start(
   workspace: Workspace,
   run: ActiveRun,
-  launch: Launch,
+  launch: ProcessSpec,
 ): { child: ChildProcess | Error; outputs: Readable[] } {
   const { argv, cwd, env, keepLeftovers, joined } = launch;
   const pipes = pipesFor(
@@ -133,7 +133,7 @@ function start(
 }
 
 /** Hands the job's output on as fast as our reader takes it. The result collects the rest once the job is over. */
-function carryOutput(outputs: Readable[], { relays, onOutput }: Launch): () => Promise<void> {
+function carryOutput(outputs: Readable[], { relays, onOutput }: ProcessSpec): () => Promise<void> {
   let draining = false;
   const stillWriting = new Set<Readable>();
   const closed = outputs.map((output, i) => {

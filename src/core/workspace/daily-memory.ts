@@ -2,7 +2,7 @@
 
 import path from 'node:path';
 import { dateAt } from '../../base/dates.ts';
-import { appendShared, findSections, readShared, section, splitLines } from '../../base/shared-file.ts';
+import { appendShared, findSections, markedSection, readShared, splitLines } from '../../base/shared-file.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import { requireMemory } from './memory-folder.ts';
 
@@ -15,7 +15,7 @@ export const dailyMemoryFile = (workspace: Workspace): string => path.join(works
 export function addToDailyMemory(workspace: Workspace, tags: readonly string[], markdown: string): void {
   requireMemory(workspace);
   if (!workspace.dryRun)
-    appendShared(dailyMemoryFile(workspace), today(workspace), section(workspace.now(), tags, markdown));
+    appendShared(dailyMemoryFile(workspace), today(workspace), markedSection(workspace.now(), tags, markdown));
 }
 
 /** The tags of every section that today's memory has. */

@@ -7,19 +7,19 @@ import type { Ledger, Tables } from '../../ledger/tables.ts';
 type OfRun = { job: string; run: string };
 
 /** `from` is the run that is answered or followed up. */
-export type Trigger =
+export type LoopTrigger =
   | { kind: 'schedule' }
   | { kind: 'manual'; by: string }
   | { kind: 'event'; content: string }
   | { kind: 'answer' | 'followup'; from: string; content: string };
 
-type LoopBegan = OfRun & { type: 'loop.began'; trigger: Trigger; model: string };
+type LoopBegan = OfRun & { type: 'loop.began'; trigger: LoopTrigger; model: string };
 
 /** The part of the machinery that took a step. */
-export type Layer = 'platform' | 'model' | 'tool' | 'action' | 'evaluator' | 'operator';
+export type LoopLayer = 'platform' | 'model' | 'tool' | 'action' | 'evaluator' | 'operator';
 
 /** For a tool: `call` is what a report cites, and `sha256` is of the output that the model was given. */
-type LoopStep = OfRun & { type: 'loop.step'; layer: Layer; message: string; call?: string; sha256?: string };
+type LoopStep = OfRun & { type: 'loop.step'; layer: LoopLayer; message: string; call?: string; sha256?: string };
 
 export type Phase = 'observe' | 'orient' | 'decide' | 'act' | 'log';
 
@@ -28,12 +28,12 @@ type PhaseEnded = OfRun & { type: 'loop.phase'; phase: Phase; content: string };
 type LoopReported = OfRun & { type: 'loop.reported'; content: string };
 
 export const CHECKS = ['criteria', 'evidence', 'coverage', 'disposition'] as const;
-export type Check = (typeof CHECKS)[number];
+export type GradeCheck = (typeof CHECKS)[number];
 
 /** `unmet` is what the report fell short of. Beside a goal that was met, it is guidance. */
 export type Grade = {
   met: boolean;
-  checks: Record<Check, { passed: boolean; why: string }>;
+  checks: Record<GradeCheck, { passed: boolean; why: string }>;
   reason: string;
   unmet: string[];
 };

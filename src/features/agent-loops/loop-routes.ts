@@ -4,7 +4,7 @@ import { HttpProblem } from '../../kit/api/failure.ts';
 import { listed, paged, paging } from '../../kit/api/fields.ts';
 import { trigger } from '../../kit/api/launch.ts';
 import { loopNamed } from '../../kit/api/named.ts';
-import { pageOf } from '../../kit/api/paging.ts';
+import { resultPage } from '../../kit/api/paging.ts';
 import { route } from '../../kit/api/route.ts';
 import * as shape from '../../kit/api/shapes.ts';
 import { anyObject, flag, number, orNull, text } from '../../kit/api/shapes.ts';
@@ -15,11 +15,11 @@ export const LOOP_ROUTES = [
   route('GET /loops', {
     summary: 'List the agent loops',
     input: paged,
-    gives: shape.pageOf('loops', {
+    gives: shape.pageShape('loops', {
       ...{ name: text, state: text, goal: orNull(text), schedule: orNull(text) },
       ...{ runs: number, last: orNull(anyObject), problem: orNull(text) },
     }),
-    answer: async ({ read, input }) => listed('loops', pageOf(loopStatuses(await read()), paging(input))),
+    answer: async ({ read, input }) => listed('loops', resultPage(loopStatuses(await read()), paging(input))),
   }),
   route('POST /loops/{loop}/pause', {
     summary: "Skip a loop's triggers; a run that is going on may finish",
@@ -41,7 +41,7 @@ export const LOOP_ROUTES = [
   route('POST /loops/{loop}/events', {
     summary: 'Set a loop off with the body as its event, or pass that to the run in flight',
     rawBody: true,
-    gives: shape.launch,
+    gives: shape.launchShape,
     launches: true,
     async answer(call) {
       if (call.body.length > LONGEST.event) throw new HttpProblem(413, `The event has over ${LONGEST.event >> 10} kB.`);

@@ -3,7 +3,7 @@
 import { EXECUTIVE } from '../../core/jobs/builtin-loops.ts';
 import { content, listed, paged, paging } from '../../kit/api/fields.ts';
 import { found, loopNamed, runNamed } from '../../kit/api/named.ts';
-import { pageOf } from '../../kit/api/paging.ts';
+import { resultPage } from '../../kit/api/paging.ts';
 import { alias, route } from '../../kit/api/route.ts';
 import * as shape from '../../kit/api/shapes.ts';
 import * as is from '../../kit/fields.ts';
@@ -17,7 +17,7 @@ const ofLoop = maybe("only this loop's", is.line(80));
 const commentOnRun = route('POST /runs/{id}/comments', {
   summary: "Leave feedback on a run, for its loop's next",
   input: { content: content('comment') },
-  gives: shape.message,
+  gives: shape.messageShape,
   async answer({ write, params, input }) {
     const store = await write();
     return addComment(store, { run: runNamed(store, params.id).run }, input.content);
@@ -30,17 +30,17 @@ export const MESSAGE_ROUTES = [
   route('GET /executive/comments', {
     summary: 'List the comments, newest first',
     input: { ...paged, loop: ofLoop },
-    gives: shape.pageOf('comments', shape.message),
+    gives: shape.pageShape('comments', shape.messageShape),
     async answer({ read, input }) {
       const store = await read();
       const comments = messagesOfKind(store, 'comment', input.loop && loopNamed(store, input.loop));
-      return listed('comments', pageOf(comments.reverse(), paging(input)));
+      return listed('comments', resultPage(comments.reverse(), paging(input)));
     },
   }),
   route('POST /executive/comments', {
     summary: "Leave feedback for a loop's next run",
     input: { content: content('comment'), loop: forLoop },
-    gives: shape.message,
+    gives: shape.messageShape,
     async answer({ write, input: { content, loop = EXECUTIVE } }) {
       const store = await write();
       return addComment(store, { job: loopNamed(store, loop) }, content);
@@ -56,19 +56,19 @@ export const MESSAGE_ROUTES = [
       ),
       loop: ofLoop,
     },
-    gives: shape.pageOf('directives', shape.message),
+    gives: shape.pageShape('directives', shape.messageShape),
     async answer({ read, input: { status, loop, ...input } }) {
       const store = await read();
       const directives = messagesOfKind(store, 'directive', loop && loopNamed(store, loop)).filter(({ state }) =>
         status ? state === status : state !== 'removed',
       );
-      return listed('directives', pageOf(directives, paging(input)));
+      return listed('directives', resultPage(directives, paging(input)));
     },
   }),
   route('POST /executive/directives', {
     summary: 'Add an instruction that every later run is briefed with',
     input: { content: content('directive'), loop: forLoop },
-    gives: shape.message,
+    gives: shape.messageShape,
     async answer({ write, input: { content, loop = EXECUTIVE } }) {
       const store = await write();
       return addDirective(store, loopNamed(store, loop), content);
@@ -76,7 +76,7 @@ export const MESSAGE_ROUTES = [
   }),
   route('DELETE /executive/directives/{id}', {
     summary: 'Withdraw a directive',
-    gives: shape.message,
+    gives: shape.messageShape,
     async answer({ write, params }) {
       const store = await write();
       return found(() => removeDirective(store, params.id));

@@ -8,7 +8,7 @@ import type { Store } from '../../core/workspace/store.ts';
 import { safeText } from './engine/session.ts';
 import { findLoopRun, requireAgent } from './find.ts';
 import { loopLedger, type MessageKind } from './ledger.ts';
-import { type Message, messagesOfKind, pendingMessages } from './queries.ts';
+import { type LoopMessage, messagesOfKind, pendingMessages } from './queries.ts';
 
 export const LONGEST = { directive: 2000, comment: 2000, answer: 8000, 'follow-up': 8000, event: 256 << 10 };
 
@@ -24,32 +24,32 @@ export function checkedText(store: Store, what: keyof typeof LONGEST, given: str
   return text;
 }
 
-export function addMessage(store: Store, kind: MessageKind, job: string, text: string, on?: string): Message {
+export function addMessage(store: Store, kind: MessageKind, job: string, text: string, on?: string): LoopMessage {
   const [id, content] = [randomBytes(4).toString('hex'), checkedText(store, kind, text)];
   return store.transact(() => {
-    const waiting = (): Message[] => pendingMessages(store, job).filter((message) => message.kind === kind);
+    const waiting = (): LoopMessage[] => pendingMessages(store, job).filter((message) => message.kind === kind);
     const twin = waiting().find((message) => message.content === content && message.on === (on ?? null));
     if (twin) return twin;
     if (waiting().length >= MOST_WAITING) throw refusal(`${MOST_WAITING} ${kind}s already wait for ${job} to run.`);
     store.append(loopLedger, { type: `${kind}.added`, id, job, on, content });
-    return waiting().at(-1) as Message;
+    return waiting().at(-1) as LoopMessage;
   });
 }
 
 /** A model takes these as the operator's own words, so no job may write them. */
-export function addDirective(store: Store, job: string, text: string): Message {
+export function addDirective(store: Store, job: string, text: string): LoopMessage {
   requireOperator(store);
   return addMessage(store, 'directive', requireAgent(store, job), text);
 }
 
 /** A comment on one run, or for a loop in general. */
-export function addComment(store: Store, about: { run: string } | { job: string }, text: string): Message {
+export function addComment(store: Store, about: { run: string } | { job: string }, text: string): LoopMessage {
   requireOperator(store);
   const on = 'run' in about ? findLoopRun(store, about.run) : { job: requireAgent(store, about.job), run: undefined };
   return addMessage(store, 'comment', on.job, text, on.run);
 }
 
-export function removeDirective(store: Store, prefix: string): Message {
+export function removeDirective(store: Store, prefix: string): LoopMessage {
   requireOperator(store);
   return store.transact(() => {
     const matches = messagesOfKind(store, 'directive').filter(({ id }) => prefix !== '' && id.startsWith(prefix));

@@ -15,12 +15,12 @@ import type { Store } from '../../core/workspace/store.ts';
 import { type CallList, type CallRange, callList, tokensOf, USUAL_CALLS } from './call-list.ts';
 import { findRun } from './find.ts';
 import { followUpsOf } from './follow-up-queries.ts';
-import type { Choice, Grade, Layer, Phase, RunLine, Trigger } from './ledger.ts';
-import { commentsOn, linesOfRun, loopRunById, type Message, type Stamped, sequelsOf } from './queries.ts';
+import type { Choice, Grade, LoopLayer, LoopTrigger, Phase, RunLine } from './ledger.ts';
+import { commentsOn, type LoopMessage, linesOfRun, loopRunById, type StampedLoopLine, sequelsOf } from './queries.ts';
 import { type RunState, stateName, stateOfRun } from './run-state.ts';
-import { type Verdict, verdictOfRun } from './verdict.ts';
+import { type LoopVerdict, verdictOfRun } from './verdict.ts';
 
-export type TimelineStep = { ts: string; layer: Layer; message: string; call?: string };
+export type TimelineStep = { ts: string; layer: LoopLayer; message: string; call?: string };
 
 export type RunPage = Choice & {
   run: string;
@@ -29,10 +29,10 @@ export type RunPage = Choice & {
   /** For an agent's run, what it came to; for a command's, its status. */
   outcome: RunState | RunStatus | 'claimed';
   /** The outcome, unless a missed goal or an action that is not in force stands against it. */
-  verdict: Verdict | RunStatus | 'claimed';
+  verdict: LoopVerdict | RunStatus | 'claimed';
   startedAt: string;
   durationMs: number | null;
-  trigger: Trigger | null;
+  trigger: LoopTrigger | null;
   model: string | null;
   tokens: Tokens;
   /** These two are of its calls and the rest together, and null where there is no figure. */
@@ -59,18 +59,18 @@ export type RunPage = Choice & {
   notes: string | null;
   filesChanged: string[];
   diffFile: string | null;
-  comments: Message[];
+  comments: LoopMessage[];
   timeline: TimelineStep[];
 };
 
-export function triggerText(trigger: Trigger): string {
+export function triggerText(trigger: LoopTrigger): string {
   if (trigger.kind === 'manual') return `by hand (${trigger.by})`;
   return 'from' in trigger
     ? `${trigger.kind === 'answer' ? 'the answer to' : 'a follow-up of'} ${trigger.from}`
     : trigger.kind;
 }
 
-function stepOf(line: Stamped<RunLine>): Omit<TimelineStep, 'ts'> | undefined {
+function stepOf(line: StampedLoopLine<RunLine>): Omit<TimelineStep, 'ts'> | undefined {
   switch (line.type) {
     case 'loop.step':
       return { layer: line.layer, message: line.message, call: line.call };
@@ -95,7 +95,7 @@ function stepOf(line: Stamped<RunLine>): Omit<TimelineStep, 'ts'> | undefined {
 }
 
 /** A run that was killed or timed out could not write its own last step, so that comes from its end in the run ledger. */
-function timelineOf(launch: Launch, lines: readonly Stamped<RunLine>[]): TimelineStep[] {
+function timelineOf(launch: Launch, lines: readonly StampedLoopLine<RunLine>[]): TimelineStep[] {
   const steps = lines.flatMap((line) => {
     const found = stepOf(line);
     return found ? [{ ts: line.ts, ...found }] : [];
@@ -118,7 +118,7 @@ export function runPage(store: Store, id: string, range: CallRange = { most: USU
   const status = finished?.status ?? (launch.type === 'run.started' ? 'running' : 'claimed');
   const [agent, lines, actions] = [loopRunById(store, run), linesOfRun(store, run), actionsOfRun(store, run)];
   const lineOf = <T extends RunLine['type']>(type: T) =>
-    lines.findLast((line): line is Stamped<RunLine> & { type: T } => line.type === type);
+    lines.findLast((line): line is StampedLoopLine<RunLine> & { type: T } => line.type === type);
   const { grade, report, notes, question, escalation, work, gap, level } = agent?.conclusion ?? {};
   const { usage } = finished ?? {};
   const [rows, own] = [callRowsOfRun(store, run), launch.type === 'run.started' ? undefined : costOfRun(launch)];

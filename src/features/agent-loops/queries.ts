@@ -2,22 +2,22 @@ import type { Span } from '../../base/clock.ts';
 import type { RunStatus } from '../../core/runs/ledger.ts';
 import { jsonRows, numberFrom } from '../../ledger/rows.ts';
 import type { Parameter, Queries } from '../../ledger/tables.ts';
-import type { End, LoopConcluded, MessageKind, RunLine, Trigger } from './ledger.ts';
+import type { End, LoopConcluded, LoopTrigger, MessageKind, RunLine } from './ledger.ts';
 
-export type Stamped<E> = E & { seq: number; ts: string };
+export type StampedLoopLine<E> = E & { seq: number; ts: string };
 
 /** A run of an agent loop or of the executive, as both ledgers have it. */
 export type LoopRun = {
   run: string;
   job: string;
   at: number;
-  trigger: Trigger['kind'];
+  trigger: LoopTrigger['kind'];
   /** The run that this one answers or follows up. */
   origin: string | null;
   status: RunStatus | 'running' | null;
   /** The model replied at least once, so the run was a real attempt. */
   spoke: boolean;
-  conclusion: Stamped<LoopConcluded> | undefined;
+  conclusion: StampedLoopLine<LoopConcluded> | undefined;
   answer: string | null;
   cancelled: boolean;
 };
@@ -98,10 +98,10 @@ export function gapsAddressed(index: Queries, job: string, since: number): Map<s
   return new Map(index.all<{ gap: string; at: number }>(sql, job, since).map(({ gap, at }) => [gap, at]));
 }
 
-export const linesOfRun = (index: Queries, run: string): Stamped<RunLine>[] =>
+export const linesOfRun = (index: Queries, run: string): StampedLoopLine<RunLine>[] =>
   jsonRows(index, 'SELECT line FROM loop_lines WHERE run = ? ORDER BY seq', run);
 
-export type Message = {
+export type LoopMessage = {
   id: string;
   kind: MessageKind;
   job: string;
@@ -113,18 +113,18 @@ export type Message = {
   takenBy: string | null;
 };
 
-const messagesWhere = (index: Queries, where: string, ...parameters: Parameter[]): Message[] =>
+const messagesWhere = (index: Queries, where: string, ...parameters: Parameter[]): LoopMessage[] =>
   index.all(
     `SELECT id, kind, job, on_run AS "on", state, content, ts, taken_by AS takenBy FROM messages
      WHERE ${where} ORDER BY rowid`,
     ...parameters,
   );
 
-export const pendingMessages = (index: Queries, job: string): Message[] =>
+export const pendingMessages = (index: Queries, job: string): LoopMessage[] =>
   messagesWhere(index, "job = ? AND state = 'pending'", job);
 
 /** Of every loop unless one is named, oldest first. */
-export const messagesOfKind = (index: Queries, kind: MessageKind, job?: string): Message[] =>
+export const messagesOfKind = (index: Queries, kind: MessageKind, job?: string): LoopMessage[] =>
   job === undefined ? messagesWhere(index, 'kind = ?', kind) : messagesWhere(index, 'job = ? AND kind = ?', job, kind);
 
-export const commentsOn = (index: Queries, run: string): Message[] => messagesWhere(index, 'on_run = ?', run);
+export const commentsOn = (index: Queries, run: string): LoopMessage[] => messagesWhere(index, 'on_run = ?', run);

@@ -11,7 +11,7 @@ import { grounds } from '../../core/actions/wording.ts';
 import { explanations } from '../../core/money/wording.ts';
 import { shortId } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { exactLines, verbatim } from '../../kit/cli/action-text.ts';
+import { exactLines, verbatimLines } from '../../kit/cli/action-text.ts';
 import { withoutEmptyColumns } from '../../kit/cli/parts.ts';
 import { toTerminal } from '../../kit/cli/terminal.ts';
 import { callCells, modelCells } from './call-list.ts';
@@ -85,7 +85,7 @@ export function resultText(store: Store, page: RunPage): string {
         ? [{ title: 'Changed', items: [[some(filesChanged, 10)], [page.diffFile ?? '']] }]
         : []),
     ]),
-    ...titled(store, reportFile ? `Report (${reportFile})` : 'Report', report === null ? [] : verbatim(report)),
+    ...titled(store, reportFile ? `Report (${reportFile})` : 'Report', report === null ? [] : verbatimLines(report)),
     ...parts(
       page.comments.length > 0
         ? [{ title: 'Comments', items: page.comments.map(({ content, state }) => [`${content} (${state})`]) }]

@@ -6,10 +6,10 @@ import type { Queries } from '../../ledger/tables.ts';
 import type { LoopRun } from './queries.ts';
 import { type RunState, stateOfRun } from './run-state.ts';
 
-export type Verdict = RunState | 'actions-wait' | 'action-failed' | 'not-applied';
+export type LoopVerdict = RunState | 'actions-wait' | 'action-failed' | 'not-applied';
 
 /** Of the states that a run's actions are in, the first of these decides. */
-const SHORTFALLS: [Verdict, ActionState[]][] = [
+const SHORTFALLS: [LoopVerdict, ActionState[]][] = [
   ['action-failed', ['failed', 'rolled_back', 'ineffective']],
   ['actions-wait', ['pending', 'applying']],
   ['not-applied', ['refused', 'denied', 'expired', 'undone']],
@@ -20,7 +20,7 @@ export const standingActions = (index: Queries, run: string): Action[] =>
   actionsOfRun(index, run).map((action) => (action.joins && actionById(index, action.joins)) || action);
 
 /** Its state, unless that would pass for a success which its grade or its actions do not bear out. */
-export function verdictOfRun(index: Queries, run: LoopRun): Verdict {
+export function verdictOfRun(index: Queries, run: LoopRun): LoopVerdict {
   const state = stateOfRun(index, run);
   if (state !== 'completed' && state !== 'goal-met') return state;
   if (run.conclusion?.grade?.met === false) return 'goal-not-met';

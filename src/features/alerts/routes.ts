@@ -8,7 +8,7 @@ import type { Visit } from '../../kit/api/env.ts';
 import { isLockedOut } from '../../kit/api/failure.ts';
 import { listed, paged, paging } from '../../kit/api/fields.ts';
 import { found } from '../../kit/api/named.ts';
-import { pageOf } from '../../kit/api/paging.ts';
+import { resultPage } from '../../kit/api/paging.ts';
 import { route } from '../../kit/api/route.ts';
 import * as shape from '../../kit/api/shapes.ts';
 import { list, number, orNull, text } from '../../kit/api/shapes.ts';
@@ -23,12 +23,12 @@ export const ALERT_ROUTES = [
   route('GET /alerts', {
     summary: 'List the open alerts',
     input: paged,
-    gives: { ...shape.pageOf('alerts', shape.alert), undelivered: number, deliveryError: orNull(text) },
+    gives: { ...shape.pageShape('alerts', shape.alert), undelivered: number, deliveryError: orNull(text) },
     async answer({ regardless, input }) {
       const workspace = await regardless();
       const { state } = await openAlertBook({ ...workspace, dryRun: true });
       return {
-        ...listed('alerts', pageOf(openAlerts(state), paging(input)), alertJson),
+        ...listed('alerts', resultPage(openAlerts(state), paging(input)), alertJson),
         undelivered: dueNotices(state, workspace.now()).length,
         deliveryError: state.deliveryError ?? null,
       };

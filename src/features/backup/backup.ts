@@ -12,9 +12,9 @@ import { tellGaps, tellMemoryLost, tellMemoryMissing, tellWithheld } from './bac
 import { removeTree } from './copy.ts';
 import { DEFAULT_KEEP, shelve } from './folder.ts';
 import { DEFAULT_BRANCH, pushBackup, withoutLogin } from './git.ts';
-import { type Entry, UPKEEP } from './manifest.ts';
+import { type BackupFile, UPKEEP } from './manifest.ts';
 import { sharpLoss } from './memory-loss.ts';
-import { type Snapshot, takeSnapshot } from './snapshot.ts';
+import { type BackupSnapshot, takeSnapshot } from './snapshot.ts';
 import { withholdSecrets } from './withhold.ts';
 
 export type MaskedFile = { path: string; places: number };
@@ -32,7 +32,7 @@ export type Backup = {
   notes: string[];
 };
 
-export const maskedIn = (files: readonly Entry[]): MaskedFile[] =>
+export const maskedIn = (files: readonly BackupFile[]): MaskedFile[] =>
   files.flatMap(({ path: file, masked }) => (masked ? [{ path: file, places: masked }] : []));
 
 export const scratchFolder = ({ env }: Context): string =>
@@ -52,8 +52,8 @@ export async function attempt<T>(faults: string[], part: () => T | Promise<T>): 
 /** One snapshot on its way to each place. */
 type Saving = {
   store: Store;
-  snapshot: Snapshot;
-  withoutSecrets: () => Promise<Snapshot>;
+  snapshot: BackupSnapshot;
+  withoutSecrets: () => Promise<BackupSnapshot>;
   scratch: string;
   signal?: AbortSignal;
 };
@@ -98,8 +98,8 @@ export async function backUp(
       );
     }
 
-    let safe: Snapshot | undefined;
-    const withoutSecrets = async (): Promise<Snapshot> => {
+    let safe: BackupSnapshot | undefined;
+    const withoutSecrets = async (): Promise<BackupSnapshot> => {
       safe ??= await withholdSecrets(store, snapshot, path.join(scratch, 'safe'));
       return safe;
     };
@@ -154,7 +154,7 @@ async function toRemote(saving: Saving, url: string, isLossTold = false): Promis
   return { place: `${name}, commit ${commit.slice(0, 12)}` };
 }
 
-function notesOn({ config, configProblem, memory }: Store, { leftOut }: Snapshot): string[] {
+function notesOn({ config, configProblem, memory }: Store, { leftOut }: BackupSnapshot): string[] {
   return [
     ...(configProblem ? [`${CONFIG_FILE} has a mistake, so the backup holds the last good one under that name.`] : []),
     ...leftOut.map(({ path: file, why }) => `${file} is left out: ${why}.`),

@@ -25,7 +25,7 @@ export function* chunksOf(file: string, length?: number): Generator<Buffer> {
   }
 }
 
-export function digestOf(chunks: Iterable<Buffer>, visit?: (chunk: Buffer) => void): Digest {
+export function sha256OfFile(chunks: Iterable<Buffer>, visit?: (chunk: Buffer) => void): Digest {
   const hash = createHash('sha256');
   let bytes = 0;
   for (const chunk of chunks) {
@@ -42,7 +42,7 @@ export const makePrivateFolder = (folder: string): void => void fs.mkdirSync(fol
 export function writeNew(file: string, chunks: Iterable<Buffer>, { scratch = false } = {}): Digest {
   makePrivateFolder(path.dirname(file));
   const write = (fd: number): Digest => {
-    const digest = digestOf(chunks, (chunk) => fs.writeFileSync(fd, chunk));
+    const digest = sha256OfFile(chunks, (chunk) => fs.writeFileSync(fd, chunk));
     if (!scratch) fs.fsyncSync(fd);
     return digest;
   };

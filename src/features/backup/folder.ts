@@ -12,7 +12,7 @@ import { makePrivateFolder, namesIn, removeTree } from './copy.ts';
 import { arrivalOf, claimOn } from './owner.ts';
 import { type Earlier, rotate } from './rotation.ts';
 import { backupsIn, type Shelved } from './shelf.ts';
-import type { Snapshot } from './snapshot.ts';
+import type { BackupSnapshot } from './snapshot.ts';
 import { writeStored } from './stored.ts';
 
 export const DEFAULT_KEEP = 12;
@@ -21,7 +21,7 @@ export const DEFAULT_KEEP = 12;
 type Added = { folder: string; kept: Shelved[]; shrunk: boolean };
 
 /** `withoutSecrets` gives what may go to a disk that cannot keep a folder private. */
-type Shelving = { dir: string; keep: number; withoutSecrets: () => Promise<Snapshot> };
+type Shelving = { dir: string; keep: number; withoutSecrets: () => Promise<BackupSnapshot> };
 
 /** In the order made. A clock can be put back, so what a backup says that it follows counts before its name. */
 function earlierIn(store: Store, dir: string, latest: string): Earlier[] {
@@ -37,7 +37,7 @@ function earlierIn(store: Store, dir: string, latest: string): Earlier[] {
 }
 
 /** Named after the workspace and its place, so that the next run clears what a crash left, and never another's work. */
-function clearPartial(store: Store, dir: string, { manifest }: Snapshot): string {
+function clearPartial(store: Store, dir: string, { manifest }: BackupSnapshot): string {
   const family = `.partial-${manifest.workspace}`;
   const own = `${family}-${sha256(`${manifest.origin?.host} ${manifest.origin?.home}`).slice(0, 8)}`;
   for (const name of namesIn(dir).filter((each) => each.startsWith(family))) {
@@ -50,7 +50,7 @@ function clearPartial(store: Store, dir: string, { manifest }: Snapshot): string
 /** Copies a snapshot into `dir`, and then removes the backups that this makes needless. */
 export async function shelve(
   store: Store,
-  snapshot: Snapshot,
+  snapshot: BackupSnapshot,
   { dir, keep, withoutSecrets }: Shelving,
 ): Promise<Added> {
   const name = `backup-${newRunId(store.now())}`;

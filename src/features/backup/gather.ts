@@ -57,7 +57,7 @@ function isKeyFile(file: string): boolean {
 }
 
 /** `scratch` is where the copy is being made. */
-export function gather(workspace: Workspace, scratch: string): Gathered {
+export function gatherFiles(workspace: Workspace, scratch: string): Gathered {
   const gathered: Gathered = { files: [], links: [], folders: [], leftOut: [] };
   const home = realPath(workspace.home);
   const memory = realPath(workspace.memory);

@@ -10,7 +10,7 @@ import { makePrivateFolder, writeNew } from './copy.ts';
 import { type Manifest, parseManifest } from './manifest.ts';
 import { isRelated, originalOf } from './owner.ts';
 import { MANIFEST } from './scope.ts';
-import type { Snapshot } from './snapshot.ts';
+import type { BackupSnapshot } from './snapshot.ts';
 import { writeStored } from './stored.ts';
 
 export const DEFAULT_BRANCH = 'loopkeeper-backup';
@@ -68,7 +68,12 @@ async function connect({ url: given, branch }: Remote, { env, cwd, repository, t
 }
 
 /** Commits the snapshot on top of the branch, and gives the commit. The push is never forced. */
-export async function pushBackup(store: Store, remote: Remote, place: Place, snapshot: Snapshot): Promise<Pushed> {
+export async function pushBackup(
+  store: Store,
+  remote: Remote,
+  place: Place,
+  snapshot: BackupSnapshot,
+): Promise<Pushed> {
   const { git, fetch, url, ref, exists } = await connect(remote, place);
   let last: Commit | undefined;
   if (exists) {

@@ -57,7 +57,7 @@ const manifest = z.object({
   shrunk: z.optional(z.literal(true)),
 });
 
-export type Entry = z.output<typeof entry>;
+export type BackupFile = z.output<typeof entry>;
 export type Origin = z.output<typeof origin>;
 export type Manifest = z.output<typeof manifest>;
 

@@ -1,6 +1,6 @@
 // Telling from two backups' lists of files that memory was lost between them. Pure functions.
 import { isOwnDigest } from '../memory/brain/retention.ts';
-import type { Entry } from './manifest.ts';
+import type { BackupFile } from './manifest.ts';
 import { isMemory } from './scope.ts';
 
 /** A short note that is rewritten can halve without anything being amiss. */
@@ -9,15 +9,15 @@ const LEAST_LOST_BYTES = 1024;
 /** Our loops write and prune these, so their going is no loss, and their coming must not hide one. */
 const isOurs = (name: string): boolean => isOwnDigest(name) !== undefined || /^feedback-proposals\.md/.test(name);
 
-const notesIn = (files: readonly Entry[]): Entry[] =>
+const notesIn = (files: readonly BackupFile[]): BackupFile[] =>
   files.filter(({ path, bytes }) => isMemory(path) && bytes > 0 && !isOurs(path.slice('memory/'.length)));
 
-const bytesIn = (files: readonly Entry[]): number => files.reduce((sum, { bytes }) => sum + bytes, 0);
+const bytesIn = (files: readonly BackupFile[]): number => files.reduce((sum, { bytes }) => sum + bytes, 0);
 
 export type Loss = { files: number; ofFiles: number; bytes: number; ofBytes: number };
 
 /** Counted file by file, so that what was added makes up for nothing. A file that was only moved is not lost. */
-function lossBetween(before: readonly Entry[], after: readonly Entry[]): Loss {
+function lossBetween(before: readonly BackupFile[], after: readonly BackupFile[]): Loss {
   const [notes, now] = [notesIn(before), notesIn(after)];
   const hashes = new Set(now.map(({ sha256 }) => sha256));
   const sizes = new Map(now.map(({ path, bytes }) => [path, bytes]));
@@ -31,7 +31,7 @@ function lossBetween(before: readonly Entry[], after: readonly Entry[]): Loss {
 }
 
 /** The loss, if half of the notes or half of their text has gone. */
-export function sharpLoss(before: readonly Entry[], after: readonly Entry[]): Loss | undefined {
+export function sharpLoss(before: readonly BackupFile[], after: readonly BackupFile[]): Loss | undefined {
   const loss = lossBetween(before, after);
   const { files, ofFiles, bytes, ofBytes } = loss;
   const lostText = bytes >= ofBytes / 2 && bytes >= Math.min(LEAST_LOST_BYTES, 0.75 * ofBytes);
@@ -39,7 +39,7 @@ export function sharpLoss(before: readonly Entry[], after: readonly Entry[]): Lo
 }
 
 /** Whether every note of an earlier backup is there again, byte for byte. */
-export function isAllBack(before: readonly Entry[], after: readonly Entry[]): boolean {
+export function isAllBack(before: readonly BackupFile[], after: readonly BackupFile[]): boolean {
   const hashes = new Set(after.map(({ sha256 }) => sha256));
   return notesIn(before).every(({ sha256 }) => hashes.has(sha256));
 }
@@ -48,9 +48,9 @@ export function isAllBack(before: readonly Entry[], after: readonly Entry[]): bo
  * Of some backups, oldest first, those to keep for what is missing `now`: the last that holds it, and if memory went
  * in steps, the fullest before that.
  */
-export function holdersOfLoss<T extends { manifest: { files: Entry[] } }>(
+export function holdersOfLoss<T extends { manifest: { files: BackupFile[] } }>(
   backups: readonly T[],
-  now: readonly Entry[],
+  now: readonly BackupFile[],
 ): T[] {
   const holders = backups.filter(({ manifest }) => sharpLoss(manifest.files, now));
   const size = ({ manifest }: T): number => bytesIn(notesIn(manifest.files));

@@ -58,9 +58,9 @@ export function originalOf(store: Store, manifest: Manifest): string | undefined
  * An `own` backup was made by this workspace, though it may have been renamed since. One is `inherited` when its maker
  * cannot be found: we may be that workspace on another disk or machine, or only a copy of it.
  */
-export type Claim = 'own' | 'inherited' | 'none';
+export type FolderClaim = 'own' | 'inherited' | 'none';
 
-export function claimOn(store: Store, folder: string, manifest: Manifest): Claim {
+export function claimOn(store: Store, folder: string, manifest: Manifest): FolderClaim {
   if (!isRelated(store, manifest) || otherMaker(store, manifest)) return 'none';
   const [here, { origin }] = [originOf(store), manifest];
   const inHistory = isInHistory(store, manifest);

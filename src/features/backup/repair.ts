@@ -22,7 +22,7 @@ import { lastOnRecord } from '../proofs/checkpoints.ts';
 import { REPAIRS, type Repaired, repairsOn } from '../proofs/repairs.ts';
 import { sealAfresh } from '../proofs/seal.ts';
 import { headsInIndex, unpackedArchiveOf, verifyWorkspace } from '../proofs/verify.ts';
-import { chunksOf, digestOf, writeNew } from './copy.ts';
+import { chunksOf, sha256OfFile, writeNew } from './copy.ts';
 import { type Salvage, salvage } from './salvage.ts';
 
 const LONGEST_WHY = 500;
@@ -88,7 +88,7 @@ async function survey(open: OpenDatabase, { home }: Workspace): Promise<Damage[]
     const unpacked = problem && unpackedArchiveOf(file);
     if (unpacked) throw refusal(`Nothing was repaired: ${unpacked}.`);
     const [ledger, tally] = [path.basename(file), nothingYet()];
-    digestOf(salvage(open, home, ledger, tally));
+    sha256OfFile(salvage(open, home, ledger, tally));
     const { firstDropped, ...counts } = tally;
     const flaw = problem ?? firstDropped;
     return flaw ? { ledger, line: flaw.line, cause: flaw.cause.replace(/\. (Delete|Restore) .*/, ''), ...counts } : [];

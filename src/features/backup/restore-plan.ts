@@ -10,30 +10,30 @@ import { writeLockFile } from '../../core/workspace/write-lock.ts';
 import { archivesOnDisk, layoutOf, readSpan } from '../../ledger/file.ts';
 import { alteredFile } from '../../ledger/lines.ts';
 import { ownPublicKey, privateKeyFile, publicKeyFile } from '../proofs/keys.ts';
-import { chunksOf, digestOf } from './copy.ts';
-import type { Entry, Manifest } from './manifest.ts';
+import { chunksOf, sha256OfFile } from './copy.ts';
+import type { BackupFile, Manifest } from './manifest.ts';
 import { isLedger, isMemory, pathInWorkspace } from './scope.ts';
 import type { Unpacked } from './unpack.ts';
 
 /** Real paths. `memory` is within `home` unless the operator named it. */
 type Target = { home: string; memory: string };
 
-type Content = { from: string; entry: Entry } | { link: string };
+type Content = { from: string; entry: BackupFile } | { link: string };
 
 /** One file or link to write or, with no `content`, to take away. `seen` is how `to` stood when this was planned. */
 export type Move = { name: string; content?: Content; to: string; displaces: boolean; seen: string };
 
 /** `folders` are the empty ones that the workspace lacks. */
-export type Plan = { moves: Move[]; folders: string[] };
+export type RestorePlan = { moves: Move[]; folders: string[] };
 
 const statOf = (file: string) => fs.lstatSync(file, { throwIfNoEntry: false });
 
-export function fingerprint(file: string): string {
+export function fileFingerprint(file: string): string {
   const stats = statOf(file);
   return stats ? `${stats.ino} ${stats.size} ${stats.mtimeMs}` : 'absent';
 }
 
-export function planRestore({ folder, manifest, signer }: Unpacked, target: Target): Plan {
+export function planRestore({ folder, manifest, signer }: Unpacked, target: Target): RestorePlan {
   requireInside(target.home, writeLockFile(target));
   const contents = [
     ...manifest.files.map((entry): [string, Content] => [entry.path, { from: path.join(folder, entry.path), entry }]),
@@ -45,7 +45,9 @@ export function planRestore({ folder, manifest, signer }: Unpacked, target: Targ
     if (places.has(to)) return [];
     places.add(to);
     const standing = compare(content, to);
-    return standing === 'same' ? [] : [{ name, content, to, displaces: standing === 'other', seen: fingerprint(to) }];
+    return standing === 'same'
+      ? []
+      : [{ name, content, to, displaces: standing === 'other', seen: fileFingerprint(to) }];
   });
   const folders = manifest.folders.map((name) => placeOf(name, target)).filter((to) => !statOf(to));
   for (const to of [...places, ...folders]) {
@@ -69,7 +71,7 @@ export function planRestore({ folder, manifest, signer }: Unpacked, target: Targ
     name: path.relative(target.home, to),
     to,
     displaces: true,
-    seen: fingerprint(to),
+    seen: fileFingerprint(to),
   }));
   return { moves: [...removals, ...writes], folders };
 }
@@ -126,7 +128,8 @@ function compare(content: Content, to: string): 'same' | 'behind' | 'other' {
   if (!fs.statSync(to, { throwIfNoEntry: false })?.isFile()) return 'other';
   // Format 1 masked what it saved. This is the very file, and it still has its secrets.
   if (entry.masked && Math.round(stats.mtimeMs) === Date.parse(entry.modifiedAt)) return 'same';
-  if (sizeOf(to) === sizeOf(from) && digestOf(chunksOf(to)).sha256 === digestOf(chunksOf(from)).sha256) return 'same';
+  if (sizeOf(to) === sizeOf(from) && sha256OfFile(chunksOf(to)).sha256 === sha256OfFile(chunksOf(from)).sha256)
+    return 'same';
   return isLedger(entry.path) && isPartOf(to, from) ? 'behind' : 'other';
 }
 

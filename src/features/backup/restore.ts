@@ -19,11 +19,11 @@ import { lastLine } from '../../ledger/tail.ts';
 import { ownPublicKey } from '../proofs/keys.ts';
 import { type MaskedFile, maskedIn, scratchFolder } from './backup.ts';
 import { chunksOf, makePrivateFolder, namesIn, removeTree, writeNew } from './copy.ts';
-import { fingerprint, hasRoomForMemory, type Move, type Plan, planRestore } from './restore-plan.ts';
+import { fileFingerprint, hasRoomForMemory, type Move, planRestore, type RestorePlan } from './restore-plan.ts';
 import { isArchive, isLedger } from './scope.ts';
-import { type Source, unpack } from './unpack.ts';
+import { type BackupSource, unpack } from './unpack.ts';
 
-export type RestoreOptions = Source & { home?: string; memory?: string; force?: boolean; dryRun?: boolean };
+export type RestoreOptions = BackupSource & { home?: string; memory?: string; force?: boolean; dryRun?: boolean };
 
 export type Restored = {
   from: string;
@@ -154,7 +154,7 @@ function writeBeside(move: Move): void {
 /** All the copying comes first, so that a full disk changes nothing and the lock is held only for renames. */
 async function carryOut(
   place: Pick<Workspace, 'home' | 'env'>,
-  { moves, folders }: Plan,
+  { moves, folders }: RestorePlan,
   keptIn: string | null,
 ): Promise<void> {
   const { home } = place;
@@ -168,7 +168,7 @@ async function carryOut(
     for (const folder of folders) makePrivateFolder(folder);
     locked(() => {
       requireIdle(place);
-      const changed = moves.find(({ to, seen }) => fingerprint(to) !== seen);
+      const changed = moves.find(({ to, seen }) => fileFingerprint(to) !== seen);
       if (changed) throw refusal(`Nothing was restored, because ${changed.to} changed meanwhile. Try again.`);
       // The index would take a restored ledger for one that had been cut.
       if (moves.some(({ name }) => isLedger(name) || isArchive(name))) {

@@ -2,13 +2,13 @@
 import { DAY } from '../../base/clock.ts';
 import type { Manifest } from './manifest.ts';
 import { holdersOfLoss, isAllBack } from './memory-loss.ts';
-import type { Claim } from './owner.ts';
+import type { FolderClaim } from './owner.ts';
 import type { Shelved } from './shelf.ts';
 
 /** If the maker of an inherited backup is still at work somewhere, it will have removed that backup by then. */
 const INHERITED_DAYS = 30;
 
-export type Earlier = Shelved & { claim: Exclude<Claim, 'none'> };
+export type Earlier = Shelved & { claim: Exclude<FolderClaim, 'none'> };
 
 /** `arrival` is when the workspace came to be where it is. */
 type Rules = { keep: number; now: number; arrival: number };

@@ -16,9 +16,9 @@ import { alteredFile } from '../../ledger/lines.ts';
 import { isCorrupt } from '../../ledger/sqlite.ts';
 import { verifyLedgers } from '../proofs/verify.ts';
 import { copyBrain } from './brain-copy.ts';
-import { chunksOf, digestOf, makePrivateFolder, removeTree, writeNew } from './copy.ts';
-import { gather, LARGEST_OTHER, type LeftOut } from './gather.ts';
-import type { Entry, Manifest } from './manifest.ts';
+import { chunksOf, makePrivateFolder, removeTree, sha256OfFile, writeNew } from './copy.ts';
+import { gatherFiles, LARGEST_OTHER, type LeftOut } from './gather.ts';
+import type { BackupFile, Manifest } from './manifest.ts';
 import { lineageOf, originOf } from './owner.ts';
 import { BRAIN, REJECTED_CONFIG } from './scope.ts';
 import { partsFrom } from './stored.ts';
@@ -26,18 +26,18 @@ import { partsFrom } from './stored.ts';
 const ATTEMPTS = 3;
 
 /** `sourceOf` says where each of the manifest's files can be read. */
-export type Snapshot = { manifest: Manifest; sourceOf: (file: string) => string; leftOut: LeftOut[] };
+export type BackupSnapshot = { manifest: Manifest; sourceOf: (file: string) => string; leftOut: LeftOut[] };
 
-type Copying = Snapshot & { store: Store; folder: string };
+type Copying = BackupSnapshot & { store: Store; folder: string };
 
-export async function takeSnapshot(store: Store, folder: string): Promise<Snapshot> {
+export async function takeSnapshot(store: Store, folder: string): Promise<BackupSnapshot> {
   const actions = `state/${actionLedger.file}`;
   for (let attempt = 1; ; attempt += 1) {
     removeTree(folder);
     makePrivateFolder(folder);
     // Ledgers only grow, so their lengths are the moment, and the bytes can be copied with the lock let go.
     const spans = store.transact(() => ledgerFiles(store));
-    const snapshot: Snapshot = {
+    const snapshot: BackupSnapshot = {
       manifest: emptyManifest(store),
       sourceOf: (file) => path.join(folder, file),
       leftOut: [],
@@ -72,7 +72,13 @@ const emptyManifest = (store: Store): Manifest => ({
 /** A file may be dated later than a manifest can say. */
 const timeOf = (ms: number): string => iso(Math.min(Math.max(0, Math.round(ms)), Date.UTC(9999, 0)));
 
-function add({ manifest, sourceOf }: Copying, file: string, chunks: Iterable<Buffer>, ms: number, base = 0): Entry {
+function add(
+  { manifest, sourceOf }: Copying,
+  file: string,
+  chunks: Iterable<Buffer>,
+  ms: number,
+  base = 0,
+): BackupFile {
   const digest = writeNew(sourceOf(file), chunks, { scratch: true });
   const entry = { path: file, ...digest, modifiedAt: timeOf(ms), partsFrom: partsFrom(file, digest.bytes, base) };
   manifest.files.push(entry);
@@ -80,8 +86,8 @@ function add({ manifest, sourceOf }: Copying, file: string, chunks: Iterable<Buf
 }
 
 /** The entry for a file that has been put in place by other means. */
-export function entryFor(file: string, source: string, modifiedAt: string): Entry {
-  const digest = digestOf(chunksOf(source));
+export function entryFor(file: string, source: string, modifiedAt: string): BackupFile {
+  const digest = sha256OfFile(chunksOf(source));
   return { path: file, ...digest, modifiedAt, partsFrom: partsFrom(file, digest.bytes) };
 }
 
@@ -143,7 +149,7 @@ function freeBytes(folder: string): number {
 
 function copyFiles(copying: Copying): void {
   const { store, folder, manifest, sourceOf } = copying;
-  const { files, links, folders, leftOut } = gather(store, path.dirname(folder));
+  const { files, links, folders, leftOut } = gatherFiles(store, path.dirname(folder));
   // An earlier restore may have left a file under a name that the config has just been given.
   const settings = new Set(manifest.files.map((entry) => entry.path));
   Object.assign(manifest, { links, folders });

@@ -5,9 +5,9 @@ import path from 'node:path';
 import { codeOf } from '../../base/errors.ts';
 import { MB, readRange, syncFolder } from '../../base/files.ts';
 import { chunksOf, makePrivateFolder, writeNew } from './copy.ts';
-import type { Entry, Manifest } from './manifest.ts';
+import type { BackupFile, Manifest } from './manifest.ts';
 import { BRAIN, isLedger, MANIFEST } from './scope.ts';
-import type { Snapshot } from './snapshot.ts';
+import type { BackupSnapshot } from './snapshot.ts';
 
 const PART = MB / 4;
 
@@ -20,7 +20,7 @@ export const partsFrom = (file: string, bytes: number, base = 0): number | undef
 
 type Piece = { name: string; start: number; length: number };
 
-function* piecesOf({ path: file, bytes, partsFrom: base }: Entry): Generator<Piece> {
+function* piecesOf({ path: file, bytes, partsFrom: base }: BackupFile): Generator<Piece> {
   if (base === undefined) {
     yield { name: file, start: 0, length: bytes };
     return;
@@ -43,7 +43,7 @@ function unlessItFails<T>(look: () => T): T | undefined {
   }
 }
 
-export function missingPiece(backup: string, entry: Entry): string | undefined {
+export function missingPiece(backup: string, entry: BackupFile): string | undefined {
   for (const { name } of piecesOf(entry)) {
     const file = path.join(backup, name);
     if (!fs.existsSync(file) || !fs.lstatSync(file).isFile()) return name;
@@ -51,7 +51,7 @@ export function missingPiece(backup: string, entry: Entry): string | undefined {
   return undefined;
 }
 
-export function* readStored(backup: string, entry: Entry): Generator<Buffer> {
+export function* readStored(backup: string, entry: BackupFile): Generator<Buffer> {
   for (const { name } of piecesOf(entry)) yield* chunksOf(path.join(backup, name));
 }
 
@@ -70,7 +70,11 @@ function linkIfSame(earlier: string, bytes: Buffer, to: string): boolean {
 type Storing = { earlier?: { folder: string; manifest: Manifest }; scratch?: boolean };
 
 /** Writes a snapshot into a new folder, with its manifest last. What the `earlier` backup has too is shared with it. */
-export function writeStored({ manifest, sourceOf }: Snapshot, folder: string, { earlier, scratch }: Storing): void {
+export function writeStored(
+  { manifest, sourceOf }: BackupSnapshot,
+  folder: string,
+  { earlier, scratch }: Storing,
+): void {
   const formerNames = new Map(earlier?.manifest.files.map((entry) => [entry.sha256, entry.path]));
   const folders = new Set([folder]);
   for (const entry of manifest.files) {

@@ -19,7 +19,7 @@ import { MANIFEST } from './scope.ts';
 import { newestIn } from './shelf.ts';
 import { missingPiece, readStored } from './stored.ts';
 
-export type Source = { from: string; branch?: string; commit?: string; home?: string };
+export type BackupSource = { from: string; branch?: string; commit?: string; home?: string };
 
 /** `cancelled` names the jobs that were running when the backup was made. `signer` signed its last checkpoint. */
 export type Unpacked = {
@@ -33,7 +33,7 @@ export type Unpacked = {
   passedOver?: string;
 };
 
-export async function unpack(context: Context, source: Source, scratch: string): Promise<Unpacked> {
+export async function unpack(context: Context, source: BackupSource, scratch: string): Promise<Unpacked> {
   const { name, found, passedOver } = await locate(context, source, scratch);
   const unusable = (why: string): Error => refusal(`Nothing was restored, because ${name} cannot be used: ${why}.`);
   const manifest = readManifest(found);
@@ -73,7 +73,11 @@ function lastSoundBefore(backup: string): string | undefined {
   return typeof manifest === 'string' ? undefined : manifest.lastSound;
 }
 
-async function locate(context: Context, { from, branch, commit, home }: Source, scratch: string): Promise<Located> {
+async function locate(
+  context: Context,
+  { from, branch, commit, home }: BackupSource,
+  scratch: string,
+): Promise<Located> {
   if (commit !== undefined && !/^[0-9a-f]{4,64}$/i.test(commit))
     throw usageError('--commit needs the hash of a commit.');
   const local = resolvePath(from, context.cwd, context.env);

@@ -6,13 +6,17 @@ import type { Store } from '../../core/workspace/store.ts';
 import { brainHolds, dropDeletedText } from './brain-copy.ts';
 import { chunksOf, writeNew } from './copy.ts';
 import { secretFinder } from './find-secrets.ts';
-import type { Entry } from './manifest.ts';
+import type { BackupFile } from './manifest.ts';
 import { maskConfig } from './mask.ts';
 import { BRAIN, ledgerOf, MASKED_CONFIG, REJECTED_CONFIG } from './scope.ts';
-import { configText, entryFor, type Snapshot } from './snapshot.ts';
+import { type BackupSnapshot, configText, entryFor } from './snapshot.ts';
 
 /** `scratch` is a new folder, for the files that this makes. */
-export async function withholdSecrets(store: Store, snapshot: Snapshot, scratch: string): Promise<Snapshot> {
+export async function withholdSecrets(
+  store: Store,
+  snapshot: BackupSnapshot,
+  scratch: string,
+): Promise<BackupSnapshot> {
   const { manifest, sourceOf } = snapshot;
   const { inText, inFile, mask } = secretFinder(store);
   const text = configText(store);
@@ -31,7 +35,7 @@ export async function withholdSecrets(store: Store, snapshot: Snapshot, scratch:
   for (const link of manifest.links) if (inText(`${link.path}\n${link.target}`)) withheld.add(link.path);
   for (const folder of manifest.folders) if (inText(folder)) withheld.add(folder);
 
-  const made = new Map<string, Entry>();
+  const made = new Map<string, BackupFile>();
   const madeAt = (file: string): string => path.join(scratch, file);
   if (withheld.has(CONFIG_FILE) && config && !inText(config.bytes.toString())) {
     writeNew(madeAt(MASKED_CONFIG), [config.bytes], { scratch: true });

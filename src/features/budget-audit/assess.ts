@@ -22,7 +22,7 @@ import { type Amounts, total } from './spend.ts';
 type Spread = { samples: number; p50: number; p95: number; max: number };
 
 /** A proposal as it is written in a block. */
-export type Entry = Omit<LimitEdit, 'target'> & { cron: string; reason: string; evidence: string };
+export type JobAssessment = Omit<LimitEdit, 'target'> & { cron: string; reason: string; evidence: string };
 
 export type JobRow = JobRef &
   Totals & {
@@ -67,7 +67,7 @@ const okDurations = (runs: readonly RunFinished[]): number[] =>
 export function assess(
   { job, runs, totals }: History,
   { edits, costs, caution }: Inputs,
-): { row: JobRow; entries: Entry[] } {
+): { row: JobRow; entries: JobAssessment[] } {
   const advice = (field: LimitField) => recommend(field, { job, runs, edits: edits[field] }, caution);
   const fields = { timeoutSeconds: advice('timeoutSeconds'), maxOutputTokens: advice('maxOutputTokens') };
   const each = <T>(value: (field: LimitField) => T): Record<LimitField, T> => ({

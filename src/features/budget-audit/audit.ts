@@ -9,7 +9,7 @@ import { openStore, type Store } from '../../core/workspace/store.ts';
 import { asRun } from '../../kit/loop.ts';
 import { assess } from './assess.ts';
 import { readCallLog } from './call-log.ts';
-import { type Gathered, gather } from './gather.ts';
+import { type AuditInputs, gatherAuditInputs } from './gather.ts';
 import { publish } from './publish.ts';
 import type { Audit } from './report.ts';
 import { lastDays, spendSpan, summariseSpend } from './spend.ts';
@@ -31,7 +31,11 @@ const STALE_DAYS = 14;
 
 export async function budgetAudit(store: Store, options: AuditOptions): Promise<Audited> {
   const work = async (on: Store, signal?: AbortSignal): Promise<Audited & { idle: boolean }> => {
-    const gathered = await gather(on, options.openclaw && resolvePath(options.openclaw, on.cwd, on.env), signal);
+    const gathered = await gatherAuditInputs(
+      on,
+      options.openclaw && resolvePath(options.openclaw, on.cwd, on.env),
+      signal,
+    );
     const answers = (options.whatIf ?? []).flatMap((question) => whatIf(question, gathered.histories));
     const audit = auditOf(on, gathered, options.calls);
     const news = publish(on, audit);
@@ -48,7 +52,7 @@ function* daysOf({ start, end }: Span): Generator<Span> {
   for (let from = start; from < end; from += DAY) yield { start: from, end: Math.min(end, from + DAY) };
 }
 
-function auditOf(store: Store, { histories, metered }: Gathered, calls: string | undefined): Audit {
+function auditOf(store: Store, { histories, metered }: AuditInputs, calls: string | undefined): Audit {
   const { audit: settings = {}, prices, timezone } = store.config;
   const price = pricer(prices);
   const callLog = calls

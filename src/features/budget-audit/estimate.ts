@@ -5,10 +5,10 @@
  * One run's use of a limit, in the limit's unit (seconds or tokens).
  * A cut run only says that the need was at least `value`.
  */
-export type Observation = { value: number; cut: boolean };
+export type RunSample = { value: number; cut: boolean };
 export type Caution = 'tight' | 'balanced' | 'safe';
 export type Scale = { floor: number; cap: number };
-export type Advice =
+export type LimitAdvice =
   | { move: 'keep'; why: 'fits' | 'too-few-runs' }
   | { move: 'raise'; value: number; why: 'keeps-being-cut' | 'tail-passes-limit' }
   | { move: 'cut' | 'first'; value: number };
@@ -22,21 +22,21 @@ const MARGINS: Record<Caution, number> = { tight: 1.1, balanced: 1.3, safe: 2 };
 
 /** `observations` are healthy and cut runs, oldest first, at most the newest 200. `current` is the limit in force. */
 export function advise(
-  observations: readonly Observation[],
+  observations: readonly RunSample[],
   current: number | null,
   caution: Caution,
   scale: Scale,
-): Advice {
+): LimitAdvice {
   return adviseWithMargin(observations, current, MARGINS[caution], scale);
 }
 
 /** `advise` with the caution as a number, so that the benchmark can sweep it. */
 export function adviseWithMargin(
-  observations: readonly Observation[],
+  observations: readonly RunSample[],
   current: number | null,
   margin: number,
   scale: Scale,
-): Advice {
+): LimitAdvice {
   const healthy = observations.filter((run) => !run.cut).map((run) => run.value);
   // A short history has not shown its tail yet. This widens a new limit, but is never the reason for a raise.
   const widening = 1 + 5 / Math.max(healthy.length, HEALTHY_RUNS_FOR_A_CUT);
@@ -60,7 +60,7 @@ export function adviseWithMargin(
 }
 
 /** The least limit that is comfortable. It is bounded by the healthy runs, so a raise cannot feed itself. */
-function estimateNeed(observations: readonly Observation[], healthy: readonly number[]): number {
+function estimateNeed(observations: readonly RunSample[], healthy: readonly number[]): number {
   if (healthy.length === 0) return 0;
   // A cut run is a lower bound, believed up to twice the longest healthy run. Past that it is a hang, which would
   // use up any limit.
@@ -71,7 +71,7 @@ function estimateNeed(observations: readonly Observation[], healthy: readonly nu
 
 /** The level at which three of the last five runs were cut, or null if there is no such case for a raise. */
 function keepsBeingCutAt(
-  observations: readonly Observation[],
+  observations: readonly RunSample[],
   healthy: readonly number[],
   current: number,
 ): number | null {
@@ -85,16 +85,21 @@ function keepsBeingCutAt(
   return Math.max(current, ...cuts);
 }
 
-function wasCutAt(run: Observation, limit: number): boolean {
+function wasCutAt(run: RunSample, limit: number): boolean {
   return run.cut && run.value >= 0.9 * limit;
 }
 
 /** A raise that stopped at the cap leaves the need above it. Going further takes a run that came close to the cap. */
-function stoppedAtCap(observations: readonly Observation[], current: number, { cap }: Scale): boolean {
+function stoppedAtCap(observations: readonly RunSample[], current: number, { cap }: Scale): boolean {
   return current === cap && observations.every((run) => run.value * SMALLEST_CHANGE <= cap);
 }
 
-function raise(wanted: number, current: number, { cap }: Scale, why: 'keeps-being-cut' | 'tail-passes-limit'): Advice {
+function raise(
+  wanted: number,
+  current: number,
+  { cap }: Scale,
+  why: 'keeps-being-cut' | 'tail-passes-limit',
+): LimitAdvice {
   const value = roundUp(wanted);
   // Up to the cap a raise can apply by itself; past it, the job waits for a person.
   return { move: 'raise', value: cap >= SMALLEST_CHANGE * current ? Math.min(value, cap) : value, why };

@@ -5,7 +5,7 @@ import { configuredHost } from '../../adapters/hosts/hosts.ts';
 import { openClawFiles } from '../../adapters/hosts/openclaw/files.ts';
 import type { Span } from '../../base/clock.ts';
 import { groupBy } from '../../base/lists.ts';
-import { setScene } from '../../core/actions/apply-context.ts';
+import { openApplyContext } from '../../core/actions/apply-context.ts';
 import { deletedJob, hostedJob, hostedJobs, type Job, ownJobs } from '../../core/jobs/roster.ts';
 import { recentRuns } from '../../core/runs/evidence.ts';
 import { isError, jobKey, type RunFinished } from '../../core/runs/ledger.ts';
@@ -15,12 +15,16 @@ import type { Store } from '../../core/workspace/store.ts';
 /** `runs` are the newest ones, oldest first. `totals` cover all that are on record. */
 export type History = { job: Job; runs: RunFinished[]; totals: Totals };
 
-export type Gathered = { histories: History[]; metered(span: Span): RunFinished[]; faults: string[] };
+export type AuditInputs = { histories: History[]; metered(span: Span): RunFinished[]; faults: string[] };
 
 const NO_RUNS: Totals = { runs: 0, errors: 0, timeouts: 0 };
 
-export async function gather(store: Store, openClawDir: string | undefined, signal?: AbortSignal): Promise<Gathered> {
-  const { hostJobs, faults } = await setScene(store, openClawDir ? undefined : configuredHost(store, signal));
+export async function gatherAuditInputs(
+  store: Store,
+  openClawDir: string | undefined,
+  signal?: AbortSignal,
+): Promise<AuditInputs> {
+  const { hostJobs, faults } = await openApplyContext(store, openClawDir ? undefined : configuredHost(store, signal));
   const totals = totalsByJob(store);
   const recorded = [...ownJobs(store), ...(hostJobs ? hostedJobs(store, hostJobs) : [])].map((job) => ({
     job,

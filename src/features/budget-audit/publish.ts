@@ -3,7 +3,7 @@
 import { wallMinute } from '../../base/clock.ts';
 import { groupBy } from '../../base/lists.ts';
 import { toMarkdown } from '../../base/markdown.ts';
-import { findSections, section } from '../../base/shared-file.ts';
+import { findSections, markedSection } from '../../base/shared-file.ts';
 import { appendToProposalsFile, readProposalsFile, renderBlock } from '../../core/actions/blocks.ts';
 import { readInbox } from '../../core/actions/inbox.ts';
 import { isRaise } from '../../core/actions/kinds/limit-bounds.ts';
@@ -13,7 +13,7 @@ import { errorShape } from '../../core/runs/evidence.ts';
 import { jobKey } from '../../core/runs/ledger.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { sha256 } from '../../ledger/lines.ts';
-import type { Entry, JobRow } from './assess.ts';
+import type { JobAssessment, JobRow } from './assess.ts';
 import { type Audit, reportOf } from './report.ts';
 
 /** An estimate moves a little with every run. An open proposal this close to the new one still stands for it. */
@@ -35,7 +35,7 @@ export function publish(store: Store, audit: Audit): boolean {
     const now = store.now();
     const body = `## Budget audit, ${wallMinute(now, store.config.timezone)}\n\n${toMarkdown(reportOf(audit), '###')}`;
     const block = fresh.length > 0 ? [renderBlock(now, 'budget-audit', fresh)] : [];
-    appendToProposalsFile(store, section(now, untold, body), ...block);
+    appendToProposalsFile(store, markedSection(now, untold, body), ...block);
     return true;
   });
 }
@@ -49,7 +49,7 @@ function findingTags(row: JobRow): string[] {
 
 function isNews(
   store: Store,
-  entry: Entry,
+  entry: JobAssessment,
   undecided: ReadonlyMap<string, Proposal[]>,
   rows: readonly JobRow[],
 ): boolean {

@@ -6,7 +6,7 @@ import type { LimitEdit } from '../../core/actions/ledger.ts';
 import { hasFailed, replay, type Use, usesOf, WINDOW, wasCut } from '../../core/runs/evidence.ts';
 import type { LimitField, RunFinished } from '../../core/runs/ledger.ts';
 import { startOf } from '../../core/runs/queries.ts';
-import { type Advice, advise, type Caution, HEALTHY_RUNS_FOR_A_CUT } from './estimate.ts';
+import { advise, type Caution, HEALTHY_RUNS_FOR_A_CUT, type LimitAdvice } from './estimate.ts';
 
 /** No cut or first limit goes below these: start-up alone varies by that much. */
 const FLOORS: Record<LimitField, number> = { timeoutSeconds: 30, maxOutputTokens: 1024 };
@@ -60,7 +60,7 @@ function cutsText(field: LimitField, uses: readonly Use[], runs: readonly RunFin
   return `${cut} of its last ${span.length} runs were cut at the limit${others > 0 ? `, and ${others} failed in other ways` : ''}`;
 }
 
-function adviceFor(field: LimitField, uses: readonly Use[], limit: number | null, caution: Caution): Advice {
+function adviceFor(field: LimitField, uses: readonly Use[], limit: number | null, caution: Caution): LimitAdvice {
   const scale = { floor: FLOORS[field], cap: CAPS[field] };
   // A job that declares no limit can still keep dying at its host's default.
   const recentCuts = uses.slice(-5).flatMap(({ cut, value }) => (cut ? [value] : []));
@@ -77,7 +77,7 @@ function adviceFor(field: LimitField, uses: readonly Use[], limit: number | null
   return atMost.move === 'raise' ? { move: 'keep', why: 'fits' } : atMost;
 }
 
-function reasonToKeep({ why }: Advice & { move: 'keep' }, uses: readonly Use[], limit: number | null): string {
+function reasonToKeep({ why }: LimitAdvice & { move: 'keep' }, uses: readonly Use[], limit: number | null): string {
   const healthy = uses.filter(({ cut }) => !cut).length;
   if (why === 'too-few-runs') return `${healthy} of the ${HEALTHY_RUNS_FOR_A_CUT} healthy runs needed to tighten`;
   const cuts = uses.slice(-HEALTHY_RUNS_FOR_A_CUT).filter(({ cut }) => cut).length;

@@ -5,10 +5,10 @@ import type { Part } from '../../base/markdown.ts';
 import { oneLine } from '../../base/text.ts';
 import { limitText } from '../../core/actions/ledger.ts';
 import { WINDOW } from '../../core/runs/evidence.ts';
-import type { Entry, JobRow } from './assess.ts';
+import type { JobAssessment, JobRow } from './assess.ts';
 import { type Amounts, SPEND_DAYS, type Spend } from './spend.ts';
 
-export type Audit = { jobs: JobRow[]; applies: Entry[]; spend: Spend };
+export type Audit = { jobs: JobRow[]; applies: JobAssessment[]; spend: Spend };
 
 const SPEND_ROWS_SHOWN = 15;
 

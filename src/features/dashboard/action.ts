@@ -11,7 +11,7 @@ import { grounds } from '../../core/actions/wording.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { decisionCard, decisionTerms, executable, origin, printed } from '../../kit/pages/action-cards.ts';
 import { empty, facts, heading, pager, section, table } from '../../kit/pages/blocks.ts';
-import { command } from '../../kit/pages/forms.ts';
+import { commandButton } from '../../kit/pages/forms.ts';
 import { type Page, REFRESH } from '../../kit/pages/layout.ts';
 import { badge, strip } from '../../kit/pages/marks.ts';
 import { html } from '../../kit/pages/markup.ts';
@@ -61,7 +61,7 @@ export function actionPage(store: Store, view: View, action: Action): Page {
   const undo =
     IN_FORCE.includes(action.state) &&
     isUndoable(store, action) &&
-    command('undo', 'Undo', {
+    commandButton('undo', 'Undo', {
       path: address`/actions/${action.id}/undo`,
       done: 'Undone.',
       confirm: 'Undo this change?',

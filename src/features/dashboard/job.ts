@@ -32,7 +32,7 @@ import {
   section,
   table,
 } from '../../kit/pages/blocks.ts';
-import { command } from '../../kit/pages/forms.ts';
+import { commandButton } from '../../kit/pages/forms.ts';
 import { healthOf, keyOfJob } from '../../kit/pages/health.ts';
 import { type Page, REFRESH } from '../../kit/pages/layout.ts';
 import { limitWords } from '../../kit/pages/limit-history.ts';
@@ -131,7 +131,12 @@ export function jobPage(store: Store, view: View, job: Job, status: Status, quer
   const isOurs = !job.host && !job.deleted && key !== WATCHDOG;
   const controls = isOurs && [
     (declaredJob(store, key)?.command !== undefined || isAgent(store, key) || isBuiltin(key)) &&
-      command('run-now', 'Run now', { path: address`/jobs/${key}/trigger`, done: 'It has started.' }, { force: true }),
+      commandButton(
+        'run-now',
+        'Run now',
+        { path: address`/jobs/${key}/trigger`, done: 'It has started.' },
+        { force: true },
+      ),
     pauseControls(readPause(store, key), key),
   ];
   const [limit, advised] = [job.limits.timeoutSeconds, audit.recommended.timeoutSeconds];

@@ -1,5 +1,5 @@
 import type { Pause } from '../../core/workspace/kill-switch.ts';
-import { command } from '../../kit/pages/forms.ts';
+import { commandButton } from '../../kit/pages/forms.ts';
 import type { Content } from '../../kit/pages/markup.ts';
 
 /** For the workspace, or with `job` for that job. A pause that lets runs finish can still be made a full stop. */
@@ -10,15 +10,15 @@ export function pauseControls(pause: Pause | undefined, job?: string): Content {
     : "Pause every job that loopkeeper runs, and end their runs? Another scheduler's jobs, such as OpenClaw's, go on.";
   return [
     pause
-      ? command('resume', 'Resume', { path: '/resume', done: 'Resumed.' }, which, 'primary')
-      : command(
+      ? commandButton('resume', 'Resume', { path: '/resume', done: 'Resumed.' }, which, 'primary')
+      : commandButton(
           'drain',
           'Pause',
           { path: '/pause', done: 'Paused. What loopkeeper is running may finish.' },
           { ...which, drain: true },
         ),
     pause?.drain !== false &&
-      command(
+      commandButton(
         'stop',
         'Stop now',
         { path: '/pause', done: 'Paused. What loopkeeper is running ends within 5 s.', confirm },

@@ -24,7 +24,7 @@ import { formerJobs, overviewPage } from './overview.ts';
 import { spendPage, USUAL_SPAN } from './spend.ts';
 import { inOrder } from './standing.ts';
 
-export type Report = { html: string; jobs: number };
+export type HtmlReport = { html: string; jobs: number };
 
 /** All of its runs, since the folder may be another installation's, and older than what the workspace has archived. */
 function readFolder(store: Store, dir: string): Promise<HostJob[]> {
@@ -38,7 +38,7 @@ export async function htmlReport(
   given: Store,
   { openclaw, at }: { openclaw?: string; at?: string },
   damage?: string,
-): Promise<Report> {
+): Promise<HtmlReport> {
   const isPast = at !== undefined && given.now() < given.realNow();
   const store = isPast ? await openAsOf(given) : given;
   const read = openclaw === undefined ? undefined : await readFolder(store, openclaw);

@@ -10,7 +10,7 @@ import { logPath } from '../../core/runs/run-files.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { decisionCard, outcomeCard } from '../../kit/pages/action-cards.ts';
 import { diffText, dotted, empty, facts, figures, fold, heading, section, verbatim } from '../../kit/pages/blocks.ts';
-import { command, message } from '../../kit/pages/forms.ts';
+import { commandButton, messageForm } from '../../kit/pages/forms.ts';
 import { type Page, REFRESH } from '../../kit/pages/layout.ts';
 import { limitWords } from '../../kit/pages/limit-history.ts';
 import { badge, icon } from '../../kit/pages/marks.ts';
@@ -139,7 +139,7 @@ export function runView(store: Store, view: View, launch: Launch, callsPage: num
     page.calls.count > 0 && html`<a class="button" href="#calls">Calls</a>`,
     page.timeline.length > 0 && html`<a class="button" href="#timeline">Timeline</a>`,
     isRunning &&
-      command(
+      commandButton(
         'cancel',
         'Cancel',
         { path: address`/runs/${run}/cancel`, done: 'Cancelled.', confirm: 'End this run?' },
@@ -152,12 +152,12 @@ export function runView(store: Store, view: View, launch: Launch, callsPage: num
     page.work,
     ...sequels.map((sequel) => runLink(view, sequel, `goes on in ${shortId(sequel)}`)),
   );
-  const comment = message(
+  const comment = messageForm(
     'comment',
     { path: address`/runs/${run}/comments`, done: 'The next run gets your comment.' },
     { label: 'A comment, which the next run reads', send: 'Comment', most: LONGEST.comment },
   );
-  const followUp = message(
+  const followUp = messageForm(
     'follow-up',
     { path: address`/executive/cycles/${run}/followup`, done: 'A new cycle has started.' },
     { label: 'What a new cycle should do, going on from this one', send: 'Start it', most: LONGEST['follow-up'] },

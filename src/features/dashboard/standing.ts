@@ -1,7 +1,7 @@
 // The parts of the overview that are drawn from a status alone, and so can be shown when the index cannot be read.
 
 import { count, figure, usd } from '../../base/format.ts';
-import { rank, unwellText } from '../../core/health/concerns.ts';
+import { rankConcern, unwellText } from '../../core/health/concerns.ts';
 import { fellShort } from '../../core/health/results.ts';
 import type { JobStatus, Status } from '../../core/health/status.ts';
 import { type Column, dotted, type Fact, meter, type Row, table } from '../../kit/pages/blocks.ts';
@@ -45,7 +45,7 @@ const shortfalls = ({ recent }: JobStatus): number => recent.filter(fellShort).l
 
 /** Those that need a look come first. */
 export const inOrder = (jobs: readonly JobStatus[]): JobStatus[] =>
-  jobs.toSorted((a, b) => rank(a) - rank(b) || shortfalls(b) - shortfalls(a));
+  jobs.toSorted((a, b) => rankConcern(a) - rankConcern(b) || shortfalls(b) - shortfalls(a));
 
 export const jobTable = (view: View, jobs: readonly JobStatus[], names: 'linked' | 'plain'): Content => [
   table(

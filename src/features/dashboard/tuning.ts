@@ -1,7 +1,7 @@
 // The chart of a job with the story of its limit: each change, why it was made, and how it turned out.
 
 import { type Action, stateOf } from '../../core/actions/ledger.ts';
-import { editsOf, linesOf } from '../../core/actions/queries.ts';
+import { editsOf, linesOfAction } from '../../core/actions/queries.ts';
 import type { Job } from '../../core/jobs/roster.ts';
 import type { RunFinished } from '../../core/runs/ledger.ts';
 import type { Store } from '../../core/workspace/store.ts';
@@ -20,7 +20,7 @@ function wordsOf(job: Job, { from, to, line }: LimitChange): [string, Content] {
   return [verb, [line.reason, html`<small>${line.evidence && `Evidence: ${line.evidence}. `}${by}</small>`]];
 }
 
-const fateOf = ({ state }: Action): Html => (state === 'applied' ? badge('applying', 'on probation') : badge(state));
+const editBadge = ({ state }: Action): Html => (state === 'applied' ? badge('applying', 'on probation') : badge(state));
 
 /** `runs` are oldest first, and there is at least one. `advised` is the limit that the audit would choose now. */
 export function tuning(store: Store, view: View, job: Job, runs: readonly RunFinished[], advised: Limit): Content {
@@ -28,7 +28,7 @@ export function tuning(store: Store, view: View, job: Job, runs: readonly RunFin
   const present = job.deleted ? undefined : { limit: job.limits.timeoutSeconds, at: view.now };
   const history = limitHistory(
     runs,
-    edits.flatMap(({ id, appliedAt }) => (appliedAt === null ? [] : linesOf(store, id))),
+    edits.flatMap(({ id, appliedAt }) => (appliedAt === null ? [] : linesOfAction(store, id))),
     present,
   );
   const waiting = edits.findLast(({ state }) => state === 'pending');
@@ -40,7 +40,7 @@ export function tuning(store: Store, view: View, job: Job, runs: readonly RunFin
     const title = `${verb}: ${from ?? 'none'} → ${limitWords(to)}`;
     const edit = line?.type === 'action.applied' && edits.find(({ id }) => id === line.id);
     return html`<li id="change-${i + 1}-${anchor}"><div><b>${line ? actionLink(view, line.id, title) : title}</b>
-<small>${timeOf(view, at)}</small></div><p>${why}</p>${edit && fateOf(edit)}</li>`;
+<small>${timeOf(view, at)}</small></div><p>${why}</p>${edit && editBadge(edit)}</li>`;
   });
   const isGuess = job.host !== undefined && history.first !== null;
   return [

@@ -15,11 +15,11 @@ import type { Store } from '../../core/workspace/store.ts';
 import { jsonRows } from '../../ledger/rows.ts';
 
 type JobDay = { job: string; runs: number; failed: number; realUsd: number; lastError?: string };
-export type Spend = { realUsd: number; imputedUsd: number; unknownRuns: number };
+export type DaySpendSummary = { realUsd: number; imputedUsd: number; unknownRuns: number };
 type Change = { id: string; state: ActionState; what: string };
 
 /** `isNews` is false when only the loops themselves ran, or jobs that found nothing to do. */
-export type Activity = { jobs: JobDay[]; spend: Spend; changes: Change[]; isNews: boolean };
+export type DayActivity = { jobs: JobDay[]; spend: DaySpendSummary; changes: Change[]; isNews: boolean };
 
 type Ended = Exclude<Launch, RunStarted>;
 
@@ -64,7 +64,7 @@ function jobDay(runs: readonly Ended[], costs: readonly Cost[]): JobDay {
   };
 }
 
-export function activityBetween(store: Store, after: number, until: number): Activity {
+export function activityBetween(store: Store, after: number, until: number): DayActivity {
   const runs = runsEnded(store, after, until);
   const costs = costsBetween(store, runs, after, until);
   const costsByJob = groupBy(costs, ({ key }) => key);

@@ -5,7 +5,7 @@ import type { PageNews } from './intake.ts';
 /** What a day's files say, so that a second run that day adds to them and loses nothing. */
 export type DayNews = { date: string; since: number; pages: PageNews[]; anomalies: string[] };
 
-export type Checkpoint = {
+export type DreamCheckpoint = {
   /** The ledgers have been told of up to here. A night without news leaves it. */
   toldUntil: number;
   /** When the brain was last asked for the pages of other writers. */
@@ -18,7 +18,7 @@ export type Checkpoint = {
 };
 
 /** The anomalies that have not been told of. One that went away and came back is new again. */
-export function freshAnomalies(found: readonly Anomaly[], { known, examined }: Checkpoint): Anomaly[] {
+export function freshAnomalies(found: readonly Anomaly[], { known, examined }: DreamCheckpoint): Anomaly[] {
   const stood = new Set(known);
   return found.filter(({ key, mild }) => !stood.has(key) && (examined || !mild));
 }

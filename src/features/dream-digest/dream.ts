@@ -9,17 +9,17 @@ import { today } from '../../core/workspace/daily-memory.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { asRun, type Work } from '../../kit/loop.ts';
 import { type Anomaly, type Brain, EXCERPT_LENGTH } from '../memory/brain/brain.ts';
-import type { Catalog } from '../memory/brain/catalog.ts';
+import type { PageCatalog } from '../memory/brain/catalog.ts';
 import { withBrain } from '../memory/brain/open.ts';
 import { digestName, healthName } from '../memory/brain/retention.ts';
-import { type Activity, activityBetween } from './activity.ts';
-import { type Checkpoint, type DayNews, freshAnomalies, mergePages } from './checkpoint.ts';
+import { activityBetween, type DayActivity } from './activity.ts';
+import { type DayNews, type DreamCheckpoint, freshAnomalies, mergePages } from './checkpoint.ts';
 import { type PageNews, takeIn } from './intake.ts';
-import { digestOf, healthOf } from './report.ts';
+import { brainHealthOf, dreamDigestText } from './report.ts';
 
 /** What this run found. The day's files also hold what an earlier run that day did. */
 export type Dream = Work &
-  Omit<Activity, 'isNews'> & {
+  Omit<DayActivity, 'isNews'> & {
     brain: string;
     pages: PageNews[];
     anomalies: string[];
@@ -35,9 +35,9 @@ export function dreamDigest(store: Store, force = false): Promise<Dream | Skip> 
 }
 
 /** The first digest looks back a day, and so does one whose clock has gone back behind the last. */
-function lastCheckpoint(catalog: Catalog, now: number): Checkpoint {
+function lastCheckpoint(catalog: PageCatalog, now: number): DreamCheckpoint {
   const start = { toldUntil: now - DAY, listedAt: now - DAY, day: undefined };
-  const last = catalog.checkpoint() as Checkpoint | undefined;
+  const last = catalog.checkpoint() as DreamCheckpoint | undefined;
   return last && last.toldUntil <= now ? last : { known: [], examined: false, ...last, ...start };
 }
 
@@ -56,7 +56,7 @@ async function consult(brain: Brain, files: ReadonlyMap<string, string>, listedA
   return { others, statistics, findings: await attempt(brain.examine(files)), faults };
 }
 
-async function dream(store: Store, brain: Brain, catalog: Catalog, signal?: AbortSignal): Promise<Dream> {
+async function dream(store: Store, brain: Brain, catalog: PageCatalog, signal?: AbortSignal): Promise<Dream> {
   const began = store.now();
   const date = today(store);
   const last = lastCheckpoint(catalog, began);
@@ -90,9 +90,9 @@ async function dream(store: Store, brain: Brain, catalog: Catalog, signal?: Abor
     const told = new Set(day.anomalies);
     const standing = messages(found).filter((message) => !told.has(message));
     const wholeDay = earlier ? activityBetween(store, day.since, now) : activity;
-    const { parts, markdown } = digestOf({ ...result, ...wholeDay, ...day, standing }, store.config.timezone);
+    const { parts, markdown } = dreamDigestText({ ...result, ...wholeDay, ...day, standing }, store.config.timezone);
     result.digest = { file: write(store, digestName(date), markdown), parts };
-    if (anomalies.length > 0) result.healthFile = write(store, healthName(date), healthOf(day));
+    if (anomalies.length > 0) result.healthFile = write(store, healthName(date), brainHealthOf(day));
   }
 
   // Last, so that after a crash the same news is found and written again.
@@ -103,7 +103,7 @@ async function dream(store: Store, brain: Brain, catalog: Catalog, signal?: Abor
     known: findings ? keys : [...new Set([...keys, ...last.known])],
     examined: last.examined || findings !== undefined,
     day: idle ? earlier : day,
-  } satisfies Checkpoint);
+  } satisfies DreamCheckpoint);
   return result;
 }
 

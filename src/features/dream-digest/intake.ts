@@ -6,10 +6,10 @@ import { codeOf, fault, Problem } from '../../base/errors.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import { requireMemory } from '../../core/workspace/memory-folder.ts';
 import { sha256 } from '../../ledger/lines.ts';
-import type { Anomaly, Brain, Page } from '../memory/brain/brain.ts';
-import type { Catalog, Entry, FullEntry } from '../memory/brain/catalog.ts';
-import { compareLines, excerptOf, isAppliedNotes, pageText } from './page-text.ts';
-import { findSources, type Gap, gap, MEMORY, type Source } from './sources.ts';
+import type { Anomaly, Brain, BrainPage } from '../memory/brain/brain.ts';
+import type { CatalogPage, FullEntry, PageCatalog } from '../memory/brain/catalog.ts';
+import { brainPageText, compareLines, excerptOf, isAppliedNotes } from './page-text.ts';
+import { type DreamSource, findSources, gap, MEMORY, type SourceGap } from './sources.ts';
 
 /** Between batches the kill switch is heard, and their text is let go of. */
 const BATCH = 500;
@@ -27,11 +27,11 @@ type Intake = {
 };
 
 /** `page` is absent when the brain needs no new text. */
-type Reading = { entry: FullEntry; page?: Page; news?: PageNews };
+type Reading = { entry: FullEntry; page?: BrainPage; news?: PageNews };
 
-function read(workspace: Workspace, source: Source, known: Entry | undefined, earlier: string): Reading {
+function read(workspace: Workspace, source: DreamSource, known: CatalogPage | undefined, earlier: string): Reading {
   const { name, kind, date, stamp } = source;
-  const text = pageText(workspace, source);
+  const text = brainPageText(workspace, source);
   const hash = sha256(text).slice(0, 16);
   if (known?.hash === hash) return { entry: { ...known, stamp, lines: earlier } };
 
@@ -44,13 +44,13 @@ function read(workspace: Workspace, source: Source, known: Entry | undefined, ea
   return { entry, page, news: { page: name, change: earlier ? 'changed' : 'new', excerpt } };
 }
 
-const isWithin = (name: string, gaps: readonly Gap[]): boolean =>
+const isWithin = (name: string, gaps: readonly SourceGap[]): boolean =>
   gaps.some((each) => name === each.name || name.startsWith(`${each.name}/`));
 
 export async function takeIn(
   workspace: Workspace,
   brain: Brain,
-  catalog: Catalog,
+  catalog: PageCatalog,
   signal?: AbortSignal,
 ): Promise<Intake> {
   const known = new Map(catalog.entries().map((entry) => [entry.name, entry]));
@@ -65,7 +65,7 @@ export async function takeIn(
     .filter(({ name, stamp }) => known.get(name)?.stamp !== stamp)
     .sort((a, b) => b.changedAt - a.changedAt || (a.name < b.name ? 1 : -1));
 
-  function tryReading(source: Source): Reading[] {
+  function tryReading(source: DreamSource): Reading[] {
     try {
       return [read(workspace, source, known.get(source.name), catalog.linesOf(source.name))];
     } catch (error) {

@@ -8,7 +8,7 @@ import type { Workspace } from '../../config/workspace.ts';
 import { sha256 } from '../../ledger/lines.ts';
 import { EXCERPT_LENGTH } from '../memory/brain/brain.ts';
 import { notesFile } from '../memory/notes/memory-note.ts';
-import { MEMORY, type Source } from './sources.ts';
+import { type DreamSource, MEMORY } from './sources.ts';
 
 const LARGEST_FILE_BYTES = 100_000_000;
 
@@ -18,7 +18,7 @@ const LONGEST_PAGE = 1_000_000;
 const PRINT_LENGTH = 8;
 
 /** Applied notes are ours, and still worth recalling. The digest tells of them as changes. */
-export const isAppliedNotes = (workspace: Workspace, { name }: Source): boolean =>
+export const isAppliedNotes = (workspace: Workspace, { name }: DreamSource): boolean =>
   name === path.join(MEMORY, path.basename(notesFile(workspace)));
 
 /** A section that somebody has edited is theirs, and stays. */
@@ -39,7 +39,7 @@ function eventLine(line: string): string {
 }
 
 /** Empty for a file with nothing of anyone else's in it, such as a day's memory that only loops have written to. */
-export function pageText(workspace: Workspace, source: Source): string {
+export function brainPageText(workspace: Workspace, source: DreamSource): string {
   if (sizeOf(source.file) > LARGEST_FILE_BYTES) throw usageError(`it has over ${LARGEST_FILE_BYTES / 1e6} MB`);
   const whole = readText(source.file) ?? '';
   const text =
@@ -76,7 +76,7 @@ export function compareLines(text: string, earlier: string): { lines: string; ad
 }
 
 /** Lines as running text, without front matter and the marks of headings and lists. */
-export function excerptOf(lines: readonly string[], { date }: Pick<Source, 'date'>): string {
+export function excerptOf(lines: readonly string[], { date }: Pick<DreamSource, 'date'>): string {
   const body = lines[0] === '---' ? lines.slice(lines.indexOf('---', 1) + 1) : lines;
   const words = body.slice(0, EXCERPT_LENGTH).map((line) => line.replace(/^(?:#+|[-*>]) +/, ''));
   return oneLine(words.filter((line) => line !== date).join(' / '), EXCERPT_LENGTH);

@@ -6,7 +6,7 @@ import { count, usd } from '../../base/format.ts';
 import { type Part, toMarkdown } from '../../base/markdown.ts';
 import { oneLine } from '../../base/text.ts';
 import { stateText } from '../../core/actions/ledger.ts';
-import type { Activity, Spend } from './activity.ts';
+import type { DayActivity, DaySpendSummary } from './activity.ts';
 import type { DayNews } from './checkpoint.ts';
 import type { PageNews } from './intake.ts';
 
@@ -16,8 +16,8 @@ const MOST_IN_A_LIST = 40;
 
 const LONGEST_FINDING = 300;
 
-export type Report = DayNews &
-  Omit<Activity, 'isNews'> & {
+export type DreamReport = DayNews &
+  Omit<DayActivity, 'isNews'> & {
     brain: string;
     statistics: Record<string, number>;
     /** The anomalies that were there before today. */
@@ -35,7 +35,7 @@ function list(title: string, items: string[][], most: number): Part[] {
 
 const findings = (messages: readonly string[]): string[][] => messages.map((each) => [oneLine(each, LONGEST_FINDING)]);
 
-function runsPart({ jobs }: Report, most: number): Part[] {
+function runsPart({ jobs }: DreamReport, most: number): Part[] {
   if (jobs.length === 0) return [];
   const rows = jobs
     .slice(0, most)
@@ -55,7 +55,7 @@ function runsPart({ jobs }: Report, most: number): Part[] {
   ];
 }
 
-function spendPart({ realUsd, imputedUsd, unknownRuns }: Spend): Part[] {
+function spendPart({ realUsd, imputedUsd, unknownRuns }: DaySpendSummary): Part[] {
   if (realUsd + imputedUsd + unknownRuns === 0) return [];
   const sentences = [
     (realUsd > 0 || unknownRuns === 0) && `${usd(realUsd)} was spent.`,
@@ -65,7 +65,7 @@ function spendPart({ realUsd, imputedUsd, unknownRuns }: Spend): Part[] {
   return [{ title: 'Spend', text: sentences.filter(Boolean).join(' ') }];
 }
 
-function partsOf(report: Report, zone: Zone, most: number): Part[] {
+function partsOf(report: DreamReport, zone: Zone, most: number): Part[] {
   const { anomalies, standing, faults } = report;
   const pages = (change: PageNews['change']): string[][] =>
     report.pages.filter((news) => news.change === change).map(({ page, excerpt }) => [page, excerpt].filter(Boolean));
@@ -88,7 +88,7 @@ function partsOf(report: Report, zone: Zone, most: number): Part[] {
 }
 
 /** Every list is shortened alike until the whole fits, so no item is cut and no section is lost. */
-export function digestOf(report: Report, zone: Zone): { parts: Part[]; markdown: string } {
+export function dreamDigestText(report: DreamReport, zone: Zone): { parts: Part[]; markdown: string } {
   for (let most = MOST_IN_A_LIST; ; most -= 1) {
     const parts = partsOf(report, zone, most);
     const markdown = `# Dream digest, ${report.date}\n\n${toMarkdown(parts, '##')}\n`;
@@ -97,7 +97,7 @@ export function digestOf(report: Report, zone: Zone): { parts: Part[]; markdown:
 }
 
 /** One anomaly an item, which is how self-improve reads feedback. */
-export function healthOf({ date, anomalies }: DayNews): string {
+export function brainHealthOf({ date, anomalies }: DayNews): string {
   const part = { items: findings(anomalies.slice(0, MOST_IN_A_LIST)), text: leftOut(anomalies.length, MOST_IN_A_LIST) };
   return `# Brain health, ${date}\n\n${toMarkdown([part], '##')}\n`;
 }

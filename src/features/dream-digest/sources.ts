@@ -12,16 +12,23 @@ import { isOwnDigest } from '../memory/brain/retention.ts';
 
 export const MEMORY = 'memory';
 
-export type Source = { name: string; file: string; kind: PageKind; date: string; stamp: string; changedAt: number };
+export type DreamSource = {
+  name: string;
+  file: string;
+  kind: PageKind;
+  date: string;
+  stamp: string;
+  changedAt: number;
+};
 
 /** A file or folder that could not be read. What the brain has from it stays. */
-export type Gap = Anomaly & { name: string };
+export type SourceGap = Anomaly & { name: string };
 
 const MARKDOWN = /\.(?:md|markdown)$/i;
 const EVENTS = /^events\b.*\.jsonl$/i;
 const CHAT = /(?:^|\/)chats?(?:\/|[-_]\d)/i;
 
-export function gap(name: string, error: unknown): Gap {
+export function gap(name: string, error: unknown): SourceGap {
   const why = codeOf(error) === 'ENOENT' ? 'it does not exist' : messageOf(error).replace(/\.$/, '');
   return { name, key: `unreadable ${name}`, message: `Unreadable: ${name} was not taken in: ${why}.` };
 }
@@ -31,11 +38,11 @@ function kindInMemory(name: string, dated: boolean): PageKind {
   return CHAT.test(name) ? 'chat' : dated ? 'memory' : 'note';
 }
 
-export function findSources(workspace: Workspace): { sources: Source[]; gaps: Gap[] } {
+export function findSources(workspace: Workspace): { sources: DreamSource[]; gaps: SourceGap[] } {
   const zone = workspace.config.timezone;
   const real = (file: string): string => ifPresent(() => fs.realpathSync(file)) ?? file;
-  const sources = new Map<string, Source>();
-  const gaps: Gap[] = [];
+  const sources = new Map<string, DreamSource>();
+  const gaps: SourceGap[] = [];
   const visited = new Set([real(statePath(workspace)), real(proposalsFile(workspace))]);
 
   function addFile(name: string, file: string, stat: fs.Stats, inMemory: boolean): void {

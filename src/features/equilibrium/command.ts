@@ -11,7 +11,7 @@ import { clearOverride, MODES, setMode, setOverride } from './controls.ts';
 import { NONE_DECLARED } from './dimensions.ts';
 import { initEquilibrium } from './init.ts';
 import type { Snapshot } from './ledger.ts';
-import { modeAt } from './queries.ts';
+import { operatingModeAt } from './queries.ts';
 import { dashboardReport, gatesReport, historyReport, thresholdsReport, timeText } from './report.ts';
 import { recordSnapshot } from './snapshot.ts';
 import { thresholdStatus } from './thresholds.ts';
@@ -58,7 +58,7 @@ const record: Verb = async (store) => {
 const mode: Verb = (store, { for: lasts, reason }, [name]) => {
   if (name !== undefined) setMode(store, requireOperator, name, { lasts, reason });
   else if ((lasts ?? reason) !== undefined) throw usageError(`Name the mode to set: ${MODES.join(', ')}.`);
-  const now = modeAt(store, store.now());
+  const now = operatingModeAt(store, store.now());
   const until = now.until ? ` until ${timeText(now.until, store.config.timezone)}` : '';
   const text = `The mode is ${now.mode}${until}${now.reason ? `: ${now.reason}` : '.'}`;
   return [{ mode: now.mode, until: now.until ?? null, reason: now.reason ?? null }, saying(store, text)];

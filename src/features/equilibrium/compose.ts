@@ -15,7 +15,7 @@ const TOP_GAPS = 3;
 /** In the ranking of gaps, the whole of the weight is worth this many points of score. */
 const WEIGHT_POINTS = 50;
 
-export type Evidence = {
+export type DimensionInputs = {
   dimension: string;
   declared: DimensionConfig;
   measurement: Measurement;
@@ -33,7 +33,14 @@ export function shortfallText(score: number | null, threshold: number): string {
   return shortfall > 0 ? `${shortfall} under ${threshold}: ` : '';
 }
 
-function unweighted({ dimension, declared, measurement, threshold, override, earlier }: Evidence): DimensionScore {
+function unweighted({
+  dimension,
+  declared,
+  measurement,
+  threshold,
+  override,
+  earlier,
+}: DimensionInputs): DimensionScore {
   const { details, summary, dataAgeHours } = measurement;
   const rating = rate(override?.score ?? details.measured, threshold);
   const told = override ? `set by the operator${override.reason ? `: ${override.reason}` : ''}` : summary;
@@ -65,7 +72,10 @@ function topGaps(dimensions: readonly DimensionScore[]): Gap[] {
     }));
 }
 
-export function compose(evidence: readonly Evidence[], { now, mode, layerRule = {} }: Setting): Snapshot {
+export function composeSnapshot(
+  evidence: readonly DimensionInputs[],
+  { now, mode, layerRule = {} }: Setting,
+): Snapshot {
   const { below = 40, factor = 0.5 } = layerRule;
   const scored = evidence.map((each) => ({ declared: each.declared, is: unweighted(each) }));
   const suppressedBy = scored

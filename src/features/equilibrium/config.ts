@@ -70,7 +70,7 @@ const equilibrium = settings({
 });
 
 export type DimensionConfig = z.output<typeof dimension>;
-export type GateConfig = z.output<typeof gate>;
+export type EquilibriumGateConfig = z.output<typeof gate>;
 export type Layer = z.output<typeof layer>;
 export type OperatingMode = keyof z.output<typeof multipliers>;
 
@@ -133,7 +133,7 @@ function scoringFlaws({ scale, threshold = DEFAULT_THRESHOLD, minThreshold, maxT
 }
 
 /** A gate that names nothing real, or holds a key that its type ignores, would guard nothing and never say so. */
-function gateFlaws(declared: GateConfig, dimensions: string[]): Flaw[] {
+function gateFlaws(declared: EquilibriumGateConfig, dimensions: string[]): Flaw[] {
   const { type, kinds, targets, domains } = declared;
   const when = `when the type is ${type}`;
   const flaws = [
@@ -178,7 +178,7 @@ export const equilibriumKeys = {
 };
 
 /** A gate on a misspelt domain would guard nothing. The domains are declared elsewhere, so the whole config is needed. */
-export function gateConflicts(gates: Record<string, GateConfig> = {}, domains: object = {}) {
+export function equilibriumGateConflicts(gates: Record<string, EquilibriumGateConfig> = {}, domains: object = {}) {
   const declared = Object.keys(domains);
   return Object.entries(gates).flatMap(([name, { domains: covered = [] }]) => {
     const path = ['equilibrium', 'gates', name, 'domains'];

@@ -6,22 +6,23 @@ import type { Mode } from '../../config/schema.ts';
 import { bareTarget } from '../../core/actions/ledger.ts';
 import { linesAfter } from '../../core/actions/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import type { GateConfig } from './config.ts';
+import type { EquilibriumGateConfig } from './config.ts';
 import { lastReading } from './gate-queries.ts';
-import type { Details, GateChanged } from './ledger.ts';
-import { type GateReading, latestSnapshot, readGate, standing } from './queries.ts';
+import type { Details, EquilibriumGateChanged } from './ledger.ts';
+import { type EquilibriumGateReading, latestLines, latestSnapshot, readEquilibriumGate } from './queries.ts';
 
 type GatedAction = { kind: string; target: string; domain?: string };
-type GateVerdict = { gate: string; type: GateConfig['type']; mode: Mode; why: string };
+type GateVerdict = { gate: string; type: EquilibriumGateConfig['type']; mode: Mode; why: string };
 
 /** `lastReadAt` is there when it is closed by a reading that nothing has replaced, although that is too old to open it. */
-type Reading = GateReading & { lastReadAt?: string };
-export type GateStatus = GateConfig & Reading & { gate: string };
+type Reading = EquilibriumGateReading & { lastReadAt?: string };
+export type EquilibriumGateStatus = EquilibriumGateConfig & Reading & { gate: string };
 
 /** The kinds that give the operator one more thing to carry. Scope and upgrade gates cover them unless they name others. */
 const ADDING_KINDS = ['automation', 'calendar_event', 'spawn'];
 
-const gatesOf = ({ config }: Store): [string, GateConfig][] => Object.entries(config.equilibrium?.gates ?? {});
+const gatesOf = ({ config }: Store): [string, EquilibriumGateConfig][] =>
+  Object.entries(config.equilibrium?.gates ?? {});
 
 /** Piece by piece and not as a regular expression, which a long target could keep busy under the write lock. */
 function matches(pattern: string, text: string): boolean {
@@ -46,7 +47,7 @@ function fitsFile(store: Store, pattern: string, target: string): boolean {
   return matches(path.join(locate(store, pattern.slice(0, folderEnds)), pattern.slice(folderEnds)), file);
 }
 
-function covers(store: Store, gate: GateConfig, { kind, target, domain }: GatedAction): boolean {
+function covers(store: Store, gate: EquilibriumGateConfig, { kind, target, domain }: GatedAction): boolean {
   const { type, targets, domains, kinds = type === 'scope' || type === 'upgrade' ? ADDING_KINDS : undefined } = gate;
   const isAmong = (names: readonly string[] | undefined, name = ''): boolean => names?.includes(name) ?? true;
   const fits = (pattern: string): boolean =>
@@ -57,7 +58,11 @@ function covers(store: Store, gate: GateConfig, { kind, target, domain }: GatedA
 }
 
 /** A scope gate also counts what was applied since its data was written, or one batch of proposals could pass any cap. */
-function seenBy(store: Store, gate: GateConfig, { measured, value, items, dataAt }: Details): number | undefined {
+function seenBy(
+  store: Store,
+  gate: EquilibriumGateConfig,
+  { measured, value, items, dataAt }: Details,
+): number | undefined {
   if (gate.type !== 'scope') return measured ?? undefined;
   const { from, take = 'latest' } = store.config.equilibrium?.dimensions?.[gate.dimension] ?? {};
   const counted = !from && take === 'latest' ? value : items;
@@ -73,8 +78,8 @@ function seenBy(store: Store, gate: GateConfig, { measured, value, items, dataAt
  * A gate never weakens because we did not look, or could not: one that its last reading closes stays closed until the
  * source is read again. A tempo gate holds back alerts and not actions, so in doubt it opens.
  */
-function readingOf(store: Store, gate: GateConfig): Reading {
-  const reading = readGate(store, store.config, gate, store.now());
+function readingOf(store: Store, gate: EquilibriumGateConfig): Reading {
+  const reading = readEquilibriumGate(store, store.config, gate, store.now());
   const { limit } = reading;
   if (reading.state !== 'unknown') {
     if (gate.type !== 'scope') return reading;
@@ -95,7 +100,7 @@ function readingOf(store: Store, gate: GateConfig): Reading {
  * The answer of each gate that covers an action. `why` goes into the action log and memory, which others may read,
  * so it names the gate and holds no score.
  */
-export function gateVerdicts(store: Store, action: GatedAction): GateVerdict[] {
+export function equilibriumGateVerdicts(store: Store, action: GatedAction): GateVerdict[] {
   return gatesOf(store)
     .filter(([, gate]) => covers(store, gate, action))
     .map(([name, gate]) => {
@@ -116,12 +121,12 @@ export function gateVerdicts(store: Store, action: GatedAction): GateVerdict[] {
     });
 }
 
-export const gateStatuses = (store: Store): GateStatus[] =>
+export const equilibriumGateStatuses = (store: Store): EquilibriumGateStatus[] =>
   gatesOf(store).map(([name, gate]) => ({ gate: name, ...gate, ...readingOf(store, gate) }));
 
 /** A line for each gate that does not stand as the ledger last had it. */
-export function gateChanges(store: Store): GateChanged[] {
-  return gateStatuses(store)
-    .filter(({ gate, state }) => state !== (standing(store, 'gate', store.now(), gate)?.state ?? 'open'))
+export function equilibriumGateChanges(store: Store): EquilibriumGateChanged[] {
+  return equilibriumGateStatuses(store)
+    .filter(({ gate, state }) => state !== (latestLines(store, 'gate', store.now(), gate)?.state ?? 'open'))
     .map(({ gate, state }) => ({ type: 'gate.changed', gate, state }));
 }

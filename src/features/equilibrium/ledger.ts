@@ -74,8 +74,8 @@ export type ThresholdChanged = {
 export type ThresholdReset = { type: 'threshold.reset'; dimension: string; declared: number };
 type ThresholdsChecked = { type: 'thresholds.checked'; day: string };
 
-export type GateState = 'open' | 'closed' | 'unknown';
-export type GateChanged = { type: 'gate.changed'; gate: string; state: GateState };
+export type EquilibriumGateState = 'open' | 'closed' | 'unknown';
+export type EquilibriumGateChanged = { type: 'gate.changed'; gate: string; state: EquilibriumGateState };
 
 /** The lines of each topic. Of those on one topic and subject, the latest stands. */
 export type Topics = {
@@ -84,7 +84,7 @@ export type Topics = {
   override: OverrideSet | OverrideCleared;
   threshold: ThresholdChanged | ThresholdReset;
   thresholds: ThresholdsChecked;
-  gate: GateChanged;
+  gate: EquilibriumGateChanged;
 };
 
 export type EquilibriumEvent = Topics[keyof Topics];

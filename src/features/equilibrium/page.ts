@@ -19,7 +19,7 @@ import {
   table,
 } from '../../kit/pages/blocks.ts';
 import { grid } from '../../kit/pages/chart.ts';
-import { button, command, form } from '../../kit/pages/forms.ts';
+import { button, commandButton, form } from '../../kit/pages/forms.ts';
 import { type Page, REFRESH } from '../../kit/pages/layout.ts';
 import { badge, toneOf } from '../../kit/pages/marks.ts';
 import { type Content, type Html, html } from '../../kit/pages/markup.ts';
@@ -28,9 +28,9 @@ import { compositeTrend, type Point, scoreTrend } from '../dashboard/queries.ts'
 import { type TrustScore, trustScores } from '../trust/scores.ts';
 import { MODES } from './controls.ts';
 import { dimensionsOf } from './dimensions.ts';
-import type { GateStatus } from './gates.ts';
+import type { EquilibriumGateStatus } from './gates.ts';
 import type { DimensionScore, Snapshot } from './ledger.ts';
-import { modeAt } from './queries.ts';
+import { operatingModeAt } from './queries.ts';
 import { gateReason, scoreText } from './report.ts';
 import { standingSnapshot } from './standing.ts';
 import { activeOverrides, gateView } from './views.ts';
@@ -95,7 +95,7 @@ function dimensions(store: Store, span: Span, all: readonly DimensionScore[]): H
   return section('dimensions', 'Dimensions', table(columns, rows));
 }
 
-const gateCells = (view: View, gate: GateStatus): Content[] => [
+const gateCells = (view: View, gate: EquilibriumGateStatus): Content[] => [
   gate.gate,
   gate.type,
   badge(gate.state),
@@ -116,7 +116,7 @@ function steering(store: Store, view: View): Html {
     html`<label>${label}<select name="${name}">${values.map((value) => html`<option${value === chosen && html` selected`}>${value}</option>`)}</select></label>`;
   const overrides = activeOverrides(store).map(
     ({ dimension, score, until, reason }) =>
-      html`<li id="override-${dimension}">${badge('attention', 'override')}<p>${dotted(html`${dimension} counts as ${score} until ${timeOf(view, until)}`, reason)}</p>${command(
+      html`<li id="override-${dimension}">${badge('attention', 'override')}<p>${dotted(html`${dimension} counts as ${score} until ${timeOf(view, until)}`, reason)}</p>${commandButton(
         `clear-${dimension}`,
         'Clear',
         { method: 'DELETE', path: address`/executive/equilibrium/override?dimension=${dimension}`, done: 'Cleared.' },
@@ -129,7 +129,7 @@ function steering(store: Store, view: View): Html {
       form(
         'mode',
         { path: `${ROUTE}/mode`, done: 'The mode is set.' },
-        [select('Mode', 'mode', MODES, modeAt(store, view.now).mode), terms, button('Set the mode')],
+        [select('Mode', 'mode', MODES, operatingModeAt(store, view.now).mode), terms, button('Set the mode')],
         'fields',
       ),
       form(
@@ -153,7 +153,7 @@ function steering(store: Store, view: View): Html {
 
 function scores(store: Store, view: View, snapshot: Snapshot): Content {
   const { composite, topGaps, suppressedBy } = snapshot;
-  const { mode, until } = modeAt(store, view.now);
+  const { mode, until } = operatingModeAt(store, view.now);
   const span = { start: view.now - TREND_DAYS * DAY, end: view.now + 1 };
   const known = snapshot.dimensions.filter(({ score }) => score !== null).length;
   const [worst, ...others] = topGaps;
@@ -182,7 +182,8 @@ export async function equilibriumPage(store: Store, view: View): Promise<Page> {
   const [{ gates }, trust] = [gateView(store), trustScores(store)];
   const rows = (all: Content[][]) => all.map((cells) => ({ cells }));
   const measure =
-    isDeclared && command('measure', 'Measure now', { path: '/executive/tasks/sync', done: 'Measured and recorded.' });
+    isDeclared &&
+    commandButton('measure', 'Measure now', { path: '/executive/tasks/sync', done: 'Measured and recorded.' });
   const none = isDeclared
     ? empty('Nothing has been measured yet. Press Measure now, or run:', 'loopkeeper equilibrium record')
     : empty('No dimension is declared. This adds eight to start from:', 'loopkeeper equilibrium init');

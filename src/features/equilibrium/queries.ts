@@ -4,38 +4,49 @@ import type { Config } from '../../config/schema.ts';
 import { FAILED } from '../../core/runs/queries.ts';
 import { jsonRows, numberFrom } from '../../ledger/rows.ts';
 import type { Parameter, Queries } from '../../ledger/tables.ts';
-import type { DimensionConfig, GateConfig, OperatingMode } from './config.ts';
-import type { GateState, ModeSet, OverrideSet, Snapshot, Topics } from './ledger.ts';
+import type { DimensionConfig, EquilibriumGateConfig, OperatingMode } from './config.ts';
+import type { EquilibriumGateState, ModeSet, OverrideSet, Snapshot, Topics } from './ledger.ts';
 
-export type Entry<T extends keyof Topics> = Topics[T] & { ts: string };
+export type EquilibriumLine<T extends keyof Topics> = Topics[T] & { ts: string };
 
 const SNAPSHOT_HOURS = 24;
 const TEMPO_FACTOR = 0.5;
 
-function select<T extends keyof Topics>(index: Queries, topic: T, rest: string, ...more: Parameter[]): Entry<T>[] {
+function select<T extends keyof Topics>(
+  index: Queries,
+  topic: T,
+  rest: string,
+  ...more: Parameter[]
+): EquilibriumLine<T>[] {
   return jsonRows(index, `SELECT line FROM equilibrium_lines WHERE topic = ? AND ${rest}`, topic, ...more);
 }
 
 /** The line that stands at `now`, on a dimension, a gate, or with no subject on the whole. */
-export function standing<T extends keyof Topics>(
+export function latestLines<T extends keyof Topics>(
   index: Queries,
   topic: T,
   now: number,
   subject = '',
-): Entry<T> | undefined {
+): EquilibriumLine<T> | undefined {
   return select(index, topic, 'subject = ? AND at <= ? ORDER BY at DESC, seq DESC LIMIT 1', subject, now)[0];
 }
 
 /** The newest `most` lines of a topic within a span, oldest first. */
-export function entriesDuring<T extends keyof Topics>(index: Queries, topic: T, span: Span, most = -1): Entry<T>[] {
+export function entriesDuring<T extends keyof Topics>(
+  index: Queries,
+  topic: T,
+  span: Span,
+  most = -1,
+): EquilibriumLine<T>[] {
   const rest = 'at >= ? AND at < ? ORDER BY at DESC, seq DESC LIMIT ?';
   return select(index, topic, rest, span.start, span.end, most).reverse();
 }
 
-const snapshotOf = ({ type: _type, ts: _ts, forRun: _run, ...snapshot }: Entry<'equilibrium'>): Snapshot => snapshot;
+const snapshotOf = ({ type: _type, ts: _ts, forRun: _run, ...snapshot }: EquilibriumLine<'equilibrium'>): Snapshot =>
+  snapshot;
 
 export function latestSnapshot(index: Queries, now: number): Snapshot | undefined {
-  const entry = standing(index, 'equilibrium', now);
+  const entry = latestLines(index, 'equilibrium', now);
   return entry && snapshotOf(entry);
 }
 
@@ -53,50 +64,55 @@ export function firstMeasured(index: Queries, dimension: string): number | undef
   return numberFrom(index, sql, dimension);
 }
 
-export type JobHealth = { job: string; runs: number; failures: number; newest: number };
+export type JobReliability = { job: string; runs: number; failures: number; newest: number };
 
 /** For each job, its runs that started in a span and either worked or failed. */
-export function healthDuring(index: Queries, { start, end }: Span): JobHealth[] {
+export function healthDuring(index: Queries, { start, end }: Span): JobReliability[] {
   const sql = `SELECT max(line ->> 'job') AS job, count(*) AS runs, sum(status != 'ok') AS failures, max(started_at) AS newest
                FROM runs WHERE started_at >= ? AND started_at < ? AND (+status = 'ok' OR ${FAILED})
                GROUP BY +runs.job`;
   return index.all(sql, start, end);
 }
 
-export function modeAt(index: Queries, now: number): Omit<ModeSet, 'type'> {
-  const set = standing(index, 'mode', now);
+export function operatingModeAt(index: Queries, now: number): Omit<ModeSet, 'type'> {
+  const set = latestLines(index, 'mode', now);
   const usual: OperatingMode = 'maintenance';
   if (!set || (set.until && Date.parse(set.until) <= now)) return { mode: usual };
   return { mode: set.mode, until: set.until, reason: set.reason };
 }
 
 export function overrideAt(index: Queries, dimension: string, now: number): OverrideSet | undefined {
-  const set = standing(index, 'override', now, dimension);
+  const set = latestLines(index, 'override', now, dimension);
   return set?.type === 'override.set' && Date.parse(set.until) > now ? set : undefined;
 }
 
 /** The adapted threshold, within the bounds that the config has now, or else the declared one. */
 export function thresholdAt(index: Queries, dimension: string, declared: DimensionConfig, now: number): number {
   const { threshold = DEFAULT_THRESHOLD, minThreshold = threshold, maxThreshold = threshold } = declared;
-  const change = standing(index, 'threshold', now, dimension);
+  const change = latestLines(index, 'threshold', now, dimension);
   if (change?.type !== 'threshold.changed' || change.declared !== threshold) return threshold;
   return Math.min(maxThreshold, Math.max(minThreshold, change.new));
 }
 
 /** `seen` is the score, or for a scope gate the number of items; `limit` is what it is held against. */
-export type GateReading = { limit: number } & (
-  | { state: Exclude<GateState, 'unknown'>; seen: number }
+export type EquilibriumGateReading = { limit: number } & (
+  | { state: Exclude<EquilibriumGateState, 'unknown'>; seen: number }
   | { state: 'unknown'; seen: null; why: string }
 );
 
 /** A gate goes by the overrides and the last snapshot, and reads no source, so it can be asked under the write lock. */
-export function readGate(index: Queries, config: Config, gate: GateConfig, now: number): GateReading {
+export function readEquilibriumGate(
+  index: Queries,
+  config: Config,
+  gate: EquilibriumGateConfig,
+  now: number,
+): EquilibriumGateReading {
   const { dimensions = {}, maxSnapshotAgeHours = SNAPSHOT_HOURS } = config.equilibrium ?? {};
   const declared = dimensions[gate.dimension] ?? {};
   const isScope = gate.type === 'scope';
   const limit = gate.most ?? gate.below ?? thresholdAt(index, gate.dimension, declared, now);
-  const unknown = (why: string): GateReading => ({ state: 'unknown', seen: null, limit, why });
-  const judge = (seen: number): GateReading => {
+  const unknown = (why: string): EquilibriumGateReading => ({ state: 'unknown', seen: null, limit, why });
+  const judge = (seen: number): EquilibriumGateReading => {
     const isClosed = isScope ? seen >= limit : seen < limit;
     return { state: isClosed ? 'closed' : 'open', seen, limit };
   };
@@ -120,7 +136,7 @@ export function readGate(index: Queries, config: Config, gate: GateConfig, now: 
 /** What the alert budget is multiplied by: the least factor of the closed tempo gates. An unknown one is open. */
 export function tempoFactor(index: Queries, config: Config, now: number): number {
   const closed = Object.values(config.equilibrium?.gates ?? {}).filter(
-    (gate) => gate.type === 'tempo' && readGate(index, config, gate, now).state === 'closed',
+    (gate) => gate.type === 'tempo' && readEquilibriumGate(index, config, gate, now).state === 'closed',
   );
   return Math.min(1, ...closed.map(({ factor = TEMPO_FACTOR }) => factor));
 }

@@ -3,9 +3,9 @@ import { HOUR, wallMinute, type Zone } from '../../base/clock.ts';
 import { dateAt } from '../../base/dates.ts';
 import { count, duration } from '../../base/format.ts';
 import type { Part } from '../../base/markdown.ts';
-import type { GateStatus } from './gates.ts';
+import type { EquilibriumGateStatus } from './gates.ts';
 import type { DimensionScore, Snapshot } from './ledger.ts';
-import type { Entry } from './queries.ts';
+import type { EquilibriumLine } from './queries.ts';
 import type { ThresholdStatus } from './thresholds.ts';
 import type { Dashboard, GateView } from './views.ts';
 
@@ -47,7 +47,7 @@ export function dashboardReport(view: Dashboard, zone: Zone): Part[] {
 }
 
 /** Why a gate stands as it does. */
-export function gateReason(status: GateStatus, zone: Zone): string {
+export function gateReason(status: EquilibriumGateStatus, zone: Zone): string {
   const { type, dimension, seen, limit, lastReadAt } = status;
   if (status.state === 'unknown') return `${dimension}: ${status.why}`;
   const reading = type === 'scope' ? `${seen} of at most ${limit}` : `${scoreText(seen)}, and it closes under ${limit}`;
@@ -92,7 +92,7 @@ export function historyReport(snapshots: readonly Snapshot[], zone: Zone): Part[
   return [{ table: { header: ['Time', 'Mode', 'Composite>', ...names.map((name) => `${name}>`)], rows }, text }];
 }
 
-export function thresholdChangeText(entry: Entry<'threshold'>, zone: Zone): string {
+export function thresholdChangeText(entry: EquilibriumLine<'threshold'>, zone: Zone): string {
   if (entry.type === 'threshold.reset') {
     return `${dateAt(Date.parse(entry.ts), zone)} ${entry.dimension}: set to ${entry.declared} in the config`;
   }
@@ -100,7 +100,7 @@ export function thresholdChangeText(entry: Entry<'threshold'>, zone: Zone): stri
 }
 
 export function thresholdsReport(
-  { thresholds, history }: { thresholds: ThresholdStatus[]; history: Entry<'threshold'>[] },
+  { thresholds, history }: { thresholds: ThresholdStatus[]; history: EquilibriumLine<'threshold'>[] },
   zone: Zone,
 ): Part[] {
   if (thresholds.length === 0) return [{ text: 'No dimension is declared.' }];

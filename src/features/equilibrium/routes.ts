@@ -3,7 +3,7 @@ import { alertBudget, breakerState } from '../../core/alerts/standing.ts';
 import { HttpProblem } from '../../kit/api/failure.ts';
 import * as field from '../../kit/api/fields.ts';
 import { listed, paged, paging } from '../../kit/api/fields.ts';
-import { pageOf } from '../../kit/api/paging.ts';
+import { resultPage } from '../../kit/api/paging.ts';
 import { route } from '../../kit/api/route.ts';
 import * as shape from '../../kit/api/shapes.ts';
 import { anyObject, flag, list, number, object, orNull, text } from '../../kit/api/shapes.ts';
@@ -120,11 +120,11 @@ export const EQUILIBRIUM_ROUTES = [
   route('GET /executive/tasks', {
     summary: 'List the tasks, newest first',
     input: { ...paged, state: maybe('only those in this state (default: the open ones)', is.oneOf(TASK_STATES)) },
-    gives: { ...shape.pageOf('tasks', { id: text, title: text, state: text }), total: number },
+    gives: { ...shape.pageShape('tasks', { id: text, title: text, state: text }), total: number },
     async answer({ read, input }) {
       const store = await read();
       const tasks = tasksIn(store, input.state ? [input.state] : TASK_STATES.filter((state) => !isClosed({ state })));
-      const page = listed('tasks', pageOf(tasks.reverse(), paging(input)), ({ id }) => briefOf(store, id));
+      const page = listed('tasks', resultPage(tasks.reverse(), paging(input)), ({ id }) => briefOf(store, id));
       return { ...page, total: tasks.length };
     },
   }),

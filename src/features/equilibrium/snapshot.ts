@@ -2,13 +2,13 @@ import { addDays, dateAt } from '../../base/dates.ts';
 import { fault, refusal } from '../../base/errors.ts';
 import type { Config } from '../../config/schema.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { compose, type Evidence } from './compose.ts';
+import { composeSnapshot, type DimensionInputs } from './compose.ts';
 import { daysFrom } from './days.ts';
 import { dimensionsOf } from './dimensions.ts';
-import { gateChanges } from './gates.ts';
+import { equilibriumGateChanges } from './gates.ts';
 import { equilibriumLedger, type Snapshot } from './ledger.ts';
 import { measure } from './measure.ts';
-import { measuredDuring, modeAt, overrideAt, thresholdAt } from './queries.ts';
+import { measuredDuring, operatingModeAt, overrideAt, thresholdAt } from './queries.ts';
 import { thresholdResets } from './thresholds.ts';
 
 export type { Snapshot };
@@ -16,7 +16,7 @@ export type { Snapshot };
 const COOLDOWN_HOURS = 6;
 const TREND_DAYS = 7;
 
-type Measured = Pick<Evidence, 'dimension' | 'declared' | 'measurement'>;
+type Measured = Pick<DimensionInputs, 'dimension' | 'declared' | 'measurement'>;
 
 /** Sources are read here, with no lock held: a command may be slow, or may itself call loopkeeper. */
 function measureAll(store: Store, signal?: AbortSignal): Promise<Measured[]> {
@@ -38,7 +38,11 @@ export function snapshotOf(store: Store, measured: readonly Measured[]): Snapsho
     override: overrideAt(store, each.dimension, now),
     earlier: measuredDuring(store, each.dimension, daysBefore).map(({ score }) => score),
   }));
-  return compose(evidence, { now, mode: modeAt(store, now).mode, layerRule: store.config.equilibrium?.layerRule });
+  return composeSnapshot(evidence, {
+    now,
+    mode: operatingModeAt(store, now).mode,
+    layerRule: store.config.equilibrium?.layerRule,
+  });
 }
 
 /** The scores as the sources give them now, or undefined when no dimension is declared. It records nothing. */
@@ -63,7 +67,7 @@ function record(store: Store, measured: readonly Measured[], signal?: AbortSigna
       ...snapshot,
       forRun: run,
     });
-    store.append(equilibriumLedger, ...gateChanges(store));
+    store.append(equilibriumLedger, ...equilibriumGateChanges(store));
     return snapshot;
   });
 }

@@ -9,7 +9,14 @@ import type { DimensionConfig } from './config.ts';
 import { daysFrom } from './days.ts';
 import { dimensionsOf } from './dimensions.ts';
 import { equilibriumLedger, type ThresholdChanged, type ThresholdReset } from './ledger.ts';
-import { type Entry, entriesDuring, firstMeasured, measuredDuring, standing, thresholdAt } from './queries.ts';
+import {
+  type EquilibriumLine,
+  entriesDuring,
+  firstMeasured,
+  latestLines,
+  measuredDuring,
+  thresholdAt,
+} from './queries.ts';
 
 const WINDOW_DAYS = 30;
 /** Unknown days are neither met nor missed, but a rate over a handful of days says little. */
@@ -46,7 +53,7 @@ function changeOn(store: Store, day: string, dimension: string, declared: Dimens
   const zone = store.config.timezone;
   const first = firstMeasured(store, dimension);
   if (first === undefined || addDays(dateAt(first, zone), WINDOW_DAYS) > day) return [];
-  const last = standing(store, 'threshold', EVER, dimension);
+  const last = latestLines(store, 'threshold', EVER, dimension);
   const lastDay = last && (last.type === 'threshold.changed' ? last.day : dateAt(Date.parse(last.ts), zone));
   if (lastDay && addDays(lastDay, DAYS_BETWEEN_CHANGES) > day) return [];
 
@@ -62,7 +69,7 @@ function changeOn(store: Store, day: string, dimension: string, declared: Dimens
 /** An adapted threshold ends for good when the operator edits the declared one, even if they later edit it back. */
 export function thresholdResets(store: Store): ThresholdReset[] {
   return dimensionsOf(store.config).flatMap(([dimension, { threshold = DEFAULT_THRESHOLD }]) => {
-    const last = standing(store, 'threshold', store.now(), dimension);
+    const last = latestLines(store, 'threshold', store.now(), dimension);
     const isEdited = last?.type === 'threshold.changed' && last.declared !== threshold;
     return isEdited ? { type: 'threshold.reset' as const, dimension, declared: threshold } : [];
   });
@@ -74,7 +81,7 @@ export function adaptThresholds(store: Store): ThresholdChanged[] {
   if (adaptive.length === 0 || store.configProblem) return [];
   return store.transact(() => {
     const today = dateAt(store.now(), store.config.timezone);
-    const checked = standing(store, 'thresholds', store.now())?.day ?? addDays(today, -1);
+    const checked = latestLines(store, 'thresholds', store.now())?.day ?? addDays(today, -1);
     if (checked >= today) return [];
     store.append(equilibriumLedger, ...thresholdResets(store));
     const changes: ThresholdChanged[] = [];
@@ -98,7 +105,10 @@ export type ThresholdStatus = Tally & {
   bounds: { min: number; max: number } | null;
 };
 
-export function thresholdStatus(store: Store): { thresholds: ThresholdStatus[]; history: Entry<'threshold'>[] } {
+export function thresholdStatus(store: Store): {
+  thresholds: ThresholdStatus[];
+  history: EquilibriumLine<'threshold'>[];
+} {
   const now = store.now();
   const thresholds = dimensionsOf(store.config).map(([dimension, declared]) => {
     const { minThreshold: min, maxThreshold: max } = declared;

@@ -4,9 +4,9 @@ import type { Store } from '../../core/workspace/store.ts';
 import { type LayerHealth, layerHealth } from './compose.ts';
 import { daysUpTo } from './days.ts';
 import { dimensionsOf, NONE_DECLARED } from './dimensions.ts';
-import { type GateStatus, gateStatuses } from './gates.ts';
+import { type EquilibriumGateStatus, equilibriumGateStatuses } from './gates.ts';
 import type { OverrideSet, Snapshot } from './ledger.ts';
-import { modeAt, overrideAt, snapshotsDuring } from './queries.ts';
+import { operatingModeAt, overrideAt, snapshotsDuring } from './queries.ts';
 import { currentSnapshot } from './snapshot.ts';
 import { standingSnapshot } from './standing.ts';
 
@@ -14,13 +14,13 @@ const MOST_HISTORY_DAYS = 3660;
 const MOST_HISTORY_SNAPSHOTS = 10_000;
 
 /** `recordedAt` is the time of the snapshot that gates go by. */
-export type GateView = { recordedAt: string | null; gates: GateStatus[]; layers: LayerHealth[] };
+export type GateView = { recordedAt: string | null; gates: EquilibriumGateStatus[]; layers: LayerHealth[] };
 
 export function gateView(store: Store): GateView {
   const recorded = standingSnapshot(store);
   return {
     recordedAt: recorded?.at ?? null,
-    gates: gateStatuses(store),
+    gates: equilibriumGateStatuses(store),
     layers: recorded ? layerHealth(recorded) : [],
   };
 }
@@ -31,7 +31,7 @@ export type Dashboard = Snapshot & GateView & { modeUntil: string | null };
 export async function dashboard(store: Store, signal?: AbortSignal): Promise<Dashboard> {
   const snapshot = await currentSnapshot(store, signal);
   if (!snapshot) throw usageError(NONE_DECLARED);
-  const modeUntil = modeAt(store, store.now()).until ?? null;
+  const modeUntil = operatingModeAt(store, store.now()).until ?? null;
   return { ...snapshot, modeUntil, ...gateView(store), layers: layerHealth(snapshot) };
 }
 

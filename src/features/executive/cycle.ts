@@ -9,7 +9,7 @@ import { EXECUTIVE } from '../../core/jobs/builtin-loops.ts';
 import { defineLoop } from '../agent-loops/definition.ts';
 import { brief, briefAgain } from '../agent-loops/engine/context.ts';
 import { type Conversation, converse } from '../agent-loops/engine/conversation.ts';
-import type { Agent, Outcome } from '../agent-loops/engine/engine.ts';
+import type { Agent, AgentOutcome } from '../agent-loops/engine/engine.ts';
 import { splitNotes } from '../agent-loops/engine/notes.ts';
 import { park, parkedTranscript } from '../agent-loops/engine/parking.ts';
 import { takeReport } from '../agent-loops/engine/report.ts';
@@ -18,8 +18,8 @@ import { markIncorporated, note, type Session, step } from '../agent-loops/engin
 import type { Phase } from '../agent-loops/ledger.ts';
 import { blockedCycles, type LoopRun, loopRunById } from '../agent-loops/queries.ts';
 import { changesSince, digestsOf } from './changes.ts';
-import { type Decision, readDecision } from './decision.ts';
-import { cooldowns, observe, purpose } from './observe.ts';
+import { type CycleDecision, readDecision } from './decision.ts';
+import { cooldowns, observeWorkspace, purpose } from './observe.ts';
 import { ACT, answered, DECIDE, decisionForm, LOG, MOST_ESCALATIONS, ORIENT } from './prompts.ts';
 import { withDiff } from './tree.ts';
 
@@ -36,14 +36,14 @@ export const executive: Agent = {
   define: (store) =>
     defineLoop(store, EXECUTIVE, { read: [store.memory], notify: false, ...store.config.executive }, ''),
   preview: async (setting) =>
-    `${await brief(setting, [...purpose(setting), ...(await observe(setting))])}\n\n${ORIENT}`,
+    `${await brief(setting, [...purpose(setting), ...(await observeWorkspace(setting))])}\n\n${ORIENT}`,
   work: (session) => withDiff(session, () => cycle(session)),
 };
 
 const ended = (session: Session, phase: Phase, text: string): void =>
   note(session, { type: 'loop.phase', phase, content: oneLine(text, SUMMARY_CHARS) });
 
-async function cycle(session: Session): Promise<Outcome> {
+async function cycle(session: Session): Promise<AgentOutcome> {
   const { store, trigger, loop } = session;
   const blocked = trigger.kind === 'answer' ? loopRunById(store, trigger.from)?.conclusion : undefined;
   const ask = converse(session);
@@ -80,7 +80,7 @@ async function orient(session: Session, ask: Conversation, blocked: LoopRun['con
     'content' in trigger &&
     answered(trigger.content, duration(Math.max(0, store.now() - Date.parse(blocked.ts))));
   const parked = blocked && parkedTranscript(session, blocked.run);
-  const observed = await observe(session);
+  const observed = await observeWorkspace(session);
   session.digests = digestsOf(observed);
   const changes = changesSince(parked?.digests, observed);
   const added = Math.min(mostTokensIn(changes), session.loop.briefingChars);
@@ -110,9 +110,9 @@ async function decide(
   ask: Conversation,
   lead: string,
   escalationsLeft: number,
-): Promise<{ decision: Decision; reply: string }> {
+): Promise<{ decision: CycleDecision; reply: string }> {
   const { store, trigger } = session;
-  function objectionTo(decision: Decision | undefined): string | undefined {
+  function objectionTo(decision: CycleDecision | undefined): string | undefined {
     if (!decision) return 'That reply holds no decision, or more than one.';
     if (decision.to === 'ask') return escalationsLeft > 0 ? undefined : 'It may not escalate again.';
     // What the operator has just asked for does not wait for a cooldown.

@@ -3,7 +3,7 @@
 import { oneLine } from '../../base/text.ts';
 import type { Choice } from '../agent-loops/ledger.ts';
 
-export type Decision = Choice &
+export type CycleDecision = Choice &
   ({ to: 'act'; work: string } | { to: 'rest'; why: string } | { to: 'ask'; question: string });
 
 const LONGEST_QUESTION = 2000;
@@ -29,7 +29,7 @@ function textOfTag(reply: string, name: string): string | undefined {
  * Undefined when the reply holds no decision, or both work and a reason to do nothing. A question outranks any work.
  * So doubt never leads to action.
  */
-export function readDecision(reply: string): Decision | undefined {
+export function readDecision(reply: string): CycleDecision | undefined {
   const tag = (name: string): string | undefined => {
     const text = textOfTag(reply, name);
     return text === undefined || PLACEHOLDER.test(text) ? undefined : text;

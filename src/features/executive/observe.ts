@@ -9,7 +9,7 @@ import { resolvePath, type Workspace } from '../../config/workspace.ts';
 import { EXECUTIVE } from '../../core/jobs/builtin-loops.ts';
 import { dailyMemoryFile } from '../../core/workspace/daily-memory.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import type { Section } from '../agent-loops/engine/briefing.ts';
+import type { BriefingSection } from '../agent-loops/engine/briefing.ts';
 import { data, order, type Setting } from '../agent-loops/engine/context.ts';
 import { jobRows } from '../agent-loops/engine/rows.ts';
 import { blockedCycles, gapsAddressed, linesOfRun } from '../agent-loops/queries.ts';
@@ -54,7 +54,7 @@ function newestIn(place: string): string {
 type Source = { title: string; file: string; keep?: 'end'; listed?: boolean };
 
 /** No more is read than could be shown. A file that the operator listed is missed aloud. */
-function fileSection({ store, loop }: Setting, { title, file: place, keep, listed }: Source): Section {
+function fileSection({ store, loop }: Setting, { title, file: place, keep, listed }: Source): BriefingSection {
   if (!listed && !fs.existsSync(place)) return data(title, '');
   try {
     const file = newestIn(place);
@@ -95,7 +95,7 @@ function sources(store: Store): Source[] {
   ];
 }
 
-async function gapSection({ store, record, signal }: Setting): Promise<Section> {
+async function gapSection({ store, record, signal }: Setting): Promise<BriefingSection> {
   const snapshot = await (record ? snapshotForRun(store, record.run, signal) : currentSnapshot(store));
   const cooling = cooldowns(store);
   const gaps = (snapshot?.topGaps ?? [])
@@ -108,7 +108,7 @@ async function gapSection({ store, record, signal }: Setting): Promise<Section> 
 }
 
 /** For a run that goes on from another whose conversation it does not have. */
-function earlierCycle(store: Store, run: string): Section {
+function earlierCycle(store: Store, run: string): BriefingSection {
   const said = linesOfRun(store, run).flatMap((line) => {
     if (line.type === 'loop.began' && 'from' in line.trigger)
       return `the operator's ${line.trigger.kind}: ${line.trigger.content}`;
@@ -120,7 +120,7 @@ function earlierCycle(store: Store, run: string): Section {
 }
 
 /** What a cycle is for, which comes before what it has observed. */
-export const purpose = ({ store, trigger }: Setting): Section[] => [
+export const purpose = ({ store, trigger }: Setting): BriefingSection[] => [
   order('Your role', ROLE),
   order(
     'A follow-up from the operator, which is the work of this cycle',
@@ -129,7 +129,7 @@ export const purpose = ({ store, trigger }: Setting): Section[] => [
   ...('from' in trigger ? [earlierCycle(store, trigger.from)] : []),
 ];
 
-export async function observe(setting: Setting): Promise<Section[]> {
+export async function observeWorkspace(setting: Setting): Promise<BriefingSection[]> {
   const { store } = setting;
   const cooling = [...cooldowns(store)].map(
     ([gap, until]) => `${gap}, until ${wallMinute(until, store.config.timezone)}`,

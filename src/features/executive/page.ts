@@ -13,7 +13,7 @@ import type { Store } from '../../core/workspace/store.ts';
 import { scheduleSettings } from '../../kit/api/schedules.ts';
 import { decisionCard, printed } from '../../kit/pages/action-cards.ts';
 import { dotted, empty, facts, figures, heading, pager, section } from '../../kit/pages/blocks.ts';
-import { command, message } from '../../kit/pages/forms.ts';
+import { commandButton, messageForm } from '../../kit/pages/forms.ts';
 import { type Page, REFRESH } from '../../kit/pages/layout.ts';
 import { badge } from '../../kit/pages/marks.ts';
 import { type Content, type Html, html } from '../../kit/pages/markup.ts';
@@ -32,7 +32,7 @@ import {
   untagged,
   verdictBadge,
 } from '../agent-loops/pages/run-parts.ts';
-import { blockedCycles, loopRuns, loopRunsDuring, type Message, messagesOfKind } from '../agent-loops/queries.ts';
+import { blockedCycles, type LoopMessage, loopRuns, loopRunsDuring, messagesOfKind } from '../agent-loops/queries.ts';
 import { stateName, stateOfRun } from '../agent-loops/run-state.ts';
 import { type Stats, statsOf } from '../agent-loops/stats.ts';
 import { verdictOfRun } from '../agent-loops/verdict.ts';
@@ -123,8 +123,8 @@ function cycles(store: Store, view: View, page: number): Html {
 }
 
 function directives(store: Store, view: View): Html {
-  const item = ({ id, content, state, ts }: Message): Html =>
-    html`<li id="directive-${id}">${badge(state)}<p>${content}<small>${fromNow(view, ts)}</small></p>${command(
+  const item = ({ id, content, state, ts }: LoopMessage): Html =>
+    html`<li id="directive-${id}">${badge(state)}<p>${content}<small>${fromNow(view, ts)}</small></p>${commandButton(
       `remove-${id}`,
       'Remove',
       {
@@ -136,7 +136,7 @@ function directives(store: Store, view: View): Html {
   const standing = messagesOfKind(store, 'directive', EXECUTIVE).filter(({ state }) => state !== 'removed');
   return section('directives', 'Directives', [
     standing.length > 0 && html`<ul class="problems">${standing.map(item)}</ul>`,
-    message(
+    messageForm(
       'direct',
       { path: '/executive/directives', done: 'The next cycle gets it.' },
       {
@@ -172,14 +172,14 @@ export function executivePage(store: Store, view: View, page: number): Page {
   const toggle = { method: 'PUT', path: '/executive/config', done: enabled ? 'It is off.' : 'It is on.' } as const;
   const controls: Content = [
     enabled &&
-      command(
+      commandButton(
         'run-now',
         'Run now',
         { path: '/executive/trigger', done: 'A cycle has started.' },
         { force: true },
         'primary',
       ),
-    command(
+    commandButton(
       enabled ? 'disable' : 'enable',
       enabled ? 'Disable' : 'Enable',
       toggle,

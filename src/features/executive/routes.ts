@@ -27,7 +27,7 @@ const STATES = [
 ];
 
 const settings = {
-  ...shape.schedule,
+  ...shape.scheduleShape,
   dailyUsd: number,
   workspaceDailyUsd: orNull(number),
   workspaceMonthlyUsd: orNull(number),
@@ -57,7 +57,7 @@ export const EXECUTIVE_ROUTES = [
   route('GET /executive/cycles', {
     summary: 'List the cycles, newest first',
     input: { ...paged, status: maybe('only those with this outcome', is.oneOf(STATES)), since },
-    gives: shape.pageOf('cycles', shape.cycle),
+    gives: shape.pageShape('cycles', shape.cycle),
     async answer({ read, input: { status, ...input } }) {
       const store = await read();
       const keep = status && ((cycle: LoopRun) => stateOfRun(store, cycle) === status);
@@ -68,7 +68,7 @@ export const EXECUTIVE_ROUTES = [
   route('POST /executive/trigger', {
     summary: 'Run a cycle now, if the gate lets it',
     input: { force },
-    gives: shape.launch,
+    gives: shape.launchShape,
     launches: true,
     answer: (call) => trigger(call, EXECUTIVE, call.input),
   }),
@@ -78,7 +78,7 @@ export const EXECUTIVE_ROUTES = [
       content: content('answer'),
       later: maybe('only keep the answer, for the next cycle to go on with', is.flag()),
     },
-    gives: shape.launch,
+    gives: shape.launchShape,
     launches: true,
     async answer(call) {
       const store = await call.write();
@@ -92,7 +92,7 @@ export const EXECUTIVE_ROUTES = [
   }),
   route('POST /executive/cycles/{id}/resume', {
     summary: 'Go on with a cycle that has its answer, or try a failed follow-up again',
-    gives: shape.launch,
+    gives: shape.launchShape,
     launches: true,
     async answer(call) {
       const store = await call.write();
@@ -104,7 +104,7 @@ export const EXECUTIVE_ROUTES = [
   route('POST /executive/cycles/{id}/followup', {
     summary: 'Start a cycle that goes on from an earlier one, with your words',
     input: { content: content('follow-up') },
-    gives: shape.launch,
+    gives: shape.launchShape,
     launches: true,
     async answer(call) {
       const store = await call.write();

@@ -7,7 +7,7 @@ import { readRange } from '../../base/files.ts';
 import { groupBy } from '../../base/lists.ts';
 import { inertJson } from '../../base/markdown.ts';
 import { oneLine, printable } from '../../base/text.ts';
-import type { Scene } from '../../core/actions/apply-context.ts';
+import type { ApplyContext } from '../../core/actions/apply-context.ts';
 import { isUndoable } from '../../core/actions/kinds/kinds.ts';
 import type { ActionKind } from '../../core/actions/ledger.ts';
 import { hasFailed } from '../../core/runs/evidence.ts';
@@ -23,7 +23,7 @@ import { ACTIVE, allExperiments, experimentLinesDuring, testingRuns } from './qu
 
 const SHOWN = { grounds: 15, errors: 2, experiments: 20, rejections: 5, digest: 2000, digestDays: 3 };
 
-export type Brief = { kinds: string[]; prompt: string };
+export type ExperimentBrief = { kinds: string[]; prompt: string };
 
 function offeredKinds(store: Store): ActionKind[] {
   return (store.config.experiments?.kinds ?? EXPERIMENT_KINDS).filter(
@@ -47,13 +47,13 @@ function lastErrors(store: Store, job: string): string[] {
 }
 
 /** The brief, or why there is nothing to design with. Only metrics that are free and have a baseline are offered. */
-export function writeBrief(scene: Scene): Brief | string {
-  const { store } = scene;
+export function writeExperimentBrief(context: ApplyContext): ExperimentBrief | string {
+  const { store } = context;
   const kinds = offeredKinds(store);
   if (kinds.length === 0) return 'no kind of action in experiments.kinds is both allowed and can be undone';
   const all = allExperiments(store);
   const taken = all.filter(({ state }) => ACTIVE.includes(state)).flatMap(groundsOf);
-  const ready = allMetrics(scene)
+  const ready = allMetrics(context)
     .filter((metric) => !taken.includes(groundOf(metric)))
     .map((metric) => ({ metric, ...sampleOf(baselineOf(store, metric, store.now(), all)) }))
     .filter(({ count }) => count >= FEWEST.before);
@@ -81,7 +81,7 @@ export function writeBrief(scene: Scene): Brief | string {
       measurements: count,
       mean: Number(mean?.toPrecision(4)),
     })),
-    jobs: [...measurableJobs(scene)]
+    jobs: [...measurableJobs(context)]
       .filter(([, { key }]) => shown.some(({ metric }) => metric.source === 'runs' && metric.job === key))
       .map(([name, { key, limits }]) => ({ name, ...limits, lastErrors: lastErrors(store, key) })),
     experiments: all.slice(-SHOWN.experiments).map(({ hypothesis, change, metric, state, why = '' }) => ({

@@ -1,7 +1,7 @@
 // Whether a metric has really moved, or only wobbled: a pure function of two lists of numbers.
 
 import { mean, sum } from '../../base/arithmetic.ts';
-import type { Finding, Metric, Sample } from './ledger.ts';
+import type { ExperimentFinding, Metric, Sample } from './ledger.ts';
 
 /** With these, a clean break between the two lists comes about by chance once in 56 times. */
 export const FEWEST = { before: 5, after: 3 };
@@ -54,7 +54,7 @@ export function compare(
   before: readonly number[],
   after: readonly number[],
   standard: Standard,
-): Finding {
+): ExperimentFinding {
   const samples = { metric: name, before: sampleOf(before), after: sampleOf(after) };
   if (before.length < FEWEST.before || after.length < FEWEST.after) return { ...samples, outcome: 'too-few' };
   const [from, to] = [samples.before.mean ?? 0, samples.after.mean ?? 0];

@@ -3,11 +3,11 @@ import * as z from 'zod/mini';
 import { usageError } from '../../base/errors.ts';
 import { inertJson } from '../../base/markdown.ts';
 import { oneLine, printable } from '../../base/text.ts';
-import type { Scene } from '../../core/actions/apply-context.ts';
-import { LONGEST, WINDOW_DAYS, type Wish } from './design.ts';
-import type { Experiment, Finding } from './ledger.ts';
+import type { ApplyContext } from '../../core/actions/apply-context.ts';
+import { LONGEST_DESIGN_TEXT, WINDOW_DAYS, type Wish } from './design.ts';
+import type { Experiment, ExperimentFinding } from './ledger.ts';
 import { measurableJobs } from './metrics.ts';
-import type { Verdict } from './verdict.ts';
+import type { ExperimentVerdict } from './verdict.ts';
 import { findingText } from './wording.ts';
 
 const UNTRUSTED =
@@ -25,7 +25,7 @@ export const designInstructions = (kinds: readonly string[]): string =>
   `You design at most one small experiment on an operator's unattended jobs. ${UNTRUSTED}
 
 Say in "reason" what in the data led you to it. With no good idea, leave "experiment" null: that is a fine answer.
-An experiment has a "hypothesis" (one sentence, under ${LONGEST.hypothesis} characters), a "metric" (the name of one in the message) and, if the usual window will not do, "days" (up to ${WINDOW_DAYS.most}). Its "kind" of change is one of:
+An experiment has a "hypothesis" (one sentence, under ${LONGEST_DESIGN_TEXT.hypothesis} characters), a "metric" (the name of one in the message) and, if the usual window will not do, "days" (up to ${WINDOW_DAYS.most}). Its "kind" of change is one of:
 ${kinds.map((kind) => `- ${kind}: ${HOW_TO_ASK[kind]}`).join('\n')}
 A kind under "notSetUp" can only wait for the operator, so prefer another. The change is undone unless the metric improves. Do not repeat an earlier or a rejected experiment, in any words.`;
 
@@ -50,17 +50,17 @@ export const designSchema = z.object({
 type Idea = NonNullable<z.output<typeof designSchema>['experiment']>;
 
 /** The entry is put together here from known fields, so a model can name no command, path or other kind. */
-export function wishFrom(scene: Scene, idea: Idea, kinds: readonly string[]): Wish {
+export function wishFrom(context: ApplyContext, idea: Idea, kinds: readonly string[]): Wish {
   const { hypothesis, metric, kind, field } = idea;
   if (!kinds.includes(kind)) throw usageError(`A model may not experiment with the kind "${oneLine(kind, 40)}".`);
-  const clean = (text: string | null | undefined): string => scene.store.redact(printable(text ?? '')).trim();
+  const clean = (text: string | null | undefined): string => context.store.redact(printable(text ?? '')).trim();
   const [name, content, when] = [oneLine(clean(idea.name), 200), clean(idea.content), oneLine(clean(idea.when), 100)];
   const wish = { hypothesis, metric, days: idea.days ?? undefined };
   if (kind !== 'cron_edit') {
     if (!name || !content) throw usageError(`An action of the kind ${kind} needs a name and some content.`);
     return { ...wish, entry: { kind, name, content, ...(when && kind !== 'memory' ? { when } : {}) } };
   }
-  const job = measurableJobs(scene).get(name);
+  const job = measurableJobs(context).get(name);
   if (!job) throw usageError(`There is no job named "${name}" to experiment on.`);
   return { ...wish, entry: { kind, cron: job.job, host: job.host, jobId: job.jobId, field, new: idea.new } };
 }
@@ -72,6 +72,10 @@ promote keeps the change for good, retire undoes it, and extend measures it for 
 
 export const verdictSchema = z.object({ verdict: z.string(), reason: z.string() });
 
-export function verdictPrompt({ hypothesis, change, metric }: Experiment, finding: Finding, open: Verdict[]): string {
+export function verdictPrompt(
+  { hypothesis, change, metric }: Experiment,
+  finding: ExperimentFinding,
+  open: ExperimentVerdict[],
+): string {
   return inertJson({ hypothesis, change, better: metric.better, finding: findingText(finding), open });
 }

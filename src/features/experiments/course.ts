@@ -3,24 +3,24 @@
 import { DAY, iso } from '../../base/clock.ts';
 import { messageOf } from '../../base/errors.ts';
 import { oneLine } from '../../base/text.ts';
-import type { Scene } from '../../core/actions/apply-context.ts';
+import type { ApplyContext } from '../../core/actions/apply-context.ts';
 import { fileAction, takeBack } from '../../core/actions/file.ts';
 import { handlerFor } from '../../core/actions/kinds/kinds.ts';
 import { tell } from '../../core/alerts/tell.ts';
 import { requireMemory } from '../../core/workspace/memory-folder.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { type Experiment, experimentLedger, type Step, type Trial } from './ledger.ts';
+import { type Experiment, type ExperimentChange, experimentLedger, type Trial } from './ledger.ts';
 import { allExperiments, experimentsByPrefix } from './queries.ts';
 import { actionOf, evidenceOf, nextStep } from './standing.ts';
-import type { Verdict } from './verdict.ts';
+import type { ExperimentVerdict } from './verdict.ts';
 
 export const EXPERIMENT_CYCLE = 'experiment-cycle';
 
 const reread = (store: Store, experiment: Experiment): Experiment =>
   experimentsByPrefix(store, experiment.id)[0] ?? experiment;
 
-/** Records a step, unless another process has moved the experiment since it was `seen`. Gives it as it then stands. */
-export function move(store: Store, seen: Experiment, step: Step): Experiment {
+/** Records a step, unless another process has moved the experiment since it was `seen`. Gives it then stands. */
+export function move(store: Store, seen: Experiment, step: ExperimentChange): Experiment {
   return store.transact(() => {
     const { id, hypothesis, state, extended } = reread(store, seen);
     if (state === seen.state && extended === seen.extended)
@@ -30,11 +30,13 @@ export function move(store: Store, seen: Experiment, step: Step): Experiment {
 }
 
 /** Whether the change has been taken out by hand, so that what is measured now is not its doing. */
-export function hasVanished(scene: Scene, experiment: Experiment): boolean {
-  const action = actionOf(scene.store, experiment);
+export function hasVanished(context: ApplyContext, experiment: Experiment): boolean {
+  const action = actionOf(context.store, experiment);
   // A note on a disk that is not mounted has not gone.
-  if (action?.kind === 'memory') requireMemory(scene.store);
-  return action !== undefined && !action.intent && handlerFor(action)?.verify?.(scene, action, undefined) === 'absent';
+  if (action?.kind === 'memory') requireMemory(context.store);
+  return (
+    action !== undefined && !action.intent && handlerFor(action)?.verify?.(context, action, undefined) === 'absent'
+  );
 }
 
 /** Catches up with what the gate, the operator and probation have done to the action. */
@@ -86,13 +88,21 @@ export async function carryOn(store: Store, seen: Experiment, signal?: AbortSign
   return follow(store, experiment);
 }
 
-export type Decision = Pick<Step, 'by' | 'why' | 'finding'> & { verdict: Verdict; days?: number };
+export type CourseDecision = Pick<ExperimentChange, 'by' | 'why' | 'finding'> & {
+  verdict: ExperimentVerdict;
+  days?: number;
+};
 
 /** Carries out a verdict on a running experiment. An extension counts from now, if the window closed on a missed night. */
-export function conclude(store: Store, experiment: Experiment, trial: Trial, decision: Decision): Promise<Experiment> {
+export function conclude(
+  store: Store,
+  experiment: Experiment,
+  trial: Trial,
+  decision: CourseDecision,
+): Promise<Experiment> {
   const { verdict, days = experiment.windowDays, ...said } = decision;
   const endsAt = iso(Math.max(Date.parse(trial.endsAt), store.now()) + days * DAY);
-  const steps: Record<Verdict, Step> = {
+  const steps: Record<ExperimentVerdict, ExperimentChange> = {
     promote: { type: 'experiment.promoted', ...said },
     retire: { type: 'experiment.retiring', ...said },
     extend: { type: 'experiment.extended', ...said, trial: { ...trial, endsAt } },

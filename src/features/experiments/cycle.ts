@@ -5,7 +5,7 @@ import { modelNameFor } from '../../adapters/models/model-terms.ts';
 import { Problem } from '../../base/errors.ts';
 import { oneLine } from '../../base/text.ts';
 import { requireGoodConfig, thisDay } from '../../config/workspace.ts';
-import { type Scene, setScene } from '../../core/actions/apply-context.ts';
+import { type ApplyContext, openApplyContext } from '../../core/actions/apply-context.ts';
 import { reconcile } from '../../core/actions/lifecycle.ts';
 import { askModel } from '../../core/calls/model-call.ts';
 import type { Skip } from '../../core/jobs/gate-rules.ts';
@@ -13,7 +13,7 @@ import { pauseOver } from '../../core/workspace/kill-switch.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { asRun, type Work } from '../../kit/loop.ts';
 import type { Line } from '../../ledger/lines.ts';
-import { writeBrief } from './brief.ts';
+import { writeExperimentBrief } from './brief.ts';
 import {
   designInstructions,
   designSchema,
@@ -22,13 +22,13 @@ import {
   verdictSchema,
   wishFrom,
 } from './consult.ts';
-import { carryOn, conclude, type Decision, EXPERIMENT_CYCLE, followAll, hasVanished, move } from './course.ts';
-import { admit, designFrom, LONGEST, mostActive } from './design.ts';
-import { type Experiment, type ExperimentEvent, experimentLedger, type Finding } from './ledger.ts';
+import { type CourseDecision, carryOn, conclude, EXPERIMENT_CYCLE, followAll, hasVanished, move } from './course.ts';
+import { admitDesign, designFrom, LONGEST_DESIGN_TEXT, mostActive } from './design.ts';
+import { type Experiment, type ExperimentEvent, type ExperimentFinding, experimentLedger } from './ledger.ts';
 import { activeExperiments, experimentLinesDuring } from './queries.ts';
 import { takeReadings } from './readings.ts';
 import { summarise } from './summary.ts';
-import { findingOf, isDue, openVerdicts, type Verdict } from './verdict.ts';
+import { type ExperimentVerdict, findingOf, isDue, openVerdicts } from './verdict.ts';
 import { findingText } from './wording.ts';
 
 export type Cycled = Work & {
@@ -56,7 +56,7 @@ export const NO_CYCLE: Cycled = {
 
 type Night = Pick<Cycled, 'model' | 'prompts' | 'faults'> & {
   store: Store;
-  scene: Scene;
+  context: ApplyContext;
   began: number;
   signal: AbortSignal | undefined;
 };
@@ -75,11 +75,11 @@ async function cycle(base: Store, signal: AbortSignal | undefined): Promise<Cycl
   const store = { ...base, append };
   const faults = store.dryRun ? [] : await takeReadings(store, signal);
   const began = store.now();
-  const scene = await setScene(store, configuredHost(store, signal));
-  reconcile(scene);
-  faults.push(...scene.faults);
+  const context = await openApplyContext(store, configuredHost(store, signal));
+  reconcile(context);
+  faults.push(...context.faults);
   const model = modelNameFor(store, EXPERIMENT_CYCLE) ?? null;
-  const night: Night = { store, scene, began, signal, model, prompts: [], faults };
+  const night: Night = { store, context, began, signal, model, prompts: [], faults };
 
   for (const experiment of activeExperiments(store))
     await attempt(night, `Experiment ${experiment.id}`, () => tend(night, experiment));
@@ -118,16 +118,16 @@ async function tend(night: Night, seen: Experiment): Promise<void> {
 }
 
 async function evaluate(night: Night, experiment: Experiment): Promise<Experiment> {
-  const { store, scene } = night;
+  const { store, context } = night;
   const { state, trial, metric, guard, extended = false } = experiment;
   if (state !== 'running' || !trial) return experiment;
-  // The scene is older than a change that was filed just now, and cannot show it.
-  if (Date.parse(trial.startedAt) < night.began && hasVanished(scene, experiment))
+  // The context is older than a change that was filed just now, and cannot show it.
+  if (Date.parse(trial.startedAt) < night.began && hasVanished(context, experiment))
     return move(store, experiment, { type: 'experiment.retired', by: 'rule', why: 'its change was taken out by hand' });
   const finding = findingOf(store, experiment, trial);
   // The runs of a host that has not answered are missing, and their absence must not close a window.
   const isHosted = [metric, guard].some((each) => each?.source === 'runs' && each.job.includes(':'));
-  const isBlind = isHosted && scene.host !== undefined && !scene.hostJobs;
+  const isBlind = isHosted && context.host !== undefined && !context.hostJobs;
   const [usual, ...others] = openVerdicts(finding, { due: isDue(trial, store.now()) && !isBlind, extended });
   const said = { by: 'rule', why: findingText(finding), finding } as const;
   if (!usual) return move(store, experiment, { type: 'experiment.observed', ...said });
@@ -140,9 +140,9 @@ async function evaluate(night: Night, experiment: Experiment): Promise<Experimen
 async function askVerdict(
   night: Night,
   experiment: Experiment,
-  finding: Finding,
-  open: Verdict[],
-): Promise<Decision | undefined> {
+  finding: ExperimentFinding,
+  open: ExperimentVerdict[],
+): Promise<CourseDecision | undefined> {
   const { store, model, signal } = night;
   const question = { system: VERDICT_INSTRUCTIONS, prompt: verdictPrompt(experiment, finding, open) };
   if (model && store.dryRun) night.prompts.push(question);
@@ -158,11 +158,11 @@ const usesTheNight = (line: Line<ExperimentEvent>): boolean =>
 
 /** Gives why there is no new experiment, or null when there is one. */
 async function design(night: Night): Promise<string | null> {
-  const { store, scene, model, signal } = night;
+  const { store, context, model, signal } = night;
   if (!model) return 'no model is configured';
   if (experimentLinesDuring(store, thisDay(store)).some(usesTheNight)) return "today's design has been made";
   if (activeExperiments(store).length >= mostActive(store)) return `experiments.maxActive is ${mostActive(store)}`;
-  const brief = writeBrief(scene);
+  const brief = writeExperimentBrief(context);
   if (typeof brief === 'string') return brief;
   const question = { system: designInstructions(brief.kinds), prompt: brief.prompt };
   if (store.dryRun) {
@@ -178,10 +178,10 @@ async function design(night: Night): Promise<string | null> {
   if (!idea) return `the model has none to suggest: ${oneLine(store.redact(reason), 300)}`;
   let admitted: Experiment;
   try {
-    admitted = admit(store, designFrom(scene, wishFrom(scene, idea, brief.kinds), 'model'));
+    admitted = admitDesign(store, designFrom(context, wishFrom(context, idea, brief.kinds), 'model'));
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
-    const hypothesis = oneLine(store.redact(idea.hypothesis), LONGEST.hypothesis);
+    const hypothesis = oneLine(store.redact(idea.hypothesis), LONGEST_DESIGN_TEXT.hypothesis);
     store.append(experimentLedger, { type: 'design.rejected', hypothesis, why: oneLine(error.message) });
     return "the model's design was rejected";
   }

@@ -6,7 +6,7 @@ import { count, some } from '../../base/format.ts';
 import { didYouMean } from '../../base/suggest.ts';
 import { isRecord, oneLine, printable } from '../../base/text.ts';
 import type { Workspace } from '../../config/workspace.ts';
-import type { Scene } from '../../core/actions/apply-context.ts';
+import type { ApplyContext } from '../../core/actions/apply-context.ts';
 import { bound, isUndoable, kindNamed } from '../../core/actions/kinds/kinds.ts';
 import { jobOf } from '../../core/actions/kinds/limit-edit.ts';
 import { type ActionKind, editedJob, type Proposal, subjectOf } from '../../core/actions/ledger.ts';
@@ -21,7 +21,7 @@ import { ACTIVE, allExperiments, experimentsByPrefix } from './queries.ts';
 import { repeats } from './repeats.ts';
 
 export const WINDOW_DAYS = { default: 3, most: 7 };
-export const LONGEST = { hypothesis: 300, entry: 16_000 };
+export const LONGEST_DESIGN_TEXT = { hypothesis: 300, entry: 16_000 };
 
 const MOST_ACTIVE = 3;
 
@@ -50,14 +50,14 @@ function metricNamed(metrics: readonly Metric[], name: string): Metric {
 }
 
 /** The entry as it will be filed, pinned to its target, and the action that it reads as. */
-function changeFrom(scene: Scene, entry: unknown): { proposal: Design['proposal']; action: Proposal } {
-  const { store } = scene;
+function changeFrom(context: ApplyContext, entry: unknown): { proposal: Design['proposal']; action: Proposal } {
+  const { store } = context;
   const text = JSON.stringify(entry) ?? '';
-  if (text.length > LONGEST.entry)
-    throw usageError(`The action has ${text.length} characters, and the most is ${LONGEST.entry}.`);
+  if (text.length > LONGEST_DESIGN_TEXT.entry)
+    throw usageError(`The action has ${text.length} characters, and the most is ${LONGEST_DESIGN_TEXT.entry}.`);
   if (store.redact(text) !== text) throw usageError('The action holds a secret, which must not go into a ledger.');
   const read = readEntry(store, { ts: undefined, at: undefined, source: EXPERIMENT_CYCLE }, entry ?? null);
-  const action = bound(scene, read.proposal);
+  const action = bound(context, read.proposal);
   if (action.kind === 'invalid' || !isRecord(entry)) throw usageError(`The action cannot be used: ${read.flaw}.`);
 
   if (!suitsExperiments(store, action.kind)) {
@@ -67,7 +67,7 @@ function changeFrom(scene: Scene, entry: unknown): { proposal: Design['proposal'
     );
   }
   if (action.kind !== 'cron_edit') return { proposal: entry, action };
-  const job = jobOf(scene, action);
+  const job = jobOf(context, action);
   if (!job) throw usageError(`There is no job named ${action.target}.`);
   const old = 'old' in entry ? action.old : job.limits[action.field];
   const { kind, target, field, host, jobId } = action;
@@ -75,17 +75,17 @@ function changeFrom(scene: Scene, entry: unknown): { proposal: Design['proposal'
 }
 
 /** Throws a usage error that says what is wrong with the wish. */
-export function designFrom(scene: Scene, wish: Wish, designer: Design['designer']): Design {
-  const { store } = scene;
+export function designFrom(context: ApplyContext, wish: Wish, designer: Design['designer']): Design {
+  const { store } = context;
   const hypothesis = oneLine(store.redact(printable(wish.hypothesis)), Infinity);
-  if (hypothesis === '' || hypothesis.length > LONGEST.hypothesis)
+  if (hypothesis === '' || hypothesis.length > LONGEST_DESIGN_TEXT.hypothesis)
     throw usageError(
-      `A hypothesis is a sentence of up to ${LONGEST.hypothesis} characters, and this has ${hypothesis.length}.`,
+      `A hypothesis is a sentence of up to ${LONGEST_DESIGN_TEXT.hypothesis} characters, and this has ${hypothesis.length}.`,
     );
   const windowDays = checkDays(wish.days ?? store.config.experiments?.windowDays ?? WINDOW_DAYS.default);
-  const metrics = allMetrics(scene);
+  const metrics = allMetrics(context);
   const metric = metricNamed(metrics, wish.metric);
-  const { proposal, action } = changeFrom(scene, wish.entry);
+  const { proposal, action } = changeFrom(context, wish.entry);
   const job = action.kind === 'cron_edit' ? editedJob(action) : metric.source === 'runs' && metric.job;
   const guard = metrics.find(
     (other) => other !== metric && other.source === 'runs' && other.job === job && other.measure === 'failureRate',
@@ -120,7 +120,7 @@ function objection(store: Store, design: Design, again: boolean): string | undef
 }
 
 /** Checks and records a design as one step. Its action is not filed yet. `again` lets a repeat through. */
-export function admit(store: Store, design: Design, again = false): Experiment {
+export function admitDesign(store: Store, design: Design, again = false): Experiment {
   return store.transact(() => {
     // One that was denied or undone since the last night holds no place.
     followAll(store);

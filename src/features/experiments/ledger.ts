@@ -33,7 +33,7 @@ export type Trial = { startedAt: string; endsAt: string; baseline: number[]; gua
 export type Sample = { count: number; mean: number | null };
 
 /** `leaning` is better on average, by no more than noise could be. `chance` is how often noise alone would do as much. */
-export type Finding = {
+export type ExperimentFinding = {
   metric: string;
   outcome: 'better' | 'leaning' | 'unclear' | 'worse' | 'too-few';
   before: Sample;
@@ -44,7 +44,7 @@ export type Finding = {
 type Decider = 'rule' | 'model' | 'operator';
 
 /** What can happen to an experiment once it is designed. */
-export type Step = { why: string; by: Decider; finding?: Finding } & (
+export type ExperimentChange = { why: string; by: Decider; finding?: ExperimentFinding } & (
   | { type: 'experiment.waiting'; action: string }
   | { type: 'experiment.started'; action: string; trial: Trial }
   | { type: 'experiment.extended'; trial: Trial }
@@ -54,7 +54,10 @@ export type Step = { why: string; by: Decider; finding?: Finding } & (
 );
 
 /** Each line repeats the hypothesis, so that it makes sense to someone who greps it alone. */
-export type ExperimentStep = { id: string; hypothesis: string } & (Step | (Design & { type: 'experiment.designed' }));
+export type ExperimentStep = { id: string; hypothesis: string } & (
+  | ExperimentChange
+  | (Design & { type: 'experiment.designed' })
+);
 
 export type ExperimentEvent =
   | ExperimentStep
@@ -77,11 +80,11 @@ export type Experiment = Design & {
   trial?: Trial;
   extended?: true;
   left?: true;
-  finding?: Finding;
+  finding?: ExperimentFinding;
   undoFailure?: string;
 };
 
-export function afterStep(before: Experiment, step: Step, ts: string): Experiment {
+export function afterStep(before: Experiment, step: ExperimentChange, ts: string): Experiment {
   const { type, ...fields } = step;
   if (type === 'experiment.observed') return { ...before, finding: step.finding };
   if (type === 'experiment.undo_failed') return { ...before, undoFailure: step.why };

@@ -3,7 +3,7 @@
 import { DAY, SECOND, type Span } from '../../base/clock.ts';
 import { oneLine } from '../../base/text.ts';
 import type { Command } from '../../config/schema.ts';
-import type { Scene } from '../../core/actions/apply-context.ts';
+import type { ApplyContext } from '../../core/actions/apply-context.ts';
 import { hostedJobs, type Job, ownJobs } from '../../core/jobs/roster.ts';
 import { addUp, costsOfRun, isExact } from '../../core/money/costs.ts';
 import { hasFailed } from '../../core/runs/evidence.ts';
@@ -13,7 +13,7 @@ import type { Store } from '../../core/workspace/store.ts';
 import { sha256 } from '../../ledger/lines.ts';
 import { RUN_MEASURES } from '../triage/config.ts';
 import type { Design, Experiment, Metric, RunMeasure } from './ledger.ts';
-import { allExperiments, type Measurement, readingsDuring, testingRuns } from './queries.ts';
+import { allExperiments, type ExperimentReading, readingsDuring, testingRuns } from './queries.ts';
 
 export const BASELINE = { days: 14, most: 200 };
 
@@ -36,7 +36,7 @@ const FROM_A_RUN: Record<RunMeasure, (run: RunFinished, store: Store) => number 
 export const definitionOf = (command: Command): string => sha256(JSON.stringify(command)).slice(0, 12);
 
 /** The jobs that can be experimented on, each under a name that no other has. */
-export function measurableJobs({ store, hostJobs }: Pick<Scene, 'store' | 'hostJobs'>): Map<string, Job> {
+export function measurableJobs({ store, hostJobs }: Pick<ApplyContext, 'store' | 'hostJobs'>): Map<string, Job> {
   const own = ownJobs(store).filter(({ enabled, builtin }) => enabled && !builtin);
   // Until a host has been asked, its jobs are known only by their history.
   const jobs = [...own, ...hostedJobs(store, hostJobs ?? []).filter(({ enabled }) => enabled || !hostJobs)];
@@ -44,11 +44,11 @@ export function measurableJobs({ store, hostJobs }: Pick<Scene, 'store' | 'hostJ
   return new Map(jobs.map((job) => [oneLine(store.redact(isShared(job) ? job.key : job.job), 100), job]));
 }
 
-export function allMetrics(scene: Pick<Scene, 'store' | 'hostJobs'>): Metric[] {
-  const declared = Object.entries(scene.store.config.experiments?.metrics ?? {}).map(
+export function allMetrics(context: Pick<ApplyContext, 'store' | 'hostJobs'>): Metric[] {
+  const declared = Object.entries(context.store.config.experiments?.metrics ?? {}).map(
     ([name, { better, command }]): Metric => ({ name, better, source: 'command', definition: definitionOf(command) }),
   );
-  const fromRuns = [...measurableJobs(scene)].flatMap(([name, { key }]) =>
+  const fromRuns = [...measurableJobs(context)].flatMap(([name, { key }]) =>
     RUN_MEASURES.map(
       (measure): Metric => ({ name: `${name}.${measure}`, better: 'lower', source: 'runs', job: key, measure }),
     ),
@@ -63,7 +63,7 @@ export const groundOf = (metric: Metric): string =>
 export const groundsOf = ({ metric, guard }: Pick<Design, 'metric' | 'guard'>): string[] =>
   [metric, ...(guard ? [guard] : [])].map(groundOf);
 
-function measurements(store: Store, metric: Metric, span: Span): Measurement[] {
+function measurements(store: Store, metric: Metric, span: Span): ExperimentReading[] {
   if (metric.source === 'command') return readingsDuring(store, metric.name, metric.definition, span);
   return testingRuns(store, metric.job, span, MOST_RUNS).flatMap((run) => {
     const value = FROM_A_RUN[metric.measure](run, store);

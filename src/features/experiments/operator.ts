@@ -4,16 +4,16 @@ import { configuredHost } from '../../adapters/hosts/hosts.ts';
 import { fault, Problem, refusal } from '../../base/errors.ts';
 import { oneLine } from '../../base/text.ts';
 import { requireGoodConfig } from '../../config/workspace.ts';
-import { setScene } from '../../core/actions/apply-context.ts';
+import { openApplyContext } from '../../core/actions/apply-context.ts';
 import { deny } from '../../core/actions/operator.ts';
 import { requireOperator } from '../../core/actions/require-operator.ts';
 import { describePause, pauseOver } from '../../core/workspace/kill-switch.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { carryOn, conclude, follow, move } from './course.ts';
-import { admit, checkDays, designFrom, type Wish } from './design.ts';
+import { admitDesign, checkDays, designFrom, type Wish } from './design.ts';
 import type { Experiment } from './ledger.ts';
 import { actionOf } from './standing.ts';
-import { findingOf, type Verdict } from './verdict.ts';
+import { type ExperimentVerdict, findingOf } from './verdict.ts';
 import { findExperiment } from './view.ts';
 import { findingText } from './wording.ts';
 
@@ -25,9 +25,9 @@ export async function startExperiment(store: Store, wish: Wish & { again?: boole
   requireGoodConfig(store);
   const pause = pauseOver(store);
   if (pause) throw refusal(`No experiment was started, because ${describePause(pause)}`);
-  const scene = await setScene(store, configuredHost(store));
-  for (const problem of scene.faults) store.warn(`${problem}\nOpenClaw's newest runs are missing from the baseline.`);
-  const admitted = admit(store, designFrom(scene, wish, 'operator'), wish.again);
+  const context = await openApplyContext(store, configuredHost(store));
+  for (const problem of context.faults) store.warn(`${problem}\nOpenClaw's newest runs are missing from the baseline.`);
+  const admitted = admitDesign(store, designFrom(context, wish, 'operator'), wish.again);
   const experiment = await carryOn(store, admitted).catch((error) => {
     if (!(error instanceof Problem)) throw error;
     throw new Problem(
@@ -52,7 +52,7 @@ export type Remarks = { reason?: string; days?: number; leave?: boolean };
 async function decide(
   store: Store,
   experiment: Experiment,
-  verdict: Verdict,
+  verdict: ExperimentVerdict,
   { reason, days }: Remarks,
 ): Promise<Experiment> {
   const { state, trial } = experiment;

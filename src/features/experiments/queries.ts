@@ -32,10 +32,10 @@ export const stepsOf = (index: Queries, id: string): Line<ExperimentStep>[] => l
 export const experimentLinesDuring = (index: Queries, { start, end }: Span): Line<ExperimentEvent>[] =>
   lines(index, 'at >= ? AND at < ?', start, end);
 
-export type Measurement = { at: number; value: number };
+export type ExperimentReading = { at: number; value: number };
 
 /** Oldest first. */
-export function readingsDuring(index: Queries, metric: string, definition: string, span: Span): Measurement[] {
+export function readingsDuring(index: Queries, metric: string, definition: string, span: Span): ExperimentReading[] {
   const sql =
     'SELECT at, value FROM metric_readings WHERE metric = ? AND definition = ? AND at >= ? AND at < ? ORDER BY at';
   return index.all(sql, metric, definition, span.start, span.end);

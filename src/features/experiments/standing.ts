@@ -6,7 +6,7 @@ import { type Action, type ActionState, stateText } from '../../core/actions/led
 import { expiryOf } from '../../core/actions/pending.ts';
 import { actionById, actionsOn, IN_FORCE } from '../../core/actions/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { afterStep, type Experiment, type Step, type Trial } from './ledger.ts';
+import { afterStep, type Experiment, type ExperimentChange, type Trial } from './ledger.ts';
 import { baselineOf } from './metrics.ts';
 import { allExperiments } from './queries.ts';
 
@@ -32,7 +32,7 @@ function trialFrom(store: Store, { metric, guard, windowDays }: Experiment, at: 
 }
 
 /** What follows for an experiment from the way its action stands. */
-function sequel(store: Store, experiment: Experiment, action: Action): Step | undefined {
+function sequel(store: Store, experiment: Experiment, action: Action): ExperimentChange | undefined {
   const { state, trial, windowDays } = experiment;
   const about = { by: 'rule', action: action.id } as const;
   if (action.intent) return undefined;
@@ -61,14 +61,14 @@ function sequel(store: Store, experiment: Experiment, action: Action): Step | un
   return { type: trial ? 'experiment.retired' : 'experiment.abandoned', ...about, why: `${fate}: ${action.why}` };
 }
 
-export function nextStep(store: Store, experiment: Experiment): Step | undefined {
+export function nextStep(store: Store, experiment: Experiment): ExperimentChange | undefined {
   const isOver = experiment.state === 'retired' || experiment.state === 'abandoned';
   const action = isOver ? undefined : actionOf(store, experiment);
   return action && sequel(store, experiment, action);
 }
 
 /** The experiment as it will be once the steps that are `owed` are on record. */
-export function standing(store: Store, recorded: Experiment): { experiment: Experiment; owed: Step[] } {
+export function standing(store: Store, recorded: Experiment): { experiment: Experiment; owed: ExperimentChange[] } {
   const step = nextStep(store, recorded);
   if (!step) return { experiment: recorded, owed: [] };
   const { experiment, owed } = standing(store, afterStep(recorded, step, iso(store.now())));

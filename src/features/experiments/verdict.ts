@@ -2,10 +2,10 @@
 import { HOUR } from '../../base/clock.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { compare } from './compare.ts';
-import type { Experiment, Finding, Metric, Trial } from './ledger.ts';
+import type { Experiment, ExperimentFinding, Metric, Trial } from './ledger.ts';
 import { valuesSince } from './metrics.ts';
 
-export type Verdict = 'promote' | 'retire' | 'extend';
+export type ExperimentVerdict = 'promote' | 'retire' | 'extend';
 
 /** Looking every night gives luck more tries, so ending early takes stronger evidence. */
 const CHANCE = { atTheEnd: 0.05, early: 0.01 };
@@ -18,18 +18,18 @@ const SLACK_MS = 2 * HOUR;
 export const isDue = ({ endsAt }: Trial, now: number): boolean => now >= Date.parse(endsAt) - SLACK_MS;
 
 /** On all that has been measured since the start, so missed nights lose no runs. A guard speaks only when it is worse. */
-export function findingOf(store: Store, { metric, guard }: Experiment, trial: Trial): Finding {
+export function findingOf(store: Store, { metric, guard }: Experiment, trial: Trial): ExperimentFinding {
   const standard = {
     chance: isDue(trial, store.now()) ? CHANCE.atTheEnd : CHANCE.early,
     percent: store.config.experiments?.minChangePercent ?? DEFAULT_MIN_CHANGE_PERCENT,
   };
-  const against = (what: Metric, baseline: readonly number[] = []): Finding =>
+  const against = (what: Metric, baseline: readonly number[] = []): ExperimentFinding =>
     compare(what, baseline, valuesSince(store, what, Date.parse(trial.startedAt)), standard);
   const guarded = guard && against(guard, trial.guardBaseline);
   return guarded?.outcome === 'worse' ? guarded : against(metric, trial.baseline);
 }
 
-const OPEN: Record<Finding['outcome'], Verdict[]> = {
+const OPEN: Record<ExperimentFinding['outcome'], ExperimentVerdict[]> = {
   worse: ['retire'],
   'too-few': ['extend'],
   unclear: ['extend', 'retire'],
@@ -38,7 +38,10 @@ const OPEN: Record<Finding['outcome'], Verdict[]> = {
 };
 
 /** The verdicts that a finding leaves open; none while it is too early. The first holds unless a model picks another. */
-export function openVerdicts({ outcome }: Finding, { due, extended }: { due: boolean; extended: boolean }): Verdict[] {
+export function openVerdicts(
+  { outcome }: ExperimentFinding,
+  { due, extended }: { due: boolean; extended: boolean },
+): ExperimentVerdict[] {
   if (!due && outcome !== 'worse') return [];
   const open = OPEN[outcome].filter((verdict) => verdict !== 'extend' || !extended);
   return open.length > 0 ? open : ['retire'];

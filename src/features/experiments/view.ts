@@ -17,10 +17,10 @@ export const findExperiment = (store: Store, typed: string): Experiment =>
     startingWith: (prefix) => experimentsByPrefix(store, prefix),
   });
 
-export type ExperimentView = ReturnType<typeof viewOf>;
+export type ExperimentView = ReturnType<typeof experimentView>;
 
 /** A running experiment's finding is worked out now; any other's is the one that it ended on. */
-export function viewOf(store: Store, experiment: Experiment) {
+export function experimentView(store: Store, experiment: Experiment) {
   const { id, state, hypothesis, change, proposal, metric, windowDays, designer, designedAt, trial } = experiment;
   const { action = null, extended = false, by = null, why = null, undoFailure = null, finding = null } = experiment;
   return {
@@ -50,7 +50,7 @@ export function viewOf(store: Store, experiment: Experiment) {
 export function listExperiments(store: Store, { all = false } = {}): ExperimentView[] {
   return allAsTheyStand(store)
     .filter(({ state }) => all || ACTIVE.includes(state))
-    .map((experiment) => viewOf(store, experiment));
+    .map((experiment) => experimentView(store, experiment));
 }
 
 export function showExperiment(store: Store, prefix: string) {
@@ -62,7 +62,7 @@ export function showExperiment(store: Store, prefix: string) {
     step: stepName(step),
     why: stepWhy(step),
   }));
-  return { ...viewOf(store, experiment), steps };
+  return { ...experimentView(store, experiment), steps };
 }
 
 /** The operator's own metrics, and those of runs that have any measurement. `usedBy` is the experiment that holds one. */

@@ -8,10 +8,10 @@ import type { Workspace } from '../../config/workspace.ts';
 import { type AlertBook, openAlertBook } from '../../core/alerts/book.ts';
 import { alertAbout, type Delivery } from '../../core/alerts/deliver.ts';
 import { type Condition, JOB_KINDS } from '../../core/alerts/events.ts';
-import { configNews, fateOfNews, ledgerNews } from '../../core/alerts/news.ts';
+import { configNews, ledgerNews, resolutionOfNews } from '../../core/alerts/news.ts';
 import { alteredLedgers } from '../../core/alerts/record-news.ts';
 import { timeoutMs } from '../../core/alerts/routes.ts';
-import type { Alert, Fate } from '../../core/alerts/state.ts';
+import type { Alert, Resolution } from '../../core/alerts/state.ts';
 import { indexedActivity, scannedActivity } from '../../core/health/activity.ts';
 import { isAboutHost } from '../../core/health/host-survey.ts';
 import { type JobHealth, jobHealth } from '../../core/health/job-health.ts';
@@ -50,7 +50,7 @@ export async function watchdog(workspace: Workspace): Promise<Tick> {
 
   if (look.sightings.length > 0) book.update(() => look.sightings);
   const delivery = await alertAbout(workspace, book, [...problems, ...notices], (alert) =>
-    fateOf(workspace, look, alert),
+    resolutionOf(workspace, look, alert),
   );
   if (!workspace.dryRun) await signOfLife(workspace, delivery);
   const jobs = look.members
@@ -105,11 +105,12 @@ function lookWithout(workspace: Workspace, book: AlertBook, error: unknown): Loo
 }
 
 /** Whether an alert whose condition was not found has really recovered. */
-function fateOf(workspace: Workspace, look: Look, alert: Alert): Fate {
+function resolutionOf(workspace: Workspace, look: Look, alert: Alert): Resolution {
   const { kind, subject } = alert;
   const aboutHost = isAboutHost(alert);
   const hosted = aboutHost || subject.includes(':');
-  if (fateOfNews(alert) !== 'unknown') return look.news || kind === 'config' ? fateOfNews(alert) : 'unknown';
+  if (resolutionOfNews(alert) !== 'unknown')
+    return look.news || kind === 'config' ? resolutionOfNews(alert) : 'unknown';
   // Only skill-watch can tell.
   if (kind === 'skill-removed') return 'unknown';
   if (kind === 'paused') return 'moot';

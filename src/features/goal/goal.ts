@@ -34,7 +34,7 @@ export type Goal = {
   progressPct: number;
 };
 
-export const percent = (part: number, whole: number): number => Math.round((1000 * part) / whole) / 10;
+export const goalPercent = (part: number, whole: number): number => Math.round((1000 * part) / whole) / 10;
 
 /** Which day of the goal a date is. It may lie outside. */
 export const dayOfGoal = ({ start }: Pick<Goal, 'start'>, date: string): number =>
@@ -61,7 +61,7 @@ function allGoals(workspace: Workspace): Goal[] {
       today: date,
       dayNumber: reached,
       daysRemaining: days - reached,
-      progressPct: percent(reached, days),
+      progressPct: goalPercent(reached, days),
     };
   });
 }

@@ -9,7 +9,7 @@ import type { FigureConfig } from '../../config/keys/attention.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import type { Observation } from '../equilibrium/signals/observe.ts';
 import { readSignal } from '../equilibrium/signals/read.ts';
-import { figuresOf, type Goal, isGivenByHand, percent } from './goal.ts';
+import { figuresOf, type Goal, goalPercent, isGivenByHand } from './goal.ts';
 import { type Reflection, reflectionsOf } from './reflections.ts';
 
 const MAX_AGE_HOURS = 168;
@@ -52,7 +52,8 @@ function figureOf(workspace: Workspace, name: string, declared: FigureConfig, se
   const age = now - (seen.at ?? now);
   if (age > maxAgeHours * HOUR) return unknown(`it is ${duration(age)} old, and maxAgeHours is ${maxAgeHours}`);
   if ('nothing' in seen) return unknown(seen.nothing);
-  const progressPct = target === null || target === baseline ? null : percent(seen.value - baseline, target - baseline);
+  const progressPct =
+    target === null || target === baseline ? null : goalPercent(seen.value - baseline, target - baseline);
   return { ...known, state: 'known', value: rounded(seen.value, 2), progressPct };
 }
 

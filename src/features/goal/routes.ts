@@ -3,7 +3,7 @@ import type { Store } from '../../core/workspace/store.ts';
 import * as field from '../../kit/api/fields.ts';
 import { listed, paged, paging } from '../../kit/api/fields.ts';
 import { found } from '../../kit/api/named.ts';
-import { pageOf } from '../../kit/api/paging.ts';
+import { resultPage } from '../../kit/api/paging.ts';
 import { route } from '../../kit/api/route.ts';
 import * as shape from '../../kit/api/shapes.ts';
 import { anyObject, flag, list, number, object, optional, orNull, text } from '../../kit/api/shapes.ts';
@@ -75,9 +75,9 @@ export const GOAL_ROUTES = [
   route('GET /goal/reflections', {
     summary: 'List the reflections, newest first',
     input: { ...which, ...paged },
-    gives: shape.pageOf('reflections', reflection),
+    gives: shape.pageShape('reflections', reflection),
     answer: async ({ read, input }) =>
-      listed('reflections', pageOf(reflectionsOf(...(await chosen(read(), input))), paging(input)), versioned),
+      listed('reflections', resultPage(reflectionsOf(...(await chosen(read(), input))), paging(input)), versioned),
   }),
   route('GET /goal/reflections/{date}', {
     summary: "One day's reflection",

@@ -3,7 +3,7 @@
 import { mean, rounded } from '../../base/arithmetic.ts';
 import { addDays } from '../../base/dates.ts';
 import type { Workspace } from '../../config/workspace.ts';
-import { dayOfGoal, type Goal, percent, questionOn } from './goal.ts';
+import { dayOfGoal, type Goal, goalPercent, questionOn } from './goal.ts';
 import { type Figure, progressOf } from './progress.ts';
 import { type Reflection, reflectionsOf } from './reflections.ts';
 
@@ -37,7 +37,7 @@ export function timelineOf(goal: Goal, reflections: readonly Reflection[]): Time
     longestStreak = Math.max(longestStreak, streak);
   }
   const done = byDay.size;
-  const completionPct = done + missed > 0 ? percent(done, done + missed) : null;
+  const completionPct = done + missed > 0 ? goalPercent(done, done + missed) : null;
   return { days, done, missed, completionPct, streak: goal.status === 'elapsed' ? 0 : streak, longestStreak };
 }
 

@@ -3,13 +3,13 @@
 import { jobStory } from '../../core/actions/story.ts';
 import { statusJson } from '../../core/health/json.ts';
 import { type Status, statusOf } from '../../core/health/status.ts';
-import { commandApart } from '../../kit/api/child.ts';
+import { startCommand } from '../../kit/api/child.ts';
 import { orSalvage } from '../../kit/api/damage.ts';
 import type { Visit } from '../../kit/api/env.ts';
 import { force, listed, paged, paging } from '../../kit/api/fields.ts';
 import { trigger } from '../../kit/api/launch.ts';
 import { found, jobNamed } from '../../kit/api/named.ts';
-import { pageOf } from '../../kit/api/paging.ts';
+import { resultPage } from '../../kit/api/paging.ts';
 import { route } from '../../kit/api/route.ts';
 import { changeSchedule, JOB_FIELDS, requireScheduled, scheduleSettings } from '../../kit/api/schedules.ts';
 import * as shape from '../../kit/api/shapes.ts';
@@ -47,20 +47,20 @@ export const JOB_ROUTES = [
       ...{ ended: list(anyObject), running: list(anyObject), warning: orNull(text) },
     },
     answer: async ({ regardless, input: { job, drain } }) =>
-      commandApart(await regardless(), { verb: 'pause', flags: drain ? ['--drain'] : [], operand: job }).printed,
+      startCommand(await regardless(), { verb: 'pause', flags: drain ? ['--drain'] : [], operand: job }).printed,
   }),
   route('POST /resume', {
     summary: 'Lift a pause',
     input: { job: oneJob },
     gives: { resumed: flag, job: orNull(text), missed: list(anyObject), stillPaused: list(anyObject) },
     answer: async ({ regardless, input }) =>
-      commandApart(await regardless(), { verb: 'resume', operand: input.job }).printed,
+      startCommand(await regardless(), { verb: 'resume', operand: input.job }).printed,
   }),
   route('GET /jobs', {
     summary: 'List the jobs, with the health of each',
     input: paged,
-    gives: shape.pageOf('jobs', shape.job),
-    answer: async (call) => listed('jobs', pageOf((await statusFor(call)).jobs, paging(call.input))),
+    gives: shape.pageShape('jobs', shape.job),
+    answer: async (call) => listed('jobs', resultPage((await statusFor(call)).jobs, paging(call.input))),
   }),
   route('GET /jobs/{job}', {
     summary: "A job's limits, what the gate would say, its latest runs and the changes to it",
@@ -73,7 +73,7 @@ export const JOB_ROUTES = [
   route('POST /jobs/{job}/trigger', {
     summary: 'Run a job or an agent loop now, if the gate lets it',
     input: { force },
-    gives: shape.launch,
+    gives: shape.launchShape,
     launches: true,
     async answer(call) {
       const [store, { job }] = [await call.read(), call.params];
@@ -83,7 +83,7 @@ export const JOB_ROUTES = [
   }),
   route('GET /jobs/{job}/config', {
     summary: 'When a job runs, and what it may spend',
-    gives: shape.schedule,
+    gives: shape.scheduleShape,
     async answer({ read, params }) {
       const store = await read();
       return scheduleSettings(
@@ -95,7 +95,7 @@ export const JOB_ROUTES = [
   route('PUT /jobs/{job}/config', {
     summary: 'Change when a job runs, or what it may spend',
     input: JOB_FIELDS,
-    gives: { ...shape.schedule, ...shape.changed },
+    gives: { ...shape.scheduleShape, ...shape.changed },
     async answer({ write, params, input }) {
       const store = withSoundConfig(await write());
       return changeSchedule(

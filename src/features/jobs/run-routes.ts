@@ -23,7 +23,7 @@ const range = {
 const show = route('GET /runs/{id}', {
   summary: 'All about one run',
   input: { calls: maybe(`how many of its last calls to list (default: ${USUAL_CALLS})`, is.whole(0, MOST_CALLS)) },
-  gives: shape.runPage,
+  gives: shape.runPageShape,
   async answer({ read, params, input: { calls = USUAL_CALLS } }) {
     const store = await read();
     return runPageJson(found(() => runPage(store, params.id, { most: calls })));
@@ -48,7 +48,7 @@ export const RUN_ROUTES = [
       status: maybe('only those with this status', is.oneOf(STATUSES)),
       since,
     },
-    gives: shape.pageOf('runs', shape.run),
+    gives: shape.pageShape('runs', shape.run),
     async answer({ read, input: { job, status, ...input } }) {
       const store = await read();
       const key = job && jobNamed(store, job);

@@ -4,7 +4,15 @@ import { count } from '../../base/format.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
 import { oneLine } from '../../base/text.ts';
 import { headline } from '../../core/actions/proposal.ts';
-import { besides, brief, isUnwell, problemWords, rank, unwellText, warnings } from '../../core/health/concerns.ts';
+import {
+  besides,
+  briefConcern,
+  isUnwell,
+  problemWords,
+  rankConcern,
+  unwellText,
+  warnings,
+} from '../../core/health/concerns.ts';
 import type { JobStatus, Status } from '../../core/health/status.ts';
 import { budgetLines, uncountedLines } from '../../kit/cli/money-text.ts';
 import { colours, toTerminal } from '../../kit/cli/terminal.ts';
@@ -37,8 +45,8 @@ function row(job: JobStatus, now: number): string[] {
   return [
     job.job,
     job.recent.map((outcome) => MARKS[outcome]).join(''),
-    lastRunAt ? `${brief(now - Date.parse(lastRunAt))} ago` : 'never',
-    nextRunAt ? `in ${brief(Date.parse(nextRunAt) - now)}` : '-',
+    lastRunAt ? `${briefConcern(now - Date.parse(lastRunAt))} ago` : 'never',
+    nextRunAt ? `in ${briefConcern(Date.parse(nextRunAt) - now)}` : '-',
     timeoutSeconds === null ? '-' : `${timeoutSeconds}s${job.tuned ? '*' : ''}`,
     oneLine(stateOf(job).replace('acknowledged', 'acked'), STATE_WIDTH),
   ];
@@ -74,7 +82,7 @@ function hiddenText(hidden: readonly JobStatus[]): string {
 export function statusScreen(status: Status, all: boolean, env: Env): string {
   const { green, red, yellow, dim } = colours(env);
   const now = Date.parse(status.at);
-  const jobs = status.jobs.toSorted((a, b) => rank(a) - rank(b));
+  const jobs = status.jobs.toSorted((a, b) => rankConcern(a) - rankConcern(b));
   const shown = all || jobs.length <= SHOWN.jobs + 1 ? jobs : jobs.slice(0, SHOWN.jobs);
   const hidden = jobs.slice(shown.length);
 

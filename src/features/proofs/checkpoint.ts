@@ -72,7 +72,7 @@ const NOTE = new RegExp(
 const joined = (hash = ''): string => hash.replaceAll(' ', '');
 
 /** Each note in a text, or undefined for one that is not whole. It may have been mailed, quoted or put in JSON. */
-export function notesIn(text: string): (Checkpoint | undefined)[] {
+export function checkpointNotesIn(text: string): (Checkpoint | undefined)[] {
   return wordsOfMail(text)
     .split('loopkeeper-checkpoint-v1 ')
     .slice(1)

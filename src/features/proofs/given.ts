@@ -7,7 +7,7 @@ import { MB } from '../../base/files.ts';
 import { type Place, readGivenText } from '../../base/given-text.ts';
 import { isRecord, jsonLines, oneLine, tryJson } from '../../base/text.ts';
 import type { Home } from '../../config/workspace.ts';
-import { type Checkpoint, checkpointSchema, notesIn } from './checkpoint.ts';
+import { type Checkpoint, checkpointNotesIn, checkpointSchema } from './checkpoint.ts';
 import { CHECKPOINT_SIGNED, checkpointNumbered } from './checkpoints.ts';
 import { hexOf } from './keys.ts';
 import { isHash } from './merkle.ts';
@@ -53,7 +53,7 @@ function checkpointsIn(text: string, value: unknown): (Checkpoint | undefined)[]
   const recorded = jsonLines(text).flatMap(({ value: line }) =>
     isRecord(line) && line.type === CHECKPOINT_SIGNED ? [read(line.checkpoint)] : [],
   );
-  return [...recorded, ...notesIn(text)];
+  return [...recorded, ...checkpointNotesIn(text)];
 }
 
 /** The newest checkpoint in a file. */

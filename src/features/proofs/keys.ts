@@ -19,7 +19,7 @@ const signingKey = (key: KeyObject): SigningKey => ({
   sign: (text) => sign(null, Buffer.from(text), key).toString('hex'),
 });
 
-export function readKey(workspace: Home): SigningKey | undefined {
+export function readSigningKey(workspace: Home): SigningKey | undefined {
   const file = privateKeyFile(workspace);
   const pem = readBytes(file);
   if (!pem) return undefined;
@@ -35,7 +35,7 @@ export function readKey(workspace: Home): SigningKey | undefined {
 /** Undefined also when the key is damaged, or is another user's to read: neither is a reason to stop a check. */
 export function ownPublicKey(home: string): string | undefined {
   try {
-    return readKey({ home })?.publicKey;
+    return readSigningKey({ home })?.publicKey;
   } catch {
     return undefined;
   }

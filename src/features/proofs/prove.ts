@@ -8,7 +8,7 @@ import { readLines } from '../../ledger/lines.ts';
 import { taskById } from '../tasks/queries.ts';
 import { type Checkpoint, type SealedLedger, sealedIn } from './checkpoint.ts';
 import { latestCheckpoint } from './checkpoints.ts';
-import { readKey } from './keys.ts';
+import { readSigningKey } from './keys.ts';
 import { type Leaf, leafHash, proveConsistency, proveInclusion, type Subtrees, subtreesOf } from './merkle.ts';
 import {
   badSignature,
@@ -44,7 +44,7 @@ export function prove(store: Store, id: string): Proof {
     );
   }
   const about = found.filter((line) => line.subject === subject);
-  const [last, own] = [latestCheckpoint(store), readKey(store)];
+  const [last, own] = [latestCheckpoint(store), readSigningKey(store)];
   const isCovered = about.every(({ ledger, seq }) => seq <= (sealedIn(last, ledger)?.lines ?? 0));
   const { checkpoint, key } =
     last && own?.publicKey === last.signer && isCovered ? { checkpoint: last, key: own } : sealLedgers(store);

@@ -9,13 +9,22 @@ import { alteredFile } from '../../ledger/lines.ts';
 import { mendedHead } from '../../ledger/tail.ts';
 import { type Checkpoint, sealedIn, signCheckpoint } from './checkpoint.ts';
 import { CHECKPOINTS, latestCheckpoint, recordCheckpoint } from './checkpoints.ts';
-import { foreignSigner, makeKey, privateKeyFile, publishKey, readKey, type SigningKey } from './keys.ts';
+import { foreignSigner, makeKey, privateKeyFile, publishKey, readSigningKey, type SigningKey } from './keys.ts';
 import { repairsOn } from './repairs.ts';
-import { grow, leadsTo, rememberedTrees, rememberTrees, SEEDLING, sealedTree, summaryOf, type Tree } from './trees.ts';
+import {
+  grow,
+  type LedgerTree,
+  leadsTo,
+  rememberedTrees,
+  rememberTrees,
+  SEEDLING,
+  sealedTree,
+  summaryOf,
+} from './trees.ts';
 
 export { latestCheckpoint };
 
-type Trees = Map<string, Tree>;
+type Trees = Map<string, LedgerTree>;
 
 /** `added` counts the lines that no checkpoint covered before. With none, and the same key, nothing was signed. */
 export type Sealing = { checkpoint: Checkpoint; isNew: boolean; added: number; key: SigningKey };
@@ -50,7 +59,7 @@ export function sealLedgers(store: Store): Sealing {
 /** After a repair: signs the ledgers as they stand, whatever was signed before. The caller holds the write lock. */
 export function sealAfresh(workspace: Workspace, repairsOnRecord: number): Checkpoint {
   const last = latestCheckpoint(workspace);
-  const key = readKey(workspace) ?? keyAfter(workspace, last);
+  const key = readSigningKey(workspace) ?? keyAfter(workspace, last);
   const trees = treesAfter(workspace, undefined, new Map());
   publishKey(workspace, key);
   rememberTrees(workspace, trees);
@@ -66,11 +75,11 @@ function treesAfter(workspace: Workspace, last: Checkpoint | undefined, remember
   const trees: Trees = new Map();
   for (const name of [...names].filter((each) => each !== CHECKPOINTS && isLedgerName(each)).sort()) {
     const [file, sealed, early] = [statePath(workspace, name), sealedIn(last, name), grown?.get(name)];
-    const sound = (tree: Tree | Flaw): Tree => {
+    const sound = (tree: LedgerTree | Flaw): LedgerTree => {
       if ('cause' in tree) throw notSealed(`${file}:${tree.line}: ${tree.cause}`);
       return tree;
     };
-    const signed = (): Tree =>
+    const signed = (): LedgerTree =>
       sealed ? sound(sealedTree(file, sealed, `checkpoint ${last?.number}`, remembered.get(name))) : SEEDLING;
     const tree = sound(grow(file, early && leadsTo(file, early) ? early : signed()));
     if (fs.existsSync(alteredFile(file))) throw notSealed(`${file} was cut or edited, as ${alteredFile(file)} shows`);
@@ -84,7 +93,7 @@ const notSealed = (cause: string): Error =>
 
 /** A backup has no private key, so after a restore a new one takes over, and its first checkpoint says from which. */
 function keyAfter(workspace: Workspace, last: Checkpoint | undefined): SigningKey {
-  const key = readKey(workspace);
+  const key = readSigningKey(workspace);
   if (key && last && last.signer !== key.publicKey) {
     throw refusal(
       `Nothing was sealed: ${foreignSigner(workspace, last)}. Put the right key there. If you know why they differ, "loopkeeper repair" goes on with this one.`,

@@ -12,13 +12,13 @@ import { addLeaf, type Frontier, leafHash, rootOf } from './merkle.ts';
 /** How much of what was sealed before is read again. The rest is for `verify`, whose cost may grow with history. */
 const LOOK_BACK = 1 << 20;
 
-export type Tree = Tip & { peaks: string[] };
+export type LedgerTree = Tip & { peaks: string[] };
 
-export const SEEDLING: Tree = { ...ORIGIN, peaks: [] };
+export const SEEDLING: LedgerTree = { ...ORIGIN, peaks: [] };
 
-const frontierOf = ({ lines, peaks }: Tree): Frontier => ({ size: lines, peaks: [...peaks] });
+const frontierOf = ({ lines, peaks }: LedgerTree): Frontier => ({ size: lines, peaks: [...peaks] });
 
-export const summaryOf = (file: string, tree: Tree): SealedLedger => ({
+export const summaryOf = (file: string, tree: LedgerTree): SealedLedger => ({
   file,
   lines: tree.lines,
   root: rootOf(frontierOf(tree)),
@@ -26,7 +26,7 @@ export const summaryOf = (file: string, tree: Tree): SealedLedger => ({
 });
 
 /** The tree with the lines that follow it, up to line `upTo`. */
-export function grow(file: string, tree: Tree, upTo?: number): Tree | Flaw {
+export function grow(file: string, tree: LedgerTree, upTo?: number): LedgerTree | Flaw {
   const frontier = frontierOf(tree);
   const { tip, flaw } = walkChain(file, tree, { upTo, visit: (line) => addLeaf(frontier, leafHash(line)) });
   return flaw ?? { ...tip, peaks: frontier.peaks };
@@ -50,7 +50,7 @@ export function leadsTo(file: string, tip: Tip): boolean {
 
 const bitsIn = (n: number): number => n.toString(2).replaceAll('0', '').length;
 
-function isTreeOf(sealed: SealedLedger, tree: Tree): boolean {
+function isTreeOf(sealed: SealedLedger, tree: LedgerTree): boolean {
   const { lines, root, head } = summaryOf(sealed.file, tree);
   return lines === sealed.lines && root === sealed.root && head === sealed.head && tree.peaks.length === bitsIn(lines);
 }
@@ -63,7 +63,12 @@ export function departure(reached: Tip, { lines }: SealedLedger, checkpoint: str
 }
 
 /** The tree that `checkpoint` signed: the remembered one if it fits, or else built again from the first line. */
-export function sealedTree(file: string, sealed: SealedLedger, checkpoint: string, remembered?: Tree): Tree | Flaw {
+export function sealedTree(
+  file: string,
+  sealed: SealedLedger,
+  checkpoint: string,
+  remembered?: LedgerTree,
+): LedgerTree | Flaw {
   if (remembered && isTreeOf(sealed, remembered) && leadsTo(file, remembered)) return remembered;
   const tree = grow(file, SEEDLING, sealed.lines);
   return 'cause' in tree || isTreeOf(sealed, tree) ? tree : departure(tree, sealed, checkpoint);
@@ -77,12 +82,12 @@ const cacheSchema = z.record(
 /** A cache: nothing in it is used until it has been held against a signed root. */
 const cacheFile = (workspace: Home): string => statePath(workspace, 'trees.cache');
 
-export function rememberedTrees(workspace: Home): Map<string, Tree> {
+export function rememberedTrees(workspace: Home): Map<string, LedgerTree> {
   const { data = {} } = cacheSchema.safeParse(tryJson(readBytes(cacheFile(workspace))?.toString() ?? ''));
   return new Map(Object.entries(data));
 }
 
-export function rememberTrees(workspace: Home, trees: ReadonlyMap<string, Tree>): void {
+export function rememberTrees(workspace: Home, trees: ReadonlyMap<string, LedgerTree>): void {
   const text = JSON.stringify(Object.fromEntries(trees));
   if (readBytes(cacheFile(workspace))?.toString() !== text) replaceFile(cacheFile(workspace), text);
 }

@@ -1,6 +1,6 @@
 import { configuredHost } from '../../adapters/hosts/hosts.ts';
 import { hasNotifier, requireGoodConfig } from '../../config/workspace.ts';
-import { setScene } from '../../core/actions/apply-context.ts';
+import { openApplyContext } from '../../core/actions/apply-context.ts';
 import { readInbox } from '../../core/actions/inbox.ts';
 import { decideAll } from '../../core/actions/intake.ts';
 import { writeJournal } from '../../core/actions/journal.ts';
@@ -32,14 +32,14 @@ export async function proposalApply(base: Store): Promise<Applied | Skip> {
   const { store, events } = withReceipts(base);
   requireGoodConfig(store);
   const result = await asRun(store, 'proposal-apply', async (signal) => {
-    const scene = await setScene(store, configuredHost(store, signal));
-    reconcile(scene);
+    const context = await openApplyContext(store, configuredHost(store, signal));
+    reconcile(context);
     // Before new proposals, so that a hanging job is found out ahead of its next raise.
-    await judgeEdits(scene);
-    closeLapsed(scene);
+    await judgeEdits(context);
+    closeLapsed(context);
     settleTrust(store);
     const { undecided, problems } = readInbox(store);
-    await decideAll(scene, undecided, signal);
+    await decideAll(context, undecided, signal);
     writeJournal(store);
     prune(store);
 
@@ -48,7 +48,7 @@ export async function proposalApply(base: Store): Promise<Applied | Skip> {
       problems,
       waiting: actionsIn(store, 'pending').length,
       open: readInbox(store).undecided.length,
-      faults: scene.faults,
+      faults: context.faults,
       idle: events.length === 0,
     };
   });

@@ -5,10 +5,10 @@ import { waitingActions } from '../../core/actions/pending.ts';
 import { executableOf } from '../../core/actions/proposal.ts';
 import { actionStory } from '../../core/actions/story.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { commandApart } from '../../kit/api/child.ts';
+import { startCommand } from '../../kit/api/child.ts';
 import { listed, paged, paging } from '../../kit/api/fields.ts';
 import { actionNamed } from '../../kit/api/named.ts';
-import { actionsPage, pageOf } from '../../kit/api/paging.ts';
+import { pageOfActions, resultPage } from '../../kit/api/paging.ts';
 import { route } from '../../kit/api/route.ts';
 import * as shape from '../../kit/api/shapes.ts';
 import { anyObject, list, number, object, text } from '../../kit/api/shapes.ts';
@@ -24,7 +24,7 @@ const STATES = [
 
 /** Either may run a command for minutes, and one that the server's end cut short would be left half done. */
 const carryOut = (store: Store, verb: 'approve' | 'undo', id: string): Promise<object> =>
-  commandApart(store, { verb, operand: actionNamed(store, id).id }).printed;
+  startCommand(store, { verb, operand: actionNamed(store, id).id }).printed;
 
 export const ACTION_ROUTES = [
   route('GET /actions', {
@@ -33,13 +33,13 @@ export const ACTION_ROUTES = [
       ...paged,
       state: maybe('only those in this state; pending gives what waits for the operator', is.oneOf(STATES)),
     },
-    gives: shape.pageOf('actions', { ...shape.action, executable: text }),
+    gives: shape.pageShape('actions', { ...shape.action, executable: text }),
     async answer({ read, input: { state, ...input } }) {
       const store = await read();
       const page =
         state === 'pending'
-          ? pageOf(waitingActions(store).reverse(), paging(input))
-          : actionsPage(store, { state, ...paging(input) });
+          ? resultPage(waitingActions(store).reverse(), paging(input))
+          : pageOfActions(store, { state, ...paging(input) });
       return listed('actions', page, (action) => ({
         ...actionJson(action, action.state),
         executable: executableOf(action),

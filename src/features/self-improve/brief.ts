@@ -7,18 +7,18 @@ const BRIEF_CHARACTERS = 7000;
 /** For the line that says what was left out. */
 const RESERVE = 250;
 
-export type Evidence = Item & { id: string };
+export type ImprovementEvidence = Item & { id: string };
 
-export type Brief = { text: string; evidence: Evidence[]; leftOut: Item[] };
+export type Brief = { text: string; evidence: ImprovementEvidence[]; leftOut: Item[] };
 
 /** Every line starts with our own mark, so nothing that a job printed can pose as an item. */
-function render({ id, kind, text, detail = [] }: Evidence): string {
+function render({ id, kind, text, detail = [] }: ImprovementEvidence): string {
   return [`[${id}] ${kind}: ${text}`, ...detail.map((line) => `  | ${line}`)].join('\n');
 }
 
 /** Takes whole items, the weightiest first. One that does not fit is left out, and smaller ones may still follow. */
 export function writeBrief(heading: string, items: readonly Item[]): Brief {
-  const [evidence, leftOut, lines]: [Evidence[], Item[], string[]] = [[], [], [heading]];
+  const [evidence, leftOut, lines]: [ImprovementEvidence[], Item[], string[]] = [[], [], [heading]];
   let room = BRIEF_CHARACTERS - RESERVE - heading.length;
   for (const item of items.toSorted((a, b) => b.weight - a.weight)) {
     const numbered = { id: `E${evidence.length + 1}`, ...item };

@@ -1,10 +1,10 @@
 // What is asked of the model, and what is kept of its answer.
 import * as z from 'zod/mini';
 import { oneLine } from '../../base/text.ts';
-import type { Scene } from '../../core/actions/apply-context.ts';
+import type { ApplyContext } from '../../core/actions/apply-context.ts';
 import { bound, handlerFor } from '../../core/actions/kinds/kinds.ts';
 import { readEntry } from '../../core/actions/proposal.ts';
-import type { Evidence } from './brief.ts';
+import type { ImprovementEvidence } from './brief.ts';
 
 const MOST_KEPT = 3;
 
@@ -42,9 +42,9 @@ type Suggestion = z.output<typeof answerSchema>['proposals'][number];
 export type Kept = { text: string; cites: string[]; entry?: object };
 
 export function vet(
-  scene: Scene,
+  context: ApplyContext,
   suggestions: readonly Suggestion[],
-  evidence: readonly Evidence[],
+  evidence: readonly ImprovementEvidence[],
 ): { kept: Kept[]; dropped: number } {
   const byId = new Map(evidence.map((item) => [item.id, item]));
   const kept = suggestions
@@ -52,7 +52,7 @@ export function vet(
     .slice(0, MOST_KEPT)
     .map((suggestion) =>
       shape(
-        scene,
+        context,
         suggestion,
         [...new Set(suggestion.evidence)].flatMap((id) => byId.get(id) ?? []),
       ),
@@ -60,8 +60,8 @@ export function vet(
   return { kept, dropped: suggestions.length - kept.length };
 }
 
-function shape(scene: Scene, suggestion: Suggestion, cited: readonly Evidence[]): Kept {
-  const { store } = scene;
+function shape(context: ApplyContext, suggestion: Suggestion, cited: readonly ImprovementEvidence[]): Kept {
+  const { store } = context;
   const { kind, job, field, old = null, name, content } = suggestion;
   const reason = oneLine(store.redact(suggestion.reason));
   const cites = cited.map(({ id }) => id);
@@ -75,7 +75,7 @@ function shape(scene: Scene, suggestion: Suggestion, cited: readonly Evidence[])
       : { cron: job, field, old, new: suggestion.new };
   const entry = { kind, ...change, reason, evidence };
   const { proposal, flaw } = readEntry(store, { ts: undefined, at: undefined, source: 'self-improve' }, entry);
-  const check = handlerFor(proposal)?.check(scene, bound(scene, proposal));
+  const check = handlerFor(proposal)?.check(context, bound(context, proposal));
   const obstacle = flaw ?? (check?.verdict === 'stale' || check?.verdict === 'refuse' ? check.why : undefined);
   const what = kind === 'memory' ? `Note "${name}"` : `${job}: ${field} ${old ?? 'none'} → ${suggestion.new}`;
   const text = `${oneLine(store.redact(what), 200)}: ${reason}`;

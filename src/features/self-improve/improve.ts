@@ -2,8 +2,8 @@ import { configuredHost } from '../../adapters/hosts/hosts.ts';
 import { modelNameFor } from '../../adapters/models/model-terms.ts';
 import { DAY, iso, MINUTE, wallMinute } from '../../base/clock.ts';
 import { type Part, toMarkdown } from '../../base/markdown.ts';
-import { findSections, section } from '../../base/shared-file.ts';
-import { setScene } from '../../core/actions/apply-context.ts';
+import { findSections, markedSection } from '../../base/shared-file.ts';
+import { openApplyContext } from '../../core/actions/apply-context.ts';
 import { appendToProposalsFile, readProposalsFile, renderBlock } from '../../core/actions/blocks.ts';
 import { askModel } from '../../core/calls/model-call.ts';
 import { callsDuring } from '../../core/calls/queries.ts';
@@ -17,7 +17,7 @@ import { type Brief, writeBrief } from './brief.ts';
 import { answerSchema, INSTRUCTIONS, vet } from './consult.ts';
 import { type FailureGroup, groupFailures } from './failures.ts';
 import { gatherItems, isSignal } from './gather.ts';
-import { type Counsel, reportOf } from './report.ts';
+import { type Counsel, improvementReport } from './report.ts';
 
 export const SELF_IMPROVE = 'self-improve';
 
@@ -45,26 +45,26 @@ export async function selfImprove(store: Store, force: boolean): Promise<Improve
 }
 
 async function improve(store: Store, signal: AbortSignal | undefined): Promise<Improved> {
-  const scene = await setScene(store, configuredHost(store, signal));
+  const context = await openApplyContext(store, configuredHost(store, signal));
   // Not a fault of this run: that would leave the day unused, and the next start would pay for a second call.
-  for (const fault of scene.faults) store.warn(`${fault}\nOpenClaw's newest runs are missing from the evidence.`);
+  for (const fault of context.faults) store.warn(`${fault}\nOpenClaw's newest runs are missing from the evidence.`);
   const span = { start: store.now() - DAYS * DAY, end: store.now() + 1 };
   const failures = groupFailures(store, span, SELF_IMPROVE);
-  const items = gatherItems(store, span, failures, [...ownJobs(store), ...hostedJobs(store, scene.hostJobs ?? [])]);
+  const items = gatherItems(store, span, failures, [...ownJobs(store), ...hostedJobs(store, context.hostJobs ?? [])]);
   const brief = writeBrief(`Evidence from the ${DAYS} days to ${iso(store.now()).slice(0, 16)}Z:`, items);
   const gathered = { failures, brief, faults: [], appended: false };
   if (!items.some(isSignal)) return { ...gathered, model: undefined, report: [], idle: true };
 
   const model = modelNameFor(store, SELF_IMPROVE);
   if (store.dryRun)
-    return { ...gathered, model, report: model ? [] : reportOf(failures, brief, undefined), idle: false };
+    return { ...gathered, model, report: model ? [] : improvementReport(failures, brief, undefined), idle: false };
   let counsel: Counsel | undefined;
   if (model) {
     const question = { job: SELF_IMPROVE, model, system: INSTRUCTIONS, prompt: brief.text, schema: answerSchema };
     const { summary, proposals } = await askModel(store, question, signal);
-    counsel = { model, summary: store.redact(summary), ...vet(scene, proposals, brief.evidence) };
+    counsel = { model, summary: store.redact(summary), ...vet(context, proposals, brief.evidence) };
   }
-  const report = reportOf(failures, brief, counsel);
+  const report = improvementReport(failures, brief, counsel);
   const appended = append(store, report, counsel?.kept.flatMap(({ entry }) => entry ?? []) ?? []);
   return { ...gathered, model, counsel, report, appended, idle: !appended };
 }
@@ -78,7 +78,7 @@ function append(store: Store, report: readonly Part[], entries: readonly object[
     const now = store.now();
     const block = entries.length > 0 ? [renderBlock(now, SELF_IMPROVE, entries)] : [];
     const title = `## Self-improvement run, ${wallMinute(now, store.config.timezone)}`;
-    appendToProposalsFile(store, section(now, [tag], `${title}\n\n${body}`), ...block);
+    appendToProposalsFile(store, markedSection(now, [tag], `${title}\n\n${body}`), ...block);
     return true;
   });
 }

@@ -33,7 +33,7 @@ function failuresPart(failures: readonly FailureGroup[]): Part {
   };
 }
 
-export function reportOf(
+export function improvementReport(
   failures: readonly FailureGroup[],
   { evidence, leftOut }: Brief,
   counsel: Counsel | undefined,

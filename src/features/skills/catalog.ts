@@ -14,7 +14,7 @@ import { readOpenClawSkills } from './openclaw.ts';
 import { type Listing, SKILL_FILE, type Skill, type SkillWarning } from './skill.ts';
 
 /** `skills` are in the order of their `sources`. A source with a `fault` has none of its skills in it. */
-export type Catalog = Listing & { sources: { source: string; fault?: string }[] };
+export type SkillCatalog = Listing & { sources: { source: string; fault?: string }[] };
 
 export const NO_SOURCES = 'No source of skills is set. Add skills.dirs or hosts.openclaw.command to loopkeeper.yaml.';
 
@@ -32,9 +32,9 @@ function sourcesOf(workspace: Workspace, signal?: AbortSignal): Map<string, () =
 }
 
 /** It does not throw for a source that fails: the others are still of use. */
-export async function readCatalog(workspace: Workspace, signal?: AbortSignal): Promise<Catalog> {
+export async function readCatalog(workspace: Workspace, signal?: AbortSignal): Promise<SkillCatalog> {
   const { redact } = workspace;
-  const sources: Catalog['sources'] = [];
+  const sources: SkillCatalog['sources'] = [];
   const listings: Listing[] = [];
   for (const [source, read] of sourcesOf(workspace, signal)) {
     try {
@@ -55,7 +55,7 @@ export async function readCatalog(workspace: Workspace, signal?: AbortSignal): P
   return { sources, skills, warnings: [...warningsAbout(skills), ...listings.flatMap(({ warnings }) => warnings)] };
 }
 
-export const faultsOf = ({ sources }: Catalog): string[] => sources.flatMap((each) => each.fault ?? []);
+export const faultsOf = ({ sources }: SkillCatalog): string[] => sources.flatMap((each) => each.fault ?? []);
 
 function warningsAbout(skills: readonly Skill[]): SkillWarning[] {
   const broken = skills.flatMap(({ name, source, problem }) => (problem ? [{ name, source, message: problem }] : []));
@@ -72,7 +72,7 @@ function warningsAbout(skills: readonly Skill[]): SkillWarning[] {
 }
 
 /** The first skill of that name, or else of that alias. */
-export function findSkill(catalog: Catalog, name: string): Skill {
+export function findSkill(catalog: SkillCatalog, name: string): Skill {
   const { skills } = catalog;
   const skill = skills.find((each) => each.name === name) ?? skills.find(({ aliases }) => aliases.includes(name));
   if (skill) return skill;

@@ -6,7 +6,7 @@ type Hashes = ReadonlyMap<string, string>;
 /** In place of a hash, where the target has a folder or a dead link under the file's name. */
 export const OBSTACLE = 'obstacle';
 
-export type Plan = {
+export type SyncPlan = {
   write: string[];
   remove: string[];
   /** The operator changed or deleted these, and the source has nothing newer. */
@@ -15,8 +15,8 @@ export type Plan = {
   conflicts: string[];
 };
 
-export function planSync(source: Hashes, target: Hashes, synced: Hashes): Plan {
-  const plan: Plan = { write: [], remove: [], kept: [], conflicts: [] };
+export function planSync(source: Hashes, target: Hashes, synced: Hashes): SyncPlan {
+  const plan: SyncPlan = { write: [], remove: [], kept: [], conflicts: [] };
   for (const file of new Set([...source.keys(), ...synced.keys()])) {
     const [theirs, ours, base] = [source.get(file), target.get(file), synced.get(file)];
     if (theirs === ours) continue;

@@ -11,12 +11,12 @@ import { resolvePath, statePath } from '../../config/workspace.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { sha256 } from '../../ledger/lines.ts';
 import { SKILL_FILE } from './skill.ts';
-import { OBSTACLE, type Plan, planSync } from './sync-plan.ts';
+import { OBSTACLE, planSync, type SyncPlan } from './sync-plan.ts';
 import { filesOf, findSkillFolders, statOf } from './tree.ts';
 
 type SyncRequest = { from: string; to?: string; overwrite?: boolean };
 
-export type Synced = Plan & {
+export type Synced = SyncPlan & {
   name: string;
   /** A skill that is `held` was not touched at all, so that it never becomes a mix of two versions. */
   outcome: 'added' | 'updated' | 'unchanged' | 'held';

@@ -5,7 +5,7 @@ import { exactContent } from '../../core/actions/kinds/exact.ts';
 import type { Kind } from '../../core/actions/kinds/kind.ts';
 import { checkRepeat } from '../../core/actions/kinds/turned-down.ts';
 import type { HelperSpawn } from '../../core/actions/ledger.ts';
-import { kindNamed } from './kinds.ts';
+import { spawnKindNamed } from './kinds.ts';
 
 const LONGEST_TASK = 20_000;
 
@@ -24,7 +24,7 @@ export const spawnKind: Kind<HelperSpawn> = {
   defaultMode: 'draft',
   handler: {
     check({ store }, helper) {
-      const known = kindNamed(store.config, helper.target);
+      const known = spawnKindNamed(store.config, helper.target);
       return 'refused' in known ? { verdict: 'stale', why: known.refused } : checkRepeat(store, helper, essence);
     },
 

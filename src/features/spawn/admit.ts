@@ -3,11 +3,11 @@
 import { count, some } from '../../base/format.ts';
 import type { Config } from '../../config/schema.ts';
 import { SPAWN_DEFAULTS, spawnJobName } from './job.ts';
-import type { Kind, Refused } from './kinds.ts';
+import type { SpawnKind, SpawnRefusal } from './kinds.ts';
 import type { Spawn } from './ledger.ts';
 
 export type Facts = {
-  kind: Kind;
+  kind: SpawnKind;
   digest: string;
   depth: number;
   running: readonly Pick<Spawn, 'id' | 'kind' | 'digest' | 'job'>[];
@@ -16,7 +16,7 @@ export type Facts = {
 };
 
 /** Gives the job that the helper's Run is to go under. */
-export function admit({ spawn }: Config, facts: Facts): { job: string } | Refused {
+export function admitSpawn({ spawn }: Config, facts: Facts): { job: string } | SpawnRefusal {
   const { kind, digest, depth, running, spawnedToday } = facts;
   const { maxRunning = SPAWN_DEFAULTS.maxRunning, maxDepth = SPAWN_DEFAULTS.maxDepth } = spawn ?? {};
   const ofKind = running.filter((other) => other.kind === kind.name);

@@ -11,7 +11,7 @@ import { toTerminal } from '../../kit/cli/terminal.ts';
 import { isOpen } from './ledger.ts';
 import { pollSpawns } from './poll.ts';
 import { startReport } from './report.ts';
-import { listSpawns, type SpawnView, showSpawn, viewOf } from './show.ts';
+import { listSpawns, type SpawnView, showSpawn, spawnView } from './show.ts';
 import { LARGEST_TASK_BYTES, spawnHelper } from './spawn.ts';
 import { workOn } from './work.ts';
 
@@ -48,7 +48,7 @@ const start: Definition = (command, context) => {
       process.exitCode = EXIT.no;
       return;
     }
-    present(options, { spawned: true, ...viewOf(result) }, () => {
+    present(options, { spawned: true, ...spawnView(result) }, () => {
       if (!isOpen(result)) return `${result.id} is ${result.state}. "loopkeeper spawn show ${result.id}" has the rest.`;
       const part = startReport(result, store.config.timezone, result.usualMs);
       return toTerminal([options.dryRun ? { ...part, title: 'This helper would start' } : part], context.env);
@@ -63,9 +63,9 @@ const poll: Definition = (command, context) => {
     const store = await open(context, options);
     const polled = await pollSpawns(store);
     const views = {
-      running: polled.running.map((spawn) => viewOf(spawn)),
-      orphaned: polled.orphaned.map((spawn) => viewOf(spawn, 'orphaned')),
-      closed: polled.closed.map((spawn) => viewOf(spawn)),
+      running: polled.running.map((spawn) => spawnView(spawn)),
+      orphaned: polled.orphaned.map((spawn) => spawnView(spawn, 'orphaned')),
+      closed: polled.closed.map((spawn) => spawnView(spawn)),
     };
     const all = Object.values(views).flat();
     present(options, views, () => (all.length > 0 ? spawnsTable(store, all) : 'No helper is running.'));

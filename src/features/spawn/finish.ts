@@ -8,10 +8,10 @@ import { FILES } from './folder.ts';
 import { isOpen, type Spawn, type SpawnBranch, spawnLedger } from './ledger.ts';
 import { spawnById } from './queries.ts';
 import { endReport, report } from './report.ts';
-import { type Result, type Verdict, writeResultFile } from './result.ts';
+import { type SpawnResult, type SpawnVerdict, writeResultFile } from './result.ts';
 
 /** A failure in either counts. Undefined when nobody saw the Run end, and the result does not say. */
-export function judgeSpawn(run: RunFinished | undefined, said: Verdict | undefined): Verdict | undefined {
+export function judgeSpawn(run: RunFinished | undefined, said: SpawnVerdict | undefined): SpawnVerdict | undefined {
   if (!run || run.status === 'orphaned') return said;
   if (run.status === 'ok') return said ?? { state: 'done' };
   const saysMore = run.status === 'error' && said?.state === 'failed';
@@ -26,7 +26,12 @@ async function leaveBranch(store: Store, { id, branch }: Spawn): Promise<SpawnBr
 }
 
 /** Records the end, unless another process already has, and gives the helper as it then stands. */
-export async function finishSpawn(store: Store, spawn: Spawn, verdict: Verdict, result?: Result): Promise<Spawn> {
+export async function finishSpawn(
+  store: Store,
+  spawn: Spawn,
+  verdict: SpawnVerdict,
+  result?: SpawnResult,
+): Promise<Spawn> {
   const { id, kind, run, summary } = spawn;
   const safe = (text: string): string => oneLine(store.redact(text), 300);
   const why = verdict.state === 'failed' ? safe(verdict.why) : undefined;

@@ -23,7 +23,7 @@ export const folderOf = (id: string): string => `${ROOT}/${id}`;
 
 export const spawnPath = ({ home }: Home, id: string, file = ''): string => path.join(home, folderOf(id), file);
 
-export function makeFolder(workspace: Home, id: string, task: string): void {
+export function makeSpawnFolder(workspace: Home, id: string, task: string): void {
   // A helper's output is not redacted, so it is for its owner's eyes only, and stays out of git.
   fs.mkdirSync(spawnPath(workspace, id), { recursive: true, mode: 0o700 });
   const ignore = path.join(workspace.home, ROOT, '.gitignore');

@@ -8,13 +8,13 @@ import { CONFIG_FILE } from '../../config/workspace.ts';
 import type { KindConfig } from './config.ts';
 import { SPAWN_DEFAULTS, spawnJobName } from './job.ts';
 
-export type Kind = Pick<KindConfig, 'repo' | 'cwd' | 'secrets' | 'maxDailyRuns'> & {
+export type SpawnKind = Pick<KindConfig, 'repo' | 'cwd' | 'secrets' | 'maxDailyRuns'> & {
   name: string;
   maxRunning: number;
   runs: { command: Command } | { loop: string };
 };
 
-export type Refused = { refused: string };
+export type SpawnRefusal = { refused: string };
 
 /** For a kind with one of these names and no `words` of its own. */
 const USUAL_WORDS: Record<string, string[]> = {
@@ -45,7 +45,7 @@ function matches(text: string, phrases: readonly string[]): number {
 }
 
 /** The kind with the most of its words in the task. A tie goes to the default, and is never guessed at. */
-export function route({ spawn }: Config, task: string): string | Refused {
+export function routeTask({ spawn }: Config, task: string): string | SpawnRefusal {
   const scores = Object.entries(spawn?.kinds ?? {}).map(([name, { words }]) => ({
     name,
     score: matches(task, [name, ...(words ?? (Object.hasOwn(USUAL_WORDS, name) ? USUAL_WORDS[name] : []) ?? [])]),
@@ -60,7 +60,7 @@ export function route({ spawn }: Config, task: string): string | Refused {
   return { refused: `its text ${doubt}. Name a kind, or set spawn.default.` };
 }
 
-export function kindNamed({ spawn }: Config, name: string): Kind | Refused {
+export function spawnKindNamed({ spawn }: Config, name: string): SpawnKind | SpawnRefusal {
   const known = Object.keys(spawn?.kinds ?? {});
   const kind = known.includes(name) ? spawn?.kinds?.[name] : undefined;
   if (!kind) {
@@ -68,7 +68,7 @@ export function kindNamed({ spawn }: Config, name: string): Kind | Refused {
     return { refused: `"${oneLine(name, 80)}" is not in spawn.kinds.${didYouMean(name, known) || others}` };
   }
   const { command, loop, repo, cwd, secrets, maxDailyRuns, maxRunning = SPAWN_DEFAULTS.perKind } = kind;
-  const mistake = (what: string): Refused => ({ refused: `spawn.kinds.${oneLine(name, 80)} ${what}.` });
+  const mistake = (what: string): SpawnRefusal => ({ refused: `spawn.kinds.${oneLine(name, 80)} ${what}.` });
   if (!isJobName(spawnJobName(name, maxRunning))) return mistake(`needs a name that fits a job's: ${JOB_NAME_RULE}`);
   const common = { name, repo, cwd, secrets, maxDailyRuns };
   if (command && !loop) return { ...common, maxRunning, runs: { command } };

@@ -7,7 +7,7 @@ import type { Store } from '../../core/workspace/store.ts';
 import { finishSpawn, judgeSpawn } from './finish.ts';
 import type { Spawn } from './ledger.ts';
 import { openSpawns, spawnById } from './queries.ts';
-import { readResult, type Verdict } from './result.ts';
+import { readResult, type SpawnVerdict } from './result.ts';
 
 /** A helper may have handed its work to something that we cannot see, so its result gets this long to arrive. */
 const PATIENCE_MS = DAY;
@@ -53,7 +53,7 @@ export async function pollSpawns(store: Store): Promise<Polled> {
   return polled;
 }
 
-function giveUp(now: number, { queuedAt, run }: Spawn, hasResult: boolean): Verdict | undefined {
+function giveUp(now: number, { queuedAt, run }: Spawn, hasResult: boolean): SpawnVerdict | undefined {
   if (now - Date.parse(queuedAt) < PATIENCE_MS) return undefined;
   const left = hasResult ? 'its result does not say that it finished' : 'no result came in 24 hours';
   return { state: 'failed', why: `it was orphaned ${run ? 'while it ran' : 'before it started'}, and ${left}` };

@@ -7,7 +7,7 @@ import { thisDay, type Workspace } from '../../config/workspace.ts';
 import { addToDailyMemory } from '../../core/workspace/daily-memory.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { folderOf } from './folder.ts';
-import type { Refused } from './kinds.ts';
+import type { SpawnRefusal } from './kinds.ts';
 import { type Spawn, spawnLedger } from './ledger.ts';
 import { spawnById, wasRefusedDuring } from './queries.ts';
 
@@ -48,7 +48,7 @@ export function report(workspace: Workspace, id: string, part: Part): void {
 }
 
 /** A caller that asks every minute hears no each time, but the same no is written down once a day. */
-export function refuse(store: Store, asked: Asked, reason: string): Refused {
+export function refuse(store: Store, asked: Asked, reason: string): SpawnRefusal {
   const { id, kind, summary, digest } = asked;
   const why = store.redact(reason);
   store.transact(() => {

@@ -12,15 +12,15 @@ import type { Spawn } from './ledger.ts';
 /** Of a longer result file we keep the start, and of a longer stdout the end. A status may be at either. */
 const MOST_BYTES = 4 << 20;
 
-export type Verdict = { state: 'done' } | { state: 'failed'; why: string };
+export type SpawnVerdict = { state: 'done' } | { state: 'failed'; why: string };
 
 /** `verdict` is absent when the result does not say how the work went. `unsaved` when it is only in stdout so far. */
-export type Result = { file: string; text: string; verdict?: Verdict; unsaved?: true };
+export type SpawnResult = { file: string; text: string; verdict?: SpawnVerdict; unsaved?: true };
 
 const DONE = /^(done|ok|success|succeeded|successful|complete|completed)$/i;
 const FAILED = /^(failed|failure|error|timeout|timed out|blocked|cancelled|canceled)$/i;
 
-function verdictOf(status: string | undefined, detail?: string): Verdict | undefined {
+function verdictOf(status: string | undefined, detail?: string): SpawnVerdict | undefined {
   const word = status?.trim() ?? '';
   if (DONE.test(word)) return { state: 'done' };
   if (!FAILED.test(word)) return undefined;
@@ -33,7 +33,7 @@ const STATUS_LINE = /^[^\p{L}\p{N}>]*status[\s*_`]*:[^\p{L}\p{N}]*(timed out|[a-
 const FENCE = /^\s*```\w*\s*$/;
 
 /** By a JSON object's `status`, or by a line such as `Status: failed`. */
-function statedIn(text: string): Verdict | undefined {
+function statedIn(text: string): SpawnVerdict | undefined {
   const json = tryJson(text);
   if (isRecord(json)) return verdictOf(scalarText(json.status), scalarText(json.error) ?? scalarText(json.summary));
   const [, status, detail] = STATUS_LINE.exec(text) ?? [];
@@ -41,7 +41,7 @@ function statedIn(text: string): Verdict | undefined {
 }
 
 /** What the whole text states, or its front matter, its first line, the one under its title, or its last. */
-export function verdictIn(text: string): Verdict | undefined {
+export function verdictIn(text: string): SpawnVerdict | undefined {
   const lines = text.split('\n').filter((line) => line.trim() !== '');
   // A fence at the end of prose shows something, such as a server's answer, and states nothing.
   const whole = (FENCE.test(lines[0] ?? '') && FENCE.test(lines.at(-1) ?? '') ? lines.slice(1, -1) : lines).join('\n');
@@ -67,13 +67,13 @@ function readPart(file: string, part: 'start' | 'end'): string | undefined {
   }
 }
 
-function verdictInFile(file: string): Verdict | undefined {
+function verdictInFile(file: string): SpawnVerdict | undefined {
   const [start = '', end = ''] = [readPart(file, 'start'), readPart(file, 'end')];
   return verdictIn(start === end ? start : `${start}\n${end}`);
 }
 
 /** What `loop-run --json` printed for an agent loop: its report, or why it did not run. */
-function fromLoop({ home }: Workspace, stdout: string): Omit<Result, 'file'> {
+function fromLoop({ home }: Workspace, stdout: string): Omit<SpawnResult, 'file'> {
   const json = tryJson(stdout);
   const { launch, reason, report } = isRecord(json) ? json : {};
   if (launch === false) return { text: stdout, verdict: { state: 'failed', why: `its loop was skipped: ${reason}` } };
@@ -82,7 +82,7 @@ function fromLoop({ home }: Workspace, stdout: string): Omit<Result, 'file'> {
 }
 
 /** An agent's JSON is unwrapped, and says for itself how the work went. */
-function fromCommand(stdout: string, file: string): Omit<Result, 'file'> {
+function fromCommand(stdout: string, file: string): Omit<SpawnResult, 'file'> {
   const reader = outputReader();
   reader.lines(Buffer.from(stdout));
   const { result, failure } = reader.reports().findLast((report) => !report.partial || report.failure) ?? {};
@@ -92,7 +92,7 @@ function fromCommand(stdout: string, file: string): Omit<Result, 'file'> {
 }
 
 /** The result file that the helper wrote, or else what it printed. */
-export function readResult(workspace: Workspace, { id, kind }: Pick<Spawn, 'id' | 'kind'>): Result | undefined {
+export function readResult(workspace: Workspace, { id, kind }: Pick<Spawn, 'id' | 'kind'>): SpawnResult | undefined {
   const written = [FILES.resultJson, FILES.result].flatMap((name) => {
     const file = spawnPath(workspace, id, name);
     const text = readPart(file, 'start');

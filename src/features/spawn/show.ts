@@ -14,13 +14,13 @@ export type SpawnView = Omit<Spawn, 'state' | 'digest' | 'boot' | 'worker'> & {
   folder: string;
 };
 
-export function viewOf(spawn: Spawn, state: SpawnView['state'] = spawn.state): SpawnView {
+export function spawnView(spawn: Spawn, state: SpawnView['state'] = spawn.state): SpawnView {
   const { digest: _digest, boot: _boot, worker: _worker, ...shown } = spawn;
   return { ...shown, state, folder: folderOf(spawn.id) };
 }
 
 const asItIs = (store: Store, spawn: Spawn): SpawnView =>
-  viewOf(spawn, isOpen(spawn) && !isLive(store, spawn) ? 'orphaned' : spawn.state);
+  spawnView(spawn, isOpen(spawn) && !isLive(store, spawn) ? 'orphaned' : spawn.state);
 
 /** Newest first. Give this and `showSpawn` a dry-run store: they show dead runs as dead without recording them. */
 export function listSpawns(store: Store, most: number): SpawnView[] {

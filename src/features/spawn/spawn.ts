@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { iso, SECOND, steadyMs } from '../../base/clock.ts';
 import { fault, messageOf, usageError } from '../../base/errors.ts';
-import { startApart } from '../../base/own-program.ts';
+import { spawnDetached } from '../../base/own-program.ts';
 import { bootId, identify, isAlive } from '../../base/processes/processes.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
 import { oneLine, printable } from '../../base/text.ts';
@@ -16,12 +16,12 @@ import type { Store } from '../../core/workspace/store.ts';
 import { sha256 } from '../../ledger/lines.ts';
 import { isAgent } from '../agent-loops/agent-loops.ts';
 import { loopFile } from '../agent-loops/loops-folder.ts';
-import { admit } from './admit.ts';
+import { admitSpawn } from './admit.ts';
 import { NO_OTHER_REPO } from './branch.ts';
 import { finishSpawn } from './finish.ts';
-import { FILES, folderOf, makeFolder, spawnPath } from './folder.ts';
+import { FILES, folderOf, makeSpawnFolder, spawnPath } from './folder.ts';
 import { SPAWN_DEFAULTS, spawnJobName } from './job.ts';
-import { type Kind, kindNamed, type Refused, route } from './kinds.ts';
+import { routeTask, type SpawnKind, type SpawnRefusal, spawnKindNamed } from './kinds.ts';
 import { type Spawn, type SpawnQueued, spawnLedger } from './ledger.ts';
 import { lineage } from './lineage.ts';
 import { isLive } from './poll.ts';
@@ -40,7 +40,7 @@ export type SpawnRequest = { task: string; kind?: string; id?: string; parent?: 
 export type Spawned = Spawn & { folder: string; usualMs?: number };
 
 /** Comes back once the helper's Run has started. Whatever the answer, today's memory has it. */
-export async function spawnHelper(store: Store, request: SpawnRequest): Promise<Spawned | Refused> {
+export async function spawnHelper(store: Store, request: SpawnRequest): Promise<Spawned | SpawnRefusal> {
   const task = readTask(store, request.task);
   const { id = newId(store.now()) } = request;
   if (!ID_RULE.test(id))
@@ -54,14 +54,14 @@ export async function spawnHelper(store: Store, request: SpawnRequest): Promise<
     digest: sha256(task.toLowerCase().replace(/\s+/g, ' ').trim()).slice(0, 32),
   };
 
-  const queued = store.transact((): Spawn | Refused => {
+  const queued = store.transact((): Spawn | SpawnRefusal => {
     const earlier = spawnById(store, id);
     if (earlier && earlier.state !== 'refused') {
       if (earlier.digest === about.digest) return earlier;
       throw usageError(`${id} is the id of a helper with another task: ${earlier.summary}`);
     }
-    const name = request.kind ?? route(store.config, task);
-    const kind = typeof name === 'string' ? kindNamed(store.config, name) : name;
+    const name = request.kind ?? routeTask(store.config, task);
+    const kind = typeof name === 'string' ? spawnKindNamed(store.config, name) : name;
     if ('refused' in kind) return refuse(store, { id, ...about }, kind.refused);
     const place = findPlace(store, kind, about.digest, family.depth);
     if ('refused' in place) return refuse(store, { id, kind: kind.name, ...about }, place.refused);
@@ -96,11 +96,11 @@ const usualMs = (store: Store, kind: string): number | undefined =>
 type Place = Pick<SpawnQueued, 'job' | 'deadline'>;
 
 /** The worker asks the gate again as it starts its Run. Asking here gives the caller its answer at once. */
-function findPlace(store: Store, kind: Kind, digest: string, depth: number): Place | Refused {
+function findPlace(store: Store, kind: SpawnKind, digest: string, depth: number): Place | SpawnRefusal {
   reapOrphans(store);
   const running = openSpawns(store).filter((spawn) => isLive(store, spawn));
   const spawnedToday = spawnsDuring(store, kind.name, thisDay(store));
-  const admitted = admit(store.config, { kind, digest, depth, running, spawnedToday });
+  const admitted = admitSpawn(store.config, { kind, digest, depth, running, spawnedToday });
   if ('refused' in admitted) return admitted;
 
   const { objection, limits } = askGate(store, admitted.job);
@@ -121,7 +121,7 @@ function findPlace(store: Store, kind: Kind, digest: string, depth: number): Pla
 }
 
 /** What the calling job was given for itself is not passed on, unless the kind names it too. */
-function withoutCallersOwn(store: Store, kind: Kind): Env {
+function withoutCallersOwn(store: Store, kind: SpawnKind): Env {
   const caller = store.env.LOOPKEEPER_JOB;
   if (!caller) return {};
   const secrets = declaredJob(store, caller)?.secrets ?? [];
@@ -133,11 +133,17 @@ function withoutCallersOwn(store: Store, kind: Kind): Env {
  * Under the write lock, which the worker needs before it does anything. So it finds its line, with its own pid on it,
  * or else finds that we died before writing one, and leaves.
  */
-function queue(store: Store, id: string, kind: Kind, task: string, facts: Omit<SpawnQueued, 'boot' | 'worker'>): Spawn {
+function queue(
+  store: Store,
+  id: string,
+  kind: SpawnKind,
+  task: string,
+  facts: Omit<SpawnQueued, 'boot' | 'worker'>,
+): Spawn {
   let pid: number | undefined = process.pid;
   if (!store.dryRun) {
-    makeFolder(store, id, task);
-    pid = startApart(store, 'loopkeeper', ['spawn', 'work', id], {
+    makeSpawnFolder(store, id, task);
+    pid = spawnDetached(store, 'loopkeeper', ['spawn', 'work', id], {
       env: { ...withoutCallersOwn(store, kind), ...NO_OTHER_REPO },
       stdin: spawnPath(store, id, FILES.task),
       stderr: spawnPath(store, id, FILES.stderr),

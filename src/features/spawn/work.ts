@@ -14,7 +14,7 @@ import type { Store } from '../../core/workspace/store.ts';
 import { addWorktree, makeBranch } from './branch.ts';
 import { finishSpawn, judgeSpawn } from './finish.ts';
 import { FILES, spawnPath } from './folder.ts';
-import { type Kind, kindNamed } from './kinds.ts';
+import { type SpawnKind, spawnKindNamed } from './kinds.ts';
 import { type Spawn, spawnLedger } from './ledger.ts';
 import { SPAWN_VARIABLE } from './lineage.ts';
 import { spawnById } from './queries.ts';
@@ -34,7 +34,7 @@ export async function workOn(store: Store, id: string): Promise<void> {
   if (spawn?.state !== 'queued' || spawn.worker.pid !== process.pid)
     throw refusal(`${oneLine(id, 80)} is not waiting for this process. "loopkeeper spawn" starts a helper.`);
 
-  const kind = kindNamed(store.config, spawn.kind);
+  const kind = spawnKindNamed(store.config, spawn.kind);
   if ('refused' in kind) return void refuse(store, spawn, kind.refused);
   const active = await beginRun(store, { job: spawn.job, command: `spawn ${id}` });
   if ('skip' in active) return void refuse(store, spawn, active.reason);
@@ -46,7 +46,12 @@ export async function workOn(store: Store, id: string): Promise<void> {
   if (verdict) await finishSpawn(store, spawnById(store, id) ?? spawn, verdict, result);
 }
 
-async function runHelper(store: Store, { id, job, depth }: Spawn, kind: Kind, active: ActiveRun): Promise<RunFinished> {
+async function runHelper(
+  store: Store,
+  { id, job, depth }: Spawn,
+  kind: SpawnKind,
+  active: ActiveRun,
+): Promise<RunFinished> {
   const base = kind.repo ? await checkOut(store, active, { id, kind: kind.name }, kind.repo) : store.home;
   if (typeof base !== 'string') return finishRun(store, active, () => base);
   const file = (name: string): string => spawnPath(store, id, name);

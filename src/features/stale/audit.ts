@@ -10,9 +10,9 @@ import { today } from '../../core/workspace/daily-memory.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { semanticClaims } from './claims.ts';
 import { datedHeaders } from './dated.ts';
-import { statOf } from './disk.ts';
-import type { Finding } from './finding.ts';
-import { type Bundle, entryPoints, type Import, type Loaded, loadBundle } from './load.ts';
+import { statIfPresent } from './disk.ts';
+import type { StaleLine } from './finding.ts';
+import { type Bundle, entryPoints, type InstructionImport, type Loaded, loadBundle } from './load.ts';
 import { deadPointers, isIgnored } from './pointers.ts';
 import { openProject } from './project.ts';
 import { proposalsIn, shippedButListed } from './shipped.ts';
@@ -21,12 +21,12 @@ import { ambientSize, bytesOf } from './size.ts';
 const DEFAULTS = { refreshDays: 14, maxBytes: 40_000, proposals: ['proposals', 'docs/proposals'] };
 
 /** Every path is absolute. `bytes` is the most that one agent loads. */
-export type Audit = {
+export type InstructionAudit = {
   files: { file: string; bytes: number }[];
   bytes: number;
   maxBytes: number;
-  cycles: Import[];
-  findings: Finding[];
+  cycles: InstructionImport[];
+  findings: StaleLine[];
 };
 
 /** The folders and files that the workspace audits each night. */
@@ -44,13 +44,13 @@ const isClaimedFor = (workspace: Workspace, target: string): boolean =>
   !workspace.config.stale?.paths ||
   ownTargets(workspace)
     .map(realPath)
-    .some((own) => isInside(realPath(target), statOf(own)?.isFile() ? path.dirname(own) : own));
+    .some((own) => isInside(realPath(target), statIfPresent(own)?.isFile() ? path.dirname(own) : own));
 
 export const lacksInstructions = (target: string): boolean =>
-  statOf(target)?.isDirectory() === true && entryPoints(target).length === 0;
+  statIfPresent(target)?.isDirectory() === true && entryPoints(target).length === 0;
 
 function bundlesAt(target: string, { env }: Workspace): { root: string; bundles: Bundle[] } {
-  const stats = statOf(target);
+  const stats = statIfPresent(target);
   if (!stats?.isFile() && !stats?.isDirectory()) throw usageError(`There is no file or folder ${target} to check.`);
   const [root, entries] = stats.isFile()
     ? [path.dirname(target).replace(/\/\.claude$/, ''), [[target]]]
@@ -64,13 +64,13 @@ export async function auditInstructions(
   store: Store,
   targets: readonly string[],
   signal?: AbortSignal,
-): Promise<Audit> {
+): Promise<InstructionAudit> {
   const { refreshDays, maxBytes, proposals } = { ...DEFAULTS, ...store.config.stale };
   const actionState = (id: string): string | undefined => {
     const state = actionById(store, id)?.state;
     return state === 'applied' || state === 'kept' ? state : undefined;
   };
-  const findings: Finding[] = [];
+  const findings: StaleLine[] = [];
   const all: Bundle[] = [];
   const checked = new Map<string, Loaded>();
   const claiming: Loaded[] = [];

@@ -8,17 +8,17 @@ import { oneLine, tryJson } from '../../base/text.ts';
 import type { Claim } from '../../config/keys/attention.ts';
 import { resolvePath, type Workspace } from '../../config/workspace.ts';
 import { pauseOver } from '../../core/workspace/kill-switch.ts';
-import { statOf } from './disk.ts';
-import type { Finding } from './finding.ts';
+import { statIfPresent } from './disk.ts';
+import type { StaleLine } from './finding.ts';
 import type { Loaded } from './load.ts';
 
 const TIMEOUT_SECONDS = 30;
 const LARGEST_SOURCE = MB;
 
 /** `denial` is set when a command answered no, by exit 1. */
-type Testimony = { text: string; denial?: string };
+type ProbeOutput = { text: string; denial?: string };
 
-async function hear(workspace: Workspace, claim: Claim, signal?: AbortSignal): Promise<Testimony> {
+async function runProbe(workspace: Workspace, claim: Claim, signal?: AbortSignal): Promise<ProbeOutput> {
   const { home, env, config } = workspace;
   const { file, command, maxAgeHours = Infinity, timeoutSeconds = TIMEOUT_SECONDS } = claim;
   if (command && file === undefined) {
@@ -32,7 +32,7 @@ async function hear(workspace: Workspace, claim: Claim, signal?: AbortSignal): P
   }
   if (command || file === undefined) throw fault('it needs either a file or a command');
   const source = resolvePath(file, home, env);
-  const stats = statOf(source);
+  const stats = statIfPresent(source);
   if (!stats?.isFile()) throw fault(`${file} does not exist`);
   if (stats.size > LARGEST_SOURCE) throw fault(`${file} is over 1 MB`);
   if (workspace.now() - stats.mtimeMs > maxAgeHours * HOUR)
@@ -56,7 +56,7 @@ const isSame = (a: string, b: string): boolean =>
 
 /** How the source contradicts the line, if it does. `claimed` is what the pattern's first group took from the line. */
 function contradiction(
-  { text, denial }: Testimony,
+  { text, denial }: ProbeOutput,
   { key, finds, file }: Claim,
   claimed: string | undefined,
 ): string | undefined {
@@ -79,18 +79,18 @@ export async function semanticClaims(
   workspace: Workspace,
   files: readonly Loaded[],
   signal?: AbortSignal,
-): Promise<Finding[]> {
-  const findings: Finding[] = [];
+): Promise<StaleLine[]> {
+  const findings: StaleLine[] = [];
   const safe = (text: string): string => oneLine(workspace.redact(text), 200);
   for (const [name, claim] of Object.entries(workspace.config.stale?.claims ?? {})) {
     const says = new RegExp(claim.says, 'i');
-    let heard: Promise<Testimony> | undefined;
+    let probed: Promise<ProbeOutput> | undefined;
     for (const { file, prose } of files) {
       for (const { line, text } of prose) {
         const match = says.exec(text) ?? says.exec(text.replace(/[*`]/g, ''));
         if (!match) continue;
-        heard ??= hear(workspace, claim, signal);
-        const trouble = await heard
+        probed ??= runProbe(workspace, claim, signal);
+        const trouble = await probed
           .then((testimony) => contradiction(testimony, claim, match[1]))
           .then(
             (how) => how && `but ${safe(how)}`,

@@ -6,7 +6,7 @@ import { openWorkspace } from '../../config/workspace.ts';
 import { openStore } from '../../core/workspace/store.ts';
 import { type CommonOptions, type Definition, wholeNumber, withCommonFlags } from '../../kit/cli/command.ts';
 import { present } from '../../kit/cli/output.ts';
-import { findingText } from './finding.ts';
+import { staleLineText } from './finding.ts';
 import { findStale } from './stale.ts';
 
 export const staleCommand: Definition = (command, context) => {
@@ -25,7 +25,7 @@ export const staleCommand: Definition = (command, context) => {
       const near = <T extends { file: string }>(item: T): T =>
         item.file.startsWith(context.cwd + path.sep) ? { ...item, file: path.relative(context.cwd, item.file) } : item;
       const [files, cycles, findings] = [audit.files.map(near), audit.cycles.map(near), audit.findings.map(near)];
-      const lines = findings.map((finding) => oneLine(findingText(finding), 1000));
+      const lines = findings.map((finding) => oneLine(staleLineText(finding), 1000));
       present(options, { ...audit, files, cycles, findings }, () =>
         [
           ...lines,

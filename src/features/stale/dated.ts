@@ -1,6 +1,6 @@
 // Sections that say when they were last true.
 import { dayNumber, isDate } from '../../base/dates.ts';
-import type { Finding } from './finding.ts';
+import type { StaleLine } from './finding.ts';
 import type { Loaded } from './load.ts';
 import { withoutCode } from './prose.ts';
 
@@ -23,7 +23,7 @@ function complaint(given: string, today: string, mostDays: number): string | und
     : undefined;
 }
 
-export function datedHeaders({ file, prose }: Loaded, today: string, mostDays: number): Finding[] {
+export function datedHeaders({ file, prose }: Loaded, today: string, mostDays: number): StaleLine[] {
   return prose.flatMap(({ line, text, isHeading }) => {
     const plain = withoutCode(text);
     const given = (ANYWHERE.exec(plain) ?? (isHeading ? IN_A_HEADING.exec(plain) : null))?.[1];

@@ -2,7 +2,7 @@
 // nothing to read, so nothing here throws.
 import fs from 'node:fs';
 
-export function statOf(file: string): fs.Stats | undefined {
+export function statIfPresent(file: string): fs.Stats | undefined {
   try {
     return fs.statSync(file);
   } catch {
@@ -10,7 +10,7 @@ export function statOf(file: string): fs.Stats | undefined {
   }
 }
 
-export function entriesOf(folder: string): fs.Dirent[] {
+export function folderEntries(folder: string): fs.Dirent[] {
   try {
     return fs.readdirSync(folder, { withFileTypes: true });
   } catch {

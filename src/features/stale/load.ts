@@ -6,8 +6,8 @@ import { MB, readText } from '../../base/files.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
 import { resolvePath } from '../../config/workspace.ts';
 import { hasKnownExtension, importsIn, isPlaceholder } from './citations.ts';
-import { statOf } from './disk.ts';
-import { frontMatterOf, type ProseLine, proseOf } from './prose.ts';
+import { statIfPresent } from './disk.ts';
+import { instructionFrontMatter, type ProseLine, proseOf } from './prose.ts';
 
 const MOST_HOPS = 4;
 const LARGEST_READ = MB;
@@ -18,13 +18,17 @@ const PROSE = /(\.(md|mdx|mdc|markdown|txt)|\/[^./]+)$/i;
 /** `source` is empty for a file that is data, or too large to read. It is paid for all the same. */
 export type Loaded = { file: string; bytes: number; source: string; prose: ProseLine[] };
 
-export type Import = { file: string; line: number; target: string };
+export type InstructionImport = { file: string; line: number; target: string };
 
 /** What one agent loads. An import is `circular` when it leads back to a file that led to it, which does no harm. */
-export type Bundle = { files: Loaded[]; broken: (Import & { cause: string })[]; circular: Import[] };
+export type Bundle = {
+  files: Loaded[];
+  broken: (InstructionImport & { cause: string })[];
+  circular: InstructionImport[];
+};
 
 export function read(file: string): Loaded {
-  const bytes = statOf(file)?.size ?? 0;
+  const bytes = statIfPresent(file)?.size ?? 0;
   const source = PROSE.test(file) && bytes <= LARGEST_READ ? (readText(file) ?? '') : '';
   return { file, bytes, source, prose: proseOf(source) };
 }
@@ -32,19 +36,24 @@ export function read(file: string): Loaded {
 /** A rule with `paths` in its front matter is loaded only for those paths. */
 function standingRules(root: string): string[] {
   const folder = path.join(root, '.claude', 'rules');
-  const names = statOf(folder)?.isDirectory() ? fs.readdirSync(folder, { recursive: true, encoding: 'utf8' }) : [];
+  const names = statIfPresent(folder)?.isDirectory()
+    ? fs.readdirSync(folder, { recursive: true, encoding: 'utf8' })
+    : [];
   return names
     .sort()
     .map((name) => path.join(folder, name))
     .filter(
-      (file) => file.endsWith('.md') && statOf(file)?.isFile() && !/^paths:/m.test(frontMatterOf(read(file).source)),
+      (file) =>
+        file.endsWith('.md') &&
+        statIfPresent(file)?.isFile() &&
+        !/^paths:/m.test(instructionFrontMatter(read(file).source)),
     );
 }
 
 /** The files that each kind of agent starts from in a folder. */
 export function entryPoints(root: string): string[][] {
   const here = (...names: string[]): string[] =>
-    names.map((name) => path.join(root, name)).filter((file) => statOf(file)?.isFile());
+    names.map((name) => path.join(root, name)).filter((file) => statIfPresent(file)?.isFile());
   return [
     [...here('CLAUDE.md', '.claude/CLAUDE.md', 'CLAUDE.local.md'), ...standingRules(root)],
     here('AGENTS.md'),
@@ -67,10 +76,10 @@ export function loadBundle(entries: readonly string[], env: Env): Bundle {
     seen.add(real);
   };
 
-  function follow(from: Import, chain: readonly string[]): string | undefined {
+  function follow(from: InstructionImport, chain: readonly string[]): string | undefined {
     // Links are followed first, so an import in a linked file starts from where that file really is.
     const file = resolvePath(from.target, path.dirname(chain.at(-1) ?? ''), env);
-    const stats = statOf(file);
+    const stats = statIfPresent(file);
     if (!stats?.isFile()) return !stats && isMeantAsImport(from.target) ? 'does not exist' : undefined;
     const real = fs.realpathSync(file);
     if (chain.includes(real)) bundle.circular.push(from);

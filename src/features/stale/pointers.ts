@@ -5,8 +5,8 @@ import { dateAt } from '../../base/dates.ts';
 import { isInside } from '../../base/paths.ts';
 import { resolvePath, type Workspace } from '../../config/workspace.ts';
 import { type Citation, citationsIn, importsIn } from './citations.ts';
-import { entriesOf, statOf } from './disk.ts';
-import type { Finding } from './finding.ts';
+import { folderEntries, statIfPresent } from './disk.ts';
+import type { StaleLine } from './finding.ts';
 import type { Loaded } from './load.ts';
 import { ignoredByGit, type Project } from './project.ts';
 import { runsOn } from './prose.ts';
@@ -18,16 +18,16 @@ export const isIgnored = ({ config }: Workspace, cited: string): boolean =>
 
 /** Writing to a file does not touch its folder. */
 const touchedAt = (file: string): number =>
-  entriesOf(file).reduce(
-    (newest, { name }) => Math.max(newest, statOf(path.join(file, name))?.mtimeMs ?? 0),
-    statOf(file)?.mtimeMs ?? 0,
+  folderEntries(file).reduce(
+    (newest, { name }) => Math.max(newest, statIfPresent(path.join(file, name))?.mtimeMs ?? 0),
+    statIfPresent(file)?.mtimeMs ?? 0,
   );
 
 export async function deadPointers(
   workspace: Workspace,
   project: Project,
   { file, prose }: Loaded,
-): Promise<Finding[]> {
+): Promise<StaleLine[]> {
   const { config, env } = workspace;
   const { workingMemory, idleDays = IDLE_DAYS } = config.stale ?? {};
   const folders = workingMemory?.map((each) => resolvePath(each, project.root, env)) ?? [
@@ -76,7 +76,7 @@ export async function deadPointers(
     suspects.flatMap(({ missing }) => placesOf(missing)),
     env,
   );
-  const findings: Finding[] = [];
+  const findings: StaleLine[] = [];
   for (const { line, message, missing } of suspects) {
     if (placesOf(missing).some((each) => ignored.has(each))) continue;
     // What was never there has not gone stale: it is an example, a file to make, or another project's.

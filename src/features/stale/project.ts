@@ -8,7 +8,7 @@ import type { Env } from '../../base/secrets/env-file.ts';
 import { isRecord, tryJson } from '../../base/text.ts';
 import { resolvePath } from '../../config/workspace.ts';
 import { type Citation, hasKnownExtension } from './citations.ts';
-import { entriesOf, statOf } from './disk.ts';
+import { folderEntries, statIfPresent } from './disk.ts';
 
 const MOST_ENTRIES = 200_000;
 const GIT_TIMEOUT_MS = 10_000;
@@ -44,7 +44,7 @@ function pathsByName(root: string): Map<string, string[]> | undefined {
   const folders = [root];
   let entries = 0;
   for (const folder of folders) {
-    for (const entry of entriesOf(folder)) {
+    for (const entry of folderEntries(folder)) {
       const file = path.join(folder, entry.name);
       if (++entries > MOST_ENTRIES) return undefined;
       if (!paths.get(entry.name)?.push(file)) paths.set(entry.name, [file]);
@@ -55,7 +55,7 @@ function pathsByName(root: string): Map<string, string[]> | undefined {
 }
 
 function repositoryOf(folder: string): string | undefined {
-  if (statOf(path.join(folder, '.git'))) return folder;
+  if (statIfPresent(path.join(folder, '.git'))) return folder;
   return path.dirname(folder) === folder ? undefined : repositoryOf(path.dirname(folder));
 }
 
@@ -77,9 +77,10 @@ async function filesEverHeld(root: string, env: Env): Promise<string[] | undefin
 
 /** `lodash/fp.js` is a file of a package that the project uses. */
 function isPackage(name: string, folder: string): boolean {
-  if (statOf(path.join(folder, 'node_modules', name))) return true;
+  if (statIfPresent(path.join(folder, 'node_modules', name))) return true;
   const file = path.join(folder, 'package.json');
-  const manifest = statOf(file)?.isFile() && allows(file, fs.constants.R_OK) && tryJson(fs.readFileSync(file, 'utf8'));
+  const manifest =
+    statIfPresent(file)?.isFile() && allows(file, fs.constants.R_OK) && tryJson(fs.readFileSync(file, 'utf8'));
   return (
     isRecord(manifest) &&
     Object.entries(manifest).some(
@@ -110,11 +111,11 @@ export function openProject(root: string, env: Env): Project {
     const exact = bases.flatMap((base) => [resolvePath(cited, base, env), path.join(base, cited)]);
     // `lib/db` may be a module, whose file has an extension.
     const file =
-      exact.flatMap(form === 'link' ? (each) => each : sourcesOf).find(statOf) ??
+      exact.flatMap(form === 'link' ? (each) => each : sourcesOf).find(statIfPresent) ??
       (hasKnownExtension(cited)
         ? undefined
         : exact.find((each) =>
-            entriesOf(path.dirname(each)).some(({ name }) => name.startsWith(`${path.basename(each)}.`)),
+            folderEntries(path.dirname(each)).some(({ name }) => name.startsWith(`${path.basename(each)}.`)),
           ));
     if (file) return { is: 'there', file };
     if (MADE.test(cited)) return { is: 'unsure' };
@@ -124,7 +125,7 @@ export function openProject(root: string, env: Env): Project {
     if (/^[/~]/.test(cited)) {
       const folder = path.dirname(resolvePath(cited, root, env));
       const isOurs = /^\/(home|Users)\/|^~\/[^.]/.test(cited) || isInside(folder, top);
-      return { is: isOurs && hasKnownExtension(cited) && statOf(folder) ? 'missing' : 'unsure' };
+      return { is: isOurs && hasKnownExtension(cited) && statIfPresent(folder) ? 'missing' : 'unsure' };
     }
     walked ??= { paths: pathsByName(top) };
     const tail = tailOf(cited);
@@ -135,7 +136,7 @@ export function openProject(root: string, env: Env): Project {
     if (cited.startsWith('../') && !(exact[0] ?? '').startsWith(top + path.sep)) return { is: 'unsure' };
     // `owner/repo` and `and/or` start with no folder of ours.
     const [, first = '', ...rest] = tail.split('/');
-    const startsHere = rest.length > 0 && bases.some((base) => statOf(path.join(base, first))?.isDirectory());
+    const startsHere = rest.length > 0 && bases.some((base) => statIfPresent(path.join(base, first))?.isDirectory());
     if (!startsHere && (form === 'aside' || bases.some((base) => isPackage(first, base)))) return { is: 'unsure' };
     const isFolder = cited.endsWith('/') || rest.length > 1;
     return {

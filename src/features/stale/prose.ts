@@ -9,7 +9,7 @@ const CODE_SPAN = /(`+)([^`]+?)\1(?!`)/g;
 /** `headings` are those that the line is under, the nearest last. A heading is under itself. */
 export type ProseLine = { line: number; text: string; headings: string[]; isHeading: boolean; ignored: boolean };
 
-export const frontMatterOf = (source: string): string =>
+export const instructionFrontMatter = (source: string): string =>
   /^---\n(?:[\w#-].*\n(?:.*\n)*?)---(?:\n|$)/.exec(source)?.[0] ?? '';
 
 const blanks = (text: string): string => ' '.repeat(text.length);
@@ -44,7 +44,7 @@ function uncommented(line: string, inComment: boolean): [text: string, inComment
 
 export function proseOf(source: string): ProseLine[] {
   const prose: ProseLine[] = [];
-  const first = frontMatterOf(source).split('\n').length - 1;
+  const first = instructionFrontMatter(source).split('\n').length - 1;
   const outline: string[] = [];
   let fence: Fence | undefined;
   let [inComment, inList, mayBeCode] = [false, false, true];

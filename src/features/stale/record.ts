@@ -4,15 +4,15 @@ import { iso, type Span } from '../../base/clock.ts';
 import { readBytes, replaceFile } from '../../base/files.ts';
 import { isRecord, tryJson } from '../../base/text.ts';
 import { statePath, type Workspace } from '../../config/workspace.ts';
-import { type Finding, findingText } from './finding.ts';
+import { type StaleLine, staleLineText } from './finding.ts';
 
 const MOST_KEPT = 100;
 
 const fileOf = (workspace: Workspace): string => statePath(workspace, 'stale.json');
 
-export function recordFindings(workspace: Workspace, findings: readonly Finding[]): void {
+export function recordFindings(workspace: Workspace, findings: readonly StaleLine[]): void {
   if (workspace.dryRun) return;
-  const record = { at: iso(workspace.now()), findings: findings.slice(0, MOST_KEPT).map(findingText) };
+  const record = { at: iso(workspace.now()), findings: findings.slice(0, MOST_KEPT).map(staleLineText) };
   if (findings.length === 0) fs.rmSync(fileOf(workspace), { force: true });
   else replaceFile(fileOf(workspace), `${JSON.stringify(record, null, 2)}\n`);
 }

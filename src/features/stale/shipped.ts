@@ -2,11 +2,11 @@
 import path from 'node:path';
 import { Problem } from '../../base/errors.ts';
 import { citationsIn } from './citations.ts';
-import { entriesOf, statOf } from './disk.ts';
-import type { Finding } from './finding.ts';
+import { folderEntries, statIfPresent } from './disk.ts';
+import type { StaleLine } from './finding.ts';
 import { type Loaded, read } from './load.ts';
 import type { Project } from './project.ts';
-import { frontMatterOf, type ProseLine, withoutCode } from './prose.ts';
+import { instructionFrontMatter, type ProseLine, withoutCode } from './prose.ts';
 
 const OPEN =
   /\b(issues?|problems?|bugs?|to-?dos?|backlog|pending|open|outstanding|unresolved|blockers?|planned|in progress|debt)\b/i;
@@ -32,9 +32,9 @@ function isListedAsOpen({ text, headings, isHeading }: ProseLine): boolean {
 
 function saysShipped(file: string): boolean {
   try {
-    if (!statOf(file)?.isFile()) return false;
+    if (!statIfPresent(file)?.isFile()) return false;
     const { source, prose } = read(file);
-    const head = [frontMatterOf(source), ...prose.slice(0, HEAD_LINES).map(({ text }) => text)].join('\n');
+    const head = [instructionFrontMatter(source), ...prose.slice(0, HEAD_LINES).map(({ text }) => text)].join('\n');
     const status = /^\W*(?:status|state)\b.*(?:\n.*)?/im.exec(head)?.[0];
     return status === undefined
       ? /^(#.*[[(:—–-] ?|\W*)SHIPPED\b/m.test(head)
@@ -49,7 +49,7 @@ function saysShipped(file: string): boolean {
 /** The proposals in those folders, each by its file's name and by the id that starts it: `P-12` for `P-12-retry.md`. */
 export function proposalsIn(folders: readonly string[]): Map<string, string> {
   const files = folders
-    .flatMap((folder) => entriesOf(folder).map(({ name }) => path.join(folder, name)))
+    .flatMap((folder) => folderEntries(folder).map(({ name }) => path.join(folder, name)))
     .filter((file) => file.endsWith('.md'));
   return new Map(
     files.flatMap((file) => {
@@ -69,7 +69,7 @@ export function shippedButListed(
   project: Project,
   proposals: ReadonlyMap<string, string>,
   actionState: ActionLookup,
-): Finding[] {
+): StaleLine[] {
   return prose.filter(isListedAsOpen).flatMap(({ line, text }) => {
     const cited = citationsIn(text)
       .map((citation) => project.locate(citation, file))

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { configPath, resolvePath } from '../../config/workspace.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { type Audit, auditInstructions, ownTargets } from './audit.ts';
+import { auditInstructions, type InstructionAudit, ownTargets } from './audit.ts';
 import { entryPoints } from './load.ts';
 import { recordFindings } from './record.ts';
 
@@ -15,7 +15,10 @@ function targetsOf(store: Store, { paths = [], here }: StaleRequest, hasWorkspac
 }
 
 /** Only an audit of the workspace's own instructions is `recorded`: another project's are no business of its loops. */
-export async function findStale(store: Store, request: StaleRequest = {}): Promise<Audit & { recorded: boolean }> {
+export async function findStale(
+  store: Store,
+  request: StaleRequest = {},
+): Promise<InstructionAudit & { recorded: boolean }> {
   const hasWorkspace = fs.existsSync(configPath(store));
   const targets = targetsOf(store, request, hasWorkspace);
   const { maxBytes } = request;

@@ -15,8 +15,8 @@ import {
 import { editedPlanFiles, MOST_PLAN_ARTIFACTS, planArtifacts, planHashOf, signOffOf } from './plan.ts';
 import { linesOfTask, taskById, taskCount } from './queries.ts';
 import { chainBetween, isReturn, objectionTo } from './rules.ts';
-import { findOpenTask, findTask, hasReflection, record, trailHashOf } from './trail.ts';
-import { entryOf, type TaskView, type TrailEntry, unfinishedDependencies, viewOf } from './view.ts';
+import { findOpenTask, findTask, hasReflection, recordStep, trailHashOf } from './trail.ts';
+import { entryOf, type TaskView, type TrailEntry, taskView, unfinishedDependencies } from './view.ts';
 
 export const MOST_DEPENDENCIES = 100;
 
@@ -43,8 +43,8 @@ export function createTask(
     if (actionById(store, id) || hasRun(store, id))
       throw refusal(`${id} is the id of an action or a run. Choose another.`);
     const others = dependsOn.length > 0 ? idsOf(store, dependsOn) : undefined;
-    record(store, { id, state: 'INIT', round: 1 }, { type: 'task.created', ...fields, dependsOn: others }, by);
-    return viewOf(store, id);
+    recordStep(store, { id, state: 'INIT', round: 1 }, { type: 'task.created', ...fields, dependsOn: others }, by);
+    return taskView(store, id);
   });
 }
 
@@ -71,13 +71,13 @@ export function moveTask(
     if (objection) throw refusal(`${task.id} cannot go to ${to}: ${objection}`);
     const round = task.round + Number(isReturn(task.state, to));
     const trailHash = isClosed({ state: to }) ? trailHashOf(trail) : undefined;
-    record(
+    recordStep(
       store,
       { ...task, state: to, round },
       { type: 'task.moved', from: task.state, reason, planHash, trailHash },
       by,
     );
-    return viewOf(store, id);
+    return taskView(store, id);
   });
 }
 
@@ -100,8 +100,8 @@ export function updateTask(store: Store, id: string, update: Update, by: Authors
       if (new Set(all.map(({ file, name }) => file ?? name)).size > MOST_PLAN_ARTIFACTS)
         throw refusal(`A plan has at most ${MOST_PLAN_ARTIFACTS} artifacts. Name the others in one of them.`);
     }
-    record(store, task, { type: 'task.updated', ...update }, by);
-    return viewOf(store, id);
+    recordStep(store, task, { type: 'task.updated', ...update }, by);
+    return taskView(store, id);
   });
 }
 
@@ -117,8 +117,9 @@ export function setDependencies(store: Store, id: string, given: string[], remov
     }
     if (!remove && task.dependsOn.length + dependsOn.length > MOST_DEPENDENCIES)
       throw refusal(`A task has at most ${MOST_DEPENDENCIES} dependencies. Group some under a task of their own.`);
-    if (dependsOn.length > 0) record(store, task, { type: remove ? 'task.unlinked' : 'task.linked', dependsOn }, by);
-    return viewOf(store, id);
+    if (dependsOn.length > 0)
+      recordStep(store, task, { type: remove ? 'task.unlinked' : 'task.linked', dependsOn }, by);
+    return taskView(store, id);
   });
 }
 
@@ -130,7 +131,7 @@ export function recordThought(
   by: Authorship,
 ): TrailEntry {
   return store.transact(() =>
-    entryOf(record(store, findOpenTask(store, id), { type: 'task.thought', thought, content }, by)),
+    entryOf(recordStep(store, findOpenTask(store, id), { type: 'task.thought', thought, content }, by)),
   );
 }
 
@@ -140,16 +141,16 @@ export function signOffPlan(store: Store, id: string, seen: string | undefined, 
     const task = findOpenTask(store, id);
     if (!task.needsSignOff)
       throw refusal(`${task.id} needs no sign-off. "loopkeeper task update ${task.id} --needs-sign-off" makes it.`);
-    const { planHash, signOff } = viewOf(store, id);
+    const { planHash, signOff } = taskView(store, id);
     if (!planHash) throw refusal(`${task.id} is in ${task.state}, and a plan is signed off in PLAN.`);
     if (seen && !planHash.startsWith(seen))
       throw refusal(`The plan of ${task.id} has changed since you read it. "loopkeeper task get ${task.id}" shows it.`);
     if (signOff !== 'given') {
       // So that the trail has the hashes of the very files that were signed off.
       const artifacts = editedPlanFiles(linesOfTask(store, task.id));
-      if (artifacts.length > 0) record(store, task, { type: 'task.updated', artifacts }, by);
-      record(store, task, { type: 'task.signed_off', planHash }, by);
+      if (artifacts.length > 0) recordStep(store, task, { type: 'task.updated', artifacts }, by);
+      recordStep(store, task, { type: 'task.signed_off', planHash }, by);
     }
-    return viewOf(store, id);
+    return taskView(store, id);
   });
 }

@@ -7,7 +7,7 @@ import { proposeVerb } from '../proposal-apply/commands/propose.ts';
 import { skillsCommand } from '../skills/commands/skills.ts';
 import * as operations from './operations.ts';
 import { taskSignOff } from './sign-off.ts';
-import { short, standing, taskParts, tasksTable, trailPart } from './text.ts';
+import { short, taskParts, taskStanding, tasksTable, trailPart } from './text.ts';
 
 const VERBS: Record<string, Verb> = {
   list: commandOf(operations.taskList, {
@@ -24,7 +24,7 @@ const VERBS: Record<string, Verb> = {
     positional: ['title'],
     long: ['description'],
     example: 'loopkeeper task new "Retry the feed" --due 2026-03-06 --needs-sign-off',
-    show: (task) => [standing(task)],
+    show: (task) => [taskStanding(task)],
   }),
   get: commandOf(operations.taskGet, {
     summary: 'show a task and its trail',
@@ -41,7 +41,7 @@ const VERBS: Record<string, Verb> = {
     example: 'loopkeeper task transition T1 GATHER',
     show: (task) => [
       {
-        ...standing(task),
+        ...taskStanding(task),
         text: 'root' in task ? `It is sealed. "loopkeeper prove ${task.id}" proves it.` : undefined,
       },
     ],
@@ -51,13 +51,13 @@ const VERBS: Record<string, Verb> = {
     positional: ['task_id'],
     long: ['plan', 'description'],
     example: 'loopkeeper task update T1 --progress 50 --artifacts docs/audits/feed-audit.md',
-    show: (task) => [standing(task)],
+    show: (task) => [taskStanding(task)],
   }),
   'depends-on': commandOf(operations.taskDependsOn, {
     summary: 'make it wait for others',
     positional: ['task_id', 'depends_on'],
     example: 'loopkeeper task depends-on T2 T1',
-    show: (task) => [standing(task)],
+    show: (task) => [taskStanding(task)],
   }),
   thought: commandOf(operations.thoughtRecord, {
     summary: 'add a thought to its trail',

@@ -12,7 +12,7 @@ import { type Authorship, isClosed, TASK_STATES, THOUGHT_TYPES } from './ledger.
 import { linesOfTask, tasksIn } from './queries.ts';
 import { MOST_RETURNS } from './rules.ts';
 import { currentRoot, finalize, type Sealed, sealClosed } from './sealing.ts';
-import { briefOf, entryOf, type TaskView, viewOf } from './view.ts';
+import { briefOf, entryOf, type TaskView, taskView } from './view.ts';
 
 const LONGEST_TEXT = 20_000;
 
@@ -102,7 +102,7 @@ export const taskUpdate = operation({
   },
   run(store, input, caller) {
     const { progress, artifacts, plan, title } = input;
-    if (input.needs_sign_off === false && viewOf(store, input.task_id).needsSignOff)
+    if (input.needs_sign_off === false && taskView(store, input.task_id).needsSignOff)
       throw usageError('The need for a sign-off cannot be lifted. Ask the operator for it.');
     const update = {
       progress,
@@ -135,7 +135,7 @@ export const taskGet = operation({
   writes: false,
   input: { task_id, limit: maybe('the most lines of the trail, from its end (default: 50)', is.whole(0, 10_000)) },
   run(store, { task_id: id, limit = 50 }) {
-    const task = viewOf(store, id);
+    const task = taskView(store, id);
     const lines = linesOfTask(store, task.id);
     const earlier = Math.max(0, lines.length - limit);
     return { ...task, trail: lines.slice(earlier).map(entryOf), earlier };

@@ -21,7 +21,7 @@ function waitsFor({ waitingFor, signOff }: Brief): string {
 }
 
 /** Where a task stands after a change. */
-export function standing(task: TaskView): Part {
+export function taskStanding(task: TaskView): Part {
   const lines = [
     `${task.id} is in ${stateText(task)}: ${task.title}`,
     task.next.length > 0 ? `Next: ${task.next.join(', ')}.` : '',

@@ -36,7 +36,7 @@ export function findOpenTask(store: Store, id: string): Task {
 }
 
 /** Adds a line and gives it. Call this under the write lock, with the state and round that hold after the line. */
-export function record(
+export function recordStep(
   store: Store,
   { id, state, round }: Pick<Task, 'id' | 'state' | 'round'>,
   change: TaskChange,

@@ -23,7 +23,7 @@ export type TrailEntry = TaskEvent & { seq: number; ts: string; hash: string };
 export const unfinishedDependencies = (store: Store, { dependsOn }: Task): Task[] =>
   dependsOn.flatMap((id) => taskById(store, id) ?? []).filter(({ state }) => state !== 'DONE');
 
-export function viewOf(store: Store, id: string): TaskView {
+export function taskView(store: Store, id: string): TaskView {
   const task = findTask(store, id);
   const trail = linesOfTask(store, task.id);
   const planHash = task.state === 'PLAN' ? planHashOf(task, trail) : undefined;
@@ -40,7 +40,7 @@ export function viewOf(store: Store, id: string): TaskView {
 
 /** A task in a list, without its long parts. */
 export function briefOf(store: Store, id: string): Omit<TaskView, 'description' | 'plan' | 'artifacts'> {
-  const { description: _description, plan: _plan, artifacts: _artifacts, ...brief } = viewOf(store, id);
+  const { description: _description, plan: _plan, artifacts: _artifacts, ...brief } = taskView(store, id);
   return brief;
 }
 

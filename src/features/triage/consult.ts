@@ -43,17 +43,26 @@ export function promptFor(issue: Issue, thread: readonly Comment[]): string {
   });
 }
 
-export const answerSchema = z.object({
+export const triageAnswerSchema = z.object({
   summary: z.string(),
   nextStep: z.string(),
   reply: z.string(),
   helper: z.nullish(z.object({ kind: z.string(), task: z.string() })),
 });
 
-export type Advice = { summary: string; nextStep: string; reply: string; helper?: { kind: string; task: string } };
+export type TriageAdvice = {
+  summary: string;
+  nextStep: string;
+  reply: string;
+  helper?: { kind: string; task: string };
+};
 
 /** A helper of a kind that the operator has not listed is dropped. A blank answer is no draft, and is asked for again. */
-export function vet({ redact }: Workspace, answer: z.output<typeof answerSchema>, kinds: readonly string[]): Advice {
+export function vetTriageAnswer(
+  { redact }: Workspace,
+  answer: z.output<typeof triageAnswerSchema>,
+  kinds: readonly string[],
+): TriageAdvice {
   const line = (text: string): string => oneLine(redact(printable(text)), LONGEST.line);
   const { helper } = answer;
   const advice = {

@@ -8,12 +8,16 @@ import { CONFIG_FILE, type Workspace } from '../../config/workspace.ts';
 
 const DEFAULT_MOST = 1000;
 
-export type Source = { repos: string[] } | { saved: Issue[] };
+export type IssueSource = { repos: string[] } | { saved: Issue[] };
 
-export type Gathered = { issues: Issue[]; faults: string[] };
+export type GatheredIssues = { issues: Issue[]; faults: string[] };
 
 /** Checks what the operator asked for, before a run begins. `from` is a file of gh's JSON, or `-` for stdin. */
-export async function sourceOf(workspace: Workspace, given: readonly string[] = [], from?: string): Promise<Source> {
+export async function sourceOf(
+  workspace: Workspace,
+  given: readonly string[] = [],
+  from?: string,
+): Promise<IssueSource> {
   const named = (given.length > 0 ? given : (workspace.config.triage?.repos ?? [])).map(readRepo);
   const repos = [...new Map(named.map((repo) => [repo.toLowerCase(), repo])).values()];
   if (from !== undefined) {
@@ -28,10 +32,14 @@ export async function sourceOf(workspace: Workspace, given: readonly string[] = 
 }
 
 /** One repository that cannot be read does not hold up the others. */
-export async function gather(workspace: Workspace, source: Source, signal?: AbortSignal): Promise<Gathered> {
+export async function gatherIssues(
+  workspace: Workspace,
+  source: IssueSource,
+  signal?: AbortSignal,
+): Promise<GatheredIssues> {
   if ('saved' in source) return { issues: source.saved, faults: [] };
   const most = workspace.config.triage?.maxIssues ?? DEFAULT_MOST;
-  const gathered: Gathered = { issues: [], faults: [] };
+  const gathered: GatheredIssues = { issues: [], faults: [] };
   for (const repo of source.repos) {
     try {
       const { issues, isCut } = await openIssues(workspace, repo, most, signal);

@@ -7,7 +7,7 @@ import type { Action, ActionState } from '../../core/actions/ledger.ts';
 import { actionsOn } from '../../core/actions/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { spawnById } from '../spawn/queries.ts';
-import { type Advice, clip } from './consult.ts';
+import { clip, type TriageAdvice } from './consult.ts';
 
 const EXCERPT = 1500;
 
@@ -58,7 +58,7 @@ async function file(store: Store, issue: Issue, kind: string, content: string, o
 export async function requestHelper(
   store: Store,
   issue: Issue,
-  { kind, task }: NonNullable<Advice['helper']>,
+  { kind, task }: NonNullable<TriageAdvice['helper']>,
   origin: Origin,
 ): Promise<HelperRequest> {
   const earlier = requestsFor(store, issue, kind, origin).findLast((action) => !failedToStart(store, action));

@@ -4,13 +4,18 @@ import { count } from '../../base/format.ts';
 import { inline, type Part, quoted, toMarkdown } from '../../base/markdown.ts';
 import { oneLine } from '../../base/text.ts';
 import { stateText } from '../../core/actions/ledger.ts';
-import type { Advice } from './consult.ts';
+import type { TriageAdvice } from './consult.ts';
 import type { HelperRequest } from './helper.ts';
 import type { Ranked } from './rank.ts';
 
 const ROWS = 10;
 
-export type Draft = Omit<Advice, 'helper'> & { ref: string; title: string; url: string; helper: HelperRequest | null };
+export type Draft = Omit<TriageAdvice, 'helper'> & {
+  ref: string;
+  title: string;
+  url: string;
+  helper: HelperRequest | null;
+};
 
 export type RankedIssue = ReturnType<typeof rankedIssue>;
 

@@ -8,8 +8,8 @@ import { addToDailyMemory, dailyMemoryFile } from '../../core/workspace/daily-me
 import { requireMemory } from '../../core/workspace/memory-folder.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { asRun, type Work } from '../../kit/loop.ts';
-import { answerSchema, instructions, promptFor, SHOWN, vet } from './consult.ts';
-import { gather, type Source, sourceOf } from './gather.ts';
+import { instructions, promptFor, SHOWN, triageAnswerSchema, vetTriageAnswer } from './consult.ts';
+import { gatherIssues, type IssueSource, sourceOf } from './gather.ts';
 import { type HelperRequest, requestAgain, requestHelper } from './helper.ts';
 import { rank } from './rank.ts';
 import { type Draft, memorySection, type RankedIssue, rankedIssue } from './report.ts';
@@ -56,13 +56,13 @@ export async function issueTriage(store: Store, request: TriageRequest = {}): Pr
   return asRun(store, ISSUE_TRIAGE, (signal) => triage(store, source, top, signal), request.force);
 }
 
-async function triage(store: Store, source: Source, most: number, signal?: AbortSignal): Promise<Triaged> {
+async function triage(store: Store, source: IssueSource, most: number, signal?: AbortSignal): Promise<Triaged> {
   // Before anything is paid for that could not then be written down.
   requireMemory(store);
   const model = modelNameFor(store, ISSUE_TRIAGE) ?? null;
   const how = model ? 'drafted' : 'listed';
   const seenOn = lookBack(store, how);
-  const { issues, faults } = await gather(store, source, signal);
+  const { issues, faults } = await gatherIssues(store, source, signal);
   const ranking = rank(issues, store.config.triage, store.now());
   const top = ranking.slice(0, most).map(({ issue }) => ({ issue, on: seenOn(issue) }));
   const fresh = top.flatMap(({ issue, on }) => (on ? [] : [issue]));
@@ -128,8 +128,8 @@ async function draftAll({ store, faults, signal }: Desk, model: string, issues: 
     const ref = refOf(issue);
     const ask = async () => {
       const prompt = promptFor(issue, await latestComments(store, issue, SHOWN.comments, signal));
-      const question = { job: ISSUE_TRIAGE, model, system: instructions(kinds), prompt, schema: answerSchema };
-      return vet(store, await askModel(store, question, signal), kinds);
+      const question = { job: ISSUE_TRIAGE, model, system: instructions(kinds), prompt, schema: triageAnswerSchema };
+      return vetTriageAnswer(store, await askModel(store, question, signal), kinds);
     };
     const advice = await ask().catch(noting(faults, `${ref} has no draft yet`));
     if (advice instanceof Problem) {

@@ -6,7 +6,7 @@ import { type CommonOptions, type Definition, open, wholeNumber, withCommonFlags
 import { present } from '../../kit/cli/output.ts';
 import { toTerminal } from '../../kit/cli/terminal.ts';
 import { setTrust, trustHistory } from './operator.ts';
-import { scoreText } from './rules.ts';
+import { trustScoreText } from './rules.ts';
 import { type TrustScore, trustScores } from './scores.ts';
 
 const NONE = 'No domain of trust is configured, so the policy alone decides. To add one, set trust.domains.NAME.kinds.';
@@ -19,8 +19,8 @@ function decimal(text: string): number {
 function scoresPart(scores: readonly TrustScore[]): Part {
   const rows = scores.map(({ domain, score, ceiling, level, next, kinds }) => [
     domain,
-    scoreText(score),
-    scoreText(ceiling),
+    trustScoreText(score),
+    trustScoreText(ceiling),
     level,
     next && level !== 'block' ? `${next.level} after ${count(next.kept, 'kept action')}` : '',
     kinds.join(', '),
@@ -49,7 +49,7 @@ export const trustCommand: Definition = (parent, context) => {
     const told = trustHistory(store, name, options.limit);
     const rows = told.changes.map(({ ts, from, to, cause, action = '', why }) => [
       wallMinute(Date.parse(ts), store.config.timezone),
-      `${scoreText(from)} → ${scoreText(to)}`,
+      `${trustScoreText(from)} → ${trustScoreText(to)}`,
       cause.replace('_', ' '),
       `${action} ${why}`,
     ]);

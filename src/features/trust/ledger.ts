@@ -2,12 +2,12 @@
 import type { Line } from '../../ledger/lines.ts';
 import type { Tables } from '../../ledger/tables.ts';
 
-export type Outcome = 'kept' | 'failed' | 'rolled_back' | 'undone';
+export type TrustOutcome = 'kept' | 'failed' | 'rolled_back' | 'undone';
 
 export type TrustChanged = {
   type: 'trust.changed';
   domain: string;
-  cause: Outcome | 'opened' | 'unused' | 'operator';
+  cause: TrustOutcome | 'opened' | 'unused' | 'operator';
   from: number;
   to: number;
   why: string;

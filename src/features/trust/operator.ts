@@ -10,7 +10,7 @@ import type { Line } from '../../ledger/lines.ts';
 import { type Domain, domainsOf } from './domains.ts';
 import type { TrustChanged } from './ledger.ts';
 import { latestTrust } from './queries.ts';
-import { change, scoreOf, standingOf, type TrustScore } from './scores.ts';
+import { change, type TrustScore, trustScoreOf, trustStanding } from './scores.ts';
 
 function findDomain(store: Store, name: string): Domain {
   const domains = domainsOf(store);
@@ -22,7 +22,7 @@ function findDomain(store: Store, name: string): Domain {
 
 /** The latest changes, oldest first. */
 export function trustHistory(store: Store, name: string, most: number): TrustScore & { changes: Line<TrustChanged>[] } {
-  return { ...scoreOf(store, findDomain(store, name)), changes: latestTrust(store, name, most).reverse() };
+  return { ...trustScoreOf(store, findDomain(store, name)), changes: latestTrust(store, name, most).reverse() };
 }
 
 /** The way back from `block`, and the way to take trust away at once. */
@@ -35,8 +35,8 @@ export function setTrust(store: Store, name: string, score: number, reason?: str
   }
   const why = `set by the operator${reason ? `: ${oneLine(store.redact(reason))}` : ''}`;
   store.transact(() => {
-    const standing = standingOf(store, domain);
+    const standing = trustStanding(store, domain);
     store.append(actionLedger, ...standing.owed, change(domain, standing, score, 'operator', why));
   });
-  return scoreOf(store, domain);
+  return trustScoreOf(store, domain);
 }

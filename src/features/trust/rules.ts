@@ -2,10 +2,10 @@
 import type { Level } from '../../config/keys/policy.ts';
 import type { Mode } from '../../config/schema.ts';
 import type { ActionState } from '../../core/actions/ledger.ts';
-import type { Outcome } from './ledger.ts';
+import type { TrustOutcome } from './ledger.ts';
 
 /** One failure undoes five successes. */
-const STEPS: Record<Outcome | 'unused', number> = {
+const STEPS: Record<TrustOutcome | 'unused', number> = {
   kept: 0.02,
   failed: -0.1,
   rolled_back: -0.1,
@@ -13,8 +13,8 @@ const STEPS: Record<Outcome | 'unused', number> = {
   unused: -0.01,
 };
 
-export const outcomeOf = (state: ActionState): Outcome | undefined =>
-  Object.hasOwn(STEPS, state) ? (state as Outcome) : undefined;
+export const trustOutcomeOf = (state: ActionState): TrustOutcome | undefined =>
+  Object.hasOwn(STEPS, state) ? (state as TrustOutcome) : undefined;
 
 /** Loosest first. */
 const LEVELS: readonly Level[] = ['allow', 'allow_if_mandated', 'warn', 'escalate', 'block'];
@@ -28,7 +28,7 @@ export type Terms = { ceiling: number; thresholds: Thresholds; loosest: Level };
 const within = (score: number, least: number, most: number): number =>
   Math.min(most, Math.max(least, Math.round(score * 1e6) / 1e6));
 
-export const afterOutcome = (score: number, outcome: Outcome, { ceiling }: Terms): number =>
+export const afterOutcome = (score: number, outcome: TrustOutcome, { ceiling }: Terms): number =>
   within(score + STEPS[outcome], 0, ceiling);
 
 /** Disuse stops short of `block`: a blocked domain cannot be used, so it could never earn its way back. */
@@ -47,4 +47,4 @@ export function modeAt(level: Level, mandated: boolean): Mode {
   return level === 'allow' || (mandated && level !== 'escalate') ? 'auto' : 'draft';
 }
 
-export const scoreText = (score: number): string => score.toFixed(4).replace(/0{1,2}$/, '');
+export const trustScoreText = (score: number): string => score.toFixed(4).replace(/0{1,2}$/, '');

@@ -7,7 +7,7 @@ import type { ActionKind, Proposal } from '../../core/actions/ledger.ts';
 import { headline } from '../../core/actions/proposal.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { type Domain, domainsOf } from './domains.ts';
-import type { Outcome, TrustChanged } from './ledger.ts';
+import type { TrustChanged, TrustOutcome } from './ledger.ts';
 import { latestTrust, usesDuring } from './queries.ts';
 import { afterDisuse, afterOutcome, levelAt } from './rules.ts';
 
@@ -15,7 +15,7 @@ import { afterDisuse, afterOutcome, levelAt } from './rules.ts';
 type Standing = { score: number; through: string; owed: TrustChanged[] };
 
 /** Disuse counts from the moment that a day is over, so a decision does not depend on upkeep having run. */
-export function standingOf(store: Store, domain: Domain): Standing {
+export function trustStanding(store: Store, domain: Domain): Standing {
   const zone = store.config.timezone;
   const today = dateAt(store.now(), zone);
   const [last] = latestTrust(store, domain.name, 1);
@@ -45,11 +45,11 @@ export function change(
 }
 
 /** The lines to append along with a step of these actions. There are none for an action in no domain. */
-export function trustLines(store: Store, actions: readonly Proposal[], outcome?: Outcome): TrustChanged[] {
+export function trustLines(store: Store, actions: readonly Proposal[], outcome?: TrustOutcome): TrustChanged[] {
   return domainsOf(store).flatMap((domain) => {
     const own = actions.filter((action) => action.domain === domain.name);
     if (own.length === 0) return [];
-    const { owed: lines, score, through } = standingOf(store, domain);
+    const { owed: lines, score, through } = trustStanding(store, domain);
     if (!outcome) return lines;
     for (const action of own) {
       const from = lines.at(-1)?.to ?? score;
@@ -70,9 +70,9 @@ export type TrustScore = {
   next: { level: Level; score: number; kept: number } | null;
 };
 
-export function scoreOf(store: Store, domain: Domain): TrustScore {
+export function trustScoreOf(store: Store, domain: Domain): TrustScore {
   const { name, kinds, ceiling, thresholds } = domain;
-  const { score } = standingOf(store, domain);
+  const { score } = trustStanding(store, domain);
   const level = levelAt(score, domain);
   let [reached, kept] = [score, 0];
   for (; reached < ceiling && levelAt(reached, domain) === level; kept += 1)
@@ -83,4 +83,5 @@ export function scoreOf(store: Store, domain: Domain): TrustScore {
 }
 
 /** Empty when no domain is configured. */
-export const trustScores = (store: Store): TrustScore[] => domainsOf(store).map((domain) => scoreOf(store, domain));
+export const trustScores = (store: Store): TrustScore[] =>
+  domainsOf(store).map((domain) => trustScoreOf(store, domain));

@@ -6,7 +6,7 @@ import type { Store } from '../../core/workspace/store.ts';
 import { domainsOf } from './domains.ts';
 import type { TrustChanged } from './ledger.ts';
 import { uncredited } from './queries.ts';
-import { standingOf, trustLines } from './scores.ts';
+import { trustLines, trustStanding } from './scores.ts';
 
 const DEFAULT_KEPT_AFTER_HOURS = 24;
 
@@ -21,7 +21,7 @@ export function settleTrust(store: Store): TrustChanged[] {
   return store.transact(() => {
     const lines = domains.flatMap((domain) => {
       const kept = uncredited(store, domain.name, until).flatMap((id) => actionById(store, id) ?? []);
-      return kept.length > 0 ? trustLines(store, kept, 'kept') : standingOf(store, domain).owed;
+      return kept.length > 0 ? trustLines(store, kept, 'kept') : trustStanding(store, domain).owed;
     });
     store.append(actionLedger, ...lines);
     return lines;

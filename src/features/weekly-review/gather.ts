@@ -6,7 +6,7 @@ import { oneLine } from '../../base/text.ts';
 import { type ActionState, stateOf } from '../../core/actions/ledger.ts';
 import { waitingActions } from '../../core/actions/pending.ts';
 import { headline } from '../../core/actions/proposal.ts';
-import { linesAfter, linesOf } from '../../core/actions/queries.ts';
+import { linesAfter, linesOfAction } from '../../core/actions/queries.ts';
 import { openAlertBook } from '../../core/alerts/book.ts';
 import {
   type AlertBudget,
@@ -17,12 +17,12 @@ import {
 } from '../../core/alerts/standing.ts';
 import { alertId } from '../../core/alerts/state.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { type GateStatus, gateStatuses } from '../equilibrium/gates.ts';
-import { type Entry, entriesDuring, snapshotsDuring } from '../equilibrium/queries.ts';
+import { type EquilibriumGateStatus, equilibriumGateStatuses } from '../equilibrium/gates.ts';
+import { type EquilibriumLine, entriesDuring, snapshotsDuring } from '../equilibrium/queries.ts';
 import { trustChanges } from '../trust/queries.ts';
 import { type TrustScore, trustScores } from '../trust/scores.ts';
 import { type Scores, scoresOfWeek } from './scores.ts';
-import { type Spend, spendDuring } from './spend.ts';
+import { spendDuring, type WeekSpend } from './spend.ts';
 
 export type ChangeNews = { id: string; change: string; why: string };
 
@@ -31,9 +31,9 @@ export type Review = {
   from: string;
   until: string;
   scores: Scores;
-  gates: (GateStatus & { closings: number })[];
-  thresholdChanges: Entry<'threshold'>[];
-  spend: Spend & { weekBeforeRealUsd: number };
+  gates: (EquilibriumGateStatus & { closings: number })[];
+  thresholdChanges: EquilibriumLine<'threshold'>[];
+  spend: WeekSpend & { weekBeforeRealUsd: number };
   /** Each action is in one list, by how the week left it. */
   changes: Record<'applied' | 'kept' | 'rolledBack' | 'failed', ChangeNews[]> & { pending: number };
   trust: (TrustScore & { weekAgo: number })[];
@@ -59,7 +59,8 @@ function changesDuring(store: Store, { start, end }: Span): Review['changes'] {
   // What has no probation stays `applied`, and only its domain's trust records that it was kept.
   for (const { cause, action, ts } of trustChanges(store, { since: start })) {
     if (cause !== 'kept' || !action || Date.parse(ts) >= end) continue;
-    const line = latest.get(action)?.line ?? linesOf(store, action).findLast((each) => stateOf(each) === 'applied');
+    const line =
+      latest.get(action)?.line ?? linesOfAction(store, action).findLast((each) => stateOf(each) === 'applied');
     if (line && stateOf(line) === 'applied') latest.set(action, { line, state: 'kept' });
   }
   const list = (...states: ActionState[]): ChangeNews[] =>
@@ -96,7 +97,7 @@ export async function gatherReview(store: Store): Promise<Review> {
     from: iso(week.start - 1),
     until: iso(now),
     scores: scoresOfWeek(withSnapshots(week), withSnapshots(before)),
-    gates: gateStatuses(store).map((each) => ({
+    gates: equilibriumGateStatuses(store).map((each) => ({
       ...each,
       closings: closings.filter(({ gate }) => gate === each.gate).length,
     })),

@@ -11,13 +11,14 @@ import { reviewLetter, reviewReport, reviewTitle } from './report.ts';
 type Written = Review & { file: string; undelivered: string | null };
 
 /** Not in memory, which agents read and dream-digest copies into the brain. */
-export const pageOf = (store: Store, date: string): string => statePath(store, 'reviews', `weekly-review-${date}.md`);
+export const reviewFile = (store: Store, date: string): string =>
+  statePath(store, 'reviews', `weekly-review-${date}.md`);
 
 /** Writes the week's page, and sends a letter that points to it. A rerun renews the page, and sends no second letter. */
 export async function weeklyReview(store: Store, { send = true } = {}): Promise<Written> {
   const zone = store.config.timezone;
   const review = await gatherReview(store);
-  const file = pageOf(store, review.date);
+  const file = reviewFile(store, review.date);
   if (store.dryRun) return { ...review, file, undelivered: null };
 
   makePrivate(file);

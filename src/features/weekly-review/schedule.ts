@@ -7,7 +7,7 @@ import { budgetIsOn } from '../../core/alerts/budget.ts';
 import { alertId } from '../../core/alerts/state.ts';
 import { today } from '../../core/workspace/daily-memory.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { pageOf, weeklyReview } from './review.ts';
+import { reviewFile, weeklyReview } from './review.ts';
 
 const isGoverned = ({ config }: Store): boolean =>
   budgetIsOn(config) || Object.keys({ ...config.equilibrium?.dimensions, ...config.trust?.domains }).length > 0;
@@ -15,7 +15,7 @@ const isGoverned = ({ config }: Store): boolean =>
 /** With a notifier it is the letter that counts: a page from `--no-send`, or from before a crash, has told nobody. */
 async function hadReviewThisWeek(store: Store): Promise<boolean> {
   const dates = Array.from({ length: 7 }, (_, back) => addDays(today(store), -back));
-  if (!hasNotifier(store)) return dates.some((date) => fs.existsSync(pageOf(store, date)));
+  if (!hasNotifier(store)) return dates.some((date) => fs.existsSync(reviewFile(store, date)));
   const { alerts } = (await openAlertBook({ ...store, dryRun: true })).state;
   return dates.some((date) => alerts.has(alertId({ kind: 'review', subject: date })));
 }

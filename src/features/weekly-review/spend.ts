@@ -4,9 +4,9 @@ import { groupBy } from '../../base/lists.ts';
 import { addUp, type CostSum, costsDuring } from '../../core/money/costs.ts';
 import type { Store } from '../../core/workspace/store.ts';
 
-export type Spend = CostSum & { unknownRuns: number; byJob: (CostSum & { job: string })[] };
+export type WeekSpend = CostSum & { unknownRuns: number; byJob: (CostSum & { job: string })[] };
 
-export function spendDuring(store: Store, span: Span): Spend {
+export function spendDuring(store: Store, span: Span): WeekSpend {
   const costs = costsDuring(store, span, pricer(store.config.prices));
   const byJob = [...groupBy(costs, ({ job }) => job)]
     .map(([job, own]) => ({ job, ...addUp(own) }))

@@ -7,11 +7,18 @@ import { itemsOf } from '../../kit/cli/parts.ts';
 import { toTerminal } from '../../kit/cli/terminal.ts';
 import type { Backup } from '../backup/backup.ts';
 import { reviewIfDue } from '../weekly-review/schedule.ts';
-import { DIGEST_DAYS, type Upkept, workspaceUpkeep } from './upkeep.ts';
+import { DIGEST_DAYS, type UpkeepResult, workspaceUpkeep } from './upkeep.ts';
 
 type Options = CommonOptions & { to?: string; force?: boolean };
 
-const NOTHING: Upkept = { chores: [], backup: undefined, removedDigests: [], prunedPages: [], faults: [], idle: true };
+const NOTHING: UpkeepResult = {
+  chores: [],
+  backup: undefined,
+  removedDigests: [],
+  prunedPages: [],
+  faults: [],
+  idle: true,
+};
 
 export const workspaceUpkeepCommand: Definition = (command, context) => {
   command
@@ -44,7 +51,7 @@ function saved({ files, bytes, savedTo }: Backup, dryRun: boolean): string[] {
 }
 
 function report(
-  { chores, backup, removedDigests: digests, prunedPages: pages, faults }: Upkept,
+  { chores, backup, removedDigests: digests, prunedPages: pages, faults }: UpkeepResult,
   dryRun = false,
 ): Part[] {
   const removed = dryRun ? 'Would remove' : 'Removed';

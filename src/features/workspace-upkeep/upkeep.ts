@@ -38,7 +38,7 @@ const choresInOrder = (others: readonly Chore[]): Chore[] => [
   archiveLedgers,
 ];
 
-export type Upkept = Work & {
+export type UpkeepResult = Work & {
   chores: string[];
   backup: Backup | undefined;
   removedDigests: string[];
@@ -48,8 +48,8 @@ export type Upkept = Work & {
 export function workspaceUpkeep(
   store: Store,
   { to, force, others = [] }: { to?: string; force?: boolean; others?: Chore[] } = {},
-): Promise<Upkept | Skip> {
-  async function work(signal?: AbortSignal): Promise<Upkept> {
+): Promise<UpkeepResult | Skip> {
+  async function work(signal?: AbortSignal): Promise<UpkeepResult> {
     const faults: string[] = [];
     const chores: string[] = [];
     for (const chore of choresInOrder(others))

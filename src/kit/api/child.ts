@@ -9,12 +9,12 @@ import { isRecord, oneLine, tryJson } from '../../base/text.ts';
 import type { Workspace } from '../../config/workspace.ts';
 
 /** `operand` and `text` may be anything: neither is taken for a flag. */
-export type Order = { verb: string; flags?: string[]; operand?: string; text?: string; stdin?: string };
+export type ChildRequest = { verb: string; flags?: string[]; operand?: string; text?: string; stdin?: string };
 
 /** `printed` is its `--json`. It rejects with the command's own message and exit code. */
-export type Apart = { pid: number | undefined; printed: Promise<Record<string, unknown>> };
+export type ChildCommand = { pid: number | undefined; printed: Promise<Record<string, unknown>> };
 
-export function commandApart(workspace: Workspace, order: Order): Apart {
+export function startCommand(workspace: Workspace, order: ChildRequest): ChildCommand {
   const { verb, flags = [], stdin = '' } = order;
   const words = [order.operand, order.text].filter((word) => word !== undefined);
   const [node, launcher] = ownProgram('loopkeeper');

@@ -4,7 +4,7 @@
 import { iso } from '../../base/clock.ts';
 import { EXIT, isBug } from '../../base/errors.ts';
 import type { Status } from '../../core/health/status.ts';
-import { commandApart } from './child.ts';
+import { startCommand } from './child.ts';
 import type { Visit } from './env.ts';
 import { failureOf, HttpProblem } from './failure.ts';
 
@@ -29,7 +29,7 @@ async function statusApart({ regardless }: Visit): Promise<Record<string, unknow
   const order = { verb: 'status', flags: [`--at=${iso(workspace.now())}`] };
   const printed =
     underWay.get(workspace.home) ??
-    commandApart(workspace, order).printed.finally(() => underWay.delete(workspace.home));
+    startCommand(workspace, order).printed.finally(() => underWay.delete(workspace.home));
   underWay.set(workspace.home, printed);
   return printed;
 }

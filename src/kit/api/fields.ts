@@ -7,7 +7,7 @@ import type { Workspace } from '../../config/workspace.ts';
 import { LONGEST } from '../../features/agent-loops/messages.ts';
 import * as is from '../fields.ts';
 import { about, maybe } from '../fields.ts';
-import type { Page, Paging } from './paging.ts';
+import type { Paging, ResultPage } from './paging.ts';
 
 const USUAL_PAGE = 50;
 
@@ -19,7 +19,7 @@ export const paged = {
 export const paging = ({ limit = USUAL_PAGE, cursor }: Partial<Paging>): Paging => ({ limit, cursor });
 
 /** A page under the key that the command gives its list. */
-export const listed = <T>(key: string, { items, next }: Page<T>, json = (item: T): unknown => item): object => ({
+export const listed = <T>(key: string, { items, next }: ResultPage<T>, json = (item: T): unknown => item): object => ({
   [key]: items.map((item) => json(item)),
   next,
 });

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Skip } from '../../core/jobs/gate-rules.ts';
 import { holderOf, lockFile } from '../../core/runs/job-lock.ts';
 import { hasRun, lastSkip } from '../../core/runs/queries.ts';
-import { commandApart, type Order } from './child.ts';
+import { type ChildRequest, startCommand } from './child.ts';
 import type { Visit } from './env.ts';
 import { HttpProblem, isLockedOut } from './failure.ts';
 
@@ -19,7 +19,7 @@ export type Launched = { job: string } & (
 /** Each job's triggers take turns, so that a burst of webhooks is not a burst of processes. */
 const queues = new Map<string, { waiting: number; last: Promise<unknown> }>();
 
-export async function launch(visit: Visit, job: string, order: Order): Promise<Launched> {
+export async function launch(visit: Visit, job: string, order: ChildRequest): Promise<Launched> {
   const queue = queues.get(job) ?? { waiting: 0, last: Promise.resolve() };
   if (queue.waiting >= MOST_WAITING)
     throw new HttpProblem(429, `${MOST_WAITING} triggers of ${job} are waiting already. Send this one again later.`);
@@ -37,9 +37,9 @@ export async function launch(visit: Visit, job: string, order: Order): Promise<L
 }
 
 /** The process prints only as it ends. Before that, its note in the job's lock file shows that the gate has answered. */
-async function start({ read, write }: Visit, job: string, order: Order): Promise<Launched> {
+async function start({ read, write }: Visit, job: string, order: ChildRequest): Promise<Launched> {
   const workspace = await write();
-  const { pid, printed } = commandApart(workspace, order);
+  const { pid, printed } = startCommand(workspace, order);
   for (;;) {
     const ended = await Promise.race([printed, sleep(POLL_MS)]);
     if (ended) {

@@ -11,7 +11,7 @@ import type { Queries } from '../../ledger/tables.ts';
 export type Paging = { limit: number; cursor?: string };
 
 /** A filtered page may be short, or empty, and still have a `next`. */
-export type Page<T> = { items: T[]; next: string | null };
+export type ResultPage<T> = { items: T[]; next: string | null };
 
 /** No index has a run's status or a cycle's state, so a page looks for one among this many at the most. */
 const RUNS_SEARCHED = 5000;
@@ -27,7 +27,7 @@ function readCursor(cursor: string | undefined, parts: number): number[] {
 }
 
 /** For a list that is short enough to be had whole. */
-export function pageOf<T>(all: readonly T[], { limit, cursor }: Paging): Page<T> {
+export function resultPage<T>(all: readonly T[], { limit, cursor }: Paging): ResultPage<T> {
   const start = Math.max(0, readCursor(cursor, 1)[0] ?? 0);
   return { items: all.slice(start, start + limit), next: start + limit < all.length ? String(start + limit) : null };
 }
@@ -40,7 +40,7 @@ export type RunFilter = { job?: string; status?: string; since?: number };
 export function runsPage(
   index: Queries,
   { job, status, since = -END, limit, cursor }: RunFilter & Paging,
-): Page<Launch> {
+): ResultPage<Launch> {
   const [at = END, row = END] = readCursor(cursor, 2);
   const isOpen = status === 'running';
   const from = `FROM runs ${isOpen ? "INDEXED BY runs_open WHERE status = 'running' AND" : 'WHERE'}
@@ -76,7 +76,7 @@ export function cyclesPage(
   job: string,
   { since = -END, limit, cursor }: Pick<RunFilter, 'since'> & Paging,
   keep?: (cycle: LoopRun) => boolean,
-): Page<LoopRun> {
+): ResultPage<LoopRun> {
   const [before = END] = readCursor(cursor, 1);
   const rows = index.all<{ run: string; seq: number; at: number }>(
     'SELECT run, seq, at FROM loop_runs WHERE job = ? AND seq < ? ORDER BY seq DESC LIMIT ?',
@@ -95,7 +95,10 @@ export function cyclesPage(
 }
 
 /** By when each was proposed, which no later decision changes. */
-export function actionsPage(index: Queries, { state, limit, cursor }: { state?: ActionState } & Paging): Page<Action> {
+export function pageOfActions(
+  index: Queries,
+  { state, limit, cursor }: { state?: ActionState } & Paging,
+): ResultPage<Action> {
   const [before = END] = readCursor(cursor, 1);
   const rows = index.all<{ id: string; row: number }>(
     `SELECT id, first_seq AS row FROM actions WHERE ${state ? 'state = ? AND' : ''} first_seq < ? ORDER BY first_seq DESC LIMIT ?`,

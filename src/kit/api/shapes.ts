@@ -6,7 +6,7 @@ export const [orNull, optional, list, object] = [z.nullable, z.optional, z.array
 
 export const anyObject = object({});
 
-export const pageOf = (key: string, item: z.core.$ZodShape) => ({ [key]: list(object(item)), next: orNull(text) });
+export const pageShape = (key: string, item: z.core.$ZodShape) => ({ [key]: list(object(item)), next: orNull(text) });
 
 export const action = { id: text, kind: text, target: text, state: text, source: text, why: text, decidedAt: text };
 
@@ -25,7 +25,7 @@ const started = { run: text, job: text, status: text, startedAt: text };
 
 export const run = { ...started, durationMs: optional(number), error: optional(text), outcome: optional(text) };
 
-export const message = {
+export const messageShape = {
   ...{ id: text, kind: text, job: text, on: orNull(text), state: text },
   ...{ content: text, ts: text, takenBy: orNull(text) },
 };
@@ -55,9 +55,9 @@ export const cycle = {
   ...{ question: orNull(text), answer: orNull(text), filesChanged: list(text), spend: object(spending) },
 };
 
-export const runPage = {
+export const runPageShape = {
   ...{ ...cycle, phases: z.record(text, text), report: orNull(text), grade: orNull(anyObject) },
-  ...{ actions: list(object(action)), comments: list(object(message)) },
+  ...{ actions: list(object(action)), comments: list(object(messageShape)) },
   calls: object({ count: number, listed: list(object(call)), byModel: list(object(spending)) }),
   timeline: list(object({ ts: text, layer: text, message: text })),
 };
@@ -72,12 +72,12 @@ export const piece = {
   size: number,
 };
 
-export const launch = {
+export const launchShape = {
   ...{ job: text, launch: flag, run: optional(text) },
   ...{ skip: optional(text), reason: optional(text), kept: optional(flag) },
 };
 
-export const schedule = {
+export const scheduleShape = {
   ...{ job: text, version: text, enabled: flag, schedule: orNull(text), hours: orNull(text) },
   ...{ intervalMinutes: orNull(number), maxDailyRuns: orNull(number), maxRunUsd: orNull(number) },
   configProblem: orNull(text),

@@ -9,20 +9,20 @@ import { toTerminal } from './terminal.ts';
 import { actionLine } from './wording.ts';
 
 /** A report's parts are cut and have their spaces folded, and in a diff or an argument every space counts. */
-export const verbatim = (text: string, margin = '| '): string[] =>
+export const verbatimLines = (text: string, margin = '| '): string[] =>
   printable(text)
     .replace(/\n$/, '')
     .split('\n')
     .map((line) => `  ${margin}${line}`);
 
 export function outputLines({ result }: Action): string[] {
-  return result?.output.trim() ? ['  Output:', ...verbatim(result.output)] : [];
+  return result?.output.trim() ? ['  Output:', ...verbatimLines(result.output)] : [];
 }
 
 /** Exactly what the action does, and what it printed if it has run. */
 export function exactLines(store: Store, action: Action): string[] {
   const margin = action.kind === 'memory_merge' ? '' : undefined;
-  const body = action.kind === 'cron_edit' ? [] : verbatim(executableOf(action), margin);
+  const body = action.kind === 'cron_edit' ? [] : verbatimLines(executableOf(action), margin);
   return [`  ${oneLine(leadOf(store, action), 1000)}`, ...body, ...outputLines(action)];
 }
 

@@ -7,7 +7,7 @@ import { grounds, leadOf, whyWaiting } from '../../core/actions/wording.ts';
 import { shortId } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { diffText, dotted, type Fact, facts, fold, verbatim } from './blocks.ts';
-import { button, command, form } from './forms.ts';
+import { button, commandButton, form } from './forms.ts';
 import { badge } from './marks.ts';
 import { type Content, type Html, html } from './markup.ts';
 import { actionLink, address, fromNow, jobLink, runLink, served, timeOf, type View } from './view.ts';
@@ -33,7 +33,7 @@ export function origin(view: View, action: Action): Content {
 
 function decision({ id }: Action, canApprove: boolean): Html {
   const reason = html`<input name="reason" maxlength="500" placeholder="Why not?" aria-label="Reason for denying">`;
-  return html`<div class="controls">${canApprove && command(`approve-${id}`, 'Approve', { path: address`/actions/${id}/approve`, done: 'Approved.' }, {}, 'primary')}${form(
+  return html`<div class="controls">${canApprove && commandButton(`approve-${id}`, 'Approve', { path: address`/actions/${id}/approve`, done: 'Approved.' }, {}, 'primary')}${form(
     `deny-${id}`,
     { path: address`/actions/${id}/deny`, done: 'Denied.' },
     [button('Deny'), reason],

@@ -3,13 +3,13 @@ import { API } from '../api/failure.ts';
 import { type Content, type Html, html } from './markup.ts';
 
 /** `done` is said when it has worked. With `confirm`, that is asked first. */
-export type Call = { method?: 'PUT' | 'DELETE'; path: string; done: string; confirm?: string };
+export type FormRequest = { method?: 'PUT' | 'DELETE'; path: string; done: string; confirm?: string };
 
 /**
  * With the method `dialog`, a browser that runs no script sends nothing, and so puts no answer in an address. Without
  * `autocomplete`, Back does not put old text into a form that has a new version: assets/drafts.js brings both back.
  */
-export const form = (id: string, { method, path, done, confirm }: Call, body: Content, layout = 'row'): Html =>
+export const form = (id: string, { method, path, done, confirm }: FormRequest, body: Content, layout = 'row'): Html =>
   html`<form id="${id}" class="${layout}" method="dialog" autocomplete="off" data-method="${method ?? 'POST'}" data-path="${API}${path}" data-done="${done}"${
     confirm && html` data-confirm="${confirm}"`
   }>${body}<output role="alert"></output></form>`;
@@ -24,11 +24,20 @@ export const fixed = (fields: Record<string, string | number | boolean>): Html[]
   );
 
 /** A form that is only a button. */
-export const command = (id: string, label: string, call: Call, fields = {}, weight?: 'primary' | 'danger'): Html =>
-  form(id, call, [fixed(fields), button(label, weight)]);
+export const commandButton = (
+  id: string,
+  label: string,
+  call: FormRequest,
+  fields = {},
+  weight?: 'primary' | 'danger',
+): Html => form(id, call, [fixed(fields), button(label, weight)]);
 
 /** A few sentences for a model, as the field `content`. */
-export const message = (id: string, call: Call, words: { label: string; send: string; most: number }): Html =>
+export const messageForm = (
+  id: string,
+  call: FormRequest,
+  words: { label: string; send: string; most: number },
+): Html =>
   form(
     id,
     call,

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { costOfCall, costOfUsage } from '../../../src/adapters/prices/cost.ts';
+import { costOfUsage, priceCall } from '../../../src/adapters/prices/cost.ts';
 import { knownTariff, tariffFor } from '../../../src/adapters/prices/tariffs.ts';
 import { messages } from '../../../src/adapters/providers/messages.ts';
 import { promptTokensIn } from '../../../src/core/meter/pricing.ts';
@@ -26,7 +26,7 @@ test('each tier of the cache, and a search, has its own price', () => {
   };
   const units = messages.units(usage, new URL('https://api.anthropic.com/v1/messages'));
   const expected = 0.001 + 0.005 + 0.001 + 0.0025 + 0.002 + 0.02;
-  expect(costOfCall(knownTariff(undefined, { model: 'claude-haiku-4-5' }), units)).toBeCloseTo(expected, 6);
+  expect(priceCall(knownTariff(undefined, { model: 'claude-haiku-4-5' }), units)).toBeCloseTo(expected, 6);
 });
 
 test('a long prompt is priced at its tier, and many short ones are not', () => {

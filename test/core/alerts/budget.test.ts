@@ -96,9 +96,9 @@ describe('the budget', () => {
 
 describe('the overflow', () => {
   async function overflowing(more) {
-    const scene = await rationed(more);
-    for (const name of ['a', 'b', 'c']) await tell(scene.store, about('report', name));
-    return scene;
+    const context = await rationed(more);
+    for (const name of ['a', 'b', 'c']) await tell(context.store, about('report', name));
+    return context;
   }
 
   test('is listed, can be read in full, and is emptied by the review that carries it', async () => {

@@ -1,18 +1,18 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import type { Advice, Caution, Observation } from '../../../src/features/budget-audit/estimate.ts';
+import type { Caution, LimitAdvice, RunSample } from '../../../src/features/budget-audit/estimate.ts';
 import { advise, HEALTHY_RUNS_FOR_A_CUT } from '../../../src/features/budget-audit/estimate.ts';
 
 const SECONDS = { floor: 30, cap: 7200 };
-const ok = (value: number, times = 1): Observation[] => Array.from({ length: times }, () => ({ value, cut: false }));
-const cut = (value: number, times = 1): Observation[] => Array.from({ length: times }, () => ({ value, cut: true }));
-const ask = (runs: Observation[], current: number | null): Advice => advise(runs, current, 'balanced', SECONDS);
-const after = <T>(advice: Advice, current: T): number | T => (advice.move === 'keep' ? current : advice.value);
+const ok = (value: number, times = 1): RunSample[] => Array.from({ length: times }, () => ({ value, cut: false }));
+const cut = (value: number, times = 1): RunSample[] => Array.from({ length: times }, () => ({ value, cut: true }));
+const ask = (runs: RunSample[], current: number | null): LimitAdvice => advise(runs, current, 'balanced', SECONDS);
+const after = <T>(advice: LimitAdvice, current: T): number | T => (advice.move === 'keep' ? current : advice.value);
 
 /** Runs the needs under a limit that follows the advice after each run, and returns every limit that was in force. */
 function follow(needs: number[], start: number): number[] {
   const limits = [start];
-  const seen: Observation[] = [];
+  const seen: RunSample[] = [];
   let limit = start;
   for (const need of needs) {
     seen.push({ value: Math.min(need, limit), cut: need > limit });
@@ -32,7 +32,7 @@ describe('examples', () => {
   const keepsBeingCut = (value: number) => ({ move: 'raise', value, why: 'keeps-being-cut' });
   const tailPasses = (value: number) => ({ move: 'raise', value, why: 'tail-passes-limit' });
 
-  test.each<[string, Observation[], number | null, object]>([
+  test.each<[string, RunSample[], number | null, object]>([
     ['no runs', [], 60, tooFew],
     ['two cuts and nothing else', cut(60, 2), 60, tooFew],
     ['three cuts double the limit, below the floor too', cut(1, 3), 1, keepsBeingCut(2)],
@@ -105,7 +105,7 @@ describe('for any history', () => {
     .map(({ limit, unset, load, cutPercent, caution, draws }) => ({
       caution,
       current: unset ? null : limit,
-      runs: draws.map(([share, roll]): Observation => {
+      runs: draws.map(([share, roll]): RunSample => {
         if (roll >= cutPercent) return { value: (limit * load * share) / 1000, cut: false };
         return { value: limit * Math.min(1, share / 300), cut: true };
       }),

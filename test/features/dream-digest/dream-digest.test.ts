@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { expect, test } from 'vitest';
 import { HOUR } from '../../../src/base/clock.ts';
-import { section } from '../../../src/base/shared-file.ts';
+import { markedSection } from '../../../src/base/shared-file.ts';
 import { actionLedger } from '../../../src/core/actions/ledger.ts';
 import { addToDailyMemory } from '../../../src/core/workspace/daily-memory.ts';
 import { LARGEST_DIGEST_BYTES } from '../../../src/features/dream-digest/report.ts';
@@ -58,7 +58,7 @@ test('thirty nights on unchanged memory grow neither it nor the brain', async ()
 });
 
 test('our own sections are no news until somebody edits one, and applied notes can be recalled', async () => {
-  const box = sandbox({ 'memory/applied-notes.md': section(0, ['id'], 'Retry the feed once.') });
+  const box = sandbox({ 'memory/applied-notes.md': markedSection(0, ['id'], 'Retry the feed once.') });
   addToDailyMemory(await box.store({ now: () => night(0) }), ['skills'], '## Skill catalog diff');
   expect((await dream(box, 0)).idle).toBe(true);
   expect([await recalled(box, 'retry'), await recalled(box, 'skill')]).toEqual([['memory/applied-notes.md'], []]);

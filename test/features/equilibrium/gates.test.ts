@@ -3,7 +3,7 @@ import { HOUR } from '../../../src/base/clock.ts';
 import { parseConfig } from '../../../src/config/parse.ts';
 import { fileAction } from '../../../src/core/actions/file.ts';
 import { setOverride } from '../../../src/features/equilibrium/controls.ts';
-import { gateStatuses, gateVerdicts } from '../../../src/features/equilibrium/gates.ts';
+import { equilibriumGateStatuses, equilibriumGateVerdicts } from '../../../src/features/equilibrium/gates.ts';
 import { tempoFactor } from '../../../src/features/equilibrium/queries.ts';
 import { recordSnapshot, snapshotForRun } from '../../../src/features/equilibrium/snapshot.ts';
 import { anyone, balanced, scoring } from '../../support/equilibrium.ts';
@@ -11,7 +11,7 @@ import { AUTO_NOTES } from '../../support/proposals.ts';
 
 const EVENT = { kind: 'calendar_event', target: 'Intervals at 6', domain: 'training' };
 
-const modes = (store, action = EVENT) => gateVerdicts(store, action).map(({ mode }) => mode);
+const modes = (store, action = EVENT) => equilibriumGateVerdicts(store, action).map(({ mode }) => mode);
 
 async function gated(score, gate, dimension) {
   const trust = { domains: { work: { kinds: 'command' }, training: { kinds: 'calendar_event' } } };
@@ -46,7 +46,9 @@ test.each([
 test('an upgrade gate lets changes to what exists through, and a soft gate gives its advice', async () => {
   const tuning = { kind: 'cron_edit', target: 'digest' };
   expect(modes((await gated(0, { type: 'upgrade' })).store, tuning)).toEqual([]);
-  expect(gateVerdicts((await gated(0, { type: 'soft' })).store, tuning)[0].why).toContain('g advises against it');
+  expect(equilibriumGateVerdicts((await gated(0, { type: 'soft' })).store, tuning)[0].why).toContain(
+    'g advises against it',
+  );
 });
 
 test.each([
@@ -57,7 +59,7 @@ test.each([
   clock.now += hours * HOUR;
   expect(modes(store)).toEqual(['auto']);
   clock.now += 1;
-  expect(gateVerdicts(store, EVENT)).toMatchObject([{ mode: 'draft', why: expect.stringContaining(why) }]);
+  expect(equilibriumGateVerdicts(store, EVENT)).toMatchObject([{ mode: 'draft', why: expect.stringContaining(why) }]);
 });
 
 test('an override moves a gate at once, and each move is logged once', async () => {
@@ -128,11 +130,11 @@ test.each([
 
   box.remove('.auto-disabled');
   clock.now += 100 * HOUR;
-  expect(gateStatuses(store)).toMatchObject([{ state: 'closed', lastReadAt: '2026-03-14T12:00:00.000Z' }]);
+  expect(equilibriumGateStatuses(store)).toMatchObject([{ state: 'closed', lastReadAt: '2026-03-14T12:00:00.000Z' }]);
   box.remove('reading');
   await recordSnapshot(store);
   expect(modes(store)).toEqual(['block']);
   box.write('reading', opens);
   await recordSnapshot(store);
-  expect(gateStatuses(store)).toMatchObject([{ state: 'open' }]);
+  expect(equilibriumGateStatuses(store)).toMatchObject([{ state: 'open' }]);
 });

@@ -177,7 +177,7 @@ test("somebody else's entry is held to the same bounds", async () => {
 
 test('whatever the layout, a merge loses only the lines that it shows, and undoing it gives the same bytes', async () => {
   const box = sandbox();
-  const scene = { store: await box.store() };
+  const context = { store: await box.store() };
   const line = fc.constantFrom(
     RETRY.trim(),
     'Café is shut on Sundays.',
@@ -203,9 +203,9 @@ test('whatever the layout, a merge loses only the lines that it shows, and undoi
         box.write('memory/a.md', text);
         const remove = found.map(({ goes, stays }) => ({ ...goes, keep: stays })).sort((a, b) => a.line - b.line);
         const merge = { target: 'a.md', size: Buffer.byteLength(text), sha256: sha256(text), remove };
-        await memoryMerge.apply(scene, merge).outside();
+        await memoryMerge.apply(context, merge).outside();
         expect(box.read('memory/a.md').length + remove.map((gone) => gone.text).join('').length).toBe(text.length);
-        await memoryMerge.undo(scene, merge).outside();
+        await memoryMerge.undo(context, merge).outside();
         expect(box.read('memory/a.md')).toBe(text);
       },
     ),

@@ -2,9 +2,9 @@ import { execFileSync } from 'node:child_process';
 import { describe, expect, test } from 'vitest';
 import { DAY, HOUR } from '../../../src/base/clock.ts';
 import { gatherItems } from '../../../src/features/self-improve/gather.ts';
-import { admit } from '../../../src/features/spawn/admit.ts';
+import { admitSpawn } from '../../../src/features/spawn/admit.ts';
 import { closeLostHelpers, pruneHelperBranches } from '../../../src/features/spawn/chore.ts';
-import { kindNamed, route } from '../../../src/features/spawn/kinds.ts';
+import { routeTask, spawnKindNamed } from '../../../src/features/spawn/kinds.ts';
 import { spawnLedger } from '../../../src/features/spawn/ledger.ts';
 import { pollSpawns } from '../../../src/features/spawn/poll.ts';
 import { pruneFolders } from '../../../src/features/spawn/prune.ts';
@@ -47,8 +47,8 @@ describe('deciding', () => {
     ['Prefix the codec', { refused: expect.stringContaining('points to none of researcher, coder, ops') }],
     ['Investigate the deploy', { refused: expect.stringContaining('fits researcher and ops equally') }],
   ])('routing: %j', (task, expected) => {
-    expect(route({ spawn: { kinds } }, task)).toEqual(expected);
-    expect(route({ spawn: { kinds, default: 'coder' } }, task)).toBe(expected.refused ? 'coder' : expected);
+    expect(routeTask({ spawn: { kinds } }, task)).toEqual(expected);
+    expect(routeTask({ spawn: { kinds, default: 'coder' } }, task)).toBe(expected.refused ? 'coder' : expected);
   });
 
   test.each([
@@ -57,13 +57,13 @@ describe('deciding', () => {
     ['a', { loop: 'y', maxRunUsd: 1 }, 'takes no maxRunUsd'],
     ['a/b', { command: 'x' }, 'needs a name'],
   ])('a kind %s of %j is refused', (name, kind, why) => {
-    expect(kindNamed({ spawn: { kinds: { [name]: kind } } }, name).refused).toContain(why);
+    expect(spawnKindNamed({ spawn: { kinds: { [name]: kind } } }, name).refused).toContain(why);
   });
 
   test('a helper takes the first free job, within every cap', () => {
     const other = (kind, slot) => ({ id: kind + slot, kind, digest: `d${slot}`, job: `spawn.${kind}.${slot}` });
     const ask = (facts) =>
-      admit(
+      admitSpawn(
         {},
         {
           kind: { name: 'a', maxRunning: 2, maxDailyRuns: 5 },

@@ -1,7 +1,7 @@
-import type { Agent } from '../agent.ts';
+import type { AgentCli } from '../agent.ts';
 import { claudeReader } from './output.ts';
 
-export const claudeCode: Agent = {
+export const claudeCode: AgentCli = {
   name: 'Claude Code',
   program: 'claude',
   mention: /(?<![.\w-])claude(?![\w.-])|claude[-_](?:code|agent)/i,

@@ -2,7 +2,7 @@
 
 import { amount, type Fields, fields, items, scalarText } from '../../../base/text.ts';
 import type { Usage } from '../../../core/calls/ledger.ts';
-import { type Reader, type Report, timeOf } from '../agent.ts';
+import { parseTime, type Reader, type UsageReport } from '../agent.ts';
 
 const words = (value: unknown): string => scalarText(value) ?? '';
 
@@ -15,12 +15,12 @@ const readUsage = (usage: Fields, model: string | undefined): Usage => ({
 });
 
 export function claudeReader(): Reader {
-  const reports: Report[] = [];
+  const reports: UsageReport[] = [];
   /** The sessions that have no result yet, each with the id of its last reply. */
-  const open = new Map<string, { report: Report; reply?: unknown }>();
+  const open = new Map<string, { report: UsageReport; reply?: unknown }>();
   let lastReplyWasCut = false;
 
-  function sessionOf(event: Fields): { report: Report; reply?: unknown } {
+  function sessionOf(event: Fields): { report: UsageReport; reply?: unknown } {
     const id = words(event.session_id);
     const session = open.get(id) ?? { report: { usage: [], partial: true } };
     if (!open.has(id)) reports.push(session.report);
@@ -40,7 +40,7 @@ export function claudeReader(): Reader {
       const session = sessionOf(item);
       if (message.id !== undefined && message.id === session.reply) session.report.usage.pop();
       session.report.usage.push(readUsage(fields(message.usage), scalarText(message.model)));
-      session.report.beganAt ??= timeOf(item.timestamp);
+      session.report.beganAt ??= parseTime(item.timestamp);
       session.reply = message.id;
     } else if (item.type === 'user' && !item.parent_tool_use_id) {
       // Claude Code answers a cut reply with a turn of its own. A later tool result means that it recovered.
@@ -60,7 +60,7 @@ export function claudeReader(): Reader {
   return { event, reports };
 }
 
-function readResult(result: Fields, sawCut: boolean): Report {
+function readResult(result: Fields, sawCut: boolean): UsageReport {
   const models = Object.entries(fields(result.modelUsage))
     .map(([model, used]) => ({ model, output: amount(fields(used).outputTokens) ?? 0 }))
     .sort((a, b) => b.output - a.output);

@@ -1,7 +1,7 @@
 // Claude Code obeys ANTHROPIC_BASE_URL as an SDK does, with a key or a login. Its settings come before that variable.
 import path from 'node:path';
 import { type Fields, fields, scalarText } from '../../../base/text.ts';
-import type { Launch, Routing } from '../agent.ts';
+import type { CliLaunch, Routing } from '../agent.ts';
 import { ANTHROPIC } from '../sdks.ts';
 import { homeOf, optionValues, parseSettings, readSettings } from '../settings.ts';
 
@@ -12,7 +12,7 @@ const OTHER_PROVIDERS = /^CLAUDE_CODE_USE_(?:BEDROCK|VERTEX|FOUNDRY|MANTLE|ANTHR
 const RESTORED = { ENABLE_TOOL_SEARCH: 'true', CLAUDE_CODE_ENABLE_FINE_GRAINED_TOOL_STREAMING: '1' };
 
 /** What each of its settings files puts in its environment, by the file's name. */
-function settingsEnv({ env, folders, args }: Launch): [string, Fields][] {
+function settingsEnv({ env, folders, args }: CliLaunch): [string, Fields][] {
   const given = optionValues(args, '--settings').map(({ value }) => value);
   const files = [
     path.join(env.CLAUDE_CONFIG_DIR || path.join(homeOf(env), '.claude'), 'settings.json'),
@@ -27,7 +27,7 @@ function settingsEnv({ env, folders, args }: Launch): [string, Fields][] {
   ];
 }
 
-export function routeClaudeCode(launch: Launch): Routing {
+export function routeClaudeCode(launch: CliLaunch): Routing {
   const layers = settingsEnv(launch);
   const env: Fields = Object.assign({}, launch.env, ...layers.map(([, variables]) => variables));
   const isOn = (name: string): boolean => /^(?:1|true|yes|on)$/i.test(String(env[name]));

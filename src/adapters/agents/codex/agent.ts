@@ -1,7 +1,7 @@
-import type { Agent } from '../agent.ts';
+import type { AgentCli } from '../agent.ts';
 import { codexReader } from './output.ts';
 
-export const codex: Agent = {
+export const codex: AgentCli = {
   name: 'Codex',
   program: 'codex',
   mention: /(?<![.\w-])codex(?![\w.-])/,

@@ -1,20 +1,20 @@
 // Reads what `codex exec --json` prints. It names no model and no cost, and gives no usage unless its turn completes.
 import { amount, type Fields, fields, scalarText, tryJson } from '../../../base/text.ts';
-import type { Reader, Report } from '../agent.ts';
+import type { Reader, UsageReport } from '../agent.ts';
 
 /** Stands for its model, where that is not known. `prices` can name this too. */
 export const UNNAMED_MODEL = 'codex';
 
 export function codexReader(): Reader {
-  const reports: Report[] = [];
+  const reports: UsageReport[] = [];
 
-  function begin(session?: string): Report {
+  function begin(session?: string): UsageReport {
     const report = { usage: [], partial: true, session, isUnique: true };
     reports.push(report);
     return report;
   }
 
-  const current = (): Report => (reports.at(-1)?.partial && reports.at(-1)) || begin();
+  const current = (): UsageReport => (reports.at(-1)?.partial && reports.at(-1)) || begin();
 
   function event({ type, thread_id: thread, item, usage, error }: Fields): void {
     if (type === 'thread.started') begin(scalarText(thread));

@@ -2,7 +2,7 @@
 import path from 'node:path';
 import { parse, stringify } from 'smol-toml';
 import { type Fields, fields, scalarText } from '../../../base/text.ts';
-import type { Launch, Routing } from '../agent.ts';
+import type { CliLaunch, Routing } from '../agent.ts';
 import { homeOf, mergeSettings, optionValues, overlay, readSettings, settingsText } from '../settings.ts';
 
 const OPENAI = 'https://api.openai.com/v1';
@@ -20,7 +20,7 @@ function readOverride(setting: string): Fields {
 }
 
 /** A ChatGPT login has an address of its own, and is left alone. So is a login in the keyring, which may be one. */
-function loginOf({ env, script = '' }: Launch, home: string, config: Fields): Routing | undefined {
+function loginOf({ env, script = '' }: CliLaunch, home: string, config: Fields): Routing | undefined {
   if (env.CODEX_API_KEY) return undefined;
   const { auth_mode: mode, tokens } = readSettings(path.join(home, 'auth.json'));
   if (env.CODEX_ACCESS_TOKEN || (mode ? mode !== 'apikey' : tokens))
@@ -33,7 +33,7 @@ function loginOf({ env, script = '' }: Launch, home: string, config: Fields): Ro
     : { bypass: 'its login is in the keyring' };
 }
 
-export function routeCodex(launch: Launch): Routing {
+export function routeCodex(launch: CliLaunch): Routing {
   const { env, args, folders, script = '', via, scratch } = launch;
   const home = path.resolve(folders[0] ?? '', env.CODEX_HOME || path.join(homeOf(env), '.codex'));
   const own = args?.includes('--ignore-user-config') ? {} : readToml(path.join(home, 'config.toml'));

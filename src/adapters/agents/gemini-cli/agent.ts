@@ -1,7 +1,7 @@
-import type { Agent } from '../agent.ts';
+import type { AgentCli } from '../agent.ts';
 import { geminiReader } from './output.ts';
 
-export const geminiCli: Agent = {
+export const geminiCli: AgentCli = {
   name: 'Gemini CLI',
   program: 'gemini',
   // Google's SDKs too: their variable is safe to set only once this adapter has made it safe for the CLI.

@@ -2,7 +2,7 @@
 
 import { amount, type Fields, fields, isRecord, scalarText } from '../../../base/text.ts';
 import type { Usage } from '../../../core/calls/ledger.ts';
-import { type Reader, type Report, timeOf } from '../agent.ts';
+import { parseTime, type Reader, type UsageReport } from '../agent.ts';
 
 function readModel([model, stats]: [string, unknown]): Usage {
   const counts = { ...fields(stats), ...fields(fields(stats).tokens) };
@@ -17,14 +17,14 @@ function readModel([model, stats]: [string, unknown]): Usage {
 }
 
 export function geminiReader(): Reader {
-  const reports: Report[] = [];
+  const reports: UsageReport[] = [];
 
   function event(item: Fields, now: number): void {
     const { type, stats, error, session_id: id } = item;
     const [open, models] = [reports.at(-1)?.partial ? reports.at(-1) : undefined, fields(stats).models];
     const isWhole = type === undefined && (('response' in item && isRecord(models)) || (id && 'code' in fields(error)));
     if (type === 'init' && id && item.model) {
-      reports.push({ usage: [], partial: true, session: scalarText(id), beganAt: timeOf(item.timestamp) });
+      reports.push({ usage: [], partial: true, session: scalarText(id), beganAt: parseTime(item.timestamp) });
     } else if (type === 'message' && item.role === 'assistant' && open) {
       open.result = `${open.result ?? ''}${scalarText(item.content) ?? ''}`.slice(-100_000);
     } else if (isWhole || (type === 'result' && 'status' in item && isRecord(stats))) {
@@ -38,7 +38,7 @@ export function geminiReader(): Reader {
         // With an error it prints no counts, whatever it had used.
         partial: !isRecord(models),
         isUnique: true,
-        beganAt: open?.beganAt ?? timeOf(item.timestamp) ?? now - Math.max(0, ...waitedMs),
+        beganAt: open?.beganAt ?? parseTime(item.timestamp) ?? now - Math.max(0, ...waitedMs),
         failure: error ? `Gemini CLI: ${scalarText(fields(error).message) ?? 'it failed'}` : undefined,
       });
     }

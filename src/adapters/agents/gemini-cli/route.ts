@@ -4,7 +4,7 @@ import path from 'node:path';
 import { parse } from 'dotenv';
 import type { Env } from '../../../base/secrets/env-file.ts';
 import { fields } from '../../../base/text.ts';
-import type { Launch, Routing } from '../agent.ts';
+import type { CliLaunch, Routing } from '../agent.ts';
 import { ancestry, homeOf, link, mergeSettings, overlay, readSettings, settingsText } from '../settings.ts';
 
 const GOOGLE = 'https://generativelanguage.googleapis.com';
@@ -24,7 +24,7 @@ function impliedAuth(env: Env): string | undefined {
   return hasAdc && !env.GEMINI_API_KEY ? 'compute-default-credentials' : undefined;
 }
 
-export function routeGeminiCli({ env: given, folders, args, script = '', via, scratch }: Launch): Routing {
+export function routeGeminiCli({ env: given, folders, args, script = '', via, scratch }: CliLaunch): Routing {
   const home = given.GEMINI_CLI_HOME || homeOf(given);
   const own = readSettings(path.join(home, '.gemini/settings.json'));
   const system = given.GEMINI_CLI_SYSTEM_SETTINGS_PATH || '/etc/gemini-cli/settings.json';

@@ -1,7 +1,7 @@
-import type { Agent } from '../agent.ts';
+import type { AgentCli } from '../agent.ts';
 import { openCodeReader } from './output.ts';
 
-export const openCode: Agent = {
+export const openCode: AgentCli = {
   name: 'OpenCode',
   program: 'opencode',
   mention: /(?<![.\w-])opencode(?:-ai)?(?![\w.-])/,

@@ -1,16 +1,16 @@
 // Reads what `opencode run --format json` prints. Each step has its cost; the call that titles a session is in none.
 import { amount, type Fields, fields, scalarText } from '../../../base/text.ts';
-import { addUsage, type Reader, type Report, timeOf } from '../agent.ts';
+import { addUsage, parseTime, type Reader, type UsageReport } from '../agent.ts';
 
 export function openCodeReader(): Reader {
-  const reports: Report[] = [];
+  const reports: UsageReport[] = [];
 
   function event({ type, sessionID: session, timestamp, error, ...rest }: Fields): void {
     if (typeof session !== 'string' || !['step_start', 'step_finish', 'text', 'error'].includes(String(type))) return;
     const report = reports.findLast((each) => each.session === session) ?? { usage: [], session };
     if (!reports.includes(report)) reports.push(report);
     const part = fields(rest.part);
-    report.beganAt ??= timeOf(timestamp);
+    report.beganAt ??= parseTime(timestamp);
     report.partial = type !== 'error' && (type !== 'step_finish' || part.reason === 'tool-calls');
     if (type === 'text') report.result = part.text;
     if (type === 'error') {

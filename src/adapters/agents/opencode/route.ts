@@ -2,7 +2,7 @@
 // OPENCODE_CONFIG_CONTENT is laid.
 import path from 'node:path';
 import { type Fields, fields, scalarText } from '../../../base/text.ts';
-import type { Launch, Routing } from '../agent.ts';
+import type { CliLaunch, Routing } from '../agent.ts';
 import { ancestry, homeOf, mergeSettings, optionValues, parseSettings, readSettings } from '../settings.ts';
 
 const BY_VARIABLE = ['anthropic', 'openai'];
@@ -18,7 +18,7 @@ const BY_CONFIG: Record<string, { url: string; keys: string[] }> = {
 /** These sign their requests, or use paths that the meter does not read. */
 const CLOUDS = /bedrock|vertex|azure/;
 
-function configFiles({ env, folders }: Launch): string[] {
+function configFiles({ env, folders }: CliLaunch): string[] {
   const global = path.join(env.XDG_CONFIG_HOME || path.join(homeOf(env), '.config'), 'opencode');
   const within = (folder: string): string[] => [`${folder}/opencode.json`, `${folder}/opencode.jsonc`];
   const projects = folders.flatMap(ancestry);
@@ -30,7 +30,7 @@ function configFiles({ env, folders }: Launch): string[] {
   ];
 }
 
-export function routeOpenCode(launch: Launch): Routing {
+export function routeOpenCode(launch: CliLaunch): Routing {
   const { env, args, via } = launch;
   const inline = parseSettings(env.OPENCODE_CONFIG_CONTENT ?? '', 'OPENCODE_CONFIG_CONTENT');
   const config = mergeSettings(...configFiles(launch).map(readSettings), inline);

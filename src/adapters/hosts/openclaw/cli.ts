@@ -7,7 +7,7 @@ import type { RunFinished } from '../../../core/runs/ledger.ts';
 import type { Host } from '../host.ts';
 import { OPENCLAW } from './fields.ts';
 import { type OpenClawJob, readJob } from './jobs.ts';
-import { jobsIn, type Row, runsIn } from './records.ts';
+import { jobRowsIn, type OpenClawRow, runsIn } from './records.ts';
 
 type Fields = Record<string, unknown>;
 
@@ -68,7 +68,7 @@ export function openClawCli(command: Command, workspace: Workspace, signal?: Abo
   const { call, rpc, gather, jobRows } = openClawCalls(command, workspace, signal);
   const { warn } = workspace;
   const leftOut: Host['leftOut'] = { skips: [], jobs: [] };
-  const numbered = (what: string, values: unknown[]): Row[] =>
+  const numbered = (what: string, values: unknown[]): OpenClawRow[] =>
     values.map((value, i) => ({ where: `OpenClaw's ${what} ${i + 1}`, value }));
 
   function jobFrom(answer: Fields): OpenClawJob {
@@ -83,7 +83,7 @@ export function openClawCli(command: Command, workspace: Workspace, signal?: Abo
   return {
     name: OPENCLAW,
     leftOut,
-    jobs: async () => jobsIn(numbered('job', await jobRows()), leftOut, warn),
+    jobs: async () => jobRowsIn(numbered('job', await jobRows()), leftOut, warn),
 
     async runs(since): Promise<RunFinished[]> {
       // Pages come newest first, by when each run ended.

@@ -4,9 +4,9 @@ import * as z from 'zod/mini';
 export const OPENCLAW = 'openclaw';
 
 /** A field that we can do without: absent, null and malformed all read as undefined. */
-export const maybe = <T extends z.ZodMiniType>(type: T) => z.catch(z.optional(type), undefined);
+export const optionalField = <T extends z.ZodMiniType>(type: T) => z.catch(z.optional(type), undefined);
 
-export const amount = z.pipe(
+export const amountField = z.pipe(
   z.union([z.number(), z.pipe(z.string().check(z.regex(/^\d+(\.\d+)?$/)), z.transform(Number))]),
   z.number().check(z.gte(0), z.lte(4e15)),
 );

@@ -6,7 +6,7 @@ import { lineOfJsonError } from '../../../base/line-numbers.ts';
 import { isRecord, jsonLines, oneLine, tryJson } from '../../../base/text.ts';
 import type { Host } from '../host.ts';
 import { OPENCLAW } from './fields.ts';
-import { jobsIn, runsIn } from './records.ts';
+import { jobRowsIn, runsIn } from './records.ts';
 
 const cronFolder = (dir: string): string => (fs.existsSync(path.join(dir, 'jobs.json')) ? dir : path.join(dir, 'cron'));
 
@@ -55,7 +55,7 @@ export function openClawFiles(dir: string, warn: (message: string) => void): Hos
         where: `${jobsFile}: job ${i + 1}`,
         value,
       }));
-      return jobsIn(rows, leftOut, warn);
+      return jobRowsIn(rows, leftOut, warn);
     },
     async runs(since) {
       const folder = path.join(cron, 'runs');

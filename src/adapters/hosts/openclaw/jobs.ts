@@ -3,10 +3,10 @@ import * as z from 'zod/mini';
 import { count } from '../../../base/format.ts';
 import { oneLine, shellWord } from '../../../base/text.ts';
 import type { HostJob, HostResult, HostSchedule } from '../host.ts';
-import { amount, causeOf, id, maybe, OPENCLAW } from './fields.ts';
+import { amountField, causeOf, id, OPENCLAW, optionalField } from './fields.ts';
 import { skipOf, undelivered } from './runs.ts';
 
-const [text, number, flag] = [maybe(z.string()), maybe(amount), maybe(z.boolean())];
+const [text, number, flag] = [optionalField(z.string()), optionalField(amountField), optionalField(z.boolean())];
 
 const scheduleSchema = z.object({
   ...{ kind: text, expr: text, tz: text, staggerMs: number },
@@ -20,19 +20,19 @@ const stateSchema = z.object({
   ...{ consecutiveErrors: number, consecutiveSkipped: number, scheduleErrorCount: number },
   ...{ lastTriggerEvalAtMs: number, lastTriggerFireAtMs: number },
   ...{ streamStatus: text, streamError: text, streamRestartExhausted: flag },
-  autoDisabled: maybe(z.object({ reason: text, consecutiveErrors: number })),
+  autoDisabled: optionalField(z.object({ reason: text, consecutiveErrors: number })),
 });
 
 const jobSchema = z.object({
   id,
   ...{ name: text, enabled: flag, declarationKey: text, configRevision: text },
   ...{ createdAtMs: number, updatedAtMs: number },
-  schedule: maybe(scheduleSchema),
-  pacing: maybe(z.object({})),
-  trigger: maybe(z.object({})),
-  delivery: maybe(z.object({ bestEffort: flag })),
-  state: maybe(stateSchema),
-  payload: maybe(z.object({ kind: z.string(), timeoutSeconds: z.nullish(amount) })),
+  schedule: optionalField(scheduleSchema),
+  pacing: optionalField(z.object({})),
+  trigger: optionalField(z.object({})),
+  delivery: optionalField(z.object({ bestEffort: flag })),
+  state: optionalField(stateSchema),
+  payload: optionalField(z.object({ kind: z.string(), timeoutSeconds: z.nullish(amountField) })),
 });
 
 type Row = z.output<typeof jobSchema>;

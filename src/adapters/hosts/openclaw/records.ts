@@ -8,12 +8,16 @@ export { OPENCLAW } from './fields.ts';
 export { readJob, readRun };
 
 /** `where` names the row in a warning. */
-export type Row = { where: string; value: unknown };
+export type OpenClawRow = { where: string; value: unknown };
 
 type Warn = (message: string) => void;
 
 /** The rows that could be read, and why each of the others could not. Those get one warning, by the first of them. */
-function sift<T>(rows: readonly Row[], read: (value: unknown) => T | undefined | string, warn: Warn): [T[], string[]] {
+function sift<T>(
+  rows: readonly OpenClawRow[],
+  read: (value: unknown) => T | undefined | string,
+  warn: Warn,
+): [T[], string[]] {
   const [kept, faults]: [T[], string[]] = [[], []];
   for (const { where, value } of rows) {
     const row = read(value);
@@ -25,13 +29,13 @@ function sift<T>(rows: readonly Row[], read: (value: unknown) => T | undefined |
 }
 
 /** A job that two pages both hold is given once. */
-export function jobsIn(rows: readonly Row[], leftOut: Host['leftOut'], warn: Warn): OpenClawJob[] {
+export function jobRowsIn(rows: readonly OpenClawRow[], leftOut: Host['leftOut'], warn: Warn): OpenClawJob[] {
   const [jobs, faults] = sift(rows, readJob, warn);
   leftOut.jobs = faults;
   return [...new Map(jobs.map((job) => [job.jobId, job])).values()];
 }
 
-export function runsIn(rows: readonly Row[], leftOut: Host['leftOut'], warn: Warn): RunFinished[] {
+export function runsIn(rows: readonly OpenClawRow[], leftOut: Host['leftOut'], warn: Warn): RunFinished[] {
   const [read] = sift(rows, readRun, warn);
   for (const row of read) if (!('type' in row)) leftOut.skips.push(row);
   return read.filter((row) => 'type' in row);

@@ -4,28 +4,28 @@ import { iso } from '../../../base/clock.ts';
 import { oneLine } from '../../../base/text.ts';
 import type { RunFinished, RunStatus } from '../../../core/runs/ledger.ts';
 import type { HostSkip } from '../host.ts';
-import { amount, causeOf, id, maybe, OPENCLAW } from './fields.ts';
+import { amountField, causeOf, id, OPENCLAW, optionalField } from './fields.ts';
 
 const runSchema = z.object({
   jobId: id,
-  jobName: maybe(z.string()),
-  action: maybe(z.string()),
+  jobName: optionalField(z.string()),
+  action: optionalField(z.string()),
   status: z.string(),
-  completionStatus: maybe(z.string()),
-  delivered: maybe(z.boolean()),
-  deliveryError: maybe(z.string()),
-  error: maybe(z.string()),
-  errorReason: maybe(z.string()),
-  ts: maybe(amount),
-  runAtMs: z.optional(amount),
-  durationMs: z.nullish(amount),
-  model: maybe(z.string()),
-  usage: maybe(
+  completionStatus: optionalField(z.string()),
+  delivered: optionalField(z.boolean()),
+  deliveryError: optionalField(z.string()),
+  error: optionalField(z.string()),
+  errorReason: optionalField(z.string()),
+  ts: optionalField(amountField),
+  runAtMs: z.optional(amountField),
+  durationMs: z.nullish(amountField),
+  model: optionalField(z.string()),
+  usage: optionalField(
     z.object({
-      input_tokens: maybe(amount),
-      output_tokens: maybe(amount),
-      cache_read_tokens: maybe(amount),
-      cache_write_tokens: maybe(amount),
+      input_tokens: optionalField(amountField),
+      output_tokens: optionalField(amountField),
+      cache_read_tokens: optionalField(amountField),
+      cache_write_tokens: optionalField(amountField),
     }),
   ),
 });

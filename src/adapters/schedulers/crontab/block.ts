@@ -5,7 +5,7 @@ import { oneLine } from '../../../base/text.ts';
 import { WATCHDOG } from '../../../core/jobs/builtin-loops.ts';
 import type { Daemon } from './daemon.ts';
 import { variablesRead } from './dialect.ts';
-import { argvFor, type Entry } from './entries.ts';
+import { argvFor, type ScheduledJob } from './entries.ts';
 import { readFields, timesOf } from './fields.ts';
 import { beginMark, endMark } from './marks.ts';
 import { portable } from './portable.ts';
@@ -31,7 +31,7 @@ type Surroundings = {
 const ALWAYS_SET = ['PATH', 'HOME', 'SHELL', 'LOGNAME'];
 
 /** The variables from above that must not reach a job. TZ would also move the wrapper's idea of the schedule. */
-function unwanted({ job, settings }: Entry, { above, imported }: Surroundings): string[] {
+function unwanted({ job, settings }: ScheduledJob, { above, imported }: Surroundings): string[] {
   const own = [...Object.keys(settings.env ?? {}), ...(settings.secrets ?? []), ...ALWAYS_SET];
   const isForeign = (name: string, value: string): boolean =>
     !own.includes(name) && (imported.includes(job) || looksSecret(name, value));
@@ -47,7 +47,10 @@ function meetsGap(schedule: string, zones: Crossing): boolean {
 }
 
 /** A line's five fields. With `ticks` they fire more often than the schedule, and --if-due picks the slots. */
-function timing({ job, schedule, settings }: Entry, { daemon, zones }: Surroundings): { text: string; ticks: boolean } {
+function timing(
+  { job, schedule, settings }: ScheduledJob,
+  { daemon, zones }: Surroundings,
+): { text: string; ticks: boolean } {
   const catchUp = job !== WATCHDOG && (settings.catchUp ?? false);
   const needsTicks = catchUp || !clocksAgree(zones) || (!daemon.dialect.makesUpGap && meetsGap(schedule, zones));
   if (needsTicks && readFields(schedule)) return { text: candidates(schedule, zones, catchUp), ticks: true };
@@ -56,7 +59,7 @@ function timing({ job, schedule, settings }: Entry, { daemon, zones }: Surroundi
 }
 
 /** Variables are set on the line itself, where they cannot leak to the lines below. */
-function jobLine(entry: Entry, around: Surroundings): string {
+function jobLine(entry: ScheduledJob, around: Surroundings): string {
   const { job, settings } = entry;
   const { site, tools, daemon, above } = around;
   const { text, ticks } = timing(entry, around);
@@ -87,7 +90,7 @@ function jobLine(entry: Entry, around: Surroundings): string {
 }
 
 /** The variables that cron itself reads, which only a line of their own can set. */
-function cronSettings({ above, daemon, imported }: Surroundings, entry?: Entry): Variables {
+function cronSettings({ above, daemon, imported }: Surroundings, entry?: ScheduledJob): Variables {
   const inherited = {
     SHELL: above.SHELL ?? CRON_SHELL,
     MAILTO: above.MAILTO ?? daemon.mailto,
@@ -100,7 +103,7 @@ function cronSettings({ above, daemon, imported }: Surroundings, entry?: Entry):
   return variablesRead(daemon.dialect, { SHELL: CRON_SHELL, MAILTO, CRON_TZ: daemon.zone, RANDOM_DELAY: '0' });
 }
 
-export function renderBlock(entries: readonly Entry[], around: Surroundings): string[] {
+export function renderCrontabBlock(entries: readonly ScheduledJob[], around: Surroundings): string[] {
   const { site, zones, daemon } = around;
   let inForce = cronSettings(around);
   const switchTo = (wanted: Variables): string[] => {

@@ -7,10 +7,10 @@ import { BUILTIN_LOOPS, EXECUTIVE, isBuiltin, scheduleOf, WATCHDOG } from '../..
 import type { Tools } from './record.ts';
 import type { Site } from './site.ts';
 
-export type Entry = { job: string; schedule: string; settings: JobConfig };
+export type ScheduledJob = { job: string; schedule: string; settings: JobConfig };
 
 /** A job with a schedule but no command is started by something else, and only watched here. */
-export function entriesOf({ config, loops }: Pick<Workspace, 'config' | 'loops'>): Entry[] {
+export function scheduledJobs({ config, loops }: Pick<Workspace, 'config' | 'loops'>): ScheduledJob[] {
   const declared = Object.keys(config.jobs ?? {}).filter((job) => !isBuiltin(job));
   return [...declared, ...Object.keys(BUILTIN_LOOPS)].flatMap((job) => {
     const settings = declaredJob({ config }, job) ?? {};
@@ -26,7 +26,7 @@ export const launcher = (tools: Tools, name: string): string[] => [
 ];
 
 export function argvFor(
-  { job, settings }: Entry,
+  { job, settings }: ScheduledJob,
   site: Site,
   tools: Tools,
   trigger: '--scheduled' | '--if-due',

@@ -3,12 +3,12 @@ import { Problem } from '../../../base/errors.ts';
 import type { Workspace } from '../../../config/workspace.ts';
 import { countsDaysItsOwnWay, localDialect } from './dialect.ts';
 import { type MarkedLine, markedLines } from './marks.ts';
-import { type Plan, planBlock } from './plan.ts';
+import { type InstallPlan, planBlock } from './plan.ts';
 import { portable } from './portable.ts';
 import { forgetInstallation, readInstallation, recordInstallation, type Tools } from './record.ts';
 import { restoreLines } from './restore.ts';
 import { siteOf } from './site.ts';
-import { textOf } from './syntax.ts';
+import { crontabText } from './syntax.ts';
 import { replaceTable, type Table, userTable } from './table.ts';
 import { currentTools } from './tools.ts';
 
@@ -27,10 +27,10 @@ export function peek(table: Table): string {
   }
 }
 
-export const showBlock = (workspace: Workspace, table: Table, path?: string): Plan =>
+export const showBlock = (workspace: Workspace, table: Table, path?: string): InstallPlan =>
   planBlock(workspace, { name: table.name, text: peek(table) }, cronTools(workspace, path));
 
-export function installBlock(workspace: Workspace, table: Table, path?: string): Outcome & Plan {
+export function installBlock(workspace: Workspace, table: Table, path?: string): Outcome & InstallPlan {
   const text = table.read();
   const plan = planBlock(workspace, { name: table.name, text }, cronTools(workspace, path));
   const backup = workspace.dryRun ? undefined : replaceTable(workspace, table, text, plan.text);
@@ -40,7 +40,7 @@ export function installBlock(workspace: Workspace, table: Table, path?: string):
 
 export function withoutBlock(workspace: Workspace, lines: readonly MarkedLine[]): string {
   const { id } = siteOf(workspace);
-  return textOf(lines.filter(({ block }) => block !== id).map(({ raw }) => raw));
+  return crontabText(lines.filter(({ block }) => block !== id).map(({ raw }) => raw));
 }
 
 /** One write both drops the block and brings imported lines back, so no job is ever without a line. */
@@ -49,7 +49,7 @@ export function removeBlock(workspace: Workspace, table: Table): Outcome & { res
   const lines = markedLines(text, table.name);
   const { rows, restored, warnings } = restoreLines(workspace, lines, () => true);
   const after = withoutBlock(workspace, rows);
-  const changed = after !== textOf(lines.map(({ raw }) => raw));
+  const changed = after !== crontabText(lines.map(({ raw }) => raw));
   const backup = workspace.dryRun || !changed ? undefined : replaceTable(workspace, table, text, after);
   if (!workspace.dryRun) forgetInstallation(workspace, 'cron');
   return { changed, backup, restored, warnings };
@@ -72,5 +72,5 @@ function respelt(workspace: Workspace, text: string, table: Table): string {
     const spelling = portable(line.schedule, dialect);
     return spelling.isWider ? line.raw : `${spelling.text} ${line.command}`;
   });
-  return textOf(rows);
+  return crontabText(rows);
 }

@@ -2,7 +2,7 @@
 import { usageError } from '../../../base/errors.ts';
 import { oneLine } from '../../../base/text.ts';
 import type { Site } from './site.ts';
-import { type Line, parseCrontab } from './syntax.ts';
+import { type CrontabLine, parseCrontab } from './syntax.ts';
 
 const EDGE = /^# (BEGIN|END) loopkeeper ([0-9a-f]{8})\b/;
 const KEPT = /^# loopkeeper ([0-9a-f]{8}) (job|secret) (\S+) was: (.*)$/s;
@@ -22,12 +22,12 @@ export function keptIn(row: string, site: Site): Kept | undefined {
 }
 
 /** `block` is the id of the workspace whose block the line belongs to. */
-export type MarkedLine = Line & { block: string | undefined };
+export type MarkedLine = CrontabLine & { block: string | undefined };
 
 /** Where a block has lost a mark, nobody can tell its lines from the operator's, so nothing is guessed. */
 export function markedLines(text: string, tableName: string): MarkedLine[] {
-  let open: { id: string; line: Line } | undefined;
-  const unpaired = ({ number, raw }: Line): Error =>
+  let open: { id: string; line: CrontabLine } | undefined;
+  const unpaired = ({ number, raw }: CrontabLine): Error =>
     usageError(
       `Line ${number} of ${tableName}, "${oneLine(raw, 30)}", has lost its partner. ` +
         'Put the BEGIN or END line back, or delete what is left of that block.',
@@ -45,5 +45,5 @@ export function markedLines(text: string, tableName: string): MarkedLine[] {
 }
 
 /** The jobs whose original lines are kept here as comments. */
-export const markedJobs = (lines: readonly Line[], site: Site): string[] =>
+export const markedJobs = (lines: readonly CrontabLine[], site: Site): string[] =>
   lines.map(({ raw }) => keptIn(raw, site)).flatMap((kept) => (kept?.kind === 'job' ? [kept.name] : []));

@@ -1,6 +1,6 @@
 // What a crontab should hold, given what it holds now. Nothing here writes.
 import { hasNotifier, type Workspace } from '../../../config/workspace.ts';
-import { renderBlock } from './block.ts';
+import { renderCrontabBlock } from './block.ts';
 import { hasMailer, localDaemon } from './daemon.ts';
 import { variablesRead } from './dialect.ts';
 import { markedJobs, markedLines } from './marks.ts';
@@ -9,10 +9,10 @@ import { type Installation, readInstallation, type Tools } from './record.ts';
 import { ownCall, startsJob, withoutRivals } from './rivals.ts';
 import { siteOf } from './site.ts';
 import { withTools } from './starter.ts';
-import { type JobLine, textOf, variablesAfter } from './syntax.ts';
+import { crontabText, type JobLine, variablesAfter } from './syntax.ts';
 import { crossing } from './zones.ts';
 
-export type Plan = {
+export type InstallPlan = {
   /** The whole crontab, with the block in it. */
   text: string;
   block: string[];
@@ -39,7 +39,7 @@ export function planBlock(
   table: { name: string; text: string },
   tools: Tools,
   origins: Origins = readOrigins(workspace),
-): Plan {
+): InstallPlan {
   const [site, daemon] = [siteOf(workspace), localDaemon(workspace.env)];
   const lines = markedLines(table.text, table.name);
   const start = lines.findIndex(({ block }) => block === site.id);
@@ -58,13 +58,13 @@ export function planBlock(
   const jobs = entries.map(({ job }) => job);
   const imported = jobs.filter((job) => Object.hasOwn(origins.lines, job) || marked.includes(job));
   const zones = crossing(workspace.config.timezone ?? daemon.zone, daemon.zone, workspace.now());
-  const block = renderBlock(entries, { site, tools, daemon, zones, above, imported });
+  const block = renderCrontabBlock(entries, { site, tools, daemon, zones, above, imported });
 
   if (readInstallation(workspace, 'systemd')) {
     warnings.push('These jobs would be scheduled twice: systemd has them too. Run "loopkeeper systemd --remove".');
   }
   return {
-    text: textOf([...before, ...block, ...others.slice(before.length)]),
+    text: crontabText([...before, ...block, ...others.slice(before.length)]),
     block,
     hadBlock: start >= 0,
     installation: { node: tools.node, launchers: tools.launchers, path: tools.path, jobs, imported },

@@ -6,7 +6,7 @@ import { readOrigins, writeOrigins } from './origins.ts';
 import { readInstallation, writeInstallation } from './record.ts';
 import { startsJob } from './rivals.ts';
 import { siteOf } from './site.ts';
-import { cronWord, fitsCron, textOf } from './syntax.ts';
+import { crontabText, cronWord, fitsCron } from './syntax.ts';
 
 const CALL = /(\b(?:loop-run|schedule-gate)(?:\.cjs)?["']?\s+(?:--home\s+\S+\s+|-\S+\s+)*)(["']?)([^\s"';&|()<>]+)\2/g;
 
@@ -31,7 +31,7 @@ export function renameInCrontab(
       throw usageError(`With that name, line ${line.number} of ${tableName} would be too long for cron.`);
     return inCalls(line.raw);
   });
-  return rows.some((row, i) => row !== lines[i]?.raw) ? textOf(rows) : text;
+  return rows.some((row, i) => row !== lines[i]?.raw) ? crontabText(rows) : text;
 }
 
 export function renameInRecords(workspace: Workspace, from: string, to: string): void {

@@ -7,7 +7,7 @@ import type { JobConfig } from '../../../config/schema.ts';
 import { resolvePath, type Workspace } from '../../../config/workspace.ts';
 import { isBuiltin } from '../../../core/jobs/builtin-loops.ts';
 import { liftRedirects } from '../../../features/schedulers/import/redirects.ts';
-import { type Entry, entriesOf } from './entries.ts';
+import { type ScheduledJob, scheduledJobs } from './entries.ts';
 import { type MarkedLine, markedJobs } from './marks.ts';
 import { fingerprint, type Origins } from './origins.ts';
 import { sortVariables } from './secret-variables.ts';
@@ -76,7 +76,7 @@ export function withoutRivals(
   workspace: Workspace,
   lines: readonly MarkedLine[],
   origins: Origins,
-): { entries: Entry[]; warnings: string[] } {
+): { entries: ScheduledJob[]; warnings: string[] } {
   const site = siteOf(workspace);
   const marked = markedJobs(lines, site);
   const theirs = operatorsJobs(lines).map((line) => ({
@@ -85,7 +85,7 @@ export function withoutRivals(
     bare: commandOf(line).split(/\s+[\d&]?>/)[0],
   }));
   const warnings: string[] = [];
-  const entries = entriesOf(workspace).filter(({ job, settings }) => {
+  const entries = scheduledJobs(workspace).filter(({ job, settings }) => {
     const wrapper = theirs.find(({ line, calls }) => calls === job && startsJob(workspace, site, line, job));
     const rival = wrapper ?? theirs.find(({ line }) => standsFor(job, settings, line, origins, marked));
     const suspect = theirs.find(({ bare, calls }) => calls === job || bare === settings.command);

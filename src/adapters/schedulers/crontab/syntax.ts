@@ -13,9 +13,9 @@ type Meaning =
  * `raw` is the line as it stands, without its newline. `above` holds what the lines before it have set. `isContinued`
  * says that the one before ends in a backslash.
  */
-export type Line = Meaning & { number: number; raw: string; above: Variables; isContinued: boolean };
+export type CrontabLine = Meaning & { number: number; raw: string; above: Variables; isContinued: boolean };
 
-export type JobLine = Extract<Line, { kind: 'job' }>;
+export type JobLine = Extract<CrontabLine, { kind: 'job' }>;
 
 export const CRON_PATH = '/usr/bin:/bin';
 export const CRON_SHELL = '/bin/sh';
@@ -26,7 +26,7 @@ const LONGEST_COMMAND = 998;
 export const rowsOf = (text: string): string[] => (text === '' ? [] : text.replace(/\n$/, '').split('\n'));
 
 /** Cron refuses a last line that has no newline. */
-export const textOf = (rows: readonly string[]): string => rows.map((row) => `${row}\n`).join('');
+export const crontabText = (rows: readonly string[]): string => rows.map((row) => `${row}\n`).join('');
 
 function meaningOf(raw: string): Meaning {
   const text = raw.trimStart().replace(/\r$/, '');
@@ -37,7 +37,7 @@ function meaningOf(raw: string): Meaning {
   return schedule && command ? { kind: 'job', schedule: schedule.replace(/\s+/g, ' '), command } : { kind: 'unknown' };
 }
 
-export function parseCrontab(text: string): Line[] {
+export function parseCrontab(text: string): CrontabLine[] {
   let variables: Variables = {};
   return rowsOf(text).map((raw, i, rows) => {
     const isContinued = rows[i - 1]?.endsWith('\\') ?? false;
@@ -49,7 +49,7 @@ export function parseCrontab(text: string): Line[] {
 
 /** What a line put after `rows` would be given. */
 export const variablesAfter = (rows: readonly string[]): Variables =>
-  parseCrontab(textOf([...rows, '#'])).at(-1)?.above ?? {};
+  parseCrontab(crontabText([...rows, '#'])).at(-1)?.above ?? {};
 
 /** Whether a cron gives % a meaning, and if so what it makes of two backslashes. */
 export type Percent = 'plain' | 'keeps-backslashes' | 'halves-backslashes';

@@ -67,7 +67,7 @@ export function fileTable(file: string): Table {
 }
 
 /** A crontab can hold secrets, so only its owner may read the copy. */
-export function backUp(workspace: Workspace, name: string, text: string): string {
+export function backUpCrontab(workspace: Workspace, name: string, text: string): string {
   const file = statePath(workspace, 'backups', `${name}-${iso(workspace.now()).replaceAll(':', '')}`);
   replaceFile(file, encode(text), { mode: 0o600 });
   return file;
@@ -82,7 +82,7 @@ export function requireUnchanged(table: Table, before: string): void {
 /** Gives the backup's path, or undefined when there was nothing to change or nothing to lose. */
 export function replaceTable(workspace: Workspace, table: Table, before: string, after: string): string | undefined {
   if (after === before) return undefined;
-  const backup = before === '' ? undefined : backUp(workspace, 'crontab', before);
+  const backup = before === '' ? undefined : backUpCrontab(workspace, 'crontab', before);
   requireUnchanged(table, before);
   table.write(after);
   return backup;

@@ -4,11 +4,11 @@ import { usageError } from '../../../base/errors.ts';
 import { oneLine, shellWord } from '../../../base/text.ts';
 import { WATCHDOG } from '../../../core/jobs/builtin-loops.ts';
 import { sha256 } from '../../../ledger/lines.ts';
-import { argvFor, type Entry } from '../crontab/entries.ts';
+import { argvFor, type ScheduledJob } from '../crontab/entries.ts';
 import type { Tools } from '../crontab/record.ts';
 import type { Site } from '../crontab/site.ts';
 import { starter } from '../crontab/starter.ts';
-import { textOf } from '../crontab/syntax.ts';
+import { crontabText } from '../crontab/syntax.ts';
 import type { Crossing } from '../crontab/zones.ts';
 import { calendarsOf, extraTicks } from './calendar.ts';
 
@@ -38,7 +38,7 @@ const quoted = (text: string): string =>
 const asciiName = (job: string): string =>
   /^[\w.-]+$/.test(job) ? job : `${job.replace(/[^\w.-]+/g, '_')}-${sha256(job).slice(0, 6)}`;
 
-export function unitsFor(entry: Entry, { site, tools, zone, toUtc }: Setting): Unit[] {
+export function unitsFor(entry: ScheduledJob, { site, tools, zone, toUtc }: Setting): Unit[] {
   const { job, schedule, settings } = entry;
   const calendars = calendarsOf(schedule, zone);
   const atBoot = calendars.length === 0;
@@ -75,7 +75,7 @@ export function unitsFor(entry: Entry, { site, tools, zone, toUtc }: Setting): U
   ];
   const name = unitPrefix(site) + asciiName(job);
   return [
-    { name: `${name}.service`, text: textOf(service) },
-    { name: `${name}.timer`, text: textOf(timer) },
+    { name: `${name}.service`, text: crontabText(service) },
+    { name: `${name}.timer`, text: crontabText(timer) },
   ];
 }

@@ -4,8 +4,8 @@ import { shellWord } from '../../../base/text.ts';
 import { resolvePath, type Workspace } from '../../../config/workspace.ts';
 import type { CommandRun } from '../ledger.ts';
 import { inexact } from './exact.ts';
-import { execute, findProgram } from './execute.ts';
-import { type Entry, type Kind, shown } from './kind.ts';
+import { findActionProgram, runActionCommand } from './execute.ts';
+import { type Kind, type ProposalEntry, shown } from './kind.ts';
 import { checkRepeat } from './turned-down.ts';
 
 const LONGEST_COMMAND = 4000;
@@ -19,7 +19,7 @@ const lineOf = (argv: readonly string[]): string => argv.map(shellWord).join(' '
 const executable = ({ cwd, argv }: Pick<CommandRun, 'cwd' | 'argv'>): string =>
   `cd ${shellWord(cwd)} && ${lineOf(argv)}`;
 
-function read(workspace: Workspace, { fields }: Entry): CommandRun | string {
+function read(workspace: Workspace, { fields }: ProposalEntry): CommandRun | string {
   const { argv } = fields;
   const [folder, timeoutSeconds] = [fields.cwd ?? '.', fields.timeoutSeconds ?? TIMEOUT_SECONDS.usual];
   if (!isWords(argv))
@@ -39,7 +39,7 @@ function read(workspace: Workspace, { fields }: Entry): CommandRun | string {
 }
 
 function validate(workspace: Workspace, command: CommandRun): string {
-  const found = findProgram(workspace, command);
+  const found = findActionProgram(workspace, command);
   return found ? `Its program is ${found}.` : `Its program, ${command.argv[0]}, was not found.`;
 }
 
@@ -60,7 +60,7 @@ export const commandKind: Kind<CommandRun> = {
 
     apply: ({ store }, { id, argv, cwd, timeoutSeconds }) => ({
       async once(signal) {
-        const { exitCode, output, ...end } = await execute(store, id, { argv, cwd, timeoutSeconds }, signal);
+        const { exitCode, output, ...end } = await runActionCommand(store, id, { argv, cwd, timeoutSeconds }, signal);
         return { result: { exitCode, output }, ...end };
       },
     }),

@@ -8,9 +8,9 @@ import type { Config } from '../../../config/schema.ts';
 import { namedSecrets, type Workspace } from '../../../config/workspace.ts';
 import type { Delegated, DelegatedKind } from '../ledger.ts';
 import { inexact } from './exact.ts';
-import { actionEnv, execute, LONGEST_OUTPUT } from './execute.ts';
+import { actionEnv, LONGEST_OUTPUT, runActionCommand } from './execute.ts';
 import type { Handler } from './handler.ts';
-import { canonical, type Entry, type Kind, LONGEST_ENTRY, REMARKS, shown } from './kind.ts';
+import { canonical, type Kind, LONGEST_ENTRY, type ProposalEntry, REMARKS, shown } from './kind.ts';
 import { checkRepeat, turnedDown } from './turned-down.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 60;
@@ -31,7 +31,7 @@ function substance({ entry, payload }: Delegated): string {
 }
 
 /** The policy has to judge the very name that the handler gets, and not another field or a tidied copy. */
-function nameIn({ name }: Entry['fields']): string | undefined {
+function nameIn({ name }: ProposalEntry['fields']): string | undefined {
   return typeof name === 'string' && name !== '' && name === oneLine(name, LONGEST_NAME) ? name : undefined;
 }
 
@@ -83,7 +83,7 @@ const handler: Handler<Delegated> = {
     const program = { ...programFor(store, kind, 'command'), input: `${payload}\n` };
     return {
       async once(signal) {
-        const { exitCode, stdout, output, failure, blameless } = await execute(store, id, program, signal);
+        const { exitCode, stdout, output, failure, blameless } = await runActionCommand(store, id, program, signal);
         return { result: { exitCode, output: failure ? output : stdout }, failure, blameless };
       },
     };

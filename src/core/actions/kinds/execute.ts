@@ -12,10 +12,10 @@ import type { Env } from '../../../base/secrets/env-file.ts';
 import { oneLine } from '../../../base/text.ts';
 import type { Workspace } from '../../../config/workspace.ts';
 import type { ProcessId } from '../../calls/ledger.ts';
-import { endTree, holdsUs, RUN_VARIABLE, type Tree, treeOf } from '../../runs/process-tree.ts';
+import { endTree, holdsUs, type ProcessTree, RUN_VARIABLE, treeOf } from '../../runs/process-tree.ts';
 import { type Stop, watchForStop } from '../../runs/stop.ts';
 import type { Action } from '../ledger.ts';
-import type { Report } from './handler.ts';
+import type { EffectResult } from './handler.ts';
 
 export const LONGEST_OUTPUT = 4000;
 
@@ -34,7 +34,7 @@ type Program = {
 };
 
 /** The ends of what it printed, redacted: `output` is both streams. `failure` is absent after exit 0. */
-type Ran = Omit<Report, 'result'> & { exitCode?: number; stdout: string; output: string };
+type Ran = Omit<EffectResult, 'result'> & { exitCode?: number; stdout: string; output: string };
 
 const markOf = (id: string): string => `action-${id}`;
 
@@ -49,7 +49,7 @@ export function actionEnv({ env, home }: Workspace, id: string, secrets?: Env): 
   };
 }
 
-const treeOfAction = (id: string, wrapper: ProcessId, leader?: ProcessId): Tree =>
+const treeOfAction = (id: string, wrapper: ProcessId, leader?: ProcessId): ProcessTree =>
   treeOf({ run: markOf(id), wrapper, leader, lockFile: '', watched: leader !== undefined });
 
 /** Whether this process is one that the action's program started, whatever it has done to its environment. */
@@ -83,7 +83,7 @@ function isProgram(file: string): boolean {
 }
 
 /** The file that would run. */
-export function findProgram(
+export function findActionProgram(
   { env }: Workspace,
   { argv: [name = ''], cwd }: Pick<Program, 'argv' | 'cwd'>,
 ): string | undefined {
@@ -106,9 +106,14 @@ function collect({ redact }: Workspace, ...streams: Readable[]): () => string {
 
 const unstarted = (cause: string): Ran => ({ stdout: '', output: '', failure: `it could not be started: ${cause}` });
 
-export async function execute(workspace: Workspace, id: string, program: Program, signal?: AbortSignal): Promise<Ran> {
+export async function runActionCommand(
+  workspace: Workspace,
+  id: string,
+  program: Program,
+  signal?: AbortSignal,
+): Promise<Ran> {
   const { argv, cwd, timeoutSeconds, secrets, input = '' } = program;
-  const file = findProgram(workspace, program);
+  const file = findActionProgram(workspace, program);
   if (!file) return unstarted(`${oneLine(argv[0] ?? '', 100)} was not found, or is not executable`);
   const handle = spawn('/bin/sh', ['-c', DEAD_MANS_HANDLE], {
     stdio: ['pipe', 'ignore', 'ignore'],

@@ -10,7 +10,7 @@ import { LARGEST_FILE, readEditable } from './editable.ts';
 import { inexact } from './exact.ts';
 import { formatOf } from './formats.ts';
 import type { Handler } from './handler.ts';
-import { type Entry, type Kind, shown } from './kind.ts';
+import { type Kind, type ProposalEntry, shown } from './kind.ts';
 import { carryOut, diffOf, openText, patched, replaced } from './patch.ts';
 import { turnedDown } from './turned-down.ts';
 
@@ -20,13 +20,13 @@ const CONTEXT_LINES = 3;
 
 const hashOf = (bytes: Buffer | null | undefined): string | null => (bytes ? sha256(bytes) : null);
 
-function wanted(text: string, { oldText, newText, diff }: Entry['fields']): { text: string } | string {
+function wanted(text: string, { oldText, newText, diff }: ProposalEntry['fields']): { text: string } | string {
   if (typeof diff === 'string' && (oldText ?? newText ?? null) === null) return patched(text, diff);
   if (typeof oldText === 'string' && typeof newText === 'string' && !diff) return replaced(text, oldText, newText);
   return 'it needs either "oldText" and "newText", or "diff"';
 }
 
-function read(workspace: Workspace, { fields }: Entry): FileEdit | string {
+function read(workspace: Workspace, { fields }: ProposalEntry): FileEdit | string {
   const { path: given } = fields;
   if (typeof given !== 'string' || !/^[^\0\r\n\t]+$/.test(given) || given.length > LONGEST_PATH) {
     return `"path" must be a file, not ${shown(given)}`;

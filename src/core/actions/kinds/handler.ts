@@ -1,8 +1,8 @@
-import type { Scene } from '../apply-context.ts';
+import type { ApplyContext } from '../apply-context.ts';
 import type { Change, Override, Proposal, Result } from '../ledger.ts';
 import type { Trait } from '../policy.ts';
 
-export type Check =
+export type ActionCheck =
   /** The host has not answered, so the proposal stays open. */
   | { verdict: 'wait' }
   /** Nobody may apply it, the operator included: what it was proposed against is gone. */
@@ -13,25 +13,25 @@ export type Check =
   | { verdict: 'sound'; trait?: Trait; review?: string; byHand?: string; doubt?: string };
 
 /** `failure` is absent when all went well. It is `blameless` when our own guards caused it, and not the action. */
-export type Report = { result?: Result; failure?: string; blameless?: boolean };
+export type EffectResult = { result?: Result; failure?: string; blameless?: boolean };
 
 /**
  * A change to our own jobs is the ledger line itself. Any other needs work outside, between an intent and a record.
  * Work that cannot be read back is done `once`, and its own report is all that is ever known of it.
  */
 export type Effect =
-  { override: Override } | { outside(): Promise<void> } | { once(signal?: AbortSignal): Promise<Report> };
+  { override: Override } | { outside(): Promise<void> } | { once(signal?: AbortSignal): Promise<EffectResult> };
 
 /** How one kind of action is carried out. All but an effect's own work runs under the write lock, so none may wait. */
 export type Handler<C extends Change> = {
   /** The proposal with its target pinned down, so that a later rename cannot redirect it. */
-  bind?(scene: Scene, proposal: Proposal<C>): Proposal<C>;
-  check(scene: Scene, proposal: Proposal<C>): Check;
-  apply(scene: Scene, proposal: Proposal<C>): Effect;
+  bind?(context: ApplyContext, proposal: Proposal<C>): Proposal<C>;
+  check(context: ApplyContext, proposal: Proposal<C>): ActionCheck;
+  apply(context: ApplyContext, proposal: Proposal<C>): Effect;
   /** Throws a refusal when the change is no longer ours to take back. */
-  undo?(scene: Scene, proposal: Proposal<C>, restored: number | null | undefined): Effect;
+  undo?(context: ApplyContext, proposal: Proposal<C>, restored: number | null | undefined): Effect;
   /** Reads the world back: it shows the change, its reversal or neither. Undefined when it cannot be read. */
-  verify?(scene: Scene, proposal: Proposal<C>, restored: number | null | undefined): Sight | undefined;
+  verify?(context: ApplyContext, proposal: Proposal<C>, restored: number | null | undefined): ObservedState | undefined;
 };
 
-type Sight = 'applied' | 'absent' | 'altered';
+type ObservedState = 'applied' | 'absent' | 'altered';

@@ -12,11 +12,11 @@ export const LONGEST_ENTRY = 4000;
 export const REMARKS = ['evidence', 'effect', 'validation'] as const;
 
 /** An entry's `fields` are as they came. Its `target` and its `whole` JSON have been redacted and cut to one line. */
-export type Entry = { fields: Record<string, unknown>; target: string; whole: string };
+export type ProposalEntry = { fields: Record<string, unknown>; target: string; whole: string };
 
 export type Kind<C extends Change> = {
   /** The change that an entry asks for, or what is wrong with it. */
-  read(workspace: Workspace, entry: Entry): C | string;
+  read(workspace: Workspace, entry: ProposalEntry): C | string;
   /** What can be found out about a change without making it, in a sentence. */
   validate?(workspace: Workspace, change: C): string;
   /** In a few words, without its target. */

@@ -4,7 +4,7 @@ import type { Workspace } from '../../../config/workspace.ts';
 import { memoryMergeKind } from '../../../features/memory/notes/memory-merge.ts';
 import { memoryNoteKind } from '../../../features/memory/notes/memory-note.ts';
 import { spawnKind } from '../../../features/spawn/action.ts';
-import type { Scene } from '../apply-context.ts';
+import type { ApplyContext } from '../apply-context.ts';
 import type { ActionKind, Change, Proposal } from '../ledger.ts';
 import { commandKind } from './command.ts';
 import { delegatedKind } from './delegated.ts';
@@ -36,8 +36,8 @@ export const handlerFor = ({ kind }: Change): Handler<Change> | undefined =>
   kind === 'invalid' ? undefined : TABLE[kind].handler;
 
 /** The proposal with its target pinned down, if its kind has one that could move. */
-export const bound = (scene: Scene, proposal: Proposal): Proposal =>
-  handlerFor(proposal)?.bind?.(scene, proposal) ?? proposal;
+export const bound = (context: ApplyContext, proposal: Proposal): Proposal =>
+  handlerFor(proposal)?.bind?.(context, proposal) ?? proposal;
 
 export function isUndoable({ config }: Workspace, { kind }: Pick<Change, 'kind'>): boolean {
   return kind !== 'invalid' && TABLE[kind].handler.undo !== undefined && !TABLE[kind].lacksUndo?.(config);

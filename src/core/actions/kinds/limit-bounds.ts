@@ -8,7 +8,7 @@ import type { LimitField, RunFinished } from '../../runs/ledger.ts';
 import { startOf } from '../../runs/queries.ts';
 import { type Action, type LimitEdit, limitText, stateText } from '../ledger.ts';
 import { IN_FORCE } from '../queries.ts';
-import type { Check } from './handler.ts';
+import type { ActionCheck } from './handler.ts';
 
 /** Above these, a limit needs the operator. */
 export const CAPS: Record<LimitField, number> = { timeoutSeconds: 7200, maxOutputTokens: 32768 };
@@ -96,9 +96,9 @@ function unsupported(edit: LimitEdit, past: Past, caution: Caution): string | un
 }
 
 /** Checks an edit whose `old` is the live value. */
-export function checkBounds(edit: LimitEdit, past: Past, caution: Caution = 'balanced'): Check {
+export function checkBounds(edit: LimitEdit, past: Past, caution: Caution = 'balanced'): ActionCheck {
   const { field, old } = edit;
-  const refuse = (why: string): Check => ({ verdict: 'refuse', why });
+  const refuse = (why: string): ActionCheck => ({ verdict: 'refuse', why });
   if (old !== null && 10 * Math.max(old, edit.new) < 11 * Math.min(old, edit.new)) {
     return refuse(`${old} → ${edit.new} is a change of less than 1.1 times`);
   }

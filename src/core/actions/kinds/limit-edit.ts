@@ -8,10 +8,10 @@ import { hostedJob, type Job, ownJob } from '../../jobs/roster.ts';
 import { recentRuns } from '../../runs/evidence.ts';
 import { LIMIT_FIELDS } from '../../runs/ledger.ts';
 import type { Store } from '../../workspace/store.ts';
-import type { Scene } from '../apply-context.ts';
+import type { ApplyContext } from '../apply-context.ts';
 import { type LimitEdit, limitText } from '../ledger.ts';
 import { editsOf } from '../queries.ts';
-import type { Check, Effect, Handler } from './handler.ts';
+import type { ActionCheck, Effect, Handler } from './handler.ts';
 import { type Kind, shown } from './kind.ts';
 import { barAgainst, checkBounds, type Past } from './limit-bounds.ts';
 import { turnedDown } from './turned-down.ts';
@@ -35,7 +35,7 @@ function editOf(entry: Record<string, unknown>, target: string): LimitEdit | str
 const essence = (edit: LimitEdit): string => `${edit.old} ${edit.new}`;
 
 /** The job that a bound edit is for, as it is now. */
-export function jobOf({ store, hostJobs }: Scene, edit: LimitEdit): Job | undefined {
+export function jobOf({ store, hostJobs }: ApplyContext, edit: LimitEdit): Job | undefined {
   if (!edit.host) return ownJob(store, edit.target);
   const found = hostJobs?.find(({ host, jobId }) => host === edit.host && jobId === edit.jobId);
   return found && hostedJob(found);
@@ -49,10 +49,10 @@ export function pastOf(store: Store, job: Job, field: LimitEdit['field']): Past 
   return { job, runs: recentRuns(store, job, watchedSince), edits };
 }
 
-const namesakes = ({ hostJobs = [] }: Scene, name: string) =>
+const namesakes = ({ hostJobs = [] }: ApplyContext, name: string) =>
   hostJobs.filter(({ job, jobId }) => job === name || jobId === name);
 
-function byHand({ host }: Pick<Scene, 'host'>, edit: LimitEdit): string | undefined {
+function byHand({ host }: Pick<ApplyContext, 'host'>, edit: LimitEdit): string | undefined {
   if (!edit.host) return undefined;
   if (edit.field === 'maxOutputTokens') {
     return "OpenClaw has no token cap for one job; set the model's maxTokens in OpenClaw's config by hand";
@@ -61,11 +61,12 @@ function byHand({ host }: Pick<Scene, 'host'>, edit: LimitEdit): string | undefi
   return host?.setTimeout ? undefined : `hosts.openclaw.command is not set, so run this by hand: ${command}`;
 }
 
-function checkMissing(scene: Scene, edit: LimitEdit): Check {
-  const { store, host, hostJobs } = scene;
+function checkMissing(context: ApplyContext, edit: LimitEdit): ActionCheck {
+  const { store, host, hostJobs } = context;
   if (host && !hostJobs) return { verdict: 'wait' };
-  if (edit.host && !host) return turnedDown(store, edit, essence) ?? { verdict: 'sound', byHand: byHand(scene, edit) };
-  const ids = edit.host ? [] : namesakes(scene, edit.target).map(({ jobId }) => jobId);
+  if (edit.host && !host)
+    return turnedDown(store, edit, essence) ?? { verdict: 'sound', byHand: byHand(context, edit) };
+  const ids = edit.host ? [] : namesakes(context, edit.target).map(({ jobId }) => jobId);
   if (ids.length > 1)
     return { verdict: 'stale', why: `several jobs have that name; use one of the ids ${ids.join(', ')}` };
   const known = [...Object.keys(store.config.jobs ?? {}), ...(hostJobs ?? []).map(({ job }) => job)];
@@ -73,8 +74,8 @@ function checkMissing(scene: Scene, edit: LimitEdit): Check {
   return { verdict: 'stale', why: `there is no such job${hint && `.${hint}`}` };
 }
 
-function setLimit(scene: Scene, edit: LimitEdit, from: number | null, to: number | null): Effect {
-  const { store, host } = scene;
+function setLimit(context: ApplyContext, edit: LimitEdit, from: number | null, to: number | null): Effect {
+  const { store, host } = context;
   if (!edit.host) {
     const declared = declaredLimit(store, edit.target, edit.field);
     return { override: { value: to === declared ? null : to, declared } };
@@ -83,47 +84,47 @@ function setLimit(scene: Scene, edit: LimitEdit, from: number | null, to: number
     async outside() {
       if (!host?.setTimeout) throw fault('hosts.openclaw.command is not set, so OpenClaw cannot be changed.');
       // Read again just before writing: the older OpenClaw has no compare-and-set, and the operator's value must stay.
-      scene.hostJobs = await host.jobs();
-      const job = jobOf(scene, edit)?.onHost;
+      context.hostJobs = await host.jobs();
+      const job = jobOf(context, edit)?.onHost;
       if (!job || job.timeoutSeconds !== from) return;
       const edited = await host.setTimeout(job, to);
-      scene.hostJobs = scene.hostJobs.map((other) => (other === job ? edited : other));
+      context.hostJobs = context.hostJobs.map((other) => (other === job ? edited : other));
     },
   };
 }
 
 const handler: Handler<LimitEdit> = {
-  bind(scene, edit) {
+  bind(context, edit) {
     // The name in a proposal is only a claim. Policy goes by the name that the host gives the job.
-    if (edit.host) return { ...edit, target: jobOf(scene, edit)?.job ?? edit.target };
-    const own = ownJob(scene.store, edit.target);
-    const [only, another] = namesakes(scene, edit.target);
+    if (edit.host) return { ...edit, target: jobOf(context, edit)?.job ?? edit.target };
+    const own = ownJob(context.store, edit.target);
+    const [only, another] = namesakes(context, edit.target);
     return (own && !own.deleted) || !only || another
       ? edit
       : { ...edit, target: only.job, host: only.host, jobId: only.jobId };
   },
 
-  check(scene, edit) {
-    const job = jobOf(scene, edit);
-    if (!job) return checkMissing(scene, edit);
+  check(context, edit) {
+    const job = jobOf(context, edit);
+    if (!job) return checkMissing(context, edit);
     if (job.untunable) return { verdict: 'stale', why: job.untunable };
-    const manual = byHand(scene, edit);
+    const manual = byHand(context, edit);
     if (edit.host && edit.field === 'maxOutputTokens') {
-      const bar = barAgainst(edit, pastOf(scene.store, job, edit.field));
+      const bar = barAgainst(edit, pastOf(context.store, job, edit.field));
       return bar ? { verdict: 'refuse', why: bar } : { verdict: 'sound', byHand: manual };
     }
     const live = job.limits[edit.field];
     if (live !== edit.old) {
       return { verdict: 'stale', why: `its ${edit.field} is ${limitText(live)} now, not ${limitText(edit.old)}` };
     }
-    const check = checkBounds(edit, pastOf(scene.store, job, edit.field), scene.store.config.audit?.caution);
+    const check = checkBounds(edit, pastOf(context.store, job, edit.field), context.store.config.audit?.caution);
     return check.verdict === 'sound' ? { ...check, byHand: manual } : check;
   },
 
-  apply: (scene, edit) => setLimit(scene, edit, edit.old, edit.new),
+  apply: (context, edit) => setLimit(context, edit, edit.old, edit.new),
 
-  undo(scene, edit, restored = edit.old) {
-    const job = jobOf(scene, edit);
+  undo(context, edit, restored = edit.old) {
+    const job = jobOf(context, edit);
     if (!job || job.deleted) throw refusal(`${edit.target} no longer exists, so there is nothing to undo.`);
     const live = job.limits[edit.field];
     if (live !== edit.new) {
@@ -131,12 +132,12 @@ const handler: Handler<LimitEdit> = {
         `${edit.target}'s ${edit.field} is ${limitText(live)} now, not ${edit.new}, and it stays as it is.`,
       );
     }
-    return setLimit(scene, edit, edit.new, restored);
+    return setLimit(context, edit, edit.new, restored);
   },
 
-  verify(scene, edit, restored) {
-    if (edit.host && !scene.hostJobs) return undefined;
-    const job = jobOf(scene, edit);
+  verify(context, edit, restored) {
+    if (edit.host && !context.hostJobs) return undefined;
+    const job = jobOf(context, edit);
     const live = job?.limits[edit.field];
     // A host that cannot unset a limit is given its default instead.
     if (restored === null && live === job?.onHost?.defaultTimeoutSeconds && live !== undefined) return 'absent';

@@ -7,7 +7,7 @@ import { within } from '../../../base/processes/within.ts';
 import type { JobConfig } from '../../../config/schema.ts';
 import type { Stream } from '../supervise.ts';
 import { type Relay, relayTo } from './relay.ts';
-import type { Piece } from './run-log.ts';
+import type { LogChunk } from './run-log.ts';
 
 /** When the job's own output is shown to the caller. */
 export type Echo = 'always' | 'on-failure' | 'never';
@@ -21,7 +21,7 @@ export type Outlets = {
   /** Why some output could not be written, if that is so. It waits only a moment for a slow reader. */
   lost(): Promise<string | undefined>;
   /** Shows what was held back if the run failed, and settles once everything is out. */
-  finish(failed: boolean, pieces: readonly Piece[]): Promise<unknown>;
+  finish(failed: boolean, pieces: readonly LogChunk[]): Promise<unknown>;
 };
 
 export function openOutlets(settings: JobConfig, echo: Echo, resolve: (file: string) => string): Outlets {

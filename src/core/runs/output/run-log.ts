@@ -16,20 +16,20 @@ const DEFAULTS = { maxBytes: 1 << 20, keep: 50 };
 /** Room for the line that says what was left out, so that the file stays within `maxBytes`. */
 const NOTICE_BYTES = 80;
 
-export type Piece = { stream: Stream; bytes: Buffer };
+export type LogChunk = { stream: Stream; bytes: Buffer };
 
 export type RunLog = {
   add(stream: Stream, bytes: Buffer): void;
   /** Gives what was kept, in order, and the file's path within the workspace if there is one. */
-  close(): { pieces: Piece[]; file: string | undefined };
+  close(): { pieces: LogChunk[]; file: string | undefined };
 };
 
 export function openRunLog(workspace: Workspace, run: OpenRun): RunLog {
   const { maxBytes, keep } = { ...DEFAULTS, ...workspace.config.logs, ...declaredJob(workspace, run.job)?.logs };
   const half = Math.floor((maxBytes - NOTICE_BYTES) / 2);
   const file = logPath(workspace, run);
-  const head: Piece[] = [];
-  let tail: Piece[] = [];
+  const head: LogChunk[] = [];
+  let tail: LogChunk[] = [];
   let [headBytes, tailBytes, leftOut] = [0, 0, 0];
   let fd: number | undefined;
   let failed = false;
@@ -87,6 +87,6 @@ function create(folder: string, file: string, keep: number): number {
   return fd;
 }
 
-export function textOf(pieces: readonly Piece[], stream: Stream): string {
+export function textOfChunks(pieces: readonly LogChunk[], stream: Stream): string {
   return Buffer.concat(pieces.filter((piece) => piece.stream === stream).map(({ bytes }) => bytes)).toString('utf8');
 }

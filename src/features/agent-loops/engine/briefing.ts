@@ -2,7 +2,7 @@
 import { usageError } from '../../../base/errors.ts';
 import { printable } from '../../../base/text.ts';
 
-export type Section = { title: string; text: string } & (
+export type BriefingSection = { title: string; text: string } & (
   | { /** The operator's own words, which are never cut. */ is: 'order' }
   | { /** A directive or a comment: whole, or else left for a later run. */ is: 'message'; id: string }
   | { /** Untrusted, and cut to its share. */ is: 'data'; keep?: 'end'; id?: string }
@@ -14,12 +14,12 @@ type Briefing = { text: string /** The ids of the messages in it. */; ids: strin
 export const asData = (title: string, text: string): string =>
   `<data name=${JSON.stringify(title.replaceAll('<', ''))}>\n${printable(text).replace(/<(?=\s*\/?\s*data\b)/gi, '‹')}\n</data>`;
 
-const render = (section: Section): string =>
+const render = (section: BriefingSection): string =>
   section.is === 'data' ? asData(section.title, section.text) : `## ${section.title}\n\n${printable(section.text)}`;
 
-const sizeOf = (section: Section): number => render(section).length + 2;
+const sizeOf = (section: BriefingSection): number => render(section).length + 2;
 
-function shorten(section: Section & { is: 'data' }, size: number): Section | undefined {
+function shorten(section: BriefingSection & { is: 'data' }, size: number): BriefingSection | undefined {
   const notice = `[Cut to fit: this is the ${section.keep ?? 'start'} of ${section.text.length} characters.]`;
   const room = size - sizeOf({ ...section, text: notice }) - 1;
   if (room < 0) return undefined;
@@ -29,11 +29,11 @@ function shorten(section: Section & { is: 'data' }, size: number): Section | und
 }
 
 /** Orders come first, then messages, which leave the data up to half. The data shares the rest, the smallest served first. */
-export function fitBriefing(given: readonly Section[], chars: number): Briefing {
+export function fitBriefing(given: readonly BriefingSection[], chars: number): Briefing {
   const sections = given.filter(({ text }) => text.trim() !== '');
-  const fitted = new Map<Section, Section>();
+  const fitted = new Map<BriefingSection, BriefingSection>();
   let left = chars;
-  const take = (section: Section, as: Section | undefined): void => {
+  const take = (section: BriefingSection, as: BriefingSection | undefined): void => {
     if (!as) return;
     fitted.set(section, as);
     left -= sizeOf(as);

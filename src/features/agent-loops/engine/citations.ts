@@ -1,13 +1,20 @@
 // What code can check of a report before any model reads it: a pure function of the report and the run's tool calls.
 
 import { oneLine } from '../../../base/text.ts';
-import { citedIn, ownWords, type Passage, passagesOf, quotationsIn, withoutCitations } from './passages.ts';
+import { citedIn, ownWords, passagesOf, quotationsIn, type ReportPassage, withoutCitations } from './passages.ts';
 
 /** Items `from` up to `to` of `total`. Unless that is `exact`, there may be more. */
 export type Extent = { of: string; from: number; to: number; total: number; exact: boolean };
 
 /** A tool call as it really went. */
-export type Evidence = { id: string; tool: string; heading: string; body: string; failed: boolean; extent?: Extent };
+export type CitedSources = {
+  id: string;
+  tool: string;
+  heading: string;
+  body: string;
+  failed: boolean;
+  extent?: Extent;
+};
 
 const ELISION = /\[?(?:…|\.\.\.)\]?/;
 
@@ -46,11 +53,11 @@ function holds(output: string, quotation: string): boolean {
 }
 
 /** What the tool itself wrote. A heading starts with what was asked for, which the model chose. */
-function outputOf({ heading, body, failed, extent }: Evidence): string {
+function outputOf({ heading, body, failed, extent }: CitedSources): string {
   return `${failed ? heading : extent ? heading.slice(heading.lastIndexOf(': ') + 1) : ''}\n${body}`;
 }
 
-function misquotes({ text, blocks }: Passage, calls: readonly Evidence[]): string[] {
+function misquotes({ text, blocks }: ReportPassage, calls: readonly CitedSources[]): string[] {
   const isIn = (words: string): boolean => calls.some((call) => holds(outputOf(call), words));
   return [...quotationsIn(text), ...blocks.filter((line) => line.trim())]
     .filter((words) => !isIn(words) && !isIn(words.replace(/\\(["\\|])/g, '$1')))
@@ -58,7 +65,7 @@ function misquotes({ text, blocks }: Passage, calls: readonly Evidence[]): strin
 }
 
 /** How many items of a result the run's pages of it cover between them. */
-function seenOf({ of, total }: Extent, evidence: readonly Evidence[]): number {
+function seenOf({ of, total }: Extent, evidence: readonly CitedSources[]): number {
   const pages = evidence.flatMap(({ extent }) => (extent?.of === of && extent.total === total ? [extent] : []));
   let [seen, reached] = [0, 0];
   for (const { from, to } of pages.sort((a, b) => a.from - b.from)) {
@@ -68,7 +75,7 @@ function seenOf({ of, total }: Extent, evidence: readonly Evidence[]): number {
   return seen;
 }
 
-function overclaim(text: string, { id, extent }: Evidence, evidence: readonly Evidence[]): string[] {
+function overclaim(text: string, { id, extent }: CitedSources, evidence: readonly CitedSources[]): string[] {
   const seen = extent ? seenOf(extent, evidence) : 0;
   if (!extent || (extent.exact && seen >= extent.total) || SAYS_PART.test(ownWords(text))) return [];
   // A citation vouches for what comes before it, back to the citation before that.
@@ -85,7 +92,7 @@ function overclaim(text: string, { id, extent }: Evidence, evidence: readonly Ev
 /** What is wrong with a report's evidence, and with its counts. */
 export function checkCitations(
   report: string,
-  evidence: readonly Evidence[],
+  evidence: readonly CitedSources[],
 ): { evidence: string[]; coverage: string[] } {
   const found = { evidence: new Set<string>(), coverage: new Set<string>() };
   let isFounded = false;

@@ -2,18 +2,18 @@
 
 import { iso, wallMinute } from '../../../base/clock.ts';
 import { messageOf } from '../../../base/errors.ts';
-import type { Reply } from '../../../base/processes/program.ts';
+import type { ProgramReply } from '../../../base/processes/program.ts';
 import { oneLine } from '../../../base/text.ts';
 import { executableOf } from '../../../core/actions/proposal.ts';
 import { actionsFrom } from '../../../core/actions/queries.ts';
 import type { Store } from '../../../core/workspace/store.ts';
 import { findSkill, readCatalog } from '../../skills/catalog.ts';
 import type { Loop } from '../definition.ts';
-import type { Trigger } from '../ledger.ts';
-import { lastGraded, loopRuns, type Message, messagesOfKind, notesOf, pendingMessages } from '../queries.ts';
+import type { LoopTrigger } from '../ledger.ts';
+import { type LoopMessage, lastGraded, loopRuns, messagesOfKind, notesOf, pendingMessages } from '../queries.ts';
 import { stateOfRun } from '../run-state.ts';
 import { runDeclared } from '../tools/commands.ts';
-import { fitBriefing, type Section } from './briefing.ts';
+import { type BriefingSection, fitBriefing } from './briefing.ts';
 import { actionRow } from './rows.ts';
 import { type Session, safeText, step } from './session.ts';
 
@@ -22,15 +22,16 @@ const RECENT = { runs: 8, actions: 20 };
 /** A dry run has no Run, so it has no way to run a connector's command. */
 export type Setting = Pick<Session, 'store' | 'loop' | 'trigger'> & Partial<Session>;
 
-export const order = (title: string, text: string): Section => ({ is: 'order', title, text });
-export const data = (title: string, text: string): Section => ({ is: 'data', title, text });
+export const order = (title: string, text: string): BriefingSection => ({ is: 'order', title, text });
+export const data = (title: string, text: string): BriefingSection => ({ is: 'data', title, text });
 
 const bullets = (lines: readonly string[]): string => lines.map((line) => `- ${line}`).join('\n');
 
-export const criteriaSection = (criteria: readonly string[]): Section => order('Success criteria', bullets(criteria));
+export const criteriaSection = (criteria: readonly string[]): BriefingSection =>
+  order('Success criteria', bullets(criteria));
 
-function triggerSections({ store, trigger }: Setting): Section[] {
-  const cause: Record<Trigger['kind'], string> = {
+function triggerSections({ store, trigger }: Setting): BriefingSection[] {
+  const cause: Record<LoopTrigger['kind'], string> = {
     schedule: 'its schedule',
     manual: `${'by' in trigger && trigger.by}, by hand`,
     event: 'the event below',
@@ -42,19 +43,19 @@ function triggerSections({ store, trigger }: Setting): Section[] {
   return [order('Trigger', text), ...(trigger.kind === 'event' ? [data('event', trigger.content)] : [])];
 }
 
-const eventSection = ({ id, ts, content }: Message): Section => ({
+const eventSection = ({ id, ts, content }: LoopMessage): BriefingSection => ({
   is: 'data',
   title: `event at ${ts}`,
   text: content,
   id,
 });
 
-function messageSections({ store, loop: { name: job }, shown }: Setting): Section[] {
+function messageSections({ store, loop: { name: job }, shown }: Setting): BriefingSection[] {
   const pending = pendingMessages(store, job).filter(({ id }) => !shown?.has(id));
   const standing = messagesOfKind(store, 'directive', job).filter(({ state }) => state !== 'removed');
   // If they do not all fit, it is the oldest that go.
   const words = [...pending.filter(({ kind }) => kind === 'comment'), ...standing.reverse()].map(
-    ({ id, kind, on, state, content }): Section => {
+    ({ id, kind, on, state, content }): BriefingSection => {
       const title =
         kind === 'directive'
           ? `A standing directive${state === 'pending' ? ' (new)' : ''}`
@@ -71,7 +72,7 @@ function messageSections({ store, loop: { name: job }, shown }: Setting): Sectio
   ];
 }
 
-function pastSections({ store, loop, record }: Setting): Section[] {
+function pastSections({ store, loop, record }: Setting): BriefingSection[] {
   const runs = loopRuns(store, loop.name, RECENT.runs + 1).filter(({ run }) => run !== record?.run);
   const digest = runs.slice(0, RECENT.runs).map((run) => {
     const { work, gap, question, grade } = run.conclusion ?? {};
@@ -99,7 +100,7 @@ function pastSections({ store, loop, record }: Setting): Section[] {
 }
 
 /** Those that wait come first, so that a cut does not hide one. */
-function actionLedgerSection(store: Store, loop: Loop): Section {
+function actionLedgerSection(store: Store, loop: Loop): BriefingSection {
   const all = actionsFrom(store, loop.name, 200).filter(({ state }) => state !== 'joined');
   const waiting = all.filter(({ state }) => state === 'pending');
   const rows = [...waiting, ...all.filter(({ state }) => state !== 'pending').slice(0, RECENT.actions)].map((action) =>
@@ -114,10 +115,10 @@ function actionLedgerSection(store: Store, loop: Loop): Section {
   return data("action ledger: this loop's proposals as they stand now", rows.join('\n') || 'It has filed none.');
 }
 
-async function connectorSections(setting: Setting): Promise<Section[]> {
-  const namesIn = ({ stdout, failure }: Reply): string =>
+async function connectorSections(setting: Setting): Promise<BriefingSection[]> {
+  const namesIn = ({ stdout, failure }: ProgramReply): string =>
     failure ? `Its names could not be listed: the command ${failure}. That does not mean that it has none.` : stdout;
-  const sections: Section[] = [];
+  const sections: BriefingSection[] = [];
   for (const [name, { about, names = [], command }] of Object.entries(setting.loop.connectors)) {
     const listed =
       command &&
@@ -132,7 +133,7 @@ async function connectorSections(setting: Setting): Promise<Section[]> {
   return sections;
 }
 
-async function skillSection({ store, loop, signal }: Setting): Promise<Section> {
+async function skillSection({ store, loop, signal }: Setting): Promise<BriefingSection> {
   const catalog = loop.skills.length > 0 ? await readCatalog(store, signal) : undefined;
   const lines = loop.skills.map((name) => {
     try {
@@ -145,7 +146,7 @@ async function skillSection({ store, loop, signal }: Setting): Promise<Section> 
   return data('skills, which load_skill gives in full', bullets(lines));
 }
 
-function fit(setting: Setting, sections: readonly Section[]): string {
+function fit(setting: Setting, sections: readonly BriefingSection[]): string {
   const redacted = sections.map((section) => ({ ...section, text: safeText(setting.store, section.text) }));
   const { text, ids, cut } = fitBriefing(redacted, setting.loop.briefingChars);
   for (const id of ids) setting.shown?.add(id);
@@ -160,7 +161,7 @@ function fit(setting: Setting, sections: readonly Section[]): string {
 }
 
 /** The whole briefing: the caller's own sections, and those that every run gets. */
-export async function brief(setting: Setting, own: readonly Section[]): Promise<string> {
+export async function brief(setting: Setting, own: readonly BriefingSection[]): Promise<string> {
   return fit(setting, [
     ...own.filter(({ is }) => is === 'order'),
     ...triggerSections(setting),
@@ -173,7 +174,7 @@ export async function brief(setting: Setting, own: readonly Section[]): Promise<
 }
 
 /** For a conversation that is taken up again: what may have changed since it was briefed. */
-export const briefAgain = (session: Session, own: readonly Section[]): string =>
+export const briefAgain = (session: Session, own: readonly BriefingSection[]): string =>
   fit(session, [
     ...triggerSections(session),
     order('Directives', 'Only those that follow still stand. Any other that you were given has been withdrawn.'),

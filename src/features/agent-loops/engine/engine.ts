@@ -11,14 +11,14 @@ import type { RunFinished } from '../../../core/runs/ledger.ts';
 import type { Ending } from '../../../core/runs/orphans.ts';
 import { openRunLog } from '../../../core/runs/output/run-log.ts';
 import { RUN_VARIABLE } from '../../../core/runs/process-tree.ts';
-import { type ActiveRun, beginRun, finishRun, type Request } from '../../../core/runs/run.ts';
+import { type ActiveRun, beginRun, finishRun, type RunRequest } from '../../../core/runs/run.ts';
 import { exitCodeOfStop, type Stop, watchForStop } from '../../../core/runs/stop.ts';
 import type { Store } from '../../../core/workspace/store.ts';
 import { spawnJob } from '../../spawn/job.ts';
 import { agentLoop } from '../agent-loops.ts';
 import { CANCELLED } from '../cancel.ts';
 import type { Loop } from '../definition.ts';
-import { type End, type LoopConcluded, loopLedger, type Trigger } from '../ledger.ts';
+import { type End, type LoopConcluded, type LoopTrigger, loopLedger } from '../ledger.ts';
 import { addMessage } from '../messages.ts';
 import { loopRunById } from '../queries.ts';
 import { endedObjection, endOf } from '../start-conditions.ts';
@@ -27,7 +27,7 @@ import { projectRun } from './projection.ts';
 import { markIncorporated, type Session, safeText } from './session.ts';
 
 /** With a `failure`, the run has something to show and has failed all the same. */
-export type Outcome = Omit<LoopConcluded, 'type' | 'job' | 'run'> & { failure?: unknown };
+export type AgentOutcome = Omit<LoopConcluded, 'type' | 'job' | 'run'> & { failure?: unknown };
 
 /** What sets one kind of agent apart: its settings and its phases. */
 export type Agent = {
@@ -35,10 +35,13 @@ export type Agent = {
   define(store: Store): Loop;
   /** The briefing that a run would get now. */
   preview(setting: Setting): Promise<string>;
-  work(session: Session): Promise<Outcome>;
+  work(session: Session): Promise<AgentOutcome>;
 };
 
-export type AgentOrder = Pick<Request, 'force' | 'objection'> & { trigger: Trigger; slot?: Request['trigger'] };
+export type AgentOrder = Pick<RunRequest, 'force' | 'objection'> & {
+  trigger: LoopTrigger;
+  slot?: RunRequest['trigger'];
+};
 
 export type AgentRun = { run: RunFinished; exitCode: number };
 
@@ -49,7 +52,7 @@ export type AgentSkip = Skip & { queued?: string };
 const DROPS_EVENTS: Skip['skip'][] = ['paused', 'disabled', 'ended'];
 
 /** An event waits until a run that was shown it concludes. A helper's task does not: its spawn reports how it went. */
-function keepEvent(store: Store, job: string, trigger: Trigger): string | undefined {
+function keepEvent(store: Store, job: string, trigger: LoopTrigger): string | undefined {
   const isHelpersTask = spawnJob(store.config, store.env.LOOPKEEPER_JOB ?? '') !== undefined;
   return trigger.kind === 'event' && !isHelpersTask ? addMessage(store, 'event', job, trigger.content).id : undefined;
 }
@@ -70,7 +73,7 @@ export async function runAgent(
   const watch = watchForStop(store, record);
   const log = openRunLog(store, record);
   const shown = new Set<string>();
-  let outcome: Partial<Outcome>;
+  let outcome: Partial<AgentOutcome>;
   let loop: Loop | undefined;
   try {
     const model = modelNameFor(store, job);
@@ -104,7 +107,7 @@ export async function runAgent(
 function endingOf(
   store: Store,
   { record }: ActiveRun,
-  outcome: Partial<Outcome>,
+  outcome: Partial<AgentOutcome>,
   stop: Stop | undefined,
 ): Omit<Ending, 'durationMs'> {
   if (stop) {
@@ -124,7 +127,7 @@ function endingOf(
 function conclude(
   store: Store,
   active: ActiveRun,
-  result: Partial<Outcome>,
+  result: Partial<AgentOutcome>,
   ending: Ending,
   shown: Set<string>,
 ): RunFinished {
@@ -145,7 +148,7 @@ function conclude(
 function endEvents(
   store: Store,
   job: string,
-  outcome: Outcome['outcome'],
+  outcome: AgentOutcome['outcome'],
 ): { type: 'loop.ended'; job: string; end: End }[] {
   const isBounded = agentLoop(store, job)?.settings.attempts !== undefined;
   const end = outcome === 'issue-closed' ? outcome : outcome === 'goal-met' && isBounded && 'goal-reached';

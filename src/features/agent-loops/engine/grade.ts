@@ -4,7 +4,7 @@ import { oneLine } from '../../../base/text.ts';
 import { executableOf } from '../../../core/actions/proposal.ts';
 import { actionsOfRun } from '../../../core/actions/queries.ts';
 import { askModel } from '../../../core/calls/model-call.ts';
-import { CHECKS, type Check, type Grade } from '../ledger.ts';
+import { CHECKS, type Grade, type GradeCheck } from '../ledger.ts';
 import { asData } from './briefing.ts';
 import { checkCitations } from './citations.ts';
 import { actionRow } from './rows.ts';
@@ -42,7 +42,10 @@ export async function gradeReport(
   flaws: string[],
 ): Promise<Grade> {
   const { store, record, model, signal } = session;
-  const byCode: Partial<Record<Check, string[]>> = { criteria: flaws, ...checkCitations(report, session.evidence) };
+  const byCode: Partial<Record<GradeCheck, string[]>> = {
+    criteria: flaws,
+    ...checkCitations(report, session.evidence),
+  };
   const faults = Object.values(byCode).flat();
   step(
     session,

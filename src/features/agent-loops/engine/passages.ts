@@ -2,7 +2,7 @@
 import { closes, type Fence, fenceOf } from '../../../base/markdown.ts';
 
 /** A paragraph, list item or table row, with the lines of output that are set off after it. */
-export type Passage = { text: string; blocks: string[]; cites: string[] };
+export type ReportPassage = { text: string; blocks: string[]; cites: string[] };
 
 const BRACKETS = /\[[^[\]]*\bT\d+\b[^[\]]*\]|\([^()]*\bT\d+\b[^()]*\)/g;
 const QUOTED_OR_CODE = /"((?:[^"\\\n]|\\.)+)"|“([^”\n]+)”|`[^`]*`/g;
@@ -33,7 +33,7 @@ export function citedIn(text: string): string[] {
   return [...new Set(ids)];
 }
 
-type Draft = Omit<Passage, 'cites'> & { indent: number };
+type Draft = Omit<ReportPassage, 'cites'> & { indent: number };
 
 function draftsOf(report: string): Draft[] {
   const drafts: Draft[] = [{ text: '', blocks: [], indent: 0 }];
@@ -62,7 +62,7 @@ const isOnlyCitation = (line: string): boolean =>
   citedIn(line).length > 0 && /^[^\w|]*((source|from|see)\W*)?$/i.test(withoutCitations(line));
 
 /** An item that cites nothing itself rests on the item that it is indented under. */
-export function passagesOf(report: string): Passage[] {
+export function passagesOf(report: string): ReportPassage[] {
   const above: { indent: number; cites: string[] }[] = [];
   return draftsOf(report).map(({ text, blocks, indent }) => {
     while ((above.at(-1)?.indent ?? -1) >= indent) above.pop();

@@ -6,22 +6,27 @@ import type { RunLog } from '../../../core/runs/output/run-log.ts';
 import type { OpenRun } from '../../../core/runs/queries.ts';
 import type { Store } from '../../../core/workspace/store.ts';
 import type { Loop } from '../definition.ts';
-import type { Layer, RunLine, Trigger } from '../ledger.ts';
+import type { LoopLayer, LoopTrigger, RunLine } from '../ledger.ts';
 import { loopLedger } from '../ledger.ts';
 import { pendingMessages } from '../queries.ts';
-import type { Evidence } from './citations.ts';
+import type { CitedSources } from './citations.ts';
 
 /**
  * All that a later process needs to go on with a conversation. `counted` is its tokens, as the last reply had them, and
  * `digests` tell which of the sources that it was briefed with have changed since.
  */
-export type Transcript = { turns: Turn[]; evidence: Evidence[]; counted?: number; digests?: Record<string, string> };
+export type Transcript = {
+  turns: Turn[];
+  evidence: CitedSources[];
+  counted?: number;
+  digests?: Record<string, string>;
+};
 
 export type Session = Transcript & {
   store: Store;
   loop: Loop;
   record: OpenRun;
-  trigger: Trigger;
+  trigger: LoopTrigger;
   model: string;
   signal: AbortSignal;
   msLeft(): number;
@@ -43,7 +48,12 @@ export function note({ store, record }: Session, { type, ...rest }: Unplaced<Run
 /** Control characters go first, since one inside a secret would hide it from the redactor and not from a model. */
 export const safeText = ({ redact }: Store, text: string): string => redact(printable(text));
 
-export function step(session: Session, layer: Layer, message: string, more?: { call: string; sha256: string }): void {
+export function step(
+  session: Session,
+  layer: LoopLayer,
+  message: string,
+  more?: { call: string; sha256: string },
+): void {
   note(session, { type: 'loop.step', layer, message: oneLine(safeText(session.store, message), 300), ...more });
 }
 

@@ -11,7 +11,7 @@ import type { Store } from '../../../core/workspace/store.ts';
 import { decisionCard } from '../../../kit/pages/action-cards.ts';
 import { dotted, fold, verbatim } from '../../../kit/pages/blocks.ts';
 import { currentAlerts } from '../../../kit/pages/current-alerts.ts';
-import { command, message } from '../../../kit/pages/forms.ts';
+import { commandButton, messageForm } from '../../../kit/pages/forms.ts';
 import { keyOfJob } from '../../../kit/pages/health.ts';
 import { badge, icon } from '../../../kit/pages/marks.ts';
 import { type Content, type Html, html } from '../../../kit/pages/markup.ts';
@@ -26,12 +26,12 @@ const SHOWN = { decisions: 3, problems: 6 };
 export function questionCard(view: View, { run, at, answer, conclusion }: LoopRun): Html {
   const cycle = address`/executive/cycles/${run}`;
   const [field, aside] = [
-    message(
+    messageForm(
       `answer-${run}`,
       { path: `${cycle}/answer`, done: 'The cycle goes on with your answer.' },
       { label: answer === null ? 'Your answer' : 'Another answer', send: 'Answer', most: LONGEST.answer },
     ),
-    html`<div class="controls aside">${answer !== null && command(`resume-${run}`, 'Go on now', { path: `${cycle}/resume`, done: 'The cycle goes on.' })}${command(
+    html`<div class="controls aside">${answer !== null && commandButton(`resume-${run}`, 'Go on now', { path: `${cycle}/resume`, done: 'The cycle goes on.' })}${commandButton(
       `give-up-${run}`,
       'Give up',
       { path: `${cycle}/cancel`, done: 'The cycle is cancelled.', confirm: 'Give this cycle up?' },
@@ -46,7 +46,7 @@ export function questionCard(view: View, { run, at, answer, conclusion }: LoopRu
 
 export function followUpCard(view: View, { content, last: { run, at }, isStalled }: FollowUp): Html {
   const cycle = address`/executive/cycles/${run}`;
-  const controls = html`<div class="controls">${command(`retry-${run}`, 'Try again now', { path: `${cycle}/resume`, done: 'A new cycle has started.' }, {}, 'primary')}${command(
+  const controls = html`<div class="controls">${commandButton(`retry-${run}`, 'Try again now', { path: `${cycle}/resume`, done: 'A new cycle has started.' }, {}, 'primary')}${commandButton(
     `give-up-${run}`,
     'Give up',
     { path: `${cycle}/cancel`, done: 'The follow-up is given up.', confirm: 'Give this follow-up up?' },
@@ -58,13 +58,16 @@ export function followUpCard(view: View, { content, last: { run, at }, isStalled
 const unanswered = (store: Store): LoopRun[] => blockedCycles(store).filter(({ answer }) => answer === null);
 
 /** An open alert, or a trouble that the watchdog has not raised yet. */
-export type Problem = Pick<Alert, 'kind' | 'subject' | 'name' | 'message'> & { alert?: Alert; isSilenced: boolean };
+export type ShownProblem = Pick<Alert, 'kind' | 'subject' | 'name' | 'message'> & {
+  alert?: Alert;
+  isSilenced: boolean;
+};
 
 /** An approval and a question have cards of their own, and the jobs that are not counted have a notice. */
-export function problemsOf(store: Store, status: Status): Problem[] {
+export function problemsOf(store: Store, status: Status): ShownProblem[] {
   const [{ troubles, at }, alerts] = [status, currentAlerts(store, status)];
   const keyOf = ({ kind, subject }: Pick<Alert, 'kind' | 'subject'>): string => `${kind} ${subject}`;
-  const problems = new Map<string, Problem>();
+  const problems = new Map<string, ShownProblem>();
   for (const alert of alerts.filter(({ kind }) => !['approval', 'question', 'uncounted'].includes(kind))) {
     problems.set(keyOf(alert), { ...alert, alert, isSilenced: isAlertSilenced(alert, Date.parse(at)) });
   }
@@ -82,11 +85,11 @@ const standingOf = (view: View, { raisedAt, acknowledged, snoozedUntil = 0 }: Al
   );
 
 /** `jobs` are the keys that have a page to link to. */
-export function problemList(view: View, problems: readonly Problem[], jobs?: ReadonlySet<string>): Content {
-  function item({ kind, subject, name, message: text, alert, isSilenced }: Problem): Html {
+export function problemList(view: View, problems: readonly ShownProblem[], jobs?: ReadonlySet<string>): Content {
+  function item({ kind, subject, name, message: text, alert, isSilenced }: ShownProblem): Html {
     const silence = (id: string): Html[] => [
-      command(`ack-${id}`, 'Acknowledge', { path: address`/alerts/${id}/acknowledge`, done: 'Acknowledged.' }),
-      command(
+      commandButton(`ack-${id}`, 'Acknowledge', { path: address`/alerts/${id}/acknowledge`, done: 'Acknowledged.' }),
+      commandButton(
         `snooze-${id}`,
         'Snooze',
         { path: address`/alerts/${id}/snooze`, done: 'Snoozed for a day.' },
@@ -94,7 +97,7 @@ export function problemList(view: View, problems: readonly Problem[], jobs?: Rea
       ),
     ];
     const unsilence = (id: string): Html =>
-      command(`unsilence-${id}`, 'Unsilence', { path: address`/alerts/${id}/unsilence`, done: 'Unsilenced.' });
+      commandButton(`unsilence-${id}`, 'Unsilence', { path: address`/alerts/${id}/unsilence`, done: 'Unsilenced.' });
     const words =
       jobs?.has(subject) && text.startsWith(name) ? [jobLink(view, subject, name), text.slice(name.length)] : text;
     return html`<li${alert && jobs && html` id="alert-${alert.id}"`}>${badge(kind, undefined, isSilenced ? 'quiet' : 'bad')}<p>${words}${alert && html`<small>${standingOf(view, alert)}</small>`}</p>${

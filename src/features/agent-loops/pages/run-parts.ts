@@ -7,7 +7,7 @@ import { badge, toneOf } from '../../../kit/pages/marks.ts';
 import { type Content, type Html, html } from '../../../kit/pages/markup.ts';
 import { fromNow, runLink, type View } from '../../../kit/pages/view.ts';
 import type { RunPage } from '../page.ts';
-import type { Message } from '../queries.ts';
+import type { LoopMessage } from '../queries.ts';
 
 /** The state whose colour and shape each of these borrows. */
 const LOOKS_LIKE: Record<string, string> = {
@@ -47,8 +47,8 @@ export const untagged = (text: string): string =>
 export const phasesOf = ({ phases }: RunPage): Html =>
   facts(Object.entries(phases).map(([phase, text]) => [phase, phase !== 'log' && untagged(text)]));
 
-export function commentList(view: View, comments: readonly Message[]): Content {
-  const item = ({ id, content, ts, takenBy }: Message): Html =>
+export function commentList(view: View, comments: readonly LoopMessage[]): Content {
+  const item = ({ id, content, ts, takenBy }: LoopMessage): Html =>
     html`<li id="comment-${id}">${content}<small>${dotted(fromNow(view, ts), takenBy ? runLink(view, takenBy, `read by ${shortId(takenBy)}`) : 'waits for the next run')}</small></li>`;
   return comments.length > 0 && html`<ul class="plain">${comments.map(item)}</ul>`;
 }

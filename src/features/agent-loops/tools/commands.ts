@@ -3,7 +3,7 @@ import * as z from 'zod/mini';
 import { MINUTE } from '../../../base/clock.ts';
 import { fault } from '../../../base/errors.ts';
 import { MB } from '../../../base/files.ts';
-import { callProgram, type Reply } from '../../../base/processes/program.ts';
+import { callProgram, type ProgramReply } from '../../../base/processes/program.ts';
 import { oneLine, shellWord } from '../../../base/text.ts';
 import { declaredJob } from '../../../config/workspace.ts';
 import { jobEnv } from '../../../core/runs/job-env.ts';
@@ -17,7 +17,10 @@ const MOST_MEGABYTES = 16;
 const MODEL_CREDENTIAL = /^(ANTHROPIC_|CLAUDE_CODE_OAUTH)/;
 
 /** It gets what any job gets, without the model's credentials unless the loop names them. */
-export function runDeclared({ store, record, loop, signal }: Session, argv: [string, ...string[]]): Promise<Reply> {
+export function runDeclared(
+  { store, record, loop, signal }: Session,
+  argv: [string, ...string[]],
+): Promise<ProgramReply> {
   const named = declaredJob(store, record.job)?.secrets ?? [];
   const variables = Object.entries(jobEnv(store, record));
   const env = Object.fromEntries(variables.filter(([name]) => !MODEL_CREDENTIAL.test(name) || named.includes(name)));
@@ -26,7 +29,7 @@ export function runDeclared({ store, record, loop, signal }: Session, argv: [str
 
 export function commandTool({ commands }: Loop): Tool {
   const listed = Object.entries(commands).map(([name, argv]) => `${name}: ${argv.map(shellWord).join(' ')}`);
-  const latest = new Map<string, Reply>();
+  const latest = new Map<string, ProgramReply>();
   return tool(
     {
       name: 'run_command',

@@ -5,10 +5,10 @@ import { type Problem, usageError } from '../../../base/errors.ts';
 export type Cell = { given: string | number; place: string };
 
 /** The cells of the wanted columns, by the names that the config gives them. An empty one is left out. */
-export type Row = { place: string; cells: Map<string, Cell> };
+export type SignalRow = { place: string; cells: Map<string, Cell> };
 
 /** `pointIsDecimal` where the format leaves no doubt about 1.234: in JSON, and between commas. */
-export type Sheet = { rows: Row[]; pointIsDecimal: boolean };
+export type Sheet = { rows: SignalRow[]; pointIsDecimal: boolean };
 
 /** A cell's text without what a spreadsheet adds to keep it as text, and with plain spaces, digits and minus signs. */
 export function tidy(text: string): string {
@@ -24,14 +24,14 @@ export function tidy(text: string): string {
 }
 
 /** A name or a word without the case and the joints that differ from one export to the next. A+ and A- stay apart. */
-export const folded = (text: string): string =>
+export const foldedCell = (text: string): string =>
   tidy(text)
     .toLowerCase()
     .replace(/(?<=\p{L})[_-](?=[\p{L}\p{N}])| |[.:]$/gu, '');
 
 const BLANK = /^(-*|\?|#?n\/?a|nan|null|none|nil|\\n)$/i;
 
-export function rowOf(place: string, entries: readonly [column: string, given: string | number][]): Row {
+export function rowOf(place: string, entries: readonly [column: string, given: string | number][]): SignalRow {
   const cells = entries
     .map(([column, given]) => [column, { given: typeof given === 'string' ? tidy(given) : given, place }] as const)
     .filter(([, { given }]) => given !== '');
@@ -39,7 +39,7 @@ export function rowOf(place: string, entries: readonly [column: string, given: s
 }
 
 /** It holds one of the marks that stand for no value. */
-export const isBlank = ({ given }: Cell): boolean => BLANK.test(String(given));
+export const isBlankCell = ({ given }: Cell): boolean => BLANK.test(String(given));
 
 const LONGEST_QUOTED = 40;
 

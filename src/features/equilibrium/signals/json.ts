@@ -3,7 +3,7 @@ import { usageError } from '../../../base/errors.ts';
 import { some } from '../../../base/format.ts';
 import { lineOfJsonError } from '../../../base/line-numbers.ts';
 import { isRecord, jsonLines, tryJson } from '../../../base/text.ts';
-import { folded, quote, rowOf, type Sheet } from './cells.ts';
+import { foldedCell, quote, rowOf, type Sheet } from './cells.ts';
 import type { Signal } from './source.ts';
 
 type Item = { place: string; value: unknown };
@@ -12,7 +12,9 @@ type Item = { place: string; value: unknown };
 function follow(from: unknown, path: string): unknown {
   if (typeof from !== 'object' || from === null) return undefined;
   const child = (name: string): unknown => {
-    const key = Object.hasOwn(from, name) ? name : Object.keys(from).find((each) => folded(each) === folded(name));
+    const key = Object.hasOwn(from, name)
+      ? name
+      : Object.keys(from).find((each) => foldedCell(each) === foldedCell(name));
     return key === undefined ? undefined : Reflect.get(from, key);
   };
   const dot = path.indexOf('.');

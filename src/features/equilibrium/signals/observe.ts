@@ -8,7 +8,7 @@ import { count } from '../../../base/format.ts';
 import type { DimensionConfig } from '../config.ts';
 import { daysFrom, daysUpTo } from '../days.ts';
 import { isWordScale } from '../scale.ts';
-import { badCell, type Cell, folded, isBlank, type Row, rowOf, type Sheet } from './cells.ts';
+import { badCell, type Cell, foldedCell, isBlankCell, rowOf, type Sheet, type SignalRow } from './cells.ts';
 import { type Moment, readDates } from './dates.ts';
 import { readJson } from './json.ts';
 import { readNumbers } from './numbers.ts';
@@ -42,9 +42,9 @@ async function sheetOf(signal: Signal, declared: DimensionConfig): Promise<Sheet
 function valuesOf(cells: readonly Cell[], declared: DimensionConfig, { pointIsDecimal }: Sheet): number[] {
   const { scale } = declared;
   if (!scale || !isWordScale(scale)) return readNumbers(cells, declared, pointIsDecimal);
-  const scores = new Map(Object.entries(scale).map(([word, score]) => [folded(word), score]));
+  const scores = new Map(Object.entries(scale).map(([word, score]) => [foldedCell(word), score]));
   return cells.map((cell) => {
-    const score = scores.get(folded(String(cell.given)));
+    const score = scores.get(foldedCell(String(cell.given)));
     if (score === undefined) throw badCell(cell, `is not in the scale, which has ${Object.keys(scale).join(', ')}.`);
     return score;
   });
@@ -52,17 +52,17 @@ function valuesOf(cells: readonly Cell[], declared: DimensionConfig, { pointIsDe
 
 /** An export may give a whole number decimals, as 1.0 or 1,00. */
 function isSame(given: string, wanted: string): boolean {
-  const plain = (text: string): string => folded(text).replace(/^(-?\d+)[.,]00?$/, '$1');
+  const plain = (text: string): string => foldedCell(text).replace(/^(-?\d+)[.,]00?$/, '$1');
   return plain(given) === plain(wanted);
 }
 
 /** The records that count. One with no value is a day that was not measured, and not a zero. */
 function pointsOf(sheet: Sheet, signal: Signal, declared: DimensionConfig, zone: Zone): Point[] {
   const { value = 'value', date, where = {}, take, scale = {}, dateOrder } = declared;
-  const words = Object.keys(scale).map(folded);
+  const words = Object.keys(scale).map(foldedCell);
   const hasValue = (cell?: Cell): boolean =>
-    cell !== undefined && (!isBlank(cell) || words.includes(folded(`${cell.given}`)));
-  const isWanted = ({ cells }: Row): boolean =>
+    cell !== undefined && (!isBlankCell(cell) || words.includes(foldedCell(`${cell.given}`)));
+  const isWanted = ({ cells }: SignalRow): boolean =>
     Object.entries(where).every(([column, wanted]) => isSame(`${cells.get(column)?.given ?? ''}`, wanted));
   const rows = sheet.rows.filter((row) => isWanted(row) && (take === 'count' || hasValue(row.cells.get(value))));
   const column = (name: string): Cell[] =>

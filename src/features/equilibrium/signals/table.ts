@@ -2,7 +2,7 @@
 import { messageOf, usageError } from '../../../base/errors.ts';
 import { some } from '../../../base/format.ts';
 import { groupBy } from '../../../base/lists.ts';
-import { folded, quote, type Row, rowOf, type Sheet, tidy } from './cells.ts';
+import { foldedCell, quote, rowOf, type Sheet, type SignalRow, tidy } from './cells.ts';
 import type { Signal } from './source.ts';
 
 /** Of two that fit as well the earlier wins, so that a lone column of decimal commas is not split. */
@@ -60,7 +60,8 @@ function usualWidth(lines: readonly Line[]): number {
 
 /** The line that has the most of the wanted columns. Of several, the first that spans the widest table. */
 async function findHeader(signal: Signal, columns: readonly string[]): Promise<Layout> {
-  const lacking = ({ cells }: Line): string[] => columns.filter((each) => !cells.map(folded).includes(folded(each)));
+  const lacking = ({ cells }: Line): string[] =>
+    columns.filter((each) => !cells.map(foldedCell).includes(foldedCell(each)));
   const layouts: (Layout & { spans: number })[] = [];
   for (const delimiter of DELIMITERS) {
     const lines = await split(signal, delimiter, HEADER_WITHIN);
@@ -77,14 +78,14 @@ async function findHeader(signal: Signal, columns: readonly string[]): Promise<L
   if (absent !== undefined) {
     throw usageError(`${place}: no column is named "${absent}". This line has ${some(filled(header).map(quote), 8)}.`);
   }
-  const twice = columns.find((each) => header.cells.filter((cell) => folded(cell) === folded(each)).length > 1);
+  const twice = columns.find((each) => header.cells.filter((cell) => foldedCell(cell) === foldedCell(each)).length > 1);
   if (twice) throw usageError(`${place}: two columns are named "${twice}". Rename one.`);
   return best;
 }
 
 /** "Total", and also "Weekly total" or, under a column named hours, "Sum of hours". */
 function saysTotal(label: string, names: readonly string[]): boolean {
-  const rest = label.split(' ').filter((word) => !SPAN.test(word) && !names.includes(folded(word)));
+  const rest = label.split(' ').filter((word) => !SPAN.test(word) && !names.includes(foldedCell(word)));
   return TOTAL.test(label) || TOTAL.test(rest.join(' '));
 }
 
@@ -97,16 +98,16 @@ export async function readTable(
   { date, words = [] }: Signs = {},
 ): Promise<Sheet> {
   const { delimiter, header } = await findHeader(signal, columns);
-  const names = header.cells.map(folded);
-  const positions = columns.map((column) => [column, names.indexOf(folded(column))] as const);
-  const dateAt = date === undefined ? -1 : names.indexOf(folded(date));
+  const names = header.cells.map(foldedCell);
+  const positions = columns.map((column) => [column, names.indexOf(foldedCell(column))] as const);
+  const dateAt = date === undefined ? -1 : names.indexOf(foldedCell(date));
   const dateIn = ({ cells }: Line): string => tidy(cells[dateAt] ?? '');
   function isTotal(line: Line): boolean {
     const [label = ''] = filled(line);
     if (/\d/.test(dateIn(line)) || !saysTotal(label, names)) return false;
-    return date !== undefined || !words.some((word) => folded(word) === folded(label));
+    return date !== undefined || !words.some((word) => foldedCell(word) === foldedCell(label));
   }
-  const isHeader = ({ cells }: Line): boolean => names.every((name, i) => name === folded(cells[i] ?? ''));
+  const isHeader = ({ cells }: Line): boolean => names.every((name, i) => name === foldedCell(cells[i] ?? ''));
   const isUnits = (line: Line, i: number): boolean => i === 0 && filled(line).every((cell) => UNIT.test(cell));
   // Words alone on a last line are a record if their column can hold words, and the line has its other cells.
   const isFootnote = (line: Line): boolean =>
@@ -118,16 +119,18 @@ export async function readTable(
   const body = (await split(signal, delimiter))
     .filter((line) => line.number > header.number && !isHeader(line) && !isTotal(line))
     .filter((line, i) => !isUnits(line, i));
-  const rows = body.slice(0, body.findLastIndex((line) => !isFootnote(line)) + 1).map(({ number, cells }): Row => {
-    const place = `${signal.name}:${number}`;
-    if (cells.slice(names.length).some((cell) => tidy(cell))) {
-      const cause = `this row has ${cells.length} cells, and the header has ${names.length}`;
-      throw usageError(`${place}: ${cause}. Put quotes around a cell that holds ${JSON.stringify(delimiter)}.`);
-    }
-    return rowOf(
-      place,
-      positions.map(([column, at]) => [column, cells[at] ?? '']),
-    );
-  });
+  const rows = body
+    .slice(0, body.findLastIndex((line) => !isFootnote(line)) + 1)
+    .map(({ number, cells }): SignalRow => {
+      const place = `${signal.name}:${number}`;
+      if (cells.slice(names.length).some((cell) => tidy(cell))) {
+        const cause = `this row has ${cells.length} cells, and the header has ${names.length}`;
+        throw usageError(`${place}: ${cause}. Put quotes around a cell that holds ${JSON.stringify(delimiter)}.`);
+      }
+      return rowOf(
+        place,
+        positions.map(([column, at]) => [column, cells[at] ?? '']),
+      );
+    });
   return { rows, pointIsDecimal: delimiter === ',' };
 }

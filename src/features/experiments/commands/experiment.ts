@@ -12,7 +12,7 @@ import { toTerminal } from '../../../kit/cli/terminal.ts';
 import { entryFrom, type Shorthand } from '../entry.ts';
 import type { Experiment } from '../ledger.ts';
 import { extendExperiment, promoteExperiment, type Remarks, retireExperiment, startExperiment } from '../operator.ts';
-import { type ExperimentView, listExperiments, listMetrics, showExperiment, viewOf } from '../view.ts';
+import { type ExperimentView, experimentView, listExperiments, listMetrics, showExperiment } from '../view.ts';
 import { findingText, meanText } from '../wording.ts';
 
 type Options = CommonOptions & Remarks & Shorthand & { all?: boolean; metric: string; again?: boolean };
@@ -115,7 +115,7 @@ function details(store: Store, view: ExperimentView): Part {
 }
 
 function changed(store: Store, experiment: Experiment): Shown {
-  const view = viewOf(store, experiment);
+  const view = experimentView(store, experiment);
   return [
     view,
     [details(store, view), ...(store.dryRun ? [{ text: 'This was a dry run, so nothing was changed.' }] : [])],

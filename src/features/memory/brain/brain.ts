@@ -4,7 +4,7 @@
 export type PageKind = 'memory' | 'events' | 'chat' | 'note' | 'document';
 
 /** One file's text, already redacted. Its name is the file's path as the operator knows it. */
-export type Page = { name: string; kind: PageKind; text: string };
+export type BrainPage = { name: string; kind: PageKind; text: string };
 
 export type Hit = { page: string; excerpt: string };
 
@@ -19,7 +19,7 @@ export type Anomaly = {
 export type Brain = {
   name: 'embedded' | 'gbrain';
   /** Adds or replaces pages, and gives the reason for each one that it would not take, by name. */
-  put(pages: readonly Page[]): Promise<Map<string, string>>;
+  put(pages: readonly BrainPage[]): Promise<Map<string, string>>;
   /** A page that is not there is no error. */
   remove(names: readonly string[]): Promise<void>;
   /** The nightly work on its own index. */

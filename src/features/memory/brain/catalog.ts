@@ -8,7 +8,7 @@ export const CATALOG_SCHEMA = `
     state TEXT NOT NULL, lines TEXT NOT NULL, PRIMARY KEY (brain, name));
   CREATE TABLE IF NOT EXISTS checkpoints (brain TEXT PRIMARY KEY, json TEXT NOT NULL);`;
 
-export type Entry = {
+export type CatalogPage = {
   name: string;
   kind: PageKind;
   /** The day that the file is about, or else the day of its last change. */
@@ -21,15 +21,17 @@ export type Entry = {
 };
 
 /** `lines` are the fingerprints by which the next reading tells what was added. */
-export type FullEntry = Entry & { lines: string };
+export type FullEntry = CatalogPage & { lines: string };
 
-export type Catalog = ReturnType<typeof catalogIn>;
+export type PageCatalog = ReturnType<typeof catalogIn>;
 
 export function catalogIn(db: Database, brain: Brain['name']) {
   const linesOf = db.prepare('SELECT lines FROM catalog WHERE brain = ? AND name = ?').pluck();
   return {
     entries: () =>
-      db.prepare('SELECT name, kind, date, stamp, hash, state FROM catalog WHERE brain = ?').all(brain) as Entry[],
+      db
+        .prepare('SELECT name, kind, date, stamp, hash, state FROM catalog WHERE brain = ?')
+        .all(brain) as CatalogPage[],
 
     linesOf: (name: string) => (linesOf.get(brain, name) as string | undefined) ?? '',
 

@@ -1,7 +1,7 @@
 // The brain that needs nothing installed: SQLite's full-text search, in state/brain.db.
 import { sha256 } from '../../../ledger/lines.ts';
 import type { Database } from '../../../ledger/sqlite.ts';
-import type { Brain, Page } from './brain.ts';
+import type { Brain, BrainPage } from './brain.ts';
 import { examinePages } from './embedded-doctor.ts';
 import { searchPages } from './embedded-search.ts';
 import { linksIn } from './links.ts';
@@ -34,7 +34,7 @@ export function embeddedBrain(db: Database): Brain {
   const insert = db.prepare('INSERT INTO pages (name, kind, bytes, gist, links, text) VALUES (?, ?, ?, ?, ?, ?)');
   const drop = db.prepare('DELETE FROM pages WHERE name IN (SELECT value FROM json_each(?))');
 
-  function add({ name, kind, text }: Page): void {
+  function add({ name, kind, text }: BrainPage): void {
     // Logs of events and chat are long and repetitive by nature, and nobody would mend their links.
     const isLog = kind === 'events' || kind === 'chat';
     const links = JSON.stringify(isLog ? [] : linksIn(text));

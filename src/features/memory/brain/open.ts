@@ -4,7 +4,7 @@ import { makeFolder } from '../../../base/permissions.ts';
 import { statePath, type Workspace } from '../../../config/workspace.ts';
 import { type Database, isCorrupt, loadSqlite } from '../../../ledger/sqlite.ts';
 import type { Brain } from './brain.ts';
-import { CATALOG_SCHEMA, type Catalog, catalogIn } from './catalog.ts';
+import { CATALOG_SCHEMA, catalogIn, type PageCatalog } from './catalog.ts';
 import { EMBEDDED_SCHEMA, embeddedBrain } from './embedded.ts';
 import { gbrainCli } from './gbrain/gbrain.ts';
 
@@ -37,7 +37,7 @@ async function openDatabase(workspace: Workspace, create: boolean): Promise<Data
 export async function withBrain<T>(
   workspace: Workspace,
   { create = false, signal }: Access,
-  use: (brain: Brain, catalog: Catalog) => Promise<T>,
+  use: (brain: Brain, catalog: PageCatalog) => Promise<T>,
 ): Promise<T> {
   let db: Database | undefined;
   try {

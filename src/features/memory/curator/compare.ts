@@ -8,7 +8,7 @@ type Relation = 'duplicate' | 'near-duplicate' | 'outdated';
 /** An `applied` note came through a proposal; the others are the operator's. */
 export type Candidate = Note & { file: string; applied: boolean; modifiedAt: number };
 
-export type Finding = { relation: Relation; goes: Candidate; stays: Candidate };
+export type NoteMatch = { relation: Relation; goes: Candidate; stays: Candidate };
 
 /** Shorter lines, such as "See above", mean different things in different places. */
 const FEWEST_WORDS = { same: 3, similar: 6 };
@@ -56,7 +56,7 @@ function relate(older: Reading, newer: Reading): Relation | undefined {
 }
 
 /** The one that stays is the operator's over an applied one, then the one that says all that the other does, then the newer. */
-function choose(relation: Relation, older: Reading, newer: Reading): Finding | undefined {
+function choose(relation: Relation, older: Reading, newer: Reading): NoteMatch | undefined {
   const olderStays = { relation, goes: newer.note, stays: older.note };
   const newerStays = { relation, goes: older.note, stays: newer.note };
   if (!older.note.applied && newer.note.applied) return relation === 'outdated' ? undefined : olderStays;
@@ -82,7 +82,7 @@ const MOST_COMPARED = 50;
 const CERTAIN_FIRST: Relation[] = ['duplicate', 'outdated', 'near-duplicate'];
 
 /** No note goes twice, and none goes that another is removed in favour of. */
-export function findRedundant(notes: readonly Candidate[], allowed: (finding: Finding) => boolean): Finding[] {
+export function findRedundant(notes: readonly Candidate[], allowed: (finding: NoteMatch) => boolean): NoteMatch[] {
   const readings = notes
     .toSorted((a, b) => a.modifiedAt - b.modifiedAt || a.file.localeCompare(b.file) || a.line - b.line)
     .map(read);
@@ -91,7 +91,7 @@ export function findRedundant(notes: readonly Candidate[], allowed: (finding: Fi
     (word) => word,
   );
   const earlier = new Map<string, Reading[]>();
-  const found: (Finding & { rank: number })[] = [];
+  const found: (NoteMatch & { rank: number })[] = [];
   for (const newer of readings) {
     const keys = keysOf(newer, frequency);
     for (const older of new Set(keys.flatMap((key) => earlier.get(key) ?? []))) {

@@ -5,7 +5,7 @@ import { ifPresent } from '../../../base/files.ts';
 import { count } from '../../../base/format.ts';
 import { groupBy } from '../../../base/lists.ts';
 import { hasNotifier, requireGoodConfig } from '../../../config/workspace.ts';
-import { type Scene, setScene, transactOn } from '../../../core/actions/apply-context.ts';
+import { type ApplyContext, openApplyContext, transactOn } from '../../../core/actions/apply-context.ts';
 import { decideAll } from '../../../core/actions/intake.ts';
 import { writeJournal } from '../../../core/actions/journal.ts';
 import type { Action } from '../../../core/actions/ledger.ts';
@@ -23,7 +23,7 @@ import { keptApart, pairOf } from '../notes/memory-merge.ts';
 import { notesFile } from '../notes/memory-note.ts';
 import { MOST_REMOVALS } from '../notes/merge-entry.ts';
 import { isNoteFile, isShowable, notesIn, readNoteFile } from '../notes/notes.ts';
-import { type Candidate, type Finding, findRedundant } from './compare.ts';
+import { type Candidate, findRedundant, type NoteMatch } from './compare.ts';
 
 const CURATOR = 'memory-curator';
 
@@ -52,9 +52,9 @@ const openMerges = (store: Store): Action[] =>
   actionsIn(store, 'pending', 'applying', 'reverting').filter(({ kind }) => kind === 'memory_merge');
 
 async function curate(store: Store, signal: AbortSignal | undefined): Promise<Curated> {
-  const scene = await setScene(store, undefined);
-  reconcile(scene);
-  closeLapsedMerges(scene);
+  const context = await openApplyContext(store, undefined);
+  reconcile(context);
+  closeLapsedMerges(context);
   const { contents, notes, passedOver } = gather(store);
 
   const open = openMerges(store);
@@ -77,7 +77,7 @@ async function curate(store: Store, signal: AbortSignal | undefined): Promise<Cu
   const submissions = [...groupBy(findings, ({ goes }) => goes.file)]
     .slice(0, MOST_PROPOSALS)
     .map(([file, found]) => submission(store, file, contents.get(file) as Buffer, found.slice(0, MOST_REMOVALS)));
-  await decideAll(scene, submissions, signal);
+  await decideAll(context, submissions, signal);
   writeJournal(store);
 
   const proposed = submissions
@@ -90,15 +90,15 @@ async function curate(store: Store, signal: AbortSignal | undefined): Promise<Cu
     proposed,
     waiting,
     passedOver,
-    faults: scene.faults,
+    faults: context.faults,
     idle: proposed.length === 0,
   };
 }
 
-function closeLapsedMerges(scene: Scene): void {
-  transactOn(scene, () => {
-    const pending = openMerges(scene.store).filter((merge) => !isBusy(scene, merge));
-    for (const step of pending.flatMap((merge) => lapse(scene, merge) ?? [])) record(scene.store, step);
+function closeLapsedMerges(context: ApplyContext): void {
+  transactOn(context, () => {
+    const pending = openMerges(context.store).filter((merge) => !isBusy(context, merge));
+    for (const step of pending.flatMap((merge) => lapse(context, merge) ?? [])) record(context.store, step);
   });
 }
 
@@ -127,7 +127,7 @@ function gather(store: Store) {
 }
 
 /** Goes through the same reading as an entry that anybody else wrote. */
-function submission(store: Store, file: string, bytes: Buffer, findings: readonly Finding[]): Submission {
+function submission(store: Store, file: string, bytes: Buffer, findings: readonly NoteMatch[]): Submission {
   const reason = [...groupBy(findings, ({ relation }) => relation)]
     .map(([relation, found]) => count(found.length, relation === 'outdated' ? 'outdated note' : relation))
     .join(', ');

@@ -7,15 +7,15 @@ import { inline, quoted } from '../../../base/markdown.ts';
 import {
   appendShared,
   findSections,
+  markedSection,
   readShared,
   removeRanges,
-  section,
   splitLines,
 } from '../../../base/shared-file.ts';
 import { oneLine, printable } from '../../../base/text.ts';
 import type { Workspace } from '../../../config/workspace.ts';
 import type { Handler } from '../../../core/actions/kinds/handler.ts';
-import { type Entry, type Kind, shown } from '../../../core/actions/kinds/kind.ts';
+import { type Kind, type ProposalEntry, shown } from '../../../core/actions/kinds/kind.ts';
 import { turnedDown, twinsOf } from '../../../core/actions/kinds/turned-down.ts';
 import type { MemoryNote, Proposal } from '../../../core/actions/ledger.ts';
 import { today } from '../../../core/workspace/daily-memory.ts';
@@ -33,7 +33,7 @@ function sectionOf(workspace: Workspace, { id }: Proposal) {
   return findSections(splitLines(readShared(notesFile(workspace)))).find(({ tags }) => tags.includes(id));
 }
 
-function read(workspace: Workspace, { fields, target }: Entry): MemoryNote | string {
+function read(workspace: Workspace, { fields, target }: ProposalEntry): MemoryNote | string {
   const given = fields.content ?? fields.value;
   if (!/^[\p{L}\p{N}][\p{L}\p{N} ._-]{0,79}$/u.test(target) || target.includes('..')) {
     return `a note's name is up to 80 letters, digits, spaces, dots and dashes, not ${shown(target)}`;
@@ -65,7 +65,7 @@ const handler: Handler<MemoryNote> = {
       requireMemory(store);
 
       const body = `## ${inline(note.target)} (${today(store)})\n\n${quoted(note.content)}`;
-      store.transact(() => appendShared(notesFile(store), 'Notes', section(store.now(), [note.id], body)));
+      store.transact(() => appendShared(notesFile(store), 'Notes', markedSection(store.now(), [note.id], body)));
     },
   }),
 

@@ -15,7 +15,7 @@ import { present } from '../../../kit/cli/output.ts';
 import { itemsOf } from '../../../kit/cli/parts.ts';
 import { toTerminal } from '../../../kit/cli/terminal.ts';
 import { actionLine, runsTable } from '../../../kit/cli/wording.ts';
-import { scoreText } from '../../trust/rules.ts';
+import { trustScoreText } from '../../trust/rules.ts';
 
 const ACTIONS_TOLD = 10;
 
@@ -34,7 +34,7 @@ function actionPart({ action, events, trust = [], probation }: ActionStory, zone
         ),
       ]),
     ...trust.map(({ ts, domain, cause, from, to }) => [
-      `${time(ts)} trust in ${domain}: ${scoreText(from)} → ${scoreText(to)} (${cause.replace('_', ' ')})`,
+      `${time(ts)} trust in ${domain}: ${trustScoreText(from)} → ${trustScoreText(to)} (${cause.replace('_', ' ')})`,
     ]),
   ];
   if (probation) {

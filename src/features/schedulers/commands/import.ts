@@ -9,15 +9,15 @@ import { configPath, resolvePath, secretsPath, type Workspace } from '../../../c
 import { type CommonOptions, type Definition, withCommonFlags } from '../../../kit/cli/command.ts';
 import { present, write } from '../../../kit/cli/output.ts';
 import { isTerminal } from '../../../kit/cli/terminal.ts';
-import type { Change } from '../import/change.ts';
-import type { Import, Request } from '../import/import.ts';
+import type { CrontabChange } from '../import/change.ts';
+import type { CrontabImport, ImportRequest } from '../import/import.ts';
 import { backupLine, jobList, openForScheduler } from './scheduler.ts';
 
 type Options = CommonOptions & { yes?: boolean; inPlace?: boolean; remove?: boolean };
 
 /** A change to put to the operator. */
 type Offer = {
-  change: Change;
+  change: CrontabChange;
   json: object;
   preview: string[];
   problems: string[];
@@ -36,10 +36,10 @@ async function confirm(): Promise<boolean> {
 
 const loadHint = (file: Table): string => `Load the file as usual: crontab ${shellWord(file.name)}`;
 
-async function importOffer(workspace: Workspace, request: Request): Promise<Offer> {
+async function importOffer(workspace: Workspace, request: ImportRequest): Promise<Offer> {
   // These bring in the YAML library, which the other verbs should not pay for.
   const { carryOutImport, planImport } = await import('../import/import.ts');
-  const change: Import = planImport(workspace, request);
+  const change: CrontabImport = planImport(workspace, request);
   const { jobs, skipped, movedSecrets } = change;
   const { source, inPlace } = request;
   const names = jobs.map(({ name }) => name);
@@ -59,7 +59,7 @@ async function importOffer(workspace: Workspace, request: Request): Promise<Offe
   };
 }
 
-async function undoOffer(workspace: Workspace, request: Request): Promise<Offer> {
+async function undoOffer(workspace: Workspace, request: ImportRequest): Promise<Offer> {
   const { carryOutUndo, planUndo } = await import('../import/undo.ts');
   const change = planUndo(workspace, request);
   const { restored, deleted, disabled, table } = change;

@@ -12,28 +12,28 @@ import { parseConfig } from '../../../config/parse.ts';
 import type { Config } from '../../../config/schema.ts';
 import type { Workspace } from '../../../config/workspace.ts';
 
-export type Edit = { before: string; after: string };
+export type CrontabEdit = { before: string; after: string };
 
-export type Change = {
+export type CrontabChange = {
   table: Table;
-  crontab: Edit;
-  config: Edit;
+  crontab: CrontabEdit;
+  config: CrontabEdit;
   origins: Origins;
   /** Undefined when the crontab is left without a block. */
   installation: Omit<Installation, 'since'> | undefined;
   warnings: string[];
 };
 
-export const differs = ({ before, after }: Edit): boolean => before !== after;
+export const differs = ({ before, after }: CrontabEdit): boolean => before !== after;
 
-export const draftConfig = (workspace: Workspace, changes: readonly ConfigChange[]): Edit & { config: Config } =>
+export const draftConfig = (workspace: Workspace, changes: readonly ConfigChange[]): CrontabEdit & { config: Config } =>
   rewriteConfig({ ...workspace, dryRun: true }, (before, file) => {
     const after = editConfigText(before, changes, file);
     return { after, config: parseConfig(after, file) };
   });
 
 /** The operator agreed to one particular change, so a config that was edited meanwhile is not merged with it. */
-export function saveConfig(workspace: Workspace, edit: Edit): void {
+export function saveConfig(workspace: Workspace, edit: CrontabEdit): void {
   rewriteConfig(workspace, (before, file) => {
     if (before !== edit.before) throw fault(`Something else has just changed ${file}. Run this again.`);
     return { after: edit.after, config: undefined };
@@ -49,7 +49,7 @@ function masked(row: string): string {
 }
 
 /** The lines that go and the lines that come, in order. Empty when there are none. */
-export function describeEdit(name: string, edit: Edit): string {
+export function describeEdit(name: string, edit: CrontabEdit): string {
   if (!differs(edit)) return '';
   const shown = diffArrays(rowsOf(edit.before), rowsOf(edit.after))
     .filter(({ added, removed }) => added || removed)

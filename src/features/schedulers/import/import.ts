@@ -18,10 +18,10 @@ import { readEnvFile, writeEnvFile } from '../../../adapters/schedulers/crontab/
 import { type Site, siteOf } from '../../../adapters/schedulers/crontab/site.ts';
 import { cronCommand } from '../../../adapters/schedulers/crontab/starter.ts';
 import {
+  type CrontabLine,
+  crontabText,
   fitsCron,
   type JobLine,
-  type Line,
-  textOf,
   variablesAfter,
 } from '../../../adapters/schedulers/crontab/syntax.ts';
 import { replaceTable, requireUnchanged, type Table } from '../../../adapters/schedulers/crontab/table.ts';
@@ -32,18 +32,18 @@ import type { ConfigChange } from '../../../config/edit/edit.ts';
 import type { JobConfig } from '../../../config/schema.ts';
 import { secretsPath, type Workspace } from '../../../config/workspace.ts';
 import { initWorkspace } from '../../../core/workspace/init.ts';
-import { type Change, differs, draftConfig, type Edit, saveConfig } from './change.ts';
+import { type CrontabChange, type CrontabEdit, differs, draftConfig, saveConfig } from './change.ts';
 import { chooseJobs, type Taken } from './choose.ts';
 import type { Converted } from './convert.ts';
 import { LONGEST_NAME } from './distinct.ts';
 
 /** Lines are read from `source` and are taken out of `table`. In place, they are wrapped where they stand. */
-export type Request = { source: Table; table: Table; inPlace: boolean };
+export type ImportRequest = { source: Table; table: Table; inPlace: boolean };
 
-export type Import = Change & {
+export type CrontabImport = CrontabChange & {
   jobs: { name: string; line: number; settings: JobConfig; notes: string[] }[];
   skipped: { line: number; why: string }[];
-  envFile: Edit;
+  envFile: CrontabEdit;
   movedSecrets: string[];
 };
 
@@ -74,7 +74,7 @@ function configChanges(job: Taken, settings: JobConfig): ConfigChange[] {
 
 /** The crontab with each taken line made a comment, as is each secret that no line needs any more. */
 function commentOut(lines: MarkedLine[], taken: Taken[], site: Site, wrap?: (job: Taken) => string): string[] {
-  const jobAt = new Map<Line, Taken>(taken.map((job) => [job.line, job]));
+  const jobAt = new Map<CrontabLine, Taken>(taken.map((job) => [job.line, job]));
   return lines.flatMap((line, i) => {
     const job = jobAt.get(line);
     if (job) {
@@ -120,7 +120,7 @@ function linesToTake(offered: MarkedLine[], installed: MarkedLine[], site: Site)
   );
 }
 
-export function planImport(workspace: Workspace, { source, table, inPlace }: Request): Import {
+export function planImport(workspace: Workspace, { source, table, inPlace }: ImportRequest): CrontabImport {
   if (readInstallation(workspace, 'systemd')) {
     throw usageError(
       'systemd schedules this workspace, and import hands it to cron. Run "loopkeeper systemd --remove" first.',
@@ -154,7 +154,7 @@ export function planImport(workspace: Workspace, { source, table, inPlace }: Req
     taken.flatMap((job) => configChanges(job, settingsFor(job, inPlace))),
   );
   const prints = { ...known.lines, ...Object.fromEntries(taken.map(({ name, line }) => [name, fingerprint(line)])) };
-  const text = textOf(commentOut(lines, taken, site, inPlace ? (job) => wrapped(job, site, tools) : undefined));
+  const text = crontabText(commentOut(lines, taken, site, inPlace ? (job) => wrapped(job, site, tools) : undefined));
   const plan = planBlock({ ...workspace, config: edit.config }, { name: table.name, text }, tools, {
     ...known,
     lines: prints,
@@ -191,7 +191,7 @@ export function planImport(workspace: Workspace, { source, table, inPlace }: Req
  * Until the last write, the original lines run and the new jobs are in no block. That one write swaps them, so a
  * crash at any point leaves each job scheduled once. Gives the backup's path.
  */
-export function carryOutImport(workspace: Workspace, change: Import): string | undefined {
+export function carryOutImport(workspace: Workspace, change: CrontabImport): string | undefined {
   const { table, crontab, config, envFile, origins, installation } = change;
   requireUnchanged(table, crontab.before);
   writeOrigins(workspace, origins);

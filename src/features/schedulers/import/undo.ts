@@ -8,15 +8,15 @@ import { forgetInstallation, recordInstallation } from '../../../adapters/schedu
 import { restoreLines } from '../../../adapters/schedulers/crontab/restore.ts';
 import { operatorsJobs } from '../../../adapters/schedulers/crontab/rivals.ts';
 import { siteOf } from '../../../adapters/schedulers/crontab/site.ts';
-import { textOf } from '../../../adapters/schedulers/crontab/syntax.ts';
-import { backUp, replaceTable } from '../../../adapters/schedulers/crontab/table.ts';
+import { crontabText } from '../../../adapters/schedulers/crontab/syntax.ts';
+import { backUpCrontab, replaceTable } from '../../../adapters/schedulers/crontab/table.ts';
 import type { ConfigChange } from '../../../config/edit/edit.ts';
 import { CONFIG_FILE, declaredJob, type Workspace } from '../../../config/workspace.ts';
 import { isBuiltin } from '../../../core/jobs/builtin-loops.ts';
-import { type Change, differs, draftConfig, saveConfig } from './change.ts';
-import type { Request } from './import.ts';
+import { type CrontabChange, differs, draftConfig, saveConfig } from './change.ts';
+import type { ImportRequest } from './import.ts';
 
-type Undo = Change & { restored: string[]; deleted: string[]; disabled: string[] };
+type Undo = CrontabChange & { restored: string[]; deleted: string[]; disabled: string[] };
 
 const IMPORTED_KEYS = [
   'schedule',
@@ -37,7 +37,7 @@ function isAsImported(workspace: Workspace, job: string): boolean {
   return !isAwaited && Object.keys(declaredJob(workspace, job) ?? {}).every((key) => IMPORTED_KEYS.includes(key));
 }
 
-export function planUndo(workspace: Workspace, request: Request): Undo {
+export function planUndo(workspace: Workspace, request: ImportRequest): Undo {
   const { source } = request;
   const [site, known] = [siteOf(workspace), readOrigins(workspace)];
   const offered = markedLines(source.read(), source.name);
@@ -60,7 +60,7 @@ export function planUndo(workspace: Workspace, request: Request): Undo {
     ...disabled.map((job) => ({ path: ['jobs', job, 'enabled'], value: false })),
   ];
   const edit = draftConfig(workspace, changes);
-  const text = textOf(rows.map(({ raw }) => raw));
+  const text = crontabText(rows.map(({ raw }) => raw));
   const plan = planBlock({ ...workspace, config: edit.config }, { name: table.name, text }, cronTools(workspace));
   const stillWraps = markedJobs(rows, site).length > 0 || !plan.installation.jobs.every(isBuiltin);
   const keepsBlock = plan.hadBlock && (stillWraps || !known.addedBlock);
@@ -89,7 +89,7 @@ export function carryOutUndo(
   const backup = replaceTable(workspace, table, crontab.before, crontab.after);
   if (installation) recordInstallation(workspace, 'cron', installation);
   else forgetInstallation(workspace, 'cron');
-  if (differs(config)) backUp(workspace, CONFIG_FILE, config.before);
+  if (differs(config)) backUpCrontab(workspace, CONFIG_FILE, config.before);
   saveConfig(workspace, config);
   writeOrigins(workspace, origins);
   return backup;

@@ -5,7 +5,7 @@ import { installCommand } from '../../../adapters/schedulers/crontab/state.ts';
 import { EXIT, usageError } from '../../../base/errors.ts';
 import { count } from '../../../base/format.ts';
 import { printable } from '../../../base/text.ts';
-import { block, inline } from '../../../config/edit/yaml-text.ts';
+import { block, inlineYaml } from '../../../config/edit/yaml-text.ts';
 import {
   type Context,
   findHome,
@@ -30,7 +30,7 @@ const get: Definition = (command, context) => {
       const { value, source, otherwise, tuned } = reading;
       if (source === 'unset') process.exitCode = EXIT.no;
       if (source !== 'unset' || options.json) {
-        const text = typeof value === 'string' ? value : block(value, 0, 2).slice(1) || inline(value);
+        const text = typeof value === 'string' ? value : block(value, 0, 2).slice(1) || inlineYaml(value);
         present(options, reading, () => printable(text));
       }
       if (options.json || options.quiet) return;
@@ -59,14 +59,14 @@ async function change(command: Command, context: Context, typedKey: string, text
   );
   const key = path.join('.');
   present(options, { file, key, old: old ?? null, value: value ?? null, changed, ended, tuned, warnings }, () => {
-    if (!changed) return printable(`${key} is ${value === undefined ? 'not set' : `already ${inline(value)}`}.`);
+    if (!changed) return printable(`${key} is ${value === undefined ? 'not set' : `already ${inlineYaml(value)}`}.`);
     const [set, removed, ends] = options.dryRun
       ? ['Would set', 'Would remove', 'would end']
       : ['Set', 'Removed', 'ends'];
-    const what = value === undefined ? `${removed} ${key} from` : `${set} ${key} to ${inline(value)} in`;
+    const what = value === undefined ? `${removed} ${key} from` : `${set} ${key} to ${inlineYaml(value)} in`;
     const needsCron = shapesCronLine(path, old === undefined || value === undefined);
     const lines = [
-      `${what} ${file}${old === undefined ? '' : ` (was ${inline(old)})`}.`,
+      `${what} ${file}${old === undefined ? '' : ` (was ${inlineYaml(old)})`}.`,
       ...ended.map((row) => `That ${ends} the tuned ${row.field} of ${row.job}, which was ${row.value}.`),
       ...(needsCron && !options.dryRun
         ? [`"${installCommand({ home: findHome(context, options.home) })}" brings the installed schedule up to date.`]

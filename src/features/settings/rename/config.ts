@@ -2,7 +2,7 @@
 import { isMap, isScalar } from 'yaml';
 import { type ConfigChange, editConfigText } from '../../../config/edit/edit.ts';
 import { splice } from '../../../config/edit/splice.ts';
-import { inline } from '../../../config/edit/yaml-text.ts';
+import { inlineYaml } from '../../../config/edit/yaml-text.ts';
 import { readYaml } from '../../../config/read-yaml.ts';
 import { entriesOf, type KeyPath, valueAt } from '../../../config/tree.ts';
 
@@ -15,7 +15,7 @@ function renameKey(text: string, file: string, parent: KeyPath, { from, to }: Na
   const map = document.getIn(parent, true);
   const key = isMap(map) && map.items.map((pair) => pair.key).find((each) => isScalar(each) && each.value === from);
   if (taken === undefined && isScalar(key) && key.range)
-    return splice(text, key.range[0], key.range[1], inline(to, true));
+    return splice(text, key.range[0], key.range[1], inlineYaml(to, true));
   if (value === undefined) return text;
   // It comes from an anchor elsewhere, or the new name is there already.
   const changes = [

@@ -8,9 +8,9 @@ import { NO_SOURCES } from '../catalog.ts';
 import { skillJson } from '../json.ts';
 import { mentionText } from '../watch/mentions.ts';
 import { reportParts } from '../watch/report.ts';
-import { skillWatch, type Watched } from '../watch/watch.ts';
+import { type SkillWatchResult, skillWatch } from '../watch/watch.ts';
 
-const NOTHING: Watched = {
+const NOTHING: SkillWatchResult = {
   added: [],
   removed: [],
   changed: [],
@@ -57,7 +57,10 @@ export const skillWatchCommand: Definition = (command, context) => {
   });
 };
 
-function summary({ added, removed, changed, sources, baseline, skills, faults }: Watched, dryRun = false): string {
+function summary(
+  { added, removed, changed, sources, baseline, skills, faults }: SkillWatchResult,
+  dryRun = false,
+): string {
   if (sources.length === 0) return NO_SOURCES;
   const differs = added.length + removed.length + changed.length > 0;
   return [

@@ -4,7 +4,7 @@ import { some } from '../../../base/format.ts';
 import { oneLine } from '../../../base/text.ts';
 import { SKILL_FILE, type Skill } from '../skill.ts';
 
-export type Change = {
+export type SkillChange = {
   kind: 'description' | 'ineligible' | 'eligible' | 'allowed-tools' | 'content' | 'files' | 'front-matter' | 'source';
   detail: string;
 };
@@ -13,11 +13,11 @@ const FILES_NAMED = 8;
 const EXCERPT = 180;
 const LEAD_IN = 40;
 
-export function changesBetween(old: Skill, now: Skill): Change[] {
+export function changesBetween(old: Skill, now: Skill): SkillChange[] {
   // A description that cannot be read has not drifted.
   const unread = (skill: Skill): boolean => Boolean(skill.problem) && skill.description === '';
   const drifted = old.description !== now.description && !unread(old) && !unread(now);
-  const found: [Change['kind'], string | false | undefined][] = [
+  const found: [SkillChange['kind'], string | false | undefined][] = [
     ['front-matter', now.problem && !old.problem && `Its front matter can no longer be read. It was ${old.name}.`],
     ['front-matter', old.problem && !now.problem && 'Its front matter can be read now.'],
     ['description', drifted && drift(old.description, now.description)],

@@ -1,12 +1,12 @@
 // The catalog against the snapshot.
 
 import { groupBy } from '../../../base/lists.ts';
-import type { Catalog } from '../catalog.ts';
+import type { SkillCatalog } from '../catalog.ts';
 import { namesOf, type Skill } from '../skill.ts';
-import { type Change, changesBetween } from './changes.ts';
-import type { Snapshot } from './snapshot.ts';
+import { changesBetween, type SkillChange } from './changes.ts';
+import type { SkillSnapshot } from './snapshot.ts';
 
-export type Changed = { name: string; source: string; changes: Change[] };
+export type Changed = { name: string; source: string; changes: SkillChange[] };
 
 /** Each list has a name once, however many sources hold it. */
 type Diff = {
@@ -15,7 +15,7 @@ type Diff = {
   changed: Changed[];
   /** Sources that were read for the first time. Their skills are no news. */
   baseline: string[];
-  next: Pick<Snapshot, 'sources' | 'skills'>;
+  next: Pick<SkillSnapshot, 'sources' | 'skills'>;
 };
 
 const samePlace = (a: Skill, b: Skill): boolean => a.source === b.source && a.id === b.id;
@@ -51,7 +51,7 @@ export const answersTo = (skill: Skill, name: string): boolean =>
 const byName = <T extends { name: string }>(items: readonly T[]): [T, ...T[]][] =>
   [...groupBy(items, ({ name }) => name).values()] as [T, ...T[]][];
 
-export function diffCatalog(snapshot: Snapshot, catalog: Catalog): Diff {
+export function diffCatalog(snapshot: SkillSnapshot, catalog: SkillCatalog): Diff {
   const read = catalog.sources.filter(({ fault }) => !fault).map(({ source }) => source);
   const baseline = read.filter((source) => !snapshot.sources.includes(source));
   // A source that failed stays as it was. One that has left the config is forgotten: nothing says its skills are gone.

@@ -7,17 +7,17 @@ import { hasNotifier, type Workspace } from '../../../config/workspace.ts';
 import { openAlertBook } from '../../../core/alerts/book.ts';
 import { alertAbout } from '../../../core/alerts/deliver.ts';
 import type { Condition } from '../../../core/alerts/events.ts';
-import { type Alert, type Fate, reconcile } from '../../../core/alerts/state.ts';
+import { type Alert, type Resolution, reconcileAlerts } from '../../../core/alerts/state.ts';
 import { namesOf } from '../skill.ts';
 import { declaredJobTexts, type Mention, mentionsOf, mentionText } from './mentions.ts';
-import type { Snapshot } from './snapshot.ts';
+import type { SkillSnapshot } from './snapshot.ts';
 
 /** `unsure` when the host's jobs could not be searched. Every skill then stays in `missed`, for the next run. */
-type Search = { missed: (Snapshot['missed'][number] & { mentions: Mention[] })[]; unsure: boolean };
+type Search = { missed: (SkillSnapshot['missed'][number] & { mentions: Mention[] })[]; unsure: boolean };
 
 export async function searchJobs(
   workspace: Workspace,
-  gone: Snapshot['missed'],
+  gone: SkillSnapshot['missed'],
   signal?: AbortSignal,
 ): Promise<Search> {
   if (gone.length === 0) return { missed: [], unsure: false };
@@ -38,11 +38,11 @@ export async function alertAboutMissed(workspace: Workspace, { missed, unsure }:
     const message = `The skill ${name} was removed, and is still mentioned by ${some(jobs, 5)}. Put it back, or edit what mentions it.`;
     return jobs.length > 0 ? [{ kind: 'skill-removed', subject: name, name, message: oneLine(message, 600) }] : [];
   });
-  const fateOf = ({ kind, subject }: Alert): Fate =>
+  const resolutionOf = ({ kind, subject }: Alert): Resolution =>
     kind !== 'skill-removed' || (unsure && missed.some(({ name }) => name === subject)) ? 'unknown' : 'moot';
 
   const book = await openAlertBook(workspace);
   // With no notifier it is left for the watchdog, whose output is where that operator reads alerts.
-  if (conditions.length > 0 && hasNotifier(workspace)) await alertAbout(workspace, book, conditions, fateOf);
-  else book.update((state) => reconcile(state, conditions, fateOf));
+  if (conditions.length > 0 && hasNotifier(workspace)) await alertAbout(workspace, book, conditions, resolutionOf);
+  else book.update((state) => reconcileAlerts(state, conditions, resolutionOf));
 }

@@ -4,7 +4,7 @@ import type { Skill, SkillWarning } from '../skill.ts';
 import type { Changed } from './diff.ts';
 import { type Mention, mentionText } from './mentions.ts';
 
-export type Report = {
+export type SkillReport = {
   added: Skill[];
   removed: (Skill & { mentions: Mention[] })[];
   changed: Changed[];
@@ -24,7 +24,7 @@ function arrival(skill: Skill): string[] {
 }
 
 /** The same for memory and for a terminal. None when there is nothing to say. */
-export function reportParts({ added, removed, changed, warnings }: Report): Part[] {
+export function reportParts({ added, removed, changed, warnings }: SkillReport): Part[] {
   return [
     { title: 'Added', items: added.map(arrival) },
     {

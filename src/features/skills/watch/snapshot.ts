@@ -19,11 +19,11 @@ const snapshotSchema = z.object({
   warned: z.array(z.string()),
 });
 
-export type Snapshot = z.output<typeof snapshotSchema>;
+export type SkillSnapshot = z.output<typeof snapshotSchema>;
 
 const fileOf = (workspace: Workspace): string => statePath(workspace, 'skills-snapshot.json');
 
-export function readSnapshot(workspace: Workspace): Snapshot {
+export function readSnapshot(workspace: Workspace): SkillSnapshot {
   const bytes = readBytes(fileOf(workspace));
   if (!bytes) return { v: 1, revision: 0, sources: [], skills: [], missed: [], warned: [] };
   const { data } = snapshotSchema.safeParse(tryJson(bytes.toString()));
@@ -32,8 +32,12 @@ export function readSnapshot(workspace: Workspace): Snapshot {
   throw fault(`${fileOf(workspace)} is damaged. Restore it from a backup, or delete it to take a new baseline.`);
 }
 
-export function saveSnapshot(workspace: Workspace, before: Snapshot, next: Omit<Snapshot, 'v' | 'revision'>): void {
-  const text = (snapshot: Snapshot): string => `${JSON.stringify(snapshotSchema.parse(snapshot), null, 2)}\n`;
+export function saveSnapshot(
+  workspace: Workspace,
+  before: SkillSnapshot,
+  next: Omit<SkillSnapshot, 'v' | 'revision'>,
+): void {
+  const text = (snapshot: SkillSnapshot): string => `${JSON.stringify(snapshotSchema.parse(snapshot), null, 2)}\n`;
   if (workspace.dryRun || text({ ...before, ...next }) === text(before)) return;
   replaceFile(fileOf(workspace), text({ ...before, ...next, revision: before.revision + 1 }));
 }

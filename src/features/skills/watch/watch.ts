@@ -8,11 +8,11 @@ import { faultsOf, readCatalog } from '../catalog.ts';
 import type { SkillWarning } from '../skill.ts';
 import { answersTo, diffCatalog } from './diff.ts';
 import { alertAboutMissed, searchJobs } from './missed.ts';
-import { type Report, reportParts } from './report.ts';
+import { reportParts, type SkillReport } from './report.ts';
 import { readSnapshot, saveSnapshot } from './snapshot.ts';
 
-export type Watched = Work &
-  Report & {
+export type SkillWatchResult = Work &
+  SkillReport & {
     /** The configured sources, and those of them that were read for the first time. */
     sources: string[];
     baseline: string[];
@@ -24,10 +24,10 @@ export type Watched = Work &
 
 const LOOP = 'skill-watch';
 
-export const skillWatch = (store: Store, force = false): Promise<Watched | Skip> =>
+export const skillWatch = (store: Store, force = false): Promise<SkillWatchResult | Skip> =>
   asRun(store, LOOP, (signal) => watch(store, signal), force);
 
-async function watch(store: Store, signal?: AbortSignal): Promise<Watched> {
+async function watch(store: Store, signal?: AbortSignal): Promise<SkillWatchResult> {
   const snapshot = readSnapshot(store);
   const catalog = await readCatalog(store, signal);
   const { added, removed, changed, baseline, next } = diffCatalog(snapshot, catalog);

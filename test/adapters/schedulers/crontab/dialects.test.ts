@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { renderBlock } from '../../../../src/adapters/schedulers/crontab/block.ts';
+import { renderCrontabBlock } from '../../../../src/adapters/schedulers/crontab/block.ts';
 import { localDaemon, systemZone } from '../../../../src/adapters/schedulers/crontab/daemon.ts';
 import { dialectNamed, localDialect } from '../../../../src/adapters/schedulers/crontab/dialect.ts';
 import { portable } from '../../../../src/adapters/schedulers/crontab/portable.ts';
@@ -191,7 +191,7 @@ describe('the days of a line', () => {
   });
 
   function lineFor(schedule, cron, zone = 'UTC') {
-    const block = renderBlock([{ job: 'a', schedule, settings: {} }], {
+    const block = renderCrontabBlock([{ job: 'a', schedule, settings: {} }], {
       site: { id: '00000000', home: '/w' },
       tools: { node: '/node', launchers: '/bin', path: '/bin' },
       daemon: { ...localDaemon({}), zone, dialect: dialectNamed(cron) },

@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
-import { renderBlock } from '../../../../src/adapters/schedulers/crontab/block.ts';
+import { renderCrontabBlock } from '../../../../src/adapters/schedulers/crontab/block.ts';
 import { localDaemon } from '../../../../src/adapters/schedulers/crontab/daemon.ts';
 import { crossing } from '../../../../src/adapters/schedulers/crontab/zones.ts';
 import { unitsFor } from '../../../../src/adapters/schedulers/systemd/units.ts';
@@ -35,7 +35,7 @@ function machine() {
     path: `${path.dirname(node)}:${more}/bin`,
   });
   const crontab = (tools) =>
-    renderBlock([ENTRY], { site, tools, daemon: localDaemon({}), zones, above: {}, imported: [] }).join('\n');
+    renderCrontabBlock([ENTRY], { site, tools, daemon: localDaemon({}), zones, above: {}, imported: [] }).join('\n');
   const service = (tools) => unitsFor(ENTRY, { site, tools, zone: 'UTC', toUtc: zones })[0].text;
   return { box, addNode, addLoopkeeper, toolsOf, crontab, service };
 }

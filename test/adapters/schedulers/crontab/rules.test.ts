@@ -2,13 +2,13 @@ import { execFileSync } from 'node:child_process';
 import { parse as parseEnv } from 'dotenv';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { renderBlock } from '../../../../src/adapters/schedulers/crontab/block.ts';
+import { renderCrontabBlock } from '../../../../src/adapters/schedulers/crontab/block.ts';
 import { dialectNamed } from '../../../../src/adapters/schedulers/crontab/dialect.ts';
-import { entriesOf } from '../../../../src/adapters/schedulers/crontab/entries.ts';
+import { scheduledJobs } from '../../../../src/adapters/schedulers/crontab/entries.ts';
 import { readFields } from '../../../../src/adapters/schedulers/crontab/fields.ts';
 import { withSecret } from '../../../../src/adapters/schedulers/crontab/secret-variables.ts';
 import { siteOf } from '../../../../src/adapters/schedulers/crontab/site.ts';
-import { cronWord, parseCrontab, splitInput, textOf } from '../../../../src/adapters/schedulers/crontab/syntax.ts';
+import { crontabText, cronWord, parseCrontab, splitInput } from '../../../../src/adapters/schedulers/crontab/syntax.ts';
 import { candidates, crossing, translate } from '../../../../src/adapters/schedulers/crontab/zones.ts';
 import { DAY, HOUR, offsetAt } from '../../../../src/base/clock.ts';
 import { isJobName } from '../../../../src/base/job-name.ts';
@@ -25,7 +25,7 @@ test('any words come through either cron and the shell unchanged', () => {
     const [line] = parseCrontab(`* * * * * printf '\\%s\\n' ${words.map(cronWord).join(' ')}\n`);
     const { command, input } = splitAsCron(line.command, debian);
     expect(input).toBe('');
-    expect(execFileSync('/bin/sh', ['-c', command], { encoding: 'utf8' })).toBe(textOf(words));
+    expect(execFileSync('/bin/sh', ['-c', command], { encoding: 'utf8' })).toBe(crontabText(words));
   });
   fc.assert(property, { seed });
 });
@@ -133,8 +133,8 @@ test('names of days and months, and steps, are spelt out', () => {
 
 // To write it again: npx vitest run --update test/adapters/crontab/rules.test.ts
 test('crontab.example is current', async () => {
-  const block = renderBlock(
-    entriesOf({ config: { jobs: { digest: { schedule: '0 7 * * *', command: 'claude -p' } } }, loops: {} }),
+  const block = renderCrontabBlock(
+    scheduledJobs({ config: { jobs: { digest: { schedule: '0 7 * * *', command: 'claude -p' } } }, loops: {} }),
     {
       site: siteOf({ home: '/home/me/.loopkeeper' }),
       tools: {
@@ -159,5 +159,5 @@ test('crontab.example is current', async () => {
     '# What "loopkeeper crontab" prints for a workspace with one job, digest, and the built-in loops.',
     '# The paths are examples: "loopkeeper crontab --install" writes these lines with yours.',
   ];
-  await expect(textOf([...heading, '', ...block])).toMatchFileSnapshot('../../../../crontab.example');
+  await expect(crontabText([...heading, '', ...block])).toMatchFileSnapshot('../../../../crontab.example');
 });

@@ -2,19 +2,19 @@
 import { fault } from '../../../../base/errors.ts';
 import { count } from '../../../../base/format.ts';
 import { isRecord, oneLine, scalarText, tryJson } from '../../../../base/text.ts';
-import type { Anomaly, Page } from '../brain.ts';
+import type { Anomaly, BrainPage } from '../brain.ts';
 import { slugOf } from './pages.ts';
 
-export type Fields = Record<string, unknown>;
+export type GbrainFields = Record<string, unknown>;
 
 /** Some commands print progress ahead of their JSON. */
-export const answerIn = (stdout: string): unknown =>
+export const gbrainAnswerIn = (stdout: string): unknown =>
   tryJson(stdout) ?? tryJson(stdout.slice(stdout.search(/^(?:\{|\[\s*[{\]])/m)));
 
-export const textOf = (fields: Fields, key: string): string => scalarText(fields[key]) ?? '';
+export const textOfAnswer = (fields: GbrainFields, key: string): string => scalarText(fields[key]) ?? '';
 
 /** Why `import` left pages out, by name. Its `skipped` counts these with the unchanged: only stderr tells them apart. */
-export function refusalsIn(answer: Fields, stderr: string, pages: readonly Page[]): Map<string, string> {
+export function refusalsIn(answer: GbrainFields, stderr: string, pages: readonly BrainPage[]): Map<string, string> {
   const names = new Map(pages.map(({ name }) => [`${slugOf(name)}.md`, name]));
   const refusals = new Map<string, string>();
   for (const [, file = '', why = ''] of stderr.matchAll(/^\s*(?:Warning: )?skipped (\S+): (.*)$/gim)) {
@@ -30,22 +30,22 @@ export function refusalsIn(answer: Fields, stderr: string, pages: readonly Page[
   return refusals;
 }
 
-export function anomaliesIn(checks: readonly Fields[]): Anomaly[] {
+export function anomaliesIn(checks: readonly GbrainFields[]): Anomaly[] {
   const ailing = checks.filter(({ status }) => status === 'warn' || status === 'fail' || status === 'error');
   // Without its database the doctor skips most checks, which would look like a cure and then like a relapse.
   if (ailing.some(({ name }) => name === 'connection')) {
     throw fault('gbrain doctor could not open the brain. If "gbrain serve" is running, it holds the database.');
   }
   return ailing.map((check) => ({
-    key: `gbrain ${textOf(check, 'name')} ${check.status}`,
-    message: `gbrain's check ${textOf(check, 'name')} ${check.status === 'warn' ? 'warns' : 'fails'}: ${textOf(check, 'message')}`,
+    key: `gbrain ${textOfAnswer(check, 'name')} ${check.status}`,
+    message: `gbrain's check ${textOfAnswer(check, 'name')} ${check.status === 'warn' ? 'warns' : 'fails'}: ${textOfAnswer(check, 'message')}`,
     mild: check.status === 'warn' || undefined,
   }));
 }
 
 const COUNTS = { pages: 'page_count', chunks: 'chunk_count', embedded: 'embedded_count', links: 'link_count' };
 
-export const countsIn = (answer: Fields): Record<string, number> =>
+export const countsIn = (answer: GbrainFields): Record<string, number> =>
   Object.fromEntries(Object.entries(COUNTS).map(([ours, theirs]) => [ours, Number(answer[theirs]) || 0]));
 
-export const isList = (value: unknown): value is Fields[] => Array.isArray(value) && value.every(isRecord);
+export const isList = (value: unknown): value is GbrainFields[] => Array.isArray(value) && value.every(isRecord);

@@ -2,12 +2,20 @@
 // folder that the operator has tied to the brain, even when no folder is named.
 import { iso, MINUTE, SECOND } from '../../../../base/clock.ts';
 import { fault, messageOf, usageError } from '../../../../base/errors.ts';
-import { argvOf, callProgram, type Reply } from '../../../../base/processes/program.ts';
+import { argvOf, callProgram, type ProgramReply } from '../../../../base/processes/program.ts';
 import { isRecord, oneLine } from '../../../../base/text.ts';
 import type { Command } from '../../../../config/schema.ts';
 import { namedSecrets, type Workspace } from '../../../../config/workspace.ts';
 import type { Brain, Hit } from '../brain.ts';
-import { anomaliesIn, answerIn, countsIn, type Fields, isList, refusalsIn, textOf } from './answers.ts';
+import {
+  anomaliesIn,
+  countsIn,
+  type GbrainFields,
+  gbrainAnswerIn,
+  isList,
+  refusalsIn,
+  textOfAnswer,
+} from './answers.ts';
 import { isOurs, slugOf, withCopies } from './pages.ts';
 
 const CALL_TIMEOUT_MS = 3 * MINUTE;
@@ -32,28 +40,31 @@ export function gbrainCli(
     throw usageError(`gbrain cannot be called: ${messageOf(error)}`);
   }
 
-  const call = (args: string[], timeoutMs = CALL_TIMEOUT_MS): Promise<Reply> =>
+  const call = (args: string[], timeoutMs = CALL_TIMEOUT_MS): Promise<ProgramReply> =>
     callProgram(argvOf(command, ...args), { env, cwd, timeoutMs, signal });
 
-  function failed(what: string, { failure, stdout, stderr }: Reply): Error {
+  function failed(what: string, { failure, stdout, stderr }: ProgramReply): Error {
     const withoutProgress = stderr.replace(/^(?:\[\w+\.\w+\]|\[gbrain phase\]|Found \d+ ).*$/gm, '').trim();
     const cause = oneLine(redact(withoutProgress || stdout), 400);
     return fault(`gbrain ${what} ${failure ?? 'gave no usable answer'}${cause && `: ${cause}`}`);
   }
 
-  function read<T>(what: string, reply: Reply, fits: (answer: unknown) => answer is T): T {
-    const answer = answerIn(reply.stdout);
+  function read<T>(what: string, reply: ProgramReply, fits: (answer: unknown) => answer is T): T {
+    const answer = gbrainAnswerIn(reply.stdout);
     if (reply.failure || !fits(answer)) throw failed(what, reply);
     return answer;
   }
 
   /** `get`, `list` and `stats` ignore --json, and their operations do not. */
-  const operate = async <T>(operation: string, params: Fields, fits: (answer: unknown) => answer is T): Promise<T> =>
-    read(operation, await call(['call', operation, JSON.stringify(params)]), fits);
+  const operate = async <T>(
+    operation: string,
+    params: GbrainFields,
+    fits: (answer: unknown) => answer is T,
+  ): Promise<T> => read(operation, await call(['call', operation, JSON.stringify(params)]), fits);
 
   /** Newest first, which is gbrain's default. */
-  async function updatedSince(since: number): Promise<Fields[]> {
-    const rows: Fields[] = [];
+  async function updatedSince(since: number): Promise<GbrainFields[]> {
+    const rows: GbrainFields[] = [];
     for (;;) {
       const params = { updated_after: iso(since), limit: PAGE_SIZE, offset: rows.length };
       const more = await operate('list_pages', params, isList);
@@ -91,10 +102,10 @@ export function gbrainCli(
     async writtenByOthers(since) {
       const hits: Hit[] = [];
       for (const row of await updatedSince(since)) {
-        const slug = textOf(row, 'slug');
+        const slug = textOfAnswer(row, 'slug');
         if (isOurs(slug)) continue;
         const page = hits.length < MOST_READ ? await operate('get_page', { slug }, isRecord) : {};
-        hits.push({ page: slug, excerpt: textOf(page, 'compiled_truth') || textOf(row, 'title') });
+        hits.push({ page: slug, excerpt: textOfAnswer(page, 'compiled_truth') || textOfAnswer(row, 'title') });
       }
       return hits;
     },
@@ -104,8 +115,8 @@ export function gbrainCli(
       const reply = await call(['search', query.replace(/^[\s-]+/, ''), '--json', '--limit', String(most)]);
       const rows = !reply.failure && reply.stdout.startsWith('No results') ? [] : read('search', reply, isList);
       return rows.slice(0, most).map((row) => ({
-        page: textOf(row, isOurs(textOf(row, 'slug')) ? 'title' : 'slug'),
-        excerpt: textOf(row, 'chunk_text'),
+        page: textOfAnswer(row, isOurs(textOfAnswer(row, 'slug')) ? 'title' : 'slug'),
+        excerpt: textOfAnswer(row, 'chunk_text'),
       }));
     },
 
@@ -114,7 +125,7 @@ export function gbrainCli(
     async examine() {
       // A failed check may set the exit code, and the report still stands.
       const reply = await call(['doctor', '--json']);
-      const answer = answerIn(reply.stdout);
+      const answer = gbrainAnswerIn(reply.stdout);
       if (!isRecord(answer) || !isList(answer.checks)) throw failed('doctor', reply);
       return anomaliesIn(answer.checks);
     },

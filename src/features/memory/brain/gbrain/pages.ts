@@ -4,7 +4,7 @@ import os from 'node:os';
 import path from 'node:path';
 import { inertJson } from '../../../../base/markdown.ts';
 import { sha256 } from '../../../../ledger/lines.ts';
-import type { Page } from '../brain.ts';
+import type { BrainPage } from '../brain.ts';
 
 /** Keeps our pages apart, so that none of the operator's is ever replaced or deleted. */
 const PREFIX = 'loopkeeper/';
@@ -21,7 +21,7 @@ export function slugOf(name: string): string {
  * Lends `use` a temporary folder with copies of the pages, so that gbrain never learns where the originals are. Each
  * gets our own front matter: a note's could be invalid, or could name another page's slug.
  */
-export async function withCopies<T>(pages: readonly Page[], use: (folder: string) => Promise<T>): Promise<T> {
+export async function withCopies<T>(pages: readonly BrainPage[], use: (folder: string) => Promise<T>): Promise<T> {
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'loopkeeper-gbrain-'));
   try {
     fs.mkdirSync(path.join(folder, PREFIX));
