@@ -1,6 +1,7 @@
 // A copy of the large workspace in which the executive, the audit and the equilibrium have been at work for 200 days.
 import fs from 'node:fs';
 import { DAY, HOUR, iso, MINUTE, SECOND } from '../src/base/clock.ts';
+import { sha256 } from '../src/base/text.ts';
 import { openWorkspace } from '../src/config/workspace.ts';
 import {
   type ActionEvent,
@@ -9,15 +10,14 @@ import {
   actionLedger,
   type Change,
 } from '../src/core/actions/ledger.ts';
-import { EXECUTIVE } from '../src/core/jobs/builtin-loops.ts';
 import { type RunEvent, runLedger } from '../src/core/runs/ledger.ts';
 import { openStore, type Store } from '../src/core/workspace/store.ts';
 import { type Grade, type LoopEvent, loopLedger } from '../src/features/agent-loops/ledger.ts';
+import { EXECUTIVE } from '../src/features/agent-loops/manifest.ts';
 import { composeSnapshot } from '../src/features/equilibrium/compose.ts';
 import { dimensionsOf } from '../src/features/equilibrium/dimensions.ts';
 import { equilibriumLedger, type Recorded } from '../src/features/equilibrium/ledger.ts';
 import { STARTER_DIMENSIONS } from '../src/features/equilibrium/starter.ts';
-import { sha256 } from '../src/ledger/lines.ts';
 import type { Ledger } from '../src/ledger/tables.ts';
 import { jobName, type LargeWorkspace } from './large-workspace.ts';
 import { envOf, scratch } from './measure.ts';

@@ -2,6 +2,7 @@
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
+import { FEATURES } from '../src/app/registry.ts';
 import { iso, MINUTE } from '../src/base/clock.ts';
 import { codeOf } from '../src/base/errors.ts';
 import { type Context, openWorkspace } from '../src/config/workspace.ts';
@@ -79,6 +80,7 @@ const contextAt = (home: string): Context => ({
   cwd: home,
   now: () => END + 5 * MINUTE,
   warn: console.warn,
+  features: FEATURES,
 });
 
 async function index(home: string): Promise<void> {

@@ -47,6 +47,20 @@ const loadLazily = {
   },
 };
 
+const entries = {
+  name: 'entries',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^binary:/ }, ({ path }) => ({
+      path: path.slice('binary:'.length),
+      namespace: 'binary',
+    }));
+    bundler.onLoad({ filter: /./, namespace: 'binary' }, ({ path }) => ({
+      contents: `import { runBinary } from './src/app/cli/program.ts'; void runBinary('${path}');`,
+      resolveDir: '.',
+    }));
+  },
+};
+
 /** Names the config parser, so that a config cached by another release is parsed again. */
 const configParser = createHash('sha256').update(version);
 for (const file of readdirSync('src', { recursive: true }).sort())
@@ -57,7 +71,10 @@ const parserName = configParser.digest('hex').slice(0, 16);
 // esbuild splits only ES modules, so each chunk is turned into CommonJS afterwards.
 const split = (binaries) =>
   build({
-    entryPoints: binaries.map((name) => `src/app/main/${name}.ts`),
+    entryPoints: binaries.map((name) => ({
+      in: internal.includes(name) ? `src/app/programs/${name}.ts` : `binary:${name}`,
+      out: name,
+    })),
     outdir: '.',
     chunkNames: 'chunk-[hash]',
 
@@ -73,7 +90,7 @@ const split = (binaries) =>
     external,
     // Its CommonJS build hides its imports from a bundler.
     alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
-    plugins: [loadLazily],
+    plugins: [loadLazily, entries],
     metafile: true,
     write: false,
   });

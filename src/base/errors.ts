@@ -31,3 +31,14 @@ export function codeOf(error: unknown): string {
 
 /** Neither ours nor the system's, so a mistake in the code. */
 export const isBug = (error: unknown): boolean => !(error instanceof Problem) && !codeOf(error);
+
+/** Does one part of the upkeep. If the disk or a remote fails it, that joins `faults` and the other parts go on. */
+export async function attempt<T>(faults: string[], part: () => T | Promise<T>): Promise<T | undefined> {
+  try {
+    return await part();
+  } catch (error) {
+    if (isBug(error)) throw error;
+    faults.push(messageOf(error));
+    return undefined;
+  }
+}

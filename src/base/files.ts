@@ -159,3 +159,5 @@ export function allows(file: string, mode: number): boolean {
     return false;
   }
 }
+
+export const namesIn = (folder: string): string[] => (ifPresent(() => fs.readdirSync(folder)) ?? []).sort();

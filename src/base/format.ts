@@ -34,3 +34,5 @@ export function some(names: readonly string[], most: number): string {
   const rest = names.length - most;
   return names.slice(0, most).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
 }
+
+export const stateName = (state: string): string => state.replaceAll('-', ' ');

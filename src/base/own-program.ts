@@ -1,7 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
-import type { Workspace } from '../config/workspace.ts';
 import type { Env } from './secrets/env-file.ts';
 
 /** Programs that only we start. They have no launcher in bin/. */
@@ -13,17 +12,17 @@ export function ownProgram(name: string): [node: string, launcher: string] {
   return [process.execPath, path.join(root, INTERNAL.includes(name) ? 'dist' : 'bin', `${name}.cjs`)];
 }
 
-type Apart = { env?: Env; stdin?: string; stderr?: string };
+type DetachOptions = { env?: Env; stdin?: string; stderr?: string };
 
 /** The shell exits at once, so the program is nobody's child, and ending the caller's Run cannot reach it. */
 const IN_BACKGROUND = 'in=$1 err=$2; shift 2; "$@" <"$in" >/dev/null 2>>"$err" & echo $!';
 
 /** Starts one of our binaries on the same workspace, outside this process's session and its Run, and gives its pid. */
 export function spawnDetached(
-  workspace: Workspace,
+  workspace: { home: string; env: Env; warn(message: string): void },
   name: string,
   args: readonly string[],
-  { env: more, stdin = '/dev/null', stderr = '/dev/null' }: Apart = {},
+  { env: more, stdin = '/dev/null', stderr = '/dev/null' }: DetachOptions = {},
 ): number | undefined {
   const argv = [...ownProgram(name), ...args, '--home', workspace.home];
   const options = { env: { ...workspace.env, LOOPKEEPER_RUN_ID: undefined, ...more }, detached: true };

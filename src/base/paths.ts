@@ -1,7 +1,8 @@
 // Telling where a path really leads.
 import fs from 'node:fs';
+import os from 'node:os';
 import path from 'node:path';
-import { resolvePath, type Workspace } from '../config/workspace.ts';
+import type { Env } from './secrets/env-file.ts';
 
 /** An absolute path without symbolic links, whether or not its last parts exist. A link to nothing stays as it is. */
 export function realPath(file: string): string {
@@ -12,8 +13,10 @@ export function realPath(file: string): string {
   }
 }
 
-/** Where a path leads that is written as in the config. */
-export const locate = ({ home, env }: Workspace, written: string): string => realPath(resolvePath(written, home, env));
-
 /** Whether `file` is `folder` or lies under it. Give both as real paths. */
 export const isInside = (file: string, folder: string): boolean => `${file}/`.startsWith(folder.replace(/\/?$/, '/'));
+
+/** Resolves a path as a person writes it: `~/x`, absolute, or relative to `base`. */
+export function resolvePath(given: string, base: string, env: Env): string {
+  return path.resolve(base, /^~(\/|$)/.test(given) ? (env.HOME || os.homedir()) + given.slice(1) : given);
+}

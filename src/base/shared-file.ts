@@ -2,13 +2,13 @@
 // markers, and take out only sections that are still exactly as we wrote them.
 import fs from 'node:fs';
 import path from 'node:path';
-import { sha256 } from '../ledger/lines.ts';
 import { iso } from './clock.ts';
 import { fault, usageError } from './errors.ts';
 import { appendDurably, MB, readBytes, replaceFile } from './files.ts';
 import { closes, type Fence, fenceOf } from './markdown.ts';
 import { tighten } from './permissions.ts';
 import { finishSwaps, swap } from './swap.ts';
+import { sha256 } from './text.ts';
 
 /** One line, with where it lies in the file's bytes, line end included. */
 export type FileLine = { number: number; text: string; start: number; end: number };

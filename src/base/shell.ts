@@ -1,5 +1,5 @@
 // Enough of the shell's grammar to see a command's outline. What it cannot be sure of, it says nothing about.
-import type { Variables } from '../adapters/schedulers/crontab/syntax.ts';
+import type { Env } from './secrets/env-file.ts';
 
 export type Token = { kind: 'word' | 'redirect' | 'operator'; text: string; start: number; end: number };
 
@@ -29,7 +29,7 @@ export const unquote = (word: string): string =>
   );
 
 /** The path that a word names, as the config writes it, or undefined when only running the shell would tell. */
-export function pathIn(word: string, variables: Variables): string | undefined {
+export function pathIn(word: string, variables: Env): string | undefined {
   const home = /^(?:~|\$HOME|\$\{HOME\}|"\$HOME"|"\$\{HOME\}")(?=\/|$)|^(")\$(?:HOME|\{HOME\})(?=\/)/.exec(word);
   const rest = home ? (home[1] ?? '') + word.slice(home[0].length) : word;
   const expanded = rest.replace(/\\.|'[^']*'|\$(\w+)|\$\{(\w+)\}/gs, (all, bare, braced) => {

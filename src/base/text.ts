@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { stripVTControlCharacters } from 'node:util';
 
 /** Untrusted text without what could drive a terminal or reorder a line. Newlines and tabs stay. */
@@ -61,3 +62,5 @@ export const fields = (value: unknown): Fields => (isRecord(value) ? value : {})
 export const items = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 export const amount = (value: unknown): number | undefined =>
   typeof value === 'number' && value >= 0 && value < Infinity ? value : undefined;
+
+export const sha256 = (data: string | Buffer): string => hash('sha256', data);

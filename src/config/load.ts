@@ -1,6 +1,7 @@
 import { messageOf, type Problem, usageError } from '../base/errors.ts';
 import { MB, readText, replaceFile } from '../base/files.ts';
 import { isRecord, tryJson } from '../base/text.ts';
+import type { Features } from './features.ts';
 import type { Config } from './schema.ts';
 
 /** Set by the build. */
@@ -44,13 +45,14 @@ export type LoadedConfig = { config: Config; source?: string; problem?: string }
 export async function loadConfig(
   file: string,
   lastGoodFile: string,
+  features: Features,
   remember: boolean,
   warn?: (doubt: string) => void,
 ): Promise<LoadedConfig> {
   const lastGood = readLastGood(lastGoodFile);
   const parse = async (source: string): Promise<Config> => {
     if (lastGood?.parser === CONFIG_RELEASE && lastGood.source === source) return lastGood.config;
-    return source === '' ? {} : (await import('./parse.ts')).parseConfig(source, file);
+    return source === '' ? {} : (await import('./parse.ts')).parseConfig(source, file, features);
   };
 
   try {

@@ -5,9 +5,8 @@ import { usageError } from '../base/errors.ts';
 import { isJobName, JOB_NAME_RULE } from '../base/job-name.ts';
 import { didYouMean } from '../base/suggest.ts';
 import { oneLine } from '../base/text.ts';
-import { BUILTIN_LOOPS } from '../core/jobs/builtin-loops.ts';
-import { loopNames } from '../features/agent-loops/loops-folder.ts';
 import { equilibriumGateConflicts } from '../features/equilibrium/config.ts';
+import type { Features } from './features.ts';
 import { oddSpaceHint, readYaml } from './read-yaml.ts';
 import { type Config, configSchema } from './schema.ts';
 import { CONFIG_SHAPE, notASetting, type Shape } from './shape.ts';
@@ -43,9 +42,9 @@ export function checkSettings<T>(
     }));
 }
 
-export const checkConfig = (source: string, file: string): Config | Placed[] =>
+export const checkConfig = (source: string, file: string, { loops, jobs }: Features): Config | Placed[] =>
   checkSettings(source, file, { schema: configSchema, shape: CONFIG_SHAPE }, (config) =>
-    conflicts(config, loopNames(dirname(file))),
+    conflicts(config, [...Object.keys(loops), ...jobs.flatMap(({ names }) => names?.(dirname(file)) ?? [])]),
   );
 
 export const listMistakes = (mistakes: readonly Placed[]): string =>
@@ -55,8 +54,8 @@ export const listMistakes = (mistakes: readonly Placed[]): string =>
     .join('\n');
 
 /** Reads a config's text. Every mistake in it is reported as `file:line: cause`. */
-export function parseConfig(source: string, file: string): Config {
-  const result = checkConfig(source, file);
+export function parseConfig(source: string, file: string, features: Features): Config {
+  const result = checkConfig(source, file, features);
   if (Array.isArray(result)) throw usageError(listMistakes(result));
   return result;
 }
@@ -73,14 +72,14 @@ function explain(issue: z.core.$ZodIssue, shape: Shape): Mistake[] {
 }
 
 /** Mistakes that no single value shows. */
-function conflicts(config: Config, loops: readonly string[]): Mistake[] {
+function conflicts(config: Config, otherJobs: readonly string[]): Mistake[] {
   const mistakes: Mistake[] = Object.keys(config.jobs ?? {})
     .filter((name) => !isJobName(name))
     .map((name) => ({ path: ['jobs', name], message: `"${name}" cannot name a job. Use ${JOB_NAME_RULE}.` }));
   const jobs = config.jobs ?? {};
   for (const [name, { after = [] }] of Object.entries(jobs)) {
     const path = ['jobs', name, 'after'];
-    const known = [...Object.keys(jobs), ...Object.keys(BUILTIN_LOOPS), ...loops];
+    const known = [...Object.keys(jobs), ...otherJobs];
     const unknown = after.find((other) => !known.includes(other));
     if (unknown)
       mistakes.push({

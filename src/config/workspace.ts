@@ -1,21 +1,21 @@
 import fs from 'node:fs';
-import os from 'node:os';
 import path from 'node:path';
 import { clockAt, dayOf, type Span } from '../base/clock.ts';
 import { messageOf, usageError } from '../base/errors.ts';
 import { readText } from '../base/files.ts';
+import { realPath, resolvePath } from '../base/paths.ts';
 import { type Env, readSecrets } from '../base/secrets/env-file.ts';
-import { redactor, secretValues } from '../base/secrets/redact.ts';
-import { type AgentLoops, loadLoops, withLoopJobs } from '../features/agent-loops/agent-loops.ts';
-import { spawnJob } from '../features/spawn/job.ts';
+import { redactor } from '../base/secrets/redact.ts';
+import { type AgentJob, builtinLoop, type Features, type HasFeatures, matchedJob } from './features.ts';
 import { LAST_GOOD_FILE, loadConfig } from './load.ts';
 import { outsideMeter } from './meter-env.ts';
 import type { Config, JobConfig } from './schema.ts';
+import { secretValues } from './secrets.ts';
 
 export const CONFIG_FILE = 'loopkeeper.yaml';
 
 /** All that a command takes from the world around it. */
-export type Context = { env: Env; cwd: string; now: () => number; warn: (message: string) => void };
+export type Context = { env: Env; cwd: string; now: () => number; warn: (message: string) => void; features: Features };
 
 export type WorkspaceOptions = { home?: string; dryRun?: boolean; at?: string };
 
@@ -25,9 +25,9 @@ export type Home = { home: string };
 export type Workspace = Context & {
   home: string;
   memory: string;
-  /** Its `jobs` include the agent loops. */
+  /** Its `jobs` include those that features define. */
   config: Config;
-  loops: AgentLoops;
+  agents: Record<string, AgentJob>;
   /** Why the config on disk cannot be used. `config` is then the last good one. */
   configProblem: string | undefined;
   /** The text that `config` was read from, when that is the file on disk. */
@@ -37,11 +37,6 @@ export type Workspace = Context & {
   realNow: () => number;
   redact: (text: string) => string;
 };
-
-/** Resolves a path as a person writes it: `~/x`, absolute, or relative to `base`. */
-export function resolvePath(given: string, base: string, env: Env): string {
-  return path.resolve(base, /^~(\/|$)/.test(given) ? (env.HOME || os.homedir()) + given.slice(1) : given);
-}
 
 export function findHome({ env, cwd }: Context, given?: string): string {
   if (given === '') throw usageError('--home needs a folder, and was given an empty word.');
@@ -57,18 +52,43 @@ export const statePath = ({ home }: Home, ...parts: string[]): string => path.jo
 export const configPath = ({ home }: Home): string => path.join(home, CONFIG_FILE);
 export const secretsPath = ({ home }: Home): string => path.join(home, '.env');
 
-type Settings = Pick<Workspace, 'config' | 'loops' | 'configProblem' | 'configSource'>;
+type Settings = Pick<Workspace, 'config' | 'agents' | 'configProblem' | 'configSource'>;
 
-async function readConfig(home: string, dryRun = false, warn?: Context['warn']): Promise<Settings> {
+async function readConfig(
+  { home, features }: Home & HasFeatures,
+  dryRun = false,
+  warn?: Context['warn'],
+): Promise<Settings> {
   const lastGood = statePath({ home }, LAST_GOOD_FILE);
-  const { config, source, problem } = await loadConfig(configPath({ home }), lastGood, !dryRun, warn);
-  const loops = await loadLoops(home, config, !dryRun);
-  return { config: withLoopJobs(config, loops), loops, configSource: source, configProblem: problem };
+  const { config, source, problem } = await loadConfig(configPath({ home }), lastGood, features, !dryRun, warn);
+  return {
+    ...(await withDefinedJobs({ home, features, config }, !dryRun)),
+    configSource: source,
+    configProblem: problem,
+  };
+}
+
+async function withDefinedJobs(
+  workspace: Pick<Workspace, 'home' | 'features' | 'config'>,
+  remember: boolean,
+): Promise<Pick<Workspace, 'config' | 'agents'>> {
+  const { config, features } = workspace;
+  const [jobs, agents]: [Record<string, JobConfig>, Workspace['agents']] = [{}, {}];
+  for (const [job, own] of Object.entries(config.jobs ?? {})) {
+    const defaults = builtinLoop(workspace, job)?.defaults;
+    jobs[job] = defaults ? { ...defaults, ...own } : own;
+  }
+  for (const { load } of features.jobs) {
+    const defined = await load?.(workspace, remember);
+    Object.assign(jobs, defined?.jobs);
+    Object.assign(agents, defined?.agents);
+  }
+  return { config: Object.keys(jobs).length > 0 ? { ...config, jobs } : config, agents };
 }
 
 export async function openWorkspace(context: Context, options: WorkspaceOptions = {}): Promise<Workspace> {
   const home = findHome(context, options.home);
-  const found = await readConfig(home, options.dryRun, context.warn);
+  const found = await readConfig({ ...context, home }, options.dryRun, context.warn);
   if (found.configProblem) {
     context.warn(
       `${found.configProblem}\nUntil that is fixed, jobs run on the last good config and nothing is applied.`,
@@ -88,7 +108,7 @@ export function configIsCurrent(workspace: Workspace): boolean {
 
 /** Reads the config again after a wait. If it has become unreadable with no good one on record, the old one stands. */
 export async function refreshConfig(workspace: Workspace): Promise<void> {
-  const found = await readConfig(workspace.home, workspace.dryRun).catch((error) => ({
+  const found = await readConfig(workspace, workspace.dryRun).catch((error) => ({
     configProblem: messageOf(error),
   }));
   Object.assign(workspace, found);
@@ -104,7 +124,7 @@ export async function openWorkspaceRegardless(context: Context, options: Workspa
     return await openWorkspace(context, options);
   } catch (error) {
     context.warn(messageOf(error));
-    return assemble(context, options, { home, config: {}, loops: {}, configProblem: messageOf(error) });
+    return assemble(context, options, { home, config: {}, agents: {}, configProblem: messageOf(error) });
   }
 }
 
@@ -117,15 +137,20 @@ function assemble(context: Context, { at, dryRun = false }: WorkspaceOptions, fo
     realNow: context.now,
     memory: resolvePath(found.config.memory ?? 'memory', found.home, context.env),
     dryRun,
-    redact: lazyRedactor({ ...found, env: context.env }),
+    redact: lazyRedactor({ ...context, ...found }),
   };
 }
 
 /** The env file is read only once there is something to redact. */
-function lazyRedactor({ home, env, config }: Pick<Workspace, 'home' | 'env' | 'config'>): Workspace['redact'] {
+function lazyRedactor({
+  home,
+  env,
+  config,
+  features,
+}: Pick<Workspace, 'home' | 'env' | 'config' | 'features'>): Workspace['redact'] {
   let redact: Workspace['redact'] | undefined;
   return (text) => {
-    redact ??= redactor(secretValues(env, secretsPath({ home }), config));
+    redact ??= redactor(secretValues(env, secretsPath({ home }), config, features));
     return redact(text);
   };
 }
@@ -134,8 +159,9 @@ function lazyRedactor({ home, env, config }: Pick<Workspace, 'home' | 'env' | 'c
 export const thisDay = ({ now, config }: Workspace): Span => dayOf(now(), config.timezone);
 
 /** What the config says about a job, or undefined for one that it does not declare. */
-export function declaredJob({ config }: Pick<Workspace, 'config'>, name: string): JobConfig | undefined {
-  return config.jobs && Object.hasOwn(config.jobs, name) ? config.jobs[name] : spawnJob(config, name);
+export function declaredJob(workspace: Pick<Workspace, 'config' | 'features'>, name: string): JobConfig | undefined {
+  const { jobs } = workspace.config;
+  return jobs && Object.hasOwn(jobs, name) ? jobs[name] : matchedJob(workspace, name);
 }
 
 /** Changes are decided against the operator's present wishes, so none is made while those cannot be read. */
@@ -157,3 +183,6 @@ export function namedSecrets(workspace: Workspace, names: readonly string[] = []
 
 /** Without one, alerts go to the watchdog's stderr, and reach the operator only if cron mails that. */
 export const hasNotifier = ({ config: { notify } }: Workspace): boolean => Boolean(notify?.command ?? notify?.webhook);
+
+/** Where a path leads that is written as in the config. */
+export const locate = ({ home, env }: Workspace, written: string): string => realPath(resolvePath(written, home, env));

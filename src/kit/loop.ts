@@ -1,6 +1,6 @@
 import { fault, messageOf } from '../base/errors.ts';
 import { oneLine } from '../base/text.ts';
-import { BUILTIN_LOOPS } from '../core/jobs/builtin-loops.ts';
+import { builtinLoop } from '../config/features.ts';
 import { askGate, doneToday } from '../core/jobs/gate.ts';
 import type { Skip } from '../core/jobs/gate-rules.ts';
 import { runLedger } from '../core/runs/ledger.ts';
@@ -21,7 +21,7 @@ export async function asRun<T extends Work>(
   work: (signal?: AbortSignal) => Promise<T>,
   force = false,
 ): Promise<T | Skip> {
-  const oncePerDay = BUILTIN_LOOPS[job]?.oncePerDay;
+  const oncePerDay = builtinLoop(store, job)?.oncePerDay;
   if (store.dryRun) return askGate(store, job, force).objection ?? work();
   const objection = (): Skip | undefined => (oncePerDay && !force ? doneToday(store, job) : undefined);
   const workAndNote = async (signal?: AbortSignal): Promise<T> => {

@@ -64,3 +64,11 @@ function describe(issue: z.core.$ZodIssue, fields: string[], spell: (field: stri
     ? `${name} is missing. It must be ${issue.message}.`
     : `${name} must be ${issue.message}.`;
 }
+
+export function authorship({ env, redact }: Store, { via, name }: Caller, given?: string): Authorship {
+  const label = oneLine(redact(given ?? env.LOOPKEEPER_JOB ?? name), 100);
+  return { author: label, via, run: env.LOOPKEEPER_RUN_ID || undefined };
+}
+
+/** `author` is a label and never a credential. `via` and `run` are what we saw for ourselves. */
+export type Authorship = { author: string; via: string; run?: string };

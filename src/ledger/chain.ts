@@ -1,8 +1,9 @@
 // Walking a ledger's chain: each line whole, in its place, and holding the hash of the one before.
 import { codeOf, messageOf } from '../base/errors.ts';
+import { sha256 } from '../base/text.ts';
 import { BAD_ARCHIVE, NEWLINE, readBlocks } from './file.ts';
 import { isPlainly } from './line-shape.ts';
-import { NO_PREVIOUS, parseLine, sha256 } from './lines.ts';
+import { NO_PREVIOUS, parseLine } from './lines.ts';
 
 /** How far a chain has been found sound: in bytes, in lines, and the hash of the last of them. */
 export type Tip = { offset: number; lines: number; head: string };

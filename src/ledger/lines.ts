@@ -1,11 +1,9 @@
-// The file format that every ledger shares: one JSON object a line, each holding the hash of the line before.
-import { hash } from 'node:crypto';
 import fs from 'node:fs';
 import { iso } from '../base/clock.ts';
 import { fault, messageOf } from '../base/errors.ts';
 import { appendDurably, MB, sizeOf, withFile } from '../base/files.ts';
 import { keepAsPrivateAs } from '../base/private-files.ts';
-import { isRecord, scalarText, tryJson } from '../base/text.ts';
+import { isRecord, scalarText, sha256, tryJson } from '../base/text.ts';
 import { layoutOf, linesOf, readBlocks, readSpan } from './file.ts';
 
 const FORMAT_VERSION = 1;
@@ -22,8 +20,6 @@ export type Line<E = { type: string }> = E & { v: number; seq: number; ts: strin
 export type Head = { offset: number; lines: number; seq: number; text: string };
 
 export const START: Head = { offset: 0, lines: 0, seq: 0, text: '' };
-
-export const sha256 = (data: string | Buffer): string => hash('sha256', data);
 
 /** The whole lines from `offset` on, without their newlines, a few megabytes at a time. */
 export function* readLines(file: string, offset: number): Generator<Buffer[]> {

@@ -22,6 +22,10 @@ export type Ledger<E extends { type: string }> = {
   /** Only its owner may read it, and so the index too. */
   private?: true;
   project(tables: Tables, line: Line<E>): void;
+  /** Where its tables name a job, each as `table WHERE … ?`. A ledger that has any takes `job.renamed` lines. */
+  jobRows?: string[];
+  /** An id as its lines spell it, where it may be typed otherwise. */
+  idAsWritten?(index: Queries, typed: string): string | undefined;
 };
 
 export type AnyLedger = Ledger<{ type: string }>;
@@ -32,6 +36,16 @@ export type Index = Queries & {
   /** Takes in the next lines of a ledger, all or none. */
   absorb(ledger: AnyLedger, path: string, batch: Buffer[]): void;
 };
+
+/** Two declarations of one file as one ledger. Each sees every line. */
+export const joinLedgers = (first: AnyLedger, second: AnyLedger): AnyLedger => ({
+  ...first,
+  schema: `${first.schema}\n${second.schema}`,
+  project(tables, line) {
+    first.project(tables, line);
+    second.project(tables, line);
+  },
+});
 
 /** Raise this with any change to a ledger's tables or projection. An index of another version is rebuilt. */
 const INDEX_VERSION = 9;

@@ -1,8 +1,9 @@
 // For the ledgers that the index does not follow, and of which only the end is needed.
 
-import type { Workspace } from '../config/workspace.ts';
 import { layoutOf, NEWLINE, readSpan, wholeLength } from './file.ts';
 import { appendLines, damaged, encode, type Head, mendTail, parseLine, START } from './lines.ts';
+
+type Writer = { now(): number; warn(message: string): void; redact(text: string): string };
 
 /** The last whole line and the offset after it, found from the end. */
 export function lastLine(file: string): { text: string; offset: number } | undefined {
@@ -27,13 +28,13 @@ function headOf(file: string): Head {
 }
 
 /** Where the ledger ends, once a torn line has been dealt with. The caller holds the write lock. */
-export function mendedHead({ warn }: Workspace, file: string): Head {
+export function mendedHead({ warn }: Writer, file: string): Head {
   mendTail(file, headOf(file), warn);
   return headOf(file);
 }
 
 /** The caller holds the write lock. */
-export function appendAtEnd<E extends { type: string }>(workspace: Workspace, file: string, event: E): void {
+export function appendAtEnd<E extends { type: string }>(workspace: Writer, file: string, event: E): void {
   const head = mendedHead(workspace, file);
   appendLines(file, head, encode(head, workspace.now(), [event], workspace.redact));
 }

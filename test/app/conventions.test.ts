@@ -96,15 +96,26 @@ test('a failure is one JSON value too, and each loop is a verb of loopkeeper', a
     expect(help).toContain(name);
 });
 
-test('the import check fails on an import that points up or between loops', () => {
-  const box = sandbox({
-    'src/store/a.ts': "import '../runs/b.ts';",
-    'src/loops/x/a.ts': "await import('../y/b.ts');",
-    'src/cli/a.ts': "import { b } from '../store/a.ts';",
-  });
+test.each([
+  ['points up', { 'core/a.ts': "import '../kit/b.ts';" }, 'imports must point down'],
+  ['points across', { 'ledger/a.ts': "import type { B } from '../config/b.ts';" }, 'imports must point down'],
+  ['is not declared', { 'features/x/a.ts': "await import('../y/b.ts');" }, 'does not have y in "uses"'],
+  ['is declared and missing', { 'features/x/manifest.ts': "  uses: ['y']," }, 'x uses y, and it does not'],
+  ['is in a cycle of files', { 'base/a.ts': "import './b.ts';", 'base/b.ts': "import './a.ts';" }, 'import each other'],
+  [
+    'is in a cycle of features',
+    {
+      'features/x/manifest.ts': "import type { B } from '../y/b.ts';\n  uses: ['y'],",
+      'features/y/manifest.ts': "import type { A } from '../x/a.ts';\n  uses: ['x'],",
+    },
+    'use each other: x → y → x',
+  ],
+])('the import check fails on an import that %s', (_, files, cause) => {
+  const tree = { 'features/z/a.ts': "import '../../base/z.ts';", ...files };
+  const box = sandbox(Object.fromEntries(Object.entries(tree).map(([file, text]) => [`src/${file}`, text])));
   const { status, stderr } = spawnSync(process.execPath, [`${ROOT}/scripts/check-imports.mjs`], {
     cwd: box.home,
     encoding: 'utf8',
   });
-  expect([status, stderr.trim().split('\n').length]).toEqual([1, 2]);
+  expect([status, stderr.trim().split('\n')]).toEqual([1, [expect.stringContaining(cause)]]);
 });

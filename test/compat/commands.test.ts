@@ -2,12 +2,13 @@ import fs from 'node:fs';
 import { Command } from 'commander';
 import { expect, test } from 'vitest';
 import { bin } from '../../package.json';
-import { defineLoopkeeper } from '../../src/app/cli/menu.ts';
+import { defineLoopkeeper } from '../../src/app/cli/program.ts';
+import { features } from '../support/features.ts';
 import { sandbox } from '../support/sandbox.ts';
 
 async function commandsFor(...words) {
   const program = new Command();
-  await defineLoopkeeper(program, { env: {}, cwd: '/', now: Date.now, warn() {} }, words);
+  await defineLoopkeeper(program, { env: {}, cwd: '/', now: Date.now, warn() {}, features }, words);
   const walk = (command, path) => [
     [path, command],
     ...command.commands.filter((child) => !child._hidden).flatMap((child) => walk(child, `${path} ${child.name()}`)),

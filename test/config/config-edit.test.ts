@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { parseDocument, stringify } from 'yaml';
 import { editConfig, editConfigText, rewriteConfig } from '../../src/config/edit/edit.ts';
-import { parseConfig } from '../../src/config/parse.ts';
+import { features, parseConfig } from '../support/features.ts';
 import { sandbox } from '../support/sandbox.ts';
 
 const edit = (source, key, value) => editConfigText(source, [{ path: key.split('.'), value }]);
@@ -111,7 +111,7 @@ describe('editConfig', () => {
     const box = sandbox({ 'real.yaml': '\ufeff# mine\r\nmemory: m\r\n' });
     fs.chmodSync(box.at('real.yaml'), 0o640);
     fs.symlinkSync('real.yaml', box.at('loopkeeper.yaml'));
-    expect(editConfig({ home: box.home, dryRun: false }, budget)).toMatchObject({
+    expect(editConfig({ home: box.home, features, dryRun: false }, budget)).toMatchObject({
       before: '# mine\nmemory: m\n',
       config: { budget: { dailyUsd: 2 } },
     });
@@ -122,9 +122,9 @@ describe('editConfig', () => {
   test('writes nothing in a dry run, or when the result is invalid', () => {
     const box = sandbox({ 'loopkeeper.yaml': 'memory: m\n' });
     const before = box.snapshot();
-    expect(editConfig({ home: box.home, dryRun: true }, budget).after).toContain('dailyUsd: 2');
+    expect(editConfig({ home: box.home, features, dryRun: true }, budget).after).toContain('dailyUsd: 2');
     const bad = [{ path: ['timezone'], value: 'Mars' }];
-    expect(() => editConfig({ home: box.home, dryRun: false }, bad)).toThrow(/timezone must be a time zone/);
+    expect(() => editConfig({ home: box.home, features, dryRun: false }, bad)).toThrow(/timezone must be a time zone/);
     expect(box.snapshot()).toEqual(before);
   });
 
@@ -141,6 +141,8 @@ describe('editConfig', () => {
     const box = sandbox({ 'loopkeeper.yaml': 'memory: m\n' });
     await box.store();
     box.remove('loopkeeper.yaml');
-    expect(() => editConfig({ home: box.home, dryRun: false }, budget)).toThrow(/is missing. "loopkeeper init"/);
+    expect(() => editConfig({ home: box.home, features, dryRun: false }, budget)).toThrow(
+      /is missing. "loopkeeper init"/,
+    );
   });
 });

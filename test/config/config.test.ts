@@ -3,9 +3,9 @@ import path from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { DESCRIPTIONS, describeKey } from '../../src/config/descriptions.ts';
 import { configJsonSchema } from '../../src/config/json-schema.ts';
-import { parseConfig } from '../../src/config/parse.ts';
 import { CONFIG_SHAPE } from '../../src/config/shape.ts';
 import { withValue } from '../../src/config/tree.ts';
+import { parseConfig } from '../support/features.ts';
 import { ROOT, sandbox } from '../support/sandbox.ts';
 
 const EXAMPLE = `timezone: Europe/London          # default: the machine's

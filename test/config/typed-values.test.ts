@@ -3,7 +3,7 @@ import { parseEnv } from '../../src/base/secrets/env-file.ts';
 import { doubtsIn } from '../../src/config/doubts.ts';
 import { editConfigText } from '../../src/config/edit/edit.ts';
 import { loadConfig } from '../../src/config/load.ts';
-import { parseConfig } from '../../src/config/parse.ts';
+import { parseConfig } from '../support/features.ts';
 import { sandbox } from '../support/sandbox.ts';
 
 const job = (line) => `jobs:\n  a:\n    ${line}\n`;

@@ -8,13 +8,13 @@ import { MB } from '../../src/base/files.ts';
 import { callProgram } from '../../src/base/processes/program.ts';
 import { readSecrets } from '../../src/base/secrets/env-file.ts';
 import { splitLines } from '../../src/base/shared-file.ts';
-import { parseConfig } from '../../src/config/parse.ts';
 import { findBlocks, readProposalsFile, renderBlock } from '../../src/core/actions/blocks.ts';
 import { formatOf } from '../../src/core/actions/kinds/formats.ts';
 import { runLedger } from '../../src/core/runs/ledger.ts';
 import { parseLoopFile } from '../../src/features/agent-loops/loop-file.ts';
 import { parseSkillText } from '../../src/features/skills/front-matter.ts';
 import { parseLine } from '../../src/ledger/lines.ts';
+import { parseConfig } from '../support/features.ts';
 import { FILE } from '../support/proposals.ts';
 import { sandbox } from '../support/sandbox.ts';
 

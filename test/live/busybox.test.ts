@@ -3,7 +3,6 @@ import { spawn, spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
-import { BUILTIN_LOOPS } from '../../src/core/jobs/builtin-loops.ts';
 import { binary, sandbox, until } from '../support/sandbox.ts';
 
 const BUSYBOX = process.env.LOOPKEEPER_TEST_BUSYBOX ?? '/bin/busybox';

@@ -6,7 +6,7 @@ import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { jsonLines } from '../../src/base/text.ts';
-import { BUILTIN_LOOPS, WATCHDOG } from '../../src/core/jobs/builtin-loops.ts';
+import { WATCHDOG } from '../../src/features/freshness-watchdog/manifest.ts';
 import { binary } from '../support/sandbox.ts';
 
 const MINUTE = 60_000;

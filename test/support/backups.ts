@@ -7,6 +7,7 @@ import { openWorkspace } from '../../src/config/workspace.ts';
 import { openStore } from '../../src/core/workspace/store.ts';
 import { restore } from '../../src/features/backup/restore.ts';
 import { workspaceUpkeep } from '../../src/features/workspace-upkeep/upkeep.ts';
+import { features } from './features.ts';
 import { sandbox } from './sandbox.ts';
 
 export const TO_FOLDER = 'backup: { dir: ../backups, keep: 2 }\n';
@@ -14,7 +15,7 @@ export const TO_GIT = 'backup: { git: ../remote.git }\n';
 
 /** `home` names another workspace in the sandbox, such as a copy. */
 export async function upkeep(box, { now = Date.now, ...options } = {}) {
-  const context = { env: box.env, cwd: box.root, now, warn: (message) => box.warnings.push(message) };
+  const context = { env: box.env, cwd: box.root, now, warn: (message) => box.warnings.push(message), features };
   const store = await openStore(await openWorkspace(context, options));
   try {
     return await workspaceUpkeep(store);
@@ -33,7 +34,7 @@ export async function backUp(box, options) {
 export const backups = (box) => fs.readdirSync(box.at('../backups')).sort();
 
 export const bringBack = (box, from, options = {}) =>
-  restore({ env: box.env, cwd: box.home, now: Date.now, warn() {} }, { from, home: '../new', ...options });
+  restore({ env: box.env, cwd: box.home, now: Date.now, warn() {}, features }, { from, home: '../new', ...options });
 
 export const git = (box, ...args) =>
   execFileSync('git', ['--git-dir', box.at('../remote.git'), ...args], {

@@ -1,7 +1,9 @@
 // Ways to harm a ledger, and what `verify` then says.
 import path from 'node:path';
+import { sha256 } from '../../src/base/text.ts';
 import { verifyWorkspace } from '../../src/features/proofs/verify.ts';
-import { NO_PREVIOUS, sha256 } from '../../src/ledger/lines.ts';
+import { NO_PREVIOUS } from '../../src/ledger/lines.ts';
+import { features } from './features.ts';
 
 export const RUNS = 'state/runs.jsonl';
 
@@ -35,6 +37,6 @@ export const HARMS = [
 
 /** `runs.jsonl:3` for each ledger that fails. */
 export async function flaws(home, kept) {
-  const ledgers = await verifyWorkspace(home, kept);
+  const ledgers = await verifyWorkspace({ home, features }, kept);
   return ledgers.flatMap(({ file, problem }) => (problem ? `${path.basename(file)}:${problem.line}` : []));
 }

@@ -8,6 +8,7 @@ import { onTestFinished } from 'vitest';
 import { openWorkspace } from '../../src/config/workspace.ts';
 import { runLedger } from '../../src/core/runs/ledger.ts';
 import { openStore } from '../../src/core/workspace/store.ts';
+import { features } from './features.ts';
 
 export const ROOT = path.resolve(import.meta.dirname, '../..');
 
@@ -53,7 +54,7 @@ export function sandbox(files = {}) {
 
   /** Opens the store in this process, on a clock that the test controls. */
   async function store({ now = Date.now, dryRun = false } = {}) {
-    const context = { env, cwd: home, now, warn: (message) => warnings.push(message) };
+    const context = { env, cwd: home, now, warn: (message) => warnings.push(message), features };
     stores.push(await openStore(await openWorkspace(context, { dryRun })));
     return stores.at(-1);
   }

@@ -1,7 +1,6 @@
 // `loopkeeper serve` on a sandbox, and a client that may send any header.
 import http from 'node:http';
 import * as z from 'zod/mini';
-import { ROUTES } from '../../src/app/http/table.ts';
 import { PARAMETER } from '../../src/kit/api/route.ts';
 import { until } from './sandbox.ts';
 

@@ -2,7 +2,7 @@
 
 import type { Env } from '../../base/secrets/env-file.ts';
 import type { Fields } from '../../base/text.ts';
-import type { Usage } from '../../core/calls/ledger.ts';
+import type { Usage } from '../prices/cost.ts';
 
 /** What one session of an agent said of itself, or one line of a usage file. */
 export type UsageReport = {

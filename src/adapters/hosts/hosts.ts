@@ -1,4 +1,5 @@
-import { resolvePath, type Workspace } from '../../config/workspace.ts';
+import { resolvePath } from '../../base/paths.ts';
+import type { Workspace } from '../../config/workspace.ts';
 import type { Host } from './host.ts';
 import { openClawCli } from './openclaw/cli.ts';
 import { openClawFiles } from './openclaw/files.ts';

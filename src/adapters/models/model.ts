@@ -1,5 +1,5 @@
 import { oneLine, tryJson } from '../../base/text.ts';
-import type { Usage } from '../../core/calls/ledger.ts';
+import type { Usage } from '../prices/cost.ts';
 
 export type CallSettings = {
   model: string;

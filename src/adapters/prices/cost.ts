@@ -1,6 +1,5 @@
 // From tokens to dollars.
 import type { Usage as Units } from '@pydantic/genai-prices';
-import type { Usage } from '../../core/calls/ledger.ts';
 import { genaiPrices } from './library.ts';
 import { knownTariff, type PriceList, rateOf, type Tariff } from './tariffs.ts';
 
@@ -76,3 +75,17 @@ export function pricer(own: PriceList): Pricer {
     return tariff && costOfUsage(tariff, usage);
   };
 }
+
+/** The input tokens are those that were neither read from the cache nor written to it. */
+export type Usage = {
+  model?: string;
+  inputTokens?: number;
+  outputTokens?: number;
+  cacheReadTokens?: number;
+  cacheWriteTokens?: number;
+  /** Those of the written tokens that are kept for an hour, at a higher price. */
+  cacheWriteHourTokens?: number;
+  webSearches?: number;
+  /** How many replies the output tokens are spread over. */
+  turns?: number;
+};

@@ -1,7 +1,9 @@
 import fs from 'node:fs';
 import { modelNameFor } from '../../adapters/models/model-terms.ts';
-import { declaredJob, resolvePath, type Workspace } from '../../config/workspace.ts';
-import { agentLoop, isAgent } from '../../features/agent-loops/agent-loops.ts';
+import { resolvePath } from '../../base/paths.ts';
+import { isAgent } from '../../config/features.ts';
+import { declaredJob, type Workspace } from '../../config/workspace.ts';
+import { agentLoop } from '../../features/agent-loops/loops-folder.ts';
 import { commandTroubles } from './commands.ts';
 import { type DoctorFinding, problem, type SetupProblem, warning } from './finding.ts';
 import { placeOf, variablesOf } from './surroundings.ts';

@@ -2,10 +2,10 @@
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { CRON_SHELL, type Variables } from '../../adapters/schedulers/crontab/syntax.ts';
+import { resolvePath } from '../../base/paths.ts';
 import { pathIn, type Token, tokenize } from '../../base/shell.ts';
 import { oneLine } from '../../base/text.ts';
 import type { Command } from '../../config/schema.ts';
-import { resolvePath } from '../../config/workspace.ts';
 import { onlyWarn, problem, type SetupProblem } from './finding.ts';
 import { isFolder, type JobSurroundings, programTrouble } from './programs.ts';
 

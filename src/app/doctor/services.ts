@@ -8,7 +8,7 @@ import { count } from '../../base/format.ts';
 import type { Command } from '../../config/schema.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import { hasNotifier } from '../../config/workspace.ts';
-import { WATCHDOG } from '../../core/jobs/builtin-loops.ts';
+import { WATCHDOG } from '../../features/freshness-watchdog/manifest.ts';
 import { commandTroubles } from './commands.ts';
 import { type DoctorFinding, ok, onlyWarn, orElse, problem, type SetupProblem, warning } from './finding.ts';
 import { placeOf, secretTroubles, variablesOf } from './surroundings.ts';

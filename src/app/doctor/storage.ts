@@ -8,10 +8,10 @@ import { readSecrets } from '../../base/secrets/env-file.ts';
 import { shellWord } from '../../base/text.ts';
 import { LAST_GOOD_FILE } from '../../config/load.ts';
 import { configPath, secretsPath, statePath, type Workspace } from '../../config/workspace.ts';
-import { doubtsAbout } from '../../core/workspace/doubts.ts';
 import { allPauses } from '../../core/workspace/kill-switch.ts';
 import { writeLockFile } from '../../core/workspace/write-lock.ts';
 import { verifyWorkspace } from '../../features/proofs/verify.ts';
+import { doubtsAbout } from '../../features/settings/doubts.ts';
 import { loadSqlite } from '../../ledger/sqlite.ts';
 import { type DoctorFinding, ok, orElse, problem, type SetupProblem, warning } from './finding.ts';
 import { isFolder } from './programs.ts';
@@ -82,8 +82,8 @@ export async function checkSqlite(): Promise<DoctorFinding[]> {
   }
 }
 
-export async function checkLedgers({ home }: Workspace): Promise<DoctorFinding[]> {
-  const ledgers = await verifyWorkspace(home);
+export async function checkLedgers(workspace: Workspace): Promise<DoctorFinding[]> {
+  const ledgers = await verifyWorkspace(workspace);
   const troubles = ledgers.flatMap(({ file, lines, torn, problem: damage }) => {
     if (damage)
       return problem(

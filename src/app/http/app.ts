@@ -4,11 +4,13 @@ import { messageOf, usageError } from '../../base/errors.ts';
 import { decodeText } from '../../base/files.ts';
 import { groupBy } from '../../base/lists.ts';
 import { oneLine } from '../../base/text.ts';
+import { type Features, loadAll } from '../../config/features.ts';
 import type { ServerEnv } from '../../kit/api/env.ts';
 import { API, HttpProblem } from '../../kit/api/failure.ts';
 import type { Launched } from '../../kit/api/launch.ts';
-import { PARAMETER, type Route } from '../../kit/api/route.ts';
-import { ROUTES } from './table.ts';
+import { PARAMETER, type Route, route } from '../../kit/api/route.ts';
+import * as shape from '../../kit/api/shapes.ts';
+import { openApiDocument } from './openapi.ts';
 
 /** A query is all text. What does not read as its field's type is left so, for the check to complain of. */
 function queryFields(c: Context, { fields }: Route): object {
@@ -54,9 +56,19 @@ async function serve(c: Context<ServerEnv>, route: Route): Promise<Response> {
   return route.launches ? answerLaunch(c, result as Launched) : c.json(result);
 }
 
-export function apiApp(): Hono<ServerEnv> {
+async function routesOf({ manifests }: Features): Promise<Route[]> {
+  const description = route('GET /openapi.json', {
+    summary: 'This description of the API',
+    gives: { openapi: shape.text, paths: shape.anyObject },
+    answer: () => openApiDocument(routes),
+  });
+  const routes: Route[] = [...(await loadAll(manifests.flatMap((each) => each.routes ?? []))).flat(), description];
+  return routes;
+}
+
+export async function apiApp(features: Features): Promise<Hono<ServerEnv>> {
   const app = new Hono<ServerEnv>();
-  for (const [path, routes] of groupBy(ROUTES, (route) => route.path.replace(PARAMETER, ':$1'))) {
+  for (const [path, routes] of groupBy(await routesOf(features), (each) => each.path.replace(PARAMETER, ':$1'))) {
     for (const route of routes) app.on(route.method, path, (c) => serve(c, route));
     const methods = routes.map(({ method }) => method);
     app.all(path, (c) => {

@@ -1,9 +1,9 @@
 // What every request passes before a handler sees it.
 import type { Context, MiddlewareHandler } from 'hono';
 import { getCookie, setCookie } from 'hono/cookie';
+import { sha256 } from '../../base/text.ts';
 import type { Grant, ServerEnv } from '../../kit/api/env.ts';
 import { API, HttpProblem } from '../../kit/api/failure.ts';
-import { sha256 } from '../../ledger/lines.ts';
 import { grantOf, hashesTo } from './tokens.ts';
 
 const LARGEST_BODY = 1 << 20;

@@ -11,11 +11,11 @@ import { type Context, findHome, openWorkspace, type WorkspaceOptions } from '..
 import { requireOperator } from '../../core/actions/require-operator.ts';
 import { despiteDamage } from '../../core/workspace/salvage.ts';
 import { openStore } from '../../core/workspace/store.ts';
-import { mountPages } from '../../features/dashboard/routes.ts';
 import type { ServerEnv } from '../../kit/api/env.ts';
 import { API, answerFailure, failureOf, HttpProblem } from '../../kit/api/failure.ts';
 import { apiApp } from './app.ts';
 import { type Door, ownOriginOnly, safeHeaders, smallBodiesOnly, tokenOnly } from './guards.ts';
+import { mountPages } from './pages.ts';
 import { newSecret } from './tokens.ts';
 import { visits } from './visit.ts';
 
@@ -34,7 +34,7 @@ function sayingOnce(warn: Context['warn']): Context['warn'] {
   };
 }
 
-function appFor(context: Context, door: Door, visiting: MiddlewareHandler<ServerEnv>): Hono<ServerEnv> {
+async function appFor(context: Context, door: Door, visiting: MiddlewareHandler<ServerEnv>): Promise<Hono<ServerEnv>> {
   const onError: Parameters<Hono<ServerEnv>['onError']>[0] = (thrown, c) => {
     const failure = failureOf(thrown);
     if (failure.status >= 500) context.warn(isBug(thrown) ? `loopkeeper has a bug: ${thrown.stack}` : failure.error);
@@ -42,10 +42,10 @@ function appFor(context: Context, door: Door, visiting: MiddlewareHandler<Server
   };
   // An app of their own, so that how they show an error does not change how the API or a guard answers.
   const pages = new Hono<ServerEnv>();
-  mountPages(pages);
+  await mountPages(pages, context.features);
   return new Hono<ServerEnv>()
     .use(safeHeaders, ownOriginOnly(door), tokenOnly(door), smallBodiesOnly, visiting)
-    .route(API, apiApp())
+    .route(API, await apiApp(context.features))
     .route('/', pages)
     .notFound((c) =>
       answerFailure(c, failureOf(new HttpProblem(404, `There is nothing here. The API is under ${API}.`))),
@@ -89,7 +89,9 @@ export async function startServer(
   const server = http.createServer();
   const door = { home, port: await listen(server, asked.port), token: newSecret() };
   const app = appFor(context, door, visits(context, options, stopwatch));
-  server.on('request', getRequestListener(app.fetch, { overrideGlobalObjects: false }));
+  const fetch: Parameters<typeof getRequestListener>[0] = async (...request) => (await app).fetch(...request);
+  server.on('request', getRequestListener(fetch, { overrideGlobalObjects: false }));
+  await app;
   const url = `http://${LOOPBACK}:${door.port}`;
   async function close(): Promise<void> {
     const closed = once(server.close(), 'close');

@@ -6,13 +6,12 @@ import { fault, refusal, usageError } from '../../base/errors.ts';
 import { readText, replaceFile } from '../../base/files.ts';
 import { isJobName, JOB_NAME_RULE } from '../../base/job-name.ts';
 import { didYouMean } from '../../base/suggest.ts';
-import { oneLine, tryJson } from '../../base/text.ts';
+import { oneLine, sha256, tryJson } from '../../base/text.ts';
 import { type Home, statePath } from '../../config/workspace.ts';
 import { requireOperator } from '../../core/actions/require-operator.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { requireAgent } from '../../features/agent-loops/find.ts';
 import type { Grant } from '../../kit/api/env.ts';
-import { sha256 } from '../../ledger/lines.ts';
 
 const MOST_TOKENS = 100;
 

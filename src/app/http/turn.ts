@@ -5,7 +5,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { SECOND } from '../../base/clock.ts';
 import { codeOf } from '../../base/errors.ts';
 import { statePath, type Workspace } from '../../config/workspace.ts';
-import { INDEXED_LEDGERS } from '../../core/workspace/indexed.ts';
 import { writeLockFile } from '../../core/workspace/write-lock.ts';
 import { startCommand } from '../../kit/api/child.ts';
 import { HttpProblem } from '../../kit/api/failure.ts';
@@ -39,9 +38,9 @@ export const isLocked = (open: OpenDatabase, workspace: Workspace): boolean =>
 /** How many bytes of the ledgers the index has yet to take in. A ledger that has shrunk is taken in afresh. */
 export function backlog(open: OpenDatabase, workspace: Workspace): number {
   const offsets = peek(open, statePath(workspace, 'loop.db'), (db) =>
-    isCurrent(db) ? INDEXED_LEDGERS.map(indexOver(db).head).map(({ offset }) => offset) : [],
+    isCurrent(db) ? workspace.features.ledgers.map(indexOver(db).head).map(({ offset }) => offset) : [],
   );
-  return INDEXED_LEDGERS.reduce((sum, { file }, i) => {
+  return workspace.features.ledgers.reduce((sum, { file }, i) => {
     const [length, offset] = [lengthOf(statePath(workspace, file)), (Array.isArray(offsets) && offsets[i]) || 0];
     return sum + (length < offset ? length : length - offset);
   }, 0);

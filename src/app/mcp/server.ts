@@ -5,11 +5,10 @@ import { version } from '../../../package.json';
 import { messageOf, Problem, refusal } from '../../base/errors.ts';
 import { didYouMean } from '../../base/suggest.ts';
 import { oneLine, printable } from '../../base/text.ts';
+import { loadAll } from '../../config/features.ts';
 import { type Context, findHome, openWorkspace, type WorkspaceOptions } from '../../config/workspace.ts';
 import { openStore, type Store } from '../../core/workspace/store.ts';
-import { TASK_OPERATIONS } from '../../features/tasks/operations.ts';
 import type { Caller, Operation } from '../../kit/operation.ts';
-import { WORKSPACE_TOOLS } from './workspace-tools.ts';
 
 const INSTRUCTIONS = `Track work as tasks: task_new, then task_transition through GATHER, ANALYZE, PLAN, APPLY and VERIFY to DONE.
 Record decisions with thought_record as you go, and a reflection before DONE.
@@ -26,7 +25,7 @@ export async function serveMcp(context: Context, options: WorkspaceOptions): Pro
   // Found once, so that a loopkeeper.yaml that appears in this folder cannot move the session to another workspace.
   const home = findHome(context, options.home);
   if (!fs.existsSync(home)) context.warn(`The workspace ${home} does not exist yet, so no config applies.`);
-  const tools: Operation[] = [...TASK_OPERATIONS, ...WORKSPACE_TOOLS];
+  const tools = (await loadAll(context.features.manifests.flatMap((each) => each.tools ?? []))).flat();
   const server = new Server(
     { name: 'loopkeeper', version },
     { capabilities: { tools: {} }, instructions: INSTRUCTIONS },

@@ -1,7 +1,6 @@
 // The machine's processes: from /proc where there is one, and from ps(1) elsewhere.
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
-import type { ProcessId } from '../../core/calls/ledger.ts';
 import { steadyMs } from '../clock.ts';
 import { fault } from '../errors.ts';
 import { withFile } from '../files.ts';
@@ -120,3 +119,6 @@ export function sendSignal(pid: number, signal: NodeJS.Signals): void {
   // It may have just ended, or belong to another user. Whoever cares looks again.
   tryProc(() => process.kill(pid, signal));
 }
+
+/** A pid is used again; with its start time it names one process, within one boot. */
+export type ProcessId = { pid: number; start: string };

@@ -1,7 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Readable } from 'node:stream';
-import type { Command } from '../../config/schema.ts';
 import { allows, MB } from '../files.ts';
 import type { Env } from '../secrets/env-file.ts';
 
@@ -13,7 +12,7 @@ export type ProgramReply = { stdout: string; stderr: string; failure: string | u
 const LONGEST_REPLY = 100 * MB;
 
 /** A configured command as a program and its arguments: a string runs in sh, and a list runs directly. */
-export function argvOf(command: Command, ...more: string[]): [string, ...string[]] {
+export function argvOf(command: string | readonly string[], ...more: string[]): [string, ...string[]] {
   if (typeof command !== 'string') return [command[0] ?? '', ...command.slice(1), ...more];
   return more.length === 0 ? ['/bin/sh', '-c', command] : ['/bin/sh', '-c', `${command.trim()} "$@"`, 'sh', ...more];
 }

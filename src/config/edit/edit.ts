@@ -4,6 +4,7 @@ import { isAlias, isScalar } from 'yaml';
 import { fault, Problem, usageError } from '../../base/errors.ts';
 import { readBytes, readText, replaceFile } from '../../base/files.ts';
 import { isRecord } from '../../base/text.ts';
+import type { HasFeatures } from '../features.ts';
 import {
   isBlank,
   isLost,
@@ -112,13 +113,13 @@ export function editConfigText(source: string, changes: readonly ConfigChange[],
   return isBlank(edited) && !isBlank(source) ? `${withoutEmptyKeys(edited).replace(/[^\n]$/, '$&\n')}{}\n` : edited;
 }
 
-type Target = { home: string; dryRun: boolean };
+export type Target = HasFeatures & { home: string; dryRun: boolean };
 
 /** Changes the config on disk, unless the result would be invalid. */
 export const editConfig = (workspace: Target, changes: readonly ConfigChange[]): ConfigEdit =>
   rewriteConfig(workspace, (before, file) => {
     const after = editConfigText(before, changes, file);
-    return { after, config: parseConfig(after, file) };
+    return { after, config: parseConfig(after, file, workspace.features) };
   });
 
 /** Writes what `rewrite` makes of the config's text. If somebody saves it meanwhile, starts again from what they left. */

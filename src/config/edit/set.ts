@@ -8,7 +8,7 @@ import { checkConfig, listMistakes, type Placed } from '../parse.ts';
 import { readYaml } from '../read-yaml.ts';
 import type { Config } from '../schema.ts';
 import { entriesOf, isWithin, type KeyPath, leavesOf, valueAt } from '../tree.ts';
-import { editConfigText, rewriteConfig } from './edit.ts';
+import { editConfigText, rewriteConfig, type Target } from './edit.ts';
 import { readKey, readValue } from './typed-key.ts';
 
 export type KeyChange = {
@@ -23,8 +23,8 @@ export type KeyChange = {
   warnings: string[];
 };
 
-function judge(source: string, file: string): { config?: Config; mistakes: Placed[] } {
-  const result = checkConfig(source, file);
+function judge({ features }: Target, source: string, file: string): { config?: Config; mistakes: Placed[] } {
+  const result = checkConfig(source, file, features);
   return Array.isArray(result) ? { mistakes: result } : { config: result, mistakes: [] };
 }
 
@@ -60,14 +60,14 @@ function surprises(path: KeyPath, was: unknown, is: unknown): string[] {
 }
 
 /** Sets a key to the value that `text` spells, or without `text` removes it. */
-export function setKey(workspace: { home: string; dryRun: boolean }, key: string, text?: string): KeyChange {
+export function setKey(workspace: Target, key: string, text?: string): KeyChange {
   const { before, after, ...change } = rewriteConfig(workspace, (source, file) => {
     const was = readYaml(source, file).data;
     const path = readKey(key, was, text === undefined ? 'removal' : /^\s*\{/.test(text) ? 'mapping' : 'value');
     const value = text === undefined ? undefined : readValue(text, path);
     const edited = editConfigText(source, [{ path, value }], file);
-    const { config, mistakes: left } = judge(edited, file);
-    refuseNewMistakes(file, path, judge(source, file).mistakes, left);
+    const { config, mistakes: left } = judge(workspace, edited, file);
+    refuseNewMistakes(file, path, judge(workspace, source, file).mistakes, left);
     const warnings = [...surprises(path, was, readYaml(edited, file).data), ...doubtsIn(edited, file)];
     if (left.length > 0) warnings.push(`The config still has a mistake:\n${listMistakes(left)}`);
     return { after: edited, path, old: valueAt(was, path), value, config, warnings };

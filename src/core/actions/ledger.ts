@@ -1,9 +1,9 @@
 // state/auto-action-log.jsonl: what its lines say, and how the index keeps them.
+
+import type { ProcessId } from '../../base/processes/processes.ts';
 import type { Level, Mode } from '../../config/keys/policy.ts';
-import { projectTrust, type TrustChanged, trustSchema } from '../../features/trust/ledger.ts';
 import type { Line } from '../../ledger/lines.ts';
 import type { Ledger, Tables } from '../../ledger/tables.ts';
-import type { ProcessId } from '../calls/ledger.ts';
 import { type JobRenamed, moveRows, renameInJson, withRenames } from '../jobs/renames.ts';
 import { type HostRef, jobKey, LIMIT_FIELDS, type LimitField } from '../runs/ledger.ts';
 
@@ -155,15 +155,10 @@ const schema = `
   CREATE TABLE action_lines (seq INTEGER PRIMARY KEY, id TEXT NOT NULL, at INTEGER NOT NULL, line TEXT NOT NULL);
   CREATE INDEX action_lines_by_id ON action_lines (id);
   CREATE TABLE overrides (
-    job TEXT, field TEXT, value REAL NOT NULL, declared REAL, id TEXT, PRIMARY KEY (job, field)) WITHOUT ROWID;
-  ${trustSchema}`;
+    job TEXT, field TEXT, value REAL NOT NULL, declared REAL, id TEXT, PRIMARY KEY (job, field)) WITHOUT ROWID;`;
 
-function project(tables: Tables, line: Line<ActionEvent | TrustChanged>): void {
-  if (line.type === 'trust.changed') projectTrust(tables, line);
-  else if (line.type.startsWith('action.')) projectAction(tables, line);
-}
-
-function projectAction(tables: Tables, line: Line<ActionEvent>): void {
+function project(tables: Tables, line: Line<ActionEvent>): void {
+  if (!line.type.startsWith('action.')) return;
   const { id, kind, seq, override } = line;
   const state = stateOf(line);
   const at = Date.parse(line.ts);
@@ -235,10 +230,14 @@ function rename(tables: Tables, line: JobRenamed): void {
   moveRows(tables, line, ['overrides']);
 }
 
-export const actionLedger: Ledger<ActionEvent | TrustChanged | JobRenamed> = {
+export const actionLedger: Ledger<ActionEvent | JobRenamed> = {
   file: 'auto-action-log.jsonl',
   schema,
   project: withRenames(project, rename),
+  jobRows: [
+    "action_lines WHERE ? IN (line ->> 'filedBy', line ->> 'source')",
+    "action_lines WHERE line ->> 'kind' = 'cron_edit' AND line ->> 'host' IS NULL AND line ->> 'target' = ?",
+  ],
 };
 
 const PROPOSAL_KEYS = `id kind target field old new host jobId content size sha256 remove argv cwd timeoutSeconds diff

@@ -3,9 +3,11 @@
 import { fault, messageOf } from '../../base/errors.ts';
 import { bootId, identify, isAlive } from '../../base/processes/processes.ts';
 import { refreshConfig } from '../../config/workspace.ts';
+import type { TrustChanged } from '../../features/trust/ledger.ts';
 import { trustOutcomeOf } from '../../features/trust/rules.ts';
 import { trustLines } from '../../features/trust/scores.ts';
 import type { Line } from '../../ledger/lines.ts';
+import type { AnyLedger } from '../../ledger/tables.ts';
 import type { Store } from '../workspace/store.ts';
 import { type ApplyContext, isHosted, isOutdated, transactOn } from './apply-context.ts';
 import { killStrays } from './kinds/execute.ts';
@@ -36,8 +38,8 @@ const underWay = new Set<string>();
 export function record(store: Store, { action, to, decision, blameless }: Step): void {
   const { by, why, cause, restored } = decision;
   const along = (decision.along ?? []).flatMap((id) => actionById(store, id) ?? []);
-  store.append(
-    actionLedger,
+  store.append<ActionEvent | TrustChanged>(
+    actionLedger as AnyLedger,
     actionEvent(to, action, decision),
     ...along.map((earlier) => actionEvent(to, earlier, { by, why, cause, restored })),
     ...trustLines(store, [action, ...along], blameless ? undefined : trustOutcomeOf(to)),

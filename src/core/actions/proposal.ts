@@ -1,9 +1,8 @@
 // Turns one entry of a proposals block, which anybody may have written, into a proposal.
 import { iso } from '../../base/clock.ts';
 import { didYouMean } from '../../base/suggest.ts';
-import { isRecord, oneLine, scalarText } from '../../base/text.ts';
+import { isRecord, oneLine, scalarText, sha256 } from '../../base/text.ts';
 import { declaredJob, type Workspace } from '../../config/workspace.ts';
-import { sha256 } from '../../ledger/lines.ts';
 import type { Block } from './blocks.ts';
 import { HOLDS_SECRET } from './kinds/exact.ts';
 import { canonical, LONGEST_ENTRY, type ProposalEntry, REMARKS, shown } from './kinds/kind.ts';

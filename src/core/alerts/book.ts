@@ -6,14 +6,15 @@ import path from 'node:path';
 import { iso } from '../../base/clock.ts';
 import { messageOf } from '../../base/errors.ts';
 import { withFile } from '../../base/files.ts';
-import { isRecord, jsonLines } from '../../base/text.ts';
+import { isRecord, jsonLines, sha256 } from '../../base/text.ts';
 import { statePath, type Workspace } from '../../config/workspace.ts';
 import { lengthOf } from '../../ledger/file.ts';
-import { appendLines, encode, mendTail, parseLine, readLines, sha256, stillHolds } from '../../ledger/lines.ts';
+import { appendLines, encode, mendTail, parseLine, readLines, stillHolds } from '../../ledger/lines.ts';
 import { loadSqlite } from '../../ledger/sqlite.ts';
-import { type WriteLock, writeLock, writeLockFile } from '../workspace/write-lock.ts';
+import { type WriteLock, writeLock } from '../workspace/write-lock.ts';
 import { emptyFold, readAlertCache, writeAlertCache } from './cache.ts';
 import type { AlertEvent, Stamped } from './events.ts';
+import { ALERTS } from './events.ts';
 import { type AlertState, absorb } from './state.ts';
 
 /** Far shorter than other writers wait: a stuck lock is something to alert about, not to queue behind. */
@@ -31,7 +32,7 @@ export type AlertBook = {
 };
 
 export async function openAlertBook(workspace: Workspace): Promise<AlertBook> {
-  const file = statePath(workspace, 'alerts.jsonl');
+  const file = statePath(workspace, ALERTS);
   const name = `loopkeeper-${process.getuid?.()}-${sha256(workspace.home).slice(0, 12)}.spill`;
   const spills = [
     statePath(workspace, 'alerts.spill'),
@@ -39,7 +40,7 @@ export async function openAlertBook(workspace: Workspace): Promise<AlertBook> {
     `/dev/shm/${name}`,
   ];
   let locked: WriteLock | undefined = await loadSqlite().then(
-    (open) => writeLock((source) => open(source, { timeout: LOCK_WAIT_MS }), writeLockFile(workspace)),
+    (open) => writeLock((source) => open(source, { timeout: LOCK_WAIT_MS }), workspace),
     () => undefined,
   );
   /** In a dry run, or with nowhere at all to write. */

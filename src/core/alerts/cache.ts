@@ -1,7 +1,8 @@
 // state/alerts.cache: the alerts as they stood at some line of their ledger, so that a tick reads only what came after.
 // It is disposable, and needs no SQLite.
 import { readBytes, replaceFile } from '../../base/files.ts';
-import { type Head, START, sha256 } from '../../ledger/lines.ts';
+import { sha256 } from '../../base/text.ts';
+import { type Head, START } from '../../ledger/lines.ts';
 import { BREAKER_MEMORY_MS } from './breaker.ts';
 import { isLetter } from './events.ts';
 import { type Alert, type AlertState, dueNotices, noAlerts } from './state.ts';

@@ -91,3 +91,5 @@ export const JOB_KINDS: readonly AlertKind[] = [
 ];
 
 export type Stamped = AlertEvent & { ts: string };
+
+export const ALERTS = 'alerts.jsonl';

@@ -2,8 +2,8 @@
 
 import { dateAt } from '../../base/dates.ts';
 import { messageOf } from '../../base/errors.ts';
+import { loadAll } from '../../config/features.ts';
 import type { Workspace } from '../../config/workspace.ts';
-import { tempoFactor } from '../../features/equilibrium/queries.ts';
 import { linesAfter } from '../actions/queries.ts';
 import { openStore, type Store } from '../workspace/store.ts';
 import type { AlertBook } from './book.ts';
@@ -26,7 +26,9 @@ export async function gauge(workspace: Workspace, book: AlertBook): Promise<numb
   try {
     store = await openStore(workspace);
     checkBreaker(store, book);
-    return tempoFactor(store, store.config, store.now());
+    const factors = await loadAll(store.features.alertTempo);
+    const opened = store;
+    return factors.reduce((tempo, factor) => tempo * factor(opened), 1);
   } catch (error) {
     workspace.warn(`The alert budget goes without its tempo gates for now: ${messageOf(error)}`);
     return 1;

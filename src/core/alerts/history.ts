@@ -3,7 +3,7 @@ import { usageError } from '../../base/errors.ts';
 import { oneLine } from '../../base/text.ts';
 import { statePath, type Workspace } from '../../config/workspace.ts';
 import { type Line, parseLine, readLines } from '../../ledger/lines.ts';
-import { type AlertEvent, type Condition, JOB_KINDS } from './events.ts';
+import { ALERTS, type AlertEvent, type Condition, JOB_KINDS } from './events.ts';
 import { alertId } from './state.ts';
 
 const MOST_SHOWN = 10;
@@ -13,7 +13,7 @@ type Raised = Pick<Condition, 'kind' | 'name' | 'message'> & { id: string; raise
 /** Those whose line has `text` in it, oldest first. A rename whose line has it too gives them their new name and id. */
 export function raisedWith(workspace: Workspace, text: string): Raised[] {
   const found: Raised[] = [];
-  for (const batch of readLines(statePath(workspace, 'alerts.jsonl'), 0)) {
+  for (const batch of readLines(statePath(workspace, ALERTS), 0)) {
     for (const bytes of batch.filter((line) => line.includes(text))) {
       const line = parseLine(bytes.toString('utf8')) as Line<AlertEvent> | string;
       if (typeof line === 'string') continue;

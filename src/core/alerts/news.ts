@@ -1,15 +1,13 @@
 // What the operator should hear of besides outages: approvals, rollbacks, money and a broken config.
 
 import { DAY } from '../../base/clock.ts';
+import { loadAll } from '../../config/features.ts';
 import { CONFIG_FILE, type Workspace } from '../../config/workspace.ts';
-import { owedFollowUps } from '../../features/agent-loops/follow-up-queries.ts';
-import { blockedCycles, isStalled } from '../../features/agent-loops/queries.ts';
 import { howToDecide } from '../actions/by-hand.ts';
 import type { ActionState } from '../actions/ledger.ts';
 import { waitingActions } from '../actions/pending.ts';
 import { headline } from '../actions/proposal.ts';
 import { actionsIn } from '../actions/queries.ts';
-import { shortId } from '../runs/queries.ts';
 import type { Store } from '../workspace/store.ts';
 import { openAlertBook } from './book.ts';
 import { alertAbout, type Delivery } from './deliver.ts';
@@ -66,37 +64,16 @@ function actionNews(store: Store): Condition[] {
 }
 
 /** A damaged ledger has an alert of its own, and must not keep back the news of the others. */
-export function ledgerNews(store: Store, state: AlertState): Condition[] {
+export async function ledgerNews(store: Store, state: AlertState): Promise<Condition[]> {
+  const sources = await loadAll(store.features.alertSources);
   const readable = { ...store, ...store.readable };
   return [
-    ...questions(readable),
-    ...stalledFollowUps(readable),
+    ...sources.flatMap((source) => source(readable)),
     ...actionNews(readable),
     ...moneyNews(store, state),
     ...leftoverNews(store),
   ];
 }
-
-function questions(store: Store): Condition[] {
-  return blockedCycles(store).flatMap((cycle): Condition[] => {
-    const { run, job: name, answer, conclusion } = cycle;
-    const id = shortId(run);
-    const asking = `${name} waits for "loopkeeper answer ${id} TEXT". It asks: ${conclusion?.question}`;
-    const stalled = `${name} has failed twice to go on with your answer: "loopkeeper resume ${id}" tries again, or cancel.`;
-    if (answer === null) return [{ kind: 'question', subject: run, name, message: asking }];
-    return isStalled(store, cycle) ? [{ kind: 'question', subject: `${run} stalled`, name, message: stalled }] : [];
-  });
-}
-
-const stalledFollowUps = (store: Store): Condition[] =>
-  owedFollowUps(store)
-    .filter((followUp) => followUp.isStalled)
-    .map(({ last: { run, job } }) => ({
-      kind: 'question',
-      subject: `${run} stalled`,
-      name: job,
-      message: `${job} has failed to carry out your follow-up: "loopkeeper resume ${shortId(run)}" tries again, or cancel.`,
-    }));
 
 /** Raises that news and sends whatever alerts are due, without looking at any job's health. */
 export async function announce(store: Store): Promise<Delivery> {
@@ -104,7 +81,7 @@ export async function announce(store: Store): Promise<Delivery> {
   return alertAbout(
     store,
     book,
-    [...configNews(store), ...ledgerNews(store, book.state), ...alteredLedgers(store)],
+    [...configNews(store), ...(await ledgerNews(store, book.state)), ...alteredLedgers(store)],
     resolutionOfNews,
   );
 }

@@ -2,9 +2,8 @@
 import fs from 'node:fs';
 import type { Progress } from '../../adapters/chat/webhook.ts';
 import { ifPossible, readBytes, replaceFile } from '../../base/files.ts';
-import { amount, type Fields, fields, tryJson } from '../../base/text.ts';
+import { amount, type Fields, fields, sha256, tryJson } from '../../base/text.ts';
 import { statePath, type Workspace } from '../../config/workspace.ts';
-import { sha256 } from '../../ledger/lines.ts';
 
 /** Letters that are never delivered, as when their route is changed, drop off the end. */
 const MOST_LETTERS = 50;

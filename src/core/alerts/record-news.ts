@@ -5,12 +5,11 @@ import { statePath, type Workspace } from '../../config/workspace.ts';
 import { alteredFile } from '../../ledger/lines.ts';
 import { runLedger } from '../runs/ledger.ts';
 import { cutLeftoversSince, shortId } from '../runs/queries.ts';
-import { INDEXED_LEDGERS } from '../workspace/indexed.ts';
 import type { Store } from '../workspace/store.ts';
 import type { Condition } from './events.ts';
 
 export function alteredLedgers(workspace: Workspace): Condition[] {
-  return INDEXED_LEDGERS.flatMap(({ file }): Condition[] => {
+  return workspace.features.ledgers.flatMap(({ file }): Condition[] => {
     const ledger = statePath(workspace, file);
     if (!fs.existsSync(alteredFile(ledger))) return [];
     const waits = ` Paid work under a budget waits until you restore it, or delete ${alteredFile(ledger)}.`;

@@ -1,6 +1,6 @@
 // The alerts as they stand, folded from their ledger, and which of them are due to be told.
 import { DAY, HOUR } from '../../base/clock.ts';
-import { sha256 } from '../../ledger/lines.ts';
+import { sha256 } from '../../base/text.ts';
 import {
   ALERT_KINDS,
   type AlertEvent,

@@ -1,25 +1,11 @@
 // The money in state/runs.jsonl: what a call's two lines say, and the tables that let a cap be checked in constant time.
+
+import type { Usage } from '../../adapters/prices/cost.ts';
 import { MINUTE } from '../../base/clock.ts';
+import type { ProcessId } from '../../base/processes/processes.ts';
 import type { Billing } from '../../config/schema.ts';
 import type { Line } from '../../ledger/lines.ts';
 import type { Tables } from '../../ledger/tables.ts';
-
-/** A pid is used again; with its start time it names one process, within one boot. */
-export type ProcessId = { pid: number; start: string };
-
-/** The input tokens are those that were neither read from the cache nor written to it. */
-export type Usage = {
-  model?: string;
-  inputTokens?: number;
-  outputTokens?: number;
-  cacheReadTokens?: number;
-  cacheWriteTokens?: number;
-  /** Those of the written tokens that are kept for an hour, at a higher price. */
-  cacheWriteHourTokens?: number;
-  webSearches?: number;
-  /** How many replies the output tokens are spread over. */
-  turns?: number;
-};
 
 /** Real and imputed dollars are never added together. With neither, the cost is not known. */
 export type Charge = {

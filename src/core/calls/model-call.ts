@@ -3,7 +3,7 @@ import * as z from 'zod/mini';
 import { configuredBackend } from '../../adapters/models/configured.ts';
 import type { Backend, CallSettings, ModelTurn, Reply, TalkRequest } from '../../adapters/models/model.ts';
 import { termsOf } from '../../adapters/models/model-terms.ts';
-import { costOfUsage, hasTokens } from '../../adapters/prices/cost.ts';
+import { costOfUsage, hasTokens, type Usage } from '../../adapters/prices/cost.ts';
 import { SECOND, steadyMs } from '../../base/clock.ts';
 import { EXIT, messageOf, Problem, refusal } from '../../base/errors.ts';
 import { oneLine } from '../../base/text.ts';
@@ -14,7 +14,7 @@ import { openRuns } from '../runs/queries.ts';
 import { watchForStop } from '../runs/stop.ts';
 import type { Store } from '../workspace/store.ts';
 import { chargeOf, guessOf, holdCall, settleCall } from './calls.ts';
-import { type CallStarted, type Charge, chargeAtHold, type Usage } from './ledger.ts';
+import { type CallStarted, type Charge, chargeAtHold } from './ledger.ts';
 import { mostTokensIn, outputTokensOf, ownTariff, worstCase } from './worst-case.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 300;

@@ -4,10 +4,10 @@ import type { HostJob } from '../../adapters/hosts/host.ts';
 import { installedSchedule } from '../../adapters/schedulers/crontab/state.ts';
 import { HOUR } from '../../base/clock.ts';
 import { parseSchedule } from '../../base/schedule.ts';
+import { builtinLoop, isBuiltin, scheduleOf } from '../../config/features.ts';
 import type { JobConfig } from '../../config/schema.ts';
 import { declaredJob, type Workspace } from '../../config/workspace.ts';
 import type { Alert, Sighting } from '../alerts/state.ts';
-import { isBuiltin, scheduleOf, WATCHDOG } from '../jobs/builtin-loops.ts';
 import { unmetAfter } from '../jobs/gate-rules.ts';
 import { namesHostJob } from '../jobs/roster.ts';
 import { settingsOf } from '../jobs/settings.ts';
@@ -54,7 +54,7 @@ function lastChange(sighting: Sighting, expects: string, now: number): number | 
 
 export function enrol({ workspace, seen, alerts }: Roll, { scheduledAt, ...draft }: Draft): Member {
   const now = Math.min(workspace.now(), draft.readAt ?? Infinity);
-  const expects = draft.listed || isBuiltin(draft.key) ? draft.expects : UNLISTED;
+  const expects = draft.listed || isBuiltin(workspace, draft.key) ? draft.expects : UNLISTED;
   const sighting = seen.get(draft.key);
   const firstSeen = sighting?.since ?? now;
   const changedAt = sighting && lastChange(sighting, expects, now);
@@ -84,7 +84,7 @@ export function ownMembers(roll: Roll, hostJobs: HostJob[] | undefined): Member[
   const { jobs: installed = [], since: installedSince } = installedSchedule(workspace) ?? {};
   const names = new Set([
     ...Object.keys(workspace.config.jobs ?? {}),
-    ...installed.filter(isBuiltin),
+    ...installed.filter((job) => isBuiltin(workspace, job)),
     ...activities.keys,
   ]);
   const pauses = allPauses(workspace);
@@ -98,15 +98,15 @@ export function ownMembers(roll: Roll, hostJobs: HostJob[] | undefined): Member[
   };
 
   const members = [...names].flatMap((name): Member[] => {
-    if (name === WATCHDOG || name.includes(':')) return [];
+    if (builtinLoop(workspace, name)?.isWatchdog || name.includes(':')) return [];
     const declared = declaredJob(workspace, name);
     const pausedAt = pauses.filter(({ job = name }) => job === name).sort((a, b) => a.since - b.since)[0]?.since;
     const activity = withResume(activities.of(name), seen.get(name), pausedAt !== undefined, workspace.now());
-    if (activity.starts.length === 0 && !isBuiltin(name) && namesHostJob(workspace, name, () => hostJobs)) return [];
-    if (!declared && !isBuiltin(name) && !(activity.open ?? activity.last)?.adHoc) return [];
+    if (activity.starts.length === 0 && !isBuiltin(workspace, name) && namesHostJob(workspace, name, () => hostJobs))
+      return [];
+    if (!declared && !isBuiltin(workspace, name) && !(activity.open ?? activity.last)?.adHoc) return [];
     const settings = settingsOf(workspace, name);
-    const expression =
-      declared?.schedule ?? (installed.includes(name) ? scheduleOf(workspace.config, name) : undefined);
+    const expression = declared?.schedule ?? (installed.includes(name) ? scheduleOf(workspace, name) : undefined);
     const { maxDailyRuns, hours, intervalMinutes, after } = settings;
     const retired = whyRetired(settings, activity);
 
@@ -121,7 +121,7 @@ export function ownMembers(roll: Roll, hostJobs: HostJob[] | undefined): Member[
     const wasScheduled = (): boolean => Boolean(activity.last?.slot) || activity.runs().some(({ slot }) => slot);
     const addedAt = installed.includes(name) ? installedSince?.[name] : undefined;
     const installedAt = addedAt !== undefined && addedAt <= workspace.now() && !wasScheduled() ? addedAt : undefined;
-    const hasRhythm = declared ? !isBuiltin(name) : showsRhythm(activity);
+    const hasRhythm = declared ? !isBuiltin(workspace, name) : showsRhythm(activity);
     const unscheduled = hasRhythm ? 'unscheduled' : 'none';
     const rhythm: Rhythm = expression ? { schedule: parseSchedule(expression, zone) } : unscheduled;
     const member = enrol(roll, {
@@ -136,12 +136,12 @@ export function ownMembers(roll: Roll, hostJobs: HostJob[] | undefined): Member[
       scheduledAt: installedAt,
       pausedAt,
       expects: retired ?? JSON.stringify({ schedule: expression, zone, hours, intervalMinutes, maxDailyRuns }),
-      listed: declared !== undefined && !isBuiltin(name),
+      listed: declared !== undefined && !isBuiltin(workspace, name),
       running: activity.open && {
         since: startOf(activity.open),
         timeoutSeconds: activity.open.limits?.timeoutSeconds ?? null,
       },
-      mayIdle: isBuiltin(name),
+      mayIdle: isBuiltin(workspace, name),
       isService: expression === '@reboot',
     });
     return [{ ...member, since: Math.max(member.since, ...readyAt) }];

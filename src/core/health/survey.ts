@@ -2,10 +2,10 @@
 
 import { DAY, horizonOf, iso } from '../../base/clock.ts';
 import { groupBy } from '../../base/lists.ts';
+import { isBuiltin } from '../../config/features.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import type { AlertEvent } from '../alerts/events.ts';
 import { type AlertState, alertId, openAlerts, wasPaused } from '../alerts/state.ts';
-import { isBuiltin } from '../jobs/builtin-loops.ts';
 import type { HostReading } from '../jobs/host-archive.ts';
 import { namesHostJob } from '../jobs/roster.ts';
 import { jobKey } from '../runs/ledger.ts';
@@ -85,7 +85,8 @@ function departed(
   const here = new Set([...members.map(({ key }) => key), ...(reading?.jobs ?? []).map(jobKey)]);
   return [...new Set([...seen.keys(), ...activities.keys])].flatMap((subject) => {
     const hosted = subject.includes(':');
-    if (here.has(subject) || isBuiltin(subject) || (hosted ? !hostAnswered : workspace.configProblem)) return [];
+    if (here.has(subject) || isBuiltin(workspace, subject) || (hosted ? !hostAnswered : workspace.configProblem))
+      return [];
     if (namesHostJob(workspace, subject, () => reading?.jobs)) return [];
     const sighting = seen.get(subject);
     if (sighting && [UNLISTED, 'disabled', 'unwatched'].includes(sighting.expects)) return [];

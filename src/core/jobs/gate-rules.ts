@@ -27,7 +27,7 @@ export type GateFacts = {
   unknownRuns: number;
   /** Why the caps cannot be trusted, if they cannot. */
   spendUnknown?: string;
-  /** For an agent loop: that it has ended or is off. */
+  /** The objection of the job's own start conditions. */
   closed?: Skip;
 };
 

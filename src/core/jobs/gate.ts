@@ -1,10 +1,9 @@
 // The gate over the ledger: gathers the facts, asks the rules, and records what follows as one step.
 
 import { dayOf, horizonOf, wallClock } from '../../base/clock.ts';
+import { agentJob } from '../../config/features.ts';
 import type { JobConfig } from '../../config/schema.ts';
 import { thisDay } from '../../config/workspace.ts';
-import { isAgent } from '../../features/agent-loops/agent-loops.ts';
-import { closedObjection, cyclesToday } from '../../features/agent-loops/start-conditions.ts';
 import { chargeAtHold } from '../calls/ledger.ts';
 import { type DaySpend, type Hold, holdFor, spendToday } from '../money/budget.ts';
 import { capsOf, spenderOf } from '../money/caps.ts';
@@ -26,7 +25,6 @@ import {
 import { newRunId } from '../runs/run-files.ts';
 import { pauseOver } from '../workspace/kill-switch.ts';
 import type { Store } from '../workspace/store.ts';
-import { EXECUTIVE } from './builtin-loops.ts';
 import { firstObjection, type Skip, unmetAfter } from './gate-rules.ts';
 import { endEditedOverrides, limitsOf } from './limits.ts';
 import { settingsOf } from './settings.ts';
@@ -69,7 +67,7 @@ export function askGate(store: Store, job: string, force = false, mayPay = false
   const outer = open.find(({ run }) => run === store.env[RUN_VARIABLE]);
   const caps = capsOf(store, spenderOf(store, job, outer), now).filter(({ setting }) => setting !== 'maxRunUsd');
   const hold = holdFor(store, job, caps);
-  const agent = isAgent(store, job);
+  const conditions = agentJob(store, job);
   const facts = {
     now,
     zone,
@@ -83,8 +81,8 @@ export function askGate(store: Store, job: string, force = false, mayPay = false
     }),
     // A start far in the future must not block the job until then.
     lastStart: lastStart(store, job, horizonOf(now)),
-    startsToday: agent && job === EXECUTIVE ? cyclesToday(store) : startsDuring(store, job, dayOf(now, zone)),
-    closed: agent ? closedObjection(store, job) : undefined,
+    startsToday: conditions?.startsToday?.(store) ?? startsDuring(store, job, dayOf(now, zone)),
+    closed: conditions?.closed?.(store, job),
     hold,
     caps,
     unknownRuns: spend.unknownRuns,
@@ -129,4 +127,8 @@ export function claimLaunch(store: Store, job: string, mayPay = false): GateAnsw
 export function doneToday(store: Store, job: string): Skip | undefined {
   const reason = 'it has done its work today. --force repeats it.';
   return wasDoneDuring(store, job, thisDay(store)) ? { skip: 'done-today', reason } : undefined;
+}
+
+export function gateJson({ job, limits, hold, spend, objection }: GateAnswer): object {
+  return { job, launch: !objection, ...objection, limits, billing: hold.billing, holdUsd: hold.heldUsd ?? null, spend };
 }

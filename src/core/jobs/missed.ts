@@ -1,8 +1,8 @@
 import { iso, withinHours } from '../../base/clock.ts';
 import { parseSchedule, slotsBetween } from '../../base/schedule.ts';
+import { builtinLoop, scheduleOf } from '../../config/features.ts';
 import { declaredJob, type Workspace } from '../../config/workspace.ts';
 import { pauseOver } from '../workspace/kill-switch.ts';
-import { scheduleOf, WATCHDOG } from './builtin-loops.ts';
 
 export type Missed = { job: string; slots: number; first: string; last: string; catchUp: boolean };
 
@@ -11,8 +11,13 @@ export function missedSlots(workspace: Workspace, jobs: readonly string[], since
   const zone = workspace.config.timezone;
   return jobs.flatMap((job) => {
     const { enabled, hours, catchUp = false } = declaredJob(workspace, job) ?? {};
-    const expression = scheduleOf(workspace.config, job);
-    if (!expression || job === WATCHDOG || enabled === false || (!workspace.dryRun && pauseOver(workspace, job)))
+    const expression = scheduleOf(workspace, job);
+    if (
+      !expression ||
+      builtinLoop(workspace, job)?.isWatchdog ||
+      enabled === false ||
+      (!workspace.dryRun && pauseOver(workspace, job))
+    )
       return [];
     const all = [...slotsBetween(parseSchedule(expression, zone), since, workspace.now())];
     const slots = all.filter((slot) => !hours || withinHours(hours, slot, zone));

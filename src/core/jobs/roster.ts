@@ -4,12 +4,12 @@ import type { HostJob } from '../../adapters/hosts/host.ts';
 import { usageError } from '../../base/errors.ts';
 import { didYouMean } from '../../base/suggest.ts';
 import { oneLine } from '../../base/text.ts';
+import { isBuiltin } from '../../config/features.ts';
 import type { JobConfig } from '../../config/schema.ts';
 import { declaredJob, type Workspace } from '../../config/workspace.ts';
 import { type JobRef, jobKey, type Limits } from '../runs/ledger.ts';
 import { lastSkip, newestLaunches, totalsByJob } from '../runs/queries.ts';
 import type { Store } from '../workspace/store.ts';
-import { isBuiltin } from './builtin-loops.ts';
 import { lastReadHostJobs } from './host-archive.ts';
 import { limitsOf } from './limits.ts';
 
@@ -55,7 +55,7 @@ export const namesHostJob = (workspace: Workspace, name: string, hostJobs: () =>
 export function ownJob(store: Store, job: string): Job | undefined {
   const settings = declaredJob(store, job);
   const [last] = newestLaunches(store, job, 1);
-  const builtin = isBuiltin(job) || undefined;
+  const builtin = isBuiltin(store, job) || undefined;
   if (!settings && (!last || job.includes(':'))) return undefined;
   if (!last && !builtin && namesHostJob(store, job, () => lastReadHostJobs(store))) return undefined;
   if (!settings && !builtin && last?.type !== 'run.claimed' && !last?.adHoc) return deletedJob({ job });

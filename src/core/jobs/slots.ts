@@ -2,10 +2,10 @@
 
 import { iso, MINUTE, SECOND, wallMinute } from '../../base/clock.ts';
 import { usageError } from '../../base/errors.ts';
+import { scheduleOf } from '../../config/features.ts';
 import { configPath, declaredJob } from '../../config/workspace.ts';
 import { lastStart, slotWasRun } from '../runs/queries.ts';
 import type { Store } from '../workspace/store.ts';
-import { scheduleOf } from './builtin-loops.ts';
 import type { Skip } from './gate-rules.ts';
 
 /** `scheduled`: a scheduler says that it is time. `if-due`: a frequent tick, and the schedule says whether it is. */
@@ -19,7 +19,7 @@ const ON_TIME_MS = 5 * MINUTE;
 
 /** The slot that a trigger stands for; undefined for a job with none, as with `@reboot`. */
 export async function slotFor(store: Store, job: string, trigger: Trigger): Promise<number | undefined> {
-  const expression = scheduleOf(store.config, job);
+  const expression = scheduleOf(store, job);
   if (expression === undefined) {
     if (trigger === 'scheduled') return undefined;
     throw usageError(`--if-due needs a schedule, and ${job} has none in ${configPath(store)}.`);

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { SECOND, steadyMs } from '../../base/clock.ts';
 import { messageOf } from '../../base/errors.ts';
 import { oneLine } from '../../base/text.ts';
+import type { Features } from '../../config/features.ts';
 import { openWorkspace, refreshConfig } from '../../config/workspace.ts';
 import { type CallOrder, type HeldCall, holdCall, type Settlement, settleCall } from '../calls/calls.ts';
 import type { CallStarted } from '../calls/ledger.ts';
@@ -38,7 +39,7 @@ export type Books = {
   giveUp(): void;
 };
 
-export function openBooks({ home, cwd, env, run }: Setup, tell: Books['tell']): Books {
+export function openBooks({ home, cwd, env, run }: Setup, features: Features, tell: Books['tell']): Books {
   const warned = new Set<string>();
   const warn = (message: string): void =>
     void (warned.has(message) || (warned.add(message) && tell({ type: 'warning', message })));
@@ -50,7 +51,7 @@ export function openBooks({ home, cwd, env, run }: Setup, tell: Books['tell']): 
   async function store(): Promise<Store> {
     if (!opened) {
       // The wrapper has said what is wrong with the config.
-      const workspace = await openWorkspace({ env, cwd, now: Date.now, warn() {} }, { home });
+      const workspace = await openWorkspace({ env, cwd, now: Date.now, warn() {}, features }, { home });
       const fresh = await openStore({ ...workspace, warn });
       opened ??= fresh;
       readAt = steadyMs();

@@ -1,7 +1,7 @@
 // What a wrapper and its meter tell each other.
 
+import type { ProcessId } from '../../base/processes/processes.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
-import type { ProcessId } from '../calls/ledger.ts';
 import type { OpenRun } from '../runs/queries.ts';
 import type { MeterRoute } from './routing.ts';
 

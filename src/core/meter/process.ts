@@ -4,7 +4,8 @@ import type net from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SECOND } from '../../base/clock.ts';
 import { messageOf } from '../../base/errors.ts';
-import type { ProcessId } from '../calls/ledger.ts';
+import type { ProcessId } from '../../base/processes/processes.ts';
+import type { Features } from '../../config/features.ts';
 import { recordLateUsage } from '../money/late-usage.ts';
 import { lockFile } from '../runs/job-lock.ts';
 import { treeOf } from '../runs/process-tree.ts';
@@ -16,9 +17,9 @@ function tell(message: FromMeter): Promise<unknown> {
   return new Promise((resolve) => (process.connected ? process.send?.(message, undefined, {}, resolve) : resolve(0)));
 }
 
-function serve(setup: Setup): (message: ToMeter, handle: unknown) => void {
+function serve(setup: Setup, features: Features): (message: ToMeter, handle: unknown) => void {
   const { run } = setup;
-  const server = meterServer(setup, (message) => void tell(message));
+  const server = meterServer(setup, features, (message) => void tell(message));
   let isLingering = false;
 
   async function leave(): Promise<void> {
@@ -53,10 +54,10 @@ function serve(setup: Setup): (message: ToMeter, handle: unknown) => void {
   };
 }
 
-export function runMeter(): void {
+export function runMeter(features: Features): void {
   let onMessage: ReturnType<typeof serve> | undefined;
   process.on('message', (message: ToMeter, handle) => {
-    if (message.type === 'setup') onMessage = serve(message.setup);
+    if (message.type === 'setup') onMessage = serve(message.setup, features);
     else onMessage?.(message, handle);
   });
 }

@@ -4,8 +4,8 @@ import type { AgentCli, CliLaunch, Routing } from '../../adapters/agents/agent.t
 import { routeSdks } from '../../adapters/agents/sdks.ts';
 import { messageOf } from '../../base/errors.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
+import { sha256 } from '../../base/text.ts';
 import type { MeterMark } from '../../config/meter-env.ts';
-import { sha256 } from '../../ledger/lines.ts';
 import { agentFolder } from '../runs/run-files.ts';
 
 /** An upstream, and the variables that say how the job would have reached it. */

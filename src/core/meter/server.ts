@@ -7,6 +7,7 @@ import { responses } from '../../adapters/providers/openai.ts';
 import { messageOf } from '../../base/errors.ts';
 import { ifPresent } from '../../base/files.ts';
 import { isRecord, jsonLines } from '../../base/text.ts';
+import type { Features } from '../../config/features.ts';
 import { routesPath } from '../runs/run-files.ts';
 import { type Books, openBooks } from './books.ts';
 import { answerError, type Exchange, forward, relay, type Target, tunnel } from './exchange.ts';
@@ -30,8 +31,8 @@ Object.defineProperty(Request.prototype, 'upgrade', {
 
 export type MeterServer = { accept(socket: Socket): void; close(): Promise<void>; books: Books };
 
-export function meterServer(setup: Setup, tell: (message: FromMeter) => void): MeterServer {
-  const books = openBooks(setup, tell);
+export function meterServer(setup: Setup, features: Features, tell: (message: FromMeter) => void): MeterServer {
+  const books = openBooks(setup, features, tell);
   const upstreams = new Map<string, Upstream>();
   const [sockets, going] = [new Set<Socket>(), new Set<Promise<unknown>>()];
 

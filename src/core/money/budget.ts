@@ -1,15 +1,16 @@
 // What a run holds against the budget, and how the day stands.
 
+import { DEFAULT_MODEL, modelNameFor, termsOf } from '../../adapters/models/model-terms.ts';
 import { monthOf } from '../../base/clock.ts';
 import { roundUsd } from '../../base/format.ts';
+import { isAgent } from '../../config/features.ts';
 import type { Billing } from '../../config/schema.ts';
 import { declaredJob, thisDay, type Workspace } from '../../config/workspace.ts';
-import { isAgent } from '../../features/agent-loops/agent-loops.ts';
-import { agentHold } from '../../features/agent-loops/start-conditions.ts';
+import { worstCase } from '../calls/worst-case.ts';
 import { isCommandJob, settingsOf } from '../jobs/settings.ts';
 import { highestRecentCost, type OpenRun, unknownRunsDuring } from '../runs/queries.ts';
 import type { Store } from '../workspace/store.ts';
-import { type Cap, hasMoneyLimit, heldDuring } from './caps.ts';
+import { type Cap, hasMoneyLimit, heldDuring, leftOf } from './caps.ts';
 import { meteredBilling, settledByRun, settledDuring } from './queries.ts';
 
 const RECENT_COSTS = 20;
@@ -63,4 +64,25 @@ export function holdFor(store: Store, job: string, caps: readonly Cap[]): Hold {
   // One run that cost more than a limit must not shut its job out for ever.
   const limits = [...caps.map(({ limitUsd }) => limitUsd), settingsOf(store, job).maxRunUsd ?? Infinity];
   return { billing, heldUsd: maxRunUsd ?? (highest && Math.min(highest, ...limits)) };
+}
+
+/** A briefing, or a report and its criteria, at a likely size. */
+export const TYPICAL_CALL_TOKENS = 16_000;
+
+/** Without a maxRunUsd, a run needs the worst case of this many such calls, and takes up to twice that. */
+const LEAST = { calls: 4, usd: 0.5 };
+
+export function agentHold(store: Store, job: string, caps: readonly Cap[]): Hold {
+  const model = modelNameFor(store, job) ?? DEFAULT_MODEL;
+  const { billing } = termsOf(store, model);
+  const call = worstCase(store, job, model, TYPICAL_CALL_TOKENS);
+  // A local model with no price costs nothing.
+  if (call === undefined) return { billing: billing === 'api' ? 'none' : billing, byCalls: true };
+  const declared = declaredJob(store, job)?.maxRunUsd;
+  if (declared !== undefined) return { billing, byCalls: true, heldUsd: declared };
+  const usual = Math.max(LEAST.usd, Math.round(LEAST.calls * call * 10) / 10);
+  // A small budget must not shut a loop out for ever.
+  const least = Math.min(usual, ...caps.map(({ limitUsd }) => limitUsd));
+  const most = Math.min(2 * usual, ...caps.map((cap) => leftOf(cap) - cap.reservedUsd));
+  return { billing, byCalls: true, heldUsd: roundUsd(Math.max(least, most)) };
 }

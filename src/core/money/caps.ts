@@ -2,17 +2,14 @@
 
 import { dayOf, monthOf, type Span } from '../../base/clock.ts';
 import { roundUsd, usd } from '../../base/format.ts';
+import { agentJob } from '../../config/features.ts';
 import type { Workspace } from '../../config/workspace.ts';
-import { agentLoop, isAgent } from '../../features/agent-loops/agent-loops.ts';
 import type { CallStarted } from '../calls/ledger.ts';
 import { openCalls } from '../calls/queries.ts';
-import { EXECUTIVE } from '../jobs/builtin-loops.ts';
 import { settingsOf } from '../jobs/settings.ts';
 import { launchById, type OpenRun, openRuns } from '../runs/queries.ts';
 import type { Store } from '../workspace/store.ts';
 import { settledByJob, settledByRun, settledDuring } from './queries.ts';
-
-const EXECUTIVE_DAILY_USD = 2;
 
 export type Cap = {
   setting: 'budget.dailyUsd' | 'budget.monthlyUsd' | 'dailyUsd' | 'maxRunUsd';
@@ -36,12 +33,8 @@ export const leftOf = ({ limitUsd, spentUsd }: Cap): number => roundUsd(limitUsd
 export const runCapOf = (run: CappedRun): number | undefined => (run.byCalls ? run.heldUsd : run.maxRunUsd);
 
 /** What a job may spend in a day by itself. */
-export function ownDailyUsd(workspace: Workspace, job: string): number | undefined {
-  const declared = settingsOf(workspace, job).dailyUsd;
-  if (job === EXECUTIVE && isAgent(workspace, job))
-    return declared ?? workspace.config.executive?.dailyUsd ?? EXECUTIVE_DAILY_USD;
-  return declared ?? agentLoop(workspace, job)?.settings.dailyUsd;
-}
+export const ownDailyUsd = (workspace: Workspace, job: string): number | undefined =>
+  settingsOf(workspace, job).dailyUsd ?? agentJob(workspace, job)?.dailyUsd;
 
 export function hasMoneyLimit(workspace: Workspace, job: string): boolean {
   const { dailyUsd, monthlyUsd } = workspace.config.budget ?? {};

@@ -1,12 +1,12 @@
 // Prices what a job reports and adds it up, leaving out what is on record already.
 import { addUsage, type UsageReport } from '../../adapters/agents/agent.ts';
 import { UNNAMED_MODEL } from '../../adapters/agents/codex/output.ts';
+import type { Usage } from '../../adapters/prices/cost.ts';
 import { costOfUsage, hasTokens } from '../../adapters/prices/cost.ts';
 import { closedFamilyOf, plainId } from '../../adapters/prices/model-ids.ts';
 import { knownTariff, tariffFor } from '../../adapters/prices/tariffs.ts';
 import { roundUsd } from '../../base/format.ts';
 import { oneLine } from '../../base/text.ts';
-import type { Usage } from '../calls/ledger.ts';
 import type { CallRow } from '../calls/queries.ts';
 import { type RunFinished, totalOf } from '../runs/ledger.ts';
 import { lastOfSession, type OpenRun, runsWithin } from '../runs/queries.ts';

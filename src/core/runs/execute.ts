@@ -1,11 +1,12 @@
 // The middle of a command's Run: prepare it, supervise it, and work out what happened and what it cost.
 import fs from 'node:fs';
 import { EXIT, messageOf, usageError } from '../../base/errors.ts';
+import { resolvePath } from '../../base/paths.ts';
 import { argvOf } from '../../base/processes/program.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
 import { oneLine } from '../../base/text.ts';
 import type { Command } from '../../config/schema.ts';
-import { declaredJob, resolvePath } from '../../config/workspace.ts';
+import { declaredJob } from '../../config/workspace.ts';
 import { bill } from '../money/billing.ts';
 import { followSpending } from '../money/spending.ts';
 import type { Store } from '../workspace/store.ts';

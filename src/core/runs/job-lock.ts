@@ -8,10 +8,10 @@ import { MINUTE, SECOND } from '../../base/clock.ts';
 import { codeOf, fault } from '../../base/errors.ts';
 import { allows, readBytes } from '../../base/files.ts';
 import { makeFile } from '../../base/permissions.ts';
+import type { ProcessId } from '../../base/processes/processes.ts';
 import { bootId, isAlive, isElsewhere } from '../../base/processes/processes.ts';
 import { isRecord, tryJson } from '../../base/text.ts';
 import { type Home, statePath, type Workspace } from '../../config/workspace.ts';
-import type { ProcessId } from '../calls/ledger.ts';
 
 /** The descriptor on which a job inherits its lock. */
 export const LOCK_FD = 9;

@@ -1,6 +1,9 @@
 // state/runs.jsonl: what its lines say, and how the index keeps them.
+
+import type { Usage } from '../../adapters/prices/cost.ts';
 import { iso } from '../../base/clock.ts';
 import { roundUsd } from '../../base/format.ts';
+import type { ProcessId } from '../../base/processes/processes.ts';
 import type { Billing } from '../../config/schema.ts';
 import type { Line } from '../../ledger/lines.ts';
 import type { Ledger, Tables } from '../../ledger/tables.ts';
@@ -11,9 +14,7 @@ import {
   type Charge,
   callSchema,
   noteDoubts,
-  type ProcessId,
   putCall,
-  type Usage,
 } from '../calls/ledger.ts';
 import { type JobRenamed, moveRows, renameInJson, withRenames } from '../jobs/renames.ts';
 
@@ -312,4 +313,5 @@ export const runLedger: Ledger<RunEvent | JobRenamed> = {
   file: 'runs.jsonl',
   schema,
   project: withRenames(project, rename),
+  jobRows: ['runs', 'calls', 'skips', 'resumes', 'renames'].map((table) => `${table} WHERE job = ?`),
 };

@@ -4,8 +4,8 @@ import path from 'node:path';
 import { ownLike } from '../../base/ownership.ts';
 import { realPath } from '../../base/paths.ts';
 import { makeFolder } from '../../base/permissions.ts';
+import { sha256 } from '../../base/text.ts';
 import type { Home } from '../../config/workspace.ts';
-import { sha256 } from '../../ledger/lines.ts';
 
 /** Not $TMPDIR, which differs between cron and a shell. */
 const PLACES = ['/var/tmp', '/tmp', '/dev/shm'];

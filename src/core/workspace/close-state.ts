@@ -3,15 +3,6 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { codeOf } from '../../base/errors.ts';
 import { hasChosenGroup, isOpenToAll, tighten } from '../../base/permissions.ts';
-import { INDEXED_LEDGERS } from './indexed.ts';
-
-/** Whoever else has left a file in state/, these are ours. */
-const RECORD = [
-  ...INDEXED_LEDGERS.map(({ file }) => file),
-  ...['alerts', 'checkpoints', 'goals', 'repairs'].map((name) => `${name}.jsonl`),
-  'loop.db',
-  'archive',
-];
 
 /** Links are not followed. A folder stays open while it is the way to a file that has a group of its own. */
 function closeTree(file: string, above: fs.Stats): 'closed' | 'leads-to-a-group' {
@@ -27,12 +18,12 @@ function closeTree(file: string, above: fs.Stats): 'closed' | 'leads-to-a-group'
   return isShared ? 'leads-to-a-group' : 'closed';
 }
 
-/** All of an open state/ is closed, once. After that only the record is looked at, which costs a start next to nothing. */
-export function closeState(state: string): void {
+/** All of an open state/ is closed, once. After that only our own record is looked at, which costs a start next to nothing. */
+export function closeState(state: string, ledgerFiles: readonly string[]): void {
   try {
     const stats = fs.statSync(state);
     if (isOpenToAll(stats)) closeTree(fs.realpathSync(state), fs.statSync(path.dirname(state)));
-    else for (const name of RECORD) closeTree(path.join(state, name), stats);
+    else for (const name of [...ledgerFiles, 'loop.db', 'archive']) closeTree(path.join(state, name), stats);
   } catch (error) {
     // A folder in it that is another user's is no reason to stop a job.
     if (!codeOf(error)) throw error;

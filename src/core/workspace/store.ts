@@ -19,7 +19,6 @@ import {
   usesTablesOf,
 } from '../../ledger/tables.ts';
 import { runLedger } from '../runs/ledger.ts';
-import { INDEXED_LEDGERS } from './indexed.ts';
 import { lostWitness, lowerWitness } from './witness.ts';
 import { lastingWriteLock, writeLockFile } from './write-lock.ts';
 
@@ -56,19 +55,20 @@ export async function openSalvaged(
 ): Promise<{ store: Store; unread: number }> {
   const open = await loadSqlite();
   const db = open(':memory:');
-  createTables(db, INDEXED_LEDGERS);
+  createTables(db, workspace.features.ledgers);
   const index = indexOver(db);
   let unread = 0;
-  for (const ledger of INDEXED_LEDGERS)
+  for (const ledger of workspace.features.ledgers)
     unread += absorbReadable(index, narrow(ledger), statePath(workspace, ledger.file));
   return { store: storeOver({ ...workspace, dryRun: true }, open, index), unread };
 }
 
 function storeOver(workspace: Workspace, open: OpenDatabase, given?: Index, canDoWithout?: () => boolean): Store {
+  const { ledgers } = workspace.features;
   const indexFile = statePath(workspace, 'loop.db');
   const pathOf = (ledger: AnyLedger): string => statePath(workspace, ledger.file);
   const lockFile = writeLockFile(workspace);
-  const locked = lastingWriteLock(open, lockFile, canDoWithout);
+  const locked = lastingWriteLock(open, workspace, canDoWithout);
   const mayWrite = (): boolean =>
     isWritable(statePath(workspace)) && (!fs.existsSync(lockFile) || isWritable(lockFile));
   let index = given;
@@ -123,12 +123,12 @@ function storeOver(workspace: Workspace, open: OpenDatabase, given?: Index, canD
     if (file === indexFile) removeIndex(file);
     const db = open(file);
     db.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL');
-    createTables(db, INDEXED_LEDGERS);
+    createTables(db, ledgers);
     return indexOver(db);
   }
 
   const isLevel = (candidate: Index): boolean =>
-    INDEXED_LEDGERS.every((ledger) => {
+    ledgers.every((ledger) => {
       const head = candidate.head(ledger);
       return tryLedger(ledger, () => lengthOf(pathOf(ledger)) === head.offset && stillHolds(pathOf(ledger), head));
     });
@@ -181,11 +181,9 @@ function storeOver(workspace: Workspace, open: OpenDatabase, given?: Index, canD
       damage.clear();
       index = afresh ? createOnDisk() : (index ?? connect() ?? createOnDisk());
       const current = index;
-      const stamps = new Map(INDEXED_LEDGERS.map((ledger) => [ledger, tryLedger(ledger, () => stampOf(ledger))]));
-      const ledgers = INDEXED_LEDGERS.filter(
-        (ledger) => !levelAt.has(ledger) || levelAt.get(ledger) !== stamps.get(ledger),
-      );
-      const changed = ledgers.find((ledger) =>
+      const stamps = new Map(ledgers.map((ledger) => [ledger, tryLedger(ledger, () => stampOf(ledger))]));
+      const moved = ledgers.filter((ledger) => !levelAt.has(ledger) || levelAt.get(ledger) !== stamps.get(ledger));
+      const changed = moved.find((ledger) =>
         tryLedger(ledger, () => !stillHolds(pathOf(ledger), current.head(ledger))),
       );
       if (changed && wasOpen) {
@@ -198,7 +196,7 @@ function storeOver(workspace: Workspace, open: OpenDatabase, given?: Index, canD
         reportLoss(changed, current.head(changed));
         return workspace.dryRun ? inMemory() : level(true);
       }
-      for (const ledger of ledgers) tryLedger(ledger, () => catchUp(current, !workspace.dryRun, ledger));
+      for (const ledger of moved) tryLedger(ledger, () => catchUp(current, !workspace.dryRun, ledger));
       for (const [ledger, stamp = ''] of stamps) if (!damage.has(ledger)) levelAt.set(ledger, stamp);
       return current;
     } catch (error) {
@@ -210,7 +208,7 @@ function storeOver(workspace: Workspace, open: OpenDatabase, given?: Index, canD
   function inMemory(): Index {
     const fresh = create(':memory:');
     index = fresh;
-    for (const ledger of INDEXED_LEDGERS) tryLedger(ledger, () => catchUp(fresh, false, ledger));
+    for (const ledger of ledgers) tryLedger(ledger, () => catchUp(fresh, false, ledger));
     return fresh;
   }
 
@@ -224,7 +222,7 @@ function storeOver(workspace: Workspace, open: OpenDatabase, given?: Index, canD
       if (!isUnusable(error) && !codeOf(error).startsWith('SQLITE_')) throw error;
     }
     close();
-    const hasHistory = INDEXED_LEDGERS.some((ledger) => fs.existsSync(pathOf(ledger)));
+    const hasHistory = ledgers.some((ledger) => fs.existsSync(pathOf(ledger)));
     const onDisk = workspace.dryRun ? fs.existsSync(lockFile) : hasHistory || lostWitness(workspace);
     if (!onDisk || !mayWrite()) return inMemory();
     try {
@@ -277,7 +275,10 @@ function storeOver(workspace: Workspace, open: OpenDatabase, given?: Index, canD
     }
   }
 
-  function append(ledger: AnyLedger, ...events: object[]): void {
+  function append({ file }: AnyLedger, ...events: object[]): void {
+    // A feature may have added to the ledger that the caller knows.
+    const ledger = ledgers.find((each) => each.file === file);
+    if (!ledger) throw new TypeError(`No manifest declares the ledger ${file}.`);
     if (events.length === 0) return;
     transact(() => {
       const head = current().head(ledger);

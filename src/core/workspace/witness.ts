@@ -2,11 +2,11 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { ifPossible, readBytes, replaceFile } from '../../base/files.ts';
-import { realPath } from '../../base/paths.ts';
+import { realPath, resolvePath } from '../../base/paths.ts';
 import { makeFile } from '../../base/permissions.ts';
-import { type Fields, fields, items, tryJson } from '../../base/text.ts';
-import { resolvePath, statePath, type Workspace } from '../../config/workspace.ts';
-import { type Head, sha256, stillHolds } from '../../ledger/lines.ts';
+import { type Fields, fields, items, sha256, tryJson } from '../../base/text.ts';
+import { statePath, type Workspace } from '../../config/workspace.ts';
+import { type Head, stillHolds } from '../../ledger/lines.ts';
 import { lastLine } from '../../ledger/tail.ts';
 import { runLedger } from '../runs/ledger.ts';
 

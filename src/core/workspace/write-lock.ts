@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { codeOf, fault, messageOf } from '../../base/errors.ts';
 import { sizeOf } from '../../base/files.ts';
+import type { HasFeatures } from '../../config/features.ts';
 import { type Home, statePath } from '../../config/workspace.ts';
 import { type Database, isCorrupt, type OpenDatabase, WAIT_MS } from '../../ledger/sqlite.ts';
 import { runLedger } from '../runs/ledger.ts';
@@ -16,8 +17,8 @@ export type WriteLock = <T>(work: () => T) => T;
  * The write lock is a transaction on an empty SQLite file: the kernel frees it when its holder dies, on every system.
  * Nothing else may open that file, since closing any descriptor of it drops this process's lock.
  */
-export function writeLock(open: OpenDatabase, file: string): WriteLock {
-  const locked = lastingWriteLock(open, file);
+export function writeLock(open: OpenDatabase, workspace: Home & HasFeatures): WriteLock {
+  const locked = lastingWriteLock(open, workspace);
   return (work) => {
     try {
       return locked(work);
@@ -30,9 +31,10 @@ export function writeLock(open: OpenDatabase, file: string): WriteLock {
 /** The same, but the file stays open between uses until `letGo`, since opening it takes longer than locking it. */
 export function lastingWriteLock(
   open: OpenDatabase,
-  file: string,
+  workspace: Home & HasFeatures,
   canDoWithout?: () => boolean,
 ): WriteLock & { letGo(): void } {
+  const file = writeLockFile(workspace);
   let opened: { db: Database; inode: number | undefined } | undefined;
   let held = false;
   let isFirst = true;
@@ -69,7 +71,7 @@ export function lastingWriteLock(
     acquire(file, tryAcquire, canDoWithout);
     held = true;
     try {
-      if (isFirst) closeState(path.dirname(file));
+      if (isFirst) closeState(path.dirname(file), workspace.features.ledgerFiles);
       isFirst = false;
       return work();
     } finally {

@@ -1,18 +1,19 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SECOND, steadyMs } from '../../base/clock.ts';
 import { refusal } from '../../base/errors.ts';
+import { stateName } from '../../base/format.ts';
 import { sendSignal } from '../../base/processes/processes.ts';
 import { requireOperator } from '../../core/actions/require-operator.ts';
 import { killGraceMs } from '../../core/jobs/limits.ts';
+import { findRun } from '../../core/runs/find.ts';
 import { endStray, livenessOf, reapOrphans } from '../../core/runs/orphans.ts';
 import { launchById, type OpenRun } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { unpark } from './engine/parking.ts';
-import { findRun } from './find.ts';
 import { owedFollowUpOf } from './follow-up-queries.ts';
 import { loopLedger } from './ledger.ts';
 import { blockedCycles, loopRunById } from './queries.ts';
-import { stateName, stateOfRun } from './run-state.ts';
+import { stateOfRun } from './run-state.ts';
 
 export const CANCELLED = 'cancelled by the operator';
 

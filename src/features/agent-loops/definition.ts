@@ -1,11 +1,11 @@
 // An agent loop's settings, with the defaults filled in.
 
 import { usageError } from '../../base/errors.ts';
-import { declaredJob, resolvePath, type Workspace } from '../../config/workspace.ts';
-import { agentLoop } from './agent-loops.ts';
+import { resolvePath } from '../../base/paths.ts';
+import { declaredJob, type Workspace } from '../../config/workspace.ts';
 import type { Conduct, FrontMatter } from './config.ts';
 import { PROPOSABLE } from './config.ts';
-import { loopFile } from './loops-folder.ts';
+import { agentLoop, loopFile } from './loops-folder.ts';
 
 const DEFAULTS: Required<Omit<Conduct, 'dailyUsd'>> = {
   read: [],

@@ -2,8 +2,8 @@
 import { actionJson } from '../../core/actions/json.ts';
 import type { Launch } from '../../core/runs/queries.ts';
 import type { Queries } from '../../ledger/tables.ts';
-import type { RunPage } from './page.ts';
 import { loopRunById } from './queries.ts';
+import type { RunPage } from './run-page.ts';
 import { type RunState, stateOfRun } from './run-state.ts';
 
 /** Only an agent's run has one. */

@@ -163,4 +163,5 @@ export const loopLedger: Ledger<LoopEvent | JobRenamed> = {
   private: true,
   schema,
   project: withRenames(project, rename),
+  jobRows: ['loop_runs', 'loop_states', 'messages'].map((table) => `${table} WHERE job = ?`),
 };

@@ -3,13 +3,13 @@ import { pause } from '../../core/jobs/pause.ts';
 import { HttpProblem } from '../../kit/api/failure.ts';
 import { listed, paged, paging } from '../../kit/api/fields.ts';
 import { trigger } from '../../kit/api/launch.ts';
-import { loopNamed } from '../../kit/api/named.ts';
 import { resultPage } from '../../kit/api/paging.ts';
 import { route } from '../../kit/api/route.ts';
 import * as shape from '../../kit/api/shapes.ts';
 import { anyObject, flag, number, orNull, text } from '../../kit/api/shapes.ts';
 import { loopStatuses, resumeLoop } from './manage.ts';
 import { checkedText, LONGEST } from './messages.ts';
+import { loopNamed } from './route-fields.ts';
 
 export const LOOP_ROUTES = [
   route('GET /loops', {

@@ -1,5 +1,9 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import { ifPossible } from '../../base/files.ts';
+import { agentJob } from '../../config/features.ts';
+import type { Workspace } from '../../config/workspace.ts';
+import type { LoopFile } from './loop-file.ts';
 
 export const loopsFolder = (home: string): string => path.join(home, 'loops');
 export const loopFile = (home: string, name: string): string => path.join(loopsFolder(home), `${name}.md`);
@@ -12,3 +16,21 @@ export function loopNames(home: string): string[] {
     .flatMap((file) => /^(?!README\.|[.#_])(.+)\.md$/.exec(file)?.[1] ?? [])
     .sort();
 }
+
+/** With a `problem`, the rest is what the file last said when it had none, so that it stays scheduled and watched. */
+export type AgentLoop = LoopFile & { problem?: string };
+
+declare module '../../config/features.ts' {
+  interface AgentJob {
+    loop?: AgentLoop;
+  }
+}
+
+export const agentLoop = (workspace: Workspace, name: string): AgentLoop | undefined => agentJob(workspace, name)?.loop;
+
+/** The names of the files that were taken as loops. */
+export const loadedLoops = ({ agents }: Workspace): string[] =>
+  Object.keys(agents).filter((name) => agents[name]?.loop);
+
+/** A folder that cannot be listed may still hold some. */
+export const mayHaveLoops = (home: string): boolean => ifPossible(() => loopNames(home))?.length !== 0;

@@ -12,10 +12,10 @@ import { resume } from '../../core/jobs/pause.ts';
 import { runLedger } from '../../core/runs/ledger.ts';
 import { pauseOver } from '../../core/workspace/kill-switch.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { agentLoop, passedOver } from './agent-loops.ts';
 import { requireAgent } from './find.ts';
+import { passedOver } from './jobs.ts';
 import { type End, loopLedger } from './ledger.ts';
-import { loopFile, loopNames, loopsFolder } from './loops-folder.ts';
+import { agentLoop, loopFile, loopNames, loopsFolder } from './loops-folder.ts';
 import { attemptsOf, loopRunCount, loopRuns } from './queries.ts';
 import { type RunState, stateOfRun } from './run-state.ts';
 import { endOf } from './start-conditions.ts';
@@ -39,7 +39,7 @@ export function loopStatuses(store: Store): LoopStatus[] {
     const loop = agentLoop(store, name);
     const {
       settings = {},
-      problem = `${loopFile(store.home, name)} is not used, because ${passedOver(store.config, name)}.`,
+      problem = `${loopFile(store.home, name)} is not used, because ${passedOver(store, name)}.`,
     } = loop ?? {};
     const isSound = Boolean(loop?.prompt);
     const job = declaredJob(store, name);
@@ -61,7 +61,7 @@ export function loopStatuses(store: Store): LoopStatus[] {
 
 /** Writes a loop from an example: the one that is named, or else its namesake, or else a blank one. */
 export function newLoop(workspace: Workspace, name: string, example?: string): { file: string; example: string } {
-  const obstacle = passedOver(workspace.config, checkJobName(name));
+  const obstacle = passedOver(workspace, checkJobName(name));
   if (obstacle) throw usageError(`A loop cannot be called that: ${obstacle}.`);
   if (example !== undefined && !EXAMPLES.includes(example)) {
     throw usageError(

@@ -1,15 +1,16 @@
 // Comments and directives: what the operator leaves for a loop's later runs.
 
-import { EXECUTIVE } from '../../core/jobs/builtin-loops.ts';
-import { content, listed, paged, paging } from '../../kit/api/fields.ts';
-import { found, loopNamed, runNamed } from '../../kit/api/named.ts';
+import { listed, paged, paging } from '../../kit/api/fields.ts';
+import { found, runNamed } from '../../kit/api/named.ts';
 import { resultPage } from '../../kit/api/paging.ts';
 import { alias, route } from '../../kit/api/route.ts';
 import * as shape from '../../kit/api/shapes.ts';
 import * as is from '../../kit/fields.ts';
 import { maybe } from '../../kit/fields.ts';
+import { EXECUTIVE } from './manifest.ts';
 import { addComment, addDirective, removeDirective } from './messages.ts';
 import { messagesOfKind } from './queries.ts';
+import { content, loopNamed } from './route-fields.ts';
 
 const forLoop = maybe('the loop that it is for (default: the executive)', is.line(80));
 const ofLoop = maybe("only this loop's", is.line(80));

@@ -1,7 +1,7 @@
 // A run's page as text.
 
 import { wallClock } from '../../base/clock.ts';
-import { count, duration, figure, some } from '../../base/format.ts';
+import { count, duration, figure, some, stateName } from '../../base/format.ts';
 import type { Part } from '../../base/markdown.ts';
 import { oneLine } from '../../base/text.ts';
 import { howToDecide } from '../../core/actions/by-hand.ts';
@@ -16,8 +16,7 @@ import { withoutEmptyColumns } from '../../kit/cli/parts.ts';
 import { toTerminal } from '../../kit/cli/terminal.ts';
 import { callCells, modelCells } from './call-list.ts';
 import { gradeParts } from './engine/report.ts';
-import { type RunPage, type TimelineStep, triggerText } from './page.ts';
-import { stateName } from './run-state.ts';
+import { type RunPage, type TimelineStep, triggerText } from './run-page.ts';
 
 function header(store: Store, page: RunPage): Part {
   const { durationMs, trigger, model, tokens, costText, uncounted, helpers } = page;

@@ -18,5 +18,3 @@ export function stateOfRun(index: Queries, { run, status, conclusion, cancelled,
   if (status === 'cancelled' || status === 'running') return status;
   return conclusion?.outcome ?? (status === 'orphaned' ? status : 'failed');
 }
-
-export const stateName = (state: string): string => state.replaceAll('-', ' ');

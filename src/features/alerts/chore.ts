@@ -1,7 +1,7 @@
 import { openAlertBook } from '../../core/alerts/book.ts';
 import { breakerIsOn } from '../../core/alerts/budget.ts';
 import { checkBreaker } from '../../core/alerts/gauges.ts';
-import type { Chore } from '../../kit/chore.ts';
+import type { Chore } from '../../kit/feature.ts';
 
 export const updateBreaker: Chore = async (store) => {
   if (!breakerIsOn(store.config)) return [];

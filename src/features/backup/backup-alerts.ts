@@ -1,12 +1,11 @@
 // What the operator must hear of a backup, since nobody reads what a scheduled run prints.
 
 import { count, figure, some } from '../../base/format.ts';
-import { oneLine, shellWord } from '../../base/text.ts';
+import { oneLine, sha256, shellWord } from '../../base/text.ts';
 import { CONFIG_FILE } from '../../config/workspace.ts';
 import type { LetterKind } from '../../core/alerts/events.ts';
 import { tell, wasTold } from '../../core/alerts/tell.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { sha256 } from '../../ledger/lines.ts';
 import type { LeftOut } from './gather.ts';
 import type { Loss } from './memory-loss.ts';
 import { isLedger } from './scope.ts';
@@ -59,7 +58,8 @@ export async function tellWithheld(store: Store, files: readonly string[]): Prom
     `Left out of any backup that others could read, for a secret: ${oneLine(some(files, MOST_NAMED), 4000)}.`,
     'A private folder in backup.dir takes these files too. To send one, move its secret to .env.',
     files.includes(CONFIG_FILE) && `Meanwhile, ${CONFIG_FILE} goes only as a masked copy.`,
-    files.some(isLedger) && 'A ledger cannot be edited. If its secret is in .env, replace that, and it goes again.',
+    files.some((file) => isLedger(store, file)) &&
+      'A ledger cannot be edited. If its secret is in .env, replace that, and it goes again.',
   ]);
 }
 

@@ -2,9 +2,10 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { steadyMs } from '../../base/clock.ts';
-import { isBug, messageOf } from '../../base/errors.ts';
+import { attempt } from '../../base/errors.ts';
 import { handBackOnExit } from '../../base/ownership.ts';
-import { CONFIG_FILE, type Context, resolvePath, statePath } from '../../config/workspace.ts';
+import { resolvePath } from '../../base/paths.ts';
+import { CONFIG_FILE, type Context, statePath } from '../../config/workspace.ts';
 import { openRuns } from '../../core/runs/queries.ts';
 import { requireMemory } from '../../core/workspace/memory-folder.ts';
 import type { Store } from '../../core/workspace/store.ts';
@@ -12,7 +13,7 @@ import { tellGaps, tellMemoryLost, tellMemoryMissing, tellWithheld } from './bac
 import { removeTree } from './copy.ts';
 import { DEFAULT_KEEP, shelve } from './folder.ts';
 import { DEFAULT_BRANCH, pushBackup, withoutLogin } from './git.ts';
-import { type BackupFile, UPKEEP } from './manifest.ts';
+import { type BackupFile, UPKEEP } from './listing.ts';
 import { sharpLoss } from './memory-loss.ts';
 import { type BackupSnapshot, takeSnapshot } from './snapshot.ts';
 import { withholdSecrets } from './withhold.ts';
@@ -37,17 +38,6 @@ export const maskedIn = (files: readonly BackupFile[]): MaskedFile[] =>
 
 export const scratchFolder = ({ env }: Context): string =>
   fs.mkdtempSync(path.join(env.TMPDIR || os.tmpdir(), 'loopkeeper-'));
-
-/** Does one part of the upkeep. If the disk or a remote fails it, that joins `faults` and the other parts go on. */
-export async function attempt<T>(faults: string[], part: () => T | Promise<T>): Promise<T | undefined> {
-  try {
-    return await part();
-  } catch (error) {
-    if (isBug(error)) throw error;
-    faults.push(messageOf(error));
-    return undefined;
-  }
-}
 
 /** One snapshot on its way to each place. */
 type Saving = {

@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
-import { ifPresent, withFile } from '../../base/files.ts';
+import { withFile } from '../../base/files.ts';
 
 const CHUNK = 1 << 22;
 
@@ -50,5 +50,3 @@ export function writeNew(file: string, chunks: Iterable<Buffer>, { scratch = fal
 }
 
 export const removeTree = (folder: string): void => fs.rmSync(folder, { recursive: true, force: true });
-
-export const namesIn = (folder: string): string[] => (ifPresent(() => fs.readdirSync(folder)) ?? []).sort();

@@ -5,11 +5,13 @@ import path from 'node:path';
 import { codeOf } from '../../base/errors.ts';
 import { MB, readRange, sizeOf } from '../../base/files.ts';
 import { inline } from '../../base/markdown.ts';
+import { resolvePath } from '../../base/paths.ts';
 import { credentialsIn, MASK } from '../../base/secrets/credentials.ts';
 import { LARGEST_ENV, LONG_GAP, parseEnv } from '../../base/secrets/env-file.ts';
-import { SECRET_NAME, secretValues } from '../../base/secrets/redact.ts';
+import { SECRET_NAME } from '../../base/secrets/redact.ts';
 import { printable } from '../../base/text.ts';
-import { resolvePath, secretsPath, type Workspace } from '../../config/workspace.ts';
+import { secretValues } from '../../config/secrets.ts';
+import { secretsPath, type Workspace } from '../../config/workspace.ts';
 import { zlib } from '../../ledger/file.ts';
 import { chunksOf } from './copy.ts';
 import { isSetting, onlyLooksSecret } from './ordinary.ts';
@@ -35,13 +37,15 @@ function envFileOf(workspace: Workspace): [string, string][] {
 }
 
 function knownSecrets(workspace: Workspace): string[] {
-  const { env, config, home } = workspace;
+  const { env, config, home, features } = workspace;
   const inFile = envFileOf(workspace);
   const urls = `${config.notify?.webhook} ${config.watchdog?.heartbeat}`;
   const inUrls = [...urls.matchAll(/\$\{?(\w+)/g)].map(([, name]) => name);
   // With no env file to read, this gives only the values that are secrets by their names.
-  const named = [env, Object.fromEntries(inFile)].flatMap((variables) => secretValues(variables, os.devNull, config));
-  const redacted = secretValues(env, secretsPath(workspace), config);
+  const named = [env, Object.fromEntries(inFile)].flatMap((variables) =>
+    secretValues(variables, os.devNull, config, features),
+  );
+  const redacted = secretValues(env, secretsPath(workspace), config, features);
   const isSecret = ([name, value]: [string, string]): boolean =>
     (inUrls.includes(name) && value.length >= 6) ||
     (redacted.includes(value) && SECRET_HINT.test(name)) ||

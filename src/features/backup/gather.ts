@@ -1,12 +1,11 @@
 // Finding the files of a workspace that a backup takes, other than its config, pauses, ledgers and brain.
 import fs from 'node:fs';
 import path from 'node:path';
-import { allows, ifPresent, MB, readRange } from '../../base/files.ts';
+import { allows, ifPresent, MB, namesIn, readRange } from '../../base/files.ts';
 import { realPath } from '../../base/paths.ts';
 import { CONFIG_FILE, secretsPath, statePath, type Workspace } from '../../config/workspace.ts';
 import { allPauses } from '../../core/workspace/kill-switch.ts';
-import { namesIn } from './copy.ts';
-import { BACKUP_NAME, type Manifest } from './manifest.ts';
+import { BACKUP_NAME, type Manifest } from './listing.ts';
 import {
   BRAIN,
   belongs,
@@ -112,7 +111,7 @@ export function gatherFiles(workspace: Workspace, scratch: string): Gathered {
   for (const name of namesIn(state)) {
     const [file, from] = [`state/${name}`, path.join(state, name)];
     const isFolder = fs.lstatSync(from, { throwIfNoEntry: false })?.isDirectory();
-    if (belongs(file) && !isLedger(file) && file !== BRAIN && !isFolder) visit(file, from);
+    if (belongs(file) && !isLedger(workspace, file) && file !== BRAIN && !isFolder) visit(file, from);
   }
   for (const name of FOLDERS) {
     const from = realPath(path.join(home, name));

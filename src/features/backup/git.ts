@@ -2,12 +2,13 @@
 import path from 'node:path';
 import { MINUTE } from '../../base/clock.ts';
 import { fault, usageError } from '../../base/errors.ts';
+import { resolvePath } from '../../base/paths.ts';
 import { callProgram } from '../../base/processes/program.ts';
 import { oneLine } from '../../base/text.ts';
-import { type Context, resolvePath, secretsPath } from '../../config/workspace.ts';
+import { type Context, secretsPath } from '../../config/workspace.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { makePrivateFolder, writeNew } from './copy.ts';
-import { type Manifest, parseManifest } from './manifest.ts';
+import { type Manifest, parseManifest } from './listing.ts';
 import { isRelated, originalOf } from './owner.ts';
 import { MANIFEST } from './scope.ts';
 import type { BackupSnapshot } from './snapshot.ts';

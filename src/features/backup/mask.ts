@@ -1,11 +1,12 @@
 // A copy of the config without its secrets, which stands in for it where the config itself may not go.
 import { isPair, isScalar, isSeq, visit } from 'yaml';
 import { MASK } from '../../base/secrets/credentials.ts';
-import { isSecretVariable, SECRET_NAME, secretUrls } from '../../base/secrets/redact.ts';
+import { isSecretVariable, SECRET_NAME } from '../../base/secrets/redact.ts';
 import { shellWord } from '../../base/text.ts';
 import { splice } from '../../config/edit/splice.ts';
 import { readYaml } from '../../config/read-yaml.ts';
 import type { Config } from '../../config/schema.ts';
+import { secretUrls } from '../../config/secrets.ts';
 import { CONFIG_FILE } from '../../config/workspace.ts';
 import { isSetting } from './ordinary.ts';
 

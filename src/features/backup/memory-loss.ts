@@ -1,6 +1,6 @@
 // Telling from two backups' lists of files that memory was lost between them. Pure functions.
 import { isOwnDigest } from '../memory/brain/retention.ts';
-import type { BackupFile } from './manifest.ts';
+import type { BackupFile } from './listing.ts';
 import { isMemory } from './scope.ts';
 
 /** A short note that is rewritten can halve without anything being amiss. */

@@ -4,12 +4,13 @@ import os from 'node:os';
 import path from 'node:path';
 import { isBug } from '../../base/errors.ts';
 import { realPath } from '../../base/paths.ts';
+import { sha256 } from '../../base/text.ts';
 import { type Home, statePath } from '../../config/workspace.ts';
 import { runLedger } from '../../core/runs/ledger.ts';
 import { hasRun } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { readLines, sha256 } from '../../ledger/lines.ts';
-import type { Manifest, Origin } from './manifest.ts';
+import { readLines } from '../../ledger/lines.ts';
+import type { Manifest, Origin } from './listing.ts';
 import { MANIFEST } from './scope.ts';
 
 export function lineageOf(workspace: Home): string {

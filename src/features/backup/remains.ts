@@ -2,6 +2,7 @@
 import fs from 'node:fs';
 import { codeOf } from '../../base/errors.ts';
 import { readRange, sizeOf } from '../../base/files.ts';
+import { sha256 } from '../../base/text.ts';
 import {
   type Archive,
   archivesOnDisk,
@@ -13,7 +14,7 @@ import {
   wholeLength,
   zlib,
 } from '../../ledger/file.ts';
-import { type Line, parseLine, sha256 } from '../../ledger/lines.ts';
+import { type Line, parseLine } from '../../ledger/lines.ts';
 
 export const LINE_END = Buffer.from('\n');
 

@@ -10,7 +10,7 @@ import { runLedger } from '../../core/runs/ledger.ts';
 import { RUN_VARIABLE } from '../../core/runs/process-tree.ts';
 import { newRunId } from '../../core/runs/run-files.ts';
 import { forgetWitness } from '../../core/workspace/witness.ts';
-import { writeLock, writeLockFile } from '../../core/workspace/write-lock.ts';
+import { writeLock } from '../../core/workspace/write-lock.ts';
 import type { Flaw } from '../../ledger/chain.ts';
 import { archivesOnDisk } from '../../ledger/file.ts';
 import { alteredFile, type Head, stillHolds } from '../../ledger/lines.ts';
@@ -19,7 +19,8 @@ import { removeIndex } from '../../ledger/tables.ts';
 import { appendAtEnd } from '../../ledger/tail.ts';
 import type { Checkpoint } from '../proofs/checkpoint.ts';
 import { lastOnRecord } from '../proofs/checkpoints.ts';
-import { REPAIRS, type Repaired, repairsOn } from '../proofs/repairs.ts';
+import { REPAIRS } from '../proofs/manifest.ts';
+import { type Repaired, repairsOn } from '../proofs/repairs.ts';
 import { sealAfresh } from '../proofs/seal.ts';
 import { headsInIndex, unpackedArchiveOf, verifyWorkspace } from '../proofs/verify.ts';
 import { chunksOf, sha256OfFile, writeNew } from './copy.ts';
@@ -51,7 +52,7 @@ export async function repair(workspace: Workspace, why?: string): Promise<Repair
   };
   const done = writeLock(
     open,
-    writeLockFile(workspace),
+    workspace,
   )(() => {
     // Every repair ends with a seal. If another has just ended, the damage that we found may be gone.
     if (lastSeal() !== sealedBefore) return undefined;
@@ -60,7 +61,7 @@ export async function repair(workspace: Workspace, why?: string): Promise<Repair
       const records = damaged.map(({ ledger, line, cause }): Repaired => {
         const tally = nothingYet();
         fs.rmSync(mendedFile(ledger), { force: true });
-        writeNew(mendedFile(ledger), salvage(open, workspace.home, ledger, tally));
+        writeNew(mendedFile(ledger), salvage(open, workspace, ledger, tally));
         const { firstDropped: _first, ...counts } = tally;
         const kept = keepEvidence(workspace, ledger, keptIn, seen.get(ledger));
         const where = { keptIn: path.relative(workspace.home, keptIn), kept };
@@ -83,12 +84,12 @@ export async function repair(workspace: Workspace, why?: string): Promise<Repair
   return done ?? repair(workspace, why);
 }
 
-async function survey(open: OpenDatabase, { home }: Workspace): Promise<Damage[]> {
-  return (await verifyWorkspace(home)).flatMap(({ file, problem }) => {
+async function survey(open: OpenDatabase, workspace: Workspace): Promise<Damage[]> {
+  return (await verifyWorkspace(workspace)).flatMap(({ file, problem }) => {
     const unpacked = problem && unpackedArchiveOf(file);
     if (unpacked) throw refusal(`Nothing was repaired: ${unpacked}.`);
     const [ledger, tally] = [path.basename(file), nothingYet()];
-    sha256OfFile(salvage(open, home, ledger, tally));
+    sha256OfFile(salvage(open, workspace, ledger, tally));
     const { firstDropped, ...counts } = tally;
     const flaw = problem ?? firstDropped;
     return flaw ? { ledger, line: flaw.line, cause: flaw.cause.replace(/\. (Delete|Restore) .*/, ''), ...counts } : [];

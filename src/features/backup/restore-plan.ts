@@ -4,14 +4,15 @@ import path from 'node:path';
 import { refusal } from '../../base/errors.ts';
 import { readRange, sizeOf } from '../../base/files.ts';
 import { isInside, realPath } from '../../base/paths.ts';
+import type { HasFeatures } from '../../config/features.ts';
 import { statePath } from '../../config/workspace.ts';
-import { ledgersIn } from '../../core/workspace/names.ts';
+import { ledgersIn } from '../../core/workspace/ledgers.ts';
 import { writeLockFile } from '../../core/workspace/write-lock.ts';
 import { archivesOnDisk, layoutOf, readSpan } from '../../ledger/file.ts';
 import { alteredFile } from '../../ledger/lines.ts';
 import { ownPublicKey, privateKeyFile, publicKeyFile } from '../proofs/keys.ts';
 import { chunksOf, sha256OfFile } from './copy.ts';
-import type { BackupFile, Manifest } from './manifest.ts';
+import type { BackupFile, Manifest } from './listing.ts';
 import { isLedger, isMemory, pathInWorkspace } from './scope.ts';
 import type { Unpacked } from './unpack.ts';
 
@@ -33,7 +34,7 @@ export function fileFingerprint(file: string): string {
   return stats ? `${stats.ino} ${stats.size} ${stats.mtimeMs}` : 'absent';
 }
 
-export function planRestore({ folder, manifest, signer }: Unpacked, target: Target): RestorePlan {
+export function planRestore({ folder, manifest, signer }: Unpacked, target: Target & HasFeatures): RestorePlan {
   requireInside(target.home, writeLockFile(target));
   const contents = [
     ...manifest.files.map((entry): [string, Content] => [entry.path, { from: path.join(folder, entry.path), entry }]),
@@ -44,7 +45,7 @@ export function planRestore({ folder, manifest, signer }: Unpacked, target: Targ
     const to = placeOf(name, target);
     if (places.has(to)) return [];
     places.add(to);
-    const standing = compare(content, to);
+    const standing = compare(target, content, to);
     return standing === 'same'
       ? []
       : [{ name, content, to, displaces: standing === 'other', seen: fileFingerprint(to) }];
@@ -118,7 +119,7 @@ function requireInside(root: string, file: string): void {
 }
 
 /** `behind` loses nothing by being replaced: there is no file, or a ledger of which the backup has every line. */
-function compare(content: Content, to: string): 'same' | 'behind' | 'other' {
+function compare(known: HasFeatures, content: Content, to: string): 'same' | 'behind' | 'other' {
   const stats = statOf(to);
   if (!stats) return 'behind';
   if (stats.isDirectory()) throw refusal(`Nothing was restored, because ${to} is a folder, and a file in the backup.`);
@@ -130,7 +131,7 @@ function compare(content: Content, to: string): 'same' | 'behind' | 'other' {
   if (entry.masked && Math.round(stats.mtimeMs) === Date.parse(entry.modifiedAt)) return 'same';
   if (sizeOf(to) === sizeOf(from) && sha256OfFile(chunksOf(to)).sha256 === sha256OfFile(chunksOf(from)).sha256)
     return 'same';
-  return isLedger(entry.path) && isPartOf(to, from) ? 'behind' : 'other';
+  return isLedger(known, entry.path) && isPartOf(to, from) ? 'behind' : 'other';
 }
 
 /** Whether the `other` ledger has each byte of this one's own file, though it may have archived them. */

@@ -1,24 +1,25 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { refusal } from '../../base/errors.ts';
-import { appendDurably, syncFolder } from '../../base/files.ts';
+import { appendDurably, namesIn, syncFolder } from '../../base/files.ts';
 import { count, some } from '../../base/format.ts';
-import { isInside, realPath } from '../../base/paths.ts';
+import { isInside, realPath, resolvePath } from '../../base/paths.ts';
 import { bootId, isAlive, isElsewhere } from '../../base/processes/processes.ts';
-import { type Context, findHome, resolvePath, statePath, type Workspace } from '../../config/workspace.ts';
+import { sha256 } from '../../base/text.ts';
+import { type Context, findHome, statePath, type Workspace } from '../../config/workspace.ts';
 import { holderOf, isFlocked } from '../../core/runs/job-lock.ts';
 import { runLedger } from '../../core/runs/ledger.ts';
 import { RUN_VARIABLE } from '../../core/runs/process-tree.ts';
 import { newRunId } from '../../core/runs/run-files.ts';
 import { forgetWitness } from '../../core/workspace/witness.ts';
-import { writeLock, writeLockFile } from '../../core/workspace/write-lock.ts';
-import { alteredFile, sha256 } from '../../ledger/lines.ts';
+import { writeLock } from '../../core/workspace/write-lock.ts';
+import { alteredFile } from '../../ledger/lines.ts';
 import { loadSqlite } from '../../ledger/sqlite.ts';
 import { removeIndex } from '../../ledger/tables.ts';
 import { lastLine } from '../../ledger/tail.ts';
 import { ownPublicKey } from '../proofs/keys.ts';
 import { type MaskedFile, maskedIn, scratchFolder } from './backup.ts';
-import { chunksOf, makePrivateFolder, namesIn, removeTree, writeNew } from './copy.ts';
+import { chunksOf, makePrivateFolder, removeTree, writeNew } from './copy.ts';
 import { fileFingerprint, hasRoomForMemory, type Move, planRestore, type RestorePlan } from './restore-plan.ts';
 import { isArchive, isLedger } from './scope.ts';
 import { type BackupSource, unpack } from './unpack.ts';
@@ -70,7 +71,7 @@ export async function restore(context: Context, options: RestoreOptions): Promis
     );
     if (!options.memory && !isInside(memory, home))
       throw refusal(`Nothing was restored, because ${memory} is outside ${home}. --memory allows it.`);
-    const plan = planRestore(backup, { home, memory });
+    const plan = planRestore(backup, { ...context, home, memory });
     const { moves } = plan;
     const displaced = moves.filter(({ displaces }) => displaces).map(({ name }) => name);
     if (displaced.length > 0 && !options.force) {
@@ -80,7 +81,7 @@ export async function restore(context: Context, options: RestoreOptions): Promis
     }
     requireIdle({ home, env: context.env });
     const keptIn = displaced.length > 0 ? statePath({ home }, `before-restore-${newRunId(context.now())}`) : null;
-    if (!options.dryRun) await carryOut({ home, env: context.env }, plan, keptIn);
+    if (!options.dryRun) await carryOut({ ...context, home }, plan, keptIn);
     // The backup was made after the ledger had lost lines, so what was spent is still not known.
     if (!options.dryRun && backup.manifest.damaged.includes(`state/${runLedger.file}`)) {
       const ledger = statePath({ home }, runLedger.file);
@@ -153,13 +154,13 @@ function writeBeside(move: Move): void {
 
 /** All the copying comes first, so that a full disk changes nothing and the lock is held only for renames. */
 async function carryOut(
-  place: Pick<Workspace, 'home' | 'env'>,
+  place: Pick<Workspace, 'home' | 'env' | 'features'>,
   { moves, folders }: RestorePlan,
   keptIn: string | null,
 ): Promise<void> {
   const { home } = place;
   makePrivateFolder(statePath({ home }));
-  const locked = writeLock(await loadSqlite(), writeLockFile({ home }));
+  const locked = writeLock(await loadSqlite(), place);
   try {
     for (const move of moves) {
       if (keptIn && move.displaces) keep(move.to, path.join(keptIn, move.name));
@@ -171,7 +172,7 @@ async function carryOut(
       const changed = moves.find(({ to, seen }) => fileFingerprint(to) !== seen);
       if (changed) throw refusal(`Nothing was restored, because ${changed.to} changed meanwhile. Try again.`);
       // The index would take a restored ledger for one that had been cut.
-      if (moves.some(({ name }) => isLedger(name) || isArchive(name))) {
+      if (moves.some(({ name }) => isLedger(place, name) || isArchive(name))) {
         removeIndex(statePath({ home }, 'loop.db'));
         forgetWitness(place);
       }

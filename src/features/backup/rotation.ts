@@ -1,6 +1,6 @@
 // Which of a folder's backups a new one makes needless. A pure function.
 import { DAY } from '../../base/clock.ts';
-import type { Manifest } from './manifest.ts';
+import type { Manifest } from './listing.ts';
 import { holdersOfLoss, isAllBack } from './memory-loss.ts';
 import type { FolderClaim } from './owner.ts';
 import type { Shelved } from './shelf.ts';

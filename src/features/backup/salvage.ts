@@ -1,13 +1,13 @@
 // What can be kept of a damaged ledger: every line that can be read, in the order found, on a chain that holds again.
 import { Problem, refusal } from '../../base/errors.ts';
-import { tryJson } from '../../base/text.ts';
-import { statePath } from '../../config/workspace.ts';
-import { INDEXED_LEDGERS } from '../../core/workspace/indexed.ts';
+import { sha256, tryJson } from '../../base/text.ts';
+import { statePath, type Workspace } from '../../config/workspace.ts';
 import type { Flaw } from '../../ledger/chain.ts';
-import { isNewerFormat, NO_PREVIOUS, parseLine, sha256 } from '../../ledger/lines.ts';
+import { isNewerFormat, NO_PREVIOUS, parseLine } from '../../ledger/lines.ts';
 import type { OpenDatabase } from '../../ledger/sqlite.ts';
 import { type AnyLedger, createTables, indexOver } from '../../ledger/tables.ts';
-import { CHECKPOINTS, checkpointOn } from '../proofs/checkpoints.ts';
+import { checkpointOn } from '../proofs/checkpoints.ts';
+import { CHECKPOINTS } from '../proofs/manifest.ts';
 import { LINE_END, remainsOf } from './remains.ts';
 
 /** `firstDropped` may be a line on a sound chain, which `verify` passes and no command can read. */
@@ -21,13 +21,13 @@ type Judge = {
 };
 
 /** Says of each line in turn why its readers would refuse it, by giving it to an index of its own. */
-function openJudge(open: OpenDatabase, name: string): Judge {
-  const ledger: AnyLedger | undefined = INDEXED_LEDGERS.find(({ file }) => file === name);
+function openJudge(open: OpenDatabase, ledgers: readonly AnyLedger[], name: string): Judge {
+  const ledger = ledgers.find(({ file }) => file === name);
   // The empty name is a temporary file, since a long history would not fit in memory.
   const db = open('');
   // Each line has a savepoint of its own, which would otherwise be written out.
   db.pragma('journal_mode = MEMORY');
-  createTables(db, INDEXED_LEDGERS);
+  createTables(db, ledgers);
   db.exec('CREATE TABLE salvaged (seq, hash, PRIMARY KEY (seq, hash)) WITHOUT ROWID; BEGIN');
   const [index, remember] = [indexOver(db), db.prepare('INSERT OR IGNORE INTO salvaged VALUES (?, ?)')];
   return {
@@ -48,9 +48,14 @@ function openJudge(open: OpenDatabase, name: string): Judge {
 }
 
 /** Yields the mended ledger a block at a time, and counts into `tally` as it goes. */
-export function* salvage(open: OpenDatabase, home: string, name: string, tally: Salvage): Generator<Buffer> {
+export function* salvage(
+  open: OpenDatabase,
+  { home, features }: Workspace,
+  name: string,
+  tally: Salvage,
+): Generator<Buffer> {
   const file = statePath({ home }, name);
-  const judge = openJudge(open, name);
+  const judge = openJudge(open, features.ledgers, name);
   let prev = NO_PREVIOUS;
   const drop = (lines: number, cause: string): [] => {
     tally.firstDropped ??= { line: tally.unchanged + tally.rechained + 1, cause };

@@ -1,6 +1,8 @@
 // What a backup may hold, and under which names.
+
+import type { HasFeatures } from '../../config/features.ts';
 import { LAST_GOOD_FILE } from '../../config/load.ts';
-import { isLedgerName } from '../../core/workspace/names.ts';
+import { isLedgerName } from '../../core/workspace/ledgers.ts';
 import { ARCHIVE_NAME } from '../../ledger/file.ts';
 
 export const MANIFEST = 'backup.json';
@@ -35,14 +37,15 @@ export const pathInWorkspace = (file: string): string =>
 
 export const isMemory = (file: string): boolean => file.startsWith('memory/');
 
-export const isLedger = (file: string): boolean => file.startsWith('state/') && isLedgerName(file.slice(6));
+export const isLedger = (workspace: HasFeatures, file: string): boolean =>
+  file.startsWith('state/') && isLedgerName(workspace, file.slice(6));
 
 export const isArchive = (file: string): boolean =>
   ARCHIVE_NAME.test(/^state\/archive\/[^/]+\/([^/]+)$/.exec(file)?.[1] ?? '');
 
 /** The ledger that a file is, or is an archive of. */
-export const ledgerOf = (file: string): string | undefined =>
-  isLedger(file) ? file : isArchive(file) ? `state/${file.split('/')[2]}.jsonl` : undefined;
+export const ledgerOf = (workspace: HasFeatures, file: string): string | undefined =>
+  isLedger(workspace, file) ? file : isArchive(file) ? `state/${file.split('/')[2]}.jsonl` : undefined;
 
 export const isInFolders = (file: string): boolean =>
   isMemory(file) || FOLDERS.some((folder) => file.startsWith(`${folder}/`));

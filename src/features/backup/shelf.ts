@@ -2,8 +2,8 @@
 import path from 'node:path';
 import { horizonOf } from '../../base/clock.ts';
 import { codeOf, usageError } from '../../base/errors.ts';
-import { namesIn } from './copy.ts';
-import { BACKUP_NAME, type Manifest, readManifest } from './manifest.ts';
+import { namesIn } from '../../base/files.ts';
+import { BACKUP_NAME, type Manifest, readManifest } from './listing.ts';
 
 export type Shelved = { name: string; folder: string; manifest: Manifest };
 

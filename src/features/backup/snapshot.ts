@@ -9,7 +9,7 @@ import { LAST_GOOD_FILE } from '../../config/load.ts';
 import { CONFIG_FILE, configIsCurrent, configPath, statePath } from '../../config/workspace.ts';
 import { actionLedger } from '../../core/actions/ledger.ts';
 import { allPauses } from '../../core/workspace/kill-switch.ts';
-import { ledgersIn } from '../../core/workspace/names.ts';
+import { ledgersIn } from '../../core/workspace/ledgers.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { layoutOf, wholeLength } from '../../ledger/file.ts';
 import { alteredFile } from '../../ledger/lines.ts';
@@ -18,7 +18,7 @@ import { verifyLedgers } from '../proofs/verify.ts';
 import { copyBrain } from './brain-copy.ts';
 import { chunksOf, makePrivateFolder, removeTree, sha256OfFile, writeNew } from './copy.ts';
 import { gatherFiles, LARGEST_OTHER, type LeftOut } from './gather.ts';
-import type { BackupFile, Manifest } from './manifest.ts';
+import type { BackupFile, Manifest } from './listing.ts';
 import { lineageOf, originOf } from './owner.ts';
 import { BRAIN, REJECTED_CONFIG } from './scope.ts';
 import { partsFrom } from './stored.ts';
@@ -73,22 +73,27 @@ const emptyManifest = (store: Store): Manifest => ({
 const timeOf = (ms: number): string => iso(Math.min(Math.max(0, Math.round(ms)), Date.UTC(9999, 0)));
 
 function add(
-  { manifest, sourceOf }: Copying,
+  { manifest, sourceOf, store }: Copying,
   file: string,
   chunks: Iterable<Buffer>,
   ms: number,
   base = 0,
 ): BackupFile {
   const digest = writeNew(sourceOf(file), chunks, { scratch: true });
-  const entry = { path: file, ...digest, modifiedAt: timeOf(ms), partsFrom: partsFrom(file, digest.bytes, base) };
+  const entry = {
+    path: file,
+    ...digest,
+    modifiedAt: timeOf(ms),
+    partsFrom: partsFrom(store, file, digest.bytes, base),
+  };
   manifest.files.push(entry);
   return entry;
 }
 
 /** The entry for a file that has been put in place by other means. */
-export function entryFor(file: string, source: string, modifiedAt: string): BackupFile {
+export function entryFor(store: Store, file: string, source: string, modifiedAt: string): BackupFile {
   const digest = sha256OfFile(chunksOf(source));
-  return { path: file, ...digest, modifiedAt, partsFrom: partsFrom(file, digest.bytes) };
+  return { path: file, ...digest, modifiedAt, partsFrom: partsFrom(store, file, digest.bytes) };
 }
 
 /** `base` counts the bytes of a ledger that are in its archives. */
@@ -113,7 +118,9 @@ function copyLedgers(copying: Copying, spans: ReadonlyMap<string, Span>): void {
     const from = path.join(store.home, file);
     add(copying, file, chunksOf(from, length), fs.statSync(from).mtimeMs, base);
   }
-  const flawed = verifyLedgers(folder).flatMap(({ file, problem }) => (problem ? path.basename(file) : []));
+  const flawed = verifyLedgers({ ...store, home: folder }).flatMap(({ file, problem }) =>
+    problem ? path.basename(file) : [],
+  );
   const altered = ledgersIn(store).filter((name) => fs.existsSync(alteredFile(statePath(store, name))));
   manifest.damaged = [...new Set([...flawed, ...altered])].map((name) => `state/${name}`);
 }
@@ -171,7 +178,7 @@ async function addBrain({ store, manifest, sourceOf, leftOut }: Copying): Promis
   if (!fs.existsSync(from)) return;
   try {
     await copyBrain(from, to);
-    manifest.files.push(entryFor(BRAIN, to, manifest.at));
+    manifest.files.push(entryFor(store, BRAIN, to, manifest.at));
   } catch (error) {
     // It can be made again from memory, so its damage does not cost the ledgers their backup.
     if (!isCorrupt(error) && codeOf(error) !== 'SQLITE_ERROR') throw error;

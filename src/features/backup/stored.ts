@@ -4,8 +4,9 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { codeOf } from '../../base/errors.ts';
 import { MB, readRange, syncFolder } from '../../base/files.ts';
+import type { HasFeatures } from '../../config/features.ts';
 import { chunksOf, makePrivateFolder, writeNew } from './copy.ts';
-import type { BackupFile, Manifest } from './manifest.ts';
+import type { BackupFile, Manifest } from './listing.ts';
 import { BRAIN, isLedger, MANIFEST } from './scope.ts';
 import type { BackupSnapshot } from './snapshot.ts';
 
@@ -15,8 +16,8 @@ const PART = MB / 4;
 const LARGEST_WHOLE = 4 * MB;
 
 /** `base` is how much of a ledger is in archives. Counting it keeps the parts the same when more lines move there. */
-export const partsFrom = (file: string, bytes: number, base = 0): number | undefined =>
-  bytes > (isLedger(file) || file === BRAIN ? PART : LARGEST_WHOLE) ? base : undefined;
+export const partsFrom = (workspace: HasFeatures, file: string, bytes: number, base = 0): number | undefined =>
+  bytes > (isLedger(workspace, file) || file === BRAIN ? PART : LARGEST_WHOLE) ? base : undefined;
 
 type Piece = { name: string; start: number; length: number };
 

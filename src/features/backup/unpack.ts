@@ -2,10 +2,10 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { messageOf, Problem, refusal, usageError } from '../../base/errors.ts';
-import { realPath } from '../../base/paths.ts';
+import { realPath, resolvePath } from '../../base/paths.ts';
 import { oneLine } from '../../base/text.ts';
 import type { Config } from '../../config/schema.ts';
-import { type Context, findHome, openWorkspaceRegardless, resolvePath } from '../../config/workspace.ts';
+import { type Context, findHome, openWorkspaceRegardless } from '../../config/workspace.ts';
 import { bill } from '../../core/money/billing.ts';
 import { closeRun } from '../../core/runs/orphans.ts';
 import { openRuns, startOf } from '../../core/runs/queries.ts';
@@ -14,7 +14,7 @@ import { lastOnRecord } from '../proofs/checkpoints.ts';
 import { verifyLedgers } from '../proofs/verify.ts';
 import { removeTree, writeNew } from './copy.ts';
 import { DEFAULT_BRANCH, fetchBackup, withoutLogin } from './git.ts';
-import { type Manifest, readManifest } from './manifest.ts';
+import { type Manifest, readManifest } from './listing.ts';
 import { MANIFEST } from './scope.ts';
 import { newestIn } from './shelf.ts';
 import { missingPiece, readStored } from './stored.ts';
@@ -50,7 +50,7 @@ export async function unpack(context: Context, source: BackupSource, scratch: st
       throw unusable(`${shown} is not as it was when it was saved`);
   }
   const known = [...manifest.damaged, ...manifest.withheld];
-  for (const { file, problem } of verifyLedgers(folder)) {
+  for (const { file, problem } of verifyLedgers({ ...context, home: folder })) {
     if (problem && !known.includes(path.relative(folder, file)))
       throw unusable(`${file}:${problem.line}: ${problem.cause}`.replaceAll(`${folder}/`, ''));
   }

@@ -6,7 +6,7 @@ import type { Store } from '../../core/workspace/store.ts';
 import { brainHolds, dropDeletedText } from './brain-copy.ts';
 import { chunksOf, writeNew } from './copy.ts';
 import { secretFinder } from './find-secrets.ts';
-import type { BackupFile } from './manifest.ts';
+import type { BackupFile } from './listing.ts';
 import { maskConfig } from './mask.ts';
 import { BRAIN, ledgerOf, MASKED_CONFIG, REJECTED_CONFIG } from './scope.ts';
 import { type BackupSnapshot, configText, entryFor } from './snapshot.ts';
@@ -27,7 +27,7 @@ export async function withholdSecrets(
     (file === CONFIG_FILE && Boolean(config?.masked)) ||
     (file === BRAIN ? brainHolds(sourceOf(file), inText) : inFile(file, sourceOf(file)));
   // A ledger and its archives go together or not at all.
-  const wholeOf = (file: string): string => ledgerOf(file) ?? file;
+  const wholeOf = (file: string): string => ledgerOf(store, file) ?? file;
   // Nobody can say which values of a config that cannot be read are secrets.
   const candidates = manifest.files.filter((entry) => entry.path !== REJECTED_CONFIG);
   const withheld = new Set<string>();
@@ -39,12 +39,15 @@ export async function withholdSecrets(
   const madeAt = (file: string): string => path.join(scratch, file);
   if (withheld.has(CONFIG_FILE) && config && !inText(config.bytes.toString())) {
     writeNew(madeAt(MASKED_CONFIG), [config.bytes], { scratch: true });
-    made.set(MASKED_CONFIG, { ...entryFor(MASKED_CONFIG, madeAt(MASKED_CONFIG), manifest.at), masked: config.masked });
+    made.set(MASKED_CONFIG, {
+      ...entryFor(store, MASKED_CONFIG, madeAt(MASKED_CONFIG), manifest.at),
+      masked: config.masked,
+    });
   }
   if (candidates.some((entry) => entry.path === BRAIN) && !withheld.has(BRAIN)) {
     writeNew(madeAt(BRAIN), chunksOf(sourceOf(BRAIN)), { scratch: true });
     await dropDeletedText(madeAt(BRAIN));
-    made.set(BRAIN, entryFor(BRAIN, madeAt(BRAIN), manifest.at));
+    made.set(BRAIN, entryFor(store, BRAIN, madeAt(BRAIN), manifest.at));
   }
 
   const goes = (file: string): boolean => !withheld.has(wholeOf(file)) && !made.has(file);

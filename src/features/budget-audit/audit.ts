@@ -1,7 +1,7 @@
 import { pricer } from '../../adapters/prices/cost.ts';
 import { DAY, type Span } from '../../base/clock.ts';
 import { groupBy } from '../../base/lists.ts';
-import { resolvePath } from '../../config/workspace.ts';
+import { resolvePath } from '../../base/paths.ts';
 import { editsOf } from '../../core/actions/queries.ts';
 import type { Skip } from '../../core/jobs/gate-rules.ts';
 import { type Cost, costsDuring } from '../../core/money/costs.ts';

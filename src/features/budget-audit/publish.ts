@@ -4,6 +4,7 @@ import { wallMinute } from '../../base/clock.ts';
 import { groupBy } from '../../base/lists.ts';
 import { toMarkdown } from '../../base/markdown.ts';
 import { findSections, markedSection } from '../../base/shared-file.ts';
+import { sha256 } from '../../base/text.ts';
 import { appendToProposalsFile, readProposalsFile, renderBlock } from '../../core/actions/blocks.ts';
 import { readInbox } from '../../core/actions/inbox.ts';
 import { isRaise } from '../../core/actions/kinds/limit-bounds.ts';
@@ -12,7 +13,6 @@ import { actionsOn } from '../../core/actions/queries.ts';
 import { errorShape } from '../../core/runs/evidence.ts';
 import { jobKey } from '../../core/runs/ledger.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { sha256 } from '../../ledger/lines.ts';
 import type { JobAssessment, JobRow } from './assess.ts';
 import { type Audit, reportOf } from './report.ts';
 

@@ -6,7 +6,7 @@ import { type Column, empty, pager, section, table } from '../../kit/pages/block
 import { type Content, html } from '../../kit/pages/markup.ts';
 import { address, timeOf, type View } from '../../kit/pages/view.ts';
 import { callCells, modelCells } from '../agent-loops/call-list.ts';
-import type { RunPage } from '../agent-loops/page.ts';
+import type { RunPage } from '../agent-loops/run-page.ts';
 
 export const CALLS_LISTED = 100;
 

@@ -3,6 +3,7 @@
 import { SECOND } from '../../base/clock.ts';
 import { count, duration, figure, hoursText } from '../../base/format.ts';
 import { shellWord } from '../../base/text.ts';
+import { isAgent, isBuiltin, scheduleOf } from '../../config/features.ts';
 import { declaredJob } from '../../config/workspace.ts';
 import { editedJob } from '../../core/actions/ledger.ts';
 import { waitingActions } from '../../core/actions/pending.ts';
@@ -10,7 +11,6 @@ import { editsOf } from '../../core/actions/queries.ts';
 import { skipWords, standingSkip } from '../../core/actions/standing-skip.ts';
 import { isUnwell } from '../../core/health/concerns.ts';
 import type { Status } from '../../core/health/status.ts';
-import { isBuiltin, scheduleOf, WATCHDOG } from '../../core/jobs/builtin-loops.ts';
 import { declaredLimit } from '../../core/jobs/limits.ts';
 import type { Job } from '../../core/jobs/roster.ts';
 import { settingsOf } from '../../core/jobs/settings.ts';
@@ -39,12 +39,13 @@ import { limitWords } from '../../kit/pages/limit-history.ts';
 import { badge } from '../../kit/pages/marks.ts';
 import { type Content, type Html, html } from '../../kit/pages/markup.ts';
 import { address, fromNow, jobAnchor, runLink, served, timeOf, took, type View } from '../../kit/pages/view.ts';
-import { agentLoop, isAgent } from '../agent-loops/agent-loops.ts';
+import { agentLoop } from '../agent-loops/loops-folder.ts';
 import { problemList, problemsOf, uncountedNotice } from '../agent-loops/pages/needs.ts';
 import { verdictBadge } from '../agent-loops/pages/run-parts.ts';
 import { loopRunById } from '../agent-loops/queries.ts';
 import { verdictOfRun } from '../agent-loops/verdict.ts';
 import { assess, type JobRow } from '../budget-audit/assess.ts';
+import { WATCHDOG } from '../freshness-watchdog/manifest.ts';
 import { pauseControls } from './pause-controls.ts';
 import { launchesOfJob } from './queries.ts';
 import { tuning } from './tuning.ts';
@@ -71,11 +72,11 @@ function audited(store: Store, job: Job): JobRow {
 function about(store: Store, { key, host, jobId, deleted, onHost }: Job): Content {
   const { hours, intervalMinutes } = settingsOf(store, key);
   const rhythm = onHost?.schedule;
-  const schedule = rhythm && 'cron' in rhythm ? rhythm.cron : scheduleOf(store.config, key);
+  const schedule = rhythm && 'cron' in rhythm ? rhythm.cron : scheduleOf(store, key);
   return dotted(
     host
       ? html`In OpenClaw as <code>${jobId}</code>`
-      : isBuiltin(key)
+      : isBuiltin(store, key)
         ? 'Built in'
         : agentLoop(store, key)?.settings.goal,
     !deleted && schedule && html`<code>${schedule}</code>`,
@@ -130,7 +131,7 @@ export function jobPage(store: Store, view: View, job: Job, status: Status, quer
   };
   const isOurs = !job.host && !job.deleted && key !== WATCHDOG;
   const controls = isOurs && [
-    (declaredJob(store, key)?.command !== undefined || isAgent(store, key) || isBuiltin(key)) &&
+    (declaredJob(store, key)?.command !== undefined || isAgent(store, key) || isBuiltin(store, key)) &&
       commandButton(
         'run-now',
         'Run now',

@@ -1,6 +1,6 @@
 // Finding the job that a page is about.
 import type { HostJob } from '../../adapters/hosts/host.ts';
-import { isBuiltin } from '../../core/jobs/builtin-loops.ts';
+import { isBuiltin } from '../../config/features.ts';
 import { limitsOf } from '../../core/jobs/limits.ts';
 import { deletedJob, hostedJob, type Job, ownJob } from '../../core/jobs/roster.ts';
 import { jobKey } from '../../core/runs/ledger.ts';
@@ -13,7 +13,7 @@ export function jobByKey(store: Store, key: string, hostJobs: readonly HostJob[]
   if (hosted) return hostedJob(hosted);
   const own = ownJob(store, key);
   // A built-in loop exists before it is declared or has run.
-  if (!own && isBuiltin(key))
+  if (!own && isBuiltin(store, key))
     return { job: key, key, enabled: true, limits: limitsOf(store, key), untunable: undefined, builtin: true };
   return own ?? newestLaunches(store, key, 1).map(deletedJob)[0];
 }

@@ -1,6 +1,6 @@
 // What only the dashboard asks of the index.
 
-import { horizonOf, type Span } from '../../base/clock.ts';
+import { horizonOf } from '../../base/clock.ts';
 import type { Action } from '../../core/actions/ledger.ts';
 import { actionById } from '../../core/actions/queries.ts';
 import { FAILED, type Launch, type QueriesNow } from '../../core/runs/queries.ts';
@@ -38,21 +38,4 @@ export function jobStamps(store: QueriesNow): Map<string, string> {
                FROM totals t`;
   const rows = store.all<{ job: string; stamp: string }>(sql, horizonOf(store.now()));
   return new Map(rows.map(({ job, stamp }) => [job, stamp]));
-}
-
-export type Point = { at: number; score: number };
-
-/** A dimension's last measured score in each stretch of `grain` milliseconds, oldest first. */
-export function scoreTrend(index: Queries, dimension: string, { start, end }: Span, grain: number): Point[] {
-  const sql = `SELECT max(at) AS at, score FROM equilibrium_scores WHERE dimension = ? AND at >= ? AND at < ?
-               GROUP BY at / CAST(? AS INTEGER) ORDER BY 1`;
-  return index.all(sql, dimension, start, end, grain);
-}
-
-/** The same for the composite. Only the snapshots that are chosen are read. */
-export function compositeTrend(index: Queries, { start, end }: Span, grain: number): Point[] {
-  const sql = `SELECT at, line ->> 'composite' AS score FROM equilibrium_lines WHERE score NOT NULL AND seq IN (
-                 SELECT max(seq) FROM equilibrium_lines WHERE topic = 'equilibrium' AND subject = '' AND at >= ? AND at < ?
-                 GROUP BY at / CAST(? AS INTEGER)) ORDER BY at`;
-  return index.all(sql, start, end, grain);
 }

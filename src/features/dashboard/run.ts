@@ -2,7 +2,6 @@
 
 import { figure } from '../../base/format.ts';
 import { waitingActions } from '../../core/actions/pending.ts';
-import { EXECUTIVE } from '../../core/jobs/builtin-loops.ts';
 import { jobKey } from '../../core/runs/ledger.ts';
 import { filePiece } from '../../core/runs/output/output-piece.ts';
 import { type Launch, shortId } from '../../core/runs/queries.ts';
@@ -19,8 +18,8 @@ import { prose } from '../../kit/pages/prose.ts';
 import { address, fromNow, jobLink, runLink, timeOf, took, type View } from '../../kit/pages/view.ts';
 import { owedFollowUpOf } from '../agent-loops/follow-up-queries.ts';
 import type { Grade } from '../agent-loops/ledger.ts';
+import { EXECUTIVE } from '../agent-loops/manifest.ts';
 import { LONGEST } from '../agent-loops/messages.ts';
-import { type RunPage, runPage, triggerText } from '../agent-loops/page.ts';
 import { followUpCard, questionCard } from '../agent-loops/pages/needs.ts';
 import {
   commentList,
@@ -31,6 +30,7 @@ import {
   verdictBadge,
 } from '../agent-loops/pages/run-parts.ts';
 import { loopRunById } from '../agent-loops/queries.ts';
+import { type RunPage, runPage, triggerText } from '../agent-loops/run-page.ts';
 import { CALLS_LISTED, callsSection } from './calls.ts';
 
 /** A page shows this much of a log or a diff, and links to the whole. */

@@ -2,11 +2,11 @@
 
 import { DAY } from '../../base/clock.ts';
 import { groupBy } from '../../base/lists.ts';
+import { isBuiltin } from '../../config/features.ts';
 import { type ActionState, stateOf } from '../../core/actions/ledger.ts';
 import { headline } from '../../core/actions/proposal.ts';
 import { linesAfter } from '../../core/actions/queries.ts';
 import { callsDuring } from '../../core/calls/queries.ts';
-import { isBuiltin } from '../../core/jobs/builtin-loops.ts';
 import { addUp, type Cost, costOfCall, costOfRun } from '../../core/money/costs.ts';
 import { hasFailed } from '../../core/runs/evidence.ts';
 import { jobKey, type RunStarted } from '../../core/runs/ledger.ts';
@@ -30,7 +30,6 @@ const PASSING: readonly ActionState[] = ['applying', 'reverting', 'interrupted',
 
 const endOf = (run: Ended): number => startOf(run) + (run.type === 'run.finished' ? run.durationMs : 0);
 const isIdle = (run: Ended): boolean => run.type === 'run.finished' && run.idle === true;
-const isLoop = (run: Ended): boolean => isBuiltin(jobKey(run));
 
 /** Runs count by when they ended or were recorded, so one that the last digest could not see is in the next. */
 function runsEnded(store: Store, after: number, until: number): Ended[] {
@@ -85,6 +84,6 @@ export function activityBetween(store: Store, after: number, until: number): Day
     jobs,
     spend: { realUsd, imputedUsd, unknownRuns: uncountedRuns + unreportedRuns },
     changes,
-    isNews: changes.length > 0 || runs.some((run) => !isLoop(run) && !isIdle(run)),
+    isNews: changes.length > 0 || runs.some((run) => !isBuiltin(store, jobKey(run)) && !isIdle(run)),
   };
 }

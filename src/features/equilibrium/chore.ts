@@ -1,7 +1,7 @@
 // What these say ends up in logs and cron's mail, so it holds no score.
 
 import { count } from '../../base/format.ts';
-import type { Chore } from '../../kit/chore.ts';
+import type { Chore } from '../../kit/feature.ts';
 import { recordSnapshot } from './snapshot.ts';
 import { adaptThresholds } from './thresholds.ts';
 

@@ -1,8 +1,9 @@
 // The gates' part in the one action decision.
 import path from 'node:path';
 import { iso } from '../../base/clock.ts';
-import { isInside, locate } from '../../base/paths.ts';
+import { isInside } from '../../base/paths.ts';
 import type { Mode } from '../../config/schema.ts';
+import { locate } from '../../config/workspace.ts';
 import { bareTarget } from '../../core/actions/ledger.ts';
 import { linesAfter } from '../../core/actions/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';

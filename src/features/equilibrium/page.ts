@@ -23,14 +23,14 @@ import { button, commandButton, form } from '../../kit/pages/forms.ts';
 import { type Page, REFRESH } from '../../kit/pages/layout.ts';
 import { badge, toneOf } from '../../kit/pages/marks.ts';
 import { type Content, type Html, html } from '../../kit/pages/markup.ts';
+import { page } from '../../kit/pages/route.ts';
 import { address, fromNow, timeOf, type View } from '../../kit/pages/view.ts';
-import { compositeTrend, type Point, scoreTrend } from '../dashboard/queries.ts';
 import { type TrustScore, trustScores } from '../trust/scores.ts';
 import { MODES } from './controls.ts';
 import { dimensionsOf } from './dimensions.ts';
 import type { EquilibriumGateStatus } from './gates.ts';
 import type { DimensionScore, Snapshot } from './ledger.ts';
-import { operatingModeAt } from './queries.ts';
+import { compositeTrend, operatingModeAt, type Point, scoreTrend } from './queries.ts';
 import { gateReason, scoreText } from './report.ts';
 import { standingSnapshot } from './standing.ts';
 import { activeOverrides, gateView } from './views.ts';
@@ -176,7 +176,7 @@ function scores(store: Store, view: View, snapshot: Snapshot): Content {
 }
 
 /** It shows the last recorded measurements. Measuring runs the operator's commands, which looking at a page must not do. */
-export async function equilibriumPage(store: Store, view: View): Promise<Page> {
+async function equilibriumPage(store: Store, view: View): Promise<Page> {
   const isDeclared = dimensionsOf(store.config).length > 0;
   const snapshot = isDeclared ? standingSnapshot(store) : undefined;
   const [{ gates }, trust] = [gateView(store), trustScores(store)];
@@ -228,3 +228,5 @@ export async function equilibriumPage(store: Store, view: View): Promise<Page> {
     ],
   };
 }
+
+export const EQUILIBRIUM_PAGES = [page('/executive/equilibrium', equilibriumPage)];

@@ -2,6 +2,7 @@ import { HOUR, type Span } from '../../base/clock.ts';
 import { DEFAULT_MAX_AGE_HOURS, DEFAULT_THRESHOLD } from '../../config/defaults.ts';
 import type { Config } from '../../config/schema.ts';
 import { FAILED } from '../../core/runs/queries.ts';
+import type { Store } from '../../core/workspace/store.ts';
 import { jsonRows, numberFrom } from '../../ledger/rows.ts';
 import type { Parameter, Queries } from '../../ledger/tables.ts';
 import type { DimensionConfig, EquilibriumGateConfig, OperatingMode } from './config.ts';
@@ -140,3 +141,22 @@ export function tempoFactor(index: Queries, config: Config, now: number): number
   );
   return Math.min(1, ...closed.map(({ factor = TEMPO_FACTOR }) => factor));
 }
+
+export type Point = { at: number; score: number };
+
+/** A dimension's last measured score in each stretch of `grain` milliseconds, oldest first. */
+export function scoreTrend(index: Queries, dimension: string, { start, end }: Span, grain: number): Point[] {
+  const sql = `SELECT max(at) AS at, score FROM equilibrium_scores WHERE dimension = ? AND at >= ? AND at < ?
+               GROUP BY at / CAST(? AS INTEGER) ORDER BY 1`;
+  return index.all(sql, dimension, start, end, grain);
+}
+
+/** The same for the composite. Only the snapshots that are chosen are read. */
+export function compositeTrend(index: Queries, { start, end }: Span, grain: number): Point[] {
+  const sql = `SELECT at, line ->> 'composite' AS score FROM equilibrium_lines WHERE score NOT NULL AND seq IN (
+                 SELECT max(seq) FROM equilibrium_lines WHERE topic = 'equilibrium' AND subject = '' AND at >= ? AND at < ?
+                 GROUP BY at / CAST(? AS INTEGER)) ORDER BY at`;
+  return index.all(sql, start, end, grain);
+}
+
+export const alertTempo = (store: Store): number => tempoFactor(store, store.config, store.now());

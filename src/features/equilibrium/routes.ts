@@ -2,18 +2,11 @@ import { requireOperator } from '../../core/actions/require-operator.ts';
 import { alertBudget, breakerState } from '../../core/alerts/standing.ts';
 import { HttpProblem } from '../../kit/api/failure.ts';
 import * as field from '../../kit/api/fields.ts';
-import { listed, paged, paging } from '../../kit/api/fields.ts';
-import { resultPage } from '../../kit/api/paging.ts';
 import { route } from '../../kit/api/route.ts';
-import * as shape from '../../kit/api/shapes.ts';
 import { anyObject, flag, list, number, object, orNull, text } from '../../kit/api/shapes.ts';
 import { withSoundConfig } from '../../kit/api/sound-config.ts';
 import * as is from '../../kit/fields.ts';
 import { about, maybe } from '../../kit/fields.ts';
-import { isClosed, TASK_STATES } from '../tasks/ledger.ts';
-import { tasksIn } from '../tasks/queries.ts';
-import { briefOf } from '../tasks/view.ts';
-import { weeklyReview } from '../weekly-review/review.ts';
 import { clearOverride, MODES, setMode, setOverride } from './controls.ts';
 import { dimensionsOf, NONE_DECLARED } from './dimensions.ts';
 import { recordSnapshot } from './snapshot.ts';
@@ -92,11 +85,6 @@ export const EQUILIBRIUM_ROUTES = [
       return { mode, until, reason };
     },
   }),
-  route('GET /executive/equilibrium/weekly-review', {
-    summary: 'The review of the last seven days, which is neither written nor sent',
-    gives: { date: text, file: text },
-    answer: async ({ read }) => weeklyReview(await read()),
-  }),
   route('GET /executive/equilibrium/gates', {
     summary: 'Each gate, and the health of each layer',
     gives: gates,
@@ -116,17 +104,6 @@ export const EQUILIBRIUM_ROUTES = [
     summary: 'Each threshold, and how it has adapted',
     gives: { thresholds: list(anyObject) },
     answer: async ({ read }) => thresholdStatus(await read()),
-  }),
-  route('GET /executive/tasks', {
-    summary: 'List the tasks, newest first',
-    input: { ...paged, state: maybe('only those in this state (default: the open ones)', is.oneOf(TASK_STATES)) },
-    gives: { ...shape.pageShape('tasks', { id: text, title: text, state: text }), total: number },
-    async answer({ read, input }) {
-      const store = await read();
-      const tasks = tasksIn(store, input.state ? [input.state] : TASK_STATES.filter((state) => !isClosed({ state })));
-      const page = listed('tasks', resultPage(tasks.reverse(), paging(input)), ({ id }) => briefOf(store, id));
-      return { ...page, total: tasks.length };
-    },
   }),
   route('POST /executive/tasks/sync', {
     summary: 'Record a snapshot, which the gates then go by',

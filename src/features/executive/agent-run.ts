@@ -1,19 +1,19 @@
 // Starting an agent loop or a cycle from a command, and saying how it went.
 
 import os from 'node:os';
-import { readGivenText } from '../../base/given-text.ts';
-import { EXECUTIVE } from '../../core/jobs/builtin-loops.ts';
+import { gateJson } from '../../core/jobs/gate.ts';
 import type { Trigger } from '../../core/jobs/slots.ts';
 import { previewGate } from '../../core/runs/run.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import type { CommonOptions } from '../../kit/cli/command.ts';
+import { readGivenText } from '../../kit/cli/given-text.ts';
 import { present, printJson } from '../../kit/cli/output.ts';
 import { type AgentOrder, type AgentRun, type AgentSkip, runAgent } from '../agent-loops/engine/engine.ts';
 import { fileAgent } from '../agent-loops/investigate.ts';
+import { EXECUTIVE } from '../agent-loops/manifest.ts';
 import { checkedText, LONGEST } from '../agent-loops/messages.ts';
-import { runPage } from '../agent-loops/page.ts';
+import { runPage } from '../agent-loops/run-page.ts';
 import { resultText } from '../agent-loops/run-screen.ts';
-import { gateJson } from '../jobs/commands/schedule-gate.ts';
 import { executive } from './cycle.ts';
 import { runCycle } from './operator.ts';
 

@@ -1,6 +1,6 @@
 // What has changed among a cycle's sources while it waited for an answer.
 
-import { sha256 } from '../../ledger/lines.ts';
+import { sha256 } from '../../base/text.ts';
 import type { BriefingSection } from '../agent-loops/engine/briefing.ts';
 import { data, order } from '../agent-loops/engine/context.ts';
 

@@ -1,8 +1,8 @@
 // Starting a cycle, and the operator's ways of going on from one: answer, resume and follow up.
 
 import { refusal, usageError } from '../../base/errors.ts';
+import { stateName } from '../../base/format.ts';
 import { requireOperator } from '../../core/actions/require-operator.ts';
-import { EXECUTIVE } from '../../core/jobs/builtin-loops.ts';
 import { reapOrphans } from '../../core/runs/orphans.ts';
 import { shortId } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
@@ -11,9 +11,10 @@ import { unpark } from '../agent-loops/engine/parking.ts';
 import { findLoopRun } from '../agent-loops/find.ts';
 import { type FollowUp, owedFollowUpOf, owedFollowUps } from '../agent-loops/follow-up-queries.ts';
 import { loopLedger } from '../agent-loops/ledger.ts';
+import { EXECUTIVE } from '../agent-loops/manifest.ts';
 import { checkedText } from '../agent-loops/messages.ts';
 import { blockedCycles, isStalled, type LoopRun } from '../agent-loops/queries.ts';
-import { stateName, stateOfRun } from '../agent-loops/run-state.ts';
+import { stateOfRun } from '../agent-loops/run-state.ts';
 import { executive } from './cycle.ts';
 
 function findCycle(store: Store, id: string): LoopRun {

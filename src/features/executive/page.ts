@@ -1,27 +1,26 @@
 // The executive: its day, its questions, its cycles, and the ways of steering it.
 
 import { dateAt } from '../../base/dates.ts';
-import { count, duration, figure, some, usd } from '../../base/format.ts';
+import { count, duration, figure, some, stateName, usd } from '../../base/format.ts';
 import { groupBy } from '../../base/lists.ts';
 import { oneLine } from '../../base/text.ts';
+import { isAgent } from '../../config/features.ts';
 import { thisDay } from '../../config/workspace.ts';
 import { waitingActions } from '../../core/actions/pending.ts';
 import { headline } from '../../core/actions/proposal.ts';
-import { EXECUTIVE } from '../../core/jobs/builtin-loops.ts';
 import { shortId } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { scheduleSettings } from '../../kit/api/schedules.ts';
 import { decisionCard, printed } from '../../kit/pages/action-cards.ts';
 import { dotted, empty, facts, figures, heading, pager, section } from '../../kit/pages/blocks.ts';
 import { commandButton, messageForm } from '../../kit/pages/forms.ts';
 import { type Page, REFRESH } from '../../kit/pages/layout.ts';
 import { badge } from '../../kit/pages/marks.ts';
 import { type Content, type Html, html } from '../../kit/pages/markup.ts';
+import { page, pageNumber } from '../../kit/pages/route.ts';
 import { actionLink, address, fromNow, runLink, timeOf, type View } from '../../kit/pages/view.ts';
-import { isAgent } from '../agent-loops/agent-loops.ts';
 import { owedFollowUps } from '../agent-loops/follow-up-queries.ts';
+import { EXECUTIVE } from '../agent-loops/manifest.ts';
 import { LONGEST } from '../agent-loops/messages.ts';
-import { type RunPage, runPage, triggerText } from '../agent-loops/page.ts';
 import { followUpCard, questionCard } from '../agent-loops/pages/needs.ts';
 import {
   commentList,
@@ -33,9 +32,11 @@ import {
   verdictBadge,
 } from '../agent-loops/pages/run-parts.ts';
 import { blockedCycles, type LoopMessage, loopRuns, loopRunsDuring, messagesOfKind } from '../agent-loops/queries.ts';
-import { stateName, stateOfRun } from '../agent-loops/run-state.ts';
+import { type RunPage, runPage, triggerText } from '../agent-loops/run-page.ts';
+import { stateOfRun } from '../agent-loops/run-state.ts';
 import { type Stats, statsOf } from '../agent-loops/stats.ts';
 import { verdictOfRun } from '../agent-loops/verdict.ts';
+import { scheduleSettings } from '../settings/schedules.ts';
 import { settingsEditor, workContextEditor } from './editors.ts';
 
 const CYCLES_A_PAGE = 20;
@@ -148,7 +149,7 @@ function directives(store: Store, view: View): Html {
   ]);
 }
 
-export function executivePage(store: Store, view: View, page: number): Page {
+function executivePage(store: Store, view: View, page: number): Page {
   const frame = { title: 'Executive', tab: 'Executive' } as const;
   if (!isAgent(store, EXECUTIVE)) {
     const why = `Your config gives ${EXECUTIVE} a command, so it is a job of your own. Rename that job to use the executive.`;
@@ -204,3 +205,5 @@ export function executivePage(store: Store, view: View, page: number): Page {
     ],
   };
 }
+
+export const EXECUTIVE_PAGES = [page('/executive', (store, view, c) => executivePage(store, view, pageNumber(c)))];

@@ -6,10 +6,10 @@ import { MINUTE } from '../../base/clock.ts';
 import { messageOf } from '../../base/errors.ts';
 import { replaceFile } from '../../base/files.ts';
 import { count } from '../../base/format.ts';
+import { resolvePath } from '../../base/paths.ts';
 import { callProgram } from '../../base/processes/program.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
 import { oneLine } from '../../base/text.ts';
-import { resolvePath } from '../../config/workspace.ts';
 import { artifactOf } from '../agent-loops/engine/report.ts';
 import { note, type Session, step } from '../agent-loops/engine/session.ts';
 

@@ -147,4 +147,5 @@ export const experimentLedger: Ledger<ExperimentEvent | JobRenamed> = {
   file: 'experiments.jsonl',
   schema,
   project: withRenames(project, rename),
+  jobRows: ["experiments WHERE ? IN (experiment ->> '$.metric.job', experiment ->> '$.guard.job')"],
 };

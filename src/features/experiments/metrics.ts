@@ -1,7 +1,7 @@
 // What can be measured: four things about each job's runs, and the commands that the operator has declared.
 
 import { DAY, SECOND, type Span } from '../../base/clock.ts';
-import { oneLine } from '../../base/text.ts';
+import { oneLine, sha256 } from '../../base/text.ts';
 import type { Command } from '../../config/schema.ts';
 import type { ApplyContext } from '../../core/actions/apply-context.ts';
 import { hostedJobs, type Job, ownJobs } from '../../core/jobs/roster.ts';
@@ -10,7 +10,6 @@ import { hasFailed } from '../../core/runs/evidence.ts';
 import type { RunFinished } from '../../core/runs/ledger.ts';
 import { startOf } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { sha256 } from '../../ledger/lines.ts';
 import { RUN_MEASURES } from '../triage/config.ts';
 import type { Design, Experiment, Metric, RunMeasure } from './ledger.ts';
 import { allExperiments, type ExperimentReading, readingsDuring, testingRuns } from './queries.ts';

@@ -78,7 +78,7 @@ async function lookWithStore(workspace: Workspace, book: AlertBook): Promise<Loo
   const look = {
     ...survey(store, indexedActivity(store), book.state, reading),
     faults,
-    news: ledgerNews(store, book.state),
+    news: await ledgerNews(store, book.state),
     hostRead: reading?.failure === undefined,
   };
   store.close();

@@ -8,6 +8,7 @@ import type { Store } from '../../core/workspace/store.ts';
 import { advance, type Line, readLines, START } from '../../ledger/lines.ts';
 import { appendAtEnd } from '../../ledger/tail.ts';
 import { chooseGoal, dayOfGoal, figuresOf, type Goal, isGivenByHand, questionOn } from './goal.ts';
+import { GOALS } from './manifest.ts';
 
 const LONGEST_TEXT = 4000;
 const TEXTS = ['highestLeverage', 'delegationCheck', 'rotationAnswer', 'notes'] as const;
@@ -21,7 +22,7 @@ export type Reflection = Answers & { goal: string; date: string; day: number; ro
 
 type Reflected = Reflection & { type: 'goal.reflected' };
 
-const fileOf = (workspace: Workspace): string => statePath(workspace, 'goals.jsonl');
+const fileOf = (workspace: Workspace): string => statePath(workspace, GOALS);
 
 /** Newest first. Those that a change of the goal's dates has left outside it stay in the ledger, and do not count. */
 export function reflectionsOf(workspace: Workspace, goal: Goal): Reflection[] {

@@ -1,5 +1,6 @@
 // The workspace as a whole, and its jobs.
 
+import { isAgent } from '../../config/features.ts';
 import { jobStory } from '../../core/actions/story.ts';
 import { statusJson } from '../../core/health/json.ts';
 import { type Status, statusOf } from '../../core/health/status.ts';
@@ -11,13 +12,12 @@ import { trigger } from '../../kit/api/launch.ts';
 import { found, jobNamed } from '../../kit/api/named.ts';
 import { resultPage } from '../../kit/api/paging.ts';
 import { route } from '../../kit/api/route.ts';
-import { changeSchedule, JOB_FIELDS, requireScheduled, scheduleSettings } from '../../kit/api/schedules.ts';
 import * as shape from '../../kit/api/shapes.ts';
 import { anyObject, flag, list, object, orNull, text } from '../../kit/api/shapes.ts';
 import { withSoundConfig } from '../../kit/api/sound-config.ts';
 import * as is from '../../kit/fields.ts';
 import { maybe } from '../../kit/fields.ts';
-import { isAgent } from '../agent-loops/agent-loops.ts';
+import { changeSchedule, JOB_FIELDS, requireScheduled, scheduleSettings } from '../settings/schedules.ts';
 import { commandFor } from './loop-run.ts';
 
 const oneJob = maybe('only this job (default: the whole workspace)', is.line(80));

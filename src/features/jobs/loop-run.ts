@@ -2,10 +2,10 @@ import { messageOf, usageError } from '../../base/errors.ts';
 import { ownProgram } from '../../base/own-program.ts';
 import { didYouMean } from '../../base/suggest.ts';
 import { shellWord } from '../../base/text.ts';
+import { builtinLoop, isBuiltin } from '../../config/features.ts';
 import type { Command } from '../../config/schema.ts';
 import { configPath, declaredJob } from '../../config/workspace.ts';
 import { nudgeAlerts } from '../../core/alerts/nudge.ts';
-import { BUILTIN_LOOPS, isBuiltin } from '../../core/jobs/builtin-loops.ts';
 import type { Skip } from '../../core/jobs/gate-rules.ts';
 import type { Trigger } from '../../core/jobs/slots.ts';
 import { whySpendIsUnknown } from '../../core/money/lost-record.ts';
@@ -25,8 +25,8 @@ export function commandFor(store: Store, job: string, words: string[], force = f
   const declared = declaredJob(store, job);
   const command = words.length > 0 ? words : declared?.command;
   if (command) return command;
-  if (isBuiltin(job))
-    return [...ownProgram(job), '--quiet', ...(force && BUILTIN_LOOPS[job]?.oncePerDay ? ['--force'] : [])];
+  if (isBuiltin(store, job))
+    return [...ownProgram(job), '--quiet', ...(force && builtinLoop(store, job)?.oncePerDay ? ['--force'] : [])];
   const cause = declared ? 'has no command' : 'is not a job';
   const hint = declared ? '' : didYouMean(job, Object.keys(store.config.jobs ?? {}));
   throw usageError(`${job} ${cause} in ${configPath(store)}.${hint || ` Give one: loop-run ${job} -- COMMAND`}`);

@@ -9,7 +9,7 @@ import { maybe } from '../../kit/fields.ts';
 import { USUAL_CALLS } from '../agent-loops/call-list.ts';
 import { cancelRun } from '../agent-loops/cancel.ts';
 import { runJson, runPageJson } from '../agent-loops/json.ts';
-import { runPage } from '../agent-loops/page.ts';
+import { runPage } from '../agent-loops/run-page.ts';
 
 const STATUSES = ['running', 'claimed', 'ok', 'error', 'timeout', 'cancelled', 'orphaned', 'blocked'] as const;
 

@@ -5,8 +5,8 @@ import { type Home, statePath, type Workspace } from '../../config/workspace.ts'
 import { readLines } from '../../ledger/lines.ts';
 import { appendAtEnd, lastLine } from '../../ledger/tail.ts';
 import { type Checkpoint, checkpointSchema, isSigned } from './checkpoint.ts';
+import { CHECKPOINTS } from './manifest.ts';
 
-export const CHECKPOINTS = 'checkpoints.jsonl';
 export const CHECKPOINT_SIGNED = 'checkpoint.signed';
 
 /** The checkpoint on a line of that ledger, or what is wrong with the line. */

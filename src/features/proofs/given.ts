@@ -4,9 +4,9 @@ import { createPublicKey } from 'node:crypto';
 
 import { messageOf, refusal, usageError } from '../../base/errors.ts';
 import { MB } from '../../base/files.ts';
-import { type Place, readGivenText } from '../../base/given-text.ts';
 import { isRecord, jsonLines, oneLine, tryJson } from '../../base/text.ts';
 import type { Home } from '../../config/workspace.ts';
+import { type Place, readGivenText } from '../../kit/cli/given-text.ts';
 import { type Checkpoint, checkpointNotesIn, checkpointSchema } from './checkpoint.ts';
 import { CHECKPOINT_SIGNED, checkpointNumbered } from './checkpoints.ts';
 import { hexOf } from './keys.ts';

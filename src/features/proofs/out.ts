@@ -3,8 +3,8 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { usageError } from '../../base/errors.ts';
 import { readRange } from '../../base/files.ts';
-import { isInside, realPath } from '../../base/paths.ts';
-import { resolvePath, statePath, type Workspace } from '../../config/workspace.ts';
+import { isInside, realPath, resolvePath } from '../../base/paths.ts';
+import { statePath, type Workspace } from '../../config/workspace.ts';
 
 const isProof = (file: string): boolean => /^\{\s*"format":\s*"loopkeeper-/.test(readRange(file, 0, 64).toString());
 

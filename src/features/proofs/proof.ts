@@ -1,9 +1,9 @@
 // The two kinds of proof file, and how each is checked. Nothing here needs a workspace.
 import * as z from 'zod/mini';
 import { isRecord, tryJson } from '../../base/text.ts';
+import type { HasFeatures } from '../../config/features.ts';
 import { actionLedger } from '../../core/actions/ledger.ts';
-import { isLedgerName } from '../../core/workspace/names.ts';
-import { taskLedger } from '../tasks/ledger.ts';
+import { isLedgerName } from '../../core/workspace/ledgers.ts';
 import {
   type Checkpoint,
   checkpointSchema,
@@ -47,7 +47,7 @@ export type Subject = Proof['subject'];
 
 /** Any ledger may have a line about a run. */
 export const mayBeIn = ({ kind }: Subject, ledger: string): boolean =>
-  kind === 'run' || ledger === (kind === 'task' ? taskLedger : actionLedger).file;
+  kind === 'run' || ledger === (kind === 'task' ? 'tasks.jsonl' : actionLedger.file);
 
 const ID_FIELDS = { task: 'task', action: 'id', run: 'run' } as const;
 
@@ -89,15 +89,18 @@ export function checkProof(proof: Proof): string | undefined {
     : 'its own signature does not fit: that was changed, or lines were dropped, added or reordered';
 }
 
-export const checkGrowth = (proof: ConsistencyProof): string | undefined =>
-  badSignature(proof.from) ?? badSignature(proof.checkpoint) ?? ledgerNotExtended(proof);
+export const checkGrowth = (known: HasFeatures, proof: ConsistencyProof): string | undefined =>
+  badSignature(proof.from) ?? badSignature(proof.checkpoint) ?? ledgerNotExtended(known, proof);
 
 /** Release 0.2.0 signed any .jsonl in state/, and a later checkpoint drops those that are no ledgers. */
-export const carriedOn = (from: Checkpoint, to: Checkpoint): SealedLedger[] =>
-  from.ledgers.filter(({ file }) => isLedgerName(file) || sealedIn(to, file));
+export const carriedOn = (known: HasFeatures, from: Checkpoint, to: Checkpoint): SealedLedger[] =>
+  from.ledgers.filter(({ file }) => isLedgerName(known, file) || sealedIn(to, file));
 
-export function ledgerNotExtended({ from, checkpoint, ledgers }: ConsistencyProof): string | undefined {
-  const signed = carriedOn(from, checkpoint);
+export function ledgerNotExtended(
+  known: HasFeatures,
+  { from, checkpoint, ledgers }: ConsistencyProof,
+): string | undefined {
+  const signed = carriedOn(known, from, checkpoint);
   if (ledgers.length !== signed.length) return `it does not have one path for each ledger of checkpoint ${from.number}`;
   const broken = signed.find((old, i) => {
     const [now, given] = [sealedIn(checkpoint, old.file), ledgers[i]];

@@ -1,11 +1,10 @@
 import { refusal, usageError } from '../../base/errors.ts';
 import { oneLine } from '../../base/text.ts';
 import { statePath } from '../../config/workspace.ts';
-import { isLedgerName, ledgersIn } from '../../core/workspace/names.ts';
+import { isLedgerName, ledgersIn } from '../../core/workspace/ledgers.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { linesOf, readBlocks } from '../../ledger/file.ts';
 import { readLines } from '../../ledger/lines.ts';
-import { taskById } from '../tasks/queries.ts';
 import { type Checkpoint, type SealedLedger, sealedIn } from './checkpoint.ts';
 import { latestCheckpoint } from './checkpoints.ts';
 import { readSigningKey } from './keys.ts';
@@ -37,8 +36,8 @@ export function prove(store: Store, id: string): Proof {
   const subject = SUBJECT_KINDS.flatMap((kind) => found.find((line) => line.subject.kind === kind)?.subject ?? [])[0];
   if (!subject) {
     // Only now is the index asked, which damage to any ledger would stop. It knows a task's id in any case.
-    const task = taskById(store, id);
-    if (task && task.id !== id) return prove(store, task.id);
+    const written = store.features.ledgers.map((ledger) => ledger.idAsWritten?.(store, id)).find(Boolean);
+    if (written && written !== id) return prove(store, written);
     throw refusal(
       `No task, action or run has the id "${oneLine(id)}". Give the whole id, as "loopkeeper task list", "proposals" or "runs --json" shows it.`,
     );
@@ -50,7 +49,7 @@ export function prove(store: Store, id: string): Proof {
     last && own?.publicKey === last.signer && isCovered ? { checkpoint: last, key: own } : sealLedgers(store);
 
   const lines = checkpoint.ledgers
-    .filter(({ file }) => isLedgerName(file) && mayBeIn(subject, file))
+    .filter(({ file }) => isLedgerName(store, file) && mayBeIn(subject, file))
     .flatMap((sealed) => provedLines(store, checkpoint, sealed, subject));
   const unsigned = { format: 'loopkeeper-proof-v1', subject, lines, checkpoint } as const;
   return { ...unsigned, signature: key.sign(selectionOf(unsigned)) };
@@ -75,7 +74,7 @@ export function proveGrowth(store: Store, from: Checkpoint): ConsistencyProof {
   const forged = badSignature(from);
   if (forged) throw refusal(`No proof was made: ${forged}.`);
   const { checkpoint } = sealLedgers(store);
-  const ledgers = carriedOn(from, checkpoint).map(({ file, lines }) => {
+  const ledgers = carriedOn(store, from, checkpoint).map(({ file, lines }) => {
     const now = sealedIn(checkpoint, file);
     if (!now || now.lines < lines)
       throw noProof(`${file} has fewer lines than the ${lines} that checkpoint ${from.number} signed`);
@@ -83,7 +82,7 @@ export function proveGrowth(store: Store, from: Checkpoint): ConsistencyProof {
     return { ledger: file, path: proveConsistency(subtree, lines, now.lines) };
   });
   const proof = { format: 'loopkeeper-consistency-v1', from, checkpoint, ledgers } as const;
-  const problem = ledgerNotExtended(proof);
+  const problem = ledgerNotExtended(store, proof);
   if (problem) throw noProof(problem);
   return proof;
 }

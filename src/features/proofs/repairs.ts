@@ -2,8 +2,7 @@
 
 import { type Home, statePath } from '../../config/workspace.ts';
 import { type Line, parseLine, readLines } from '../../ledger/lines.ts';
-
-export const REPAIRS = 'repairs.jsonl';
+import { REPAIRS } from './manifest.ts';
 
 export type Repaired = {
   type: 'ledger.repaired';

@@ -2,14 +2,15 @@ import fs from 'node:fs';
 import { iso } from '../../base/clock.ts';
 import { refusal } from '../../base/errors.ts';
 import { statePath, type Workspace } from '../../config/workspace.ts';
-import { isLedgerName, ledgersIn } from '../../core/workspace/names.ts';
+import { isLedgerName, ledgersIn } from '../../core/workspace/ledgers.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import type { Flaw } from '../../ledger/chain.ts';
 import { alteredFile } from '../../ledger/lines.ts';
 import { mendedHead } from '../../ledger/tail.ts';
 import { type Checkpoint, sealedIn, signCheckpoint } from './checkpoint.ts';
-import { CHECKPOINTS, latestCheckpoint, recordCheckpoint } from './checkpoints.ts';
+import { latestCheckpoint, recordCheckpoint } from './checkpoints.ts';
 import { foreignSigner, makeKey, privateKeyFile, publishKey, readSigningKey, type SigningKey } from './keys.ts';
+import { CHECKPOINTS } from './manifest.ts';
 import { repairsOn } from './repairs.ts';
 import {
   grow,
@@ -43,7 +44,7 @@ export function sealLedgers(store: Store): Sealing {
     const isSame = last?.signature === before?.signature;
     const trees = treesAfter(store, last, rememberedTrees(store), isSame ? early : undefined);
     const key = keyAfter(store, last);
-    const added = [...trees.values()].reduce((sum, { lines }) => sum + lines, 0) - linesIn(last);
+    const added = [...trees.values()].reduce((sum, { lines }) => sum + lines, 0) - linesIn(store, last);
     const isNew = !last || added > 0 || last.signer !== key.publicKey;
     // A repair that was killed just before its own seal is counted here.
     const repairs = Math.max(last?.repairs ?? 0, repairsOn(store).length);
@@ -66,14 +67,15 @@ export function sealAfresh(workspace: Workspace, repairsOnRecord: number): Check
   return signTrees(workspace, trees, key, last, Math.max(repairsOnRecord, (last?.repairs ?? 0) + 1));
 }
 
-const linesIn = (checkpoint?: Checkpoint): number =>
-  checkpoint?.ledgers.filter(({ file }) => isLedgerName(file)).reduce((sum, { lines }) => sum + lines, 0) ?? 0;
+const linesIn = (workspace: Workspace, checkpoint?: Checkpoint): number =>
+  checkpoint?.ledgers.filter(({ file }) => isLedgerName(workspace, file)).reduce((sum, { lines }) => sum + lines, 0) ??
+  0;
 
 /** Every ledger's tree as it is now. `grown` are trees already known to extend `last`. */
 function treesAfter(workspace: Workspace, last: Checkpoint | undefined, remembered: Trees, grown?: Trees): Trees {
   const names = new Set([...ledgersIn(workspace), ...(last?.ledgers.map(({ file }) => file) ?? [])]);
   const trees: Trees = new Map();
-  for (const name of [...names].filter((each) => each !== CHECKPOINTS && isLedgerName(each)).sort()) {
+  for (const name of [...names].filter((each) => each !== CHECKPOINTS && isLedgerName(workspace, each)).sort()) {
     const [file, sealed, early] = [statePath(workspace, name), sealedIn(last, name), grown?.get(name)];
     const sound = (tree: LedgerTree | Flaw): LedgerTree => {
       if ('cause' in tree) throw notSealed(`${file}:${tree.line}: ${tree.cause}`);

@@ -1,11 +1,11 @@
 // Each ledger's tree, grown from where the last checkpoint left it.
 import * as z from 'zod/mini';
 import { readBytes, replaceFile } from '../../base/files.ts';
-import { tryJson } from '../../base/text.ts';
+import { sha256, tryJson } from '../../base/text.ts';
 import { type Home, statePath } from '../../config/workspace.ts';
 import { type Flaw, ORIGIN, type Tip, walkChain } from '../../ledger/chain.ts';
 import { NEWLINE, readSpan } from '../../ledger/file.ts';
-import { parseLine, sha256 } from '../../ledger/lines.ts';
+import { parseLine } from '../../ledger/lines.ts';
 import { counted, hex, type SealedLedger } from './checkpoint.ts';
 import { addLeaf, type Frontier, leafHash, rootOf } from './merkle.ts';
 

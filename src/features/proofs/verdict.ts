@@ -1,5 +1,7 @@
 // What `loopkeeper verify` answers, about a workspace or about a text that it is handed.
 import { usageError } from '../../base/errors.ts';
+import type { HasFeatures } from '../../config/features.ts';
+import type { Home } from '../../config/workspace.ts';
 import type { Line } from '../../ledger/lines.ts';
 import type { Checkpoint } from './checkpoint.ts';
 import { lastOnRecord } from './checkpoints.ts';
@@ -17,11 +19,14 @@ export type WorkspaceVerdict = {
   repairs: Line<Repaired>[];
 };
 
-export async function judgeWorkspace(home: string, kept: readonly Checkpoint[] = []): Promise<WorkspaceVerdict> {
-  const last = lastOnRecord({ home });
-  const ledgers = await verifyWorkspace(home, kept);
+export async function judgeWorkspace(
+  workspace: Home & HasFeatures,
+  kept: readonly Checkpoint[] = [],
+): Promise<WorkspaceVerdict> {
+  const last = lastOnRecord(workspace);
+  const ledgers = await verifyWorkspace(workspace, kept);
   const checkpoint = typeof last === 'object' ? last : null;
-  return { ok: ledgers.every(({ problem }) => !problem), ledgers, checkpoint, repairs: repairsOn({ home }) };
+  return { ok: ledgers.every(({ problem }) => !problem), ledgers, checkpoint, repairs: repairsOn(workspace) };
 }
 
 /** Who says that the signer is the right one. `file` is nobody: a forger would have put their own key there. */
@@ -36,7 +41,7 @@ export type FileVerdict =
   | (Sound & { kind: 'consistency'; from: Checkpoint })
   | (Sound & { kind: 'checkpoints'; copies: number; workspace: WorkspaceVerdict });
 
-export type Expected = {
+export type Expected = HasFeatures & {
   /** The public keys that may have signed. */
   keys?: readonly string[];
   /** The checker's own copy of the checkpoint that a consistency proof must start from. */
@@ -50,7 +55,7 @@ function checkpointsOf(given: Given): Checkpoint[] {
   return given.kind === 'proof' ? [given.proof.checkpoint] : [given.proof.from, given.proof.checkpoint];
 }
 
-function problemWith(given: Given, { keys = [], since }: Expected): string | undefined {
+function problemWith(given: Given, { keys = [], since, features }: Expected): string | undefined {
   const stranger = keys.length > 0 && checkpointsOf(given).find(({ signer }) => !keys.includes(signer));
   if (stranger)
     return `checkpoint ${stranger.number} names the signer ${stranger.signer}, which is not a key that you gave`;
@@ -61,7 +66,7 @@ function problemWith(given: Given, { keys = [], since }: Expected): string | und
     (badSignature(since) || since.signature !== given.proof.from.signature || since.signer !== given.proof.from.signer)
   )
     return `it does not start from your copy of checkpoint ${since.number}`;
-  return checkGrowth(given.proof);
+  return checkGrowth({ features }, given.proof);
 }
 
 /** The checker's own copy of a checkpoint gives its key too. */
@@ -72,7 +77,7 @@ function keySourceOf(checkpoints: readonly Checkpoint[], { keys = [], since, hom
 }
 
 export async function judgeText(text: string, expected: Expected): Promise<FileVerdict> {
-  const { since, home } = expected;
+  const { since } = expected;
   const given = parseGiven(text);
   if (typeof given === 'string') return { kind: 'invalid', ok: false, problem: given };
   if (since && given.kind !== 'consistency')
@@ -93,6 +98,6 @@ export async function judgeText(text: string, expected: Expected): Promise<FileV
     const { subject, lines } = given.proof;
     return { kind: 'proof', ...sound, subject, lines: lines.map(({ path: _path, ...line }) => line) };
   }
-  const workspace = await judgeWorkspace(home, checkpoints);
+  const workspace = await judgeWorkspace(expected, checkpoints);
   return { kind: 'checkpoints', ...sound, ok: workspace.ok, copies: checkpoints.length, workspace };
 }

@@ -1,15 +1,17 @@
 import fs from 'node:fs';
 import { usageError } from '../../base/errors.ts';
 import { readBytes } from '../../base/files.ts';
-import { statePath } from '../../config/workspace.ts';
-import { isLedgerName, ledgersIn } from '../../core/workspace/names.ts';
+import type { HasFeatures } from '../../config/features.ts';
+import { type Home, statePath } from '../../config/workspace.ts';
+import { isLedgerName, ledgersIn } from '../../core/workspace/ledgers.ts';
 import { type Flaw, ORIGIN, type Tip, walkChain } from '../../ledger/chain.ts';
 import { ARCHIVE_NAME, archiveFolder, layoutOf } from '../../ledger/file.ts';
 import { alteredFile, type Head, parseLine, stillHolds } from '../../ledger/lines.ts';
 import { type Database, loadSqlite } from '../../ledger/sqlite.ts';
 import { type Checkpoint, type SealedLedger, sealedIn } from './checkpoint.ts';
-import { CHECKPOINTS, lastOnRecord } from './checkpoints.ts';
+import { lastOnRecord } from './checkpoints.ts';
 import { foreignSigner, ownPublicKey } from './keys.ts';
+import { CHECKPOINTS } from './manifest.ts';
 import { addLeaf, emptyTree, leafHash, rootOf } from './merkle.ts';
 import { departure } from './trees.ts';
 
@@ -90,16 +92,20 @@ export function verifyLedger(file: string, seen?: Head, pins: readonly Pin[] = [
  * Checks every ledger of a workspace against its own last checkpoint, and against those `kept` elsewhere. It needs no
  * config, takes no lock and changes nothing.
  */
-export async function verifyWorkspace(home: string, kept: readonly Checkpoint[] = []): Promise<Verification[]> {
-  if (!fs.existsSync(home)) throw usageError(`There is no workspace at ${home}.`);
-  return verifyLedgers(home, await headsInIndex(statePath({ home }, 'loop.db')), kept);
+export async function verifyWorkspace(
+  workspace: Home & HasFeatures,
+  kept: readonly Checkpoint[] = [],
+): Promise<Verification[]> {
+  if (!fs.existsSync(workspace.home)) throw usageError(`There is no workspace at ${workspace.home}.`);
+  return verifyLedgers(workspace, await headsInIndex(statePath(workspace, 'loop.db')), kept);
 }
 
 export function verifyLedgers(
-  home: string,
+  workspace: Home & HasFeatures,
   seen = new Map<string, Head>(),
   kept: readonly Checkpoint[] = [],
 ): Verification[] {
+  const { home } = workspace;
   // Read before the ledgers, which by then can only have more than it says.
   const found = lastOnRecord({ home });
   const own = typeof found === 'string' ? undefined : found;
@@ -114,8 +120,10 @@ export function verifyLedgers(
         : [];
     });
   // Release 0.2.0 signed any .jsonl that lay in state/.
-  const signed = witnesses.flatMap(({ ledgers }) => ledgers.map(({ file }) => file)).filter(isLedgerName);
-  return [...new Set([...ledgersIn({ home }), ...seen.keys(), ...signed])].sort().map((name) => {
+  const signed = witnesses
+    .flatMap(({ ledgers }) => ledgers.map(({ file }) => file))
+    .filter((file) => isLedgerName(workspace, file));
+  return [...new Set([...ledgersIn(workspace), ...seen.keys(), ...signed])].sort().map((name) => {
     const result = verifyLedger(statePath({ home }, name), seen.get(name), pinsOn(name));
     return name === CHECKPOINTS && objection && !result.problem
       ? { ...result, problem: { line: result.lines, cause: objection } }

@@ -4,8 +4,7 @@ import { onlyByHand } from '../../core/actions/by-hand.ts';
 import { fileAction } from '../../core/actions/file.ts';
 import { actionJson } from '../../core/actions/json.ts';
 import { about } from '../../kit/fields.ts';
-import { operation } from '../../kit/operation.ts';
-import { authorship } from '../tasks/operations.ts';
+import { authorship, operation } from '../../kit/operation.ts';
 
 const ENTRIES = `one change, with a "reason" and any "evidence". One of:
 {"kind": "cron_edit", "cron": JOB, "field": "timeoutSeconds" or "maxOutputTokens", "old": N, "new": N}

@@ -6,6 +6,7 @@ import { didYouMean } from '../../base/suggest.ts';
 import { describeKey } from '../../config/descriptions.ts';
 import { type KeyChange, setKey } from '../../config/edit/set.ts';
 import { readKey } from '../../config/edit/typed-key.ts';
+import { isBuiltin, scheduleOf } from '../../config/features.ts';
 import { entriesOf, isWithin, type KeyPath, valueAt, withValue } from '../../config/tree.ts';
 import {
   type Context,
@@ -18,11 +19,10 @@ import {
 } from '../../config/workspace.ts';
 import { allOverrides, type OverrideRow } from '../../core/actions/queries.ts';
 import { requireOperator, requireOutsideRun } from '../../core/actions/require-operator.ts';
-import { BUILTIN_LOOPS, isBuiltin, scheduleOf } from '../../core/jobs/builtin-loops.ts';
 import { declaredLimit, endEditedOverrides } from '../../core/jobs/limits.ts';
 import { isCommandJob } from '../../core/jobs/settings.ts';
-import { doubtsAbout } from '../../core/workspace/doubts.ts';
 import { openStore, type Store } from '../../core/workspace/store.ts';
+import { doubtsAbout } from './doubts.ts';
 
 type Reading = {
   key: string;
@@ -60,7 +60,7 @@ const tunedUnder = (store: Store, path: KeyPath): OverrideRow[] =>
 function defaultOf(workspace: Workspace, path: KeyPath): unknown {
   const { config } = workspace;
   const [top, job = '', ...rest] = path;
-  if (top === 'jobs' && rest[0] === 'schedule') return scheduleOf(config, job);
+  if (top === 'jobs' && rest[0] === 'schedule') return scheduleOf(workspace, job);
   if (top === 'jobs' && rest[0] === 'logs') return valueAt(config, rest) ?? describeKey(rest)?.default;
   const inherited =
     top === 'jobs' && rest.length > 0 && isCommandJob(workspace, job) ? valueAt(config.defaults, rest) : undefined;
@@ -76,8 +76,8 @@ export async function getSetting(workspace: Workspace, key?: string): Promise<Re
   const mayBeTuned = (top ?? 'jobs') === 'jobs';
   const lost = 'This is what the config declares. A tuned limit may stand over it, but the ledger cannot be read';
   const tuned = (mayBeTuned && (await ifStoreWorks(workspace, lost, (store) => tunedUnder(store, path)))) || [];
-  if (top === 'jobs' && job && !declaredJob(workspace, job) && !isBuiltin(job) && tuned.length === 0) {
-    const known = Object.keys({ ...config.jobs, ...BUILTIN_LOOPS });
+  if (top === 'jobs' && job && !declaredJob(workspace, job) && !isBuiltin(workspace, job) && tuned.length === 0) {
+    const known = Object.keys({ ...config.jobs, ...workspace.features.loops });
     throw usageError(`${job} is not a job in ${configPath(workspace)}.${didYouMean(job, known)}`);
   }
 

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { codeOf, messageOf, Problem } from '../../base/errors.ts';
 import { isText, LARGEST_TEXT, readText } from '../../base/files.ts';
-import { sha256 } from '../../ledger/lines.ts';
+import { sha256 } from '../../base/text.ts';
 import { LARGEST_SKILL, parseSkillText } from './front-matter.ts';
 import { type Listing, SKILL_FILE, type Skill } from './skill.ts';
 import { filesOf, findSkillFolders } from './tree.ts';

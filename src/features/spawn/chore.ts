@@ -1,4 +1,4 @@
-import type { Chore } from '../../kit/chore.ts';
+import type { Chore } from '../../kit/feature.ts';
 import { pollSpawns } from './poll.ts';
 import { pruneBranches } from './prune.ts';
 

@@ -1,10 +1,10 @@
 import { Option } from 'commander';
 import { wallMinute } from '../../base/clock.ts';
 import { EXIT, usageError } from '../../base/errors.ts';
-import { readGivenText } from '../../base/given-text.ts';
 import { oneLine, printable } from '../../base/text.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { type CommonOptions, type Definition, open, wholeNumber, withCommonFlags } from '../../kit/cli/command.ts';
+import { readGivenText } from '../../kit/cli/given-text.ts';
 import { present, printJson } from '../../kit/cli/output.ts';
 import { factItems } from '../../kit/cli/parts.ts';
 import { toTerminal } from '../../kit/cli/terminal.ts';

@@ -1,6 +1,6 @@
 // state/spawns.jsonl: what its lines say, and how the index keeps them.
 
-import type { ProcessId } from '../../core/calls/ledger.ts';
+import type { ProcessId } from '../../base/processes/processes.ts';
 import type { Line } from '../../ledger/lines.ts';
 import type { Ledger, Tables } from '../../ledger/tables.ts';
 

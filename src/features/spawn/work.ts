@@ -2,9 +2,10 @@
 
 import { messageOf, refusal } from '../../base/errors.ts';
 import { ownProgram } from '../../base/own-program.ts';
+import { resolvePath } from '../../base/paths.ts';
 import { oneLine } from '../../base/text.ts';
 import type { Command, JobConfig } from '../../config/schema.ts';
-import { declaredJob, resolvePath } from '../../config/workspace.ts';
+import { declaredJob } from '../../config/workspace.ts';
 import { execute } from '../../core/runs/execute.ts';
 import type { RunFinished } from '../../core/runs/ledger.ts';
 import type { Ending } from '../../core/runs/orphans.ts';

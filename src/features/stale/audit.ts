@@ -2,9 +2,9 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { usageError } from '../../base/errors.ts';
-import { isInside, realPath } from '../../base/paths.ts';
+import { isInside, realPath, resolvePath } from '../../base/paths.ts';
 import { oneLine } from '../../base/text.ts';
-import { resolvePath, type Workspace } from '../../config/workspace.ts';
+import type { Workspace } from '../../config/workspace.ts';
 import { actionById } from '../../core/actions/queries.ts';
 import { today } from '../../core/workspace/daily-memory.ts';
 import type { Store } from '../../core/workspace/store.ts';

@@ -1,6 +1,6 @@
 import { messageOf, usageError } from '../../base/errors.ts';
 import { count } from '../../base/format.ts';
-import type { Chore } from '../../kit/chore.ts';
+import type { Chore } from '../../kit/feature.ts';
 import { auditInstructions, lacksInstructions, ownTargets } from './audit.ts';
 import { recordFindings } from './record.ts';
 

@@ -2,8 +2,8 @@
 import path from 'node:path';
 import { DAY } from '../../base/clock.ts';
 import { dateAt } from '../../base/dates.ts';
-import { isInside } from '../../base/paths.ts';
-import { resolvePath, type Workspace } from '../../config/workspace.ts';
+import { isInside, resolvePath } from '../../base/paths.ts';
+import type { Workspace } from '../../config/workspace.ts';
 import { type Citation, citationsIn, importsIn } from './citations.ts';
 import { folderEntries, statIfPresent } from './disk.ts';
 import type { StaleLine } from './finding.ts';

@@ -2,11 +2,10 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { allows } from '../../base/files.ts';
-import { isInside } from '../../base/paths.ts';
+import { isInside, resolvePath } from '../../base/paths.ts';
 import { callProgram } from '../../base/processes/program.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
 import { isRecord, tryJson } from '../../base/text.ts';
-import { resolvePath } from '../../config/workspace.ts';
 import { type Citation, hasKnownExtension } from './citations.ts';
 import { folderEntries, statIfPresent } from './disk.ts';
 

@@ -1,5 +1,6 @@
 import fs from 'node:fs';
-import { configPath, resolvePath } from '../../config/workspace.ts';
+import { resolvePath } from '../../base/paths.ts';
+import { configPath } from '../../config/workspace.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { auditInstructions, type InstructionAudit, ownTargets } from './audit.ts';
 import { entryPoints } from './load.ts';

@@ -2,8 +2,9 @@
 import fs from 'node:fs';
 import { usageError } from '../../base/errors.ts';
 import { MB } from '../../base/files.ts';
-import { resolvePath, type Workspace } from '../../config/workspace.ts';
-import { sha256 } from '../../ledger/lines.ts';
+import { resolvePath } from '../../base/paths.ts';
+import { sha256 } from '../../base/text.ts';
+import type { Workspace } from '../../config/workspace.ts';
 import type { Artifact } from './ledger.ts';
 
 const LARGEST_FILE = 16 * MB;

@@ -4,14 +4,8 @@ import { actionById } from '../../core/actions/queries.ts';
 import { hasRun } from '../../core/runs/queries.ts';
 import { describePause, pauseOver } from '../../core/workspace/kill-switch.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import {
-  type Artifact,
-  type Authorship,
-  isClosed,
-  type TaskFields,
-  type TaskState,
-  type ThoughtType,
-} from './ledger.ts';
+import type { Authorship } from '../../kit/operation.ts';
+import { type Artifact, isClosed, type TaskFields, type TaskState, type ThoughtType } from './ledger.ts';
 import { editedPlanFiles, MOST_PLAN_ARTIFACTS, planArtifacts, planHashOf, signOffOf } from './plan.ts';
 import { linesOfTask, taskById, taskCount } from './queries.ts';
 import { chainBetween, isReturn, objectionTo } from './rules.ts';

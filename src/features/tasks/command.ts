@@ -1,10 +1,8 @@
 import { count } from '../../base/format.ts';
 import type { Definition } from '../../kit/cli/command.ts';
 import { commandOf, type Verb } from '../../kit/cli/operation-command.ts';
-import { statusCommand } from '../jobs/commands/status.ts';
-import { recallCommand } from '../memory/commands/recall.ts';
+import { commandsOf } from '../../kit/feature.ts';
 import { proposeVerb } from '../proposal-apply/commands/propose.ts';
-import { skillsCommand } from '../skills/commands/skills.ts';
 import * as operations from './operations.ts';
 import { taskSignOff } from './sign-off.ts';
 import { short, taskParts, taskStanding, tasksTable, trailPart } from './text.ts';
@@ -99,14 +97,19 @@ const VERBS: Record<string, Verb> = {
     },
   }),
   propose: proposeVerb,
-  // These are MCP tools too, so an agent with only a shell finds them in the same place.
-  skills: { summary: 'the same as "loopkeeper skills"', define: skillsCommand },
-  recall: { summary: 'the same as "loopkeeper recall"', define: recallCommand },
-  status: { summary: 'the same as "loopkeeper status"', define: statusCommand },
 };
 
-export const taskCommand: Definition = (command, context) => {
+/** These are MCP tools too, so an agent with only a shell finds them in the same place. */
+const BORROWED = ['skills', 'recall', 'status'];
+
+export const taskCommand: Definition = async (command, context) => {
   command.name('task').description('take tasks through the pipeline, with a trail that can be proved');
   for (const [name, { summary, define }] of Object.entries(VERBS))
-    define(command.command(name).summary(summary), context);
+    await define(command.command(name).summary(summary), context);
+  for (const name of BORROWED) {
+    const define = await commandsOf(context)
+      .find((each) => each.name === name)
+      ?.load();
+    await define?.(command.command(name).summary(`the same as "loopkeeper ${name}"`), context);
+  }
 };

@@ -1,4 +1,6 @@
 // state/tasks.jsonl: what its lines say, and how the index keeps them.
+
+import type { Authorship } from '../../kit/operation.ts';
 import type { Line } from '../../ledger/lines.ts';
 import type { Ledger, Tables } from '../../ledger/tables.ts';
 
@@ -29,9 +31,6 @@ export type TaskChange =
   | { type: 'task.signed_off'; planHash: string }
   /** On the line that closes a task, `trailHash` is the hash of its last thought's line. */
   | { type: 'task.moved'; from: TaskState; reason?: string; planHash?: string; trailHash?: string };
-
-/** `author` is a label and never a credential. `via` and `run` are what we saw for ourselves. */
-export type Authorship = { author: string; via: string; run?: string };
 
 /** `state` and `round` are the task's after the line. */
 export type TaskEvent = TaskChange & Authorship & { task: string; state: TaskState; round: number };
@@ -112,4 +111,9 @@ function project(tables: Tables, line: Line<TaskEvent>): void {
   );
 }
 
-export const taskLedger: Ledger<TaskEvent> = { file: 'tasks.jsonl', schema, project };
+export const taskLedger: Ledger<TaskEvent> = {
+  file: 'tasks.jsonl',
+  schema,
+  project,
+  idAsWritten: (index, typed) => index.get<{ id: string }>('SELECT id FROM tasks WHERE id = ?', typed)?.id,
+};

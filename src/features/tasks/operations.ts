@@ -1,14 +1,13 @@
 // The operations on tasks, for `loopkeeper task` and `loopkeeper mcp` alike.
 import { dayOf, iso, readTime } from '../../base/clock.ts';
 import { usageError } from '../../base/errors.ts';
-import { oneLine } from '../../base/text.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import * as is from '../../kit/fields.ts';
 import { about, maybe } from '../../kit/fields.ts';
-import { type Caller, operation } from '../../kit/operation.ts';
+import { authorship, operation } from '../../kit/operation.ts';
 import { readArtifact } from './artifacts.ts';
 import { createTask, MOST_DEPENDENCIES, moveTask, recordThought, setDependencies, updateTask } from './changes.ts';
-import { type Authorship, isClosed, TASK_STATES, THOUGHT_TYPES } from './ledger.ts';
+import { isClosed, TASK_STATES, THOUGHT_TYPES } from './ledger.ts';
 import { linesOfTask, tasksIn } from './queries.ts';
 import { MOST_RETURNS } from './rules.ts';
 import { currentRoot, finalize, type Sealed, sealClosed } from './sealing.ts';
@@ -25,11 +24,6 @@ const details = {
   due: maybe('an ISO 8601 time, or a date for the end of that day; empty for none', is.line(40, 0)),
   needs_sign_off: maybe("hold it in PLAN for the operator's sign-off; this cannot be lifted", is.flag()),
 };
-
-export function authorship({ env, redact }: Store, { via, name }: Caller, given?: string): Authorship {
-  const label = oneLine(redact(given ?? env.LOOPKEEPER_JOB ?? name), 100);
-  return { author: label, via, run: env.LOOPKEEPER_RUN_ID || undefined };
-}
 
 function dueAtOf({ config: { timezone } }: Store, due: string): string {
   const at = readTime(due, timezone);

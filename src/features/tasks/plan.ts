@@ -1,5 +1,5 @@
 // What the operator signs off, and whether a sign-off still holds.
-import { sha256 } from '../../ledger/lines.ts';
+import { sha256 } from '../../base/text.ts';
 import { hashOfFile } from './artifacts.ts';
 import type { Artifact, Task } from './ledger.ts';
 import type { SignOff } from './rules.ts';

@@ -2,9 +2,9 @@
 
 import { requireOperator } from '../../core/actions/require-operator.ts';
 import { hash, maybe } from '../../kit/fields.ts';
-import { operation } from '../../kit/operation.ts';
+import { authorship, operation } from '../../kit/operation.ts';
 import { signOffPlan } from './changes.ts';
-import { author, authorship, task_id } from './operations.ts';
+import { author, task_id } from './operations.ts';
 
 export const taskSignOff = operation({
   name: 'task_sign_off',

@@ -1,10 +1,11 @@
 // Reading a task's trail, and adding to it.
 import { refusal, usageError } from '../../base/errors.ts';
+import { sha256 } from '../../base/text.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { type Line, sha256 } from '../../ledger/lines.ts';
+import type { Authorship } from '../../kit/operation.ts';
+import type { Line } from '../../ledger/lines.ts';
 import {
   type Artifact,
-  type Authorship,
   isClosed,
   type Task,
   type TaskChange,

@@ -3,8 +3,8 @@ import { type Issue, openIssues, savedIssues } from '../../adapters/github/issue
 import { readRepo } from '../../adapters/github/records.ts';
 import { LARGEST_ANSWER } from '../../adapters/github/rest.ts';
 import { EXIT, fault, Problem, usageError } from '../../base/errors.ts';
-import { readGivenText } from '../../base/given-text.ts';
 import { CONFIG_FILE, type Workspace } from '../../config/workspace.ts';
+import { readGivenText } from '../../kit/cli/given-text.ts';
 
 const DEFAULT_MOST = 1000;
 

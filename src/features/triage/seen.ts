@@ -4,10 +4,9 @@ import type { Issue } from '../../adapters/github/issues.ts';
 import { refOf } from '../../adapters/github/records.ts';
 import { fault } from '../../base/errors.ts';
 import { readBytes, replaceFile } from '../../base/files.ts';
-import { tryJson } from '../../base/text.ts';
+import { sha256, tryJson } from '../../base/text.ts';
 import { statePath, type Workspace } from '../../config/workspace.ts';
 import { dailyMemoryTags, today } from '../../core/workspace/daily-memory.ts';
-import { sha256 } from '../../ledger/lines.ts';
 
 /** An issue that was only `listed`, for want of a model, still gets its draft once there is one. */
 type Treatment = 'drafted' | 'listed';

@@ -1,6 +1,6 @@
 import { count } from '../../base/format.ts';
 import { groupBy } from '../../base/lists.ts';
-import type { Chore } from '../../kit/chore.ts';
+import type { Chore } from '../../kit/feature.ts';
 import { trustScoreText } from './rules.ts';
 import { settleTrust } from './settle.ts';
 

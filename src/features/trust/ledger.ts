@@ -1,6 +1,8 @@
 // The trust lines of state/auto-action-log.jsonl. They share that ledger so that an outcome and its price are one write.
+
+import { actionLedger } from '../../core/actions/ledger.ts';
 import type { Line } from '../../ledger/lines.ts';
-import type { Tables } from '../../ledger/tables.ts';
+import type { Ledger, Tables } from '../../ledger/tables.ts';
 
 export type TrustOutcome = 'kept' | 'failed' | 'rolled_back' | 'undone';
 
@@ -17,13 +19,14 @@ export type TrustChanged = {
   through: string;
 };
 
-export const trustSchema = `
+const schema = `
   CREATE TABLE trust_lines (
     seq INTEGER PRIMARY KEY, domain TEXT NOT NULL, action TEXT, at INTEGER NOT NULL, line TEXT NOT NULL);
   CREATE INDEX trust_lines_by_domain ON trust_lines (domain);
   CREATE INDEX trust_lines_by_action ON trust_lines (action);`;
 
-export function projectTrust(tables: Tables, line: Line<TrustChanged>): void {
+function project(tables: Tables, line: Line<TrustChanged>): void {
+  if (line.type !== 'trust.changed') return;
   const { seq, domain, action = null, ts } = line;
   tables.run(
     'REPLACE INTO trust_lines VALUES (?, ?, ?, ?, ?)',
@@ -34,3 +37,5 @@ export function projectTrust(tables: Tables, line: Line<TrustChanged>): void {
     JSON.stringify(line),
   );
 }
+
+export const trustLedger: Ledger<TrustChanged> = { file: actionLedger.file, schema, project };

@@ -3,12 +3,12 @@ import { usageError } from '../../base/errors.ts';
 import { didYouMean } from '../../base/suggest.ts';
 import { oneLine } from '../../base/text.ts';
 import { CONFIG_FILE, requireGoodConfig } from '../../config/workspace.ts';
-import { actionLedger } from '../../core/actions/ledger.ts';
 import { requireOperator } from '../../core/actions/require-operator.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import type { Line } from '../../ledger/lines.ts';
 import { type Domain, domainsOf } from './domains.ts';
 import type { TrustChanged } from './ledger.ts';
+import { trustLedger } from './ledger.ts';
 import { latestTrust } from './queries.ts';
 import { change, type TrustScore, trustScoreOf, trustStanding } from './scores.ts';
 
@@ -36,7 +36,7 @@ export function setTrust(store: Store, name: string, score: number, reason?: str
   const why = `set by the operator${reason ? `: ${oneLine(store.redact(reason))}` : ''}`;
   store.transact(() => {
     const standing = trustStanding(store, domain);
-    store.append(actionLedger, ...standing.owed, change(domain, standing, score, 'operator', why));
+    store.append(trustLedger, ...standing.owed, change(domain, standing, score, 'operator', why));
   });
   return trustScoreOf(store, domain);
 }

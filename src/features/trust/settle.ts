@@ -1,10 +1,10 @@
 // What time alone does to trust.
 import { HOUR } from '../../base/clock.ts';
-import { actionLedger } from '../../core/actions/ledger.ts';
 import { actionById } from '../../core/actions/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { domainsOf } from './domains.ts';
 import type { TrustChanged } from './ledger.ts';
+import { trustLedger } from './ledger.ts';
 import { uncredited } from './queries.ts';
 import { trustLines, trustStanding } from './scores.ts';
 
@@ -23,7 +23,7 @@ export function settleTrust(store: Store): TrustChanged[] {
       const kept = uncredited(store, domain.name, until).flatMap((id) => actionById(store, id) ?? []);
       return kept.length > 0 ? trustLines(store, kept, 'kept') : trustStanding(store, domain).owed;
     });
-    store.append(actionLedger, ...lines);
+    store.append(trustLedger, ...lines);
     return lines;
   });
 }

@@ -3,10 +3,9 @@ import { count, some } from '../../base/format.ts';
 import type { Part } from '../../base/markdown.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../../kit/cli/command.ts';
 import { present } from '../../kit/cli/output.ts';
-import { itemsOf } from '../../kit/cli/parts.ts';
+import { itemsOf, listPart } from '../../kit/cli/parts.ts';
 import { toTerminal } from '../../kit/cli/terminal.ts';
 import type { Backup } from '../backup/backup.ts';
-import { reviewIfDue } from '../weekly-review/schedule.ts';
 import { DIGEST_DAYS, type UpkeepResult, workspaceUpkeep } from './upkeep.ts';
 
 type Options = CommonOptions & { to?: string; force?: boolean };
@@ -30,7 +29,7 @@ export const workspaceUpkeepCommand: Definition = (command, context) => {
     async () => {
       const options = command.optsWithGlobals<Options>();
       if (options.to === '') throw usageError('--to needs a folder, and was given an empty word.');
-      const outcome = await workspaceUpkeep(await open(context, options), { ...options, others: [reviewIfDue] });
+      const outcome = await workspaceUpkeep(await open(context, options), options);
       const [result, skipped] = 'skip' in outcome ? [NOTHING, outcome.reason] : [outcome, null];
       const { chores, backup = null, removedDigests, prunedPages, faults } = result;
       present(options, { chores, backup, removedDigests, prunedPages, faults, skipped }, () =>
@@ -41,9 +40,6 @@ export const workspaceUpkeepCommand: Definition = (command, context) => {
     },
   );
 };
-
-export const listPart = (title: string, lines: readonly string[] = []): Part[] =>
-  lines.length > 0 ? [{ title, items: lines.map((line) => [line]) }] : [];
 
 function saved({ files, bytes, savedTo }: Backup, dryRun: boolean): string[] {
   const size = bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;

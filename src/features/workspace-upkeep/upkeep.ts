@@ -1,42 +1,19 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { DAY } from '../../base/clock.ts';
+import { attempt } from '../../base/errors.ts';
+import { namesIn } from '../../base/files.ts';
+import { loadAll } from '../../config/features.ts';
 import type { Skip } from '../../core/jobs/gate-rules.ts';
 import { today } from '../../core/workspace/daily-memory.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import type { Chore } from '../../kit/chore.ts';
+import type { ChoreStage } from '../../kit/feature.ts';
 import { asRun, type Work } from '../../kit/loop.ts';
-import { updateBreaker } from '../alerts/chore.ts';
-import { attempt, type Backup, backUp } from '../backup/backup.ts';
-import { namesIn } from '../backup/copy.ts';
-import { UPKEEP } from '../backup/manifest.ts';
-import { recordEquilibrium, updateThresholds } from '../equilibrium/chore.ts';
-import { removeLeftovers } from '../jobs/chore.ts';
+import { type Backup, backUp } from '../backup/backup.ts';
+import { UPKEEP } from '../backup/listing.ts';
 import { isOwnDigest, pruneBrain } from '../memory/brain/retention.ts';
-import { archiveLedgers, sealDaily } from '../proofs/chore.ts';
-import { closeLostHelpers, pruneHelperBranches } from '../spawn/chore.ts';
-import { pruneFolders } from '../spawn/prune.ts';
-import { findStaleLines } from '../stale/chore.ts';
-import { updateTrust } from '../trust/chore.ts';
 
 export const DIGEST_DAYS = 30;
-
-/** `others` are the chores of other loops, whose code this one does not share. */
-const choresInOrder = (others: readonly Chore[]): Chore[] => [
-  closeLostHelpers,
-  pruneHelperBranches,
-  updateTrust,
-  // Before the snapshot, so that it is judged by today's thresholds.
-  updateThresholds,
-  recordEquilibrium,
-  updateBreaker,
-  findStaleLines,
-  removeLeftovers,
-  ...others,
-  // After all that writes, so that the seal covers it, and before the backup, which then holds the seal.
-  sealDaily,
-  archiveLedgers,
-];
 
 export type UpkeepResult = Work & {
   chores: string[];
@@ -47,17 +24,21 @@ export type UpkeepResult = Work & {
 
 export function workspaceUpkeep(
   store: Store,
-  { to, force, others = [] }: { to?: string; force?: boolean; others?: Chore[] } = {},
+  { to, force }: { to?: string; force?: boolean } = {},
 ): Promise<UpkeepResult | Skip> {
   async function work(signal?: AbortSignal): Promise<UpkeepResult> {
     const faults: string[] = [];
     const chores: string[] = [];
-    for (const chore of choresInOrder(others))
-      if (!signal?.aborted) chores.push(...((await attempt(faults, () => chore(store, signal))) ?? []));
+    async function doChores(stage: ChoreStage): Promise<void> {
+      for (const chore of await loadAll(store.features.manifests.flatMap((each) => each.chores?.[stage] ?? [])))
+        if (!signal?.aborted) chores.push(...((await attempt(faults, () => chore(store, signal))) ?? []));
+    }
+    await doChores('update');
+    await doChores('seal');
     const backup = await attempt(faults, () => backUp(store, faults, to, signal));
     // Nothing is deleted that the backup has just failed to save, or on the word of a config that may be out of date.
     const mayDelete = faults.length === 0 && !store.configProblem && !signal?.aborted;
-    if (mayDelete) chores.push(...((await attempt(faults, () => pruneFolders(store))) ?? []));
+    if (mayDelete) await doChores('prune');
     const removedDigests = (mayDelete && (await attempt(faults, () => removeOldDigests(store)))) || [];
     const prunedPages = (mayDelete && (await attempt(faults, () => pruneBrain(store, signal)))?.pages) || [];
     const idle = !backup && chores.length + removedDigests.length + prunedPages.length === 0;

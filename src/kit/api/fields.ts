@@ -4,9 +4,8 @@ import { readTime } from '../../base/clock.ts';
 import { usageError } from '../../base/errors.ts';
 import { oneLine } from '../../base/text.ts';
 import type { Workspace } from '../../config/workspace.ts';
-import { LONGEST } from '../../features/agent-loops/messages.ts';
 import * as is from '../fields.ts';
-import { about, maybe } from '../fields.ts';
+import { maybe } from '../fields.ts';
 import type { Paging, ResultPage } from './paging.ts';
 
 const USUAL_PAGE = 50;
@@ -39,8 +38,6 @@ export function sinceTime({ config }: Workspace, given: string | undefined): num
 }
 
 export const force = maybe('run despite its hours, interval and daily runs; this is recorded', is.flag());
-
-export const content = (what: keyof typeof LONGEST) => about(`the ${what}`, is.text(LONGEST[what]));
 
 export const version = () => is.line(64);
 

@@ -4,9 +4,9 @@ import { EXIT, Problem } from '../../base/errors.ts';
 import { findAction } from '../../core/actions/find.ts';
 import type { Action } from '../../core/actions/ledger.ts';
 import { findJobKey } from '../../core/jobs/roster.ts';
+import { findRun } from '../../core/runs/find.ts';
 import type { Launch } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { findRun, requireAgent } from '../../features/agent-loops/find.ts';
 import { HttpProblem } from './failure.ts';
 
 /** A command calls it bad usage when there is no such thing. Here that is a 404. */
@@ -25,5 +25,3 @@ export const actionNamed = (store: Store, id: string): Action => found(() => fin
 
 /** Gives its key in the index. */
 export const jobNamed = (store: Store, name: string): string => found(() => findJobKey(store, name));
-
-export const loopNamed = (store: Store, name: string): string => found(() => requireAgent(store, name));

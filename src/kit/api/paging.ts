@@ -5,7 +5,6 @@ import { oneLine } from '../../base/text.ts';
 import type { Action, ActionState } from '../../core/actions/ledger.ts';
 import { actionById } from '../../core/actions/queries.ts';
 import type { Launch } from '../../core/runs/queries.ts';
-import { type LoopRun, loopRunById } from '../../features/agent-loops/queries.ts';
 import type { Queries } from '../../ledger/tables.ts';
 
 export type Paging = { limit: number; cursor?: string };
@@ -13,13 +12,11 @@ export type Paging = { limit: number; cursor?: string };
 /** A filtered page may be short, or empty, and still have a `next`. */
 export type ResultPage<T> = { items: T[]; next: string | null };
 
-/** No index has a run's status or a cycle's state, so a page looks for one among this many at the most. */
+/** No index has a run's status, so a page looks for one among this many at the most. */
 const RUNS_SEARCHED = 5000;
-const CYCLES_SEARCHED = 1000;
+export const END = Number.MAX_SAFE_INTEGER;
 
-const END = Number.MAX_SAFE_INTEGER;
-
-function readCursor(cursor: string | undefined, parts: number): number[] {
+export function readCursor(cursor: string | undefined, parts: number): number[] {
   const numbers = cursor?.split('_') ?? [];
   if (cursor === undefined || (numbers.length === parts && numbers.every((part) => /^-?\d{1,15}$/.test(part))))
     return numbers.map(Number);
@@ -68,30 +65,6 @@ export function runsPage(
     items: rows.slice(0, limit).map(({ line }) => JSON.parse(line)),
     next: next ? `${next.at}_${next.row}` : null,
   };
-}
-
-/** The runs of one agent loop, or of the executive, that `keep` lets through. */
-export function cyclesPage(
-  index: Queries,
-  job: string,
-  { since = -END, limit, cursor }: Pick<RunFilter, 'since'> & Paging,
-  keep?: (cycle: LoopRun) => boolean,
-): ResultPage<LoopRun> {
-  const [before = END] = readCursor(cursor, 1);
-  const rows = index.all<{ run: string; seq: number; at: number }>(
-    'SELECT run, seq, at FROM loop_runs WHERE job = ? AND seq < ? ORDER BY seq DESC LIMIT ?',
-    job,
-    before,
-    (keep ? CYCLES_SEARCHED : limit) + 1,
-  );
-  const recent = rows.filter(({ at }) => at >= since);
-  const items: LoopRun[] = [];
-  for (const [i, { run, seq }] of recent.entries()) {
-    if (items.length === limit || i === CYCLES_SEARCHED) return { items, next: String(seq + 1) };
-    const cycle = loopRunById(index, run);
-    if (cycle && (keep?.(cycle) ?? true)) items.push(cycle);
-  }
-  return { items, next: null };
 }
 
 /** By when each was proposed, which no later decision changes. */

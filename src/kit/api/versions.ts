@@ -1,6 +1,6 @@
 // Telling an edit that was made on a stale copy.
 import { refusal } from '../../base/errors.ts';
-import { sha256 } from '../../ledger/lines.ts';
+import { sha256 } from '../../base/text.ts';
 
 export const versionOf = (content: string | undefined): string =>
   content === undefined ? 'none' : sha256(content).slice(0, 16);

@@ -1,12 +1,12 @@
 // A command made from an operation: its arguments and flags are the fields of the operation's schema.
 import { Argument, Option } from 'commander';
 import { EXIT, usageError } from '../../base/errors.ts';
-import { readGivenText } from '../../base/given-text.ts';
 import type { Part } from '../../base/markdown.ts';
 import { tryJson } from '../../base/text.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import type { InputSchema, Operation } from '../operation.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from './command.ts';
+import { readGivenText } from './given-text.ts';
 import { present } from './output.ts';
 import { toTerminal } from './terminal.ts';
 

@@ -14,3 +14,6 @@ export function withoutEmptyColumns(header: string[], rows: string[][]): NonNull
   const used = (_cell: string, i: number): boolean => rows.some((row) => row[i]);
   return { header: header.filter(used), rows: rows.map((row) => row.filter(used)) };
 }
+
+export const listPart = (title: string, lines: readonly string[] = []): Part[] =>
+  lines.length > 0 ? [{ title, items: lines.map((line) => [line]) }] : [];

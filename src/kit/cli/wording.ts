@@ -1,13 +1,13 @@
 // How runs and actions are put in a line, wherever they are shown.
 
 import { wallClock } from '../../base/clock.ts';
+import { stateName } from '../../base/format.ts';
 import type { Part } from '../../base/markdown.ts';
 import type { Proposal } from '../../core/actions/ledger.ts';
 import { headline } from '../../core/actions/proposal.ts';
 import { runCells } from '../../core/money/wording.ts';
 import { type Launch, shortId, startOf } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { stateName } from '../../features/agent-loops/run-state.ts';
 import { withoutEmptyColumns } from './parts.ts';
 
 /** With `outcomeOf`, a run whose page has steps or calls is shown with its id, and an agent's with what it came to. */

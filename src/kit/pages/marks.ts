@@ -1,5 +1,5 @@
 // Each kind of status has a shape as well as a colour, the same in a badge, a strip of runs and a chart.
-import { stateName } from '../../features/agent-loops/run-state.ts';
+import { stateName } from '../../base/format.ts';
 import { type Html, html } from './markup.ts';
 
 const STATES = {

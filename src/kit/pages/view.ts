@@ -1,8 +1,8 @@
 // What every view knows of where it will be shown, and the addresses and times that follow from that.
 import { HOUR, iso, MINUTE, SECOND, wallClock, type Zone } from '../../base/clock.ts';
 import { duration } from '../../base/format.ts';
+import { sha256 } from '../../base/text.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { sha256 } from '../../ledger/lines.ts';
 import { type Content, type Html, html } from './markup.ts';
 
 /** A file has no server behind it, so it gets no control, and no link but those within itself. */

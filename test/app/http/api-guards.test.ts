@@ -2,10 +2,10 @@ import fs from 'node:fs';
 import { createRequire } from 'node:module';
 import { expect, onTestFinished, test } from 'vitest';
 import { startServer } from '../../../src/app/http/server.ts';
-import { ROUTES } from '../../../src/app/http/table.ts';
 import { addToken, revokeToken } from '../../../src/app/http/tokens.ts';
 import { PARAMETER } from '../../../src/kit/api/route.ts';
 import { loopFile } from '../../support/agent.ts';
+import { features } from '../../support/features.ts';
 import { ROOT, sandbox } from '../../support/sandbox.ts';
 import { send } from '../../support/serving.ts';
 
@@ -19,6 +19,7 @@ function start(box, { env = {}, stopwatch = undefined, ...options } = {}) {
     cwd: box.home,
     now: Date.now,
     warn: (text) => box.warnings.push(text),
+    features,
   };
   return startServer(context, { port: 0, ...options }, stopwatch);
 }

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { filePiece } from '../../../src/core/runs/output/output-piece.ts';
 import { loopLedger } from '../../../src/features/agent-loops/ledger.ts';
-import { cyclesPage, runsPage } from '../../../src/kit/api/paging.ts';
+import { cyclesPage } from '../../../src/features/agent-loops/route-fields.ts';
+import { runsPage } from '../../../src/kit/api/paging.ts';
 import { sandbox } from '../../support/sandbox.ts';
 
 function everyPage(page) {

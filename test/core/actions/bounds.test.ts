@@ -1,10 +1,10 @@
 // The ways in which an action could slip past what the operator wrote.
 import { expect, test } from 'vitest';
-import { parseConfig } from '../../../src/config/parse.ts';
 import { undo } from '../../../src/core/actions/operator.ts';
 import { rule } from '../../../src/core/actions/policy.ts';
 import { recordSnapshot } from '../../../src/features/equilibrium/snapshot.ts';
 import { proposalApply } from '../../../src/features/proposal-apply/apply.ts';
+import { parseConfig } from '../../support/features.ts';
 import { command, fileEdit, filing, script } from '../../support/filing.ts';
 import { block, FILE } from '../../support/proposals.ts';
 

@@ -9,6 +9,7 @@ import { approve, deny, undo } from '../../../src/core/actions/operator.ts';
 import { allActions } from '../../../src/core/actions/queries.ts';
 import { verifyWorkspace } from '../../../src/features/proofs/verify.ts';
 import { proposalApply } from '../../../src/features/proposal-apply/apply.ts';
+import { features } from '../../support/features.ts';
 import { fileEdit, filing, script } from '../../support/filing.ts';
 
 const CEILING = 0.84;
@@ -89,7 +90,7 @@ async function play(plan, seen) {
   expect(paid.sort()).toEqual([...ids('command', 'failed'), ...ids('file_edit', 'undone')].sort());
 
   expect(actions.filter(({ intent }) => intent)).toEqual([]);
-  expect((await verifyWorkspace(box.home)).filter(({ problem }) => problem)).toEqual([]);
+  expect((await verifyWorkspace({ ...box, features })).filter(({ problem }) => problem)).toEqual([]);
   for (const { type, cause } of box.ledger('auto-action-log')) seen.add(cause ?? type.replace('action.', ''));
 }
 

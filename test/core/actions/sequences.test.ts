@@ -10,6 +10,7 @@ import { limitsOf } from '../../../src/core/jobs/limits.ts';
 import { runLedger } from '../../../src/core/runs/ledger.ts';
 import { verifyWorkspace } from '../../../src/features/proofs/verify.ts';
 import { proposalApply } from '../../../src/features/proposal-apply/apply.ts';
+import { features } from '../../support/features.ts';
 import { block, edit, FILE } from '../../support/proposals.ts';
 import { sandbox } from '../../support/sandbox.ts';
 
@@ -174,7 +175,7 @@ async function play(script, seen) {
     ]);
   }
   expect(actions.filter(({ intent }) => intent)).toEqual([]);
-  expect((await verifyWorkspace(box.home)).filter(({ problem }) => problem)).toEqual([]);
+  expect((await verifyWorkspace({ ...box, features })).filter(({ problem }) => problem)).toEqual([]);
   box.remove('state/loop.db');
   expect(await open(allActions)).toEqual(actions);
   for (const { type } of lines) seen.add(type.replace('action.', ''));

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import http from 'node:http';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { sha256 } from '../../../src/base/text.ts';
 import { tell } from '../../../src/core/alerts/tell.ts';
-import { sha256 } from '../../../src/ledger/lines.ts';
 import { decide, edit } from '../../support/proposals.ts';
 import { isRunning, until } from '../../support/sandbox.ts';
 import { at, mail, NOTIFY, tick, watched } from '../../support/watching.ts';

@@ -2,11 +2,11 @@
 import fs from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 import { startServer } from '../../../src/app/http/server.ts';
-import { WORKSPACE_TOOLS } from '../../../src/app/mcp/workspace-tools.ts';
 import { DAY, HOUR, iso, MINUTE } from '../../../src/base/clock.ts';
 import { statusOfOne } from '../../../src/core/health/status.ts';
 import { runLedger } from '../../../src/core/runs/ledger.ts';
 import { chance } from '../../faults/chance.ts';
+import { features } from '../../support/features.ts';
 import { hostJob, hostRun, stateFolder, TIMED_OUT } from '../../support/openclaw.ts';
 import { sandbox } from '../../support/sandbox.ts';
 import { NOTIFY } from '../../support/watching.ts';
@@ -107,7 +107,10 @@ test.each(SEEDS)('every surface gives one verdict, and never well for a job that
   expect([Object.keys(health).length, tick.code]).toEqual([2 * JOBS, 1]);
 
   await run('loopkeeper alerts ack all');
-  const server = await startServer({ env: box.env, cwd: box.home, now: () => NOW, warn: () => {} }, { port: 0 });
+  const server = await startServer(
+    { env: box.env, cwd: box.home, now: () => NOW, warn: () => {}, features },
+    { port: 0 },
+  );
   onTestFinished(server.close);
   const get = (address) => fetch(server.url + address, { headers: { authorization: `Bearer ${server.token}` } });
   const store = await box.store({ now: () => NOW, dryRun: true });

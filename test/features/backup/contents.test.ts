@@ -2,7 +2,6 @@ import { execFileSync } from 'node:child_process';
 import { generateKeyPairSync } from 'node:crypto';
 import fs from 'node:fs';
 import { expect, test } from 'vitest';
-import { LEDGER_NAMES } from '../../../src/core/workspace/names.ts';
 import {
   alertsOf,
   backedUp,

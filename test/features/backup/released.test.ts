@@ -7,6 +7,7 @@ import { latestCheckpoint } from '../../../src/features/proofs/checkpoints.ts';
 import { checkGrowth } from '../../../src/features/proofs/proof.ts';
 import { proveGrowth } from '../../../src/features/proofs/prove.ts';
 import { backUp, backups, bringBack, git } from '../../support/backups.ts';
+import { features } from '../../support/features.ts';
 import { flaws } from '../../support/ledgers.ts';
 import { sandbox } from '../../support/sandbox.ts';
 
@@ -69,5 +70,8 @@ test('a stray file that it signed stops no later seal or proof', async () => {
   box.remove('state/runs.copy.jsonl');
   const store = await box.store();
   const proof = proveGrowth(store, latestCheckpoint(store));
-  expect([checkGrowth(proof), proof.checkpoint.ledgers.map(({ file }) => file)]).toEqual([undefined, ['runs.jsonl']]);
+  expect([checkGrowth({ features }, proof), proof.checkpoint.ledgers.map(({ file }) => file)]).toEqual([
+    undefined,
+    ['runs.jsonl'],
+  ]);
 });

@@ -1,10 +1,10 @@
 import fs from 'node:fs';
 import { expect, test } from 'vitest';
+import { sha256 } from '../../../src/base/text.ts';
 import { runLedger } from '../../../src/core/runs/ledger.ts';
 import { repair } from '../../../src/features/backup/repair.ts';
 import { archiveOldLines } from '../../../src/features/proofs/archive.ts';
 import { seal } from '../../../src/features/proofs/seal.ts';
-import { sha256 } from '../../../src/ledger/lines.ts';
 import { alter, flaws, HARMS, RUNS, rechained } from '../../support/ledgers.ts';
 import { sandbox } from '../../support/sandbox.ts';
 

@@ -1,11 +1,11 @@
 import fs from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { parseConfig } from '../../../src/config/parse.ts';
 import { secretFinder } from '../../../src/features/backup/find-secrets.ts';
 import { withBrain } from '../../../src/features/memory/brain/open.ts';
 import { archiveOldLines } from '../../../src/features/proofs/archive.ts';
 import { alertsOf, backUp, bringBack, git, TO_FOLDER, TO_GIT, upkeep, withRemote } from '../../support/backups.ts';
+import { parseConfig } from '../../support/features.ts';
 import { RUNS } from '../../support/ledgers.ts';
 import { sandbox } from '../../support/sandbox.ts';
 

@@ -1,10 +1,10 @@
 import fs from 'node:fs';
 import { expect, test } from 'vitest';
-import { parseConfig } from '../../../src/config/parse.ts';
 import { recordEquilibrium, updateThresholds } from '../../../src/features/equilibrium/chore.ts';
 import { currentSnapshot, recordSnapshot, snapshotForRun } from '../../../src/features/equilibrium/snapshot.ts';
 import { exampleSignals } from '../../../src/features/equilibrium/starter.ts';
 import { modeOf, scoring } from '../../support/equilibrium.ts';
+import { parseConfig } from '../../support/features.ts';
 import { decide, note } from '../../support/proposals.ts';
 import { binary, ROOT, sandbox } from '../../support/sandbox.ts';
 

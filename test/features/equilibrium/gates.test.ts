@@ -1,12 +1,12 @@
 import { expect, test } from 'vitest';
 import { HOUR } from '../../../src/base/clock.ts';
-import { parseConfig } from '../../../src/config/parse.ts';
 import { fileAction } from '../../../src/core/actions/file.ts';
 import { setOverride } from '../../../src/features/equilibrium/controls.ts';
 import { equilibriumGateStatuses, equilibriumGateVerdicts } from '../../../src/features/equilibrium/gates.ts';
 import { tempoFactor } from '../../../src/features/equilibrium/queries.ts';
 import { recordSnapshot, snapshotForRun } from '../../../src/features/equilibrium/snapshot.ts';
 import { anyone, balanced, scoring } from '../../support/equilibrium.ts';
+import { parseConfig } from '../../support/features.ts';
 import { AUTO_NOTES } from '../../support/proposals.ts';
 
 const EVENT = { kind: 'calendar_event', target: 'Intervals at 6', domain: 'training' };

@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
 import { DAY, HOUR, iso } from '../../../src/base/clock.ts';
-import { parseConfig } from '../../../src/config/parse.ts';
 import { clearOverride, setMode, setOverride } from '../../../src/features/equilibrium/controls.ts';
 import { rate, scoreOf, trendOf } from '../../../src/features/equilibrium/scale.ts';
 import { cooldownHours, currentSnapshot, recordSnapshot } from '../../../src/features/equilibrium/snapshot.ts';
@@ -8,6 +7,7 @@ import { STARTER_DIMENSIONS } from '../../../src/features/equilibrium/starter.ts
 import { history } from '../../../src/features/equilibrium/views.ts';
 import { taskLedger } from '../../../src/features/tasks/ledger.ts';
 import { anyone, balanced, NOON, scoring } from '../../support/equilibrium.ts';
+import { parseConfig } from '../../support/features.ts';
 
 const weights = ({ dimensions }) => dimensions.map(({ weight }) => weight);
 const gaps = ({ topGaps }) => topGaps.map(({ dimension }) => dimension);

@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { sha256 } from '../../../src/base/text.ts';
 import { actionEvent, actionLedger } from '../../../src/core/actions/ledger.ts';
 import { approve, deny, undo } from '../../../src/core/actions/operator.ts';
 import { actionById } from '../../../src/core/actions/queries.ts';
@@ -9,7 +10,6 @@ import { memoryCurator } from '../../../src/features/memory/curator/curate.ts';
 import { memoryMerge } from '../../../src/features/memory/notes/memory-merge.ts';
 import { notesIn } from '../../../src/features/memory/notes/notes.ts';
 import { proposalApply } from '../../../src/features/proposal-apply/apply.ts';
-import { sha256 } from '../../../src/ledger/lines.ts';
 import { AUTO_NOTES, note, propose } from '../../support/proposals.ts';
 import { sandbox } from '../../support/sandbox.ts';
 

@@ -6,6 +6,7 @@ import { prove, proveGrowth } from '../../../src/features/proofs/prove.ts';
 import { seal } from '../../../src/features/proofs/seal.ts';
 import { judgeText } from '../../../src/features/proofs/verdict.ts';
 import { appendAtEnd } from '../../../src/ledger/tail.ts';
+import { features } from '../../support/features.ts';
 import { alter, edited, rechained } from '../../support/ledgers.ts';
 import { decide, note } from '../../support/proposals.ts';
 import { sandbox } from '../../support/sandbox.ts';
@@ -20,7 +21,7 @@ async function recorded() {
   return { box, store };
 }
 
-const judge = (value, expected) => judgeText(JSON.stringify(value), { home: '/nonexistent', ...expected });
+const judge = (value, expected) => judgeText(JSON.stringify(value), { home: '/nonexistent', features, ...expected });
 
 /** Every copy of a JSON value with one thing changed, dropped, added or swapped. */
 function mutations(value) {
@@ -153,7 +154,7 @@ test('a kept checkpoint is read however it travelled, and not when it was cut', 
   for (const copy of copies) expect(parseGiven(copy)).toEqual({ kind: 'checkpoints', checkpoints: [checkpoint] });
   expect(parseGiven(text.slice(0, -1))).toContain('cut short');
   const withoutALedger = text.replace(/^goals.*\n/m, '');
-  expect(await judgeText(withoutALedger, { home: box.home })).toMatchObject({
+  expect(await judgeText(withoutALedger, { home: box.home, features })).toMatchObject({
     problem: expect.stringContaining('changed after'),
   });
 });

@@ -4,6 +4,7 @@ import { noteOf } from '../../../src/features/proofs/checkpoint.ts';
 import { latestCheckpoint, seal, sealLedgers } from '../../../src/features/proofs/seal.ts';
 import { judgeText } from '../../../src/features/proofs/verdict.ts';
 import { appendAtEnd } from '../../../src/ledger/tail.ts';
+import { features } from '../../support/features.ts';
 import { alter, edited, flaws, HARMS, RUNS, rechained } from '../../support/ledgers.ts';
 import { sandbox } from '../../support/sandbox.ts';
 
@@ -77,7 +78,7 @@ describe.each(HARMS)('%s', (_name, harm, line) => {
     const { box, checkpoint } = await sealed();
     alter(box, harm);
     for (const file of ['loop.db', 'checkpoints.jsonl']) box.remove(`state/${file}`);
-    const verdict = await judgeText(noteOf(checkpoint), { home: box.home });
+    const verdict = await judgeText(noteOf(checkpoint), { home: box.home, features });
     expect(verdict).toMatchObject({ ok: false, workspace: { ledgers: [{ problem: { line } }] } });
   });
 });

@@ -1,7 +1,7 @@
 // What operators do after an import.
 import fs from 'node:fs';
 import { expect, test } from 'vitest';
-import { liftRedirects } from '../../../src/features/schedulers/import/redirects.ts';
+import { liftRedirects } from '../../../src/adapters/schedulers/crontab/redirects.ts';
 import { sandbox } from '../../support/sandbox.ts';
 
 const LINE = '0 3 * * * /bin/echo backup >> b.log 2>&1\n';

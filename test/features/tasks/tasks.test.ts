@@ -1,12 +1,12 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { sha256 } from '../../../src/base/text.ts';
 import { parseGiven } from '../../../src/features/proofs/given.ts';
 import { PIPELINE, TASK_STATES } from '../../../src/features/tasks/ledger.ts';
 import { TASK_OPERATIONS } from '../../../src/features/tasks/operations.ts';
 import { allTasks } from '../../../src/features/tasks/queries.ts';
 import { chainBetween, nextStates } from '../../../src/features/tasks/rules.ts';
 import { taskSignOff } from '../../../src/features/tasks/sign-off.ts';
-import { sha256 } from '../../../src/ledger/lines.ts';
 import { sandbox } from '../../support/sandbox.ts';
 
 async function desk(files = {}) {

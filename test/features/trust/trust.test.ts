@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
 import { DAY, HOUR } from '../../../src/base/clock.ts';
-import { parseConfig } from '../../../src/config/parse.ts';
 import { takeBack } from '../../../src/core/actions/file.ts';
 import { approve, deny, undo } from '../../../src/core/actions/operator.ts';
 import { rule } from '../../../src/core/actions/policy.ts';
@@ -13,6 +12,7 @@ import { afterDisuse, afterOutcome, levelAt, modeAt } from '../../../src/feature
 import { trustScores } from '../../../src/features/trust/scores.ts';
 import { settleTrust } from '../../../src/features/trust/settle.ts';
 import { asRun } from '../../../src/kit/loop.ts';
+import { features, parseConfig } from '../../support/features.ts';
 import { command, fileEdit, filing, script } from '../../support/filing.ts';
 import { AUTO_NOTES, block, edit, FILE, note } from '../../support/proposals.ts';
 import { until } from '../../support/sandbox.ts';
@@ -319,5 +319,5 @@ test('in 90 days a domain earns automatic approval, loses it after failures, and
   store.close();
   box.remove('state/loop.db');
   expect(score()).toBe(0.85);
-  expect((await verifyWorkspace(box.home)).filter(({ problem }) => problem)).toEqual([]);
+  expect((await verifyWorkspace({ ...box, features })).filter(({ problem }) => problem)).toEqual([]);
 });

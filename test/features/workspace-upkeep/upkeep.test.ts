@@ -2,16 +2,16 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
 import { DAY } from '../../../src/base/clock.ts';
-import { LEDGER_NAMES } from '../../../src/core/workspace/names.ts';
+import { sha256 } from '../../../src/base/text.ts';
 import { withBrain } from '../../../src/features/memory/brain/open.ts';
 import { archiveOldLines } from '../../../src/features/proofs/archive.ts';
 import { latestCheckpoint, seal } from '../../../src/features/proofs/seal.ts';
 import { judgeText } from '../../../src/features/proofs/verdict.ts';
 import { spawnLedger } from '../../../src/features/spawn/ledger.ts';
-import { sha256 } from '../../../src/ledger/lines.ts';
 import { loadSqlite } from '../../../src/ledger/sqlite.ts';
 import { appendAtEnd } from '../../../src/ledger/tail.ts';
 import { backedUp, backups, bringBack, git, TO_FOLDER, TO_GIT, upkeep } from '../../support/backups.ts';
+import { features } from '../../support/features.ts';
 import { alter, flaws, RUNS, rechained } from '../../support/ledgers.ts';
 import { decide, edit, note } from '../../support/proposals.ts';
 import { sandbox, until } from '../../support/sandbox.ts';
@@ -235,7 +235,7 @@ test('upkeep seals once a day, and the copy that it sends checks the ledgers', a
       ),
     );
   expect(chores.map(({ length }) => length)).toEqual([2, 0, 2]);
-  expect(await judgeText(box.read('../mail'), { home: box.home })).toMatchObject({
+  expect(await judgeText(box.read('../mail'), { home: box.home, features })).toMatchObject({
     ok: true,
     copies: 2,
     keyFrom: 'workspace',

@@ -1,7 +1,7 @@
 // Reads what `claude -p` prints with `--output-format json` or `stream-json`.
 
 import { amount, type Fields, fields, items, scalarText } from '../../../base/text.ts';
-import type { Usage } from '../../../core/calls/ledger.ts';
+import type { Usage } from '../../prices/cost.ts';
 import { parseTime, type Reader, type UsageReport } from '../agent.ts';
 
 const words = (value: unknown): string => scalarText(value) ?? '';

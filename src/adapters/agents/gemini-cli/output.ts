@@ -1,7 +1,7 @@
 // Reads what Gemini CLI prints with `--output-format json` or `stream-json`. It gives tokens by model, and no cost.
 
 import { amount, type Fields, fields, isRecord, scalarText } from '../../../base/text.ts';
-import type { Usage } from '../../../core/calls/ledger.ts';
+import type { Usage } from '../../prices/cost.ts';
 import { parseTime, type Reader, type UsageReport } from '../agent.ts';
 
 function readModel([model, stats]: [string, unknown]): Usage {

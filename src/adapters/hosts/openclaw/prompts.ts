@@ -1,7 +1,8 @@
 // What OpenClaw's jobs are told to do. A prompt may hold secrets, so it is no part of a HostJob, which is cached.
 
+import { resolvePath } from '../../../base/paths.ts';
 import { isRecord } from '../../../base/text.ts';
-import { resolvePath, type Workspace } from '../../../config/workspace.ts';
+import type { Workspace } from '../../../config/workspace.ts';
 import { openClawCalls } from './cli.ts';
 import { readJobsFile } from './files.ts';
 import { readJob } from './jobs.ts';

@@ -2,7 +2,6 @@
 
 import { usageError } from '../../../base/errors.ts';
 import { oneLine } from '../../../base/text.ts';
-import { WATCHDOG } from '../../../core/jobs/builtin-loops.ts';
 import type { Daemon } from './daemon.ts';
 import { variablesRead } from './dialect.ts';
 import { argvFor, type ScheduledJob } from './entries.ts';
@@ -48,10 +47,10 @@ function meetsGap(schedule: string, zones: Crossing): boolean {
 
 /** A line's five fields. With `ticks` they fire more often than the schedule, and --if-due picks the slots. */
 function timing(
-  { job, schedule, settings }: ScheduledJob,
+  { builtin, schedule, settings }: ScheduledJob,
   { daemon, zones }: Surroundings,
 ): { text: string; ticks: boolean } {
-  const catchUp = job !== WATCHDOG && (settings.catchUp ?? false);
+  const catchUp = !builtin?.isWatchdog && (settings.catchUp ?? false);
   const needsTicks = catchUp || !clocksAgree(zones) || (!daemon.dialect.makesUpGap && meetsGap(schedule, zones));
   if (needsTicks && readFields(schedule)) return { text: candidates(schedule, zones, catchUp), ticks: true };
   const { text, isWider } = portable(schedule, daemon.dialect);

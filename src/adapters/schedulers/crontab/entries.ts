@@ -1,22 +1,24 @@
 // What a scheduler has to start for a workspace, whichever scheduler it is.
 
 import path from 'node:path';
+import { type BuiltinLoop, builtinLoop, isAgent, isBuiltin, scheduleOf } from '../../../config/features.ts';
 import type { JobConfig } from '../../../config/schema.ts';
 import { declaredJob, type Workspace } from '../../../config/workspace.ts';
-import { BUILTIN_LOOPS, EXECUTIVE, isBuiltin, scheduleOf, WATCHDOG } from '../../../core/jobs/builtin-loops.ts';
 import type { Tools } from './record.ts';
 import type { Site } from './site.ts';
 
-export type ScheduledJob = { job: string; schedule: string; settings: JobConfig };
+export type ScheduledJob = { job: string; schedule: string; settings: JobConfig; builtin?: BuiltinLoop };
 
 /** A job with a schedule but no command is started by something else, and only watched here. */
-export function scheduledJobs({ config, loops }: Pick<Workspace, 'config' | 'loops'>): ScheduledJob[] {
-  const declared = Object.keys(config.jobs ?? {}).filter((job) => !isBuiltin(job));
-  return [...declared, ...Object.keys(BUILTIN_LOOPS)].flatMap((job) => {
-    const settings = declaredJob({ config }, job) ?? {};
-    const schedule = scheduleOf(config, job);
-    const isOurs = isBuiltin(job) || settings.command !== undefined || Object.hasOwn(loops, job);
-    return schedule !== undefined && isOurs && settings.enabled !== false ? [{ job, schedule, settings }] : [];
+export function scheduledJobs(workspace: Pick<Workspace, 'config' | 'agents' | 'features'>): ScheduledJob[] {
+  const { config, features } = workspace;
+  const declared = Object.keys(config.jobs ?? {}).filter((job) => !isBuiltin(workspace, job));
+  return [...declared, ...Object.keys(features.loops)].flatMap((job) => {
+    const settings = declaredJob(workspace, job) ?? {};
+    const schedule = scheduleOf(workspace, job);
+    const builtin = builtinLoop(workspace, job);
+    const isOurs = builtin || settings.command !== undefined || isAgent(workspace, job);
+    return schedule !== undefined && isOurs && settings.enabled !== false ? [{ job, schedule, settings, builtin }] : [];
   });
 }
 
@@ -26,13 +28,13 @@ export const launcher = (tools: Tools, name: string): string[] => [
 ];
 
 export function argvFor(
-  { job, settings }: ScheduledJob,
+  { job, settings, builtin }: ScheduledJob,
   site: Site,
   tools: Tools,
   trigger: '--scheduled' | '--if-due',
 ): string[] {
-  if (job === WATCHDOG) return [...launcher(tools, WATCHDOG), '--quiet', '--home', site.home];
+  if (builtin?.isWatchdog) return [...launcher(tools, job), '--quiet', '--home', site.home];
   // A built-in loop is quiet by itself, and what it does say has to be mailed.
-  const quiet = (isBuiltin(job) && job !== EXECUTIVE) || settings.quiet === false ? [] : ['--quiet'];
+  const quiet = (builtin && !builtin.printsReport) || settings.quiet === false ? [] : ['--quiet'];
   return [...launcher(tools, 'loop-run'), job, trigger, ...quiet, '--home', site.home];
 }

@@ -1,9 +1,8 @@
 // Which crontab line each imported job came from. It is noted before the config gains the job, so that whatever
 // happens next, the job is never scheduled beside its own line.
 import { replaceFile } from '../../../base/files.ts';
-import { isRecord } from '../../../base/text.ts';
+import { isRecord, sha256 } from '../../../base/text.ts';
 import { statePath, type Workspace } from '../../../config/workspace.ts';
-import { sha256 } from '../../../ledger/lines.ts';
 import { readRecord } from './record.ts';
 import type { JobLine } from './syntax.ts';
 

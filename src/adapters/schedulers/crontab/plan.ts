@@ -45,7 +45,7 @@ export function planBlock(
   const start = lines.findIndex(({ block }) => block === site.id);
   const marked = markedJobs(lines, site);
   const isWrapped = (line: JobLine): boolean => {
-    const job = ownCall(line)?.job ?? '';
+    const job = ownCall(workspace, line)?.job ?? '';
     return marked.includes(job) && startsJob(workspace, site, line, job);
   };
   const others = lines

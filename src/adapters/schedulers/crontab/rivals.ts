@@ -2,14 +2,15 @@
 
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { resolvePath } from '../../../base/paths.ts';
 import { pathIn, tokenize, unquote } from '../../../base/shell.ts';
+import { type HasFeatures, isBuiltin } from '../../../config/features.ts';
 import type { JobConfig } from '../../../config/schema.ts';
-import { resolvePath, type Workspace } from '../../../config/workspace.ts';
-import { isBuiltin } from '../../../core/jobs/builtin-loops.ts';
-import { liftRedirects } from '../../../features/schedulers/import/redirects.ts';
+import type { Workspace } from '../../../config/workspace.ts';
 import { type ScheduledJob, scheduledJobs } from './entries.ts';
 import { type MarkedLine, markedJobs } from './marks.ts';
 import { fingerprint, type Origins } from './origins.ts';
+import { liftRedirects } from './redirects.ts';
 import { sortVariables } from './secret-variables.ts';
 import { type Site, siteOf } from './site.ts';
 import { type JobLine, splitInput } from './syntax.ts';
@@ -20,12 +21,15 @@ export const operatorsJobs = (lines: readonly MarkedLine[]): JobLine[] =>
 const commandOf = (line: JobLine): string => splitInput(line.command, 'keeps-backslashes').command.trim();
 
 /** The job that a line starts through one of our programs, and the workspace, if the line shows which. */
-export function ownCall(line: JobLine): { job: string | undefined; home: string | undefined } | undefined {
+export function ownCall(
+  workspace: HasFeatures,
+  line: JobLine,
+): { job: string | undefined; home: string | undefined } | undefined {
   const words = (tokenize(commandOf(line)) ?? []).map(({ text }) => text);
   const programs = words.map((word) => path.basename(unquote(word), '.cjs'));
   const isOperand = (i: number): boolean => /^(cd|--home|\d?[<>]+)$/.test(words[i - 1] ?? '');
   const at = programs.findIndex(
-    (name, i) => !isOperand(i) && (/^(loop-run|schedule-gate)$/.test(name) || isBuiltin(name)),
+    (name, i) => !isOperand(i) && (/^(loop-run|schedule-gate)$/.test(name) || isBuiltin(workspace, name)),
   );
   if (at < 0) return undefined;
   const after = (flag: string): string | undefined =>
@@ -36,12 +40,12 @@ export function ownCall(line: JobLine): { job: string | undefined; home: string 
     ? pathIn(given, line.above)
     : (line.above.LOOPKEEPER_HOME ?? pathIn(after('cd') ?? '', line.above));
   const named = words.find((word, i) => i > at && !word.startsWith('-') && !isOperand(i));
-  return { job: isBuiltin(programs[at] ?? '') ? programs[at] : named && unquote(named), home };
+  return { job: isBuiltin(workspace, programs[at] ?? '') ? programs[at] : named && unquote(named), home };
 }
 
 /** Whether a line runs `job` in this workspace. One that names no workspace gets the default. */
 export function startsJob(workspace: Workspace, site: Site, line: JobLine, job: string): boolean {
-  const call = ownCall(line);
+  const call = ownCall(workspace, line);
   if (call?.job !== job) return false;
   const home = resolvePath(call.home ?? '~/.loopkeeper', workspace.env.HOME ?? '/', workspace.env);
   return siteOf({ home }).id === site.id;
@@ -81,7 +85,7 @@ export function withoutRivals(
   const marked = markedJobs(lines, site);
   const theirs = operatorsJobs(lines).map((line) => ({
     line,
-    calls: ownCall(line)?.job,
+    calls: ownCall(workspace, line)?.job,
     bare: commandOf(line).split(/\s+[\d&]?>/)[0],
   }));
   const warnings: string[] = [];

@@ -1,8 +1,7 @@
 import fs from 'node:fs';
 import { ifPresent, readText, replaceFile } from '../../../base/files.ts';
-import { isRecord, tryJson } from '../../../base/text.ts';
+import { isRecord, sha256, tryJson } from '../../../base/text.ts';
 import { type Home, statePath } from '../../../config/workspace.ts';
-import { sha256 } from '../../../ledger/lines.ts';
 
 /** A workspace as schedulers know it. */
 export type Site = { home: string; id: string };

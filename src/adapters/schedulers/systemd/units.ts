@@ -1,9 +1,7 @@
 // A workspace's jobs as systemd user units: a timer and a service for each.
 
 import { usageError } from '../../../base/errors.ts';
-import { oneLine, shellWord } from '../../../base/text.ts';
-import { WATCHDOG } from '../../../core/jobs/builtin-loops.ts';
-import { sha256 } from '../../../ledger/lines.ts';
+import { oneLine, sha256, shellWord } from '../../../base/text.ts';
 import { argvFor, type ScheduledJob } from '../crontab/entries.ts';
 import type { Tools } from '../crontab/record.ts';
 import type { Site } from '../crontab/site.ts';
@@ -39,10 +37,10 @@ const asciiName = (job: string): string =>
   /^[\w.-]+$/.test(job) ? job : `${job.replace(/[^\w.-]+/g, '_')}-${sha256(job).slice(0, 6)}`;
 
 export function unitsFor(entry: ScheduledJob, { site, tools, zone, toUtc }: Setting): Unit[] {
-  const { job, schedule, settings } = entry;
+  const { job, schedule, settings, builtin } = entry;
   const calendars = calendarsOf(schedule, zone);
   const atBoot = calendars.length === 0;
-  const ticks = atBoot || job === WATCHDOG ? [] : extraTicks(schedule, toUtc, settings.catchUp ?? false);
+  const ticks = atBoot || builtin?.isWatchdog ? [] : extraTicks(schedule, toUtc, settings.catchUp ?? false);
   // A timer also fires on waking from sleep, and whether a late run is wanted is for catchUp to say.
   const argv = argvFor(entry, site, tools, atBoot ? '--scheduled' : '--if-due');
   // systemd expands no pattern.
@@ -61,7 +59,7 @@ export function unitsFor(entry: ScheduledJob, { site, tools, zone, toUtc }: Sett
     // As under cron, the wrapper decides what outlives a run. systemd would also end the process that sends its alert.
     ...(settings.keepLeftovers === false ? [] : ['KillMode=process']),
     // Exit 1 is the watchdog's answer that something else is wrong.
-    ...(job === WATCHDOG ? ['SuccessExitStatus=1'] : []),
+    ...(builtin?.isWatchdog ? ['SuccessExitStatus=1'] : []),
   ];
   const timer = [
     ...head,

@@ -1,7 +1,8 @@
 // `command`: a program and its arguments, run once.
 import fs from 'node:fs';
+import { resolvePath } from '../../../base/paths.ts';
 import { shellWord } from '../../../base/text.ts';
-import { resolvePath, type Workspace } from '../../../config/workspace.ts';
+import type { Workspace } from '../../../config/workspace.ts';
 import type { CommandRun } from '../ledger.ts';
 import { inexact } from './exact.ts';
 import { findActionProgram, runActionCommand } from './execute.ts';

@@ -2,9 +2,10 @@
 import fs from 'node:fs';
 import { fault, refusal } from '../../../base/errors.ts';
 import { MB, replaceFile } from '../../../base/files.ts';
-import { isInside, locate } from '../../../base/paths.ts';
+import { isInside } from '../../../base/paths.ts';
+import { sha256 } from '../../../base/text.ts';
 import type { Workspace } from '../../../config/workspace.ts';
-import { sha256 } from '../../../ledger/lines.ts';
+import { locate } from '../../../config/workspace.ts';
 import type { FileEdit } from '../ledger.ts';
 import { LARGEST_FILE, readEditable } from './editable.ts';
 import { inexact } from './exact.ts';

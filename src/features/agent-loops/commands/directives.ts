@@ -1,9 +1,9 @@
 import { wallMinute } from '../../../base/clock.ts';
-import { EXECUTIVE } from '../../../core/jobs/builtin-loops.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/output.ts';
 import { toTerminal } from '../../../kit/cli/terminal.ts';
 import { requireAgent } from '../find.ts';
+import { EXECUTIVE } from '../manifest.ts';
 import { addDirective, removeDirective } from '../messages.ts';
 import { messagesOfKind } from '../queries.ts';
 

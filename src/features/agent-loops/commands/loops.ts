@@ -1,5 +1,6 @@
 import { wallMinute, type Zone } from '../../../base/clock.ts';
 import { EXIT } from '../../../base/errors.ts';
+import { stateName } from '../../../base/format.ts';
 import { pause } from '../../../core/jobs/pause.ts';
 import { reapOrphans } from '../../../core/runs/orphans.ts';
 import { shortId } from '../../../core/runs/queries.ts';
@@ -8,7 +9,6 @@ import { present } from '../../../kit/cli/output.ts';
 import { toTerminal } from '../../../kit/cli/terminal.ts';
 import { requireAgent } from '../find.ts';
 import { EXAMPLES, type LoopStatus, loopStatuses, newLoop, resumeLoop } from '../manage.ts';
-import { stateName } from '../run-state.ts';
 
 const HEADER = ['Loop', 'State', 'Schedule', 'Runs>', 'Attempts', 'Last run'];
 

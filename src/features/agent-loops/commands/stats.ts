@@ -1,12 +1,11 @@
-import { count, usd } from '../../../base/format.ts';
+import { count, stateName, usd } from '../../../base/format.ts';
 import type { Part } from '../../../base/markdown.ts';
-import { EXECUTIVE } from '../../../core/jobs/builtin-loops.ts';
 import { shortId } from '../../../core/runs/queries.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/output.ts';
 import { itemsOf } from '../../../kit/cli/parts.ts';
 import { toTerminal } from '../../../kit/cli/terminal.ts';
-import { stateName } from '../run-state.ts';
+import { EXECUTIVE } from '../manifest.ts';
 import { type Stats, statsOf } from '../stats.ts';
 
 function parts({

@@ -1,9 +1,9 @@
 // One phase of a run: the model is asked, and uses tools until it answers or meets a limit.
 import type { ModelTurn, OurTurn, ToolCall, ToolResult } from '../../../adapters/models/model.ts';
+import type { Usage } from '../../../adapters/prices/cost.ts';
 import { refusal, usageError } from '../../../base/errors.ts';
 import { usd } from '../../../base/format.ts';
 import { oneLine } from '../../../base/text.ts';
-import type { Usage } from '../../../core/calls/ledger.ts';
 import { talkToModel } from '../../../core/calls/model-call.ts';
 import { mostTokensIn, outputTokensOf } from '../../../core/calls/worst-case.ts';
 import { pendingMessages } from '../queries.ts';

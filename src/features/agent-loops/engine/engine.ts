@@ -4,6 +4,7 @@ import { modelNameFor } from '../../../adapters/models/model-terms.ts';
 import { SECOND } from '../../../base/clock.ts';
 import { EXIT, messageOf, Problem, usageError } from '../../../base/errors.ts';
 import { oneLine } from '../../../base/text.ts';
+import { matchedJob } from '../../../config/features.ts';
 import { ModelFailure } from '../../../core/calls/model-call.ts';
 import { recordSkip } from '../../../core/jobs/gate.ts';
 import type { Skip } from '../../../core/jobs/gate-rules.ts';
@@ -14,11 +15,10 @@ import { RUN_VARIABLE } from '../../../core/runs/process-tree.ts';
 import { type ActiveRun, beginRun, finishRun, type RunRequest } from '../../../core/runs/run.ts';
 import { exitCodeOfStop, type Stop, watchForStop } from '../../../core/runs/stop.ts';
 import type { Store } from '../../../core/workspace/store.ts';
-import { spawnJob } from '../../spawn/job.ts';
-import { agentLoop } from '../agent-loops.ts';
 import { CANCELLED } from '../cancel.ts';
 import type { Loop } from '../definition.ts';
 import { type End, type LoopConcluded, type LoopTrigger, loopLedger } from '../ledger.ts';
+import { agentLoop } from '../loops-folder.ts';
 import { addMessage } from '../messages.ts';
 import { loopRunById } from '../queries.ts';
 import { endedObjection, endOf } from '../start-conditions.ts';
@@ -53,7 +53,7 @@ const DROPS_EVENTS: Skip['skip'][] = ['paused', 'disabled', 'ended'];
 
 /** An event waits until a run that was shown it concludes. A helper's task does not: its spawn reports how it went. */
 function keepEvent(store: Store, job: string, trigger: LoopTrigger): string | undefined {
-  const isHelpersTask = spawnJob(store.config, store.env.LOOPKEEPER_JOB ?? '') !== undefined;
+  const isHelpersTask = matchedJob(store, store.env.LOOPKEEPER_JOB ?? '') !== undefined;
   return trigger.kind === 'event' && !isHelpersTask ? addMessage(store, 'event', job, trigger.content).id : undefined;
 }
 

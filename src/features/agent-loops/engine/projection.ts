@@ -1,5 +1,6 @@
 // What the operator hears of a run: its report as a letter, its question, and the actions that wait.
 
+import { stateName } from '../../../base/format.ts';
 import { hasNotifier } from '../../../config/workspace.ts';
 import { stateText } from '../../../core/actions/ledger.ts';
 import { headline } from '../../../core/actions/proposal.ts';
@@ -9,7 +10,7 @@ import { tell, wasTold } from '../../../core/alerts/tell.ts';
 import { shortId } from '../../../core/runs/queries.ts';
 import type { Store } from '../../../core/workspace/store.ts';
 import { type LoopRun, linesOfRun, loopRuns } from '../queries.ts';
-import { stateName, stateOfRun } from '../run-state.ts';
+import { stateOfRun } from '../run-state.ts';
 import { endOf, endText } from '../start-conditions.ts';
 
 const EXCERPT_CHARS = 2500;

@@ -3,8 +3,7 @@
 import { SECOND } from '../../../base/clock.ts';
 import { usd } from '../../../base/format.ts';
 import { worstCase } from '../../../core/calls/worst-case.ts';
-import { leftOfHold } from '../../../core/money/budget.ts';
-import { TYPICAL_CALL_TOKENS } from '../start-conditions.ts';
+import { leftOfHold, TYPICAL_CALL_TOKENS } from '../../../core/money/budget.ts';
 import { PAGE } from '../tools/paging.ts';
 import type { Session } from './session.ts';
 

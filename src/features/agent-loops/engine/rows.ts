@@ -3,9 +3,9 @@
 import { iso } from '../../../base/clock.ts';
 import { duration, usd } from '../../../base/format.ts';
 import { oneLine } from '../../../base/text.ts';
+import { scheduleOf } from '../../../config/features.ts';
 import { type Action, limitText, stateText } from '../../../core/actions/ledger.ts';
 import { headline } from '../../../core/actions/proposal.ts';
-import { scheduleOf } from '../../../core/jobs/builtin-loops.ts';
 import { hostedJobs, ownJobs } from '../../../core/jobs/roster.ts';
 import { totalOf } from '../../../core/runs/ledger.ts';
 import { finishedRuns, type Launch, lastSuccess, startOf } from '../../../core/runs/queries.ts';
@@ -43,7 +43,7 @@ export function jobRows(store: Store): string[] {
       const text = row(
         job,
         host ? `on ${host}` : pauseOver(store, job) ? 'paused' : !enabled && 'disabled',
-        !host && `schedule ${scheduleOf(store.config, job) ?? 'none'}`,
+        !host && `schedule ${scheduleOf(store, job) ?? 'none'}`,
         !host && `timeoutSeconds ${limitText(limits.timeoutSeconds)}`,
         last ? `last ${recent.length}, oldest first: ${recent.map(({ status }) => status).join(' ')}` : 'never ran',
         last && `last run ${last.startedAt}, last success ${lastSuccess(store, key)?.startedAt ?? 'never'}`,

@@ -6,8 +6,8 @@ import { dotted, facts } from '../../../kit/pages/blocks.ts';
 import { badge, toneOf } from '../../../kit/pages/marks.ts';
 import { type Content, type Html, html } from '../../../kit/pages/markup.ts';
 import { fromNow, runLink, type View } from '../../../kit/pages/view.ts';
-import type { RunPage } from '../page.ts';
 import type { LoopMessage } from '../queries.ts';
+import type { RunPage } from '../run-page.ts';
 
 /** The state whose colour and shape each of these borrows. */
 const LOOKS_LIKE: Record<string, string> = {

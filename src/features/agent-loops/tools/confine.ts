@@ -3,8 +3,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { refusal } from '../../../base/errors.ts';
-import { isInside, realPath } from '../../../base/paths.ts';
-import { resolvePath, secretsPath, statePath, type Workspace } from '../../../config/workspace.ts';
+import { isInside, realPath, resolvePath } from '../../../base/paths.ts';
+import { secretsPath, statePath, type Workspace } from '../../../config/workspace.ts';
 import type { Loop } from '../definition.ts';
 
 const SECRET_FOLDER = /^\/(proc|sys|dev)(\/|$)|\/\.(ssh|gnupg|aws|kube|docker|password-store)(\/|$)/;

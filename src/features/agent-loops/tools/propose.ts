@@ -2,7 +2,7 @@
 
 import * as z from 'zod/mini';
 import { refusal } from '../../../base/errors.ts';
-import { resolvePath } from '../../../config/workspace.ts';
+import { resolvePath } from '../../../base/paths.ts';
 import { fileAction } from '../../../core/actions/file.ts';
 import { type Action, stateText, subjectOf } from '../../../core/actions/ledger.ts';
 import { readEntry, sameChange } from '../../../core/actions/proposal.ts';

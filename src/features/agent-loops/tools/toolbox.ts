@@ -1,8 +1,7 @@
 // The tools that a loop has, and running one on record.
 import type { ToolCall, ToolResult } from '../../../adapters/models/model.ts';
 import { messageOf, refusal } from '../../../base/errors.ts';
-import { oneLine } from '../../../base/text.ts';
-import { sha256 } from '../../../ledger/lines.ts';
+import { oneLine, sha256 } from '../../../base/text.ts';
 import type { Loop } from '../definition.ts';
 import { type Session, safeText, step, transcribe } from '../engine/session.ts';
 import { commandTool } from './commands.ts';

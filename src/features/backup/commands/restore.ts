@@ -1,11 +1,10 @@
 import { count, some } from '../../../base/format.ts';
 import type { Part } from '../../../base/markdown.ts';
-import { CONFIG_FILE } from '../../../config/workspace.ts';
+import { CONFIG_FILE, type Context } from '../../../config/workspace.ts';
 import { type CommonOptions, type Definition, withCommonFlags } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/output.ts';
-import { itemsOf } from '../../../kit/cli/parts.ts';
+import { itemsOf, listPart } from '../../../kit/cli/parts.ts';
 import { toTerminal } from '../../../kit/cli/terminal.ts';
-import { listPart } from '../../workspace-upkeep/command.ts';
 import { type Restored, type RestoreOptions, restore } from '../restore.ts';
 import { isLedger, MASKED_CONFIG } from '../scope.ts';
 
@@ -22,15 +21,15 @@ export const restoreCommand: Definition = (command, context) => {
     async (from: string) => {
       const options = command.optsWithGlobals<CommonOptions & RestoreOptions>();
       const result = await restore(context, { ...options, from });
-      present(options, result, () => toTerminal(report(result, options.dryRun), context.env));
+      present(options, result, () => toTerminal(report(context, result, options.dryRun), context.env));
     },
   );
 };
 
-function report(result: Restored, dryRun = false): Part[] {
+function report(context: Context, result: Restored, dryRun = false): Part[] {
   const { from, at, home, memory, memoryExpectedAt, written, displaced, keptIn, masked, cancelled } = result;
   const { withheld, damaged, passedOver, lostMemoryIn } = result;
-  const unsound = [...damaged, ...withheld.filter(isLedger)];
+  const unsound = [...damaged, ...withheld.filter((file) => isLedger(context, file))];
   const changes = written + displaced.length > 0;
   const lines = [
     `Checked the backup of ${at} from ${from}`,

@@ -3,9 +3,10 @@ import fs from 'node:fs';
 import { SECOND } from '../../../base/clock.ts';
 import { fault, usageError } from '../../../base/errors.ts';
 import { readRange, readText } from '../../../base/files.ts';
+import { resolvePath } from '../../../base/paths.ts';
 import { argvOf, callProgram } from '../../../base/processes/program.ts';
 import type { Command } from '../../../config/schema.ts';
-import { namedSecrets, resolvePath, type Workspace } from '../../../config/workspace.ts';
+import { namedSecrets, type Workspace } from '../../../config/workspace.ts';
 import { pauseOver } from '../../../core/workspace/kill-switch.ts';
 import type { DimensionConfig } from '../config.ts';
 

@@ -1,7 +1,6 @@
 // The operator's verbs for runs that wait or have ended: answer, followup, cancel and comment.
 import { Option } from 'commander';
 import { EXIT } from '../../../base/errors.ts';
-import { EXECUTIVE } from '../../../core/jobs/builtin-loops.ts';
 import { shortId } from '../../../core/runs/queries.ts';
 import type { Store } from '../../../core/workspace/store.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../../../kit/cli/command.ts';
@@ -9,6 +8,7 @@ import { present } from '../../../kit/cli/output.ts';
 import { cancelRun } from '../../agent-loops/cancel.ts';
 import { type AgentRun, type AgentSkip, runAgent } from '../../agent-loops/engine/engine.ts';
 import { namesARun } from '../../agent-loops/find.ts';
+import { EXECUTIVE } from '../../agent-loops/manifest.ts';
 import { addComment } from '../../agent-loops/messages.ts';
 import { presentRun, previewAgent } from '../agent-run.ts';
 import { executive } from '../cycle.ts';

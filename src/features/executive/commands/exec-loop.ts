@@ -1,5 +1,5 @@
-import { EXECUTIVE } from '../../../core/jobs/builtin-loops.ts';
 import { type Definition, open, withCommonFlags } from '../../../kit/cli/command.ts';
+import { EXECUTIVE } from '../../agent-loops/manifest.ts';
 import { type AgentOptions, startAgent } from '../agent-run.ts';
 
 export const execLoopCommand: Definition = (command, context) => {

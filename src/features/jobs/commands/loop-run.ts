@@ -1,16 +1,16 @@
 import { Option } from 'commander';
 import { usageError } from '../../../base/errors.ts';
 import { checkJobName } from '../../../base/job-name.ts';
+import { isAgent } from '../../../config/features.ts';
 import { declaredJob } from '../../../config/workspace.ts';
+import { gateJson } from '../../../core/jobs/gate.ts';
 import { previewGate } from '../../../core/runs/run.ts';
 import { needsRecord } from '../../../core/runs/unguarded.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../../../kit/cli/command.ts';
 import { present, printJson } from '../../../kit/cli/output.ts';
-import { isAgent } from '../../agent-loops/agent-loops.ts';
 import { loopFile } from '../../agent-loops/loops-folder.ts';
 import { commandFor, commandText, loopRun } from '../loop-run.ts';
 import { remarksOn } from '../run-remarks.ts';
-import { gateJson } from './schedule-gate.ts';
 
 type Options = CommonOptions & { force?: boolean; scheduled?: boolean; ifDue?: boolean; event?: string };
 

@@ -3,17 +3,13 @@ import { MINUTE, steadyMs } from '../../../base/clock.ts';
 import { EXIT } from '../../../base/errors.ts';
 import { checkJobName } from '../../../base/job-name.ts';
 import { declaredJob } from '../../../config/workspace.ts';
-import { askGate, claimLaunch, type GateAnswer } from '../../../core/jobs/gate.ts';
+import { askGate, claimLaunch, type GateAnswer, gateJson } from '../../../core/jobs/gate.ts';
 import { whySpendIsUnknown } from '../../../core/money/lost-record.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../../../kit/cli/command.ts';
 import { printJson } from '../../../kit/cli/output.ts';
 
 const LONGEST_WAIT_MS = 10 * MINUTE;
 const WAIT_POLL_MS = 50;
-
-export function gateJson({ job, limits, hold, spend, objection }: GateAnswer): object {
-  return { job, launch: !objection, ...objection, limits, billing: hold.billing, holdUsd: hold.heldUsd ?? null, spend };
-}
 
 export const scheduleGateCommand: Definition = (command, context) => {
   command

@@ -1,5 +1,5 @@
 // The brain that needs nothing installed: SQLite's full-text search, in state/brain.db.
-import { sha256 } from '../../../ledger/lines.ts';
+import { sha256 } from '../../../base/text.ts';
 import type { Database } from '../../../ledger/sqlite.ts';
 import type { Brain, BrainPage } from './brain.ts';
 import { examinePages } from './embedded-doctor.ts';

@@ -5,13 +5,13 @@ import { fault, refusal } from '../../../base/errors.ts';
 import { count } from '../../../base/format.ts';
 import { splitLines } from '../../../base/shared-file.ts';
 import { swap } from '../../../base/swap.ts';
+import { sha256 } from '../../../base/text.ts';
 import { folded } from '../../../core/actions/kinds/editable.ts';
 import type { Handler } from '../../../core/actions/kinds/handler.ts';
 import { canonical, type Kind } from '../../../core/actions/kinds/kind.ts';
 import type { Action, MemoryMerge, Passage, Removal } from '../../../core/actions/ledger.ts';
 import { actionsIn } from '../../../core/actions/queries.ts';
 import type { Store } from '../../../core/workspace/store.ts';
-import { sha256 } from '../../../ledger/lines.ts';
 import { mergeOf } from './merge-entry.ts';
 import { notesIn, readNoteFile } from './notes.ts';
 

@@ -38,7 +38,7 @@ export const verifyCommand: Definition = (command, context) => {
 async function checkWorkspace(context: Context, home: string, options: Options): Promise<boolean> {
   if (options.key || options.since)
     throw usageError('--key and --since are for a file: loopkeeper verify FILE --key KEY');
-  const verdict = await judgeWorkspace(home);
+  const verdict = await judgeWorkspace({ ...context, home });
   present(options, verdict, () => printable(workspaceRows(verdict).join('\n')));
   warnAbout(context, verdict);
   return verdict.ok;
@@ -48,6 +48,7 @@ async function checkFile(context: Context, home: string, file: string, options: 
   if (options.home && !fs.existsSync(home)) throw usageError(`There is no workspace at ${home}.`);
   const verdict = await judgeText(await readGivenFile(context, file), {
     home,
+    features: context.features,
     keys: await Promise.all((options.key ?? []).map((key) => publicKeyNamed(context, key))),
     since: options.since === undefined ? undefined : await checkpointInFile(context, options.since),
   });

@@ -1,6 +1,6 @@
 import { installBlock, removeBlock, showBlock } from '../../../adapters/schedulers/crontab/install.ts';
 import { fileTable, userTable } from '../../../adapters/schedulers/crontab/table.ts';
-import { resolvePath } from '../../../config/workspace.ts';
+import { resolvePath } from '../../../base/paths.ts';
 import { type Definition, withCommonFlags } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/output.ts';
 import { backupLine, jobList, openForScheduler, type SchedulerOptions, withSchedulerFlags } from './scheduler.ts';

@@ -8,7 +8,7 @@ import {
   writeUnits,
 } from '../../../adapters/schedulers/systemd/install.ts';
 import { count } from '../../../base/format.ts';
-import { resolvePath } from '../../../config/workspace.ts';
+import { resolvePath } from '../../../base/paths.ts';
 import { type Definition, withCommonFlags } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/output.ts';
 import { jobList, openForScheduler, type SchedulerOptions, withSchedulerFlags } from './scheduler.ts';

@@ -29,7 +29,7 @@ export const differs = ({ before, after }: CrontabEdit): boolean => before !== a
 export const draftConfig = (workspace: Workspace, changes: readonly ConfigChange[]): CrontabEdit & { config: Config } =>
   rewriteConfig({ ...workspace, dryRun: true }, (before, file) => {
     const after = editConfigText(before, changes, file);
-    return { after, config: parseConfig(after, file) };
+    return { after, config: parseConfig(after, file, workspace.features) };
   });
 
 /** The operator agreed to one particular change, so a config that was edited meanwhile is not merged with it. */

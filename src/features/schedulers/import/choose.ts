@@ -3,14 +3,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import { localDaemon } from '../../../adapters/schedulers/crontab/daemon.ts';
 import type { Origins } from '../../../adapters/schedulers/crontab/origins.ts';
-import { standsFor } from '../../../adapters/schedulers/crontab/rivals.ts';
+import { ownCall, standsFor } from '../../../adapters/schedulers/crontab/rivals.ts';
 import { withSecret } from '../../../adapters/schedulers/crontab/secret-variables.ts';
 import type { JobLine, Variables } from '../../../adapters/schedulers/crontab/syntax.ts';
 import { type Crossing, crossing } from '../../../adapters/schedulers/crontab/zones.ts';
+import { resolvePath } from '../../../base/paths.ts';
 import { parseEnv } from '../../../base/secrets/env-file.ts';
+import { isBuiltin } from '../../../config/features.ts';
 import type { JobConfig } from '../../../config/schema.ts';
-import { resolvePath, type Workspace } from '../../../config/workspace.ts';
-import { isBuiltin } from '../../../core/jobs/builtin-loops.ts';
+import type { Workspace } from '../../../config/workspace.ts';
 import { type Clocks, type Converted, convertLine, type Refused } from './convert.ts';
 import { distinctNames, type Named, scriptOf, withTime } from './distinct.ts';
 import { editedLines } from './editors.ts';
@@ -59,16 +60,13 @@ function addSecrets(envFile: string, secrets: Variables): string | Refused {
 }
 
 /** A line that a job stands for already keeps that job's name. The others are told from each other and from the jobs. */
-function withNames(
-  found: (Converted & { line: JobLine })[],
-  jobs: Record<string, JobConfig>,
-  situation: Situation,
-): Taken[] {
+function withNames(workspace: Workspace, found: (Converted & { line: JobLine })[], situation: Situation): Taken[] {
+  const { jobs = {} } = workspace.config;
   const { origins, marked, isInstalled } = situation;
   const claimed = new Set<string>();
   // A name is also a file's name, and macOS does not tell case apart.
   const used = new Set(Object.keys(jobs).map((job) => job.toLowerCase()));
-  const isFree = (name: string): boolean => !used.has(name) && !isBuiltin(name);
+  const isFree = (name: string): boolean => !used.has(name) && !isBuiltin(workspace, name);
   const matched = found.map((each) => {
     const isSame = ([job, settings]: [string, JobConfig]): boolean =>
       standsFor(job, settings, each.line, origins, isInstalled(each.line) ? marked : []) ||
@@ -109,7 +107,9 @@ export function chooseJobs(workspace: Workspace, lines: readonly JobLine[], situ
       refused.push({ line, why });
       return [];
     };
-    const job = convertLine(line, clocks, fitsInPlace ? undefined : situation.atBlock);
+    const job = ownCall(workspace, line)
+      ? { why: 'it already runs through loopkeeper' }
+      : convertLine(line, clocks, fitsInPlace ? undefined : situation.atBlock);
     if ('why' in job) return refuse(job);
     const why = edited.get(line);
     if (why) return refuse({ why });
@@ -120,5 +120,5 @@ export function chooseJobs(workspace: Workspace, lines: readonly JobLine[], situ
     envFile = longer;
     return [{ ...job, line }];
   });
-  return { taken: withNames(found, workspace.config.jobs ?? {}, situation), refused, envFile };
+  return { taken: withNames(workspace, found, situation), refused, envFile };
 }

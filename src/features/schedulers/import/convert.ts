@@ -2,7 +2,7 @@
 
 import type { Daemon } from '../../../adapters/schedulers/crontab/daemon.ts';
 import { variablesRead } from '../../../adapters/schedulers/crontab/dialect.ts';
-import { ownCall } from '../../../adapters/schedulers/crontab/rivals.ts';
+import { liftRedirects } from '../../../adapters/schedulers/crontab/redirects.ts';
 import { holdsSecret, sortVariables } from '../../../adapters/schedulers/crontab/secret-variables.ts';
 import {
   CRON_SHELL,
@@ -18,7 +18,6 @@ import type { Command, JobConfig } from '../../../config/schema.ts';
 import * as is from '../../../config/values.ts';
 import { extensionObjection } from './extensions.ts';
 import { nameFor } from './names.ts';
-import { liftRedirects } from './redirects.ts';
 import { timingObjection } from './timing.ts';
 
 export type Converted = {
@@ -75,7 +74,6 @@ function commandFor(text: string, input: string, shell: string): Command {
 }
 
 function objection(line: JobLine, inPlace: boolean): string | undefined {
-  if (ownCall(line)) return 'it already runs through loopkeeper';
   if (STRAY_BYTE.test([line.command, ...Object.values(line.above)].join()))
     return 'it, or a variable above it, is not UTF-8 text';
   if (/^root\s/.test(line.command)) return 'it names a user, as a system crontab does. Take "root" out';

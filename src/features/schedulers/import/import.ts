@@ -105,10 +105,15 @@ function commentOut(lines: MarkedLine[], taken: Taken[], site: Site, wrap?: (job
  * The source's lines, each with its number there. Where one is also installed, the installed line stands in for it:
  * that is what has been running, and what has to go.
  */
-function linesToTake(offered: MarkedLine[], installed: MarkedLine[], site: Site): Map<JobLine, number> {
+function linesToTake(
+  workspace: Workspace,
+  offered: MarkedLine[],
+  installed: MarkedLine[],
+  site: Site,
+): Map<JobLine, number> {
   const unmatched = new Set(operatorsJobs(installed));
   const wrappedBefore = markedJobs(offered, site);
-  const fresh = operatorsJobs(offered).filter((line) => !wrappedBefore.includes(ownCall(line)?.job ?? ''));
+  const fresh = operatorsJobs(offered).filter((line) => !wrappedBefore.includes(ownCall(workspace, line)?.job ?? ''));
   return new Map(
     fresh.map((line) => {
       const twin = [...unmatched].find(
@@ -132,7 +137,7 @@ export function planImport(workspace: Workspace, { source, table, inPlace }: Imp
   const offered = source === table ? lines : markedLines(source.read(), source.name);
   const marked = markedJobs(lines, site);
 
-  const numbers = linesToTake(offered, lines, site);
+  const numbers = linesToTake(workspace, offered, lines, site);
   const envBefore = readEnvFile(secretsPath(workspace));
   const longestName = (job: Converted): Converted => ({ ...job, name: job.name.padEnd(LONGEST_NAME + 3, '-') });
   const fitsInPlace = inPlace ? (job: Converted) => fitsCron(wrapped(longestName(job), site, tools)) : undefined;

@@ -11,8 +11,8 @@ import { siteOf } from '../../../adapters/schedulers/crontab/site.ts';
 import { crontabText } from '../../../adapters/schedulers/crontab/syntax.ts';
 import { backUpCrontab, replaceTable } from '../../../adapters/schedulers/crontab/table.ts';
 import type { ConfigChange } from '../../../config/edit/edit.ts';
+import { isBuiltin } from '../../../config/features.ts';
 import { CONFIG_FILE, declaredJob, type Workspace } from '../../../config/workspace.ts';
-import { isBuiltin } from '../../../core/jobs/builtin-loops.ts';
 import { type CrontabChange, differs, draftConfig, saveConfig } from './change.ts';
 import type { ImportRequest } from './import.ts';
 
@@ -62,7 +62,8 @@ export function planUndo(workspace: Workspace, request: ImportRequest): Undo {
   const edit = draftConfig(workspace, changes);
   const text = crontabText(rows.map(({ raw }) => raw));
   const plan = planBlock({ ...workspace, config: edit.config }, { name: table.name, text }, cronTools(workspace));
-  const stillWraps = markedJobs(rows, site).length > 0 || !plan.installation.jobs.every(isBuiltin);
+  const stillWraps =
+    markedJobs(rows, site).length > 0 || !plan.installation.jobs.every((job) => isBuiltin(workspace, job));
   const keepsBlock = plan.hadBlock && (stillWraps || !known.addedBlock);
   const after = keepsBlock ? plan.text : withoutBlock(workspace, rows);
   return {

@@ -4,15 +4,10 @@ import type { Command } from 'commander';
 import { installCommand } from '../../../adapters/schedulers/crontab/state.ts';
 import { EXIT, usageError } from '../../../base/errors.ts';
 import { count } from '../../../base/format.ts';
+import { resolvePath } from '../../../base/paths.ts';
 import { printable } from '../../../base/text.ts';
 import { block, inlineYaml } from '../../../config/edit/yaml-text.ts';
-import {
-  type Context,
-  findHome,
-  openWorkspace,
-  openWorkspaceRegardless,
-  resolvePath,
-} from '../../../config/workspace.ts';
+import { type Context, findHome, openWorkspace, openWorkspaceRegardless } from '../../../config/workspace.ts';
 import type { OverrideRow } from '../../../core/actions/queries.ts';
 import { type CommonOptions, type Definition, withCommonFlags } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/output.ts';

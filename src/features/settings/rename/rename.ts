@@ -5,23 +5,22 @@ import { checkJobName } from '../../../base/job-name.ts';
 import { bootId } from '../../../base/processes/processes.ts';
 import { didYouMean } from '../../../base/suggest.ts';
 import { rewriteConfig } from '../../../config/edit/edit.ts';
+import { isBuiltin, matchedJob } from '../../../config/features.ts';
 import { parseConfig } from '../../../config/parse.ts';
 import { refreshConfig, requireGoodConfig } from '../../../config/workspace.ts';
 import { actionsIn } from '../../../core/actions/queries.ts';
 import { requireOperator } from '../../../core/actions/require-operator.ts';
 import { openAlertBook } from '../../../core/alerts/book.ts';
 import { openCalls } from '../../../core/calls/queries.ts';
-import { isBuiltin } from '../../../core/jobs/builtin-loops.ts';
-import { ledgersKnowing } from '../../../core/jobs/rename-queries.ts';
-import { formerNames } from '../../../core/jobs/renames.ts';
+import { formerNames, type JobRenamed } from '../../../core/jobs/renames.ts';
 import { holderOf, type JobLock, lockFile, tryLock } from '../../../core/runs/job-lock.ts';
 import { runLedger } from '../../../core/runs/ledger.ts';
 import { reapOrphans } from '../../../core/runs/orphans.ts';
 import { treeOf } from '../../../core/runs/process-tree.ts';
 import { openRuns, totalsByJob } from '../../../core/runs/queries.ts';
 import type { Store } from '../../../core/workspace/store.ts';
-import { loopFile, loopNames } from '../../agent-loops/loops-folder.ts';
-import { spawnJob } from '../../spawn/job.ts';
+import type { Ledger } from '../../../ledger/tables.ts';
+import { loadedLoops, loopFile, loopNames } from '../../agent-loops/loops-folder.ts';
 import { jobsIn, type Names, renameInConfig } from './config.ts';
 import { moveFiles } from './files.ts';
 import { planSchedulers } from './schedulers.ts';
@@ -32,7 +31,7 @@ export type Renamed = Names & { changed: boolean; runs: number; places: string[]
 /** With only the new name declared, the config was edited first, and the rest has to follow. */
 function checkNames(store: Store, { from, to }: Names, declared: readonly string[], isScheduled: boolean): void {
   if (from === to) throw usageError(`${from} has that name already.`);
-  const ours = [from, to].find((job) => isBuiltin(job) || spawnJob(store.config, job));
+  const ours = [from, to].find((job) => isBuiltin(store, job) || matchedJob(store, job));
   if (ours) throw usageError(`${ours} is one of loopkeeper's own jobs, and that name is fixed.`);
   const hasHistory = (job: string): boolean => ledgersKnowing(store, job).length > 0;
   const isBegun = formerNames(store, to).includes(from);
@@ -41,7 +40,7 @@ function checkNames(store: Store, { from, to }: Names, declared: readonly string
   // A name is also a file's name, and macOS does not tell case apart.
   const rival = declared.find((job) => job !== from && job.toLowerCase() === to.toLowerCase());
   // An attempt that was cut short may have moved a loop's file, and not yet its settings.
-  const isMovedLoop = isBegun && Object.hasOwn(store.loops, to) && !Object.hasOwn(store.loops, from);
+  const isMovedLoop = isBegun && loadedLoops(store).includes(to) && !loadedLoops(store).includes(from);
   if (rival && (rival !== to || (declared.includes(from) && !isMovedLoop)))
     throw usageError(`There is a job named ${rival} already.`);
   if (!rival && !isBegun && hasHistory(to))
@@ -92,23 +91,18 @@ export async function renameJob(store: Store, names: Names, crontabFile?: string
   const [from, to] = [checkJobName(names.from), checkJobName(names.to)];
   requireOperator(store);
   reapOrphans(store);
-  const isLoop = Object.hasOwn(store.loops, from);
+  const isLoop = loadedLoops(store).includes(from);
   const draft = rewriteConfig({ ...store, dryRun: true }, (before) => ({ after: before }));
   const schedulers = planSchedulers(store, names, crontabFile);
-  checkNames(
-    store,
-    names,
-    [...jobsIn(draft.before, draft.file), ...Object.keys(store.loops)],
-    schedulers.places.length > 0,
-  );
+  checkNames(store, names, [...jobsIn(draft.before, draft.file), ...loadedLoops(store)], schedulers.places.length > 0);
   if (isLoop && to === 'README')
     throw usageError('loops/README.md would not be taken for a loop. Choose another name.');
-  if (loopNames(store.home).includes(to) && !Object.hasOwn(store.loops, to) && isLoop)
+  if (loopNames(store.home).includes(to) && !loadedLoops(store).includes(to) && isLoop)
     throw usageError(`${loopFile(store.home, to)} exists already.`);
   const config = renameInConfig(draft.before, draft.file, names);
   // A config may name a loop only once its file is there, so then it is the present one that has to be sound.
   if (isLoop) requireGoodConfig(store);
-  else parseConfig(config, draft.file);
+  else parseConfig(config, draft.file, store.features);
 
   const places = [
     ...(isLoop ? [loopFile(store.home, to)] : []),
@@ -134,4 +128,9 @@ export async function renameJob(store: Store, names: Names, crontabFile?: string
     lock.release();
   }
   return result;
+}
+
+function ledgersKnowing(store: Store, job: string): Ledger<JobRenamed>[] {
+  const has = (rows: string): boolean => store.get(`SELECT 1 FROM ${rows} LIMIT 1`, job) !== undefined;
+  return store.features.ledgers.filter(({ jobRows }) => jobRows?.some(has));
 }

@@ -31,11 +31,11 @@ export function planSchedulers(workspace: Workspace, names: Names, file: string 
   async function carryOut(): Promise<void> {
     for (const { table, before, after } of edits) replaceTable(workspace, table, before, after);
     if (units && hasUnits) {
-      const { config, loops } = workspace;
+      const { config, agents } = workspace;
       const renamed = {
         ...workspace,
         config: { ...config, jobs: withKey(config.jobs ?? {}, names) },
-        loops: withKey(loops, names),
+        agents: withKey(agents, names),
       };
       await installUnits(renamed, planUnits(renamed, toolsInPlace(workspace, units)));
       // To the installer it was a new job, which would owe none of the runs that it has missed.

@@ -1,10 +1,11 @@
 // Which jobs speak of a skill: in their command, in a file that it names, or in a host job's message.
 import fs from 'node:fs';
 import type { JobPrompt } from '../../../adapters/hosts/openclaw/prompts.ts';
+import { resolvePath } from '../../../base/paths.ts';
 import type { Env } from '../../../base/secrets/env-file.ts';
 import { tokenize, unquote } from '../../../base/shell.ts';
 import type { Command } from '../../../config/schema.ts';
-import { resolvePath, type Workspace } from '../../../config/workspace.ts';
+import type { Workspace } from '../../../config/workspace.ts';
 
 type JobText = JobPrompt & { where: string };
 export type Mention = Omit<JobText, 'text'>;

@@ -1,9 +1,9 @@
 import { type Part, toMarkdown } from '../../../base/markdown.ts';
+import { sha256 } from '../../../base/text.ts';
 import type { Skip } from '../../../core/jobs/gate-rules.ts';
 import { addToDailyMemory, dailyMemoryTags } from '../../../core/workspace/daily-memory.ts';
 import type { Store } from '../../../core/workspace/store.ts';
 import { asRun, type Work } from '../../../kit/loop.ts';
-import { sha256 } from '../../../ledger/lines.ts';
 import { faultsOf, readCatalog } from '../catalog.ts';
 import type { SkillWarning } from '../skill.ts';
 import { answersTo, diffCatalog } from './diff.ts';

@@ -5,6 +5,7 @@ import { systemZone } from '../../../../src/adapters/schedulers/crontab/daemon.t
 import { installedSchedule, jobPath, schedulerState } from '../../../../src/adapters/schedulers/crontab/state.ts';
 import { openWorkspace } from '../../../../src/config/workspace.ts';
 import { cronbox } from '../../../support/cron.ts';
+import { features } from '../../../support/features.ts';
 
 const NOTIFY = 'notify: { command: cat }\n';
 const DIGEST = `${NOTIFY}jobs:\n  digest: { schedule: "0 7 * * *", command: agent < prompts/digest.md }\n`;
@@ -215,6 +216,7 @@ test("the scheduler's state follows the crontab and the config, and not the call
       cwd: box.home,
       now: Date.now,
       warn() {},
+      features,
     });
   const state = async () => schedulerState(await open());
   expect(await state()).toBe('never-installed');

@@ -15,6 +15,7 @@ import { isJobName } from '../../../../src/base/job-name.ts';
 import { parseSchedule, slotsBetween } from '../../../../src/base/schedule.ts';
 import { nameFor } from '../../../../src/features/schedulers/import/names.ts';
 import { splitAsCron } from '../../../support/cron.ts';
+import { features } from '../../../support/features.ts';
 
 const seed = 20260302;
 const NOW = Date.parse('2026-01-15T00:00Z');
@@ -134,7 +135,11 @@ test('names of days and months, and steps, are spelt out', () => {
 // To write it again: npx vitest run --update test/adapters/crontab/rules.test.ts
 test('crontab.example is current', async () => {
   const block = renderCrontabBlock(
-    scheduledJobs({ config: { jobs: { digest: { schedule: '0 7 * * *', command: 'claude -p' } } }, loops: {} }),
+    scheduledJobs({
+      config: { jobs: { digest: { schedule: '0 7 * * *', command: 'claude -p' } } },
+      agents: {},
+      features,
+    }),
     {
       site: siteOf({ home: '/home/me/.loopkeeper' }),
       tools: {

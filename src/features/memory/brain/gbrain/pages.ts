@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { inertJson } from '../../../../base/markdown.ts';
-import { sha256 } from '../../../../ledger/lines.ts';
+import { sha256 } from '../../../../base/text.ts';
 import type { BrainPage } from '../brain.ts';
 
 /** Keeps our pages apart, so that none of the operator's is ever replaced or deleted. */

@@ -1,4 +1,0 @@
-// Not a command: a wrapper starts this when its job first calls the meter.
-import { runMeter } from '../../core/meter/process.ts';
-
-runMeter();

@@ -1,4 +1,0 @@
-import { proposalApplyCommand } from '../../features/proposal-apply/commands/proposal-apply.ts';
-import { runProgram } from '../../kit/cli/command.ts';
-
-void runProgram(proposalApplyCommand);

@@ -1,0 +1,86 @@
+// Every feature. The order is that of the help within a heading, of the loops in a crontab, and of the chores.
+
+import { groupBy } from '../base/lists.ts';
+import type { Features } from '../config/features.ts';
+import { actionLedger } from '../core/actions/ledger.ts';
+import { ALERTS } from '../core/alerts/events.ts';
+import { runLedger } from '../core/runs/ledger.ts';
+import { agentLoops } from '../features/agent-loops/manifest.ts';
+import { alerts } from '../features/alerts/manifest.ts';
+import { backup } from '../features/backup/manifest.ts';
+import { budgetAudit } from '../features/budget-audit/manifest.ts';
+import { dashboard } from '../features/dashboard/manifest.ts';
+import { dreamDigest } from '../features/dream-digest/manifest.ts';
+import { equilibrium } from '../features/equilibrium/manifest.ts';
+import { executive } from '../features/executive/manifest.ts';
+import { experiments } from '../features/experiments/manifest.ts';
+import { freshnessWatchdog } from '../features/freshness-watchdog/manifest.ts';
+import { goal } from '../features/goal/manifest.ts';
+import { jobs } from '../features/jobs/manifest.ts';
+import { memory } from '../features/memory/manifest.ts';
+import { proofs } from '../features/proofs/manifest.ts';
+import { proposalApply } from '../features/proposal-apply/manifest.ts';
+import { schedulers } from '../features/schedulers/manifest.ts';
+import { selfImprove } from '../features/self-improve/manifest.ts';
+import { settings } from '../features/settings/manifest.ts';
+import { skills } from '../features/skills/manifest.ts';
+import { spawn } from '../features/spawn/manifest.ts';
+import { stale } from '../features/stale/manifest.ts';
+import { tasks } from '../features/tasks/manifest.ts';
+import { triage } from '../features/triage/manifest.ts';
+import { trust } from '../features/trust/manifest.ts';
+import { weeklyReview } from '../features/weekly-review/manifest.ts';
+import { workspaceUpkeep } from '../features/workspace-upkeep/manifest.ts';
+import type { Feature } from '../kit/feature.ts';
+import { joinLedgers } from '../ledger/tables.ts';
+import { shells } from './manifest.ts';
+
+const manifests: Feature[] = [
+  settings,
+  jobs,
+  schedulers,
+  selfImprove,
+  budgetAudit,
+  memory,
+  workspaceUpkeep,
+  proposalApply,
+  skills,
+  dreamDigest,
+  triage,
+  agentLoops,
+  tasks,
+  spawn,
+  experiments,
+  executive,
+  freshnessWatchdog,
+  trust,
+  equilibrium,
+  alerts,
+  stale,
+  goal,
+  weeklyReview,
+  proofs,
+  backup,
+  dashboard,
+  shells,
+];
+
+const all = <Key extends keyof Feature>(key: Key): NonNullable<Feature[Key]>[] =>
+  manifests.map((manifest) => manifest[key]).filter((each) => each !== undefined);
+
+const declared = [runLedger, actionLedger, ALERTS, ...all('ledgers').flat()];
+const indexed = groupBy(
+  declared.filter((ledger) => typeof ledger !== 'string'),
+  ({ file }) => file,
+);
+
+export const FEATURES: Features = {
+  manifests,
+  loops: Object.assign({}, ...all('loops')),
+  jobs: all('jobs'),
+  secrets: all('secrets'),
+  ledgers: [...indexed.values()].map((parts) => parts.reduce(joinLedgers)),
+  ledgerFiles: [...indexed.keys(), ...declared.filter((ledger) => typeof ledger === 'string')],
+  alertSources: all('alertSources'),
+  alertTempo: all('alertTempo'),
+};

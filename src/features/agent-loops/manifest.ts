@@ -1,0 +1,31 @@
+// Jobs that a model with tools runs, each from a Markdown file in loops/.
+import type { JobConfig } from '../../config/schema.ts';
+import type { Feature } from '../../kit/feature.ts';
+import { loopLedger } from './ledger.ts';
+import { loopNames, mayHaveLoops } from './loops-folder.ts';
+
+/** The loop that a command is about when it names none. */
+export const EXECUTIVE = 'exec-loop';
+
+export const LOOP_DEFAULTS: JobConfig = { timeoutSeconds: 900, maxOutputTokens: 8192 };
+
+export const agentLoops: Feature = {
+  uses: ['skills'],
+  commands: {
+    agents: {
+      loops: async () => (await import('./commands/loops.ts')).loopsCommand,
+      directives: async () => (await import('./commands/directives.ts')).directivesCommand,
+      stats: async () => (await import('./commands/stats.ts')).statsCommand,
+    },
+  },
+  ledgers: [loopLedger],
+  jobs: {
+    names: loopNames,
+    load: async (workspace, remember) =>
+      mayHaveLoops(workspace.home) ? (await import('./jobs.ts')).loopJobs(workspace, remember) : undefined,
+  },
+  routes: [
+    async () => (await import('./loop-routes.ts')).LOOP_ROUTES,
+    async () => (await import('./message-routes.ts')).MESSAGE_ROUTES,
+  ],
+};

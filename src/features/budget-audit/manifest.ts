@@ -1,0 +1,11 @@
+// What was spent, and which limits the history supports.
+import type { Feature } from '../../kit/feature.ts';
+
+export const budgetAudit: Feature = {
+  commands: {
+    daily: { spend: async () => (await import('./commands/spend.ts')).spendCommand },
+    loops: { 'budget-audit': async () => (await import('./commands/budget-audit.ts')).budgetAuditCommand },
+  },
+  loops: { 'budget-audit': { schedule: '0 4 * * 1' } },
+  routes: [async () => (await import('./routes.ts')).SPEND_ROUTES],
+};

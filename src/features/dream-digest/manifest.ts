@@ -1,0 +1,10 @@
+// Each night, takes the day into the brain and writes a digest.
+import type { Feature } from '../../kit/feature.ts';
+
+export const dreamDigest: Feature = {
+  uses: ['memory'],
+  commands: {
+    loops: { 'dream-digest': async () => (await import('./command.ts')).dreamDigestCommand },
+  },
+  loops: { 'dream-digest': { schedule: '30 3 * * *', oncePerDay: true } },
+};

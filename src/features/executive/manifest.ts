@@ -1,0 +1,51 @@
+// The agent loop that looks over the whole workspace, and chooses its own work.
+import type { JobConfig } from '../../config/schema.ts';
+import type { Skip } from '../../core/jobs/gate-rules.ts';
+import type { Feature } from '../../kit/feature.ts';
+import { EXECUTIVE, LOOP_DEFAULTS } from '../agent-loops/manifest.ts';
+
+const DAILY_USD = 2;
+
+const DEFAULTS: JobConfig = {
+  ...LOOP_DEFAULTS,
+  enabled: false,
+  hours: { from: 5 * 60, to: 22 * 60 },
+  intervalMinutes: 90,
+  maxDailyRuns: 20,
+  timeoutSeconds: 2100,
+};
+
+const OFF: Skip = {
+  skip: 'disabled',
+  reason: `it is off until you turn it on: loopkeeper config set jobs.${EXECUTIVE}.enabled true`,
+};
+
+export const executive: Feature = {
+  uses: ['agent-loops', 'equilibrium', 'settings'],
+  commands: {
+    daily: { cancel: async () => (await import('./commands/cycles.ts')).cancelCommand },
+    agents: {
+      answer: async () => (await import('./commands/cycles.ts')).answerCommand,
+      followup: async () => (await import('./commands/cycles.ts')).followupCommand,
+      comment: async () => (await import('./commands/cycles.ts')).commentCommand,
+    },
+    loops: { 'exec-loop': async () => (await import('./commands/exec-loop.ts')).execLoopCommand },
+  },
+  loops: { [EXECUTIVE]: { schedule: '*/15 * * * *', callsModel: true, printsReport: true, defaults: DEFAULTS } },
+  jobs: {
+    async load({ config }) {
+      const own = config.jobs?.[EXECUTIVE];
+      // A job of the operator's own that has this name stays theirs.
+      if (own?.command) return undefined;
+      const conditions = own && (await import('./start-conditions.ts')).startConditions;
+      const dailyUsd = config.executive?.dailyUsd ?? DAILY_USD;
+      return {
+        jobs: {},
+        agents: { [EXECUTIVE]: { dailyUsd, ...conditions, ...(own?.enabled ? {} : { closed: () => OFF }) } },
+      };
+    },
+  },
+  alertSources: async () => (await import('./alerts.ts')).waitingCycles,
+  routes: [async () => (await import('./routes.ts')).EXECUTIVE_ROUTES],
+  pages: async () => (await import('./page.ts')).EXECUTIVE_PAGES,
+};

@@ -1,0 +1,15 @@
+// Trying one change at a time against a metric.
+
+import type { Feature } from '../../kit/feature.ts';
+import { experimentLedger } from './ledger.ts';
+
+export const experiments: Feature = {
+  uses: ['memory', 'triage'],
+  commands: {
+    work: { experiment: async () => (await import('./commands/experiment.ts')).experimentCommand },
+    loops: { 'experiment-cycle': async () => (await import('./commands/experiment-cycle.ts')).experimentCycleCommand },
+  },
+  loops: { 'experiment-cycle': { schedule: '0 2 * * *', callsModel: true, oncePerDay: true } },
+  ledgers: [experimentLedger],
+  secrets: ({ experiments }) => Object.values(experiments?.metrics ?? {}).map(({ secrets }) => ({ secrets })),
+};

@@ -1,0 +1,11 @@
+// Looks at every job's health, and alerts.
+import type { Feature } from '../../kit/feature.ts';
+
+export const WATCHDOG = 'freshness-watchdog';
+
+export const freshnessWatchdog: Feature = {
+  commands: {
+    loops: { 'freshness-watchdog': async () => (await import('./command.ts')).freshnessWatchdogCommand },
+  },
+  loops: { [WATCHDOG]: { schedule: '*/15 * * * *', isWatchdog: true } },
+};

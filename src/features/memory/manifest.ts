@@ -1,0 +1,12 @@
+// The notes in memory, their merging, and the brain that searches them.
+import type { Feature } from '../../kit/feature.ts';
+
+export const memory: Feature = {
+  commands: {
+    memory: { recall: async () => (await import('./commands/recall.ts')).recallCommand },
+    loops: { 'memory-curator': async () => (await import('./commands/memory-curator.ts')).memoryCuratorCommand },
+  },
+  loops: { 'memory-curator': { schedule: '0 4 * * 6', oncePerDay: true } },
+  secrets: ({ brain }) => [{ secrets: brain?.gbrain?.secrets }],
+  tools: async () => (await import('./tools.ts')).MEMORY_TOOLS,
+};

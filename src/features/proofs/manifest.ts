@@ -1,0 +1,20 @@
+// Checking, sealing, proving and archiving the ledgers.
+import type { Feature } from '../../kit/feature.ts';
+
+export const CHECKPOINTS = 'checkpoints.jsonl';
+
+export const REPAIRS = 'repairs.jsonl';
+
+export const proofs: Feature = {
+  commands: {
+    record: {
+      verify: async () => (await import('./commands/verify.ts')).verifyCommand,
+      seal: async () => (await import('./commands/seal.ts')).sealCommand,
+      prove: async () => (await import('./commands/prove.ts')).proveCommand,
+    },
+  },
+  ledgers: [CHECKPOINTS, REPAIRS],
+  chores: {
+    seal: [async () => (await import('./chore.ts')).sealDaily, async () => (await import('./chore.ts')).archiveLedgers],
+  },
+};

@@ -1,0 +1,23 @@
+// Deciding on proposed changes, by the policy or by hand, and saying why.
+import type { Feature } from '../../kit/feature.ts';
+
+export const proposalApply: Feature = {
+  uses: ['trust'],
+  commands: {
+    changes: {
+      proposals: async () => (await import('./commands/proposals.ts')).proposalsCommand,
+      review: async () => (await import('./commands/review.ts')).reviewCommand,
+      approve: async () => (await import('./commands/decide.ts')).approveCommand,
+      deny: async () => (await import('./commands/decide.ts')).denyCommand,
+      undo: async () => (await import('./commands/decide.ts')).undoCommand,
+      why: async () => (await import('./commands/why.ts')).whyCommand,
+      'action-gate': async () => (await import('./commands/action-gate.ts')).actionGateCommand,
+    },
+    loops: { 'proposal-apply': async () => (await import('./commands/proposal-apply.ts')).proposalApplyCommand },
+  },
+  loops: { 'proposal-apply': { schedule: '30 4 * * *' } },
+  secrets: ({ policy = {} }) =>
+    [policy.note, policy.automation, policy.calendar_event].map((rules) => ({ secrets: rules?.handler?.secrets })),
+  routes: [async () => (await import('./routes.ts')).ACTION_ROUTES],
+  tools: async () => [(await import('./propose.ts')).propose],
+};

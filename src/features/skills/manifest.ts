@@ -1,0 +1,11 @@
+// The catalogue of skills, and the changes to it.
+import type { Feature } from '../../kit/feature.ts';
+
+export const skills: Feature = {
+  commands: {
+    memory: { skills: async () => (await import('./commands/skills.ts')).skillsCommand },
+    loops: { 'skill-watch': async () => (await import('./commands/skill-watch.ts')).skillWatchCommand },
+  },
+  loops: { 'skill-watch': { schedule: '0 9 * * *', oncePerDay: true } },
+  tools: async () => (await import('./tools.ts')).SKILL_TOOLS,
+};

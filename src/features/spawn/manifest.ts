@@ -1,0 +1,22 @@
+// Sub-agents, each started in the background for one task.
+
+import type { Feature } from '../../kit/feature.ts';
+import { spawnJob } from './job.ts';
+import { spawnLedger } from './ledger.ts';
+
+export const spawn: Feature = {
+  uses: ['agent-loops'],
+  commands: {
+    work: { spawn: async () => (await import('./command.ts')).spawnCommand },
+  },
+  ledgers: [spawnLedger],
+  jobs: { match: spawnJob },
+  secrets: ({ spawn }) => Object.values(spawn?.kinds ?? {}),
+  chores: {
+    update: [
+      async () => (await import('./chore.ts')).closeLostHelpers,
+      async () => (await import('./chore.ts')).pruneHelperBranches,
+    ],
+    prune: [async () => (await import('./prune.ts')).pruneFolders],
+  },
+};

@@ -1,0 +1,9 @@
+// Finds the lines of an agent's instructions that are no longer true.
+import type { Feature } from '../../kit/feature.ts';
+
+export const stale: Feature = {
+  commands: {
+    memory: { stale: async () => (await import('./command.ts')).staleCommand },
+  },
+  chores: { update: [async () => (await import('./chore.ts')).findStaleLines] },
+};

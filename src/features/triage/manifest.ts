@@ -1,0 +1,11 @@
+// Ranks a repository's issues each day.
+import type { Feature } from '../../kit/feature.ts';
+
+export const triage: Feature = {
+  uses: ['spawn'],
+  commands: {
+    loops: { 'issue-triage': async () => (await import('./command.ts')).issueTriageCommand },
+  },
+  loops: { 'issue-triage': { schedule: '0 10 * * *', callsModel: true, oncePerDay: true } },
+  secrets: ({ github }) => [{ secrets: github?.secret ? [github.secret] : [] }],
+};

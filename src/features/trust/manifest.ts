@@ -1,0 +1,12 @@
+// Scores that let more or fewer changes go ahead by themselves.
+
+import type { Feature } from '../../kit/feature.ts';
+import { trustLedger } from './ledger.ts';
+
+export const trust: Feature = {
+  commands: {
+    changes: { trust: async () => (await import('./command.ts')).trustCommand },
+  },
+  ledgers: [trustLedger],
+  chores: { update: [async () => (await import('./chore.ts')).updateTrust] },
+};

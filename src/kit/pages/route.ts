@@ -1,0 +1,38 @@
+// A page's address, and what draws it. A page only reads; its buttons call the API.
+import type { Context } from 'hono';
+import { oneLine } from '../../base/text.ts';
+import type { Store } from '../../core/workspace/store.ts';
+import type { ServerEnv } from '../api/env.ts';
+import { type Failure, HttpProblem } from '../api/failure.ts';
+import { type Page, servedDocument } from './layout.ts';
+import { type View, viewOf } from './view.ts';
+
+export type Draw = (store: Store, view: View, c: Context) => Page | Promise<Page>;
+
+export function pageNumber(c: Context): number {
+  const given = c.req.query('page') ?? '1';
+  if (/^[1-9]\d{0,5}$/.test(given)) return Number(given);
+  throw new HttpProblem(400, `page must be a whole number from 1 to 999999, not "${oneLine(given, 40)}".`);
+}
+
+export function choice<T extends string | number>(c: Context, name: string, values: readonly T[], usual: T): T {
+  const given = c.req.query(name) ?? String(usual);
+  const value = values.find((each) => String(each) === given);
+  if (value !== undefined) return value;
+  throw new HttpProblem(400, `${name} must be one of ${values.join(', ')}, not "${oneLine(given, 40)}".`);
+}
+
+/** As bytes, which a Response takes in far sooner than a long string. */
+export const send = (c: Context, page: Page, status: Failure['status'] | 200 = 200): Response =>
+  c.body(Buffer.from(servedDocument(page).toString()), status, { 'Content-Type': 'text/html; charset=utf-8' });
+
+export async function show(c: Context<ServerEnv>, draw: Draw): Promise<Response> {
+  const store = await c.var.read();
+  return send(c, await draw(store, viewOf(store, 'server'), c));
+}
+
+export const nameIn = (c: Context): string => c.req.param('name') ?? '';
+
+export type PageRoute = { path: string; answer(c: Context<ServerEnv>): Promise<Response> };
+
+export const page = (path: string, draw: Draw): PageRoute => ({ path, answer: (c) => show(c, draw) });
