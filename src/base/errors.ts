@@ -20,6 +20,9 @@ export const usageError = (message: string): Problem => new Problem(message, EXI
 /** The disk, a host or a model failed. */
 export const fault = (message: string): Problem => new Problem(message, EXIT.fault);
 
+/** A value, or the words for why there is none. `problem !== undefined` tells which, also after destructuring. */
+export type Result<T> = { value: T; problem?: undefined } | { value?: undefined; problem: string };
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
