@@ -1,3 +1,4 @@
+// How a job is named: ours by a plain name, and one on a host by that host and its id there.
 import { usageError } from './errors.ts';
 import { oneLine } from './text.ts';
 
@@ -13,4 +14,18 @@ export function isJobName(name: string): boolean {
 export function checkJobName(name: string): string {
   if (!isJobName(name)) throw usageError(`"${oneLine(name, 100)}" cannot name a job. Use ${JOB_NAME_RULE}.`);
   return name;
+}
+
+/** A job on a host. Its name may be shared or changed, so its id is what counts. */
+export type HostRef = { host: string; jobId: string };
+
+export type JobRef = { job: string } & Partial<HostRef>;
+
+/** What identifies a job in the index. Our own names cannot hold a colon. */
+export const jobKey = ({ job, host, jobId }: JobRef): string => (host ? `${host}:${jobId}` : job);
+
+/** The host and id in a key that `jobKey` made. One of our own jobs has none. */
+export function hostRefOf(key: string): HostRef | undefined {
+  const colon = key.indexOf(':');
+  return colon < 0 ? undefined : { host: key.slice(0, colon), jobId: key.slice(colon + 1) };
 }

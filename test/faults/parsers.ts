@@ -2,7 +2,8 @@
 
 import { criteriaOf } from '../../src/adapters/github/criteria.ts';
 import { readIssue, readRef } from '../../src/adapters/github/records.ts';
-import { readJob, readRun } from '../../src/adapters/hosts/openclaw/records.ts';
+import { readJob } from '../../src/adapters/hosts/openclaw/jobs.ts';
+import { readRun } from '../../src/adapters/hosts/openclaw/runs.ts';
 import { answerIn } from '../../src/adapters/models/model.ts';
 import { readFields } from '../../src/adapters/schedulers/crontab/fields.ts';
 import { markedLines } from '../../src/adapters/schedulers/crontab/marks.ts';

@@ -1,4 +1,6 @@
-import type { HostRef, RunFinished } from '../../core/runs/ledger.ts';
+import type { HostRef } from '../../base/job-name.ts';
+import type { Config } from '../../config/schema.ts';
+import type { Usage } from '../prices/cost.ts';
 
 /** A job that an `event` starts is never due. */
 export type HostSchedule =
@@ -48,12 +50,39 @@ export type HostJob = HostRef & {
   skips?: HostSkip[];
 };
 
+/** A run that has ended, as the ledger takes it. */
+export type HostRun = HostRef & {
+  type: 'run.finished';
+  job: string;
+  run: string;
+  status: 'ok' | 'error' | 'timeout';
+  startedAt: string;
+  durationMs: number;
+  error?: string;
+  usage?: Usage;
+};
+
+/** What is known of a host without asking it, so also of one that is no longer configured. */
+export type HostKind = {
+  /** Its key under `hosts` in the config, and the `host` of its jobs in the ledgers. */
+  name: keyof NonNullable<Config['hosts']>;
+  label: string;
+  /** It delays a failing job's next run by up to this much. */
+  backoffMs: number;
+  /** What must be running for its command to answer. */
+  server: string;
+  /** What caps its replies, since one job has no cap of its own. */
+  tokenCap: string;
+  /** For an operator who has to set a job's limit by hand. */
+  timeoutCommand(jobId: string, seconds: number | null): string;
+};
+
 /** Another scheduler, whose jobs we watch and tune but do not run. A call that fails throws a fault. */
 export type Host = {
   name: string;
   jobs(): Promise<HostJob[]>;
   /** Finished runs in any order: at least all that ended after `since`. */
-  runs(since: number): Promise<RunFinished[]>;
+  runs(since: number): Promise<HostRun[]>;
   /** What the last calls of those two found and did not give: skips, and why rows could not be taken for jobs. */
   leftOut: { skips: HostSkip[]; jobs: string[] };
   /** Sets a job's limit and gives the job as the host now has it. A host that is only read has none. */

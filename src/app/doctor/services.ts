@@ -2,6 +2,7 @@
 
 import { resolveUrl } from '../../adapters/endpoint.ts';
 import { configuredHost } from '../../adapters/hosts/hosts.ts';
+import { configuredKind } from '../../adapters/hosts/kinds.ts';
 import { SECOND } from '../../base/clock.ts';
 import { messageOf } from '../../base/errors.ts';
 import { count } from '../../base/format.ts';
@@ -61,23 +62,24 @@ export function checkHeartbeat({ config }: Workspace): DoctorFinding[] {
 }
 
 export async function checkHost(workspace: Workspace): Promise<DoctorFinding[]> {
-  const { command } = workspace.config.hosts?.openclaw ?? {};
-  const unstartable = under('hosts.openclaw.command', loopCommandTroubles(workspace, command));
+  const kind = configuredKind(workspace.config);
+  if (!kind) return [ok('None is set.')];
+  const { name, label, server } = kind;
+  const command = workspace.config.hosts?.[name]?.command;
+  const unstartable = under(`hosts.${name}.command`, loopCommandTroubles(workspace, command));
   if (unstartable.some(({ status }) => status === 'problem')) return unstartable;
 
   const remarks: SetupProblem[] = [];
-  const warn = (message: string): void => void remarks.push(warning(message, 'Correct that job in OpenClaw.'));
+  const warn = (message: string): void => void remarks.push(warning(message, `Correct that job in ${label}.`));
   const env = { ...workspace.env, PATH: placeOf(workspace, WATCHDOG).path };
   const patience = AbortSignal.timeout(HOST_PATIENCE_MS);
   const host = configuredHost({ ...workspace, env, warn }, patience);
   if (!host) return [ok('None is set.')];
   try {
-    return [ok(`OpenClaw has ${count((await host.jobs()).length, 'job')}.`), ...unstartable, ...remarks];
+    return [ok(`${label} has ${count((await host.jobs()).length, 'job')}.`), ...unstartable, ...remarks];
   } catch (error) {
-    const cause = patience.aborted ? `OpenClaw gave no answer in ${HOST_PATIENCE_MS / SECOND} s.` : messageOf(error);
-    const fix = command
-      ? "Start OpenClaw's gateway, or correct hosts.openclaw.command."
-      : 'Correct hosts.openclaw.dir.';
+    const cause = patience.aborted ? `${label} gave no answer in ${HOST_PATIENCE_MS / SECOND} s.` : messageOf(error);
+    const fix = command ? `Start ${server}, or correct hosts.${name}.command.` : `Correct hosts.${name}.dir.`;
     return [problem(cause, fix)];
   }
 }

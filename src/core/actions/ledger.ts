@@ -1,11 +1,12 @@
 // state/auto-action-log.jsonl: what its lines say, and how the index keeps them.
 
+import { type HostRef, jobKey } from '../../base/job-name.ts';
 import type { ProcessId } from '../../base/processes/processes.ts';
 import type { Level, Mode } from '../../config/keys/policy.ts';
 import type { Line } from '../../ledger/lines.ts';
 import type { Ledger, Tables } from '../../ledger/tables.ts';
 import { type JobRenamed, moveRows, renameInJson, withRenames } from '../jobs/renames.ts';
-import { type HostRef, jobKey, LIMIT_FIELDS, type LimitField } from '../runs/ledger.ts';
+import { LIMIT_FIELDS, type LimitField } from '../runs/ledger.ts';
 
 /** Kinds that only a command of the operator's can carry out. Without one, they wait for review. */
 export type DelegatedKind = 'automation' | 'note' | 'calendar_event';

@@ -1,5 +1,6 @@
 // A further step on an action that is on record, whether the operator takes it or a loop.
 import { configuredHost } from '../../adapters/hosts/hosts.ts';
+import { hostLabel } from '../../adapters/hosts/kinds.ts';
 import { fault, refusal, usageError } from '../../base/errors.ts';
 import type { Store } from '../workspace/store.ts';
 import { type ApplyContext, isHosted, openApplyContext } from './apply-context.ts';
@@ -57,7 +58,7 @@ export function reversal(
   }
   if (action.kind !== 'cron_edit') return { action, to, decision };
   if (action.host && !context.host?.setTimeout)
-    throw usageError('Set hosts.openclaw.command to undo a change in OpenClaw.');
+    throw usageError(`Set hosts.${action.host}.command to undo a change in ${hostLabel(action.host)}.`);
   const top = actionsOn(store, subjectOf(action)).findLast(({ state }) => IN_FORCE.includes(state));
   if (top && top.id !== action.id) throw refusal(`${top.id} (${headline(top)}) was applied after it. Undo that first.`);
   return { action, to, decision: { ...decision, restored: action.old } };

@@ -1,5 +1,6 @@
 // What is said of an action beside its executable, in the terminal and the browser alike.
 import path from 'node:path';
+import { hostLabel } from '../../adapters/hosts/kinds.ts';
 import { notesFile } from '../../features/memory/notes/memory-note.ts';
 import type { Store } from '../workspace/store.ts';
 import { type Action, limitText } from './ledger.ts';
@@ -9,7 +10,7 @@ export function leadOf(store: Store, action: Action): string {
   switch (action.kind) {
     case 'cron_edit': {
       const where = action.host
-        ? `in OpenClaw (job ${action.jobId})`
+        ? `in ${hostLabel(action.host)} (job ${action.jobId})`
         : 'as an override; the config file is not touched';
       return `Change: set ${action.field} from ${limitText(action.old)} to ${action.new} ${where}`;
     }

@@ -1,4 +1,5 @@
 // What an alert is, and what the lines of state/alerts.jsonl say.
+import { ANY_HOST } from '../../adapters/hosts/kinds.ts';
 
 /**
  * A `lasting` alert gets reminders while it is open, and its end is announced. One that is said `once` stays open while
@@ -11,7 +12,7 @@ export const ALERT_KINDS = {
   failing: { life: 'lasting', many: 'jobs are failing' },
   idle: { life: 'lasting', many: 'jobs have had nothing to do for unusually long' },
   blocked: { life: 'lasting', many: 'jobs are blocked' },
-  stopped: { life: 'lasting', many: 'jobs were stopped by OpenClaw' },
+  stopped: { life: 'lasting', many: `jobs were stopped by ${ANY_HOST}` },
   unknown: { life: 'lasting', many: 'jobs cannot be judged' },
   vanished: { life: 'once', many: 'jobs have vanished' },
   'stale-file': { life: 'lasting', many: 'files are stale' },

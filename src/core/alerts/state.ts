@@ -1,5 +1,6 @@
 // The alerts as they stand, folded from their ledger, and which of them are due to be told.
 import { DAY, HOUR } from '../../base/clock.ts';
+import { hostRefOf } from '../../base/job-name.ts';
 import { sha256 } from '../../base/text.ts';
 import {
   ALERT_KINDS,
@@ -222,7 +223,7 @@ export function dueNotices(state: AlertState, now: number): DueNotice[] {
     if (told === 'recovery' || alert.acknowledged || alert.held || at < (alert.snoozedUntil ?? 0)) return undefined;
     if (told === 'problem') {
       // That a host is down says all that a reminder of its late jobs would.
-      if (hostIsDown && (kind === 'overdue' || kind === 'never-ran') && alert.subject.includes(':')) return undefined;
+      if (hostIsDown && (kind === 'overdue' || kind === 'never-ran') && hostRefOf(alert.subject)) return undefined;
       return lasting && now - toldAt >= Math.min(LONGEST_REMINDER_MS, COLLAPSE_MS * 2 ** (times - 1))
         ? 'reminder'
         : undefined;

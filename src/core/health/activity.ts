@@ -1,12 +1,12 @@
 // What each job has been doing: from the index, or straight from the ledger when the index cannot be had.
 import { horizonOf, type Span } from '../../base/clock.ts';
+import { jobKey } from '../../base/job-name.ts';
 import { groupBy } from '../../base/lists.ts';
 import { statePath, type Workspace } from '../../config/workspace.ts';
 import { parseLine, readLines } from '../../ledger/lines.ts';
 import type { JobRenamed } from '../jobs/renames.ts';
 import {
   completed,
-  jobKey,
   pauseBegan,
   type RunEvent,
   type RunFinished,

@@ -1,5 +1,8 @@
 // The one verdict on a job: a pure function of its facts and the time. Whatever shows a job's health shows this.
+
+import { hostLabel } from '../../adapters/hosts/kinds.ts';
 import { iso, wallMinute } from '../../base/clock.ts';
+import { hostRefOf } from '../../base/job-name.ts';
 import type { HealthFinding, Trouble, Watched } from './facts.ts';
 import { budgetRefusal, late, outsideHours, skippedSlot, stuck } from './lateness.ts';
 import { capped, failing, fellShort, idle, neverFinished } from './results.ts';
@@ -26,7 +29,8 @@ export function verdictOf(job: Watched, now: number): Verdict {
 
 function faultsOf(job: Watched, now: number): (HealthFinding | undefined)[] {
   const { name, stopped } = job;
-  if (stopped) return [{ kind: 'stopped', message: `${name} was stopped by OpenClaw: ${stopped}` }];
+  if (stopped)
+    return [{ kind: 'stopped', message: `${name} was stopped by ${hostLabel(hostRefOf(job.key)?.host)}: ${stopped}` }];
   // A loop that has ended is due no more, but it may have ended by failing.
   if (job.retired === 'ended') return [failing(job, now)];
   const timing = job.running

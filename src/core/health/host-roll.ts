@@ -1,21 +1,20 @@
 // A host's jobs, as facts of the same kind as ours.
 import type { HostJob, HostSkip } from '../../adapters/hosts/host.ts';
-import { DAY, HOUR, horizonOf, iso, MINUTE, SECOND } from '../../base/clock.ts';
+import { hostKind, hostLabel } from '../../adapters/hosts/kinds.ts';
+import { DAY, horizonOf, iso, MINUTE, SECOND } from '../../base/clock.ts';
+import { jobKey } from '../../base/job-name.ts';
 import { parseSchedule } from '../../base/schedule.ts';
 import { oneLine } from '../../base/text.ts';
 import type { HostReading } from '../jobs/host-archive.ts';
 import { hostSettings } from '../jobs/roster.ts';
 import { hasFailed } from '../runs/evidence.ts';
-import { jobKey, type RunFinished } from '../runs/ledger.ts';
+import type { RunFinished } from '../runs/ledger.ts';
 import { startOf } from '../runs/queries.ts';
 import { type Activity, KEPT, type PastRun } from './activity.ts';
 import { periodOf, type Rhythm } from './due.ts';
 import { enrol, type Member, type Roll } from './roll.ts';
 
-/** OpenClaw delays a failing job's next run by up to this much. */
-const BACKOFF_MS = HOUR;
-
-/** OpenClaw keeps a one-time job that failed or was skipped, disabled, for good. It is news for this long. */
+/** A host keeps a one-time job that failed or was skipped, disabled, for good. It is news for this long. */
 const FAILED_ONCE_FOR_MS = 3 * DAY;
 
 /** A job's state and its history date one run a few milliseconds apart. */
@@ -24,8 +23,8 @@ const SAME_RUN_MS = SECOND;
 /** A run, or a slot that came to nothing and that the archive has no run for. */
 type Attempt = { run: RunFinished; outcome: PastRun };
 
-function lostSlot({ job }: HostJob, at: number, outcome: 'error' | 'skipped', why: string): Attempt {
-  const error = outcome === 'skipped' ? `OpenClaw skipped it: ${why}` : why;
+function lostSlot({ job, host }: HostJob, at: number, outcome: 'error' | 'skipped', why: string): Attempt {
+  const error = outcome === 'skipped' ? `${hostLabel(host)} skipped it: ${why}` : why;
   return { run: { ...standIn(job, at), status: 'error', error }, outcome };
 }
 
@@ -81,12 +80,18 @@ function activityOf(job: HostJob, archived: Activity, now: number): Activity {
     runs: () => attempts.map(({ run }) => run),
     work: archived.work,
     skip: isLatest
-      ? { type: 'run.skipped', job: job.job, ts: iso(skip.at), skip: 'not-due', reason: `OpenClaw said: ${skip.why}.` }
+      ? {
+          type: 'run.skipped',
+          job: job.job,
+          ts: iso(skip.at),
+          skip: 'not-due',
+          reason: `${hostLabel(job.host)} said: ${skip.why}.`,
+        }
       : undefined,
   };
 }
 
-/** Cron takes a stepped day to narrow the other day field, where OpenClaw takes either. So does cron for a range. */
+/** Cron takes a stepped day to narrow the other day field, where a host takes either. So does cron for a range. */
 function withEitherDay(expression: string): string {
   const fields = expression.trim().split(/\s+/);
   const ranges = new Map([
@@ -137,7 +142,7 @@ function memberOf(roll: Roll, onHost: HostJob, readAt: number | undefined): Memb
   const retired = !enabled && !stopped ? 'disabled' : settings.watch === false ? 'unwatched' : undefined;
   const limit = timeoutSeconds ?? defaultTimeoutSeconds;
   const longest = Math.max(0, ...activity.runs().map(({ durationMs }) => durationMs));
-  const backoff = activity.last && hasFailed(activity.last) ? BACKOFF_MS : 0;
+  const backoff = activity.last && hasFailed(activity.last) ? (hostKind(onHost.host)?.backoffMs ?? 0) : 0;
   const member = enrol(roll, {
     ...{ key, name, onHost, settings, activity, retired, stopped, readAt },
     zone: workspace.config.timezone,
@@ -155,11 +160,11 @@ function memberOf(roll: Roll, onHost: HostJob, readAt: number | undefined): Memb
   const unclear = [
     onHost.unclear,
     !rhythm && 'its schedule cannot be read',
-    lacksResults(member, onHost, now) && 'OpenClaw has run it, and gives no result that can be read',
+    lacksResults(member, onHost, now) && `${hostLabel(onHost.host)} has run it, and gives no result that can be read`,
   ].find((why) => typeof why === 'string');
   return { ...member, unclear };
 }
 
-/** OpenClaw's own jobs are left to it: it makes, disables and mends them by itself. */
+/** A host's own jobs are left to it: it makes, disables and mends them by itself. */
 export const hostMembers = (roll: Roll, { jobs, readAt }: HostReading): Member[] =>
   jobs.filter(({ internal }) => !internal).map((job) => memberOf(roll, job, readAt));

@@ -3,6 +3,7 @@
 import type { HostJob } from '../../adapters/hosts/host.ts';
 import { installedSchedule } from '../../adapters/schedulers/crontab/state.ts';
 import { HOUR } from '../../base/clock.ts';
+import { hostRefOf } from '../../base/job-name.ts';
 import { parseSchedule } from '../../base/schedule.ts';
 import { builtinLoop, isBuiltin, scheduleOf } from '../../config/features.ts';
 import type { JobConfig } from '../../config/schema.ts';
@@ -98,7 +99,7 @@ export function ownMembers(roll: Roll, hostJobs: HostJob[] | undefined): Member[
   };
 
   const members = [...names].flatMap((name): Member[] => {
-    if (builtinLoop(workspace, name)?.isWatchdog || name.includes(':')) return [];
+    if (builtinLoop(workspace, name)?.isWatchdog || hostRefOf(name)) return [];
     const declared = declaredJob(workspace, name);
     const pausedAt = pauses.filter(({ job = name }) => job === name).sort((a, b) => a.since - b.since)[0]?.since;
     const activity = withResume(activities.of(name), seen.get(name), pausedAt !== undefined, workspace.now());

@@ -4,6 +4,7 @@ import type { HostJob } from '../../adapters/hosts/host.ts';
 import { type SchedulerState, schedulerState } from '../../adapters/schedulers/crontab/state.ts';
 import { iso } from '../../base/clock.ts';
 import { readText } from '../../base/files.ts';
+import { hostRefOf } from '../../base/job-name.ts';
 import { declaredJob } from '../../config/workspace.ts';
 import type { Action } from '../actions/ledger.ts';
 import { waitingActions } from '../actions/pending.ts';
@@ -124,9 +125,7 @@ export function statusOfOne(store: Store, key: string): Promise<Status> {
   const declared = store.config.jobs ?? {};
   // Its verdict rests on those of the jobs that it runs after, and a host's job on the entry that names it.
   const needed = new Set(
-    key.includes(':')
-      ? [key, ...(lastHostReading(store)?.jobs ?? []).flatMap(({ job, jobId }) => [job, jobId])]
-      : [key],
+    hostRefOf(key) ? [key, ...(lastHostReading(store)?.jobs ?? []).flatMap(({ job, jobId }) => [job, jobId])] : [key],
   );
   for (const name of needed) for (const other of declaredJob(store, name)?.after ?? []) needed.add(other);
   const jobs = Object.fromEntries(Object.entries(declared).filter(([name]) => needed.has(name)));

@@ -1,6 +1,8 @@
 // One look over all the jobs: who is there, what is wrong with them, and who has gone.
 
+import { definedIn } from '../../adapters/hosts/kinds.ts';
 import { DAY, horizonOf, iso } from '../../base/clock.ts';
+import { hostRefOf, jobKey } from '../../base/job-name.ts';
 import { groupBy } from '../../base/lists.ts';
 import { isBuiltin } from '../../config/features.ts';
 import type { Workspace } from '../../config/workspace.ts';
@@ -8,7 +10,6 @@ import type { AlertEvent } from '../alerts/events.ts';
 import { type AlertState, alertId, openAlerts, wasPaused } from '../alerts/state.ts';
 import type { HostReading } from '../jobs/host-archive.ts';
 import { namesHostJob } from '../jobs/roster.ts';
-import { jobKey } from '../runs/ledger.ts';
 import { type Activities, upTo } from './activity.ts';
 import type { Trouble } from './facts.ts';
 import { verdictOf } from './health.ts';
@@ -49,7 +50,7 @@ export function survey(
         now - since < VANISHED_FOR_MS && !state.alerts.get(alertId({ kind: 'vanished', subject }))?.acknowledged,
     )
     .map(({ subject, name, lastRunAt }): Trouble => {
-      const message = `${name} has vanished from ${subject.includes(':') ? 'OpenClaw' : 'the config'}. If you removed it: loopkeeper alerts ack ${name}`;
+      const message = `${name} has vanished from ${definedIn(hostRefOf(subject)?.host)}. If you removed it: loopkeeper alerts ack ${name}`;
       return { kind: 'vanished', subject, name, message, lastRunAt };
     });
 
@@ -84,7 +85,7 @@ function departed(
   const hostAnswered = reading?.readAt !== undefined && !reading.failure && reading.unreadable.length === 0;
   const here = new Set([...members.map(({ key }) => key), ...(reading?.jobs ?? []).map(jobKey)]);
   return [...new Set([...seen.keys(), ...activities.keys])].flatMap((subject) => {
-    const hosted = subject.includes(':');
+    const hosted = hostRefOf(subject);
     if (here.has(subject) || isBuiltin(workspace, subject) || (hosted ? !hostAnswered : workspace.configProblem))
       return [];
     if (namesHostJob(workspace, subject, () => reading?.jobs)) return [];

@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import type { Host, HostJob, HostSkip } from '../../adapters/hosts/host.ts';
+import { configuredKind } from '../../adapters/hosts/kinds.ts';
 import { HOUR } from '../../base/clock.ts';
 import { messageOf } from '../../base/errors.ts';
 import { readText, replaceFile } from '../../base/files.ts';
@@ -91,7 +92,7 @@ function keep(workspace: Workspace, reading: HostReading): HostReading {
 
 /** The configured host as it was last read, for what cannot wait seconds on it. */
 export function lastHostReading(workspace: Workspace): HostReading | undefined {
-  if (!workspace.config.hosts?.openclaw) return undefined;
+  if (!configuredKind(workspace.config)) return undefined;
   const file = readingFile(workspace);
   const kept = tryJson(readText(file) ?? '');
   // Earlier releases kept only the list.

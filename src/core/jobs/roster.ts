@@ -1,13 +1,15 @@
 // Every job that we know of, ours and a host's, in the one shape that the audit and the actions work with.
 
 import type { HostJob } from '../../adapters/hosts/host.ts';
+import { definedIn } from '../../adapters/hosts/kinds.ts';
 import { usageError } from '../../base/errors.ts';
+import { hostRefOf, type JobRef, jobKey } from '../../base/job-name.ts';
 import { didYouMean } from '../../base/suggest.ts';
 import { oneLine } from '../../base/text.ts';
 import { isBuiltin } from '../../config/features.ts';
 import type { JobConfig } from '../../config/schema.ts';
 import { declaredJob, type Workspace } from '../../config/workspace.ts';
-import { type JobRef, jobKey, type Limits } from '../runs/ledger.ts';
+import type { Limits } from '../runs/ledger.ts';
 import { lastSkip, newestLaunches, totalsByJob } from '../runs/queries.ts';
 import type { Store } from '../workspace/store.ts';
 import { lastReadHostJobs } from './host-archive.ts';
@@ -30,7 +32,7 @@ const NO_LIMITS: Limits = { timeoutSeconds: null, maxOutputTokens: null };
 
 export function deletedJob({ job, host, jobId }: JobRef): Job {
   const ref = host ? { job, host, jobId } : { job };
-  const untunable = `it is no longer in ${host ? 'OpenClaw' : 'the config'}`;
+  const untunable = `it is no longer in ${definedIn(host)}`;
   return { ...ref, key: jobKey(ref), enabled: false, limits: NO_LIMITS, untunable, deleted: true };
 }
 
@@ -56,7 +58,7 @@ export function ownJob(store: Store, job: string): Job | undefined {
   const settings = declaredJob(store, job);
   const [last] = newestLaunches(store, job, 1);
   const builtin = isBuiltin(store, job) || undefined;
-  if (!settings && (!last || job.includes(':'))) return undefined;
+  if (!settings && (!last || hostRefOf(job))) return undefined;
   if (!last && !builtin && namesHostJob(store, job, () => lastReadHostJobs(store))) return undefined;
   if (!settings && !builtin && last?.type !== 'run.claimed' && !last?.adHoc) return deletedJob({ job });
   const untunable = builtin && settings?.timeoutSeconds === undefined ? 'it is a built-in loop' : undefined;
@@ -86,7 +88,7 @@ export function hostedJob(onHost: HostJob): Job {
 export function hostedJobs(store: Store, onHost: readonly HostJob[]): Job[] {
   const present = onHost.map(hostedJob);
   const gone = [...totalsByJob(store).keys()]
-    .filter((key) => key.includes(':') && !present.some((job) => job.key === key))
+    .filter((key) => hostRefOf(key) && !present.some((job) => job.key === key))
     .flatMap((key) => newestLaunches(store, key, 1).map(deletedJob));
   return [...present, ...gone];
 }

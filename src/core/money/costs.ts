@@ -2,10 +2,11 @@
 import type { Pricer } from '../../adapters/prices/cost.ts';
 import { SECOND, type Span } from '../../base/clock.ts';
 import { roundUsd } from '../../base/format.ts';
+import { jobKey } from '../../base/job-name.ts';
 import type { Queries } from '../../ledger/tables.ts';
 import type { Charge } from '../calls/ledger.ts';
 import { type CallRow, callRowsOfRun, callsDuring } from '../calls/queries.ts';
-import { jobKey, type RunClaimed, type RunFinished } from '../runs/ledger.ts';
+import type { RunClaimed, RunFinished } from '../runs/ledger.ts';
 import { type Launch, meteredRuns, startOf } from '../runs/queries.ts';
 import { claimsDuring } from './queries.ts';
 

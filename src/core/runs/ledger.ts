@@ -3,6 +3,7 @@
 import type { Usage } from '../../adapters/prices/cost.ts';
 import { iso } from '../../base/clock.ts';
 import { roundUsd } from '../../base/format.ts';
+import { type JobRef, jobKey } from '../../base/job-name.ts';
 import type { ProcessId } from '../../base/processes/processes.ts';
 import type { Billing } from '../../config/schema.ts';
 import type { Line } from '../../ledger/lines.ts';
@@ -39,11 +40,6 @@ export type SkipReason =
   | 'not-due'
   | 'ended'
   | 'done-today';
-
-/** A job on a host. Its name may be shared or changed, so its id is what counts. */
-export type HostRef = { host: string; jobId: string };
-
-export type JobRef = { job: string } & Partial<HostRef>;
 
 export type RunStarted = {
   type: 'run.started';
@@ -144,9 +140,6 @@ export type RunEvent =
   | RunClaimed
   | RunSkipped
   | PauseChanged;
-
-/** What identifies a job in the index. Our own names cannot hold a colon. */
-export const jobKey = ({ job, host, jobId }: JobRef): string => (host ? `${host}:${jobId}` : job);
 
 /** A host that only hands work to another session records an ok run shorter than this. */
 export const DISPATCH_MS = 100;

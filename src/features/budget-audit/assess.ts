@@ -1,17 +1,11 @@
 // One job's row of the audit.
 
 import { SECOND } from '../../base/clock.ts';
+import type { JobRef } from '../../base/job-name.ts';
 import type { Action, LimitEdit } from '../../core/actions/ledger.ts';
 import type { Cost } from '../../core/money/costs.ts';
 import { inWindow, isHealthy, type Use, usesOf, WINDOW } from '../../core/runs/evidence.ts';
-import {
-  isError,
-  type JobRef,
-  LIMIT_FIELDS,
-  type LimitField,
-  type Limits,
-  type RunFinished,
-} from '../../core/runs/ledger.ts';
+import { isError, LIMIT_FIELDS, type LimitField, type Limits, type RunFinished } from '../../core/runs/ledger.ts';
 import type { Totals } from '../../core/runs/queries.ts';
 import { type Caution, quantile } from './estimate.ts';
 import { cappedRepliesAt, type Failing, keepsFailing } from './findings.ts';

@@ -27,7 +27,7 @@ export function keepsFailing(runs: readonly RunFinished[]): Failing | null {
   };
 }
 
-/** OpenClaw calls a reply that was cut at the model's token cap ok. The sign is the same round count again and again. */
+/** A host calls a reply that was cut at the model's token cap ok. The sign is the same round count again and again. */
 export function cappedRepliesAt(runs: readonly RunFinished[]): number | null {
   const counts = runs
     .filter(({ host }) => host)

@@ -4,11 +4,12 @@ import type { Host } from '../../adapters/hosts/host.ts';
 import { configuredHost } from '../../adapters/hosts/hosts.ts';
 import { openClawFiles } from '../../adapters/hosts/openclaw/files.ts';
 import type { Span } from '../../base/clock.ts';
+import { jobKey } from '../../base/job-name.ts';
 import { groupBy } from '../../base/lists.ts';
 import { openApplyContext } from '../../core/actions/apply-context.ts';
 import { deletedJob, hostedJob, hostedJobs, type Job, ownJobs } from '../../core/jobs/roster.ts';
 import { recentRuns } from '../../core/runs/evidence.ts';
-import { isError, jobKey, type RunFinished } from '../../core/runs/ledger.ts';
+import { isError, type RunFinished } from '../../core/runs/ledger.ts';
 import { meteredRuns, startOf, type Totals, totalsByJob } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
 

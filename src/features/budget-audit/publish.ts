@@ -1,6 +1,7 @@
 // Appends the audit to feedback-proposals.md, but only when it has something that is not there already.
 
 import { wallMinute } from '../../base/clock.ts';
+import { jobKey } from '../../base/job-name.ts';
 import { groupBy } from '../../base/lists.ts';
 import { toMarkdown } from '../../base/markdown.ts';
 import { findSections, markedSection } from '../../base/shared-file.ts';
@@ -11,7 +12,6 @@ import { isRaise } from '../../core/actions/kinds/limit-bounds.ts';
 import { editedJob, type LimitEdit, type Proposal, subjectOf } from '../../core/actions/ledger.ts';
 import { actionsOn } from '../../core/actions/queries.ts';
 import { errorShape } from '../../core/runs/evidence.ts';
-import { jobKey } from '../../core/runs/ledger.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import type { JobAssessment, JobRow } from './assess.ts';
 import { type Audit, reportOf } from './report.ts';

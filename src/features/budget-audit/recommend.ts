@@ -1,5 +1,6 @@
 // From one job's past to advice on one of its limits, with the reason and the evidence in words.
 
+import { hostLabel } from '../../adapters/hosts/kinds.ts';
 import { count, duration } from '../../base/format.ts';
 import { barAgainst, CAPS, isRaise, type Past, raisingIsFutile } from '../../core/actions/kinds/limit-bounds.ts';
 import type { LimitEdit } from '../../core/actions/ledger.ts';
@@ -23,7 +24,7 @@ const amount = (field: LimitField, value: number): string =>
 export function recommend(field: LimitField, past: Past, caution: Caution): Recommendation {
   const { job, runs } = past;
   if (job.untunable) return { why: job.untunable };
-  if (job.host && field === 'maxOutputTokens') return { why: 'OpenClaw has no token cap for one job' };
+  if (job.host && field === 'maxOutputTokens') return { why: `${hostLabel(job.host)} has no token cap for one job` };
   if (!job.enabled) return { why: 'it is disabled' };
   const uses = usesOf(runs, job, field);
   const old = job.limits[field];

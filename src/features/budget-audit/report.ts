@@ -1,5 +1,6 @@
 // The audit in words and tables.
 
+import { hostKind } from '../../adapters/hosts/kinds.ts';
 import { count, some, usd } from '../../base/format.ts';
 import type { Part } from '../../base/markdown.ts';
 import { oneLine } from '../../base/text.ts';
@@ -74,7 +75,7 @@ function findingsOf(row: JobRow): string[][] {
     ],
     repliesCappedAt && [
       `${job}: its replies keep ending at exactly ${repliesCappedAt} tokens`,
-      "They are probably cut there. Raise the model's maxTokens in OpenClaw's config.",
+      `They are probably cut there. Raise ${hostKind(row.host ?? undefined)?.tokenCap ?? "the model's token cap"}.`,
     ],
   ].filter((finding) => Array.isArray(finding));
 }

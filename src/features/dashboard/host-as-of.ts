@@ -1,6 +1,6 @@
 // A host tells how its jobs stand when it is read. For a report of an earlier time, what came later is taken out.
 import type { HostJob } from '../../adapters/hosts/host.ts';
-import { jobKey } from '../../core/runs/ledger.ts';
+import { jobKey } from '../../base/job-name.ts';
 import { finishedRuns } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
 

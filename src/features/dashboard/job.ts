@@ -1,5 +1,6 @@
 // One job: how it stands, its chart, and its runs.
 
+import { hostLabel } from '../../adapters/hosts/kinds.ts';
 import { SECOND } from '../../base/clock.ts';
 import { count, duration, figure, hoursText } from '../../base/format.ts';
 import { shellWord } from '../../base/text.ts';
@@ -75,7 +76,7 @@ function about(store: Store, { key, host, jobId, deleted, onHost }: Job): Conten
   const schedule = rhythm && 'cron' in rhythm ? rhythm.cron : scheduleOf(store, key);
   return dotted(
     host
-      ? html`In OpenClaw as <code>${jobId}</code>`
+      ? html`In ${hostLabel(host)} as <code>${jobId}</code>`
       : isBuiltin(store, key)
         ? 'Built in'
         : agentLoop(store, key)?.settings.goal,
@@ -161,7 +162,9 @@ export function jobPage(store: Store, view: View, job: Job, status: Status, quer
       !job.deleted && limitWords(limit),
       standing?.tuned
         ? `tuned; the config says ${limitWords(declaredLimit(store, key, 'timeoutSeconds'))}`
-        : limit === null && job.onHost && `OpenClaw's default is ${limitWords(job.onHost.defaultTimeoutSeconds)}`,
+        : limit === null &&
+          job.onHost &&
+          `${hostLabel(job.host)}'s default is ${limitWords(job.onHost.defaultTimeoutSeconds)}`,
     ],
     [
       'Last run',

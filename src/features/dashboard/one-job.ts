@@ -1,9 +1,9 @@
 // Finding the job that a page is about.
 import type { HostJob } from '../../adapters/hosts/host.ts';
+import { jobKey } from '../../base/job-name.ts';
 import { isBuiltin } from '../../config/features.ts';
 import { limitsOf } from '../../core/jobs/limits.ts';
 import { deletedJob, hostedJob, type Job, ownJob } from '../../core/jobs/roster.ts';
-import { jobKey } from '../../core/runs/ledger.ts';
 import { newestLaunches } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
 

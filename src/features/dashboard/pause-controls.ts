@@ -1,3 +1,4 @@
+import { ANY_HOST } from '../../adapters/hosts/kinds.ts';
 import type { Pause } from '../../core/workspace/kill-switch.ts';
 import { commandButton } from '../../kit/pages/forms.ts';
 import type { Content } from '../../kit/pages/markup.ts';
@@ -7,7 +8,7 @@ export function pauseControls(pause: Pause | undefined, job?: string): Content {
   const which = job === undefined ? {} : { job };
   const confirm = job
     ? `Pause ${job}, and end its run?`
-    : "Pause every job that loopkeeper runs, and end their runs? Another scheduler's jobs, such as OpenClaw's, go on.";
+    : `Pause every job that loopkeeper runs, and end their runs? Another scheduler's jobs, such as ${ANY_HOST}'s, go on.`;
   return [
     pause
       ? commandButton('resume', 'Resume', { path: '/resume', done: 'Resumed.' }, which, 'primary')

@@ -8,7 +8,6 @@ import { resolvePath } from '../../base/paths.ts';
 import { configPath, statePath } from '../../config/workspace.ts';
 import { statusOf } from '../../core/health/status.ts';
 import { lastReadHostJobs, syncHost } from '../../core/jobs/host-archive.ts';
-import type { RunFinished } from '../../core/runs/ledger.ts';
 import { startOf } from '../../core/runs/queries.ts';
 import { openAsOf } from '../../core/workspace/as-of.ts';
 import type { Store } from '../../core/workspace/store.ts';
@@ -30,7 +29,7 @@ export type HtmlReport = { html: string; jobs: number };
 /** All of its runs, since the folder may be another installation's, and older than what the workspace has archived. */
 function readFolder(store: Store, dir: string): Promise<HostJob[]> {
   const host = openClawFiles(resolvePath(dir, store.cwd, store.env), store.warn);
-  const runs = async (): Promise<RunFinished[]> => (await host.runs(0)).filter((run) => startOf(run) <= store.now());
+  const runs = async () => (await host.runs(0)).filter((run) => startOf(run) <= store.now());
   return syncHost(store, { ...host, runs });
 }
 

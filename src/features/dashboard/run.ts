@@ -1,8 +1,9 @@
 // One run, in the order in which it is read: what waits, the verdict, the actions, the report, and then the record.
 
+import { hostLabel } from '../../adapters/hosts/kinds.ts';
 import { figure } from '../../base/format.ts';
+import { jobKey } from '../../base/job-name.ts';
 import { waitingActions } from '../../core/actions/pending.ts';
-import { jobKey } from '../../core/runs/ledger.ts';
 import { filePiece } from '../../core/runs/output/output-piece.ts';
 import { type Launch, shortId } from '../../core/runs/queries.ts';
 import { logPath } from '../../core/runs/run-files.ts';
@@ -111,7 +112,7 @@ function log(store: Store, launch: Launch, page: RunPage): Content {
   if (page.trigger) return output && section('log', 'Log', fold('conversation', 'The whole conversation', output));
   const why =
     'host' in launch
-      ? 'It ran in OpenClaw, which keeps its output.'
+      ? `It ran in ${hostLabel(launch.host)}, which keeps its output.`
       : 'log' in launch
         ? 'Its log is gone. logs.keep sets how many stay.'
         : `It has printed nothing${page.status === 'running' ? ' yet' : ''}.`;

@@ -1,5 +1,6 @@
 // The parts of the overview that are drawn from a status alone, and so can be shown when the index cannot be read.
 
+import { ANY_HOST } from '../../adapters/hosts/kinds.ts';
 import { count, figure, usd } from '../../base/format.ts';
 import { rankConcern, unwellText } from '../../core/health/concerns.ts';
 import { fellShort } from '../../core/health/results.ts';
@@ -83,7 +84,7 @@ export function budgetFacts({ jobs, spend, uncounted }: Pick<Status, 'jobs' | 's
     uncounted.length > 0
       ? `${count(uncounted.length, 'job')} not counted`
       : unknownRuns > 0 && `${count(unknownRuns, 'run')} not counted`,
-    jobs.some(({ host }) => host) && "OpenClaw's runs are not counted",
+    jobs.some(({ host }) => host) && `${ANY_HOST}'s runs are not counted`,
   ];
   return [
     fact('today', spentUsd, dailyUsd, ...notes),

@@ -1,5 +1,6 @@
 // The chart of a job with the story of its limit: each change, why it was made, and how it turned out.
 
+import { definedIn, hostLabel } from '../../adapters/hosts/kinds.ts';
 import { type Action, stateOf } from '../../core/actions/ledger.ts';
 import { editsOf, linesOfAction } from '../../core/actions/queries.ts';
 import type { Job } from '../../core/jobs/roster.ts';
@@ -13,7 +14,7 @@ import { actionLink, jobAnchor, timeOf, type View } from '../../kit/pages/view.t
 
 /** The verb of a change, and its cause. */
 function wordsOf(job: Job, { from, to, line }: LimitChange): [string, Content] {
-  if (!line) return ['Changed', `By hand, in ${job.host ? 'OpenClaw' : 'the config'}. This is when it first showed.`];
+  if (!line) return ['Changed', `By hand, in ${definedIn(job.host)}. This is when it first showed.`];
   if (stateOf(line) !== 'applied') return [stateOf(line) === 'undone' ? 'Undone' : 'Rolled back', line.why];
   const verb = from === null ? 'Set' : (to ?? 0) > from ? 'Raised' : 'Cut';
   const by = `Proposed by ${line.source}, and ${line.by === 'operator' ? 'approved by you' : 'applied by policy'}.`;
@@ -46,7 +47,7 @@ export function tuning(store: Store, view: View, job: Job, runs: readonly RunFin
   return [
     durationChart(view, runs, { ...history, proposed }, anchor),
     isGuess &&
-      html`<p class="quiet">OpenClaw does not record which limit a run had, so the line starts at the first one that loopkeeper saw.</p>`,
+      html`<p class="quiet">${hostLabel(job.host)} does not record which limit a run had, so the line starts at the first one that loopkeeper saw.</p>`,
     entries.length > 0 && html`<ol class="changes">${entries}</ol>`,
   ];
 }

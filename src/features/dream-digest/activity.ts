@@ -1,6 +1,7 @@
 // What the ledgers say happened in a stretch of time.
 
 import { DAY } from '../../base/clock.ts';
+import { jobKey } from '../../base/job-name.ts';
 import { groupBy } from '../../base/lists.ts';
 import { isBuiltin } from '../../config/features.ts';
 import { type ActionState, stateOf } from '../../core/actions/ledger.ts';
@@ -9,7 +10,7 @@ import { linesAfter } from '../../core/actions/queries.ts';
 import { callsDuring } from '../../core/calls/queries.ts';
 import { addUp, type Cost, costOfCall, costOfRun } from '../../core/money/costs.ts';
 import { hasFailed } from '../../core/runs/evidence.ts';
-import { jobKey, type RunStarted } from '../../core/runs/ledger.ts';
+import type { RunStarted } from '../../core/runs/ledger.ts';
 import { type Launch, startOf } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { jsonRows } from '../../ledger/rows.ts';

@@ -3,6 +3,7 @@
 import { configuredHost } from '../../adapters/hosts/hosts.ts';
 import { modelNameFor } from '../../adapters/models/model-terms.ts';
 import { Problem } from '../../base/errors.ts';
+import { hostRefOf } from '../../base/job-name.ts';
 import { oneLine } from '../../base/text.ts';
 import { requireGoodConfig, thisDay } from '../../config/workspace.ts';
 import { type ApplyContext, openApplyContext } from '../../core/actions/apply-context.ts';
@@ -126,7 +127,7 @@ async function evaluate(night: Night, experiment: Experiment): Promise<Experimen
     return move(store, experiment, { type: 'experiment.retired', by: 'rule', why: 'its change was taken out by hand' });
   const finding = findingOf(store, experiment, trial);
   // The runs of a host that has not answered are missing, and their absence must not close a window.
-  const isHosted = [metric, guard].some((each) => each?.source === 'runs' && each.job.includes(':'));
+  const isHosted = [metric, guard].some((each) => each?.source === 'runs' && hostRefOf(each.job));
   const isBlind = isHosted && context.host !== undefined && !context.hostJobs;
   const [usual, ...others] = openVerdicts(finding, { due: isDue(trial, store.now()) && !isBlind, extended });
   const said = { by: 'rule', why: findingText(finding), finding } as const;

@@ -1,6 +1,7 @@
 // The operator's own steps: start, promote, extend and retire.
 
 import { configuredHost } from '../../adapters/hosts/hosts.ts';
+import { hostLabel } from '../../adapters/hosts/kinds.ts';
 import { fault, Problem, refusal } from '../../base/errors.ts';
 import { oneLine } from '../../base/text.ts';
 import { requireGoodConfig } from '../../config/workspace.ts';
@@ -26,7 +27,8 @@ export async function startExperiment(store: Store, wish: Wish & { again?: boole
   const pause = pauseOver(store);
   if (pause) throw refusal(`No experiment was started, because ${describePause(pause)}`);
   const context = await openApplyContext(store, configuredHost(store));
-  for (const problem of context.faults) store.warn(`${problem}\nOpenClaw's newest runs are missing from the baseline.`);
+  for (const problem of context.faults)
+    store.warn(`${problem}\n${hostLabel(context.host?.name)}'s newest runs are missing from the baseline.`);
   const admitted = admitDesign(store, designFrom(context, wish, 'operator'), wish.again);
   const experiment = await carryOn(store, admitted).catch((error) => {
     if (!(error instanceof Problem)) throw error;

@@ -1,9 +1,11 @@
 // One tick. Each step has a way on when the one before it fails, since this has to outlive what it watches.
 
 import { request, resolveUrl } from '../../adapters/endpoint.ts';
+import { configuredKind } from '../../adapters/hosts/kinds.ts';
 import { iso } from '../../base/clock.ts';
 import { messageOf } from '../../base/errors.ts';
 import { replaceFile } from '../../base/files.ts';
+import { hostRefOf } from '../../base/job-name.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import { type AlertBook, openAlertBook } from '../../core/alerts/book.ts';
 import { alertAbout, type Delivery } from '../../core/alerts/deliver.ts';
@@ -108,7 +110,7 @@ function lookWithout(workspace: Workspace, book: AlertBook, error: unknown): Loo
 function resolutionOf(workspace: Workspace, look: Look, alert: Alert): Resolution {
   const { kind, subject } = alert;
   const aboutHost = isAboutHost(alert);
-  const hosted = aboutHost || subject.includes(':');
+  const hosted = aboutHost || hostRefOf(subject);
   if (resolutionOfNews(alert) !== 'unknown')
     return look.news || kind === 'config' ? resolutionOfNews(alert) : 'unknown';
   // Only skill-watch can tell.
@@ -117,7 +119,7 @@ function resolutionOf(workspace: Workspace, look: Look, alert: Alert): Resolutio
   if (kind === 'stale-file')
     return Object.hasOwn(workspace.config.watchdog?.files ?? {}, subject) ? 'recovered' : 'moot';
   if (kind === 'store') return 'recovered';
-  if (hosted && !workspace.config.hosts?.openclaw) return 'moot';
+  if (hosted && !configuredKind(workspace.config)) return 'moot';
   if (hosted ? !look.hostRead : look.members.length === 0 && !look.news) return 'unknown';
   if (aboutHost || !JOB_KINDS.includes(kind)) return 'recovered';
 

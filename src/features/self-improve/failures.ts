@@ -2,11 +2,12 @@
 import path from 'node:path';
 import type { Span } from '../../base/clock.ts';
 import { sizeOf } from '../../base/files.ts';
+import { jobKey } from '../../base/job-name.ts';
 import { groupBy } from '../../base/lists.ts';
 import { oneLine } from '../../base/text.ts';
 import { statePath } from '../../config/workspace.ts';
 import { errorShape } from '../../core/runs/evidence.ts';
-import { jobKey, type RunFinished } from '../../core/runs/ledger.ts';
+import type { RunFinished } from '../../core/runs/ledger.ts';
 import { failedDuring } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { tailOf } from './tail.ts';

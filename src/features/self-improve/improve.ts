@@ -1,4 +1,5 @@
 import { configuredHost } from '../../adapters/hosts/hosts.ts';
+import { hostLabel } from '../../adapters/hosts/kinds.ts';
 import { modelNameFor } from '../../adapters/models/model-terms.ts';
 import { DAY, iso, MINUTE, wallMinute } from '../../base/clock.ts';
 import { type Part, toMarkdown } from '../../base/markdown.ts';
@@ -47,7 +48,8 @@ export async function selfImprove(store: Store, force: boolean): Promise<Improve
 async function improve(store: Store, signal: AbortSignal | undefined): Promise<Improved> {
   const context = await openApplyContext(store, configuredHost(store, signal));
   // Not a fault of this run: that would leave the day unused, and the next start would pay for a second call.
-  for (const fault of context.faults) store.warn(`${fault}\nOpenClaw's newest runs are missing from the evidence.`);
+  for (const fault of context.faults)
+    store.warn(`${fault}\n${hostLabel(context.host?.name)}'s newest runs are missing from the evidence.`);
   const span = { start: store.now() - DAYS * DAY, end: store.now() + 1 };
   const failures = groupFailures(store, span, SELF_IMPROVE);
   const items = gatherItems(store, span, failures, [...ownJobs(store), ...hostedJobs(store, context.hostJobs ?? [])]);

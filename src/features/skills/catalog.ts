@@ -1,7 +1,7 @@
 // The registry: every skill of every configured source, and one skill's instructions.
 import path from 'node:path';
 import { openClawCalls } from '../../adapters/hosts/openclaw/cli.ts';
-import { OPENCLAW } from '../../adapters/hosts/openclaw/records.ts';
+import { OPENCLAW } from '../../adapters/hosts/openclaw/kind.ts';
 import { fault, messageOf, refusal } from '../../base/errors.ts';
 import { readText } from '../../base/files.ts';
 import { groupBy } from '../../base/lists.ts';

@@ -1,7 +1,7 @@
 // OpenClaw as a source of skills. `skills list --json` needs no gateway.
 import path from 'node:path';
 import type { OpenClawCalls } from '../../adapters/hosts/openclaw/cli.ts';
-import { OPENCLAW } from '../../adapters/hosts/openclaw/records.ts';
+import { OPENCLAW } from '../../adapters/hosts/openclaw/kind.ts';
 import { fault } from '../../base/errors.ts';
 import { isRecord, oneLine, scalarText } from '../../base/text.ts';
 import { readSkillFolders } from './folders.ts';

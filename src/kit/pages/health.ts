@@ -1,7 +1,8 @@
 // How a job stands, as the overview and its own page both say it.
+
+import { jobKey } from '../../base/job-name.ts';
 import { besides, lastFellShort, problemWords } from '../../core/health/concerns.ts';
 import type { JobStatus } from '../../core/health/status.ts';
-import { jobKey } from '../../core/runs/ledger.ts';
 import { badge } from './marks.ts';
 import { type Html, html } from './markup.ts';
 

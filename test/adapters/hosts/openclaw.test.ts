@@ -1,7 +1,8 @@
 import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { readJobsFile } from '../../../src/adapters/hosts/openclaw/files.ts';
-import { readJob, readRun } from '../../../src/adapters/hosts/openclaw/records.ts';
+import { readJob } from '../../../src/adapters/hosts/openclaw/jobs.ts';
+import { readRun } from '../../../src/adapters/hosts/openclaw/runs.ts';
 import { hostJob, hostRun, hourly, stateFolder, TIMED_OUT, withGateway } from '../../support/openclaw.ts';
 import { decide, edit, limitOf, propose } from '../../support/proposals.ts';
 import { DATA, sandbox, until } from '../../support/sandbox.ts';
@@ -167,12 +168,14 @@ test.each([
   ['LLM request timed out.', 'error'],
   ['session file locked (timeout 10000ms)', 'error'],
 ])('"%s" is a run that ended in %s', (error, status) => {
-  expect(readRun(hostRun('a', 1, 1, { status: 'error', error, errorReason: 'timeout' }))).toMatchObject({ status });
+  expect(readRun(hostRun('a', 1, 1, { status: 'error', error, errorReason: 'timeout' })).value).toMatchObject({
+    status,
+  });
 });
 
 test.runIf(DATA).each(['2026.5.7', '2026.9.6'])('the captures of %s are read', (version) => {
   const capture = (name) => JSON.parse(fs.readFileSync(`${DATA}/captures/openclaw-${version}/${name}.json`, 'utf8'));
-  const jobs = capture('list-all').jobs.map(readJob);
+  const jobs = capture('list-all').jobs.map((row) => readJob(row).value);
   expect(jobs.find(({ job }) => job === 'daily-digest')).toMatchObject({
     timeoutSeconds: 120,
     untunable: undefined,
@@ -182,7 +185,7 @@ test.runIf(DATA).each(['2026.5.7', '2026.9.6'])('the captures of %s are read', (
     enabled: false,
     untunable: 'systemEvent jobs take no limit',
   });
-  expect(['ok', 'slow', 'err'].map((name) => readRun(capture(`runs-${name}`).entries[0]).status)).toEqual([
+  expect(['ok', 'slow', 'err'].map((name) => readRun(capture(`runs-${name}`).entries[0]).value.status)).toEqual([
     'ok',
     'timeout',
     'error',

@@ -3,10 +3,9 @@ import { argvOf, callProgram } from '../../../base/processes/program.ts';
 import { isRecord, oneLine, tryJson } from '../../../base/text.ts';
 import type { Command } from '../../../config/schema.ts';
 import type { Workspace } from '../../../config/workspace.ts';
-import type { RunFinished } from '../../../core/runs/ledger.ts';
 import type { Host } from '../host.ts';
-import { OPENCLAW } from './fields.ts';
 import { type OpenClawJob, readJob } from './jobs.ts';
+import { OPENCLAW } from './kind.ts';
 import { jobRowsIn, type OpenClawRow, runsIn } from './records.ts';
 
 type Fields = Record<string, unknown>;
@@ -72,8 +71,8 @@ export function openClawCli(command: Command, workspace: Workspace, signal?: Abo
     values.map((value, i) => ({ where: `OpenClaw's ${what} ${i + 1}`, value }));
 
   function jobFrom(answer: Fields): OpenClawJob {
-    const job = readJob(answer);
-    if (typeof job === 'string') throw fault(`OpenClaw answered an edit with no job: ${job}.`);
+    const { value: job, problem } = readJob(answer);
+    if (!job) throw fault(`OpenClaw answered an edit with no job: ${problem}.`);
     return job;
   }
 
@@ -85,7 +84,7 @@ export function openClawCli(command: Command, workspace: Workspace, signal?: Abo
     leftOut,
     jobs: async () => jobRowsIn(numbered('job', await jobRows()), leftOut, warn),
 
-    async runs(since): Promise<RunFinished[]> {
+    async runs(since) {
       // Pages come newest first, by when each run ended.
       const rows = await gather(
         'entries',

@@ -1,8 +1,6 @@
 // How the fields of OpenClaw's rows are read.
 import * as z from 'zod/mini';
 
-export const OPENCLAW = 'openclaw';
-
 /** A field that we can do without: absent, null and malformed all read as undefined. */
 export const optionalField = <T extends z.ZodMiniType>(type: T) => z.catch(z.optional(type), undefined);
 

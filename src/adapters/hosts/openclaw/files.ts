@@ -5,7 +5,7 @@ import { ifPresent, LARGEST_TEXT, readBytes, readText } from '../../../base/file
 import { lineOfJsonError } from '../../../base/line-numbers.ts';
 import { isRecord, jsonLines, oneLine, tryJson } from '../../../base/text.ts';
 import type { Host } from '../host.ts';
-import { OPENCLAW } from './fields.ts';
+import { OPENCLAW } from './kind.ts';
 import { jobRowsIn, runsIn } from './records.ts';
 
 const cronFolder = (dir: string): string => (fs.existsSync(path.join(dir, 'jobs.json')) ? dir : path.join(dir, 'cron'));

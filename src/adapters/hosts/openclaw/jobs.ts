@@ -1,9 +1,11 @@
 // One of OpenClaw's jobs, in our terms.
 import * as z from 'zod/mini';
+import type { Result } from '../../../base/errors.ts';
 import { count } from '../../../base/format.ts';
 import { oneLine, shellWord } from '../../../base/text.ts';
 import type { HostJob, HostResult, HostSchedule } from '../host.ts';
-import { amountField, causeOf, id, OPENCLAW, optionalField } from './fields.ts';
+import { amountField, causeOf, id, optionalField } from './fields.ts';
+import { OPENCLAW } from './kind.ts';
 import { skipOf, undelivered } from './runs.ts';
 
 const [text, number, flag] = [optionalField(z.string()), optionalField(amountField), optionalField(z.boolean())];
@@ -91,9 +93,9 @@ function whyUnclear(row: Row): string | undefined {
 }
 
 /** A job, or why the row cannot even be told apart from the others. */
-export function readJob(value: unknown): OpenClawJob | string {
+export function readJob(value: unknown): Result<OpenClawJob> {
   const parsed = jobSchema.safeParse(value);
-  if (!parsed.success) return causeOf(parsed.error);
+  if (!parsed.success) return { problem: causeOf(parsed.error) };
   const row = parsed.data;
   const { id, name, declarationKey, createdAtMs, updatedAtMs = 0, schedule = {}, state = {}, payload } = row;
   const kind = payload?.kind ?? '';
@@ -108,7 +110,7 @@ export function readJob(value: unknown): OpenClawJob | string {
   const read = scheduleOf(row);
   // `nextRunAtMs` is believed only of a paced job: some releases move it on without running anything.
   const paced = state.pacedNextRunAtMs ?? (row.pacing && state.nextRunAtMs);
-  return {
+  const job: OpenClawJob = {
     host: OPENCLAW,
     jobId: id,
     job: oneLine(name ?? '', 100) || id,
@@ -138,4 +140,5 @@ export function readJob(value: unknown): OpenClawJob | string {
     payloadKind: kind,
     revision: row.configRevision,
   };
+  return { value: job };
 }

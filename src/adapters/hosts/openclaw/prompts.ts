@@ -15,8 +15,8 @@ export async function openClawPrompts(workspace: Workspace, signal?: AbortSignal
   const stored = (): unknown[] => (dir ? readJobsFile(resolvePath(dir, workspace.home, workspace.env)) : []);
   const rows = command ? await openClawCalls(command, workspace, signal).jobRows() : stored();
   return rows.flatMap((row) => {
-    const job = readJob(row);
-    if (typeof job === 'string' || !isRecord(row) || !isRecord(row.payload)) return [];
+    const job = readJob(row).value;
+    if (!job || !isRecord(row) || !isRecord(row.payload)) return [];
     const { message, text, argv } = row.payload;
     const words = [message, text, argv].flat().filter((each) => typeof each === 'string');
     return [{ job: job.job, enabled: job.enabled, text: words.join(' ') }];

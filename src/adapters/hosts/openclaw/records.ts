@@ -1,11 +1,7 @@
-// OpenClaw's lists of jobs and runs, which have the same shape in its files and from its CLI.
-import type { RunFinished } from '../../../core/runs/ledger.ts';
-import type { Host } from '../host.ts';
+import type { Result } from '../../../base/errors.ts';
+import type { Host, HostRun } from '../host.ts';
 import { type OpenClawJob, readJob } from './jobs.ts';
 import { readRun } from './runs.ts';
-
-export { OPENCLAW } from './fields.ts';
-export { readJob, readRun };
 
 /** `where` names the row in a warning. */
 export type OpenClawRow = { where: string; value: unknown };
@@ -15,13 +11,13 @@ type Warn = (message: string) => void;
 /** The rows that could be read, and why each of the others could not. Those get one warning, by the first of them. */
 function sift<T>(
   rows: readonly OpenClawRow[],
-  read: (value: unknown) => T | undefined | string,
+  read: (value: unknown) => Result<T | undefined>,
   warn: Warn,
 ): [T[], string[]] {
   const [kept, faults]: [T[], string[]] = [[], []];
   for (const { where, value } of rows) {
-    const row = read(value);
-    if (typeof row === 'string') faults.push(`${where}: left out, because ${row}.`);
+    const { value: row, problem } = read(value);
+    if (problem !== undefined) faults.push(`${where}: left out, because ${problem}.`);
     else if (row !== undefined) kept.push(row);
   }
   if (faults.length > 0) warn(`${faults[0]}${faults.length > 1 ? ` So were ${faults.length - 1} more.` : ''}`);
@@ -35,7 +31,7 @@ export function jobRowsIn(rows: readonly OpenClawRow[], leftOut: Host['leftOut']
   return [...new Map(jobs.map((job) => [job.jobId, job])).values()];
 }
 
-export function runsIn(rows: readonly OpenClawRow[], leftOut: Host['leftOut'], warn: Warn): RunFinished[] {
+export function runsIn(rows: readonly OpenClawRow[], leftOut: Host['leftOut'], warn: Warn): HostRun[] {
   const [read] = sift(rows, readRun, warn);
   for (const row of read) if (!('type' in row)) leftOut.skips.push(row);
   return read.filter((row) => 'type' in row);

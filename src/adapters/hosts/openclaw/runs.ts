@@ -1,10 +1,11 @@
 // A row of OpenClaw's run history, in our terms.
 import * as z from 'zod/mini';
 import { iso } from '../../../base/clock.ts';
+import type { Result } from '../../../base/errors.ts';
 import { oneLine } from '../../../base/text.ts';
-import type { RunFinished, RunStatus } from '../../../core/runs/ledger.ts';
-import type { HostSkip } from '../host.ts';
-import { amountField, causeOf, id, OPENCLAW, optionalField } from './fields.ts';
+import type { HostRun, HostSkip } from '../host.ts';
+import { amountField, causeOf, id, optionalField } from './fields.ts';
+import { OPENCLAW } from './kind.ts';
 
 const runSchema = z.object({
   jobId: id,
@@ -59,7 +60,7 @@ export const undelivered = (error: string | undefined): string =>
 const wasLost = ({ completionStatus, delivered, deliveryError }: Row): boolean =>
   completionStatus === 'failed' || (Boolean(deliveryError) && delivered !== true && completionStatus !== 'succeeded');
 
-function outcomeOf(row: Row): [RunStatus, error?: string] {
+function outcomeOf(row: Row): [HostRun['status'], error?: string] {
   const { status, error, errorReason, deliveryError } = row;
   if (status === 'ok') return wasLost(row) ? ['error', undelivered(deliveryError)] : ['ok'];
   // `errorReason` also says "timeout" when it was the model request that timed out, so the text decides if there is any.
@@ -67,18 +68,18 @@ function outcomeOf(row: Row): [RunStatus, error?: string] {
   return [timedOut ? 'timeout' : 'error', error ?? status];
 }
 
-/** A run or a skip; undefined for a row that ends nothing; or why it cannot be read. */
-export function readRun(value: unknown): RunFinished | HostSkip | undefined | string {
+/** A run or a skip, or undefined for a row that ends nothing. */
+export function readRun(value: unknown): Result<HostRun | HostSkip | undefined> {
   const parsed = runSchema.safeParse(value);
-  if (!parsed.success) return causeOf(parsed.error);
+  if (!parsed.success) return { problem: causeOf(parsed.error) };
   const { jobId, jobName, action, ts, runAtMs, model, usage } = parsed.data;
-  if ((action ?? 'finished') !== 'finished') return undefined;
+  if ((action ?? 'finished') !== 'finished') return { value: undefined };
   const durationMs = parsed.data.durationMs ?? 0;
   const at = runAtMs ?? (ts === undefined ? undefined : ts - durationMs);
-  if (at === undefined) return 'its runAtMs is missing or malformed';
-  if (parsed.data.status === 'skipped') return { jobId, at, ...skipOf(parsed.data.error) };
+  if (at === undefined) return { problem: 'its runAtMs is missing or malformed' };
+  if (parsed.data.status === 'skipped') return { value: { jobId, at, ...skipOf(parsed.data.error) } };
   const [status, error] = outcomeOf(parsed.data);
-  return {
+  const run: HostRun = {
     type: 'run.finished',
     job: oneLine(jobName ?? '', 100) || jobId,
     status,
@@ -100,4 +101,5 @@ export function readRun(value: unknown): RunFinished | HostSkip | undefined | st
           }
         : undefined,
   };
+  return { value: run };
 }

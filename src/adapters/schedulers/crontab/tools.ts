@@ -17,7 +17,7 @@ const foldersOf = (list = ''): string[] =>
 
 /** Drops folders from the end until the rest fit, but none that holds a program named in the config. */
 function shorten({ config }: Workspace, folders: string[], needed: string[]): string[] {
-  const commands = [...Object.values(config.jobs ?? {}), config.notify, config.hosts?.openclaw];
+  const commands = [...Object.values(config.jobs ?? {}), config.notify, ...Object.values(config.hosts ?? {})];
   const words = commands.flatMap((each) => String(each?.command ?? '').match(/[\w.+-]*\w/g) ?? []);
   const isSpare = (folder: string): boolean =>
     !needed.includes(folder) && !words.some((word) => fs.existsSync(path.join(folder, word)));

@@ -1,8 +1,9 @@
 // `cron_edit`: a new limit for one of our jobs, as an override in the ledger, or for a host's job, on the host.
 import { configuredHost } from '../../../adapters/hosts/hosts.ts';
+import { hostKind, hostLabel } from '../../../adapters/hosts/kinds.ts';
 import { fault, refusal } from '../../../base/errors.ts';
 import { didYouMean } from '../../../base/suggest.ts';
-import { oneLine, shellWord } from '../../../base/text.ts';
+import { oneLine } from '../../../base/text.ts';
 import { declaredLimit } from '../../jobs/limits.ts';
 import { hostedJob, type Job, ownJob } from '../../jobs/roster.ts';
 import { recentRuns } from '../../runs/evidence.ts';
@@ -53,12 +54,12 @@ const namesakes = ({ hostJobs = [] }: ApplyContext, name: string) =>
   hostJobs.filter(({ job, jobId }) => job === name || jobId === name);
 
 function byHand({ host }: Pick<ApplyContext, 'host'>, edit: LimitEdit): string | undefined {
-  if (!edit.host) return undefined;
-  if (edit.field === 'maxOutputTokens') {
-    return "OpenClaw has no token cap for one job; set the model's maxTokens in OpenClaw's config by hand";
-  }
-  const command = `openclaw cron edit ${shellWord(edit.jobId ?? '')} --timeout-seconds ${edit.new}`;
-  return host?.setTimeout ? undefined : `hosts.openclaw.command is not set, so run this by hand: ${command}`;
+  const kind = hostKind(edit.host);
+  if (!kind) return undefined;
+  if (edit.field === 'maxOutputTokens')
+    return `${kind.label} has no token cap for one job; set ${kind.tokenCap} by hand`;
+  const command = kind.timeoutCommand(edit.jobId ?? '', edit.new);
+  return host?.setTimeout ? undefined : `hosts.${kind.name}.command is not set, so run this by hand: ${command}`;
 }
 
 function checkMissing(context: ApplyContext, edit: LimitEdit): ActionCheck {
@@ -82,8 +83,9 @@ function setLimit(context: ApplyContext, edit: LimitEdit, from: number | null, t
   }
   return {
     async outside() {
-      if (!host?.setTimeout) throw fault('hosts.openclaw.command is not set, so OpenClaw cannot be changed.');
-      // Read again just before writing: the older OpenClaw has no compare-and-set, and the operator's value must stay.
+      if (!host?.setTimeout)
+        throw fault(`hosts.${edit.host}.command is not set, so ${hostLabel(edit.host)} cannot be changed.`);
+      // Read again just before writing: a host may have no compare-and-set, and the operator's value must stay.
       context.hostJobs = await host.jobs();
       const job = jobOf(context, edit)?.onHost;
       if (!job || job.timeoutSeconds !== from) return;

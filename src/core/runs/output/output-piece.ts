@@ -1,5 +1,6 @@
 // A run's log or diff, a piece at a time: either may be large, and a log may still be growing.
 import fs from 'node:fs';
+import { hostLabel } from '../../../adapters/hosts/kinds.ts';
 import { refusal } from '../../../base/errors.ts';
 import { readRange, sizeOf } from '../../../base/files.ts';
 import type { Workspace } from '../../../config/workspace.ts';
@@ -61,7 +62,7 @@ export function filePiece(
 }
 
 export function logPiece(workspace: Workspace, run: Launch, range?: Range): Piece {
-  if ('host' in run && run.host) throw refusal(`${run.job} runs in OpenClaw, which keeps its output.`);
+  if ('host' in run && run.host) throw refusal(`${run.job} runs in ${hostLabel(run.host)}, which keeps its output.`);
   const piece = filePiece(workspace, logPath(workspace, run), range);
   if (piece.file === null && 'log' in run && run.log)
     throw refusal(`The log of run ${run.run} is gone. logs.keep sets how many stay.`);

@@ -1,3 +1,4 @@
+import { ANY_HOST } from '../../../adapters/hosts/kinds.ts';
 import { EXIT } from '../../../base/errors.ts';
 import type { Part } from '../../../base/markdown.ts';
 import { proposalsFile } from '../../../core/actions/blocks.ts';
@@ -25,7 +26,7 @@ export const budgetAuditCommand: Definition = (command, context) => {
       present(options, { jobs, applies, spend, whatIf, appended, faults }, () =>
         toTerminal(whatIf.length > 0 ? answers(audit) : [...reportOf(audit), closing(store, audit)], context.env),
       );
-      for (const fault of faults) context.warn(`${fault}\nOpenClaw's jobs are left out of this audit.`);
+      for (const fault of faults) context.warn(`${fault}\n${ANY_HOST}'s jobs are left out of this audit.`);
       if (faults.length > 0) process.exitCode = EXIT.fault;
     },
   );

@@ -1,3 +1,4 @@
+import { configuredKind } from '../../../adapters/hosts/kinds.ts';
 import { installedSchedule } from '../../../adapters/schedulers/crontab/state.ts';
 import { wallMinute, type Zone } from '../../../base/clock.ts';
 import { count } from '../../../base/format.ts';
@@ -11,8 +12,6 @@ import { type CommonOptions, type Definition, withCommonFlags } from '../../../k
 import { present } from '../../../kit/cli/output.ts';
 import { looksLikeRunId, namesARun } from '../../agent-loops/find.ts';
 import { carryOnWith } from '../../executive/commands/cycles.ts';
-
-const HOST_GOES_ON = "OpenClaw's jobs go on: stop those in OpenClaw.";
 
 const names = (runs: readonly { job: string }[]): string => runs.map(({ job }) => job).join(', ');
 
@@ -29,7 +28,8 @@ export const pauseCommand: Definition = (command, context) => {
       const drain = options.drain ?? false;
       const { ended, running, warning } = await pause(workspace, job === undefined ? job : checkJobName(job), drain);
       const file = pauseFile(workspace, job);
-      const note = job === undefined && workspace.config.hosts?.openclaw ? HOST_GOES_ON : null;
+      const host = job === undefined && configuredKind(workspace.config)?.label;
+      const note = host ? `${host}'s jobs go on: stop those in ${host}.` : null;
       present(options, { paused: true, job: job ?? null, drain, file, ended, running, warning, note }, () =>
         [
           `${options.dryRun ? 'Would pause' : 'Paused'} ${job ?? (note ? 'all that loopkeeper runs' : 'everything')} (${file}).`,

@@ -1,3 +1,4 @@
+import { hostLabel } from '../../../adapters/hosts/kinds.ts';
 import { wallClock } from '../../../base/clock.ts';
 import { refusal, usageError } from '../../../base/errors.ts';
 import { readBytes } from '../../../base/files.ts';
@@ -78,7 +79,7 @@ function chooseRun(store: Store, job: string, { run: id, failed }: { run?: strin
       `${job} has no ${failed ? 'failed ' : ''}run${id === undefined ? '' : ` ${oneLine(id, 60)}`} on record.`,
     );
   }
-  if ('host' in run && run.host) throw refusal(`${job} runs in OpenClaw, which keeps its output.`);
+  if ('host' in run && run.host) throw refusal(`${job} runs in ${hostLabel(run.host)}, which keeps its output.`);
   return run;
 }
 

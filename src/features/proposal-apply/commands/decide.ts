@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { hostLabel } from '../../../adapters/hosts/kinds.ts';
 import { oneLine } from '../../../base/text.ts';
 import type { Context } from '../../../config/workspace.ts';
 import { actionJson } from '../../../core/actions/json.ts';
@@ -22,7 +23,7 @@ export function decidedText(store: Store, action: Action): string {
     edit?.state === 'undone' &&
       edit.host &&
       edit.old === null &&
-      '(An OpenClaw that cannot unset a limit gets its default.)',
+      `(If ${hostLabel(edit.host)} cannot unset a limit, the job gets its default.)`,
     store.dryRun && '(This was a dry run, so nothing was changed.)',
   ];
   const line = oneLine(
