@@ -20,8 +20,8 @@ type Walk = {
 };
 
 function flawIn(text: string, number: number, head: string): string | undefined {
-  const line = parseLine(text);
-  if (typeof line === 'string') return `this line ${line}`;
+  const { value: line, problem } = parseLine(text);
+  if (!line) return `this line ${problem}`;
   if (line.seq !== number) return `seq is ${line.seq}: lines were removed, added or reordered here`;
   if (line.prev === head) return undefined;
   return number === 1

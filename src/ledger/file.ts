@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import { createRequire } from 'node:module';
 import path from 'node:path';
 import type Zlib from 'node:zlib';
-import { codeOf, fault, messageOf } from '../base/errors.ts';
+import { codeOf, fault, messageOf, type Result } from '../base/errors.ts';
 import { ifPresent, sizeOf, withFile } from '../base/files.ts';
 
 export const NEWLINE = 0x0a;
@@ -46,14 +46,14 @@ export function ledgerNames(state: string): string[] {
 /** Loaded on demand, since the gate must not pay for it. */
 export const zlib = (): typeof Zlib => createRequire(import.meta.url)('node:zlib');
 
-/** An archive's lines, or what is wrong with it. */
-export function unpackArchive({ file, bytes }: Archive): Buffer | string {
+export function unpackArchive({ file, bytes }: Archive): Result<Buffer> {
   try {
     // With room for all of it in one piece, nothing is copied twice.
-    return zlib().gunzipSync(fs.readFileSync(file), { chunkSize: bytes + 64, maxOutputLength: 2 * bytes + READ_SIZE });
+    const room = { chunkSize: bytes + 64, maxOutputLength: 2 * bytes + READ_SIZE };
+    return { value: zlib().gunzipSync(fs.readFileSync(file), room) };
   } catch (error) {
     if (!/^(Z_|ERR_BUFFER_TOO_LARGE)/.test(codeOf(error))) throw error;
-    return `cannot be unpacked (${messageOf(error)})`;
+    return { problem: `cannot be unpacked (${messageOf(error)})` };
   }
 }
 
@@ -128,8 +128,8 @@ function* readArchives(archives: readonly Archive[], from: number, to: number): 
         code: BAD_ARCHIVE,
       });
     if (start < to && start + archive.bytes > from) {
-      const bytes = unpackArchive(archive);
-      if (typeof bytes === 'string') throw bad(bytes);
+      const { value: bytes, problem } = unpackArchive(archive);
+      if (!bytes) throw bad(problem);
       if (bytes.at(-1) !== NEWLINE) throw bad('does not end with a whole line');
       const fits = bytes.length === archive.bytes;
       // The lines go first, so that a check of the chain can name the one that was changed.

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { iso } from '../base/clock.ts';
-import { fault, messageOf } from '../base/errors.ts';
+import { fault, messageOf, type Result } from '../base/errors.ts';
 import { appendDurably, MB, sizeOf, withFile } from '../base/files.ts';
 import { keepAsPrivateAs } from '../base/private-files.ts';
 import { isRecord, scalarText, sha256, tryJson } from '../base/text.ts';
@@ -29,19 +29,19 @@ export function* readLines(file: string, offset: number): Generator<Buffer[]> {
 export const isNewerFormat = (line: unknown): boolean =>
   isRecord(line) && typeof line.v === 'number' && line.v > FORMAT_VERSION;
 
-/** A line's content, or what is wrong with it. */
-export function parseLine(text: string): Line | string {
-  if (text.length > LONGEST_LINE) return TOO_LONG;
+/** A `problem` follows the words "this line". */
+export function parseLine(text: string): Result<Line> {
+  if (text.length > LONGEST_LINE) return { problem: TOO_LONG };
   const line = tryJson(text);
-  if (!isRecord(line)) return 'is not a JSON object';
-  if (isNewerFormat(line)) return `is in format ${line.v}, which needs a newer loopkeeper`;
+  if (!isRecord(line)) return { problem: 'is not a JSON object' };
+  if (isNewerFormat(line)) return { problem: `is in format ${line.v}, which needs a newer loopkeeper` };
   const whole =
     line.v === FORMAT_VERSION &&
     Number.isInteger(line.seq) &&
     typeof line.type === 'string' &&
     typeof line.prev === 'string' &&
     !Number.isNaN(Date.parse(scalarText(line.ts) ?? ''));
-  return whole ? (line as Line) : 'lacks a valid v, seq, ts, type or prev';
+  return whole ? { value: line as Line } : { problem: 'lacks a valid v, seq, ts, type or prev' };
 }
 
 /** Reads the lines that follow `head`, and gives the head after them. */
@@ -50,8 +50,8 @@ export function advance(file: string, head: Head, batch: Buffer[], visit: (line:
   for (const bytes of batch) {
     text = bytes.toString('utf8');
     lines += 1;
-    const line = parseLine(text);
-    if (typeof line === 'string') throw damaged(file, lines, line);
+    const { value: line, problem } = parseLine(text);
+    if (!line) throw damaged(file, lines, problem);
     visit(line);
     offset += bytes.length + 1;
     seq = line.seq;
@@ -107,10 +107,7 @@ export function appendLines(file: string, head: Head, lines: readonly string[]):
 export function mendTail(file: string, head: Head, warn: (message: string) => void): void {
   const { base, length } = layoutOf(file);
   if (length <= head.offset) return;
-  if (
-    length - head.offset <= LONGEST_LINE &&
-    typeof parseLine(readSpan(file, head.offset, length).toString('utf8')) !== 'string'
-  ) {
+  if (length - head.offset <= LONGEST_LINE && parseLine(readSpan(file, head.offset, length).toString('utf8')).value) {
     appendDurably(file, '\n');
     return;
   }

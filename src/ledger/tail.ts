@@ -22,8 +22,8 @@ export function lastLine(file: string): { text: string; offset: number } | undef
 function headOf(file: string): Head {
   const last = lastLine(file);
   if (!last) return START;
-  const line = parseLine(last.text);
-  if (typeof line === 'string') throw damaged(file, 'last', line);
+  const { value: line, problem } = parseLine(last.text);
+  if (!line) throw damaged(file, 'last', problem);
   return { ...last, lines: line.seq, seq: line.seq };
 }
 

@@ -108,7 +108,7 @@ test('a ledger line that could not be read back is not written', async () => {
   const store = await box.store();
   const job = 'x'.repeat(16 * MB);
   expect(() => store.append(runLedger, { type: 'loop.done', job })).toThrow('Nothing was recorded');
-  expect([box.ledger('runs'), parseLine(`"${job}"`)]).toEqual([[], 'has over 16 MB']);
+  expect([box.ledger('runs'), parseLine(`"${job}"`).problem]).toEqual([[], 'has over 16 MB']);
 });
 
 test('.env may not have a gap that would take minutes to cross, and its secrets are masked all the same', async () => {

@@ -115,7 +115,7 @@ describe('what we write reads back', () => {
     holds(fc.array(data), (values) => {
       const events = values.map((value) => ({ type: 'a', value }));
       const file = encode(START, 0, events, String).map((line) => `${line}\n`);
-      const read = linesOf(Buffer.from(file.join(''))).map((line) => parseLine(line.toString()));
+      const read = linesOf(Buffer.from(file.join(''))).map((line) => parseLine(line.toString()).value);
       expect(read.map(({ value }) => value)).toEqual(values);
     }));
 

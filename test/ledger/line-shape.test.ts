@@ -8,7 +8,7 @@ const lineWith = (fields) =>
 const recognises = (bytes) => isPlainly(`${bytes.toString('latin1')}\n`, 0, bytes.length, 1, NO_PREVIOUS);
 
 function parses(bytes) {
-  const line = parseLine(bytes.toString('utf8'));
+  const line = parseLine(bytes.toString('utf8')).value ?? {};
   return line.seq === 1 && line.prev === NO_PREVIOUS;
 }
 

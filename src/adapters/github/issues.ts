@@ -25,8 +25,8 @@ export async function fetchIssue(workspace: Workspace, ref: string, signal?: Abo
     return (await api.get(api.at(`repos/${repo}/issues/${number}`), what)).value;
   };
   const value = await (command ? askGh(workspace, command, ['view', `${number}`, '--repo', repo], signal) : fromApi());
-  const issue = readIssue(value, repo, workspace.redact);
-  if (typeof issue === 'string') throw fault(`GitHub's answer for ${what} ${issue}.`);
+  const { value: issue, problem } = readIssue(value, repo, workspace.redact);
+  if (!issue) throw fault(`GitHub's answer for ${what} ${problem}.`);
   return issue;
 }
 
@@ -39,8 +39,8 @@ function openAmong(issues: readonly Issue[]): Issue[] {
 function readPage({ redact }: Workspace, repo: string, value: unknown): Issue[] {
   if (!Array.isArray(value)) throw fault(`GitHub's answer for ${repo} is not a list of issues.`);
   return value.map((record) => {
-    const issue = readIssue(record, repo, redact);
-    if (typeof issue === 'string') throw fault(`An issue in GitHub's answer for ${repo} ${issue}.`);
+    const { value: issue, problem } = readIssue(record, repo, redact);
+    if (!issue) throw fault(`An issue in GitHub's answer for ${repo} ${problem}.`);
     return issue;
   });
 }
@@ -117,8 +117,8 @@ export function savedIssues({ redact }: Workspace, name: string, text: string, r
   const values = whole === undefined ? splitValues(text).map((value) => tryJson(value)) : [whole];
   if (values.includes(undefined)) throw usageError(`${name} is not JSON. ${how}`);
   const issues = values.flat(2).map((record, i) => {
-    const issue = readIssue(record, undefined, redact);
-    if (typeof issue === 'string') throw usageError(`${name}: item ${i + 1} ${issue}. ${how}`);
+    const { value: issue, problem } = readIssue(record, undefined, redact);
+    if (!issue) throw usageError(`${name}: item ${i + 1} ${problem}. ${how}`);
     // Nothing is fetched for a saved issue, so its thread is whatever came with it.
     return { ...issue, repo: issue.repo || (repo ?? ''), thread: issue.thread ?? [] };
   });

@@ -1,6 +1,6 @@
 // An issue as the REST API and as `gh --json` give it, read into one shape.
 import * as z from 'zod/mini';
-import { usageError } from '../../base/errors.ts';
+import { type Result, usageError } from '../../base/errors.ts';
 import { oneLine, printable } from '../../base/text.ts';
 
 /** GitHub's own limits. */
@@ -92,12 +92,12 @@ export function readComments(value: unknown, redact: Redact): Comment[] {
   return data.map((comment) => ({ author: authorOf(comment), body: prose(comment.body, redact) }));
 }
 
-/** The issue, or what is wrong with the record. Without a `repo`, the one in the issue's address is taken. */
-export function readIssue(value: unknown, repo: string | undefined, redact: Redact): Issue | string {
+/** Without a `repo`, the one in the issue's address is taken. */
+export function readIssue(value: unknown, repo: string | undefined, redact: Redact): Result<Issue> {
   const { data: record, error } = issueRecord.safeParse(value);
   if (!record) {
     const key = error.issues[0]?.path[0];
-    return key === undefined ? 'is not a JSON object' : `has no usable "${String(key)}"`;
+    return { problem: key === undefined ? 'is not a JSON object' : `has no usable "${String(key)}"` };
   }
   const { number, labels, comments, reactions, reactionGroups } = record;
   const address = record.html_url ?? record.url ?? '';
@@ -106,7 +106,7 @@ export function readIssue(value: unknown, repo: string | undefined, redact: Reda
     reactionGroups?.map(({ content, users }): [string, unknown] => [content.toLowerCase(), users.totalCount]) ??
     Object.entries(reactions ?? {});
   const createdAt = Date.parse(record.created_at ?? record.createdAt ?? '');
-  return {
+  const issue: Issue = {
     repo: repo ?? splitRef(url)?.repo ?? '',
     number,
     title: oneLine(prose(record.title, redact), LONGEST.title),
@@ -123,4 +123,5 @@ export function readIssue(value: unknown, repo: string | undefined, redact: Reda
     createdAt: Number.isNaN(createdAt) ? undefined : createdAt,
     isPullRequest: Boolean(record.pull_request ?? record.isPullRequest) || /\/pull\/\d+$/.test(url),
   };
+  return { value: issue };
 }

@@ -3,7 +3,7 @@
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SECOND } from '../../base/clock.ts';
-import { codeOf } from '../../base/errors.ts';
+import { codeOf, type Result } from '../../base/errors.ts';
 import { statePath, type Workspace } from '../../config/workspace.ts';
 import { writeLockFile } from '../../core/workspace/write-lock.ts';
 import { startCommand } from '../../kit/api/child.ts';
@@ -18,30 +18,30 @@ const POLL_MS = 15;
 /** More ledger than this is indexed by another process. */
 const LARGEST_BACKLOG = 1 << 20;
 
-/** Asks a database one thing without waiting. Gives the code of the error if it cannot. */
-function peek<T>(open: OpenDatabase, file: string, ask: (db: Database) => T): T | string {
+/** Asks a database one thing without waiting. A `problem` is the error's code. */
+function peek<T>(open: OpenDatabase, file: string, ask: (db: Database) => T): Result<T> {
   let db: Database | undefined;
   try {
     db = open(file, { timeout: 0, fileMustExist: true });
-    return ask(db);
+    return { value: ask(db) };
   } catch (error) {
-    return codeOf(error);
+    return { problem: codeOf(error) };
   } finally {
     db?.close();
   }
 }
 
 export const isLocked = (open: OpenDatabase, workspace: Workspace): boolean =>
-  peek(open, writeLockFile(workspace), (db) => db.exec('PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE')) ===
+  peek(open, writeLockFile(workspace), (db) => db.exec('PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE')).problem ===
   'SQLITE_BUSY';
 
 /** How many bytes of the ledgers the index has yet to take in. A ledger that has shrunk is taken in afresh. */
 export function backlog(open: OpenDatabase, workspace: Workspace): number {
-  const offsets = peek(open, statePath(workspace, 'loop.db'), (db) =>
+  const { value: offsets = [] } = peek(open, statePath(workspace, 'loop.db'), (db) =>
     isCurrent(db) ? workspace.features.ledgers.map(indexOver(db).head).map(({ offset }) => offset) : [],
   );
   return workspace.features.ledgers.reduce((sum, { file }, i) => {
-    const [length, offset] = [lengthOf(statePath(workspace, file)), (Array.isArray(offsets) && offsets[i]) || 0];
+    const [length, offset] = [lengthOf(statePath(workspace, file)), offsets[i] ?? 0];
     return sum + (length < offset ? length : length - offset);
   }, 0);
 }

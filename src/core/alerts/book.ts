@@ -51,10 +51,10 @@ export async function openAlertBook(workspace: Workspace): Promise<AlertBook> {
 
   function take(bytes: Buffer): void {
     const text = bytes.toString('utf8');
-    const line = parseLine(text);
+    const { value: line, problem } = parseLine(text);
     const lines = fold.head.lines + 1;
     fold.head = { offset: fold.head.offset + bytes.length + 1, lines, seq: lines, text };
-    if (typeof line === 'string') book.damage ??= `${file}:${lines}: this line ${line}`;
+    if (!line) book.damage ??= `${file}:${lines}: this line ${problem}`;
     else absorb(fold.state, line as unknown as Stamped);
   }
 

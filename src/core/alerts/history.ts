@@ -15,8 +15,8 @@ export function raisedWith(workspace: Workspace, text: string): Raised[] {
   const found: Raised[] = [];
   for (const batch of readLines(statePath(workspace, ALERTS), 0)) {
     for (const bytes of batch.filter((line) => line.includes(text))) {
-      const line = parseLine(bytes.toString('utf8')) as Line<AlertEvent> | string;
-      if (typeof line === 'string') continue;
+      const line = parseLine(bytes.toString('utf8')).value as Line<AlertEvent> | undefined;
+      if (!line) continue;
       if (line.type === 'job.renamed') {
         for (const each of found.filter(
           ({ id, kind }) => JOB_KINDS.includes(kind) && id === alertId({ kind, subject: line.was }),

@@ -183,8 +183,8 @@ export function scannedActivity(workspace: Workspace): Activities {
   }
 
   for (const batch of readLines(statePath(workspace, runLedger.file), 0)) {
-    for (const line of batch.map((bytes) => parseLine(bytes.toString('utf8')))) {
-      if (typeof line !== 'string') take(line as Parameters<typeof take>[0]);
+    for (const line of batch.map((bytes) => parseLine(bytes.toString('utf8')).value)) {
+      if (line) take(line as Parameters<typeof take>[0]);
     }
   }
   return {

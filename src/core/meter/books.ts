@@ -1,7 +1,7 @@
 // The meter's dealings with the record and with its wrapper: holds, settlements, and what follows from a refusal.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SECOND, steadyMs } from '../../base/clock.ts';
-import { messageOf } from '../../base/errors.ts';
+import { messageOf, type Result } from '../../base/errors.ts';
 import { oneLine } from '../../base/text.ts';
 import type { Features } from '../../config/features.ts';
 import { openWorkspace, refreshConfig } from '../../config/workspace.ts';
@@ -29,11 +29,11 @@ export type Books = {
   warn(message: string): void;
   /** With the config as it is now. Throws when the workspace cannot be opened. */
   store(): Promise<Store>;
-  /** A string is the reason for which the call is refused. `advice` is added to that of a limit of money. */
-  hold(order: Omit<CallOrder, 'spender' | 'drains'>, signal?: AbortSignal, advice?: string): Promise<HeldCall | string>;
+  /** A `problem` is the reason for which the call is refused. `advice` is added to that of a limit of money. */
+  hold(order: Omit<CallOrder, 'spender' | 'drains'>, signal?: AbortSignal, advice?: string): Promise<Result<HeldCall>>;
   settle(call: CallStarted, settlement: Settlement): Promise<void>;
   /** Gives the reason to refuse a call with, when this has kept it from being recorded. */
-  unrecorded(error: unknown): string;
+  unrecorded(error: unknown): Result<never>;
   capped(reason: string): Promise<void>;
   /** A settlement that cannot be written is no longer tried again. */
   giveUp(): void;
@@ -72,10 +72,10 @@ export function openBooks({ home, cwd, env, run }: Setup, features: Features, te
     }
   }
 
-  function unrecorded(error: unknown): string {
+  function unrecorded(error: unknown): Result<never> {
     const reason = `its call was refused, since it could not be recorded: ${oneLine(messageOf(error))}`;
     tell({ type: 'refused', reason });
-    return reason;
+    return { problem: reason };
   }
 
   async function hold(...[order, signal, advice]: Parameters<Books['hold']>): ReturnType<Books['hold']> {
@@ -89,12 +89,12 @@ export function openBooks({ home, cwd, env, run }: Setup, features: Features, te
     idle.refresh();
     if (!('reason' in held)) {
       refusals.count = 0;
-      return held;
+      return { value: held };
     }
     if (!held.cap) {
       const reason = `its call was refused, because ${held.reason}`;
       tell({ type: 'refused', reason });
-      return reason;
+      return { problem: reason };
     }
     const reason = `its call was refused: ${held.reason}${advice ? ` ${advice}` : ''}`;
     if (refusals.count++ === 0) {
@@ -104,7 +104,7 @@ export function openBooks({ home, cwd, env, run }: Setup, features: Features, te
     const isSpread = refusals.count >= STUBBORN.spreadRefusals && steadyMs() - refusals.since >= STUBBORN.overMs;
     if (isSpread || refusals.count >= STUBBORN.refusals)
       tell({ type: 'stop', reason: `${reason} It kept trying, and was ended.` });
-    return reason;
+    return { problem: reason };
   }
 
   async function settle(call: CallStarted, settlement: Settlement): Promise<void> {

@@ -1,7 +1,7 @@
 // One call of a job's: hold what it may cost, forward it within that, and settle at what the reply says.
 import type { Api, BodyEdit, Seen } from '../../adapters/providers/api.ts';
 import { steadyMs } from '../../base/clock.ts';
-import { messageOf } from '../../base/errors.ts';
+import { messageOf, type Result } from '../../base/errors.ts';
 import { MB } from '../../base/files.ts';
 import { type Fields, isRecord, oneLine, tryJson } from '../../base/text.ts';
 import { chargeOf, type HeldCall } from '../calls/calls.ts';
@@ -24,7 +24,7 @@ type Ending = { seen: Seen; by: 'answer' | 'failure' | 'job'; httpStatus?: numbe
 
 type Plan = HeldCall & { order: PricingRequest; estimate: Estimate | undefined };
 
-async function plan(books: Books, api: Api, exchange: Exchange, body: Fields, text: string): Promise<Plan | string> {
+async function plan(books: Books, api: Api, exchange: Exchange, body: Fields, text: string): Promise<Result<Plan>> {
   const { url, request, signal } = exchange;
   const store = await books.store();
   const [asked, declared] = [api.read({ body, url }), settingsOf(store, books.run.job).billing];
@@ -45,7 +45,7 @@ async function plan(books: Books, api: Api, exchange: Exchange, body: Fields, te
     ? `${model} has no price, so that is at the highest known. Add it to prices.`
     : undefined;
   const held = await books.hold({ model, billing, quote: estimate?.quote }, signal, advice);
-  return typeof held === 'string' ? held : { ...held, order, estimate };
+  return held.value ? { value: { ...held.value, order, estimate } } : held;
 }
 
 /** Sends the request with its edits. One that the server takes exception to, and the job did not ask for, is dropped. */
@@ -136,10 +136,10 @@ export async function meterCall(books: Books, api: Api, exchange: Exchange): Pro
   const json = tryJson(body.text);
   if (!isRecord(json)) return passUncounted(books, exchange, body.bytes);
 
-  const planned = await plan(books, api, exchange, json, body.text).catch((error) =>
-    signal.aborted ? 'it hung up' : books.unrecorded(error),
+  const { value: planned, problem } = await plan(books, api, exchange, json, body.text).catch(
+    (error): Result<Plan> => (signal.aborted ? { problem: 'it hung up' } : books.unrecorded(error)),
   );
-  if (typeof planned === 'string') return answerError(response, api, 400, `${books.run.job}: ${planned}`);
+  if (!planned) return answerError(response, api, 400, `${books.run.job}: ${problem}`);
 
   const { call, loweredBy, order, estimate } = planned;
   const [own, limit] = [order.asked.outputTokens ?? Infinity, books.run.limits.maxOutputTokens ?? Infinity];

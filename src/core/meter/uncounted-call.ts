@@ -2,7 +2,7 @@
 import type { IncomingMessage } from 'node:http';
 import { steadyMs } from '../../base/clock.ts';
 import { oneLine } from '../../base/text.ts';
-import { chargeOf, type HeldCall } from '../calls/calls.ts';
+import { chargeOf } from '../calls/calls.ts';
 import { settingsOf } from '../jobs/settings.ts';
 import type { Books } from './books.ts';
 import { answerError, type Exchange, forward, relay, type Target } from './exchange.ts';
@@ -18,11 +18,11 @@ export async function recordUncounted(
     `${request.headers.upgrade === 'websocket' ? 'WebSocket' : request.method} ${url.pathname}`,
     100,
   );
-  const held: HeldCall | string = await books
+  const { value: held, problem } = await books
     .store()
     .then((store) => books.hold({ model: what, billing: billingOf(settingsOf(store, books.run.job).billing, request) }))
     .catch(books.unrecorded);
-  if (typeof held === 'string') return held;
+  if (!held) return problem;
 
   const [{ billing }, began] = [held.call, steadyMs()];
   const uncounted = `the meter cannot price ${what}. Have the job write its model and costUsd to $LOOPKEEPER_USAGE_FILE.`;

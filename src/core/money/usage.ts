@@ -2,7 +2,7 @@
 
 import type { UsageReport } from '../../adapters/agents/agent.ts';
 import { outputReader } from '../../adapters/agents/output.ts';
-import { messageOf } from '../../base/errors.ts';
+import { messageOf, type Result } from '../../base/errors.ts';
 import { MB, readRange, sizeOf } from '../../base/files.ts';
 import { fields, isRecord, jsonLines, oneLine, scalarText, tryJson } from '../../base/text.ts';
 
@@ -31,9 +31,9 @@ const SPELLINGS = {
 
 const DETAILS = ['prompt_tokens_details', 'input_tokens_details', 'cache_creation', 'server_tool_use'];
 
-/** Reads one record in our fields or an API's, or says what is wrong with it. */
-function readRecord(value: unknown): UsageReport | string {
-  if (!isRecord(value)) return 'this is not a JSON object';
+/** Reads one record in our fields or an API's. */
+function readRecord(value: unknown): Result<UsageReport> {
+  if (!isRecord(value)) return { problem: 'this is not a JSON object' };
   const top = { ...fields(value.usage ?? value.usageMetadata ?? value.usage_metadata), ...value };
   const all = Object.assign({}, ...DETAILS.map((key) => fields(top[key])), top);
   const numbers: Partial<Record<keyof typeof SPELLINGS, number>> = {};
@@ -43,25 +43,27 @@ function readRecord(value: unknown): UsageReport | string {
     const given = all[key];
     const amount = typeof given === 'string' && /^\d*\.?\d+$/.test(given) ? Number(given) : given;
     if (typeof amount !== 'number' || !Number.isFinite(amount) || amount < 0) {
-      return `${key} must be a number, 0 or more, not ${oneLine(JSON.stringify(given), 40)}`;
+      return { problem: `${key} must be a number, 0 or more, not ${oneLine(JSON.stringify(given), 40)}` };
     }
     numbers[name as keyof typeof SPELLINGS] = amount;
   }
-  if (Object.keys(numbers).length === 0) return 'it has none of costUsd, inputTokens and outputTokens';
+  if (Object.keys(numbers).length === 0) return { problem: 'it has none of costUsd, inputTokens and outputTokens' };
   const { costUsd, cached, thoughts, ...counts } = numbers;
   if (thoughts) counts.outputTokens = (counts.outputTokens ?? 0) + thoughts;
   if (cached) {
     counts.inputTokens = Math.max(0, (counts.inputTokens ?? 0) - cached - (counts.cacheWriteTokens ?? 0));
     counts.cacheReadTokens = cached;
   }
-  return { costUsd, usage: [{ model: scalarText(top.model ?? top.modelVersion ?? top.model_version), ...counts }] };
+  const model = scalarText(top.model ?? top.modelVersion ?? top.model_version);
+  return { value: { costUsd, usage: [{ model, ...counts }] } };
 }
 
 /** Reads one value by itself: an agent's result, or a record. */
-export function readReport(value: unknown): UsageReport | string {
+export function readReport(value: unknown): Result<UsageReport> {
   const reader = outputReader();
   if (isRecord(value)) reader.event(value);
-  return reader.reports()[0] ?? readRecord(value);
+  const [report] = reader.reports();
+  return report ? { value: report } : readRecord(value);
 }
 
 /** `problem` is the first line that could not be read, so that some of what the job used is missing. */
@@ -69,7 +71,7 @@ export type Written = { reports: UsageReport[]; problem?: string };
 
 /** What is left of a provider's error after `jq '{model, usage}'`, or all of it. That call cost nothing. */
 const isRefusal = (value: unknown): boolean =>
-  isRecord(value) && (value.usage === null || Boolean(value.error)) && typeof readRecord(value) === 'string';
+  isRecord(value) && (value.usage === null || Boolean(value.error)) && !readRecord(value).value;
 
 /** Replies that were appended as they came may each have many lines, or no line end between them. */
 function valuesIn(text: string): { line: number; value: unknown }[] {
@@ -101,12 +103,12 @@ export function readReports(text: string): Written {
     isRecord(value) &&
     ('stats' in value || ('type' in value && value.type !== 'message') || !('model' in value || 'costUsd' in value));
   const read = rows.flatMap(({ line, value }) =>
-    isEvent(value) || isRefusal(value) ? [] : { line, record: readRecord(value) },
+    isEvent(value) || isRefusal(value) ? [] : { line, ...readRecord(value) },
   );
-  const bad = read.find(({ record }) => typeof record === 'string');
+  const bad = read.find(({ problem }) => problem);
   return {
-    reports: [...agents, ...read.flatMap(({ record }) => (typeof record === 'string' ? [] : record))],
-    problem: bad && `${bad.line}: ${bad.record}`,
+    reports: [...agents, ...read.flatMap(({ value }) => value ?? [])],
+    problem: bad && `${bad.line}: ${bad.problem}`,
   };
 }
 

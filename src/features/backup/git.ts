@@ -79,10 +79,9 @@ export async function pushBackup(
   let last: Commit | undefined;
   if (exists) {
     await fetch('--depth=1');
-    const manifest = parseManifest(await git('show', `FETCH_HEAD:${MANIFEST}`).catch(() => ''));
+    const { value: manifest } = parseManifest(await git('show', `FETCH_HEAD:${MANIFEST}`).catch(() => ''));
     const branch = `The branch ${remote.branch} of ${withoutLogin(url)}`;
-    if (typeof manifest === 'string')
-      throw fault(`${branch} holds something other than a backup. Set backup.branch to a new name.`);
+    if (!manifest) throw fault(`${branch} holds something other than a backup. Set backup.branch to a new name.`);
     if (!isRelated(store, manifest)) {
       throw fault(
         `${branch} holds the backups of another workspace, or of this one before it was wiped. Bring it back with "loopkeeper restore", or set backup.branch to a new name.`,

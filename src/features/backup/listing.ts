@@ -1,6 +1,7 @@
 // The list by which a whole backup is known. Format 1 has only `at`, `workspace`, `madeBy` and `files`.
 import path from 'node:path';
 import * as z from 'zod/mini';
+import type { Result } from '../../base/errors.ts';
 import { readBytes } from '../../base/files.ts';
 import { oneLine, tryJson } from '../../base/text.ts';
 import { belongs, MANIFEST, mayBeLink } from './scope.ts';
@@ -61,17 +62,17 @@ export type BackupFile = z.output<typeof entry>;
 export type Origin = z.output<typeof origin>;
 export type Manifest = z.output<typeof manifest>;
 
-/** The manifest in a text, or what is wrong with it. */
-export function parseManifest(text: string): Manifest | string {
+export function parseManifest(text: string): Result<Manifest> {
   const { data } = manifest.safeParse(tryJson(text));
-  if (!data) return `its ${MANIFEST} is damaged, or needs a newer loopkeeper`;
+  if (!data) return { problem: `its ${MANIFEST} is damaged, or needs a newer loopkeeper` };
   const stray =
     [...data.files.map((file) => file.path), ...data.folders].find((name) => !belongs(name)) ??
     data.links.find((link) => !mayBeLink(link.path))?.path;
-  return stray === undefined ? data : `it lists ${oneLine(stray, 200)}, which has no place in a backup`;
+  if (stray === undefined) return { value: data };
+  return { problem: `it lists ${oneLine(stray, 200)}, which has no place in a backup` };
 }
 
-export function readManifest(folder: string): Manifest | string {
+export function readManifest(folder: string): Result<Manifest> {
   const bytes = readBytes(path.join(folder, MANIFEST));
-  return bytes ? parseManifest(bytes.toString('utf8')) : `it has no ${MANIFEST}, so it was never finished`;
+  return bytes ? parseManifest(bytes.toString()) : { problem: `it has no ${MANIFEST}, so it was never finished` };
 }

@@ -23,10 +23,7 @@ const LINE_START = /(?=\{"v":\d+,"seq":\d+,)/;
 /** A byte order mark, or the zeros that a file system leaves for a write that it lost. */
 const PADDING = /^(?:\xef\xbb\xbf|\0+)$/;
 
-function read(bytes: Buffer): Line | undefined {
-  const line = parseLine(bytes.toString('utf8'));
-  return typeof line === 'string' ? undefined : line;
-}
+const read = (bytes: Buffer): Line | undefined => parseLine(bytes.toString('utf8')).value;
 
 /** The lines in a row of the file, as they were written: an editor may have padded them, or run two together. */
 function linesIn(row: Buffer): Buffer[] {
@@ -54,8 +51,8 @@ function linesBeforeCut({ file, bytes }: Archive): Buffer[] {
 type Batch = { lines: Buffer[]; lost?: number };
 
 function inArchive(archive: Archive): Batch {
-  const bytes = unpackArchive(archive);
-  if (typeof bytes !== 'string')
+  const bytes = unpackArchive(archive).value;
+  if (bytes)
     return { lines: linesOf(bytes.at(-1) === NEWLINE ? bytes : Buffer.concat([bytes, LINE_END])).flatMap(linesIn) };
   const lines = linesBeforeCut(archive);
   return { lines, lost: archive.last - archive.first + 1 - lines.length };

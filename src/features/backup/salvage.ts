@@ -33,8 +33,8 @@ function openJudge(open: OpenDatabase, ledgers: readonly AnyLedger[], name: stri
   return {
     isCopy: (seq, line) => remember.run(seq, sha256(line)).changes === 0,
     objection(line) {
-      const found = name === CHECKPOINTS ? checkpointOn(line.toString('utf8')) : undefined;
-      if (typeof found === 'string') return found;
+      const flaw = name === CHECKPOINTS && checkpointOn(line.toString('utf8')).problem;
+      if (flaw) return flaw;
       try {
         if (ledger) index.absorb(ledger, name, [line]);
         return undefined;
@@ -65,10 +65,9 @@ export function* salvage(
 
   function mend(bytes: Buffer): Buffer[] {
     const text = bytes.toString('utf8');
-    const line = parseLine(text);
-    if (typeof line === 'string' && isNewerFormat(tryJson(text)))
-      throw refusal(`Nothing was repaired: a line of ${file} ${line}.`);
-    if (typeof line === 'string') return drop(1, `this line ${line}`);
+    const { value: line, problem } = parseLine(text);
+    if (!line && isNewerFormat(tryJson(text))) throw refusal(`Nothing was repaired: a line of ${file} ${problem}.`);
+    if (!line) return drop(1, `this line ${problem}`);
     if (judge.isCopy(line.seq, bytes)) return [];
     const seq = tally.unchanged + tally.rechained + 1;
     const fits = line.seq === seq && line.prev === prev;

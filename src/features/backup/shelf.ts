@@ -14,8 +14,8 @@ export function backupsIn(dir: string): Shelved[] {
   return namesOfBackups(dir).flatMap((name) => {
     const folder = path.join(dir, name);
     try {
-      const manifest = readManifest(folder);
-      return typeof manifest === 'string' ? [] : { name, folder, manifest };
+      const manifest = readManifest(folder).value;
+      return manifest ? { name, folder, manifest } : [];
     } catch (error) {
       if (codeOf(error) === 'EACCES') return [];
       throw error;

@@ -36,8 +36,8 @@ export type Unpacked = {
 export async function unpack(context: Context, source: BackupSource, scratch: string): Promise<Unpacked> {
   const { name, found, passedOver } = await locate(context, source, scratch);
   const unusable = (why: string): Error => refusal(`Nothing was restored, because ${name} cannot be used: ${why}.`);
-  const manifest = readManifest(found);
-  if (typeof manifest === 'string') throw unusable(manifest);
+  const { value: manifest, problem: flaw } = readManifest(found);
+  if (!manifest) throw unusable(flaw);
 
   const folder = path.join(scratch, 'checked');
   fs.mkdirSync(folder);
@@ -54,8 +54,7 @@ export async function unpack(context: Context, source: BackupSource, scratch: st
     if (problem && !known.includes(path.relative(folder, file)))
       throw unusable(`${file}:${problem.line}: ${problem.cause}`.replaceAll(`${folder}/`, ''));
   }
-  const last = lastOnRecord({ home: folder });
-  const unpacked = { name, folder, manifest, passedOver, signer: typeof last === 'string' ? undefined : last?.signer };
+  const unpacked = { name, folder, manifest, passedOver, signer: lastOnRecord({ home: folder }).value?.signer };
   try {
     return { ...unpacked, ...(await closeOpenRuns(context, folder, manifest)) };
   } catch (error) {
@@ -69,8 +68,7 @@ export async function unpack(context: Context, source: BackupSource, scratch: st
 type Located = { name: string; found: string; passedOver?: string };
 
 function lastSoundBefore(backup: string): string | undefined {
-  const manifest = readManifest(backup);
-  return typeof manifest === 'string' ? undefined : manifest.lastSound;
+  return readManifest(backup).value?.lastSound;
 }
 
 async function locate(

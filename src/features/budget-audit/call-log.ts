@@ -1,8 +1,8 @@
 import type { Pricer } from '../../adapters/prices/cost.ts';
 import { readTime } from '../../base/clock.ts';
-import { usageError } from '../../base/errors.ts';
+import { type Result, usageError } from '../../base/errors.ts';
 import { readText } from '../../base/files.ts';
-import { isRecord, jsonLines, oneLine, scalarText } from '../../base/text.ts';
+import { fields, jsonLines, oneLine, scalarText } from '../../base/text.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import type { Cost } from '../../core/money/costs.ts';
 import { readReport } from '../../core/money/usage.ts';
@@ -14,25 +14,27 @@ const LARGEST_EPOCH_SECONDS = 1e11;
 export function readCallLog(workspace: Workspace, file: string, price: Pricer): Cost[] {
   const text = readText(file);
   if (text === undefined) throw usageError(`The call log ${file} does not exist.`);
-  const rows = jsonLines(text).map(({ line, value }) => ({ line, cost: costOfCall(workspace, value, price) }));
-  const [first, ...more] = rows.filter(({ cost }) => typeof cost === 'string');
+  const rows = jsonLines(text).map(({ line, value }) => ({ line, ...costOfCall(workspace, value, price) }));
+  const [first, ...more] = rows.filter(({ problem }) => problem);
   if (first) {
     workspace.warn(
-      `${file}:${first.line}: ${first.cost}. It is not counted${more.length ? `, nor are ${more.length} more` : ''}.`,
+      `${file}:${first.line}: ${first.problem}. It is not counted${more.length ? `, nor are ${more.length} more` : ''}.`,
     );
   }
-  return rows.flatMap(({ cost }) => (typeof cost === 'string' ? [] : [cost]));
+  return rows.flatMap(({ value }) => value ?? []);
 }
 
-function costOfCall({ config }: Workspace, value: unknown, price: Pricer): Cost | string {
-  const call = readReport(value);
-  if (typeof call === 'string' || !isRecord(value)) return String(call);
+function costOfCall({ config }: Workspace, row: unknown, price: Pricer): Result<Cost> {
+  const { value: call, problem } = readReport(row);
+  if (!call) return { problem };
+  const value = fields(row);
   const ts = value.ts ?? value.timestamp;
   const at =
     typeof ts === 'number'
       ? ts * (ts < LARGEST_EPOCH_SECONDS ? 1000 : 1)
       : readTime(scalarText(ts) ?? '', config.timezone);
-  if (at === undefined) return `ts must be an ISO 8601 time, not ${oneLine(JSON.stringify(ts) ?? 'missing', 40)}`;
+  if (at === undefined)
+    return { problem: `ts must be an ISO 8601 time, not ${oneLine(JSON.stringify(ts) ?? 'missing', 40)}` };
 
   const job = `(${oneLine(scalarText(value.source ?? value.job) || 'outside any job', 60)})`;
   const [usage] = call.usage;
@@ -44,7 +46,7 @@ function costOfCall({ config }: Workspace, value: unknown, price: Pricer): Cost 
     basis: 'reported',
   } as const;
   const usd = call.costUsd ?? price(usage);
-  if (usd === undefined) return { ...base, basis: 'unknown', isUncounted: true };
-  if (value.billing === 'subscription') return { ...base, imputedUsd: usd };
-  return call.costUsd === undefined ? { ...base, estimatedUsd: usd } : { ...base, realUsd: usd };
+  if (usd === undefined) return { value: { ...base, basis: 'unknown', isUncounted: true } };
+  if (value.billing === 'subscription') return { value: { ...base, imputedUsd: usd } };
+  return { value: call.costUsd === undefined ? { ...base, estimatedUsd: usd } : { ...base, realUsd: usd } };
 }

@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { DAY, iso } from '../../base/clock.ts';
 import { addDays } from '../../base/dates.ts';
+import type { Result } from '../../base/errors.ts';
 import { readRange } from '../../base/files.ts';
 import { groupBy } from '../../base/lists.ts';
 import { inertJson } from '../../base/markdown.ts';
@@ -47,10 +48,11 @@ function lastErrors(store: Store, job: string): string[] {
 }
 
 /** The brief, or why there is nothing to design with. Only metrics that are free and have a baseline are offered. */
-export function writeExperimentBrief(context: ApplyContext): ExperimentBrief | string {
+export function writeExperimentBrief(context: ApplyContext): Result<ExperimentBrief> {
   const { store } = context;
   const kinds = offeredKinds(store);
-  if (kinds.length === 0) return 'no kind of action in experiments.kinds is both allowed and can be undone';
+  if (kinds.length === 0)
+    return { problem: 'no kind of action in experiments.kinds is both allowed and can be undone' };
   const all = allExperiments(store);
   const taken = all.filter(({ state }) => ACTIVE.includes(state)).flatMap(groundsOf);
   const ready = allMetrics(context)
@@ -58,7 +60,7 @@ export function writeExperimentBrief(context: ApplyContext): ExperimentBrief | s
     .map((metric) => ({ metric, ...sampleOf(baselineOf(store, metric, store.now(), all)) }))
     .filter(({ count }) => count >= FEWEST.before);
   if (ready.length === 0)
-    return `no metric is both free and measured ${FEWEST.before} times in the last ${BASELINE.days} days`;
+    return { problem: `no metric is both free and measured ${FEWEST.before} times in the last ${BASELINE.days} days` };
 
   // The operator's own metrics come first, and then the jobs that fail most. A job's first metric is its failure rate.
   const weight = ([first]: typeof ready): number => (first?.metric.source === 'command' ? 2 : (first?.mean ?? 0));
@@ -94,5 +96,5 @@ export function writeExperimentBrief(context: ApplyContext): ExperimentBrief | s
     rejected: rejected.slice(-SHOWN.rejections),
     digest: latestDigest(store),
   });
-  return { kinds, prompt: store.redact(prompt) };
+  return { value: { kinds, prompt: store.redact(prompt) } };
 }

@@ -163,8 +163,8 @@ async function design(night: Night): Promise<string | null> {
   if (!model) return 'no model is configured';
   if (experimentLinesDuring(store, thisDay(store)).some(usesTheNight)) return "today's design has been made";
   if (activeExperiments(store).length >= mostActive(store)) return `experiments.maxActive is ${mostActive(store)}`;
-  const brief = writeExperimentBrief(context);
-  if (typeof brief === 'string') return brief;
+  const { value: brief, problem } = writeExperimentBrief(context);
+  if (!brief) return problem;
   const question = { system: designInstructions(brief.kinds), prompt: brief.prompt };
   if (store.dryRun) {
     night.prompts.push(question);

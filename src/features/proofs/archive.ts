@@ -40,8 +40,8 @@ function* dueIn(file: string, { before, archiveBytes = ARCHIVE_BYTES }: Archivin
     const first = seqAtStart(block);
     if (first === undefined) return;
     if (waiting) yield waiting;
-    const last = parseLine(linesOf(block).at(-1)?.toString('utf8') ?? '');
-    if (typeof last === 'string' || Date.parse(last.ts) >= before) return;
+    const last = parseLine(linesOf(block).at(-1)?.toString('utf8') ?? '').value;
+    if (!last || Date.parse(last.ts) >= before) return;
     const range = { first, last: last.seq, bytes: block.length };
     waiting = [{ file: archiveFile(file, range), ...range }, block];
   }
@@ -88,8 +88,7 @@ function prepare({ dryRun }: Store, file: string): void {
 
 function pack(archive: Archive, lines: Buffer, mode: number): void {
   replaceFile(archive.file, zlib().gzipSync(lines), { mode });
-  const unpacked = unpackArchive(archive);
-  if (typeof unpacked === 'string' || !unpacked.equals(lines))
+  if (!unpackArchive(archive).value?.equals(lines))
     throw fault(`${archive.file} did not read back as it was written, so its lines stay where they were.`);
 }
 

@@ -1,8 +1,7 @@
 // Reading what someone hands us: a proof, a kept copy of checkpoints, or a public key.
 
 import { createPublicKey } from 'node:crypto';
-
-import { messageOf, refusal, usageError } from '../../base/errors.ts';
+import { messageOf, type Result, refusal, usageError } from '../../base/errors.ts';
 import { MB } from '../../base/files.ts';
 import { isRecord, jsonLines, oneLine, tryJson } from '../../base/text.ts';
 import type { Home } from '../../config/workspace.ts';
@@ -23,27 +22,30 @@ export type Given =
 export const readGivenFile = (place: Place, name: string): Promise<string> => readGivenText(place, name, LARGEST_FILE);
 
 /** What a text holds, or why it is neither a proof nor a checkpoint. */
-export function parseGiven(text: string): Given | string {
+export function parseGiven(text: string): Result<Given> {
   const value = tryJson(text);
   if (isRecord(value) && 'task' in value && 'proof' in value)
-    return 'it is all that "task finalize" printed, and only its proof can be checked. Take that out with: jq .proof';
+    return {
+      problem:
+        'it is all that "task finalize" printed, and only its proof can be checked. Take that out with: jq .proof',
+    };
   // Whatever has a proof's parts is judged as one, so that a mutilated proof cannot pass as the checkpoint in it.
   if (isRecord(value) && ['format', 'lines', 'from'].some((key) => key in value)) return parseProof(value);
   const checkpoints = checkpointsIn(text, value);
-  if (checkpoints.length === 0) return 'it holds neither a whole proof nor a checkpoint';
+  if (checkpoints.length === 0) return { problem: 'it holds neither a whole proof nor a checkpoint' };
   return checkpoints.every((each) => each !== undefined)
-    ? { kind: 'checkpoints', checkpoints }
-    : 'a checkpoint in it was cut short or changed';
+    ? { value: { kind: 'checkpoints', checkpoints } }
+    : { problem: 'a checkpoint in it was cut short or changed' };
 }
 
-function parseProof(value: unknown): Given | string {
+function parseProof(value: unknown): Result<Given> {
   const { data, error } = proofSchema.safeParse(value);
   if (data)
     return data.format === 'loopkeeper-proof-v1'
-      ? { kind: 'proof', proof: data }
-      : { kind: 'consistency', proof: data };
+      ? { value: { kind: 'proof', proof: data } }
+      : { value: { kind: 'consistency', proof: data } };
   const where = oneLine(error?.issues[0]?.path.join('.') ?? '', 100) || 'the set of its fields';
-  return `${where} is not as loopkeeper writes it, so the proof was changed or needs a newer loopkeeper`;
+  return { problem: `${where} is not as loopkeeper writes it, so the proof was changed or needs a newer loopkeeper` };
 }
 
 /** As a JSON object, as lines of the checkpoint ledger, or as notes anywhere in a text. */
@@ -58,8 +60,8 @@ function checkpointsIn(text: string, value: unknown): (Checkpoint | undefined)[]
 
 /** The newest checkpoint in a file. */
 export async function checkpointInFile(place: Place, name: string): Promise<Checkpoint> {
-  const given = parseGiven(await readGivenFile(place, name));
-  if (typeof given === 'string') throw refusal(`${name} cannot be used: ${given}.`);
+  const { value: given, problem } = parseGiven(await readGivenFile(place, name));
+  if (!given) throw refusal(`${name} cannot be used: ${problem}.`);
   if (given.kind !== 'checkpoints') return given.proof.checkpoint;
   return given.checkpoints.reduce((newest, each) => (each.number > newest.number ? each : newest));
 }

@@ -22,7 +22,7 @@ export type Repaired = {
 
 export function repairsOn(workspace: Home): Line<Repaired>[] {
   return [...readLines(statePath(workspace, REPAIRS), 0)].flat().flatMap((bytes) => {
-    const line = parseLine(bytes.toString('utf8'));
-    return typeof line !== 'string' && line.type === 'ledger.repaired' ? (line as Line<Repaired>) : [];
+    const line = parseLine(bytes.toString('utf8')).value;
+    return line?.type === 'ledger.repaired' ? (line as Line<Repaired>) : [];
   });
 }

@@ -40,8 +40,8 @@ export function leadsTo(file: string, tip: Tip): boolean {
     const start = bytes.indexOf(NEWLINE) + 1;
     const end = bytes.indexOf(NEWLINE, start);
     if (end < 0) continue;
-    const line = parseLine(bytes.toString('utf8', start, end));
-    if (typeof line === 'string') return false;
+    const line = parseLine(bytes.toString('utf8', start, end)).value;
+    if (!line) return false;
     from = { offset: tip.offset - back + end + 1, lines: line.seq, head: sha256(bytes.subarray(start, end)) };
   }
   const reached = walkChain(file, from, { upTo: tip.lines }).tip;

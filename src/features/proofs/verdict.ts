@@ -23,9 +23,8 @@ export async function judgeWorkspace(
   workspace: Home & HasFeatures,
   kept: readonly Checkpoint[] = [],
 ): Promise<WorkspaceVerdict> {
-  const last = lastOnRecord(workspace);
+  const checkpoint = lastOnRecord(workspace).value ?? null;
   const ledgers = await verifyWorkspace(workspace, kept);
-  const checkpoint = typeof last === 'object' ? last : null;
   return { ok: ledgers.every(({ problem }) => !problem), ledgers, checkpoint, repairs: repairsOn(workspace) };
 }
 
@@ -78,8 +77,8 @@ function keySourceOf(checkpoints: readonly Checkpoint[], { keys = [], since, hom
 
 export async function judgeText(text: string, expected: Expected): Promise<FileVerdict> {
   const { since } = expected;
-  const given = parseGiven(text);
-  if (typeof given === 'string') return { kind: 'invalid', ok: false, problem: given };
+  const { value: given, problem: flaw } = parseGiven(text);
+  if (!given) return { kind: 'invalid', ok: false, problem: flaw };
   if (since && given.kind !== 'consistency')
     throw usageError('--since is for a proof that "loopkeeper prove --since" made.');
   const problem = problemWith(given, expected);

@@ -59,9 +59,9 @@ function flawAtEnd(file: string, lines: number, seen?: Head): Flaw | undefined {
   }
   const kept = readBytes(alteredFile(file));
   if (!kept) return undefined;
-  const lost = parseLine(kept.toString('utf8').split('\n', 1)[0] ?? '');
+  const lost = parseLine(kept.toString('utf8').split('\n', 1)[0] ?? '').value;
   const cause = `the ledger was cut or edited at or before this line, which is kept in ${alteredFile(file)}. Delete that file once you know why`;
-  return typeof lost === 'string' ? undefined : { line: lost.seq, cause };
+  return lost && { line: lost.seq, cause };
 }
 
 /** Says so if an archive has been through `gunzip`, which takes it from the ledger and leaves its lines unharmed. */
@@ -107,9 +107,8 @@ export function verifyLedgers(
 ): Verification[] {
   const { home } = workspace;
   // Read before the ledgers, which by then can only have more than it says.
-  const found = lastOnRecord({ home });
-  const own = typeof found === 'string' ? undefined : found;
-  const objection = typeof found === 'string' ? found : own && signerProblem(home, own);
+  const { value: own, problem: flaw } = lastOnRecord({ home });
+  const objection = own ? signerProblem(home, own) : flaw;
   const witnesses = [...(own ? [own] : []), ...kept];
   const pinsOn = (name: string): Pin[] =>
     witnesses.flatMap((checkpoint) => {

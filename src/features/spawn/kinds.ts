@@ -45,7 +45,7 @@ function matches(text: string, phrases: readonly string[]): number {
 }
 
 /** The kind with the most of its words in the task. A tie goes to the default, and is never guessed at. */
-export function routeTask({ spawn }: Config, task: string): string | SpawnRefusal {
+export function routeTask({ spawn }: Config, task: string): { kind: string } | SpawnRefusal {
   const scores = Object.entries(spawn?.kinds ?? {}).map(([name, { words }]) => ({
     name,
     score: matches(task, [name, ...(words ?? (Object.hasOwn(USUAL_WORDS, name) ? USUAL_WORDS[name] : []) ?? [])]),
@@ -53,7 +53,7 @@ export function routeTask({ spawn }: Config, task: string): string | SpawnRefusa
   const most = Math.max(...scores.map(({ score }) => score));
   const best = scores.filter(({ score }) => score === most).map(({ name }) => name);
   const chosen = best.length === 1 ? best[0] : spawn?.default;
-  if (chosen) return chosen;
+  if (chosen) return { kind: chosen };
   if (best.length === 0)
     return { refused: `no kind of helper is set up. Add one under spawn.kinds in ${CONFIG_FILE}.` };
   const doubt = most > 0 ? `fits ${best.join(' and ')} equally` : `points to none of ${best.join(', ')}`;

@@ -59,8 +59,8 @@ export async function spawnHelper(store: Store, request: SpawnRequest): Promise<
       if (earlier.digest === about.digest) return earlier;
       throw usageError(`${id} is the id of a helper with another task: ${earlier.summary}`);
     }
-    const name = request.kind ?? routeTask(store.config, task);
-    const kind = typeof name === 'string' ? spawnKindNamed(store.config, name) : name;
+    const routed = request.kind === undefined ? routeTask(store.config, task) : { kind: request.kind };
+    const kind = 'refused' in routed ? routed : spawnKindNamed(store.config, routed.kind);
     if ('refused' in kind) return refuse(store, { id, ...about }, kind.refused);
     const place = findPlace(store, kind, about.digest, family.depth);
     if ('refused' in place) return refuse(store, { id, kind: kind.name, ...about }, place.refused);

@@ -53,11 +53,11 @@ async function runHelper(
   kind: SpawnKind,
   active: ActiveRun,
 ): Promise<RunFinished> {
-  const base = kind.repo ? await checkOut(store, active, { id, kind: kind.name }, kind.repo) : store.home;
-  if (typeof base !== 'string') return finishRun(store, active, () => base);
+  const base = kind.repo ? await checkOut(store, active, { id, kind: kind.name }, kind.repo) : { folder: store.home };
+  if ('status' in base) return finishRun(store, active, () => base);
   const file = (name: string): string => spawnPath(store, id, name);
   const helper = withSettings(store, job, {
-    cwd: resolvePath(kind.cwd ?? '.', base, store.env),
+    cwd: resolvePath(kind.cwd ?? '.', base.folder, store.env),
     stdoutFile: file(FILES.stdout),
     stderrFile: file(FILES.stderr),
     env: {
@@ -84,12 +84,12 @@ async function checkOut(
   { record }: ActiveRun,
   { id, kind }: Pick<Spawn, 'id' | 'kind'>,
   repo: string,
-): Promise<string | Ending> {
+): Promise<{ folder: string } | Ending> {
   const watch = watchForStop(store, record);
   try {
     const branch = await makeBranch(store, resolvePath(repo, store.home, store.env), id);
     store.append(spawnLedger, { type: 'spawn.branched', spawn: id, kind, branch });
-    return await addWorktree({ ...store, signal: watch.signal }, branch, id);
+    return { folder: await addWorktree({ ...store, signal: watch.signal }, branch, id) };
   } catch (failure) {
     const { status = 'error', error = store.redact(messageOf(failure)) } =
       (watch.signal.reason as Stop | undefined) ?? {};

@@ -64,7 +64,7 @@ export function finalize(store: Store, id: string, expected: Expected): Finalize
 function wasSigned(store: Store, root: string): boolean {
   for (const batch of readLines(statePath(store, CHECKPOINTS), 0)) {
     const checkpoints = batch.filter((line) => line.includes(root)).map((line) => checkpointOn(line.toString('utf8')));
-    if (checkpoints.some((each) => typeof each !== 'string' && rootIn(each).root === root)) return true;
+    if (checkpoints.some(({ value }) => value && rootIn(value).root === root)) return true;
   }
   return false;
 }

@@ -151,8 +151,8 @@ test('a kept checkpoint is read however it travelled, and not when it was cut', 
     JSON.stringify(checkpoint, null, 2),
     box.read('state/checkpoints.jsonl'),
   ];
-  for (const copy of copies) expect(parseGiven(copy)).toEqual({ kind: 'checkpoints', checkpoints: [checkpoint] });
-  expect(parseGiven(text.slice(0, -1))).toContain('cut short');
+  for (const copy of copies) expect(parseGiven(copy).value).toEqual({ kind: 'checkpoints', checkpoints: [checkpoint] });
+  expect(parseGiven(text.slice(0, -1)).problem).toContain('cut short');
   const withoutALedger = text.replace(/^goals.*\n/m, '');
   expect(await judgeText(withoutALedger, { home: box.home, features })).toMatchObject({
     problem: expect.stringContaining('changed after'),

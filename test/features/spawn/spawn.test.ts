@@ -47,8 +47,10 @@ describe('deciding', () => {
     ['Prefix the codec', { refused: expect.stringContaining('points to none of researcher, coder, ops') }],
     ['Investigate the deploy', { refused: expect.stringContaining('fits researcher and ops equally') }],
   ])('routing: %j', (task, expected) => {
-    expect(routeTask({ spawn: { kinds } }, task)).toEqual(expected);
-    expect(routeTask({ spawn: { kinds, default: 'coder' } }, task)).toBe(expected.refused ? 'coder' : expected);
+    expect(routeTask({ spawn: { kinds } }, task)).toEqual(expected.refused ? expected : { kind: expected });
+    expect(routeTask({ spawn: { kinds, default: 'coder' } }, task)).toEqual({
+      kind: expected.refused ? 'coder' : expected,
+    });
   });
 
   test.each([

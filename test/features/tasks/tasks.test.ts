@@ -79,7 +79,7 @@ test('cancelling needs a reason and seals; a seal that fails leaves the task clo
   box.remove('state/goals.jsonl');
   const finalized = await call('merkle_finalize', { task_id: 't1' });
   const { root, proof } = finalized;
-  expect(parseGiven(JSON.stringify(finalized))).toContain('Take that out with: jq .proof');
+  expect(parseGiven(JSON.stringify(finalized)).problem).toContain('Take that out with: jq .proof');
   expect([proof.lines.length, await call('merkle_root', {})]).toMatchObject([2, { root, unsealed: 0 }]);
   await expect(call('merkle_finalize', { task_id: 'T1', root: 'a'.repeat(64) })).rejects.toThrow('No checkpoint has');
   await expect(call('merkle_finalize', { task_id: 'T1', decision_trail_hash: root })).rejects.toThrow('has no thought');

@@ -7,6 +7,7 @@ import { ownCall, standsFor } from '../../../adapters/schedulers/crontab/rivals.
 import { withSecret } from '../../../adapters/schedulers/crontab/secret-variables.ts';
 import type { JobLine, Variables } from '../../../adapters/schedulers/crontab/syntax.ts';
 import { type Crossing, crossing } from '../../../adapters/schedulers/crontab/zones.ts';
+import type { Result } from '../../../base/errors.ts';
 import { resolvePath } from '../../../base/paths.ts';
 import { parseEnv } from '../../../base/secrets/env-file.ts';
 import { isBuiltin } from '../../../config/features.ts';
@@ -45,18 +46,19 @@ function clocksOf({ config, now, env }: Workspace): Clocks {
   return { daemon, toWorkspace };
 }
 
-function addSecrets(envFile: string, secrets: Variables): string | Refused {
+function addSecrets(envFile: string, secrets: Variables): Result<string> {
   let text = envFile;
   for (const [name, value] of Object.entries(secrets)) {
     const held = parseEnv(text)[name];
     if (held === value) continue;
     if (held !== undefined)
-      return { why: `its ${name} is not the one that .env has. Rename one, or make them the same` };
+      return { problem: `its ${name} is not the one that .env has. Rename one, or make them the same` };
     const longer = /^\w+$/.test(name) ? withSecret(text, name, value) : undefined;
-    if (longer === undefined) return { why: `its ${name} cannot be written to .env so that it reads back the same` };
+    if (longer === undefined)
+      return { problem: `its ${name} cannot be written to .env so that it reads back the same` };
     text = longer;
   }
-  return text;
+  return { value: text };
 }
 
 /** A line that a job stands for already keeps that job's name. The others are told from each other and from the jobs. */
@@ -116,8 +118,8 @@ export function chooseJobs(workspace: Workspace, lines: readonly JobLine[], situ
     if (fitsInPlace?.(job) === false)
       return refuse({ why: 'wrapped, it would be too long for cron. Move its command to a script' });
     const longer = addSecrets(envFile, job.secrets);
-    if (typeof longer !== 'string') return refuse(longer);
-    envFile = longer;
+    if (longer.problem !== undefined) return refuse({ why: longer.problem });
+    envFile = longer.value;
     return [{ ...job, line }];
   });
   return { taken: withNames(workspace, found, situation), refused, envFile };
