@@ -76,6 +76,7 @@ const indexed = groupBy(
 
 export const FEATURES: Features = {
   manifests,
+  configSchema: async () => (await import('./config.ts')).configSchema(FEATURES),
   loops: Object.assign({}, ...all('loops')),
   jobs: all('jobs'),
   secrets: all('secrets'),

@@ -1,5 +1,5 @@
 // What the features have declared, gathered by kind. The core reads this, and so needs to know none of them by name.
-import type { Config, JobConfig } from './schema.ts';
+import type { Config, ConfigSchema, JobConfig } from './schema.ts';
 
 /** Loads code when it is first needed, so that a command pays only for what it uses. */
 export type Lazy<T> = () => Promise<T>;
@@ -43,6 +43,7 @@ export type SecretUser = Pick<JobConfig, 'secrets' | 'env' | 'command'> & { valu
 
 /** `core/hooks.ts` adds the members whose types are the core's. */
 export interface Features {
+  configSchema: Lazy<ConfigSchema>;
   loops: Record<string, BuiltinLoop>;
   jobs: JobSource[];
   secrets: ((config: Config) => (SecretUser | undefined)[])[];

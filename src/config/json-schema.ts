@@ -1,9 +1,6 @@
 // The config's JSON Schema, for editors. It takes the loose spellings that the parser takes, so that a working file
 // shows no errors; what only the parser can judge, such as a schedule or a time zone, passes as text.
-import { describeKey } from './descriptions.ts';
-import { CONFIG_SHAPE, type Shape } from './shape.ts';
-import type { KeyPath } from './tree.ts';
-import type { Form } from './values.ts';
+import { type Form, offeredDefault, type Shape } from './shape.ts';
 
 type Json = Record<string, unknown>;
 
@@ -16,6 +13,8 @@ function formSchema(form: Form): Json {
     case 'number':
     case 'integer':
       return { ...form, type: [form.type, 'string', 'null'], pattern: `^${DIGITS}` };
+    case 'fraction':
+      return formSchema({ type: 'number', minimum: 0, maximum: 1 });
     case 'dollars':
       return { type: ['number', 'string', 'null'], minimum: 0, pattern: String.raw`^\s*\$?${DIGITS}` };
     case 'boolean':
@@ -23,40 +22,41 @@ function formSchema(form: Form): Json {
     case 'word':
       return { enum: [...form.words, null] };
     case 'command':
+    case 'arguments':
       return { type: [...TEXT, 'array', 'null'], items: { type: TEXT }, minItems: 1 };
-    case 'text':
+    default:
       return { type: [...TEXT, 'null'] };
   }
 }
 
-function structure(shape: Shape, path: KeyPath): Json {
+function structure(shape: Shape): Json {
   const type = ['object', 'null'];
   switch (shape.is) {
     case 'value':
       return formSchema(shape.form);
     case 'list': {
-      const item = structure(shape.item, path);
+      const item = structure(shape.item);
       return { anyOf: [{ type: 'array', items: item }, item] };
     }
     case 'named':
-      return { type, additionalProperties: described(shape.item, [...path, 'NAME']) };
-    case 'settings': {
-      const properties = [...shape.keys].map(([key, child]) => [key, described(child, [...path, key])]);
-      const required = shape.required.length > 0 ? shape.required : undefined;
+      return { type, additionalProperties: described(shape.item) };
+    case 'section': {
+      const properties = Object.entries(shape.keys).map(([key, child]) => [key, described(child)]);
+      const needed = Object.keys(shape.keys).filter((key) => shape.keys[key]?.required);
+      const required = needed.length > 0 ? needed : undefined;
       return { type, properties: Object.fromEntries(properties), required, additionalProperties: false };
     }
   }
 }
 
-function described(shape: Shape, path: KeyPath): Json {
-  const { about, default: value, otherwise } = describeKey(path) ?? {};
-  const fallback = value ?? otherwise;
-  const ending = fallback === undefined ? '' : fallback === 'required' ? ' Required.' : ` Default: ${fallback}.`;
-  return { description: about && about + ending, default: value, ...structure(shape, path) };
+function described(shape: Shape): Json {
+  const { about, otherwise = shape.default, required } = shape;
+  const ending = required ? ' Required.' : otherwise === undefined ? '' : ` Default: ${otherwise}.`;
+  return { description: about && about + ending, default: offeredDefault(shape), ...structure(shape) };
 }
 
-export const configJsonSchema = (): Json => ({
+export const configJsonSchema = (schema: Shape): Json => ({
   $schema: 'http://json-schema.org/draft-07/schema#',
   title: 'loopkeeper.yaml',
-  ...structure(CONFIG_SHAPE, []),
+  ...structure(schema),
 });

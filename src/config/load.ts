@@ -52,7 +52,7 @@ export async function loadConfig(
   const lastGood = readLastGood(lastGoodFile);
   const parse = async (source: string): Promise<Config> => {
     if (lastGood?.parser === CONFIG_RELEASE && lastGood.source === source) return lastGood.config;
-    return source === '' ? {} : (await import('./parse.ts')).parseConfig(source, file, features);
+    return source === '' ? {} : (await import('./parse.ts')).parseConfig(source, file, await features.configSchema());
   };
 
   try {
@@ -61,7 +61,10 @@ export async function loadConfig(
     const config = await parse(source ?? '');
     if (remember && source !== undefined && config !== lastGood?.config) {
       writeCache(lastGoodFile, { parser: CONFIG_RELEASE, source, config });
-      if (warn && source) for (const doubt of (await import('./doubts.ts')).doubtsIn(source, file)) warn(doubt);
+      if (warn && source) {
+        const { doubtsIn } = await import('./doubts.ts');
+        for (const doubt of doubtsIn(source, file, await features.configSchema())) warn(doubt);
+      }
     }
     return { config, source };
   } catch (error) {

@@ -1,51 +1,96 @@
 import { dirname } from 'node:path';
 import { type Document, isMap, isNode, isScalar, isSeq } from 'yaml';
-import type * as z from 'zod/mini';
 import { usageError } from '../base/errors.ts';
-import { isJobName, JOB_NAME_RULE } from '../base/job-name.ts';
 import { didYouMean } from '../base/suggest.ts';
-import { oneLine } from '../base/text.ts';
-import { equilibriumGateConflicts } from '../features/equilibrium/config.ts';
-import type { Features } from './features.ts';
+import { isRecord, oneLine } from '../base/text.ts';
+import { readScalar } from './read-value.ts';
 import { oddSpaceHint, readYaml } from './read-yaml.ts';
-import { type Config, configSchema } from './schema.ts';
-import { CONFIG_SHAPE, notASetting, type Shape } from './shape.ts';
-
-type Path = readonly PropertyKey[];
-export type Mistake = { path: Path; message: string };
+import type { Config, ConfigSchema } from './schema.ts';
+import { type Flaw, keysAt, type Mistake, type Path, type Shape } from './shape.ts';
+import { valueAt } from './tree.ts';
 
 /** `place` is `file:line`. */
 export type Placed = Mistake & { place: string };
 
+/** There are `settings` only when there are no mistakes. */
+type Checked<T> = { settings?: T; mistakes: Placed[] };
+
 const MOST_MISTAKES_SHOWN = 10;
+
+export function notASetting(root: Shape, parent: Path, key: string): string {
+  const valid = keysAt(root, parent);
+  const hint = valid
+    ? didYouMean(key, valid) || ` The settings here are ${valid.join(', ')}.`
+    : ` ${parent.join('.')} has no keys under it.`;
+  return `${[...parent, key].join('.')} is not a setting.${hint}`;
+}
+
+function explain({ path, expected, given }: Flaw): Mistake {
+  const name = path.filter((key) => typeof key === 'string').join('.') || 'The config';
+  if (given === undefined) return { path, message: `${name} is missing.`, kind: 'missing' };
+  return { path, message: `${name} must be ${expected}, not ${oneLine(JSON.stringify(given), 60)}.` };
+}
+
+/** Plain data as the settings that it stands for, with the keys in their declared order. */
+function readData<T>(root: Shape<T>, data: unknown): { settings: T; mistakes: Mistake[] } {
+  const mistakes: Mistake[] = [];
+  let unreadable = 0;
+  function refuse(flaw: Flaw): undefined {
+    unreadable += 1;
+    mistakes.push(explain(flaw));
+  }
+
+  function readParts(shape: Shape, given: unknown, path: Path): unknown {
+    if (shape.is === 'value') {
+      const { value, expected } = readScalar(shape, given);
+      return value ?? refuse({ path, expected, given });
+    }
+    if (shape.is === 'list') return [given].flat().map((item, i) => read(shape.item, item, [...path, i]));
+    if (!isRecord(given)) return refuse({ path, expected: 'a mapping of "key: value" lines', given });
+    // Code that copies a mapping key by key would set its prototype with this one.
+    const names = Object.keys(given).filter((key) => key !== '__proto__');
+    if (shape.is !== 'section')
+      return Object.fromEntries(names.map((key) => [key, read(shape.item, given[key], [...path, key])]));
+    const entries = Object.entries(shape.keys)
+      .filter(([key, { required }]) => required || Object.hasOwn(given, key))
+      .map(([key, child]) => [key, read(child, valueAt(given, [key]), [...path, key])]);
+    for (const key of Object.keys(given).filter((each) => !Object.hasOwn(shape.keys, each)))
+      mistakes.push({ path: [...path, key], message: notASetting(root, path, key) });
+    return Object.fromEntries(entries);
+  }
+
+  function read(shape: Shape, given: unknown, path: Path): unknown {
+    const before = unreadable;
+    const value = readParts(shape, given, path);
+    const flaws = unreadable === before ? (shape.flaws?.(value) ?? []) : [];
+    for (const flaw of flaws) mistakes.push(explain({ ...flaw, path: [...path, ...flaw.path] }));
+    return value;
+  }
+  return { settings: read(root, data, []) as T, mistakes };
+}
 
 /** The settings that a text holds, or else every mistake in it, in the order of its lines. */
 export function checkSettings<T>(
   source: string,
   file: string,
-  { schema, shape }: { schema: z.ZodMiniType<T>; shape: Shape },
+  shape: Shape<T>,
   conflictsIn: (settings: T) => Mistake[],
-): T | Placed[] {
+): Checked<T> {
   const { document, data, at } = readYaml(source, file, shape);
-  const result = schema.safeParse(data, { reportInput: true });
-  const mistakes = result.success
-    ? conflictsIn(result.data)
-    : result.error.issues.flatMap((issue) => explain(issue, shape));
-  if (result.success && mistakes.length === 0) return result.data;
-  return mistakes
+  const { settings, mistakes: inValues } = readData(shape, data);
+  const mistakes = (inValues.length > 0 ? inValues : conflictsIn(settings))
     .map((mistake) => ({ ...mistake, offset: offsetOf(document, mistake.path) }))
     .sort((a, b) => a.offset - b.offset)
-    .map(({ path, offset, message }) => ({
-      path,
+    .map(({ offset, message, ...rest }) => ({
+      ...rest,
       place: at(offset),
       message: oneLine(message) + oddSpaceHint(source, offset),
     }));
+  return mistakes.length > 0 ? { mistakes } : { settings, mistakes };
 }
 
-export const checkConfig = (source: string, file: string, { loops, jobs }: Features): Config | Placed[] =>
-  checkSettings(source, file, { schema: configSchema, shape: CONFIG_SHAPE }, (config) =>
-    conflicts(config, [...Object.keys(loops), ...jobs.flatMap(({ names }) => names?.(dirname(file)) ?? [])]),
-  );
+export const checkConfig = (source: string, file: string, schema: ConfigSchema): Checked<Config> =>
+  checkSettings(source, file, schema, (config) => schema.conflicts(config, dirname(file)));
 
 export const listMistakes = (mistakes: readonly Placed[]): string =>
   mistakes
@@ -54,53 +99,10 @@ export const listMistakes = (mistakes: readonly Placed[]): string =>
     .join('\n');
 
 /** Reads a config's text. Every mistake in it is reported as `file:line: cause`. */
-export function parseConfig(source: string, file: string, features: Features): Config {
-  const result = checkConfig(source, file, features);
-  if (Array.isArray(result)) throw usageError(listMistakes(result));
-  return result;
-}
-
-function explain(issue: z.core.$ZodIssue, shape: Shape): Mistake[] {
-  const name = (path: Path): string => path.filter((key) => typeof key === 'string').join('.') || 'The config';
-  if (issue.code === 'unrecognized_keys') {
-    return issue.keys.map((key) => ({ path: [...issue.path, key], message: notASetting(issue.path, key, shape) }));
-  }
-  if (issue.input === undefined) return [{ path: issue.path, message: `${name(issue.path)} is missing.` }];
-  const expected = issue.code === 'custom' ? issue.message : 'a mapping of "key: value" lines';
-  const given = oneLine(JSON.stringify(issue.input), 60);
-  return [{ path: issue.path, message: `${name(issue.path)} must be ${expected}, not ${given}.` }];
-}
-
-/** Mistakes that no single value shows. */
-function conflicts(config: Config, otherJobs: readonly string[]): Mistake[] {
-  const mistakes: Mistake[] = Object.keys(config.jobs ?? {})
-    .filter((name) => !isJobName(name))
-    .map((name) => ({ path: ['jobs', name], message: `"${name}" cannot name a job. Use ${JOB_NAME_RULE}.` }));
-  const jobs = config.jobs ?? {};
-  for (const [name, { after = [] }] of Object.entries(jobs)) {
-    const path = ['jobs', name, 'after'];
-    const known = [...Object.keys(jobs), ...otherJobs];
-    const unknown = after.find((other) => !known.includes(other));
-    if (unknown)
-      mistakes.push({
-        path,
-        message: `jobs.${name}.after names ${unknown}, which is not a job.${didYouMean(unknown, known)}`,
-      });
-    const upstream = new Set(after);
-    for (const other of upstream) for (const further of jobs[other]?.after ?? []) upstream.add(further);
-    if (upstream.has(name))
-      mistakes.push({ path, message: `jobs.${name}.after leads back to ${name}, so it could never run.` });
-  }
-  const { format, webhook = '', chatId } = config.notify ?? {};
-  if ((format === 'telegram' || webhook.includes('//api.telegram.org/')) && !chatId && !webhook.includes('chat_id=')) {
-    mistakes.push({ path: ['notify', 'webhook'], message: 'notify.chatId is missing, and Telegram needs it.' });
-  }
-  mistakes.push(...equilibriumGateConflicts(config.equilibrium?.gates, config.trust?.domains));
-  const host = config.hosts?.openclaw;
-  if (host && (host.command === undefined) === (host.dir === undefined)) {
-    mistakes.push({ path: ['hosts', 'openclaw'], message: 'hosts.openclaw takes either command or dir.' });
-  }
-  return mistakes;
+export function parseConfig(source: string, file: string, schema: ConfigSchema): Config {
+  const { settings, mistakes } = checkConfig(source, file, schema);
+  if (!settings) throw usageError(listMistakes(mistakes));
+  return settings;
 }
 
 /** Where the deepest part of `path` that the document has begins. */

@@ -16,14 +16,14 @@ import { messageOf, usageError } from '../base/errors.ts';
 import { lineAt } from '../base/line-numbers.ts';
 import { isRecord, oneLine } from '../base/text.ts';
 import { type Excess, excessIn, expansionIn } from '../base/yaml-limits.ts';
-import { restOfLine, scalarsIn } from './scalars.ts';
-import { CONFIG_SHAPE, keysAt, type Shape } from './shape.ts';
+import { isCommand, restOfLine, scalarsIn } from './scalars.ts';
+import { keysAt, type Shape } from './shape.ts';
 import { NO_VALUE } from './tree.ts';
 
-type Yaml = { document: Document.Parsed; data: unknown; hasAliases: boolean; at: (offset: number) => string };
+export type Yaml = { document: Document.Parsed; data: unknown; hasAliases: boolean; at: (offset: number) => string };
 
 /** A config's text as a document and as plain data, whatever settings it holds. */
-export function readYaml(source: string, file: string, shape = CONFIG_SHAPE): Yaml {
+export function readYaml(source: string, file: string, shape: Shape): Yaml {
   function refuse(excess: Excess | undefined): void {
     if (excess) throw usageError(`${file}:${lineAt(source, excess.offset)}: this ${excess.cause}, which is the most.`);
   }
@@ -43,9 +43,13 @@ export function readYaml(source: string, file: string, shape = CONFIG_SHAPE): Ya
   if (syntax) throw usageError(`${at(syntax.pos[0])}: ${syntaxCause(source, document, syntax)}`);
   refuse(expansionIn(document));
   const aliases: Alias[] = [];
+  const anchors = new Set<string | undefined>();
+  let unknown: Alias | undefined;
   visit(document, {
+    Value: (_role, { anchor }) => void anchors.add(anchor),
     Alias(_role, alias, ancestors) {
       aliases.push(alias);
+      if (!anchors.has(alias.source)) unknown ??= alias;
       if (!ancestors.some((node) => isNode(node) && node.anchor === alias.source)) return;
       throw usageError(`${at(alias.range?.[0] ?? 0)}: *${alias.source} is inside the value that it names.`);
     },
@@ -56,7 +60,6 @@ export function readYaml(source: string, file: string, shape = CONFIG_SHAPE): Ya
     return { document, data: toData(document, shape), hasAliases: aliases.length > 0, at };
   } catch (error) {
     // The library does not say where. It is an alias that names nothing, or else too many of them, or a bad merge.
-    const unknown = aliases.find((alias) => messageOf(error).endsWith(`: ${alias.source}`));
     const offset = (unknown ?? aliases[0])?.range?.[0] ?? Math.max(0, source.indexOf('<<:'));
     throw usageError(`${at(offset)}: ${oneLine(messageOf(error))}.${unknown ? syntaxHint(source, offset) : ''}`);
   }
@@ -68,7 +71,7 @@ const UP_TO_COMMENT = /^(?:[^'"\\\s]+|\s(?!#)|\\.|'[^']*'|"(?:[^"\\]|\\.)*")*/s;
 /** YAML ends `claude -p "Fix #12"` at the #, and leaves a quote open. No shell could run that, so it was meant whole. */
 function keepQuotedHashes(source: string, document: Document, shape: Shape): void {
   for (const { form, node, end, within } of scalarsIn(document, shape)) {
-    if (form.type !== 'command' || within !== 'lines' || node?.type !== 'PLAIN' || !node.range) continue;
+    if (!isCommand(form) || within !== 'lines' || node?.type !== 'PLAIN' || !node.range) continue;
     const [cut, rest] = [String(node.value), restOfLine(source, end)];
     if (!/^\s+#/.test(rest)) continue;
     const whole = UP_TO_COMMENT.exec(cut + rest)?.[0] ?? '';
@@ -136,7 +139,7 @@ function toData(document: Document, shape: Shape): unknown {
     if (!isRecord(node)) return node;
     const entries = Object.entries(node).flatMap(([key, child]) => {
       if (child !== null) return [[key, tidy(child, [...path, key])]];
-      const isSetting = keysAt(path, shape)?.includes(key) ?? path.join() !== 'jobs';
+      const isSetting = keysAt(shape, path)?.includes(key) ?? path.join() !== 'jobs';
       return isSetting ? [] : [[key, {}]];
     });
     return Object.fromEntries(entries);

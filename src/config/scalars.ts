@@ -1,8 +1,7 @@
 // The single values of a document, each with the setting that it is for and its place in the text.
 import { type Document, isMap, isScalar, isSeq, type Scalar } from 'yaml';
-import { type Shape, shapeAt } from './shape.ts';
+import { type Form, type Shape, shapeAt } from './shape.ts';
 import type { KeyPath } from './tree.ts';
-import type { Form } from './values.ts';
 
 export type PlacedScalar = {
   path: KeyPath;
@@ -17,7 +16,7 @@ export type PlacedScalar = {
 
 export function scalarsIn(document: Document, root: Shape): PlacedScalar[] {
   function under(node: unknown, path: KeyPath, within: PlacedScalar['within'], keyEnd = 0): PlacedScalar[] {
-    const shape = shapeAt(path, root);
+    const shape = shapeAt(root, path);
     if (!shape) return [];
     if (isSeq(node)) return node.items.flatMap((item) => under(item, path, 'list'));
     if (isMap(node)) {
@@ -32,5 +31,7 @@ export function scalarsIn(document: Document, root: Shape): PlacedScalar[] {
   }
   return under(document.contents, [], 'lines');
 }
+
+export const isCommand = ({ type }: Form): boolean => type === 'command' || type === 'arguments';
 
 export const restOfLine = (source: string, at: number): string => /^.*/.exec(source.slice(at))?.[0] ?? '';

@@ -1,104 +1,89 @@
-import * as z from 'zod/mini';
-import { agentKeys } from '../features/agent-loops/config.ts';
-import { equilibriumKeys } from '../features/equilibrium/config.ts';
-import { proofsKeys } from '../features/proofs/config.ts';
-import { spawnKeys } from '../features/spawn/config.ts';
-import { triageKeys } from '../features/triage/config.ts';
-import { attentionJobKeys, attentionKeys } from './keys/attention.ts';
-import { billing, runKeys } from './keys/job.ts';
-import { policyKeys } from './keys/policy.ts';
-import * as is from './values.ts';
-import { named, settings } from './values.ts';
+// The keys that the core reads. A feature adds its own in its `config.ts`, and their types to the interfaces here.
+import { isJobName, JOB_NAME_RULE } from '../base/job-name.ts';
+import { didYouMean } from '../base/suggest.ts';
+import { ALERT_BUDGET, BREAKER, NOTIFY, WATCHDOG } from './keys/alerts.ts';
+import { JOB, JOB_DEFAULTS, LOGS } from './keys/job.ts';
+import { POLICY, REVIEW } from './keys/policy.ts';
+import { GITHUB, HOSTS, MODEL, PRICE } from './keys/services.ts';
+import { WORKSPACE_KEYS } from './keys/workspace.ts';
+import { type Keys, type Mistake, named, type Section, type Settings, section, type ValueOf } from './shape.ts';
+import type * as is from './values.ts';
 
-const signs = settings({ output: is.listOf(is.pattern), exitCodes: is.listOf(is.whole(0, 255)) });
-const logs = settings({ maxBytes: is.whole(1024, 2 ** 26), keep: is.whole(1) });
+const keys = {
+  ...WORKSPACE_KEYS,
+  logs: LOGS,
+  defaults: JOB_DEFAULTS,
+  jobs: named("The jobs, by name. A built-in loop's name changes that loop.", JOB),
+  prices: named('Prices by model id. They come before the list prices.', PRICE),
+  hosts: HOSTS,
+  notify: NOTIFY,
+  watchdog: WATCHDOG,
+  model: MODEL,
+  policy: POLICY,
+  review: REVIEW,
+  github: GITHUB,
+  alerts: section('How much of your attention alerts may take.', { budget: ALERT_BUDGET, breaker: BREAKER }),
+};
 
-const job = settings({
-  // Keys are printed in this order, and these two say most.
-  schedule: runKeys.schedule,
-  command: is.command,
-  ...(runKeys as Omit<typeof runKeys, 'schedule'>),
-  killGraceSeconds: is.nonNegative,
-  billing,
-  dailyUsd: is.dollars,
-  meter: is.flag,
-  usageFile: is.text,
-  mustUpdate: is.text,
-  failWhen: signs,
-  idleWhen: signs,
-  keepLeftovers: is.flag,
-  logs,
-  stdoutFile: is.text,
-  stderrFile: is.text,
-  overwriteOutput: is.flag,
-  quiet: is.flag,
-  after: is.listOf(is.name),
-  waitMinutes: is.nonNegative,
-  ...attentionJobKeys,
-});
+export interface JobConfig extends ValueOf<typeof JOB> {}
+export interface PolicyConfig extends ValueOf<typeof POLICY> {}
+export interface Config extends Omit<Settings<typeof keys>, 'jobs' | 'policy'> {
+  jobs?: Record<string, JobConfig>;
+  policy?: PolicyConfig;
+}
 
-const { timeoutSeconds, maxOutputTokens, maxRunUsd, maxDailyRuns, intervalMinutes } = runKeys;
+export type Price = ValueOf<typeof PRICE>;
+export type Billing = ValueOf<typeof is.billing>;
+export type Command = ValueOf<typeof is.command>;
+export type Mode = ValueOf<typeof is.mode>;
 
-const defaults = settings({
-  ...{ timeoutSeconds, killGraceSeconds: is.nonNegative, maxOutputTokens, maxDailyRuns, intervalMinutes },
-  ...{ maxRunUsd, dailyUsd: is.dollars, meter: is.flag },
-});
+/** What a feature adds to the config. */
+export type ConfigPart = {
+  /** A section that is there already, such as `policy` or `jobs.NAME`, gains these keys and keeps its description. */
+  keys: Keys;
+  /** Mistakes that take more than one section to see. `otherJobs` are those that features define. */
+  conflicts?(config: Config, otherJobs: readonly string[]): Mistake[];
+};
 
-const price = z.strictObject({
-  input: is.dollars,
-  output: is.dollars,
-  cacheRead: z.optional(is.dollars),
-  cacheWrite: z.optional(is.dollars),
-});
+/** All the parts as one. */
+export type ConfigSchema = Section<Config> & { conflicts(config: Config, home: string): Mistake[] };
 
-export const configSchema = settings({
-  timezone: is.timezone,
-  memory: is.text,
-  budget: settings({ dailyUsd: is.dollars, monthlyUsd: is.dollars }),
-  logs,
-  defaults,
-  jobs: named(job),
-  backup: settings({ dir: is.text, keep: is.whole(1), git: is.text, branch: is.text }),
-  audit: settings({ caution: is.oneOf('tight', 'balanced', 'safe'), callLog: is.text }),
-  prices: named(price),
-  brain: settings({
-    documents: is.listOf(is.text),
-    gbrain: settings({ command: is.command, secrets: is.listOf(is.variableName) }),
-  }),
-  hosts: settings({ openclaw: settings({ command: is.command, dir: is.text }) }),
-  notify: settings({
-    command: is.command,
-    secrets: is.listOf(is.variableName),
-    webhook: is.url,
-    format: is.oneOf('json', 'slack', 'discord', 'ntfy', 'telegram'),
-    chatId: is.text,
-    timeoutSeconds: is.positive,
-  }),
-  watchdog: settings({
-    heartbeat: is.url,
-    files: named(z.strictObject({ path: is.text, maxAgeMinutes: is.positive })),
-  }),
-  model: settings({
-    backend: is.oneOf('anthropic', 'claude-code'),
-    name: is.text,
-    baseUrl: is.url,
-    command: is.command,
-    billing,
-    timeoutSeconds: is.positive,
-  }),
-  skills: settings({ dirs: is.listOf(is.text) }),
-  ...agentKeys,
-  ...policyKeys,
-  ...proofsKeys,
-  ...spawnKeys,
-  ...triageKeys,
-  ...equilibriumKeys,
-  ...attentionKeys,
-});
+export const CORE_CONFIG: ConfigPart = { keys, conflicts };
 
-export type Config = z.output<typeof configSchema>;
-export type JobConfig = z.output<typeof job>;
-export type Price = z.output<typeof price>;
-export type Billing = NonNullable<JobConfig['billing']>;
-export type Command = NonNullable<JobConfig['command']>;
-export type { Mode } from './keys/policy.ts';
+function conflicts(config: Config, otherJobs: readonly string[]): Mistake[] {
+  const mistakes: Mistake[] = Object.keys(config.jobs ?? {})
+    .filter((name) => !isJobName(name))
+    .map((name) => ({ path: ['jobs', name], message: `"${name}" cannot name a job. Use ${JOB_NAME_RULE}.` }));
+  const jobs = config.jobs ?? {};
+  for (const [name, { after = [] }] of Object.entries(jobs)) {
+    const path = ['jobs', name, 'after'];
+    const known = [...Object.keys(jobs), ...otherJobs];
+    const unknown = after.find((other) => !known.includes(other));
+    if (unknown)
+      mistakes.push({
+        path,
+        message: `jobs.${name}.after names ${unknown}, which is not a job.${didYouMean(unknown, known)}`,
+      });
+    const upstream = new Set(after);
+    for (const other of upstream) for (const further of jobs[other]?.after ?? []) upstream.add(further);
+    if (upstream.has(name))
+      mistakes.push({ path, message: `jobs.${name}.after leads back to ${name}, so it could never run.` });
+  }
+  const { format, webhook = '', chatId } = config.notify ?? {};
+  if ((format === 'telegram' || webhook.includes('//api.telegram.org/')) && !chatId && !webhook.includes('chat_id=')) {
+    mistakes.push({
+      path: ['notify', 'webhook'],
+      message: 'notify.chatId is missing, and Telegram needs it.',
+      kind: 'needed',
+    });
+  }
+  const host = config.hosts?.openclaw;
+  if (host && (host.command === undefined) === (host.dir === undefined)) {
+    mistakes.push({
+      path: ['hosts', 'openclaw'],
+      message: 'hosts.openclaw takes either command or dir.',
+      kind: 'either',
+    });
+  }
+  return mistakes;
+}

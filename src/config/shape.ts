@@ -1,55 +1,113 @@
-// The zod schema as a plain tree, for whatever has to know the keys: messages, `config get` and the JSON Schema.
-import type * as z from 'zod/mini';
-import { didYouMean } from '../base/suggest.ts';
-import { configSchema } from './schema.ts';
-import { FORMS, type Form } from './values.ts';
+// How a key is declared: what it takes, what it means and what holds without it. A declaration is plain data that costs
+// next to nothing to load, so any code can read its default. The parser, the JSON Schema and the reference follow it.
 
-export type Shape =
-  | { is: 'settings'; keys: Map<string, Shape>; required: string[] }
-  /** A mapping whose keys the operator chooses. */
-  | { is: 'named'; item: Shape }
-  | { is: 'list'; item: Shape }
-  | { is: 'value'; form: Form };
+export type Bounds = { minimum?: number; maximum?: number; exclusiveMinimum?: number };
 
-type Definition = Partial<Record<'innerType' | 'valueType' | 'element' | 'out', z.ZodMiniType>> & {
-  shape?: Record<string, z.ZodMiniType>;
+/** A kind of single value. `read-value.ts` has the reader of each. */
+export type Form =
+  | ({ type: 'number' | 'integer' } & Bounds)
+  /** With `keysOf`, the words are the keys of that section, once every feature has added its own. */
+  | { type: 'word'; words: readonly string[]; keysOf?: string }
+  | { type: 'boolean' | 'dollars' | 'fraction' | 'command' | 'arguments' | 'text' | 'anyText' | 'pattern' }
+  | { type: 'name' | 'variable' | 'url' | 'issue' | 'date' | 'timezone' | 'schedule' | 'hours' };
+
+export type Path = readonly (string | number)[];
+
+/** Reads as "PATH must be EXPECTED, not GIVEN", or with nothing given as "PATH is missing". */
+export type Flaw = { path: Path; expected?: string; given?: unknown };
+
+/** A `kind` says that other keys have a part in it: one is absent, is needed by another, or has a rival. */
+export type Mistake = { path: Path; message: string; kind?: 'missing' | 'needed' | 'either' };
+
+type Described<T> = {
+  about?: string;
+  /** What the code uses when the key is left out. */
+  default?: unknown;
+  /** What holds then, in words. People are told this in place of `default`. */
+  otherwise?: string;
+  required?: true;
+  /** What is wrong with a value whose parts are each right. */
+  flaws?(value: T): Flaw[];
+  /** Never set. It carries the type of what is read. */
+  output?: T;
 };
 
-export function shapeOf(schema: z.ZodMiniType): Shape {
-  const form = FORMS.get(schema);
-  if (form) return { is: 'value', form };
-  const { innerType, out, valueType, element, shape = {} } = schema.def as Definition;
-  const wrapped = innerType ?? out;
-  if (wrapped) return shapeOf(wrapped);
-  if (valueType) return { is: 'named', item: shapeOf(valueType) };
-  if (element) return { is: 'list', item: shapeOf(element) };
-  const entries = Object.entries(shape);
-  return {
-    is: 'settings',
-    keys: new Map(entries.map(([key, child]) => [key, shapeOf(child)])),
-    required: entries.filter(([, child]) => child.def.type !== 'optional').map(([key]) => key),
-  };
+export type Keys = Record<string, Shape>;
+
+export type Scalar<T = unknown> = Described<T> & { is: 'value'; form: Form };
+
+/** `named` is a mapping whose keys the operator chooses. In a `list`, one item may stand for a list of one. */
+export type Collection<T = unknown> = Described<T> & { is: 'named' | 'list'; item: Shape };
+
+/** A mapping that takes these keys and no others. */
+export type Section<T = unknown> = Described<T> & { is: 'section'; keys: Keys };
+
+export type Shape<T = unknown> = Scalar<T> | Collection<T> | Section<T>;
+
+export type ValueOf<S extends { output?: unknown }> = NonNullable<S['output']>;
+
+export type Settings<K extends Keys> = { [Key in keyof K]?: ValueOf<K[Key]> } & {
+  [Key in keyof K as K[Key] extends { required: true } ? Key : never]: ValueOf<K[Key]>;
+};
+
+type Defaults<K extends Keys> = {
+  [Key in keyof K as K[Key] extends { default: NonNullable<unknown> } ? Key : never]: ValueOf<K[Key]>;
+};
+
+export const optional = <T>(shape: Shape<T>, about: string, otherwise = 'none'): Shape<T> => ({
+  ...shape,
+  ...{ about, otherwise, default: undefined },
+});
+
+export const limit = <T>(shape: Shape<T>, about: string) => optional(shape, about, 'no limit');
+
+export const required = <T>(shape: Shape<T>, about: string) => ({
+  ...optional(shape, about, 'required'),
+  required: true as const,
+});
+
+export const withDefault = <T>(shape: Shape<T>, value: NoInfer<T>, about: string): Shape<T> & { default: T } => ({
+  ...shape,
+  ...{ about, otherwise: undefined, default: value },
+});
+
+/** A default that people are told in words. Neither an editor nor `config get` offers it as the key's value. */
+export const assumed = <T>(shape: Shape<T>, value: NoInfer<T>, about: string, words = [value].flat().join(', ')) => ({
+  ...withDefault(shape, value, about),
+  otherwise: words,
+});
+
+/** The keys are printed in their order here. `defaults` has the default of each that has one. */
+export function section<K extends Keys>(
+  about: string,
+  keys: K,
+): Described<Settings<K>> & { is: 'section'; keys: K; defaults: Defaults<K> } {
+  const defaults: Record<string, unknown> = {};
+  for (const key in keys) if (keys[key]?.default !== undefined) defaults[key] = keys[key].default;
+  return { is: 'section', about, keys, defaults: defaults as Defaults<K> };
 }
 
-export const CONFIG_SHAPE = shapeOf(configSchema);
+/** Sections under names that the operator chooses. */
+export const named = <T>(about: string, item: Shape<T>): Collection<Record<string, T>> => ({
+  is: 'named',
+  about,
+  item,
+});
 
-export function shapeAt(path: readonly PropertyKey[], root = CONFIG_SHAPE): Shape | undefined {
+export const checked = <T>(shape: Shape<T>, flaws: (value: T) => Flaw[]): Shape<T> => ({ ...shape, flaws });
+
+/** The default as editors and `config get` give it. */
+export const offeredDefault = (shape?: Shape): unknown => (shape?.otherwise === undefined ? shape?.default : undefined);
+
+export function shapeAt(root: Shape, path: Path): Shape | undefined {
   return path.reduce<Shape | undefined>((parent, key) => {
-    if (parent?.is === 'settings') return parent.keys.get(String(key));
+    if (parent?.is === 'section') return Object.hasOwn(parent.keys, key) ? parent.keys[key] : undefined;
     return parent?.is === 'named' ? parent.item : undefined;
   }, root);
 }
 
 /** The keys that the mapping at `path` takes, or undefined where the operator chooses them. */
-export function keysAt(path: readonly PropertyKey[], root = CONFIG_SHAPE): string[] | undefined {
-  const shape = shapeAt(path, root);
-  return shape?.is === 'settings' ? [...shape.keys.keys()] : undefined;
-}
-
-export function notASetting(parent: readonly PropertyKey[], key: string, root = CONFIG_SHAPE): string {
-  const valid = keysAt(parent, root);
-  const hint = valid
-    ? didYouMean(key, valid) || ` The settings here are ${valid.join(', ')}.`
-    : ` ${parent.join('.')} has no keys under it.`;
-  return `${[...parent, key].join('.')} is not a setting.${hint}`;
+export function keysAt(root: Shape, path: Path): string[] | undefined {
+  const shape = shapeAt(root, path);
+  return shape?.is === 'section' ? Object.keys(shape.keys) : undefined;
 }

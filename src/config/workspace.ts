@@ -7,6 +7,7 @@ import { realPath, resolvePath } from '../base/paths.ts';
 import { type Env, readSecrets } from '../base/secrets/env-file.ts';
 import { redactor } from '../base/secrets/redact.ts';
 import { type AgentJob, builtinLoop, type Features, type HasFeatures, matchedJob } from './features.ts';
+import { WORKSPACE_KEYS } from './keys/workspace.ts';
 import { LAST_GOOD_FILE, loadConfig } from './load.ts';
 import { outsideMeter } from './meter-env.ts';
 import type { Config, JobConfig } from './schema.ts';
@@ -135,7 +136,7 @@ function assemble(context: Context, { at, dryRun = false }: WorkspaceOptions, fo
     env: outsideMeter(context.env, found.home),
     now: at === undefined ? context.now : clockAt(at, found.config.timezone),
     realNow: context.now,
-    memory: resolvePath(found.config.memory ?? 'memory', found.home, context.env),
+    memory: resolvePath(found.config.memory ?? WORKSPACE_KEYS.memory.default, found.home, context.env),
     dryRun,
     redact: lazyRedactor({ ...context, ...found }),
   };

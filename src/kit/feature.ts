@@ -1,5 +1,6 @@
 // What a feature is declared with. A manifest is in every binary, so all that does work is behind a loader.
 import type { BuiltinLoop, Features, JobSource, Lazy } from '../config/features.ts';
+import type { ConfigPart } from '../config/schema.ts';
 import type { Context } from '../config/workspace.ts';
 import type { Hooks } from '../core/hooks.ts';
 import type { Store } from '../core/workspace/store.ts';
@@ -39,6 +40,8 @@ type Contribution = { [Hook in Exclude<keyof Hooks, 'ledgers' | 'ledgerFiles'>]?
 export type Feature = Contribution & {
   /** The folders of the other features that this one may import. `scripts/check-imports.mjs` holds it to that. */
   uses?: string[];
+  /** Its keys, from its `config.ts`. The build names the config's cache after the files of that name. */
+  config?: Lazy<ConfigPart>;
   commands?: Partial<Record<HelpGroup, Record<string, Lazy<Definition>>>>;
   /** Each has a command of the same name. */
   loops?: Record<string, BuiltinLoop>;

@@ -3,10 +3,11 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { parseDocument, stringify } from 'yaml';
 import { editConfig, editConfigText, rewriteConfig } from '../../src/config/edit/edit.ts';
-import { features, parseConfig } from '../support/features.ts';
+import { parseConfig, schema } from '../support/features.ts';
 import { sandbox } from '../support/sandbox.ts';
 
-const edit = (source, key, value) => editConfigText(source, [{ path: key.split('.'), value }]);
+const edit = (source, key, value) =>
+  editConfigText(source, [{ path: key.split('.'), value }], 'loopkeeper.yaml', schema);
 
 describe('editConfigText', () => {
   test.each([
@@ -85,7 +86,12 @@ describe('editConfigText', () => {
         fc.pre(parseDocument(written).errors.length === 0);
         const source = `# top\n${written.startsWith('{') ? '' : kept}${written}# end\n`;
         const { jobs = {}, ...rest } = parseConfig(source, 'f');
-        const edited = editConfigText(source, [{ path: ['jobs', target, ...(key ? [key] : [])], value }]);
+        const edited = editConfigText(
+          source,
+          [{ path: ['jobs', target, ...(key ? [key] : [])], value }],
+          'loopkeeper.yaml',
+          schema,
+        );
 
         const inJob = value === undefined && !jobs[target] ? undefined : { ...jobs[target], [key]: value };
         const after = { jobs: {}, ...parseConfig(edited, 'f') };
@@ -111,7 +117,7 @@ describe('editConfig', () => {
     const box = sandbox({ 'real.yaml': '\ufeff# mine\r\nmemory: m\r\n' });
     fs.chmodSync(box.at('real.yaml'), 0o640);
     fs.symlinkSync('real.yaml', box.at('loopkeeper.yaml'));
-    expect(editConfig({ home: box.home, features, dryRun: false }, budget)).toMatchObject({
+    expect(editConfig({ home: box.home, dryRun: false }, budget, schema)).toMatchObject({
       before: '# mine\nmemory: m\n',
       config: { budget: { dailyUsd: 2 } },
     });
@@ -122,9 +128,9 @@ describe('editConfig', () => {
   test('writes nothing in a dry run, or when the result is invalid', () => {
     const box = sandbox({ 'loopkeeper.yaml': 'memory: m\n' });
     const before = box.snapshot();
-    expect(editConfig({ home: box.home, features, dryRun: true }, budget).after).toContain('dailyUsd: 2');
+    expect(editConfig({ home: box.home, dryRun: true }, budget, schema).after).toContain('dailyUsd: 2');
     const bad = [{ path: ['timezone'], value: 'Mars' }];
-    expect(() => editConfig({ home: box.home, features, dryRun: false }, bad)).toThrow(/timezone must be a time zone/);
+    expect(() => editConfig({ home: box.home, dryRun: false }, bad, schema)).toThrow(/timezone must be a time zone/);
     expect(box.snapshot()).toEqual(before);
   });
 
@@ -132,7 +138,7 @@ describe('editConfig', () => {
     const box = sandbox({ 'loopkeeper.yaml': '' });
     rewriteConfig({ home: box.home, dryRun: false }, (before) => {
       if (before === '') box.write('loopkeeper.yaml', '# theirs\n');
-      return { after: editConfigText(before, budget) };
+      return { after: editConfigText(before, budget, 'f', schema) };
     });
     expect(box.read('loopkeeper.yaml')).toBe('# theirs\nbudget:\n  dailyUsd: 2\n');
   });
@@ -141,7 +147,7 @@ describe('editConfig', () => {
     const box = sandbox({ 'loopkeeper.yaml': 'memory: m\n' });
     await box.store();
     box.remove('loopkeeper.yaml');
-    expect(() => editConfig({ home: box.home, features, dryRun: false }, budget)).toThrow(
+    expect(() => editConfig({ home: box.home, dryRun: false }, budget, schema)).toThrow(
       /is missing. "loopkeeper init"/,
     );
   });

@@ -1,11 +1,13 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { DESCRIPTIONS, describeKey } from '../../src/config/descriptions.ts';
+import { withReference } from '../../scripts/generate.ts';
+import { configSchema } from '../../src/app/config.ts';
 import { configJsonSchema } from '../../src/config/json-schema.ts';
-import { CONFIG_SHAPE } from '../../src/config/shape.ts';
-import { withValue } from '../../src/config/tree.ts';
-import { parseConfig } from '../support/features.ts';
+import { checkSettings, parseConfig as parseWith } from '../../src/config/parse.ts';
+import { named, optional, section } from '../../src/config/shape.ts';
+import * as is from '../../src/config/values.ts';
+import { features, parseConfig, schema } from '../support/features.ts';
 import { ROOT, sandbox } from '../support/sandbox.ts';
 
 const EXAMPLE = `timezone: Europe/London          # default: the machine's
@@ -59,6 +61,7 @@ const MEANING = {
 };
 
 const load = async (contents) => (await sandbox({ 'loopkeeper.yaml': contents }).store()).config;
+const inCheckout = (file) => fs.readFileSync(path.join(ROOT, file), 'utf8');
 const job = (line) => `jobs:\n  a:\n    ${line}\n`;
 
 describe('files as people save them', () => {
@@ -217,47 +220,72 @@ describe('the last good config', () => {
   });
 });
 
+describe("a feature's keys", () => {
+  const withKeys = (keys) =>
+    configSchema({ ...features, manifests: [...features.manifests, { config: async () => ({ keys }) }] });
+  const size = optional(is.whole(1), 'Its size.');
+
+  test('may stand at the top, under a job and under the policy', async () => {
+    const joined = await withKeys({
+      fax: section('Faxes.', { size }),
+      jobs: named('', section('', { size })),
+      policy: section('', { fax: section('Faxes to send.', { size }) }),
+    });
+    const config = {
+      jobs: { a: { timeoutSeconds: 5, size: 1 } },
+      policy: { notify: { daily: 1 }, fax: { size: 2 } },
+      trust: { domains: { office: { kinds: ['fax'] } } },
+      fax: { size: 3 },
+    };
+    expect(JSON.stringify(parseWith(JSON.stringify(config), 'f', joined))).toBe(JSON.stringify(config));
+    expect(joined.keys.policy.about).toBe(schema.keys.policy.about);
+    expect(() => parseConfig(JSON.stringify(config), 'f')).toThrow('jobs.a.size is not a setting');
+  });
+
+  test('cannot take the place of another', async () => {
+    await expect(withKeys({ logs: section('', { keep: size }) })).rejects.toThrow('keep is declared twice');
+  });
+
+  // The build names the config's cache after these files. A key that was declared elsewhere could change unseen.
+  test('are declared only in files that the cache follows', () => {
+    const sources = fs.readdirSync(`${ROOT}/src`, { recursive: true }).filter((file) => file.endsWith('.ts'));
+    const strays = sources
+      .filter((file) => !/^config\/|\/(config|loop-file)\.ts$/.test(file))
+      .filter((file) =>
+        /^import \{[^}]*(section|optional|withDefault)[^}]*\} from '.*\/config\/shape/m.test(inCheckout(`src/${file}`)),
+      );
+    expect(strays).toEqual([]);
+    const loaders = sources
+      .filter((file) => file.endsWith('/manifest.ts'))
+      .flatMap((file) => /^ {2}config:.*/m.exec(inCheckout(`src/${file}`))?.[0] ?? []);
+    expect(loaders).toHaveLength(features.manifests.filter(({ config }) => config).length);
+    expect(loaders.filter((line) => !/import\('[^']*\/config\.ts'\)/.test(line))).toEqual([]);
+  });
+});
+
 describe('the reference', () => {
   function keysOf(shape, at = []) {
-    if (shape.is === 'settings') {
-      return [...shape.keys].flatMap(([key, child]) => [[...at, key], ...keysOf(child, [...at, key])]);
-    }
-    if (shape.is !== 'named' || shape.item.is === 'value') return [];
-    return [[...at, 'NAME'], ...keysOf(shape.item, [...at, 'NAME'])];
+    const isNamed = shape.is === 'named' && shape.item.is !== 'value';
+    const children = Object.entries(shape.is === 'section' ? shape.keys : isNamed ? { NAME: shape.item } : {});
+    return children.flatMap(([key, child]) => [[[...at, key].join('.'), child], ...keysOf(child, [...at, key])]);
   }
-  const KEYS = keysOf(CONFIG_SHAPE);
-  const inCheckout = (file) => fs.readFileSync(path.join(ROOT, file), 'utf8');
 
-  test('every key has a description, and every description a key', () => {
-    expect(KEYS.filter((key) => !describeKey(key))).toEqual([]);
-    const used = new Set(KEYS.map(describeKey));
-    expect(Object.keys(DESCRIPTIONS).filter((key) => !used.has(DESCRIPTIONS[key]))).toEqual([]);
+  test('every key has a description', () => {
+    expect(keysOf(schema).filter(([, { about }]) => !about)).toEqual([]);
   });
 
   test('every default is a value that its key takes', () => {
-    for (const key of KEYS.filter((each) => describeKey(each).default !== undefined)) {
-      const config = withValue({}, key, describeKey(key).default);
-      expect(parseConfig(JSON.stringify(config), 'f')).toEqual(config);
+    for (const [key, shape] of keysOf(schema).filter(([, each]) => each.default !== undefined)) {
+      const settings = { [key]: shape.default };
+      const read = checkSettings(JSON.stringify(settings), 'f', section('', { [key]: shape }), () => []);
+      expect(read).toEqual({ settings, mistakes: [] });
     }
   });
 
-  test('the docs have a row for every key', () => {
-    const rows = Object.entries(DESCRIPTIONS).flatMap(([key, { about, default: value, otherwise }]) => {
-      const shown = value === undefined ? otherwise : `\`${value}\``;
-      return shown ? [`| \`${key.replace('jobs.NAME.', '')}\` | ${shown} | ${about} |`] : [];
-    });
-    // The formatter pads the cells.
-    const pages = fs.readdirSync(`${ROOT}/docs`).filter((name) => name.endsWith('.md'));
-    const page = pages
-      .map((name) => inCheckout(`docs/${name}`))
-      .join('')
-      .replace(/ +/g, ' ');
-    expect(rows.filter((row) => !page.includes(row))).toEqual([]);
-  });
-
-  test('loopkeeper.schema.json is current', () => {
-    const fix = 'run: node bin/loopkeeper.cjs config schema > loopkeeper.schema.json && npm run format';
-    expect(JSON.parse(inCheckout('loopkeeper.schema.json')), fix).toEqual(configJsonSchema());
+  test('the generated files are current', () => {
+    const [page, fix] = [inCheckout('docs/config.md'), 'run: npm run generate'];
+    expect(page, fix).toBe(withReference(page, schema));
+    expect(JSON.parse(inCheckout('loopkeeper.schema.json')), fix).toEqual(configJsonSchema(schema));
   });
 
   test('init points editors at a copy of the schema, and renews it', async () => {
@@ -265,13 +293,5 @@ describe('the reference', () => {
     await box.run('loopkeeper init');
     const [, file] = /^# yaml-language-server: \$schema=(.+)/.exec(box.read('loopkeeper.yaml'));
     expect(JSON.parse(box.read(file))).toEqual((await box.run('loopkeeper config schema --json')).json);
-  });
-
-  test('the descriptions load on demand, and with no binary', () => {
-    const { about } = DESCRIPTIONS['jobs.NAME.watch'];
-    const holders = fs
-      .readdirSync(`${ROOT}/dist`)
-      .filter((name) => name.endsWith('.js') && inCheckout(`dist/${name}`).includes(about));
-    expect(holders).toEqual([expect.stringMatching(/^chunk-/)]);
   });
 });

@@ -3,7 +3,7 @@ import { parseEnv } from '../../src/base/secrets/env-file.ts';
 import { doubtsIn } from '../../src/config/doubts.ts';
 import { editConfigText } from '../../src/config/edit/edit.ts';
 import { loadConfig } from '../../src/config/load.ts';
-import { parseConfig } from '../support/features.ts';
+import { features, parseConfig, schema } from '../support/features.ts';
 import { sandbox } from '../support/sandbox.ts';
 
 const job = (line) => `jobs:\n  a:\n    ${line}\n`;
@@ -50,7 +50,12 @@ describe("a # between a command's own quotes", () => {
   });
 
   test('an edit replaces all of it', () => {
-    const edited = editConfigText(job('command: echo "a #1" # why'), [{ path: ['jobs', 'a', 'command'], value: 'b' }]);
+    const edited = editConfigText(
+      job('command: echo "a #1" # why'),
+      [{ path: ['jobs', 'a', 'command'], value: 'b' }],
+      'f',
+      schema,
+    );
     expect(edited).toBe(job('command: b # why'));
   });
 });
@@ -80,7 +85,7 @@ describe('a value with two readings', () => {
     ['hours: "08:30 – 4:30"', '08:30-16:30'],
     ['hours: 12-1', '12:00-13:00'],
   ])('%j is named', (line, doubt) => {
-    expect(doubtsIn(job(line), 'f')).toEqual([expect.stringContaining(doubt)]);
+    expect(doubtsIn(job(line), 'f', schema)).toEqual([expect.stringContaining(doubt)]);
   });
 
   test.each([
@@ -94,7 +99,7 @@ describe('a value with two readings', () => {
     'env: { hours: 9-5 }',
     ...['22-6', '5-22', '09:00-05:00', '9-0', '9am-5am', '13-1'].map((range) => `hours: ${range}`),
   ])('%j has one', (line) => {
-    expect(doubtsIn(job(line), 'f')).toEqual([]);
+    expect(doubtsIn(job(line), 'f', schema)).toEqual([]);
   });
 
   test('stops no job, and is named by config get and set, also in an agent loop', async () => {
@@ -112,7 +117,8 @@ describe('a value with two readings', () => {
   test('is named once for each edit, and not on every start', async () => {
     const box = sandbox({ 'loopkeeper.yaml': job('hours: 9-5') });
     const told = [];
-    const load = () => loadConfig(box.at('loopkeeper.yaml'), box.at('state/good'), true, (doubt) => told.push(doubt));
+    const load = () =>
+      loadConfig(box.at('loopkeeper.yaml'), box.at('state/good'), features, true, (doubt) => told.push(doubt));
     await load();
     await load();
     expect(told).toHaveLength(1);

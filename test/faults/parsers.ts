@@ -42,7 +42,7 @@ import { verdictIn } from '../../src/features/spawn/result.ts';
 import { citationsIn, importsIn } from '../../src/features/stale/citations.ts';
 import { proseOf } from '../../src/features/stale/prose.ts';
 import { encode, parseLine, START } from '../../src/ledger/lines.ts';
-import { parseConfig } from '../support/features.ts';
+import { parseConfig, schema } from '../support/features.ts';
 
 const json = (...values) => values.map((value) => JSON.stringify(value));
 const linesOf = (text) => splitLines(Buffer.from(text));
@@ -95,8 +95,8 @@ export const PARSERS = {
     ['*/15 7-9 1,15 jan-mar mon-sun', '@daily'],
     (text) => readFields(parseConfig(`jobs: {a: {schedule: ${json(text)}}}`, 'f').jobs.a.schedule),
   ],
-  'a typed key': [['jobs.a.b.timeoutSeconds'], (text) => readKey(text, {})],
-  'a typed value': [['[sh, -c, "true"]'], (text) => readValue(text, ['jobs', 'a', 'after'])],
+  'a typed key': [['jobs.a.b.timeoutSeconds'], (text) => readKey(schema, text, {})],
+  'a typed value': [['[sh, -c, "true"]'], (text) => readValue(schema, text, ['jobs', 'a', 'after'])],
   'a time': [[AT, '2026-03-02 04:00 +01:00'], (text) => readTime(text, 'UTC')],
   '.env': [
     ['# keys\nexport A="b c"\nB=\'d\' # e\nC=`f`\n'],

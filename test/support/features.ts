@@ -4,4 +4,6 @@ import { parseConfig as parse } from '../../src/config/parse.ts';
 
 export { features };
 
-export const parseConfig = (source, file) => parse(source, file, features);
+export const schema = await features.configSchema();
+
+export const parseConfig = (source, file) => parse(source, file, schema);

@@ -21,11 +21,13 @@ const LEAST_FREE_BYTES = 10 << 20;
 
 export const hasLastGood = (workspace: Workspace): boolean => fs.existsSync(statePath(workspace, LAST_GOOD_FILE));
 
-export function checkConfigFile(workspace: Workspace): DoctorFinding[] {
+export async function checkConfigFile(workspace: Workspace): Promise<DoctorFinding[]> {
   const file = configPath(workspace);
   if (workspace.configProblem === undefined) {
     if (!fs.existsSync(file)) return [warning(`There is no ${file}.`, 'loopkeeper init')];
-    const doubts = doubtsAbout(workspace).map((doubt) => warning(doubt, 'Edit that line, so that it has one reading.'));
+    const doubts = (await doubtsAbout(workspace)).map((doubt) =>
+      warning(doubt, 'Edit that line, so that it has one reading.'),
+    );
     return orElse(doubts, `${file} is valid.`);
   }
   const meanwhile = hasLastGood(workspace)

@@ -4,7 +4,6 @@ import { isAlias, isScalar } from 'yaml';
 import { fault, Problem, usageError } from '../../base/errors.ts';
 import { readBytes, readText, replaceFile } from '../../base/files.ts';
 import { isRecord } from '../../base/text.ts';
-import type { HasFeatures } from '../features.ts';
 import {
   isBlank,
   isLost,
@@ -15,8 +14,9 @@ import {
   withoutEmptyKeys,
 } from '../load.ts';
 import { parseConfig } from '../parse.ts';
-import { readYaml } from '../read-yaml.ts';
-import type { Config } from '../schema.ts';
+import { readYaml, type Yaml } from '../read-yaml.ts';
+import type { Config, ConfigSchema } from '../schema.ts';
+import type { Shape } from '../shape.ts';
 import { entriesOf, valueAt, withValue } from '../tree.ts';
 import { configPath, statePath } from '../workspace.ts';
 import { addPair, isMapping, removePair, replaceValue, splice, startMapping } from './splice.ts';
@@ -41,17 +41,20 @@ function essence(data: unknown): unknown {
 
 const saySame = (a: unknown, b: unknown): boolean => isDeepStrictEqual(essence(a), essence(b));
 
-let lastRead: { text: string; yaml: ReturnType<typeof readYaml> } | undefined;
+type Reader = (text: string) => Yaml;
 
 /** Each change reads the text that the one before has just checked, and an import makes hundreds. */
-function read(text: string, file: string): ReturnType<typeof readYaml> {
-  if (lastRead?.text !== text) lastRead = { text, yaml: readYaml(text, file) };
-  return lastRead.yaml;
+function readerFor(file: string, shape: Shape): Reader {
+  let last: { text: string; yaml: Yaml } | undefined;
+  return (text) => {
+    if (last?.text !== text) last = { text, yaml: readYaml(text, file, shape) };
+    return last.yaml;
+  };
 }
 
-function apply(text: string, change: ConfigChange, file: string): string {
+function apply(text: string, change: ConfigChange, read: Reader): string {
   const { path, value } = change;
-  const { document, data } = read(text, file);
+  const { document, data } = read(text);
   const old = valueAt(data, path);
   if (old !== undefined && value !== undefined && !isRecord(value) && saySame(old, value)) return text;
   if (old === undefined && value === undefined) return text;
@@ -69,13 +72,13 @@ function apply(text: string, change: ConfigChange, file: string): string {
     if (!pair) return addPair(text, map, key, valueAt(wanted, here) ?? null);
     if (isLast && value === undefined) {
       const without = removePair(text, map, pair);
-      const isInherited = valueAt(read(without, file).data, path) !== undefined;
+      const isInherited = valueAt(read(without).data, path) !== undefined;
       return isInherited ? replaceValue(text, map, pair, null) : without;
     }
     if (!isLast && isAlias(pair.value) && isRecord(valueAt(data, here))) {
       // The anchor's other users keep what they have.
       const [start, end] = pair.value.range;
-      return apply(splice(text, start, end, `{ <<: ${text.slice(start, end)} }`), change, file);
+      return apply(splice(text, start, end, `{ <<: ${text.slice(start, end)} }`), change, read);
     }
     if (!isMapping(pair.value) || pair.value.items.length === 0 || (isLast && !isRecord(value))) {
       return replaceValue(text, map, pair, valueAt(wanted, here));
@@ -85,20 +88,20 @@ function apply(text: string, change: ConfigChange, file: string): string {
   // One mapping over another goes key by key, so that the lines which stay keep their comments.
   const keys = new Set([...entriesOf(value), ...entriesOf(old)].map(([key]) => key));
   return [...keys].reduce(
-    (rest, key) => apply(rest, { path: [...path, key], value: valueAt(value, [key]) }, file),
+    (rest, key) => apply(rest, { path: [...path, key], value: valueAt(value, [key]) }, read),
     text,
   );
 }
 
 /** YAML has more layouts than the splices know, so the result is read back before it is believed. */
-function applyChecked(text: string, change: ConfigChange, file: string): string {
-  const { data, hasAliases } = read(text, file);
+function applyChecked(text: string, change: ConfigChange, file: string, read: Reader): string {
+  const { data, hasAliases } = read(text);
   try {
-    const edited = apply(text, change, file);
+    const edited = apply(text, change, read);
     // What is changed under an anchor rightly changes at its aliases too.
     const scope = hasAliases ? change.path : [];
     const wanted = withValue(data, change.path, change.value);
-    if (saySame(valueAt(read(edited, file).data, scope), valueAt(wanted, scope))) return edited;
+    if (saySame(valueAt(read(edited).data, scope), valueAt(wanted, scope))) return edited;
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
   }
@@ -107,19 +110,20 @@ function applyChecked(text: string, change: ConfigChange, file: string): string 
 }
 
 /** Makes the changes in order and leaves the other lines as they are. It needs sound YAML, but not a valid config. */
-export function editConfigText(source: string, changes: readonly ConfigChange[], file = 'loopkeeper.yaml'): string {
-  const edited = changes.reduce((text, change) => applyChecked(text, change, file), source);
+export function editConfigText(source: string, changes: readonly ConfigChange[], file: string, shape: Shape): string {
+  const read = readerFor(file, shape);
+  const edited = changes.reduce((text, change) => applyChecked(text, change, file, read), source);
   // A file whose last key was removed on purpose must not look like one that was emptied by accident.
   return isBlank(edited) && !isBlank(source) ? `${withoutEmptyKeys(edited).replace(/[^\n]$/, '$&\n')}{}\n` : edited;
 }
 
-export type Target = HasFeatures & { home: string; dryRun: boolean };
+export type Target = { home: string; dryRun: boolean };
 
 /** Changes the config on disk, unless the result would be invalid. */
-export const editConfig = (workspace: Target, changes: readonly ConfigChange[]): ConfigEdit =>
+export const editConfig = (workspace: Target, changes: readonly ConfigChange[], schema: ConfigSchema): ConfigEdit =>
   rewriteConfig(workspace, (before, file) => {
-    const after = editConfigText(before, changes, file);
-    return { after, config: parseConfig(after, file, workspace.features) };
+    const after = editConfigText(before, changes, file, schema);
+    return { after, config: parseConfig(after, file, schema) };
   });
 
 /** Writes what `rewrite` makes of the config's text. If somebody saves it meanwhile, starts again from what they left. */

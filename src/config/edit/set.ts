@@ -6,7 +6,7 @@ import { shellWord } from '../../base/text.ts';
 import { doubtsIn } from '../doubts.ts';
 import { checkConfig, listMistakes, type Placed } from '../parse.ts';
 import { readYaml } from '../read-yaml.ts';
-import type { Config } from '../schema.ts';
+import type { Config, ConfigSchema } from '../schema.ts';
 import { entriesOf, isWithin, type KeyPath, leavesOf, valueAt } from '../tree.ts';
 import { editConfigText, rewriteConfig, type Target } from './edit.ts';
 import { readKey, readValue } from './typed-key.ts';
@@ -23,21 +23,16 @@ export type KeyChange = {
   warnings: string[];
 };
 
-function judge({ features }: Target, source: string, file: string): { config?: Config; mistakes: Placed[] } {
-  const result = checkConfig(source, file, features);
-  return Array.isArray(result) ? { mistakes: result } : { config: result, mistakes: [] };
-}
-
 /** A file with two mistakes has to be mended one at a time, so only those that this change brings stop it. */
 function refuseNewMistakes(file: string, path: KeyPath, earlier: Placed[], now: Placed[]): void {
   const parent = path.slice(0, -1);
   const brought = now.filter((mistake) => {
     if (earlier.length === 0 || isWithin(mistake.path, path) || isWithin(path, mistake.path)) return true;
-    const isNew = !earlier.some(({ message }) => message === mistake.message);
-    return isNew && isWithin(mistake.path, parent) && mistake.message.includes(' is missing');
+    const isNew = !earlier.some((old) => old.kind === mistake.kind && isDeepStrictEqual(old.path, mistake.path));
+    return isNew && isWithin(mistake.path, parent) && (mistake.kind === 'missing' || mistake.kind === 'needed');
   });
   if (brought.length === 0) return;
-  const needsOthers = brought.some(({ message }) => / is missing\.| takes either /.test(message));
+  const needsOthers = brought.some(({ kind }) => kind === 'missing' || kind === 'either');
   const hint = ` To set its keys together: loopkeeper config set ${shellWord(parent.join('.'))} '{ KEY: VALUE, … }'`;
   throw usageError(
     [...brought.map(({ message }) => message), `${file} was not changed.${needsOthers ? hint : ''}`].join('\n'),
@@ -60,15 +55,15 @@ function surprises(path: KeyPath, was: unknown, is: unknown): string[] {
 }
 
 /** Sets a key to the value that `text` spells, or without `text` removes it. */
-export function setKey(workspace: Target, key: string, text?: string): KeyChange {
+export function setKey(workspace: Target, schema: ConfigSchema, key: string, text?: string): KeyChange {
   const { before, after, ...change } = rewriteConfig(workspace, (source, file) => {
-    const was = readYaml(source, file).data;
-    const path = readKey(key, was, text === undefined ? 'removal' : /^\s*\{/.test(text) ? 'mapping' : 'value');
-    const value = text === undefined ? undefined : readValue(text, path);
-    const edited = editConfigText(source, [{ path, value }], file);
-    const { config, mistakes: left } = judge(workspace, edited, file);
-    refuseNewMistakes(file, path, judge(workspace, source, file).mistakes, left);
-    const warnings = [...surprises(path, was, readYaml(edited, file).data), ...doubtsIn(edited, file)];
+    const was = readYaml(source, file, schema).data;
+    const path = readKey(schema, key, was, text === undefined ? 'removal' : /^\s*\{/.test(text) ? 'mapping' : 'value');
+    const value = text === undefined ? undefined : readValue(schema, text, path);
+    const edited = editConfigText(source, [{ path, value }], file, schema);
+    const { settings: config, mistakes: left } = checkConfig(edited, file, schema);
+    refuseNewMistakes(file, path, checkConfig(source, file, schema).mistakes, left);
+    const warnings = [...surprises(path, was, readYaml(edited, file, schema).data), ...doubtsIn(edited, file, schema)];
     if (left.length > 0) warnings.push(`The config still has a mistake:\n${listMistakes(left)}`);
     return { after: edited, path, old: valueAt(was, path), value, config, warnings };
   });

@@ -1,73 +1,55 @@
-import * as z from 'zod/mini';
-import { DEFAULT_LEVELS } from '../defaults.ts';
+import { optional, section, withDefault } from '../shape.ts';
 import * as is from '../values.ts';
-import { named, settings } from '../values.ts';
 
-export const mode = is.oneOf('auto', 'draft', 'block');
-const rules = { default: mode, daily: is.whole(0), targets: named(mode) };
-const delegated = settings({
-  ...rules,
-  handler: settings({
-    command: is.command,
-    undo: is.command,
-    secrets: is.listOf(is.variableName),
-    timeoutSeconds: is.positive,
-  }),
-});
-
-const kinds = {
-  cron_edit: settings({ ...rules, cuts: mode, firstLimits: mode }),
-  memory: settings({ ...rules, risky: mode }),
-  memory_merge: settings(rules),
-  command: settings(rules),
-  file_edit: settings(rules),
-  notify: settings(rules),
-  spawn: settings(rules),
-  automation: delegated,
-  note: delegated,
-  calendar_event: delegated,
+/** The keys that every kind of action has under `policy`. */
+export const RULES = {
+  default: withDefault(is.mode, 'auto', 'The mode for this kind of action: auto, draft or block.'),
+  daily: withDefault(is.whole(0), 5, 'The most automatic changes of this kind in a day. The rest wait for you.'),
+  targets: optional(is.mapOf(is.mode), "A mode for each job or note named here, in place of the kind's default."),
 };
 
-const level = is.oneOf('allow', 'allow_if_mandated', 'warn', 'escalate', 'block');
-const score = is.nonNegative.check(z.refine((n) => !(n > 1), 'a number from 0 to 1'));
-is.FORMS.set(score, { type: 'number', minimum: 0, maximum: 1 });
-
-export const actionKinds = is.listOf(is.oneOf(...(Object.keys(kinds) as (keyof typeof kinds)[])));
-
-const domain = settings({
-  kinds: actionKinds,
-  targets: is.listOf(is.text),
-  initial: score,
-  ceiling: score,
-  firebreak: level,
+/** The same, for a kind that waits for the operator unless they say otherwise. */
+export const draftRules = (what: string) => ({
+  ...RULES,
+  default: withDefault(is.mode, 'draft', `The mode for ${what}.`),
 });
 
-/** The loosest level that a score reaches holds, so one that was raised past a looser one would hold nothing back. */
-const levels = settings({ allow: score, allow_if_mandated: score, warn: score, escalate: score }).check(
-  ({ value, issues }) => {
-    const all = Object.entries({ ...DEFAULT_LEVELS, ...value });
-    for (const [i, [name, least]] of all.entries()) {
-      const looser = all[i - 1];
-      if (!looser || !(least > looser[1])) continue;
-      const [key, input, message] =
-        name in value
-          ? [name, least, `at most ${looser[1]}, the score for ${looser[0]}`]
-          : [...looser, `at least ${least}, the score for ${name}`];
-      issues.push({ code: 'custom', path: [key], message, input });
-    }
+export const HANDLER = section('The command that carries out this kind of action.', {
+  command: optional(is.command, 'The command that carries the action out. It gets the entry as JSON on stdin.'),
+  undo: optional(is.command, 'A command that takes the action back. It gets what the first printed on stdin.'),
+  secrets: optional(is.listOf(is.variableName), 'The names of the values in .env that both commands get.'),
+  timeoutSeconds: withDefault(is.positive, 60, 'How long either command may take.'),
+});
+
+const delegated = (plural: string, one: string) =>
+  section(`Proposed ${plural}, which only a handler of yours can carry out.`, { ...draftRules(one), handler: HANDLER });
+
+export const POLICY = section(
+  'Which proposed changes apply by themselves (auto), wait for you (draft) or are refused (block).',
+  {
+    cron_edit: section("Changes to a job's timeoutSeconds or maxOutputTokens.", {
+      ...RULES,
+      cuts: withDefault(is.mode, 'draft', 'The mode for lowering a limit.'),
+      firstLimits: withDefault(is.mode, 'draft', 'The mode for giving a job its first limit.'),
+    }),
+    memory: section('Notes added to memory.', {
+      ...draftRules('adding a note to memory'),
+      risky: withDefault(is.mode, 'draft', 'The mode for a note that holds a URL or a command.'),
+    }),
+    memory_merge: section('Merges of notes. They wait for you even under auto.', RULES),
+    command: section('Programs to run. A target is the whole command line.', draftRules('running a program')),
+    file_edit: section(
+      'Edits of files. A target is a file, or a folder with a slash at its end.',
+      draftRules('editing a file'),
+    ),
+    notify: section('Messages to you.', draftRules('sending you a message')),
+    spawn: section('Helpers to start. A target is a kind of helper.', draftRules('starting a helper')),
+    automation: delegated('automations', 'an automation'),
+    note: delegated('notes in another program', 'a note in another program'),
+    calendar_event: delegated('calendar events', 'a calendar event'),
   },
 );
 
-export const policyKeys = {
-  policy: settings(kinds),
-  review: settings({ expireDays: is.positive }),
-  trust: settings({
-    domains: named(domain),
-    levels,
-    keptAfterHours: is.nonNegative,
-  }),
-  trustedTasks: is.listOf(is.name),
-};
-
-export type Mode = z.output<typeof mode>;
-export type Level = z.output<typeof level>;
+export const REVIEW = section('Changes that wait for your decision.', {
+  expireDays: withDefault(is.positive, 14, 'How long a change waits for your decision before it expires.'),
+});

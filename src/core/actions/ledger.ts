@@ -2,7 +2,7 @@
 
 import { type HostRef, jobKey } from '../../base/job-name.ts';
 import type { ProcessId } from '../../base/processes/processes.ts';
-import type { Level, Mode } from '../../config/keys/policy.ts';
+import type { Mode } from '../../config/schema.ts';
 import type { Line } from '../../ledger/lines.ts';
 import type { Ledger, Tables } from '../../ledger/tables.ts';
 import { type JobRenamed, moveRows, renameInJson, withRenames } from '../jobs/renames.ts';
@@ -104,7 +104,7 @@ export type Stage = {
   stage: 'kill-switch' | 'config' | 'policy' | 'handler' | 'gate' | 'firebreak' | 'daily';
   mode: Mode;
   why: string;
-  level?: Level;
+  level?: string;
 };
 
 export type Decision = {

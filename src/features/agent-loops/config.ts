@@ -1,46 +1,65 @@
-import type * as z from 'zod/mini';
-import { runKeys } from '../../config/keys/job.ts';
+// The front matter of a loop's file. It adds nothing to the config itself.
+import { RUN_KEYS } from '../../config/keys/job.ts';
+import type { JobConfig } from '../../config/schema.ts';
+import { assumed, limit, named, optional, section, type ValueOf, withDefault } from '../../config/shape.ts';
 import * as is from '../../config/values.ts';
-import { named, settings } from '../../config/values.ts';
 
 export const PROPOSABLE = ['command', 'file_edit', 'notify', 'memory', 'cron_edit', 'spawn'] as const;
 
-/** What a model may see and ask for, and how far it may go: the same for an agent loop and for the executive. */
-const conduct = {
-  read: is.listOf(is.text),
-  commands: named(is.argumentList),
-  ledgers: is.flag,
-  skills: is.listOf(is.text),
-  connectors: named(settings({ about: is.text, names: is.listOf(is.text), command: is.argumentList })),
-  actions: is.listOf(is.oneOf(...PROPOSABLE)),
-  maxTurns: is.whole(2, 500),
-  maxTokens: is.whole(1000),
-  dailyUsd: is.dollars,
-  briefingChars: is.whole(2000, 400_000),
-  notesChars: is.whole(100, 20_000),
-  notify: is.flag,
-};
-
-export const frontMatterSchema = settings({
-  goal: is.text,
-  criteria: is.listOf(is.text),
-  attempts: is.whole(1),
-  issue: is.issue,
-  ...conduct,
-  ...runKeys,
+/** The same for an agent loop and for the executive. */
+export const CONDUCT = section('What a model may see and ask for, and how far it may go.', {
+  read: optional(is.listOf(is.text), 'The folders and files that it may read and search.'),
+  commands: optional(
+    is.mapOf(is.argumentList),
+    'Commands that it may run to look at things, each a name and an argument list.',
+  ),
+  ledgers: withDefault(is.flag, true, 'Whether it may query jobs, runs, actions and job output.'),
+  skills: optional(is.listOf(is.text), 'The skills that it may load.'),
+  connectors: named(
+    'Outside systems and the real names in them, so that proposals name what exists.',
+    section('One outside system.', {
+      about: optional(is.text, 'What the system is.'),
+      names: optional(is.listOf(is.text), 'The names of its channels, repositories, containers or the like.'),
+      command: optional(is.argumentList, 'An argument list that prints those names, one a line.'),
+    }),
+  ),
+  actions: assumed(
+    is.listOf(is.oneOf(...PROPOSABLE)),
+    PROPOSABLE.filter((kind) => kind !== 'spawn'),
+    'The kinds of action that it may propose.',
+    'all but spawn',
+  ),
+  maxTurns: withDefault(is.whole(2, 500), 40, 'The most replies of the model in one run.'),
+  maxTokens: withDefault(
+    is.whole(1000),
+    1000000,
+    'The most tokens in one run, sent and received, cached ones included.',
+  ),
+  dailyUsd: limit(is.dollars, 'Its own real spend in dollars a day.'),
+  briefingChars: withDefault(is.whole(2000, 400000), 32000, 'The size of its briefing.'),
+  notesChars: withDefault(is.whole(100, 20000), 4000, 'The size of the notes that it leaves for its next run.'),
+  notify: withDefault(is.flag, true, 'Whether its reports go to the notifier.'),
 });
 
-const executive = settings({
-  workContext: is.text,
-  identity: is.text,
-  reflection: is.text,
-  files: is.listOf(is.text),
-  repo: is.text,
-  cooldownHours: is.nonNegative,
-  ...conduct,
+export const FRONT_MATTER = section('One agent loop.', {
+  goal: optional(is.text, 'What a run should achieve.', 'required, unless it has an issue'),
+  criteria: optional(is.listOf(is.text), 'What the evaluator checks the report against, besides the goal.'),
+  attempts: optional(
+    is.whole(1),
+    'Makes it bounded: it ends when its goal is met, or after this many runs.',
+    'standing',
+  ),
+  issue: optional(is.issue, 'A GitHub issue, as owner/repo#12. Its task list adds to the criteria, afresh each run.'),
+  ...CONDUCT.keys,
+  ...RUN_KEYS,
+  timeoutSeconds: withDefault(RUN_KEYS.timeoutSeconds, 900, 'How long a run may take.'),
+  maxOutputTokens: withDefault(RUN_KEYS.maxOutputTokens, 8192, "The cap on each of the model's replies."),
 });
 
-export const agentKeys = { executive };
+const { timeoutSeconds, maxOutputTokens } = FRONT_MATTER.defaults;
 
-export type FrontMatter = z.output<typeof frontMatterSchema>;
-export type Conduct = Pick<FrontMatter, keyof typeof conduct>;
+/** Where a loop differs from other jobs. */
+export const LOOP_DEFAULTS: JobConfig = { timeoutSeconds, maxOutputTokens };
+
+export type FrontMatter = ValueOf<typeof FRONT_MATTER>;
+export type Conduct = ValueOf<typeof CONDUCT>;

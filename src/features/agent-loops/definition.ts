@@ -4,21 +4,15 @@ import { usageError } from '../../base/errors.ts';
 import { resolvePath } from '../../base/paths.ts';
 import { declaredJob, type Workspace } from '../../config/workspace.ts';
 import type { Conduct, FrontMatter } from './config.ts';
-import { PROPOSABLE } from './config.ts';
+import { CONDUCT } from './config.ts';
 import { agentLoop, loopFile } from './loops-folder.ts';
 
 const DEFAULTS: Required<Omit<Conduct, 'dailyUsd'>> = {
+  ...CONDUCT.defaults,
   read: [],
   commands: {},
-  ledgers: true,
   skills: [],
   connectors: {},
-  actions: PROPOSABLE.filter((kind) => kind !== 'spawn'),
-  maxTurns: 40,
-  maxTokens: 1_000_000,
-  briefingChars: 32_000,
-  notesChars: 4000,
-  notify: true,
 };
 
 export type Loop = typeof DEFAULTS &

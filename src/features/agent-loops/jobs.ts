@@ -5,14 +5,14 @@ import { messageOf } from '../../base/errors.ts';
 import { readText } from '../../base/files.ts';
 import { isJobName, JOB_NAME_RULE } from '../../base/job-name.ts';
 import { type DefinedJobs, isBuiltin } from '../../config/features.ts';
-import type { runKeys } from '../../config/keys/job.ts';
+import { RUN_KEYS } from '../../config/keys/job.ts';
 import { CONFIG_RELEASE, readCache, writeCache } from '../../config/load.ts';
 import type { JobConfig } from '../../config/schema.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import type { FrontMatter } from './config.ts';
+import { LOOP_DEFAULTS } from './config.ts';
 import type { LoopFile } from './loop-file.ts';
 import { type AgentLoop, loopFile, loopNames } from './loops-folder.ts';
-import { LOOP_DEFAULTS } from './manifest.ts';
 import { endedObjection } from './start-conditions.ts';
 
 const LARGEST_FILE = 256 << 10;
@@ -76,13 +76,6 @@ async function loadLoops(declared: Declared, remember: boolean): Promise<AgentLo
   }
   return loops;
 }
-
-/** Named again here, since their schemas would bring zod into the gate. The type keeps the two lists alike. */
-const RUN_KEYS: Record<keyof typeof runKeys, true> = {
-  ...{ schedule: true, cwd: true, env: true, secrets: true, enabled: true, hours: true, intervalMinutes: true },
-  ...{ maxDailyRuns: true, timeoutSeconds: true, maxOutputTokens: true, model: true, maxRunUsd: true },
-  ...{ catchUp: true, lock: true, graceMinutes: true, watch: true },
-};
 
 const jobPart = (settings: FrontMatter): JobConfig =>
   Object.fromEntries(Object.entries(settings).filter(([key, value]) => key in RUN_KEYS && value !== undefined));

@@ -1,10 +1,8 @@
 // loops/<name>.md: front matter, then the prompt.
 import { usageError } from '../../base/errors.ts';
-import { checkSettings, listMistakes, type Mistake } from '../../config/parse.ts';
-import { shapeOf } from '../../config/shape.ts';
-import { type FrontMatter, frontMatterSchema } from './config.ts';
-
-export const LOOP_SHAPE = shapeOf(frontMatterSchema);
+import { checkSettings, listMistakes } from '../../config/parse.ts';
+import type { Mistake } from '../../config/shape.ts';
+import { FRONT_MATTER, type FrontMatter } from './config.ts';
 
 const PARTS = /^(\s*)---[ \t]*(\n(?:[^\n]*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|$)([\s\S]*)$/;
 
@@ -22,13 +20,10 @@ export function parseLoopFile(source: string, file: string): LoopFile {
       : 'a loop starts with front matter between two "---" lines. "loopkeeper loops new NAME" writes an example';
     throw usageError(`${file}:1: ${cause}.`);
   }
-  const settings = checkSettings(
-    frontMatterOf(source),
-    file,
-    { schema: frontMatterSchema, shape: LOOP_SHAPE },
-    (read) => mistakesIn(read, yaml),
+  const { settings, mistakes } = checkSettings(frontMatterOf(source), file, FRONT_MATTER, (read) =>
+    mistakesIn(read, yaml),
   );
-  if (Array.isArray(settings)) throw usageError(listMistakes(settings));
+  if (!settings) throw usageError(listMistakes(mistakes));
   if (body.trim() === '')
     throw usageError(`${file}:${source.trimEnd().split('\n').length}: no prompt follows this line.`);
   return { settings, prompt: body.trim() };

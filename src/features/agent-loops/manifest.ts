@@ -1,13 +1,9 @@
-// Jobs that a model with tools runs, each from a Markdown file in loops/.
-import type { JobConfig } from '../../config/schema.ts';
 import type { Feature } from '../../kit/feature.ts';
 import { loopLedger } from './ledger.ts';
 import { loopNames, mayHaveLoops } from './loops-folder.ts';
 
 /** The loop that a command is about when it names none. */
 export const EXECUTIVE = 'exec-loop';
-
-export const LOOP_DEFAULTS: JobConfig = { timeoutSeconds: 900, maxOutputTokens: 8192 };
 
 export const agentLoops: Feature = {
   uses: ['skills'],

@@ -7,6 +7,7 @@ import { splice } from '../../config/edit/splice.ts';
 import { readYaml } from '../../config/read-yaml.ts';
 import type { Config } from '../../config/schema.ts';
 import { secretUrls } from '../../config/secrets.ts';
+import type { Shape } from '../../config/shape.ts';
 import { CONFIG_FILE } from '../../config/workspace.ts';
 import { isSetting } from './ordinary.ts';
 
@@ -17,7 +18,7 @@ type Masked = { bytes: Buffer; masked: number };
 const FREE_TEXT = ['env', 'command', 'check', 'undo', 'output', 'webhook', 'heartbeat', 'git', 'baseUrl'];
 
 /** Masks each value as a value, so that the text is still the same config, with its comments and layout. */
-export function maskConfig(source: string, config: Config, mask: (text: string) => string): Masked {
+export function maskConfig(source: string, shape: Shape, config: Config, mask: (text: string) => string): Masked {
   const urls = secretUrls(config);
   const edits: { start: number; end: number; text: string }[] = [];
   let done = 0;
@@ -32,7 +33,7 @@ export function maskConfig(source: string, config: Config, mask: (text: string) 
     );
     if (text !== gap) edits.push({ start: done, end, text });
   };
-  visit(readYaml(source, CONFIG_FILE).document, {
+  visit(readYaml(source, CONFIG_FILE, shape).document, {
     Scalar(role, { value, range }, ancestors) {
       if (typeof value !== 'string' || !range) return;
       const [start, end] = range;

@@ -20,7 +20,8 @@ export async function withholdSecrets(
   const { manifest, sourceOf } = snapshot;
   const { inText, inFile, mask } = secretFinder(store);
   const text = configText(store);
-  const config = text === undefined ? undefined : maskConfig(text, store.config, mask);
+  const config =
+    text === undefined ? undefined : maskConfig(text, await store.features.configSchema(), store.config, mask);
 
   const holdsSecret = async (file: string): Promise<boolean> =>
     inText(file) ||

@@ -81,8 +81,8 @@ const override: Verb = (store, { for: lasts, reason, clear }, [dimension, score]
   return [{ overrides }, [{ items: lines, ...saying(store, ending)[0] }]];
 };
 
-const init: Verb = (store, options) => {
-  const started = initEquilibrium(store, requireOperator, options);
+const init: Verb = async (store, options) => {
+  const started = await initEquilibrium(store, requireOperator, options);
   const { dimensions, examples } = started;
   const items = [
     [`Declared in loopkeeper.yaml: ${dimensions.join(', ')}.`],

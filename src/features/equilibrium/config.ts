@@ -1,84 +1,121 @@
-import * as z from 'zod/mini';
 import { isJobName, JOB_NAME_RULE } from '../../base/job-name.ts';
 import { didYouMean } from '../../base/suggest.ts';
-import { DEFAULT_THRESHOLD } from '../../config/defaults.ts';
-import { actionKinds, mode } from '../../config/keys/policy.ts';
+import type { Config, ConfigPart } from '../../config/schema.ts';
+import {
+  assumed,
+  checked,
+  type Flaw,
+  type Mistake,
+  named,
+  optional,
+  required,
+  type Settings,
+  section,
+  type ValueOf,
+  withDefault,
+} from '../../config/shape.ts';
 import * as is from '../../config/values.ts';
-import { named, settings } from '../../config/values.ts';
 
-const score = is.whole(0, 100);
-const layer = is.oneOf('physiological', 'operational', 'social', 'growth');
-const multipliers = settings({
-  maintenance: is.nonNegative,
-  crunch: is.nonNegative,
-  recovery: is.nonNegative,
-  vacation: is.nonNegative,
+const multiplier = (mode: string) => assumed(is.nonNegative, 1, `What its weight is multiplied by in ${mode} mode.`);
+
+export const MODES = section('What its weight is multiplied by in each mode.', {
+  maintenance: multiplier('maintenance'),
+  crunch: multiplier('crunch'),
+  recovery: multiplier('recovery'),
+  vacation: multiplier('vacation'),
 });
 
 /** How a source's records become one value, for a dimension and for a goal's figure. */
-export const recordKeys = {
-  records: is.text,
-  where: named(is.anyText),
-  value: is.text,
-  decimal: is.oneOf('point', 'comma'),
-  date: is.text,
-  dateOrder: is.oneOf('dmy', 'mdy', 'ymd'),
-  take: is.oneOf('latest', 'mean', 'sum', 'min', 'max', 'count'),
-  lastDays: is.whole(1, 366),
+export const RECORD_KEYS = {
+  records: optional(is.text, 'The path to the list of records in a JSON object, such as data.days.', 'its only list'),
+  where: optional(is.mapOf(is.anyText), 'Only the records that have these values count, such as { status: active }.'),
+  value: assumed(is.text, 'value', 'The column, or the path in a JSON record, that holds the value.'),
+  decimal: optional(is.oneOf('point', 'comma'), 'Either point or comma.', 'what the column shows'),
+  date: optional(is.text, "The column or path that holds a record's date."),
+  dateOrder: optional(is.oneOf('dmy', 'mdy', 'ymd'), 'One of dmy, mdy and ymd.', 'what the column shows'),
+  take: assumed(
+    is.oneOf('latest', 'mean', 'sum', 'min', 'max', 'count'),
+    'latest',
+    'How records become one value: latest, mean, sum, min, max or count.',
+  ),
+  lastDays: optional(
+    is.whole(1, 366),
+    'Only the records of this many days, ending today, count.',
+    'all, or 7 for runs',
+  ),
 };
 
-const dimension = settings({
-  file: is.text,
-  command: is.command,
-  from: is.oneOf('runs', 'tasks'),
-  secrets: is.listOf(is.variableName),
-  timeoutSeconds: is.positive,
-  ...recordKeys,
-  unit: is.text,
-  nextDays: is.whole(1, 366),
-  scale: named(score),
-  maxAgeHours: is.positive,
-  ageOf: is.oneOf('record', 'source'),
-  weight: is.nonNegative,
-  modes: multipliers,
-  layer,
-  threshold: score,
-  minThreshold: score,
-  maxThreshold: score,
-  cooldownHours: is.nonNegative,
+export const DIMENSION = section('One dimension. It has one of file, command and from.', {
+  file: optional(is.text, 'A JSON, JSONL or CSV file, relative to the workspace.'),
+  command: optional(is.command, 'A command that prints one value, or what such a file would hold.'),
+  from: optional(is.oneOf('runs', 'tasks'), "Either runs or tasks, for a score from the workspace's own ledgers."),
+  secrets: optional(is.listOf(is.variableName), 'The names of the values in .env that the command gets.'),
+  timeoutSeconds: assumed(is.positive, 30, 'How long the command may take.'),
+  ...RECORD_KEYS,
+  unit: optional(is.text, 'What the value counts. With hours, minutes or seconds, durations are read.'),
+  nextDays: optional(is.whole(1, 366), 'Only the records of this many days, starting today, count.'),
+  scale: optional(
+    is.mapOf(is.whole(0, 100)),
+    'Values and their scores, such as { 5: 0, 7.5: 100 }.',
+    'the value is the score',
+  ),
+  maxAgeHours: assumed(is.positive, 48, 'Older data is unknown.'),
+  ageOf: optional(
+    is.oneOf('record', 'source'),
+    'Whose age counts: the newest record, or the source.',
+    'record with date, but source with nextDays',
+  ),
+  weight: assumed(is.nonNegative, 1, 'Its share of the composite, against the other weights.'),
+  modes: MODES,
+  layer: assumed(
+    is.oneOf('physiological', 'operational', 'social', 'growth'),
+    'operational',
+    'One of physiological, operational, social and growth.',
+  ),
+  threshold: assumed(is.whole(0, 100), 70, 'A score under this is a gap.'),
+  minThreshold: optional(is.whole(0, 100), 'With maxThreshold, it lets the threshold adapt, and no lower than this.'),
+  maxThreshold: optional(is.whole(0, 100), 'The highest that the threshold may adapt to.'),
+  cooldownHours: assumed(is.nonNegative, 6, 'How long an agent loop leaves this gap alone after it has worked on it.'),
 });
 
-const gate = z.strictObject({
-  type: is.oneOf('hard', 'soft', 'scope', 'tempo', 'upgrade'),
-  dimension: is.name,
-  ...settings({
-    below: score,
-    most: is.whole(0),
-    factor: is.nonNegative,
-    kinds: actionKinds,
-    targets: is.listOf(is.text),
-    domains: is.listOf(is.name),
-    whenUnknown: mode,
-  }).shape,
+export const EQUILIBRIUM_GATE = section('One gate.', {
+  type: required(is.oneOf('hard', 'soft', 'scope', 'tempo', 'upgrade'), 'One of hard, soft, scope, tempo and upgrade.'),
+  dimension: required(is.name, 'The dimension that closes it.'),
+  below: optional(is.whole(0, 100), 'It is closed while the score is under this.', "the dimension's threshold"),
+  most: optional(is.whole(0), 'For a scope gate: it is closed while the dimension has this many items.'),
+  factor: assumed(is.nonNegative, 0.5, 'For a tempo gate: what the alert budget is multiplied by.'),
+  kinds: optional(is.actionKinds, 'The kinds of action that it covers.', 'depends on the type'),
+  targets: optional(is.listOf(is.text), 'The targets that it covers, where * stands for any text.', 'all'),
+  domains: optional(is.listOf(is.name), 'The domains of trust that it covers.', 'all'),
+  whenUnknown: assumed(is.mode, 'draft', 'Its answer while the dimension is unknown: auto, draft or block.'),
 });
 
-const equilibrium = settings({
-  dimensions: named(dimension),
-  gates: named(gate),
-  layerRule: settings({ below: score, factor: is.nonNegative }),
-  maxSnapshotAgeHours: is.positive,
+export const LAYER_RULE = section('What a low physiological score does to the layers above it.', {
+  below: withDefault(is.whole(0, 100), 40, 'A physiological score under this suppresses the higher layers.'),
+  factor: withDefault(is.nonNegative, 0.5, 'What the weight of a suppressed dimension is multiplied by.'),
 });
 
-export type DimensionConfig = z.output<typeof dimension>;
-export type EquilibriumGateConfig = z.output<typeof gate>;
-export type Layer = z.output<typeof layer>;
-export type OperatingMode = keyof z.output<typeof multipliers>;
+export const EQUILIBRIUM = section(
+  'Scores from 0 to 100 for what you want kept in balance, and the gates that they close.',
+  {
+    dimensions: named('What is scored, each under a name of your choice.', DIMENSION),
+    gates: named('Gates on actions and alerts, each under a name of your choice.', EQUILIBRIUM_GATE),
+    layerRule: LAYER_RULE,
+    maxSnapshotAgeHours: withDefault(
+      is.positive,
+      24,
+      'How long gates go by a snapshot. After that its scores are unknown.',
+    ),
+  },
+);
+
+export type DimensionConfig = ValueOf<typeof DIMENSION>;
+export type EquilibriumGateConfig = ValueOf<typeof EQUILIBRIUM_GATE>;
+export type Layer = ValueOf<typeof DIMENSION.keys.layer>;
+export type OperatingMode = keyof typeof MODES.keys;
 
 /** A key of `scale` that is a point on a line, and not a word. */
 export const isScalePoint = (key: string): boolean => /^-?\d+(\.\d+)?$/.test(key);
-
-/** Reads as "PATH must be EXPECTED, not GIVEN", or with nothing given as "PATH is missing". */
-type Flaw = { path: string[]; expected?: string; given?: unknown };
 
 const missing = (key: string): Flaw => ({ path: [key] });
 
@@ -114,7 +151,12 @@ function sourceFlaws(declared: DimensionConfig): Flaw[] {
   return lastDays ? [...flaws, ...leftOut(declared, ['nextDays'], 'when it has lastDays')] : flaws;
 }
 
-function scoringFlaws({ scale, threshold = DEFAULT_THRESHOLD, minThreshold, maxThreshold }: DimensionConfig): Flaw[] {
+function scoringFlaws({
+  scale,
+  threshold = DIMENSION.defaults.threshold,
+  minThreshold,
+  maxThreshold,
+}: DimensionConfig): Flaw[] {
   const flaws: Flaw[] = [];
   const keys = Object.keys(scale ?? {});
   const points = new Set(keys.filter(isScalePoint).map(Number)).size;
@@ -153,7 +195,7 @@ function gateFlaws(declared: EquilibriumGateConfig, dimensions: string[]): Flaw[
   return flaws;
 }
 
-function flawsOf({ dimensions = {}, gates = {}, layerRule }: z.output<typeof equilibrium>): Flaw[] {
+function flawsOf({ dimensions = {}, gates = {}, layerRule }: ValueOf<typeof EQUILIBRIUM>): Flaw[] {
   const under = (path: string[], flaws: Flaw[]): Flaw[] =>
     flaws.map((flaw) => ({ ...flaw, path: [...path, ...flaw.path] }));
   const naming = (name: string): Flaw[] =>
@@ -169,18 +211,10 @@ function flawsOf({ dimensions = {}, gates = {}, layerRule }: z.output<typeof equ
   ];
 }
 
-export const equilibriumKeys = {
-  equilibrium: equilibrium.check(({ value, issues }) => {
-    for (const { path, expected = '', given } of flawsOf(value)) {
-      issues.push({ code: 'custom', path, message: expected, input: given });
-    }
-  }),
-};
-
 /** A gate on a misspelt domain would guard nothing. The domains are declared elsewhere, so the whole config is needed. */
-export function equilibriumGateConflicts(gates: Record<string, EquilibriumGateConfig> = {}, domains: object = {}) {
-  const declared = Object.keys(domains);
-  return Object.entries(gates).flatMap(([name, { domains: covered = [] }]) => {
+function conflicts({ equilibrium, trust }: Config): Mistake[] {
+  const declared = Object.keys(trust?.domains ?? {});
+  return Object.entries(equilibrium?.gates ?? {}).flatMap(([name, { domains: covered = [] }]) => {
     const path = ['equilibrium', 'gates', name, 'domains'];
     return covered
       .filter((domain) => !declared.includes(domain))
@@ -189,4 +223,12 @@ export function equilibriumGateConflicts(gates: Record<string, EquilibriumGateCo
         message: `${path.join('.')} names ${domain}, which is not in trust.domains.${didYouMean(domain, declared)}`,
       }));
   });
+}
+
+const keys = { equilibrium: checked(EQUILIBRIUM, flawsOf) };
+
+export const config: ConfigPart = { keys, conflicts };
+
+declare module '../../config/schema.ts' {
+  interface Config extends Settings<typeof keys> {}
 }

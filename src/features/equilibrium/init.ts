@@ -17,13 +17,14 @@ const IGNORED = '/signals/';
 type Started = { dimensions: string[]; examples: string[] };
 
 /** Declares the starter dimensions. It overwrites nothing, and adds no gate. */
-export function initEquilibrium(store: Store, guard: Guard, { examples = true } = {}): Started {
+export async function initEquilibrium(store: Store, guard: Guard, { examples = true } = {}): Promise<Started> {
+  const schema = await store.features.configSchema();
   guard(store);
   requireGoodConfig(store);
   if (dimensionsOf(store.config).length > 0) {
     throw refusal(`${CONFIG_FILE} already declares dimensions, so nothing was changed.`);
   }
-  editConfig(store, [{ path: ['equilibrium', 'dimensions'], value: STARTER_DIMENSIONS }]);
+  editConfig(store, [{ path: ['equilibrium', 'dimensions'], value: STARTER_DIMENSIONS }], schema);
   const inHome = (file: string): string => path.join(store.home, file);
   const files = Object.entries(examples ? exampleSignals(today(store)) : {}).filter(
     ([file]) => !fs.existsSync(inHome(file)),

@@ -4,9 +4,9 @@ import { rounded } from '../../base/arithmetic.ts';
 import { HOUR, iso } from '../../base/clock.ts';
 import { duration } from '../../base/format.ts';
 import { oneLine } from '../../base/text.ts';
-import { DEFAULT_MAX_AGE_HOURS } from '../../config/defaults.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import type { DimensionConfig } from './config.ts';
+import { DIMENSION } from './config.ts';
 import type { Details } from './ledger.ts';
 import { observeRuns, observeTasks } from './own-ledgers.ts';
 import { scoreOf } from './scale.ts';
@@ -22,7 +22,7 @@ async function look(store: Store, declared: DimensionConfig, signal?: AbortSigna
 }
 
 export async function measure(store: Store, declared: DimensionConfig, signal?: AbortSignal): Promise<Measurement> {
-  const { maxAgeHours = DEFAULT_MAX_AGE_HOURS, scale, file, from } = declared;
+  const { maxAgeHours = DIMENSION.defaults.maxAgeHours, scale, file, from } = declared;
   const source = file ?? from ?? 'command';
   const seen = await look(store, declared, signal);
   const age = seen.at === undefined ? undefined : Math.max(0, store.now() - seen.at);

@@ -1,11 +1,11 @@
 import { HOUR, type Span } from '../../base/clock.ts';
-import { DEFAULT_MAX_AGE_HOURS, DEFAULT_THRESHOLD } from '../../config/defaults.ts';
 import type { Config } from '../../config/schema.ts';
 import { FAILED } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { jsonRows, numberFrom } from '../../ledger/rows.ts';
 import type { Parameter, Queries } from '../../ledger/tables.ts';
 import type { DimensionConfig, EquilibriumGateConfig, OperatingMode } from './config.ts';
+import { DIMENSION } from './config.ts';
 import type { EquilibriumGateState, ModeSet, OverrideSet, Snapshot, Topics } from './ledger.ts';
 
 export type EquilibriumLine<T extends keyof Topics> = Topics[T] & { ts: string };
@@ -89,7 +89,7 @@ export function overrideAt(index: Queries, dimension: string, now: number): Over
 
 /** The adapted threshold, within the bounds that the config has now, or else the declared one. */
 export function thresholdAt(index: Queries, dimension: string, declared: DimensionConfig, now: number): number {
-  const { threshold = DEFAULT_THRESHOLD, minThreshold = threshold, maxThreshold = threshold } = declared;
+  const { threshold = DIMENSION.defaults.threshold, minThreshold = threshold, maxThreshold = threshold } = declared;
   const change = latestLines(index, 'threshold', now, dimension);
   if (change?.type !== 'threshold.changed' || change.declared !== threshold) return threshold;
   return Math.min(maxThreshold, Math.max(minThreshold, change.new));
@@ -130,7 +130,7 @@ export function readEquilibriumGate(
   const givesItsCount = !declared.from && (declared.take ?? 'latest') === 'latest';
   const seen = !isScope ? details.measured : givesItsCount ? details.value : details.items;
   if (seen === undefined || seen === null || !details.dataAt) return unknown('its dimension is unknown');
-  const { maxAgeHours = DEFAULT_MAX_AGE_HOURS } = declared;
+  const { maxAgeHours = DIMENSION.defaults.maxAgeHours } = declared;
   return now - Date.parse(details.dataAt) > maxAgeHours * HOUR ? unknown('its data has grown too old') : judge(seen);
 }
 

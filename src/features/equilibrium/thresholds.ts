@@ -3,9 +3,9 @@
 import { mean, rounded } from '../../base/arithmetic.ts';
 import { addDays, dateAt } from '../../base/dates.ts';
 import { groupBy } from '../../base/lists.ts';
-import { DEFAULT_THRESHOLD } from '../../config/defaults.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import type { DimensionConfig } from './config.ts';
+import { DIMENSION } from './config.ts';
 import { daysFrom } from './days.ts';
 import { dimensionsOf } from './dimensions.ts';
 import { equilibriumLedger, type ThresholdChanged, type ThresholdReset } from './ledger.ts';
@@ -60,7 +60,7 @@ function changeOn(store: Store, day: string, dimension: string, declared: Dimens
   const old = thresholdAt(store, dimension, declared, EVER);
   const tally = tallyBefore(store, dimension, old, day);
   const value = adapted(old, tally, declared);
-  const base = declared.threshold ?? DEFAULT_THRESHOLD;
+  const base = declared.threshold ?? DIMENSION.defaults.threshold;
   return value === old
     ? []
     : [{ type: 'threshold.changed', dimension, day, old, new: value, declared: base, ...tally }];
@@ -68,7 +68,7 @@ function changeOn(store: Store, day: string, dimension: string, declared: Dimens
 
 /** An adapted threshold ends for good when the operator edits the declared one, even if they later edit it back. */
 export function thresholdResets(store: Store): ThresholdReset[] {
-  return dimensionsOf(store.config).flatMap(([dimension, { threshold = DEFAULT_THRESHOLD }]) => {
+  return dimensionsOf(store.config).flatMap(([dimension, { threshold = DIMENSION.defaults.threshold }]) => {
     const last = latestLines(store, 'threshold', store.now(), dimension);
     const isEdited = last?.type === 'threshold.changed' && last.declared !== threshold;
     return isEdited ? { type: 'threshold.reset' as const, dimension, declared: threshold } : [];
@@ -116,7 +116,7 @@ export function thresholdStatus(store: Store): {
     return {
       dimension,
       threshold,
-      declared: declared.threshold ?? DEFAULT_THRESHOLD,
+      declared: declared.threshold ?? DIMENSION.defaults.threshold,
       bounds: min === undefined || max === undefined ? null : { min, max },
       ...tallyBefore(store, dimension, threshold, dateAt(now, store.config.timezone)),
     };

@@ -1,19 +1,7 @@
-// The agent loop that looks over the whole workspace, and chooses its own work.
-import type { JobConfig } from '../../config/schema.ts';
 import type { Skip } from '../../core/jobs/gate-rules.ts';
 import type { Feature } from '../../kit/feature.ts';
-import { EXECUTIVE, LOOP_DEFAULTS } from '../agent-loops/manifest.ts';
-
-const DAILY_USD = 2;
-
-const DEFAULTS: JobConfig = {
-  ...LOOP_DEFAULTS,
-  enabled: false,
-  hours: { from: 5 * 60, to: 22 * 60 },
-  intervalMinutes: 90,
-  maxDailyRuns: 20,
-  timeoutSeconds: 2100,
-};
+import { EXECUTIVE } from '../agent-loops/manifest.ts';
+import { EXECUTIVE_JOB, EXECUTIVE_SETTINGS } from './config.ts';
 
 const OFF: Skip = {
   skip: 'disabled',
@@ -22,6 +10,7 @@ const OFF: Skip = {
 
 export const executive: Feature = {
   uses: ['agent-loops', 'equilibrium', 'settings'],
+  config: async () => (await import('./config.ts')).config,
   commands: {
     daily: { cancel: async () => (await import('./commands/cycles.ts')).cancelCommand },
     agents: {
@@ -31,14 +20,14 @@ export const executive: Feature = {
     },
     loops: { 'exec-loop': async () => (await import('./commands/exec-loop.ts')).execLoopCommand },
   },
-  loops: { [EXECUTIVE]: { schedule: '*/15 * * * *', callsModel: true, printsReport: true, defaults: DEFAULTS } },
+  loops: { [EXECUTIVE]: { schedule: '*/15 * * * *', callsModel: true, printsReport: true, defaults: EXECUTIVE_JOB } },
   jobs: {
     async load({ config }) {
       const own = config.jobs?.[EXECUTIVE];
       // A job of the operator's own that has this name stays theirs.
       if (own?.command) return undefined;
       const conditions = own && (await import('./start-conditions.ts')).startConditions;
-      const dailyUsd = config.executive?.dailyUsd ?? DAILY_USD;
+      const dailyUsd = config.executive?.dailyUsd ?? EXECUTIVE_SETTINGS.defaults.dailyUsd;
       return {
         jobs: {},
         agents: { [EXECUTIVE]: { dailyUsd, ...conditions, ...(own?.enabled ? {} : { closed: () => OFF }) } },

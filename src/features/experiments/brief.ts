@@ -15,8 +15,8 @@ import { hasFailed } from '../../core/runs/evidence.ts';
 import { today } from '../../core/workspace/daily-memory.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { digestName } from '../memory/brain/retention.ts';
-import { EXPERIMENT_KINDS } from '../triage/config.ts';
 import { FEWEST, sampleOf } from './compare.ts';
+import { EXPERIMENTS } from './config.ts';
 import { suitsExperiments } from './design.ts';
 import type { Metric } from './ledger.ts';
 import { allMetrics, BASELINE, baselineOf, groundOf, groundsOf, measurableJobs } from './metrics.ts';
@@ -27,7 +27,7 @@ const SHOWN = { grounds: 15, errors: 2, experiments: 20, rejections: 5, digest: 
 export type ExperimentBrief = { kinds: string[]; prompt: string };
 
 function offeredKinds(store: Store): ActionKind[] {
-  return (store.config.experiments?.kinds ?? EXPERIMENT_KINDS).filter(
+  return (store.config.experiments?.kinds ?? EXPERIMENTS.defaults.kinds).filter(
     (kind) => store.config.policy?.[kind]?.default !== 'block' && suitsExperiments(store, kind),
   );
 }

@@ -4,7 +4,8 @@ import { type JobRenamed, renameInJson, withRenames } from '../../core/jobs/rena
 import { LIMIT_FIELDS } from '../../core/runs/ledger.ts';
 import type { Line } from '../../ledger/lines.ts';
 import type { Ledger, Tables } from '../../ledger/tables.ts';
-import type { RUN_MEASURES } from '../triage/config.ts';
+
+export const RUN_MEASURES = ['failureRate', 'durationSeconds', 'costUsd', 'outputTokens'] as const;
 
 export type RunMeasure = (typeof RUN_MEASURES)[number];
 

@@ -4,7 +4,8 @@ import type { Feature } from '../../kit/feature.ts';
 import { experimentLedger } from './ledger.ts';
 
 export const experiments: Feature = {
-  uses: ['memory', 'triage'],
+  uses: ['memory'],
+  config: async () => (await import('./config.ts')).config,
   commands: {
     work: { experiment: async () => (await import('./commands/experiment.ts')).experimentCommand },
     loops: { 'experiment-cycle': async () => (await import('./commands/experiment-cycle.ts')).experimentCycleCommand },

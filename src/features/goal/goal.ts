@@ -4,9 +4,9 @@ import { addDays, dayNumber } from '../../base/dates.ts';
 import { usageError } from '../../base/errors.ts';
 import { didYouMean } from '../../base/suggest.ts';
 import { oneLine } from '../../base/text.ts';
-import { type FigureConfig, MOST_GOAL_DAYS } from '../../config/keys/attention.ts';
 import { CONFIG_FILE, type Workspace } from '../../config/workspace.ts';
 import { today } from '../../core/workspace/daily-memory.ts';
+import { type FigureConfig, MOST_GOAL_DAYS } from './config.ts';
 
 const DAYS = 90;
 

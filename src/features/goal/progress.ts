@@ -5,10 +5,10 @@ import { dayOf, HOUR, iso } from '../../base/clock.ts';
 import { startOfDate } from '../../base/dates.ts';
 import { duration } from '../../base/format.ts';
 import { oneLine } from '../../base/text.ts';
-import type { FigureConfig } from '../../config/keys/attention.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import type { Observation } from '../equilibrium/signals/observe.ts';
 import { readSignal } from '../equilibrium/signals/read.ts';
+import type { FigureConfig } from './config.ts';
 import { figuresOf, type Goal, goalPercent, isGivenByHand } from './goal.ts';
 import { type Reflection, reflectionsOf } from './reflections.ts';
 

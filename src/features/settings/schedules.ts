@@ -82,8 +82,7 @@ export function scheduleSettings(workspace: Workspace, job: string) {
 }
 
 /** Through a YAML anchor a change to a schedule could reach any other key, a command among them. */
-function refuseSideEffects(file: string, before: string, after: string, paths: readonly KeyPath[]): void {
-  const [was, is] = [readYaml(before, file).data, readYaml(after, file).data];
+function refuseSideEffects(file: string, was: unknown, is: unknown, paths: readonly KeyPath[]): void {
   const stray = [...leavesOf(was), ...leavesOf(is)].find(
     (leaf) => !paths.some((path) => isWithin(path, leaf)) && !isDeepStrictEqual(valueAt(was, leaf), valueAt(is, leaf)),
   );
@@ -101,17 +100,15 @@ export async function changeSchedule(
     path: BUDGETS[key] ?? ['jobs', job, key],
     value: value ?? undefined,
   }));
+  const schema = await store.features.configSchema();
   const edit = store.transact(() =>
     rewriteConfig(store, (before, file) => {
       requireVersion(file, before, given);
-      const after = editConfigText(before, changes, file);
-      refuseSideEffects(
-        file,
-        before,
-        after,
-        changes.map(({ path }) => path),
-      );
-      parseConfig(after, file, store.features);
+      const after = editConfigText(before, changes, file, schema);
+      const [was, is] = [before, after].map((text) => readYaml(text, file, schema).data);
+      const paths = changes.map(({ path }) => path);
+      refuseSideEffects(file, was, is, paths);
+      parseConfig(after, file, schema);
       return { after };
     }),
   );

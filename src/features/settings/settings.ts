@@ -3,10 +3,10 @@
 import { EXIT, messageOf, Problem, usageError } from '../../base/errors.ts';
 import { hoursText } from '../../base/format.ts';
 import { didYouMean } from '../../base/suggest.ts';
-import { describeKey } from '../../config/descriptions.ts';
 import { type KeyChange, setKey } from '../../config/edit/set.ts';
 import { readKey } from '../../config/edit/typed-key.ts';
 import { isBuiltin, scheduleOf } from '../../config/features.ts';
+import { offeredDefault, type Shape, shapeAt } from '../../config/shape.ts';
 import { entriesOf, isWithin, type KeyPath, valueAt, withValue } from '../../config/tree.ts';
 import {
   type Context,
@@ -57,21 +57,22 @@ const tunedUnder = (store: Store, path: KeyPath): OverrideRow[] =>
     (row) => isWithin(pathOf(row), path) && row.declared === declaredLimit(store, row.job, row.field),
   );
 
-function defaultOf(workspace: Workspace, path: KeyPath): unknown {
+function defaultOf(workspace: Workspace, schema: Shape, path: KeyPath): unknown {
   const { config } = workspace;
   const [top, job = '', ...rest] = path;
   if (top === 'jobs' && rest[0] === 'schedule') return scheduleOf(workspace, job);
-  if (top === 'jobs' && rest[0] === 'logs') return valueAt(config, rest) ?? describeKey(rest)?.default;
+  if (top === 'jobs' && rest[0] === 'logs') return valueAt(config, rest) ?? offeredDefault(shapeAt(schema, rest));
   const inherited =
     top === 'jobs' && rest.length > 0 && isCommandJob(workspace, job) ? valueAt(config.defaults, rest) : undefined;
-  return inherited ?? describeKey(path)?.default;
+  return inherited ?? offeredDefault(shapeAt(schema, path));
 }
 
 /** Without a key, the whole config. */
 export async function getSetting(workspace: Workspace, key?: string): Promise<Reading> {
   const { config } = workspace;
-  const path = key === undefined ? [] : readKey(key, config);
-  for (const doubt of doubtsAbout(workspace)) workspace.warn(doubt);
+  const schema = await workspace.features.configSchema();
+  const path = key === undefined ? [] : readKey(schema, key, config);
+  for (const doubt of await doubtsAbout(workspace)) workspace.warn(doubt);
   const [top, job] = path;
   const mayBeTuned = (top ?? 'jobs') === 'jobs';
   const lost = 'This is what the config declares. A tuned limit may stand over it, but the ledger cannot be read';
@@ -88,11 +89,11 @@ export async function getSetting(workspace: Workspace, key?: string): Promise<Re
   }
   for (const row of tuned) inForce = withValue(inForce, pathOf(row), row.value);
 
-  const [value, fallback] = [valueAt(inForce, path), defaultOf(workspace, path)];
+  const [value, fallback] = [valueAt(inForce, path), defaultOf(workspace, schema, path)];
   const reading = { key: path.join('.'), tuned };
   if (value !== undefined) return { ...reading, value, source: tuned.length > 0 ? 'tuned' : 'config' };
   if (fallback !== undefined) return { ...reading, value: fallback, source: 'default' };
-  return { ...reading, value: null, source: 'unset', otherwise: describeKey(path)?.otherwise };
+  return { ...reading, value: null, source: 'unset', otherwise: shapeAt(schema, path)?.otherwise };
 }
 
 /** A job that could edit its own limits would have none. */
@@ -115,7 +116,7 @@ export async function changeSetting(
   const hushed = { ...context, warn: () => {} };
   const before = await openWorkspaceRegardless(hushed, options);
   await refuseWrappedJob({ ...before, warn: context.warn, dryRun: true });
-  const change = setKey(before, key, text);
+  const change = setKey(before, await context.features.configSchema(), key, text);
   if (change.config === undefined) return { ...change, ended: [], tuned: [] };
 
   // Opening it again makes the new config the last good one.

@@ -1,35 +1,24 @@
-import * as z from 'zod/mini';
+import type { ConfigPart } from '../../config/schema.ts';
+import { assumed, optional, type Settings, section, withDefault } from '../../config/shape.ts';
 import * as is from '../../config/values.ts';
-import { named, settings } from '../../config/values.ts';
 
-export const RUN_MEASURES = ['failureRate', 'durationSeconds', 'costUsd', 'outputTokens'] as const;
-
-/** The kinds of action that an experiment can be made of, since each can be taken back. */
-export const EXPERIMENT_KINDS = ['memory', 'cron_edit', 'note', 'automation', 'calendar_event'] as const;
-
-const metric = z.strictObject({
-  command: is.command,
-  better: is.oneOf('higher', 'lower'),
-  about: z.optional(is.text),
-  secrets: z.optional(is.listOf(is.variableName)),
-  timeoutSeconds: z.optional(is.positive),
+export const TRIAGE = section('What issue-triage reads, and how it ranks it.', {
+  repos: optional(is.listOf(is.text), 'The repositories, each as owner/name.'),
+  top: withDefault(is.whole(1, 10), 3, 'How many of the highest-ranked issues get a draft, up to 10.'),
+  maxIssues: withDefault(is.whole(1, 10000), 1000, 'The most issues read from one repository, the most recent first.'),
+  labels: optional(is.mapOf(is.nonNegative), 'Points for each label named here, in place of its built-in points.'),
+  skipLabels: assumed(
+    is.listOf(is.text),
+    ['duplicate', 'invalid', 'wontfix'],
+    'An issue with one of these labels is left out.',
+  ),
+  spawn: optional(is.listOf(is.name), 'The kinds of sub-agent that a draft may ask for, such as researcher and coder.'),
 });
 
-export const triageKeys = {
-  github: settings({ baseUrl: is.url, secret: is.variableName, command: is.command, timeoutSeconds: is.positive }),
-  triage: settings({
-    repos: is.listOf(is.text),
-    top: is.whole(1, 10),
-    maxIssues: is.whole(1, 10_000),
-    labels: named(is.nonNegative),
-    skipLabels: is.listOf(is.text),
-    spawn: is.listOf(is.name),
-  }),
-  experiments: settings({
-    metrics: named(metric),
-    kinds: is.listOf(is.oneOf(...EXPERIMENT_KINDS)),
-    windowDays: is.whole(1, 7),
-    maxActive: is.whole(0, 3),
-    minChangePercent: is.nonNegative,
-  }),
-};
+const keys = { triage: TRIAGE };
+
+export const config: ConfigPart = { keys };
+
+declare module '../../config/schema.ts' {
+  interface Config extends Settings<typeof keys> {}
+}

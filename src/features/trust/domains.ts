@@ -1,8 +1,9 @@
 // The domains of trust that the config declares, and which of them an action is in.
-import { DEFAULT_LEVELS } from '../../config/defaults.ts';
+
 import type { Workspace } from '../../config/workspace.ts';
 import { KINDS, namedTarget } from '../../core/actions/kinds/kinds.ts';
 import { type ActionKind, bareTarget } from '../../core/actions/ledger.ts';
+import { LEVELS } from './config.ts';
 import type { Terms } from './rules.ts';
 
 const DEFAULT_INITIAL = 0.3;
@@ -11,7 +12,7 @@ const DEFAULT_CEILING = 0.9;
 export type Domain = Terms & { name: string; kinds: ActionKind[]; targets: string[] | undefined; initial: number };
 
 export function domainsOf({ config: { trust } }: Workspace): Domain[] {
-  const thresholds = { ...DEFAULT_LEVELS, ...trust?.levels };
+  const thresholds = { ...LEVELS.defaults, ...trust?.levels };
   return Object.entries(trust?.domains ?? {}).map(([name, settings]) => {
     const {
       kinds = KINDS,

@@ -1,7 +1,8 @@
 // The arithmetic of trust, and what each level of firebreak lets through: pure functions.
-import type { Level } from '../../config/keys/policy.ts';
+
 import type { Mode } from '../../config/schema.ts';
 import type { ActionState } from '../../core/actions/ledger.ts';
+import type { Level } from './config.ts';
 import type { TrustOutcome } from './ledger.ts';
 
 /** One failure undoes five successes. */

@@ -2,10 +2,10 @@
 
 import { addDays, dateAt, dayNumber, startOfDate } from '../../base/dates.ts';
 import { count } from '../../base/format.ts';
-import type { Level } from '../../config/keys/policy.ts';
 import type { ActionKind, Proposal } from '../../core/actions/ledger.ts';
 import { headline } from '../../core/actions/proposal.ts';
 import type { Store } from '../../core/workspace/store.ts';
+import type { Level } from './config.ts';
 import { type Domain, domainsOf } from './domains.ts';
 import type { TrustChanged, TrustOutcome } from './ledger.ts';
 import { latestTrust, usesDuring } from './queries.ts';

@@ -8,6 +8,7 @@ import { allExperiments } from '../../../src/features/experiments/queries.ts';
 import { renameInConfig } from '../../../src/features/settings/rename/config.ts';
 import { agentBox, loopFile, report } from '../../support/agent.ts';
 import { cronbox } from '../../support/cron.ts';
+import { schema } from '../../support/features.ts';
 import { decide, edit, limitOf, timedOut } from '../../support/proposals.ts';
 import { until } from '../../support/sandbox.ts';
 
@@ -222,5 +223,5 @@ trust:
     all: { targets: [${[...also, a]}] }
 spawn: { kinds: { helper: { loop: ${a} } } }
 `;
-  expect(parse(renameInConfig(config('a'), 'x.yaml', { from: 'a', to: 'z' }))).toEqual(parse(config('z', 'a')));
+  expect(parse(renameInConfig(config('a'), 'x.yaml', schema, { from: 'a', to: 'z' }))).toEqual(parse(config('z', 'a')));
 });

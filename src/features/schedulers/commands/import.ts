@@ -40,7 +40,7 @@ const loadHint = (file: Table): string => `Load the file as usual: crontab ${she
 async function importOffer(workspace: Workspace, request: ImportRequest): Promise<Offer> {
   // These bring in the YAML library, which the other verbs should not pay for.
   const { carryOutImport, planImport } = await import('../import/import.ts');
-  const change: CrontabImport = planImport(workspace, request);
+  const change: CrontabImport = await planImport(workspace, request);
   const { jobs, skipped, movedSecrets } = change;
   const { source, inPlace } = request;
   const names = jobs.map(({ name }) => name);
@@ -62,7 +62,7 @@ async function importOffer(workspace: Workspace, request: ImportRequest): Promis
 
 async function undoOffer(workspace: Workspace, request: ImportRequest): Promise<Offer> {
   const { carryOutUndo, planUndo } = await import('../import/undo.ts');
-  const change = planUndo(workspace, request);
+  const change = await planUndo(workspace, request);
   const { restored, deleted, disabled, table } = change;
   const isFile = request.inPlace || table !== request.table;
   return {

@@ -7,9 +7,7 @@ import { parseCrontab, rowsOf } from '../../../adapters/schedulers/crontab/synta
 import type { Table } from '../../../adapters/schedulers/crontab/table.ts';
 import { fault } from '../../../base/errors.ts';
 import { MASK, maskCredentials } from '../../../base/secrets/credentials.ts';
-import { type ConfigChange, editConfigText, rewriteConfig } from '../../../config/edit/edit.ts';
-import { parseConfig } from '../../../config/parse.ts';
-import type { Config } from '../../../config/schema.ts';
+import { type ConfigChange, type ConfigEdit, editConfig, rewriteConfig } from '../../../config/edit/edit.ts';
 import type { Workspace } from '../../../config/workspace.ts';
 
 export type CrontabEdit = { before: string; after: string };
@@ -26,11 +24,8 @@ export type CrontabChange = {
 
 export const differs = ({ before, after }: CrontabEdit): boolean => before !== after;
 
-export const draftConfig = (workspace: Workspace, changes: readonly ConfigChange[]): CrontabEdit & { config: Config } =>
-  rewriteConfig({ ...workspace, dryRun: true }, (before, file) => {
-    const after = editConfigText(before, changes, file);
-    return { after, config: parseConfig(after, file, workspace.features) };
-  });
+export const draftConfig = async (workspace: Workspace, changes: readonly ConfigChange[]): Promise<ConfigEdit> =>
+  editConfig({ ...workspace, dryRun: true }, changes, await workspace.features.configSchema());
 
 /** The operator agreed to one particular change, so a config that was edited meanwhile is not merged with it. */
 export function saveConfig(workspace: Workspace, edit: CrontabEdit): void {

@@ -14,6 +14,7 @@ import {
 import { STRAY_BYTE } from '../../../adapters/schedulers/crontab/table.ts';
 import { type Crossing, clocksAgree, translate } from '../../../adapters/schedulers/crontab/zones.ts';
 import { shellWord } from '../../../base/text.ts';
+import { readScalar } from '../../../config/read-value.ts';
 import type { Command, JobConfig } from '../../../config/schema.ts';
 import * as is from '../../../config/values.ts';
 import { extensionObjection } from './extensions.ts';
@@ -41,7 +42,7 @@ function scheduleFor(
   const why = timingObjection(schedule, daemon.dialect);
   if (why) return { why };
   const asked = above.CRON_TZ ?? above.TZ;
-  const askedZone = is.timezone.safeParse(asked).data;
+  const askedZone = readScalar(is.timezone, asked).value;
   const zone = daemon.dialect.name === 'cronie' && above.CRON_TZ ? askedZone : daemon.zone;
   if (zone === undefined) return { why: `CRON_TZ=${asked} is not a time zone` };
 

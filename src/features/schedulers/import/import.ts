@@ -125,7 +125,10 @@ function linesToTake(
   );
 }
 
-export function planImport(workspace: Workspace, { source, table, inPlace }: ImportRequest): CrontabImport {
+export async function planImport(
+  workspace: Workspace,
+  { source, table, inPlace }: ImportRequest,
+): Promise<CrontabImport> {
   if (readInstallation(workspace, 'systemd')) {
     throw usageError(
       'systemd schedules this workspace, and import hands it to cron. Run "loopkeeper systemd --remove" first.',
@@ -154,7 +157,7 @@ export function planImport(workspace: Workspace, { source, table, inPlace }: Imp
     existing !== undefined && existing.enabled !== false && !isInstalled(line);
   const taken = choice.taken.filter((job) => !isDone(job));
 
-  const edit = draftConfig(
+  const edit = await draftConfig(
     workspace,
     taken.flatMap((job) => configChanges(job, settingsFor(job, inPlace))),
   );

@@ -3,6 +3,7 @@
 import { countsDaysItsOwnWay, type Dialect } from '../../../adapters/schedulers/crontab/dialect.ts';
 import { MONTHS, readFields, WEEKDAYS } from '../../../adapters/schedulers/crontab/fields.ts';
 import { fieldsOf } from '../../../base/schedule.ts';
+import { readScalar } from '../../../config/read-value.ts';
 import * as is from '../../../config/values.ts';
 
 type Field = { name: string; least: number; most: number; names?: string[] };
@@ -58,7 +59,7 @@ function dayObjection(schedule: string, dialect: Dialect): string | undefined {
 
 export function timingObjection(schedule: string, dialect: Dialect): string | undefined {
   if (schedule.startsWith('-')) return "its leading - keeps it out of cron's log, and a job's line would be logged";
-  const isSound = is.schedule.safeParse(schedule).success;
+  const isSound = readScalar(is.schedule, schedule).value !== undefined;
   if (schedule.startsWith('@'))
     return isSound ? dayObjection(schedule, dialect) : `${schedule} belongs to some crons only, and no job can have it`;
   const fields = fieldsOf(schedule) ?? [];

@@ -37,7 +37,7 @@ function isAsImported(workspace: Workspace, job: string): boolean {
   return !isAwaited && Object.keys(declaredJob(workspace, job) ?? {}).every((key) => IMPORTED_KEYS.includes(key));
 }
 
-export function planUndo(workspace: Workspace, request: ImportRequest): Undo {
+export async function planUndo(workspace: Workspace, request: ImportRequest): Promise<Undo> {
   const { source } = request;
   const [site, known] = [siteOf(workspace), readOrigins(workspace)];
   const offered = markedLines(source.read(), source.name);
@@ -59,7 +59,7 @@ export function planUndo(workspace: Workspace, request: ImportRequest): Undo {
     ...deleted.map((job) => ({ path: ['jobs', job], value: undefined })),
     ...disabled.map((job) => ({ path: ['jobs', job, 'enabled'], value: false })),
   ];
-  const edit = draftConfig(workspace, changes);
+  const edit = await draftConfig(workspace, changes);
   const text = crontabText(rows.map(({ raw }) => raw));
   const plan = planBlock({ ...workspace, config: edit.config }, { name: table.name, text }, cronTools(workspace));
   const stillWraps =

@@ -1,4 +1,4 @@
-// The parser, the schema and its descriptions load only once one of these commands runs.
+// The parser and the schema load only once one of these commands runs.
 
 import type { Command } from 'commander';
 import { installCommand } from '../../../adapters/schedulers/crontab/state.ts';
@@ -118,10 +118,10 @@ const unset: Definition = (command, context) => {
   );
 };
 
-const schema: Definition = (command) => {
+const schema: Definition = (command, { features }) => {
   command.description("print the config's JSON Schema, for editors");
   withCommonFlags(command, { example: 'loopkeeper config schema > loopkeeper.schema.json' }).action(async () => {
-    const json = (await import('../../../config/json-schema.ts')).configJsonSchema();
+    const json = (await import('../../../config/json-schema.ts')).configJsonSchema(await features.configSchema());
     present(command.optsWithGlobals<CommonOptions>(), json, () => JSON.stringify(json, null, 2));
   });
 };

@@ -4,13 +4,14 @@ import { type ConfigChange, editConfigText } from '../../../config/edit/edit.ts'
 import { splice } from '../../../config/edit/splice.ts';
 import { inlineYaml } from '../../../config/edit/yaml-text.ts';
 import { readYaml } from '../../../config/read-yaml.ts';
+import type { Shape } from '../../../config/shape.ts';
 import { entriesOf, type KeyPath, valueAt } from '../../../config/tree.ts';
 
 export type Names = { from: string; to: string };
 
 /** Only the key's own word is replaced, so that its place, its comments and its anchors stay. */
-function renameKey(text: string, file: string, parent: KeyPath, { from, to }: Names): string {
-  const { document, data } = readYaml(text, file);
+function renameKey(text: string, file: string, shape: Shape, parent: KeyPath, { from, to }: Names): string {
+  const { document, data } = readYaml(text, file, shape);
   const [value, taken] = [from, to].map((key) => valueAt(data, [...parent, key]));
   const map = document.getIn(parent, true);
   const key = isMap(map) && map.items.map((pair) => pair.key).find((each) => isScalar(each) && each.value === from);
@@ -22,7 +23,7 @@ function renameKey(text: string, file: string, parent: KeyPath, { from, to }: Na
     { path: [...parent, to], value: taken ?? value },
     { path: [...parent, from], value: undefined },
   ];
-  return editConfigText(text, changes, file);
+  return editConfigText(text, changes, file, shape);
 }
 
 /** A list of one may be written without its brackets. */
@@ -46,11 +47,11 @@ function references(data: unknown, { from, to }: Names): ConfigChange[] {
   return [...plain.flatMap((path) => change(path)), ...inDomains];
 }
 
-export function renameInConfig(source: string, file: string, names: Names): string {
+export function renameInConfig(source: string, file: string, shape: Shape, names: Names): string {
   const keyed = [['jobs'], ['policy', 'cron_edit', 'targets']];
-  const text = keyed.reduce((rest, parent) => renameKey(rest, file, parent, names), source);
-  return editConfigText(text, references(readYaml(text, file).data, names), file);
+  const text = keyed.reduce((rest, parent) => renameKey(rest, file, shape, parent, names), source);
+  return editConfigText(text, references(readYaml(text, file, shape).data, names), file, shape);
 }
 
-export const jobsIn = (source: string, file: string): string[] =>
-  Object.keys(valueAt(readYaml(source, file).data, ['jobs']) ?? {});
+export const jobsIn = (source: string, file: string, shape: Shape): string[] =>
+  Object.keys(valueAt(readYaml(source, file, shape).data, ['jobs']) ?? {});

@@ -89,20 +89,26 @@ async function renameInAlerts(store: Store, { from, to }: Names): Promise<void> 
  */
 export async function renameJob(store: Store, names: Names, crontabFile?: string): Promise<Renamed> {
   const [from, to] = [checkJobName(names.from), checkJobName(names.to)];
+  const schema = await store.features.configSchema();
   requireOperator(store);
   reapOrphans(store);
   const isLoop = loadedLoops(store).includes(from);
   const draft = rewriteConfig({ ...store, dryRun: true }, (before) => ({ after: before }));
   const schedulers = planSchedulers(store, names, crontabFile);
-  checkNames(store, names, [...jobsIn(draft.before, draft.file), ...loadedLoops(store)], schedulers.places.length > 0);
+  checkNames(
+    store,
+    names,
+    [...jobsIn(draft.before, draft.file, schema), ...loadedLoops(store)],
+    schedulers.places.length > 0,
+  );
   if (isLoop && to === 'README')
     throw usageError('loops/README.md would not be taken for a loop. Choose another name.');
   if (loopNames(store.home).includes(to) && !loadedLoops(store).includes(to) && isLoop)
     throw usageError(`${loopFile(store.home, to)} exists already.`);
-  const config = renameInConfig(draft.before, draft.file, names);
+  const config = renameInConfig(draft.before, draft.file, schema, names);
   // A config may name a loop only once its file is there, so then it is the present one that has to be sound.
   if (isLoop) requireGoodConfig(store);
-  else parseConfig(config, draft.file, store.features);
+  else parseConfig(config, draft.file, schema);
 
   const places = [
     ...(isLoop ? [loopFile(store.home, to)] : []),
@@ -119,7 +125,7 @@ export async function renameJob(store: Store, names: Names, crontabFile?: string
       moveFiles(store, names);
       recordRename(store, names);
       if (isLoop) fs.renameSync(loopFile(store.home, from), loopFile(store.home, to));
-      rewriteConfig(store, (before, file) => ({ after: renameInConfig(before, file, names) }));
+      rewriteConfig(store, (before, file) => ({ after: renameInConfig(before, file, schema, names) }));
     });
     await renameInAlerts(store, names);
     // This makes it the last good config.

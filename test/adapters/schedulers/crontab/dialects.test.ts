@@ -10,6 +10,7 @@ import { cronWord } from '../../../../src/adapters/schedulers/crontab/syntax.ts'
 import { crossing } from '../../../../src/adapters/schedulers/crontab/zones.ts';
 import { DAY } from '../../../../src/base/clock.ts';
 import { parseSchedule, slotsBetween } from '../../../../src/base/schedule.ts';
+import { readScalar } from '../../../../src/config/read-value.ts';
 import { schedule as scheduleType } from '../../../../src/config/values.ts';
 import { timingObjection } from '../../../../src/features/schedulers/import/timing.ts';
 import { cronbox } from '../../../support/cron.ts';
@@ -173,7 +174,7 @@ describe('the days of a line', () => {
         (weekday, i) => `0 0 ${day} ${['*', '*/2', 'mar-may'][i % 3]} ${weekday}`,
       ),
     )
-    .filter((schedule) => scheduleType.safeParse(schedule).success);
+    .filter((schedule) => readScalar(scheduleType, schedule).value);
 
   test('in the block are the same on BusyBox and on Debian, or include them for --if-due to pick', () => {
     expect(SCHEDULES.length).toBeGreaterThan(90);

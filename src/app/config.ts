@@ -1,0 +1,47 @@
+// The whole config's schema: the core's keys, and those of each feature.
+import { type Features, loadAll } from '../config/features.ts';
+import { CORE_CONFIG, type ConfigSchema } from '../config/schema.ts';
+import type { Keys, Shape } from '../config/shape.ts';
+
+/** The order in which a config is printed. A key that is not here comes after these. */
+const ORDER = `timezone memory budget logs defaults jobs backup audit prices brain hosts notify watchdog model skills
+  executive policy review trust trustedTasks ledgers spawn github triage experiments equilibrium goals stale alerts`;
+
+function joinKeys(first: Keys, second: Keys): Keys {
+  const joined = Object.entries(second).map(([key, shape]) => [key, first[key] ? join(key, first[key], shape) : shape]);
+  return { ...first, ...Object.fromEntries(joined) };
+}
+
+function join(key: string, first: Shape, second: Shape): Shape {
+  const flaws = (value: unknown) => [first, second].flatMap((shape) => shape.flaws?.(value) ?? []);
+  if (first.is === 'section' && second.is === 'section')
+    return { ...first, flaws, keys: joinKeys(first.keys, second.keys) };
+  if (first.is === 'named' && second.is === 'named')
+    return { ...first, flaws, item: join(key, first.item, second.item) };
+  throw new Error(`The config key ${key} is declared twice.`);
+}
+
+/** Gives their words to the values that take the keys of a section. */
+function withWords(shape: Shape, top: Keys): Shape {
+  if (shape.is === 'section') {
+    const keys = Object.entries(shape.keys).map(([key, child]) => [key, withWords(child, top)]);
+    return { ...shape, keys: Object.fromEntries(keys) };
+  }
+  if (shape.is !== 'value') return { ...shape, item: withWords(shape.item, top) };
+  const source = shape.form.type === 'word' ? top[shape.form.keysOf ?? ''] : undefined;
+  return source?.is === 'section' ? { ...shape, form: { type: 'word', words: Object.keys(source.keys) } } : shape;
+}
+
+export async function configSchema({ manifests, loops, jobs }: Features): Promise<ConfigSchema> {
+  const parts = [CORE_CONFIG, ...(await loadAll(manifests.flatMap(({ config }) => config ?? [])))];
+  const top = parts.map(({ keys }) => keys).reduce(joinKeys);
+  const names = new Set([...ORDER.split(/\s+/), ...Object.keys(top)]);
+  return {
+    is: 'section',
+    keys: Object.fromEntries([...names].flatMap((key) => (top[key] ? [[key, withWords(top[key], top)]] : []))),
+    conflicts(config, home) {
+      const otherJobs = [...Object.keys(loops), ...jobs.flatMap(({ names }) => names?.(home) ?? [])];
+      return parts.flatMap(({ conflicts }) => conflicts?.(config, otherJobs) ?? []);
+    },
+  };
+}

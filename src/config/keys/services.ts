@@ -1,0 +1,41 @@
+// The outside systems that the core and its adapters talk to.
+import { optional, required, section, withDefault } from '../shape.ts';
+import * as is from '../values.ts';
+
+export const PRICE = section("One model's prices, in dollars per million tokens.", {
+  input: required(is.dollars, 'Dollars per million input tokens of the model NAME.'),
+  output: required(is.dollars, 'Dollars per million output tokens.'),
+  cacheRead: optional(is.dollars, 'Dollars per million tokens read from the cache.', 'as input'),
+  cacheWrite: optional(is.dollars, 'Dollars per million tokens written to the cache.', '1.25 times input'),
+});
+
+export const HOSTS = section('Other schedulers, whose jobs loopkeeper watches and tunes but does not run.', {
+  openclaw: section('An OpenClaw installation. It takes either command or dir.', {
+    command: optional(is.command, "OpenClaw's CLI, through which its jobs are read and tuned."),
+    dir: optional(is.text, "OpenClaw's state folder, which is only read. Give this or command."),
+  }),
+});
+
+export const MODEL = section('The model for loops that call one. With none, they do what they can by rules.', {
+  backend: optional(
+    is.oneOf('anthropic', 'claude-code'),
+    'Either anthropic, through its SDK, or claude-code.',
+    'anthropic, once a model is set',
+  ),
+  name: withDefault(is.text, 'claude-sonnet-5-6', "The model's id."),
+  baseUrl: optional(is.url, 'The address of a compatible API. It takes $NAME.', "Anthropic's"),
+  command: withDefault(is.command, 'claude', 'The Claude Code program.'),
+  billing: optional(is.billing, 'One of api, subscription and none.', 'subscription for claude-code, else api'),
+  timeoutSeconds: withDefault(is.positive, 300, 'How long one call may take, with its retries.'),
+});
+
+export const GITHUB = section('Where issues are read from. Nothing is ever written there.', {
+  baseUrl: withDefault(is.url, 'https://api.github.com', 'The address of the REST API. It takes $NAME.'),
+  secret: withDefault(
+    is.variableName,
+    'GITHUB_TOKEN',
+    'The name of the token in .env. A public repository needs none.',
+  ),
+  command: optional(is.command, 'The gh program, to read through it in place of the REST API.'),
+  timeoutSeconds: withDefault(is.positive, 30, 'How long one request may take. One call of gh gets four times that.'),
+});

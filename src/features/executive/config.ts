@@ -1,0 +1,44 @@
+import type { ConfigPart, JobConfig } from '../../config/schema.ts';
+import { assumed, optional, type Settings, section, withDefault } from '../../config/shape.ts';
+import * as is from '../../config/values.ts';
+import { CONDUCT, LOOP_DEFAULTS } from '../agent-loops/config.ts';
+
+/** What holds for the keys that `jobs.exec-loop` leaves out. */
+export const EXECUTIVE_JOB: JobConfig = {
+  ...LOOP_DEFAULTS,
+  enabled: false,
+  hours: { from: 5 * 60, to: 22 * 60 },
+  intervalMinutes: 90,
+  maxDailyRuns: 20,
+  timeoutSeconds: 2100,
+};
+
+const inMemory = (file: string, about: string) => assumed(is.text, file, about, `${file} in memory`);
+
+export const EXECUTIVE_SETTINGS = section(
+  'What exec-loop sees and may do. Its hours and caps are under jobs.exec-loop.',
+  {
+    workContext: inMemory('work-context.md', 'The list of work that it chooses from.'),
+    identity: inMemory('identity.md', 'Notes on who it works for, and how.'),
+    reflection: inMemory('reflection.md', 'Notes on how things have been going.'),
+    files: optional(is.listOf(is.text), 'Conversation or briefing files for each cycle. Of a folder, the newest file.'),
+    repo: optional(is.text, 'The git repository whose changes each cycle records.', 'the workspace, if git has it'),
+    cooldownHours: withDefault(
+      is.nonNegative,
+      2,
+      'How long a gap that a cycle addressed is left alone, unless it is a dimension.',
+    ),
+    ...CONDUCT.keys,
+    read: { ...CONDUCT.keys.read, otherwise: 'memory' },
+    dailyUsd: withDefault(is.dollars, 2, 'Its own real spend in dollars a day, within budget.dailyUsd.'),
+    notify: withDefault(is.flag, false, "With true, each cycle's report is sent as an alert."),
+  },
+);
+
+const keys = { executive: EXECUTIVE_SETTINGS };
+
+export const config: ConfigPart = { keys };
+
+declare module '../../config/schema.ts' {
+  interface Config extends Settings<typeof keys> {}
+}
