@@ -18,5 +18,11 @@ export const isInside = (file: string, folder: string): boolean => `${file}/`.st
 
 /** Resolves a path as a person writes it: `~/x`, absolute, or relative to `base`. */
 export function resolvePath(given: string, base: string, env: Env): string {
-  return path.resolve(base, /^~(\/|$)/.test(given) ? (env.HOME || os.homedir()) + given.slice(1) : given);
+  return path.resolve(base, /^~(\/|$)/.test(given) ? homeOf(env) + given.slice(1) : given);
 }
+
+export const homeOf = (env: Env): string => env.HOME || os.homedir();
+
+/** A folder and those above it, from the root down. */
+export const ancestry = (folder: string): string[] =>
+  folder === path.dirname(folder) ? [folder] : [...ancestry(path.dirname(folder)), folder];

@@ -1,5 +1,7 @@
 // An agent CLI as we need to know it: how to send its calls through the meter, and how to read what it prints.
 
+import fs from 'node:fs';
+import { MB, readText } from '../../base/files.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
 import type { Fields } from '../../base/text.ts';
 import type { Usage } from '../prices/cost.ts';
@@ -55,6 +57,19 @@ export type Routing = {
   billing?: 'subscription' | 'none';
 };
 
+/** Any one of `keys` will do. `envFiles` are those that it reads by itself, and `login` is how to do without a key. */
+export type KeyNeed = { keys: string[]; envFiles?: string[]; login?: string };
+
+/** A command and its scripts, and the folders that it works in. */
+export type JobText = { text: string; folders: readonly string[] };
+
+/** What follows from an agent's own settings. */
+export type AgentSetup = {
+  route(launch: CliLaunch): Routing;
+  /** Undefined where it has a login or a key of its own. `env` is what the scheduler would give it. */
+  keyNeed(job: JobText, env: Env): KeyNeed | undefined;
+};
+
 export type AgentCli = {
   name: string;
   program: string;
@@ -71,8 +86,14 @@ export type AgentCli = {
   /** Matches the lines that its reader wants. */
   telling: RegExp;
   reader(): Reader;
-  /** Loaded only for a job that may start it. */
-  router(): Promise<(launch: CliLaunch) => Routing>;
+  /** Matches a script that starts it through its SDK. */
+  startedBy?: RegExp;
+  /** What its reader calls a model that its output does not name. `prices` can name this too. */
+  unnamedModel?: string;
+  /** The file in `scratch` to which `route` may copy the operator's settings, and so their tokens. */
+  copiedSettings?: string;
+  /** Called only by `doctor` and for a metered job, so this is the place to `import()` a parser or much code. */
+  setup(): Promise<AgentSetup>;
 };
 
 export const parseTime = (value: unknown): number | undefined =>
@@ -83,3 +104,6 @@ export function addUsage(a: Usage, b: Usage): Usage {
   for (const [key, count] of Object.entries(b)) if (typeof count === 'number') sum[key] = Number(sum[key] ?? 0) + count;
   return sum;
 }
+
+export const settingsText = (file: string): string =>
+  (fs.existsSync(file) && fs.statSync(file).isFile() && readText(file, 4 * MB)) || '';

@@ -1,8 +1,9 @@
 // The providers' SDKs, and most tools that are built on them, take their address from the environment.
 import fs from 'node:fs';
+import { ancestry } from '../../base/paths.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
 import type { CliLaunch } from './agent.ts';
-import { ancestry, settingsText } from './settings.ts';
+import { settingsText } from './agent.ts';
 
 export const ANTHROPIC = 'https://api.anthropic.com';
 

@@ -1,17 +1,12 @@
 // An agent's own settings, which are only ever read.
 import fs from 'node:fs';
-import os from 'node:os';
 import path from 'node:path';
 import { parse } from 'jsonc-parser';
-import { codeOf } from '../../base/errors.ts';
-import { ifPresent, MB, readText, replaceFile } from '../../base/files.ts';
-import type { Env } from '../../base/secrets/env-file.ts';
+import { codeOf, isBug } from '../../base/errors.ts';
+import { ifPresent, replaceFile } from '../../base/files.ts';
+import { ancestry } from '../../base/paths.ts';
 import { type Fields, fields, isRecord } from '../../base/text.ts';
-
-export const homeOf = (env: Env): string => env.HOME || os.homedir();
-
-export const settingsText = (file: string): string =>
-  (fs.existsSync(file) && fs.statSync(file).isFile() && readText(file, 4 * MB)) || '';
+import { settingsText } from './agent.ts';
 
 /** JSON, with comments or without. Text that is not is an error, since we could not tell what the agent makes of it. */
 export function parseSettings(text: string, name: string): Fields {
@@ -33,10 +28,6 @@ export function mergeSettings(...layers: Fields[]): Fields {
   }
   return Object.fromEntries(merged);
 }
-
-/** A folder and those above it, from the root down. */
-export const ancestry = (folder: string): string[] =>
-  folder === path.dirname(folder) ? [folder] : [...ancestry(path.dirname(folder)), folder];
 
 /** Each value of an option, with the place of the word that holds it. */
 export function optionValues(args: readonly string[] = [], ...names: string[]): { value: string; at: number }[] {
@@ -69,3 +60,32 @@ export function overlay(real: string, folder: string, name: string, text: string
     if (entry !== name) link(path.join(real, entry), path.join(folder, entry));
   replaceFile(path.join(folder, name), text, { mode: 0o600 });
 }
+
+/** A file that cannot be read from here is no use to the job either. */
+export function scriptText(...files: string[]): string {
+  const read = (file: string): string => {
+    try {
+      return settingsText(file).replace(/^\s*#.*/gm, '');
+    } catch (error) {
+      if (isBug(error)) throw error;
+      return '';
+    }
+  };
+  return files.map(read).join('\n');
+}
+
+export const captured = (text: string, pattern: RegExp): string[] =>
+  [...text.matchAll(pattern)].flatMap(([, word]) => word ?? []);
+
+export const within = (folders: readonly string[], ...names: string[]): string[] =>
+  [...new Set(folders.flatMap(ancestry))].flatMap((folder) => names.map((name) => path.join(folder, name)));
+
+export const PROVIDER_KEYS: Record<string, string[]> = {
+  anthropic: ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN'],
+  openai: ['OPENAI_API_KEY', 'AZURE_OPENAI_API_KEY'],
+  google: ['GEMINI_API_KEY', 'GOOGLE_API_KEY', 'GOOGLE_GENERATIVE_AI_API_KEY'],
+  openrouter: ['OPENROUTER_API_KEY'],
+};
+
+export const keysOf = (provider: string): string[] =>
+  PROVIDER_KEYS[provider] ?? [`${provider.toUpperCase().replaceAll('-', '_')}_API_KEY`];

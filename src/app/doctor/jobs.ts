@@ -53,7 +53,7 @@ function originTroubles(
   return [warning('it was imported, and edits the crontab, where its own line is now only a comment.', fix)];
 }
 
-function startTroubles(workspace: Workspace, job: string, settings: JobConfig): SetupProblem[] {
+async function startTroubles(workspace: Workspace, job: string, settings: JobConfig): Promise<SetupProblem[]> {
   const { command, cwd = '.', env, secrets, stdoutFile, stderrFile } = settings;
   const folder = resolvePath(cwd, workspace.home, workspace.env);
   const missing = (what: string, name: string): SetupProblem[] =>
@@ -64,21 +64,21 @@ function startTroubles(workspace: Workspace, job: string, settings: JobConfig): 
     ...(command ? commandTroubles(command, placeOf(workspace, job, folder), variablesOf(workspace, env)) : []),
     ...outputs.flatMap((file) => missing("its output's folder", path.dirname(file))),
     ...secretTroubles(workspace, secrets),
-    ...(settings.schedule ? keyTroubles(workspace, job, settings, folder) : []),
+    ...(settings.schedule ? await keyTroubles(workspace, job, settings, folder) : []),
     ...originTroubles(workspace, job, settings, folder),
   ];
 }
 
 /** Many jobs that lack the same program make one finding. */
-export function checkJobs(workspace: Workspace): DoctorFinding[] {
+export async function checkJobs(workspace: Workspace): Promise<DoctorFinding[]> {
   const jobs = Object.entries(workspace.config.jobs ?? {}).filter(([, { enabled }]) => enabled !== false);
   const groups = new Map<string, { trouble: SetupProblem; names: Set<string> }>();
   for (const [job, settings] of jobs) {
     // Something else starts such a job, with a folder and an environment that cannot be seen from here.
     const isOurs = settings.schedule !== undefined && settings.command !== undefined;
-    const troubles = startTroubles(workspace, job, settings).map((trouble) => (isOurs ? trouble : onlyWarn(trouble)));
+    const troubles = await startTroubles(workspace, job, settings);
     for (const trouble of [
-      ...troubles,
+      ...(isOurs ? troubles : troubles.map(onlyWarn)),
       ...budgetTroubles(workspace, settings),
       ...timingTroubles(workspace, settings),
     ]) {

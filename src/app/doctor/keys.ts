@@ -1,14 +1,14 @@
 // A job that works by hand because this shell has a key, and will fail when a scheduler starts it without.
 import path from 'node:path';
 import { type Outline, outlineOf } from '../../adapters/agents/command.ts';
-import { homeOf } from '../../adapters/agents/settings.ts';
+import { scriptText } from '../../adapters/agents/settings.ts';
 import { jobPath } from '../../adapters/schedulers/crontab/state.ts';
-import { resolvePath } from '../../base/paths.ts';
+import { homeOf, resolvePath } from '../../base/paths.ts';
 import { type Env, readSecrets } from '../../base/secrets/env-file.ts';
 import type { JobConfig } from '../../config/schema.ts';
 import { secretsPath, type Workspace } from '../../config/workspace.ts';
 import { type SetupProblem, warning } from './finding.ts';
-import { envFilesNear, keysNeededBy, scriptText } from './key-needs.ts';
+import { envFilesNear, keysNeededBy } from './key-needs.ts';
 import { variablesOf } from './surroundings.ts';
 
 const SOURCED = /(?:^|[\s;&('"])(?:\.|source)\s+([^\s;&|)]+)|--env-file[= ](\S+)/gm;
@@ -53,12 +53,17 @@ const sets = (text: string, name: string): boolean =>
     'm',
   ).test(text);
 
-export function keyTroubles(workspace: Workspace, job: string, settings: JobConfig, folder: string): SetupProblem[] {
+export async function keyTroubles(
+  workspace: Workspace,
+  job: string,
+  settings: JobConfig,
+  folder: string,
+): Promise<SetupProblem[]> {
   const { command, secrets = [] } = settings;
   if (!command) return [];
   const env: Env = { ...variablesOf(workspace, settings.env), PATH: jobPath(workspace, job) };
   const outline = outlineOf(command, folder, env);
-  const needs = keysNeededBy(outline, env).filter(({ keys }) => keys.some((key) => workspace.env[key]));
+  const needs = (await keysNeededBy(outline, env)).filter(({ keys }) => keys.some((key) => workspace.env[key]));
   if (needs.length === 0) return [];
 
   const [file, loaded] = [secretsPath(workspace), `${outline.text}\n${loadedBy(outline, env)}`];

@@ -6,8 +6,8 @@ import type { Env } from '../secrets/env-file.ts';
 
 type Invocation = { env: Env; cwd: string; timeoutMs: number; input?: string; signal?: AbortSignal };
 
-/** `failure` says what went wrong, and is absent after exit 0. */
-export type ProgramReply = { stdout: string; stderr: string; failure: string | undefined };
+/** `failure` says what went wrong, and is absent after exit 0. There is an `exitCode` only if it ended by itself. */
+export type ProgramReply = { stdout: string; stderr: string; failure: string | undefined; exitCode?: number };
 
 const LONGEST_REPLY = 100 * MB;
 
@@ -86,5 +86,7 @@ export async function callProgram([file, ...args]: [string, ...string[]], call: 
   clearTimeout(timer);
   call.signal?.removeEventListener('abort', interrupt);
   const ending = signal ? `was ended by ${signal}` : exitCode ? `exited ${exitCode}` : `could not be started (${code})`;
-  return { stdout: stdout(), stderr: stderr(), failure: stopped ?? (exitCode === 0 ? undefined : ending) };
+  const output = { stdout: stdout(), stderr: stderr() };
+  if (stopped) return { ...output, failure: stopped };
+  return { ...output, failure: exitCode === 0 ? undefined : ending, exitCode };
 }

@@ -61,8 +61,8 @@ export async function routeToMeter(
   for (const agent of agents) {
     const scratch = agentFolder({ home }, job, agent.program);
     const routing = await agent
-      .router()
-      .then((router) => router({ ...given, via, scratch }))
+      .setup()
+      .then(({ route }) => route({ ...given, via, scratch }))
       .catch((error): Routing => ({ bypass: `its settings could not be read (${messageOf(error)})` }));
     routings.set(agent, routing);
     Object.assign(env, routing.env);

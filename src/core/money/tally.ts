@@ -1,6 +1,6 @@
 // Prices what a job reports and adds it up, leaving out what is on record already.
 import { addUsage, type UsageReport } from '../../adapters/agents/agent.ts';
-import { UNNAMED_MODEL } from '../../adapters/agents/codex/output.ts';
+import { AGENTS } from '../../adapters/agents/agents.ts';
 import type { Usage } from '../../adapters/prices/cost.ts';
 import { costOfUsage, hasTokens } from '../../adapters/prices/cost.ts';
 import { closedFamilyOf, plainId } from '../../adapters/prices/model-ids.ts';
@@ -22,14 +22,16 @@ export const sumOf = <T>(list: readonly T[], pick: (each: T) => number | undefin
 const tokensIn = (usage: Usage = {}): number =>
   sumOf(['inputTokens', 'outputTokens', 'cacheReadTokens', 'cacheWriteTokens'] as const, (key) => usage[key]);
 
+const isUnnamed = ({ model }: Usage): boolean => AGENTS.some(({ unnamedModel }) => model && model === unnamedModel);
+
 function priceTokens(store: Store, run: OpenRun, report: UsageReport, launches: readonly AgentLaunch[]): Priced {
   const named = launches.findLast(({ name, model }) => name === report.agent?.name && model)?.model;
-  const usage = report.usage.map((used) => (used.model === UNNAMED_MODEL && named ? { ...used, model: named } : used));
+  const usage = report.usage.map((used) => (isUnnamed(used) && named ? { ...used, model: named } : used));
   const priced: Priced = { ...report, usage };
   for (const used of usage.filter(hasTokens)) {
     const { model } = used;
     // A model that has no price may be running at home, unless it runs nowhere for free or the job is known to pay.
-    const isPaid = run.billing === 'api' || (model === UNNAMED_MODEL ? run.metered : closedFamilyOf(model ?? ''));
+    const isPaid = run.billing === 'api' || (isUnnamed(used) ? run.metered : closedFamilyOf(model ?? ''));
     const tariff = model ? (isPaid ? tariffFor : knownTariff)(store.config.prices, { model }) : undefined;
     if (!tariff) return { ...report, usage };
     priced.usd = (priced.usd ?? 0) + costOfUsage(tariff, used);

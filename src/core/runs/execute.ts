@@ -23,7 +23,7 @@ import { type StopWatch, watchForStop } from './stop.ts';
 import { supervise } from './supervise.ts';
 
 /** `flushed` settles once our reader has taken all the output. The run is over and recorded before that. */
-export type Executed = { run: RunFinished; passOn: number; flushed: Promise<unknown> };
+export type Executed = { run: RunFinished; passOn: number; flushed: Promise<unknown>; spokeForItself?: boolean };
 
 /** No longer than any other command has the index open. */
 const BRIEF_JOB_MS = 100;
@@ -91,7 +91,7 @@ async function runToCompletion(
     report: account.printed.at(-1) ?? account.written.reports.at(-1),
     lastWords: textOfChunks(pieces, 2).trim() || textOfChunks(pieces, 1),
   });
-  const { passOn, error, ...outcome } = await contract.settle(judged);
+  const { passOn, spokeForItself, error, ...outcome } = await contract.settle(judged);
   const names = [...new Set(leftovers.map(({ name }) => oneLine(name, 40)))].slice(0, 10);
   const ending =
     stop || ('signal' in exit && exit.signal) ? 'stopped' : outcome.idle ? 'idle' : error ? 'failed' : 'ok';
@@ -108,7 +108,7 @@ async function runToCompletion(
   const unmet = run.status === 'ok' ? (run.contract?.unmet ?? []) : [];
   if (unmet.length > 0) store.warn(`${record.job} fell short of its contract: ${unmet.join('; ')}.`);
 
-  return { run, passOn, flushed: place.outlets.finish(run.status !== 'ok', pieces) };
+  return { run, passOn, spokeForItself, flushed: place.outlets.finish(run.status !== 'ok', pieces) };
 }
 
 type Place = { cwd: string; env: Env; outlets: Outlets };

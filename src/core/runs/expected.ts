@@ -1,12 +1,15 @@
 // What a job's command and scripts show that it will call, and how well the meter is placed to see each.
 import type { AgentCli } from '../../adapters/agents/agent.ts';
+import { AGENTS } from '../../adapters/agents/agents.ts';
 import type { Outline } from '../../adapters/agents/command.ts';
 import { unseenIn } from '../../adapters/agents/sdks.ts';
 import type { Meter } from '../meter/front.ts';
 import type { AgentLaunch } from '../money/launches.ts';
 
 /** With any of these, an agent may start without passing its shim. */
-const DETOURS = /\b(?:docker|podman|ssh|sudo|su|npx|bunx|pnpm|env -i)\b.*(?:claude|codex|gemini|opencode)|\bPATH=/;
+const DETOURS = new RegExp(
+  String.raw`\b(?:docker|podman|ssh|sudo|su|npx|bunx|pnpm|env -i)\b.*(?:${AGENTS.map(({ program }) => program).join('|')})|\bPATH=`,
+);
 
 function modelIn(text: string, { program }: AgentCli): string | undefined {
   return new RegExp(String.raw`\b${program}\b.* (?:-m|--model)[ =]["']?(\w[\w./:-]*)`).exec(text)?.[1];

@@ -30,6 +30,8 @@ export type ExitFacts = Pick<Supervised, 'exit' | 'stop'> & {
 export type RunOutcome = Pick<RunFinished, 'status' | 'idle' | 'error' | 'cause' | 'truncated' | 'exitCode'> & {
   /** What `loop-run` exits with. */
   passOn: number;
+  /** It failed only by how it exited, so its own output has said all that we could. */
+  spokeForItself?: boolean;
 };
 
 const WAITED = 'after its calls had waited for money that other calls or runs held';
@@ -66,21 +68,24 @@ export function judge(evidence: ExitFacts): RunOutcome {
   const idleByCode = settings.idleWhen?.exitCodes?.includes(exitCode) ?? false;
   const idle = idleByCode || evidence.idle !== undefined;
   const ending = exit.signal ? `killed by ${exit.signal}` : `exit ${exitCode}`;
+  const byExit =
+    !idleByCode &&
+    codeMeansFailure(exitCode, settings) &&
+    [ending, agentsError(evidence) ?? tellingLine(evidence.lastWords)].filter(Boolean).join(': ');
   const error = [
     evidence.refused,
     report?.failure,
     evidence.failed !== undefined && `its output matched failWhen: ${evidence.failed}`,
-    !idleByCode &&
-      codeMeansFailure(exitCode, settings) &&
-      [ending, agentsError(evidence) ?? tellingLine(evidence.lastWords)].filter(Boolean).join(': '),
+    byExit,
     report?.structured === false &&
       evidence.argv.some((word) => /(^|\s)--json-schema\b/.test(word)) &&
-      'Claude Code ignored --json-schema and returned no structured output',
+      `${report.agent?.name} ignored --json-schema and returned no structured output`,
     evidence.lostOutput && `its output could not be written: ${evidence.lostOutput}`,
   ].find((failure): failure is string => Boolean(failure));
 
   if (!error) return { status: 'ok', exitCode, idle: idle || undefined, passOn: exitCode };
-  return { ...failed(error, exitCode), truncated: report?.truncated || undefined };
+  const spokeForItself = error === byExit && (!exit.signal || exit.signal === 'SIGPIPE');
+  return { ...failed(error, exitCode), truncated: report?.truncated || undefined, spokeForItself };
 }
 
 /** A job that lists its failing codes passes on the others, except those by which a shell reports its own trouble. */

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
+import { AGENTS } from '../../adapters/agents/agents.ts';
 import { iso } from '../../base/clock.ts';
 import { type Home, statePath } from '../../config/workspace.ts';
 
@@ -38,6 +39,6 @@ export const agentFolder = (workspace: Home, job: string, program: string): stri
 
 /** These may have the operator's tokens in them, and so last no longer than they are needed. The rest are links. */
 export const copiedSettings = (workspace: Home, job: string): string[] =>
-  ['codex/config.toml', 'gemini/.gemini/settings.json']
-    .map((file) => agentFolder(workspace, job, file))
-    .filter(fs.existsSync);
+  AGENTS.flatMap(({ program, copiedSettings: file }) =>
+    file ? `${agentFolder(workspace, job, program)}/${file}` : [],
+  ).filter(fs.existsSync);

@@ -6,6 +6,7 @@ import { GUESSED_FIX, guessedText, USED_KEY, USED_KEY_FIX } from '../../core/mon
 import { hasMoneyLimit } from '../../core/money/caps.ts';
 import { addUp, costsOfRun } from '../../core/money/costs.ts';
 import { evenWithout } from '../../core/runs/aside.ts';
+import type { Executed } from '../../core/runs/execute.ts';
 import type { RunFinished } from '../../core/runs/ledger.ts';
 import type { Store } from '../../core/workspace/store.ts';
 
@@ -27,9 +28,8 @@ function aboutMoney(store: Store, run: RunFinished): Remark[] {
 }
 
 /** Under `quiet` only a failure is told, since cron would mail the rest on every tick, and those have their alerts. */
-export function remarksOn(store: Store, run: RunFinished, quiet: boolean): string[] {
+export function remarksOn(store: Store, { run, spokeForItself }: Executed, quiet: boolean): string[] {
   const { job, status, error = '', leftovers } = run;
-  const spokeForItself = /^(exit \d|killed by SIGPIPE)/.test(error) && !quiet;
   const ending = status === 'error' ? 'failed' : 'was stopped';
   const asides: Remark[] = quiet
     ? []
@@ -38,7 +38,7 @@ export function remarksOn(store: Store, run: RunFinished, quiet: boolean): strin
         ...evenWithout(store, (from) => aboutMoney(from, run)),
       ];
   return [
-    ...(status === 'ok' || spokeForItself ? [] : [`${job} ${ending}: ${error}`]),
+    ...(status === 'ok' || (spokeForItself && !quiet) ? [] : [`${job} ${ending}: ${error}`]),
     ...asides.flatMap((aside) => (aside ? `${job}: ${aside}` : [])),
   ];
 }

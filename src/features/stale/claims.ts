@@ -25,8 +25,8 @@ async function runProbe(workspace: Workspace, claim: Claim, signal?: AbortSignal
   if (command && file === undefined) {
     if (pauseOver(workspace)) throw fault('its command is not run while the kill switch is on');
     const call = { env, cwd: home, timeoutMs: timeoutSeconds * SECOND, signal };
-    const { stdout, stderr, failure } = await callProgram(argvOf(command), call);
-    if (failure && failure !== 'exited 1')
+    const { stdout, stderr, failure, exitCode } = await callProgram(argvOf(command), call);
+    if (failure && exitCode !== 1)
       throw fault(`its command ${failure}${stderr.trim() && `: ${stderr.trim().split('\n').at(-1)}`}`);
     if (stdout.length > LARGEST_SOURCE) throw fault('its command printed over 1 MB');
     return { text: stdout, denial: failure && `its command ${failure}` };

@@ -1,5 +1,8 @@
-import type { AgentCli } from '../agent.ts';
-import { geminiReader } from './output.ts';
+// Reads what Gemini CLI prints with `--output-format json` or `stream-json`. It gives tokens by model, and no cost.
+
+import { amount, type Fields, fields, isRecord, scalarText } from '../../../base/text.ts';
+import type { Usage } from '../../prices/cost.ts';
+import { type AgentCli, parseTime, type Reader, type UsageReport } from '../agent.ts';
 
 export const geminiCli: AgentCli = {
   name: 'Gemini CLI',
@@ -8,9 +11,53 @@ export const geminiCli: AgentCli = {
   mention: /gemini|genai|GOOGLE_API_KEY/i,
   unattended: /(?:^| )(?:-p|--prompt|-y|--yolo)\b/,
   housekeeping: ['extensions', 'hooks', 'mcp', 'skills'],
+  copiedSettings: '.gemini/settings.json',
   usageFlag: '--output-format json',
   errorLine: /^An unexpected critical error occurred: ?(.*)/gm,
   telling: /"type": ?"(?:init|message|result)"|"session_id"|"stats"/,
   reader: geminiReader,
-  router: async () => (await import('./route.ts')).routeGeminiCli,
+  setup: async () => (await import('./setup.ts')).geminiSetup,
 };
+
+function readModel([model, stats]: [string, unknown]): Usage {
+  const counts = { ...fields(stats), ...fields(fields(stats).tokens) };
+  const [prompt = 0, cached = 0, tool = 0] = [counts.prompt ?? counts.input_tokens, counts.cached, counts.tool].map(
+    amount,
+  );
+  const answered = (amount(counts.candidates ?? counts.output_tokens) ?? 0) + (amount(counts.thoughts) ?? 0);
+  // A stream has no count of thoughts, but its total includes them.
+  const outputTokens = Math.max(answered, (amount(counts.total_tokens) ?? 0) - prompt);
+  const turns = amount(fields(counts.api).totalRequests);
+  return { model, inputTokens: Math.max(0, prompt - cached) + tool, outputTokens, cacheReadTokens: cached, turns };
+}
+
+function geminiReader(): Reader {
+  const reports: UsageReport[] = [];
+
+  function event(item: Fields, now: number): void {
+    const { type, stats, error, session_id: id } = item;
+    const [open, models] = [reports.at(-1)?.partial ? reports.at(-1) : undefined, fields(stats).models];
+    const isWhole = type === undefined && (('response' in item && isRecord(models)) || (id && 'code' in fields(error)));
+    if (type === 'init' && id && item.model) {
+      reports.push({ usage: [], partial: true, session: scalarText(id), beganAt: parseTime(item.timestamp) });
+    } else if (type === 'message' && item.role === 'assistant' && open) {
+      open.result = `${open.result ?? ''}${scalarText(item.content) ?? ''}`.slice(-100_000);
+    } else if (isWhole || (type === 'result' && 'status' in item && isRecord(stats))) {
+      const waitedMs = Object.values(fields(models)).map(
+        (each) => amount(fields(fields(each).api).totalLatencyMs) ?? 0,
+      );
+      const report = (!isWhole && open) || { usage: [], session: scalarText(id), result: item.response };
+      if (report !== open) reports.push(report);
+      Object.assign(report, {
+        usage: Object.entries(fields(models)).map(readModel),
+        // With an error it prints no counts, whatever it had used.
+        partial: !isRecord(models),
+        isUnique: true,
+        beganAt: open?.beganAt ?? parseTime(item.timestamp) ?? now - Math.max(0, ...waitedMs),
+        failure: error ? `Gemini CLI: ${scalarText(fields(error).message) ?? 'it failed'}` : undefined,
+      });
+    }
+  }
+
+  return { event, reports };
+}

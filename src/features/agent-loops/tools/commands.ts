@@ -41,9 +41,9 @@ export function commandTool({ commands }: Loop): Tool {
         ((place.offset || place.column) && latest.get(name)) ||
         (await runDeclared(session, commands[name] ?? ['false']));
       latest.set(name, reply);
-      const { stdout, stderr, failure } = reply;
+      const { stdout, stderr, failure, exitCode } = reply;
       // Many commands give their answer with an exit code, as grep and npm outdated do.
-      if (failure && !failure.startsWith('exited')) throw fault(`The command ${failure}. ${oneLine(stderr, 300)}`);
+      if (failure && exitCode === undefined) throw fault(`The command ${failure}. ${oneLine(stderr, 300)}`);
       const whole = [stdout, stderr].filter(Boolean).join('\n');
       const isCut = whole.length > MOST_MEGABYTES * MB;
       const text = safeText(session.store, whole.slice(0, MOST_MEGABYTES * MB));

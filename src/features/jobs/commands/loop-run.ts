@@ -77,7 +77,7 @@ export const loopRunCommand: Definition = (command, context) => {
     }
     await result.flushed;
     if (options.json) printJson({ launch: true, ...result.run });
-    for (const remark of remarksOn(result.store, result.run, options.quiet ?? false)) store.warn(remark);
+    for (const remark of remarksOn(result.store, result, options.quiet ?? false)) store.warn(remark);
     store.close();
     // All is written and recorded, and Node would take another 5 ms to free its heap.
     process.exit(result.passOn);

@@ -1,9 +1,11 @@
 // Claude Code obeys ANTHROPIC_BASE_URL as an SDK does, with a key or a login. Its settings come before that variable.
 import path from 'node:path';
+import { homeOf } from '../../../base/paths.ts';
+import type { Env } from '../../../base/secrets/env-file.ts';
 import { type Fields, fields, scalarText } from '../../../base/text.ts';
-import type { CliLaunch, Routing } from '../agent.ts';
+import type { AgentSetup, CliLaunch, JobText, KeyNeed, Routing } from '../agent.ts';
 import { ANTHROPIC } from '../sdks.ts';
-import { homeOf, optionValues, parseSettings, readSettings } from '../settings.ts';
+import { keysOf, optionValues, parseSettings, readSettings, scriptText, within } from '../settings.ts';
 
 const MANAGED = ['/etc/claude-code', '/Library/Application Support/ClaudeCode'];
 const OTHER_PROVIDERS = /^CLAUDE_CODE_USE_(?:BEDROCK|VERTEX|FOUNDRY|MANTLE|ANTHROPIC_\w+)$/;
@@ -27,7 +29,7 @@ function settingsEnv({ env, folders, args }: CliLaunch): [string, Fields][] {
   ];
 }
 
-export function routeClaudeCode(launch: CliLaunch): Routing {
+function route(launch: CliLaunch): Routing {
   const layers = settingsEnv(launch);
   const env: Fields = Object.assign({}, launch.env, ...layers.map(([, variables]) => variables));
   const isOn = (name: string): boolean => /^(?:1|true|yes|on)$/i.test(String(env[name]));
@@ -45,3 +47,24 @@ export function routeClaudeCode(launch: CliLaunch): Routing {
     env: { ...Object.fromEntries(restored), ...(launch.args && { ANTHROPIC_BASE_URL: launch.via(own || ANTHROPIC) }) },
   };
 }
+
+function keyNeed({ text, folders }: JobText, env: Env): KeyNeed | undefined {
+  const folder = env.CLAUDE_CONFIG_DIR || path.join(homeOf(env), '.claude');
+  const keys = [...keysOf('anthropic'), 'CLAUDE_CODE_OAUTH_TOKEN'];
+  const settings = scriptText(
+    path.join(folder, 'settings.json'),
+    ...within(folders, '.claude/settings.json', '.claude/settings.local.json'),
+  );
+  if (new RegExp(`"(?:apiKeyHelper|${keys.join('|')})"\\s*:\\s*"[^"]`).test(settings + text)) return undefined;
+  // With --bare it reads no login.
+  if (/\s--bare\b/.test(text)) return { keys };
+  // On macOS the login is in the keychain, and only the account is in a file.
+  const account = scriptText(path.join(env.CLAUDE_CONFIG_DIR || homeOf(env), '.claude.json'));
+  const hasLogin =
+    /"accessToken"/.test(scriptText(path.join(folder, '.credentials.json'))) ||
+    /"primaryApiKey"\s*:\s*"/.test(account) ||
+    (process.platform === 'darwin' && /"oauthAccount"/.test(account));
+  return hasLogin ? undefined : { keys, login: 'claude auth login' };
+}
+
+export const claudeSetup: AgentSetup = { route, keyNeed };

@@ -2,19 +2,20 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { parse } from 'dotenv';
+import { ancestry, homeOf } from '../../../base/paths.ts';
 import type { Env } from '../../../base/secrets/env-file.ts';
 import { fields } from '../../../base/text.ts';
 import type { CliLaunch, Routing } from '../agent.ts';
-import { ancestry, homeOf, link, mergeSettings, overlay, readSettings, settingsText } from '../settings.ts';
+import { type AgentSetup, type JobText, type KeyNeed, settingsText } from '../agent.ts';
+import { captured, link, mergeSettings, overlay, readSettings, scriptText } from '../settings.ts';
 
 const GOOGLE = 'https://generativelanguage.googleapis.com';
 const BY_KEY = 'gemini-api-key';
 
-/** The first .env file that it would find. */
-function envFile(folders: readonly string[], home: string): Env {
+/** It reads only the first that it finds. */
+function envFileOf(folders: readonly string[], home: string): string | undefined {
   const places = [...folders.flatMap((folder) => ancestry(folder).reverse()), home];
-  const file = places.flatMap((place) => [`${place}/.gemini/.env`, `${place}/.env`]).find(fs.existsSync);
-  return file ? parse(settingsText(file)) : {};
+  return places.flatMap((place) => [`${place}/.gemini/.env`, `${place}/.env`]).find(fs.existsSync);
 }
 
 function impliedAuth(env: Env): string | undefined {
@@ -24,7 +25,7 @@ function impliedAuth(env: Env): string | undefined {
   return hasAdc && !env.GEMINI_API_KEY ? 'compute-default-credentials' : undefined;
 }
 
-export function routeGeminiCli({ env: given, folders, args, script = '', via, scratch }: CliLaunch): Routing {
+function route({ env: given, folders, args, script = '', via, scratch }: CliLaunch): Routing {
   const home = given.GEMINI_CLI_HOME || homeOf(given);
   const own = readSettings(path.join(home, '.gemini/settings.json'));
   const system = given.GEMINI_CLI_SYSTEM_SETTINGS_PATH || '/etc/gemini-cli/settings.json';
@@ -32,7 +33,8 @@ export function routeGeminiCli({ env: given, folders, args, script = '', via, sc
     own,
     ...[...folders.map((each) => `${each}/.gemini/settings.json`), system].map(readSettings),
   );
-  const env = { ...envFile(folders, home), ...given };
+  const envFile = envFileOf(folders, home);
+  const env = { ...(envFile ? parse(settingsText(envFile)) : {}), ...given };
   const asItWas = (bypass: string): Routing => ({
     env: { GOOGLE_GEMINI_BASE_URL: given.GOOGLE_GEMINI_BASE_URL },
     bypass,
@@ -62,3 +64,15 @@ export function routeGeminiCli({ env: given, folders, args, script = '', via, sc
   for (const name of ['.agents', '.env']) link(path.join(home, name), path.join(scratch, name));
   return { env: { ...routed, GEMINI_CLI_HOME: scratch } };
 }
+
+function keyNeed({ folders }: JobText, env: Env): KeyNeed | undefined {
+  const home = env.GEMINI_CLI_HOME || homeOf(env);
+  const settings = scriptText(...[home, ...folders].map((folder) => path.join(folder, '.gemini/settings.json')));
+  const chosen = captured(settings, /"selected(?:Auth)?Type"\s*:\s*"([\w-]+)"/g).at(-1);
+  const isSignedIn = fs.existsSync(path.join(home, '.gemini/oauth_creds.json'));
+  if (chosen ? chosen !== 'gemini-api-key' && chosen !== 'vertex-ai' : isSignedIn) return undefined;
+  const envFile = envFileOf([folders.at(-1) ?? home], home);
+  return { keys: ['GEMINI_API_KEY', 'GOOGLE_API_KEY'], envFiles: envFile ? [envFile] : [] };
+}
+
+export const geminiSetup: AgentSetup = { route, keyNeed };

@@ -1,9 +1,21 @@
 // OpenCode obeys the SDKs' variables for Anthropic and OpenAI. Any other address is in its config, over which
 // OPENCODE_CONFIG_CONTENT is laid.
 import path from 'node:path';
+import { ancestry, homeOf } from '../../../base/paths.ts';
+import type { Env } from '../../../base/secrets/env-file.ts';
 import { type Fields, fields, scalarText } from '../../../base/text.ts';
-import type { CliLaunch, Routing } from '../agent.ts';
-import { ancestry, homeOf, mergeSettings, optionValues, parseSettings, readSettings } from '../settings.ts';
+import type { AgentSetup, CliLaunch, JobText, KeyNeed, Routing } from '../agent.ts';
+import {
+  captured,
+  keysOf,
+  mergeSettings,
+  optionValues,
+  PROVIDER_KEYS,
+  parseSettings,
+  readSettings,
+  scriptText,
+  within,
+} from '../settings.ts';
 
 const BY_VARIABLE = ['anthropic', 'openai'];
 
@@ -18,25 +30,28 @@ const BY_CONFIG: Record<string, { url: string; keys: string[] }> = {
 /** These sign their requests, or use paths that the meter does not read. */
 const CLOUDS = /bedrock|vertex|azure/;
 
+const configFolder = (env: Env): string => path.join(env.XDG_CONFIG_HOME || `${homeOf(env)}/.config`, 'opencode');
+
+const loginsFile = (env: Env): string =>
+  path.join(env.XDG_DATA_HOME || `${homeOf(env)}/.local/share`, 'opencode/auth.json');
+
 function configFiles({ env, folders }: CliLaunch): string[] {
-  const global = path.join(env.XDG_CONFIG_HOME || path.join(homeOf(env), '.config'), 'opencode');
-  const within = (folder: string): string[] => [`${folder}/opencode.json`, `${folder}/opencode.jsonc`];
+  const global = configFolder(env);
+  const inFolder = (folder: string): string[] => [`${folder}/opencode.json`, `${folder}/opencode.jsonc`];
   const projects = folders.flatMap(ancestry);
   return [
-    ...[`${global}/config.json`, ...within(global), env.OPENCODE_CONFIG ?? []].flat(),
-    ...projects.flatMap(within),
-    ...[...projects, homeOf(env)].flatMap((folder) => within(`${folder}/.opencode`)),
-    ...(env.OPENCODE_CONFIG_DIR ? within(env.OPENCODE_CONFIG_DIR) : []),
+    ...[`${global}/config.json`, ...inFolder(global), env.OPENCODE_CONFIG ?? []].flat(),
+    ...projects.flatMap(inFolder),
+    ...[...projects, homeOf(env)].flatMap((folder) => inFolder(`${folder}/.opencode`)),
+    ...(env.OPENCODE_CONFIG_DIR ? inFolder(env.OPENCODE_CONFIG_DIR) : []),
   ];
 }
 
-export function routeOpenCode(launch: CliLaunch): Routing {
+function route(launch: CliLaunch): Routing {
   const { env, args, via } = launch;
   const inline = parseSettings(env.OPENCODE_CONFIG_CONTENT ?? '', 'OPENCODE_CONFIG_CONTENT');
   const config = mergeSettings(...configFiles(launch).map(readSettings), inline);
-  const logins = readSettings(
-    path.join(env.XDG_DATA_HOME || path.join(homeOf(env), '.local/share'), 'opencode/auth.json'),
-  );
+  const logins = readSettings(loginsFile(env));
   const declared = fields(config.provider);
   const isLogin = (id: string): boolean => fields(logins[id]).type === 'oauth';
 
@@ -64,3 +79,19 @@ export function routeOpenCode(launch: CliLaunch): Routing {
     ...(isSeen ? {} : { bypass: `its provider is ${id}`, billing: isLogin(id) ? 'subscription' : undefined }),
   };
 }
+
+function keyNeed({ text, folders }: JobText, env: Env): KeyNeed | undefined {
+  const global = configFolder(env);
+  const config = scriptText(...within([global, ...folders], 'opencode.json', 'opencode.jsonc'));
+  const logins = scriptText(loginsFile(env));
+  const provider = [
+    ...captured(config, /"model"\s*:\s*"([\w-]+)\//g),
+    ...captured(text, /\s["']?(?:-m|--model)["',=\s]+([\w-]+)\//g),
+  ].at(-1);
+  if (logins.includes(`"${provider ?? 'type'}"`) || /"apiKey"\s*:\s*"(?!\{env:)/.test(config)) return undefined;
+  const named = captured(config, /"apiKey"\s*:\s*"\{env:(\w+)\}/g);
+  const keys = [...named, ...(provider ? keysOf(provider) : Object.values(PROVIDER_KEYS).flat())];
+  return { keys, envFiles: folders.map((folder) => `${folder}/.env`), login: 'opencode auth login' };
+}
+
+export const openCodeSetup: AgentSetup = { route, keyNeed };

@@ -1,9 +1,12 @@
 // Codex takes its address from its config alone: -c overrides that, and CODEX_HOME says where it is.
 import path from 'node:path';
 import { parse, stringify } from 'smol-toml';
+import { homeOf } from '../../../base/paths.ts';
+import type { Env } from '../../../base/secrets/env-file.ts';
 import { type Fields, fields, scalarText } from '../../../base/text.ts';
 import type { CliLaunch, Routing } from '../agent.ts';
-import { homeOf, mergeSettings, optionValues, overlay, readSettings, settingsText } from '../settings.ts';
+import { type AgentSetup, type JobText, type KeyNeed, settingsText } from '../agent.ts';
+import { captured, mergeSettings, optionValues, overlay, readSettings, scriptText } from '../settings.ts';
 
 const OPENAI = 'https://api.openai.com/v1';
 
@@ -33,7 +36,7 @@ function loginOf({ env, script = '' }: CliLaunch, home: string, config: Fields):
     : { bypass: 'its login is in the keyring' };
 }
 
-export function routeCodex(launch: CliLaunch): Routing {
+function route(launch: CliLaunch): Routing {
   const { env, args, folders, script = '', via, scratch } = launch;
   const home = path.resolve(folders[0] ?? '', env.CODEX_HOME || path.join(homeOf(env), '.codex'));
   const own = args?.includes('--ignore-user-config') ? {} : readToml(path.join(home, 'config.toml'));
@@ -63,3 +66,26 @@ export function routeCodex(launch: CliLaunch): Routing {
   overlay(home, scratch, 'config.toml', stringify(mergeSettings(own, parse(setting)), { numbersAsFloat: true }));
   return { model, env: { CODEX_HOME: scratch } };
 }
+
+function keyNeed({ text }: JobText, env: Env): KeyNeed | undefined {
+  const folder = env.CODEX_HOME || path.join(homeOf(env), '.codex');
+  const config = scriptText(path.join(folder, 'config.toml'));
+  const envFiles = [path.join(folder, '.env')];
+  const provider = captured(`${config}\n${text}`, /\bmodel_provider\s*=\s*["'\\]*([\w-]+)/g).at(-1) ?? 'openai';
+  if (/\s--oss\b/.test(text)) return undefined;
+  if (provider !== 'openai') {
+    const [own = ''] = captured(
+      config,
+      new RegExp(String.raw`\[model_providers\.${provider}\]((?:(?!\n\s*\[)[^])*)`, 'g'),
+    );
+    const keys = captured(`${own}\n${text}`, /\benv_key\s*=\s*["'\\]*(\w+)/g);
+    return { keys, envFiles };
+  }
+  const hasLogin =
+    /"(?:tokens"\s*:\s*\{|OPENAI_API_KEY"\s*:\s*")/.test(scriptText(path.join(folder, 'auth.json'))) ||
+    /cli_auth_credentials_store\s*=\s*["'](?:keyring|auto)/.test(config);
+  const keys = ['CODEX_API_KEY', 'CODEX_ACCESS_TOKEN', 'OPENAI_API_KEY'];
+  return hasLogin ? undefined : { keys, envFiles, login: 'codex login' };
+}
+
+export const codexSetup: AgentSetup = { route, keyNeed };
