@@ -43,19 +43,6 @@ export function inertJson(value: unknown): string {
   );
 }
 
-export type Fence = { mark: string; info: string };
-
-/** The code fence that a line opens or closes, if it does. */
-export function fenceOf(line: string): Fence | undefined {
-  const [, mark, info = ''] = /^\s*(`{3,}(?=[^`]*$)|~{3,})(.*)$/.exec(line.trimEnd()) ?? [];
-  return mark ? { mark, info: info.trim() } : undefined;
-}
-
-export function closes(line: string, open: Fence): boolean {
-  const fence = fenceOf(line);
-  return fence?.info === '' && fence.mark.startsWith(open.mark);
-}
-
 /** One part of a report, which reads the same in a terminal and in Markdown. All its text is plain. */
 export type Part = {
   title?: string;

@@ -5,7 +5,7 @@ import path from 'node:path';
 import { iso } from './clock.ts';
 import { fault, usageError } from './errors.ts';
 import { appendDurably, MB, readBytes, replaceFile } from './files.ts';
-import { closes, type Fence, fenceOf } from './markdown.ts';
+import { fencesIn, isClosed } from './markdown-parser.ts';
 import { tighten } from './permissions.ts';
 import { finishSwaps, swap } from './swap.ts';
 import { sha256 } from './text.ts';
@@ -89,8 +89,8 @@ export function findSections(lines: readonly FileLine[]): Section[] {
 export function appendShared(file: string, title: string, ...paragraphs: string[]): void {
   const bytes = readShared(file);
   const lines = splitLines(bytes);
-  let open: Fence | undefined;
-  for (const { text } of lines) open = open ? (closes(text, open) ? undefined : open) : fenceOf(text);
+  // One in a list or a quotation ends with that.
+  const open = fencesIn(lines.map(({ text }) => text)).find((fence) => !fence.parent && !isClosed(fence));
   const unfinished = lines.length > 0 && !/[\r\n]/.test(bytes.toString('latin1', bytes.length - 1));
   const lead = lines.length === 0 ? `# ${title}\n` : `${unfinished ? '\n' : ''}${open ? `${open.mark}\n` : ''}`;
   const text = `${lead}\n${paragraphs.join('\n\n')}\n`;

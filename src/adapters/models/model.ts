@@ -1,3 +1,4 @@
+import { fencesIn, isClosed } from '../../base/markdown-parser.ts';
 import { oneLine, tryJson } from '../../base/text.ts';
 import type { Usage } from '../prices/cost.ts';
 
@@ -36,11 +37,17 @@ export type Backend = {
   talk(request: TalkRequest): Promise<Reply<ModelTurn>>;
 };
 
+function fencedJson(text: string): unknown {
+  const [fence, another] = fencesIn(text.split(/\r\n?|\n/)).filter(
+    ({ parent, info }) => !parent && /^(json)?$/i.test(info),
+  );
+  return fence && !another && isClosed(fence) ? tryJson(fence.content.join('\n')) : undefined;
+}
+
 /** A model that is only told the schema often thinks aloud first, or puts its JSON in a code fence among other words. */
 export function answerIn(text: string): { answer: unknown } | { failure: string } {
   const said = text.replace(/^\s*<think>[\s\S]*?<\/think>/, '');
-  const [fenced, another] = said.matchAll(/^```(?:json)?\r?\n([\s\S]*?)^```\s*$/gim);
-  const answer = tryJson(said) ?? (another ? undefined : tryJson(fenced?.[1] ?? ''));
+  const answer = tryJson(said) ?? fencedJson(said);
   if (answer !== undefined) return { answer };
   return { failure: text.trim() === '' ? 'its reply is empty' : `its reply is not JSON: ${oneLine(text, 80)}` };
 }

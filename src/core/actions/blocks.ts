@@ -5,12 +5,12 @@ import { iso, readTime, type Zone } from '../../base/clock.ts';
 import { messageOf } from '../../base/errors.ts';
 import { MB } from '../../base/files.ts';
 import { lineOfJsonError } from '../../base/line-numbers.ts';
-import { closes, fenceOf, inertJson } from '../../base/markdown.ts';
+import { inertJson } from '../../base/markdown.ts';
+import { fencedLines, fencesIn, isClosed } from '../../base/markdown-parser.ts';
 import { appendShared, type ByteRange, type FileLine, readShared, splitLines } from '../../base/shared-file.ts';
 import { isRecord, nestsDeeperThan, oneLine, scalarText } from '../../base/text.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import { requireMemory } from '../workspace/memory-folder.ts';
-import { lineSearch } from './line-search.ts';
 
 export const PROPOSALS_FILE = 'feedback-proposals.md';
 
@@ -46,60 +46,61 @@ export function renderBlock(at: number, source: string, applies: readonly object
   return `${HEADING}\n\n\`\`\`json\n{"ts": "${iso(at)}", "source": ${inertJson(source)}, "applies": [\n${entries}]}\n\`\`\``;
 }
 
-const isHeading = ({ text }: FileLine): boolean =>
-  /^ {0,3}#{2,4}\s+Proposals\s+\(machine[- ]readable\)[\s:#]*$/i.test(text);
-const isAnyHeading = ({ text }: FileLine): boolean => /^ {0,3}#{1,6}\s/.test(text);
+const isHeading = (text: string): boolean => /^ {0,3}#{2,4}\s+Proposals\s+\(machine[- ]readable\)[\s:#]*$/i.test(text);
+const isAnyHeading = (text: string): boolean => /^ {0,3}#{1,6}\s/.test(text);
 
-/** Every block in the file, in order. One that is broken is reported, and hides none of the others. */
+/** Every block in the file, in order. Each is parsed apart, so one that is broken is reported and hides no other. */
 export function findBlocks(lines: readonly FileLine[], zone: Zone): { blocks: Block[]; broken: Broken[] } {
   const blocks: Block[] = [];
   const broken: Broken[] = [];
-  const next = lineSearch(lines);
+  const texts = lines.map(({ text }) => text);
+  function next(from: number, test: (text: string) => boolean): number {
+    let i = from;
+    while (i < texts.length && !test(texts[i] ?? '')) i += 1;
+    return Math.min(i, texts.length);
+  }
 
-  /** A heading inside a code fence is somebody's quotation. Gives the index after the fence. */
-  function skipQuotation(i: number, opener: FileLine): number {
-    const fence = fenceOf(opener.text);
-    if (!fence) return i + 1;
-    const end = next(i + 1, ({ text }) => closes(text, fence));
-    const inside = lines.slice(i, end);
-    // With an equal fence, it is as likely that the quotation was never closed.
-    const mayBeUnclosed = fence.mark === '```' || end === lines.length;
-    for (const { number } of mayBeUnclosed ? inside.filter(isHeading) : []) {
-      broken.push({ line: number, cause: `this block is inside the code fence that line ${opener.number} opens` });
+  /** A heading inside a code fence is somebody's quotation. Gives the index of the first that is not. */
+  function skipProse(from: number, reach = 0): number {
+    const part = texts.slice(from, next(from + reach, isHeading) + 1);
+    const fences = fencesIn(part);
+    const isQuoted = fencedLines(part, fences);
+    const found = part.findIndex((text, i) => !isQuoted[i] && isHeading(text));
+    if (found < 0 && from + part.length < texts.length) return skipProse(from, 2 * part.length);
+    const stop = found < 0 ? part.length : found;
+    for (const fence of fences.filter(({ first }) => first < stop)) {
+      const inside = lines.slice(from + fence.first, from + fence.end);
+      const line = from + fence.first + 1;
+      // With an equal fence, it is as likely that the quotation was never closed.
+      const mayBeUnclosed = fence.mark === '```' || !isClosed(fence);
+      for (const { number } of mayBeUnclosed ? inside.filter(({ text }) => isHeading(text)) : [])
+        broken.push({ line: number, cause: `this block is inside the code fence that line ${line} opens` });
+      if (fence.info === 'json' && inside.some(({ text }) => /^(?!\s*>).*"applies"\s*:/.test(text)))
+        broken.push({ line, cause: `this block has no "${HEADING}" heading of its own` });
     }
-    if (fence.info === 'json' && inside.some(({ text }) => /"applies"\s*:/.test(text))) {
-      broken.push({ line: opener.number, cause: `this block has no "${HEADING}" heading of its own` });
-    }
-    return end + 1;
+    return from + stop;
   }
 
   /** Gives the index at which to go on. */
-  function takeBlock(i: number, heading: FileLine): number {
-    const start = next(i + 1, (line) => fenceOf(line.text) !== undefined || isAnyHeading(line));
-    const opener = lines[start];
-    const fence = opener && fenceOf(opener.text);
-    if (!opener || !fence) {
-      broken.push({ line: heading.number, cause: 'no ```json fence follows this heading' });
-      return start;
-    }
+  function takeBlock(heading: FileLine): number {
     // No line of JSON starts with #, so a heading means that the fence was left open.
-    const end = next(start + 1, (line) => closes(line.text, fence) || isAnyHeading(line));
-    const closer = lines[end];
-    if (!closer || isAnyHeading(closer)) {
-      broken.push({ line: opener.number, cause: 'this fence is never closed' });
-      return end;
+    const own = lines.slice(heading.number, next(heading.number, isAnyHeading));
+    // However far it is indented, the fence is this heading's.
+    const fence = fencesIn(own.map(({ text }) => text.trimStart())).find(({ parent }) => !parent);
+    const [opener, closer] = fence ? [own[fence.first], own[fence.end - 1]] : [];
+    if (!fence || !opener || !closer || !isClosed(fence)) {
+      const cause = opener ? 'this fence is never closed' : 'no ```json fence follows this heading';
+      broken.push({ line: (opener ?? heading).number, cause });
+      return heading.number + own.length;
     }
-    const body = readBody(lines.slice(start + 1, end), opener.number + 1, zone);
+    const body = readBody(lines.slice(opener.number, closer.number - 1), opener.number + 1, zone);
     const ranges = [heading, { start: opener.start, end: closer.end }];
     if ('cause' in body) broken.push(body);
     else blocks.push({ line: heading.number, ...body, ranges });
-    return end + 1;
+    return closer.number;
   }
 
-  for (let i = 0; i < lines.length; ) {
-    const line = lines[i] as FileLine;
-    i = isHeading(line) ? takeBlock(i, line) : skipQuotation(i, line);
-  }
+  for (let i = skipProse(0); i < lines.length; ) i = skipProse(takeBlock(lines[i] as FileLine));
   return { blocks, broken };
 }
 

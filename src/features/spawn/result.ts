@@ -4,6 +4,7 @@ import path from 'node:path';
 import { outputReader } from '../../adapters/agents/output.ts';
 import { codeOf, messageOf } from '../../base/errors.ts';
 import { readRange, replaceFile } from '../../base/files.ts';
+import { fencesIn } from '../../base/markdown-parser.ts';
 import { isRecord, printable, scalarText, tryJson } from '../../base/text.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import { FILES, folderOf, spawnPath } from './folder.ts';
@@ -30,8 +31,6 @@ function verdictOf(status: string | undefined, detail?: string): SpawnVerdict | 
 /** With the marks that a model puts around it: `- **Status:** ❌ Failed`. A quoted one, after `>`, is somebody else's. */
 const STATUS_LINE = /^[^\p{L}\p{N}>]*status[\s*_`]*:[^\p{L}\p{N}]*(timed out|[a-z]+)[\s*_`"'.:,–—-]*(.*)$/iu;
 
-const FENCE = /^\s*```\w*\s*$/;
-
 /** By a JSON object's `status`, or by a line such as `Status: failed`. */
 function statedIn(text: string): SpawnVerdict | undefined {
   const json = tryJson(text);
@@ -44,7 +43,8 @@ function statedIn(text: string): SpawnVerdict | undefined {
 export function verdictIn(text: string): SpawnVerdict | undefined {
   const lines = text.split('\n').filter((line) => line.trim() !== '');
   // A fence at the end of prose shows something, such as a server's answer, and states nothing.
-  const whole = (FENCE.test(lines[0] ?? '') && FENCE.test(lines.at(-1) ?? '') ? lines.slice(1, -1) : lines).join('\n');
+  const [fence] = lines[0]?.includes('```') ? fencesIn(lines) : [];
+  const whole = (fence?.first === 0 && fence.end === lines.length ? fence.content : lines).join('\n');
   if (isRecord(tryJson(whole))) return statedIn(whole);
   const frontMatter = lines[0]?.trim() === '---' ? lines.slice(1, Math.max(1, lines.indexOf('---', 1))) : [];
   const opening = lines.slice(0, lines[0]?.startsWith('#') ? 2 : 1);

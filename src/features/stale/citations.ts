@@ -1,5 +1,7 @@
 // What a line cites as a file. Prose is full of things that only look like paths, so in doubt this finds none.
-import { codeSpans, withoutCode } from './prose.ts';
+
+import { unescape as decodePercents } from 'node:querystring';
+import { blanked, codeSpans, linkSpans, withoutCode } from '../../base/markdown-parser.ts';
 
 /**
  * A `link` has one meaning: a path from its own file. A `mention` may start from anywhere in the project, and an `aside`
@@ -67,47 +69,36 @@ const withoutPunctuation = (word: string): string => word.replace(/[.,;:!?)\]*_"
 /** `src/a.ts:12`, `src/a.py::test`, `docs/a.md#usage` and `src/a.ts:run()` are all about the file. */
 const fileOf = (word: string): string => word.replace(/(?<=\.\w+)[:#].*$/, '');
 
-function decoded(target: string): string {
-  try {
-    return decodeURIComponent(target);
-  } catch {
-    return target;
-  }
-}
-
-const LINK =
-  /\[(?:[^[\]]|\[[^[\]]*\])*\]\(\s*(?:<([^>]*)>|((?:[^\s()]|\([^\s()]*\))+))[^()]*\)|^\s*\[[^\]^]+\]:\s+(\S*[./]\S+)\s*$/g;
-
 /** `above` and `below` are the lines around it in its paragraph. `under` are its headings, and the line that opens its list. */
 export type Surroundings = { above?: string; below?: string; under?: readonly string[] };
 
 export function citationsIn(line: string, { above = '', below = '', under = [] }: Surroundings = {}): Citation[] {
   const isDetached = under.some((text) => RECIPE.test(text) || NOT_HERE.test(text) || isElsewhere(text));
   const citations: Citation[] = [];
-  const unlinked = [...withoutCode(line).matchAll(LINK)].reduce((text, match) => {
-    const path = decoded((match[1] ?? match[2] ?? match[3] ?? '').replace(/[#?].*/, ''));
+  const links = linkSpans(line);
+  for (const { value } of links) {
+    const path = decodePercents(value.replace(/[#?].*/, ''));
     // ../../issues is a page of the forge, and a bare word is a placeholder or a wiki's page.
     const isFile = hasKnownExtension(path) || /^(?!\.\.\/\.\.|\/).*\//.test(path);
     if (isFile && !NO_FOLDER.test(path) && !path.startsWith('//') && !isPlaceholder(path))
       citations.push({ path, form: 'link', tentative: false });
-    return text.slice(0, match.index) + ' '.repeat(match[0].length) + text.slice(match.index + match[0].length);
-  }, line);
+  }
 
-  const plain = withoutCode(unlinked);
+  const unlinked = blanked(line, links);
+  const spans = codeSpans(unlinked);
+  const [plain, plainAbove, plainBelow] = [blanked(unlinked, spans), withoutCode(above), withoutCode(below)];
   const words = [...plain.matchAll(/[^\s|（「、。]+/g)]
     .map(({ 0: word, index }) => ({
-      code: withoutPunctuation(word.replace(/^[("'*]+/, '')),
+      value: withoutPunctuation(word.replace(/^[("'*]+/, '')),
       from: index,
       to: index + word.length,
     }))
-    .filter(({ code }) => hasKnownExtension(fileOf(code)));
-  for (const { code, from, to } of [...codeSpans(unlinked), ...words]) {
+    .filter(({ value }) => hasKnownExtension(fileOf(value)));
+  for (const { value: code, from, to } of [...spans, ...words]) {
     // Of a command, only the script that it runs is sure to be a file that should exist.
     const path = fileOf(/^(?:(?:(?:ba|z)?sh|node|tsx|python3?|ruby) +|(?=\.\/))(\S+\/\S+)/.exec(code)?.[1] ?? code);
-    const [before = '', previous = ''] = `${withoutCode(above)} ${plain.slice(0, from)}`
-      .split(/(?<!e\.g)[.!?]\s/)
-      .reverse();
-    const after = `${plain.slice(to)} ${withoutCode(below)}`.split(/[.!?]\s/)[0] ?? '';
+    const [before = '', previous = ''] = `${plainAbove} ${plain.slice(0, from)}`.split(/(?<!e\.g)[.!?]\s/).reverse();
+    const after = `${plain.slice(to)} ${plainBelow}`.split(/[.!?]\s/)[0] ?? '';
     const isPath = path.includes('/') ? !NO_FOLDER.test(path) : /^\w.*\.md$/i.test(path) && POINTS_ON.test(before);
     if (!isPath || /\s|^-|\/\//.test(path) || isPlaceholder(path)) continue;
     // The same columns as `before` and `after`, with their code.

@@ -1,8 +1,8 @@
 // Sections that say when they were last true.
 import { dayNumber, isDate } from '../../base/dates.ts';
+import { withoutCode } from '../../base/markdown-parser.ts';
 import type { StaleLine } from './finding.ts';
 import type { Loaded } from './load.ts';
-import { withoutCode } from './prose.ts';
 
 const ANYWHERE = /(?:\(|\blast )[*_]*refreshed(?: on)?[:*_\s]+([^)]{1,30})/i;
 

@@ -9,7 +9,6 @@ import { folderEntries, statIfPresent } from './disk.ts';
 import type { StaleLine } from './finding.ts';
 import type { Loaded } from './load.ts';
 import { ignoredByGit, type Project } from './project.ts';
-import { runsOn } from './prose.ts';
 
 const IDLE_DAYS = 21;
 
@@ -49,9 +48,9 @@ export async function deadPointers(
   let lead: string[] = [];
   const suspects = prose.flatMap((own, i) => {
     const [{ line, text }, previous, next] = [own, prose[i - 1], prose[i + 1]];
-    const above = previous && runsOn(previous, own) ? previous.text : '';
-    const below = next && runsOn(own, next) ? next.text : '';
-    if (!/^(?:\s|(?:[-*+]|\d+[.)])\s|\|)/.test(text)) lead = /:\W*$/.test(text) ? [above || text, text] : [];
+    const above = own.runsOn && previous?.line === line - 1 ? previous.text : '';
+    const below = next?.runsOn && next.line === line + 1 ? next.text : '';
+    if (!own.isEntry && /^\S/.test(text)) lead = /:\W*$/.test(text) ? [above || text, text] : [];
     // The title is about the whole project.
     const under = [...own.headings.filter((heading) => heading !== prose[0]?.text), ...lead];
     // An import that is missing is found by loading it.

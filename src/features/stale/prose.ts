@@ -1,74 +1,52 @@
 // The lines of a Markdown file that speak to its reader: not its front matter, code blocks or comments.
-import { closes, type Fence, fenceOf } from '../../base/markdown.ts';
+import { blocksIn, isProse, type MarkdownBlock, withoutComments } from '../../base/markdown-parser.ts';
 
 /** A longer line is data. Only its start is looked at, which also bounds the time that a pattern can take. */
 const LONGEST_LINE = 4000;
 
-const CODE_SPAN = /(`+)([^`]+?)\1(?!`)/g;
-
-/** `headings` are those that the line is under, the nearest last. A heading is under itself. */
-export type ProseLine = { line: number; text: string; headings: string[]; isHeading: boolean; ignored: boolean };
+export type ProseLine = {
+  line: number;
+  text: string;
+  /** Those that the line is under, the nearest last. A heading is under itself. */
+  headings: string[];
+  isHeading: boolean;
+  /** It opens a list item, or is a row of a table. */
+  isEntry: boolean;
+  /** It runs on from the line before it, as a wrapped sentence does. */
+  runsOn: boolean;
+  ignored: boolean;
+};
 
 export const instructionFrontMatter = (source: string): string =>
   /^---\n(?:[\w#-].*\n(?:.*\n)*?)---(?:\n|$)/.exec(source)?.[0] ?? '';
 
-const blanks = (text: string): string => ' '.repeat(text.length);
-
-/** The same columns, with blanks where code was. */
-export const withoutCode = (text: string): string => text.replace(CODE_SPAN, blanks);
-
-export const codeSpans = (text: string): { code: string; from: number; to: number }[] =>
-  [...text.matchAll(CODE_SPAN)].map(({ 0: all, 2: code = '', index }) => ({
-    code: code.trim(),
-    from: index,
-    to: index + all.length,
-  }));
-
-/** Whether a line runs on from the one before it, as a wrapped sentence does. */
-export const runsOn = (first: ProseLine, second: ProseLine): boolean =>
-  second.line === first.line + 1 &&
-  !first.isHeading &&
-  !second.isHeading &&
-  !/^[\s>]*(\||([-*+]|\d+[.)])\s)/.test(second.text);
-
-/** A line without its comments, and whether the last of them runs on. */
-function uncommented(line: string, inComment: boolean): [text: string, inComment: boolean] {
-  const close = inComment ? line.indexOf('-->') : -3;
-  if (close === -1) return ['', true];
-  const text = line.slice(close + 3);
-  const open = withoutCode(text).indexOf('<!--');
-  if (open < 0) return [text, false];
-  const [rest, stillOpen] = uncommented(text.slice(open + 4), true);
-  return [text.slice(0, open) + rest, stillOpen];
-}
+const levelOf = ({ mark }: MarkdownBlock): number => (mark === '-' ? 2 : mark.length);
 
 export function proseOf(source: string): ProseLine[] {
-  const prose: ProseLine[] = [];
-  const first = instructionFrontMatter(source).split('\n').length - 1;
+  const matter = instructionFrontMatter(source).split('\n').length - 1;
+  const lines = source.split('\n').fill('', 0, matter);
   const outline: string[] = [];
-  let fence: Fence | undefined;
-  let [inComment, inList, mayBeCode] = [false, false, true];
-  for (const [i, whole] of source.split('\n').entries()) {
-    const raw = whole.slice(0, LONGEST_LINE);
-    // A fence may open inside a quotation or on a list item's own line.
-    const unquoted = raw.replace(/^[\s>]*(?:(?:[-*+]|\d+[.)]) +)?/, '');
-    const wasFenced = fence !== undefined;
-    if (!inComment && i >= first) fence = fence ? (closes(unquoted, fence) ? undefined : fence) : fenceOf(unquoted);
-    const isIndentedCode: boolean = mayBeCode && !inList && !inComment && /^( {4}|\t)/.test(raw);
-    mayBeCode = isIndentedCode || raw.trim() === '' || raw.startsWith('#');
-    if (i < first || fence || wasFenced || isIndentedCode) continue;
-
-    let text: string;
-    [text, inComment] = uncommented(raw, inComment);
-    if (text.trim() === '') continue;
-    inList = /^\s*([-*+]|\d+[.)])\s/.test(text) || (inList && /^\s/.test(text));
-    const level = /^ {0,3}(#{1,6})\s/.exec(text)?.[1]?.length;
-    if (level) {
-      outline.length = level - 1;
-      outline.push(text);
-    }
-    const ignored = /<!--\s*stale:\s*ignore\s*-->/.test(raw);
-    prose.push({ line: i + 1, text, headings: outline.filter(Boolean), isHeading: level !== undefined, ignored });
-  }
-  return prose;
+  return blocksIn(lines)
+    .filter(isProse)
+    .flatMap((block) => {
+      const { kind, first, end, parent } = block;
+      const isHeading = kind === 'heading';
+      const opensItem = parent?.kind === 'item' && parent.first === first;
+      const own = lines
+        .slice(first, isHeading ? first + block.content.length : end)
+        .map((line) => line.slice(0, LONGEST_LINE));
+      const texts = withoutComments(own.join('\n')).split('\n');
+      if (isHeading) {
+        outline.length = levelOf(block) - 1;
+        outline.push(texts[0] ?? '');
+      }
+      const headings = outline.filter(Boolean);
+      return texts.flatMap((text, i) => {
+        // Rows with no line of dashes make no table, and an agent reads them as one all the same.
+        const isEntry = kind === 'row' || (opensItem && i === 0) || /^\s*\|/.test(text);
+        const runsOn = !isEntry && Boolean(texts[i - 1]?.trim());
+        const ignored = /<!--\s*stale:\s*ignore\s*-->/.test(own[i] ?? '');
+        return text.trim() ? { line: first + i + 1, text, headings, isHeading, isEntry, runsOn, ignored } : [];
+      });
+    });
 }

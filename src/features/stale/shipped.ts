@@ -1,12 +1,13 @@
 // Entries that are listed as open, and point at a proposal that has shipped.
 import path from 'node:path';
 import { Problem } from '../../base/errors.ts';
+import { withoutCode } from '../../base/markdown-parser.ts';
 import { citationsIn } from './citations.ts';
 import { folderEntries, statIfPresent } from './disk.ts';
 import type { StaleLine } from './finding.ts';
 import { type Loaded, read } from './load.ts';
 import type { Project } from './project.ts';
-import { instructionFrontMatter, type ProseLine, withoutCode } from './prose.ts';
+import { instructionFrontMatter, type ProseLine } from './prose.ts';
 
 const OPEN =
   /\b(issues?|problems?|bugs?|to-?dos?|backlog|pending|open|outstanding|unresolved|blockers?|planned|in progress|debt)\b/i;
@@ -22,9 +23,9 @@ const ACTION_ID = /\b[0-9a-f]{12}\b/g;
 /** Gives `applied` or `kept` for an action of the workspace that is in force. */
 type ActionLookup = (id: string) => string | undefined;
 
-function isListedAsOpen({ text, headings, isHeading }: ProseLine): boolean {
+function isListedAsOpen({ text, headings, isEntry }: ProseLine): boolean {
   const said = withoutCode(text).replace(/\]\([^)]*\)|\S+\/\S+/g, '');
-  if (isHeading || !/^\s*(\||[-*+]\s|\d+[.)]\s)/.test(text) || /~~|^\s*\S+ \[x\]/i.test(text)) return false;
+  if (!isEntry || /~~|^\s*\S+ \[x\]/i.test(text)) return false;
   if (/^\s*\S+ \[ \]|\|\W*(open|pending|todo)\W*\|/i.test(said)) return true;
   const heading = headings.findLast((each) => OPEN.test(each) || CLOSED.test(each));
   return heading !== undefined && !CLOSED.test(heading) && !CLOSED.test(said);

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { fitBriefing } from '../../../src/features/agent-loops/engine/briefing.ts';
 import { checkCitations } from '../../../src/features/agent-loops/engine/citations.ts';
-import { splitNotes } from '../../../src/features/agent-loops/engine/notes.ts';
+import { splitNotes } from '../../../src/features/agent-loops/engine/passages.ts';
 
 const shown = (id, body, extent) => ({
   id,

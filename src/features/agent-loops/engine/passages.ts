@@ -1,5 +1,5 @@
-// Reading a report: its passages, what each cites, and what each quotes.
-import { closes, type Fence, fenceOf } from '../../../base/markdown.ts';
+// Reading a report: its passages, what each cites and quotes, and the notes that end it.
+import { blocksIn, fencedLines, isQuoted } from '../../../base/markdown-parser.ts';
 
 /** A paragraph, list item or table row, with the lines of output that are set off after it. */
 export type ReportPassage = { text: string; blocks: string[]; cites: string[] };
@@ -37,22 +37,19 @@ type Draft = Omit<ReportPassage, 'cites'> & { indent: number };
 
 function draftsOf(report: string): Draft[] {
   const drafts: Draft[] = [{ text: '', blocks: [], indent: 0 }];
-  let [fence, isOpen] = [undefined as Fence | undefined, false];
-  for (const line of report.split('\n')) {
-    const last = drafts.at(-1) as Draft;
-    const [, quoted, citation = ''] = /^\s*>[\s>]*(.*?)\s*(\[T\d[^\]]*\])?\.?$/.exec(line) ?? [];
-    if (fence) {
-      if (closes(line, fence)) fence = undefined;
-      else last.blocks.push(line);
-    } else if (fenceOf(line)) [fence, isOpen] = [fenceOf(line), false];
-    else if (quoted !== undefined) {
-      last.blocks.push(quoted.replace(/^["“`](.*)["”`]$/, '$1'));
-      last.text += ` ${citation}`;
-    } else if (line.trim() === '') isOpen = false;
-    else if ((isOpen && !/^\s*([-*+#|]|\d+[.)])/.test(line)) || isOnlyCitation(line)) last.text += ` ${line.trim()}`;
-    else {
-      drafts.push({ text: line.trim(), blocks: [], indent: line.search(/\S/) });
-      isOpen = !line.startsWith('#');
+  const lines = report.split(/\r\n?|\n/);
+  for (const block of blocksIn(lines, 'literal')) {
+    for (const [i, text] of (block.kind === 'row' ? [lines[block.first] ?? ''] : block.content).entries()) {
+      const [last, line] = [drafts.at(-1) as Draft, lines[block.first + i] ?? ''];
+      if (block.kind === 'fence') last.blocks.push(text);
+      // Markdown runs a quotation on into the next line, where a model has gone back to its own words.
+      else if (isQuoted(block) && (i === 0 || /^\s*>/.test(line))) {
+        const [, quoted = '', citation = ''] =
+          /^[\s>]*(.*?)\s*(\[T\d[^\]]*\])?\.?$/.exec(/^\s*>/.test(line) ? line : text) ?? [];
+        last.blocks.push(quoted.replace(/^["“`](.*)["”`]$/, '$1'));
+        last.text += ` ${citation}`;
+      } else if ((i > 0 && !/^\s*\|/.test(line)) || isOnlyCitation(line)) last.text += ` ${line.trim()}`;
+      else drafts.push({ text: line.trim(), blocks: [], indent: line.search(/\S/) });
     }
   }
   return drafts;
@@ -71,4 +68,28 @@ export function passagesOf(report: string): ReportPassage[] {
     above.push({ indent, cites });
     return { text, blocks, cites };
   });
+}
+
+const NOTES = /^ {0,3}(?:#{1,6} *(?:\*\*)?|\*\*)(?:\d+[.)] )?updated notes(?: for the next run)?[:*# ]*$/i;
+
+/** A reply without the notes that end it. `flaw` says why there are none that can be kept. */
+type Split = { body: string; notes?: string; flaw?: string };
+
+export function splitNotes(reply: string, most: number): Split {
+  const lines = reply.split(/\r\n?|\n/);
+  const isFenced = fencedLines(lines);
+  const heading = lines.findLastIndex((line, i) => !isFenced[i] && NOTES.test(line));
+  if (heading < 0) return { body: reply, flaw: 'The report does not end with its updated notes.' };
+  const [body, notes] = [
+    lines.slice(0, heading).join('\n').trim(),
+    lines
+      .slice(heading + 1)
+      .join('\n')
+      .trim(),
+  ];
+  if (notes === '') return { body, flaw: 'The updated notes are empty. With nothing to keep, say so there.' };
+  // Cutting them would lose whatever came last, which is often the cursor.
+  if (notes.length > most)
+    return { body, flaw: `The updated notes have ${notes.length} characters, and the most is ${most}.` };
+  return { body, notes };
 }

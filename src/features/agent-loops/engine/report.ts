@@ -11,7 +11,7 @@ import type { Grade } from '../ledger.ts';
 import type { Conversation } from './conversation.ts';
 import { NOTES_HEADING } from './discipline.ts';
 import { gradeReport } from './grade.ts';
-import { splitNotes } from './notes.ts';
+import { splitNotes } from './passages.ts';
 import { note, type Session, step } from './session.ts';
 
 /** Without a `grade`, `failure` says why the evaluator gave none. */

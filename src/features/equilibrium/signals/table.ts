@@ -2,6 +2,7 @@
 import { messageOf, usageError } from '../../../base/errors.ts';
 import { some } from '../../../base/format.ts';
 import { groupBy } from '../../../base/lists.ts';
+import { blocksIn } from '../../../base/markdown-parser.ts';
 import { foldedCell, quote, rowOf, type Sheet, type SignalRow, tidy } from './cells.ts';
 import type { Signal } from './source.ts';
 
@@ -24,7 +25,25 @@ const filled = ({ cells }: Line): string[] => cells.map(tidy).filter(Boolean);
 const swallowsRows = (text: string, cell: string): boolean =>
   cell.startsWith('"') && cell.includes('\n') && !text.includes(`"${cell.replaceAll('"', '""')}"`);
 
+/** Markdown ends a table at a gap, and no row after one may be lost. Such a text is left to be read as CSV. */
+function markdownRows(text: string, most?: number): Line[] {
+  if (!text.split('\n', HEADER_WITHIN).some((line) => /^[-|: \t]+$/.test(line) && line.includes('|'))) return [];
+  const lines = text.split('\n', most);
+  const blocks = blocksIn(lines, 'literal');
+  const tables = blocks.filter(({ kind }) => kind === 'table');
+  const outside = tables.flatMap(({ end }, i) => lines.slice(end, tables[i + 1]?.first));
+  if (outside.some((line) => line.includes('|'))) return [];
+  return tables
+    .flatMap(({ children }) => children)
+    .map(({ first, content }) => ({
+      number: first + 1,
+      cells: lines[first]?.includes('|') ? content : content.slice(0, 1),
+    }));
+}
+
 async function split({ name, text }: Signal, delimiter: string, most?: number): Promise<Line[]> {
+  const rows = delimiter === '|' ? markdownRows(text, most) : [];
+  if (rows.length > 0) return rows.filter((line) => filled(line).length > 0);
   const { parse } = await import('csv-parse/sync');
   const lines: Line[] = [];
   try {

@@ -2,13 +2,12 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { isText, MB } from '../../../base/files.ts';
-import { closes, fenceOf } from '../../../base/markdown.ts';
-import { type FileLine, findSections, splitLines } from '../../../base/shared-file.ts';
+import { blocksIn, type MarkdownBlock } from '../../../base/markdown-parser.ts';
+import { type ByteRange, type FileLine, findSections, splitLines } from '../../../base/shared-file.ts';
 import { printable } from '../../../base/text.ts';
 import type { Workspace } from '../../../config/workspace.ts';
 import { PROPOSALS_FILE } from '../../../core/actions/blocks.ts';
 import type { Passage } from '../../../core/actions/ledger.ts';
-import { lineSearch } from '../../../core/actions/line-search.ts';
 import { isOwnDigest } from '../brain/retention.ts';
 
 const LARGEST_FILE = MB;
@@ -45,43 +44,48 @@ export function readNoteFile({ memory }: Workspace, name: string): NoteFile | un
 export const isShowable = ({ redact }: Workspace, text: string): boolean =>
   text.length <= LONGEST_PASSAGE && printable(text) === text.replace(/\r\n?/g, '\n') && redact(text) === text;
 
-type Block = { kind: 'applied' | 'heading' | 'item' | 'prose' | 'other'; first: number; end: number };
+type Block = { kind: 'applied' | 'heading' | 'note' | 'other'; first: number; end: number };
 
 const depthOf = (text = ''): number => /^ {0,3}(#{1,6})\s/.exec(text)?.[1]?.length ?? 0;
-const isItem = (text: string): boolean => /^([-*+]|\d+[.)])\s/.test(text);
 const isBlank = (line: FileLine | undefined): boolean => line?.text.trim() === '';
 
+/** Our sections, and front matter, are one comment each to the parser, so that what they hold is not taken apart. */
+function outlineOf(lines: readonly FileLine[], sections: readonly ByteRange[]): MarkdownBlock[] {
+  const matter =
+    lines[0]?.text === '---' ? (lines.find(({ text }, i) => i > 0 && text === '---') ?? lines.at(-1)) : undefined;
+  const wholes = new Map(sections.map(({ start, end }) => [start, end]));
+  if (matter) wholes.set(lines[0]?.start ?? 0, matter.end);
+  let until = 0;
+  const texts = lines.map(({ text, start, end }) => {
+    if (start < until) return end === until ? '-->' : '';
+    until = wholes.get(start) ?? 0;
+    return until ? '<!--' : text;
+  });
+  return blocksIn(texts).flatMap((block) => (block.parent ? [] : block.kind === 'list' ? block.children : block));
+}
+
+const holdsOnlyWords = ({ kind, children }: MarkdownBlock): boolean =>
+  kind === 'paragraph' || (children.length > 0 && children.every(holdsOnlyWords));
+
 function blocksOf(lines: readonly FileLine[]): Block[] {
-  const sections = new Map(findSections(lines).map((section) => [section.start, section]));
-  const next = lineSearch(lines);
-  function blockAt(i: number, { text, start }: FileLine): [Block['kind'], number] {
-    const [section, fence] = [sections.get(start), fenceOf(text)];
-    if (section) return [section.intact ? 'applied' : 'other', next(i, (line) => line.start >= section.end)];
-    if (fence) return ['other', next(i + 1, (line) => closes(line.text, fence)) + 1];
-    if (i === 0 && text === '---') return ['other', next(1, (line) => line.text === '---') + 1];
-    if (depthOf(text)) return ['heading', i + 1];
-    const end = next(
-      i + 1,
-      (line) =>
-        isBlank(line) ||
-        isItem(line.text) ||
-        depthOf(line.text) > 0 ||
-        sections.has(line.start) ||
-        !!fenceOf(line.text),
-    );
-    const following = lines[next(end, (line) => !isBlank(line))]?.text ?? '';
-    const own = lines.slice(i, end).map((line) => line.text);
-    // Tables, tags and indented code are no notes, and neither is what leads into more.
-    const isPart = /^(\s|[|<])/.test(text) || /^\s/.test(following) || /:$|^[=-]+$/.test(own.at(-1)?.trim() ?? '');
-    return [isPart ? 'other' : isItem(text) ? 'item' : 'prose', end];
-  }
-  const blocks: Block[] = [];
-  for (let first = next(0, (line) => !isBlank(line)); first < lines.length; ) {
-    const [kind, end] = blockAt(first, lines[first] as FileLine);
-    blocks.push({ kind, first, end });
-    first = next(end, (line) => !isBlank(line));
-  }
-  return blocks;
+  const sections = findSections(lines);
+  const applied = new Set(sections.filter(({ intact }) => intact).map(({ start }) => start));
+  return outlineOf(lines, sections).map((block, i, all) => {
+    const { first } = block;
+    const texts = lines.slice(first, block.end).map(({ text }) => text);
+    const own = texts.slice(0, texts.findLastIndex((text) => text.trim()) + 1);
+    const end = first + own.length;
+    if (applied.has(lines[first]?.start ?? -1)) return { kind: 'applied', first, end };
+    if (depthOf(own[0])) return { kind: 'heading', first, end };
+    const following = lines[all[i + 1]?.first ?? -1]?.text ?? '';
+    // Tables, tags and code are no notes, and neither is what leads into more.
+    const isPart = /^[\s|<]/.test(own[0] ?? '') || /^\s/.test(following) || /:\s*$/.test(own.at(-1) ?? '');
+    return {
+      kind: !isPart && holdsOnlyWords(block) && own.every((text) => text.trim()) ? 'note' : 'other',
+      first,
+      end,
+    };
+  });
 }
 
 /** A note is an applied note, a list item or a paragraph. It takes along a heading that has nothing else under it. */
