@@ -1,4 +1,4 @@
-# The eight dimensions that "loopkeeper equilibrium init" declares, and one gate of each type.
+# The eight dimensions that "loopkeeper equilibrium init" declares, and one equilibrium gate of each type.
 # The inputs in signals/ are made up, and end on 2 March 2026:
 #
 #   loopkeeper equilibrium record --dry-run --json --home examples/equilibrium --at 2026-03-02T12:00

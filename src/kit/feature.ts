@@ -16,7 +16,7 @@ export const HELP_GROUPS = {
   daily: 'Day to day:',
   changes: 'Changes:',
   agents: 'Agent loops and the executive:',
-  work: 'Tasks, helpers and experiments:',
+  work: 'Tasks, spawns and experiments:',
   memory: 'Memory, skills and balance:',
   record: 'The record:',
   setup: 'Setting up:',

@@ -10,7 +10,7 @@ test('logs takes the short id that the list of runs prints, for that job only', 
   expect((await box.run(`loopkeeper logs b --run ${run.slice(-6)}`)).code).toBe(1);
 });
 
-test("a terminal sequence in a running helper's JSON does not reach the terminal", async () => {
+test("a terminal sequence in a running spawn's JSON does not reach the terminal", async () => {
   const command = 'cat "$LOOPKEEPER_HOME/said"; while [ -e "$LOOPKEEPER_HOME/said" ]; do sleep 0.05; done';
   const box = sandbox({
     'loopkeeper.yaml': JSON.stringify({ spawn: { kinds: { echo: { command } } } }),

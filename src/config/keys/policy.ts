@@ -43,7 +43,7 @@ export const POLICY = section(
       draftRules('editing a file'),
     ),
     notify: section('Messages to you.', draftRules('sending you a message')),
-    spawn: section('Helpers to start. A target is a kind of helper.', draftRules('starting a helper')),
+    spawn: section('Starting spawns. A target is a kind of spawn.', draftRules('starting a spawn')),
     automation: delegated('automations', 'an automation'),
     note: delegated('notes in another program', 'a note in another program'),
     calendar_event: delegated('calendar events', 'a calendar event'),

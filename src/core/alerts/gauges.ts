@@ -20,7 +20,7 @@ export function checkBreaker(store: Store, book: AlertBook): void {
   book.update(({ breaker, asks }) => breakerEvents(config, breaker, withDecisions(asks, decisions), now()));
 }
 
-/** Brings the breaker up to date and gives the tempo. Without an index the breaker stands and no gate counts as closed. */
+/** Brings the breaker up to date and gives the tempo. Without an index the breaker stands and the tempo is 1. */
 export async function gauge(workspace: Workspace, book: AlertBook): Promise<number> {
   let store: Store | undefined;
   try {

@@ -30,7 +30,7 @@ function header(store: Store, page: RunPage): Part {
       model,
       tokens.input + tokens.output > 0 && `${figure(tokens.input)} tokens in and ${figure(tokens.output)} out`,
       costText !== '' && `cost: ${costText}`,
-      helpers > 0 && count(helpers, 'helper'),
+      helpers > 0 && count(helpers, 'spawn'),
     ],
     [uncounted && `Why it is not counted: ${uncounted}`],
     [trigger && 'from' in trigger && `Your ${trigger.kind === 'answer' ? 'answer' : 'follow-up'}: ${trigger.content}`],

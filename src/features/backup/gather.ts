@@ -28,7 +28,7 @@ export type Found = { path: string; from: string; stats: fs.Stats };
 
 type Gathered = Pick<Manifest, 'links' | 'folders'> & { files: Found[]; leftOut: LeftOut[] };
 
-/** What a command of ours is writing just now, and a helper's output, which is a run's log. */
+/** What a command of ours is writing just now, and a spawn's output, which is a run's log. */
 const isPassing = (file: string): boolean =>
   /(^|\/)\.[^/]+\.(\d+|restore)\.tmp$|^subagents\/[^/]+\/std(out|err)\.log$/.test(file);
 
@@ -83,7 +83,7 @@ export function gatherFiles(workspace: Workspace, scratch: string): Gathered {
     if (!stats) {
       if (name.includes('\ufffd')) leaveOut('its name is not UTF-8', true);
     } else if (isCredentials(name)) leaveOut('it is a place for secrets');
-    else if (/^subagents\/[^/]+\/worktree$/.test(file)) leaveOut("it is a helper's checkout");
+    else if (/^subagents\/[^/]+\/worktree$/.test(file)) leaveOut("it is a spawn's checkout");
     else if (!belongs(file)) leaveOut("its name is too like one of loopkeeper's own", true);
     else if (stats.isSymbolicLink()) {
       const target = ifPresent(() => fs.readlinkSync(from));

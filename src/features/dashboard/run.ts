@@ -54,7 +54,7 @@ function strip(view: View, page: RunPage, launch: Launch): Html {
     ['Model', page.model],
     ['Tokens', tokensText(page.tokens)],
     ['Cost', page.costText],
-    ['Helper agents', trigger && helpers],
+    ['Spawns', trigger && helpers],
   ])}</div>`;
 }
 

@@ -12,10 +12,10 @@ import { NONE_DECLARED } from './dimensions.ts';
 import { initEquilibrium } from './init.ts';
 import type { Snapshot } from './ledger.ts';
 import { operatingModeAt } from './queries.ts';
-import { dashboardReport, gatesReport, historyReport, thresholdsReport, timeText } from './report.ts';
+import { dashboardReport, equilibriumGatesReport, historyReport, thresholdsReport, timeText } from './report.ts';
 import { recordSnapshot } from './snapshot.ts';
 import { thresholdStatus } from './thresholds.ts';
-import { activeOverrides, dashboard, gateView, history } from './views.ts';
+import { activeOverrides, dashboard, equilibriumGateView, history } from './views.ts';
 
 type Options = CommonOptions & {
   days?: number;
@@ -94,7 +94,9 @@ const init: Verb = async (store, options) => {
 };
 
 export const equilibriumCommand: Definition = (parent, context) => {
-  parent.name('equilibrium').description('score what you want kept in balance, and show the gates that this closes');
+  parent
+    .name('equilibrium')
+    .description('score what you want kept in balance, and show the equilibrium gates that this closes');
   const add = (command: Command, kind: 'reads' | 'writes', example: string, verb: Verb): void => {
     const flags = { writes: kind === 'writes', at: true, example: `loopkeeper equilibrium ${example}` };
     withCommonFlags(command, flags).action(async () => {
@@ -119,8 +121,8 @@ export const equilibriumCommand: Definition = (parent, context) => {
     },
   );
   add(verb('gates', 'show each gate and the health of each layer'), 'reads', 'gates', (store) => {
-    const view = gateView(store);
-    return [view, gatesReport(view, store.config.timezone)];
+    const view = equilibriumGateView(store);
+    return [view, equilibriumGatesReport(view, store.config.timezone)];
   });
   add(verb('thresholds', 'show each threshold and how it has adapted'), 'reads', 'thresholds', (store) => {
     const status = thresholdStatus(store);

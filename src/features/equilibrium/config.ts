@@ -96,15 +96,15 @@ export const LAYER_RULE = section('What a low physiological score does to the la
 });
 
 export const EQUILIBRIUM = section(
-  'Scores from 0 to 100 for what you want kept in balance, and the gates that they close.',
+  'Scores from 0 to 100 for what you want kept in balance, and the equilibrium gates that they close.',
   {
     dimensions: named('What is scored, each under a name of your choice.', DIMENSION),
-    gates: named('Gates on actions and alerts, each under a name of your choice.', EQUILIBRIUM_GATE),
+    gates: named('Equilibrium gates on actions and alerts, each under a name of your choice.', EQUILIBRIUM_GATE),
     layerRule: LAYER_RULE,
     maxSnapshotAgeHours: withDefault(
       is.positive,
       24,
-      'How long gates go by a snapshot. After that its scores are unknown.',
+      'How long equilibrium gates go by a snapshot. After that its scores are unknown.',
     ),
   },
 );
@@ -174,7 +174,7 @@ function scoringFlaws({
   return flaws;
 }
 
-/** A gate that names nothing real, or holds a key that its type ignores, would guard nothing and never say so. */
+/** An equilibrium gate with an unknown name in it, or a key that its type ignores, would silently guard nothing. */
 function gateFlaws(declared: EquilibriumGateConfig, dimensions: string[]): Flaw[] {
   const { type, kinds, targets, domains } = declared;
   const when = `when the type is ${type}`;
@@ -190,7 +190,11 @@ function gateFlaws(declared: EquilibriumGateConfig, dimensions: string[]): Flaw[
   }
   if (type === 'scope' && declared.most === undefined) flaws.push(missing('most'));
   if (type === 'hard' && !kinds && !targets && !domains) {
-    flaws.push({ path: [], expected: 'a gate with the kinds, targets or domains that it blocks', given: declared });
+    flaws.push({
+      path: [],
+      expected: 'an equilibrium gate with the kinds, targets or domains that it blocks',
+      given: declared,
+    });
   }
   return flaws;
 }
@@ -211,7 +215,7 @@ function flawsOf({ dimensions = {}, gates = {}, layerRule }: ValueOf<typeof EQUI
   ];
 }
 
-/** A gate on a misspelt domain would guard nothing. The domains are declared elsewhere, so the whole config is needed. */
+/** An equilibrium gate on a misspelt domain would guard nothing. Domains are declared elsewhere in the config. */
 function conflicts({ equilibrium, trust }: Config): Mistake[] {
   const declared = Object.keys(trust?.domains ?? {});
   return Object.entries(equilibrium?.gates ?? {}).flatMap(([name, { domains: covered = [] }]) => {

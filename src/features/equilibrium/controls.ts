@@ -1,4 +1,4 @@
-// What the operator sets by hand: the mode, and a score in place of the data's. Both move gates.
+// What the operator sets by hand: the mode, and a score in place of the data's. Both move equilibrium gates.
 
 import { rounded } from '../../base/arithmetic.ts';
 import { DAY, iso } from '../../base/clock.ts';

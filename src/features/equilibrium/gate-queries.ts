@@ -1,4 +1,4 @@
-// What a gate falls back on when the last snapshot says nothing.
+// What an equilibrium gate falls back on when the last snapshot says nothing.
 import type { Queries } from '../../ledger/tables.ts';
 import type { Details } from './ledger.ts';
 

@@ -1,4 +1,4 @@
-// The gates' part in the one action decision.
+// The equilibrium gates' part in the one action decision.
 import path from 'node:path';
 import { iso } from '../../base/clock.ts';
 import { isInside } from '../../base/paths.ts';
@@ -13,7 +13,7 @@ import type { Details, EquilibriumGateChanged } from './ledger.ts';
 import { type EquilibriumGateReading, latestLines, latestSnapshot, readEquilibriumGate } from './queries.ts';
 
 type GatedAction = { kind: string; target: string; domain?: string };
-type GateVerdict = { gate: string; type: EquilibriumGateConfig['type']; mode: Mode; why: string };
+type EquilibriumGateVerdict = { gate: string; type: EquilibriumGateConfig['type']; mode: Mode; why: string };
 
 /** `lastReadAt` is there when it is closed by a reading that nothing has replaced, although that is too old to open it. */
 type Reading = EquilibriumGateReading & { lastReadAt?: string };
@@ -76,8 +76,8 @@ function seenBy(
 }
 
 /**
- * A gate never weakens because we did not look, or could not: one that its last reading closes stays closed until the
- * source is read again. A tempo gate holds back alerts and not actions, so in doubt it opens.
+ * An equilibrium gate never weakens because we did not look, or could not: one that its last reading closes stays
+ * closed until the source is read again. A tempo gate holds back alerts and not actions, so in doubt it opens.
  */
 function readingOf(store: Store, gate: EquilibriumGateConfig): Reading {
   const reading = readEquilibriumGate(store, store.config, gate, store.now());
@@ -98,16 +98,16 @@ function readingOf(store: Store, gate: EquilibriumGateConfig): Reading {
 }
 
 /**
- * The answer of each gate that covers an action. `why` goes into the action log and memory, which others may read,
- * so it names the gate and holds no score.
+ * The answer of each equilibrium gate that covers an action. `why` goes into the action log and memory, which others
+ * may read, so it names the equilibrium gate and holds no score.
  */
-export function equilibriumGateVerdicts(store: Store, action: GatedAction): GateVerdict[] {
+export function equilibriumGateVerdicts(store: Store, action: GatedAction): EquilibriumGateVerdict[] {
   return gatesOf(store)
     .filter(([, gate]) => covers(store, gate, action))
     .map(([name, gate]) => {
       const { type, whenUnknown = 'draft' } = gate;
       const reading = readingOf(store, gate);
-      const verdict = (mode: Mode, why: string): GateVerdict => ({
+      const verdict = (mode: Mode, why: string): EquilibriumGateVerdict => ({
         gate: name,
         type,
         mode: type === 'soft' ? 'auto' : mode,
@@ -125,7 +125,7 @@ export function equilibriumGateVerdicts(store: Store, action: GatedAction): Gate
 export const equilibriumGateStatuses = (store: Store): EquilibriumGateStatus[] =>
   gatesOf(store).map(([name, gate]) => ({ gate: name, ...gate, ...readingOf(store, gate) }));
 
-/** A line for each gate that does not stand as the ledger last had it. */
+/** A line for each equilibrium gate that does not stand as the ledger last had it. */
 export function equilibriumGateChanges(store: Store): EquilibriumGateChanged[] {
   return equilibriumGateStatuses(store)
     .filter(({ gate, state }) => state !== (latestLines(store, 'gate', store.now(), gate)?.state ?? 'open'))

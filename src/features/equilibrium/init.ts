@@ -16,7 +16,7 @@ const IGNORED = '/signals/';
 /** `examples` are the made-up inputs that were written, relative to the workspace. */
 type Started = { dimensions: string[]; examples: string[] };
 
-/** Declares the starter dimensions. It overwrites nothing, and adds no gate. */
+/** Declares the starter dimensions. It overwrites nothing, and adds no equilibrium gate. */
 export async function initEquilibrium(store: Store, guard: Guard, { examples = true } = {}): Promise<Started> {
   const schema = await store.features.configSchema();
   guard(store);

@@ -1,4 +1,4 @@
-// Scores for the dimensions of the operator's life and work, and the gates that they close.
+// Scores for the dimensions of the operator's life and work, and the equilibrium gates that they close.
 
 import type { Feature } from '../../kit/feature.ts';
 import { equilibriumLedger } from './ledger.ts';

@@ -1,4 +1,4 @@
-// The equilibrium: scores and their trends, the gates that they close, trust, and the alert budget.
+// The equilibrium: scores and their trends, the equilibrium gates that they close, trust, and the alert budget.
 
 import { DAY, HOUR, type Span } from '../../base/clock.ts';
 import { count, duration } from '../../base/format.ts';
@@ -31,9 +31,9 @@ import { dimensionsOf } from './dimensions.ts';
 import type { EquilibriumGateStatus } from './gates.ts';
 import type { DimensionScore, Snapshot } from './ledger.ts';
 import { compositeTrend, operatingModeAt, type Point, scoreTrend } from './queries.ts';
-import { gateReason, scoreText } from './report.ts';
+import { equilibriumGateReason, scoreText } from './report.ts';
 import { standingSnapshot } from './standing.ts';
-import { activeOverrides, gateView } from './views.ts';
+import { activeOverrides, equilibriumGateView } from './views.ts';
 
 const TREND_DAYS = 30;
 
@@ -99,7 +99,7 @@ const gateCells = (view: View, gate: EquilibriumGateStatus): Content[] => [
   gate.gate,
   gate.type,
   badge(gate.state),
-  gateReason(gate, view.zone),
+  equilibriumGateReason(gate, view.zone),
 ];
 
 const trustCells = ({ domain, score, ceiling, level, kinds, next }: TrustScore): Content[] => [
@@ -179,7 +179,7 @@ function scores(store: Store, view: View, snapshot: Snapshot): Content {
 async function equilibriumPage(store: Store, view: View): Promise<Page> {
   const isDeclared = dimensionsOf(store.config).length > 0;
   const snapshot = isDeclared ? standingSnapshot(store) : undefined;
-  const [{ gates }, trust] = [gateView(store), trustScores(store)];
+  const [{ gates }, trust] = [equilibriumGateView(store), trustScores(store)];
   const rows = (all: Content[][]) => all.map((cells) => ({ cells }));
   const measure =
     isDeclared &&
@@ -202,13 +202,15 @@ async function equilibriumPage(store: Store, view: View): Promise<Page> {
       isDeclared && steering(store, view),
       section(
         'gates',
-        'Gates',
+        'Equilibrium gates',
         gates.length > 0
           ? table(
               [['Gate'], ['Type', 'wide'], ['State'], ['Why', 'text']],
               rows(gates.map((gate) => gateCells(view, gate))),
             )
-          : empty('No gate is declared. One under equilibrium.gates holds actions back while a score is low.'),
+          : empty(
+              'No equilibrium gate is declared. One under equilibrium.gates holds actions back while a score is low.',
+            ),
       ),
       section(
         'trust',

@@ -22,7 +22,7 @@ function select<T extends keyof Topics>(
   return jsonRows(index, `SELECT line FROM equilibrium_lines WHERE topic = ? AND ${rest}`, topic, ...more);
 }
 
-/** The line that stands at `now`, on a dimension, a gate, or with no subject on the whole. */
+/** The line that stands at `now`, on a dimension, an equilibrium gate, or with no subject on the whole. */
 export function latestLines<T extends keyof Topics>(
   index: Queries,
   topic: T,
@@ -101,7 +101,7 @@ export type EquilibriumGateReading = { limit: number } & (
   | { state: 'unknown'; seen: null; why: string }
 );
 
-/** A gate goes by the overrides and the last snapshot, and reads no source, so it can be asked under the write lock. */
+/** This goes by the overrides and the last snapshot, and reads no source, so it can be asked under the write lock. */
 export function readEquilibriumGate(
   index: Queries,
   config: Config,

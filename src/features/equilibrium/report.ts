@@ -7,7 +7,7 @@ import type { EquilibriumGateStatus } from './gates.ts';
 import type { DimensionScore, Snapshot } from './ledger.ts';
 import type { EquilibriumLine } from './queries.ts';
 import type { ThresholdStatus } from './thresholds.ts';
-import type { Dashboard, GateView } from './views.ts';
+import type { Dashboard, EquilibriumGateView } from './views.ts';
 
 export const scoreText = (score: number | null | undefined): string => score?.toFixed(1) ?? 'unknown';
 
@@ -46,33 +46,33 @@ export function dashboardReport(view: Dashboard, zone: Zone): Part[] {
   ];
 }
 
-/** Why a gate stands as it does. */
-export function gateReason(status: EquilibriumGateStatus, zone: Zone): string {
+/** Why an equilibrium gate stands as it does. */
+export function equilibriumGateReason(status: EquilibriumGateStatus, zone: Zone): string {
   const { type, dimension, seen, limit, lastReadAt } = status;
   if (status.state === 'unknown') return `${dimension}: ${status.why}`;
   const reading = type === 'scope' ? `${seen} of at most ${limit}` : `${scoreText(seen)}, and it closes under ${limit}`;
   return `${dimension}: ${reading}${lastReadAt ? `. It was last read at ${timeText(lastReadAt, zone)}` : ''}`;
 }
 
-function gatesPart({ gates, recordedAt }: GateView, zone: Zone): Part {
+function gatesPart({ gates, recordedAt }: EquilibriumGateView, zone: Zone): Part {
   return {
-    title: recordedAt ? `Gates, by the snapshot of ${timeText(recordedAt, zone)}` : 'Gates',
+    title: recordedAt ? `Equilibrium gates, by the snapshot of ${timeText(recordedAt, zone)}` : 'Equilibrium gates',
     table: {
       header: ['Gate', 'Type', 'State', 'Why'],
-      rows: gates.map((each) => [each.gate, each.type, each.state, gateReason(each, zone)]),
+      rows: gates.map((each) => [each.gate, each.type, each.state, equilibriumGateReason(each, zone)]),
     },
-    text: recordedAt ? undefined : 'Gates go by a recorded snapshot: loopkeeper equilibrium record',
+    text: recordedAt ? undefined : 'Equilibrium gates go by a recorded snapshot: loopkeeper equilibrium record',
   };
 }
 
-export function gatesReport(view: GateView, zone: Zone): Part[] {
+export function equilibriumGatesReport(view: EquilibriumGateView, zone: Zone): Part[] {
   const rows = view.layers.map(({ layer, score, dimensions, suppressed }) => [
     suppressed ? `${layer} (suppressed)` : layer,
     scoreText(score),
     dimensions.join(', '),
   ]);
   return [
-    view.gates.length > 0 ? gatesPart(view, zone) : { text: 'No gate is declared.' },
+    view.gates.length > 0 ? gatesPart(view, zone) : { text: 'No equilibrium gate is declared.' },
     ...(rows.length > 0 ? [{ title: 'Layers', table: { header: ['Layer', 'Score>', 'Dimensions'], rows } }] : []),
   ];
 }

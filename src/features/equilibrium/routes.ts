@@ -11,7 +11,7 @@ import { clearOverride, MODES, setMode, setOverride } from './controls.ts';
 import { dimensionsOf, NONE_DECLARED } from './dimensions.ts';
 import { recordSnapshot } from './snapshot.ts';
 import { thresholdStatus } from './thresholds.ts';
-import { activeOverrides, dashboard, gateView, history } from './views.ts';
+import { activeOverrides, dashboard, equilibriumGateView, history } from './views.ts';
 
 const dimension = about("the dimension's name", is.line(100));
 const reason = maybe('why', is.line(200, 0));
@@ -25,7 +25,7 @@ const overrides = { overrides: list(object({ dimension: text, score: number, unt
 
 export const EQUILIBRIUM_ROUTES = [
   route('GET /executive/equilibrium', {
-    summary: 'The scores as they are now, overrides included, and the gates',
+    summary: 'The scores as they are now, overrides included, and the equilibrium gates',
     gives: { ...snapshot, ...gates },
     async answer({ read }) {
       const store = await read();
@@ -86,9 +86,9 @@ export const EQUILIBRIUM_ROUTES = [
     },
   }),
   route('GET /executive/equilibrium/gates', {
-    summary: 'Each gate, and the health of each layer',
+    summary: 'Each equilibrium gate, and the health of each layer',
     gives: gates,
-    answer: async ({ read }) => gateView(await read()),
+    answer: async ({ read }) => equilibriumGateView(await read()),
   }),
   route('GET /executive/equilibrium/alert-budget', {
     summary: "Today's alert budget, and the alerts that it has held back",
@@ -106,7 +106,7 @@ export const EQUILIBRIUM_ROUTES = [
     answer: async ({ read }) => thresholdStatus(await read()),
   }),
   route('POST /executive/tasks/sync', {
-    summary: 'Record a snapshot, which the gates then go by',
+    summary: 'Record a snapshot, which the equilibrium gates then go by',
     gives: { snapshot: orNull(object(snapshot)) },
     answer: async ({ write }) => ({ snapshot: (await recordSnapshot(await write())) ?? null }),
   }),

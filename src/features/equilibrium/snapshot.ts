@@ -57,7 +57,7 @@ const skippedAmong = (measured: readonly Measured[]): Measured | undefined =>
 function record(store: Store, measured: readonly Measured[], signal?: AbortSignal, run?: string): Snapshot | undefined {
   if (measured.length === 0) return undefined;
   if (signal?.aborted) throw fault('No snapshot was recorded, because reading its sources was interrupted.');
-  // It would replace what the gates know with what nobody looked at.
+  // It would replace what the equilibrium gates know with what nobody looked at.
   const skipped = skippedAmong(measured);
   if (skipped) throw refusal(`No snapshot was recorded. ${skipped.dimension}: ${skipped.measurement.summary}.`);
   return store.transact(() => {
@@ -72,7 +72,7 @@ function record(store: Store, measured: readonly Measured[], signal?: AbortSigna
   });
 }
 
-/** The same, and from now on the one that gates go by. It is refused unless every source was asked. */
+/** The same, and from now on the one that equilibrium gates go by. It is refused unless every source was asked. */
 export const recordSnapshot = async (
   store: Store,
   { signal }: { signal?: AbortSignal } = {},

@@ -13,10 +13,10 @@ import { standingSnapshot } from './standing.ts';
 const MOST_HISTORY_DAYS = 3660;
 const MOST_HISTORY_SNAPSHOTS = 10_000;
 
-/** `recordedAt` is the time of the snapshot that gates go by. */
-export type GateView = { recordedAt: string | null; gates: EquilibriumGateStatus[]; layers: LayerHealth[] };
+/** `recordedAt` is the time of the snapshot that equilibrium gates go by. */
+export type EquilibriumGateView = { recordedAt: string | null; gates: EquilibriumGateStatus[]; layers: LayerHealth[] };
 
-export function gateView(store: Store): GateView {
+export function equilibriumGateView(store: Store): EquilibriumGateView {
   const recorded = standingSnapshot(store);
   return {
     recordedAt: recorded?.at ?? null,
@@ -25,14 +25,14 @@ export function gateView(store: Store): GateView {
   };
 }
 
-export type Dashboard = Snapshot & GateView & { modeUntil: string | null };
+export type Dashboard = Snapshot & EquilibriumGateView & { modeUntil: string | null };
 
-/** The scores as they are now, beside the gates as the action decision finds them. */
+/** The scores as they are now, beside the equilibrium gates as the action decision finds them. */
 export async function dashboard(store: Store, signal?: AbortSignal): Promise<Dashboard> {
   const snapshot = await currentSnapshot(store, signal);
   if (!snapshot) throw usageError(NONE_DECLARED);
   const modeUntil = operatingModeAt(store, store.now()).until ?? null;
-  return { ...snapshot, modeUntil, ...gateView(store), layers: layerHealth(snapshot) };
+  return { ...snapshot, modeUntil, ...equilibriumGateView(store), layers: layerHealth(snapshot) };
 }
 
 /** The newest `limit` snapshots of the last `days`, oldest first. */

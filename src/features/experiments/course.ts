@@ -39,7 +39,7 @@ export function hasVanished(context: ApplyContext, experiment: Experiment): bool
   );
 }
 
-/** Catches up with what the gate, the operator and probation have done to the action. */
+/** Catches up with what the decision, the operator and probation have done to the action. */
 export function follow(store: Store, seen: Experiment): Experiment {
   return store.transact(() => {
     const experiment = reread(store, seen);

@@ -21,7 +21,7 @@ export type Design = {
   /** The failure rate of the job concerned, where that is not the metric: a job must not get faster by failing. */
   guard?: Metric;
   windowDays: number;
-  /** The entry that goes to the action gate; the change in a few words; and what that change competes for. */
+  /** The entry that is proposed; the change in a few words; and what that change competes for. */
   proposal: Record<string, unknown>;
   change: string;
   subject: string;

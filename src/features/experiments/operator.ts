@@ -20,7 +20,7 @@ import { findingText } from './wording.ts';
 
 const standsAs = ({ id, state, why }: Experiment): string => `Experiment ${id} is ${state}${why ? `: ${why}` : ''}.`;
 
-/** Its action passes the gate like any other, so the experiment may come back waiting for review. */
+/** Its action goes through the decision like any other, so the experiment may come back waiting for review. */
 export async function startExperiment(store: Store, wish: Wish & { again?: boolean }): Promise<Experiment> {
   requireOperator(store);
   requireGoodConfig(store);

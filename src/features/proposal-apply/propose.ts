@@ -12,7 +12,7 @@ const ENTRIES = `one change, with a "reason" and any "evidence". One of:
 {"kind": "command", "argv": [PROGRAM, …], "cwd": FOLDER}
 {"kind": "file_edit", "path": FILE, "oldText": TEXT, "newText": TEXT}
 {"kind": "notify", "name": SUBJECT, "content": TEXT}
-{"kind": "spawn", "name": KIND_OF_HELPER, "content": TASK}`;
+{"kind": "spawn", "name": KIND_OF_SPAWN, "content": TASK}`;
 
 export const propose = operation({
   name: 'propose',

@@ -59,7 +59,7 @@ export function gatherItems(store: Store, span: Span, failures: readonly Failure
     ...shortfalls(store, span),
     ...setbacks(store, span),
     ...staleInstructions(store, span),
-    ...subAgentResults(store, span),
+    ...spawnResults(store, span),
     ...feedbackNotes(store, span),
     ...open.map((proposal): Item => ({ kind: 'open proposal', weight: 30, text: headline(proposal) })),
     ...notes.map((note): Item => ({ kind: 'applied note', weight: 10, text: headline(note) })),
@@ -118,8 +118,8 @@ function filesIn(folder: string, pattern: RegExp, { start, end }: Span): string[
     .reverse();
 }
 
-/** A sub-agent that failed is a failed run like any other. These are what the ones that ran left behind. */
-function subAgentResults(store: Store, span: Span): Item[] {
+/** A spawn that failed is a failed run like any other. These are what the ones that ran left behind. */
+function spawnResults(store: Store, span: Span): Item[] {
   const root = path.join(store.home, ROOT);
   const folders = (ifPresent(() => fs.readdirSync(root, { withFileTypes: true })) ?? []).filter((entry) =>
     entry.isDirectory(),

@@ -31,8 +31,8 @@ export const spawnKind: Kind<HelperSpawn> = {
     // The action is the start. How the helper fares is its own record's to say.
     apply: ({ store }, { id, target, content, run }) => ({
       async once() {
-        const { spawnHelper } = await import('./spawn.ts');
-        const started = await spawnHelper(store, { kind: target, task: content, id, parent: run });
+        const { startSpawn } = await import('./spawn.ts');
+        const started = await startSpawn(store, { kind: target, task: content, id, parent: run });
         if ('refused' in started) return { failure: `the helper was not started: ${started.refused}`, blameless: true };
         return { result: { output: `Started the helper ${started.id}. Its results go to ${started.folder}.` } };
       },

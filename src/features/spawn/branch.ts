@@ -1,4 +1,4 @@
-// A helper's own branch and worktree, so that it never works in the operator's checkout.
+// A spawn's own branch and worktree, so that it never works in the operator's checkout.
 
 import { MINUTE } from '../../base/clock.ts';
 import { fault } from '../../base/errors.ts';
@@ -26,7 +26,7 @@ async function git({ env, home, signal }: Place, repo: string, ...args: string[]
   const call = { env: { ...env, ...NO_OTHER_REPO }, cwd: home, timeoutMs: 5 * MINUTE, signal };
   const attempt = () => callProgram(['git', '-C', repo, ...args], call);
   const first = await attempt();
-  // Git reads all of a repository's worktrees, and trips over one that another helper's git has only half made.
+  // Git reads all of a repository's worktrees, and trips over one that another spawn's git has only half made.
   const { stdout, stderr, failure } = first.failure && first.stderr.includes('commondir') ? await attempt() : first;
   if (failure) throw fault(`git ${args[0]} ${failure} in ${repo}: ${oneLine(stderr, 200)}`);
   return stdout.trim();

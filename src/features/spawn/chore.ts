@@ -2,12 +2,12 @@ import type { Chore } from '../../kit/feature.ts';
 import { pollSpawns } from './poll.ts';
 import { pruneBranches } from './prune.ts';
 
-export const closeLostHelpers: Chore = async (store) =>
+export const closeLostSpawns: Chore = async (store) =>
   (await pollSpawns(store)).closed.map(
     ({ id, state, why }) =>
-      `${store.dryRun ? 'Would close' : 'Closed'} the helper ${id} as ${state}${why ? `: ${why}` : ''}.`,
+      `${store.dryRun ? 'Would close' : 'Closed'} the spawn ${id} as ${state}${why ? `: ${why}` : ''}.`,
   );
 
 /** Nothing is deleted while the config has a mistake. */
-export const pruneHelperBranches: Chore = async (store, signal) =>
+export const pruneSpawnBranches: Chore = async (store, signal) =>
   store.configProblem ? [] : pruneBranches(store, signal);

@@ -12,7 +12,7 @@ import { isOpen } from './ledger.ts';
 import { pollSpawns } from './poll.ts';
 import { startReport } from './report.ts';
 import { listSpawns, type SpawnView, showSpawn, spawnView } from './show.ts';
-import { LARGEST_TASK_BYTES, spawnHelper } from './spawn.ts';
+import { LARGEST_TASK_BYTES, startSpawn } from './spawn.ts';
 import { workOn } from './work.ts';
 
 const EXAMPLE = 'loopkeeper spawn --kind researcher --task-file question.md';
@@ -23,14 +23,14 @@ function spawnsTable({ config, env }: Store, spawns: readonly SpawnView[]): stri
     ...[id, kind, state],
     oneLine(summary, 50) + (why ? ` (${oneLine(why, 80)})` : ''),
   ]);
-  return toTerminal([{ table: { header: ['Started', 'Helper', 'Kind', 'State', 'Task'], rows } }], env);
+  return toTerminal([{ table: { header: ['Started', 'Spawn', 'Kind', 'State', 'Task'], rows } }], env);
 }
 
 type StartOptions = CommonOptions & { kind?: string; id?: string; task?: string; taskFile?: string };
 
 const start: Definition = (command, context) => {
   command
-    .description('start a helper; this is the default')
+    .description('start a spawn; this is the default')
     .option('--kind <kind>', "one of spawn.kinds (default: routed from the task's text)")
     .option('--task-file <file>', 'what it is to do; - for stdin')
     .addOption(new Option('--task <text>', 'the same, given directly').conflicts('taskFile'))
@@ -41,23 +41,23 @@ const start: Definition = (command, context) => {
     const task = taskFile === undefined ? options.task : await readGivenText(context, taskFile, LARGEST_TASK_BYTES);
     if (task === undefined) throw usageError(`Give the task with --task-file or --task, as in: ${EXAMPLE}`);
     const store = await open(context, options);
-    const result = await spawnHelper(store, { kind, id, task });
+    const result = await startSpawn(store, { kind, id, task });
     if ('refused' in result) {
       if (options.json) printJson({ spawned: false, reason: result.refused });
-      context.warn(`The helper ${options.dryRun ? 'would not be' : 'was not'} started: ${result.refused}`);
+      context.warn(`The spawn ${options.dryRun ? 'would not be' : 'was not'} started: ${result.refused}`);
       process.exitCode = EXIT.no;
       return;
     }
     present(options, { spawned: true, ...spawnView(result) }, () => {
       if (!isOpen(result)) return `${result.id} is ${result.state}. "loopkeeper spawn show ${result.id}" has the rest.`;
       const part = startReport(result, store.config.timezone, result.usualMs);
-      return toTerminal([options.dryRun ? { ...part, title: 'This helper would start' } : part], context.env);
+      return toTerminal([options.dryRun ? { ...part, title: 'This spawn would start' } : part], context.env);
     });
   });
 };
 
 const poll: Definition = (command, context) => {
-  command.description('close the helpers that ended unseen, and list those still open');
+  command.description('close the spawns that ended unseen, and list those still open');
   withCommonFlags(command, { writes: true, at: true, example: 'loopkeeper spawn poll' }).action(async () => {
     const options = command.optsWithGlobals<CommonOptions>();
     const store = await open(context, options);
@@ -68,24 +68,22 @@ const poll: Definition = (command, context) => {
       closed: polled.closed.map((spawn) => spawnView(spawn)),
     };
     const all = Object.values(views).flat();
-    present(options, views, () => (all.length > 0 ? spawnsTable(store, all) : 'No helper is running.'));
+    present(options, views, () => (all.length > 0 ? spawnsTable(store, all) : 'No spawn is running.'));
   });
 };
 
 const list: Definition = (command, context) => {
-  command.description('list the newest helpers').option('--limit <n>', 'the most to show', wholeNumber, 20);
+  command.description('list the newest spawns').option('--limit <n>', 'the most to show', wholeNumber, 20);
   withCommonFlags(command, { example: 'loopkeeper spawn list' }).action(async () => {
     const options = command.optsWithGlobals<CommonOptions & { limit: number }>();
     const store = await open(context, { ...options, dryRun: true });
     const spawns = listSpawns(store, options.limit);
-    present(options, { spawns }, () =>
-      spawns.length > 0 ? spawnsTable(store, spawns) : 'No helper has been spawned.',
-    );
+    present(options, { spawns }, () => (spawns.length > 0 ? spawnsTable(store, spawns) : 'Nothing has been spawned.'));
   });
 };
 
 const show: Definition = (command, context) => {
-  command.description("print a helper's state and its result").argument('<id>');
+  command.description("print a spawn's state and its result").argument('<id>');
   withCommonFlags(command, { example: 'loopkeeper spawn show 20260302-3f9a1c' }).action(async (id: string) => {
     const options = command.optsWithGlobals<CommonOptions>();
     const spawn = showSpawn(await open(context, { ...options, dryRun: true }), id);
@@ -107,7 +105,7 @@ const work: Definition = (command, context) => {
 export const spawnCommand: Definition = (command, context) => {
   command
     .name('spawn')
-    .description('hand a task to a helper that runs in the background')
+    .description('hand a task to an agent that runs in the background')
     .addHelpText('after', '\n"loopkeeper spawn start --help" lists the flags.');
   start(command.command('start', { isDefault: true }), context);
   poll(command.command('poll'), context);

@@ -1,4 +1,4 @@
-// A helper's end: what its Run and its result say, on record and in memory.
+// A spawn's end: what its Run and its result say, on record and in memory.
 
 import { oneLine } from '../../base/text.ts';
 import type { RunFinished } from '../../core/runs/ledger.ts';
@@ -25,7 +25,7 @@ async function leaveBranch(store: Store, { id, branch }: Spawn): Promise<SpawnBr
   return { ...branch, commit: (await inspectBranch(store, branch).catch(() => undefined))?.commit };
 }
 
-/** Records the end, unless another process already has, and gives the helper as it then stands. */
+/** Records the end, unless another process already has, and gives the spawn as it then stands. */
 export async function finishSpawn(
   store: Store,
   spawn: Spawn,
@@ -41,7 +41,7 @@ export async function finishSpawn(
     if (!isOpen(current)) return current;
     if (!store.dryRun) {
       if (result?.unsaved) writeResultFile(store, id, FILES.result, result.text);
-      if (why) writeResultFile(store, id, FILES.failure, `The ${kind} helper failed: ${why}\nIts task: ${summary}`);
+      if (why) writeResultFile(store, id, FILES.failure, `The ${kind} spawn failed: ${why}\nIts task: ${summary}`);
     }
     store.append(spawnLedger, {
       type: `spawn.${verdict.state}`,

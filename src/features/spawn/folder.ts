@@ -1,4 +1,4 @@
-// subagents/<id>/: what a helper is given, and what it leaves.
+// subagents/<id>/: what a spawn is given, and what it leaves.
 
 import fs from 'node:fs';
 import path from 'node:path';
@@ -24,7 +24,7 @@ export const folderOf = (id: string): string => `${ROOT}/${id}`;
 export const spawnPath = ({ home }: Home, id: string, file = ''): string => path.join(home, folderOf(id), file);
 
 export function makeSpawnFolder(workspace: Home, id: string, task: string): void {
-  // A helper's output is not redacted, so it is for its owner's eyes only, and stays out of git.
+  // A spawn's output is not redacted, so it is for its owner's eyes only, and stays out of git.
   fs.mkdirSync(spawnPath(workspace, id), { recursive: true, mode: 0o700 });
   const ignore = path.join(workspace.home, ROOT, '.gitignore');
   if (!fs.existsSync(ignore)) replaceFile(ignore, '*\n');

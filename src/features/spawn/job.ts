@@ -1,17 +1,17 @@
-// A job runs once at a time, so a kind of helper has numbered jobs: spawn.coder.1, spawn.coder.2 and so on.
+// A job runs once at a time, so a kind of spawn has numbered jobs: spawn.coder.1, spawn.coder.2 and so on.
 import type { Config, JobConfig } from '../../config/schema.ts';
 
 export const SPAWN_DEFAULTS = { maxRunning: 4, perKind: 2, maxDepth: 2, timeoutSeconds: 1800, keepDays: 90 };
 
 export const spawnJobName = (kind: string, slot: number): string => `spawn.${kind}.${slot}`;
 
-/** The settings of a helper's job, or undefined for any other name. It has no command: only a spawn can run it. */
+/** The settings of a spawn's job, or undefined for any other name. It has no command: only its worker can run it. */
 export function spawnJob({ spawn }: Config, job: string): JobConfig | undefined {
   const [, name = ''] = /^spawn\.(.+)\.\d+$/.exec(job) ?? [];
   const kind = spawn?.kinds && Object.hasOwn(spawn.kinds, name) ? spawn.kinds[name] : undefined;
   if (!kind) return undefined;
   const { timeoutSeconds = SPAWN_DEFAULTS.timeoutSeconds, maxOutputTokens, billing, maxRunUsd, env, secrets } = kind;
-  // Helpers come when they are asked for, so the watchdog has no rhythm to expect of them.
+  // Spawns come when they are asked for, so the watchdog has no rhythm to expect of them.
   const common = { timeoutSeconds, env, secrets, watch: false };
   // An agent loop is a Run of its own inside this one, and is charged there.
   return kind.loop ? common : { ...common, maxOutputTokens, billing, maxRunUsd };

@@ -1,4 +1,4 @@
-// The configured kinds of helper, and which of them a task's text asks for.
+// The configured kinds of spawn, and which of them a task's text asks for.
 
 import { isJobName, JOB_NAME_RULE } from '../../base/job-name.ts';
 import { didYouMean } from '../../base/suggest.ts';
@@ -54,8 +54,7 @@ export function routeTask({ spawn }: Config, task: string): { kind: string } | S
   const best = scores.filter(({ score }) => score === most).map(({ name }) => name);
   const chosen = best.length === 1 ? best[0] : spawn?.default;
   if (chosen) return { kind: chosen };
-  if (best.length === 0)
-    return { refused: `no kind of helper is set up. Add one under spawn.kinds in ${CONFIG_FILE}.` };
+  if (best.length === 0) return { refused: `no kind of spawn is set up. Add one under spawn.kinds in ${CONFIG_FILE}.` };
   const doubt = most > 0 ? `fits ${best.join(' and ')} equally` : `points to none of ${best.join(', ')}`;
   return { refused: `its text ${doubt}. Name a kind, or set spawn.default.` };
 }

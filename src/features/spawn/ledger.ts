@@ -6,17 +6,17 @@ import type { Ledger, Tables } from '../../ledger/tables.ts';
 
 export type SpawnState = 'queued' | 'running' | 'done' | 'failed' | 'refused';
 
-/** A branch that we made for a helper. `commit` is where the helper left it. */
+/** A branch that we made for a spawn. `commit` is where the spawn left it. */
 export type SpawnBranch = { repo: string; name: string; commit?: string };
 
 export type SpawnQueued = {
-  /** The start of the task's text. The whole of it is in the helper's folder. */
+  /** The start of the task's text. The whole of it is in the spawn's folder. */
   summary: string;
   /** Of the task's words, by which a duplicate is known. */
   digest: string;
   /** The job name that its Run goes under. */
   job: string;
-  /** 1, or one more than the helper that spawned it. */
+  /** 1, or one more than that of the spawn that started it. */
   depth: number;
   /** The run that asked for it. */
   parent?: string;

@@ -1,4 +1,4 @@
-// Who is asking for a helper: which run, and how deep in a chain of helpers that is.
+// Who is asking for a spawn: which run, and how deep in a chain of spawns that is.
 
 import { treeOfRun } from '../../core/runs/orphans.ts';
 import { holdsUs, RUN_VARIABLE } from '../../core/runs/process-tree.ts';
@@ -8,7 +8,7 @@ import { spawnById, spawnOfRun } from './queries.ts';
 
 export const SPAWN_VARIABLE = 'LOOPKEEPER_SPAWN_ID';
 
-/** The depth of the helper that a run is, or runs inside of; 0 for any other run. */
+/** The depth of the spawn that a run is, or runs inside of; 0 for any other run. */
 function depthOf(store: Store, start: string): number {
   const chain = new Set([start]);
   for (const run of chain) {
@@ -20,7 +20,7 @@ function depthOf(store: Store, start: string): number {
   return 0;
 }
 
-/** Every sign counts and the deepest wins, so a helper that clears its environment is no shallower for it. */
+/** Every sign counts and the deepest wins, so a spawn that clears its environment is no shallower for it. */
 export function lineage(store: Store, given?: string): { parent?: string; depth: number } {
   const around = openRuns(store).filter((run) => holdsUs(treeOfRun(store, run)));
   const runs = [given, store.env[RUN_VARIABLE], ...around.map(({ run }) => run)].flatMap((run) => run || []);

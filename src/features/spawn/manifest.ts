@@ -1,4 +1,4 @@
-// Sub-agents, each started in the background for one task.
+// Spawns: sub-agents, each started in the background for one task.
 
 import type { Feature } from '../../kit/feature.ts';
 import { spawnJob } from './job.ts';
@@ -15,8 +15,8 @@ export const spawn: Feature = {
   secrets: ({ spawn }) => Object.values(spawn?.kinds ?? {}),
   chores: {
     update: [
-      async () => (await import('./chore.ts')).closeLostHelpers,
-      async () => (await import('./chore.ts')).pruneHelperBranches,
+      async () => (await import('./chore.ts')).closeLostSpawns,
+      async () => (await import('./chore.ts')).pruneSpawnBranches,
     ],
     prune: [async () => (await import('./prune.ts')).pruneFolders],
   },

@@ -9,7 +9,7 @@ import type { Spawn } from './ledger.ts';
 import { openSpawns, spawnById } from './queries.ts';
 import { readResult, type SpawnVerdict } from './result.ts';
 
-/** A helper may have handed its work to something that we cannot see, so its result gets this long to arrive. */
+/** A spawn may have handed its work to something that we cannot see, so its result gets this long to arrive. */
 const PATIENCE_MS = DAY;
 
 /** Its worker lives, or its Run goes on without. Call `reapOrphans` first. */

@@ -1,4 +1,4 @@
-// Deleting the branches and folders of helpers that ended long ago.
+// Deleting the branches and folders of spawns that ended long ago.
 import fs from 'node:fs';
 import path from 'node:path';
 import { DAY } from '../../base/clock.ts';
@@ -37,7 +37,7 @@ async function pruneOne(store: Store, { id, kind }: Spawn, branch: SpawnBranch, 
   const now = await inspectBranch(store, branch);
   if (now?.checkedOut) return [];
   if (!now || now.commit !== branch.commit) {
-    const cause = now ? 'it is not at the commit where its helper left it' : 'it is gone';
+    const cause = now ? 'it is not at the commit where its spawn left it' : 'it is gone';
     store.append(spawnLedger, { type: 'spawn.disowned', ...about, why: cause });
     return now ? [`${store.dryRun ? 'Would leave' : 'Left'} the branch ${named} for good, since ${cause}.`] : [];
   }
@@ -53,7 +53,7 @@ export function pruneFolders(store: Store): string[] {
   const why = `ended over ${count(keepDays, 'day')} ago`;
   const isSpent = ({ id, endedAt }: Spawn): boolean =>
     store.now() - Date.parse(endedAt ?? '') >= keepDays * DAY && !fs.existsSync(spawnPath(store, id, FILES.worktree));
-  // Under the lock, since the id of a refused helper can be spawned again.
+  // Under the lock, since the id of a refused spawn can be used again.
   const clear = (id: string): boolean =>
     store.transact(() => {
       const spawn = spawnById(store, id);
@@ -73,5 +73,5 @@ export function pruneFolders(store: Store): string[] {
   }
   if (cleared.length === 0) return [];
   const deleted = store.dryRun ? 'Would delete' : 'Deleted';
-  return [`${deleted} the results of ${count(cleared.length, 'helper')} that ${why}: ${some(cleared, 5)}.`];
+  return [`${deleted} the results of ${count(cleared.length, 'spawn')} that ${why}: ${some(cleared, 5)}.`];
 }

@@ -1,4 +1,4 @@
-// Telling today's memory about every helper that starts, ends or is refused.
+// Telling today's memory about every spawn that starts, ends or is refused.
 import { wallMinute, type Zone } from '../../base/clock.ts';
 import { messageOf } from '../../base/errors.ts';
 import { duration } from '../../base/format.ts';
@@ -20,11 +20,11 @@ export function startReport({ id, kind, summary, deadline }: Spawn, zone: Zone, 
     [`The result goes to ${folderOf(id)}/ and to the day's memory.`],
     [`Expect it ${usual}by ${wallMinute(Date.parse(deadline), zone)} at the latest.`],
   ];
-  return { title: 'Helper started', items };
+  return { title: 'Spawn started', items };
 }
 
 function refusalReport({ kind, summary }: Asked, why: string): Part {
-  return { title: 'Helper not started', items: [[`Task${kind ? ` for ${kind}` : ''}: ${summary}`], [`Why: ${why}`]] };
+  return { title: 'Spawn not started', items: [[`Task${kind ? ` for ${kind}` : ''}: ${summary}`], [`Why: ${why}`]] };
 }
 
 export function endReport({ id, kind, summary, state, why, result, branch }: Spawn, excerpt?: string): Part {
@@ -35,7 +35,7 @@ export function endReport({ id, kind, summary, state, why, result, branch }: Spa
     excerpt && `It begins: ${excerpt}`,
     branch && `Branch: ${branch.name} in ${branch.repo}`,
   ];
-  return { title: `Helper ${state}`, items: lines.flatMap((line) => (line ? [[line]] : [])) };
+  return { title: `Spawn ${state}`, items: lines.flatMap((line) => (line ? [[line]] : [])) };
 }
 
 /** The ledger has the fact by now, so a memory that cannot be written is a warning and undoes nothing. */

@@ -1,4 +1,4 @@
-// What a helper left behind, and whether that says that it succeeded.
+// What a spawn left behind, and whether that says that it succeeded.
 import fs from 'node:fs';
 import path from 'node:path';
 import { outputReader } from '../../adapters/agents/output.ts';
@@ -62,7 +62,7 @@ function readPart(file: string, part: 'start' | 'end'): string | undefined {
     return printable(new TextDecoder().decode(bytes)).trim() || undefined;
   } catch (error) {
     if (['ENOENT', 'ENOTDIR'].includes(codeOf(error))) return undefined;
-    // One helper's unreadable file must neither pass for success nor keep the others from being closed.
+    // One spawn's unreadable file must neither pass for success nor keep the others from being closed.
     return `Status: failed: ${messageOf(error)}`;
   }
 }
@@ -91,7 +91,7 @@ function fromCommand(stdout: string, file: string): Omit<SpawnResult, 'file'> {
   return { text, verdict: failure ? { state: 'failed', why: failure } : (verdictIn(text) ?? { state: 'done' }) };
 }
 
-/** The result file that the helper wrote, or else what it printed. */
+/** The result file that the spawn wrote, or else what it printed. */
 export function readResult(workspace: Workspace, { id, kind }: Pick<Spawn, 'id' | 'kind'>): SpawnResult | undefined {
   const written = [FILES.resultJson, FILES.result].flatMap((name) => {
     const file = spawnPath(workspace, id, name);

@@ -1,4 +1,4 @@
-// Helpers as the operator and other programs see them.
+// Spawns as the operator and other programs see them.
 import { usageError } from '../../base/errors.ts';
 import { oneLine } from '../../base/text.ts';
 import { reapOrphans } from '../../core/runs/orphans.ts';
@@ -32,7 +32,7 @@ export function listSpawns(store: Store, most: number): SpawnView[] {
 export function showSpawn(store: Store, id: string): SpawnView & { text: string | null } {
   reapOrphans(store);
   const spawn = spawnById(store, id);
-  if (!spawn) throw usageError(`No helper has the id "${oneLine(id, 80)}". "loopkeeper spawn list" shows them.`);
+  if (!spawn) throw usageError(`No spawn has the id "${oneLine(id, 80)}". "loopkeeper spawn list" shows them.`);
   const result = readResult(store, spawn);
   return { ...asItIs(store, spawn), text: result ? store.redact(result.text) : null };
 }

@@ -1,4 +1,4 @@
-// Starting a helper: route its task, ask the limits and the gate, and hand it to a worker of its own.
+// Starting a spawn: route its task, ask the limits and the gate, and hand it to a worker of its own.
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { iso, SECOND, steadyMs } from '../../base/clock.ts';
@@ -38,13 +38,13 @@ export type SpawnRequest = { task: string; kind?: string; id?: string; parent?: 
 /** `folder` is relative to the workspace. `usualMs` is how long the kind's last success took. */
 export type Spawned = Spawn & { folder: string; usualMs?: number };
 
-/** Comes back once the helper's Run has started. Whatever the answer, today's memory has it. */
-export async function spawnHelper(store: Store, request: SpawnRequest): Promise<Spawned | SpawnRefusal> {
+/** Comes back once the spawn's Run has started. Whatever the answer, today's memory has it. */
+export async function startSpawn(store: Store, request: SpawnRequest): Promise<Spawned | SpawnRefusal> {
   const task = readTask(store, request.task);
   const { id = newId(store.now()) } = request;
   if (!ID_RULE.test(id))
     throw usageError(
-      `"${oneLine(id, 100)}" cannot name a helper. Use up to 80 letters, digits, dashes and underscores.`,
+      `"${oneLine(id, 100)}" cannot name a spawn. Use up to 80 letters, digits, dashes and underscores.`,
     );
   requireMemory(store);
   const family = lineage(store, request.parent);
@@ -57,7 +57,7 @@ export async function spawnHelper(store: Store, request: SpawnRequest): Promise<
     const earlier = spawnById(store, id);
     if (earlier && earlier.state !== 'refused') {
       if (earlier.digest === about.digest) return earlier;
-      throw usageError(`${id} is the id of a helper with another task: ${earlier.summary}`);
+      throw usageError(`${id} is the id of a spawn with another task: ${earlier.summary}`);
     }
     const routed = request.kind === undefined ? routeTask(store.config, task) : { kind: request.kind };
     const kind = 'refused' in routed ? routed : spawnKindNamed(store.config, routed.kind);
@@ -82,7 +82,7 @@ function readTask({ redact }: Store, text: string): string {
     );
   };
   const task = redact(printable(fitting(text))).trim();
-  if (task === '') throw usageError('The task is empty. Say what the helper is to do.');
+  if (task === '') throw usageError('The task is empty. Say what the spawn is to do.');
   // A mask can be longer than what it hides, and an agent loop takes no larger event.
   return fitting(`${task}\n`);
 }
@@ -148,7 +148,7 @@ function queue(
       stderr: spawnPath(store, id, FILES.stderr),
     });
   }
-  if (!pid) throw fault(`No process could be started for the helper. Its task is in ${spawnPath(store, id)}.`);
+  if (!pid) throw fault(`No process could be started for the spawn. Its task is in ${spawnPath(store, id)}.`);
   const worker = { boot: bootId(), worker: identify(pid) };
   store.append(spawnLedger, { type: 'spawn.queued', spawn: id, kind: kind.name, ...facts, ...worker });
   const spawn = spawnById(store, id) as Spawn;
@@ -156,7 +156,7 @@ function queue(
   return spawn;
 }
 
-/** On a machine too busy to start it in time, the helper is given as still queued. */
+/** On a machine too busy to start it in time, the spawn is given as still queued. */
 async function awaitStart(store: Store, { id, worker }: Spawn): Promise<Spawn> {
   for (const giveUp = steadyMs() + START_WAIT_MS; ; await sleep(25)) {
     const wasAlive = isAlive(worker);

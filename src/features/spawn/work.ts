@@ -1,4 +1,4 @@
-// The detached process that sees one helper through: its Run, its branch and its end.
+// The detached process that sees one spawn through: its Run, its branch and its end.
 
 import { messageOf, refusal } from '../../base/errors.ts';
 import { ownProgram } from '../../base/own-program.ts';
@@ -29,11 +29,11 @@ function withSettings(store: Store, job: string, more: JobConfig): Store {
   return { ...store, config: { ...store.config, jobs } };
 }
 
-/** Only the process that `spawnHelper` started for this helper gets past the first check. */
+/** Only the process that `startSpawn` started for this spawn gets past the first check. */
 export async function workOn(store: Store, id: string): Promise<void> {
   const spawn = store.transact(() => spawnById(store, id));
   if (spawn?.state !== 'queued' || spawn.worker.pid !== process.pid)
-    throw refusal(`${oneLine(id, 80)} is not waiting for this process. "loopkeeper spawn" starts a helper.`);
+    throw refusal(`${oneLine(id, 80)} is not waiting for this process. "loopkeeper spawn" starts one.`);
 
   const kind = spawnKindNamed(store.config, spawn.kind);
   if ('refused' in kind) return void refuse(store, spawn, kind.refused);
@@ -41,13 +41,13 @@ export async function workOn(store: Store, id: string): Promise<void> {
   if ('skip' in active) return void refuse(store, spawn, active.reason);
   store.append(spawnLedger, { type: 'spawn.running', spawn: id, kind: kind.name, run: active.record.run });
 
-  const run = await runHelper(store, spawn, kind, active);
+  const run = await runSpawn(store, spawn, kind, active);
   const result = readResult(store, spawn);
   const verdict = judgeSpawn(run, result?.verdict);
   if (verdict) await finishSpawn(store, spawnById(store, id) ?? spawn, verdict, result);
 }
 
-async function runHelper(
+async function runSpawn(
   store: Store,
   { id, job, depth }: Spawn,
   kind: SpawnKind,
@@ -56,7 +56,7 @@ async function runHelper(
   const base = kind.repo ? await checkOut(store, active, { id, kind: kind.name }, kind.repo) : { folder: store.home };
   if ('status' in base) return finishRun(store, active, () => base);
   const file = (name: string): string => spawnPath(store, id, name);
-  const helper = withSettings(store, job, {
+  const forSpawn = withSettings(store, job, {
     cwd: resolvePath(kind.cwd ?? '.', base.folder, store.env),
     stdoutFile: file(FILES.stdout),
     stderrFile: file(FILES.stderr),
@@ -73,7 +73,7 @@ async function runHelper(
     'command' in kind.runs
       ? kind.runs.command
       : [...ownProgram('loop-run'), kind.runs.loop, '--event', file(FILES.task), '--json'];
-  const { run, flushed } = await execute(helper, active, command, 'never');
+  const { run, flushed } = await execute(forSpawn, active, command, 'never');
   await flushed;
   return run;
 }

@@ -41,7 +41,7 @@ function text(store: Store, { ranked, model, drafts, unchanged, prompts, askedAg
     ...(model ? unchanged.map(({ ref, on }) => `${ref} has not changed since its draft of ${on}.`) : []),
     ...askedAgain.map(
       ({ ref, kind, action, state, why }) =>
-        `${ref}: its sub-agent ${kind} had not started, and is ${stateText(state)} as ${action}: ${why}.`,
+        `${ref}: its spawn ${kind} had not started, and is ${stateText(state)} as ${action}: ${why}.`,
     ),
     !model && 'No model is configured, so there are no drafts.',
     memory && `Added to ${memory}.`,

@@ -12,7 +12,7 @@ export const TRIAGE = section('What issue-triage reads, and how it ranks it.', {
     ['duplicate', 'invalid', 'wontfix'],
     'An issue with one of these labels is left out.',
   ),
-  spawn: optional(is.listOf(is.name), 'The kinds of sub-agent that a draft may ask for, such as researcher and coder.'),
+  spawn: optional(is.listOf(is.name), 'The kinds of spawn that a draft may ask for, such as researcher and coder.'),
 });
 
 const keys = { triage: TRIAGE };

@@ -57,7 +57,7 @@ export type TriageAdvice = {
   helper?: { kind: string; task: string };
 };
 
-/** A helper of a kind that the operator has not listed is dropped. A blank answer is no draft, and is asked for again. */
+/** A spawn of a kind that is not listed is dropped. A blank answer is no draft, and is asked for again. */
 export function vetTriageAnswer(
   { redact }: Workspace,
   answer: z.output<typeof triageAnswerSchema>,

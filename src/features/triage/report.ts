@@ -5,8 +5,8 @@ import { inline, type Part, quoted, toMarkdown } from '../../base/markdown.ts';
 import { oneLine } from '../../base/text.ts';
 import { stateText } from '../../core/actions/ledger.ts';
 import type { TriageAdvice } from './consult.ts';
-import type { HelperRequest } from './helper.ts';
 import type { Ranked } from './rank.ts';
+import type { SpawnAsked } from './spawn-request.ts';
 
 const ROWS = 10;
 
@@ -14,7 +14,7 @@ export type Draft = Omit<TriageAdvice, 'helper'> & {
   ref: string;
   title: string;
   url: string;
-  helper: HelperRequest | null;
+  helper: SpawnAsked | null;
 };
 
 export type RankedIssue = ReturnType<typeof rankedIssue>;
@@ -56,7 +56,7 @@ export function rankingPart(ranked: readonly RankedIssue[]): Part {
 export function draftPart({ ref, title, url, summary, nextStep, helper }: Draft): Part {
   const sequel = helper?.state === 'pending' ? ` "loopkeeper approve ${helper.action}" starts it.` : '';
   const asked =
-    helper && `Sub-agent: ${helper.kind} is ${stateText(helper.state)} as ${helper.action}: ${helper.why}.${sequel}`;
+    helper && `Spawn: ${helper.kind} is ${stateText(helper.state)} as ${helper.action}: ${helper.why}.${sequel}`;
   const lines = [url, `Summary: ${summary}`, `Next step: ${nextStep}`, asked];
   return { title: `${ref}: ${title}`, items: lines.flatMap((line) => (line ? [[line]] : [])) };
 }

@@ -10,10 +10,10 @@ import type { Store } from '../../core/workspace/store.ts';
 import { asRun, type Work } from '../../kit/loop.ts';
 import { instructions, promptFor, SHOWN, triageAnswerSchema, vetTriageAnswer } from './consult.ts';
 import { gatherIssues, type IssueSource, sourceOf } from './gather.ts';
-import { type HelperRequest, requestAgain, requestHelper } from './helper.ts';
 import { rank } from './rank.ts';
 import { type Draft, memorySection, type RankedIssue, rankedIssue } from './report.ts';
 import { lookBack, remember, tagOf } from './seen.ts';
+import { requestAgain, requestSpawn, type SpawnAsked } from './spawn-request.ts';
 
 export const ISSUE_TRIAGE = 'issue-triage';
 
@@ -28,8 +28,8 @@ export type Triaged = Work & {
   drafts: Draft[];
   /** Those of the top issues that were written about on an earlier day, and have not changed. */
   unchanged: { ref: string; on: string }[];
-  /** The sub-agents of unchanged issues that had failed to start. */
-  askedAgain: (HelperRequest & { ref: string })[];
+  /** The spawns of unchanged issues that had failed to start. */
+  askedAgain: (SpawnAsked & { ref: string })[];
   /** In a dry run, what the model would be sent. */
   prompts: { ref: string; prompt: string }[];
   /** The file that it added to. */
@@ -81,7 +81,7 @@ async function triage(store: Store, source: IssueSource, most: number, signal?: 
   }
 
   const desk = { store, faults, signal };
-  const askedAgain = await retryHelpers(desk, known);
+  const askedAgain = await retrySpawns(desk, known);
   const drafts = model ? await draftAll(desk, model, fresh) : [];
   const treated = model ? fresh.filter((issue) => drafts.some(({ ref }) => ref === refOf(issue))) : fresh;
   store.transact(() => {
@@ -103,14 +103,14 @@ const noting =
     return error;
   };
 
-/** An unchanged issue gets no new draft, so nothing else would ask for its sub-agent again. */
-async function retryHelpers({ store, faults, signal }: Desk, issues: readonly Issue[]): Promise<Triaged['askedAgain']> {
+/** An unchanged issue gets no new draft, so nothing else would ask for its spawn again. */
+async function retrySpawns({ store, faults, signal }: Desk, issues: readonly Issue[]): Promise<Triaged['askedAgain']> {
   const again: Triaged['askedAgain'] = [];
   for (const issue of issues) {
     const ref = refOf(issue);
     for (const kind of store.config.triage?.spawn ?? []) {
       const asking = requestAgain(store, issue, kind, { source: ISSUE_TRIAGE, signal });
-      const asked = await asking.catch(noting(faults, `${ref} has no sub-agent`));
+      const asked = await asking.catch(noting(faults, `${ref} has no spawn`));
       if (asked && !(asked instanceof Problem)) again.push({ ref, ...asked });
     }
   }
@@ -136,8 +136,8 @@ async function draftAll({ store, faults, signal }: Desk, model: string, issues: 
       if (advice.exitCode === EXIT.fault && !signal?.aborted) continue;
       break;
     }
-    const asking = advice.helper && requestHelper(store, issue, advice.helper, { source: ISSUE_TRIAGE, signal });
-    const asked = await asking?.catch(noting(faults, `${ref} has no sub-agent`));
+    const asking = advice.helper && requestSpawn(store, issue, advice.helper, { source: ISSUE_TRIAGE, signal });
+    const asked = await asking?.catch(noting(faults, `${ref} has no spawn`));
     const helper = asked instanceof Problem ? null : (asked ?? null);
     drafts.push({ ref, title: issue.title, url: issue.url, ...advice, helper });
   }

@@ -99,7 +99,7 @@ export function reviewReport(review: Review, zone: Zone): Part[] {
   return [
     ...scoreParts(review),
     ...tabled(
-      'Gates',
+      'Equilibrium gates',
       ['Gate', 'Type', 'Now', 'Times it closed>'],
       gates.map(({ gate, type, state, closings }) => [gate, type, state, String(closings)]),
     ),

@@ -44,7 +44,7 @@ function decision({ id }: Action, canApprove: boolean): Html {
 export function decisionTerms(store: Store, view: View, action: Action, about?: Content): Html {
   const expiry = html`${about ? 'expires' : 'Expires'} ${fromNow(view, expiryOf(store, action))}`;
   const manual = onlyByHand(store, action);
-  // The reason was true when it was recorded. The day's allowance, or a gate, may stand otherwise by now.
+  // The reason was true when it was recorded. The day's allowance, or an equilibrium gate, may stand otherwise by now.
   const waits: Fact = ['Waits because', whyWaiting(action), html`as of ${timeOf(view, action.ts)}`];
   const isAllOfIt = manual === action.why;
   return html`<p class="about">${dotted(about, expiry)}</p>${executable(store, action)}

@@ -159,7 +159,7 @@ test('a notify action reaches the notifier once it is approved', async () => {
   expect(box.read('../sent')).toContain('Nearly full.');
 });
 
-test('a spawn action starts its helper with the task that was shown, or fails with the reason', async () => {
+test('a spawn action starts its spawn with the task that was shown, or fails with the reason', async () => {
   const { box, file } = await filing({
     spawn: { kinds: { scribe: { command: 'cat > "$HOME/task"', maxDailyRuns: 1 } } },
   });
@@ -169,13 +169,11 @@ test('a spawn action starts its helper with the task that was shown, or fails wi
     'One.\n  Two.',
     expect.stringContaining('Did you mean scribe?'),
   ]);
-  expect((await box.run(`loopkeeper approve ${pending[0].id}`)).stdout).toContain(
-    `Started the helper ${pending[0].id}`,
-  );
+  expect((await box.run(`loopkeeper approve ${pending[0].id}`)).stdout).toContain(`Started the spawn ${pending[0].id}`);
   await until(() => box.ledger('spawns', { type: 'spawn.done' }).length > 0);
   expect(box.read('../task').trim()).toBe('One.\n  Two.');
   const second = await box.run(`loopkeeper approve ${(await file(spawn('scribe', 'More.'))).id}`);
-  expect(second).toMatchObject({ code: 1, stderr: expect.stringContaining('the helper was not started') });
+  expect(second).toMatchObject({ code: 1, stderr: expect.stringContaining('the spawn was not started') });
 });
 
 const NOTE = { kind: 'note', name: 'plan', body: 'two  spaces\nand a line' };

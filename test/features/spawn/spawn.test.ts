@@ -3,13 +3,13 @@ import { describe, expect, test } from 'vitest';
 import { DAY, HOUR } from '../../../src/base/clock.ts';
 import { gatherItems } from '../../../src/features/self-improve/gather.ts';
 import { admitSpawn } from '../../../src/features/spawn/admit.ts';
-import { closeLostHelpers, pruneHelperBranches } from '../../../src/features/spawn/chore.ts';
+import { closeLostSpawns, pruneSpawnBranches } from '../../../src/features/spawn/chore.ts';
 import { routeTask, spawnKindNamed } from '../../../src/features/spawn/kinds.ts';
 import { spawnLedger } from '../../../src/features/spawn/ledger.ts';
 import { pollSpawns } from '../../../src/features/spawn/poll.ts';
 import { pruneFolders } from '../../../src/features/spawn/prune.ts';
 import { readResult, verdictIn } from '../../../src/features/spawn/result.ts';
-import { spawnHelper } from '../../../src/features/spawn/spawn.ts';
+import { startSpawn } from '../../../src/features/spawn/spawn.ts';
 import { agentBox, loopFile, propose, report } from '../../support/agent.ts';
 import { isRunning, sandbox, until } from '../../support/sandbox.ts';
 
@@ -21,7 +21,7 @@ const withKinds = (kinds, { spawn, ...config } = {}, files = {}) =>
 
 const spawn = (box, id, kind, task = id) => box.run(`loopkeeper spawn --json --id ${id} --kind ${kind} --task`, [task]);
 
-/** The helper's last line, once its worker has gone. */
+/** The spawn's last line, once its worker has gone. */
 async function ended(box, id) {
   const { worker } = await until(() => box.ledger('spawns', { spawn: id, type: 'spawn.queued' })[0]);
   await until(() => !isRunning(worker.pid));
@@ -33,7 +33,7 @@ const memoryOf = (box, at = Date.now()) => box.read(`memory/${new Date(at).toISO
 const upkeep = async (box, options) => {
   const store = await box.store(options);
   const said = [];
-  for (const chore of [closeLostHelpers, pruneHelperBranches, pruneFolders]) said.push(...(await chore(store)));
+  for (const chore of [closeLostSpawns, pruneSpawnBranches, pruneFolders]) said.push(...(await chore(store)));
   return said;
 };
 
@@ -62,7 +62,7 @@ describe('deciding', () => {
     expect(spawnKindNamed({ spawn: { kinds: { [name]: kind } } }, name).refused).toContain(why);
   });
 
-  test('a helper takes the first free job, within every cap', () => {
+  test('a spawn takes the first free job, within every cap', () => {
     const other = (kind, slot) => ({ id: kind + slot, kind, digest: `d${slot}`, job: `spawn.${kind}.${slot}` });
     const ask = (facts) =>
       admitSpawn(
@@ -111,7 +111,7 @@ test.each([
   expect(await ended(box, 'a')).toMatchObject({ type: 'spawn.failed', why: 'its result says failed' });
 });
 
-test('a helper outlives the job that spawned it, and its task is never code', async () => {
+test('a spawn outlives the job that spawned it, and its task is never code', async () => {
   const task = '$(touch owned) `touch owned` \'; touch owned; "\n## Forged\nhunter2hunter2';
   const box = withKinds(
     { echo: { command: `${WAIT}; cat; echo "token=$PARENT_KEY"` } },
@@ -122,7 +122,7 @@ test('a helper outlives the job that spawned it, and its task is never code', as
   const { id, state, folder } = parent.json;
   expect([state, box.finished('parent')[0].leftovers]).toEqual(['running', undefined]);
   expect(memoryOf(box)).toMatch(
-    new RegExp(`## Helper started\n\n- ${id} \\(echo\\).*\n.*${folder}/.*\n- Expect it by `),
+    new RegExp(`## Spawn started\n\n- ${id} \\(echo\\).*\n.*${folder}/.*\n- Expect it by `),
   );
   expect((await box.run('loop-run parent --json -- true')).json.launch).toBe(true);
 
@@ -131,7 +131,7 @@ test('a helper outlives the job that spawned it, and its task is never code', as
   expect(box.read(`${folder}/result.md`)).toBe(`${task.replace('hunter2hunter2', '[redacted]')}\ntoken=\n`);
   expect([box.exists('owned'), memoryOf(box).match(/^## .*/gm)]).toEqual([
     false,
-    ['## Helper started', '## Helper done'],
+    ['## Spawn started', '## Spawn done'],
   ]);
   expect(box.ledger('spawns')[0].parent).toBe(box.finished('parent')[0].run);
   expect(box.finished('spawn.echo.1')).toMatchObject([{ status: 'ok', limits: { timeoutSeconds: 1800 } }]);
@@ -152,17 +152,17 @@ test('of racing duplicates one starts, another task runs beside it, and the kill
   expect(started.map(({ job }) => job).sort()).toEqual(['spawn.slow.1', 'spawn.slow.2']);
 
   const store = await box.store();
-  expect(await spawnHelper(store, { id: 'c', task: 'c' })).toMatchObject({ id: 'c', state: 'running' });
-  await expect(spawnHelper(store, { id: 'c', task: 'other' })).rejects.toThrow('a helper with another task');
-  for (const _ of [1, 2]) expect((await spawnHelper(store, { task: 'third' })).refused).toContain('at most 2 at once');
-  expect(memoryOf(box).match(/## Helper not started/g)).toHaveLength(2);
+  expect(await startSpawn(store, { id: 'c', task: 'c' })).toMatchObject({ id: 'c', state: 'running' });
+  await expect(startSpawn(store, { id: 'c', task: 'other' })).rejects.toThrow('a spawn with another task');
+  for (const _ of [1, 2]) expect((await startSpawn(store, { task: 'third' })).refused).toContain('at most 2 at once');
+  expect(memoryOf(box).match(/## Spawn not started/g)).toHaveLength(2);
 
   box.write('.auto-disabled', '');
   for (const { id } of started) expect(await ended(box, id)).toMatchObject({ why: 'ended by the kill switch' });
-  expect((await spawnHelper(store, { task: 'third' })).refused).toContain('the kill switch is on');
+  expect((await startSpawn(store, { task: 'third' })).refused).toContain('the kill switch is on');
 });
 
-test('the budget, a missing secret and bad input stop a helper, and a dry run changes nothing', async () => {
+test('the budget, a missing secret and bad input stop a spawn, and a dry run changes nothing', async () => {
   const kinds = {
     dear: { command: 'true', maxRunUsd: 3 },
     keyed: { command: 'true', secrets: 'NO_KEY' },
@@ -170,13 +170,13 @@ test('the budget, a missing secret and bad input stop a helper, and a dry run ch
   };
   const box = withKinds(kinds, { budget: { dailyUsd: 2 } });
   const store = await box.store();
-  const ask = (request) => spawnHelper(store, { task: 'x', ...request });
+  const ask = (request) => startSpawn(store, { task: 'x', ...request });
   expect((await ask({ kind: 'dear' })).refused).toContain('more than the whole daily budget');
   expect((await ask({ kind: 'keyed' })).refused).toContain('its secret NO_KEY is not in');
   expect((await ask({ kind: 'constructor' })).refused).toContain('is not in spawn.kinds');
   await expect(ask({ task: ' \n' })).rejects.toThrow('The task is empty');
   await expect(ask({ task: 'x'.repeat(300_000) })).rejects.toThrow('the most is 262144');
-  await expect(ask({ id: '../up' })).rejects.toThrow('cannot name a helper');
+  await expect(ask({ id: '../up' })).rejects.toThrow('cannot name a spawn');
   expect(memoryOf(box)).toContain('- Why: its secret NO_KEY');
 
   const before = box.snapshot();
@@ -206,19 +206,19 @@ test('failures, also with exit 0, reach self-improve; the cost of Claude Code is
     0.25,
   ]);
   const evidence = JSON.stringify(gatherItems(await box.store(), { start: 0, end: Date.now() + HOUR }, [], []));
-  expect(evidence).toMatch(/The late helper failed: timed out.*The quiet helper failed/);
+  expect(evidence).toMatch(/The late spawn failed: timed out.*The quiet spawn failed/);
 });
 
-test('a chain of helpers ends at the depth limit, even if they clear their variables', async () => {
+test('a chain of spawns ends at the depth limit, even if they clear their variables', async () => {
   const again =
     'env -u LOOPKEEPER_RUN_ID -u LOOPKEEPER_SPAWN_ID loopkeeper spawn --id "$LOOPKEEPER_SPAWN_ID-x" --task "$LOOPKEEPER_SPAWN_ID"';
   const box = withKinds({ deep: { command: again, maxRunning: 4 } });
   await box.shell('loopkeeper spawn --id a --task start');
   expect(await ended(box, 'a')).toMatchObject({ type: 'spawn.done' });
-  expect((await ended(box, 'a-x')).why).toContain('a chain of 3 helpers, and spawn.maxDepth is 2');
+  expect((await ended(box, 'a-x')).why).toContain('a chain of 3 spawns, and spawn.maxDepth is 2');
 });
 
-test('an agent loop spawns another as its helper, through the policy', async () => {
+test('an agent loop spawns another, through the policy', async () => {
   const { box, model, api, play } = await agentBox(
     { 'loops/lead.md': loopFile('actions: [spawn]'), 'loops/dig.md': loopFile() },
     'spawn: { kinds: { researcher: { loop: dig } } }\npolicy: { spawn: { default: auto } }',
@@ -241,7 +241,7 @@ test('an agent loop spawns another as its helper, through the policy', async () 
   expect(watched.stdout).not.toContain('spawn.researcher');
 });
 
-test('when its worker is killed, a helper stays open while it runs, and is then closed by its result', async () => {
+test('when its worker is killed, a spawn stays open while it runs, and is then closed by its result', async () => {
   const box = withKinds({
     slow: { command: `echo $$ > pid; ${WAIT}; echo 'Status: done' > "$LOOPKEEPER_RESULT_FILE"` },
   });
@@ -251,14 +251,14 @@ test('when its worker is killed, a helper stays open while it runs, and is then 
   await ended(box, 'a');
   const store = await box.store();
   expect(await pollSpawns(store)).toMatchObject({ running: [{ id: 'a' }], closed: [] });
-  expect((await spawnHelper(store, { task: 'a' })).refused).toContain('already running');
+  expect((await startSpawn(store, { task: 'a' })).refused).toContain('already running');
   box.write('go', '');
   await until(() => !isRunning(pid));
   expect((await box.run('loopkeeper spawn poll --json')).json).toMatchObject({
     running: [],
     closed: [{ state: 'done' }],
   });
-  expect(memoryOf(box)).toContain('## Helper done');
+  expect(memoryOf(box)).toContain('## Spawn done');
 });
 
 test('upkeep closes orphans by what their results say, and waits 24 hours for those that say nothing', async () => {
@@ -279,8 +279,8 @@ test('upkeep closes orphans by what their results say, and waits 24 hours for th
   (await box.store({ now: () => start })).append(spawnLedger, ...queued);
 
   expect(await upkeep(box, { now: () => start + DAY - 1 })).toEqual([
-    'Closed the helper good as done.',
-    'Closed the helper bad as failed: its result says failed.',
+    'Closed the spawn good as done.',
+    'Closed the spawn bad as failed: its result says failed.',
   ]);
   const before = box.snapshot();
   expect([await upkeep(box, { now: () => start + DAY, dryRun: true }), box.snapshot()]).toEqual([
@@ -291,10 +291,9 @@ test('upkeep closes orphans by what their results say, and waits 24 hours for th
     expect.stringMatching(/partial as failed.*does not say that it finished/),
     expect.stringMatching(/silent as failed.*no result came/),
   ]);
-  expect([
-    await upkeep(box, { now: () => start + DAY }),
-    memoryOf(box, start + DAY).match(/## Helper/g).length,
-  ]).toEqual([[], 4]);
+  expect([await upkeep(box, { now: () => start + DAY }), memoryOf(box, start + DAY).match(/## Spawn/g).length]).toEqual(
+    [[], 4],
+  );
 });
 
 test("a command's output cannot name a file as its result, and a failure in either result file counts", async () => {
@@ -310,14 +309,14 @@ test("a command's output cannot name a file as its result, and a failure in eith
   expect(readResult(store, { id: 'b', kind: 'k' }).verdict.state).toBe('failed');
 });
 
-test("a helper's folder goes 90 days after its end, unless it holds a worktree or is not ours", async () => {
+test("a spawn's folder goes 90 days after its end, unless it holds a worktree or is not ours", async () => {
   const names = ['old/result.md', 'dirty/worktree/a', 'foreign/result.md'].map((name) => `subagents/${name}`);
   const box = sandbox(Object.fromEntries(names.map((name) => [name, 'Text.'])));
   const lines = ['old', 'dirty'].flatMap((id) =>
     ['spawn.queued', 'spawn.done'].map((type) => ({ type, spawn: id, kind: 'k', summary: id })),
   );
   (await box.store({ now: () => 0 })).append(spawnLedger, ...lines);
-  const said = ['Deleted the results of 1 helper that ended over 90 days ago: old.'];
+  const said = ['Deleted the results of 1 spawn that ended over 90 days ago: old.'];
   expect(await upkeep(box, { now: () => 90 * DAY - 1 })).toEqual([]);
   expect([await upkeep(box, { now: () => 90 * DAY, dryRun: true }), box.exists(names[0])]).toEqual([
     [said[0].replace('Deleted', 'Would delete')],

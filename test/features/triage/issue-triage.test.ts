@@ -130,7 +130,7 @@ test('neither an issue nor a reply can forge a section, a block or a terminal se
   expect(box.ledger('auto-action-log')).toEqual([]);
 });
 
-test('a sub-agent is asked for through the gate, once for an issue', async () => {
+test('a spawn is asked for through the decision, once for an issue', async () => {
   const { github, box, on } = await setUp({
     answer: { ...DRAFT, helper: { kind: 'researcher', task: 'Find the cause.' } },
     triage: { top: 1, spawn: ['researcher'] },
@@ -150,7 +150,7 @@ test('a sub-agent is asked for through the gate, once for an issue', async () =>
   ]);
 });
 
-test('a sub-agent that could not start is asked for again, with no new draft, until it has started', async () => {
+test('a spawn that could not start is asked for again, with no new draft, until it has started', async () => {
   const { model, box, on } = await setUp({
     answer: { ...DRAFT, helper: { kind: 'researcher', task: 'Find the cause.' } },
     triage: { top: 1, spawn: ['researcher'] },

@@ -209,7 +209,7 @@ test.each([
   expect([(await file(script(text, more))).state, score()]).toEqual(['failed', left]);
 });
 
-test('a helper that the limits turn away costs no trust', async () => {
+test('a spawn that the limits turn away costs no trust', async () => {
   const limits = { spawn: { kinds: { scribe: { command: 'cat', maxDailyRuns: 0 } } } };
   const { store, file, current, score } = await trusting({ kinds: 'spawn' }, limits);
   const { id } = await file({ kind: 'spawn', name: 'scribe', content: 'Write.' });

@@ -313,7 +313,7 @@ test('a chain that was rewritten along with its index is not sealed, and its bac
   ]);
 });
 
-test("a helper's old folder goes only once a backup holds it", async () => {
+test("a spawn's old folder goes only once a backup holds it", async () => {
   const result = 'subagents/old/result.md';
   const box = sandbox({ 'loopkeeper.yaml': TO_FOLDER, [result]: 'Found.', '../backups': 'In the way.' });
   const lines = ['spawn.queued', 'spawn.done'].map((type) => ({ type, spawn: 'old', kind: 'k', summary: 'old' }));
@@ -322,6 +322,6 @@ test("a helper's old folder goes only once a backup holds it", async () => {
 
   box.remove('../backups');
   const { chores, backup } = await upkeep(box, { now: () => 91 * DAY });
-  expect([chores.at(-1), box.exists(result)]).toEqual([expect.stringContaining('results of 1 helper'), false]);
+  expect([chores.at(-1), box.exists(result)]).toEqual([expect.stringContaining('results of 1 spawn'), false]);
   expect(fs.readFileSync(path.join(backup.savedTo[0], result), 'utf8')).toBe('Found.');
 });

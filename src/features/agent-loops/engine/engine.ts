@@ -51,10 +51,10 @@ export type AgentSkip = Skip & { queued?: string };
 /** The loop is not meant to run, so an event would only go stale. */
 const DROPS_EVENTS: Skip['skip'][] = ['paused', 'disabled', 'ended'];
 
-/** An event waits until a run that was shown it concludes. A helper's task does not: its spawn reports how it went. */
+/** An event waits until a run that was shown it concludes. A spawn's task does not: the spawn reports how it went. */
 function keepEvent(store: Store, job: string, trigger: LoopTrigger): string | undefined {
-  const isHelpersTask = matchedJob(store, store.env.LOOPKEEPER_JOB ?? '') !== undefined;
-  return trigger.kind === 'event' && !isHelpersTask ? addMessage(store, 'event', job, trigger.content).id : undefined;
+  const isSpawnsTask = matchedJob(store, store.env.LOOPKEEPER_JOB ?? '') !== undefined;
+  return trigger.kind === 'event' && !isSpawnsTask ? addMessage(store, 'event', job, trigger.content).id : undefined;
 }
 
 export async function runAgent(

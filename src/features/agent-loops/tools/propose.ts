@@ -25,7 +25,7 @@ const KINDS: Record<Loop['actions'][number], string> = {
   notify: 'name and content: a message to the operator that cannot wait for the report.',
   memory: 'name and content: a lasting note for other agents.',
   cron_edit: "name (a job), field, old and new: one of a job's limits.",
-  spawn: 'name (a kind of helper) and content (its task): work for a helper agent in the background.',
+  spawn: 'name (a kind of spawn) and content (its task): work for a spawn in the background.',
 };
 
 /** Only the run's own record vouches for a check, so the model names a call and does not describe one. */

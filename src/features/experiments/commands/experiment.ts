@@ -62,7 +62,7 @@ export const experimentCommand: Definition = (command, context) => {
 
   const starting = command
     .command('start')
-    .description('start an experiment; its change passes the action gate')
+    .description('start an experiment; the policy decides on its change')
     .argument('<hypothesis>', 'what you expect, in a sentence')
     .requiredOption('--metric <name>', 'one from "experiment metrics", such as digest.failureRate')
     .addOption(

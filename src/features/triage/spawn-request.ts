@@ -1,4 +1,4 @@
-// Asking the action gate for a sub-agent to work on an issue.
+// Proposing a spawn to work on an issue.
 
 import { type Issue, refOf } from '../../adapters/github/records.ts';
 import { quoted } from '../../base/markdown.ts';
@@ -11,7 +11,7 @@ import { clip, type TriageAdvice } from './consult.ts';
 
 const EXCERPT = 1500;
 
-export type HelperRequest = { kind: string; action: string; state: ActionState; why: string };
+export type SpawnAsked = { kind: string; action: string; state: ActionState; why: string };
 
 type Origin = { source: string; signal?: AbortSignal };
 
@@ -27,7 +27,7 @@ function taskFor(issue: Issue, task: string): string {
 
 const evidenceOf = (issue: Issue): string => `issue ${refOf(issue).toLowerCase()}`;
 
-/** The requests for an issue's helper of one kind that the gate took up, oldest first. */
+/** The requests for an issue's spawn of one kind that the decision took up, oldest first. */
 const requestsFor = (store: Store, issue: Issue, kind: string, { source }: Origin): Action[] =>
   actionsOn(store, `spawn/${kind}`).filter(
     (action) =>
@@ -42,7 +42,7 @@ function failedToStart(store: Store, { id, state }: Action): boolean {
   return spawn ? spawn.endedAt !== undefined && spawn.run === undefined : state === 'failed';
 }
 
-async function file(store: Store, issue: Issue, kind: string, content: string, origin: Origin): Promise<HelperRequest> {
+async function file(store: Store, issue: Issue, kind: string, content: string, origin: Origin): Promise<SpawnAsked> {
   const entry = {
     kind: 'spawn',
     name: kind,
@@ -54,25 +54,25 @@ async function file(store: Store, issue: Issue, kind: string, content: string, o
   return { kind, action: id, state, why };
 }
 
-/** An issue gets one helper of a kind. Otherwise anybody could start another by editing it. */
-export async function requestHelper(
+/** An issue gets one spawn of a kind. Otherwise anybody could start another by editing it. */
+export async function requestSpawn(
   store: Store,
   issue: Issue,
   { kind, task }: NonNullable<TriageAdvice['helper']>,
   origin: Origin,
-): Promise<HelperRequest> {
+): Promise<SpawnAsked> {
   const earlier = requestsFor(store, issue, kind, origin).findLast((action) => !failedToStart(store, action));
   if (!earlier) return file(store, issue, kind, taskFor(issue, task), origin);
   return { kind, action: earlier.id, state: earlier.state, why: 'it was asked for before, and is not asked for again' };
 }
 
-/** Files the same task once more, if an issue's helper of this kind has only ever failed to start. */
+/** Files the same task once more, if an issue's spawn of this kind has only ever failed to start. */
 export async function requestAgain(
   store: Store,
   issue: Issue,
   kind: string,
   origin: Origin,
-): Promise<HelperRequest | undefined> {
+): Promise<SpawnAsked | undefined> {
   const earlier = requestsFor(store, issue, kind, origin);
   const last = earlier.at(-1);
   if (last?.kind !== 'spawn' || !earlier.every((action) => failedToStart(store, action))) return undefined;
