@@ -2,6 +2,7 @@
 
 import { groupBy } from '../base/lists.ts';
 import type { Features } from '../config/features.ts';
+import { CORE_KINDS } from '../core/actions/kinds/kinds.ts';
 import { actionLedger } from '../core/actions/ledger.ts';
 import { ALERTS } from '../core/alerts/events.ts';
 import { runLedger } from '../core/runs/ledger.ts';
@@ -84,4 +85,7 @@ export const FEATURES: Features = {
   ledgerFiles: [...indexed.keys(), ...declared.filter((ledger) => typeof ledger === 'string')],
   alertSources: all('alertSources'),
   alertTempo: all('alertTempo'),
+  actionKinds: Object.assign({}, CORE_KINDS, ...all('actionKinds')),
+  actionHooks: all('actionHooks'),
+  protectedFiles: all('protectedFiles'),
 };

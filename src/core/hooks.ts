@@ -1,12 +1,32 @@
 // Where a feature takes part in the core's work. `app/registry.ts` fills these from the manifests.
 import type { Lazy } from '../config/features.ts';
+import type { Workspace } from '../config/workspace.ts';
 import type { AnyLedger } from '../ledger/tables.ts';
+import type { ActionStore, KindLoaders } from './actions/kinds/kinds.ts';
+import type { Action, ActionKind, ActionState, Proposal, Stage } from './actions/ledger.ts';
+import type { ActionStory } from './actions/story.ts';
 import type { Condition } from './alerts/events.ts';
 import type { Skip } from './jobs/gate-rules.ts';
 import type { Store } from './workspace/store.ts';
 
 /** What the operator should be told of now. An alert is closed once its source no longer gives it. */
 export type AlertSource = (store: Store) => Condition[];
+
+/** A feature's part in the life of every action. All of these may be called under the write lock. */
+export type ActionHooks = {
+  /** The stages of a lower rank are listed first, and of two that are equally strict the first gives the reason. */
+  rank: number;
+  /** Whether the config gives it a say. If any feature has one, every stage's answer is recorded. */
+  governs(store: Store): boolean;
+  /** Its answers to whether an action may go ahead by itself. `job` is the one whose run filed it. */
+  stages(store: ActionStore, action: { kind: ActionKind; target: string; domain?: string; job?: string }): Stage[];
+  domainOf?(store: ActionStore, kind: ActionKind, target: string): string | undefined;
+  /** Lines for the action log, in the same write as a step. No `outcome` means that the step says nothing of their worth. */
+  linesWith?(store: ActionStore, actions: readonly Proposal[], outcome: ActionState | undefined): { type: string }[];
+  /** Records what time alone has changed, before new proposals are decided. */
+  settle?(store: ActionStore): void;
+  story?(store: Store, action: Action): Partial<ActionStory>;
+};
 
 export type Hooks = {
   /** Each with its tables in the index. */
@@ -16,6 +36,10 @@ export type Hooks = {
   alertSources: Lazy<AlertSource>[];
   /** Each scales the day's allowance of alerts. */
   alertTempo: Lazy<(store: Store) => number>[];
+  actionKinds: KindLoaders;
+  actionHooks: Lazy<ActionHooks>[];
+  /** The files and folders that no action may edit. */
+  protectedFiles: ((workspace: Workspace) => string[])[];
 };
 
 /** What the gate asks about a job besides the rules that hold for all. */

@@ -35,7 +35,7 @@ export type Chore = (store: Store, signal?: AbortSignal) => string[] | Promise<s
 export type ChoreStage = 'update' | 'seal' | 'prune';
 
 /** Of each hook, a feature gives at most one. */
-type Contribution = { [Hook in Exclude<keyof Hooks, 'ledgers' | 'ledgerFiles'>]?: Hooks[Hook][number] };
+type Contribution = { [Hook in Exclude<keyof Hooks, 'ledgers' | 'ledgerFiles' | 'actionKinds'>]?: Hooks[Hook][number] };
 
 export type Feature = Contribution & {
   /** The folders of the other features that this one may import. `scripts/check-imports.mjs` holds it to that. */
@@ -48,11 +48,12 @@ export type Feature = Contribution & {
   /** One that has no tables is given by its file's name. A second declaration of a file adds to the first. */
   ledgers?: (AnyLedger | string)[];
   jobs?: JobSource;
+  actionKinds?: Hooks['actionKinds'];
   secrets?: Features['secrets'][number];
   routes?: Lazy<readonly Route[]>[];
   pages?: Lazy<readonly PageRoute[]>;
   /** For MCP clients. */
-  tools?: Lazy<readonly Operation[]>;
+  tools?: (context: Context) => Promise<readonly Operation[]>;
   chores?: Partial<Record<ChoreStage, Lazy<Chore>[]>>;
 };
 

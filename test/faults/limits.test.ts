@@ -9,7 +9,7 @@ import { callProgram } from '../../src/base/processes/program.ts';
 import { readSecrets } from '../../src/base/secrets/env-file.ts';
 import { splitLines } from '../../src/base/shared-file.ts';
 import { findBlocks, readProposalsFile, renderBlock } from '../../src/core/actions/blocks.ts';
-import { formatOf } from '../../src/core/actions/kinds/formats.ts';
+import { formatOf } from '../../src/core/actions/kinds/editable.ts';
 import { runLedger } from '../../src/core/runs/ledger.ts';
 import { parseLoopFile } from '../../src/features/agent-loops/loop-file.ts';
 import { parseSkillText } from '../../src/features/skills/front-matter.ts';

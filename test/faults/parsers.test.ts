@@ -6,6 +6,7 @@ import { Problem } from '../../src/base/errors.ts';
 import { splitLines } from '../../src/base/shared-file.ts';
 import { tryJson } from '../../src/base/text.ts';
 import { findBlocks, renderBlock } from '../../src/core/actions/blocks.ts';
+import { withActions } from '../../src/core/actions/kinds/kinds.ts';
 import { carryOut, diffOf } from '../../src/core/actions/kinds/patch.ts';
 import { parseLoopFile } from '../../src/features/agent-loops/loop-file.ts';
 import { parseSkillText } from '../../src/features/skills/front-matter.ts';
@@ -87,7 +88,7 @@ const damaged = (sample) =>
 test.each(Object.keys(PARSERS))('%s, however damaged, gives a result or a clear refusal', async (name) => {
   const [samples, parse] = PARSERS[name];
   const box = sandbox();
-  const place = { box, store: await box.store({ dryRun: true }) };
+  const place = { box, store: await withActions(await box.store({ dryRun: true })) };
   for (const sample of samples) await parse(sample, place);
   const property = fc.asyncProperty(fc.oneof(...samples.map(damaged)), async (text) => {
     try {

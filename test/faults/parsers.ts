@@ -17,9 +17,10 @@ import { tokenize, unquote } from '../../src/base/shell.ts';
 import { tryJson } from '../../src/base/text.ts';
 import { readKey, readValue } from '../../src/config/edit/typed-key.ts';
 import { findBlocks, renderBlock } from '../../src/core/actions/blocks.ts';
-import { formatOf } from '../../src/core/actions/kinds/formats.ts';
+import { formatOf } from '../../src/core/actions/kinds/editable.ts';
 import { patched } from '../../src/core/actions/kinds/patch.ts';
-import { headline, readEntry } from '../../src/core/actions/proposal.ts';
+import { readEntry } from '../../src/core/actions/proposal.ts';
+import { headline } from '../../src/core/actions/wording.ts';
 import { readReports } from '../../src/core/money/usage.ts';
 import { scanOutput } from '../../src/core/runs/output/output-scan.ts';
 import { checkCitations } from '../../src/features/agent-loops/engine/citations.ts';
@@ -139,7 +140,7 @@ export const PARSERS = {
     ),
     (text, { store }) =>
       findBlocks(linesOf(renderBlock(0, 's', []).replace('[\n]', () => `[${text}]`)), 'UTC').blocks.flatMap((block) =>
-        block.applies.map((entry) => headline(readEntry(store, block, entry).proposal)),
+        block.applies.map((entry) => headline(store, readEntry(store, block, entry).proposal)),
       ),
   ],
   'a diff': [[DIFF], (text) => patched('one\ntwo\n', text)],

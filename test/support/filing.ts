@@ -1,4 +1,5 @@
 import { fileAction } from '../../src/core/actions/file.ts';
+import { withActions } from '../../src/core/actions/kinds/kinds.ts';
 import { actionById } from '../../src/core/actions/queries.ts';
 import { sandbox } from './sandbox.ts';
 
@@ -6,7 +7,7 @@ import { sandbox } from './sandbox.ts';
 export async function filing(config = {}, files = {}) {
   const box = sandbox({ 'loopkeeper.yaml': JSON.stringify({ timezone: 'UTC', ...config }), ...files });
   const clock = { now: Date.now() };
-  const store = await box.store({ now: () => clock.now });
+  const store = await withActions(await box.store({ now: () => clock.now }));
   function file(entry, more = {}) {
     clock.now += 1000;
     return fileAction(store, entry, { source: 'test', ...more });

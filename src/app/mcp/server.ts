@@ -5,7 +5,6 @@ import { version } from '../../../package.json';
 import { messageOf, Problem, refusal } from '../../base/errors.ts';
 import { didYouMean } from '../../base/suggest.ts';
 import { oneLine, printable } from '../../base/text.ts';
-import { loadAll } from '../../config/features.ts';
 import { type Context, findHome, openWorkspace, type WorkspaceOptions } from '../../config/workspace.ts';
 import { openStore, type Store } from '../../core/workspace/store.ts';
 import type { Caller, Operation } from '../../kit/operation.ts';
@@ -25,7 +24,7 @@ export async function serveMcp(context: Context, options: WorkspaceOptions): Pro
   // Found once, so that a loopkeeper.yaml that appears in this folder cannot move the session to another workspace.
   const home = findHome(context, options.home);
   if (!fs.existsSync(home)) context.warn(`The workspace ${home} does not exist yet, so no config applies.`);
-  const tools = (await loadAll(context.features.manifests.flatMap((each) => each.tools ?? []))).flat();
+  const tools = (await Promise.all(context.features.manifests.map((each) => each.tools?.(context) ?? []))).flat();
   const server = new Server(
     { name: 'loopkeeper', version },
     { capabilities: { tools: {} }, instructions: INSTRUCTIONS },

@@ -4,12 +4,13 @@ import { refreshConfig } from '../../config/workspace.ts';
 import { syncHost } from '../jobs/host-archive.ts';
 import { endEditedOverrides } from '../jobs/limits.ts';
 import type { Store } from '../workspace/store.ts';
+import { type ActionStore, withActions } from './kinds/kinds.ts';
 import { type Proposal, subjectOf } from './ledger.ts';
 import { actionsOn, lastActionSeq } from './queries.ts';
 
 /** The live values that actions are checked against: the store's, and the host's as last read. */
 export type ApplyContext = {
-  store: Store;
+  store: ActionStore;
   host: Host | undefined;
   /** Undefined while the host has not answered. Nothing about its jobs is decided then. */
   hostJobs: HostJob[] | undefined;
@@ -22,7 +23,7 @@ export type ApplyContext = {
 
 export async function openApplyContext(store: Store, host: Host | undefined): Promise<ApplyContext> {
   const context: ApplyContext = {
-    store,
+    store: await withActions(store),
     host,
     hostJobs: undefined,
     readAfter: lastActionSeq(store),

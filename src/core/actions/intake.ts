@@ -4,7 +4,7 @@ import { messageOf } from '../../base/errors.ts';
 import { pauseOver } from '../workspace/kill-switch.ts';
 import type { Store } from '../workspace/store.ts';
 import { type ApplyContext, transactOn } from './apply-context.ts';
-import { bound, handlerFor, kindNamed } from './kinds/kinds.ts';
+import { bound, handlerFor, kindOf } from './kinds/kinds.ts';
 import { type Action, type ActionState, type Decision, type Proposal, subjectOf } from './ledger.ts';
 import { enact, isBusy, record, type Step } from './lifecycle.ts';
 import { rule, ruled } from './policy.ts';
@@ -37,7 +37,7 @@ async function decideEach(
   const rivals = new Map<string, Submission[]>();
   for (const { proposal: unbound, flaw } of submissions) {
     const proposal = bound(context, unbound);
-    const key = proposal.kind === 'cron_edit' ? subjectOf(proposal) : proposal.id;
+    const key = kindOf(store, proposal)?.supersedes ? subjectOf(proposal) : proposal.id;
     rivals.set(key, [{ proposal, flaw }, ...(rivals.get(key) ?? [])]);
   }
 
@@ -49,8 +49,9 @@ async function decideEach(
       await enact(context, () => decide(context, submission, winner), signal);
       const decided = actionById(store, submission.proposal.id);
       if (!decided || decided.intent) break;
-      if (winner || decided.kind !== 'cron_edit') continue;
-      if (decided.state === 'refused' && handlerFor(decided)?.check(context, decided).verdict === 'stale') continue;
+      if (winner || !kindOf(store, decided)?.supersedes) continue;
+      if (decided.state === 'refused' && handlerFor(store, decided)?.check(context, decided).verdict === 'stale')
+        continue;
       winner = decided;
       if (decided.state !== 'applied' && decided.state !== 'pending') continue;
       transactOn(context, () => {
@@ -84,13 +85,13 @@ function decide(
   if (action.kind === 'invalid') return step('refused', flaw ?? 'it cannot be read');
 
   const waiting = pendingOn(store, action);
-  const twin = waiting.find((other) => sameChange(other, action));
+  const twin = waiting.find((other) => sameChange(store, other, action));
   if (twin) return step('joined', `it repeats ${twin.id}, which is pending`, { joins: twin.id });
-  const newer =
-    winner ?? waiting.find(({ kind, proposedAt }) => kind === 'cron_edit' && proposedAt > action.proposedAt);
+  const { supersedes, handler } = store.kinds[action.kind];
+  const newer = winner ?? waiting.find(({ proposedAt }) => supersedes && proposedAt > action.proposedAt);
   if (newer) return supersede(action, newer);
 
-  const check = kindNamed(action.kind).handler.check(context, action);
+  const check = handler.check(context, action);
   if (check.verdict === 'wait') return undefined;
   if (check.verdict !== 'sound') return step('refused', check.why);
   const ruling = rule(store, action.kind, action.target, { trait: check.trait, job: action.filedBy });

@@ -5,11 +5,11 @@ import { type Part, toMarkdown } from '../../base/markdown.ts';
 import { findSections, markedSection } from '../../base/shared-file.ts';
 import { statePath } from '../../config/workspace.ts';
 import type { Line } from '../../ledger/lines.ts';
-import type { Store } from '../workspace/store.ts';
 import { appendToProposalsFile, readProposalsFile } from './blocks.ts';
+import type { ActionStore } from './kinds/kinds.ts';
 import { type ActionEvent, type ActionState, stateOf, stateText } from './ledger.ts';
-import { describeChange } from './proposal.ts';
 import { lastActionSeq, linesAfter } from './queries.ts';
+import { wordingOf } from './wording.ts';
 
 export const KEPT_DAYS = 30;
 
@@ -37,7 +37,7 @@ const TABLES: Table[] = [
 ];
 
 /** Appends a row for each decision that has none yet. With no such decision, the file is not touched. */
-export function writeJournal(store: Store): void {
+export function writeJournal(store: ActionStore): void {
   if (store.dryRun) return;
   // Each table says how far it goes. The same number is kept apart, so that rows which a person deletes stay deleted.
   const cursorFile = statePath(store, 'journal.cursor');
@@ -56,7 +56,7 @@ export function writeJournal(store: Store): void {
   });
 }
 
-function tablesOf(store: Store, lines: readonly Line<ActionEvent>[]): Part[] {
+function tablesOf(store: ActionStore, lines: readonly Line<ActionEvent>[]): Part[] {
   return TABLES.flatMap(({ title, states, columns }) => {
     const rows = lines
       .filter((line) => states.includes(stateOf(line)))
@@ -64,7 +64,7 @@ function tablesOf(store: Store, lines: readonly Line<ActionEvent>[]): Part[] {
         wallMinute(Date.parse(line.ts), store.config.timezone),
         line.id,
         line.target,
-        describeChange(line),
+        wordingOf(store, line).describe(line),
         ...Object.values(columns).map((cell) => cell(line)),
       ]);
     const header = ['When', 'Id', 'Target', 'Change', ...Object.keys(columns)];

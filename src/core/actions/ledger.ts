@@ -1,62 +1,30 @@
 // state/auto-action-log.jsonl: what its lines say, and how the index keeps them.
 
-import { type HostRef, jobKey } from '../../base/job-name.ts';
+import { jobKey } from '../../base/job-name.ts';
 import type { ProcessId } from '../../base/processes/processes.ts';
 import type { Mode } from '../../config/schema.ts';
 import type { Line } from '../../ledger/lines.ts';
 import type { Ledger, Tables } from '../../ledger/tables.ts';
 import { type JobRenamed, moveRows, renameInJson, withRenames } from '../jobs/renames.ts';
-import { LIMIT_FIELDS, type LimitField } from '../runs/ledger.ts';
-
-/** Kinds that only a command of the operator's can carry out. Without one, they wait for review. */
-export type DelegatedKind = 'automation' | 'note' | 'calendar_event';
-
-export type LimitEdit = Partial<HostRef> & {
-  kind: 'cron_edit';
-  target: string;
-  field: LimitField;
-  old: number | null;
-  new: number;
-};
-
-export type MemoryNote = { kind: 'memory'; target: string; content: string };
-
-/** A note's whole lines as they stand in a file, line ends included, and the number of the first. */
-export type Passage = { line: number; text: string };
-
-/** A note that goes, and the one that stays in its stead. */
-export type Removal = Passage & { keep: Passage & { file: string } };
-
-/** `target` is a file in the memory folder; `size` and `sha256` are of that file before the merge. */
-export type MemoryMerge = { kind: 'memory_merge'; target: string; size: number; sha256: string; remove: Removal[] };
-
-/** `target` is the whole command line, since that is what a policy has to name. */
-export type CommandRun = { kind: 'command'; target: string; argv: string[]; cwd: string; timeoutSeconds: number };
-
-/** `target` is the file's real path. `before` and `after` are its SHA-256; null is a file that does not exist. */
-export type FileEdit = { kind: 'file_edit'; target: string; diff: string; before: string | null; after: string };
-
-export type Notice = { kind: 'notify'; target: string; content: string };
-
-/** `target` is the kind of helper, and `content` its task. */
-export type HelperSpawn = { kind: 'spawn'; target: string; content: string };
-
-/** `entry` is tidied for reading. `payload` is the same JSON untouched, where that can be shown and kept. */
-export type Delegated = { kind: DelegatedKind; target: string; entry: string; payload?: string };
+import { LIMIT_FIELDS } from '../runs/ledger.ts';
+import type { LimitEdit } from './kinds/limit-edit.ts';
 
 /** An entry that makes no sense, kept only to be read. */
 type Invalid = { kind: 'invalid'; target: string; entry: string };
 
-export type Change =
-  LimitEdit | MemoryNote | MemoryMerge | CommandRun | FileEdit | Notice | HelperSpawn | Delegated | Invalid;
+/** Each kind of action adds its fields here, under its name, from its own file. */
+// biome-ignore lint/suspicious/noEmptyInterface: filled by declaration merging
+export interface Changes {}
 
-export type ActionKind = Exclude<Change['kind'], 'invalid'>;
+export type Change = Changes[ActionKind] | Invalid;
+
+export type ActionKind = keyof Changes;
 
 /** What came of something that ran. */
-export type Result = { exitCode?: number; output: string };
+export type ActionResult = { exitCode?: number; output: string };
 
-export type Proposal<C extends Change = Change> = C & {
-  id: string;
+/** What a proposal of any kind has. */
+type Particulars = {
   proposedAt: string;
   source: string;
   reason: string;
@@ -67,10 +35,12 @@ export type Proposal<C extends Change = Change> = C & {
   /** The run that filed it, and that run's job if the filing process really was part of it. No entry can set these. */
   run?: string;
   filedBy?: string;
-  /** The domain of trust that it was decided in, and that its outcome counts for. */
+  /** The group of actions that a feature put it in, and that its outcome counts for. */
   domain?: string;
-  result?: Result;
+  result?: ActionResult;
 };
+
+export type Proposal<C extends Change = Change> = C & Particulars & { id: string };
 
 export type ActionState =
   | 'pending'
@@ -101,9 +71,11 @@ export type Override = { value: number | null; declared: number | null };
 
 /** One answer to whether an action may go ahead by itself. */
 export type Stage = {
-  stage: 'kill-switch' | 'config' | 'policy' | 'handler' | 'gate' | 'firebreak' | 'daily';
+  /** One of the core's, or a feature's own word. */
+  stage: 'kill-switch' | 'config' | 'policy' | 'handler' | 'daily' | (string & {});
   mode: Mode;
   why: string;
+  /** At `warn`, the operator is told `why` even though the action goes ahead. */
   level?: string;
 };
 
@@ -120,7 +92,7 @@ export type Decision = {
   /** For an intent: the state that it leads to, and the process at work. */
   intent?: ProcessId & { to: ActionState; boot: string };
   override?: Override;
-  /** Every stage's answer, where gates or trust are configured. */
+  /** Every stage's answer, where a feature has a say. */
   stages?: Stage[];
 };
 
@@ -241,15 +213,27 @@ export const actionLedger: Ledger<ActionEvent | JobRenamed> = {
   ],
 };
 
-const PROPOSAL_KEYS = `id kind target field old new host jobId content size sha256 remove argv cwd timeoutSeconds diff
-  before after entry payload reason evidence effect validation source run filedBy proposedAt domain result`.split(
-  /\s+/,
-);
+type StepKey = Exclude<keyof Action | keyof Line<ActionEvent>, keyof Proposal>;
 
-/** The proposal alone, without what any decision added to it. */
-export function proposalOf(action: Proposal): Proposal {
-  const fields: Record<string, unknown> = action;
-  return Object.fromEntries(PROPOSAL_KEYS.flatMap((key) => (key in fields ? [[key, fields[key]]] : []))) as Proposal;
+/** No kind may have a field of these names. */
+export type ReservedKey = StepKey | keyof Particulars | 'id';
+
+/** Of the keys that are no kind's own, which ones stay with an action from line to line, in the order that they have there. */
+const STAYS: Record<keyof Particulars, true> & Record<StepKey, false> = {
+  ...{ reason: true, evidence: true, effect: true, validation: true, source: true },
+  ...{ run: true, filedBy: true, proposedAt: true, domain: true, result: true },
+  ...{ by: false, why: false, cause: false, restored: false, along: false, joins: false, intent: false },
+  ...{ override: false, stages: false, state: false, appliedAt: false },
+  ...{ v: false, seq: false, ts: false, type: false, prev: false },
+};
+
+/** The proposal alone, without what any decision added to it. A kind's fields keep the order in which it read them. */
+export function proposalOf({ id, kind, target, ...rest }: Proposal): Proposal {
+  const given: Record<string, unknown> = rest;
+  const fields = Object.keys(given).filter((key) => !Object.hasOwn(STAYS, key));
+  const particulars = Object.entries(STAYS).flatMap(([key, stays]) => (stays && key in given ? key : []));
+  const kept = Object.fromEntries([...fields, ...particulars].map((key) => [key, given[key]]));
+  return { id, kind, target, ...kept } as Proposal;
 }
 
 /** The line that moves an action to `state`. */

@@ -1,32 +1,32 @@
 // Moving an action from one state to the next, so that a crash at any point can be made good.
 
 import { fault, messageOf } from '../../base/errors.ts';
+import { count } from '../../base/format.ts';
 import { bootId, identify, isAlive } from '../../base/processes/processes.ts';
 import { refreshConfig } from '../../config/workspace.ts';
-import type { TrustChanged } from '../../features/trust/ledger.ts';
-import { trustOutcomeOf } from '../../features/trust/rules.ts';
-import { trustLines } from '../../features/trust/scores.ts';
 import type { Line } from '../../ledger/lines.ts';
 import type { AnyLedger } from '../../ledger/tables.ts';
 import type { Store } from '../workspace/store.ts';
 import { type ApplyContext, isHosted, isOutdated, transactOn } from './apply-context.ts';
 import { killStrays } from './kinds/execute.ts';
-import type { EffectResult } from './kinds/handler.ts';
-import { handlerFor } from './kinds/kinds.ts';
+import type { EffectResult } from './kinds/kind.ts';
+import { type ActionStore, handlerFor } from './kinds/kinds.ts';
 import {
   type Action,
   type ActionEvent,
   type ActionState,
   actionEvent,
   actionLedger,
+  type Change,
   type Decision,
   type Proposal,
   subjectOf,
 } from './ledger.ts';
-import { headline } from './proposal.ts';
+import { expireDays, expiryOf } from './pending.ts';
 import { actionById, actionsIn, actionsOn, lastActionSeq, linesAfter } from './queries.ts';
+import { headline } from './wording.ts';
 
-/** A `blameless` step says nothing of the action's worth, and leaves trust alone. */
+/** A `blameless` step says nothing of the action's worth, and does not count against it. */
 export type Step = { action: Proposal; to: ActionState; decision: Decision; blameless?: boolean };
 
 const REVERSALS: readonly ActionState[] = ['undone', 'rolled_back'];
@@ -34,15 +34,17 @@ const REVERSALS: readonly ActionState[] = ['undone', 'rolled_back'];
 /** The actions that this very process is carrying out. A server may have several under way at once. */
 const underWay = new Set<string>();
 
-/** Appends the step, the same for the earlier edits that go with it, and what that does to trust, in one write. */
-export function record(store: Store, { action, to, decision, blameless }: Step): void {
+/** Appends the step, the same for the earlier edits that go with it, and what the features add, in one write. */
+export function record(store: ActionStore, { action, to, decision, blameless }: Step): void {
   const { by, why, cause, restored } = decision;
   const along = (decision.along ?? []).flatMap((id) => actionById(store, id) ?? []);
-  store.append<ActionEvent | TrustChanged>(
+  store.append<{ type: string }>(
     actionLedger as AnyLedger,
     actionEvent(to, action, decision),
     ...along.map((earlier) => actionEvent(to, earlier, { by, why, cause, restored })),
-    ...trustLines(store, [action, ...along], blameless ? undefined : trustOutcomeOf(to)),
+    ...store.actionHooks.flatMap(
+      (hooks) => hooks.linesWith?.(store, [action, ...along], blameless ? undefined : to) ?? [],
+    ),
   );
 }
 
@@ -68,7 +70,7 @@ export async function enact(
     const step = choose();
     if (!step) return undefined;
     const { action, to, decision } = step;
-    const handler = handlerFor(action);
+    const handler = handlerFor(store, action);
     const reverses = REVERSALS.includes(to);
     const effect = reverses
       ? handler?.undo?.(context, action, decision.restored)
@@ -77,7 +79,7 @@ export async function enact(
       const override = effect && 'override' in effect ? effect.override : undefined;
       record(store, { action, to, decision: { ...decision, override } });
       if (override && handler?.verify?.(context, action, decision.restored) !== (reverses ? 'absent' : 'applied')) {
-        throw fault(`${headline(action)} was recorded, but reading it back gave another value.`);
+        throw fault(`${headline(store, action)} was recorded, but reading it back gave another value.`);
       }
       return undefined;
     }
@@ -124,7 +126,7 @@ async function doOnce(context: ApplyContext, id: string, work: () => Promise<Eff
   await refreshConfig(context.store);
 }
 
-function recordReport(store: Store, begun: Action, report: EffectResult, cause?: Decision['cause']): void {
+function recordReport(store: ActionStore, begun: Action, report: EffectResult, cause?: Decision['cause']): void {
   const { result, failure, blameless } = report;
   const { by, why, intent, state, stages } = begun;
   if (!intent) return;
@@ -138,7 +140,7 @@ function recordReport(store: Store, begun: Action, report: EffectResult, cause?:
 function conclude(context: ApplyContext, id: string, failure: string | undefined): boolean {
   const { store } = context;
   const action = actionById(store, id);
-  const sight = action?.intent && handlerFor(action)?.verify?.(context, action, action.restored);
+  const sight = action?.intent && handlerFor(store, action)?.verify?.(context, action, action.restored);
   if (!action?.intent || !sight) return false;
   const { by, why, cause, restored, along, intent, stages } = action;
   const reverses = action.state === 'reverting';
@@ -164,21 +166,22 @@ export function reconcile(context: ApplyContext): void {
   if (stranded().length === 0) return;
   transactOn(context, () => {
     for (const action of stranded().filter((each) => !isOutdated(context, each))) {
-      if (handlerFor(action)?.verify) conclude(context, action.id, 'the process ended before it made the change');
+      if (handlerFor(store, action)?.verify)
+        conclude(context, action.id, 'the process ended before it made the change');
       else giveUp(store, action);
     }
   });
 }
 
 /** It may have done all of its work, some or none, so a second try could do that work twice. */
-function giveUp(store: Store, action: Action): void {
+function giveUp(store: ActionStore, action: Action): void {
   if (!store.dryRun) killStrays(action);
   const failure = 'the process that ran it died, so how it ended is not known';
   recordReport(store, action, { failure }, 'unknown-end');
 }
 
 /** The same store, and a list that fills with the action lines written through it, and not by other processes. */
-export function withReceipts(base: Store): { store: Store; events: Line<ActionEvent>[] } {
+export function withReceipts(base: ActionStore): { store: ActionStore; events: Line<ActionEvent>[] } {
   const events: Line<ActionEvent>[] = [];
   const append: Store['append'] = (ledger, ...added) =>
     base.transact(() => {
@@ -187,4 +190,27 @@ export function withReceipts(base: Store): { store: Store; events: Line<ActionEv
       events.push(...linesAfter(base, before));
     });
   return { store: { ...base, append }, events };
+}
+
+/** The step that ends a pending action which has waited too long, or which the world has moved past. */
+export function lapse(context: ApplyContext, action: Action): Step | undefined {
+  const { store } = context;
+  if (store.now() >= expiryOf(store, action)) {
+    const why = `nobody decided within ${count(expireDays(store), 'day')} (review.expireDays)`;
+    return { action, to: 'expired', decision: { by: 'policy', why } };
+  }
+  const check = handlerFor(store, action)?.check(context, action);
+  return check?.verdict === 'stale'
+    ? { action, to: 'superseded', decision: { by: 'policy', why: check.why } }
+    : undefined;
+}
+
+/** With `like`, only those on the same subject. */
+export function closeLapsed(context: ApplyContext, like?: Change): void {
+  transactOn(context, () => {
+    const pending = actionsIn(context.store, 'pending').filter(
+      (action) => (!like || subjectOf(action) === subjectOf(like)) && !isBusy(context, action),
+    );
+    for (const step of pending.flatMap((action) => lapse(context, action) ?? [])) record(context.store, step);
+  });
 }

@@ -4,11 +4,11 @@ import { oneLine } from '../../base/text.ts';
 import { requireGoodConfig } from '../../config/workspace.ts';
 import { describePause, pauseOver } from '../workspace/kill-switch.ts';
 import type { Store } from '../workspace/store.ts';
-import { onlyByHand } from './by-hand.ts';
-import { isUndoable, kindNamed } from './kinds/kinds.ts';
+import { isUndoable, withActions } from './kinds/kinds.ts';
 import type { Action } from './ledger.ts';
 import type { Step } from './lifecycle.ts';
-import { lapse } from './pending.ts';
+import { lapse } from './lifecycle.ts';
+import { onlyByHand } from './pending.ts';
 import { rule, ruled } from './policy.ts';
 import { IN_FORCE } from './queries.ts';
 import { requireOperator } from './require-operator.ts';
@@ -20,17 +20,18 @@ const decide: typeof stepOn = async (store, ...rest) => {
 };
 
 /** Approval passes the caps and the policy's `draft`. It does not pass the kill switch, `block`, or a changed value. */
-export async function approve(store: Store, prefix: string): Promise<Action> {
+export async function approve(base: Store, prefix: string): Promise<Action> {
+  const store = await withActions(base);
   requireGoodConfig(store);
   const after = await decide(store, prefix, true, (context, action) => {
     if (IN_FORCE.includes(action.state)) return undefined;
-    if (action.state !== 'pending' || action.kind === 'invalid') throw refusal(`${standsAs(action)}.`);
+    if (action.state !== 'pending' || action.kind === 'invalid') throw refusal(`${standsAs(store, action)}.`);
     const pause = pauseOver(store);
     if (pause) throw refusal(`${action.id} stays pending, because ${describePause(pause)}`);
     const lapsed = lapse(context, action);
     if (lapsed) return lapsed;
 
-    const check = kindNamed(action.kind).handler.check(context, action);
+    const check = store.kinds[action.kind].handler.check(context, action);
     const trait = check.verdict === 'sound' ? check.trait : undefined;
     const ruling = rule(store, action.kind, action.target, { trait, job: action.filedBy });
     const obstacle = onlyByHand(store, action);
@@ -44,18 +45,18 @@ export async function approve(store: Store, prefix: string): Promise<Action> {
   });
   if (after.state === 'failed')
     throw refusal(`${after.id} failed: ${after.why}. "loopkeeper why ${after.id}" has the rest.`);
-  if (!IN_FORCE.includes(after.state)) throw refusal(`Not applied. ${standsAs(after)}.`);
+  if (!IN_FORCE.includes(after.state)) throw refusal(`Not applied. ${standsAs(store, after)}.`);
   return after;
 }
 
-export function deny(store: Store, prefix: string, reason?: string): Promise<Action> {
-  return decide(store, prefix, false, (_scene, action) => {
+export function deny(base: Store, prefix: string, reason?: string): Promise<Action> {
+  return decide(base, prefix, false, ({ store }, action) => {
     if (action.state === 'denied') return undefined;
     const hint =
       IN_FORCE.includes(action.state) && isUndoable(store, action)
         ? ` "loopkeeper undo ${action.id}" takes it back.`
         : '';
-    if (action.state !== 'pending') throw refusal(`${standsAs(action)}.${hint}`);
+    if (action.state !== 'pending') throw refusal(`${standsAs(store, action)}.${hint}`);
     const why = `denied by the operator${reason ? `: ${oneLine(store.redact(reason))}` : ''}`;
     return { action, to: 'denied', decision: { by: 'operator', why } };
   });

@@ -1,24 +1,18 @@
-// The one decision on whether an action may go ahead by itself: kill switch, policy, gates, firebreak, and then the
-// day's allowance.
+// The one decision on whether an action may go ahead by itself: kill switch, policy, the features' stages, and then
+// the day's allowance.
 
 import type { Mode } from '../../config/schema.ts';
 import { CONFIG_FILE, thisDay } from '../../config/workspace.ts';
-import { equilibriumGateVerdicts } from '../../features/equilibrium/gates.ts';
-import { domainOf, domainsOf } from '../../features/trust/domains.ts';
-import { firebreak } from '../../features/trust/firebreak.ts';
 import { describePause, pauseOver } from '../workspace/kill-switch.ts';
 import type { Store } from '../workspace/store.ts';
-import { kindNamed, namedTarget } from './kinds/kinds.ts';
+import { type ActionStore, namedTarget } from './kinds/kinds.ts';
 import { type ActionKind, bareTarget, type Decision, type Proposal, type Stage } from './ledger.ts';
 import { automaticApplies } from './queries.ts';
 
-/** What makes one action riskier than others of its kind. Each is a setting under that kind's policy. */
-export type Trait = 'cuts' | 'firstLimits' | 'risky';
-
 /** `job` is the one whose run filed the action. */
-type Circumstances = { trait?: Trait; job?: string };
+type Circumstances = { trait?: string; job?: string };
 
-/** `governed` is whether the workspace has gates or trust. */
+/** `governed` is whether the workspace gives any feature a say. */
 type Ruling = Stage & { stages: Stage[]; domain: string | undefined; governed: boolean };
 
 const DEFAULT_DAILY = 5;
@@ -30,42 +24,35 @@ const leniency = (mode: Mode): number => STRICTEST_FIRST.indexOf(mode);
 const outranks = (later: Stage, first: Stage): boolean =>
   later.mode === first.mode ? later.stage === 'handler' : leniency(later.mode) < leniency(first.mode);
 
-const TRAIT_NAMES: Record<Trait, string> = {
-  cuts: 'it cuts a limit',
-  firstLimits: "it is the job's first limit",
-  risky: 'the note holds a URL or a command',
-};
-
-type Rules = Partial<Record<Trait | 'default', Mode>> & { daily?: number; targets?: Record<string, Mode> };
+type Rules = { default?: Mode; daily?: number; targets?: Record<string, Mode> };
 
 const NOT_PAUSED: Stage = { stage: 'kill-switch', mode: 'auto', why: 'the kill switch is off' };
 
-export function rule(store: Store, kind: ActionKind, target: string, { trait, job }: Circumstances = {}): Ruling {
-  const domain = domainOf(store, kind, target);
-  const governed = domainsOf(store).length > 0 || Object.keys(store.config.equilibrium?.gates ?? {}).length > 0;
-  const verdicts = equilibriumGateVerdicts(store, { kind, target, domain: domain?.name });
+export function rule(store: ActionStore, kind: ActionKind, target: string, { trait, job }: Circumstances = {}): Ruling {
+  const { actionHooks } = store;
+  const domain = actionHooks.map((hooks) => hooks.domainOf?.(store, kind, target)).find((name) => name !== undefined);
+  const governed = actionHooks.some((hooks) => hooks.governs(store));
   const pause = pauseOver(store);
   const possible: (Stage | undefined | false)[] = [
     pause && { stage: 'kill-switch', mode: 'block', why: describePause(pause) },
     store.configProblem !== undefined && { stage: 'config', mode: 'block', why: `${CONFIG_FILE} has a mistake` },
     ...policyStages(store, kind, target, trait),
-    ...verdicts.map(({ mode, why }): Stage => ({ stage: 'gate', mode, why })),
-    domain && firebreak(store, domain, job),
+    ...actionHooks.flatMap((hooks) => hooks.stages(store, { kind, target, domain, job })),
     dailyStage(store, kind),
   ];
   const stages = possible.filter((stage) => typeof stage === 'object');
   const decisive = stages.reduce((first, later) => (outranks(later, first) ? later : first));
-  return { ...decisive, stages: governed && !pause ? [NOT_PAUSED, ...stages] : stages, domain: domain?.name, governed };
+  return { ...decisive, stages: governed && !pause ? [NOT_PAUSED, ...stages] : stages, domain, governed };
 }
 
-function policyStages(store: Store, kind: ActionKind, target: string, trait?: Trait): (Stage | undefined)[] {
+function policyStages(store: ActionStore, kind: ActionKind, target: string, trait?: string): (Stage | undefined)[] {
   const rules: Rules = store.config.policy?.[kind] ?? {};
   const setting = (name: string, value: Mode | undefined, otherwise: Mode, because = ''): Stage => ({
     stage: 'policy',
     mode: value ?? otherwise,
     why: `${because}policy.${kind}.${name} is ${value ?? `${otherwise} by default`}`,
   });
-  const { defaultMode, reserved, unable } = kindNamed(kind);
+  const { defaultMode, reserved, unable, traits } = store.kinds[kind];
   const held = reserved ?? unable?.(store.config);
   // Of two spellings of one place, the stricter holds.
   const written = Object.entries(rules.targets ?? {})
@@ -76,7 +63,9 @@ function policyStages(store: Store, kind: ActionKind, target: string, trait?: Tr
   const bare = bareTarget(kind, target);
   const elsewhere = named === undefined && written.includes(bare) ? rules.targets?.[bare] : undefined;
   return [
-    trait && setting(trait, rules[trait], 'draft', `${TRAIT_NAMES[trait]}, and `),
+    trait === undefined
+      ? undefined
+      : setting(trait, (rules as Record<string, Mode>)[trait], 'draft', `${traits?.[trait]?.because}, and `),
     named === undefined
       ? setting('default', rules.default, defaultMode)
       : setting(`targets.${named}`, rules.targets?.[named], 'draft'),

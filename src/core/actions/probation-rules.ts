@@ -6,7 +6,8 @@ import { isHealthy, usesOf, wasCut, wasCutBy } from '../runs/evidence.ts';
 import type { RunFinished } from '../runs/ledger.ts';
 import { startOf } from '../runs/queries.ts';
 import { CAPS, isRaise, outlivesOldLimit, type Past } from './kinds/limit-bounds.ts';
-import { type Action, type ActionState, type Decision, type LimitEdit, limitText } from './ledger.ts';
+import type { LimitEdit } from './kinds/limit-edit.ts';
+import { type Action, type ActionState, type Decision, limitText } from './ledger.ts';
 import type { Step } from './lifecycle.ts';
 import { IN_FORCE } from './queries.ts';
 

@@ -2,8 +2,9 @@ import { deletedJob } from '../jobs/roster.ts';
 import type { Store } from '../workspace/store.ts';
 import { type ApplyContext, openApplyContext } from './apply-context.ts';
 import { writeJournal } from './journal.ts';
-import { jobOf, pastOf } from './kinds/limit-edit.ts';
-import { type ActionEvent, type LimitEdit, type Proposal, subjectOf } from './ledger.ts';
+import { withActions } from './kinds/kinds.ts';
+import { jobOf, type LimitEdit, pastOf } from './kinds/limit-edit.ts';
+import { type ActionEvent, type Proposal, subjectOf } from './ledger.ts';
 import { enact, isBusy, withReceipts } from './lifecycle.ts';
 import { nextVerdict } from './probation-rules.ts';
 import { actionsIn, IN_FORCE } from './queries.ts';
@@ -35,7 +36,7 @@ export async function judgeEdits(context: ApplyContext, only?: string): Promise<
 
 /** Judges the edits of one of our jobs straight after its run, and gives those that it rolled back. */
 export async function judgeAtOnce(base: Store, job: string): Promise<ActionEvent[]> {
-  const { store, events } = withReceipts(base);
+  const { store, events } = withReceipts(await withActions(base));
   await judgeEdits(await openApplyContext(store, undefined), job);
   if (events.length > 0) writeJournal(store);
   return events.filter(({ type }) => type === 'action.rolled_back');

@@ -1,8 +1,11 @@
+import { findByPrefix } from '../../base/id-prefix.ts';
 import type { Line } from '../../ledger/lines.ts';
 import { jsonRows, numberFrom } from '../../ledger/rows.ts';
 import type { Parameter, Queries } from '../../ledger/tables.ts';
 import type { LimitField } from '../runs/ledger.ts';
-import type { Action, ActionEvent, ActionState, LimitEdit } from './ledger.ts';
+import type { Store } from '../workspace/store.ts';
+import type { LimitEdit } from './kinds/limit-edit.ts';
+import type { Action, ActionEvent, ActionState } from './ledger.ts';
 
 /** The states in which an action's change stands. */
 export const IN_FORCE: readonly ActionState[] = ['applied', 'ineffective', 'kept'];
@@ -67,3 +70,13 @@ export const allOverrides = (index: Queries): OverrideRow[] => index.all('SELECT
 
 export const overridesOf = (index: Queries, job: string): OverrideRow[] =>
   index.all('SELECT * FROM overrides WHERE job = ?', job);
+
+/** The action that an id or a unique prefix names. A repeat stands for the action that it joined. */
+export function findAction(store: Store, typed: string): Action {
+  const action = findByPrefix(typed, {
+    noun: 'action',
+    listedBy: 'loopkeeper proposals --all',
+    startingWith: (prefix) => actionsByPrefix(store, prefix),
+  });
+  return (action.joins && actionById(store, action.joins)) || action;
+}

@@ -24,3 +24,9 @@ export function requireOperator(store: Store): void {
   const parent = actionsIn(store, 'applying', 'reverting').find(isStartedBy);
   if (parent) throw insideJob(`action ${parent.id}`);
 }
+
+/** A run's id is no secret, so it vouches only for a process that is part of that run. */
+export function jobOfOurRun(store: Store, id: string | undefined, source: string): string | undefined {
+  const run = openRuns(store).find((open) => (id === undefined ? open.job === source : open.run === id));
+  return run && (run.wrapper.pid === process.pid || holdsUs(treeOfRun(store, run))) ? run.job : undefined;
+}

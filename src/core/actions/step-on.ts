@@ -1,19 +1,17 @@
 // A further step on an action that is on record, whether the operator takes it or a loop.
 import { configuredHost } from '../../adapters/hosts/hosts.ts';
-import { hostLabel } from '../../adapters/hosts/kinds.ts';
-import { fault, refusal, usageError } from '../../base/errors.ts';
+import { fault, refusal } from '../../base/errors.ts';
 import type { Store } from '../workspace/store.ts';
 import { type ApplyContext, isHosted, openApplyContext } from './apply-context.ts';
-import { findAction } from './find.ts';
 import { writeJournal } from './journal.ts';
-import { handlerFor, isUndoable } from './kinds/kinds.ts';
-import { type Action, type Decision, stateText, subjectOf } from './ledger.ts';
+import { type ActionStore, handlerFor, isUndoable } from './kinds/kinds.ts';
+import { type Action, type Decision, stateText } from './ledger.ts';
 import { enact, isBusy, reconcile, type Step } from './lifecycle.ts';
-import { headline } from './proposal.ts';
-import { actionsOn, IN_FORCE } from './queries.ts';
+import { findAction, IN_FORCE } from './queries.ts';
+import { headline } from './wording.ts';
 
-export function standsAs(action: Action): string {
-  return `${action.id} (${headline(action)}) is ${stateText(action.state)}: ${action.why}`;
+export function standsAs(store: ActionStore, action: Action): string {
+  return `${action.id} (${headline(store, action)}) is ${stateText(action.state)}: ${action.why}`;
 }
 
 /** Takes a step on an action as it stands under the write lock, and gives the action after it. */
@@ -36,7 +34,7 @@ export async function stepOn(
       return choose(context, action);
     });
   } finally {
-    writeJournal(store);
+    writeJournal(context.store);
   }
   if (context.faults[0]) throw fault(context.faults[0]);
   return findAction(store, found.id);
@@ -51,15 +49,10 @@ export function reversal(
 ): Step | undefined {
   const { store } = context;
   if (action.state === 'undone' || action.state === to) return undefined;
-  if (!IN_FORCE.includes(action.state)) throw refusal(`There is nothing to undo. ${standsAs(action)}.`);
+  if (!IN_FORCE.includes(action.state)) throw refusal(`There is nothing to undo. ${standsAs(store, action)}.`);
   if (!isUndoable(store, action)) {
-    const lacks = handlerFor(action)?.undo ? `, since policy.${action.kind}.handler.undo is not set` : '';
-    throw refusal(`${action.id} (${headline(action)}) has run, and cannot be undone${lacks}.`);
+    const lacks = handlerFor(store, action)?.undo ? `, since policy.${action.kind}.handler.undo is not set` : '';
+    throw refusal(`${action.id} (${headline(store, action)}) has run, and cannot be undone${lacks}.`);
   }
-  if (action.kind !== 'cron_edit') return { action, to, decision };
-  if (action.host && !context.host?.setTimeout)
-    throw usageError(`Set hosts.${action.host}.command to undo a change in ${hostLabel(action.host)}.`);
-  const top = actionsOn(store, subjectOf(action)).findLast(({ state }) => IN_FORCE.includes(state));
-  if (top && top.id !== action.id) throw refusal(`${top.id} (${headline(top)}) was applied after it. Undo that first.`);
-  return { action, to, decision: { ...decision, restored: action.old } };
+  return { action, to, decision: { ...decision, ...handlerFor(store, action)?.beforeUndo?.(context, action) } };
 }

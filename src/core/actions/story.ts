@@ -1,7 +1,3 @@
-// What happened to an action or a job, told from the ledgers.
-
-import type { TrustChanged } from '../../features/trust/ledger.ts';
-import { trustChangesOf } from '../../features/trust/queries.ts';
 import type { Line } from '../../ledger/lines.ts';
 import { askGate } from '../jobs/gate.ts';
 import type { Skip } from '../jobs/gate-rules.ts';
@@ -10,22 +6,21 @@ import { ownJob } from '../jobs/roster.ts';
 import { recentRuns } from '../runs/evidence.ts';
 import { LIMIT_FIELDS, type LimitField, type RunFinished } from '../runs/ledger.ts';
 import { type Launch, newestLaunches } from '../runs/queries.ts';
-import type { Store } from '../workspace/store.ts';
+import type { ActionStore } from './kinds/kinds.ts';
 import { type Action, type ActionEvent, editedJob } from './ledger.ts';
 import { PROBATION, runsUnder } from './probation-rules.ts';
-import { executableOf } from './proposal.ts';
 import { allActions, linesOfAction } from './queries.ts';
 import { type StandingSkip, standingSkip } from './standing-skip.ts';
+import { executableOf } from './wording.ts';
 
-export type ActionStory = {
+/** A feature may add its part. */
+export interface ActionStory {
   action: Action;
   executable: string;
   events: Line<ActionEvent>[];
-  /** What its outcome did to its domain's trust. */
-  trust?: Line<TrustChanged>[];
   /** For an edit on probation: the runs that it has seen so far. */
   probation?: RunFinished[];
-};
+}
 
 export type JobStory = {
   job: string;
@@ -39,16 +34,16 @@ export type JobStory = {
 
 const RUNS_TOLD = 5;
 
-export function actionStory(store: Store, action: Action): ActionStory {
-  const trust = action.domain === undefined ? undefined : trustChangesOf(store, action.id);
-  const story = { action, executable: executableOf(action), events: linesOfAction(store, action.id), trust };
+export function actionStory(store: ActionStore, action: Action): ActionStory {
+  const story = { action, executable: executableOf(store, action), events: linesOfAction(store, action.id) };
+  for (const hooks of store.actionHooks) Object.assign(story, hooks.story?.(store, action));
   if (action.kind !== 'cron_edit' || !['applied', 'ineffective'].includes(action.state)) return story;
   const runs = recentRuns(store, { key: editedJob(action) }, [action.appliedAt ?? 0]);
   return { ...story, probation: runsUnder(action, runs).slice(0, PROBATION.runs) };
 }
 
 /** `key` is the job as the index knows it. Give this a dry-run store, since asking the gate tidies up. */
-export function jobStory(store: Store, key: string): JobStory {
+export function jobStory(store: ActionStore, key: string): JobStory {
   const own = ownJob(store, key);
   const live = own && !own.deleted ? own : undefined;
   const { objection } = live ? askGate(store, key) : { objection: undefined };

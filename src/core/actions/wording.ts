@@ -1,35 +1,21 @@
-// What is said of an action beside its executable, in the terminal and the browser alike.
-import path from 'node:path';
-import { hostLabel } from '../../adapters/hosts/kinds.ts';
-import { notesFile } from '../../features/memory/notes/memory-note.ts';
-import type { Store } from '../workspace/store.ts';
-import { type Action, limitText } from './ledger.ts';
+import { oneLine } from '../../base/text.ts';
+import type { Wording } from './kinds/kind.ts';
+import { type ActionStore, kindOf } from './kinds/kinds.ts';
+import type { Change } from './ledger.ts';
+import { type Action, type ActionState, type Decision, type Proposal, proposalOf } from './ledger.ts';
 
-/** The line that introduces the executable. */
-export function leadOf(store: Store, action: Action): string {
-  switch (action.kind) {
-    case 'cron_edit': {
-      const where = action.host
-        ? `in ${hostLabel(action.host)} (job ${action.jobId})`
-        : 'as an override; the config file is not touched';
-      return `Change: set ${action.field} from ${limitText(action.old)} to ${action.new} ${where}`;
-    }
-    case 'memory':
-      return `Change: add this to ${notesFile(store)}`;
-    case 'memory_merge':
-      return `Change: remove the lines marked - from ${path.join(store.memory, action.target)}; those marked = stay`;
-    case 'command':
-      return `Change: run this once, for at most ${action.timeoutSeconds} s. It cannot be undone`;
-    case 'file_edit':
-      return `Change: ${action.before === null ? 'create' : 'edit'} this file`;
-    case 'notify':
-      return 'Change: send you this';
-    case 'spawn':
-      return `Change: start a helper of the kind ${action.target} with this task`;
-    default:
-      return 'Entry:';
-  }
-}
+const INVALID: Wording<Change & { kind: 'invalid' }> = {
+  describe: () => 'an entry that cannot be used',
+  lead: () => 'Entry:',
+  executable: ({ entry }) => entry,
+};
+
+export const wordingOf = (store: ActionStore, change: Change): Wording<Change> => kindOf(store, change) ?? INVALID;
+
+export const headline = (store: ActionStore, change: Change): string =>
+  `${oneLine(change.target, 200) || '?'}: ${wordingOf(store, change).describe(change)}`;
+
+export const executableOf = (store: ActionStore, change: Change): string => wordingOf(store, change).executable(change);
 
 /** What is said in support of it. */
 export function remarks({ evidence, effect, validation }: Action): [name: string, text: string][] {
@@ -43,3 +29,11 @@ export const grounds = (action: Action): [name: string, text: string][] =>
 
 export const whyWaiting = ({ intent, why }: Action): string =>
   intent ? 'applying it was begun and is not confirmed yet' : why;
+
+/** An action as JSON: the proposal, with its `reason`, and the decision, with its `why`. */
+export function actionJson(action: Proposal & Decision & { ts: string }, state: ActionState): object {
+  const { by, why, cause, restored, joins, ts } = action;
+  return { ...proposalOf(action), state, by, why, cause, restored, joins, decidedAt: ts };
+}
+
+export const actionLine = (store: ActionStore, action: Proposal): string => `${action.id} ${headline(store, action)}`;

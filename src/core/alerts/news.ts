@@ -3,11 +3,11 @@
 import { DAY } from '../../base/clock.ts';
 import { loadAll } from '../../config/features.ts';
 import { CONFIG_FILE, type Workspace } from '../../config/workspace.ts';
-import { howToDecide } from '../actions/by-hand.ts';
+import { describeEach } from '../actions/kinds/kinds.ts';
 import type { ActionState } from '../actions/ledger.ts';
-import { waitingActions } from '../actions/pending.ts';
-import { headline } from '../actions/proposal.ts';
+import { howToDecide, waitingActions } from '../actions/pending.ts';
 import { actionsIn } from '../actions/queries.ts';
+import { headline } from '../actions/wording.ts';
 import type { Store } from '../workspace/store.ts';
 import { openAlertBook } from './book.ts';
 import { alertAbout, type Delivery } from './deliver.ts';
@@ -41,25 +41,30 @@ export function configNews({ configProblem }: Workspace): Condition[] {
   return configProblem ? [{ kind: 'config', subject: 'config', name: CONFIG_FILE, message }] : [];
 }
 
-function actionNews(store: Store): Condition[] {
-  const approvals = waitingActions(store).map(
-    (action): Condition => ({
+async function actionNews(base: Store): Promise<Condition[]> {
+  const approvals = await describeEach(
+    base,
+    waitingActions(base),
+    (store, action): Condition => ({
       kind: 'approval',
       subject: action.id,
       name: action.target,
-      message: `${headline(action)} waits for your decision: ${howToDecide(store, action)}.`,
+      message: `${headline(store, action)} waits for your decision: ${howToDecide(store, action)}.`,
     }),
   );
-  const rollbacks = actionsIn(store, 'rolled_back', 'ineffective', 'failed')
-    .filter(({ ts }) => store.now() - Date.parse(ts) < ROLLBACK_LISTED_MS)
-    .map(
-      (action): Condition => ({
-        kind: 'rollback',
-        subject: `${action.id} ${action.state}`,
-        name: action.target,
-        message: `${headline(action)} (${action.id})${ENDINGS[action.state] ?? ''}: ${action.why}.`,
-      }),
-    );
+  const ended = actionsIn(base, 'rolled_back', 'ineffective', 'failed').filter(
+    ({ ts }) => base.now() - Date.parse(ts) < ROLLBACK_LISTED_MS,
+  );
+  const rollbacks = await describeEach(
+    base,
+    ended,
+    (store, action): Condition => ({
+      kind: 'rollback',
+      subject: `${action.id} ${action.state}`,
+      name: action.target,
+      message: `${headline(store, action)} (${action.id})${ENDINGS[action.state] ?? ''}: ${action.why}.`,
+    }),
+  );
   return [...approvals, ...rollbacks];
 }
 
@@ -69,7 +74,7 @@ export async function ledgerNews(store: Store, state: AlertState): Promise<Condi
   const readable = { ...store, ...store.readable };
   return [
     ...sources.flatMap((source) => source(readable)),
-    ...actionNews(readable),
+    ...(await actionNews(readable)),
     ...moneyNews(store, state),
     ...leftoverNews(store),
   ];

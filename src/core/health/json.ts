@@ -1,4 +1,4 @@
-import { actionJson } from '../actions/json.ts';
+import { actionJson } from '../actions/wording.ts';
 import { alertJson } from '../alerts/json.ts';
 import type { Status } from './status.ts';
 

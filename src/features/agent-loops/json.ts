@@ -1,5 +1,5 @@
 // Runs as JSON, the same from a command and from the API.
-import { actionJson } from '../../core/actions/json.ts';
+import { actionJson } from '../../core/actions/wording.ts';
 import type { Launch } from '../../core/runs/queries.ts';
 import type { Queries } from '../../ledger/tables.ts';
 import { loopRunById } from './queries.ts';

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { ifPossible } from '../../base/files.ts';
+import { ifPossible, ifPresent } from '../../base/files.ts';
 import { agentJob } from '../../config/features.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import type { LoopFile } from './loop-file.ts';
@@ -15,6 +15,12 @@ export function loopNames(home: string): string[] {
     .readdirSync(loopsFolder(home))
     .flatMap((file) => /^(?!README\.|[.#_])(.+)\.md$/.exec(file)?.[1] ?? [])
     .sort();
+}
+
+/** The folder and each thing in it, since a loop may be a link to a file that is kept elsewhere. */
+export function loopPaths({ home }: Workspace): string[] {
+  const folder = loopsFolder(home);
+  return [folder, ...(ifPresent(() => fs.readdirSync(folder)) ?? []).map((name) => path.join(folder, name))];
 }
 
 /** With a `problem`, the rest is what the file last said when it had none, so that it stays scheduled and watched. */

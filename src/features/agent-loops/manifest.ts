@@ -1,6 +1,6 @@
 import type { Feature } from '../../kit/feature.ts';
 import { loopLedger } from './ledger.ts';
-import { loopNames, mayHaveLoops } from './loops-folder.ts';
+import { loopNames, loopPaths, mayHaveLoops } from './loops-folder.ts';
 
 /** The loop that a command is about when it names none. */
 export const EXECUTIVE = 'exec-loop';
@@ -20,6 +20,7 @@ export const agentLoops: Feature = {
     load: async (workspace, remember) =>
       mayHaveLoops(workspace.home) ? (await import('./jobs.ts')).loopJobs(workspace, remember) : undefined,
   },
+  protectedFiles: loopPaths,
   routes: [
     async () => (await import('./loop-routes.ts')).LOOP_ROUTES,
     async () => (await import('./message-routes.ts')).MESSAGE_ROUTES,

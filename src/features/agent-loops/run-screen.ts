@@ -4,10 +4,10 @@ import { wallClock } from '../../base/clock.ts';
 import { count, duration, figure, some, stateName } from '../../base/format.ts';
 import type { Part } from '../../base/markdown.ts';
 import { oneLine } from '../../base/text.ts';
-import { howToDecide } from '../../core/actions/by-hand.ts';
+import type { ActionStore } from '../../core/actions/kinds/kinds.ts';
 import { type Action, stateText } from '../../core/actions/ledger.ts';
-import { headline } from '../../core/actions/proposal.ts';
-import { grounds } from '../../core/actions/wording.ts';
+import { howToDecide } from '../../core/actions/pending.ts';
+import { grounds, headline } from '../../core/actions/wording.ts';
 import { explanations } from '../../core/money/wording.ts';
 import { shortId } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
@@ -42,7 +42,7 @@ function header(store: Store, page: RunPage): Part {
   return { title: `${page.job} ${page.run}: ${stateName(page.outcome)}`, items };
 }
 
-function waiting(store: Store, { run, outcome, question, actions }: RunPage): Part[] {
+function waiting(store: ActionStore, { run, outcome, question, actions }: RunPage): Part[] {
   const items = [
     ...(outcome === 'blocked' ? [[`It asks: ${question}`, `loopkeeper answer ${shortId(run)} TEXT, or cancel`]] : []),
     ...(outcome === 'answered'
@@ -50,15 +50,15 @@ function waiting(store: Store, { run, outcome, question, actions }: RunPage): Pa
       : []),
     ...actions
       .filter(({ state }) => state === 'pending')
-      .map((action) => [headline(action), howToDecide(store, action)]),
+      .map((action) => [headline(store, action), howToDecide(store, action)]),
   ];
   return items.length > 0 ? [{ title: 'Waiting for you', items }] : [];
 }
 
-function actionText(store: Store, action: Action): string {
+function actionText(store: ActionStore, action: Action): string {
   const facts = grounds(action);
   const lines = facts.map(([name, text]) => `  ${name}: ${oneLine(text ?? '', 1000)}`);
-  const fate = oneLine(`${action.id} ${headline(action)} is ${stateText(action.state)}: ${action.why}`, 1000);
+  const fate = oneLine(`${action.id} ${headline(store, action)} is ${stateText(action.state)}: ${action.why}`, 1000);
   return [fate, ...lines, ...exactLines(store, action)].join('\n').replace(/^/gm, '  ');
 }
 
@@ -66,7 +66,7 @@ const titled = (store: Store, title: string, lines: readonly string[]): string[]
   lines.length > 0 ? [[toTerminal([{ title }], store.env), ...lines].join('\n')] : [];
 
 /** All but the timeline: what a run prints when it ends. */
-export function resultText(store: Store, page: RunPage): string {
+export function resultText(store: ActionStore, page: RunPage): string {
   const { grade, report, reportFile, filesChanged, question, answer } = page;
   const parts = (given: Part[]): string[] => (given.length > 0 ? [toTerminal(given, store.env)] : []);
   const phases = Object.entries(page.phases).filter(([phase]) => phase !== 'log');
@@ -118,7 +118,7 @@ function callParts({ config }: Store, { run, calls: { count: all, listed, byMode
   ];
 }
 
-export function pageText(store: Store, page: RunPage): string {
+export function pageText(store: ActionStore, page: RunPage): string {
   const steps = page.timeline.map((each) => stepText(store, each));
   const ending =
     steps.length > 0

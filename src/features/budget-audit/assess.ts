@@ -2,7 +2,8 @@
 
 import { SECOND } from '../../base/clock.ts';
 import type { JobRef } from '../../base/job-name.ts';
-import type { Action, LimitEdit } from '../../core/actions/ledger.ts';
+import type { LimitEdit } from '../../core/actions/kinds/limit-edit.ts';
+import type { Action } from '../../core/actions/ledger.ts';
 import type { Cost } from '../../core/money/costs.ts';
 import { inWindow, isHealthy, type Use, usesOf, WINDOW } from '../../core/runs/evidence.ts';
 import { isError, LIMIT_FIELDS, type LimitField, type Limits, type RunFinished } from '../../core/runs/ledger.ts';

@@ -2,6 +2,7 @@ import { pricer } from '../../adapters/prices/cost.ts';
 import { DAY, type Span } from '../../base/clock.ts';
 import { groupBy } from '../../base/lists.ts';
 import { resolvePath } from '../../base/paths.ts';
+import { withActions } from '../../core/actions/kinds/kinds.ts';
 import { editsOf } from '../../core/actions/queries.ts';
 import type { Skip } from '../../core/jobs/gate-rules.ts';
 import { type Cost, costsDuring } from '../../core/money/costs.ts';
@@ -38,7 +39,7 @@ export async function budgetAudit(store: Store, options: AuditOptions): Promise<
     );
     const answers = (options.whatIf ?? []).flatMap((question) => whatIf(question, gathered.histories));
     const audit = auditOf(on, gathered, options.calls);
-    const news = publish(on, audit);
+    const news = publish(await withActions(on), audit);
     return { ...audit, whatIf: answers, news, faults: gathered.faults, idle: !news };
   };
   if (store.dryRun) return work(store);

@@ -7,9 +7,11 @@ import { toMarkdown } from '../../base/markdown.ts';
 import { findSections, markedSection } from '../../base/shared-file.ts';
 import { sha256 } from '../../base/text.ts';
 import { appendToProposalsFile, readProposalsFile, renderBlock } from '../../core/actions/blocks.ts';
-import { readInbox } from '../../core/actions/inbox.ts';
+import type { ActionStore } from '../../core/actions/kinds/kinds.ts';
 import { isRaise } from '../../core/actions/kinds/limit-bounds.ts';
-import { editedJob, type LimitEdit, type Proposal, subjectOf } from '../../core/actions/ledger.ts';
+import type { LimitEdit } from '../../core/actions/kinds/limit-edit.ts';
+import { editedJob, type Proposal, subjectOf } from '../../core/actions/ledger.ts';
+import { readInbox } from '../../core/actions/proposal.ts';
 import { actionsOn } from '../../core/actions/queries.ts';
 import { errorShape } from '../../core/runs/evidence.ts';
 import type { Store } from '../../core/workspace/store.ts';
@@ -20,7 +22,7 @@ import { type Audit, reportOf } from './report.ts';
 const CLOSE_ENOUGH = 1.25;
 
 /** Says whether there was anything new. In a dry run it is not written. */
-export function publish(store: Store, audit: Audit): boolean {
+export function publish(store: ActionStore, audit: Audit): boolean {
   return store.transact(() => {
     const undecided = groupBy(
       readInbox(store).undecided.map(({ proposal }) => proposal),

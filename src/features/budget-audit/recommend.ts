@@ -3,7 +3,7 @@
 import { hostLabel } from '../../adapters/hosts/kinds.ts';
 import { count, duration } from '../../base/format.ts';
 import { barAgainst, CAPS, isRaise, type Past, raisingIsFutile } from '../../core/actions/kinds/limit-bounds.ts';
-import type { LimitEdit } from '../../core/actions/ledger.ts';
+import type { LimitEdit } from '../../core/actions/kinds/limit-edit.ts';
 import { hasFailed, replay, type Use, usesOf, WINDOW, wasCut } from '../../core/runs/evidence.ts';
 import type { LimitField, RunFinished } from '../../core/runs/ledger.ts';
 import { startOf } from '../../core/runs/queries.ts';

@@ -1,14 +1,12 @@
 // The list of actions, and the page of each.
 
-import { isUndoable } from '../../core/actions/kinds/kinds.ts';
+import { type ActionStore, isUndoable } from '../../core/actions/kinds/kinds.ts';
 import { type Action, stateOf } from '../../core/actions/ledger.ts';
 import { waitingActions } from '../../core/actions/pending.ts';
 import { PROBATION } from '../../core/actions/probation-rules.ts';
-import { headline } from '../../core/actions/proposal.ts';
 import { IN_FORCE } from '../../core/actions/queries.ts';
 import { actionStory } from '../../core/actions/story.ts';
-import { grounds } from '../../core/actions/wording.ts';
-import type { Store } from '../../core/workspace/store.ts';
+import { grounds, headline } from '../../core/actions/wording.ts';
 import { decisionCard, decisionTerms, executable, origin, printed } from '../../kit/pages/action-cards.ts';
 import { empty, facts, heading, pager, section, table } from '../../kit/pages/blocks.ts';
 import { commandButton } from '../../kit/pages/forms.ts';
@@ -20,14 +18,19 @@ import { decidedActions } from './queries.ts';
 
 const PAGE_SIZE = 25;
 
-export function actionsPage(store: Store, view: View, page: number): Page {
+export function actionsPage(store: ActionStore, view: View, page: number): Page {
   const waiting = waitingActions(store);
   const skip = (page - 1) * PAGE_SIZE;
   const cards = waiting.slice(skip, skip + PAGE_SIZE).map((action) => decisionCard(store, view, action));
   const decided = decidedActions(store, PAGE_SIZE + 1, skip);
   const rows = decided.slice(0, PAGE_SIZE).map((action) => ({
     id: `action-${action.id}`,
-    cells: [fromNow(view, action.ts), badge(action.state), actionLink(view, action.id, headline(action)), action.why],
+    cells: [
+      fromNow(view, action.ts),
+      badge(action.state),
+      actionLink(view, action.id, headline(store, action)),
+      action.why,
+    ],
   }));
   const none = empty(
     'Nothing has been decided yet. The audit proposes limits from the runs on record:',
@@ -55,7 +58,7 @@ export function actionsPage(store: Store, view: View, page: number): Page {
   };
 }
 
-export function actionPage(store: Store, view: View, action: Action): Page {
+export function actionPage(store: ActionStore, view: View, action: Action): Page {
   const { events, probation, trust = [] } = actionStory(store, action);
   const isWaiting = waitingActions(store).some(({ id }) => id === action.id);
   const undo =
@@ -74,11 +77,11 @@ export function actionPage(store: Store, view: View, action: Action): Page {
     ` ${probation.length} of ${PROBATION.runs} runs`,
   ];
   return {
-    title: headline(action),
+    title: headline(store, action),
     tab: 'Actions',
     refresh: REFRESH.resting,
     body: [
-      heading('heading', [headline(action), ' ', badge(action.state)], origin(view, action), undo),
+      heading('heading', [headline(store, action), ' ', badge(action.state)], origin(store, view, action), undo),
       isWaiting
         ? section(
             'waiting',

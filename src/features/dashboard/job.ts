@@ -6,6 +6,7 @@ import { count, duration, figure, hoursText } from '../../base/format.ts';
 import { shellWord } from '../../base/text.ts';
 import { isAgent, isBuiltin, scheduleOf } from '../../config/features.ts';
 import { declaredJob } from '../../config/workspace.ts';
+import type { ActionStore } from '../../core/actions/kinds/kinds.ts';
 import { editedJob } from '../../core/actions/ledger.ts';
 import { waitingActions } from '../../core/actions/pending.ts';
 import { editsOf } from '../../core/actions/queries.ts';
@@ -119,7 +120,7 @@ function skipNotice(store: Store, view: View, key: string): Content {
   return html`<p class="${skip.holds ? 'notice' : 'quiet'}">${lead} ${timeOf(view, skip.ts)}: ${why}</p>`;
 }
 
-export function jobPage(store: Store, view: View, job: Job, status: Status, query: JobQuery): Page {
+export function jobPage(store: ActionStore, view: View, job: Job, status: Status, query: JobQuery): Page {
   const { key } = job;
   const [id, standing, audit] = [
     jobAnchor(key),

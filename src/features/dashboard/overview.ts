@@ -3,6 +3,7 @@
 import { dayOf } from '../../base/clock.ts';
 import { addDays, dateAt, startOfDate } from '../../base/dates.ts';
 import { count, usd } from '../../base/format.ts';
+import type { ActionStore } from '../../core/actions/kinds/kinds.ts';
 import { warnings } from '../../core/health/concerns.ts';
 import type { Status } from '../../core/health/status.ts';
 import { deletedJob, type Job } from '../../core/jobs/roster.ts';
@@ -97,7 +98,7 @@ function headline(needs: number, { jobs }: Status): string {
 
 /** With the scope `jobs`, it leaves out what only a workspace has: its setup, its budget and its watchdog. */
 export function overviewPage(
-  store: Store,
+  store: ActionStore,
   view: View,
   status: Status,
   scope: 'workspace' | 'jobs' = 'workspace',

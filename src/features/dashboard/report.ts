@@ -6,6 +6,7 @@ import { openClawFiles } from '../../adapters/hosts/openclaw/files.ts';
 import { wallMinute } from '../../base/clock.ts';
 import { resolvePath } from '../../base/paths.ts';
 import { configPath, statePath } from '../../config/workspace.ts';
+import { withActions } from '../../core/actions/kinds/kinds.ts';
 import { statusOf } from '../../core/health/status.ts';
 import { lastReadHostJobs, syncHost } from '../../core/jobs/host-archive.ts';
 import { startOf } from '../../core/runs/queries.ts';
@@ -40,7 +41,7 @@ export async function htmlReport(
   damage?: string,
 ): Promise<HtmlReport> {
   const isPast = at !== undefined && given.now() < given.realNow();
-  const store = isPast ? await openAsOf(given) : given;
+  const store = await withActions(isPast ? await openAsOf(given) : given);
   const read = openclaw === undefined ? undefined : await readFolder(store, openclaw);
   const listed = read ?? lastReadHostJobs(store);
   const hostJobs = listed && isPast ? hostJobsAsOf(store, listed) : listed;

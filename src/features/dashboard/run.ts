@@ -3,6 +3,7 @@
 import { hostLabel } from '../../adapters/hosts/kinds.ts';
 import { figure } from '../../base/format.ts';
 import { jobKey } from '../../base/job-name.ts';
+import type { ActionStore } from '../../core/actions/kinds/kinds.ts';
 import { waitingActions } from '../../core/actions/pending.ts';
 import { filePiece } from '../../core/runs/output/output-piece.ts';
 import { type Launch, shortId } from '../../core/runs/queries.ts';
@@ -119,7 +120,7 @@ function log(store: Store, launch: Launch, page: RunPage): Content {
   return section('log', ['Log ', page.status === 'running' && badge('running', 'live')], output ?? empty(why));
 }
 
-export function runView(store: Store, view: View, launch: Launch, callsPage: number): Page {
+export function runView(store: ActionStore, view: View, launch: Launch, callsPage: number): Page {
   const page = runPage(store, launch.run, { most: CALLS_LISTED, skip: (callsPage - 1) * CALLS_LISTED });
   const { run, job, outcome, report, grade, actions, filesChanged, diffFile, sequels } = page;
   const agent = loopRunById(store, run);

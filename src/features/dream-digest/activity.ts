@@ -4,9 +4,10 @@ import { DAY } from '../../base/clock.ts';
 import { jobKey } from '../../base/job-name.ts';
 import { groupBy } from '../../base/lists.ts';
 import { isBuiltin } from '../../config/features.ts';
+import type { ActionStore } from '../../core/actions/kinds/kinds.ts';
 import { type ActionState, stateOf } from '../../core/actions/ledger.ts';
-import { headline } from '../../core/actions/proposal.ts';
 import { linesAfter } from '../../core/actions/queries.ts';
+import { headline } from '../../core/actions/wording.ts';
 import { callsDuring } from '../../core/calls/queries.ts';
 import { addUp, type Cost, costOfCall, costOfRun } from '../../core/money/costs.ts';
 import { hasFailed } from '../../core/runs/evidence.ts';
@@ -64,7 +65,7 @@ function jobDay(runs: readonly Ended[], costs: readonly Cost[]): JobDay {
   };
 }
 
-export function activityBetween(store: Store, after: number, until: number): DayActivity {
+export function activityBetween(store: ActionStore, after: number, until: number): DayActivity {
   const runs = runsEnded(store, after, until);
   const costs = costsBetween(store, runs, after, until);
   const costsByJob = groupBy(costs, ({ key }) => key);
@@ -78,7 +79,7 @@ export function activityBetween(store: Store, after: number, until: number): Day
   const changes = [...new Map(steps.map((line) => [line.id, line])).values()].map((line) => ({
     id: line.id,
     state: stateOf(line),
-    what: headline(line),
+    what: headline(store, line),
   }));
   const { realUsd, imputedUsd, uncountedRuns, unreportedRuns } = addUp(costs);
   return {

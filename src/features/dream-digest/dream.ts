@@ -4,6 +4,7 @@ import { fault, Problem } from '../../base/errors.ts';
 import { replaceFile } from '../../base/files.ts';
 import type { Part } from '../../base/markdown.ts';
 import { oneLine } from '../../base/text.ts';
+import { withActions } from '../../core/actions/kinds/kinds.ts';
 import type { Skip } from '../../core/jobs/gate-rules.ts';
 import { today } from '../../core/workspace/daily-memory.ts';
 import type { Store } from '../../core/workspace/store.ts';
@@ -56,7 +57,8 @@ async function consult(brain: Brain, files: ReadonlyMap<string, string>, listedA
   return { others, statistics, findings: await attempt(brain.examine(files)), faults };
 }
 
-async function dream(store: Store, brain: Brain, catalog: PageCatalog, signal?: AbortSignal): Promise<Dream> {
+async function dream(base: Store, brain: Brain, catalog: PageCatalog, signal?: AbortSignal): Promise<Dream> {
+  const store = await withActions(base);
   const began = store.now();
   const date = today(store);
   const last = lastCheckpoint(catalog, began);

@@ -6,6 +6,7 @@ import type { Mode } from '../../config/schema.ts';
 import { locate } from '../../config/workspace.ts';
 import { bareTarget } from '../../core/actions/ledger.ts';
 import { linesAfter } from '../../core/actions/queries.ts';
+import type { ActionHooks } from '../../core/hooks.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import type { EquilibriumGateConfig } from './config.ts';
 import { lastReading } from './gate-queries.ts';
@@ -121,6 +122,13 @@ export function equilibriumGateVerdicts(store: Store, action: GatedAction): Equi
       );
     });
 }
+
+export const equilibriumHooks: ActionHooks = {
+  rank: 1,
+  governs: (store) => gatesOf(store).length > 0,
+  stages: (store, action) =>
+    equilibriumGateVerdicts(store, action).map(({ mode, why }) => ({ stage: 'gate', mode, why })),
+};
 
 export const equilibriumGateStatuses = (store: Store): EquilibriumGateStatus[] =>
   gatesOf(store).map(([name, gate]) => ({ gate: name, ...gate, ...readingOf(store, gate) }));

@@ -1,5 +1,6 @@
 // Scores for the dimensions of the operator's life and work, and the equilibrium gates that they close.
 
+import { locate } from '../../config/workspace.ts';
 import type { Feature } from '../../kit/feature.ts';
 import { equilibriumLedger } from './ledger.ts';
 
@@ -12,6 +13,12 @@ export const equilibrium: Feature = {
   ledgers: [equilibriumLedger],
   secrets: ({ equilibrium }) => Object.values(equilibrium?.dimensions ?? {}).map(({ secrets }) => ({ secrets })),
   alertTempo: async () => (await import('./queries.ts')).alertTempo,
+  actionHooks: async () => (await import('./gates.ts')).equilibriumHooks,
+  // Signal files move the gates, and a diff would copy private figures into the action log.
+  protectedFiles: (workspace) =>
+    Object.values(workspace.config.equilibrium?.dimensions ?? {}).flatMap(({ file }) =>
+      file ? locate(workspace, file) : [],
+    ),
   routes: [async () => (await import('./routes.ts')).EQUILIBRIUM_ROUTES],
   pages: async () => (await import('./page.ts')).EQUILIBRIUM_PAGES,
   // The thresholds come first, so that the snapshot is judged by today's.

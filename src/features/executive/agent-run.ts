@@ -1,6 +1,8 @@
 // Starting an agent loop or a cycle from a command, and saying how it went.
 
 import os from 'node:os';
+import type { ActionStore } from '../../core/actions/kinds/kinds.ts';
+import { withActions } from '../../core/actions/kinds/kinds.ts';
 import { gateJson } from '../../core/jobs/gate.ts';
 import type { Trigger } from '../../core/jobs/slots.ts';
 import { previewGate } from '../../core/runs/run.ts';
@@ -28,7 +30,8 @@ function userName({ env }: Store): string {
   }
 }
 
-export async function startAgent(store: Store, job: string, options: AgentOptions): Promise<void> {
+export async function startAgent(base: Store, job: string, options: AgentOptions): Promise<void> {
+  const store = await withActions(base);
   const { event, slot, force } = options;
   const trigger: AgentOrder['trigger'] =
     event !== undefined
@@ -47,7 +50,7 @@ export async function startAgent(store: Store, job: string, options: AgentOption
 }
 
 export async function previewAgent(
-  store: Store,
+  store: ActionStore,
   job: string,
   { trigger, slot, force }: AgentOrder,
   options: CommonOptions,
@@ -63,7 +66,7 @@ export async function previewAgent(
   );
 }
 
-export function presentRun(store: Store, job: string, result: AgentRun | AgentSkip, options: AgentOptions): void {
+export function presentRun(store: ActionStore, job: string, result: AgentRun | AgentSkip, options: AgentOptions): void {
   if ('skip' in result) {
     const isDropped = options.event !== undefined && !result.queued;
     const sequel = result.queued

@@ -6,8 +6,9 @@ import { groupBy } from '../../base/lists.ts';
 import { oneLine } from '../../base/text.ts';
 import { isAgent } from '../../config/features.ts';
 import { thisDay } from '../../config/workspace.ts';
+import type { ActionStore } from '../../core/actions/kinds/kinds.ts';
 import { waitingActions } from '../../core/actions/pending.ts';
-import { headline } from '../../core/actions/proposal.ts';
+import { headline } from '../../core/actions/wording.ts';
 import { shortId } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { decisionCard, printed } from '../../kit/pages/action-cards.ts';
@@ -58,7 +59,7 @@ function today(store: Store, { runs, actions, tokens, realUsd, imputedUsd, remai
 }
 
 /** Its questions, the follow-ups that it owes, and the actions of its cycles that wait for a decision. */
-function waiting(store: Store, view: View): Content {
+function waiting(store: ActionStore, view: View): Content {
   const decisions = waitingActions(store).filter(({ source }) => source === EXECUTIVE);
   const cards = [
     ...blockedCycles(store)
@@ -77,14 +78,14 @@ function waiting(store: Store, view: View): Content {
   );
 }
 
-function cycle(view: View, page: RunPage): Html {
+function cycle(store: ActionStore, view: View, page: RunPage): Html {
   const { run, verdict, trigger, durationMs, costText, grade, actions, filesChanged } = page;
   const gist = page.work ?? page.question ?? page.error ?? untagged(page.phases.decide ?? '');
   const given = givenWords(page);
   const lead = trigger?.kind === 'followup' && html`<b>Your follow-up:</b> <q>${oneLine(trigger.content, 100)}</q> `;
   const filed = actions.map(
     (action) =>
-      html`<div>${badge(action.state)} ${actionLink(view, action.id, headline(action))}${printed(action)}</div>`,
+      html`<div>${badge(action.state)} ${actionLink(view, action.id, headline(store, action))}${printed(action)}</div>`,
   );
   const detail = facts([
     ['Result', grade && [badge(grade.met ? 'goal-met' : 'goal-not-met'), ' ', grade.reason]],
@@ -102,13 +103,13 @@ function cycle(view: View, page: RunPage): Html {
 <div>${given && facts([given])}${phasesOf(page)}${detail}<p>${runLink(view, run, `Open cycle ${shortId(run)}`)}</p></div></details>`;
 }
 
-function cycles(store: Store, view: View, page: number): Html {
+function cycles(store: ActionStore, view: View, page: number): Html {
   const found = loopRuns(store, EXECUTIVE, CYCLES_A_PAGE + 1, (page - 1) * CYCLES_A_PAGE);
   // A cycle that the run ledger has lost, as after a repair, has no page.
   const shown = found.slice(0, CYCLES_A_PAGE).filter(({ status }) => status !== null);
   const days = [...groupBy(shown, ({ at }) => dateAt(at, view.zone))].map(
     ([date, all]) =>
-      html`<div id="day-${date}"><h3>${date}${date === dateAt(view.now, view.zone) && ', today'}</h3>${all.map(({ run }) => cycle(view, runPage(store, run)))}</div>`,
+      html`<div id="day-${date}"><h3>${date}${date === dateAt(view.now, view.zone) && ', today'}</h3>${all.map(({ run }) => cycle(store, view, runPage(store, run)))}</div>`,
   );
   const none =
     page > 1
@@ -149,7 +150,7 @@ function directives(store: Store, view: View): Html {
   ]);
 }
 
-function executivePage(store: Store, view: View, page: number): Page {
+function executivePage(store: ActionStore, view: View, page: number): Page {
   const frame = { title: 'Executive', tab: 'Executive' } as const;
   if (!isAgent(store, EXECUTIVE)) {
     const why = `Your config gives ${EXECUTIVE} a command, so it is a job of your own. Rename that job to use the executive.`;

@@ -9,7 +9,7 @@ import { groupBy } from '../../base/lists.ts';
 import { inertJson } from '../../base/markdown.ts';
 import { oneLine, printable } from '../../base/text.ts';
 import type { ApplyContext } from '../../core/actions/apply-context.ts';
-import { isUndoable } from '../../core/actions/kinds/kinds.ts';
+import { type ActionStore, isUndoable } from '../../core/actions/kinds/kinds.ts';
 import type { ActionKind } from '../../core/actions/ledger.ts';
 import { hasFailed } from '../../core/runs/evidence.ts';
 import { today } from '../../core/workspace/daily-memory.ts';
@@ -26,7 +26,7 @@ const SHOWN = { grounds: 15, errors: 2, experiments: 20, rejections: 5, digest: 
 
 export type ExperimentBrief = { kinds: string[]; prompt: string };
 
-function offeredKinds(store: Store): ActionKind[] {
+function offeredKinds(store: ActionStore): ActionKind[] {
   return (store.config.experiments?.kinds ?? EXPERIMENTS.defaults.kinds).filter(
     (kind) => store.config.policy?.[kind]?.default !== 'block' && suitsExperiments(store, kind),
   );

@@ -35,7 +35,9 @@ export function hasVanished(context: ApplyContext, experiment: Experiment): bool
   // A note on a disk that is not mounted has not gone.
   if (action?.kind === 'memory') requireMemory(context.store);
   return (
-    action !== undefined && !action.intent && handlerFor(action)?.verify?.(context, action, undefined) === 'absent'
+    action !== undefined &&
+    !action.intent &&
+    handlerFor(context.store, action)?.verify?.(context, action, undefined) === 'absent'
   );
 }
 

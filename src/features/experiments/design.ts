@@ -7,10 +7,11 @@ import { didYouMean } from '../../base/suggest.ts';
 import { isRecord, oneLine, printable, sha256 } from '../../base/text.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import type { ApplyContext } from '../../core/actions/apply-context.ts';
-import { bound, isUndoable, kindNamed } from '../../core/actions/kinds/kinds.ts';
+import { type ActionStore, bound, isUndoable } from '../../core/actions/kinds/kinds.ts';
 import { jobOf } from '../../core/actions/kinds/limit-edit.ts';
 import { type ActionKind, editedJob, type Proposal, subjectOf } from '../../core/actions/ledger.ts';
-import { headline, readEntry } from '../../core/actions/proposal.ts';
+import { readEntry } from '../../core/actions/proposal.ts';
+import { headline } from '../../core/actions/wording.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { FEWEST } from './compare.ts';
 import { EXPERIMENT_CYCLE, followAll } from './course.ts';
@@ -30,8 +31,8 @@ export type Wish = { hypothesis: string; metric: string; days?: number; entry: u
 export const mostActive = ({ config }: Workspace): number => config.experiments?.maxActive ?? MOST_ACTIVE;
 
 /** A kind that has no handler yet waits for review. One that could run, and then not be taken back, is no experiment. */
-export const suitsExperiments = (workspace: Workspace, kind: ActionKind): boolean =>
-  isUndoable(workspace, { kind }) || kindNamed(kind).unable?.(workspace.config) !== undefined;
+export const suitsExperiments = (store: ActionStore, kind: ActionKind): boolean =>
+  isUndoable(store, { kind }) || store.kinds[kind].unable?.(store.config) !== undefined;
 
 export function checkDays(days: number): number {
   if (Number.isInteger(days) && days >= 1 && days <= WINDOW_DAYS.most) return days;
@@ -60,7 +61,7 @@ function changeFrom(context: ApplyContext, entry: unknown): { proposal: Design['
   if (action.kind === 'invalid' || !isRecord(entry)) throw usageError(`The action cannot be used: ${read.flaw}.`);
 
   if (!suitsExperiments(store, action.kind)) {
-    const remedy = kindNamed(action.kind).handler.undo ? ` without policy.${action.kind}.handler.undo` : '';
+    const remedy = store.kinds[action.kind].handler.undo ? ` without policy.${action.kind}.handler.undo` : '';
     throw usageError(
       `An experiment needs an action that can be undone, and one of the kind ${action.kind} cannot${remedy}.`,
     );
@@ -89,7 +90,7 @@ export function designFrom(context: ApplyContext, wish: Wish, designer: Design['
   const guard = metrics.find(
     (other) => other !== metric && other.source === 'runs' && other.job === job && other.measure === 'failureRate',
   );
-  const change = oneLine(store.redact(headline(action)));
+  const change = oneLine(store.redact(headline(store, action)));
   return { hypothesis, metric, guard, windowDays, proposal, change, subject: subjectOf(action), designer };
 }
 

@@ -34,8 +34,10 @@ const FROM_A_RUN: Record<RunMeasure, (run: RunFinished, store: Store) => number 
 
 export const definitionOf = (command: Command): string => sha256(JSON.stringify(command)).slice(0, 12);
 
+type LiveJobs = Pick<ApplyContext, 'hostJobs'> & { store: Store };
+
 /** The jobs that can be experimented on, each under a name that no other has. */
-export function measurableJobs({ store, hostJobs }: Pick<ApplyContext, 'store' | 'hostJobs'>): Map<string, Job> {
+export function measurableJobs({ store, hostJobs }: LiveJobs): Map<string, Job> {
   const own = ownJobs(store).filter(({ enabled, builtin }) => enabled && !builtin);
   // Until a host has been asked, its jobs are known only by their history.
   const jobs = [...own, ...hostedJobs(store, hostJobs ?? []).filter(({ enabled }) => enabled || !hostJobs)];
@@ -43,7 +45,7 @@ export function measurableJobs({ store, hostJobs }: Pick<ApplyContext, 'store' |
   return new Map(jobs.map((job) => [oneLine(store.redact(isShared(job) ? job.key : job.job), 100), job]));
 }
 
-export function allMetrics(context: Pick<ApplyContext, 'store' | 'hostJobs'>): Metric[] {
+export function allMetrics(context: LiveJobs): Metric[] {
   const declared = Object.entries(context.store.config.experiments?.metrics ?? {}).map(
     ([name, { better, command }]): Metric => ({ name, better, source: 'command', definition: definitionOf(command) }),
   );

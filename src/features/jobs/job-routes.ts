@@ -1,6 +1,7 @@
 // The workspace as a whole, and its jobs.
 
 import { isAgent } from '../../config/features.ts';
+import { withActions } from '../../core/actions/kinds/kinds.ts';
 import { jobStory } from '../../core/actions/story.ts';
 import { statusJson } from '../../core/health/json.ts';
 import { type Status, statusOf } from '../../core/health/status.ts';
@@ -67,7 +68,7 @@ export const JOB_ROUTES = [
     gives: { job: text, runs: list(anyObject), lastSkip: orNull(anyObject), actions: list(anyObject) },
     async answer({ read, params }) {
       const store = await read();
-      return jobStory(store, jobNamed(store, params.job));
+      return jobStory(await withActions(store), jobNamed(store, params.job));
     },
   }),
   route('POST /jobs/{job}/trigger', {

@@ -3,7 +3,6 @@
 import { count } from '../../base/format.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
 import { oneLine } from '../../base/text.ts';
-import { headline } from '../../core/actions/proposal.ts';
 import {
   besides,
   briefConcern,
@@ -79,7 +78,8 @@ function hiddenText(hidden: readonly JobStatus[]): string {
   return `and ${hidden.length} more, ${troubles.filter(Boolean).join(', ') || 'all well'}: loopkeeper status --all`;
 }
 
-export function statusScreen(status: Status, all: boolean, env: Env): string {
+/** `toDecide` has a line for each pending action. */
+export function statusScreen(status: Status, toDecide: string[], all: boolean, env: Env): string {
   const { green, red, yellow, dim } = colours(env);
   const now = Date.parse(status.at);
   const jobs = status.jobs.toSorted((a, b) => rankConcern(a) - rankConcern(b));
@@ -128,10 +128,7 @@ export function statusScreen(status: Status, all: boolean, env: Env): string {
         `${count(reasons.length, 'job is', 'jobs are')} not well:`,
         reasons.map(({ reason }) => reason),
       ),
-      ...list(
-        `${status.pending.length} to decide: loopkeeper review`,
-        status.pending.map((action) => `${action.id} ${headline(action)}`),
-      ),
+      ...list(`${status.pending.length} to decide: loopkeeper review`, toDecide),
       ...list(
         `${count(alerts.length, 'open alert')}: loopkeeper alerts`,
         alerts.map(({ message }) => message),

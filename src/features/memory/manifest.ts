@@ -8,6 +8,10 @@ export const memory: Feature = {
     loops: { 'memory-curator': async () => (await import('./commands/memory-curator.ts')).memoryCuratorCommand },
   },
   loops: { 'memory-curator': { schedule: '0 4 * * 6', oncePerDay: true } },
+  actionKinds: {
+    memory: async () => (await import('./notes/memory-note.ts')).memoryNoteKind,
+    memory_merge: async () => (await import('./notes/memory-merge.ts')).memoryMergeKind,
+  },
   secrets: ({ brain }) => [{ secrets: brain?.gbrain?.secrets }],
   tools: async () => (await import('./tools.ts')).MEMORY_TOOLS,
 };

@@ -19,5 +19,5 @@ export const proposalApply: Feature = {
   secrets: ({ policy = {} }) =>
     [policy.note, policy.automation, policy.calendar_event].map((rules) => ({ secrets: rules?.handler?.secrets })),
   routes: [async () => (await import('./routes.ts')).ACTION_ROUTES],
-  tools: async () => [(await import('./propose.ts')).propose],
+  tools: async (context) => [await (await import('./propose.ts')).proposeOperation(context)],
 };

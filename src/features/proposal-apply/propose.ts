@@ -1,35 +1,68 @@
 // An agent or a person asks for one change, by a tool or a command, and gets the policy's answer at once.
 import * as z from 'zod/mini';
-import { onlyByHand } from '../../core/actions/by-hand.ts';
+import type { Context } from '../../config/workspace.ts';
 import { fileAction } from '../../core/actions/file.ts';
-import { actionJson } from '../../core/actions/json.ts';
+import { type Kinds, loadKinds, withActions } from '../../core/actions/kinds/kinds.ts';
+import { type ActionState, stateText } from '../../core/actions/ledger.ts';
+import { onlyByHand } from '../../core/actions/pending.ts';
+import { IN_FORCE } from '../../core/actions/queries.ts';
+import { actionJson } from '../../core/actions/wording.ts';
+import { commandOf } from '../../kit/cli/operation-command.ts';
 import { about } from '../../kit/fields.ts';
 import { authorship, operation } from '../../kit/operation.ts';
 
-const ENTRIES = `one change, with a "reason" and any "evidence". One of:
-{"kind": "cron_edit", "cron": JOB, "field": "timeoutSeconds" or "maxOutputTokens", "old": N, "new": N}
-{"kind": "memory", "name": NAME, "content": TEXT}
-{"kind": "command", "argv": [PROGRAM, …], "cwd": FOLDER}
-{"kind": "file_edit", "path": FILE, "oldText": TEXT, "newText": TEXT}
-{"kind": "notify", "name": SUBJECT, "content": TEXT}
-{"kind": "spawn", "name": KIND_OF_SPAWN, "content": TASK}`;
+function entriesOf(kinds: Kinds): string {
+  const examples = Object.entries(kinds).flatMap(([name, { example }]) =>
+    example ? `{"kind": "${name}", ${example}}` : [],
+  );
+  return ['one change, with a "reason" and any "evidence". One of:', ...examples].join('\n');
+}
 
-export const propose = operation({
-  name: 'propose',
-  description:
-    "Ask for a change. The operator's policy decides at once whether it is applied, is refused, or waits for the operator. You cannot approve it.",
-  writes: true,
-  input: { entry: about(ENTRIES, z.record(z.string(), z.unknown(), 'a JSON object with a "kind"')) },
-  async run(store, { entry }, caller) {
-    const { author, run } = authorship(store, caller);
-    const action = await fileAction(store, entry, { source: `${caller.via}:${author}`, run, signal: caller.signal });
-    const { id, state, why } = action;
-    return {
-      ...actionJson(action, state),
-      id,
-      state,
-      why,
-      byHand: state === 'pending' ? onlyByHand(store, action) : undefined,
-    };
-  },
-});
+export const proposeOperation = async (context: Context) =>
+  operation({
+    name: 'propose',
+    description:
+      "Ask for a change. The operator's policy decides at once whether it is applied, is refused, or waits for the operator. You cannot approve it.",
+    writes: true,
+    input: {
+      entry: about(
+        entriesOf(await loadKinds(context)),
+        z.record(z.string(), z.unknown(), 'a JSON object with a "kind"'),
+      ),
+    },
+    async run(base, { entry }, caller) {
+      const store = await withActions(base);
+      const { author, run } = authorship(store, caller);
+      const action = await fileAction(store, entry, { source: `${caller.via}:${author}`, run, signal: caller.signal });
+      const { id, state, why } = action;
+      return {
+        ...actionJson(action, state),
+        id,
+        state,
+        why,
+        byHand: state === 'pending' ? onlyByHand(store, action) : undefined,
+      };
+    },
+  });
+
+const fate = ({ id, state, why }: { id: string; state: ActionState; why: string }): string =>
+  `${id} is ${stateText(state)}: ${why.replace(/\.$/, '')}.`;
+
+export const proposeVerb = async (context: Context) =>
+  commandOf(await proposeOperation(context), {
+    summary: 'ask for a change, which the policy decides at once',
+    positional: ['entry'],
+    long: ['entry'],
+    example: `loopkeeper task propose '{"kind": "memory", "name": "feed", "content": "Retry once.", "reason": "3 failures"}'`,
+    show: (action) => [
+      {
+        items: [
+          [
+            fate(action),
+            action.state === 'pending' && !action.byHand ? `"loopkeeper approve ${action.id}" applies it.` : '',
+          ],
+        ],
+      },
+    ],
+    refused: (action) => (action.state === 'pending' || IN_FORCE.includes(action.state) ? undefined : fate(action)),
+  });

@@ -1,9 +1,8 @@
-import { onlyByHand } from '../../core/actions/by-hand.ts';
-import { actionJson } from '../../core/actions/json.ts';
+import { withActions } from '../../core/actions/kinds/kinds.ts';
 import { deny } from '../../core/actions/operator.ts';
-import { waitingActions } from '../../core/actions/pending.ts';
-import { executableOf } from '../../core/actions/proposal.ts';
+import { onlyByHand, waitingActions } from '../../core/actions/pending.ts';
 import { actionStory } from '../../core/actions/story.ts';
+import { actionJson, executableOf } from '../../core/actions/wording.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { startCommand } from '../../kit/api/child.ts';
 import { listed, paged, paging } from '../../kit/api/fields.ts';
@@ -35,14 +34,14 @@ export const ACTION_ROUTES = [
     },
     gives: shape.pageShape('actions', { ...shape.action, executable: text }),
     async answer({ read, input: { state, ...input } }) {
-      const store = await read();
+      const store = await withActions(await read());
       const page =
         state === 'pending'
           ? resultPage(waitingActions(store).reverse(), paging(input))
           : pageOfActions(store, { state, ...paging(input) });
       return listed('actions', page, (action) => ({
         ...actionJson(action, action.state),
-        executable: executableOf(action),
+        executable: executableOf(store, action),
         byHand: action.state === 'pending' ? onlyByHand(store, action) : undefined,
       }));
     },
@@ -51,7 +50,7 @@ export const ACTION_ROUTES = [
     summary: 'An action, exactly what it executes, and every step of its life',
     gives: { action: anyObject, executable: text, events: list(anyObject) },
     async answer({ read, params }) {
-      const store = await read();
+      const store = await withActions(await read());
       return actionStory(store, actionNamed(store, params.id));
     },
   }),

@@ -75,7 +75,7 @@ function shape(context: ApplyContext, suggestion: Suggestion, cited: readonly Im
       : { cron: job, field, old, new: suggestion.new };
   const entry = { kind, ...change, reason, evidence };
   const { proposal, flaw } = readEntry(store, { ts: undefined, at: undefined, source: 'self-improve' }, entry);
-  const check = handlerFor(proposal)?.check(context, bound(context, proposal));
+  const check = handlerFor(store, proposal)?.check(context, bound(context, proposal));
   const obstacle = flaw ?? (check?.verdict === 'stale' || check?.verdict === 'refuse' ? check.why : undefined);
   const what = kind === 'memory' ? `Note "${name}"` : `${job}: ${field} ${old ?? 'none'} → ${suggestion.new}`;
   const text = `${oneLine(store.redact(what), 200)}: ${reason}`;

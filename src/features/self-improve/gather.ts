@@ -7,11 +7,12 @@ import { count, some } from '../../base/format.ts';
 import { groupBy } from '../../base/lists.ts';
 import { oneLine } from '../../base/text.ts';
 import { proposalsFile } from '../../core/actions/blocks.ts';
-import { readInbox } from '../../core/actions/inbox.ts';
+import type { ActionStore } from '../../core/actions/kinds/kinds.ts';
 import { type ActionState, limitText, stateOf, stateText } from '../../core/actions/ledger.ts';
 import { waitingActions } from '../../core/actions/pending.ts';
-import { headline } from '../../core/actions/proposal.ts';
+import { readInbox } from '../../core/actions/proposal.ts';
 import { actionsIn, linesAfter } from '../../core/actions/queries.ts';
+import { headline } from '../../core/actions/wording.ts';
 import type { Job } from '../../core/jobs/roster.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { ROOT } from '../spawn/folder.ts';
@@ -49,7 +50,12 @@ const SETBACKS: Partial<Record<ActionState, number>> = {
 
 const NOTE = { bytes: 1 << 16, characters: 1500 };
 
-export function gatherItems(store: Store, span: Span, failures: readonly FailureGroup[], jobs: readonly Job[]): Item[] {
+export function gatherItems(
+  store: ActionStore,
+  span: Span,
+  failures: readonly FailureGroup[],
+  jobs: readonly Job[],
+): Item[] {
   const open = [...waitingActions(store), ...readInbox(store).undecided.map(({ proposal }) => proposal)];
   const notes = actionsIn(store, 'applied')
     .filter(({ kind }) => kind === 'memory')
@@ -61,8 +67,8 @@ export function gatherItems(store: Store, span: Span, failures: readonly Failure
     ...staleInstructions(store, span),
     ...spawnResults(store, span),
     ...feedbackNotes(store, span),
-    ...open.map((proposal): Item => ({ kind: 'open proposal', weight: 30, text: headline(proposal) })),
-    ...notes.map((note): Item => ({ kind: 'applied note', weight: 10, text: headline(note) })),
+    ...open.map((proposal): Item => ({ kind: 'open proposal', weight: 30, text: headline(store, proposal) })),
+    ...notes.map((note): Item => ({ kind: 'applied note', weight: 10, text: headline(store, note) })),
   ];
 }
 
@@ -86,12 +92,12 @@ function shortfalls(store: Store, span: Span): Item[] {
   }));
 }
 
-function setbacks(store: Store, { start, end }: Span): Item[] {
+function setbacks(store: ActionStore, { start, end }: Span): Item[] {
   return linesAfter(store, 0, start)
     .reverse()
     .flatMap((line) => {
       const weight = Date.parse(line.ts) < end ? SETBACKS[stateOf(line)] : undefined;
-      const text = `${headline(line)} was ${stateText(stateOf(line))}: ${oneLine(line.why, 300)}`;
+      const text = `${headline(store, line)} was ${stateText(stateOf(line))}: ${oneLine(line.why, 300)}`;
       return weight ? [{ kind: 'setback', weight, text }] : [];
     });
 }

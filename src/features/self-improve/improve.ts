@@ -52,7 +52,10 @@ async function improve(store: Store, signal: AbortSignal | undefined): Promise<I
     store.warn(`${fault}\n${hostLabel(context.host?.name)}'s newest runs are missing from the evidence.`);
   const span = { start: store.now() - DAYS * DAY, end: store.now() + 1 };
   const failures = groupFailures(store, span, SELF_IMPROVE);
-  const items = gatherItems(store, span, failures, [...ownJobs(store), ...hostedJobs(store, context.hostJobs ?? [])]);
+  const items = gatherItems(context.store, span, failures, [
+    ...ownJobs(store),
+    ...hostedJobs(store, context.hostJobs ?? []),
+  ]);
   const brief = writeBrief(`Evidence from the ${DAYS} days to ${iso(store.now()).slice(0, 16)}Z:`, items);
   const gathered = { failures, brief, faults: [], appended: false };
   if (!items.some(isSignal)) return { ...gathered, model: undefined, report: [], idle: true };

@@ -1,24 +1,36 @@
 // `spawn`: a helper, started as a detached run of its own.
 
 import { oneLine, printable } from '../../base/text.ts';
-import { exactContent } from '../../core/actions/kinds/exact.ts';
+import { exactContent } from '../../core/actions/kinds/entry.ts';
 import type { Kind } from '../../core/actions/kinds/kind.ts';
 import { checkRepeat } from '../../core/actions/kinds/turned-down.ts';
-import type { HelperSpawn } from '../../core/actions/ledger.ts';
 import { spawnKindNamed } from './kinds.ts';
+
+/** `target` is the kind of helper, and `content` its task. */
+export type HelperSpawn = { kind: 'spawn'; target: string; content: string };
+
+declare module '../../core/actions/ledger.ts' {
+  interface Changes {
+    spawn: HelperSpawn;
+  }
+}
 
 const LONGEST_TASK = 20_000;
 
 const essence = ({ content }: HelperSpawn): string => content;
 
 export const spawnKind: Kind<HelperSpawn> = {
+  example: '"name": KIND_OF_SPAWN, "content": TASK',
+  usage: 'name (a kind of spawn) and content (its task): work for a spawn in the background.',
   read(workspace, { fields, target }) {
-    if (!target) return 'it needs the kind of helper as its "name"';
+    if (!target) return { problem: 'it needs the kind of helper as its "name"' };
     const task = exactContent(workspace, fields, 'the task', LONGEST_TASK);
+    if (task.problem !== undefined) return task;
     // A helper gets its task with LF line ends and no blank edges, so that is how it is shown.
-    return typeof task === 'string' ? task : { kind: 'spawn', target, content: printable(task.content).trim() };
+    return { value: { kind: 'spawn', target, content: printable(task.value).trim() } };
   },
   describe: ({ content }) => `spawn: ${oneLine(content, 80)}`,
+  lead: (_workspace, { target }) => `Change: start a helper of the kind ${target} with this task`,
   executable: essence,
   essence,
   defaultMode: 'draft',

@@ -12,6 +12,7 @@ export const spawn: Feature = {
   },
   ledgers: [spawnLedger],
   jobs: { match: spawnJob },
+  actionKinds: { spawn: async () => (await import('./action.ts')).spawnKind },
   secrets: ({ spawn }) => Object.values(spawn?.kinds ?? {}),
   chores: {
     update: [

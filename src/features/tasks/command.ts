@@ -2,7 +2,7 @@ import { count } from '../../base/format.ts';
 import type { Definition } from '../../kit/cli/command.ts';
 import { commandOf, type Verb } from '../../kit/cli/operation-command.ts';
 import { commandsOf } from '../../kit/feature.ts';
-import { proposeVerb } from '../proposal-apply/commands/propose.ts';
+import { proposeVerb } from '../proposal-apply/propose.ts';
 import * as operations from './operations.ts';
 import { taskSignOff } from './sign-off.ts';
 import { short, taskParts, taskStanding, tasksTable, trailPart } from './text.ts';
@@ -96,7 +96,6 @@ const VERBS: Record<string, Verb> = {
       return [{ items: [sealed || ['No task has been sealed yet.']], text }];
     },
   }),
-  propose: proposeVerb,
 };
 
 /** These are MCP tools too, so an agent with only a shell finds them in the same place. */
@@ -104,7 +103,7 @@ const BORROWED = ['skills', 'recall', 'status'];
 
 export const taskCommand: Definition = async (command, context) => {
   command.name('task').description('take tasks through the pipeline, with a trail that can be proved');
-  for (const [name, { summary, define }] of Object.entries(VERBS))
+  for (const [name, { summary, define }] of Object.entries({ ...VERBS, propose: await proposeVerb(context) }))
     await define(command.command(name).summary(summary), context);
   for (const name of BORROWED) {
     const define = await commandsOf(context)

@@ -9,5 +9,6 @@ export const trust: Feature = {
     changes: { trust: async () => (await import('./command.ts')).trustCommand },
   },
   ledgers: [trustLedger],
-  chores: { update: [async () => (await import('./chore.ts')).updateTrust] },
+  actionHooks: async () => (await import('./hooks.ts')).trustHooks,
+  chores: { update: [async () => (await import('./settle.ts')).updateTrust] },
 };

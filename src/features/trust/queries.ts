@@ -29,13 +29,15 @@ export const usesDuring = (index: Queries, domain: string, from: number, to: num
     )
     .map(({ at }) => at);
 
-/** The ids of a domain's actions that have no probation, were applied by `until`, still stand and have earned nothing. */
-export const uncredited = (index: Queries, domain: string, until: number): string[] =>
+/** The ids of a domain's actions of these kinds that were applied by `until`, still stand and have earned nothing. */
+export const uncredited = (index: Queries, domain: string, kinds: string[], until: number): string[] =>
   index
     .all<{ id: string }>(
-      `SELECT id FROM actions WHERE domain = ? AND applied_at <= ? AND state = 'applied' AND kind <> 'cron_edit'
+      `SELECT id FROM actions WHERE domain = ? AND applied_at <= ? AND state = 'applied'
+       AND kind IN (SELECT value FROM json_each(?))
        AND NOT EXISTS (SELECT 1 FROM trust_lines WHERE action = id) ORDER BY applied_seq`,
       domain,
       until,
+      JSON.stringify(kinds),
     )
     .map(({ id }) => id);

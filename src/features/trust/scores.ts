@@ -2,8 +2,9 @@
 
 import { addDays, dateAt, dayNumber, startOfDate } from '../../base/dates.ts';
 import { count } from '../../base/format.ts';
+import type { ActionStore } from '../../core/actions/kinds/kinds.ts';
 import type { ActionKind, Proposal } from '../../core/actions/ledger.ts';
-import { headline } from '../../core/actions/proposal.ts';
+import { headline } from '../../core/actions/wording.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import type { Level } from './config.ts';
 import { type Domain, domainsOf } from './domains.ts';
@@ -45,7 +46,7 @@ export function change(
 }
 
 /** The lines to append along with a step of these actions. There are none for an action in no domain. */
-export function trustLines(store: Store, actions: readonly Proposal[], outcome?: TrustOutcome): TrustChanged[] {
+export function trustLines(store: ActionStore, actions: readonly Proposal[], outcome?: TrustOutcome): TrustChanged[] {
   return domainsOf(store).flatMap((domain) => {
     const own = actions.filter((action) => action.domain === domain.name);
     if (own.length === 0) return [];
@@ -54,7 +55,10 @@ export function trustLines(store: Store, actions: readonly Proposal[], outcome?:
     for (const action of own) {
       const from = lines.at(-1)?.to ?? score;
       const to = afterOutcome(from, outcome, domain);
-      lines.push({ ...change(domain, { score: from, through }, to, outcome, headline(action)), action: action.id });
+      lines.push({
+        ...change(domain, { score: from, through }, to, outcome, headline(store, action)),
+        action: action.id,
+      });
     }
     return lines;
   });

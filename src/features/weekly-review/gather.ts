@@ -3,10 +3,12 @@
 import { iso, readTime, type Span, wallClock, type Zone } from '../../base/clock.ts';
 import { addDays, dateAt } from '../../base/dates.ts';
 import { oneLine } from '../../base/text.ts';
+import type { ActionStore } from '../../core/actions/kinds/kinds.ts';
+import { withActions } from '../../core/actions/kinds/kinds.ts';
 import { type ActionState, stateOf } from '../../core/actions/ledger.ts';
 import { waitingActions } from '../../core/actions/pending.ts';
-import { headline } from '../../core/actions/proposal.ts';
 import { linesAfter, linesOfAction } from '../../core/actions/queries.ts';
+import { headline } from '../../core/actions/wording.ts';
 import { openAlertBook } from '../../core/alerts/book.ts';
 import {
   type AlertBudget,
@@ -51,7 +53,7 @@ function weekBefore(end: number, zone: Zone): Span {
 
 const OUTCOMES: readonly ActionState[] = ['applied', 'ineffective', 'kept', 'rolled_back', 'undone', 'failed'];
 
-function changesDuring(store: Store, { start, end }: Span): Review['changes'] {
+function changesDuring(store: ActionStore, { start, end }: Span): Review['changes'] {
   const lines = linesAfter(store, 0, start).filter(
     (line) => Date.parse(line.ts) < end && OUTCOMES.includes(stateOf(line)),
   );
@@ -66,7 +68,7 @@ function changesDuring(store: Store, { start, end }: Span): Review['changes'] {
   const list = (...states: ActionState[]): ChangeNews[] =>
     [...latest.values()]
       .filter(({ state }) => states.includes(state))
-      .map(({ line }) => ({ id: line.id, change: headline(line), why: line.why }));
+      .map(({ line }) => ({ id: line.id, change: headline(store, line), why: line.why }));
   return {
     applied: list('applied', 'ineffective'),
     kept: list('kept'),
@@ -103,7 +105,7 @@ export async function gatherReview(store: Store): Promise<Review> {
     })),
     thresholdChanges: entriesDuring(store, 'threshold', week),
     spend: { ...spendDuring(store, week), weekBeforeRealUsd: spendDuring(store, before).realUsd },
-    changes: changesDuring(store, week),
+    changes: changesDuring(await withActions(store), week),
     trust: trustScores(store).map((each) => ({
       ...each,
       weekAgo: moves.find(({ domain }) => domain === each.domain)?.from ?? each.score,

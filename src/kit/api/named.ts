@@ -1,8 +1,8 @@
 // What a request names, for the API and the pages alike.
 
 import { EXIT, Problem } from '../../base/errors.ts';
-import { findAction } from '../../core/actions/find.ts';
 import type { Action } from '../../core/actions/ledger.ts';
+import { findAction } from '../../core/actions/queries.ts';
 import { findJobKey } from '../../core/jobs/roster.ts';
 import { findRun } from '../../core/runs/find.ts';
 import type { Launch } from '../../core/runs/queries.ts';

@@ -1,12 +1,11 @@
 import { wallMinute } from '../../base/clock.ts';
 import { oneLine, printable } from '../../base/text.ts';
+import type { ActionStore } from '../../core/actions/kinds/kinds.ts';
 import type { Action } from '../../core/actions/ledger.ts';
 import { expiryOf } from '../../core/actions/pending.ts';
-import { executableOf } from '../../core/actions/proposal.ts';
-import { grounds, leadOf, whyWaiting } from '../../core/actions/wording.ts';
+import { actionLine, grounds, whyWaiting, wordingOf } from '../../core/actions/wording.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { toTerminal } from './terminal.ts';
-import { actionLine } from './wording.ts';
 
 /** A report's parts are cut and have their spaces folded, and in a diff or an argument every space counts. */
 export const verbatimLines = (text: string, margin = '| '): string[] =>
@@ -20,10 +19,10 @@ export function outputLines({ result }: Action): string[] {
 }
 
 /** Exactly what the action does, and what it printed if it has run. */
-export function exactLines(store: Store, action: Action): string[] {
-  const margin = action.kind === 'memory_merge' ? '' : undefined;
-  const body = action.kind === 'cron_edit' ? [] : verbatimLines(executableOf(action), margin);
-  return [`  ${oneLine(leadOf(store, action), 1000)}`, ...body, ...outputLines(action)];
+export function exactLines(store: ActionStore, action: Action): string[] {
+  const { lead, executable, layout } = wordingOf(store, action);
+  const body = layout === 'in-lead' ? [] : verbatimLines(executable(action), layout === 'marked' ? '' : undefined);
+  return [`  ${oneLine(lead(store, action), 1000)}`, ...body, ...outputLines(action)];
 }
 
 function pendingFacts(store: Store, action: Action): string[] {
@@ -35,8 +34,8 @@ function pendingFacts(store: Store, action: Action): string[] {
   ];
 }
 
-export function pendingText(store: Store, action: Action, before = ''): string {
-  const title = toTerminal([{ title: before + actionLine(action) }], store.env);
+export function pendingText(store: ActionStore, action: Action, before = ''): string {
+  const title = toTerminal([{ title: before + actionLine(store, action) }], store.env);
   const facts = pendingFacts(store, action).map((fact) => `  ${oneLine(fact, 2000)}`);
   return [title, ...exactLines(store, action), ...facts].join('\n');
 }

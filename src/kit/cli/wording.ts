@@ -3,8 +3,6 @@
 import { wallClock } from '../../base/clock.ts';
 import { stateName } from '../../base/format.ts';
 import type { Part } from '../../base/markdown.ts';
-import type { Proposal } from '../../core/actions/ledger.ts';
-import { headline } from '../../core/actions/proposal.ts';
 import { runCells } from '../../core/money/wording.ts';
 import { type Launch, shortId, startOf } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
@@ -25,5 +23,3 @@ export function runsTable(
   });
   return withoutEmptyColumns(header, rows);
 }
-
-export const actionLine = (action: Proposal): string => `${action.id} ${headline(action)}`;

@@ -1,11 +1,10 @@
 // An action as other pages show it: the card on which it is decided, and the one that says what became of it.
-import { onlyByHand } from '../../core/actions/by-hand.ts';
-import { type Action, editedJob } from '../../core/actions/ledger.ts';
-import { expiryOf } from '../../core/actions/pending.ts';
-import { executableOf, headline } from '../../core/actions/proposal.ts';
-import { grounds, leadOf, whyWaiting } from '../../core/actions/wording.ts';
+
+import type { ActionStore } from '../../core/actions/kinds/kinds.ts';
+import type { Action } from '../../core/actions/ledger.ts';
+import { expiryOf, onlyByHand } from '../../core/actions/pending.ts';
+import { executableOf, grounds, headline, whyWaiting, wordingOf } from '../../core/actions/wording.ts';
 import { shortId } from '../../core/runs/queries.ts';
-import type { Store } from '../../core/workspace/store.ts';
 import { diffText, dotted, type Fact, facts, fold, verbatim } from './blocks.ts';
 import { button, commandButton, form } from './forms.ts';
 import { badge } from './marks.ts';
@@ -17,17 +16,19 @@ export const printed = ({ result }: Action): Content =>
   result?.output.trim() && html`<div class="printed"><small>Output</small>${verbatim(result.output)}</div>`;
 
 /** Never cut and never folded where a decision is made: what is approved is what was there to be read. */
-export function executable(store: Store, action: Action): Html {
-  const show = action.kind === 'file_edit' || action.kind === 'memory_merge' ? diffText : verbatim;
-  return html`<div class="executable"><p>${leadOf(store, action)}</p>${action.kind !== 'cron_edit' && show(executableOf(action))}</div>`;
+export function executable(store: ActionStore, action: Action): Html {
+  const { lead, layout } = wordingOf(store, action);
+  const show = layout ? diffText : verbatim;
+  return html`<div class="executable"><p>${lead(store, action)}</p>${layout !== 'in-lead' && show(executableOf(store, action))}</div>`;
 }
 
-export function origin(view: View, action: Action): Content {
+export function origin(store: ActionStore, view: View, action: Action): Content {
+  const job = wordingOf(store, action).job?.(action);
   return dotted(
     html`<code>${action.id}</code>`,
     html`from ${action.source}, ${fromNow(view, action.proposedAt)}`,
     action.run && runLink(view, action.run, `run ${shortId(action.run)}`),
-    action.kind === 'cron_edit' && served(view, jobLink(view, editedJob(action), 'its job')),
+    job !== undefined && served(view, jobLink(view, job, 'its job')),
   );
 }
 
@@ -41,7 +42,7 @@ function decision({ id }: Action, canApprove: boolean): Html {
 }
 
 /** The card without its title, for a page that has one. `about` says where the action came from. */
-export function decisionTerms(store: Store, view: View, action: Action, about?: Content): Html {
+export function decisionTerms(store: ActionStore, view: View, action: Action, about?: Content): Html {
   const expiry = html`${about ? 'expires' : 'Expires'} ${fromNow(view, expiryOf(store, action))}`;
   const manual = onlyByHand(store, action);
   // The reason was true when it was recorded. The day's allowance, or an equilibrium gate, may stand otherwise by now.
@@ -51,14 +52,14 @@ export function decisionTerms(store: Store, view: View, action: Action, about?: 
 ${facts([...grounds(action), ...(isAllOfIt ? [] : [waits]), ['Only by hand', manual]])}${served(view, decision(action, manual === undefined))}`;
 }
 
-export function decisionCard(store: Store, view: View, action: Action): Html {
-  return html`<article id="decide-${action.id}" class="card waiting"><h3>${actionLink(view, action.id, headline(action))}</h3>
-${decisionTerms(store, view, action, origin(view, action))}</article>`;
+export function decisionCard(store: ActionStore, view: View, action: Action): Html {
+  return html`<article id="decide-${action.id}" class="card waiting"><h3>${actionLink(view, action.id, headline(store, action))}</h3>
+${decisionTerms(store, view, action, origin(store, view, action))}</article>`;
 }
 
 /** What became of it, with the rest in a fold. */
-export function outcomeCard(store: Store, view: View, action: Action): Html {
-  return html`<article id="action-${action.id}" class="card"><h3>${badge(action.state)} ${actionLink(view, action.id, headline(action))}</h3>
+export function outcomeCard(store: ActionStore, view: View, action: Action): Html {
+  return html`<article id="action-${action.id}" class="card"><h3>${badge(action.state)} ${actionLink(view, action.id, headline(store, action))}</h3>
 <p class="about">${action.why}</p>${printed(action)}${fold(
     `about-${action.id}`,
     'Predicted effect, validation and what executes',

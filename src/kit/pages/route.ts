@@ -1,13 +1,13 @@
 // A page's address, and what draws it. A page only reads; its buttons call the API.
 import type { Context } from 'hono';
 import { oneLine } from '../../base/text.ts';
-import type { Store } from '../../core/workspace/store.ts';
+import { type ActionStore, withActions } from '../../core/actions/kinds/kinds.ts';
 import type { ServerEnv } from '../api/env.ts';
 import { type Failure, HttpProblem } from '../api/failure.ts';
 import { type Page, servedDocument } from './layout.ts';
 import { type View, viewOf } from './view.ts';
 
-export type Draw = (store: Store, view: View, c: Context) => Page | Promise<Page>;
+export type Draw = (store: ActionStore, view: View, c: Context) => Page | Promise<Page>;
 
 export function pageNumber(c: Context): number {
   const given = c.req.query('page') ?? '1';
@@ -27,7 +27,7 @@ export const send = (c: Context, page: Page, status: Failure['status'] | 200 = 2
   c.body(Buffer.from(servedDocument(page).toString()), status, { 'Content-Type': 'text/html; charset=utf-8' });
 
 export async function show(c: Context<ServerEnv>, draw: Draw): Promise<Response> {
-  const store = await c.var.read();
+  const store = await withActions(await c.var.read());
   return send(c, await draw(store, viewOf(store, 'server'), c));
 }
 

@@ -3,11 +3,19 @@ import fs from 'node:fs';
 import { resolvePath } from '../../../base/paths.ts';
 import { shellWord } from '../../../base/text.ts';
 import type { Workspace } from '../../../config/workspace.ts';
-import type { CommandRun } from '../ledger.ts';
-import { inexact } from './exact.ts';
+import { inexact, type ProposalEntry, type Reading, shown } from './entry.ts';
 import { findActionProgram, runActionCommand } from './execute.ts';
-import { type Kind, type ProposalEntry, shown } from './kind.ts';
+import type { Kind } from './kind.ts';
 import { checkRepeat } from './turned-down.ts';
+
+/** `target` is the whole command line, since that is what a policy has to name. */
+export type CommandRun = { kind: 'command'; target: string; argv: string[]; cwd: string; timeoutSeconds: number };
+
+declare module '../ledger.ts' {
+  interface Changes {
+    command: CommandRun;
+  }
+}
 
 const LONGEST_COMMAND = 4000;
 const TIMEOUT_SECONDS = { usual: 60, most: 3600 };
@@ -20,14 +28,18 @@ const lineOf = (argv: readonly string[]): string => argv.map(shellWord).join(' '
 const executable = ({ cwd, argv }: Pick<CommandRun, 'cwd' | 'argv'>): string =>
   `cd ${shellWord(cwd)} && ${lineOf(argv)}`;
 
-function read(workspace: Workspace, { fields }: ProposalEntry): CommandRun | string {
+function read(workspace: Workspace, { fields }: ProposalEntry): Reading<CommandRun> {
   const { argv } = fields;
   const [folder, timeoutSeconds] = [fields.cwd ?? '.', fields.timeoutSeconds ?? TIMEOUT_SECONDS.usual];
   if (!isWords(argv))
-    return `"argv" must be a list of a program and its arguments, such as ["git", "fetch"], not ${shown(argv)}`;
-  if (typeof folder !== 'string') return `"cwd" must be a folder, not ${shown(folder)}`;
+    return {
+      problem: `"argv" must be a list of a program and its arguments, such as ["git", "fetch"], not ${shown(argv)}`,
+    };
+  if (typeof folder !== 'string') return { problem: `"cwd" must be a folder, not ${shown(folder)}` };
   if (typeof timeoutSeconds !== 'number' || !(timeoutSeconds > 0 && timeoutSeconds <= TIMEOUT_SECONDS.most)) {
-    return `"timeoutSeconds" must be a number above 0 and up to ${TIMEOUT_SECONDS.most}, not ${shown(timeoutSeconds)}`;
+    return {
+      problem: `"timeoutSeconds" must be a number above 0 and up to ${TIMEOUT_SECONDS.most}, not ${shown(timeoutSeconds)}`,
+    };
   }
   const cwd = resolvePath(folder, workspace.home, workspace.env);
   const whole = executable({ cwd, argv });
@@ -36,7 +48,8 @@ function read(workspace: Workspace, { fields }: ProposalEntry): CommandRun | str
     .map((text) => inexact(workspace, 'the command', text.replaceAll('\r\n', '\r'), LONGEST_COMMAND))
     .find(Boolean);
   // `make` in another folder is another command, so a policy that allows the one must not allow the other.
-  return flaw ?? { kind: 'command', target: cwd === workspace.home ? lineOf(argv) : whole, argv, cwd, timeoutSeconds };
+  const target = cwd === workspace.home ? lineOf(argv) : whole;
+  return flaw ?? { value: { kind: 'command', target, argv, cwd, timeoutSeconds } };
 }
 
 function validate(workspace: Workspace, command: CommandRun): string {
@@ -45,9 +58,12 @@ function validate(workspace: Workspace, command: CommandRun): string {
 }
 
 export const commandKind: Kind<CommandRun> = {
+  example: '"argv": [PROGRAM, …], "cwd": FOLDER',
+  usage: `argv, and if need be cwd and timeoutSeconds (${TIMEOUT_SECONDS.usual} unless you say). It runs with no shell.`,
   read,
   validate,
   describe: () => 'command',
+  lead: (_workspace, run) => `Change: run this once, for at most ${run.timeoutSeconds} s. It cannot be undone`,
   executable,
   essence: executable,
   defaultMode: 'draft',

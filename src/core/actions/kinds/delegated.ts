@@ -6,12 +6,20 @@ import { argvOf, callProgram } from '../../../base/processes/program.ts';
 import { oneLine } from '../../../base/text.ts';
 import type { Config } from '../../../config/schema.ts';
 import { namedSecrets, type Workspace } from '../../../config/workspace.ts';
-import type { Delegated, DelegatedKind } from '../ledger.ts';
-import { inexact } from './exact.ts';
+import { canonical, type Flaw, inexact, LONGEST_ENTRY, type ProposalEntry, REMARKS, shown } from './entry.ts';
 import { actionEnv, LONGEST_OUTPUT, runActionCommand } from './execute.ts';
-import type { Handler } from './handler.ts';
-import { canonical, type Kind, LONGEST_ENTRY, type ProposalEntry, REMARKS, shown } from './kind.ts';
+import type { Handler, Kind } from './kind.ts';
 import { checkRepeat, turnedDown } from './turned-down.ts';
+
+/** Kinds that only a command of the operator's can carry out. Without one, they wait for review. */
+export type DelegatedKind = 'automation' | 'note' | 'calendar_event';
+
+/** `entry` is tidied for reading. `payload` is the same JSON untouched, where that can be shown and kept. */
+export type Delegated = { kind: DelegatedKind; target: string; entry: string; payload?: string };
+
+declare module '../ledger.ts' {
+  interface Changes extends Record<DelegatedKind, Delegated> {}
+}
 
 const DEFAULT_TIMEOUT_SECONDS = 60;
 const LONGEST_NAME = 200;
@@ -36,7 +44,7 @@ function nameIn({ name }: ProposalEntry['fields']): string | undefined {
 }
 
 /** JSON's escapes can disguise a secret, so each string is also looked at by itself. */
-function flawIn(workspace: Workspace, fields: object): string | undefined {
+function flawIn(workspace: Workspace, fields: object): Flaw | undefined {
   let flaw = inexact(workspace, 'the entry', JSON.stringify(fields), LONGEST_ENTRY);
   JSON.stringify(fields, (_key, value) => {
     if (typeof value === 'string') flaw ??= inexact(workspace, 'the entry', value, LONGEST_ENTRY);
@@ -111,14 +119,17 @@ export const delegatedKind = (kind: DelegatedKind): Kind<Delegated> => ({
   read(workspace, { fields, target, whole }) {
     const flaw = flawIn(workspace, fields);
     const kept = { kind, entry: whole, ...(flaw ? {} : { payload: JSON.stringify(fields) }) };
-    if (!settingsOf(workspace.config, kind)) return { ...kept, target };
+    if (!settingsOf(workspace.config, kind)) return { value: { ...kept, target } };
     if (flaw) return flaw;
     const name = nameIn(fields);
     return name
-      ? { ...kept, target: name }
-      : `"name" must be one line of up to ${LONGEST_NAME} characters with no spare spaces, not ${shown(fields.name)}`;
+      ? { value: { ...kept, target: name } }
+      : {
+          problem: `"name" must be one line of up to ${LONGEST_NAME} characters with no spare spaces, not ${shown(fields.name)}`,
+        };
   },
   describe: ({ entry }) => `${kind}: ${oneLine(entry, 80)}`,
+  lead: () => 'Entry:',
   executable: ({ entry, payload }) => payload ?? entry,
   essence,
   defaultMode: 'draft',

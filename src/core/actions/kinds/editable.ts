@@ -1,12 +1,14 @@
-// Which files an action may edit.
+// Which files an action may edit, and the formats that an edit is checked against.
 import fs from 'node:fs';
+import { createRequire } from 'node:module';
 import path from 'node:path';
-import { codeOf } from '../../../base/errors.ts';
-import { ifPresent, isText, MB } from '../../../base/files.ts';
+import type * as Yaml from 'yaml';
+import { codeOf, type Result } from '../../../base/errors.ts';
+import { isText, MB } from '../../../base/files.ts';
 import { isInside, realPath } from '../../../base/paths.ts';
-import { configPath, locate, secretsPath, statePath, type Workspace } from '../../../config/workspace.ts';
-import { loopsFolder } from '../../../features/agent-loops/loops-folder.ts';
-import { dimensionsOf } from '../../../features/equilibrium/dimensions.ts';
+import { tryJson } from '../../../base/text.ts';
+import { excessIn } from '../../../base/yaml-limits.ts';
+import { configPath, secretsPath, statePath, type Workspace } from '../../../config/workspace.ts';
 import { proposalsFile } from '../blocks.ts';
 
 export const LARGEST_FILE = MB;
@@ -20,18 +22,13 @@ const BARRED_FOLDER = /\/\.(ssh|gnupg|aws|git)(\/|$)/;
 export const folded = (file: string): string => file.normalize().toLowerCase();
 
 function isBarred(workspace: Workspace, file: string): boolean {
-  const loops = loopsFolder(workspace.home);
   const ours = [
     configPath(workspace),
     secretsPath(workspace),
     statePath(workspace),
     proposalsFile(workspace),
     path.join(workspace.home, 'keys'),
-    loops,
-    // These move the gates, and a diff would copy private figures into the action log.
-    ...dimensionsOf(workspace.config).flatMap(([, { file: signal }]) => (signal ? locate(workspace, signal) : [])),
-    // A loop may be a link to a file that is kept elsewhere.
-    ...(ifPresent(() => fs.readdirSync(loops)) ?? []).map((name) => path.join(loops, name)),
+    ...workspace.features.protectedFiles.flatMap((filesOf) => filesOf(workspace)),
   ];
   const name = folded(file);
   return (
@@ -42,19 +39,39 @@ function isBarred(workspace: Workspace, file: string): boolean {
 }
 
 /** The bytes at a real path, null when nothing is there, or why no action may touch it. */
-export function readEditable(workspace: Workspace, file: string): Buffer | null | string {
+export function readEditable(workspace: Workspace, file: string): Result<Buffer | null> {
   try {
-    if (isBarred(workspace, file)) return `no action may edit ${file}: it holds config, secrets, keys or records`;
+    if (isBarred(workspace, file))
+      return { problem: `no action may edit ${file}: it holds config, secrets, keys or records` };
     const stats = fs.lstatSync(file, { throwIfNoEntry: false });
-    if (realPath(file) !== file || stats?.isSymbolicLink()) return `${file} now leads through a symbolic link`;
-    if (!stats) return null;
-    if (!stats.isFile()) return `${file} is not a plain file`;
-    if (stats.nlink > 1) return `${file} has other hard links, which an edit would part from it`;
-    if (stats.size > LARGEST_FILE) return `${file} is over ${LARGEST_FILE / MB} MB`;
+    if (realPath(file) !== file || stats?.isSymbolicLink())
+      return { problem: `${file} now leads through a symbolic link` };
+    if (!stats) return { value: null };
+    if (!stats.isFile()) return { problem: `${file} is not a plain file` };
+    if (stats.nlink > 1) return { problem: `${file} has other hard links, which an edit would part from it` };
+    if (stats.size > LARGEST_FILE) return { problem: `${file} is over ${LARGEST_FILE / MB} MB` };
     const bytes = fs.readFileSync(file);
-    return isText(bytes) ? bytes : `${file} is not UTF-8 text`;
+    return isText(bytes) ? { value: bytes } : { problem: `${file} is not UTF-8 text` };
   } catch (error) {
     if (!codeOf(error)) throw error;
-    return `${file} cannot be read (${codeOf(error)})`;
+    return { problem: `${file} cannot be read (${codeOf(error)})` };
   }
+}
+
+/** Only yes or no: a parser's message quotes the file, which may hold what the diff was careful to leave out. */
+type Format = { name: string; isValid(text: string): boolean };
+
+const yaml = (): typeof Yaml => createRequire(import.meta.url)('yaml');
+
+export function formatOf(file: string): Format | undefined {
+  if (/\.json$/i.test(file)) return { name: 'JSON', isValid: (text) => tryJson(text) !== undefined };
+  if (!/\.ya?ml$/i.test(file)) return undefined;
+  return {
+    name: 'YAML',
+    isValid: (text) =>
+      !excessIn(text, yaml()) &&
+      yaml()
+        .parseAllDocuments(text, { prettyErrors: false })
+        .every(({ errors }) => errors.length === 0),
+  };
 }

@@ -15,7 +15,7 @@ import type { Workspace } from '../../../config/workspace.ts';
 import { endTree, holdsUs, type ProcessTree, RUN_VARIABLE, treeOf } from '../../runs/process-tree.ts';
 import { type Stop, watchForStop } from '../../runs/stop.ts';
 import type { Action } from '../ledger.ts';
-import type { EffectResult } from './handler.ts';
+import type { EffectResult } from './kind.ts';
 
 export const LONGEST_OUTPUT = 4000;
 

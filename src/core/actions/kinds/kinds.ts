@@ -1,55 +1,77 @@
-// The table of the kinds of action. All that differs between them is in each one's file.
+// The kinds of action, and the store that has them at hand. All that differs between them is in each one's file.
 
-import type { Workspace } from '../../../config/workspace.ts';
-import { memoryMergeKind } from '../../../features/memory/notes/memory-merge.ts';
-import { memoryNoteKind } from '../../../features/memory/notes/memory-note.ts';
-import { spawnKind } from '../../../features/spawn/action.ts';
+import { type HasFeatures, type Lazy, loadAll } from '../../../config/features.ts';
+import type { ActionHooks } from '../../hooks.ts';
+import type { Store } from '../../workspace/store.ts';
 import type { ApplyContext } from '../apply-context.ts';
-import type { ActionKind, Change, Proposal } from '../ledger.ts';
-import { commandKind } from './command.ts';
-import { delegatedKind } from './delegated.ts';
-import { fileEditKind } from './file-edit.ts';
-import type { Handler } from './handler.ts';
-import type { Kind } from './kind.ts';
-import { limitEditKind } from './limit-edit.ts';
-import { notifyKind } from './notify.ts';
+import type { ActionKind, Change, Changes, Proposal } from '../ledger.ts';
+import type { Handler, Kind } from './kind.ts';
 
-const TABLE: Record<ActionKind, Kind<Change>> = {
-  cron_edit: limitEditKind,
-  memory: memoryNoteKind,
-  memory_merge: memoryMergeKind,
-  command: commandKind,
-  file_edit: fileEditKind,
-  notify: notifyKind,
-  spawn: spawnKind,
-  automation: delegatedKind('automation'),
-  note: delegatedKind('note'),
-  calendar_event: delegatedKind('calendar_event'),
+export type KindLoaders = { [Name in ActionKind]?: Lazy<Kind<Changes[Name]>> };
+
+/** A feature lists its own in its manifest. */
+export const CORE_KINDS: KindLoaders = {
+  cron_edit: async () => (await import('./limit-edit.ts')).limitEditKind,
+  command: async () => (await import('./command.ts')).commandKind,
+  file_edit: async () => (await import('./file-edit.ts')).fileEditKind,
+  notify: async () => (await import('./notify.ts')).notifyKind,
+  automation: async () => (await import('./delegated.ts')).delegatedKind('automation'),
+  note: async () => (await import('./delegated.ts')).delegatedKind('note'),
+  calendar_event: async () => (await import('./delegated.ts')).delegatedKind('calendar_event'),
 };
 
-export const KINDS = Object.keys(TABLE) as ActionKind[];
+export type Kinds = Record<ActionKind, Kind<Change>>;
 
-export const kindNamed = (name: ActionKind): Kind<Change> => TABLE[name];
+/** Nothing can be loaded under the write lock, so all that decides or describes an action asks for one of these. */
+export type ActionStore = Store & { kinds: Kinds; actionHooks: ActionHooks[] };
+
+export const kindNames = ({ features }: HasFeatures) => Object.keys(features.actionKinds) as ActionKind[];
+
+export async function loadKinds({ features }: HasFeatures): Promise<Kinds> {
+  const loading = Object.entries(features.actionKinds).map(async ([name, load]) => [name, await load()]);
+  return Object.fromEntries(await Promise.all(loading));
+}
+
+/** The very same store and not a copy, so that whoever holds it sees a config that is read afresh. */
+export async function withActions(store: Store): Promise<ActionStore> {
+  const [kinds, hooks] = await Promise.all([loadKinds(store), loadAll(store.features.actionHooks)]);
+  return Object.assign(store, { kinds, actionHooks: hooks.sort((a, b) => a.rank - b.rank) });
+}
+
+/** For what runs on every tick, and mostly has no action to speak of: then nothing is loaded. */
+export async function describeEach<A, T>(
+  base: Store,
+  actions: readonly A[],
+  describe: (store: ActionStore, action: A) => T,
+): Promise<T[]> {
+  if (actions.length === 0) return [];
+  const store = await withActions(base);
+  return actions.map((action) => describe(store, action));
+}
 
 /** An entry that makes no sense has none. */
-export const handlerFor = ({ kind }: Change): Handler<Change> | undefined =>
-  kind === 'invalid' ? undefined : TABLE[kind].handler;
+export const kindOf = ({ kinds }: ActionStore, { kind }: Pick<Change, 'kind'>): Kind<Change> | undefined =>
+  kind === 'invalid' ? undefined : kinds[kind];
+
+export const handlerFor = (store: ActionStore, change: Change): Handler<Change> | undefined =>
+  kindOf(store, change)?.handler;
 
 /** The proposal with its target pinned down, if its kind has one that could move. */
 export const bound = (context: ApplyContext, proposal: Proposal): Proposal =>
-  handlerFor(proposal)?.bind?.(context, proposal) ?? proposal;
+  handlerFor(context.store, proposal)?.bind?.(context, proposal) ?? proposal;
 
-export function isUndoable({ config }: Workspace, { kind }: Pick<Change, 'kind'>): boolean {
-  return kind !== 'invalid' && TABLE[kind].handler.undo !== undefined && !TABLE[kind].lacksUndo?.(config);
+export function isUndoable(store: ActionStore, change: Pick<Change, 'kind'>): boolean {
+  const kind = kindOf(store, change);
+  return kind?.handler.undo !== undefined && !kind.lacksUndo?.(store.config);
 }
 
 /** Of the targets that the operator has written, the one that fits an action's most closely. */
 export function namedTarget(
-  workspace: Workspace,
+  store: ActionStore,
   kind: ActionKind,
   target: string,
   written: readonly string[],
 ): string | undefined {
-  const fit = (name: string): number => TABLE[kind].fit?.(workspace, name, target) ?? Number(name === target);
+  const fit = (name: string): number => store.kinds[kind].fit?.(store, name, target) ?? Number(name === target);
   return written.filter((name) => fit(name) > 0).sort((a, b) => fit(b) - fit(a))[0];
 }

@@ -6,9 +6,10 @@ import type { Job } from '../../jobs/roster.ts';
 import { isHealthy, replay, type Use, useOf, usesOf, wasCut, wasCutBy } from '../../runs/evidence.ts';
 import type { LimitField, RunFinished } from '../../runs/ledger.ts';
 import { startOf } from '../../runs/queries.ts';
-import { type Action, type LimitEdit, limitText, stateText } from '../ledger.ts';
+import { type Action, limitText, stateText } from '../ledger.ts';
 import { IN_FORCE } from '../queries.ts';
-import type { ActionCheck } from './handler.ts';
+import type { ActionCheck } from './kind.ts';
+import type { LimitEdit } from './limit-edit.ts';
 
 /** Above these, a limit needs the operator. */
 export const CAPS: Record<LimitField, number> = { timeoutSeconds: 7200, maxOutputTokens: 32768 };

@@ -1,36 +1,53 @@
 // `cron_edit`: a new limit for one of our jobs, as an override in the ledger, or for a host's job, on the host.
 import { configuredHost } from '../../../adapters/hosts/hosts.ts';
 import { hostKind, hostLabel } from '../../../adapters/hosts/kinds.ts';
-import { fault, refusal } from '../../../base/errors.ts';
+import { fault, type Result, refusal, usageError } from '../../../base/errors.ts';
+import type { HostRef } from '../../../base/job-name.ts';
 import { didYouMean } from '../../../base/suggest.ts';
 import { oneLine } from '../../../base/text.ts';
 import { declaredLimit } from '../../jobs/limits.ts';
 import { hostedJob, type Job, ownJob } from '../../jobs/roster.ts';
 import { recentRuns } from '../../runs/evidence.ts';
-import { LIMIT_FIELDS } from '../../runs/ledger.ts';
+import { LIMIT_FIELDS, type LimitField } from '../../runs/ledger.ts';
 import type { Store } from '../../workspace/store.ts';
 import type { ApplyContext } from '../apply-context.ts';
-import { type LimitEdit, limitText } from '../ledger.ts';
-import { editsOf } from '../queries.ts';
-import type { ActionCheck, Effect, Handler } from './handler.ts';
-import { type Kind, shown } from './kind.ts';
+import { type Action, editedJob, limitText, subjectOf } from '../ledger.ts';
+import { PROBATION } from '../probation-rules.ts';
+import { actionsOn, editsOf, IN_FORCE } from '../queries.ts';
+import { headline } from '../wording.ts';
+import { shown } from './entry.ts';
+import type { ActionCheck, Effect, Handler, Kind } from './kind.ts';
 import { barAgainst, checkBounds, type Past } from './limit-bounds.ts';
 import { turnedDown } from './turned-down.ts';
 
-function editOf(entry: Record<string, unknown>, target: string): LimitEdit | string {
+export type LimitEdit = Partial<HostRef> & {
+  kind: 'cron_edit';
+  target: string;
+  field: LimitField;
+  old: number | null;
+  new: number;
+};
+
+declare module '../ledger.ts' {
+  interface Changes {
+    cron_edit: LimitEdit;
+  }
+}
+
+function editOf(entry: Record<string, unknown>, target: string): Result<LimitEdit> {
   const { old = null, new: value, host, jobId } = entry;
   const field = LIMIT_FIELDS.find((known) => known === entry.field);
-  if (!target) return 'it does not name a job in "cron"';
-  if (!field) return `only ${LIMIT_FIELDS.join(' and ')} can be changed, not ${shown(entry.field)}`;
+  if (!target) return { problem: 'it does not name a job in "cron"' };
+  if (!field) return { problem: `only ${LIMIT_FIELDS.join(' and ')} can be changed, not ${shown(entry.field)}` };
   if (typeof value !== 'number' || !Number.isSafeInteger(value) || value < 1) {
-    return `"new" must be a whole number, 1 or more, not ${shown(value)}`;
+    return { problem: `"new" must be a whole number, 1 or more, not ${shown(value)}` };
   }
   if (old !== null && (typeof old !== 'number' || !Number.isFinite(old))) {
-    return `"old" must be a number, or null for no limit, not ${shown(old)}`;
+    return { problem: `"old" must be a number, or null for no limit, not ${shown(old)}` };
   }
   const hosted = typeof host === 'string' && typeof jobId === 'string';
   const ref = hosted ? { host: oneLine(host, 40), jobId: oneLine(jobId, 200) } : {};
-  return { kind: 'cron_edit', target, field, old, new: value, ...ref };
+  return { value: { kind: 'cron_edit', target, field, old, new: value, ...ref } };
 }
 
 const essence = (edit: LimitEdit): string => `${edit.old} ${edit.new}`;
@@ -125,6 +142,14 @@ const handler: Handler<LimitEdit> = {
 
   apply: (context, edit) => setLimit(context, edit, edit.old, edit.new),
 
+  beforeUndo({ store, host }, edit) {
+    if (edit.host && !host?.setTimeout)
+      throw usageError(`Set hosts.${edit.host}.command to undo a change in ${hostLabel(edit.host)}.`);
+    const top = actionsOn(store, subjectOf(edit)).findLast(({ state }) => IN_FORCE.includes(state));
+    if (!top || top.id === edit.id) return { restored: edit.old };
+    throw refusal(`${top.id} (${headline(store, top)}) was applied after it. Undo that first.`);
+  },
+
   undo(context, edit, restored = edit.old) {
     const job = jobOf(context, edit);
     if (!job || job.deleted) throw refusal(`${edit.target} no longer exists, so there is nothing to undo.`);
@@ -150,12 +175,42 @@ const handler: Handler<LimitEdit> = {
 
 const describe = (edit: LimitEdit): string => `${edit.field} ${limitText(edit.old)} → ${edit.new}`;
 
+function lead(_workspace: unknown, edit: LimitEdit): string {
+  const where = edit.host
+    ? `in ${hostLabel(edit.host)} (job ${edit.jobId})`
+    : 'as an override; the config file is not touched';
+  return `Change: set ${edit.field} from ${limitText(edit.old)} to ${edit.new} ${where}`;
+}
+
+function sequel({ state, field, old, host }: Action<LimitEdit>): string | undefined {
+  if (state === 'applied') return `It is on probation for the next ${PROBATION.runs} runs or ${PROBATION.days} days.`;
+  const caveat = host && old === null ? ` (If ${hostLabel(host)} cannot unset a limit, the job gets its default.)` : '';
+  return state === 'undone' ? `${field} is back at ${limitText(old)}.${caveat}` : undefined;
+}
+
 export const limitEditKind: Kind<LimitEdit> = {
+  example: '"cron": JOB, "field": "timeoutSeconds" or "maxOutputTokens", "old": N, "new": N',
+  usage: "name (a job), field, old and new: one of a job's limits.",
   read: (_workspace, { fields, target }) => editOf(fields, target),
   describe,
+  lead,
   executable: describe,
+  layout: 'in-lead',
+  sequel,
+  job: editedJob,
   essence,
   defaultMode: 'auto',
+  traits: {
+    cuts: { because: 'it cuts a limit', flag: '--cut', help: 'the cron_edit lowers a limit' },
+    firstLimits: {
+      because: "it is the job's first limit",
+      flag: '--first-limit',
+      help: 'the cron_edit gives a job its first limit',
+    },
+  },
+  supersedes: true,
+  needsHost: true,
+  hasProbation: true,
   byHand: (workspace, edit) => byHand({ host: configuredHost(workspace) }, edit),
   handler,
 };

@@ -1,25 +1,36 @@
 // `notify`: a message to the operator, sent the way that every alert is.
 
 import { oneLine } from '../../../base/text.ts';
-import type { Notice } from '../ledger.ts';
-import { exactContent } from './exact.ts';
+import { exactContent } from './entry.ts';
 import type { Kind } from './kind.ts';
 import { checkRepeat } from './turned-down.ts';
+
+export type Notice = { kind: 'notify'; target: string; content: string };
+
+declare module '../ledger.ts' {
+  interface Changes {
+    notify: Notice;
+  }
+}
 
 const LONGEST_MESSAGE = 1000;
 
 const essence = ({ content }: Notice): string => content;
 
 export const notifyKind: Kind<Notice> = {
+  example: '"name": SUBJECT, "content": TEXT',
+  usage: 'name and content: a message to the operator that cannot wait for the report.',
   read(workspace, { fields, target }) {
-    if (!target) return 'it needs a "name" that says what the message is about';
+    if (!target) return { problem: 'it needs a "name" that says what the message is about' };
     const message = exactContent(workspace, fields, 'the message', LONGEST_MESSAGE);
-    return typeof message === 'string' ? message : { kind: 'notify', target, ...message };
+    return message.problem === undefined ? { value: { kind: 'notify', target, content: message.value } } : message;
   },
   describe: ({ content }) => `notify: ${oneLine(content, 80)}`,
+  lead: () => 'Change: send you this',
   executable: essence,
   essence,
   defaultMode: 'draft',
+  isMessage: true,
   handler: {
     check: ({ store }, notice) => checkRepeat(store, notice, essence),
     apply: ({ store }, { id, target, content }) => ({

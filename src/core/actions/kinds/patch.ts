@@ -1,7 +1,7 @@
 // Diffs of a file's text. Its byte-order mark and its CRLF line ends are kept out of them, and put back afterwards.
 import { createRequire } from 'node:module';
 import type * as Diff from 'diff';
-import { messageOf } from '../../../base/errors.ts';
+import { messageOf, type Result } from '../../../base/errors.ts';
 import { oneLine } from '../../../base/text.ts';
 
 /** Working out a diff takes time with the square of this. */
@@ -25,26 +25,28 @@ export function openText(bytes: Buffer | null): Opened {
 }
 
 /** The text with the one place that has `oldText` replaced, or why there is no such place. */
-export function replaced(text: string, oldText: string, newText: string): { text: string } | string {
-  if (oldText === '') return text === '' ? { text: toLf(newText) } : '"oldText" is empty, and the file is not';
+export function replaced(text: string, oldText: string, newText: string): Result<string> {
+  if (oldText === '')
+    return text === '' ? { value: toLf(newText) } : { problem: '"oldText" is empty, and the file is not' };
   const spell = [toLf, toCrlf].find((each) => text.includes(each(oldText)));
-  if (!spell) return '"oldText" is not in the file';
+  if (!spell) return { problem: '"oldText" is not in the file' };
   const at = text.indexOf(spell(oldText));
-  if (text.includes(spell(oldText), at + 1)) return '"oldText" is in the file more than once, so give more of it';
-  return { text: text.slice(0, at) + spell(newText) + text.slice(at + spell(oldText).length) };
+  if (text.includes(spell(oldText), at + 1))
+    return { problem: '"oldText" is in the file more than once, so give more of it' };
+  return { value: text.slice(0, at) + spell(newText) + text.slice(at + spell(oldText).length) };
 }
 
 /** The text after a unified diff that somebody else wrote, or why that does not apply. */
-export function patched(text: string, diff: string): { text: string } | string {
+export function patched(text: string, diff: string): Result<string> {
   const { applyPatch, parsePatch } = library();
   try {
     const [patch, another] = parsePatch(text.includes('\r\n') ? diff : toLf(diff));
-    if (!patch || patch.hunks.length === 0 || another) return '"diff" must be a unified diff of one file';
-    if (patch.newFileName === '/dev/null') return 'an edit cannot delete a file';
+    if (!patch || patch.hunks.length === 0 || another) return { problem: '"diff" must be a unified diff of one file' };
+    if (patch.newFileName === '/dev/null') return { problem: 'an edit cannot delete a file' };
     const after = applyPatch(text, patch);
-    return after === false ? '"diff" does not fit the file as it is' : { text: after };
+    return after === false ? { problem: '"diff" does not fit the file as it is' } : { value: after };
   } catch (error) {
-    return `"diff" cannot be read (${oneLine(messageOf(error), 120)})`;
+    return { problem: `"diff" cannot be read (${oneLine(messageOf(error), 120)})` };
   }
 }
 

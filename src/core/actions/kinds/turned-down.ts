@@ -2,7 +2,7 @@ import { DAY } from '../../../base/clock.ts';
 import type { Store } from '../../workspace/store.ts';
 import { type Action, type Change, subjectOf } from '../ledger.ts';
 import { actionsOn } from '../queries.ts';
-import type { ActionCheck } from './handler.ts';
+import type { ActionCheck } from './kind.ts';
 
 /** How long a no stands against something that may well be right another day. */
 const QUIET_DAYS = 14;

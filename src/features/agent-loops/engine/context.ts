@@ -4,9 +4,9 @@ import { iso, wallMinute } from '../../../base/clock.ts';
 import { messageOf } from '../../../base/errors.ts';
 import type { ProgramReply } from '../../../base/processes/program.ts';
 import { oneLine } from '../../../base/text.ts';
-import { executableOf } from '../../../core/actions/proposal.ts';
+import type { ActionStore } from '../../../core/actions/kinds/kinds.ts';
 import { actionsFrom } from '../../../core/actions/queries.ts';
-import type { Store } from '../../../core/workspace/store.ts';
+import { executableOf } from '../../../core/actions/wording.ts';
 import { findSkill, readCatalog } from '../../skills/catalog.ts';
 import type { Loop } from '../definition.ts';
 import type { LoopTrigger } from '../ledger.ts';
@@ -100,13 +100,13 @@ function pastSections({ store, loop, record }: Setting): BriefingSection[] {
 }
 
 /** Those that wait come first, so that a cut does not hide one. */
-function actionLedgerSection(store: Store, loop: Loop): BriefingSection {
+function actionLedgerSection(store: ActionStore, loop: Loop): BriefingSection {
   const all = actionsFrom(store, loop.name, 200).filter(({ state }) => state !== 'joined');
   const waiting = all.filter(({ state }) => state === 'pending');
   const rows = [...waiting, ...all.filter(({ state }) => state !== 'pending').slice(0, RECENT.actions)].map((action) =>
     [
-      actionRow(action),
-      `  executes: ${oneLine(executableOf(action), 300)}`,
+      actionRow(store, action),
+      `  executes: ${oneLine(executableOf(store, action), 300)}`,
       action.result?.output && `  printed: ${oneLine(action.result.output, 300)}`,
     ]
       .filter(Boolean)

@@ -41,7 +41,7 @@ function tokensIn({
 
 export function converse(session: Session): Conversation {
   const { store, loop, turns, used, signal } = session;
-  const [system, tools] = [discipline(loop), toolsOf(loop)];
+  const [system, tools] = [discipline(loop), toolsOf(session)];
   const specs = tools.map(({ name, description, schema }) => ({
     name,
     description: store.redact(description),

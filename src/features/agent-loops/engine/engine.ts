@@ -5,6 +5,8 @@ import { SECOND } from '../../../base/clock.ts';
 import { EXIT, messageOf, Problem, usageError } from '../../../base/errors.ts';
 import { oneLine } from '../../../base/text.ts';
 import { matchedJob } from '../../../config/features.ts';
+import type { ActionStore } from '../../../core/actions/kinds/kinds.ts';
+import { withActions } from '../../../core/actions/kinds/kinds.ts';
 import { ModelFailure } from '../../../core/calls/model-call.ts';
 import { recordSkip } from '../../../core/jobs/gate.ts';
 import type { Skip } from '../../../core/jobs/gate-rules.ts';
@@ -58,18 +60,18 @@ function keepEvent(store: Store, job: string, trigger: LoopTrigger): string | un
 }
 
 export async function runAgent(
-  base: Store,
+  given: Store,
   agent: Agent,
   { trigger, slot, ...request }: AgentOrder,
 ): Promise<AgentRun | AgentSkip> {
-  const job = agent.name;
+  const [base, job] = [await withActions(given), agent.name];
   const active = await beginRun(base, { job, command: `agent loop ${job}`, ...request, trigger: slot });
   if ('skip' in active)
     return { ...active, queued: DROPS_EVENTS.includes(active.skip) ? undefined : keepEvent(base, job, trigger) };
 
   const { record } = active;
   // Whatever the run starts carries its id, so that it can be found after a crash and cannot pass for the operator.
-  const store: Store = { ...base, env: { ...base.env, [RUN_VARIABLE]: record.run } };
+  const store = { ...base, env: { ...base.env, [RUN_VARIABLE]: record.run } };
   const watch = watchForStop(store, record);
   const log = openRunLog(store, record);
   const shown = new Set<string>();
@@ -125,7 +127,7 @@ function endingOf(
 
 /** The verdict, the notes, the run's end and the loop's end, under one hold of the write lock. */
 function conclude(
-  store: Store,
+  store: ActionStore,
   active: ActiveRun,
   result: Partial<AgentOutcome>,
   ending: Ending,

@@ -1,8 +1,8 @@
 // Grading a report: first by code, then by a model that took no part in the run.
 import * as z from 'zod/mini';
 import { oneLine } from '../../../base/text.ts';
-import { executableOf } from '../../../core/actions/proposal.ts';
 import { actionsOfRun } from '../../../core/actions/queries.ts';
+import { executableOf } from '../../../core/actions/wording.ts';
 import { askModel } from '../../../core/calls/model-call.ts';
 import { CHECKS, type Grade, type GradeCheck } from '../ledger.ts';
 import { asData } from './briefing.ts';
@@ -54,7 +54,7 @@ export async function gradeReport(
   );
 
   const actions = actionsOfRun(store, record.run).map(
-    (action) => `${actionRow(action)}\n${executableOf(action).slice(0, 2000)}`,
+    (action) => `${actionRow(store, action)}\n${executableOf(store, action).slice(0, 2000)}`,
   );
   const prompt = [
     asData('success criteria', criteria.map((each) => `- ${each}`).join('\n')),

@@ -2,24 +2,24 @@
 
 import { stateName } from '../../../base/format.ts';
 import { hasNotifier } from '../../../config/workspace.ts';
+import type { ActionStore } from '../../../core/actions/kinds/kinds.ts';
 import { stateText } from '../../../core/actions/ledger.ts';
-import { headline } from '../../../core/actions/proposal.ts';
 import { actionsOfRun } from '../../../core/actions/queries.ts';
+import { headline } from '../../../core/actions/wording.ts';
 import { announce } from '../../../core/alerts/news.ts';
 import { tell, wasTold } from '../../../core/alerts/tell.ts';
 import { shortId } from '../../../core/runs/queries.ts';
-import type { Store } from '../../../core/workspace/store.ts';
 import { type LoopRun, linesOfRun, loopRuns } from '../queries.ts';
 import { stateOfRun } from '../run-state.ts';
 import { endOf, endText } from '../start-conditions.ts';
 
 const EXCERPT_CHARS = 2500;
 
-function letterOf(store: Store, run: LoopRun, ending: string | undefined): string {
+function letterOf(store: ActionStore, run: LoopRun, ending: string | undefined): string {
   const body = linesOfRun(store, run.run).find((line) => line.type === 'loop.reported')?.content ?? '';
   const excerpt = body.length > EXCERPT_CHARS ? `${body.slice(0, EXCERPT_CHARS).toWellFormed()}…` : body;
   const actions = actionsOfRun(store, run.run).map(
-    (action) => `${action.id} ${headline(action)}: ${stateText(action.state)}`,
+    (action) => `${action.id} ${headline(store, action)}: ${stateText(action.state)}`,
   );
   return [
     `${run.job}: ${stateName(stateOfRun(store, run))}. ${run.conclusion?.grade?.reason ?? ''}`.trim(),
@@ -33,7 +33,7 @@ function letterOf(store: Store, run: LoopRun, ending: string | undefined): strin
 }
 
 /** With no notifier, the report is its file, and the watchdog passes on what waits. */
-export async function projectRun(store: Store, job: string, sendsReports: boolean): Promise<void> {
+export async function projectRun(store: ActionStore, job: string, sendsReports: boolean): Promise<void> {
   if (!hasNotifier(store)) return;
   const end = endOf(store, job);
   const [latest, before] = loopRuns(store, job, 2);

@@ -5,8 +5,8 @@ import { messageOf, refusal } from '../../../base/errors.ts';
 import { replaceFile } from '../../../base/files.ts';
 import { type Part, quotedMarkdown, toMarkdown } from '../../../base/markdown.ts';
 import { stateText } from '../../../core/actions/ledger.ts';
-import { headline } from '../../../core/actions/proposal.ts';
 import { actionsOfRun } from '../../../core/actions/queries.ts';
+import { headline } from '../../../core/actions/wording.ts';
 import type { Grade } from '../ledger.ts';
 import type { Conversation } from './conversation.ts';
 import { NOTES_HEADING } from './discipline.ts';
@@ -63,7 +63,7 @@ export function gradeParts({ met, checks, reason, unmet }: Grade): Part[] {
 function publish(session: Session, body: string, grade: Grade | undefined): string {
   const { store, record } = session;
   const actions = actionsOfRun(store, record.run).map((action) => [
-    `${action.id} ${headline(action)}: ${stateText(action.state)}`,
+    `${action.id} ${headline(store, action)}: ${stateText(action.state)}`,
   ]);
   const parts = [
     { text: `Run ${record.run}` },

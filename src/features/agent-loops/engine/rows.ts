@@ -4,8 +4,9 @@ import { iso } from '../../../base/clock.ts';
 import { duration, usd } from '../../../base/format.ts';
 import { oneLine } from '../../../base/text.ts';
 import { scheduleOf } from '../../../config/features.ts';
+import type { ActionStore } from '../../../core/actions/kinds/kinds.ts';
 import { type Action, limitText, stateText } from '../../../core/actions/ledger.ts';
-import { headline } from '../../../core/actions/proposal.ts';
+import { headline } from '../../../core/actions/wording.ts';
 import { hostedJobs, ownJobs } from '../../../core/jobs/roster.ts';
 import { totalOf } from '../../../core/runs/ledger.ts';
 import { finishedRuns, type Launch, lastSuccess, startOf } from '../../../core/runs/queries.ts';
@@ -30,8 +31,8 @@ export function runRow(run: Launch): string {
   );
 }
 
-export const actionRow = (action: Action): string =>
-  row(action.id, action.kind, headline(action), `${stateText(action.state)} at ${action.ts}: ${action.why}`);
+export const actionRow = (store: ActionStore, action: Action): string =>
+  row(action.id, action.kind, headline(store, action), `${stateText(action.state)} at ${action.ts}: ${action.why}`);
 
 /** Those whose last run was not ok come first. */
 export function jobRows(store: Store): string[] {

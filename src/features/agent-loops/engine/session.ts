@@ -2,6 +2,7 @@
 
 import type { Turn } from '../../../adapters/models/model.ts';
 import { oneLine, printable } from '../../../base/text.ts';
+import type { ActionStore } from '../../../core/actions/kinds/kinds.ts';
 import type { RunLog } from '../../../core/runs/output/run-log.ts';
 import type { OpenRun } from '../../../core/runs/queries.ts';
 import type { Store } from '../../../core/workspace/store.ts';
@@ -23,7 +24,7 @@ export type Transcript = {
 };
 
 export type Session = Transcript & {
-  store: Store;
+  store: ActionStore;
   loop: Loop;
   record: OpenRun;
   trigger: LoopTrigger;

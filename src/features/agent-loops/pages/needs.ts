@@ -2,6 +2,7 @@
 
 import { count } from '../../../base/format.ts';
 import { groupBy } from '../../../base/lists.ts';
+import type { ActionStore } from '../../../core/actions/kinds/kinds.ts';
 import { isSilenced as isAlertSilenced } from '../../../core/alerts/silence.ts';
 import type { Alert } from '../../../core/alerts/state.ts';
 import type { Status } from '../../../core/health/status.ts';
@@ -121,7 +122,7 @@ export function uncountedNotice(view: View, uncounted: readonly UncountedJob[]):
 
 export type Needs = { count: number; body: Content };
 
-export function needsOf(store: Store, view: View, status: Status, setup: readonly string[]): Needs {
+export function needsOf(store: ActionStore, view: View, status: Status, setup: readonly string[]): Needs {
   const questions = unanswered(store);
   const followUps = owedFollowUps(store).filter(({ isStalled }) => isStalled);
   const all = problemsOf(store, status);

@@ -39,11 +39,15 @@ export const ledgerTool: Tool = tool(
     if (what === 'jobs') return page(session, jobRows(store), { of: 'Every job', noun: 'job', offset: skip });
     if (what === 'actions') {
       const found = allActions(store).filter(({ ts }) => Date.parse(ts) >= since);
-      return page(session, found.reverse().map(actionRow), {
-        of: `The actions of the last ${days} days`,
-        noun: 'action',
-        offset: skip,
-      });
+      return page(
+        session,
+        found.reverse().map((action) => actionRow(session.store, action)),
+        {
+          of: `The actions of the last ${days} days`,
+          noun: 'action',
+          offset: skip,
+        },
+      );
     }
     if (what === 'runs') {
       const found = launchesSince(store, { since, job: job && findJobKey(store, job), status }, MOST_RUNS);

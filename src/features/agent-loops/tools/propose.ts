@@ -4,6 +4,7 @@ import * as z from 'zod/mini';
 import { refusal } from '../../../base/errors.ts';
 import { resolvePath } from '../../../base/paths.ts';
 import { fileAction } from '../../../core/actions/file.ts';
+import type { Kinds } from '../../../core/actions/kinds/kinds.ts';
 import { type Action, stateText, subjectOf } from '../../../core/actions/ledger.ts';
 import { readEntry, sameChange } from '../../../core/actions/proposal.ts';
 import { actionsOfRun } from '../../../core/actions/queries.ts';
@@ -18,15 +19,6 @@ import { described, optionalText, type Tool, tool } from './tool.ts';
 export const PROPOSE = 'propose_action';
 
 const MOST_ACTIONS = 10;
-
-const KINDS: Record<Loop['actions'][number], string> = {
-  command: 'argv, and if need be cwd and timeoutSeconds (60 unless you say). It runs with no shell.',
-  file_edit: 'path, oldText (which must occur once; empty for a new file) and newText.',
-  notify: 'name and content: a message to the operator that cannot wait for the report.',
-  memory: 'name and content: a lasting note for other agents.',
-  cron_edit: "name (a job), field, old and new: one of a job's limits.",
-  spawn: 'name (a kind of spawn) and content (its task): work for a spawn in the background.',
-};
 
 /** Only the run's own record vouches for a check, so the model names a call and does not describe one. */
 function checkedBy({ evidence }: Session, id: string | undefined): string | undefined {
@@ -48,15 +40,15 @@ function doneInEarlierTry({ store, trigger, record }: Session, entry: object): A
     .flatMap((earlier) => (earlier.run === record.run ? [] : actionsOfRun(store, earlier.run)))
     .find(
       (action) =>
-        action.appliedAt !== null && subjectOf(action) === subjectOf(proposal) && sameChange(action, proposal),
+        action.appliedAt !== null && subjectOf(action) === subjectOf(proposal) && sameChange(store, action, proposal),
     );
 }
 
-export const proposeTool = ({ actions }: Loop): Tool =>
+export const proposeTool = (kinds: Kinds, { actions }: Loop): Tool =>
   tool(
     {
       name: PROPOSE,
-      description: `Files a change, which the operator's policy applies, refuses or leaves for the operator. Each kind takes:\n${actions.map((kind) => `${kind}: ${KINDS[kind]}`).join('\n')}`,
+      description: `Files a change, which the operator's policy applies, refuses or leaves for the operator. Each kind takes:\n${actions.map((kind) => `${kind}: ${kinds[kind].usage}`).join('\n')}`,
       input: {
         kind: z.enum(actions),
         reason: described(z.string(), 'The finding that calls for it.'),

@@ -2,7 +2,6 @@
 import type { ToolCall, ToolResult } from '../../../adapters/models/model.ts';
 import { messageOf, refusal } from '../../../base/errors.ts';
 import { oneLine, sha256 } from '../../../base/text.ts';
-import type { Loop } from '../definition.ts';
 import { type Session, safeText, step, transcribe } from '../engine/session.ts';
 import { commandTool } from './commands.ts';
 import { FILE_TOOLS } from './files.ts';
@@ -11,13 +10,13 @@ import { PROPOSE, proposeTool } from './propose.ts';
 import { skillTool } from './skills.ts';
 import type { Output, Tool } from './tool.ts';
 
-export function toolsOf(loop: Loop): Tool[] {
+export function toolsOf({ store, loop }: Session): Tool[] {
   return [
     ...(loop.read.length > 0 ? FILE_TOOLS : []),
     ...(Object.keys(loop.commands).length > 0 ? [commandTool(loop)] : []),
     ...(loop.ledgers ? [ledgerTool] : []),
     ...(loop.skills.length > 0 ? [skillTool(loop)] : []),
-    ...(loop.actions.length > 0 ? [proposeTool(loop)] : []),
+    ...(loop.actions.length > 0 ? [proposeTool(store.kinds, loop)] : []),
   ];
 }
 

@@ -1,6 +1,8 @@
 // The operator's verbs for runs that wait or have ended: answer, followup, cancel and comment.
 import { Option } from 'commander';
 import { EXIT } from '../../../base/errors.ts';
+import type { ActionStore } from '../../../core/actions/kinds/kinds.ts';
+import { withActions } from '../../../core/actions/kinds/kinds.ts';
 import { shortId } from '../../../core/runs/queries.ts';
 import type { Store } from '../../../core/workspace/store.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../../../kit/cli/command.ts';
@@ -16,7 +18,7 @@ import { answeredCycle, failedFollowUp, followUpOrder, recordAnswer, resumeCycle
 
 const ID = ['<id>', "the run's id, or the six characters that end it"] as const;
 
-function presentFollowUp(store: Store, result: AgentRun | AgentSkip, options: CommonOptions): void {
+function presentFollowUp(store: ActionStore, result: AgentRun | AgentSkip, options: CommonOptions): void {
   presentRun(store, EXECUTIVE, result, { ...options, quiet: options.quiet && !('skip' in result) });
   // Unlike an answer, a new one is not kept until a run has started with it.
   if ('skip' in result) process.exitCode = EXIT.no;
@@ -26,7 +28,8 @@ function presentFollowUp(store: Store, result: AgentRun | AgentSkip, options: Co
   store.warn(`The follow-up is kept. ${byItself}"loopkeeper resume ${id}" tries it now, and cancel gives it up.`);
 }
 
-export async function carryOnWith(store: Store, id: string, options: CommonOptions): Promise<void> {
+export async function carryOnWith(base: Store, id: string, options: CommonOptions): Promise<void> {
+  const store = await withActions(base);
   const followUp = failedFollowUp(store, id);
   if (followUp && store.dryRun)
     return present(options, { run: followUp.last.run, launch: false }, () => 'The follow-up would be tried again.');
@@ -73,7 +76,7 @@ export const followupCommand: Definition = (command, context) => {
     example: 'loopkeeper followup 3f9a1c "Do the same for staging"',
   }).action(async (id: string, words: string[]) => {
     const options = command.optsWithGlobals<CommonOptions>();
-    const store = await open(context, options);
+    const store = await withActions(await open(context, options));
     const order = followUpOrder(store, id, words.join(' '));
     if (store.dryRun) return previewAgent(store, EXECUTIVE, order, options);
     presentFollowUp(store, await runAgent(store, executive, order), options);

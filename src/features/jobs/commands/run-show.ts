@@ -1,6 +1,7 @@
 // `loopkeeper runs show ID`.
 
 import { setTimeout as sleep } from 'node:timers/promises';
+import { withActions } from '../../../core/actions/kinds/kinds.ts';
 import { reapOrphans } from '../../../core/runs/orphans.ts';
 import type { Store } from '../../../core/workspace/store.ts';
 import type { CommonOptions } from '../../../kit/cli/command.ts';
@@ -32,7 +33,8 @@ export async function showRun(
     if (page.status !== 'running') break;
     await sleep(POLL_MS);
   }
+  const loaded = await withActions(store);
   present(options, runPageJson(page), () =>
-    follows && page.timeline.length > 0 ? `\n${resultText(store, page)}` : pageText(store, page),
+    follows && page.timeline.length > 0 ? `\n${resultText(loaded, page)}` : pageText(loaded, page),
   );
 }

@@ -1,4 +1,6 @@
 import { Option } from 'commander';
+import { describeEach } from '../../../core/actions/kinds/kinds.ts';
+import { actionLine } from '../../../core/actions/wording.ts';
 import { statusJson } from '../../../core/health/json.ts';
 import { statusOf } from '../../../core/health/status.ts';
 import { despiteDamage } from '../../../core/workspace/salvage.ts';
@@ -20,8 +22,9 @@ export const statusCommand: Definition = (command, context) => {
     // A collector would take part of the figures for all of them.
     if (damage && options.prometheus) throw damage;
     const failure = damage && { error: damage.message, exitCode: damage.exitCode };
+    const toDecide = await describeEach(store, found.pending, actionLine);
     present(options, { ...statusJson(found), ...failure }, () =>
-      options.prometheus ? toPrometheus(found) : statusScreen(found, options.all ?? false, context.env),
+      options.prometheus ? toPrometheus(found) : statusScreen(found, toDecide, options.all ?? false, context.env),
     );
     if (!damage) return;
     context.warn(damage.message);

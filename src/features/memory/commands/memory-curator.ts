@@ -1,6 +1,7 @@
 import { EXIT } from '../../../base/errors.ts';
 import { count, some } from '../../../base/format.ts';
-import { actionJson } from '../../../core/actions/json.ts';
+import { withActions } from '../../../core/actions/kinds/kinds.ts';
+import { actionJson } from '../../../core/actions/wording.ts';
 import { pendingText } from '../../../kit/cli/action-text.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/output.ts';
@@ -16,7 +17,7 @@ export const memoryCuratorCommand: Definition = (command, context) => {
     .option('--force', 'run again, even if it has done its work today');
   withCommonFlags(command, { writes: true, at: true, example: 'memory-curator --dry-run' }).action(async () => {
     const options = command.optsWithGlobals<CommonOptions & { force?: boolean }>();
-    const store = await open(context, options);
+    const store = await withActions(await open(context, options));
     const outcome = await memoryCurator(store, options.force);
     const [result, skipped] = 'skip' in outcome ? [NOTHING, outcome.reason] : [outcome, null];
     const { files, notes, waiting, passedOver, faults } = result;

@@ -9,9 +9,9 @@ import { hasNotifier, requireGoodConfig } from '../../../config/workspace.ts';
 import { type ApplyContext, openApplyContext, transactOn } from '../../../core/actions/apply-context.ts';
 import { decideAll } from '../../../core/actions/intake.ts';
 import { writeJournal } from '../../../core/actions/journal.ts';
+import { type ActionStore, withActions } from '../../../core/actions/kinds/kinds.ts';
 import type { Action } from '../../../core/actions/ledger.ts';
-import { isBusy, reconcile, record, withReceipts } from '../../../core/actions/lifecycle.ts';
-import { lapse } from '../../../core/actions/pending.ts';
+import { isBusy, lapse, reconcile, record, withReceipts } from '../../../core/actions/lifecycle.ts';
 import { rule } from '../../../core/actions/policy.ts';
 import { readEntry, type Submission } from '../../../core/actions/proposal.ts';
 import { actionById, actionsIn } from '../../../core/actions/queries.ts';
@@ -41,7 +41,7 @@ export type Curated = Work & {
 };
 
 export async function memoryCurator(base: Store, force = false): Promise<Curated | Skip> {
-  const { store, events } = withReceipts(base);
+  const { store, events } = withReceipts(await withActions(base));
   requireGoodConfig(store);
   const result = await asRun(store, CURATOR, (signal) => curate(store, signal), force);
   if (events.length > 0 && hasNotifier(store) && !store.dryRun) await announce(store);
@@ -51,7 +51,7 @@ export async function memoryCurator(base: Store, force = false): Promise<Curated
 const openMerges = (store: Store): Action[] =>
   actionsIn(store, 'pending', 'applying', 'reverting').filter(({ kind }) => kind === 'memory_merge');
 
-async function curate(store: Store, signal: AbortSignal | undefined): Promise<Curated> {
+async function curate(store: ActionStore, signal: AbortSignal | undefined): Promise<Curated> {
   const context = await openApplyContext(store, undefined);
   reconcile(context);
   closeLapsedMerges(context);
@@ -127,7 +127,7 @@ function gather(store: Store) {
 }
 
 /** Goes through the same reading as an entry that anybody else wrote. */
-function submission(store: Store, file: string, bytes: Buffer, findings: readonly NoteMatch[]): Submission {
+function submission(store: ActionStore, file: string, bytes: Buffer, findings: readonly NoteMatch[]): Submission {
   const reason = [...groupBy(findings, ({ relation }) => relation)]
     .map(([relation, found]) => count(found.length, relation === 'outdated' ? 'outdated note' : relation))
     .join(', ');

@@ -1,17 +1,18 @@
 // `memory_merge`: takes notes out of one file, each in favour of a note that stays. One file means one rename, so a
 // crash leaves it merged or not, and the ledger has every byte that went.
 import path from 'node:path';
-import { fault, refusal } from '../../../base/errors.ts';
+import { fault, type Result, refusal } from '../../../base/errors.ts';
 import { count } from '../../../base/format.ts';
 import { splitLines } from '../../../base/shared-file.ts';
 import { swap } from '../../../base/swap.ts';
 import { sha256 } from '../../../base/text.ts';
 import { folded } from '../../../core/actions/kinds/editable.ts';
-import type { Handler } from '../../../core/actions/kinds/handler.ts';
-import { canonical, type Kind } from '../../../core/actions/kinds/kind.ts';
-import type { Action, MemoryMerge, Passage, Removal } from '../../../core/actions/ledger.ts';
+import { canonical } from '../../../core/actions/kinds/entry.ts';
+import type { Handler, Kind } from '../../../core/actions/kinds/kind.ts';
+import type { Action } from '../../../core/actions/ledger.ts';
 import { actionsIn } from '../../../core/actions/queries.ts';
 import type { Store } from '../../../core/workspace/store.ts';
+import type { MemoryMerge, Passage, Removal } from './merge-entry.ts';
 import { mergeOf } from './merge-entry.ts';
 import { notesIn, readNoteFile } from './notes.ts';
 
@@ -43,27 +44,29 @@ function withNotesBack(bytes: Buffer, removals: readonly Removal[]): Buffer {
 type Rewrite = { before: Buffer; after: Buffer };
 
 /** The file before and after the merge, or why it cannot be made now. */
-function merged(store: Store, merge: MemoryMerge): Rewrite | string {
+function merged(store: Store, merge: MemoryMerge): Result<Rewrite> {
   const { target, remove, size } = merge;
   const before = readNoteFile(store, target)?.bytes;
-  if (!before) return `${target} is gone, or is not a plain file of UTF-8 text`;
+  if (!before) return { problem: `${target} is gone, or is not a plain file of UTF-8 text` };
   if (before.length !== size || !startsAsProposed(before, merge))
-    return `${target} has changed since this was proposed`;
+    return { problem: `${target} has changed since this was proposed` };
   const notes = notesIn(before);
   const going = notes.filter((note) => remove.some(({ line, text }) => line === note.line && text === note.text));
-  if (going.length < remove.length) return `what it would remove is not whole notes of ${target}`;
+  if (going.length < remove.length) return { problem: `what it would remove is not whole notes of ${target}` };
 
   for (const { keep } of remove) {
     const others = keep.file === target ? notes : notesIn(readNoteFile(store, keep.file)?.bytes ?? Buffer.alloc(0));
     const isAlias = keep.file !== target && folded(keep.file) === folded(target);
     const stays = others.some((note) => note.text.trim() === keep.text.trim() && !going.includes(note));
-    if (!stays || isAlias) return `the note that was to stay in ${keep.file} has changed or gone`;
+    if (!stays || isAlias) return { problem: `the note that was to stay in ${keep.file} has changed or gone` };
   }
   const after = going.reduceRight(
     (rest, { start, end }) => Buffer.concat([rest.subarray(0, start), rest.subarray(end)]),
     before,
   );
-  return withNotesBack(after, remove).equals(before) ? { before, after } : 'it could not be undone byte for byte';
+  return withNotesBack(after, remove).equals(before)
+    ? { value: { before, after } }
+    : { problem: 'it could not be undone byte for byte' };
 }
 
 function unmerged(store: Store, merge: MemoryMerge): Rewrite | undefined {
@@ -74,23 +77,23 @@ function unmerged(store: Store, merge: MemoryMerge): Rewrite | undefined {
 }
 
 /** Others write to memory without our locks, so a change made meanwhile stops this, and a late append is carried over. */
-function rewrite(store: Store, { target }: MemoryMerge, plan: Rewrite | string | undefined): void {
+function rewrite(store: Store, { target }: MemoryMerge, plan: Rewrite | undefined): void {
   const file = path.join(store.memory, target);
   const changed = fault(`${file} changed at the last moment, so it was left as it is.`);
-  if (typeof plan !== 'object' || !swap(file, plan.before, plan.after)) throw changed;
+  if (!plan || !swap(file, plan.before, plan.after)) throw changed;
 }
 
 export const memoryMerge: Handler<MemoryMerge> = {
   check({ store }, merge) {
-    const plan = merged(store, merge);
-    if (typeof plan === 'string') return { verdict: 'stale', why: plan };
+    const { problem } = merged(store, merge);
+    if (problem) return { verdict: 'stale', why: problem };
     const apart = keptApart(store);
     const [no] = merge.remove.flatMap(({ text, keep }) => apart.get(pairOf(text, keep.text)) ?? []);
     return no ? { verdict: 'refuse', why: `merging the same notes was ${no.state} as ${no.id}` } : { verdict: 'sound' };
   },
 
   apply: ({ store }, merge) => ({
-    outside: async () => store.transact(() => rewrite(store, merge, merged(store, merge))),
+    outside: async () => store.transact(() => rewrite(store, merge, merged(store, merge).value)),
   }),
 
   undo({ store }, merge) {
@@ -127,7 +130,10 @@ function executable({ target, remove }: MemoryMerge): string {
 export const memoryMergeKind: Kind<MemoryMerge> = {
   read: (workspace, { fields, target }) => mergeOf(workspace, fields, target),
   describe: ({ remove }) => `merge: remove ${count(remove.length, 'note')}`,
+  lead: ({ memory }, { target }) =>
+    `Change: remove the lines marked - from ${path.join(memory, target)}; those marked = stay`,
   executable,
+  layout: 'marked',
   essence: (merge) => canonical([merge.sha256, merge.remove]),
   defaultMode: 'auto',
   reserved: 'only you can approve removing notes',

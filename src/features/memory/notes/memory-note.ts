@@ -2,7 +2,7 @@
 
 import fs from 'node:fs';
 import path from 'node:path';
-import { refusal } from '../../../base/errors.ts';
+import { type Result, refusal } from '../../../base/errors.ts';
 import { inline, quoted } from '../../../base/markdown.ts';
 import {
   appendShared,
@@ -14,13 +14,21 @@ import {
 } from '../../../base/shared-file.ts';
 import { oneLine, printable } from '../../../base/text.ts';
 import type { Workspace } from '../../../config/workspace.ts';
-import type { Handler } from '../../../core/actions/kinds/handler.ts';
-import { type Kind, type ProposalEntry, shown } from '../../../core/actions/kinds/kind.ts';
+import { type ProposalEntry, shown } from '../../../core/actions/kinds/entry.ts';
+import type { Handler, Kind } from '../../../core/actions/kinds/kind.ts';
 import { turnedDown, twinsOf } from '../../../core/actions/kinds/turned-down.ts';
-import type { MemoryNote, Proposal } from '../../../core/actions/ledger.ts';
+import type { Proposal } from '../../../core/actions/ledger.ts';
 import { today } from '../../../core/workspace/daily-memory.ts';
 import { requireMemory } from '../../../core/workspace/memory-folder.ts';
 import { isRisky } from './risky-text.ts';
+
+export type MemoryNote = { kind: 'memory'; target: string; content: string };
+
+declare module '../../../core/actions/ledger.ts' {
+  interface Changes {
+    memory: MemoryNote;
+  }
+}
 
 const LONGEST_NOTE = 2000;
 
@@ -33,14 +41,16 @@ function sectionOf(workspace: Workspace, { id }: Proposal) {
   return findSections(splitLines(readShared(notesFile(workspace)))).find(({ tags }) => tags.includes(id));
 }
 
-function read(workspace: Workspace, { fields, target }: ProposalEntry): MemoryNote | string {
+function read(workspace: Workspace, { fields, target }: ProposalEntry): Result<MemoryNote> {
   const given = fields.content ?? fields.value;
   if (!/^[\p{L}\p{N}][\p{L}\p{N} ._-]{0,79}$/u.test(target) || target.includes('..')) {
-    return `a note's name is up to 80 letters, digits, spaces, dots and dashes, not ${shown(target)}`;
+    return { problem: `a note's name is up to 80 letters, digits, spaces, dots and dashes, not ${shown(target)}` };
   }
-  if (typeof given !== 'string' || printable(given).trim() === '') return 'a note needs some text as its content';
-  if (given.length > LONGEST_NOTE) return `the note has ${given.length} characters, and the most is ${LONGEST_NOTE}`;
-  return { kind: 'memory', target, content: workspace.redact(printable(given).trim()) };
+  if (typeof given !== 'string' || printable(given).trim() === '')
+    return { problem: 'a note needs some text as its content' };
+  if (given.length > LONGEST_NOTE)
+    return { problem: `the note has ${given.length} characters, and the most is ${LONGEST_NOTE}` };
+  return { value: { kind: 'memory', target, content: workspace.redact(printable(given).trim()) } };
 }
 
 const essence = ({ content }: MemoryNote): string => content;
@@ -91,11 +101,21 @@ const handler: Handler<MemoryNote> = {
 };
 
 export const memoryNoteKind: Kind<MemoryNote> = {
+  example: '"name": NAME, "content": TEXT',
+  usage: 'name and content: a lasting note for other agents.',
   read,
   describe: ({ content }) => `note: ${oneLine(content, 80)}`,
+  lead: (workspace) => `Change: add this to ${notesFile(workspace)}`,
   executable: essence,
   essence,
   // A note reaches the prompts of jobs, and no pattern can tell advice from an attacker's instruction.
   defaultMode: 'draft',
+  traits: {
+    risky: {
+      because: 'the note holds a URL or a command',
+      flag: '--risky',
+      help: 'the memory note holds a URL or a command',
+    },
+  },
   handler,
 };

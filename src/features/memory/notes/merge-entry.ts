@@ -1,9 +1,24 @@
 // Reading a `memory_merge` entry, which anybody may have written. It can name notes to remove, and add no text.
 
+import type { Result } from '../../../base/errors.ts';
 import { isRecord } from '../../../base/text.ts';
 import type { Workspace } from '../../../config/workspace.ts';
-import type { MemoryMerge, Passage, Removal } from '../../../core/actions/ledger.ts';
 import { isNoteFile, isShowable } from './notes.ts';
+
+/** A note's whole lines as they stand in a file, line ends included, and the number of the first. */
+export type Passage = { line: number; text: string };
+
+/** A note that goes, and the one that stays in its stead. */
+export type Removal = Passage & { keep: Passage & { file: string } };
+
+/** `target` is a file in the memory folder; `size` and `sha256` are of that file before the merge. */
+export type MemoryMerge = { kind: 'memory_merge'; target: string; size: number; sha256: string; remove: Removal[] };
+
+declare module '../../../core/actions/ledger.ts' {
+  interface Changes {
+    memory_merge: MemoryMerge;
+  }
+}
 
 /** What a person will read through before approving. */
 export const MOST_REMOVALS = 10;
@@ -20,7 +35,7 @@ function removalIn(value: unknown): Removal | undefined {
   return goes && stays && typeof keep.file === 'string' ? { ...goes, keep: { file: keep.file, ...stays } } : undefined;
 }
 
-/** Read without a schema, since every watchdog tick loads the kinds of action, and none should have to load zod. */
+/** Read without a schema, since the watchdog loads the kinds while an action waits, and should not have to load zod. */
 function mergeIn(entry: unknown): Pick<MemoryMerge, 'size' | 'sha256' | 'remove'> | undefined {
   const { size, sha256, remove: given } = isRecord(entry) ? entry : ({} as Record<string, unknown>);
   const remove = Array.isArray(given) && given.length <= MOST_REMOVALS ? given.map(removalIn) : [];
@@ -28,18 +43,20 @@ function mergeIn(entry: unknown): Pick<MemoryMerge, 'size' | 'sha256' | 'remove'
   return isWhole && remove.every((each) => each !== undefined) ? { size, sha256, remove } : undefined;
 }
 
-/** The merge that an entry asks for, or what is wrong with it. */
-export function mergeOf(workspace: Workspace, entry: unknown, target: string): MemoryMerge | string {
+/** The merge that an entry asks for. */
+export function mergeOf(workspace: Workspace, entry: unknown, target: string): Result<MemoryMerge> {
   const data = mergeIn(entry);
   if (!data)
-    return `a merge needs "size", "sha256", and in "remove" 1 to ${MOST_REMOVALS} notes, each with "line", "text" and "keep"`;
+    return {
+      problem: `a merge needs "size", "sha256", and in "remove" 1 to ${MOST_REMOVALS} notes, each with "line", "text" and "keep"`,
+    };
   const remove = data.remove.toSorted((a, b) => a.line - b.line);
   const stranger = [target, ...remove.map(({ keep }) => keep.file)].find((name) => !isNoteFile(name));
   if (stranger !== undefined)
-    return `${JSON.stringify(stranger.slice(0, 80))} is not a file of notes in the memory folder`;
-  if (new Set(remove.map(({ line }) => line)).size < remove.length) return 'it removes one note twice';
+    return { problem: `${JSON.stringify(stranger.slice(0, 80))} is not a file of notes in the memory folder` };
+  if (new Set(remove.map(({ line }) => line)).size < remove.length) return { problem: 'it removes one note twice' };
   if (!remove.every(({ text, keep }) => isShowable(workspace, text) && isShowable(workspace, keep.text))) {
-    return 'one of its notes is too long to show, or holds a secret or control characters';
+    return { problem: 'one of its notes is too long to show, or holds a secret or control characters' };
   }
-  return { kind: 'memory_merge', target, ...data, remove };
+  return { value: { kind: 'memory_merge', target, ...data, remove } };
 }

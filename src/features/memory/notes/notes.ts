@@ -7,8 +7,8 @@ import { type ByteRange, type FileLine, findSections, splitLines } from '../../.
 import { printable } from '../../../base/text.ts';
 import type { Workspace } from '../../../config/workspace.ts';
 import { PROPOSALS_FILE } from '../../../core/actions/blocks.ts';
-import type { Passage } from '../../../core/actions/ledger.ts';
 import { isOwnDigest } from '../brain/retention.ts';
+import type { Passage } from './merge-entry.ts';
 
 const LARGEST_FILE = MB;
 

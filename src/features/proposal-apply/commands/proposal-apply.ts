@@ -1,12 +1,12 @@
 import { EXIT } from '../../../base/errors.ts';
 import { count } from '../../../base/format.ts';
 import type { Part } from '../../../base/markdown.ts';
-import { actionJson } from '../../../core/actions/json.ts';
+import { withActions } from '../../../core/actions/kinds/kinds.ts';
 import { type ActionState, stateOf } from '../../../core/actions/ledger.ts';
+import { actionJson, actionLine } from '../../../core/actions/wording.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/output.ts';
 import { toTerminal } from '../../../kit/cli/terminal.ts';
-import { actionLine } from '../../../kit/cli/wording.ts';
 import { type Applied, proposalApply } from '../apply.ts';
 
 /** The lists of the result, by their JSON keys. */
@@ -31,7 +31,8 @@ export const proposalApplyCommand: Definition = (command, context) => {
     .description('apply the proposals that are within bounds, and keep or roll back earlier changes');
   withCommonFlags(command, { writes: true, at: true, example: 'proposal-apply --dry-run' }).action(async () => {
     const options = command.optsWithGlobals<CommonOptions>();
-    const outcome = await proposalApply(await open(context, options));
+    const store = await withActions(await open(context, options));
+    const outcome = await proposalApply(store);
     const [result, skipped] = 'skip' in outcome ? [NOTHING, outcome.reason] : [outcome, undefined];
     const { events, problems, faults, open: stillOpen } = result;
     const listed = (states: ActionState[]) => events.filter((event) => states.includes(stateOf(event)));
@@ -43,7 +44,10 @@ export const proposalApplyCommand: Definition = (command, context) => {
     present(options, { ...Object.fromEntries(lists), problems, faults, skipped }, () => {
       if (skipped) return `proposal-apply skipped: ${skipped}`;
       const parts: Part[] = Object.values(LISTS)
-        .map(({ title, states }) => ({ title, items: listed(states).map((event) => [actionLine(event), event.why]) }))
+        .map(({ title, states }) => ({
+          title,
+          items: listed(states).map((event) => [actionLine(store, event), event.why]),
+        }))
         .filter(({ items }) => items.length > 0);
       return toTerminal([...parts, ...closing(result, parts.length > 0, options.dryRun)], context.env);
     });
@@ -51,7 +55,7 @@ export const proposalApplyCommand: Definition = (command, context) => {
     for (const problem of [...problems, ...faults]) context.warn(problem);
     if (options.quiet) {
       for (const event of listed(['rolled_back', 'ineffective', 'failed']))
-        context.warn(`${actionLine(event)}: ${event.why}.`);
+        context.warn(`${actionLine(store, event)}: ${event.why}.`);
     }
     if (faults.length === 0) return;
     if (stillOpen > 0) context.warn(`${count(stillOpen, 'proposal stays', 'proposals stay')} open for the next run.`);

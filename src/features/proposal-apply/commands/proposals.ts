@@ -1,17 +1,16 @@
 import { wallMinute } from '../../../base/clock.ts';
 import { count } from '../../../base/format.ts';
 import type { Part } from '../../../base/markdown.ts';
-import { readInbox } from '../../../core/actions/inbox.ts';
-import { actionJson } from '../../../core/actions/json.ts';
+import { withActions } from '../../../core/actions/kinds/kinds.ts';
 import { stateText } from '../../../core/actions/ledger.ts';
 import { waitingActions } from '../../../core/actions/pending.ts';
-import { executableOf } from '../../../core/actions/proposal.ts';
+import { readInbox } from '../../../core/actions/proposal.ts';
 import { allActions } from '../../../core/actions/queries.ts';
+import { actionJson, actionLine, executableOf } from '../../../core/actions/wording.ts';
 import { pendingText } from '../../../kit/cli/action-text.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/output.ts';
 import { toTerminal } from '../../../kit/cli/terminal.ts';
-import { actionLine } from '../../../kit/cli/wording.ts';
 
 export const proposalsCommand: Definition = (command, context) => {
   command
@@ -20,16 +19,19 @@ export const proposalsCommand: Definition = (command, context) => {
     .option('--all', 'list every action');
   withCommonFlags(command, { at: true, example: 'loopkeeper proposals' }).action(async () => {
     const options = command.optsWithGlobals<CommonOptions & { all?: boolean }>();
-    const store = await open(context, { ...options, dryRun: true });
+    const store = await withActions(await open(context, { ...options, dryRun: true }));
     const actions = options.all ? allActions(store) : waitingActions(store);
     const undecided = readInbox(store).undecided.length;
     const key = options.all ? 'actions' : 'pending';
-    const listed = actions.map((action) => ({ ...actionJson(action, action.state), executable: executableOf(action) }));
+    const listed = actions.map((action) => ({
+      ...actionJson(action, action.state),
+      executable: executableOf(store, action),
+    }));
     present(options, { [key]: listed, undecided }, () => {
       const rows = actions.map((action) => [
         wallMinute(Date.parse(action.ts), store.config.timezone),
         stateText(action.state),
-        actionLine(action),
+        actionLine(store, action),
       ]);
       const parts: Part[] = options.all
         ? [actions.length > 0 ? { table: { header: ['When', 'State', 'Action'], rows } } : { text: 'No actions yet.' }]

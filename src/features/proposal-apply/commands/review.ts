@@ -1,11 +1,10 @@
 import readline from 'node:readline';
 import { EXIT, Problem, usageError } from '../../../base/errors.ts';
-import { onlyByHand } from '../../../core/actions/by-hand.ts';
+import { type ActionStore, withActions } from '../../../core/actions/kinds/kinds.ts';
 import type { Action } from '../../../core/actions/ledger.ts';
 import { approve, deny } from '../../../core/actions/operator.ts';
-import { waitingActions } from '../../../core/actions/pending.ts';
+import { onlyByHand, waitingActions } from '../../../core/actions/pending.ts';
 import { requireOperator } from '../../../core/actions/require-operator.ts';
-import type { Store } from '../../../core/workspace/store.ts';
 import { pendingText } from '../../../kit/cli/action-text.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../../../kit/cli/command.ts';
 import { write } from '../../../kit/cli/output.ts';
@@ -31,7 +30,7 @@ export const reviewCommand: Definition = (command, context) => {
     const options = command.optsWithGlobals<CommonOptions>();
     if (options.json || options.quiet)
       throw usageError('review is a conversation. For a script, use proposals, approve and deny.');
-    const store = await open(context, options);
+    const store = await withActions(await open(context, options));
     requireOperator(store);
     const actions = waitingActions(store);
     const lines = readline.createInterface({ input: process.stdin, terminal: false });
@@ -47,7 +46,7 @@ export const reviewCommand: Definition = (command, context) => {
       if (choice === 'quit') break;
       const reason = choice === 'deny' ? await ask('Why? (optional) ') : undefined;
       // The operator may have taken minutes over this, and edited the config meanwhile.
-      const fresh = await open(context, options);
+      const fresh = await withActions(await open(context, options));
       if (choice !== 'skip')
         await carryOut(fresh, () => (choice === 'approve' ? approve : deny)(fresh, action.id, reason));
       fresh.close();
@@ -61,7 +60,7 @@ export const reviewCommand: Definition = (command, context) => {
 };
 
 /** One change that cannot be made does not end the review. */
-async function carryOut(store: Store, decide: () => Promise<Action>): Promise<void> {
+async function carryOut(store: ActionStore, decide: () => Promise<Action>): Promise<void> {
   try {
     write(1, `${decidedText(store, await decide())}\n`);
   } catch (error) {

@@ -1,26 +1,25 @@
-import { wallMinute, type Zone } from '../../../base/clock.ts';
+import { wallMinute } from '../../../base/clock.ts';
 import type { Part } from '../../../base/markdown.ts';
-import { findAction } from '../../../core/actions/find.ts';
+import { type ActionStore, withActions } from '../../../core/actions/kinds/kinds.ts';
 import { limitText, stateOf, stateText } from '../../../core/actions/ledger.ts';
 import { PROBATION } from '../../../core/actions/probation-rules.ts';
-import { actionsByPrefix } from '../../../core/actions/queries.ts';
+import { actionsByPrefix, findAction } from '../../../core/actions/queries.ts';
 import { skipWords } from '../../../core/actions/standing-skip.ts';
 import { type ActionStory, actionStory, type JobStory, jobStory } from '../../../core/actions/story.ts';
-import { remarks } from '../../../core/actions/wording.ts';
+import { actionLine, remarks } from '../../../core/actions/wording.ts';
 import { findJobKey, ownJob } from '../../../core/jobs/roster.ts';
-import type { Store } from '../../../core/workspace/store.ts';
 import { exactLines } from '../../../kit/cli/action-text.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/output.ts';
 import { itemsOf } from '../../../kit/cli/parts.ts';
 import { toTerminal } from '../../../kit/cli/terminal.ts';
-import { actionLine, runsTable } from '../../../kit/cli/wording.ts';
+import { runsTable } from '../../../kit/cli/wording.ts';
 import { trustScoreText } from '../../trust/rules.ts';
 
 const ACTIONS_TOLD = 10;
 
-function actionPart({ action, events, trust = [], probation }: ActionStory, zone: Zone): Part {
-  const time = (ts: string): string => wallMinute(Date.parse(ts), zone);
+function actionPart(store: ActionStore, { action, events, trust = [], probation }: ActionStory): Part {
+  const time = (ts: string): string => wallMinute(Date.parse(ts), store.config.timezone);
   const proposed = `${time(action.proposedAt)} proposed by ${action.source}${action.reason && `: ${action.reason}`}`;
   const items = [
     [proposed, ...remarks(action).map(([name, text]) => `${name.toLowerCase()}: ${text}`)],
@@ -41,10 +40,10 @@ function actionPart({ action, events, trust = [], probation }: ActionStory, zone
     const seen = probation.map(({ status }) => status).join(', ');
     items.push([`on probation, after ${probation.length} of ${PROBATION.runs} runs${seen && `: ${seen}`}`]);
   }
-  return { title: actionLine(action), items };
+  return { title: actionLine(store, action), items };
 }
 
-function jobParts(store: Store, { job, limits = [], gate, runs, lastSkip, actions }: JobStory): Part[] {
+function jobParts(store: ActionStore, { job, limits = [], gate, runs, lastSkip, actions }: JobStory): Part[] {
   const zone = store.config.timezone;
   const facts = [
     ...limits
@@ -62,7 +61,7 @@ function jobParts(store: Store, { job, limits = [], gate, runs, lastSkip, action
   return [
     { title: job, items: itemsOf(facts) },
     ...(runs.length > 0 ? [{ title: 'Latest runs', table: runsTable(store, runs) }] : []),
-    ...actions.slice(-ACTIONS_TOLD).map((story) => actionPart(story, zone)),
+    ...actions.slice(-ACTIONS_TOLD).map((story) => actionPart(store, story)),
   ];
 }
 
@@ -70,12 +69,11 @@ export const whyCommand: Definition = (command, context) => {
   command.name('why').description("tell the story of a job's limits, or of one change").argument('<job|id>');
   withCommonFlags(command, { at: true, example: 'loopkeeper why digest' }).action(async (name: string) => {
     const options = command.optsWithGlobals<CommonOptions>();
-    const store = await open(context, { ...options, dryRun: true });
-    const zone = store.config.timezone;
+    const store = await withActions(await open(context, { ...options, dryRun: true }));
     if (!ownJob(store, name) && name !== '' && actionsByPrefix(store, name.toLowerCase()).length > 0) {
       const story = actionStory(store, findAction(store, name));
       present(options, story, () =>
-        [toTerminal([actionPart(story, zone)], context.env), ...exactLines(store, story.action)].join('\n'),
+        [toTerminal([actionPart(store, story)], context.env), ...exactLines(store, story.action)].join('\n'),
       );
     } else {
       const story = jobStory(store, findJobKey(store, name));
