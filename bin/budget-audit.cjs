@@ -1,2 +1,2 @@
 #!/usr/bin/env node
-require('../dist/budget-audit.cjs');
+require('../dist/main.cjs')('budget-audit');

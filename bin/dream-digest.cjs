@@ -1,2 +1,2 @@
 #!/usr/bin/env node
-require('../dist/dream-digest.cjs');
+require('../dist/main.cjs')('dream-digest');

@@ -1,2 +1,2 @@
 #!/usr/bin/env node
-require('../dist/exec-loop.cjs');
+require('../dist/main.cjs')('exec-loop');

@@ -1,2 +1,2 @@
 #!/usr/bin/env node
-require('../dist/experiment-cycle.cjs');
+require('../dist/main.cjs')('experiment-cycle');

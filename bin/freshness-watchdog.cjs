@@ -1,2 +1,2 @@
 #!/usr/bin/env node
-require('../dist/freshness-watchdog.cjs');
+require('../dist/main.cjs')('freshness-watchdog');

@@ -1,2 +1,2 @@
 #!/usr/bin/env node
-require('../dist/issue-triage.cjs');
+require('../dist/main.cjs')('issue-triage');

@@ -1,2 +1,2 @@
 #!/usr/bin/env node
-require('../dist/loop-run.cjs');
+require('../dist/main.cjs')('loop-run');

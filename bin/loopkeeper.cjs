@@ -1,2 +1,2 @@
 #!/usr/bin/env node
-require('../dist/loopkeeper.cjs');
+require('../dist/main.cjs')('loopkeeper');

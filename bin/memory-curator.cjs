@@ -1,2 +1,2 @@
 #!/usr/bin/env node
-require('../dist/memory-curator.cjs');
+require('../dist/main.cjs')('memory-curator');

@@ -1,2 +1,2 @@
 #!/usr/bin/env node
-require('../dist/proposal-apply.cjs');
+require('../dist/main.cjs')('proposal-apply');

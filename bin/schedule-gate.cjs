@@ -1,2 +1,2 @@
 #!/usr/bin/env node
-require('../dist/schedule-gate.cjs');
+require('../dist/main.cjs')('schedule-gate');

@@ -1,2 +1,2 @@
 #!/usr/bin/env node
-require('../dist/self-improve.cjs');
+require('../dist/main.cjs')('self-improve');

@@ -1,2 +1,2 @@
 #!/usr/bin/env node
-require('../dist/skill-watch.cjs');
+require('../dist/main.cjs')('skill-watch');

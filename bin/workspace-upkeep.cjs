@@ -1,2 +1,2 @@
 #!/usr/bin/env node
-require('../dist/workspace-upkeep.cjs');
+require('../dist/main.cjs')('workspace-upkeep');

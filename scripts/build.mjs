@@ -1,25 +1,33 @@
-// Bundles each binary. Cron pays a command's start-up on every tick, and Node loads one compiled CommonJS file several
-// times faster than a tree of modules. What a binary reaches only through import() stays in chunks beside that file.
+// Builds dist/. Cron pays a command's start-up on every tick, and Node loads a compiled CommonJS file several times
+// faster than a tree of modules. So the source is split into chunks, at each import(), and each is compiled.
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { Script } from 'node:vm';
-import { build, transform } from 'esbuild';
+import { build } from 'esbuild';
 
-const { bin, version } = JSON.parse(readFileSync('package.json', 'utf8'));
+/** Every binary starts at `main`. The others are programs that a wrapper starts for its job. */
+const PROGRAMS = ['main', 'keeper', 'meter', 'shim'];
 
-/** Large or seldom needed: these load from node_modules when a command reaches them. */
+/** These start on every tick, so each has a copy of `main` that holds all of its command too. */
+const HURRIED = {
+  'schedule-gate': 'src/features/jobs/commands/schedule-gate.ts',
+  'loop-run': 'src/features/jobs/commands/loop-run.ts',
+  status: 'src/features/jobs/commands/status.ts',
+  'freshness-watchdog': 'src/features/freshness-watchdog/command.ts',
+};
+
+/** Large or seldom needed: these load from node_modules when a command reaches them. Each has a CommonJS build. */
 const external = [
   '@anthropic-ai/sdk',
   '@hono/node-server',
   '@modelcontextprotocol/sdk',
+  // better-sqlite3's own search for its binding, which the bundled copy never uses: see ledger/sqlite.ts.
+  'bindings',
   'csv-parse',
   'diff',
   'hono',
-  // better-sqlite3's own search for its binding, which the bundled copy never uses: see store/sqlite.ts.
-  'bindings',
-  'execa',
   'http-proxy-agent',
   'https-proxy-agent',
   'proper-lockfile',
@@ -47,102 +55,96 @@ const loadLazily = {
   },
 };
 
-const entries = {
-  name: 'entries',
-  setup(bundler) {
-    bundler.onResolve({ filter: /^binary:/ }, ({ path }) => ({
-      path: path.slice('binary:'.length),
-      namespace: 'binary',
-    }));
-    bundler.onLoad({ filter: /./, namespace: 'binary' }, ({ path }) => ({
-      contents: `import { runBinary } from './src/app/cli/program.ts'; void runBinary('${path}');`,
-      resolveDir: '.',
-    }));
-  },
-};
+/** A config that another build has cached is parsed again. All the source counts, since a key may be declared anywhere. */
+function sourceHash() {
+  const sources = readdirSync('src', { recursive: true }).filter((file) => file.endsWith('.ts'));
+  const hash = createHash('sha256').update(readFileSync('package.json'));
+  for (const file of sources.sort()) hash.update(readFileSync(`src/${file}`));
+  return hash.digest('hex').slice(0, 16);
+}
 
-/** Names the config parser, so that a config cached by another release is parsed again. */
-const configParser = createHash('sha256').update(version);
-for (const file of readdirSync('src', { recursive: true }).sort())
-  if (/^config\/.*\.ts$|\/(config|loop-file)\.ts$/.test(file)) configParser.update(readFileSync(`src/${file}`));
-
-const parserName = configParser.digest('hex').slice(0, 16);
+const common = { bundle: true, platform: 'node', target: 'node20', minifyWhitespace: true, outdir: '.', write: false };
 
 // esbuild splits only ES modules, so each chunk is turned into CommonJS afterwards.
-const split = (binaries) =>
-  build({
-    entryPoints: binaries.map((name) => ({
-      in: internal.includes(name) ? `src/app/programs/${name}.ts` : `binary:${name}`,
-      out: name,
-    })),
-    outdir: '.',
-    chunkNames: 'chunk-[hash]',
-
-    bundle: true,
-    splitting: true,
-    platform: 'node',
-    format: 'esm',
-    target: 'node20',
-    minifyWhitespace: true,
-    minifySyntax: true,
-
-    define: { 'import.meta.url': '__filename', CONFIG_PARSER: JSON.stringify(parserName) },
-    external,
-    // Its CommonJS build hides its imports from a bundler.
-    alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
-    plugins: [loadLazily, entries],
-    metafile: true,
-    write: false,
-  });
-
-/** Programs that a wrapper starts for its job. */
-const internal = ['keeper', 'meter', 'shim'];
-
-/** These start on every tick. Each is built alone, to carry nothing that only another uses, and gets one file to load. */
-const hurried = ['schedule-gate', 'loop-run', 'freshness-watchdog', ...internal];
-const builds = await Promise.all(
-  [...hurried.map((name) => [name]), Object.keys(bin).filter((name) => !hurried.includes(name))].map(split),
-);
-for (const file of new Set(builds.flatMap(({ metafile }) => Object.keys(metafile.inputs)))) {
-  if (existsSync(file) && /^export let /m.test(readFileSync(file, 'utf8')))
+const { metafile, outputFiles } = await build({
+  entryPoints: PROGRAMS.map((name) => `src/app/programs/${name}.ts`),
+  chunkNames: 'chunk-[hash]',
+  ...common,
+  splitting: true,
+  format: 'esm',
+  minifySyntax: true,
+  define: { 'import.meta.url': '__filename', CONFIG_PARSER: JSON.stringify(sourceHash()) },
+  external,
+  // Its CommonJS build hides its imports from a bundler.
+  alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
+  plugins: [loadLazily],
+  metafile: true,
+});
+for (const file of Object.keys(metafile.inputs)) {
+  if (file.startsWith('src/') && /^export let /m.test(readFileSync(file, 'utf8')))
     throw new Error(`${file} has an "export let", and other chunks would not see it change.`);
 }
-const outputs = Object.assign({}, ...builds.map(({ metafile }) => metafile.outputs));
 
-/**
- * Turns the imports and exports between chunks into plain assignments. The bundler's own way is a getter for each name,
- * which only an `export let` needs.
- */
-function linkedDirectly(chunk) {
-  return chunk
-    .replace(
-      /import\{([^}]*)\}from("\.\/chunk-\w+\.js");/g,
-      (_, names, from) => `var{${names.replaceAll(' as ', ':')}}=require(${from});`,
-    )
-    .replace(
-      /export\{([^}]*)\};\s*$/,
-      (_, names) => `module.exports={${names.replace(/([\w$]+) as ([\w$]+)/g, '$2:$1')}};`,
-    );
+const chunks = new Map(outputFiles.map(({ path, text }) => [basename(path), text]));
+
+function chunkOf(source) {
+  const found = Object.keys(metafile.outputs).find((name) => metafile.outputs[name].entryPoint === source);
+  if (!found) throw new Error(`Nothing loads ${source} with import().`);
+  return found;
 }
 
-async function asFunction({ path, text }) {
-  const { code } = await transform(linkedDirectly(text), { format: 'cjs', target: 'node20', minifyWhitespace: true });
-  // A compiled script cannot use import(), so its loader lends it one.
-  const body = code.replace(/\bimport\((?="[\w@.])/g, 'importModule(');
-  return [basename(path), `function (module, require, __filename, importModule) {${body}}`];
-}
-
-const chunks = new Map(await Promise.all(builds.flatMap(({ outputFiles }) => outputFiles.map(asFunction))));
-
-/** A chunk, and all that it needs before it can run. */
-function neededBy(entry) {
-  const names = new Set([entry]);
+/** Some chunks, and all that they need before they can run. */
+function neededBy(...entries) {
+  const names = new Set(entries);
   for (const name of names) {
-    for (const { path, kind, external: isPackage } of outputs[name].imports)
+    for (const { path, kind, external: isPackage } of metafile.outputs[name].imports)
       if (kind === 'import-statement' && !isPackage) names.add(path);
   }
   return [...names];
 }
+
+/** The chunks of each file in dist/. The programs come last, since they name the others. */
+const files = new Map([
+  ...[...chunks.keys()].filter((name) => name.startsWith('chunk-')).map((name) => [name, [name]]),
+  ...Object.entries(HURRIED).map(([name, source]) => [`command-${name}.js`, neededBy('main.js', chunkOf(source))]),
+  ...PROGRAMS.map((name) => [`${name}.js`, neededBy(`${name}.js`)]),
+]);
+
+/**
+ * Gives the loader a chunk's exports as a plain object. The bundler's own way is a getter for each name, which costs a
+ * start several milliseconds, and which only an `export let` needs.
+ */
+function providing(chunk, n) {
+  const { exports } = metafile.outputs[chunk];
+  return `import { ${exports.map((name, i) => `${name} as _${n}_${i}`)} } from './${chunk}';
+    provide('./${chunk}', () => ({ ${exports.map((name, i) => `${name}: _${n}_${i}`)} }));`;
+}
+
+/** Each file is a namespace, in which its own chunks are bundled and all else is required. */
+const fromChunks = {
+  name: 'from-chunks',
+  setup(bundler) {
+    bundler.onResolve({ filter: /./ }, ({ path, kind, namespace }) => {
+      if (kind === 'entry-point') return { path: 'entry', namespace: path };
+      const isOwn = kind === 'import-statement' && files.get(namespace).includes(path.slice(2));
+      return isOwn ? { path: path.slice(2), namespace } : { external: true };
+    });
+    bundler.onLoad({ filter: /./ }, ({ path, namespace }) => ({
+      contents: chunks.get(path) ?? files.get(namespace).map(providing).join('\n'),
+    }));
+  },
+};
+
+const linked = await build({
+  ...common,
+  entryPoints: [...files.keys()].map((name) => ({ in: name, out: basename(name, '.js') })),
+  format: 'cjs',
+  banner: { js: '(function (provide, require, __filename) {' },
+  footer: { js: '})' },
+  // A compiled script cannot use import(), so that becomes a require.
+  supported: { 'dynamic-import': false },
+  plugins: [fromChunks],
+});
 
 /** A crontab may point into this checkout, so it must never see half a file. */
 function replace(file, contents) {
@@ -158,9 +160,10 @@ function compileWhole(source) {
   return script.createCachedData();
 }
 
-const written = new Set();
+mkdirSync('dist', { recursive: true });
+const [present, written] = [readdirSync('dist'), new Set()];
 
-/** Writes a script, and beside it its compiled form for this Node. */
+/** Writes a file of chunks, and beside it its compiled form for this Node. */
 function emit(name, source) {
   const cache = `${name}.${process.platform}-${process.arch}-${process.version}.cache`;
   // V8 checks only a source's length against its cache, so the old one must not outlive the old source.
@@ -170,15 +173,13 @@ function emit(name, source) {
   written.add(name).add(cache);
 }
 
-mkdirSync('dist', { recursive: true });
-const present = readdirSync('dist');
-for (const [name, code] of chunks) if (name.startsWith('chunk-')) emit(name, `(${code})`);
-for (const binary of [...Object.keys(bin), ...internal]) {
-  const members = (hurried.includes(binary) ? neededBy(`${binary}.js`) : [`${binary}.js`]).map(
-    (name) => `"./${name}": ${chunks.get(name)}`,
-  );
-  emit(`${binary}.bundle.js`, `({${members.join(',\n')}})`);
-  replace(`dist/${binary}.cjs`, readFileSync('scripts/load-bundle.cjs'));
-}
+for (const { path, text } of linked.outputFiles) emit(basename(path), text);
+for (const name of PROGRAMS) replace(`dist/${name}.cjs`, readFileSync('scripts/load-bundle.cjs'));
 for (const file of present)
-  if (file.startsWith('chunk-') && !written.has(file)) rmSync(`dist/${file}`, { force: true });
+  if (/^(chunk|command)-/.test(file) && !written.has(file)) rmSync(`dist/${file}`, { force: true });
+
+// The files that have code in each hurried command, for the tests to look over.
+const sourcesOf = (name) =>
+  Object.entries(metafile.outputs[name].inputs).flatMap(([file, { bytesInOutput }]) => (bytesInOutput > 0 ? file : []));
+const hurried = Object.keys(HURRIED).map((name) => [name, files.get(`command-${name}.js`).flatMap(sourcesOf)]);
+replace('dist/hurried.json', JSON.stringify(Object.fromEntries(hurried)));

@@ -1,6 +1,7 @@
-// The build copies this beside each bundle, under the binary's name. It runs the bundle from V8's compiled form when
+// The build copies this into dist/ under each program's name. It runs each file of chunks from V8's compiled form when
 // the build was made by this same Node, which saves a seventh of a gate's time, and from its source otherwise.
 const fs = require('node:fs');
+const { basename } = require('node:path');
 const { Script } = require('node:vm');
 
 const compiledBy = `${process.platform}-${process.arch}-${process.version}`;
@@ -11,19 +12,22 @@ function evaluate(filename) {
   return new Script(fs.readFileSync(filename, 'utf8'), { filename, cachedData }).runInThisContext();
 }
 
-const bundled = evaluate(`${__filename.slice(0, -'.cjs'.length)}.bundle.js`);
-const modules = new Map();
-const isChunk = (name) => name.startsWith('./');
+const [makers, modules] = [new Map(), new Map()];
+
+const run = (file) => evaluate(`${__dirname}/${file}`)((name, make) => makers.set(name, make), load, __filename);
 
 function load(name) {
-  if (!isChunk(name)) return require(name);
-  if (!modules.has(name)) {
-    modules.set(name, { exports: {} });
-    (bundled[name] ?? evaluate(__dirname + name.slice(1)))(modules.get(name), load, __filename, loadLater);
-  }
-  return modules.get(name).exports;
+  if (!name.startsWith('./')) return require(name);
+  if (!makers.has(name)) run(name.slice(2));
+  if (!modules.has(name)) modules.set(name, makers.get(name)());
+  return modules.get(name);
 }
 
-const loadLater = async (name) => (isChunk(name) ? load(name) : import(name));
+/** For a launcher in bin/. A hurried command has a file of its own, whichever way it is called. */
+module.exports = (binary) => {
+  const own = `command-${binary === 'loopkeeper' ? process.argv[2] : binary}.js`;
+  if (fs.existsSync(`${__dirname}/${own}`)) run(own);
+  load('./main.js').runBinary(binary);
+};
 
-load(Object.keys(bundled)[0]);
+if (require.main === module) load(`./${basename(__filename, '.cjs')}.js`);

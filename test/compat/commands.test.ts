@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { Command } from 'commander';
 import { expect, test } from 'vitest';
 import { bin } from '../../package.json';
-import { defineLoopkeeper } from '../../src/app/cli/program.ts';
+import { defineLoopkeeper } from '../../src/app/programs/main.ts';
 import { features } from '../support/features.ts';
 import { sandbox } from '../support/sandbox.ts';
 

@@ -1,0 +1,29 @@
+import fs from 'node:fs';
+import { expect, test } from 'vitest';
+import { bin } from '../../package.json';
+import { features } from '../support/features.ts';
+import { ROOT } from '../support/sandbox.ts';
+
+const sourcesOf = (command) => JSON.parse(fs.readFileSync(`${ROOT}/dist/hurried.json`, 'utf8'))[command];
+
+/** What a feature says of itself, and the names of the jobs that it defines. */
+const DECLARATION = /^src\/features\/[^/]+\/(manifest|config|ledger|job|loops-folder)\.ts$/;
+
+test.each([
+  ['schedule-gate', ['src/features/jobs/commands/schedule-gate.ts']],
+  ['loop-run', ['commands/loop-run', 'loop-run', 'run-remarks'].map((name) => `src/features/jobs/${name}.ts`)],
+])("%s holds no heavy library, and no feature's logic but its own", (command, own) => {
+  const sources = sourcesOf(command);
+  const logic = sources.filter((file) => file.startsWith('src/features/') && !DECLARATION.test(file));
+  expect(logic.sort()).toEqual(own);
+  expect(sources.filter((file) => /node_modules\/(zod|yaml|markdown-it|execa)\//.test(file))).toEqual([]);
+});
+
+test('each built-in loop has a command and a binary, and each binary a launcher of its own name', () => {
+  const commands = features.manifests.flatMap((each) => Object.values(each.commands ?? {}).flatMap(Object.keys));
+  expect(commands).toEqual([...new Set(commands)]);
+  expect(commands).toEqual(expect.arrayContaining(Object.keys(bin).filter((name) => name !== 'loopkeeper')));
+  expect(Object.keys(bin)).toEqual(expect.arrayContaining(Object.keys(features.loops)));
+  for (const [name, file] of Object.entries(bin))
+    expect(fs.readFileSync(`${ROOT}/${file}`, 'utf8')).toContain(`('${name}')`);
+});
