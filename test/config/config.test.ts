@@ -284,7 +284,9 @@ describe('the reference', () => {
 
   test('the generated files are current', () => {
     const [page, fix] = [inCheckout('docs/config.md'), 'run: npm run generate'];
-    expect(page, fix).toBe(withReference(page, schema));
+    // The formatter pads the cells.
+    const unpadded = (text) => text.replace(/ +/g, ' ').replace(/-{3,}/g, '---');
+    expect(unpadded(page), fix).toBe(unpadded(withReference(page, schema)));
     expect(JSON.parse(inCheckout('loopkeeper.schema.json')), fix).toEqual(configJsonSchema(schema));
   });
 

@@ -79,7 +79,7 @@ test('a skill or a loop that is too large is reported, and stops nothing else', 
   const box = grown('skills/a/SKILL.md', MB);
   box.write('loopkeeper.yaml', 'skills: { dirs: [skills] }');
   box.write('loops/big.md', 'x'.repeat((256 << 10) + 1));
-  expect((await box.store()).loops.big.problem).toContain('big.md has over 256 kB');
+  expect((await box.store()).agents.big.loop.problem).toContain('big.md has over 256 kB');
   const { code, stdout, stderr } = await box.run('skill-watch --json');
   expect([code, stdout + stderr]).toEqual([0, expect.stringContaining('SKILL.md has over 1 MB')]);
 });

@@ -4,10 +4,10 @@ import { SECOND, wallMinute } from '../../base/clock.ts';
 import { codeOf, fault, messageOf, usageError } from '../../base/errors.ts';
 import { readSecrets } from '../../base/secrets/env-file.ts';
 import { isRecord, oneLine, scalarText, tryJson } from '../../base/text.ts';
+import { GITHUB } from '../../config/keys/services.ts';
 import { secretsPath, type Workspace } from '../../config/workspace.ts';
 import { resolveUrl } from '../endpoint.ts';
 
-const DEFAULTS = { baseUrl: 'https://api.github.com', secret: 'GITHUB_TOKEN', timeoutSeconds: 30 };
 const MOST = { redirects: 5, retries: 2, waitMs: 60 * SECOND };
 
 /** A hundred issues of the greatest length fit. */
@@ -25,9 +25,9 @@ type Rest = {
 type Answer = { status: number; headers: Headers; value: unknown };
 
 export const requestTimeoutMs = ({ config }: Workspace): number =>
-  (config.github?.timeoutSeconds ?? DEFAULTS.timeoutSeconds) * SECOND;
+  (config.github?.timeoutSeconds ?? GITHUB.defaults.timeoutSeconds) * SECOND;
 
-const secretName = ({ config }: Workspace): string => config.github?.secret ?? DEFAULTS.secret;
+const secretName = ({ config }: Workspace): string => config.github?.secret ?? GITHUB.defaults.secret;
 
 /** From the env file alone: a token that happens to be in the caller's environment may be meant for another host. */
 export function tokenOf(workspace: Workspace): string | undefined {
@@ -40,7 +40,7 @@ export function tokenOf(workspace: Workspace): string | undefined {
 
 function baseOf(workspace: Workspace): URL {
   try {
-    const { origin, pathname } = resolveUrl(workspace, workspace.config.github?.baseUrl ?? DEFAULTS.baseUrl);
+    const { origin, pathname } = resolveUrl(workspace, workspace.config.github?.baseUrl ?? GITHUB.defaults.baseUrl);
     return new URL(origin + pathname.replace(/\/*$/, '/'));
   } catch (error) {
     throw usageError(`github.baseUrl: ${messageOf(error)}.`);

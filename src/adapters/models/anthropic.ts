@@ -2,9 +2,8 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import { codeOf, messageOf } from '../../base/errors.ts';
 import { isRecord, oneLine, scalarText } from '../../base/text.ts';
+import { MODEL } from '../../config/keys/services.ts';
 import { answerIn, type Backend, type CallSettings, type Reply, type Turn } from './model.ts';
-
-export const DEFAULT_BASE_URL = 'https://api.anthropic.com';
 
 type Blocks = Anthropic.ContentBlock[];
 type Body = Omit<Anthropic.MessageCreateParamsNonStreaming, 'model' | 'max_tokens' | 'system'>;
@@ -77,7 +76,7 @@ export function anthropicBackend(apiKey: string, baseURL: string): Backend {
 
   return {
     async ask({ prompt, schema, ...call }) {
-      const system = baseURL === DEFAULT_BASE_URL ? call.system : withSchema(call.system, schema);
+      const system = baseURL === MODEL.defaults.baseUrl ? call.system : withSchema(call.system, schema);
       const reply = await send(
         { ...call, system },
         {

@@ -1,13 +1,14 @@
 import { messageOf, usageError } from '../../base/errors.ts';
 import { readSecrets } from '../../base/secrets/env-file.ts';
+import { MODEL } from '../../config/keys/services.ts';
 import { secretsPath, type Workspace } from '../../config/workspace.ts';
 import { resolveUrl } from '../endpoint.ts';
-import { anthropicBackend, DEFAULT_BASE_URL } from './anthropic.ts';
+import { anthropicBackend } from './anthropic.ts';
 import { claudeCodeBackend } from './claude-code/backend.ts';
 import type { Backend } from './model.ts';
 
 export function configuredBackend(workspace: Workspace): Backend {
-  const { backend = 'anthropic', baseUrl, command = 'claude' } = workspace.config.model ?? {};
+  const { backend = MODEL.defaults.backend, baseUrl, command = MODEL.defaults.command } = workspace.config.model ?? {};
 
   const secrets = readSecrets(secretsPath(workspace), ['ANTHROPIC_API_KEY', 'CLAUDE_CODE_OAUTH_TOKEN']);
   const secret = (variable: string): string | undefined => secrets[variable] || workspace.env[variable] || undefined;
@@ -17,7 +18,7 @@ export function configuredBackend(workspace: Workspace): Backend {
     // A local server needs no key, but the SDK would go looking for one.
     const key = secret('ANTHROPIC_API_KEY') ?? (address && 'none');
     if (!key) throw usageError(`The model needs ANTHROPIC_API_KEY. Put it in ${secretsPath(workspace)}.`);
-    return anthropicBackend(key, address || DEFAULT_BASE_URL);
+    return anthropicBackend(key, address || MODEL.defaults.baseUrl);
   }
 
   // A key would silently move Claude Code from the subscription to paid use, so it gets one only when that is meant.

@@ -1,8 +1,8 @@
 // Which model a loop calls and on what terms. The gate asks this too, so it loads no backend.
+
+import { MODEL } from '../../config/keys/services.ts';
 import type { Billing } from '../../config/schema.ts';
 import { declaredJob, type Workspace } from '../../config/workspace.ts';
-
-export const DEFAULT_MODEL = 'claude-sonnet-5-6';
 
 /** Claude Code asks for the rest of a cut reply three times, whatever the turn limit. */
 export const CLAUDE_CODE_REQUESTS = 4;
@@ -14,7 +14,7 @@ type Terms = { name: string; billing: Billing; requests: number };
 export function modelNameFor(workspace: Workspace, loop: string): string | undefined {
   const { model } = workspace.config;
   const name = declaredJob(workspace, loop)?.model ?? model?.name;
-  return model?.backend || model?.baseUrl || name ? (name ?? DEFAULT_MODEL) : undefined;
+  return model?.backend || model?.baseUrl || name ? (name ?? MODEL.defaults.name) : undefined;
 }
 
 export function termsOf({ config: { model } }: Workspace, name: string): Terms {

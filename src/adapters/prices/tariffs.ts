@@ -1,5 +1,6 @@
 // Which prices apply to a model: the operator's, then ours for what is newer than the library, then the library's.
 import type { ModelInfo, ModelPrice, PriceOptions, Provider } from '@pydantic/genai-prices';
+import { CACHE_WRITE_FACTOR } from '../../config/keys/services.ts';
 import type { Price } from '../../config/schema.ts';
 import { genaiPrices } from './library.ts';
 import { closedFamilyOf, isLocalServer, makersId, plainId } from './model-ids.ts';
@@ -12,7 +13,7 @@ const NEWER_MODELS: Record<string, Price> = {
 };
 
 /** As multiples of the input price. */
-const CACHE_WRITE = { minutes: 1.25, hour: 2 };
+const CACHE_WRITE = { minutes: CACHE_WRITE_FACTOR, hour: 2 };
 const USD_PER_THOUSAND_SEARCHES = 10;
 
 /** `guessed` prices are the highest known, for a model that has none. */

@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import { modelNameFor } from '../../adapters/models/model-terms.ts';
 import { resolvePath } from '../../base/paths.ts';
 import { isAgent } from '../../config/features.ts';
+import { isEnabled } from '../../config/keys/job.ts';
 import { declaredJob, type Workspace } from '../../config/workspace.ts';
 import { agentLoop } from '../../features/agent-loops/loops-folder.ts';
 import { commandTroubles } from './commands.ts';
@@ -32,7 +33,7 @@ function troublesOf(workspace: Workspace, job: string): SetupProblem[] {
 /** Says nothing of a workspace that has no agent loop, or whose loops are sound. */
 export function checkAgents(workspace: Workspace): DoctorFinding[] {
   return Object.entries(workspace.config.jobs ?? {})
-    .filter(([job, { enabled }]) => enabled !== false && isAgent(workspace, job))
+    .filter(([job, settings]) => isEnabled(settings) && isAgent(workspace, job))
     .flatMap(([job]) =>
       troublesOf(workspace, job).map((each) => ({ ...each, message: `${job}: ${each.message}`, jobs: [job] })),
     );

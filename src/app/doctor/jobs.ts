@@ -7,6 +7,7 @@ import { count, some, usd } from '../../base/format.ts';
 import { resolvePath } from '../../base/paths.ts';
 import { parseSchedule, slotsBetween } from '../../base/schedule.ts';
 import { shellWord } from '../../base/text.ts';
+import { isEnabled } from '../../config/keys/job.ts';
 import type { JobConfig } from '../../config/schema.ts';
 import { declaredJob, type Workspace } from '../../config/workspace.ts';
 import { commandTroubles } from './commands.ts';
@@ -33,7 +34,7 @@ function timingTroubles(workspace: Workspace, { schedule, hours, after = [] }: J
   return [
     ...(outside ? [problem('its schedule falls outside its hours, so it never starts.', 'Change one of them.')] : []),
     ...after
-      .filter((other) => declaredJob(workspace, other)?.enabled === false)
+      .filter((other) => !isEnabled(declaredJob(workspace, other)))
       .map((other) =>
         problem(`it runs after ${other}, which is disabled.`, `Enable ${other}, or take it out of after.`),
       ),
@@ -71,7 +72,7 @@ async function startTroubles(workspace: Workspace, job: string, settings: JobCon
 
 /** Many jobs that lack the same program make one finding. */
 export async function checkJobs(workspace: Workspace): Promise<DoctorFinding[]> {
-  const jobs = Object.entries(workspace.config.jobs ?? {}).filter(([, { enabled }]) => enabled !== false);
+  const jobs = Object.entries(workspace.config.jobs ?? {}).filter(([, job]) => isEnabled(job));
   const groups = new Map<string, { trouble: SetupProblem; names: Set<string> }>();
   for (const [job, settings] of jobs) {
     // Something else starts such a job, with a folder and an environment that cannot be seen from here.

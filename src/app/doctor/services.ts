@@ -6,6 +6,7 @@ import { configuredKind } from '../../adapters/hosts/kinds.ts';
 import { SECOND } from '../../base/clock.ts';
 import { messageOf } from '../../base/errors.ts';
 import { count } from '../../base/format.ts';
+import { MODEL } from '../../config/keys/services.ts';
 import type { Command } from '../../config/schema.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import { hasNotifier } from '../../config/workspace.ts';
@@ -88,7 +89,9 @@ export function checkModel(workspace: Workspace): DoctorFinding[] {
   const { model } = workspace.config;
   if (!model) return [ok('None is set, so self-improve gives rule-based advice.')];
   const troubles = [
-    ...(model.backend === 'claude-code' ? loopCommandTroubles(workspace, model.command ?? ['claude']) : []),
+    ...(model.backend === 'claude-code'
+      ? loopCommandTroubles(workspace, model.command ?? [MODEL.defaults.command].flat())
+      : []),
     ...(model.backend !== 'claude-code' && !model.baseUrl ? secretTroubles(workspace, ['ANTHROPIC_API_KEY']) : []),
     ...under('model.baseUrl', urlTroubles(workspace, model.baseUrl)),
   ];

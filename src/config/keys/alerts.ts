@@ -1,4 +1,4 @@
-import { named, optional, required, section, withDefault } from '../shape.ts';
+import { assumed, named, optional, required, section, withDefault } from '../shape.ts';
 import * as is from '../values.ts';
 
 export const NOTIFY = section('Where alerts go. With no command or webhook they go to stderr, which cron mails.', {
@@ -40,7 +40,7 @@ export const PRIORITIES = section('From 1 to 5 for each kind of alert. A higher 
 export const ALERT_BUDGET = section(
   'A daily allowance for alerts that are no outage. The rest wait for the weekly review.',
   {
-    enabled: optional(is.flag, 'Whether alerts are rationed.', 'true, once a budget is set'),
+    enabled: assumed(is.flag, true, 'Whether alerts are rationed.', 'true, once a budget is set'),
     interruptive: withDefault(is.nonNegative, 1, 'Alerts a day that ask you to act. 0.5 is one every second day.'),
     informative: withDefault(is.nonNegative, 2, 'Alerts a day that only inform you.'),
     priorities: PRIORITIES,

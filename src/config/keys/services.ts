@@ -1,12 +1,18 @@
 // The outside systems that the core and its adapters talk to.
-import { optional, required, section, withDefault } from '../shape.ts';
+import { assumed, optional, required, section, withDefault } from '../shape.ts';
 import * as is from '../values.ts';
+
+export const CACHE_WRITE_FACTOR = 1.25;
 
 export const PRICE = section("One model's prices, in dollars per million tokens.", {
   input: required(is.dollars, 'Dollars per million input tokens of the model NAME.'),
   output: required(is.dollars, 'Dollars per million output tokens.'),
   cacheRead: optional(is.dollars, 'Dollars per million tokens read from the cache.', 'as input'),
-  cacheWrite: optional(is.dollars, 'Dollars per million tokens written to the cache.', '1.25 times input'),
+  cacheWrite: optional(
+    is.dollars,
+    'Dollars per million tokens written to the cache.',
+    `${CACHE_WRITE_FACTOR} times input`,
+  ),
 });
 
 export const HOSTS = section('Other schedulers, whose jobs loopkeeper watches and tunes but does not run.', {
@@ -17,13 +23,19 @@ export const HOSTS = section('Other schedulers, whose jobs loopkeeper watches an
 });
 
 export const MODEL = section('The model for loops that call one. With none, they do what they can by rules.', {
-  backend: optional(
+  backend: assumed(
     is.oneOf('anthropic', 'claude-code'),
+    'anthropic',
     'Either anthropic, through its SDK, or claude-code.',
     'anthropic, once a model is set',
   ),
   name: withDefault(is.text, 'claude-sonnet-5-6', "The model's id."),
-  baseUrl: optional(is.url, 'The address of a compatible API. It takes $NAME.', "Anthropic's"),
+  baseUrl: assumed(
+    is.url,
+    'https://api.anthropic.com',
+    'The address of a compatible API. It takes $NAME.',
+    "Anthropic's",
+  ),
   command: withDefault(is.command, 'claude', 'The Claude Code program.'),
   billing: optional(is.billing, 'One of api, subscription and none.', 'subscription for claude-code, else api'),
   timeoutSeconds: withDefault(is.positive, 300, 'How long one call may take, with its retries.'),

@@ -1,11 +1,10 @@
 // The circuit breaker: an operator who answers few alerts is sent fewer. Pure functions.
 import { DAY } from '../../base/clock.ts';
 import { addDays, dateAt, dayNumber, startOfDate } from '../../base/dates.ts';
+import { BREAKER } from '../../config/keys/alerts.ts';
 import type { Config } from '../../config/schema.ts';
 import type { AlertEvent, Breaker } from './events.ts';
 import { type Ask, alertId } from './state.ts';
-
-const DEFAULTS = { tripBelow: 30, tripDays: 7, restoreAbove: 50 };
 
 /** A reading covers this many days, and a tripped breaker is looked at again after as many. */
 const WEEK = 7;
@@ -21,7 +20,10 @@ export const BREAKER_MEMORY_MS = (MOST_MISSED_DAYS + WEEK + 2) * DAY;
 /** The operator approved, denied or undid an action. */
 type Decided = { action: string; at: number };
 
-export const breakerRules = ({ alerts }: Config): typeof DEFAULTS => ({ ...DEFAULTS, ...alerts?.breaker });
+export function breakerRules({ alerts }: Config) {
+  const { tripBelow, tripDays, restoreAbove } = { ...BREAKER.defaults, ...alerts?.breaker };
+  return { tripBelow, tripDays, restoreAbove };
+}
 
 /** A decision answers the alert that asked for it. One that no alert asked for shows attention all the same. */
 export function withDecisions(asks: readonly Ask[], decisions: readonly Decided[]): Ask[] {

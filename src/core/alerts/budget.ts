@@ -2,37 +2,42 @@
 import { DAY, dayOf } from '../../base/clock.ts';
 import { dateAt, dayNumber } from '../../base/dates.ts';
 import { groupBy } from '../../base/lists.ts';
+import { ALERT_BUDGET, BREAKER, PRIORITIES } from '../../config/keys/alerts.ts';
 import type { Config } from '../../config/schema.ts';
 import { type AlertEvent, type AlertKind, isLetter } from './events.ts';
 import type { Alert, AlertState, DueNotice } from './state.ts';
 
-const DAILY = { interruptive: 1, informative: 2 };
+const CLASSES = ['interruptive', 'informative'] as const;
 
-export type Class = keyof typeof DAILY;
+export type Class = (typeof CLASSES)[number];
 
 /** A kind that is not here is never held back: an outage, a blocked question, the review that lists the overflow. */
 const RATIONED = {
-  budget: { class: 'interruptive', priority: 4 },
-  approval: { class: 'interruptive', priority: 3 },
-  'skill-removed': { class: 'interruptive', priority: 2 },
-  paused: { class: 'interruptive', priority: 1 },
-  rollback: { class: 'informative', priority: 3 },
-  notice: { class: 'informative', priority: 2 },
-  report: { class: 'informative', priority: 1 },
-} as const satisfies Partial<Record<AlertKind, { class: Class; priority: number }>>;
+  budget: 'interruptive',
+  approval: 'interruptive',
+  'skill-removed': 'interruptive',
+  paused: 'interruptive',
+  rollback: 'informative',
+  notice: 'informative',
+  report: 'informative',
+} as const satisfies Partial<Record<AlertKind, Class>>;
 
 /** A week for the review to come round, and a day for it to be late. */
 const LONGEST_HELD_MS = 8 * DAY;
 
 export const budgetIsOn = ({ alerts }: Config): boolean =>
-  alerts?.budget !== undefined && (alerts.budget.enabled ?? true);
+  alerts?.budget !== undefined && (alerts.budget.enabled ?? ALERT_BUDGET.defaults.enabled);
 
-export const breakerIsOn = (config: Config): boolean => budgetIsOn(config) && (config.alerts?.breaker?.enabled ?? true);
+export const breakerIsOn = (config: Config): boolean =>
+  budgetIsOn(config) && (config.alerts?.breaker?.enabled ?? BREAKER.defaults.enabled);
 
 function rankOf({ alerts }: Config, kind: AlertKind): { class: Class; priority: number } | undefined {
   if (!Object.hasOwn(RATIONED, kind)) return undefined;
   const rationed = kind as keyof typeof RATIONED;
-  return { ...RATIONED[rationed], priority: alerts?.budget?.priorities?.[rationed] ?? RATIONED[rationed].priority };
+  return {
+    class: RATIONED[rationed],
+    priority: alerts?.budget?.priorities?.[rationed] ?? PRIORITIES.defaults[rationed],
+  };
 }
 
 export const isRationed = (config: Config, { alert, purpose }: DueNotice): boolean =>
@@ -43,7 +48,7 @@ type Allowance = { daily: number; places: number; taken: number[] };
 
 export function allowanceOf(config: Config, state: AlertState, tempo: number, now: number, of: Class): Allowance {
   const halved = breakerIsOn(config) && state.breaker?.trippedOn !== undefined;
-  const daily = (config.alerts?.budget?.[of] ?? DAILY[of]) * tempo * (halved ? 0.5 : 1);
+  const daily = (config.alerts?.budget?.[of] ?? ALERT_BUDGET.defaults[of]) * tempo * (halved ? 0.5 : 1);
   // Half of one alert a day is one every second day. Rounding would make it either no cut at all, or silence.
   const placesUpTo = (day: number): number => Math.floor(day * daily + 1e-6);
   const day = dayNumber(dateAt(now, config.timezone));
@@ -76,7 +81,7 @@ export function ration(
     .sort((a, b) => b.priority - a.priority);
 
   const refused = new Map<DueNotice, string>();
-  for (const of of Object.keys(DAILY) as Class[]) {
+  for (const of of CLASSES) {
     const { places, taken } = allowanceOf(config, state, tempo, now, of);
     for (const { priority, notices } of claims.filter((claim) => claim.class === of)) {
       if (taken.filter((holder) => holder >= priority).length < places) taken.push(priority);

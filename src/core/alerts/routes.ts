@@ -3,18 +3,17 @@ import { resolveUrl } from '../../adapters/endpoint.ts';
 import { fault, messageOf } from '../../base/errors.ts';
 import { argvOf, callProgram } from '../../base/processes/program.ts';
 import { oneLine } from '../../base/text.ts';
+import { NOTIFY } from '../../config/keys/alerts.ts';
 import type { Command } from '../../config/schema.ts';
 import { namedSecrets, type Workspace } from '../../config/workspace.ts';
 import type { Message } from './message.ts';
 import { deliveryProgress } from './parts.ts';
 
-const DEFAULT_TIMEOUT_SECONDS = 10;
-
 /** `through` names the routes that took the message. */
 export type Sent = { through: string[]; errors: string[] };
 
 export const timeoutMs = ({ config }: Workspace): number =>
-  (config.notify?.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS) * 1000;
+  (config.notify?.timeoutSeconds ?? NOTIFY.defaults.timeoutSeconds) * 1000;
 
 /** Sends by every configured route at once. With none it writes to stderr, which cron mails. `onBusy` is a sign of life. */
 export async function send(workspace: Workspace, message: Message, onBusy?: () => void): Promise<Sent> {

@@ -79,7 +79,6 @@ export async function breakerState(workspace: Workspace): Promise<BreakerState> 
   const isOn = breakerIsOn(workspace.config);
   const breaker = isOn ? (await current(workspace)).state.breaker : undefined;
   const { answered = 0, asked = 0, lowDays = 0, trippedOn = null } = breaker ?? {};
-  const { tripBelow, tripDays, restoreAbove } = breakerRules(workspace.config);
   return {
     state: !isOn ? 'off' : trippedOn ? 'tripped' : 'closed',
     answered,
@@ -88,9 +87,7 @@ export async function breakerState(workspace: Workspace): Promise<BreakerState> 
     lowDays,
     trippedOn,
     nextCheckOn: (breaker && nextCheckOf(breaker)) ?? null,
-    tripBelow,
-    tripDays,
-    restoreAbove,
+    ...breakerRules(workspace.config),
   };
 }
 

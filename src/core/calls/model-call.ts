@@ -7,6 +7,7 @@ import { costOfUsage, hasTokens, type Usage } from '../../adapters/prices/cost.t
 import { SECOND, steadyMs } from '../../base/clock.ts';
 import { EXIT, messageOf, Problem, refusal } from '../../base/errors.ts';
 import { oneLine } from '../../base/text.ts';
+import { MODEL } from '../../config/keys/services.ts';
 import { recordSkip } from '../jobs/gate.ts';
 import { spenderOf } from '../money/caps.ts';
 import { reapOrphans } from '../runs/orphans.ts';
@@ -16,8 +17,6 @@ import type { Store } from '../workspace/store.ts';
 import { chargeOf, guessOf, holdCall, settleCall } from './calls.ts';
 import { type CallStarted, type Charge, chargeAtHold } from './ledger.ts';
 import { mostTokensIn, outputTokensOf, ownTariff, worstCase } from './worst-case.ts';
-
-const DEFAULT_TIMEOUT_SECONDS = 300;
 
 type Caller = { job: string; model: string; system: string };
 
@@ -93,7 +92,7 @@ async function callModel<T>(
     model: model.name,
     system,
     maxOutputTokens: outputTokensOf(store, job),
-    timeoutMs: (store.config.model?.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS) * SECOND,
+    timeoutMs: (store.config.model?.timeoutSeconds ?? MODEL.defaults.timeoutSeconds) * SECOND,
     signal: signal ? AbortSignal.any([signal, watch.signal]) : watch.signal,
   }).catch((error): Reply<T> => ({ failure: messageOf(error) }));
   watch.end();

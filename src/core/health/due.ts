@@ -2,10 +2,10 @@
 
 import { DAY, dayOf, HOUR, type Hours, MINUTE, SECOND, type Span, withinHours, type Zone } from '../../base/clock.ts';
 import { type Schedule, slotsBetween } from '../../base/schedule.ts';
+import { JOB } from '../../config/keys/job.ts';
 import type { JobConfig } from '../../config/schema.ts';
 import { earliestNextStart } from '../jobs/gate-rules.ts';
 import { startOf } from '../runs/queries.ts';
-import { DEFAULT_WAIT_MINUTES } from '../runs/run.ts';
 import type { Activity } from './activity.ts';
 
 export type Rhythm = { schedule: Schedule } | { everyMs: number } | 'unscheduled' | 'none';
@@ -92,7 +92,7 @@ function excusedUntil({ zone, settings }: Expectation, { starts, skip, resumedAt
   const skipped =
     skip?.skip === 'budget' || skip?.skip === 'daily-runs'
       ? dayOf(skippedAt, zone).end - 1
-      : skippedAt + (skip?.skip === 'waiting' ? (settings.waitMinutes ?? DEFAULT_WAIT_MINUTES) * MINUTE : EARLY_MS);
+      : skippedAt + (skip?.skip === 'waiting' ? (settings.waitMinutes ?? JOB.defaults.waitMinutes) * MINUTE : EARLY_MS);
   return Math.max(resumedAt, capped ? lastDay.end - 1 : 0, skipped);
 }
 

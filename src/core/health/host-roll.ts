@@ -5,6 +5,7 @@ import { DAY, horizonOf, iso, MINUTE, SECOND } from '../../base/clock.ts';
 import { jobKey } from '../../base/job-name.ts';
 import { parseSchedule } from '../../base/schedule.ts';
 import { oneLine } from '../../base/text.ts';
+import { JOB } from '../../config/keys/job.ts';
 import type { HostReading } from '../jobs/host-archive.ts';
 import { hostSettings } from '../jobs/roster.ts';
 import { hasFailed } from '../runs/evidence.ts';
@@ -139,7 +140,7 @@ function memberOf(roll: Roll, onHost: HostJob, readAt: number | undefined): Memb
   const [key, now, settings] = [jobKey(onHost), workspace.now(), hostSettings(workspace, onHost)];
   const activity = activityOf(onHost, activities.of(key), now);
   const [rhythm, stopped] = [rhythmOf(onHost), whyStopped(onHost, activity, now)];
-  const retired = !enabled && !stopped ? 'disabled' : settings.watch === false ? 'unwatched' : undefined;
+  const retired = !enabled && !stopped ? 'disabled' : (settings.watch ?? JOB.defaults.watch) ? undefined : 'unwatched';
   const limit = timeoutSeconds ?? defaultTimeoutSeconds;
   const longest = Math.max(0, ...activity.runs().map(({ durationMs }) => durationMs));
   const backoff = activity.last && hasFailed(activity.last) ? (hostKind(onHost.host)?.backoffMs ?? 0) : 0;

@@ -2,14 +2,13 @@
 
 import { DAY, HOUR, iso, MINUTE, SECOND, wallMinute } from '../../base/clock.ts';
 import { duration, hoursText } from '../../base/format.ts';
+import { JOB } from '../../config/keys/job.ts';
 import type { AlertKind } from '../alerts/events.ts';
 import { isHealthy } from '../runs/evidence.ts';
 import { startOf } from '../runs/queries.ts';
 import type { Activity } from './activity.ts';
 import { dueAt, pausesAfter, slotInHours } from './due.ts';
 import type { HealthFinding, Watched } from './facts.ts';
-
-const DEFAULT_GRACE_MINUTES = 10;
 
 /** With no limit, a run is stuck at three times the job's longest, but never before an hour; with no history, at four. */
 const STUCK = { times: 3, least: HOUR, unknown: 4 * HOUR };
@@ -19,7 +18,7 @@ const LONGEST_SKIPPED_MS = 2 * DAY;
 
 export const NOT_STARTED: readonly AlertKind[] = ['overdue', 'never-ran', 'blocked'];
 
-const graceOf = ({ settings }: Watched): number => (settings.graceMinutes ?? DEFAULT_GRACE_MINUTES) * MINUTE;
+const graceOf = ({ settings }: Watched): number => (settings.graceMinutes ?? JOB.defaults.graceMinutes) * MINUTE;
 
 const isReported = ({ reported = [] }: Watched): boolean => reported.some((kind) => NOT_STARTED.includes(kind));
 

@@ -6,6 +6,7 @@ import { HOUR } from '../../base/clock.ts';
 import { hostRefOf } from '../../base/job-name.ts';
 import { parseSchedule } from '../../base/schedule.ts';
 import { builtinLoop, isBuiltin, scheduleOf } from '../../config/features.ts';
+import { JOB } from '../../config/keys/job.ts';
 import type { JobConfig } from '../../config/schema.ts';
 import { declaredJob, type Workspace } from '../../config/workspace.ts';
 import type { Alert, Sighting } from '../alerts/state.ts';
@@ -151,13 +152,13 @@ export function ownMembers(roll: Roll, hostJobs: HostJob[] | undefined): Member[
 }
 
 function whyRetired(
-  { enabled, maxDailyRuns, watch }: JobConfig,
+  { enabled = JOB.defaults.enabled, maxDailyRuns, watch = JOB.defaults.watch }: JobConfig,
   { skip, resumedAt = 0 }: Activity,
 ): Retired | undefined {
-  if (enabled === false || maxDailyRuns === 0) return 'disabled';
+  if (!enabled || maxDailyRuns === 0) return 'disabled';
   // An agent loop that has finished for good says so with a skip.
   if (skip?.skip === 'ended' && Date.parse(skip.ts) > resumedAt) return 'ended';
-  return watch === false ? 'unwatched' : undefined;
+  return watch ? undefined : 'unwatched';
 }
 
 /** When a job that another runs after began its present run of successes, as far as that is news to the other. */

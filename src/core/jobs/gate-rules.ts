@@ -1,6 +1,7 @@
 // Whether a job may start: a pure function of its settings, the facts and the time.
 import { MINUTE, SECOND, wallMinute, withinHours, type Zone } from '../../base/clock.ts';
 import { count, duration, hoursText, roundUsd, usd } from '../../base/format.ts';
+import { isEnabled } from '../../config/keys/job.ts';
 import type { JobConfig } from '../../config/schema.ts';
 import type { Hold } from '../money/budget.ts';
 import { type Cap, capName, leftOf } from '../money/caps.ts';
@@ -42,7 +43,7 @@ export function firstObjection(facts: GateFacts, force: boolean): Skip | undefin
   const { settings, pause, running } = facts;
   if (pause) return { skip: 'paused', reason: describePause(pause) };
   if (facts.closed) return facts.closed;
-  if (settings.enabled === false) return { skip: 'disabled', reason: 'it is disabled in the config (enabled: false).' };
+  if (!isEnabled(settings)) return { skip: 'disabled', reason: 'it is disabled in the config (enabled: false).' };
   if (running) return { skip: 'running', reason: `it is already running: ${running}.` };
   const objection = (force ? undefined : timingObjection(facts)) ?? budgetObjection(facts);
   if (objection) return objection;

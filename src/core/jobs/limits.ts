@@ -1,5 +1,6 @@
 // The limits in force for our own jobs: what the config declares, unless a tuned override stands over it.
 import { SECOND, steadyMs } from '../../base/clock.ts';
+import { JOB } from '../../config/keys/job.ts';
 import { configIsCurrent, type Workspace } from '../../config/workspace.ts';
 import { actionEvent, actionLedger, limitText } from '../actions/ledger.ts';
 import { actionById, allOverrides, editsOf, IN_FORCE, overridesOf } from '../actions/queries.ts';
@@ -38,11 +39,9 @@ export function endEditedOverrides(store: Store): void {
   });
 }
 
-const DEFAULT_KILL_GRACE_SECONDS = 3;
-
 /** How long a job has between SIGTERM and SIGKILL. */
 export function killGraceMs(workspace: Workspace, job: string): number {
-  return (settingsOf(workspace, job).killGraceSeconds ?? DEFAULT_KILL_GRACE_SECONDS) * SECOND;
+  return (settingsOf(workspace, job).killGraceSeconds ?? JOB.defaults.killGraceSeconds) * SECOND;
 }
 
 /** Starts a job's grace, and gives a test of whether it still lasts. The kill switch, even a later one, cuts it short. */
@@ -50,7 +49,7 @@ export function graceFor(workspace: Workspace, job: string): () => boolean {
   let end = steadyMs() + killGraceMs(workspace, job);
   return () => {
     if (pauseOver(workspace, job)?.drain === false)
-      end = Math.min(end, steadyMs() + DEFAULT_KILL_GRACE_SECONDS * SECOND);
+      end = Math.min(end, steadyMs() + JOB.defaults.killGraceSeconds * SECOND);
     return steadyMs() < end;
   };
 }

@@ -1,6 +1,7 @@
 import { iso, withinHours } from '../../base/clock.ts';
 import { parseSchedule, slotsBetween } from '../../base/schedule.ts';
 import { builtinLoop, scheduleOf } from '../../config/features.ts';
+import { JOB } from '../../config/keys/job.ts';
 import { declaredJob, type Workspace } from '../../config/workspace.ts';
 import { pauseOver } from '../workspace/kill-switch.ts';
 
@@ -10,12 +11,12 @@ export type Missed = { job: string; slots: number; first: string; last: string; 
 export function missedSlots(workspace: Workspace, jobs: readonly string[], since: number): Missed[] {
   const zone = workspace.config.timezone;
   return jobs.flatMap((job) => {
-    const { enabled, hours, catchUp = false } = declaredJob(workspace, job) ?? {};
+    const { enabled, hours, catchUp } = { ...JOB.defaults, ...declaredJob(workspace, job) };
     const expression = scheduleOf(workspace, job);
     if (
       !expression ||
       builtinLoop(workspace, job)?.isWatchdog ||
-      enabled === false ||
+      !enabled ||
       (!workspace.dryRun && pauseOver(workspace, job))
     )
       return [];

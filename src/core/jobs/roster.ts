@@ -7,6 +7,7 @@ import { hostRefOf, type JobRef, jobKey } from '../../base/job-name.ts';
 import { didYouMean } from '../../base/suggest.ts';
 import { oneLine } from '../../base/text.ts';
 import { isBuiltin } from '../../config/features.ts';
+import { isEnabled } from '../../config/keys/job.ts';
 import type { JobConfig } from '../../config/schema.ts';
 import { declaredJob, type Workspace } from '../../config/workspace.ts';
 import type { Limits } from '../runs/ledger.ts';
@@ -62,7 +63,7 @@ export function ownJob(store: Store, job: string): Job | undefined {
   if (!last && !builtin && namesHostJob(store, job, () => lastReadHostJobs(store))) return undefined;
   if (!settings && !builtin && last?.type !== 'run.claimed' && !last?.adHoc) return deletedJob({ job });
   const untunable = builtin && settings?.timeoutSeconds === undefined ? 'it is a built-in loop' : undefined;
-  return { job, key: job, enabled: settings?.enabled !== false, limits: limitsOf(store, job), untunable, builtin };
+  return { job, key: job, enabled: isEnabled(settings), limits: limitsOf(store, job), untunable, builtin };
 }
 
 export function ownJobs(store: Store): Job[] {

@@ -1,9 +1,10 @@
 // What a run holds against the budget, and how the day stands.
 
-import { DEFAULT_MODEL, modelNameFor, termsOf } from '../../adapters/models/model-terms.ts';
+import { modelNameFor, termsOf } from '../../adapters/models/model-terms.ts';
 import { monthOf } from '../../base/clock.ts';
 import { roundUsd } from '../../base/format.ts';
 import { isAgent } from '../../config/features.ts';
+import { MODEL } from '../../config/keys/services.ts';
 import type { Billing } from '../../config/schema.ts';
 import { declaredJob, thisDay, type Workspace } from '../../config/workspace.ts';
 import { worstCase } from '../calls/worst-case.ts';
@@ -73,7 +74,7 @@ export const TYPICAL_CALL_TOKENS = 16_000;
 const LEAST = { calls: 4, usd: 0.5 };
 
 export function agentHold(store: Store, job: string, caps: readonly Cap[]): Hold {
-  const model = modelNameFor(store, job) ?? DEFAULT_MODEL;
+  const model = modelNameFor(store, job) ?? MODEL.defaults.name;
   const { billing } = termsOf(store, model);
   const call = worstCase(store, job, model, TYPICAL_CALL_TOKENS);
   // A local model with no price costs nothing.

@@ -8,6 +8,7 @@ import { resolvePath } from '../../base/paths.ts';
 import { argvOf, callProgram } from '../../base/processes/program.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
 import { oneLine } from '../../base/text.ts';
+import { CONTRACT } from '../../config/keys/job.ts';
 import type { Command, JobConfig } from '../../config/schema.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import { watchFile } from './file-watch.ts';
@@ -18,7 +19,6 @@ import type { OpenRun } from './queries.ts';
 import { watchForStop } from './stop.ts';
 import type { Stream } from './supervise.ts';
 
-const CHECK_SECONDS = 60;
 const MOST_BYTES_SEARCHED = 8 << 20;
 
 type Terms = NonNullable<JobConfig['contract']>;
@@ -33,7 +33,7 @@ export type Contract = {
 /** Call this before the job starts: it notes how the job's files are. */
 export function openContract(workspace: Workspace, run: OpenRun, settings: JobConfig, place: Place): Contract {
   const { contract: terms = {}, mustUpdate } = settings;
-  const { type = 'outcome', updates = [], output = [], check } = terms;
+  const { type = CONTRACT.defaults.type, updates = [], output = [], check } = terms;
   const files = [...new Set([...(mustUpdate === undefined ? [] : [mustUpdate]), ...updates])].map((name) => {
     const file = resolvePath(name, place.cwd, workspace.env);
     return { name, file, newFrom: watchFile(file) };
@@ -107,7 +107,7 @@ function fileShortfalls(
 
 async function checkShortfalls(
   check: Command,
-  { checkSeconds = CHECK_SECONDS }: Terms,
+  { checkSeconds = CONTRACT.defaults.checkSeconds }: Terms,
   { cwd, env }: Place,
   signal: AbortSignal,
 ): Promise<string[]> {

@@ -5,6 +5,7 @@ import { iso, MINUTE, steadyMs } from '../../base/clock.ts';
 import { messageOf } from '../../base/errors.ts';
 import { bootId, identify } from '../../base/processes/processes.ts';
 import { oneLine } from '../../base/text.ts';
+import { JOB } from '../../config/keys/job.ts';
 import { declaredJob, refreshConfig } from '../../config/workspace.ts';
 import { askGate, type GateAnswer, recordSkip } from '../jobs/gate.ts';
 import type { Skip } from '../jobs/gate-rules.ts';
@@ -35,8 +36,6 @@ export type RunRequest = {
 
 export type ActiveRun = { record: OpenRun; lock: JobLock };
 
-export const DEFAULT_WAIT_MINUTES = 60;
-
 const WAIT_POLL_MS = 250;
 
 export const alreadyRunning = (file: string): Skip => ({
@@ -47,7 +46,7 @@ export const alreadyRunning = (file: string): Skip => ({
 /** Starts a run unless the gate says no. A job that must wait its turn holds its own lock meanwhile, so triggers fold. */
 export async function beginRun(store: Store, request: RunRequest): Promise<ActiveRun | Skip> {
   const { job, force, trigger } = request;
-  const { lock: shared, after = [], waitMinutes = DEFAULT_WAIT_MINUTES } = declaredJob(store, job) ?? {};
+  const { lock: shared, after = [], waitMinutes = JOB.defaults.waitMinutes } = declaredJob(store, job) ?? {};
   const slot = trigger && (await slotFor(store, job, trigger));
   const notDue = (): Skip | undefined => (trigger && !force ? slotObjection(store, job, trigger, slot) : undefined);
   const giveUp = steadyMs() + waitMinutes * MINUTE;

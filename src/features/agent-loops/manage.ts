@@ -6,6 +6,7 @@ import { checkJobName } from '../../base/job-name.ts';
 import { packagedFile } from '../../base/packaged.ts';
 import { makeFolder, OWNER_ONLY, shareLikeFolder } from '../../base/permissions.ts';
 import { didYouMean } from '../../base/suggest.ts';
+import { isEnabled } from '../../config/keys/job.ts';
 import { declaredJob, type Workspace } from '../../config/workspace.ts';
 import { requireOperator } from '../../core/actions/require-operator.ts';
 import { resume } from '../../core/jobs/pause.ts';
@@ -45,7 +46,7 @@ export function loopStatuses(store: Store): LoopStatus[] {
     const job = declaredJob(store, name);
     const [last] = loopRuns(store, name, 1);
     const allowed = settings.attempts;
-    const whenRunnable = pauseOver(store, name) ? 'paused' : job?.enabled === false ? 'disabled' : 'active';
+    const whenRunnable = pauseOver(store, name) ? 'paused' : !isEnabled(job) ? 'disabled' : 'active';
     return {
       name,
       state: isSound ? (endOf(store, name) ?? whenRunnable) : 'broken',

@@ -10,9 +10,10 @@ import { openRuns } from '../../core/runs/queries.ts';
 import { requireMemory } from '../../core/workspace/memory-folder.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { tellGaps, tellMemoryLost, tellMemoryMissing, tellWithheld } from './backup-alerts.ts';
+import { BACKUP } from './config.ts';
 import { removeTree } from './copy.ts';
-import { DEFAULT_KEEP, shelve } from './folder.ts';
-import { DEFAULT_BRANCH, pushBackup, withoutLogin } from './git.ts';
+import { shelve } from './folder.ts';
+import { pushBackup, withoutLogin } from './git.ts';
 import { type BackupFile, UPKEEP } from './listing.ts';
 import { sharpLoss } from './memory-loss.ts';
 import { type BackupSnapshot, takeSnapshot } from './snapshot.ts';
@@ -115,7 +116,7 @@ export async function backUp(
 }
 
 async function toFolder({ store, snapshot, withoutSecrets }: Saving, dir: string): Promise<Saved> {
-  const keep = store.config.backup?.keep ?? DEFAULT_KEEP;
+  const keep = store.config.backup?.keep ?? BACKUP.defaults.keep;
   const { folder, kept, shrunk } = await shelve(store, snapshot, { dir, keep, withoutSecrets });
   // Not only when it is news, since the run that found the loss may have been killed before it could tell.
   const last = kept.at(-1);
@@ -128,7 +129,7 @@ async function toFolder({ store, snapshot, withoutSecrets }: Saving, dir: string
 /** `isLossTold` spares the operator a second alert about the same loss of memory. */
 async function toRemote(saving: Saving, url: string, isLossTold = false): Promise<Saved> {
   const { store, snapshot, withoutSecrets, scratch, signal } = saving;
-  const branch = store.config.backup?.branch ?? DEFAULT_BRANCH;
+  const branch = store.config.backup?.branch ?? BACKUP.defaults.branch;
   const name = `${withoutLogin(url)}, branch ${branch}`;
   const safe = await withoutSecrets();
   if (store.dryRun) return { place: name };

@@ -15,8 +15,6 @@ import { backupsIn, type Shelved } from './shelf.ts';
 import type { BackupSnapshot } from './snapshot.ts';
 import { writeStored } from './stored.ts';
 
-export const DEFAULT_KEEP = 12;
-
 /** `kept` are the earlier backups that stay for memory that has been lost. */
 type Added = { folder: string; kept: Shelved[]; shrunk: boolean };
 

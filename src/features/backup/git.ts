@@ -14,8 +14,6 @@ import { MANIFEST } from './scope.ts';
 import type { BackupSnapshot } from './snapshot.ts';
 import { writeStored } from './stored.ts';
 
-export const DEFAULT_BRANCH = 'loopkeeper-backup';
-
 const DEADLINE_MS = 10 * MINUTE;
 
 /** Neither the operator's git settings nor a .gitattributes in memory may change a byte or run a hook. */

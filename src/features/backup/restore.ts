@@ -6,6 +6,7 @@ import { count, some } from '../../base/format.ts';
 import { isInside, realPath, resolvePath } from '../../base/paths.ts';
 import { bootId, isAlive, isElsewhere } from '../../base/processes/processes.ts';
 import { sha256 } from '../../base/text.ts';
+import { WORKSPACE_KEYS } from '../../config/keys/workspace.ts';
 import { type Context, findHome, statePath, type Workspace } from '../../config/workspace.ts';
 import { holderOf, isFlocked } from '../../core/runs/job-lock.ts';
 import { runLedger } from '../../core/runs/ledger.ts';
@@ -59,9 +60,9 @@ export async function restore(context: Context, options: RestoreOptions): Promis
     const backup = await unpack(context, options, scratch);
     // The backup's config does not get to choose a folder outside the workspace. Only the operator does.
     const configured = realPath(
-      resolvePath(backup.manifest.memory ?? backup.config.memory ?? 'memory', home, context.env),
+      resolvePath(backup.manifest.memory ?? backup.config.memory ?? WORKSPACE_KEYS.memory.default, home, context.env),
     );
-    const inside = [configured, path.join(home, 'memory')].find(
+    const inside = [configured, path.join(home, WORKSPACE_KEYS.memory.default)].find(
       (folder) => isInside(realPath(folder), home) && hasRoomForMemory(backup.manifest, { home, memory: folder }),
     );
     const memory = realPath(

@@ -12,8 +12,9 @@ import { openRuns, startOf } from '../../core/runs/queries.ts';
 import { openStore } from '../../core/workspace/store.ts';
 import { lastOnRecord } from '../proofs/checkpoints.ts';
 import { verifyLedgers } from '../proofs/verify.ts';
+import { BACKUP } from './config.ts';
 import { removeTree, writeNew } from './copy.ts';
-import { DEFAULT_BRANCH, fetchBackup, withoutLogin } from './git.ts';
+import { fetchBackup, withoutLogin } from './git.ts';
 import { type Manifest, readManifest } from './listing.ts';
 import { MANIFEST } from './scope.ts';
 import { newestIn } from './shelf.ts';
@@ -96,7 +97,7 @@ async function locate(
   }
   const [tree, repository] = [path.join(scratch, 'tree'), path.join(scratch, 'git')];
   const fetch = (wanted?: string): Promise<string> =>
-    fetchBackup({ url: from, branch: branch ?? DEFAULT_BRANCH }, { ...context, tree, repository }, wanted);
+    fetchBackup({ url: from, branch: branch ?? BACKUP.defaults.branch }, { ...context, tree, repository }, wanted);
   const fetched = await fetch(commit);
   const sound = commit ? undefined : lastSoundBefore(tree);
   if (sound) {

@@ -10,6 +10,7 @@ import { openStore, type Store } from '../../core/workspace/store.ts';
 import { asRun } from '../../kit/loop.ts';
 import { assess } from './assess.ts';
 import { readCallLog } from './call-log.ts';
+import { AUDIT } from './config.ts';
 import { type AuditInputs, gatherAuditInputs } from './gather.ts';
 import { publish } from './publish.ts';
 import type { Audit } from './report.ts';
@@ -84,7 +85,11 @@ function auditOf(store: Store, { histories, metered }: AuditInputs, calls: strin
       timeoutSeconds: editsOf(store, key, 'timeoutSeconds'),
       maxOutputTokens: editsOf(store, key, 'maxOutputTokens'),
     };
-    return assess(history, { edits, costs: costsByJob.get(key) ?? [], caution: settings.caution ?? 'balanced' });
+    return assess(history, {
+      edits,
+      costs: costsByJob.get(key) ?? [],
+      caution: settings.caution ?? AUDIT.defaults.caution,
+    });
   });
   return {
     jobs: assessed.map(({ row }) => row),

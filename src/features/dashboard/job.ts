@@ -47,6 +47,7 @@ import { verdictBadge } from '../agent-loops/pages/run-parts.ts';
 import { loopRunById } from '../agent-loops/queries.ts';
 import { verdictOfRun } from '../agent-loops/verdict.ts';
 import { assess, type JobRow } from '../budget-audit/assess.ts';
+import { AUDIT } from '../budget-audit/config.ts';
 import { WATCHDOG } from '../freshness-watchdog/manifest.ts';
 import { pauseControls } from './pause-controls.ts';
 import { launchesOfJob } from './queries.ts';
@@ -67,7 +68,7 @@ function audited(store: Store, job: Job): JobRow {
     timeoutSeconds: editsOf(store, job.key, 'timeoutSeconds'),
     maxOutputTokens: editsOf(store, job.key, 'maxOutputTokens'),
   };
-  const caution = store.config.audit?.caution ?? 'balanced';
+  const caution = store.config.audit?.caution ?? AUDIT.defaults.caution;
   return assess({ job, runs: recentRuns(store, job), totals }, { edits, costs: [], caution }).row;
 }
 

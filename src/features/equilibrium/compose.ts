@@ -2,7 +2,7 @@
 
 import { mean, rounded, sum } from '../../base/arithmetic.ts';
 import { iso } from '../../base/clock.ts';
-import type { DimensionConfig, Layer, OperatingMode } from './config.ts';
+import { DIMENSION, type DimensionConfig, LAYER_RULE, type Layer, MODES, type OperatingMode } from './config.ts';
 import type { DimensionScore, Gap, OverrideSet, Snapshot } from './ledger.ts';
 import type { Measurement } from './measure.ts';
 import { rate, trendOf } from './scale.ts';
@@ -51,7 +51,7 @@ function unweighted({
     gap: shortfallText(rating.score, threshold) + told,
     dataAgeHours,
     weight: 0,
-    layer: declared.layer ?? 'operational',
+    layer: declared.layer ?? DIMENSION.defaults.layer,
     threshold,
     details: override ? { ...details, overriddenUntil: override.until } : details,
   };
@@ -76,15 +76,15 @@ export function composeSnapshot(
   evidence: readonly DimensionInputs[],
   { now, mode, layerRule = {} }: Setting,
 ): Snapshot {
-  const { below = 40, factor = 0.5 } = layerRule;
+  const { below, factor } = { ...LAYER_RULE.defaults, ...layerRule };
   const scored = evidence.map((each) => ({ declared: each.declared, is: unweighted(each) }));
   const suppressedBy = scored
     .filter(({ is }) => is.layer === 'physiological' && is.score !== null && is.score < below)
     .map(({ is }) => is.dimension);
 
-  const weighed = scored.map(({ declared: { weight = 1, modes }, is }) => {
+  const weighed = scored.map(({ declared: { weight = DIMENSION.defaults.weight, modes }, is }) => {
     if (is.score === null) return is;
-    const inMode = weight * (modes?.[mode] ?? 1);
+    const inMode = weight * (modes?.[mode] ?? MODES.defaults[mode]);
     if (suppressedBy.length === 0 || is.layer === 'physiological') return { ...is, weight: inMode };
     return { ...is, weight: inMode * factor, details: { ...is.details, suppressed: true as const } };
   });

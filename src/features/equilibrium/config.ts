@@ -25,6 +25,8 @@ export const MODES = section('What its weight is multiplied by in each mode.', {
   vacation: multiplier('vacation'),
 });
 
+export const RUNS_DAYS = 7;
+
 /** How a source's records become one value, for a dimension and for a goal's figure. */
 export const RECORD_KEYS = {
   records: optional(is.text, 'The path to the list of records in a JSON object, such as data.days.', 'its only list'),
@@ -41,7 +43,7 @@ export const RECORD_KEYS = {
   lastDays: optional(
     is.whole(1, 366),
     'Only the records of this many days, ending today, count.',
-    'all, or 7 for runs',
+    `all, or ${RUNS_DAYS} for runs`,
   ),
 };
 

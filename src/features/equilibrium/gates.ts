@@ -8,7 +8,7 @@ import { bareTarget } from '../../core/actions/ledger.ts';
 import { linesAfter } from '../../core/actions/queries.ts';
 import type { ActionHooks } from '../../core/hooks.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import type { EquilibriumGateConfig } from './config.ts';
+import { DIMENSION, EQUILIBRIUM_GATE, type EquilibriumGateConfig } from './config.ts';
 import { lastReading } from './gate-queries.ts';
 import type { Details, EquilibriumGateChanged } from './ledger.ts';
 import { type EquilibriumGateReading, latestLines, latestSnapshot, readEquilibriumGate } from './queries.ts';
@@ -66,7 +66,7 @@ function seenBy(
   { measured, value, items, dataAt }: Details,
 ): number | undefined {
   if (gate.type !== 'scope') return measured ?? undefined;
-  const { from, take = 'latest' } = store.config.equilibrium?.dimensions?.[gate.dimension] ?? {};
+  const { from, take = DIMENSION.defaults.take } = store.config.equilibrium?.dimensions?.[gate.dimension] ?? {};
   const counted = !from && take === 'latest' ? value : items;
   if (counted === undefined || dataAt === undefined) return undefined;
   const latest = new Map(linesAfter(store, 0, Date.parse(dataAt)).map((line) => [line.id, line]));
@@ -106,7 +106,7 @@ export function equilibriumGateVerdicts(store: Store, action: GatedAction): Equi
   return gatesOf(store)
     .filter(([, gate]) => covers(store, gate, action))
     .map(([name, gate]) => {
-      const { type, whenUnknown = 'draft' } = gate;
+      const { type, whenUnknown = EQUILIBRIUM_GATE.defaults.whenUnknown } = gate;
       const reading = readingOf(store, gate);
       const verdict = (mode: Mode, why: string): EquilibriumGateVerdict => ({
         gate: name,

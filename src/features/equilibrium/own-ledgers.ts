@@ -4,13 +4,13 @@ import { mean } from '../../base/arithmetic.ts';
 import { count, some } from '../../base/format.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { allTasks } from '../tasks/queries.ts';
-import type { DimensionConfig } from './config.ts';
+import { type DimensionConfig, RUNS_DAYS } from './config.ts';
 import { daysUpTo } from './days.ts';
 import { healthDuring } from './queries.ts';
 import { lastDaysText, type Observation } from './signals/observe.ts';
 
 /** Each job counts once, or one that runs every minute would hide a daily one that always fails. */
-export function observeRuns(store: Store, { lastDays = 7 }: DimensionConfig): Observation {
+export function observeRuns(store: Store, { lastDays = RUNS_DAYS }: DimensionConfig): Observation {
   const now = store.now();
   const jobs = healthDuring(store, { start: daysUpTo(now, lastDays, store.config.timezone).start, end: now + 1 });
   if (jobs.length === 0) return { nothing: `no run has finished ${lastDaysText(lastDays)}` };

@@ -4,14 +4,17 @@ import { FAILED } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { jsonRows, numberFrom } from '../../ledger/rows.ts';
 import type { Parameter, Queries } from '../../ledger/tables.ts';
-import type { DimensionConfig, EquilibriumGateConfig, OperatingMode } from './config.ts';
-import { DIMENSION } from './config.ts';
+import {
+  DIMENSION,
+  type DimensionConfig,
+  EQUILIBRIUM,
+  EQUILIBRIUM_GATE,
+  type EquilibriumGateConfig,
+  type OperatingMode,
+} from './config.ts';
 import type { EquilibriumGateState, ModeSet, OverrideSet, Snapshot, Topics } from './ledger.ts';
 
 export type EquilibriumLine<T extends keyof Topics> = Topics[T] & { ts: string };
-
-const SNAPSHOT_HOURS = 24;
-const TEMPO_FACTOR = 0.5;
 
 function select<T extends keyof Topics>(
   index: Queries,
@@ -108,7 +111,7 @@ export function readEquilibriumGate(
   gate: EquilibriumGateConfig,
   now: number,
 ): EquilibriumGateReading {
-  const { dimensions = {}, maxSnapshotAgeHours = SNAPSHOT_HOURS } = config.equilibrium ?? {};
+  const { dimensions = {}, maxSnapshotAgeHours = EQUILIBRIUM.defaults.maxSnapshotAgeHours } = config.equilibrium ?? {};
   const declared = dimensions[gate.dimension] ?? {};
   const isScope = gate.type === 'scope';
   const limit = gate.most ?? gate.below ?? thresholdAt(index, gate.dimension, declared, now);
@@ -127,7 +130,7 @@ export function readEquilibriumGate(
     return unknown(`the last snapshot is over ${maxSnapshotAgeHours} h old`);
   }
   // Where only the latest record counts, the number of records is just the length of the history.
-  const givesItsCount = !declared.from && (declared.take ?? 'latest') === 'latest';
+  const givesItsCount = !declared.from && (declared.take ?? DIMENSION.defaults.take) === 'latest';
   const seen = !isScope ? details.measured : givesItsCount ? details.value : details.items;
   if (seen === undefined || seen === null || !details.dataAt) return unknown('its dimension is unknown');
   const { maxAgeHours = DIMENSION.defaults.maxAgeHours } = declared;
@@ -139,7 +142,7 @@ export function tempoFactor(index: Queries, config: Config, now: number): number
   const closed = Object.values(config.equilibrium?.gates ?? {}).filter(
     (gate) => gate.type === 'tempo' && readEquilibriumGate(index, config, gate, now).state === 'closed',
   );
-  return Math.min(1, ...closed.map(({ factor = TEMPO_FACTOR }) => factor));
+  return Math.min(1, ...closed.map(({ factor = EQUILIBRIUM_GATE.defaults.factor }) => factor));
 }
 
 export type Point = { at: number; score: number };

@@ -3,6 +3,7 @@ import { fault, refusal } from '../../base/errors.ts';
 import type { Config } from '../../config/schema.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { composeSnapshot, type DimensionInputs } from './compose.ts';
+import { DIMENSION } from './config.ts';
 import { daysFrom } from './days.ts';
 import { dimensionsOf } from './dimensions.ts';
 import { equilibriumGateChanges } from './gates.ts';
@@ -13,7 +14,6 @@ import { thresholdResets } from './thresholds.ts';
 
 export type { Snapshot };
 
-const COOLDOWN_HOURS = 6;
 const TREND_DAYS = 7;
 
 type Measured = Pick<DimensionInputs, 'dimension' | 'declared' | 'measurement'>;
@@ -86,4 +86,4 @@ export async function snapshotForRun(store: Store, run: string, signal?: AbortSi
 
 /** How long after working on a dimension's gap a loop should leave it, so that the world has time to change. */
 export const cooldownHours = (config: Config, dimension: string): number =>
-  dimensionsOf(config).find(([name]) => name === dimension)?.[1].cooldownHours ?? COOLDOWN_HOURS;
+  dimensionsOf(config).find(([name]) => name === dimension)?.[1].cooldownHours ?? DIMENSION.defaults.cooldownHours;

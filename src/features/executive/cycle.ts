@@ -18,6 +18,7 @@ import type { Phase } from '../agent-loops/ledger.ts';
 import { EXECUTIVE } from '../agent-loops/manifest.ts';
 import { blockedCycles, type LoopRun, loopRunById } from '../agent-loops/queries.ts';
 import { changesSince, digestsOf } from './changes.ts';
+import { EXECUTIVE_SETTINGS } from './config.ts';
 import { type CycleDecision, readDecision } from './decision.ts';
 import { cooldowns, observeWorkspace, purpose } from './observe.ts';
 import { ACT, answered, DECIDE, decisionForm, LOG, MOST_ESCALATIONS, ORIENT } from './prompts.ts';
@@ -34,7 +35,12 @@ const MOST_OPEN_QUESTIONS = 3;
 export const executive: Agent = {
   name: EXECUTIVE,
   define: (store) =>
-    defineLoop(store, EXECUTIVE, { read: [store.memory], notify: false, ...store.config.executive }, ''),
+    defineLoop(
+      store,
+      EXECUTIVE,
+      { read: [store.memory], notify: EXECUTIVE_SETTINGS.defaults.notify, ...store.config.executive },
+      '',
+    ),
   preview: async (setting) =>
     `${await brief(setting, [...purpose(setting), ...(await observeWorkspace(setting))])}\n\n${ORIENT}`,
   work: (session) => withDiff(session, () => cycle(session)),

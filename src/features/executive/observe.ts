@@ -17,17 +17,19 @@ import { blockedCycles, gapsAddressed, linesOfRun } from '../agent-loops/queries
 import { isNamedAsSecret } from '../agent-loops/tools/confine.ts';
 import { encodingOf } from '../agent-loops/tools/file-lines.ts';
 import { cooldownHours, currentSnapshot, snapshotForRun } from '../equilibrium/snapshot.ts';
+import { EXECUTIVE_SETTINGS } from './config.ts';
 import { gapName } from './decision.ts';
 import { ROLE } from './prompts.ts';
 
-const DEFAULT_COOLDOWN_HOURS = 2;
 const LONGEST_COOLDOWN_MS = 60 * DAY;
 
-const NOTE_FILES = { workContext: 'work-context.md', identity: 'identity.md', reflection: 'reflection.md' };
+const NOTES = ['workContext', 'identity', 'reflection'] as const;
 
-export function noteFile(workspace: Workspace, which: keyof typeof NOTE_FILES): string {
+export function noteFile(workspace: Workspace, which: (typeof NOTES)[number]): string {
   const given = workspace.config.executive?.[which];
-  return given ? resolvePath(given, workspace.home, workspace.env) : path.join(workspace.memory, NOTE_FILES[which]);
+  return given
+    ? resolvePath(given, workspace.home, workspace.env)
+    : path.join(workspace.memory, EXECUTIVE_SETTINGS.defaults[which]);
 }
 
 /** Each gap that is still left alone, and until when. */
@@ -37,7 +39,7 @@ export function cooldowns(store: Store): Map<string, number> {
     ([gap, at]): [string, number] => {
       const dimension = dimensions.find((name) => gapName(name) === gap);
       const hours = dimension ? cooldownHours(store.config, dimension) : store.config.executive?.cooldownHours;
-      return [gap, at + (hours ?? DEFAULT_COOLDOWN_HOURS) * HOUR];
+      return [gap, at + (hours ?? EXECUTIVE_SETTINGS.defaults.cooldownHours) * HOUR];
     },
   );
   return new Map(ends.filter(([, until]) => until > store.now()));
@@ -75,9 +77,8 @@ function fileSection({ store, loop }: Setting, { title, file: place, keep, liste
 function sources(store: Store): Source[] {
   const { executive = {}, timezone } = store.config;
   const lastNight = dayOf(store.now(), timezone).start - 1;
-  const notes = Object.keys(NOTE_FILES) as (keyof typeof NOTE_FILES)[];
   return [
-    ...notes.map((which) => ({
+    ...NOTES.map((which) => ({
       title: which === 'workContext' ? 'work context' : which,
       file: noteFile(store, which),
       listed: which in executive,

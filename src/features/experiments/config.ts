@@ -5,6 +5,8 @@ import * as is from '../../config/values.ts';
 /** The kinds of action that an experiment can be made of, since each can be taken back. */
 const KINDS = ['memory', 'cron_edit', 'note', 'automation', 'calendar_event'] as const;
 
+export const LONGEST_WINDOW_DAYS = 7;
+
 export const METRIC = section('One metric.', {
   command: required(is.command, 'Runs in the workspace each night. Its last line is one number.'),
   better: required(is.oneOf('higher', 'lower'), 'Which way is an improvement: higher or lower.'),
@@ -22,7 +24,7 @@ export const EXPERIMENTS = section('Changes that are tried for a few days, measu
     'all five',
   ),
   windowDays: withDefault(
-    is.whole(1, 7),
+    is.whole(1, LONGEST_WINDOW_DAYS),
     3,
     'How long an experiment is measured for, up to 7, unless it says otherwise.',
   ),

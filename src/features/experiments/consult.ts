@@ -4,7 +4,8 @@ import { usageError } from '../../base/errors.ts';
 import { inertJson } from '../../base/markdown.ts';
 import { oneLine, printable } from '../../base/text.ts';
 import type { ApplyContext } from '../../core/actions/apply-context.ts';
-import { LONGEST_DESIGN_TEXT, WINDOW_DAYS, type Wish } from './design.ts';
+import { LONGEST_WINDOW_DAYS } from './config.ts';
+import { LONGEST_DESIGN_TEXT, type Wish } from './design.ts';
 import type { Experiment, ExperimentFinding } from './ledger.ts';
 import { measurableJobs } from './metrics.ts';
 import type { ExperimentVerdict } from './verdict.ts';
@@ -25,7 +26,7 @@ export const designInstructions = (kinds: readonly string[]): string =>
   `You design at most one small experiment on an operator's unattended jobs. ${UNTRUSTED}
 
 Say in "reason" what in the data led you to it. With no good idea, leave "experiment" null: that is a fine answer.
-An experiment has a "hypothesis" (one sentence, under ${LONGEST_DESIGN_TEXT.hypothesis} characters), a "metric" (the name of one in the message) and, if the usual window will not do, "days" (up to ${WINDOW_DAYS.most}). Its "kind" of change is one of:
+An experiment has a "hypothesis" (one sentence, under ${LONGEST_DESIGN_TEXT.hypothesis} characters), a "metric" (the name of one in the message) and, if the usual window will not do, "days" (up to ${LONGEST_WINDOW_DAYS}). Its "kind" of change is one of:
 ${kinds.map((kind) => `- ${kind}: ${HOW_TO_ASK[kind]}`).join('\n')}
 A kind under "notSetUp" can only wait for the operator, so prefer another. The change is undone unless the metric improves. Do not repeat an earlier or a rejected experiment, in any words.`;
 

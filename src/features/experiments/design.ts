@@ -14,29 +14,28 @@ import { readEntry } from '../../core/actions/proposal.ts';
 import { headline } from '../../core/actions/wording.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { FEWEST } from './compare.ts';
+import { EXPERIMENTS, LONGEST_WINDOW_DAYS } from './config.ts';
 import { EXPERIMENT_CYCLE, followAll } from './course.ts';
 import { type Design, type Experiment, experimentLedger, type Metric } from './ledger.ts';
 import { allMetrics, BASELINE, baselineOf, groundsOf } from './metrics.ts';
 import { ACTIVE, allExperiments, experimentsByPrefix } from './queries.ts';
 import { repeats } from './repeats.ts';
 
-export const WINDOW_DAYS = { default: 3, most: 7 };
 export const LONGEST_DESIGN_TEXT = { hypothesis: 300, entry: 16_000 };
-
-const MOST_ACTIVE = 3;
 
 /** `entry` is an action as in a proposals block. An edit may leave out `old`, which is then the live value. */
 export type Wish = { hypothesis: string; metric: string; days?: number; entry: unknown };
 
-export const mostActive = ({ config }: Workspace): number => config.experiments?.maxActive ?? MOST_ACTIVE;
+export const mostActive = ({ config }: Workspace): number =>
+  config.experiments?.maxActive ?? EXPERIMENTS.defaults.maxActive;
 
 /** A kind that has no handler yet waits for review. One that could run, and then not be taken back, is no experiment. */
 export const suitsExperiments = (store: ActionStore, kind: ActionKind): boolean =>
   isUndoable(store, { kind }) || store.kinds[kind].unable?.(store.config) !== undefined;
 
 export function checkDays(days: number): number {
-  if (Number.isInteger(days) && days >= 1 && days <= WINDOW_DAYS.most) return days;
-  throw usageError(`A window is 1 to ${WINDOW_DAYS.most} whole days, not ${days}.`);
+  if (Number.isInteger(days) && days >= 1 && days <= LONGEST_WINDOW_DAYS) return days;
+  throw usageError(`A window is 1 to ${LONGEST_WINDOW_DAYS} whole days, not ${days}.`);
 }
 
 function metricNamed(metrics: readonly Metric[], name: string): Metric {
@@ -82,7 +81,7 @@ export function designFrom(context: ApplyContext, wish: Wish, designer: Design['
     throw usageError(
       `A hypothesis is a sentence of up to ${LONGEST_DESIGN_TEXT.hypothesis} characters, and this has ${hypothesis.length}.`,
     );
-  const windowDays = checkDays(wish.days ?? store.config.experiments?.windowDays ?? WINDOW_DAYS.default);
+  const windowDays = checkDays(wish.days ?? store.config.experiments?.windowDays ?? EXPERIMENTS.defaults.windowDays);
   const metrics = allMetrics(context);
   const metric = metricNamed(metrics, wish.metric);
   const { proposal, action } = changeFrom(context, wish.entry);
@@ -99,7 +98,7 @@ function objection(store: Store, design: Design, again: boolean): string | undef
   const active = all.filter(({ state }) => ACTIVE.includes(state));
   if (active.length >= mostActive(store)) {
     const ids = active.map(({ id }) => id);
-    const which = ids.length > 0 ? ` (${some(ids, MOST_ACTIVE)})` : '';
+    const which = ids.length > 0 ? ` (${some(ids, EXPERIMENTS.defaults.maxActive)})` : '';
     return `There is no room: experiments.maxActive is ${mostActive(store)}, with ${ids.length} active${which}.`;
   }
   const rival = active.find(

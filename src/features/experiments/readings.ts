@@ -7,11 +7,11 @@ import { oneLine, printable } from '../../base/text.ts';
 import type { Config } from '../../config/schema.ts';
 import { namedSecrets, thisDay } from '../../config/workspace.ts';
 import type { Store } from '../../core/workspace/store.ts';
+import { METRIC } from './config.ts';
 import { experimentLedger } from './ledger.ts';
 import { definitionOf } from './metrics.ts';
 import { readingsDuring } from './queries.ts';
 
-const DEFAULT_TIMEOUT_SECONDS = 60;
 const LARGEST = 1e15;
 
 type Declared = NonNullable<NonNullable<Config['experiments']>['metrics']>[string];
@@ -24,7 +24,7 @@ async function read(
   const { stdout, stderr, failure } = await callProgram(argvOf(command), {
     env: { ...store.env, ...namedSecrets(store, secrets), LOOPKEEPER_HOME: store.home },
     cwd: store.home,
-    timeoutMs: (timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS) * SECOND,
+    timeoutMs: (timeoutSeconds ?? METRIC.defaults.timeoutSeconds) * SECOND,
     signal,
   });
   const lastLine = (text: string): string =>

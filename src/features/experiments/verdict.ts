@@ -2,6 +2,7 @@
 import { HOUR } from '../../base/clock.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { compare } from './compare.ts';
+import { EXPERIMENTS } from './config.ts';
 import type { Experiment, ExperimentFinding, Metric, Trial } from './ledger.ts';
 import { valuesSince } from './metrics.ts';
 
@@ -9,8 +10,6 @@ export type ExperimentVerdict = 'promote' | 'retire' | 'extend';
 
 /** Looking every night gives luck more tries, so ending early takes stronger evidence. */
 const CHANCE = { atTheEnd: 0.05, early: 0.01 };
-
-const DEFAULT_MIN_CHANGE_PERCENT = 5;
 
 /** A night's run may start a little earlier than the one that opened the window, or the clocks may have changed. */
 const SLACK_MS = 2 * HOUR;
@@ -21,7 +20,7 @@ export const isDue = ({ endsAt }: Trial, now: number): boolean => now >= Date.pa
 export function findingOf(store: Store, { metric, guard }: Experiment, trial: Trial): ExperimentFinding {
   const standard = {
     chance: isDue(trial, store.now()) ? CHANCE.atTheEnd : CHANCE.early,
-    percent: store.config.experiments?.minChangePercent ?? DEFAULT_MIN_CHANGE_PERCENT,
+    percent: store.config.experiments?.minChangePercent ?? EXPERIMENTS.defaults.minChangePercent,
   };
   const against = (what: Metric, baseline: readonly number[] = []): ExperimentFinding =>
     compare(what, baseline, valuesSince(store, what, Date.parse(trial.startedAt)), standard);

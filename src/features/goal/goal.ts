@@ -6,9 +6,7 @@ import { didYouMean } from '../../base/suggest.ts';
 import { oneLine } from '../../base/text.ts';
 import { CONFIG_FILE, type Workspace } from '../../config/workspace.ts';
 import { today } from '../../core/workspace/daily-memory.ts';
-import { type FigureConfig, MOST_GOAL_DAYS } from './config.ts';
-
-const DAYS = 90;
+import { type FigureConfig, GOAL, MOST_GOAL_DAYS } from './config.ts';
 
 const QUESTIONS = [
   'What did you do today that someone or something else could have done?',
@@ -43,7 +41,7 @@ export const dayOfGoal = ({ start }: Pick<Goal, 'start'>, date: string): number 
 function allGoals(workspace: Workspace): Goal[] {
   const date = today(workspace);
   return Object.entries(workspace.config.goals ?? {}).map(([name, { title = name, start, end, days: given }]) => {
-    const days = end === undefined ? (given ?? DAYS) : dayOfGoal({ start }, end);
+    const days = end === undefined ? (given ?? GOAL.defaults.days) : dayOfGoal({ start }, end);
     const mistake = (what: string): Error => usageError(`${CONFIG_FILE}: goals.${name} ${what}.`);
     if (days < 1) throw mistake(`ends on ${end}, before it starts on ${start}`);
     if (days > MOST_GOAL_DAYS) throw mistake(`lasts ${days} days, and the most is ${MOST_GOAL_DAYS}`);
@@ -72,7 +70,7 @@ export function chooseGoal(workspace: Workspace, name?: string): Goal {
   const names = goals.map((goal) => goal.name);
   if (goals.length === 0) {
     throw usageError(
-      `No goal is set. To begin one of ${DAYS} days: loopkeeper config set goals.NAME.start ${today(workspace)}`,
+      `No goal is set. To begin one of ${GOAL.defaults.days} days: loopkeeper config set goals.NAME.start ${today(workspace)}`,
     );
   }
   const [goal, other] = goals.filter((each) =>

@@ -8,11 +8,9 @@ import { oneLine } from '../../base/text.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import type { Observation } from '../equilibrium/signals/observe.ts';
 import { readSignal } from '../equilibrium/signals/read.ts';
-import type { FigureConfig } from './config.ts';
+import { FIGURE, type FigureConfig } from './config.ts';
 import { figuresOf, type Goal, goalPercent, isGivenByHand } from './goal.ts';
 import { type Reflection, reflectionsOf } from './reflections.ts';
-
-const MAX_AGE_HOURS = 168;
 
 /** `progressPct` is of the way from the baseline to the target. It may be under 0 or over 100. */
 export type Figure = {
@@ -39,7 +37,7 @@ async function fromSource(workspace: Workspace, declared: FigureConfig): Promise
 }
 
 function figureOf(workspace: Workspace, name: string, declared: FigureConfig, seen: Observation): Figure {
-  const { unit = null, baseline = 0, target = null, maxAgeHours = MAX_AGE_HOURS } = declared;
+  const { unit = null, baseline, target = null, maxAgeHours } = { ...FIGURE.defaults, ...declared };
   const now = workspace.now();
   const known = { name, unit, baseline, target, asOf: seen.at === undefined ? null : iso(Math.min(now, seen.at)) };
   const unknown = (why: string): Figure => ({

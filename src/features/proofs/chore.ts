@@ -9,14 +9,14 @@ import type { Chore } from '../../kit/feature.ts';
 import { archiveOldLines } from './archive.ts';
 import { type Checkpoint, noteOf } from './checkpoint.ts';
 import { latestCheckpoint } from './checkpoints.ts';
+import { LEDGERS } from './config.ts';
 import { sealLedgers } from './seal.ts';
-
-const ARCHIVE_AFTER_DAYS = 90;
 
 export const sealDaily: Chore = async (store) => {
   const { start, end } = thisDay(store);
   const sealedAt = Date.parse(latestCheckpoint(store)?.at ?? '');
-  const isToSend = store.config.ledgers?.sendCheckpoint && !(await wasTold(store, 'checkpoint', today(store)));
+  const { sendCheckpoint } = { ...LEDGERS.defaults, ...store.config.ledgers };
+  const isToSend = sendCheckpoint && !(await wasTold(store, 'checkpoint', today(store)));
   const isDue = isToSend || !(sealedAt >= start && sealedAt < end);
   if (!isDue || ledgersIn(store).length === 0) return [];
 
@@ -36,7 +36,7 @@ function send(store: Store, checkpoint: Checkpoint): Promise<unknown> {
 
 /** Only when asked for: a script that reads the ledger's own file would go on working, and count too little. */
 export const archiveLedgers: Chore = async (store, signal) => {
-  const { archive = false, archiveAfterDays = ARCHIVE_AFTER_DAYS } = store.config.ledgers ?? {};
+  const { archive, archiveAfterDays } = { ...LEDGERS.defaults, ...store.config.ledgers };
   if (!archive || store.configProblem) return [];
   const done: string[] = [];
   for (const name of ledgersIn(store)) {

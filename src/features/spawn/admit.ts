@@ -2,7 +2,8 @@
 
 import { count, some } from '../../base/format.ts';
 import type { Config } from '../../config/schema.ts';
-import { SPAWN_DEFAULTS, spawnJobName } from './job.ts';
+import { SPAWN } from './config.ts';
+import { spawnJobName } from './job.ts';
 import type { SpawnKind, SpawnRefusal } from './kinds.ts';
 import type { Spawn } from './ledger.ts';
 
@@ -18,7 +19,7 @@ export type Facts = {
 /** Gives the job that the spawn's Run is to go under. */
 export function admitSpawn({ spawn }: Config, facts: Facts): { job: string } | SpawnRefusal {
   const { kind, digest, depth, running, spawnedToday } = facts;
-  const { maxRunning = SPAWN_DEFAULTS.maxRunning, maxDepth = SPAWN_DEFAULTS.maxDepth } = spawn ?? {};
+  const { maxRunning, maxDepth } = { ...SPAWN.defaults, ...spawn };
   const ofKind = running.filter((other) => other.kind === kind.name);
   const busy = (others: Facts['running']): string => {
     const ids = others.map(({ id }) => id);

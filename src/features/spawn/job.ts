@@ -1,7 +1,6 @@
 // A job runs once at a time, so a kind of spawn has numbered jobs: spawn.coder.1, spawn.coder.2 and so on.
 import type { Config, JobConfig } from '../../config/schema.ts';
-
-export const SPAWN_DEFAULTS = { maxRunning: 4, perKind: 2, maxDepth: 2, timeoutSeconds: 1800, keepDays: 90 };
+import { SPAWN_KIND } from './config.ts';
 
 export const spawnJobName = (kind: string, slot: number): string => `spawn.${kind}.${slot}`;
 
@@ -10,7 +9,7 @@ export function spawnJob({ spawn }: Config, job: string): JobConfig | undefined 
   const [, name = ''] = /^spawn\.(.+)\.\d+$/.exec(job) ?? [];
   const kind = spawn?.kinds && Object.hasOwn(spawn.kinds, name) ? spawn.kinds[name] : undefined;
   if (!kind) return undefined;
-  const { timeoutSeconds = SPAWN_DEFAULTS.timeoutSeconds, maxOutputTokens, billing, maxRunUsd, env, secrets } = kind;
+  const { timeoutSeconds, maxOutputTokens, billing, maxRunUsd, env, secrets } = { ...SPAWN_KIND.defaults, ...kind };
   // Spawns come when they are asked for, so the watchdog has no rhythm to expect of them.
   const common = { timeoutSeconds, env, secrets, watch: false };
   // An agent loop is a Run of its own inside this one, and is charged there.

@@ -5,8 +5,8 @@ import { didYouMean } from '../../base/suggest.ts';
 import { oneLine } from '../../base/text.ts';
 import type { Command, Config } from '../../config/schema.ts';
 import { CONFIG_FILE } from '../../config/workspace.ts';
-import type { KindConfig } from './config.ts';
-import { SPAWN_DEFAULTS, spawnJobName } from './job.ts';
+import { type KindConfig, SPAWN_KIND } from './config.ts';
+import { spawnJobName } from './job.ts';
 
 export type SpawnKind = Pick<KindConfig, 'repo' | 'cwd' | 'secrets' | 'maxDailyRuns'> & {
   name: string;
@@ -66,7 +66,7 @@ export function spawnKindNamed({ spawn }: Config, name: string): SpawnKind | Spa
     const others = known.length > 0 ? ` The kinds are ${known.join(', ')}.` : ` Add it in ${CONFIG_FILE}.`;
     return { refused: `"${oneLine(name, 80)}" is not in spawn.kinds.${didYouMean(name, known) || others}` };
   }
-  const { command, loop, repo, cwd, secrets, maxDailyRuns, maxRunning = SPAWN_DEFAULTS.perKind } = kind;
+  const { command, loop, repo, cwd, secrets, maxDailyRuns, maxRunning = SPAWN_KIND.defaults.maxRunning } = kind;
   const mistake = (what: string): SpawnRefusal => ({ refused: `spawn.kinds.${oneLine(name, 80)} ${what}.` });
   if (!isJobName(spawnJobName(name, maxRunning))) return mistake(`needs a name that fits a job's: ${JOB_NAME_RULE}`);
   const common = { name, repo, cwd, secrets, maxDailyRuns };

@@ -7,8 +7,8 @@ import { ifPresent } from '../../base/files.ts';
 import { count, some } from '../../base/format.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { deleteBranch, inspectBranch } from './branch.ts';
+import { SPAWN } from './config.ts';
 import { FILES, ROOT, spawnPath } from './folder.ts';
-import { SPAWN_DEFAULTS } from './job.ts';
 import { type Spawn, type SpawnBranch, spawnLedger } from './ledger.ts';
 import { spawnById, spawnsWithBranch } from './queries.ts';
 
@@ -49,7 +49,7 @@ async function pruneOne(store: Store, { id, kind }: Spawn, branch: SpawnBranch, 
 
 /** A folder that the ledger does not know is somebody else's, and a worktree that is still there holds unsaved work. */
 export function pruneFolders(store: Store): string[] {
-  const keepDays = store.config.spawn?.keepDays ?? SPAWN_DEFAULTS.keepDays;
+  const keepDays = store.config.spawn?.keepDays ?? SPAWN.defaults.keepDays;
   const why = `ended over ${count(keepDays, 'day')} ago`;
   const isSpent = ({ id, endedAt }: Spawn): boolean =>
     store.now() - Date.parse(endedAt ?? '') >= keepDays * DAY && !fs.existsSync(spawnPath(store, id, FILES.worktree));

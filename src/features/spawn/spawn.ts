@@ -17,9 +17,10 @@ import type { Store } from '../../core/workspace/store.ts';
 import { loopFile } from '../agent-loops/loops-folder.ts';
 import { admitSpawn } from './admit.ts';
 import { NO_OTHER_REPO } from './branch.ts';
+import { SPAWN_KIND } from './config.ts';
 import { finishSpawn } from './finish.ts';
 import { FILES, folderOf, makeSpawnFolder, spawnPath } from './folder.ts';
-import { SPAWN_DEFAULTS, spawnJobName } from './job.ts';
+import { spawnJobName } from './job.ts';
 import { routeTask, type SpawnKind, type SpawnRefusal, spawnKindNamed } from './kinds.ts';
 import { type Spawn, type SpawnQueued, spawnLedger } from './ledger.ts';
 import { lineage } from './lineage.ts';
@@ -115,7 +116,7 @@ function findPlace(store: Store, kind: SpawnKind, digest: string, depth: number)
   } catch (error) {
     return { refused: `${messageOf(error)}.` };
   }
-  const seconds = limits.timeoutSeconds ?? SPAWN_DEFAULTS.timeoutSeconds;
+  const seconds = limits.timeoutSeconds ?? SPAWN_KIND.defaults.timeoutSeconds;
   return { ...admitted, deadline: iso(store.now() + seconds * SECOND) };
 }
 

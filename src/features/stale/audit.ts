@@ -9,6 +9,7 @@ import { actionById } from '../../core/actions/queries.ts';
 import { today } from '../../core/workspace/daily-memory.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { semanticClaims } from './claims.ts';
+import { STALE } from './config.ts';
 import { datedHeaders } from './dated.ts';
 import { statIfPresent } from './disk.ts';
 import type { StaleLine } from './finding.ts';
@@ -17,8 +18,6 @@ import { deadPointers, isIgnored } from './pointers.ts';
 import { openProject } from './project.ts';
 import { proposalsIn, shippedButListed } from './shipped.ts';
 import { ambientSize, bytesOf } from './size.ts';
-
-const DEFAULTS = { refreshDays: 14, maxBytes: 40_000, proposals: ['proposals', 'docs/proposals'] };
 
 /** Every path is absolute. `bytes` is the most that one agent loads. */
 export type InstructionAudit = {
@@ -65,7 +64,7 @@ export async function auditInstructions(
   targets: readonly string[],
   signal?: AbortSignal,
 ): Promise<InstructionAudit> {
-  const { refreshDays, maxBytes, proposals } = { ...DEFAULTS, ...store.config.stale };
+  const { refreshDays, maxBytes, proposals } = { ...STALE.defaults, ...store.config.stale };
   const actionState = (id: string): string | undefined => {
     const state = actionById(store, id)?.state;
     return state === 'applied' || state === 'kept' ? state : undefined;

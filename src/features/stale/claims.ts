@@ -8,12 +8,11 @@ import { argvOf, callProgram } from '../../base/processes/program.ts';
 import { oneLine, tryJson } from '../../base/text.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import { pauseOver } from '../../core/workspace/kill-switch.ts';
-import type { Claim } from './config.ts';
+import { CLAIM, type Claim } from './config.ts';
 import { statIfPresent } from './disk.ts';
 import type { StaleLine } from './finding.ts';
 import type { Loaded } from './load.ts';
 
-const TIMEOUT_SECONDS = 30;
 const LARGEST_SOURCE = MB;
 
 /** `denial` is set when a command answered no, by exit 1. */
@@ -21,7 +20,7 @@ type ProbeOutput = { text: string; denial?: string };
 
 async function runProbe(workspace: Workspace, claim: Claim, signal?: AbortSignal): Promise<ProbeOutput> {
   const { home, env, config } = workspace;
-  const { file, command, maxAgeHours = Infinity, timeoutSeconds = TIMEOUT_SECONDS } = claim;
+  const { file, command, maxAgeHours = Infinity, timeoutSeconds = CLAIM.defaults.timeoutSeconds } = claim;
   if (command && file === undefined) {
     if (pauseOver(workspace)) throw fault('its command is not run while the kill switch is on');
     const call = { env, cwd: home, timeoutMs: timeoutSeconds * SECOND, signal };

@@ -5,12 +5,11 @@ import { dateAt } from '../../base/dates.ts';
 import { isInside, resolvePath } from '../../base/paths.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import { type Citation, citationsIn, importsIn } from './citations.ts';
+import { STALE } from './config.ts';
 import { folderEntries, statIfPresent } from './disk.ts';
 import type { StaleLine } from './finding.ts';
 import type { Loaded } from './load.ts';
 import { ignoredByGit, type Project } from './project.ts';
-
-const IDLE_DAYS = 21;
 
 export const isIgnored = ({ config }: Workspace, cited: string): boolean =>
   (config.stale?.ignore ?? []).some((pattern) => new RegExp(pattern).test(cited));
@@ -28,7 +27,7 @@ export async function deadPointers(
   { file, prose }: Loaded,
 ): Promise<StaleLine[]> {
   const { config, env } = workspace;
-  const { workingMemory, idleDays = IDLE_DAYS } = config.stale ?? {};
+  const { workingMemory, idleDays = STALE.defaults.idleDays } = config.stale ?? {};
   const folders = workingMemory?.map((each) => resolvePath(each, project.root, env)) ?? [
     path.join(project.root, 'memory'),
     workspace.memory,

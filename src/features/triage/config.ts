@@ -2,9 +2,11 @@ import type { ConfigPart } from '../../config/schema.ts';
 import { assumed, optional, type Settings, section, withDefault } from '../../config/shape.ts';
 import * as is from '../../config/values.ts';
 
+export const MOST_DRAFTS = 10;
+
 export const TRIAGE = section('What issue-triage reads, and how it ranks it.', {
   repos: optional(is.listOf(is.text), 'The repositories, each as owner/name.'),
-  top: withDefault(is.whole(1, 10), 3, 'How many of the highest-ranked issues get a draft, up to 10.'),
+  top: withDefault(is.whole(1, MOST_DRAFTS), 3, 'How many of the highest-ranked issues get a draft, up to 10.'),
   maxIssues: withDefault(is.whole(1, 10000), 1000, 'The most issues read from one repository, the most recent first.'),
   labels: optional(is.mapOf(is.nonNegative), 'Points for each label named here, in place of its built-in points.'),
   skipLabels: assumed(

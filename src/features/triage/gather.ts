@@ -5,8 +5,7 @@ import { LARGEST_ANSWER } from '../../adapters/github/rest.ts';
 import { EXIT, fault, Problem, usageError } from '../../base/errors.ts';
 import { CONFIG_FILE, type Workspace } from '../../config/workspace.ts';
 import { readGivenText } from '../../kit/cli/given-text.ts';
-
-const DEFAULT_MOST = 1000;
+import { TRIAGE } from './config.ts';
 
 export type IssueSource = { repos: string[] } | { saved: Issue[] };
 
@@ -38,7 +37,7 @@ export async function gatherIssues(
   signal?: AbortSignal,
 ): Promise<GatheredIssues> {
   if ('saved' in source) return { issues: source.saved, faults: [] };
-  const most = workspace.config.triage?.maxIssues ?? DEFAULT_MOST;
+  const most = workspace.config.triage?.maxIssues ?? TRIAGE.defaults.maxIssues;
   const gathered: GatheredIssues = { issues: [], faults: [] };
   for (const repo of source.repos) {
     try {

@@ -2,8 +2,7 @@
 import type { Issue } from '../../adapters/github/issues.ts';
 import { DAY } from '../../base/clock.ts';
 import type { Config } from '../../config/schema.ts';
-
-const SKIPPED_LABELS = ['duplicate', 'invalid', 'wontfix'];
+import { TRIAGE } from './config.ts';
 
 const LABEL_POINTS = {
   security: 40,
@@ -50,7 +49,7 @@ const tenths = (points: number): number => Math.round(points * 10) / 10;
 
 /** Highest first; of equals, the older. Issues with a label to skip are left out. */
 export function rank(issues: readonly Issue[], settings: Config['triage'] = {}, now: number): Ranked[] {
-  const skipped = new Set((settings.skipLabels ?? SKIPPED_LABELS).map(plain));
+  const skipped = new Set((settings.skipLabels ?? TRIAGE.defaults.skipLabels).map(plain));
   const weights = new Map(
     [...Object.entries(LABEL_POINTS), ...Object.entries(settings.labels ?? {})].map(([name, n]) => [plain(name), n]),
   );

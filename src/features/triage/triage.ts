@@ -8,6 +8,7 @@ import { addToDailyMemory, dailyMemoryFile } from '../../core/workspace/daily-me
 import { requireMemory } from '../../core/workspace/memory-folder.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { asRun, type Work } from '../../kit/loop.ts';
+import { MOST_DRAFTS, TRIAGE } from './config.ts';
 import { instructions, promptFor, SHOWN, triageAnswerSchema, vetTriageAnswer } from './consult.ts';
 import { gatherIssues, type IssueSource, sourceOf } from './gather.ts';
 import { rank } from './rank.ts';
@@ -16,8 +17,6 @@ import { lookBack, remember, tagOf } from './seen.ts';
 import { requestAgain, requestSpawn, type SpawnAsked } from './spawn-request.ts';
 
 export const ISSUE_TRIAGE = 'issue-triage';
-
-const TOP = { default: 3, most: 10 };
 
 type TriageRequest = { repos?: string[]; from?: string; top?: number; force?: boolean };
 
@@ -49,9 +48,9 @@ export const NO_TRIAGE: Triaged = {
 };
 
 export async function issueTriage(store: Store, request: TriageRequest = {}): Promise<Triaged | Skip> {
-  const top = request.top ?? store.config.triage?.top ?? TOP.default;
-  if (!Number.isInteger(top) || top < 1 || top > TOP.most)
-    throw usageError(`--top must be from 1 to ${TOP.most}, not ${top}. Each draft is a call of the model.`);
+  const top = request.top ?? store.config.triage?.top ?? TRIAGE.defaults.top;
+  if (!Number.isInteger(top) || top < 1 || top > MOST_DRAFTS)
+    throw usageError(`--top must be from 1 to ${MOST_DRAFTS}, not ${top}. Each draft is a call of the model.`);
   const source = await sourceOf(store, request.repos, request.from);
   return asRun(store, ISSUE_TRIAGE, (signal) => triage(store, source, top, signal), request.force);
 }

@@ -2,6 +2,7 @@
 
 import { usageError } from '../../../base/errors.ts';
 import { oneLine } from '../../../base/text.ts';
+import { JOB } from '../../../config/keys/job.ts';
 import type { Daemon } from './daemon.ts';
 import { variablesRead } from './dialect.ts';
 import { argvFor, type ScheduledJob } from './entries.ts';
@@ -50,7 +51,7 @@ function timing(
   { builtin, schedule, settings }: ScheduledJob,
   { daemon, zones }: Surroundings,
 ): { text: string; ticks: boolean } {
-  const catchUp = !builtin?.isWatchdog && (settings.catchUp ?? false);
+  const catchUp = !builtin?.isWatchdog && (settings.catchUp ?? JOB.defaults.catchUp);
   const needsTicks = catchUp || !clocksAgree(zones) || (!daemon.dialect.makesUpGap && meetsGap(schedule, zones));
   if (needsTicks && readFields(schedule)) return { text: candidates(schedule, zones, catchUp), ticks: true };
   const { text, isWider } = portable(schedule, daemon.dialect);

@@ -2,6 +2,7 @@
 
 import path from 'node:path';
 import { type BuiltinLoop, builtinLoop, isAgent, isBuiltin, scheduleOf } from '../../../config/features.ts';
+import { isEnabled, JOB } from '../../../config/keys/job.ts';
 import type { JobConfig } from '../../../config/schema.ts';
 import { declaredJob, type Workspace } from '../../../config/workspace.ts';
 import type { Tools } from './record.ts';
@@ -18,7 +19,7 @@ export function scheduledJobs(workspace: Pick<Workspace, 'config' | 'agents' | '
     const schedule = scheduleOf(workspace, job);
     const builtin = builtinLoop(workspace, job);
     const isOurs = builtin || settings.command !== undefined || isAgent(workspace, job);
-    return schedule !== undefined && isOurs && settings.enabled !== false ? [{ job, schedule, settings, builtin }] : [];
+    return schedule !== undefined && isOurs && isEnabled(settings) ? [{ job, schedule, settings, builtin }] : [];
   });
 }
 
@@ -35,6 +36,6 @@ export function argvFor(
 ): string[] {
   if (builtin?.isWatchdog) return [...launcher(tools, job), '--quiet', '--home', site.home];
   // A built-in loop is quiet by itself, and what it does say has to be mailed.
-  const quiet = (builtin && !builtin.printsReport) || settings.quiet === false ? [] : ['--quiet'];
+  const quiet = (builtin && !builtin.printsReport) || !(settings.quiet ?? JOB.defaults.quiet) ? [] : ['--quiet'];
   return [...launcher(tools, 'loop-run'), job, trigger, ...quiet, '--home', site.home];
 }

@@ -2,6 +2,7 @@
 
 import { usageError } from '../../../base/errors.ts';
 import { oneLine, sha256, shellWord } from '../../../base/text.ts';
+import { JOB } from '../../../config/keys/job.ts';
 import { argvFor, type ScheduledJob } from '../crontab/entries.ts';
 import type { Tools } from '../crontab/record.ts';
 import type { Site } from '../crontab/site.ts';
@@ -40,7 +41,8 @@ export function unitsFor(entry: ScheduledJob, { site, tools, zone, toUtc }: Sett
   const { job, schedule, settings, builtin } = entry;
   const calendars = calendarsOf(schedule, zone);
   const atBoot = calendars.length === 0;
-  const ticks = atBoot || builtin?.isWatchdog ? [] : extraTicks(schedule, toUtc, settings.catchUp ?? false);
+  const ticks =
+    atBoot || builtin?.isWatchdog ? [] : extraTicks(schedule, toUtc, settings.catchUp ?? JOB.defaults.catchUp);
   // A timer also fires on waking from sleep, and whether a late run is wanted is for catchUp to say.
   const argv = argvFor(entry, site, tools, atBoot ? '--scheduled' : '--if-due');
   // systemd expands no pattern.

@@ -4,6 +4,7 @@ import fs from 'node:fs';
 import { messageOf, usageError } from '../../../base/errors.ts';
 import { outputsAreJoined } from '../../../base/processes/pipes.ts';
 import { within } from '../../../base/processes/within.ts';
+import { JOB } from '../../../config/keys/job.ts';
 import type { JobConfig } from '../../../config/schema.ts';
 import type { Stream } from '../supervise.ts';
 import { type Relay, relayTo } from './relay.ts';
@@ -28,7 +29,7 @@ export function openOutlets(settings: JobConfig, echo: Echo, resolve: (file: str
   const [out, err] = [settings.stdoutFile, settings.stderrFile].map((file) => file && resolve(file));
   const toFile = (file: string): Relay => {
     try {
-      return relayTo(fs.openSync(file, settings.overwriteOutput ? 'w' : 'a'));
+      return relayTo(fs.openSync(file, (settings.overwriteOutput ?? JOB.defaults.overwriteOutput) ? 'w' : 'a'));
     } catch (error) {
       throw usageError(`its output file cannot be opened: ${messageOf(error)}`);
     }

@@ -6,12 +6,11 @@ import { messageOf } from '../../../base/errors.ts';
 import { inOrderMade } from '../../../base/lists.ts';
 import { ownLike } from '../../../base/ownership.ts';
 import { makeFolder } from '../../../base/permissions.ts';
+import { LOGS } from '../../../config/keys/job.ts';
 import { declaredJob, type Workspace } from '../../../config/workspace.ts';
 import type { OpenRun } from '../queries.ts';
 import { logFolder, logPath } from '../run-files.ts';
 import type { Stream } from '../supervise.ts';
-
-const DEFAULTS = { maxBytes: 1 << 20, keep: 50 };
 
 /** Room for the line that says what was left out, so that the file stays within `maxBytes`. */
 const NOTICE_BYTES = 80;
@@ -25,7 +24,7 @@ export type RunLog = {
 };
 
 export function openRunLog(workspace: Workspace, run: OpenRun): RunLog {
-  const { maxBytes, keep } = { ...DEFAULTS, ...workspace.config.logs, ...declaredJob(workspace, run.job)?.logs };
+  const { maxBytes, keep } = { ...LOGS.defaults, ...workspace.config.logs, ...declaredJob(workspace, run.job)?.logs };
   const half = Math.floor((maxBytes - NOTICE_BYTES) / 2);
   const file = logPath(workspace, run);
   const head: LogChunk[] = [];

@@ -5,6 +5,7 @@ import { type CommonOptions, type Definition, withCommonFlags } from '../../../k
 import { present } from '../../../kit/cli/output.ts';
 import { itemsOf, listPart } from '../../../kit/cli/parts.ts';
 import { toTerminal } from '../../../kit/cli/terminal.ts';
+import { BACKUP } from '../config.ts';
 import { type Restored, type RestoreOptions, restore } from '../restore.ts';
 import { isLedger, MASKED_CONFIG } from '../scope.ts';
 
@@ -13,7 +14,7 @@ export const restoreCommand: Definition = (command, context) => {
     .name('restore')
     .description('check a backup, and bring it back into the workspace')
     .argument('<backup>', 'a backup, the folder that holds them (for the newest), or a git remote')
-    .option('--branch <name>', "the remote's branch (default: loopkeeper-backup)")
+    .option('--branch <name>', `the remote's branch (default: ${BACKUP.defaults.branch})`)
     .option('--commit <hash>', 'an earlier backup on that branch')
     .option('--memory <dir>', 'put memory in this folder, which may be outside the workspace')
     .option('--force', "replace the workspace's own files, keeping a copy of each");

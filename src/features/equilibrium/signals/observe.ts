@@ -5,7 +5,7 @@ import type { Zone } from '../../../base/clock.ts';
 import { dateAt } from '../../../base/dates.ts';
 import { usageError } from '../../../base/errors.ts';
 import { count } from '../../../base/format.ts';
-import type { DimensionConfig } from '../config.ts';
+import { DIMENSION, type DimensionConfig } from '../config.ts';
 import { daysFrom, daysUpTo } from '../days.ts';
 import { isWordScale } from '../scale.ts';
 import { badCell, type Cell, foldedCell, isBlankCell, rowOf, type Sheet, type SignalRow } from './cells.ts';
@@ -27,7 +27,7 @@ type Point = Moment & { value: number };
 export const lastDaysText = (days: number): string => (days === 1 ? 'today' : `in the last ${days} days`);
 
 async function sheetOf(signal: Signal, declared: DimensionConfig): Promise<Sheet> {
-  const { value = 'value', date, where = {}, take, records, scale = {} } = declared;
+  const { value = DIMENSION.defaults.value, date, where = {}, take, records, scale = {} } = declared;
   const columns = [...new Set([...(take === 'count' ? [] : [value]), ...(date ? [date] : []), ...Object.keys(where)])];
   const { name, text } = signal;
   const isNamedTable = /\.[ct]sv$/i.test(name);
@@ -58,7 +58,7 @@ function isSame(given: string, wanted: string): boolean {
 
 /** The records that count. One with no value is a day that was not measured, and not a zero. */
 function pointsOf(sheet: Sheet, signal: Signal, declared: DimensionConfig, zone: Zone): Point[] {
-  const { value = 'value', date, where = {}, take, scale = {}, dateOrder } = declared;
+  const { value = DIMENSION.defaults.value, date, where = {}, take, scale = {}, dateOrder } = declared;
   const words = Object.keys(scale).map(foldedCell);
   const hasValue = (cell?: Cell): boolean =>
     cell !== undefined && (!isBlankCell(cell) || words.includes(foldedCell(`${cell.given}`)));
@@ -106,7 +106,13 @@ export async function observe(
   now: number,
   zone: Zone,
 ): Promise<Observation> {
-  const { take = 'latest', date, nextDays, unit, ageOf = date && !nextDays ? 'record' : 'source' } = declared;
+  const {
+    take = DIMENSION.defaults.take,
+    date,
+    nextDays,
+    unit,
+    ageOf = date && !nextDays ? 'record' : 'source',
+  } = declared;
   const all = pointsOf(await sheetOf(signal, declared), signal, declared, zone);
   if (take === 'latest' && !date && all.length > 1) {
     throw usageError(`${signal.name} has ${all.length} records. Set date, so that the latest is known, or set take.`);

@@ -8,10 +8,9 @@ import { argvOf, callProgram } from '../../../base/processes/program.ts';
 import type { Command } from '../../../config/schema.ts';
 import { namedSecrets, type Workspace } from '../../../config/workspace.ts';
 import { pauseOver } from '../../../core/workspace/kill-switch.ts';
-import type { DimensionConfig } from '../config.ts';
+import { DIMENSION, type DimensionConfig } from '../config.ts';
 
 const MOST_MEGABYTES = 16;
-const TIMEOUT_SECONDS = 30;
 
 /** Set for a source's command, so that one which asks for the scores does not start itself without end. */
 const INSIDE_SOURCE = 'LOOPKEEPER_SIGNAL';
@@ -42,7 +41,7 @@ function readFile({ home, env }: Workspace, name: string): Found {
 async function runCommand(
   workspace: Workspace,
   command: Command,
-  { secrets, timeoutSeconds = TIMEOUT_SECONDS }: DimensionConfig,
+  { secrets, timeoutSeconds = DIMENSION.defaults.timeoutSeconds }: DimensionConfig,
   signal?: AbortSignal,
 ): Promise<Found> {
   const { home, env } = workspace;

@@ -29,6 +29,7 @@ import { usageError } from '../../../base/errors.ts';
 import { argvOf } from '../../../base/processes/program.ts';
 import { parseEnv } from '../../../base/secrets/env-file.ts';
 import type { ConfigChange } from '../../../config/edit/edit.ts';
+import { isEnabled } from '../../../config/keys/job.ts';
 import type { JobConfig } from '../../../config/schema.ts';
 import { secretsPath, type Workspace } from '../../../config/workspace.ts';
 import { initWorkspace } from '../../../core/workspace/init.ts';
@@ -154,7 +155,7 @@ export async function planImport(
     fitsInPlace,
   });
   const isDone = ({ existing, line }: Taken): boolean =>
-    existing !== undefined && existing.enabled !== false && !isInstalled(line);
+    existing !== undefined && isEnabled(existing) && !isInstalled(line);
   const taken = choice.taken.filter((job) => !isDone(job));
 
   const edit = await draftConfig(

@@ -12,6 +12,7 @@ import { crontabText } from '../../../adapters/schedulers/crontab/syntax.ts';
 import { backUpCrontab, replaceTable } from '../../../adapters/schedulers/crontab/table.ts';
 import type { ConfigChange } from '../../../config/edit/edit.ts';
 import { isBuiltin } from '../../../config/features.ts';
+import { isEnabled } from '../../../config/keys/job.ts';
 import { CONFIG_FILE, declaredJob, type Workspace } from '../../../config/workspace.ts';
 import { type CrontabChange, differs, draftConfig, saveConfig } from './change.ts';
 import type { ImportRequest } from './import.ts';
@@ -52,7 +53,7 @@ export async function planUndo(workspace: Workspace, request: ImportRequest): Pr
   const chosen = [...new Set([...markedJobs(offered, site), ...fromSource])];
   const { rows, restored, warnings } = restoreLines(workspace, lines, (job) => chosen.includes(job));
 
-  const active = chosen.filter((job) => declaredJob(workspace, job) && declaredJob(workspace, job)?.enabled !== false);
+  const active = chosen.filter((job) => declaredJob(workspace, job) && isEnabled(declaredJob(workspace, job)));
   const deleted = active.filter((job) => isAsImported(workspace, job));
   const disabled = active.filter((job) => !deleted.includes(job));
   const changes: ConfigChange[] = [

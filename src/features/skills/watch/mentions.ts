@@ -4,6 +4,7 @@ import type { JobPrompt } from '../../../adapters/hosts/openclaw/prompts.ts';
 import { resolvePath } from '../../../base/paths.ts';
 import type { Env } from '../../../base/secrets/env-file.ts';
 import { tokenize, unquote } from '../../../base/shell.ts';
+import { JOB } from '../../../config/keys/job.ts';
 import type { Command } from '../../../config/schema.ts';
 import type { Workspace } from '../../../config/workspace.ts';
 
@@ -14,13 +15,15 @@ export type Mention = Omit<JobText, 'text'>;
 const LARGEST_PROMPT = 1 << 20;
 
 export function declaredJobTexts({ config, home, env }: Workspace): JobText[] {
-  return Object.entries(config.jobs ?? {}).flatMap(([job, { command, cwd = '.', enabled = true, env: own }]) => {
-    if (!command) return [];
-    const files = new Map<string, string>();
-    readNamedFiles(command, resolvePath(cwd, home, env), { ...env, ...own, LOOPKEEPER_HOME: home }, files);
-    const texts: [string, string][] = [['its command', [command].flat().join(' ')], ...files];
-    return texts.map(([where, text]) => ({ job, enabled, where, text }));
-  });
+  return Object.entries(config.jobs ?? {}).flatMap(
+    ([job, { command, cwd = '.', enabled = JOB.defaults.enabled, env: own }]) => {
+      if (!command) return [];
+      const files = new Map<string, string>();
+      readNamedFiles(command, resolvePath(cwd, home, env), { ...env, ...own, LOOPKEEPER_HOME: home }, files);
+      const texts: [string, string][] = [['its command', [command].flat().join(' ')], ...files];
+      return texts.map(([where, text]) => ({ job, enabled, where, text }));
+    },
+  );
 }
 
 /** Tries every word as a path, which also finds the one in `"$(cat prompt.md)"` or `--file=prompt.md`. */
