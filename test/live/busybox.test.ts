@@ -3,6 +3,7 @@ import { spawn, spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
+import { features } from '../support/features.ts';
 import { binary, sandbox, until } from '../support/sandbox.ts';
 
 const BUSYBOX = process.env.LOOPKEEPER_TEST_BUSYBOX ?? '/bin/busybox';
@@ -22,7 +23,7 @@ test.skipIf(!canRun)(
     const home = `${box.root}/100%`;
     const days = { sundays: '* * * * 7', 'odd-days': '* * */2 * *', 'odd-sundays': '* * */2 * 0' };
     const jobs = Object.fromEntries([
-      ...Object.keys(BUILTIN_LOOPS).map((job) => [job, { enabled: false }]),
+      ...Object.keys(features.loops).map((job) => [job, { enabled: false }]),
       ...Object.entries(days).map(([job, schedule]) => [job, { schedule, command: `touch ${job}` }]),
     ]);
     box.write(`${home}/loopkeeper.yaml`, JSON.stringify({ jobs }));

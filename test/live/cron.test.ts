@@ -7,6 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { jsonLines } from '../../src/base/text.ts';
 import { WATCHDOG } from '../../src/features/freshness-watchdog/manifest.ts';
+import { features } from '../support/features.ts';
 import { binary } from '../support/sandbox.ts';
 
 const MINUTE = 60_000;
@@ -32,7 +33,7 @@ if (why) console.warn(`Skipping the test under real cron: ${why}.`);
 const CONFIG = `notify: { command: 'cat >> "$HOME/alerts"; printf "\\n=====\\n" >> "$HOME/alerts"' }
 jobs:
   freshness-watchdog: { schedule: "* * * * *" }
-${Object.keys(BUILTIN_LOOPS)
+${Object.keys(features.loops)
   .filter((job) => job !== WATCHDOG)
   .map((job) => `  ${job}: { enabled: false }`)
   .join('\n')}

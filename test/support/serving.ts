@@ -1,8 +1,12 @@
 // `loopkeeper serve` on a sandbox, and a client that may send any header.
 import http from 'node:http';
 import * as z from 'zod/mini';
+import { routesOf } from '../../src/app/http/app.ts';
 import { PARAMETER } from '../../src/kit/api/route.ts';
+import { features } from './features.ts';
 import { until } from './sandbox.ts';
+
+export const ROUTES = await routesOf(features);
 
 /** A list of chunks is sent with no length. */
 export function send(port, method, path, { headers = {}, body } = {}) {

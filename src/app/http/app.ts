@@ -56,7 +56,7 @@ async function serve(c: Context<ServerEnv>, route: Route): Promise<Response> {
   return route.launches ? answerLaunch(c, result as Launched) : c.json(result);
 }
 
-async function routesOf({ manifests }: Features): Promise<Route[]> {
+export async function routesOf({ manifests }: Features): Promise<Route[]> {
   const description = route('GET /openapi.json', {
     summary: 'This description of the API',
     gives: { openapi: shape.text, paths: shape.anyObject },

@@ -25,7 +25,7 @@ export function limitsOf(store: Store, job: string): Limits {
 /** Records the end of each override whose declared value the operator has edited, so that editing it back revives none. */
 export function endEditedOverrides(store: Store): void {
   const edited = () => allOverrides(store).filter((row) => row.declared !== declaredLimit(store, row.job, row.field));
-  if (store.damage().has(actionLedger) || edited().length === 0) return;
+  if (store.damage().has(actionLedger.file) || edited().length === 0) return;
   store.transact(() => {
     if (!configIsCurrent(store)) return;
     for (const { job, field, declared: before, id } of edited()) {

@@ -29,8 +29,8 @@ export type Store = Workspace &
     transact<T>(work: () => T): T;
     /** Commits events to a ledger. In a dry run they reach only a private copy of the index. */
     append<E extends { type: string }>(ledger: Ledger<E>, ...events: NoInfer<E>[]): void;
-    /** The ledgers that cannot be read to their ends, and why. To ask about one of them, or to add to it, throws that. */
-    damage(): ReadonlyMap<AnyLedger, unknown>;
+    /** The ledgers that cannot be read to their ends, by file, and why. To ask about one of them, or to add to it, throws that. */
+    damage(): ReadonlyMap<string, unknown>;
     /** Asks about the lines before any damage, for what is better off with old news than with none. */
     readable: Queries;
     /** It has no history, and its lines reach the ledger later. */
@@ -304,7 +304,7 @@ function storeOver(workspace: Workspace, open: OpenDatabase, given?: Index, canD
       get: (sql, ...parameters) => query((from) => from.get(sql, ...parameters)),
       all: (sql, ...parameters) => query((from) => from.all(sql, ...parameters)),
     },
-    damage: () => query(() => damage),
+    damage: () => query(() => new Map([...damage].map(([{ file }, error]) => [file, error]))),
     transact,
     append,
     close,

@@ -73,9 +73,7 @@ async function lookWithStore(workspace: Workspace, book: AlertBook): Promise<Loo
 
   // Most workspaces have no host, and its adapter takes a twentieth of a tick to load.
   const host = store.config.hosts && (await import('../../adapters/hosts/hosts.ts')).configuredHost(store);
-  const faults = [...store.damage()].map(([{ file }, error]) =>
-    storeFault(`ledger ${file}, in part`, messageOf(error)),
-  );
+  const faults = [...store.damage()].map(([file, error]) => storeFault(`ledger ${file}, in part`, messageOf(error)));
   const reading = host && (await readHost(store, host).catch((error) => failedReading(store, messageOf(error))));
   const look = {
     ...survey(store, indexedActivity(store), book.state, reading),

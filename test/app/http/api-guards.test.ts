@@ -7,7 +7,7 @@ import { PARAMETER } from '../../../src/kit/api/route.ts';
 import { loopFile } from '../../support/agent.ts';
 import { features } from '../../support/features.ts';
 import { ROOT, sandbox } from '../../support/sandbox.ts';
-import { send } from '../../support/serving.ts';
+import { ROUTES, send } from '../../support/serving.ts';
 
 const JSON_BODY = { 'content-type': 'application/json' };
 const DIRECTIVES = '/api/v1/executive/directives';

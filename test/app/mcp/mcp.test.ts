@@ -115,7 +115,7 @@ test('it can look and propose but not approve, and follows the config and the ki
   const [{ client, call }] = await Promise.all([connect(box), box.run('dream-digest')]);
   const { tools } = await client.listTools();
   expect(tools.map(({ name }) => name).join(' ')).toBe(
-    'task_new task_transition task_update task_depends_on task_get task_list thought_record merkle_finalize merkle_root skill_list skill_get recall status propose',
+    'status recall propose skill_list skill_get task_new task_transition task_update task_depends_on task_get task_list thought_record merkle_finalize merkle_root',
   );
   for (const name of ['approve', 'task_sign_off']) await expect(call(name)).rejects.toThrow(`There is no tool ${name}`);
 

@@ -5,6 +5,7 @@ import { startServer } from '../../../src/app/http/server.ts';
 import { DAY, HOUR, iso, MINUTE } from '../../../src/base/clock.ts';
 import { statusOfOne } from '../../../src/core/health/status.ts';
 import { runLedger } from '../../../src/core/runs/ledger.ts';
+import { JOB_TOOLS } from '../../../src/features/jobs/tools.ts';
 import { chance } from '../../faults/chance.ts';
 import { features } from '../../support/features.ts';
 import { hostJob, hostRun, stateFolder, TIMED_OUT } from '../../support/openclaw.ts';
@@ -119,7 +120,7 @@ test.each(SEEDS)('every surface gives one verdict, and never well for a job that
       .concat('loopkeeper status --prometheus', 'loopkeeper report --html')
       .map(run),
   );
-  const mcp = await WORKSPACE_TOOLS.find(({ name }) => name === 'status').call(store, {}, { via: 'mcp', name: 'test' });
+  const mcp = await JOB_TOOLS.find(({ name }) => name === 'status').call(store, {}, { via: 'mcp', name: 'test' });
   const api = await (await get('/api/v1/status')).json();
   for (const surface of [again.json, json.json, mcp, api]) expect(byName(surface.jobs)).toEqual(verdicts);
 

@@ -379,6 +379,6 @@ test('a loops folder that cannot be listed stops its loops, and no other job', a
   fs.renameSync(box.at('loops'), box.at('away'));
   fs.symlinkSync('loops', box.at('loops'));
   expect((await box.run('loop-run a -- echo ran')).stdout).toBe('ran\n');
-  const { loops, config } = await box.store();
-  expect([config.jobs.cache.schedule, loops.cache.problem]).toEqual(['@daily', expect.stringContaining('ELOOP')]);
+  const { agents, config } = await box.store();
+  expect([config.jobs.cache.schedule, agents.cache.loop.problem]).toEqual(['@daily', expect.stringContaining('ELOOP')]);
 });

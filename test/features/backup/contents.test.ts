@@ -14,6 +14,7 @@ import {
   upkeep,
   withRemote,
 } from '../../support/backups.ts';
+import { features } from '../../support/features.ts';
 import { alter, flaws, RUNS } from '../../support/ledgers.ts';
 import { ROOT, sandbox } from '../../support/sandbox.ts';
 
@@ -185,7 +186,7 @@ test('every ledger in the docs is known as one', () => {
     .readFileSync(`${ROOT}/docs/files.md`, 'utf8')
     .split('## The ledgers')[1]
     .matchAll(/^\| `([a-z-]+\.jsonl)`/gm);
-  expect([...listed].map(([, name]) => name).sort()).toEqual(LEDGER_NAMES.toSorted());
+  expect([...listed].map(([, name]) => name).sort()).toEqual(features.ledgerFiles.toSorted());
 });
 
 test.skipIf(process.getuid() === 0)('a file that cannot be read costs the others nothing', async () => {

@@ -225,7 +225,7 @@ test('retention takes our own old digests and pages, but not in a dry run or aft
 test('upkeep seals once a day, and the copy that it sends checks the ledgers', async () => {
   const box = sandbox({ 'loopkeeper.yaml': 'ledgers: { sendCheckpoint: true }\nnotify: { command: cat >> ../mail }' });
   const store = await box.store();
-  for (const name of LEDGER_NAMES.filter((each) => !/^(checkpoints|repairs)/.test(each)))
+  for (const name of features.ledgerFiles.filter((each) => !/^(checkpoints|repairs)/.test(each)))
     store.transact(() => appendAtEnd(store, box.at(`state/${name}`), { type: 'noted' }));
   const chores = [];
   for (const time of ['02T06', '02T12', '03T06'])
