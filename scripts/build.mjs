@@ -39,7 +39,8 @@ const external = [
  * These load on first use. Some take milliseconds and the gate needs none of those; for the others it saves the
  * bundler's copy of all their exports in each file that imports them.
  */
-const LAZY = /^(node:(child_process|crypto|fs|net|os|path|readline|timers\/promises|tty)|dotenv|fastest-levenshtein)$/;
+const LAZY =
+  /^(node:(child_process|crypto|fs|net|os|path|readline|timers\/promises|tty)|dotenv|string-width|fastest-levenshtein)$/;
 
 const loadLazily = {
   name: 'load-lazily',
@@ -48,7 +49,11 @@ const loadLazily = {
       namespace === 'lazy' ? undefined : { path, namespace: 'lazy' },
     );
     bundler.onLoad({ filter: /./, namespace: 'lazy' }, ({ path }) => ({
-      contents: `let real;
+      // A default export is not reached through the proxy.
+      contents:
+        path === 'string-width'
+          ? `export default (text) => require('${path}').default(text);`
+          : `let real;
         module.exports = Object.create(new Proxy({}, { get: (_, key) => (real ??= require('${path}'))[key] }));`,
       resolveDir: '.',
     }));

@@ -1,6 +1,7 @@
 // Reports as plain aligned text. Whatever came from a job, a host or a proposal is made printable here.
 import tty from 'node:tty';
 import { Chalk, type ChalkInstance } from 'chalk';
+import stringWidth from 'string-width';
 import type { Part } from '../../base/markdown.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
 import { oneLine } from '../../base/text.ts';
@@ -13,11 +14,16 @@ export function colours(env: Env): ChalkInstance {
 
 const LONGEST_LINE = 4000;
 
+/** The library takes tens of milliseconds to load, which a binary leaves until it is called. */
+const widthOf = (text = ''): number => (/[^ -~…]/.test(text) ? stringWidth(text) : text.length);
+
 function columns({ header, rows }: NonNullable<Part['table']>): string[] {
   const all = [header.map((name) => name.replace(/>$/, '')), ...rows.map((row) => row.map((cell) => oneLine(cell)))];
-  const widths = header.map((_, i) => all.reduce((widest, row) => Math.max(widest, row[i]?.length ?? 0), 0));
-  const fit = (cell: string, i: number): string =>
-    cell[header[i]?.endsWith('>') ? 'padStart' : 'padEnd'](widths[i] ?? 0);
+  const widths = header.map((_, i) => all.reduce((widest, row) => Math.max(widest, widthOf(row[i])), 0));
+  function fit(cell: string, i: number): string {
+    const gap = ' '.repeat(Math.max(0, (widths[i] ?? 0) - widthOf(cell)));
+    return header[i]?.endsWith('>') ? gap + cell : cell + gap;
+  }
   return all.map((row) => row.map(fit).join('  ').trimEnd());
 }
 
