@@ -75,6 +75,13 @@ test('a bounded loop misses its goal, is guided, files an action once, verifies 
   expect((await box.run('loopkeeper verify')).code).toBe(0);
 });
 
+test('a capped result that seems to be given as the whole is left to the evaluator', async () => {
+  const { play } = await agentBox({ 'loops/a.md': loopFile(), 'data/state.txt': 'error\n'.repeat(300) });
+  const { json, requests } = await play('loop-run a --json', [READ, report('There are 200 errors [T1].')]);
+  expect(lastWords(requests.find(isGrading))).toMatch(/doubts about coverage">\nT1 was capped at 200 of 300/);
+  expect(json).toMatchObject({ outcome: 'goal-met', grade: { unmet: [] } });
+});
+
 test('an invented citation fails a report that the evaluator passed, and the next run is told', async () => {
   const { play } = await agentBox({ 'loops/cache.md': loopFile('attempts: 3') });
   const { json } = await play('loop-run cache --json', [READ, report('The backup is sound [T7].')]);

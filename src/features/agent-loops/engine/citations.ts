@@ -86,10 +86,10 @@ function overclaim(text: string, { id, extent }: CitedSources, evidence: readonl
   if (extent.exact && counts.includes(extent.total)) return [];
   if (!counts.includes(seen) && !counts.includes(extent.to - extent.from) && !SAYS_ALL.test(claim)) return [];
   const all = extent.exact ? extent.total : 'an unknown number';
-  return [`${id} was capped at ${seen} of ${all}, and "${oneLine(text, 80)}" gives it as the whole.`];
+  return [`${id} was capped at ${seen} of ${all}, and "${oneLine(text, 80)}" may give it as the whole.`];
 }
 
-/** What is wrong with a report's evidence, and with its counts. */
+/** What is wrong with a report's `evidence`, and doubts of its `coverage`, which go by English wording and may be wrong. */
 export function checkCitations(
   report: string,
   evidence: readonly CitedSources[],

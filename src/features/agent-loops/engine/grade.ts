@@ -17,7 +17,8 @@ Judge four checks, each with one sentence of why.
 criteria: the success criteria are met within the scope that the report declares, and not for everything that exists. \
 An action that is pending has not been done.
 evidence: each claim cites a tool call, such as [T3], and gives the data. "Verified" with nothing behind it fails.
-coverage: the report says what it did and did not look at, counts honestly, and takes no failed lookup for absence.
+coverage: the report says what it did and did not look at, counts honestly, and takes no failed lookup for absence. \
+Any doubts about coverage are from a check of wording: the caps in them are true, but judge for yourself what the report claims.
 disposition: each finding names the action filed for it, the fix, or why it was left.
 
 In "reasoning", give your verdict in two or three sentences. In "unmet", list each detail of the criteria that the report \
@@ -42,10 +43,8 @@ export async function gradeReport(
   flaws: string[],
 ): Promise<Grade> {
   const { store, record, model, signal } = session;
-  const byCode: Partial<Record<GradeCheck, string[]>> = {
-    criteria: flaws,
-    ...checkCitations(report, session.evidence),
-  };
+  const { evidence, coverage: doubts } = checkCitations(report, session.evidence);
+  const byCode: Partial<Record<GradeCheck, string[]>> = { criteria: flaws, evidence };
   const faults = Object.values(byCode).flat();
   step(
     session,
@@ -59,6 +58,7 @@ export async function gradeReport(
   const prompt = [
     asData('success criteria', criteria.map((each) => `- ${each}`).join('\n')),
     asData('filed actions', actions.join('\n\n') || 'None.'),
+    ...(doubts.length > 0 ? [asData('doubts about coverage', doubts.join('\n'))] : []),
     asData('report', report),
   ].join('\n\n');
   const verdict = await askModel(
