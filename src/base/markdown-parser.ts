@@ -134,14 +134,14 @@ function spansIn(text: string, dialect: Dialect, opening: RegExp, read: (token: 
     const from = state.pos;
     opening.lastIndex = from;
     const mark = opening.exec(text)?.[0];
+    // Looking ahead, the parser gives up a hundred brackets deep, and notes that bracket as running to the end.
+    if (mark) delete state.cache[from];
     markdown.inline.skipToken(state);
     const to = state.pos;
     if (!mark || to <= from + mark.length) continue;
     const token = markdown.parseInline(text.slice(from, to), {})[0]?.children?.[0];
     const value = token && read(token);
     if (typeof value === 'string') spans.push({ value, from, to });
-    // The parser gives up on a bracket that is a hundred deep, by passing over all the rest.
-    else state.pos = from + mark.length;
   }
   return spans;
 }

@@ -91,7 +91,7 @@ export async function semanticClaims(
         if (!match) continue;
         probed ??= runProbe(workspace, claim, signal);
         const trouble = await probed
-          .then((testimony) => contradiction(testimony, claim, match[1]))
+          .then((output) => contradiction(output, claim, match[1]))
           .then(
             (how) => how && `but ${safe(how)}`,
             (error) => `which cannot be checked: ${safe(messageOf(error))}`,
