@@ -2,6 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import fs from 'node:fs';
 import path from 'node:path';
 import { codeOf, type Problem, usageError } from './errors.ts';
+import { lineAt } from './line-numbers.ts';
 import { ownLike } from './ownership.ts';
 import { makeFile, makeFolder, OWNER_ONLY, setAccess, shareLikeFolder } from './permissions.ts';
 
@@ -68,17 +69,17 @@ export function readText(file: string, most = LARGEST_TEXT): string | undefined 
 
 export const isText = (bytes: Buffer): boolean => isUtf8(bytes) && !bytes.includes(0);
 
-export function decodeText(bytes: Buffer, file: string): string {
-  if (!isText(bytes)) {
-    const lines = bytes.toString('utf8').split('\n');
-    const line = lines.findIndex((text) => text.includes('\ufffd') || text.includes('\0')) + 1;
-    throw usageError(`${file}:${line}: this is not UTF-8 text. Save the file as UTF-8.`);
-  }
-  return bytes
-    .toString('utf8')
-    .replace(/^\ufeff/, '')
-    .replace(/\r\n?/g, '\n');
+export function decodeText(bytes: Buffer, file: string, encoding = 'utf-8'): string {
+  const text = new TextDecoder(encoding).decode(bytes).replace(/\r\n?/g, '\n');
+  if (encoding === 'utf-8' ? isText(bytes) : !text.includes('\0')) return text;
+  throw usageError(
+    `${file}:${lineAt(text, text.search(/[\ufffd\0]/))}: this is not UTF-8 text. Save the file as UTF-8.`,
+  );
 }
+
+/** What a byte-order mark declares. Excel's "Unicode text" and PowerShell's ">" write UTF-16. */
+export const encodingOf = (start: Buffer): string =>
+  ({ fffe: 'utf-16le', feff: 'utf-16be' })[start.toString('hex', 0, 2)] ?? 'utf-8';
 
 export function withFile<T>(file: string, flags: string | number, use: (fd: number) => T, mode = OWNER_ONLY): T {
   const fd = fs.openSync(file, flags, mode);

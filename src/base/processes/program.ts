@@ -35,10 +35,7 @@ function collect(stream: Readable | null, tooMuch: () => void): () => string {
     if (size > LONGEST_REPLY) tooMuch();
     else chunks.push(chunk);
   });
-  return () =>
-    Buffer.concat(chunks)
-      .toString('utf8')
-      .replace(/^\ufeff|\r?\n$/g, '');
+  return () => new TextDecoder().decode(Buffer.concat(chunks)).replace(/\r?\n$/, '');
 }
 
 /** Calls an outside program, and comes back by the deadline whatever it and its children do. */

@@ -15,7 +15,7 @@ import { jobRows } from '../agent-loops/engine/rows.ts';
 import { EXECUTIVE } from '../agent-loops/manifest.ts';
 import { blockedCycles, gapsAddressed, linesOfRun } from '../agent-loops/queries.ts';
 import { isNamedAsSecret } from '../agent-loops/tools/confine.ts';
-import { encodingOf } from '../agent-loops/tools/file-lines.ts';
+import { decoderFor } from '../agent-loops/tools/file-lines.ts';
 import { cooldownHours, currentSnapshot, snapshotForRun } from '../equilibrium/snapshot.ts';
 import { EXECUTIVE_SETTINGS } from './config.ts';
 import { gapName } from './decision.ts';
@@ -64,9 +64,7 @@ function fileSection({ store, loop }: Setting, { title, file: place, keep, liste
     if (!fs.statSync(file).isFile()) throw new Error('it is not a file, or is a folder with none');
     // What is cut here could be half a secret, so more is read than the briefing will keep.
     const length = Math.min(sizeOf(file), 8 * loop.briefingChars);
-    const text = new TextDecoder(encodingOf(readRange(file, 0, 8192))).decode(
-      readRange(file, keep ? sizeOf(file) - length : 0, length),
-    );
+    const text = decoderFor(readRange(file, 0, 8192)).decode(readRange(file, keep ? sizeOf(file) - length : 0, length));
     return { is: 'data', title: `${title}: ${file}`, text, keep };
   } catch (error) {
     store.warn(`${EXECUTIVE}: ${place} cannot be read: ${messageOf(error)}`);

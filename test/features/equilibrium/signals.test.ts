@@ -22,6 +22,11 @@ describe('a table scores as the clean one does', () => {
       'a title': `Sleep, by night\n\nExported:,today\n${CLEAN}`,
       'a BOM and CRLF': `\ufeff${CLEAN.replaceAll('\n', '\r\n')}`,
       'UTF-16': Buffer.from(`\ufeff${CLEAN.replaceAll(',', '\t').replaceAll('\n', '\r\n')}`, 'utf16le'),
+      'UTF-16, big end first': Buffer.from(`\ufeff${CLEAN}`, 'utf16le').swap16(),
+      bars: CLEAN.replaceAll(',', '|'),
+      'Markdown, with a bar in a cell':
+        '# Sleep\n\n| date | note | hours |\n|---|---|--:|\n| 2026-03-13 | a \\| b | 7.5 |\n| 2026-03-14 | | 6.25 |\nExported today\n',
+      'Markdown, with a gap': '| date | hours |\n|---|---|\n| 2026-03-13 | 7.5 |\n\n| 2026-03-14 | 6.25 |\n',
       'totals and a footnote': `${CLEAN},\nTotal,17.75\nAverage:,5.9\nExported by the app,\n`,
       'units and a comment': CLEAN.replace('\n', '\nyyyy-mm-dd,(h)\n# a remark, in passing, here\n'),
       'two exports joined': CLEAN.replace('2026-03-14', 'date,hours\n2026-03-14'),

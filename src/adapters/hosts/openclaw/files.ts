@@ -65,7 +65,7 @@ export function openClawFiles(dir: string, warn: (message: string) => void): Hos
         .map((name) => path.join(folder, name))
         .filter((file) => fs.statSync(file).mtimeMs >= since);
       return files.flatMap((file) => {
-        const text = (readBytes(file, LARGEST_TEXT) ?? '').toString().replace(/^\ufeff/, '');
+        const text = new TextDecoder().decode(readBytes(file, LARGEST_TEXT));
         const rows = jsonLines(text).map(({ line, value }) => ({ where: `${file}:${line}`, value }));
         return runsIn(rows, leftOut, warn);
       });

@@ -1,6 +1,7 @@
 // A text file of any size, a line at a time.
 import fs from 'node:fs';
 import { refusal } from '../../../base/errors.ts';
+import { encodingOf } from '../../../base/files.ts';
 
 /** The rest of a longer line is passed over, so that a file with no line ends cannot fill the memory. */
 export const LONGEST_LINE = 1 << 20;
@@ -8,11 +9,10 @@ export const LONGEST_LINE = 1 << 20;
 export const NOT_TEXT = 'That is not a text file.';
 
 /** By a file's first bytes. */
-export function encodingOf(start: Buffer): string {
-  if (start[0] === 0xff && start[1] === 0xfe) return 'utf-16le';
-  if (start[0] === 0xfe && start[1] === 0xff) return 'utf-16be';
-  if (start.subarray(0, 8192).includes(0)) throw refusal(NOT_TEXT);
-  return 'utf-8';
+export function decoderFor(start: Buffer): InstanceType<typeof TextDecoder> {
+  const encoding = encodingOf(start);
+  if (encoding === 'utf-8' && start.subarray(0, 8192).includes(0)) throw refusal(NOT_TEXT);
+  return new TextDecoder(encoding);
 }
 
 const ended = (line: string): string =>
@@ -26,7 +26,7 @@ async function* rawLines(file: string, signal: AbortSignal): AsyncGenerator<stri
   let decoder: InstanceType<typeof TextDecoder> | undefined;
   let rest = '';
   for await (const chunk of fs.createReadStream(file, { fd, signal })) {
-    decoder ??= new TextDecoder(encodingOf(chunk));
+    decoder ??= decoderFor(chunk);
     const [first = '', ...others] = decoder.decode(chunk, { stream: true }).split('\n');
     const lines = [rest.length > LONGEST_LINE ? rest : rest + first, ...others];
     rest = lines.pop() ?? '';

@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import { SECOND } from '../../../base/clock.ts';
 import { fault, usageError } from '../../../base/errors.ts';
-import { readRange, readText } from '../../../base/files.ts';
+import { decodeText, encodingOf } from '../../../base/files.ts';
 import { resolvePath } from '../../../base/paths.ts';
 import { argvOf, callProgram } from '../../../base/processes/program.ts';
 import type { Command } from '../../../config/schema.ts';
@@ -31,11 +31,10 @@ function readFile({ home, env }: Workspace, name: string): Found {
   if (!stats) return { nothing: `${name} does not exist` };
   if (!stats.isFile()) throw usageError(`${name} is not a file.`);
   requireSmall(name, stats.size);
-  const start = readRange(file, 0, 4).toString('hex');
-  if (start === '504b0304') throw usageError(`${name} is a workbook or a zip archive. Export it as CSV.`);
-  // Excel's "Unicode text" and PowerShell's ">" write UTF-16.
-  const text = /^fffe(?!0000)/.test(start) ? new TextDecoder('utf-16le').decode(fs.readFileSync(file)) : readText(file);
-  return { name, text: text ?? '', at: stats.mtimeMs };
+  const bytes = fs.readFileSync(file);
+  if (bytes.toString('hex', 0, 4) === '504b0304')
+    throw usageError(`${name} is a workbook or a zip archive. Export it as CSV.`);
+  return { name, text: decodeText(bytes, file, encodingOf(bytes)), at: stats.mtimeMs };
 }
 
 async function runCommand(
@@ -57,7 +56,7 @@ async function runCommand(
   requireSmall(name, Buffer.byteLength(stdout));
   const lastWords = stderr.trim().split('\n').at(-1);
   if (failure) throw fault(`its command ${failure}${lastWords ? `: ${lastWords}` : ''}`);
-  return { name, text: stdout, at: workspace.now() };
+  return { name, text: stdout.replace(/\r\n?/g, '\n'), at: workspace.now() };
 }
 
 export async function fetchSignal(
@@ -67,7 +66,5 @@ export async function fetchSignal(
 ): Promise<Found> {
   const { command, file = '' } = declared;
   const found = command ? await runCommand(workspace, command, declared, signal) : readFile(workspace, file);
-  if ('nothing' in found) return found;
-  const text = found.text.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n');
-  return text.trim() === '' ? { nothing: `${found.name} is empty` } : { ...found, text };
+  return 'text' in found && found.text.trim() === '' ? { nothing: `${found.name} is empty` } : found;
 }
