@@ -61,7 +61,7 @@ const cellsAfter = (row: string, width: number): string[] =>
     .replace(/^[\s>]*\|?/, '')
     .split(/(?<!\\)\|/)
     .slice(width)
-    .filter((cell) => cell.trim());
+    .flatMap((cell) => cell.trim() || []);
 
 /** Every block in order, each before those inside it. The lines have no line ends. */
 export function blocksIn(lines: readonly string[], dialect: Dialect = 'linked'): MarkdownBlock[] {
