@@ -8,6 +8,7 @@ import type { AnyLedger } from '../ledger/tables.ts';
 import type { Route } from './api/route.ts';
 import type { Definition } from './cli/command.ts';
 import type { Operation } from './operation.ts';
+import type { Tabs } from './pages/layout.ts';
 import type { PageRoute } from './pages/route.ts';
 
 /** The headings of `loopkeeper --help`, in their order. */
@@ -52,6 +53,8 @@ export type Feature = Contribution & {
   secrets?: Features['secrets'][number];
   routes?: Lazy<readonly Route[]>[];
   pages?: Lazy<readonly PageRoute[]>;
+  /** Those of its pages that the bar at the top leads to. */
+  tabs?: Tabs;
   /** For MCP clients. */
   tools?: (context: Context) => Promise<readonly Operation[]>;
   chores?: Partial<Record<ChoreStage, Lazy<Chore>[]>>;

@@ -12,8 +12,16 @@ import { failureOf, HttpProblem, setFailureHeaders } from '../../kit/api/failure
 import { send } from '../../kit/pages/route.ts';
 import { viewOf } from '../../kit/pages/view.ts';
 
+/** The pages about the core come first. */
+const OWN_TABS = { Overview: '/', Spend: '/spend', Actions: '/actions' };
+
 export async function mountPages(app: Hono<ServerEnv>, { manifests }: Features): Promise<void> {
   const routes = await loadAll(manifests.flatMap(({ pages }) => pages ?? []));
+  const tabs = Object.assign({ ...OWN_TABS }, ...manifests.map(({ tabs }) => tabs));
+  app.use((c, next) => {
+    c.set('tabs', tabs);
+    return next();
+  });
   for (const { path, answer } of routes.flat()) app.get(path, answer);
   for (const [name, type] of Object.entries(ASSETS)) {
     app.get(`/assets/${name}`, (c) => c.body(readAsset(name), 200, { 'Content-Type': `${type}; charset=utf-8` }));

@@ -1,19 +1,22 @@
-// What the operator should hear of besides outages: approvals, rollbacks, money and a broken config.
+// What the operator should hear of besides outages: approvals, rollbacks, money, and a broken config or record.
 
+import fs from 'node:fs';
 import { DAY } from '../../base/clock.ts';
 import { loadAll } from '../../config/features.ts';
-import { CONFIG_FILE, type Workspace } from '../../config/workspace.ts';
+import { CONFIG_FILE, statePath, type Workspace } from '../../config/workspace.ts';
+import { alteredFile } from '../../ledger/lines.ts';
 import { describeEach } from '../actions/kinds/kinds.ts';
 import type { ActionState } from '../actions/ledger.ts';
 import { howToDecide, waitingActions } from '../actions/pending.ts';
 import { actionsIn } from '../actions/queries.ts';
 import { headline } from '../actions/wording.ts';
+import { runLedger } from '../runs/ledger.ts';
+import { cutLeftoversSince, shortId } from '../runs/queries.ts';
 import type { Store } from '../workspace/store.ts';
 import { openAlertBook } from './book.ts';
 import { alertAbout, type Delivery } from './deliver.ts';
 import type { AlertKind, Condition } from './events.ts';
 import { moneyNews } from './money-news.ts';
-import { alteredLedgers, leftoverNews } from './record-news.ts';
 import type { Alert, AlertState, Resolution } from './state.ts';
 
 /** How long a rollback stays in the list of alerts. One that has not been delivered by then is still sent. */
@@ -90,3 +93,22 @@ export async function announce(store: Store): Promise<Delivery> {
     resolutionOfNews,
   );
 }
+
+export function alteredLedgers(workspace: Workspace): Condition[] {
+  return workspace.features.ledgers.flatMap(({ file }): Condition[] => {
+    const ledger = statePath(workspace, file);
+    if (!fs.existsSync(alteredFile(ledger))) return [];
+    const waits = ` Paid work under a budget waits until you restore it, or delete ${alteredFile(ledger)}.`;
+    const message = `${ledger} was cut or edited. "loopkeeper verify" says where.${file === runLedger.file ? waits : ''}`;
+    return [{ kind: 'store', subject: `ledger ${file}`, name: `the ledger ${file}`, message }];
+  });
+}
+
+/** Work that was cut after its run was recorded as ok. It is one alert while that goes on happening to a job. */
+const leftoverNews = (store: Store): Condition[] =>
+  cutLeftoversSince(store, store.now() - 2 * DAY).map(({ job, run, reason }) => ({
+    kind: 'leftovers',
+    subject: job,
+    name: job,
+    message: `What run ${shortId(run)} of ${job} left running was ended: it ${reason}. Raise timeoutSeconds, or set keepLeftovers: true.`,
+  }));

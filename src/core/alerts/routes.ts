@@ -1,13 +1,15 @@
+import fs from 'node:fs';
+import type { Progress } from '../../adapters/chat/webhook.ts';
 import { postWebhook } from '../../adapters/chat/webhook.ts';
 import { resolveUrl } from '../../adapters/endpoint.ts';
 import { fault, messageOf } from '../../base/errors.ts';
+import { ifPossible, readBytes, replaceFile } from '../../base/files.ts';
 import { argvOf, callProgram } from '../../base/processes/program.ts';
-import { oneLine } from '../../base/text.ts';
+import { amount, type Fields, fields, oneLine, sha256, tryJson } from '../../base/text.ts';
 import { NOTIFY } from '../../config/keys/alerts.ts';
 import type { Command } from '../../config/schema.ts';
-import { namedSecrets, type Workspace } from '../../config/workspace.ts';
+import { namedSecrets, statePath, type Workspace } from '../../config/workspace.ts';
 import type { Message } from './message.ts';
-import { deliveryProgress } from './parts.ts';
 
 /** `through` names the routes that took the message. */
 export type Sent = { through: string[]; errors: string[] };
@@ -53,4 +55,28 @@ async function runNotifier(workspace: Workspace, command: Command, { title, text
   const call = { env, cwd: workspace.home, timeoutMs: timeoutMs(workspace), input: `${text}\n` };
   const { failure, stderr } = await callProgram(argvOf(command), call);
   if (failure) throw fault(`it ${failure}${stderr.trim() && `: ${stderr}`}`);
+}
+
+/** Letters that are never delivered, as when their route is changed, drop off the end. */
+const MOST_LETTERS = 50;
+
+/**
+ * How many parts of a long letter a chat service has taken, so that the next try begins after them. Only the holder of
+ * the sender's lease may use this. On a full disk, a part may be sent twice.
+ */
+function deliveryProgress(workspace: Workspace, text: string): Progress & { forget(): void } {
+  const file = statePath(workspace, 'alerts.parts');
+  const { webhook, format, chatId } = workspace.config.notify ?? {};
+  const key = sha256(JSON.stringify([webhook, format, chatId, text]));
+  const read = (): Fields => fields(tryJson(String(ifPossible(() => readBytes(file)))));
+
+  function keep(taken: number | undefined): void {
+    const others = Object.entries(read()).filter(([each]) => each !== key);
+    const all = [...others, ...(taken === undefined ? [] : [[key, taken]])].slice(-MOST_LETTERS);
+    ifPossible(() =>
+      all.length > 0 ? replaceFile(file, JSON.stringify(Object.fromEntries(all))) : fs.rmSync(file, { force: true }),
+    );
+  }
+
+  return { taken: amount(read()[key]) ?? 0, onTaken: keep, forget: () => keep(undefined) };
 }

@@ -1,5 +1,5 @@
 // The alerts as they stand, folded from their ledger, and which of them are due to be told.
-import { DAY, HOUR } from '../../base/clock.ts';
+import { DAY, HOUR, iso } from '../../base/clock.ts';
 import { hostRefOf } from '../../base/job-name.ts';
 import { sha256 } from '../../base/text.ts';
 import {
@@ -240,4 +240,9 @@ export function dueNotices(state: AlertState, now: number): DueNotice[] {
     const purpose = purposeOf(alert);
     return purpose ? [{ alert, purpose }] : [];
   });
+}
+
+export function alertJson({ id, kind, name, message, raisedAt, times, acknowledged, snoozedUntil }: Alert): object {
+  const snoozed = snoozedUntil === undefined ? null : iso(snoozedUntil);
+  return { id, kind, name, message, raisedAt: iso(raisedAt), timesSent: times, acknowledged, snoozedUntil: snoozed };
 }

@@ -8,8 +8,9 @@ import { hostRefOf } from '../../base/job-name.ts';
 import { declaredJob } from '../../config/workspace.ts';
 import type { Action } from '../actions/ledger.ts';
 import { waitingActions } from '../actions/pending.ts';
+import { actionJson } from '../actions/wording.ts';
 import { openAlertBook } from '../alerts/book.ts';
-import { type Alert, openAlerts } from '../alerts/state.ts';
+import { type Alert, alertJson, openAlerts } from '../alerts/state.ts';
 import { lastHostReading } from '../jobs/host-archive.ts';
 import { declaredLimit, limitsOf } from '../jobs/limits.ts';
 import { type UncountedJob, uncountedJobs } from '../money/blind-spots.ts';
@@ -135,3 +136,9 @@ export function statusOfOne(store: Store, key: string): Promise<Status> {
     of,
   }));
 }
+
+export const statusJson = (status: Status): object => ({
+  ...status,
+  pending: status.pending.map((action) => actionJson(action, action.state)),
+  alerts: status.alerts.map(alertJson),
+});

@@ -1,16 +1,19 @@
 // Setting and lifting the kill switch. The file is what counts, so it comes first and the record follows if it can.
 
 import fs from 'node:fs';
-import { iso } from '../../base/clock.ts';
+import { iso, withinHours } from '../../base/clock.ts';
 import { messageOf } from '../../base/errors.ts';
+import { parseSchedule, slotsBetween } from '../../base/schedule.ts';
 import { didYouMean } from '../../base/suggest.ts';
+import { builtinLoop, scheduleOf } from '../../config/features.ts';
+import { JOB } from '../../config/keys/job.ts';
 import { declaredJob, type Workspace } from '../../config/workspace.ts';
 import { type RunFinished, runLedger } from '../runs/ledger.ts';
 import { endStrays, reapOrphans } from '../runs/orphans.ts';
 import { type OpenRun, openRuns } from '../runs/queries.ts';
 import { endStraysAside } from '../runs/run-aside.ts';
 import { logFolder } from '../runs/run-files.ts';
-import { clearPause, readPause, setPause } from '../workspace/kill-switch.ts';
+import { clearPause, pauseOver, readPause, setPause } from '../workspace/kill-switch.ts';
 import { openStore, type Store } from '../workspace/store.ts';
 
 /** `ended` had lost their wrappers and were ended here. `running` are left to their wrappers. */
@@ -55,4 +58,26 @@ export async function resume(workspace: Workspace, job: string | undefined): Pro
     store.append(runLedger, { type: 'pause.lifted', job, since: iso(since) }),
   );
   return since;
+}
+
+export type Missed = { job: string; slots: number; first: string; last: string; catchUp: boolean };
+
+/** The slots since `since` of each of `jobs` that is enabled and free to run again. */
+export function missedSlots(workspace: Workspace, jobs: readonly string[], since: number): Missed[] {
+  const zone = workspace.config.timezone;
+  return jobs.flatMap((job) => {
+    const { enabled, hours, catchUp } = { ...JOB.defaults, ...declaredJob(workspace, job) };
+    const expression = scheduleOf(workspace, job);
+    if (
+      !expression ||
+      builtinLoop(workspace, job)?.isWatchdog ||
+      !enabled ||
+      (!workspace.dryRun && pauseOver(workspace, job))
+    )
+      return [];
+    const all = [...slotsBetween(parseSchedule(expression, zone), since, workspace.now())];
+    const slots = all.filter((slot) => !hours || withinHours(hours, slot, zone));
+    const [first, last] = [slots[0], slots.at(-1)];
+    return first && last ? [{ job, slots: slots.length, first: iso(first), last: iso(last), catchUp }] : [];
+  });
 }

@@ -7,12 +7,12 @@ import type { Features } from '../../config/features.ts';
 import { openWorkspace, refreshConfig } from '../../config/workspace.ts';
 import { type CallOrder, type HeldCall, holdCall, type Settlement, settleCall } from '../calls/calls.ts';
 import type { CallStarted } from '../calls/ledger.ts';
-import { recordCapped } from '../money/capping.ts';
 import { spenderOf } from '../money/caps.ts';
+import { recordCapped } from '../money/reported.ts';
 import { reapOrphans } from '../runs/orphans.ts';
 import type { OpenRun } from '../runs/queries.ts';
 import { openStore, type Store } from '../workspace/store.ts';
-import type { FromMeter, Setup } from './messages.ts';
+import type { FromMeter, Setup } from './front.ts';
 import { type Pricing, pricing } from './pricing.ts';
 
 /** The index may be deleted or rebuilt while a job thinks. */

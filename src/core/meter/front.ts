@@ -14,7 +14,7 @@ import type { Env } from '../../base/secrets/env-file.ts';
 import { marked } from '../../config/meter-env.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import type { OpenRun } from '../runs/queries.ts';
-import type { FromMeter, Setup, ToMeter } from './messages.ts';
+import type { MeterRoute } from './routing.ts';
 import { routeToMeter } from './routing.ts';
 import { shimFolders } from './shims.ts';
 
@@ -93,3 +93,25 @@ export async function openMeter(
     },
   };
 }
+
+/** `cwd` is the job's, and `env` the wrapper's. */
+export type Setup = { home: string; cwd: string; env: Env; run: OpenRun; token: string; routes: MeterRoute[] };
+
+export type ToMeter =
+  | { type: 'setup'; setup: Setup }
+  /** Comes with a socket. */
+  | { type: 'connection' }
+  | { type: 'close' }
+  /** Comes with the listening socket, which is the meter's own from then on, for as long as these live. */
+  | { type: 'linger'; leftovers: readonly ProcessId[] };
+
+export type FromMeter =
+  /** The run is not ok, for this reason. */
+  | { type: 'capped' | 'refused'; reason: string }
+  /** It has been refused, and keeps trying. */
+  | { type: 'stop'; reason: string }
+  | { type: 'truncated' }
+  | { type: 'waited' }
+  | { type: 'warning'; message: string }
+  /** The wrapper may go. */
+  | { type: 'done' };

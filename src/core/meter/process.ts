@@ -10,7 +10,7 @@ import { recordLateUsage } from '../money/late-usage.ts';
 import { lockFile } from '../runs/job-lock.ts';
 import { treeOf } from '../runs/process-tree.ts';
 import { routesPath } from '../runs/run-files.ts';
-import type { FromMeter, Setup, ToMeter } from './messages.ts';
+import type { FromMeter, Setup, ToMeter } from './front.ts';
 import { meterServer } from './server.ts';
 
 function tell(message: FromMeter): Promise<unknown> {

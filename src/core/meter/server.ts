@@ -11,7 +11,7 @@ import type { Features } from '../../config/features.ts';
 import { routesPath } from '../runs/run-files.ts';
 import { type Books, openBooks } from './books.ts';
 import { answerError, type Exchange, forward, relay, type Target, tunnel } from './exchange.ts';
-import type { FromMeter, Setup } from './messages.ts';
+import type { FromMeter, Setup } from './front.ts';
 import { meterCall } from './metered-call.ts';
 import type { MeterRoute } from './routing.ts';
 import { passUncounted, recordUncounted } from './uncounted-call.ts';

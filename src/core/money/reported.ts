@@ -5,16 +5,17 @@ import type { Outline } from '../../adapters/agents/command.ts';
 import { SECOND } from '../../base/clock.ts';
 import { usd } from '../../base/format.ts';
 import { declaredJob } from '../../config/workspace.ts';
+import { nudgeAlerts } from '../alerts/nudge.ts';
 import { callsOfRun } from '../calls/queries.ts';
 import { watchFile } from '../runs/file-watch.ts';
+import { runLedger } from '../runs/ledger.ts';
 import { lastOfSession, type OpenRun, runsWithin, startOf } from '../runs/queries.ts';
 import { usagePath } from '../runs/run-files.ts';
 import type { Store } from '../workspace/store.ts';
 import { type Account, reckon } from './billing.ts';
-import { recordCapped } from './capping.ts';
 import { capName, capsOf, leftOf, spenderOf, tightest } from './caps.ts';
 import { type AgentLaunch, launchesOf } from './launches.ts';
-import { settledByRun } from './queries.ts';
+import { cappingOf, settledByRun } from './queries.ts';
 import { readUsage, type Written } from './usage.ts';
 
 const CHECK_MS = 500;
@@ -139,4 +140,14 @@ export function watchSpending(
     }
   }, CHECK_MS);
   return () => clearInterval(timer);
+}
+
+/** Records that a run has met a limit of money, once, and has the operator told without waiting for its end. */
+export function recordCapped(store: Store, { job, run }: Pick<OpenRun, 'job' | 'run'>, reason: string): void {
+  const isNews = store.transact(() => {
+    if (cappingOf(store, run)) return false;
+    store.append(runLedger, { type: 'run.capped', job, run, reason });
+    return true;
+  });
+  if (isNews) nudgeAlerts(store);
 }

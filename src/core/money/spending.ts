@@ -8,17 +8,16 @@ import type { ProcessId } from '../../base/processes/processes.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
 import type { Command } from '../../config/schema.ts';
 import { declaredJob } from '../../config/workspace.ts';
+import type { FromMeter } from '../meter/front.ts';
 import { openMeter } from '../meter/front.ts';
-import type { FromMeter } from '../meter/messages.ts';
 import { evenWithout } from '../runs/aside.ts';
 import { expectedIn } from '../runs/expected.ts';
 import type { OpenRun } from '../runs/queries.ts';
 import type { StopWatch } from '../runs/stop.ts';
 import type { Store } from '../workspace/store.ts';
 import type { Account } from './billing.ts';
-import { recordCapped } from './capping.ts';
 import { noteLaunches } from './launches.ts';
-import { believed, cappedWithin, overspending, usageReader, watchSpending } from './reported.ts';
+import { believed, cappedWithin, overspending, recordCapped, usageReader, watchSpending } from './reported.ts';
 
 /** `capped` and `refused` fail the run. `truncated` when the meter saw a reply end at maxOutputTokens, and `waited` when it kept a call waiting for other holds. */
 export type Spent = {

@@ -11,14 +11,12 @@ import { bill } from '../money/billing.ts';
 import { followSpending } from '../money/spending.ts';
 import type { Store } from '../workspace/store.ts';
 import { openContract } from './contract.ts';
-import { jobEnv } from './job-env.ts';
 import type { RunFinished } from './ledger.ts';
 import { judge } from './outcome.ts';
 import { type Echo, type Outlets, openOutlets } from './output/outlets.ts';
 import { scanOutput } from './output/output-scan.ts';
-
 import { openRunLog, textOfChunks } from './output/run-log.ts';
-import { type ActiveRun, finishRun } from './run.ts';
+import { type ActiveRun, finishRun, jobEnv } from './run.ts';
 import { type StopWatch, watchForStop } from './stop.ts';
 import { supervise } from './supervise.ts';
 

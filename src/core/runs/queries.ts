@@ -1,6 +1,10 @@
 import { horizonOf, iso, type Span } from '../../base/clock.ts';
+import { usageError } from '../../base/errors.ts';
+import { some } from '../../base/format.ts';
+import { oneLine } from '../../base/text.ts';
 import { jsonRows, numberFrom } from '../../ledger/rows.ts';
 import type { Parameter, Queries } from '../../ledger/tables.ts';
+import type { Store } from '../workspace/store.ts';
 import type {
   LeftoversEnded,
   RunClaimed,
@@ -236,3 +240,19 @@ export const runsWithin = (index: Queries, run: OpenRun): RunFinished[] =>
 /** For each job, the last time that its time limit ended what a run had left running. */
 export const cutLeftoversSince = (index: Queries, since: number): LeftoversEnded[] =>
   jsonRows(index, 'SELECT line FROM cut_leftovers WHERE at >= ?', since);
+
+/** By its id, its short id, or enough of its start. */
+export function findRun(store: Store, given: string): Launch {
+  const text = given.trim();
+  const matches = text === '' ? [] : [launchById(store, text) ?? launchesCalled(store, text, 6)].flat();
+  if (matches.length > 1) {
+    throw usageError(
+      `"${text}" names several runs: ${some(
+        matches.map(({ run }) => run),
+        5,
+      )}. Give more of the id.`,
+    );
+  }
+  if (!matches[0]) throw usageError(`No run has the id "${oneLine(text, 60)}". "loopkeeper runs" lists them.`);
+  return matches[0];
+}

@@ -4,9 +4,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { iso, MINUTE, steadyMs } from '../../base/clock.ts';
 import { messageOf } from '../../base/errors.ts';
 import { bootId, identify } from '../../base/processes/processes.ts';
+import type { Env } from '../../base/secrets/env-file.ts';
 import { oneLine } from '../../base/text.ts';
 import { JOB } from '../../config/keys/job.ts';
-import { declaredJob, refreshConfig } from '../../config/workspace.ts';
+import { declaredJob, namedSecrets, refreshConfig, type Workspace } from '../../config/workspace.ts';
 import { askGate, type GateAnswer, recordSkip } from '../jobs/gate.ts';
 import type { Skip } from '../jobs/gate-rules.ts';
 import { declaredLimit } from '../jobs/limits.ts';
@@ -21,7 +22,7 @@ import { type RunFinished, runLedger } from './ledger.ts';
 import { closeRun, type Ending, endingLine, endStrays } from './orphans.ts';
 import { RUN_VARIABLE } from './process-tree.ts';
 import { launchById, type OpenRun, openRuns } from './queries.ts';
-import { newRunId } from './run-files.ts';
+import { newRunId, usagePath } from './run-files.ts';
 
 export type RunRequest = {
   job: string;
@@ -161,4 +162,24 @@ export function finishRun(store: Store, { record, lock }: ActiveRun, ending: (st
     store.warn(`${messageOf(error)}\nThe end of ${record.job}'s run is recorded later.`);
     return release(lock, finished);
   }
+}
+
+/** The caller's environment, plus what the job declares and what tells it its limits. */
+export function jobEnv(workspace: Workspace, run: OpenRun): Env {
+  const { env, secrets, maxRunUsd } = settingsOf(workspace, run.job);
+  const { timeoutSeconds, maxOutputTokens } = run.limits;
+  return {
+    ...workspace.env,
+    ...env,
+    ...namedSecrets(workspace, secrets),
+    ...(maxOutputTokens === null ? {} : { CLAUDE_CODE_MAX_OUTPUT_TOKENS: String(maxOutputTokens) }),
+    LOOPKEEPER_HOME: workspace.home,
+    LOOPKEEPER_JOB: run.job,
+    [RUN_VARIABLE]: run.run,
+    LOOPKEEPER_USAGE_FILE: usagePath(workspace, run),
+    // Undefined also hides the limits of a job that wraps this one.
+    LOOPKEEPER_TIMEOUT_SECONDS: timeoutSeconds?.toString(),
+    LOOPKEEPER_MAX_OUTPUT_TOKENS: maxOutputTokens?.toString(),
+    LOOPKEEPER_MAX_RUN_USD: maxRunUsd?.toString(),
+  };
 }

@@ -11,6 +11,7 @@ import { EXECUTIVE } from './manifest.ts';
 import { addComment, addDirective, removeDirective } from './messages.ts';
 import { messagesOfKind } from './queries.ts';
 import { content, loopNamed } from './route-fields.ts';
+import { messageShape } from './shapes.ts';
 
 const forLoop = maybe('the loop that it is for (default: the executive)', is.line(80));
 const ofLoop = maybe("only this loop's", is.line(80));
@@ -18,7 +19,7 @@ const ofLoop = maybe("only this loop's", is.line(80));
 const commentOnRun = route('POST /runs/{id}/comments', {
   summary: "Leave feedback on a run, for its loop's next",
   input: { content: content('comment') },
-  gives: shape.messageShape,
+  gives: messageShape,
   async answer({ write, params, input }) {
     const store = await write();
     return addComment(store, { run: runNamed(store, params.id).run }, input.content);
@@ -31,7 +32,7 @@ export const MESSAGE_ROUTES = [
   route('GET /executive/comments', {
     summary: 'List the comments, newest first',
     input: { ...paged, loop: ofLoop },
-    gives: shape.pageShape('comments', shape.messageShape),
+    gives: shape.pageShape('comments', messageShape),
     async answer({ read, input }) {
       const store = await read();
       const comments = messagesOfKind(store, 'comment', input.loop && loopNamed(store, input.loop));
@@ -41,7 +42,7 @@ export const MESSAGE_ROUTES = [
   route('POST /executive/comments', {
     summary: "Leave feedback for a loop's next run",
     input: { content: content('comment'), loop: forLoop },
-    gives: shape.messageShape,
+    gives: messageShape,
     async answer({ write, input: { content, loop = EXECUTIVE } }) {
       const store = await write();
       return addComment(store, { job: loopNamed(store, loop) }, content);
@@ -57,7 +58,7 @@ export const MESSAGE_ROUTES = [
       ),
       loop: ofLoop,
     },
-    gives: shape.pageShape('directives', shape.messageShape),
+    gives: shape.pageShape('directives', messageShape),
     async answer({ read, input: { status, loop, ...input } }) {
       const store = await read();
       const directives = messagesOfKind(store, 'directive', loop && loopNamed(store, loop)).filter(({ state }) =>
@@ -69,7 +70,7 @@ export const MESSAGE_ROUTES = [
   route('POST /executive/directives', {
     summary: 'Add an instruction that every later run is briefed with',
     input: { content: content('directive'), loop: forLoop },
-    gives: shape.messageShape,
+    gives: messageShape,
     async answer({ write, input: { content, loop = EXECUTIVE } }) {
       const store = await write();
       return addDirective(store, loopNamed(store, loop), content);
@@ -77,7 +78,7 @@ export const MESSAGE_ROUTES = [
   }),
   route('DELETE /executive/directives/{id}', {
     summary: 'Withdraw a directive',
-    gives: shape.messageShape,
+    gives: messageShape,
     async answer({ write, params }) {
       const store = await write();
       return found(() => removeDirective(store, params.id));

@@ -7,13 +7,12 @@ import { openWorkspaceRegardless, type Workspace } from '../../config/workspace.
 import { requireOutsideRun } from '../../core/actions/require-operator.ts';
 import { openAlertBook } from '../../core/alerts/book.ts';
 import { lookUp } from '../../core/alerts/history.ts';
-import { alertJson } from '../../core/alerts/json.ts';
 import { titled } from '../../core/alerts/message.ts';
 import { announce } from '../../core/alerts/news.ts';
 import { send } from '../../core/alerts/routes.ts';
 import { acknowledge, snooze, unsilence } from '../../core/alerts/silence.ts';
 import { alertBudget, attentionReport, breakerState } from '../../core/alerts/standing.ts';
-import { type Alert, dueNotices, openAlerts } from '../../core/alerts/state.ts';
+import { type Alert, alertJson, dueNotices, openAlerts } from '../../core/alerts/state.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../../kit/cli/command.ts';
 import { present } from '../../kit/cli/output.ts';
 import { toTerminal } from '../../kit/cli/terminal.ts';

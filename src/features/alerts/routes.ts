@@ -1,8 +1,7 @@
 import { iso } from '../../base/clock.ts';
 import { openAlertBook } from '../../core/alerts/book.ts';
-import { alertJson } from '../../core/alerts/json.ts';
 import { acknowledge, pick, snooze, unsilence } from '../../core/alerts/silence.ts';
-import { dueNotices, openAlerts } from '../../core/alerts/state.ts';
+import { alertJson, dueNotices, openAlerts } from '../../core/alerts/state.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import type { Visit } from '../../kit/api/env.ts';
 import { isLockedOut } from '../../kit/api/failure.ts';

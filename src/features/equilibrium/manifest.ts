@@ -21,6 +21,7 @@ export const equilibrium: Feature = {
     ),
   routes: [async () => (await import('./routes.ts')).EQUILIBRIUM_ROUTES],
   pages: async () => (await import('./page.ts')).EQUILIBRIUM_PAGES,
+  tabs: { Equilibrium: '/executive/equilibrium' },
   // The thresholds come first, so that the snapshot is judged by today's.
   chores: {
     update: [

@@ -37,4 +37,5 @@ export const executive: Feature = {
   alertSources: async () => (await import('./alerts.ts')).waitingCycles,
   routes: [async () => (await import('./routes.ts')).EXECUTIVE_ROUTES],
   pages: async () => (await import('./page.ts')).EXECUTIVE_PAGES,
+  tabs: { Executive: '/executive' },
 };

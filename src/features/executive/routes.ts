@@ -16,6 +16,7 @@ import type { LoopRun } from '../agent-loops/queries.ts';
 import { content, cyclesPage, loopNamed } from '../agent-loops/route-fields.ts';
 import { runPage } from '../agent-loops/run-page.ts';
 import { stateOfRun } from '../agent-loops/run-state.ts';
+import { cycleShape } from '../agent-loops/shapes.ts';
 import { statsOf } from '../agent-loops/stats.ts';
 import { changeSchedule, EXECUTIVE_FIELDS, scheduleSettings } from '../settings/schedules.ts';
 import { answeredCycle, failedFollowUp, followUpOrder, recordAnswer } from './operator.ts';
@@ -57,7 +58,7 @@ export const EXECUTIVE_ROUTES = [
   route('GET /executive/cycles', {
     summary: 'List the cycles, newest first',
     input: { ...paged, status: maybe('only those with this outcome', is.oneOf(STATES)), since },
-    gives: shape.pageShape('cycles', shape.cycle),
+    gives: shape.pageShape('cycles', cycleShape),
     async answer({ read, input: { status, ...input } }) {
       const store = await read();
       const keep = status && ((cycle: LoopRun) => stateOfRun(store, cycle) === status);

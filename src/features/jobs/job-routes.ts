@@ -3,8 +3,7 @@
 import { isAgent } from '../../config/features.ts';
 import { withActions } from '../../core/actions/kinds/kinds.ts';
 import { jobStory } from '../../core/actions/story.ts';
-import { statusJson } from '../../core/health/json.ts';
-import { type Status, statusOf } from '../../core/health/status.ts';
+import { type Status, statusJson, statusOf } from '../../core/health/status.ts';
 import { startCommand } from '../../kit/api/child.ts';
 import { orSalvage } from '../../kit/api/damage.ts';
 import type { Visit } from '../../kit/api/env.ts';

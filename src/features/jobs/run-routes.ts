@@ -10,6 +10,7 @@ import { USUAL_CALLS } from '../agent-loops/call-list.ts';
 import { cancelRun } from '../agent-loops/cancel.ts';
 import { runJson, runPageJson } from '../agent-loops/json.ts';
 import { runPage } from '../agent-loops/run-page.ts';
+import { runPageShape } from '../agent-loops/shapes.ts';
 
 const STATUSES = ['running', 'claimed', 'ok', 'error', 'timeout', 'cancelled', 'orphaned', 'blocked'] as const;
 
@@ -23,7 +24,7 @@ const range = {
 const show = route('GET /runs/{id}', {
   summary: 'All about one run',
   input: { calls: maybe(`how many of its last calls to list (default: ${USUAL_CALLS})`, is.whole(0, MOST_CALLS)) },
-  gives: shape.runPageShape,
+  gives: runPageShape,
   async answer({ read, params, input: { calls = USUAL_CALLS } }) {
     const store = await read();
     return runPageJson(found(() => runPage(store, params.id, { most: calls })));

@@ -1,5 +1,4 @@
-import { statusJson } from '../../core/health/json.ts';
-import { statusOf } from '../../core/health/status.ts';
+import { statusJson, statusOf } from '../../core/health/status.ts';
 import { despiteDamage } from '../../core/workspace/salvage.ts';
 import { type Operation, operation } from '../../kit/operation.ts';
 

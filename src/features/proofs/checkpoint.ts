@@ -1,7 +1,6 @@
 // A checkpoint: how long each ledger was and what it held, signed. As text it is a note that survives mail and chat.
 import * as z from 'zod/mini';
 import { isSignedBy, type SigningKey } from './keys.ts';
-import { wordsOfMail } from './mail.ts';
 
 export const hex = (bytes = 32) => z.string().check(z.regex(new RegExp(`^[0-9a-f]{${2 * bytes}}$`)));
 export const counted = z.int().check(z.positive());
@@ -95,3 +94,19 @@ export function checkpointNotesIn(text: string): (Checkpoint | undefined)[] {
       }).data;
     });
 }
+
+// A kept checkpoint comes back as a mailer saved it. Its signature is checked afterwards, so the reading can be lenient.
+const BASE64_PART = /^content-transfer-encoding: *base64\r?\n(?:.+\r?\n){0,100}\r?\n([a-z\d+/=\r\n]+)/gim;
+
+const SOFT_BREAK = /=\r?\n/g;
+
+/** What stands for white space in quoted-printable, in HTML and in JSON. */
+const ENCODED_SPACE = /=(?:09|0A|0D|20|C2=A0)|<\/?[a-z]+(?:[ /][^<>]{0,1000})?>|&(?:nbsp|gt);|\\[nr]/gi;
+
+/** The words of a message, with one space between them, and without its encodings and the marks that quote it. */
+const wordsOfMail = (text: string): string =>
+  text
+    .replace(BASE64_PART, (_part, body) => `${Buffer.from(body, 'base64')}\n`)
+    .replace(SOFT_BREAK, '')
+    .replace(ENCODED_SPACE, ' ')
+    .replace(/[\s>]+/g, ' ');

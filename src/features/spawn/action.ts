@@ -1,4 +1,4 @@
-// `spawn`: a helper, started as a detached run of its own.
+// The action that starts a spawn, as a detached run of its own.
 
 import { oneLine, printable } from '../../base/text.ts';
 import { exactContent } from '../../core/actions/kinds/entry.ts';
@@ -6,47 +6,47 @@ import type { Kind } from '../../core/actions/kinds/kind.ts';
 import { checkRepeat } from '../../core/actions/kinds/turned-down.ts';
 import { spawnKindNamed } from './kinds.ts';
 
-/** `target` is the kind of helper, and `content` its task. */
-export type HelperSpawn = { kind: 'spawn'; target: string; content: string };
+/** `target` is the kind of spawn, and `content` its task. */
+export type SpawnAction = { kind: 'spawn'; target: string; content: string };
 
 declare module '../../core/actions/ledger.ts' {
   interface Changes {
-    spawn: HelperSpawn;
+    spawn: SpawnAction;
   }
 }
 
 const LONGEST_TASK = 20_000;
 
-const essence = ({ content }: HelperSpawn): string => content;
+const essence = ({ content }: SpawnAction): string => content;
 
-export const spawnKind: Kind<HelperSpawn> = {
+export const spawnKind: Kind<SpawnAction> = {
   example: '"name": KIND_OF_SPAWN, "content": TASK',
   usage: 'name (a kind of spawn) and content (its task): work for a spawn in the background.',
   read(workspace, { fields, target }) {
-    if (!target) return { problem: 'it needs the kind of helper as its "name"' };
+    if (!target) return { problem: 'it needs the kind of spawn as its "name"' };
     const task = exactContent(workspace, fields, 'the task', LONGEST_TASK);
     if (task.problem !== undefined) return task;
-    // A helper gets its task with LF line ends and no blank edges, so that is how it is shown.
+    // A spawn gets its task with LF line ends and no blank edges, so that is how it is shown.
     return { value: { kind: 'spawn', target, content: printable(task.value).trim() } };
   },
   describe: ({ content }) => `spawn: ${oneLine(content, 80)}`,
-  lead: (_workspace, { target }) => `Change: start a helper of the kind ${target} with this task`,
+  lead: (_workspace, { target }) => `Change: start a spawn of the kind ${target} with this task`,
   executable: essence,
   essence,
   defaultMode: 'draft',
   handler: {
-    check({ store }, helper) {
-      const known = spawnKindNamed(store.config, helper.target);
-      return 'refused' in known ? { verdict: 'stale', why: known.refused } : checkRepeat(store, helper, essence);
+    check({ store }, action) {
+      const known = spawnKindNamed(store.config, action.target);
+      return 'refused' in known ? { verdict: 'stale', why: known.refused } : checkRepeat(store, action, essence);
     },
 
-    // The action is the start. How the helper fares is its own record's to say.
+    // The action is the start. How the spawn fares is its own record's to say.
     apply: ({ store }, { id, target, content, run }) => ({
       async once() {
         const { startSpawn } = await import('./spawn.ts');
         const started = await startSpawn(store, { kind: target, task: content, id, parent: run });
-        if ('refused' in started) return { failure: `the helper was not started: ${started.refused}`, blameless: true };
-        return { result: { output: `Started the helper ${started.id}. Its results go to ${started.folder}.` } };
+        if ('refused' in started) return { failure: `the spawn was not started: ${started.refused}`, blameless: true };
+        return { result: { output: `Started the spawn ${started.id}. Its results go to ${started.folder}.` } };
       },
     }),
   },

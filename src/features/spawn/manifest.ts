@@ -16,8 +16,8 @@ export const spawn: Feature = {
   secrets: ({ spawn }) => Object.values(spawn?.kinds ?? {}),
   chores: {
     update: [
-      async () => (await import('./chore.ts')).closeLostSpawns,
-      async () => (await import('./chore.ts')).pruneSpawnBranches,
+      async () => (await import('./poll.ts')).closeLostSpawns,
+      async () => (await import('./prune.ts')).pruneSpawnBranches,
     ],
     prune: [async () => (await import('./prune.ts')).pruneFolders],
   },

@@ -4,6 +4,7 @@ import { bootId, isAlive } from '../../base/processes/processes.ts';
 import { endStrays, reapOrphans } from '../../core/runs/orphans.ts';
 import { launchById, openRuns } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
+import type { Chore } from '../../kit/feature.ts';
 import { finishSpawn, judgeSpawn } from './finish.ts';
 import type { Spawn } from './ledger.ts';
 import { openSpawns, spawnById } from './queries.ts';
@@ -58,3 +59,9 @@ function giveUp(now: number, { queuedAt, run }: Spawn, hasResult: boolean): Spaw
   const left = hasResult ? 'its result does not say that it finished' : 'no result came in 24 hours';
   return { state: 'failed', why: `it was orphaned ${run ? 'while it ran' : 'before it started'}, and ${left}` };
 }
+
+export const closeLostSpawns: Chore = async (store) =>
+  (await pollSpawns(store)).closed.map(
+    ({ id, state, why }) =>
+      `${store.dryRun ? 'Would close' : 'Closed'} the spawn ${id} as ${state}${why ? `: ${why}` : ''}.`,
+  );

@@ -15,7 +15,9 @@ import { spawnById, spawnsWithBranch } from './queries.ts';
 const KEPT_DAYS = { done: 7, failed: 30 };
 
 /** Only the ledger says which branches are ours: a name alone never does. Gives a sentence for each thing done. */
-export async function pruneBranches(store: Store, signal?: AbortSignal): Promise<string[]> {
+export async function pruneSpawnBranches(store: Store, signal?: AbortSignal): Promise<string[]> {
+  // Nothing is deleted while the config has a mistake.
+  if (store.configProblem) return [];
   const said: string[] = [];
   for (const spawn of spawnsWithBranch(store)) {
     const { state, endedAt, branch } = spawn;

@@ -23,9 +23,8 @@ import { FILES, folderOf, makeSpawnFolder, spawnPath } from './folder.ts';
 import { spawnJobName } from './job.ts';
 import { routeTask, type SpawnKind, type SpawnRefusal, spawnKindNamed } from './kinds.ts';
 import { type Spawn, type SpawnQueued, spawnLedger } from './ledger.ts';
-import { lineage } from './lineage.ts';
 import { isLive } from './poll.ts';
-import { openSpawns, spawnById, spawnsDuring } from './queries.ts';
+import { lineage, openSpawns, spawnById, spawnsDuring } from './queries.ts';
 import { refuse, report, startReport } from './report.ts';
 
 export const LARGEST_TASK_BYTES = 256 << 10;

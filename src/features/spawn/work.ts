@@ -17,8 +17,7 @@ import { finishSpawn, judgeSpawn } from './finish.ts';
 import { FILES, spawnPath } from './folder.ts';
 import { type SpawnKind, spawnKindNamed } from './kinds.ts';
 import { type Spawn, spawnLedger } from './ledger.ts';
-import { SPAWN_VARIABLE } from './lineage.ts';
-import { spawnById } from './queries.ts';
+import { SPAWN_VARIABLE, spawnById } from './queries.ts';
 import { refuse } from './report.ts';
 import { readResult } from './result.ts';
 

@@ -1,4 +1,5 @@
 import type { Store } from '../../core/workspace/store.ts';
+import type { Tabs } from '../pages/layout.ts';
 
 /** A request's ways into the workspace. Each call reads the config again, and gives a store that has caught up. */
 export type Visit = {
@@ -14,4 +15,4 @@ export type Visit = {
 export type Grant = { scope: 'all' | 'read' } | { scope: 'events'; loop?: string };
 
 /** The stores are closed when the handler returns. One that is asked for after that is the caller's to close. */
-export type ServerEnv = { Variables: Visit & { body: Buffer } };
+export type ServerEnv = { Variables: Visit & { body: Buffer; tabs: Tabs } };

@@ -21,45 +21,14 @@ export const job = {
   ...{ health: text, reason: text, off: orNull(text), blockedByBudget: flag, acknowledged: flag },
 };
 
-const started = { run: text, job: text, status: text, startedAt: text };
+export const started = { run: text, job: text, status: text, startedAt: text };
 
 export const run = { ...started, durationMs: optional(number), error: optional(text), outcome: optional(text) };
-
-export const messageShape = {
-  ...{ id: text, kind: text, job: text, on: orNull(text), state: text },
-  ...{ content: text, ts: text, takenBy: orNull(text) },
-};
 
 export const spending = {
   ...{ realUsd: number, imputedUsd: number, estimatedUsd: number, openUsd: number },
   ...{ heldUsd: number, seenUsd: number, guessedUsd: number, runs: number, calls: number },
   ...{ uncountedRuns: number, unreportedRuns: number, unpricedCalls: number },
-};
-
-const call = {
-  ...{ number, call: text, startedAt: text, status: text, model: orNull(text), durationMs: orNull(number) },
-  tokens: orNull(object({ input: number, output: number, cached: number })),
-  ...{ realUsd: optional(number), imputedUsd: optional(number), cost: optional(text) },
-};
-
-export const cycle = {
-  ...{
-    ...started,
-    outcome: text,
-    verdict: text,
-    durationMs: orNull(number),
-    error: orNull(text),
-    trigger: orNull(anyObject),
-  },
-  ...{ tokens: object({ input: number, output: number }), realUsd: orNull(number), imputedUsd: orNull(number) },
-  ...{ question: orNull(text), answer: orNull(text), filesChanged: list(text), spend: object(spending) },
-};
-
-export const runPageShape = {
-  ...{ ...cycle, phases: z.record(text, text), report: orNull(text), grade: orNull(anyObject) },
-  ...{ actions: list(object(action)), comments: list(object(messageShape)) },
-  calls: object({ count: number, listed: list(object(call)), byModel: list(object(spending)) }),
-  timeline: list(object({ ts: text, layer: text, message: text })),
 };
 
 export const piece = {

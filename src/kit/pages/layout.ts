@@ -3,16 +3,11 @@ import { raw } from 'hono/html';
 import { SHAPES } from './marks.ts';
 import { type Content, type Html, html } from './markup.ts';
 
-const TABS = {
-  Overview: '/',
-  Spend: '/spend',
-  Actions: '/actions',
-  Executive: '/executive',
-  Equilibrium: '/executive/equilibrium',
-};
+/** Each tab's address, by its name. */
+export type Tabs = Record<string, string>;
 
 /** The script asks for the page again after `refresh` seconds, and changes what differs. */
-export type Page = { title: string; tab?: keyof typeof TABS; refresh?: number; body: Content };
+export type Page = { title: string; tab?: string; refresh?: number; body: Content };
 
 export const REFRESH = { running: 1, waiting: 3, resting: 15 };
 
@@ -26,8 +21,8 @@ const documentOf = (title: string, head: Content, body: Content): Html => html`<
 <body>${SHAPES}${body}</body></html>
 `;
 
-export function servedDocument({ title, tab, refresh, body }: Page): Html {
-  const tabs = Object.entries(TABS).map(
+export function servedDocument({ title, tab, refresh, body }: Page, all: Tabs): Html {
+  const tabs = Object.entries(all).map(
     ([name, href]) => html`<a href="${href}" aria-current="${name === tab ? 'page' : 'false'}">${name}</a>`,
   );
   return documentOf(

@@ -23,8 +23,10 @@ export function choice<T extends string | number>(c: Context, name: string, valu
 }
 
 /** As bytes, which a Response takes in far sooner than a long string. */
-export const send = (c: Context, page: Page, status: Failure['status'] | 200 = 200): Response =>
-  c.body(Buffer.from(servedDocument(page).toString()), status, { 'Content-Type': 'text/html; charset=utf-8' });
+export const send = (c: Context<ServerEnv>, page: Page, status: Failure['status'] | 200 = 200): Response =>
+  c.body(Buffer.from(servedDocument(page, c.var.tabs).toString()), status, {
+    'Content-Type': 'text/html; charset=utf-8',
+  });
 
 export async function show(c: Context<ServerEnv>, draw: Draw): Promise<Response> {
   const store = await withActions(await c.var.read());

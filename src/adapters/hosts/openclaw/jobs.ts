@@ -4,9 +4,8 @@ import type { Result } from '../../../base/errors.ts';
 import { count } from '../../../base/format.ts';
 import { oneLine, shellWord } from '../../../base/text.ts';
 import type { HostJob, HostResult, HostSchedule } from '../host.ts';
-import { amountField, causeOf, id, optionalField } from './fields.ts';
 import { OPENCLAW } from './kind.ts';
-import { skipOf, undelivered } from './runs.ts';
+import { amountField, causeOf, id, optionalField, skipOf, undelivered } from './runs.ts';
 
 const [text, number, flag] = [optionalField(z.string()), optionalField(amountField), optionalField(z.boolean())];
 

@@ -1,11 +1,24 @@
-// A row of OpenClaw's run history, in our terms.
+// A row of OpenClaw's run history in our terms, and how the fields of any of its rows are read.
 import * as z from 'zod/mini';
 import { iso } from '../../../base/clock.ts';
 import type { Result } from '../../../base/errors.ts';
 import { oneLine } from '../../../base/text.ts';
 import type { HostRun, HostSkip } from '../host.ts';
-import { amountField, causeOf, id, optionalField } from './fields.ts';
 import { OPENCLAW } from './kind.ts';
+
+/** A field that we can do without: absent, null and malformed all read as undefined. */
+export const optionalField = <T extends z.ZodMiniType>(type: T) => z.catch(z.optional(type), undefined);
+
+export const amountField = z.pipe(
+  z.union([z.number(), z.pipe(z.string().check(z.regex(/^\d+(\.\d+)?$/)), z.transform(Number))]),
+  z.number().check(z.gte(0), z.lte(4e15)),
+);
+
+export const id = z.string().check(z.regex(/^[^\s\p{Cc}-][^\p{Cc}]{0,199}$/u));
+
+export function causeOf({ issues: [issue] }: z.core.$ZodError): string {
+  return issue?.path.length ? `its ${issue.path.join('.')} is missing or malformed` : 'it is not a JSON object';
+}
 
 const runSchema = z.object({
   jobId: id,

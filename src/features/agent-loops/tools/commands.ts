@@ -6,7 +6,7 @@ import { MB } from '../../../base/files.ts';
 import { callProgram, type ProgramReply } from '../../../base/processes/program.ts';
 import { oneLine, shellWord } from '../../../base/text.ts';
 import { declaredJob } from '../../../config/workspace.ts';
-import { jobEnv } from '../../../core/runs/job-env.ts';
+import { jobEnv } from '../../../core/runs/run.ts';
 import type { Loop } from '../definition.ts';
 import { type Session, safeText } from '../engine/session.ts';
 import { page } from './paging.ts';

@@ -1,8 +1,7 @@
 import { Option } from 'commander';
 import { describeEach } from '../../../core/actions/kinds/kinds.ts';
 import { actionLine } from '../../../core/actions/wording.ts';
-import { statusJson } from '../../../core/health/json.ts';
-import { statusOf } from '../../../core/health/status.ts';
+import { statusJson, statusOf } from '../../../core/health/status.ts';
 import { despiteDamage } from '../../../core/workspace/salvage.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/output.ts';

@@ -1,12 +1,15 @@
+import fs from 'node:fs';
+import path from 'node:path';
 import { usageError } from '../../../base/errors.ts';
-import { replaceFile } from '../../../base/files.ts';
+import { readRange, replaceFile } from '../../../base/files.ts';
 import { count } from '../../../base/format.ts';
+import { isInside, realPath, resolvePath } from '../../../base/paths.ts';
 import { printable, shellWord } from '../../../base/text.ts';
+import { statePath, type Workspace } from '../../../config/workspace.ts';
 import { type CommonOptions, type Definition, open, withCommonFlags } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/output.ts';
 import { checkpointNamed } from '../given.ts';
 import { publicKeyFile } from '../keys.ts';
-import { placeForProof } from '../out.ts';
 import type { ConsistencyProof, Proof } from '../proof.ts';
 import { prove, proveGrowth } from '../prove.ts';
 
@@ -47,3 +50,23 @@ const claimOf = (proof: Proof | ConsistencyProof): string =>
   'from' in proof
     ? `that the ledgers only grew from checkpoint ${proof.from.number} to checkpoint ${proof.checkpoint.number}`
     : `${count(proof.lines.length, 'line')} of ${proof.subject.kind} ${proof.subject.id} in checkpoint ${proof.checkpoint.number}`;
+
+const isProof = (file: string): boolean => /^\{\s*"format":\s*"loopkeeper-/.test(readRange(file, 0, 64).toString());
+
+/** The path for `--out`. A slip in it must not cost the record, nor the kept checkpoint that `since` may name. */
+function placeForProof(workspace: Workspace, out: string, since?: string): string {
+  const resolved = (name: string): string => resolvePath(name, workspace.cwd, workspace.env);
+  const file = resolved(out);
+  const [stats, real, state] = [
+    fs.statSync(file, { throwIfNoEntry: false }),
+    realPath(file),
+    realPath(statePath(workspace)),
+  ];
+  if (stats && !stats.isFile()) throw usageError(`--out needs the name of a plain file, and ${file} is not one.`);
+  if (realPath(path.dirname(file)) === state && file.endsWith('.jsonl'))
+    throw usageError(`--out cannot be ${file}, which is the name of a ledger. Choose another.`);
+  const precious = [realPath(workspace.home), state, ...(since ? [realPath(resolved(since))] : [])];
+  if (stats?.size && precious.some((place) => isInside(real, place)) && !isProof(file))
+    throw usageError(`--out would replace ${file}, which is not a proof. Choose another name, or delete it first.`);
+  return file;
+}

@@ -1,5 +1,6 @@
 // Removed skills that jobs still mention. Each is an alert until the skill is back or the mentions have gone.
-import { openClawPrompts } from '../../../adapters/hosts/openclaw/prompts.ts';
+import { hostPrompts } from '../../../adapters/hosts/hosts.ts';
+import { ANY_HOST } from '../../../adapters/hosts/kinds.ts';
 import { messageOf } from '../../../base/errors.ts';
 import { some } from '../../../base/format.ts';
 import { oneLine } from '../../../base/text.ts';
@@ -21,12 +22,12 @@ export async function searchJobs(
   signal?: AbortSignal,
 ): Promise<Search> {
   if (gone.length === 0) return { missed: [], unsure: false };
-  const hosted = await openClawPrompts(workspace, signal).catch((error) => {
-    workspace.warn(`OpenClaw's jobs will be searched for the removed skills on the next run: ${messageOf(error)}`);
+  const hosted = await hostPrompts(workspace, signal).catch((error) => {
+    workspace.warn(`${ANY_HOST}'s jobs will be searched for the removed skills on the next run: ${messageOf(error)}`);
   });
   const texts = [
     ...declaredJobTexts(workspace),
-    ...(hosted ?? []).map((prompt) => ({ ...prompt, where: 'its message in OpenClaw' })),
+    ...(hosted ?? []).map((prompt) => ({ ...prompt, where: `its message in ${ANY_HOST}` })),
   ];
   const missed = gone.map((skill) => ({ ...skill, mentions: mentionsOf(namesOf(skill), texts) }));
   return { missed: missed.filter(({ mentions }) => mentions.length > 0 || !hosted), unsure: !hosted };
