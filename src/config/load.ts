@@ -1,4 +1,4 @@
-import { messageOf, type Problem, usageError } from '../base/errors.ts';
+import { messageOf, Problem, usageError } from '../base/errors.ts';
 import { MB, readText, replaceFile } from '../base/files.ts';
 import { isRecord, tryJson } from '../base/text.ts';
 import type { Features } from './features.ts';
@@ -68,7 +68,9 @@ export async function loadConfig(
     }
     return { config, source };
   } catch (error) {
-    const problem = messageOf(error).includes(file) ? messageOf(error) : `${file}: ${messageOf(error)}`;
+    // Our own errors name the file, and so does the system's when it cannot open it.
+    const namesFile = error instanceof Problem || (error as NodeJS.ErrnoException).path === file;
+    const problem = namesFile ? messageOf(error) : `${file}: ${messageOf(error)}`;
     if (!lastGood) throw usageError(problem);
     // What was good may be so no longer, as when a loop that it names has gone.
     return { config: await parse(lastGood.source).catch(() => lastGood.config), problem };

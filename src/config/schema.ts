@@ -3,7 +3,7 @@ import { isJobName, JOB_NAME_RULE } from '../base/job-name.ts';
 import { didYouMean } from '../base/suggest.ts';
 import { ALERT_BUDGET, BREAKER, NOTIFY, WATCHDOG } from './keys/alerts.ts';
 import { JOB, JOB_DEFAULTS, LOGS } from './keys/job.ts';
-import { POLICY, REVIEW } from './keys/policy.ts';
+import { AUDIT, POLICY, REVIEW } from './keys/policy.ts';
 import { GITHUB, HOSTS, MODEL, PRICE } from './keys/services.ts';
 import { WORKSPACE_KEYS } from './keys/workspace.ts';
 import { type Keys, type Mistake, named, type Section, type Settings, section, type ValueOf } from './shape.ts';
@@ -21,13 +21,16 @@ const keys = {
   model: MODEL,
   policy: POLICY,
   review: REVIEW,
+  audit: AUDIT,
   github: GITHUB,
   alerts: section('How much of your attention alerts may take.', { budget: ALERT_BUDGET, breaker: BREAKER }),
 };
 
 export interface JobConfig extends ValueOf<typeof JOB> {}
 export interface PolicyConfig extends ValueOf<typeof POLICY> {}
-export interface Config extends Omit<Settings<typeof keys>, 'jobs' | 'policy'> {
+export interface AuditConfig extends ValueOf<typeof AUDIT> {}
+export interface Config extends Omit<Settings<typeof keys>, 'audit' | 'jobs' | 'policy'> {
+  audit?: AuditConfig;
   jobs?: Record<string, JobConfig>;
   policy?: PolicyConfig;
 }

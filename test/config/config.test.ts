@@ -7,6 +7,7 @@ import { configJsonSchema } from '../../src/config/json-schema.ts';
 import { checkSettings, parseConfig as parseWith } from '../../src/config/parse.ts';
 import { named, optional, section } from '../../src/config/shape.ts';
 import * as is from '../../src/config/values.ts';
+import { FRONT_MATTER } from '../../src/features/agent-loops/config.ts';
 import { features, parseConfig, schema } from '../support/features.ts';
 import { ROOT, sandbox } from '../support/sandbox.ts';
 
@@ -280,6 +281,12 @@ describe('the reference', () => {
       const read = checkSettings(JSON.stringify(settings), 'f', section('', { [key]: shape }), () => []);
       expect(read).toEqual({ settings, mistakes: [] });
     }
+  });
+
+  test("the table of a loop's front matter has the declared defaults", () => {
+    const rows = [...inCheckout('docs/agent-loops.md').matchAll(/^\| `(\w+)` +\| `?(\d+|true|false)`? +\|/gm)];
+    expect(rows.length).toBeGreaterThan(5);
+    for (const [, key, shown] of rows) expect(shown, key).toBe(String(FRONT_MATTER.defaults[key]));
   });
 
   test('the generated files are current', () => {

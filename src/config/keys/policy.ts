@@ -50,6 +50,15 @@ export const POLICY = section(
   },
 );
 
+/** The bounds on an edit of a limit go by this too, whoever proposed it. */
+export const AUDIT = section('How budget-audit works.', {
+  caution: withDefault(
+    is.oneOf('tight', 'balanced', 'safe'),
+    'balanced',
+    'How much room a recommended limit leaves: tight, balanced or safe.',
+  ),
+});
+
 export const REVIEW = section('Changes that wait for your decision.', {
   expireDays: withDefault(is.positive, 14, 'How long a change waits for your decision before it expires.'),
 });

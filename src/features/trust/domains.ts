@@ -3,11 +3,8 @@
 import type { Workspace } from '../../config/workspace.ts';
 import { type ActionStore, kindNames, namedTarget } from '../../core/actions/kinds/kinds.ts';
 import { type ActionKind, bareTarget } from '../../core/actions/ledger.ts';
-import { LEVELS } from './config.ts';
+import { DOMAIN, LEVELS } from './config.ts';
 import type { Terms } from './rules.ts';
-
-const DEFAULT_INITIAL = 0.3;
-const DEFAULT_CEILING = 0.9;
 
 export type Domain = Terms & { name: string; kinds: ActionKind[]; targets: string[] | undefined; initial: number };
 
@@ -15,13 +12,7 @@ export function domainsOf(workspace: Workspace): Domain[] {
   const { trust } = workspace.config;
   const thresholds = { ...LEVELS.defaults, ...trust?.levels };
   return Object.entries(trust?.domains ?? {}).map(([name, settings]) => {
-    const {
-      kinds = kindNames(workspace),
-      targets,
-      initial = DEFAULT_INITIAL,
-      ceiling = DEFAULT_CEILING,
-      firebreak = 'allow',
-    } = settings;
+    const { kinds = kindNames(workspace), targets, initial, ceiling, firebreak } = { ...DOMAIN.defaults, ...settings };
     return { name, kinds, targets, initial: Math.min(initial, ceiling), ceiling, thresholds, loosest: firebreak };
   });
 }

@@ -5,14 +5,13 @@ import { groupBy } from '../../base/lists.ts';
 import { type ActionStore, kindNames, withActions } from '../../core/actions/kinds/kinds.ts';
 import { actionById } from '../../core/actions/queries.ts';
 import type { Chore } from '../../kit/feature.ts';
+import { TRUST } from './config.ts';
 import { domainsOf } from './domains.ts';
 import type { TrustChanged } from './ledger.ts';
 import { trustLedger } from './ledger.ts';
 import { uncredited } from './queries.ts';
 import { trustScoreText } from './rules.ts';
 import { trustLines, trustStanding } from './scores.ts';
-
-const DEFAULT_KEPT_AFTER_HOURS = 24;
 
 /**
  * Records the days of disuse that are owed, and credits the actions that have stood long enough. Only a limit has runs
@@ -21,7 +20,7 @@ const DEFAULT_KEPT_AFTER_HOURS = 24;
 export function settleTrust(store: ActionStore): TrustChanged[] {
   const domains = domainsOf(store);
   if (domains.length === 0 || store.configProblem) return [];
-  const until = store.now() - (store.config.trust?.keptAfterHours ?? DEFAULT_KEPT_AFTER_HOURS) * HOUR;
+  const until = store.now() - (store.config.trust?.keptAfterHours ?? TRUST.defaults.keptAfterHours) * HOUR;
   const kinds = kindNames(store).filter((kind) => !store.kinds[kind].hasProbation);
   return store.transact(() => {
     const lines = domains.flatMap((domain) => {

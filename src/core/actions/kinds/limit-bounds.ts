@@ -1,7 +1,7 @@
 // The bounds on changing a limit: pure functions of the edit, the job's runs and its earlier edits.
 
 import { count } from '../../../base/format.ts';
-import type { Config } from '../../../config/schema.ts';
+import { AUDIT } from '../../../config/keys/policy.ts';
 import type { Job } from '../../jobs/roster.ts';
 import { isHealthy, replay, type Use, useOf, usesOf, wasCut, wasCutBy } from '../../runs/evidence.ts';
 import type { LimitField, RunFinished } from '../../runs/ledger.ts';
@@ -20,7 +20,7 @@ const MOST_ROOM: Record<Caution, number> = { tight: 3.1, balanced: 3.6, safe: 5.
 /** Twice the limit that cut a run, and a tenth for rounding up. */
 const ROOM_AFTER_A_CUT = 2.2;
 
-type Caution = NonNullable<NonNullable<Config['audit']>['caution']>;
+type Caution = typeof AUDIT.defaults.caution;
 
 /** After a no, this many healthy runs are new evidence. For a raise, so is one run that the limit cut. */
 const RUNS_TO_ASK_AGAIN = 10;
@@ -97,7 +97,7 @@ function unsupported(edit: LimitEdit, past: Past, caution: Caution): string | un
 }
 
 /** Checks an edit whose `old` is the live value. */
-export function checkBounds(edit: LimitEdit, past: Past, caution: Caution = 'balanced'): ActionCheck {
+export function checkBounds(edit: LimitEdit, past: Past, caution = AUDIT.defaults.caution): ActionCheck {
   const { field, old } = edit;
   const refuse = (why: string): ActionCheck => ({ verdict: 'refuse', why });
   if (old !== null && 10 * Math.max(old, edit.new) < 11 * Math.min(old, edit.new)) {
