@@ -1,7 +1,9 @@
-// The whole config's schema: the core's keys, and those of each feature.
+// The whole config's schema: the core's keys, and those of each kind of action and each feature.
 import { type Features, loadAll } from '../config/features.ts';
-import { CORE_CONFIG, type ConfigSchema } from '../config/schema.ts';
+import { CORE_CONFIG, type ConfigPart, type ConfigSchema } from '../config/schema.ts';
 import type { Keys, Shape } from '../config/shape.ts';
+import { section } from '../config/shape.ts';
+import { loadKinds } from '../core/actions/kinds/kinds.ts';
 
 /** The order in which a config is printed. A key that is not here comes after these. */
 const ORDER = `timezone memory budget logs defaults jobs backup audit prices brain hosts notify watchdog model skills
@@ -32,8 +34,11 @@ function withWords(shape: Shape, top: Keys): Shape {
   return source?.is === 'section' ? { ...shape, form: { type: 'word', words: Object.keys(source.keys) } } : shape;
 }
 
-export async function configSchema({ manifests, loops, jobs }: Features): Promise<ConfigSchema> {
-  const parts = [CORE_CONFIG, ...(await loadAll(manifests.flatMap(({ config }) => config ?? [])))];
+export async function configSchema(features: Features): Promise<ConfigSchema> {
+  const { manifests, loops, jobs } = features;
+  const policies = Object.entries(await loadKinds({ features })).map(([name, { policy }]) => [name, policy]);
+  const ofKinds: ConfigPart = { keys: { policy: section('', Object.fromEntries(policies)) } };
+  const parts = [CORE_CONFIG, ofKinds, ...(await loadAll(manifests.flatMap(({ config }) => config ?? [])))];
   const top = parts.map(({ keys }) => keys).reduce(joinKeys);
   const names = new Set([...ORDER.split(/\s+/), ...Object.keys(top)]);
   return {

@@ -27,7 +27,8 @@ const keys = {
 };
 
 export interface JobConfig extends ValueOf<typeof JOB> {}
-export interface PolicyConfig extends ValueOf<typeof POLICY> {}
+// biome-ignore lint/suspicious/noEmptyInterface: the kinds of action fill it
+export interface PolicyConfig {}
 export interface AuditConfig extends ValueOf<typeof AUDIT> {}
 export interface Config extends Omit<Settings<typeof keys>, 'audit' | 'jobs' | 'policy'> {
   audit?: AuditConfig;

@@ -1,4 +1,5 @@
-import { optional, section, withDefault } from '../shape.ts';
+// What the kinds of action declare their keys under `policy` with. Each kind's section is in its own file.
+import { optional, type Section, type Settings, section, withDefault } from '../shape.ts';
 import * as is from '../values.ts';
 
 /** The keys that every kind of action has under `policy`. */
@@ -14,40 +15,25 @@ export const draftRules = (what: string) => ({
   default: withDefault(is.mode, 'draft', `The mode for ${what}.`),
 });
 
-export const HANDLER = section('The command that carries out this kind of action.', {
-  command: optional(is.command, 'The command that carries the action out. It gets the entry as JSON on stdin.'),
-  undo: optional(is.command, 'A command that takes the action back. It gets what the first printed on stdin.'),
-  secrets: optional(is.listOf(is.variableName), 'The names of the values in .env that both commands get.'),
-  timeoutSeconds: withDefault(is.positive, 60, 'How long either command may take.'),
+/** What makes one action riskier than others of its kind. `flag` and `help` are for `action-gate check`. */
+type Trait = { because: string; flag: string; help: string };
+
+/** The key for the actions that have a trait. They wait for the operator unless it says otherwise. */
+export const trait = (what: string, words: Trait) => ({
+  ...withDefault(is.mode, 'draft', `The mode for ${what}.`),
+  trait: words,
 });
 
-const delegated = (plural: string, one: string) =>
-  section(`Proposed ${plural}, which only a handler of yours can carry out.`, { ...draftRules(one), handler: HANDLER });
+export type Rules = Settings<typeof RULES>;
+
+export type KindPolicy = Section & {
+  keys: Record<string, { trait?: Trait }>;
+  defaults: Required<Omit<Rules, 'targets'>>;
+};
 
 export const POLICY = section(
   'Which proposed changes apply by themselves (auto), wait for you (draft) or are refused (block).',
-  {
-    cron_edit: section("Changes to a job's timeoutSeconds or maxOutputTokens.", {
-      ...RULES,
-      cuts: withDefault(is.mode, 'draft', 'The mode for lowering a limit.'),
-      firstLimits: withDefault(is.mode, 'draft', 'The mode for giving a job its first limit.'),
-    }),
-    memory: section('Notes added to memory.', {
-      ...draftRules('adding a note to memory'),
-      risky: withDefault(is.mode, 'draft', 'The mode for a note that holds a URL or a command.'),
-    }),
-    memory_merge: section('Merges of notes. They wait for you even under auto.', RULES),
-    command: section('Programs to run. A target is the whole command line.', draftRules('running a program')),
-    file_edit: section(
-      'Edits of files. A target is a file, or a folder with a slash at its end.',
-      draftRules('editing a file'),
-    ),
-    notify: section('Messages to you.', draftRules('sending you a message')),
-    spawn: section('Starting spawns. A target is a kind of spawn.', draftRules('starting a spawn')),
-    automation: delegated('automations', 'an automation'),
-    note: delegated('notes in another program', 'a note in another program'),
-    calendar_event: delegated('calendar events', 'a calendar event'),
-  },
+  {},
 );
 
 /** The bounds on an edit of a limit go by this too, whoever proposed it. */

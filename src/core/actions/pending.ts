@@ -1,14 +1,13 @@
 // The actions that wait for the operator, and what can be done about each.
 import { DAY } from '../../base/clock.ts';
+import { REVIEW } from '../../config/keys/policy.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import type { Store } from '../workspace/store.ts';
 import { type ActionStore, kindOf } from './kinds/kinds.ts';
 import type { Action, Proposal } from './ledger.ts';
 import { actionsIn } from './queries.ts';
 
-const DEFAULT_EXPIRE_DAYS = 14;
-
-export const expireDays = ({ config }: Workspace): number => config.review?.expireDays ?? DEFAULT_EXPIRE_DAYS;
+export const expireDays = ({ config }: Workspace): number => config.review?.expireDays ?? REVIEW.defaults.expireDays;
 
 export const expiryOf = (workspace: Workspace, pending: Action): number =>
   Date.parse(pending.ts) + expireDays(workspace) * DAY;

@@ -1,10 +1,10 @@
 // The one decision on whether an action may go ahead by itself: kill switch, policy, the features' stages, and then
 // the day's allowance.
 
+import type { Rules } from '../../config/keys/policy.ts';
 import type { Mode } from '../../config/schema.ts';
 import { CONFIG_FILE, thisDay } from '../../config/workspace.ts';
 import { describePause, pauseOver } from '../workspace/kill-switch.ts';
-import type { Store } from '../workspace/store.ts';
 import { type ActionStore, namedTarget } from './kinds/kinds.ts';
 import { type ActionKind, bareTarget, type Decision, type Proposal, type Stage } from './ledger.ts';
 import { automaticApplies } from './queries.ts';
@@ -15,7 +15,6 @@ type Circumstances = { trait?: string; job?: string };
 /** `governed` is whether the workspace gives any feature a say. */
 type Ruling = Stage & { stages: Stage[]; domain: string | undefined; governed: boolean };
 
-const DEFAULT_DAILY = 5;
 const STRICTEST_FIRST: Mode[] = ['block', 'draft', 'auto'];
 
 const leniency = (mode: Mode): number => STRICTEST_FIRST.indexOf(mode);
@@ -23,8 +22,6 @@ const leniency = (mode: Mode): number => STRICTEST_FIRST.indexOf(mode);
 /** The strictest stage decides, and of equals the first. But the handler's comes before any, since no policy lifts it. */
 const outranks = (later: Stage, first: Stage): boolean =>
   later.mode === first.mode ? later.stage === 'handler' : leniency(later.mode) < leniency(first.mode);
-
-type Rules = { default?: Mode; daily?: number; targets?: Record<string, Mode> };
 
 const NOT_PAUSED: Stage = { stage: 'kill-switch', mode: 'auto', why: 'the kill switch is off' };
 
@@ -52,7 +49,7 @@ function policyStages(store: ActionStore, kind: ActionKind, target: string, trai
     mode: value ?? otherwise,
     why: `${because}policy.${kind}.${name} is ${value ?? `${otherwise} by default`}`,
   });
-  const { defaultMode, reserved, unable, traits } = store.kinds[kind];
+  const { policy, reserved, unable } = store.kinds[kind];
   const held = reserved ?? unable?.(store.config);
   // Of two spellings of one place, the stricter holds.
   const written = Object.entries(rules.targets ?? {})
@@ -65,19 +62,19 @@ function policyStages(store: ActionStore, kind: ActionKind, target: string, trai
   return [
     trait === undefined
       ? undefined
-      : setting(trait, (rules as Record<string, Mode>)[trait], 'draft', `${traits?.[trait]?.because}, and `),
+      : setting(trait, (rules as Record<string, Mode>)[trait], 'draft', `${policy.keys[trait]?.trait?.because}, and `),
     named === undefined
-      ? setting('default', rules.default, defaultMode)
+      ? setting('default', rules.default, policy.defaults.default)
       : setting(`targets.${named}`, rules.targets?.[named], 'draft'),
     elsewhere && elsewhere !== 'auto' ? setting(`targets.${bare}`, elsewhere, 'draft') : undefined,
     held === undefined ? undefined : { stage: 'handler', mode: 'draft', why: held },
   ];
 }
 
-function dailyStage(store: Store, kind: ActionKind): Stage {
+function dailyStage(store: ActionStore, kind: ActionKind): Stage {
   const { start, end } = thisDay(store);
   const used = automaticApplies(store, kind, start, end);
-  const daily = store.config.policy?.[kind]?.daily ?? DEFAULT_DAILY;
+  const daily = store.config.policy?.[kind]?.daily ?? store.kinds[kind].policy.defaults.daily;
   return {
     stage: 'daily',
     mode: used < daily ? 'auto' : 'draft',

@@ -16,8 +16,7 @@ export const proposalApply: Feature = {
     loops: { 'proposal-apply': async () => (await import('./commands/proposal-apply.ts')).proposalApplyCommand },
   },
   loops: { 'proposal-apply': { schedule: '30 4 * * *' } },
-  secrets: ({ policy = {} }) =>
-    [policy.note, policy.automation, policy.calendar_event].map((rules) => ({ secrets: rules?.handler?.secrets })),
+  secrets: ({ policy = {} }) => Object.values(policy).map((rules) => ({ secrets: rules?.handler?.secrets })),
   routes: [async () => (await import('./routes.ts')).ACTION_ROUTES],
   tools: async (context) => [await (await import('./propose.ts')).proposeOperation(context)],
 };

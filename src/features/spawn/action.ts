@@ -1,6 +1,8 @@
 // The action that starts a spawn, as a detached run of its own.
 
 import { oneLine, printable } from '../../base/text.ts';
+import { draftRules } from '../../config/keys/policy.ts';
+import { section } from '../../config/shape.ts';
 import { exactContent } from '../../core/actions/kinds/entry.ts';
 import type { Kind } from '../../core/actions/kinds/kind.ts';
 import { checkRepeat } from '../../core/actions/kinds/turned-down.ts';
@@ -33,7 +35,7 @@ export const spawnKind: Kind<SpawnAction> = {
   lead: (_workspace, { target }) => `Change: start a spawn of the kind ${target} with this task`,
   executable: essence,
   essence,
-  defaultMode: 'draft',
+  policy: section('Starting spawns. A target is a kind of spawn.', draftRules('starting a spawn')),
   handler: {
     check({ store }, action) {
       const known = spawnKindNamed(store.config, action.target);

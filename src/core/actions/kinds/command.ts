@@ -2,6 +2,8 @@
 import fs from 'node:fs';
 import { resolvePath } from '../../../base/paths.ts';
 import { shellWord } from '../../../base/text.ts';
+import { draftRules } from '../../../config/keys/policy.ts';
+import { section } from '../../../config/shape.ts';
 import type { Workspace } from '../../../config/workspace.ts';
 import { inexact, type ProposalEntry, type Reading, shown } from './entry.ts';
 import { findActionProgram, runActionCommand } from './execute.ts';
@@ -66,7 +68,7 @@ export const commandKind: Kind<CommandRun> = {
   lead: (_workspace, run) => `Change: run this once, for at most ${run.timeoutSeconds} s. It cannot be undone`,
   executable,
   essence: executable,
-  defaultMode: 'draft',
+  policy: section('Programs to run. A target is the whole command line.', draftRules('running a program')),
   handler: {
     check({ store }, command) {
       const isFolder = fs.existsSync(command.cwd) && fs.statSync(command.cwd).isDirectory();

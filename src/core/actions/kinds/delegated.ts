@@ -4,7 +4,10 @@ import { SECOND } from '../../../base/clock.ts';
 import { messageOf, refusal } from '../../../base/errors.ts';
 import { argvOf, callProgram } from '../../../base/processes/program.ts';
 import { oneLine } from '../../../base/text.ts';
+import { draftRules, type Rules } from '../../../config/keys/policy.ts';
 import type { Config } from '../../../config/schema.ts';
+import { optional, section, type ValueOf, withDefault } from '../../../config/shape.ts';
+import * as is from '../../../config/values.ts';
 import { namedSecrets, type Workspace } from '../../../config/workspace.ts';
 import { canonical, type Flaw, inexact, LONGEST_ENTRY, type ProposalEntry, REMARKS, shown } from './entry.ts';
 import { actionEnv, LONGEST_OUTPUT, runActionCommand } from './execute.ts';
@@ -12,7 +15,13 @@ import type { Handler, Kind } from './kind.ts';
 import { checkRepeat, turnedDown } from './turned-down.ts';
 
 /** Kinds that only a command of the operator's can carry out. Without one, they wait for review. */
-export type DelegatedKind = 'automation' | 'note' | 'calendar_event';
+const NOUNS = {
+  automation: { one: 'an automation', many: 'automations' },
+  note: { one: 'a note in another program', many: 'notes in another program' },
+  calendar_event: { one: 'a calendar event', many: 'calendar events' },
+};
+
+export type DelegatedKind = keyof typeof NOUNS;
 
 /** `entry` is tidied for reading. `payload` is the same JSON untouched, where that can be shown and kept. */
 export type Delegated = { kind: DelegatedKind; target: string; entry: string; payload?: string };
@@ -21,7 +30,23 @@ declare module '../ledger.ts' {
   interface Changes extends Record<DelegatedKind, Delegated> {}
 }
 
-const DEFAULT_TIMEOUT_SECONDS = 60;
+const HANDLER = section('The command that carries out this kind of action.', {
+  command: optional(is.command, 'The command that carries the action out. It gets the entry as JSON on stdin.'),
+  undo: optional(is.command, 'A command that takes the action back. It gets what the first printed on stdin.'),
+  secrets: optional(is.listOf(is.variableName), 'The names of the values in .env that both commands get.'),
+  timeoutSeconds: withDefault(is.positive, 60, 'How long either command may take.'),
+});
+
+type DelegatedRules = Rules & { handler?: ValueOf<typeof HANDLER> };
+
+declare module '../../../config/schema.ts' {
+  interface PolicyConfig {
+    automation?: DelegatedRules;
+    note?: DelegatedRules;
+    calendar_event?: DelegatedRules;
+  }
+}
+
 const LONGEST_NAME = 200;
 
 function settingsOf(config: Config, kind: DelegatedKind) {
@@ -58,7 +83,7 @@ function programFor(workspace: Workspace, kind: DelegatedKind, which: 'command' 
   const {
     [which]: command,
     secrets,
-    timeoutSeconds = DEFAULT_TIMEOUT_SECONDS,
+    timeoutSeconds = HANDLER.defaults.timeoutSeconds,
   } = settingsOf(workspace.config, kind) ?? {};
   if (!command) throw refusal(`policy.${kind}.handler.${which} is not set.`);
   return { argv: argvOf(command), cwd: workspace.home, timeoutSeconds, secrets: namedSecrets(workspace, secrets) };
@@ -132,7 +157,10 @@ export const delegatedKind = (kind: DelegatedKind): Kind<Delegated> => ({
   lead: () => 'Entry:',
   executable: ({ entry, payload }) => payload ?? entry,
   essence,
-  defaultMode: 'draft',
+  policy: section(`Proposed ${NOUNS[kind].many}, which only a handler of yours can carry out.`, {
+    ...draftRules(NOUNS[kind].one),
+    handler: HANDLER,
+  }),
   unable: (config) =>
     settingsOf(config, kind) ? undefined : `loopkeeper cannot carry out an action of the kind ${kind}`,
   byHand,

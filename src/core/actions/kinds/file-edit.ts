@@ -4,6 +4,8 @@ import { fault, type Result, refusal } from '../../../base/errors.ts';
 import { MB, replaceFile } from '../../../base/files.ts';
 import { isInside } from '../../../base/paths.ts';
 import { sha256 } from '../../../base/text.ts';
+import { draftRules } from '../../../config/keys/policy.ts';
+import { section } from '../../../config/shape.ts';
 import type { Workspace } from '../../../config/workspace.ts';
 import { locate } from '../../../config/workspace.ts';
 import { formatOf, LARGEST_FILE, readEditable } from './editable.ts';
@@ -140,7 +142,10 @@ export const fileEditKind: Kind<FileEdit> = {
   executable: ({ diff }) => diff,
   layout: 'diff',
   essence,
-  defaultMode: 'draft',
+  policy: section(
+    'Edits of files. A target is a file, or a folder with a slash at its end.',
+    draftRules('editing a file'),
+  ),
   fit(workspace, written, target) {
     const place = locate(workspace, written);
     return isInside(locate(workspace, target), place) ? place.length : 0;

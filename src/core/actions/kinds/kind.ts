@@ -1,13 +1,16 @@
 // What each kind of action has to say of itself.
 
-import type { Config, Mode } from '../../../config/schema.ts';
+import type { KindPolicy, Rules } from '../../../config/keys/policy.ts';
+import type { Config } from '../../../config/schema.ts';
 import type { Workspace } from '../../../config/workspace.ts';
 import type { ApplyContext } from '../apply-context.ts';
-import type { Action, ActionResult, Change, Decision, Override, Proposal, ReservedKey } from '../ledger.ts';
+import type { Action, ActionKind, ActionResult, Change, Decision, Override, Proposal, ReservedKey } from '../ledger.ts';
 import type { ProposalEntry, Reading } from './entry.ts';
 
-/** What makes one action riskier than others of its kind. `flag` and `help` are for `action-gate check`. */
-type Trait = { because: string; flag: string; help: string };
+declare module '../../../config/schema.ts' {
+  /** A kind that reads keys of its own narrows its entry. */
+  interface PolicyConfig extends Partial<Record<ActionKind, Rules>> {}
+}
 
 export type Wording<C extends Change> = {
   /** In a few words, without its target. */
@@ -37,9 +40,8 @@ export type Kind<C extends Change> = Wording<C> & {
   validate?(workspace: Workspace, change: C): string;
   /** Equal for two changes to one target that ask for the same thing. */
   essence(change: C): string;
-  defaultMode: Mode;
-  /** Each is a setting under the kind's policy. */
-  traits?: Record<string, Trait>;
+  /** Its section under `policy` in the config. */
+  policy: KindPolicy;
   /** Of the proposals on one subject only the newest counts. */
   supersedes?: true;
   /** Its target may be on the host, which is read before it is decided. */

@@ -5,6 +5,8 @@ import { fault, type Result, refusal, usageError } from '../../../base/errors.ts
 import type { HostRef } from '../../../base/job-name.ts';
 import { didYouMean } from '../../../base/suggest.ts';
 import { oneLine } from '../../../base/text.ts';
+import { RULES, trait } from '../../../config/keys/policy.ts';
+import { section } from '../../../config/shape.ts';
 import { declaredLimit } from '../../jobs/limits.ts';
 import { hostedJob, type Job, ownJob } from '../../jobs/roster.ts';
 import { recentRuns } from '../../runs/evidence.ts';
@@ -199,15 +201,19 @@ export const limitEditKind: Kind<LimitEdit> = {
   sequel,
   job: editedJob,
   essence,
-  defaultMode: 'auto',
-  traits: {
-    cuts: { because: 'it cuts a limit', flag: '--cut', help: 'the cron_edit lowers a limit' },
-    firstLimits: {
+  policy: section("Changes to a job's timeoutSeconds or maxOutputTokens.", {
+    ...RULES,
+    cuts: trait('lowering a limit', {
+      because: 'it cuts a limit',
+      flag: '--cut',
+      help: 'the cron_edit lowers a limit',
+    }),
+    firstLimits: trait('giving a job its first limit', {
       because: "it is the job's first limit",
       flag: '--first-limit',
       help: 'the cron_edit gives a job its first limit',
-    },
-  },
+    }),
+  }),
   supersedes: true,
   needsHost: true,
   hasProbation: true,

@@ -1,6 +1,8 @@
 // `notify`: a message to the operator, sent the way that every alert is.
 
 import { oneLine } from '../../../base/text.ts';
+import { draftRules } from '../../../config/keys/policy.ts';
+import { section } from '../../../config/shape.ts';
 import { exactContent } from './entry.ts';
 import type { Kind } from './kind.ts';
 import { checkRepeat } from './turned-down.ts';
@@ -29,7 +31,7 @@ export const notifyKind: Kind<Notice> = {
   lead: () => 'Change: send you this',
   executable: essence,
   essence,
-  defaultMode: 'draft',
+  policy: section('Messages to you.', draftRules('sending you a message')),
   isMessage: true,
   handler: {
     check: ({ store }, notice) => checkRepeat(store, notice, essence),

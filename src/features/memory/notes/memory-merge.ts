@@ -6,6 +6,8 @@ import { count } from '../../../base/format.ts';
 import { splitLines } from '../../../base/shared-file.ts';
 import { swap } from '../../../base/swap.ts';
 import { sha256 } from '../../../base/text.ts';
+import { RULES } from '../../../config/keys/policy.ts';
+import { section } from '../../../config/shape.ts';
 import { folded } from '../../../core/actions/kinds/editable.ts';
 import { canonical } from '../../../core/actions/kinds/entry.ts';
 import type { Handler, Kind } from '../../../core/actions/kinds/kind.ts';
@@ -135,7 +137,7 @@ export const memoryMergeKind: Kind<MemoryMerge> = {
   executable,
   layout: 'marked',
   essence: (merge) => canonical([merge.sha256, merge.remove]),
-  defaultMode: 'auto',
+  policy: section('Merges of notes. They wait for you even under auto.', RULES),
   reserved: 'only you can approve removing notes',
   handler: memoryMerge,
 };

@@ -13,6 +13,8 @@ import {
   splitLines,
 } from '../../../base/shared-file.ts';
 import { oneLine, printable } from '../../../base/text.ts';
+import { draftRules, trait } from '../../../config/keys/policy.ts';
+import { section } from '../../../config/shape.ts';
 import type { Workspace } from '../../../config/workspace.ts';
 import { type ProposalEntry, shown } from '../../../core/actions/kinds/entry.ts';
 import type { Handler, Kind } from '../../../core/actions/kinds/kind.ts';
@@ -109,13 +111,13 @@ export const memoryNoteKind: Kind<MemoryNote> = {
   executable: essence,
   essence,
   // A note reaches the prompts of jobs, and no pattern can tell advice from an attacker's instruction.
-  defaultMode: 'draft',
-  traits: {
-    risky: {
+  policy: section('Notes added to memory.', {
+    ...draftRules('adding a note to memory'),
+    risky: trait('a note that holds a URL or a command', {
       because: 'the note holds a URL or a command',
       flag: '--risky',
       help: 'the memory note holds a URL or a command',
-    },
-  },
+    }),
+  }),
   handler,
 };

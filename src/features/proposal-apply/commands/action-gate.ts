@@ -12,8 +12,10 @@ type Options = CommonOptions & { job?: string } & Record<string, unknown>;
 const stageLine = ({ stage, mode, why }: Stage): string => `${stage.padEnd(13)}${mode.padEnd(7)}${oneLine(why)}`;
 
 export const actionGateCommand: Definition = async (parent, context) => {
-  const traits = Object.entries(await loadKinds(context)).flatMap(([kind, { traits = {} }]) =>
-    Object.entries(traits).map(([name, { flag, help }]) => ({ kind, name, option: new Option(flag, help) })),
+  const traits = Object.entries(await loadKinds(context)).flatMap(([kind, { policy }]) =>
+    Object.entries(policy.keys).flatMap(([name, { trait }]) =>
+      trait ? { kind, name, option: new Option(trait.flag, trait.help) } : [],
+    ),
   );
   const command = parent
     .name('action-gate')
