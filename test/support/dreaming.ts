@@ -2,7 +2,7 @@
 
 import { DAY } from '../../src/base/clock.ts';
 import { dreamDigest } from '../../src/features/dream-digest/dream.ts';
-import { recall } from '../../src/features/memory/brain/recall.ts';
+import { recall } from '../../src/features/memory/brain/open.ts';
 import { pruneBrain } from '../../src/features/memory/brain/retention.ts';
 
 export const night = (n) => Date.parse('2026-03-02T03:30:00Z') + n * DAY;

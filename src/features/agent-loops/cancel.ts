@@ -8,11 +8,11 @@ import { killGraceMs } from '../../core/jobs/limits.ts';
 import { endStray, livenessOf, reapOrphans } from '../../core/runs/orphans.ts';
 import { findRun, launchById, type OpenRun } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { unpark } from './engine/parking.ts';
+import { unpark } from './engine/session.ts';
 import { owedFollowUpOf } from './follow-up-queries.ts';
 import { loopLedger } from './ledger.ts';
 import { blockedCycles, loopRunById } from './queries.ts';
-import { stateOfRun } from './run-state.ts';
+import { stateOfRun } from './verdict.ts';
 
 export const CANCELLED = 'cancelled by the operator';
 

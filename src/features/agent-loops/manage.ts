@@ -18,8 +18,8 @@ import { passedOver } from './jobs.ts';
 import { type End, loopLedger } from './ledger.ts';
 import { agentLoop, loopFile, loopNames, loopsFolder } from './loops-folder.ts';
 import { attemptsOf, loopRunCount, loopRuns } from './queries.ts';
-import { type RunState, stateOfRun } from './run-state.ts';
 import { endOf } from './start-conditions.ts';
+import { type RunState, stateOfRun } from './verdict.ts';
 
 export const EXAMPLES = ['log-triage', 'dependency-review', 'job-health'];
 

@@ -7,18 +7,19 @@ import { stateName } from '../../base/format.ts';
 import { oneLine } from '../../base/text.ts';
 import type { Action } from '../../core/actions/ledger.ts';
 import { actionsOfRun } from '../../core/actions/queries.ts';
+import { actionJson } from '../../core/actions/wording.ts';
 import { type CallRow, callRowsOfRun, type Tokens } from '../../core/calls/queries.ts';
 import { addUp, type CostSum, costOfCall, costOfRun } from '../../core/money/costs.ts';
 import { realText, runCostText } from '../../core/money/wording.ts';
 import type { RunStatus } from '../../core/runs/ledger.ts';
 import { findRun, type Launch, startOf } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
+import type { Queries } from '../../ledger/tables.ts';
 import { type CallList, type CallRange, callList, tokensOf, USUAL_CALLS } from './call-list.ts';
 import { followUpsOf } from './follow-up-queries.ts';
 import type { Choice, Grade, LoopLayer, LoopTrigger, Phase, RunLine } from './ledger.ts';
 import { commentsOn, type LoopMessage, linesOfRun, loopRunById, type StampedLoopLine, sequelsOf } from './queries.ts';
-import { type RunState, stateOfRun } from './run-state.ts';
-import { type LoopVerdict, verdictOfRun } from './verdict.ts';
+import { type LoopVerdict, type RunState, stateOfRun, verdictOfRun } from './verdict.ts';
 
 export type TimelineStep = { ts: string; layer: LoopLayer; message: string; call?: string };
 
@@ -165,3 +166,23 @@ export function runPage(store: Store, id: string, range: CallRange = { most: USU
     timeline: timelineOf(launch, lines),
   };
 }
+
+/** Only an agent's run has one. */
+export function outcomeOf(index: Queries, { run }: Launch): RunState | undefined {
+  const agent = loopRunById(index, run);
+  return agent && stateOfRun(index, agent);
+}
+
+export function runJson(index: Queries, run: Launch): object {
+  const { type, ...rest } = run;
+  const unfinished = type !== 'run.finished' && {
+    status: type === 'run.started' ? 'running' : 'claimed',
+    startedAt: run.ts,
+  };
+  return { ...rest, ...unfinished, outcome: outcomeOf(index, run) };
+}
+
+export const runPageJson = (page: RunPage): object => ({
+  ...page,
+  actions: page.actions.map((action) => actionJson(action, action.state)),
+});

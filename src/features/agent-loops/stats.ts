@@ -11,7 +11,7 @@ import { today } from '../../core/workspace/daily-memory.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { requireAgent } from './find.ts';
 import { blockedCycles, loopRunsDuring } from './queries.ts';
-import { type RunState, stateOfRun } from './run-state.ts';
+import { type RunState, stateOfRun } from './verdict.ts';
 
 export type Stats = {
   job: string;

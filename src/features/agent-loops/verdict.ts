@@ -3,8 +3,8 @@
 import type { Action, ActionState } from '../../core/actions/ledger.ts';
 import { actionById, actionsOfRun } from '../../core/actions/queries.ts';
 import type { Queries } from '../../ledger/tables.ts';
-import type { LoopRun } from './queries.ts';
-import { type RunState, stateOfRun } from './run-state.ts';
+import type { Conclusion } from './ledger.ts';
+import { type LoopRun, sequelsOf } from './queries.ts';
 
 export type LoopVerdict = RunState | 'actions-wait' | 'action-failed' | 'not-applied';
 
@@ -26,4 +26,21 @@ export function verdictOfRun(index: Queries, run: LoopRun): LoopVerdict {
   if (run.conclusion?.grade?.met === false) return 'goal-not-met';
   const actions = standingActions(index, run.run);
   return SHORTFALLS.find(([, states]) => actions.some((action) => states.includes(action.state)))?.[0] ?? state;
+}
+
+/** `answered` has its answer and has not been carried on yet; `resumed` has. */
+export type RunState =
+  Conclusion | 'running' | 'failed' | 'timed-out' | 'cancelled' | 'orphaned' | 'answered' | 'resumed';
+
+/** How an agent's run stands, in one word, from both ledgers. */
+export function stateOfRun(index: Queries, { run, status, conclusion, cancelled, answer }: LoopRun): RunState {
+  if (conclusion?.outcome === 'blocked') {
+    const sequels = sequelsOf(index, run).filter(({ trigger }) => trigger === 'answer');
+    if (cancelled) return 'cancelled';
+    if (sequels.some((each) => each.conclusion || each.cancelled || each.status === 'running')) return 'resumed';
+    return answer === null ? 'blocked' : 'answered';
+  }
+  if (status === 'timeout') return 'timed-out';
+  if (status === 'cancelled' || status === 'running') return status;
+  return conclusion?.outcome ?? (status === 'orphaned' ? status : 'failed');
 }

@@ -12,7 +12,7 @@ import { dimensionsOf, NONE_DECLARED, requireDimension } from './dimensions.ts';
 import { equilibriumGateChanges } from './gates.ts';
 import { equilibriumLedger, type ModeSet, type OverrideCleared, type OverrideSet } from './ledger.ts';
 import { overrideAt } from './queries.ts';
-import { readDuration } from './signals/durations.ts';
+import { readDuration } from './signals/numbers.ts';
 
 export const MODES: readonly OperatingMode[] = ['maintenance', 'crunch', 'recovery', 'vacation'];
 

@@ -9,9 +9,14 @@ import { linesAfter } from '../../core/actions/queries.ts';
 import type { ActionHooks } from '../../core/hooks.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { DIMENSION, EQUILIBRIUM_GATE, type EquilibriumGateConfig } from './config.ts';
-import { lastReading } from './gate-queries.ts';
 import type { Details, EquilibriumGateChanged } from './ledger.ts';
-import { type EquilibriumGateReading, latestLines, latestSnapshot, readEquilibriumGate } from './queries.ts';
+import {
+  type EquilibriumGateReading,
+  lastReading,
+  latestLines,
+  latestSnapshot,
+  readEquilibriumGate,
+} from './queries.ts';
 
 type GatedAction = { kind: string; target: string; domain?: string };
 type EquilibriumGateVerdict = { gate: string; type: EquilibriumGateConfig['type']; mode: Mode; why: string };

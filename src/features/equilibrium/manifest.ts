@@ -25,8 +25,8 @@ export const equilibrium: Feature = {
   // The thresholds come first, so that the snapshot is judged by today's.
   chores: {
     update: [
-      async () => (await import('./chore.ts')).updateThresholds,
-      async () => (await import('./chore.ts')).recordEquilibrium,
+      async () => (await import('./snapshot.ts')).updateThresholds,
+      async () => (await import('./snapshot.ts')).recordEquilibrium,
     ],
   },
 };

@@ -5,13 +5,11 @@ import { HOUR, iso } from '../../base/clock.ts';
 import { duration } from '../../base/format.ts';
 import { oneLine } from '../../base/text.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import type { DimensionConfig } from './config.ts';
-import { DIMENSION } from './config.ts';
+import { DIMENSION, type DimensionConfig } from './config.ts';
 import type { Details } from './ledger.ts';
 import { observeRuns, observeTasks } from './own-ledgers.ts';
 import { scoreOf } from './scale.ts';
-import type { Observation } from './signals/observe.ts';
-import { readSignal } from './signals/read.ts';
+import { type Observation, readSignal } from './signals/observe.ts';
 
 /** `summary` says what was seen, or why nothing was. A source that was `skipped` was not asked. */
 export type Measurement = { details: Details; summary: string; dataAgeHours: number | null; skipped?: true };

@@ -1,11 +1,11 @@
 // The two sources that need no file. Each gives a percentage.
 
 import { mean } from '../../base/arithmetic.ts';
+import { daysUpTo } from '../../base/dates.ts';
 import { count, some } from '../../base/format.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { allTasks } from '../tasks/queries.ts';
 import { type DimensionConfig, RUNS_DAYS } from './config.ts';
-import { daysUpTo } from './days.ts';
 import { healthDuring } from './queries.ts';
 import { lastDaysText, type Observation } from './signals/observe.ts';
 

@@ -12,7 +12,7 @@ import {
   type EquilibriumGateConfig,
   type OperatingMode,
 } from './config.ts';
-import type { EquilibriumGateState, ModeSet, OverrideSet, Snapshot, Topics } from './ledger.ts';
+import type { Details, EquilibriumGateState, ModeSet, OverrideSet, Snapshot, Topics } from './ledger.ts';
 
 export type EquilibriumLine<T extends keyof Topics> = Topics[T] & { ts: string };
 
@@ -163,3 +163,17 @@ export function compositeTrend(index: Queries, { start, end }: Span, grain: numb
 }
 
 export const alertTempo = (store: Store): number => tempoFactor(store, store.config, store.now());
+
+/** What a dimension's source said when it was last read, and when that was. A read that failed does not count. */
+export function lastReading(
+  index: Queries,
+  dimension: string,
+  now: number,
+): { at: number; details: Details } | undefined {
+  const sql = `SELECT at, each.value -> 'details' AS details FROM equilibrium_lines, json_each(line, '$.dimensions') each
+               WHERE topic = 'equilibrium' AND subject = '' AND at <= ? AND each.value ->> 'dimension' = ?
+                 AND each.value ->> '$.details.unknown' IS NOT 'unreadable'
+               ORDER BY at DESC, seq DESC LIMIT 1`;
+  const row = index.get<{ at: number; details: string }>(sql, now, dimension);
+  return row && { at: row.at, details: JSON.parse(row.details) };
+}

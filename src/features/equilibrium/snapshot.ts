@@ -1,16 +1,17 @@
-import { addDays, dateAt } from '../../base/dates.ts';
+import { addDays, dateAt, daysFrom } from '../../base/dates.ts';
 import { fault, refusal } from '../../base/errors.ts';
+import { count } from '../../base/format.ts';
 import type { Config } from '../../config/schema.ts';
 import type { Store } from '../../core/workspace/store.ts';
+import type { Chore } from '../../kit/feature.ts';
 import { composeSnapshot, type DimensionInputs } from './compose.ts';
 import { DIMENSION } from './config.ts';
-import { daysFrom } from './days.ts';
 import { dimensionsOf } from './dimensions.ts';
 import { equilibriumGateChanges } from './gates.ts';
 import { equilibriumLedger, type Snapshot } from './ledger.ts';
 import { measure } from './measure.ts';
 import { measuredDuring, operatingModeAt, overrideAt, thresholdAt } from './queries.ts';
-import { thresholdResets } from './thresholds.ts';
+import { adaptThresholds, thresholdResets } from './thresholds.ts';
 
 export type { Snapshot };
 
@@ -87,3 +88,14 @@ export async function snapshotForRun(store: Store, run: string, signal?: AbortSi
 /** How long after working on a dimension's gap a loop should leave it, so that the world has time to change. */
 export const cooldownHours = (config: Config, dimension: string): number =>
   dimensionsOf(config).find(([name]) => name === dimension)?.[1].cooldownHours ?? DIMENSION.defaults.cooldownHours;
+
+/** What the chores say ends up in logs and cron's mail, so it holds no score. */
+export const recordEquilibrium: Chore = async (store, signal) =>
+  (await recordSnapshot(store, { signal })) ? [`${store.dryRun ? 'Would record' : 'Recorded'} the equilibrium`] : [];
+
+export const updateThresholds: Chore = async (store) => {
+  const changes = adaptThresholds(store).length;
+  return changes > 0
+    ? [`${store.dryRun ? 'Would make' : 'Made'} ${count(changes, 'change')} to the equilibrium thresholds`]
+    : [];
+};

@@ -1,12 +1,10 @@
 // Thresholds that follow what is really reached, so that a dimension is neither always a gap nor never one.
 
 import { mean, rounded } from '../../base/arithmetic.ts';
-import { addDays, dateAt } from '../../base/dates.ts';
+import { addDays, dateAt, daysFrom } from '../../base/dates.ts';
 import { groupBy } from '../../base/lists.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import type { DimensionConfig } from './config.ts';
-import { DIMENSION } from './config.ts';
-import { daysFrom } from './days.ts';
+import { DIMENSION, type DimensionConfig } from './config.ts';
 import { dimensionsOf } from './dimensions.ts';
 import { equilibriumLedger, type ThresholdChanged, type ThresholdReset } from './ledger.ts';
 import {

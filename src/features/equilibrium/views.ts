@@ -1,8 +1,9 @@
 // What can be asked of the equilibrium without changing it. Each answer is ready to be sent as JSON.
+
+import { daysUpTo } from '../../base/dates.ts';
 import { usageError } from '../../base/errors.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { type LayerHealth, layerHealth } from './compose.ts';
-import { daysUpTo } from './days.ts';
 import { dimensionsOf, NONE_DECLARED } from './dimensions.ts';
 import { type EquilibriumGateStatus, equilibriumGateStatuses } from './gates.ts';
 import type { OverrideSet, Snapshot } from './ledger.ts';

@@ -7,14 +7,14 @@ import { reapOrphans } from '../../core/runs/orphans.ts';
 import { shortId } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { type AgentOrder, type AgentRun, type AgentSkip, runAgent } from '../agent-loops/engine/engine.ts';
-import { unpark } from '../agent-loops/engine/parking.ts';
+import { unpark } from '../agent-loops/engine/session.ts';
 import { findLoopRun } from '../agent-loops/find.ts';
 import { type FollowUp, owedFollowUpOf, owedFollowUps } from '../agent-loops/follow-up-queries.ts';
 import { loopLedger } from '../agent-loops/ledger.ts';
 import { EXECUTIVE } from '../agent-loops/manifest.ts';
 import { checkedText } from '../agent-loops/messages.ts';
 import { blockedCycles, isStalled, type LoopRun } from '../agent-loops/queries.ts';
-import { stateOfRun } from '../agent-loops/run-state.ts';
+import { stateOfRun } from '../agent-loops/verdict.ts';
 import { executive } from './cycle.ts';
 
 function findCycle(store: Store, id: string): LoopRun {

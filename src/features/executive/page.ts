@@ -34,9 +34,8 @@ import {
 } from '../agent-loops/pages/run-parts.ts';
 import { blockedCycles, type LoopMessage, loopRuns, loopRunsDuring, messagesOfKind } from '../agent-loops/queries.ts';
 import { type RunPage, runPage, triggerText } from '../agent-loops/run-page.ts';
-import { stateOfRun } from '../agent-loops/run-state.ts';
 import { type Stats, statsOf } from '../agent-loops/stats.ts';
-import { verdictOfRun } from '../agent-loops/verdict.ts';
+import { stateOfRun, verdictOfRun } from '../agent-loops/verdict.ts';
 import { scheduleSettings } from '../settings/schedules.ts';
 import { settingsEditor, workContextEditor } from './editors.ts';
 

@@ -4,12 +4,14 @@ import { configuredHost } from '../../adapters/hosts/hosts.ts';
 import { modelNameFor } from '../../adapters/models/model-terms.ts';
 import { Problem } from '../../base/errors.ts';
 import { hostRefOf } from '../../base/job-name.ts';
+import { inline } from '../../base/markdown.ts';
 import { oneLine } from '../../base/text.ts';
 import { requireGoodConfig, thisDay } from '../../config/workspace.ts';
 import { type ApplyContext, openApplyContext } from '../../core/actions/apply-context.ts';
 import { reconcile } from '../../core/actions/lifecycle.ts';
 import { askModel } from '../../core/calls/model-call.ts';
 import type { Skip } from '../../core/jobs/gate-rules.ts';
+import { addToDailyMemory, dailyMemoryFile, dailyMemoryTags } from '../../core/workspace/daily-memory.ts';
 import { pauseOver } from '../../core/workspace/kill-switch.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { asRun, type Work } from '../../kit/loop.ts';
@@ -28,9 +30,8 @@ import { admitDesign, designFrom, LONGEST_DESIGN_TEXT, mostActive } from './desi
 import { type Experiment, type ExperimentEvent, type ExperimentFinding, experimentLedger } from './ledger.ts';
 import { activeExperiments, experimentLinesDuring } from './queries.ts';
 import { takeReadings } from './readings.ts';
-import { summarise } from './summary.ts';
 import { type ExperimentVerdict, findingOf, isDue, openVerdicts } from './verdict.ts';
-import { findingText } from './wording.ts';
+import { findingText, stepName } from './view.ts';
 
 export type Cycled = Work & {
   /** What this run added to the ledger, in order. */
@@ -190,4 +191,22 @@ async function design(night: Night): Promise<string | null> {
     carryOn(store, admitted, signal),
   );
   return null;
+}
+
+const NEWS = /^experiment\.(waiting|started|extended|promoted|retired|abandoned|undo_failed)$/;
+
+/** Adds how each experiment that moved today now stands, unless that has been said. Gives the file if it did. */
+export function summarise(store: Store): string | null {
+  return store.transact(() => {
+    const tags = dailyMemoryTags(store);
+    const told = Math.max(0, ...tags.map((tag) => Number(/^experiments=(\d+)$/.exec(tag)?.[1] ?? 0)));
+    const news = experimentLinesDuring(store, thisDay(store)).flatMap((line) =>
+      'id' in line && line.seq > told && NEWS.test(line.type) ? [line] : [],
+    );
+    if (news.length === 0) return null;
+    const latest = [...new Map(news.map((step) => [step.id, step])).values()];
+    const line = latest.map((step) => `${step.id} ${stepName(step)} ("${inline(step.hypothesis)}")`).join('; ');
+    addToDailyMemory(store, [`experiments=${news.at(-1)?.seq}`], `Experiments: ${line}.`);
+    return store.dryRun ? null : dailyMemoryFile(store);
+  });
 }

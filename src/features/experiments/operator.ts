@@ -15,8 +15,7 @@ import { admitDesign, checkDays, designFrom, type Wish } from './design.ts';
 import type { Experiment } from './ledger.ts';
 import { actionOf } from './standing.ts';
 import { type ExperimentVerdict, findingOf } from './verdict.ts';
-import { findExperiment } from './view.ts';
-import { findingText } from './wording.ts';
+import { findExperiment, findingText } from './view.ts';
 
 const standsAs = ({ id, state, why }: Experiment): string => `Experiment ${id} is ${state}${why ? `: ${why}` : ''}.`;
 

@@ -1,14 +1,14 @@
 // Experiments and metrics as they are shown. Nothing here writes.
 import { iso } from '../../base/clock.ts';
+import { count } from '../../base/format.ts';
 import { findByPrefix } from '../../base/id-prefix.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { FEWEST, sampleOf } from './compare.ts';
-import type { Experiment } from './ledger.ts';
+import type { Experiment, ExperimentFinding, ExperimentStep, Sample } from './ledger.ts';
 import { allMetrics, baselineOf, groundOf, groundsOf } from './metrics.ts';
 import { ACTIVE, experimentsByPrefix, stepsOf } from './queries.ts';
 import { allAsTheyStand, standing } from './standing.ts';
 import { findingOf } from './verdict.ts';
-import { stepName, stepWhy } from './wording.ts';
 
 export const findExperiment = (store: Store, typed: string): Experiment =>
   findByPrefix(typed, {
@@ -78,3 +78,25 @@ export function listMetrics(store: Store) {
     })
     .filter(({ source, baseline }) => source === 'command' || baseline.count > 0);
 }
+
+export const meanText = ({ mean }: Sample): string => (mean === null ? 'nothing' : String(Number(mean.toPrecision(4))));
+
+const OUTCOMES: Record<ExperimentFinding['outcome'], string> = {
+  better: 'a measured improvement',
+  leaning: 'better, but it could be noise',
+  unclear: 'no clear change',
+  worse: 'a measured regression',
+  'too-few': `too few to judge by, as that takes ${FEWEST.before} and ${FEWEST.after}`,
+};
+
+export function findingText({ metric, outcome, before, after, chance }: ExperimentFinding): string {
+  const counts = `${count(before.count, 'measurement')} before and ${after.count} since`;
+  if (outcome === 'too-few') return `${metric} has ${counts}: ${OUTCOMES[outcome]}`;
+  const luck = chance === undefined ? '' : `, p = ${chance}`;
+  return `${metric} went from ${meanText(before)} to ${meanText(after)} (${counts}${luck}): ${OUTCOMES[outcome]}`;
+}
+
+export const stepName = ({ type }: ExperimentStep): string => type.slice('experiment.'.length).replace('_', ' ');
+
+export const stepWhy = (step: ExperimentStep): string =>
+  step.type === 'experiment.designed' ? `by the ${step.designer}, to try ${step.change}` : step.why;

@@ -8,8 +8,7 @@ import * as is from '../../kit/fields.ts';
 import { maybe } from '../../kit/fields.ts';
 import { USUAL_CALLS } from '../agent-loops/call-list.ts';
 import { cancelRun } from '../agent-loops/cancel.ts';
-import { runJson, runPageJson } from '../agent-loops/json.ts';
-import { runPage } from '../agent-loops/run-page.ts';
+import { runJson, runPage, runPageJson } from '../agent-loops/run-page.ts';
 import { runPageShape } from '../agent-loops/shapes.ts';
 
 const STATUSES = ['running', 'claimed', 'ok', 'error', 'timeout', 'cancelled', 'orphaned', 'blocked'] as const;

@@ -13,5 +13,5 @@ export const memory: Feature = {
     memory_merge: async () => (await import('./notes/memory-merge.ts')).memoryMergeKind,
   },
   secrets: ({ brain }) => [{ secrets: brain?.gbrain?.secrets }],
-  tools: async () => (await import('./tools.ts')).MEMORY_TOOLS,
+  tools: async () => (await import('./commands/recall.ts')).MEMORY_TOOLS,
 };

@@ -16,7 +16,7 @@ import { headline } from '../../core/actions/wording.ts';
 import type { Job } from '../../core/jobs/roster.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { ROOT } from '../spawn/folder.ts';
-import { findingsDuring } from '../stale/record.ts';
+import { findingsDuring } from '../stale/finding.ts';
 import type { FailureGroup } from './failures.ts';
 import { fellShortDuring } from './queries.ts';
 import { lastLines, tailOf } from './tail.ts';

@@ -34,3 +34,14 @@ export type SkillWarning = { name: string; source: string; message: string };
 export type Listing = { skills: Skill[]; warnings: SkillWarning[] };
 
 export const namesOf = ({ name, aliases }: Pick<Skill, 'name' | 'aliases'>): string[] => [name, ...aliases];
+
+export const skillJson = ({ name, source, description, ineligible, problem, contents }: Skill) => ({
+  name,
+  source,
+  description,
+  eligible: !ineligible,
+  ineligible: ineligible ?? null,
+  problem: problem ?? null,
+  folder: contents?.folder ?? null,
+  allowedTools: contents?.allowedTools ?? null,
+});

@@ -10,7 +10,6 @@ import { sha256, tryJson } from '../../base/text.ts';
 import { statePath } from '../../config/workspace.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { SKILL_FILE } from './skill.ts';
-import { OBSTACLE, planSync, type SyncPlan } from './sync-plan.ts';
 import { filesOf, findSkillFolders, statOf } from './tree.ts';
 
 type SyncRequest = { from: string; to?: string; overwrite?: boolean };
@@ -153,4 +152,31 @@ function carryOut({ write, remove, conflicts, savedIn }: Synced, target: string,
       `${target} could not be brought up to date: ${messageOf(error)}. Run the sync again once that is put right.`,
     );
   }
+}
+
+/** Each file's hash, by its path within the skill. */
+type Hashes = ReadonlyMap<string, string>;
+
+/** In place of a hash, where the target has a folder or a dead link under the file's name. */
+export const OBSTACLE = 'obstacle';
+
+export type SyncPlan = {
+  write: string[];
+  remove: string[];
+  /** The operator changed or deleted these, and the source has nothing newer. */
+  kept: string[];
+  /** Both sides changed these, or the operator had them before any sync. */
+  conflicts: string[];
+};
+
+/** What to do with one skill, from three versions of each file: the source's, the target's, and the last one synced. */
+export function planSync(source: Hashes, target: Hashes, synced: Hashes): SyncPlan {
+  const plan: SyncPlan = { write: [], remove: [], kept: [], conflicts: [] };
+  for (const file of new Set([...source.keys(), ...synced.keys()])) {
+    const [theirs, ours, base] = [source.get(file), target.get(file), synced.get(file)];
+    if (theirs === ours) continue;
+    if (ours === base) plan[theirs ? 'write' : 'remove'].push(file);
+    else plan[theirs === base || !theirs ? 'kept' : 'conflicts'].push(file);
+  }
+  return plan;
 }

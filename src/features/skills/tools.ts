@@ -2,7 +2,7 @@ import * as is from '../../kit/fields.ts';
 import { about } from '../../kit/fields.ts';
 import { type Operation, operation } from '../../kit/operation.ts';
 import { faultsOf, findSkill, loadInstructions, NO_SOURCES, readCatalog } from './catalog.ts';
-import { skillJson } from './json.ts';
+import { skillJson } from './skill.ts';
 
 export const SKILL_TOOLS: Operation[] = [
   operation({

@@ -2,6 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { usageError } from '../../base/errors.ts';
+import { some } from '../../base/format.ts';
 import { isInside, realPath, resolvePath } from '../../base/paths.ts';
 import { oneLine } from '../../base/text.ts';
 import type { Workspace } from '../../config/workspace.ts';
@@ -11,13 +12,11 @@ import type { Store } from '../../core/workspace/store.ts';
 import { semanticClaims } from './claims.ts';
 import { STALE } from './config.ts';
 import { datedHeaders } from './dated.ts';
-import { statIfPresent } from './disk.ts';
 import type { StaleLine } from './finding.ts';
 import { type Bundle, entryPoints, type InstructionImport, type Loaded, loadBundle } from './load.ts';
 import { deadPointers, isIgnored } from './pointers.ts';
-import { openProject } from './project.ts';
+import { openProject, statIfPresent } from './project.ts';
 import { proposalsIn, shippedButListed } from './shipped.ts';
-import { ambientSize, bytesOf } from './size.ts';
 
 /** Every path is absolute. `bytes` is the most that one agent loads. */
 export type InstructionAudit = {
@@ -115,4 +114,22 @@ export async function auditInstructions(
       .map((finding) => ({ ...finding, message: oneLine(store.redact(finding.message), 600) }))
       .sort((a, b) => a.file.localeCompare(b.file) || a.line - b.line),
   };
+}
+
+export const bytesOf = ({ files }: Pick<Bundle, 'files'>): number => files.reduce((sum, { bytes }) => sum + bytes, 0);
+
+/** The finding is at the line where the budget runs out. */
+export function ambientSize(bundle: Bundle, most: number, root: string): StaleLine[] {
+  const before = (i: number): number => bytesOf({ files: bundle.files.slice(0, i) });
+  const over = bundle.files.findIndex((_, i) => before(i + 1) > most);
+  const last = bundle.files[over];
+  if (!last) return [];
+  const line = Buffer.from(last.source)
+    .toString('latin1', 0, most - before(over))
+    .split('\n').length;
+  const largest = bundle.files
+    .toSorted((a, b) => b.bytes - a.bytes)
+    .map(({ file, bytes }) => `${path.relative(root, file)} ${bytes}`);
+  const message = `Every start loads ${bytesOf(bundle)} bytes, and the budget of ${most} runs out here. Move what is seldom needed to a file that is not imported. The largest: ${some(largest, 3)}.`;
+  return [{ class: 'ambient_size', file: last.file, line, message }];
 }

@@ -9,9 +9,9 @@ import { oneLine, tryJson } from '../../base/text.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import { pauseOver } from '../../core/workspace/kill-switch.ts';
 import { CLAIM, type Claim } from './config.ts';
-import { statIfPresent } from './disk.ts';
 import type { StaleLine } from './finding.ts';
 import type { Loaded } from './load.ts';
+import { statIfPresent } from './project.ts';
 
 const LARGEST_SOURCE = MB;
 

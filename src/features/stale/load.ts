@@ -6,7 +6,7 @@ import { MB, readText } from '../../base/files.ts';
 import { resolvePath } from '../../base/paths.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
 import { hasKnownExtension, importsIn, isPlaceholder } from './citations.ts';
-import { statIfPresent } from './disk.ts';
+import { statIfPresent } from './project.ts';
 import { instructionFrontMatter, type ProseLine, proseOf } from './prose.ts';
 
 const MOST_HOPS = 4;

@@ -6,5 +6,5 @@ export const stale: Feature = {
   commands: {
     memory: { stale: async () => (await import('./command.ts')).staleCommand },
   },
-  chores: { update: [async () => (await import('./chore.ts')).findStaleLines] },
+  chores: { update: [async () => (await import('./stale.ts')).findStaleLines] },
 };

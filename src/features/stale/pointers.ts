@@ -6,10 +6,9 @@ import { isInside, resolvePath } from '../../base/paths.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import { type Citation, citationsIn, importsIn } from './citations.ts';
 import { STALE } from './config.ts';
-import { folderEntries, statIfPresent } from './disk.ts';
 import type { StaleLine } from './finding.ts';
 import type { Loaded } from './load.ts';
-import { ignoredByGit, type Project } from './project.ts';
+import { folderEntries, ignoredByGit, type Project, statIfPresent } from './project.ts';
 
 export const isIgnored = ({ config }: Workspace, cited: string): boolean =>
   (config.stale?.ignore ?? []).some((pattern) => new RegExp(pattern).test(cited));

@@ -7,7 +7,6 @@ import { callProgram } from '../../base/processes/program.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
 import { isRecord, tryJson } from '../../base/text.ts';
 import { type Citation, hasKnownExtension } from './citations.ts';
-import { folderEntries, statIfPresent } from './disk.ts';
 
 const MOST_ENTRIES = 200_000;
 const GIT_TIMEOUT_MS = 10_000;
@@ -160,4 +159,21 @@ export async function ignoredByGit(root: string, files: readonly string[], env: 
     },
   );
   return new Set(stdout.split('\0'));
+}
+
+/** To prose, a name that is too long, a loop of links and a closed folder all mean that there is nothing to read. */
+export function statIfPresent(file: string): fs.Stats | undefined {
+  try {
+    return fs.statSync(file);
+  } catch {
+    return undefined;
+  }
+}
+
+export function folderEntries(folder: string): fs.Dirent[] {
+  try {
+    return fs.readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return [];
+  }
 }

@@ -3,10 +3,9 @@ import path from 'node:path';
 import { Problem } from '../../base/errors.ts';
 import { withoutCode } from '../../base/markdown-parser.ts';
 import { citationsIn } from './citations.ts';
-import { folderEntries, statIfPresent } from './disk.ts';
 import type { StaleLine } from './finding.ts';
 import { type Loaded, read } from './load.ts';
-import type { Project } from './project.ts';
+import { folderEntries, type Project, statIfPresent } from './project.ts';
 import { instructionFrontMatter, type ProseLine } from './prose.ts';
 
 const OPEN =

@@ -1,10 +1,13 @@
 import fs from 'node:fs';
+import { messageOf, usageError } from '../../base/errors.ts';
+import { count } from '../../base/format.ts';
 import { resolvePath } from '../../base/paths.ts';
 import { configPath } from '../../config/workspace.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { auditInstructions, type InstructionAudit, ownTargets } from './audit.ts';
+import type { Chore } from '../../kit/feature.ts';
+import { auditInstructions, type InstructionAudit, lacksInstructions, ownTargets } from './audit.ts';
+import { recordFindings } from './finding.ts';
 import { entryPoints } from './load.ts';
-import { recordFindings } from './record.ts';
 
 /** `here` is the folder to try before the workspace's own, when no paths are given. */
 type StaleRequest = { paths?: readonly string[]; here?: string; maxBytes?: number };
@@ -29,3 +32,20 @@ export async function findStale(
   if (isOwn) recordFindings(store, audit.findings);
   return { ...audit, recorded: isOwn && !store.dryRun };
 }
+
+/** A folder without instructions has none that are stale. A path that is not there is a mistake, and so a fault. */
+export const findStaleLines: Chore = async (store, signal) => {
+  if (!store.config.stale) return [];
+  const bare = ownTargets(store).filter(lacksInstructions);
+  const targets = ownTargets(store).filter((target) => !bare.includes(target));
+  const { findings } = await auditInstructions(store, targets, signal).catch((error) => {
+    throw usageError(`The nightly check of instructions failed. stale.paths says what it reads. ${messageOf(error)}`);
+  });
+  recordFindings(store, findings);
+  return [
+    ...bare.map((folder) => `${folder} has no CLAUDE.md or AGENTS.md to check. stale.paths says where to look.`),
+    ...(findings.length > 0
+      ? [`The agent's instructions have ${count(findings.length, 'stale line')}: loopkeeper stale`]
+      : []),
+  ];
+};

@@ -1,7 +1,12 @@
 import fs from 'node:fs';
 import { expect, test } from 'vitest';
-import { recordEquilibrium, updateThresholds } from '../../../src/features/equilibrium/chore.ts';
-import { currentSnapshot, recordSnapshot, snapshotForRun } from '../../../src/features/equilibrium/snapshot.ts';
+import {
+  currentSnapshot,
+  recordEquilibrium,
+  recordSnapshot,
+  snapshotForRun,
+  updateThresholds,
+} from '../../../src/features/equilibrium/snapshot.ts';
 import { exampleSignals } from '../../../src/features/equilibrium/starter.ts';
 import { modeOf, scoring } from '../../support/equilibrium.ts';
 import { parseConfig } from '../../support/features.ts';

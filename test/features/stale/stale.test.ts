@@ -5,8 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { DAY } from '../../../src/base/clock.ts';
 import { actionLedger } from '../../../src/core/actions/ledger.ts';
 import { selfImprove } from '../../../src/features/self-improve/improve.ts';
-import { findStaleLines } from '../../../src/features/stale/chore.ts';
-import { findStale } from '../../../src/features/stale/stale.ts';
+import { findStale, findStaleLines } from '../../../src/features/stale/stale.ts';
 import { sandbox } from '../../support/sandbox.ts';
 
 const NOW = Date.parse('2026-03-16T12:00Z');

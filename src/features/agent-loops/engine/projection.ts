@@ -10,8 +10,8 @@ import { announce } from '../../../core/alerts/news.ts';
 import { tell, wasTold } from '../../../core/alerts/tell.ts';
 import { shortId } from '../../../core/runs/queries.ts';
 import { type LoopRun, linesOfRun, loopRuns } from '../queries.ts';
-import { stateOfRun } from '../run-state.ts';
 import { endOf, endText } from '../start-conditions.ts';
+import { stateOfRun } from '../verdict.ts';
 
 const EXCERPT_CHARS = 2500;
 

@@ -1,14 +1,18 @@
 // The tools that a loop has, and running one on record.
+
+import * as z from 'zod/mini';
 import type { ToolCall, ToolResult } from '../../../adapters/models/model.ts';
 import { messageOf, refusal } from '../../../base/errors.ts';
 import { oneLine, sha256 } from '../../../base/text.ts';
+import { findSkill, loadInstructions, readCatalog } from '../../skills/catalog.ts';
+import type { Loop } from '../definition.ts';
 import { type Session, safeText, step, transcribe } from '../engine/session.ts';
 import { commandTool } from './commands.ts';
 import { FILE_TOOLS } from './files.ts';
 import { ledgerTool } from './ledgers.ts';
+import { page } from './paging.ts';
 import { PROPOSE, proposeTool } from './propose.ts';
-import { skillTool } from './skills.ts';
-import type { Output, Tool } from './tool.ts';
+import { column, type Output, offset, type Tool, tool } from './tool.ts';
 
 export function toolsOf({ store, loop }: Session): Tool[] {
   return [
@@ -53,3 +57,24 @@ export async function useTool(
   transcribe(session, asked, text);
   return { id: call.id, output: text, failed };
 }
+
+/** The briefing has a skill's description, and its procedure is fetched when it is wanted. */
+export const skillTool = ({ skills }: Loop): Tool =>
+  tool(
+    {
+      name: 'load_skill',
+      description: "Gives a skill's full procedure.",
+      input: { name: z.enum(skills), offset, column },
+    },
+    async (session, input) => {
+      const { store, signal } = session;
+      const text = await loadInstructions(store, findSkill(await readCatalog(store, signal), input.name));
+      if (text === undefined) throw refusal('Its host lists this skill, but its files cannot be seen from here.');
+      return page(session, text.split('\n'), {
+        of: `The skill ${input.name}`,
+        noun: 'line',
+        offset: input.offset,
+        column: input.column,
+      });
+    },
+  );

@@ -2,17 +2,17 @@
 
 import { mean, rounded, sum } from '../../../base/arithmetic.ts';
 import type { Zone } from '../../../base/clock.ts';
-import { dateAt } from '../../../base/dates.ts';
-import { usageError } from '../../../base/errors.ts';
+import { dateAt, daysFrom, daysUpTo } from '../../../base/dates.ts';
+import { isBug, messageOf, usageError } from '../../../base/errors.ts';
 import { count } from '../../../base/format.ts';
+import type { Workspace } from '../../../config/workspace.ts';
 import { DIMENSION, type DimensionConfig } from '../config.ts';
-import { daysFrom, daysUpTo } from '../days.ts';
 import { isWordScale } from '../scale.ts';
 import { badCell, type Cell, foldedCell, isBlankCell, rowOf, type Sheet, type SignalRow } from './cells.ts';
 import { type Moment, readDates } from './dates.ts';
 import { readJson } from './json.ts';
 import { readNumbers } from './numbers.ts';
-import type { Signal } from './source.ts';
+import { fetchSignal, type Signal } from './source.ts';
 import { readTable } from './table.ts';
 
 /** `at` is the time that the data speaks of, and `items` how many records are behind it. */
@@ -132,4 +132,19 @@ export async function observe(
   const amount = `${rounded(value, 2)}${unit ? ` ${unit}` : ''}`;
   const how = take === 'latest' || take === 'count' ? '' : `, the ${take} of ${count(items, 'record')}`;
   return { value, at, items, summary: `${take === 'count' && !unit ? count(items, 'record') : amount}${how}${text}` };
+}
+
+/** What a file or a command says now. One that cannot be read says nothing, and why. */
+export async function readSignal(
+  workspace: Workspace,
+  declared: DimensionConfig,
+  signal?: AbortSignal,
+): Promise<Observation> {
+  try {
+    const found = await fetchSignal(workspace, declared, signal);
+    return 'nothing' in found ? found : await observe(found, declared, workspace.now(), workspace.config.timezone);
+  } catch (error) {
+    if (isBug(error)) throw error;
+    return { nothing: messageOf(error), unreadable: true };
+  }
 }

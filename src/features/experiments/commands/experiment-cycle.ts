@@ -10,7 +10,7 @@ import { toTerminal } from '../../../kit/cli/terminal.ts';
 import { EXPERIMENT_CYCLE } from '../course.ts';
 import { type Cycled, experimentCycle, NO_CYCLE } from '../cycle.ts';
 import type { ExperimentStep } from '../ledger.ts';
-import { stepName, stepWhy } from '../wording.ts';
+import { stepName, stepWhy } from '../view.ts';
 
 export const experimentCycleCommand: Definition = (command, context) => {
   command

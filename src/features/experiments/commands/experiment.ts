@@ -1,19 +1,26 @@
 import { type Command, Option } from 'commander';
 import { wallMinute } from '../../../base/clock.ts';
+import { usageError } from '../../../base/errors.ts';
 import { count } from '../../../base/format.ts';
 import type { Part } from '../../../base/markdown.ts';
-import { oneLine } from '../../../base/text.ts';
+import { oneLine, tryJson } from '../../../base/text.ts';
 import type { Context } from '../../../config/workspace.ts';
 import type { Store } from '../../../core/workspace/store.ts';
 import { type CommonOptions, type Definition, open, wholeNumber, withCommonFlags } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/output.ts';
 import { itemsOf } from '../../../kit/cli/parts.ts';
 import { toTerminal } from '../../../kit/cli/terminal.ts';
-import { entryFrom, type Shorthand } from '../entry.ts';
 import type { Experiment } from '../ledger.ts';
 import { extendExperiment, promoteExperiment, type Remarks, retireExperiment, startExperiment } from '../operator.ts';
-import { type ExperimentView, experimentView, listExperiments, listMetrics, showExperiment } from '../view.ts';
-import { findingText, meanText } from '../wording.ts';
+import {
+  type ExperimentView,
+  experimentView,
+  findingText,
+  listExperiments,
+  listMetrics,
+  meanText,
+  showExperiment,
+} from '../view.ts';
 
 type Options = CommonOptions & Remarks & Shorthand & { all?: boolean; metric: string; again?: boolean };
 
@@ -158,4 +165,27 @@ function metrics(store: Store): Shown {
   const header = ['Metric', 'Better', 'Mean>', 'Measurements>', 'State'];
   const none = 'Nothing can be measured yet: no job has run lately, and experiments.metrics declares no command.';
   return [{ metrics: all }, [rows.length > 0 ? { table: { header, rows } } : { text: none }]];
+}
+
+export type Shorthand = { set?: string; memory?: string; action?: string };
+
+/** The entry of a proposals block that the shorthand stands for. */
+export function entryFrom({ set, memory, action }: Shorthand): unknown {
+  const wrong = (flag: string, form: string, given: string): Error =>
+    usageError(`${flag} takes ${form}, not "${oneLine(given, 60)}".`);
+  if (set !== undefined) {
+    const [, cron, field, value] = /^(?:jobs\.)?(.+)\.(\w+) *= *(\d+)$/.exec(set.trim()) ?? [];
+    if (!cron) throw wrong('--set', 'a job, a limit and a whole number, such as digest.timeoutSeconds=600', set);
+    return { kind: 'cron_edit', cron, field, new: Number(value) };
+  }
+  if (memory !== undefined) {
+    const [, name, content] = /^([^=]+)=(.*)$/s.exec(memory) ?? [];
+    if (!name) throw wrong('--memory', 'a name and a text, such as "retry=Retry the feed once."', memory);
+    return { kind: 'memory', name: name.trim(), content };
+  }
+  if (action === undefined) throw usageError('An experiment needs a change. Give --set, --memory or --action.');
+  const entry = tryJson(action.trim());
+  if (entry === undefined)
+    throw wrong('--action', 'JSON such as {"kind": "note", "name": "…", "content": "…"}', action);
+  return entry;
 }

@@ -7,8 +7,7 @@ import type { Store } from '../../../core/workspace/store.ts';
 import type { CommonOptions } from '../../../kit/cli/command.ts';
 import { present, write } from '../../../kit/cli/output.ts';
 import { USUAL_CALLS } from '../../agent-loops/call-list.ts';
-import { runPageJson } from '../../agent-loops/json.ts';
-import { type RunPage, runPage } from '../../agent-loops/run-page.ts';
+import { type RunPage, runPage, runPageJson } from '../../agent-loops/run-page.ts';
 import { pageText, resultText, stepText } from '../../agent-loops/run-screen.ts';
 
 const POLL_MS = 250;

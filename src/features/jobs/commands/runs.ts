@@ -15,7 +15,7 @@ import { present, printJson, write } from '../../../kit/cli/output.ts';
 import { isTerminal, toTerminal } from '../../../kit/cli/terminal.ts';
 import { runsTable } from '../../../kit/cli/wording.ts';
 import { USUAL_CALLS } from '../../agent-loops/call-list.ts';
-import { outcomeOf, runJson } from '../../agent-loops/json.ts';
+import { outcomeOf, runJson } from '../../agent-loops/run-page.ts';
 import { showRun } from './run-show.ts';
 
 const USUAL_RUNS = 20;

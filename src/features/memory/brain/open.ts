@@ -1,9 +1,10 @@
 import fs from 'node:fs';
-import { fault, messageOf } from '../../../base/errors.ts';
+import { fault, messageOf, usageError } from '../../../base/errors.ts';
 import { makeFolder } from '../../../base/permissions.ts';
+import { oneLine } from '../../../base/text.ts';
 import { statePath, type Workspace } from '../../../config/workspace.ts';
 import { type Database, isCorrupt, loadSqlite } from '../../../ledger/sqlite.ts';
-import type { Brain } from './brain.ts';
+import { type Brain, EXCERPT_LENGTH, type Hit } from './brain.ts';
 import { CATALOG_SCHEMA, catalogIn, type PageCatalog } from './catalog.ts';
 import { EMBEDDED_SCHEMA, embeddedBrain } from './embedded.ts';
 import { gbrainCli } from './gbrain/gbrain.ts';
@@ -54,4 +55,14 @@ export async function withBrain<T>(
   } finally {
     db?.close();
   }
+}
+
+/** `filled` is false until a digest has run. The hits are best first, and safe to print or to put in a prompt. */
+export function recall(workspace: Workspace, query: string, most: number): Promise<{ hits: Hit[]; filled: boolean }> {
+  if (!/[\p{L}\p{N}]/u.test(query)) throw usageError(`A query needs a word or a number, and "${query}" has none.`);
+  const safe = (text: string): string => oneLine(workspace.redact(text), 2 * EXCERPT_LENGTH);
+  return withBrain(workspace, {}, async (brain, catalog) => ({
+    hits: (await brain.search(query, most)).map(({ page, excerpt }) => ({ page: safe(page), excerpt: safe(excerpt) })),
+    filled: catalog.checkpoint() !== undefined,
+  }));
 }

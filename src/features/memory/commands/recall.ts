@@ -3,7 +3,10 @@ import { openWorkspace } from '../../../config/workspace.ts';
 import { type CommonOptions, type Definition, wholeNumber, withCommonFlags } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/output.ts';
 import { toTerminal } from '../../../kit/cli/terminal.ts';
-import { recall } from '../brain/recall.ts';
+import * as is from '../../../kit/fields.ts';
+import { about, maybe } from '../../../kit/fields.ts';
+import { type Operation, operation } from '../../../kit/operation.ts';
+import { recall } from '../brain/open.ts';
 
 export const recallCommand: Definition = (command, context) => {
   command
@@ -27,3 +30,20 @@ export const recallCommand: Definition = (command, context) => {
       context.warn(`No page matches "${query}". Text is searchable after the next dream-digest.`);
   });
 };
+
+export const MEMORY_TOOLS: Operation[] = [
+  operation({
+    name: 'recall',
+    description: 'Search the memory and documents that the nightly digest has taken in.',
+    writes: false,
+    input: {
+      query: about('words, and phrases in double quotes', is.line(1000)),
+      limit: maybe('the most pages to give (default: 10)', is.whole(1, 100)),
+    },
+    async run(store, { query, limit = 10 }) {
+      const { hits, filled } = await recall(store, query, limit);
+      if (!filled) store.warn('Nothing has been taken into the brain yet. "loopkeeper dream-digest" does that.');
+      return { query, hits };
+    },
+  }),
+];

@@ -5,7 +5,7 @@ import { type CommonOptions, type Definition, open, withCommonFlags } from '../.
 import { present } from '../../../kit/cli/output.ts';
 import { toTerminal } from '../../../kit/cli/terminal.ts';
 import { NO_SOURCES } from '../catalog.ts';
-import { skillJson } from '../json.ts';
+import { skillJson } from '../skill.ts';
 import { mentionText } from '../watch/mentions.ts';
 import { reportParts } from '../watch/report.ts';
 import { type SkillWatchResult, skillWatch } from '../watch/watch.ts';

@@ -8,7 +8,7 @@ import { present } from '../../../kit/cli/output.ts';
 import { factItems } from '../../../kit/cli/parts.ts';
 import { toTerminal } from '../../../kit/cli/terminal.ts';
 import { faultsOf, findSkill, loadInstructions, NO_SOURCES, readCatalog } from '../catalog.ts';
-import { skillJson } from '../json.ts';
+import { skillJson } from '../skill.ts';
 import { type Synced, type SyncResult, syncSkills } from '../sync.ts';
 
 const list: Definition = (command, context) => {
