@@ -4,7 +4,7 @@ import { groupBy } from '../base/lists.ts';
 import type { Features } from '../config/features.ts';
 import { CORE_KINDS } from '../core/actions/kinds/kinds.ts';
 import { actionLedger } from '../core/actions/ledger.ts';
-import { ALERTS } from '../core/alerts/events.ts';
+import { ALERTS, CORE_ALERTS } from '../core/alerts/events.ts';
 import { runLedger } from '../core/runs/ledger.ts';
 import { agentLoops } from '../features/agent-loops/manifest.ts';
 import { alerts } from '../features/alerts/manifest.ts';
@@ -83,6 +83,7 @@ export const FEATURES: Features = {
   secrets: all('secrets'),
   ledgers: [...indexed.values()].map((parts) => parts.reduce(joinLedgers)),
   ledgerFiles: [...indexed.keys(), ...declared.filter((ledger) => typeof ledger === 'string')],
+  alertKinds: Object.assign({}, CORE_ALERTS, ...all('alertKinds')),
   alertSources: all('alertSources'),
   alertTempo: all('alertTempo'),
   actionKinds: Object.assign({}, CORE_KINDS, ...all('actionKinds')),

@@ -5,7 +5,7 @@ import type { AnyLedger } from '../ledger/tables.ts';
 import type { ActionStore, KindLoaders } from './actions/kinds/kinds.ts';
 import type { Action, ActionKind, ActionState, Proposal, Stage } from './actions/ledger.ts';
 import type { ActionStory } from './actions/story.ts';
-import type { Condition } from './alerts/events.ts';
+import type { AlertKinds, Condition } from './alerts/events.ts';
 import type { Skip } from './jobs/gate-rules.ts';
 import type { Store } from './workspace/store.ts';
 
@@ -33,6 +33,7 @@ export type Hooks = {
   ledgers: AnyLedger[];
   /** The names of those, and of the ledgers that have no tables. */
   ledgerFiles: string[];
+  alertKinds: AlertKinds;
   alertSources: Lazy<AlertSource>[];
   /** Each scales the day's allowance of alerts. */
   alertTempo: Lazy<(store: Store) => number>[];

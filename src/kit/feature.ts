@@ -36,7 +36,9 @@ export type Chore = (store: Store, signal?: AbortSignal) => string[] | Promise<s
 export type ChoreStage = 'update' | 'seal' | 'prune';
 
 /** Of each hook, a feature gives at most one. */
-type Contribution = { [Hook in Exclude<keyof Hooks, 'ledgers' | 'ledgerFiles' | 'actionKinds'>]?: Hooks[Hook][number] };
+type Contribution = {
+  [Hook in Exclude<keyof Hooks, 'ledgers' | 'ledgerFiles' | 'actionKinds' | 'alertKinds'>]?: Hooks[Hook][number];
+};
 
 export type Feature = Contribution & {
   /** The folders of the other features that this one may import. `scripts/check-imports.mjs` holds it to that. */
@@ -50,6 +52,7 @@ export type Feature = Contribution & {
   ledgers?: (AnyLedger | string)[];
   jobs?: JobSource;
   actionKinds?: Hooks['actionKinds'];
+  alertKinds?: Partial<Hooks['alertKinds']>;
   secrets?: Features['secrets'][number];
   routes?: Lazy<readonly Route[]>[];
   pages?: Lazy<readonly PageRoute[]>;

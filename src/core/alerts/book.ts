@@ -46,7 +46,7 @@ export async function openAlertBook(workspace: Workspace): Promise<AlertBook> {
   /** In a dry run, or with nowhere at all to write. */
   let unsaved: Stamped[] = [];
   const cache = statePath(workspace, 'alerts.cache');
-  let fold = readAlertCache(cache);
+  let fold = readAlertCache(cache, workspace.features.alertKinds);
   let cachedLines = fold.head.lines;
 
   function take(bytes: Buffer): void {
@@ -61,7 +61,7 @@ export async function openAlertBook(workspace: Workspace): Promise<AlertBook> {
   /** Gives the events that are not in the ledger yet. */
   function read(): Stamped[] {
     try {
-      if (!stillHolds(file, fold.head)) [fold, cachedLines] = [emptyFold(), 0];
+      if (!stillHolds(file, fold.head)) [fold, cachedLines] = [emptyFold(fold.state.kinds), 0];
       for (const batch of readLines(file, fold.head.offset)) for (const bytes of batch) take(bytes);
     } catch (error) {
       book.damage ??= messageOf(error);

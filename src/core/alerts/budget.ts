@@ -4,23 +4,13 @@ import { dateAt, dayNumber } from '../../base/dates.ts';
 import { groupBy } from '../../base/lists.ts';
 import { ALERT_BUDGET, BREAKER, PRIORITIES } from '../../config/keys/alerts.ts';
 import type { Config } from '../../config/schema.ts';
-import { type AlertEvent, type AlertKind, isLetter } from './events.ts';
+import type { AlertEvent, AlertKind } from './events.ts';
 import type { Alert, AlertState, DueNotice } from './state.ts';
+import { isLetter } from './state.ts';
 
 const CLASSES = ['interruptive', 'informative'] as const;
 
 export type Class = (typeof CLASSES)[number];
-
-/** A kind that is not here is never held back: an outage, a blocked question, the review that lists the overflow. */
-const RATIONED = {
-  budget: 'interruptive',
-  approval: 'interruptive',
-  'skill-removed': 'interruptive',
-  paused: 'interruptive',
-  rollback: 'informative',
-  notice: 'informative',
-  report: 'informative',
-} as const satisfies Partial<Record<AlertKind, Class>>;
 
 /** A week for the review to come round, and a day for it to be late. */
 const LONGEST_HELD_MS = 8 * DAY;
@@ -31,17 +21,14 @@ export const budgetIsOn = ({ alerts }: Config): boolean =>
 export const breakerIsOn = (config: Config): boolean =>
   budgetIsOn(config) && (config.alerts?.breaker?.enabled ?? BREAKER.defaults.enabled);
 
-function rankOf({ alerts }: Config, kind: AlertKind): { class: Class; priority: number } | undefined {
-  if (!Object.hasOwn(RATIONED, kind)) return undefined;
-  const rationed = kind as keyof typeof RATIONED;
-  return {
-    class: RATIONED[rationed],
-    priority: alerts?.budget?.priorities?.[rationed] ?? PRIORITIES.defaults[rationed],
-  };
+function rankOf({ alerts }: Config, { kinds }: AlertState, kind: AlertKind) {
+  const [given, usual]: Partial<Record<AlertKind, number>>[] = [alerts?.budget?.priorities ?? {}, PRIORITIES.defaults];
+  const { rationed } = kinds[kind];
+  return rationed && { class: rationed, priority: given?.[kind] ?? usual?.[kind] ?? 1 };
 }
 
-export const isRationed = (config: Config, { alert, purpose }: DueNotice): boolean =>
-  budgetIsOn(config) && purpose !== 'held' && rankOf(config, alert.kind) !== undefined;
+export const isRationed = (config: Config, state: AlertState, { alert, purpose }: DueNotice): boolean =>
+  budgetIsOn(config) && purpose !== 'held' && rankOf(config, state, alert.kind) !== undefined;
 
 /** `daily` is after the breaker and the tempo. `taken` has the priorities of what went today, the highest first. */
 type Allowance = { daily: number; places: number; taken: number[] };
@@ -55,7 +42,7 @@ export function allowanceOf(config: Config, state: AlertState, tempo: number, no
   const { start, end } = dayOf(now, config.timezone);
   const taken = state.sendings
     .filter(({ at }) => at >= start && at < end)
-    .flatMap(({ kind }) => rankOf(config, kind) ?? [])
+    .flatMap(({ kind }) => rankOf(config, state, kind) ?? [])
     .filter((rank) => rank.class === of)
     .map(({ priority }) => priority);
   return { daily, places: placesUpTo(day + 1) - placesUpTo(day), taken: taken.sort((a, b) => b - a) };
@@ -72,10 +59,10 @@ export function ration(
   now: number,
   due: readonly DueNotice[],
 ): { admitted: DueNotice[]; holds: AlertEvent[] } {
-  const rationed = due.filter((notice) => isRationed(config, notice));
-  const claims = [...groupBy(rationed, ({ alert }) => (isLetter(alert.kind) ? alert.id : alert.kind)).values()]
+  const rationed = due.filter((notice) => isRationed(config, state, notice));
+  const claims = [...groupBy(rationed, ({ alert }) => (isLetter(state, alert.kind) ? alert.id : alert.kind)).values()]
     .flatMap((notices) => {
-      const rank = rankOf(config, (notices[0] as DueNotice).alert.kind);
+      const rank = rankOf(config, state, (notices[0] as DueNotice).alert.kind);
       return rank ? [{ ...rank, notices }] : [];
     })
     .sort((a, b) => b.priority - a.priority);

@@ -4,26 +4,26 @@ import { readBytes, replaceFile } from '../../base/files.ts';
 import { sha256 } from '../../base/text.ts';
 import { type Head, START } from '../../ledger/lines.ts';
 import { BREAKER_MEMORY_MS } from './breaker.ts';
-import { isLetter } from './events.ts';
-import { type Alert, type AlertState, dueNotices, noAlerts } from './state.ts';
+import type { AlertKinds } from './events.ts';
+import { type Alert, type AlertState, dueNotices, isLetter, noAlerts } from './state.ts';
 
 /** Change this with `AlertState` or `absorb`. */
 const VERSION = 4;
 
 type Fold = { head: Head; state: AlertState };
 
-export const emptyFold = (): Fold => ({ head: START, state: noAlerts() });
+export const emptyFold = (kinds: AlertKinds): Fold => ({ head: START, state: noAlerts(kinds) });
 
 const checksum = (body: string): string => sha256(`${VERSION} ${body}`);
 
-export function readAlertCache(file: string): Fold {
+export function readAlertCache(file: string, kinds: AlertKinds): Fold {
   try {
     const [sum, body = ''] = (readBytes(file) ?? '').toString().split('\n');
-    if (sum !== checksum(body)) return emptyFold();
+    if (sum !== checksum(body)) return emptyFold(kinds);
     const { head, state } = JSON.parse(body);
-    return { head, state: { ...state, alerts: new Map(state.alerts), seen: new Map(state.seen) } };
+    return { head, state: { ...state, kinds, alerts: new Map(state.alerts), seen: new Map(state.seen) } };
   } catch {
-    return emptyFold();
+    return emptyFold(kinds);
   }
 }
 
@@ -37,7 +37,7 @@ function alertsToKeep(state: AlertState, now: number, horizon: number): Alert[] 
     if (Math.max(resolved.at, snoozedUntil) < horizon) return [];
     // One that was rightly never told must not seem owed once the alerts that spoke for it are left out.
     const silently = resolved.silently || told === 'nothing';
-    return [{ ...alert, resolved: { ...resolved, silently }, message: isLetter(kind) ? '' : alert.message }];
+    return [{ ...alert, resolved: { ...resolved, silently }, message: isLetter(state, kind) ? '' : alert.message }];
   });
 }
 
@@ -45,6 +45,7 @@ export function writeAlertCache(file: string, { head, state }: Fold, now: number
   const horizon = now - BREAKER_MEMORY_MS;
   const kept = {
     ...state,
+    kinds: undefined,
     alerts: alertsToKeep(state, now, horizon).map((alert) => [alert.id, alert]),
     seen: [...state.seen],
     sendings: state.sendings.filter(({ at }) => at >= horizon),

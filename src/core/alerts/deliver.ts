@@ -6,7 +6,7 @@ import { oneLine } from '../../base/text.ts';
 import { statePath, type Workspace } from '../../config/workspace.ts';
 import type { AlertBook } from './book.ts';
 import { isRationed, overdueOverflow, ration } from './budget.ts';
-import { type Condition, isLetter } from './events.ts';
+import type { Condition, Resolution } from './events.ts';
 import { gauge } from './gauges.ts';
 import { compose, composeLetter, type Message } from './message.ts';
 import { type Sent, send, timeoutMs } from './routes.ts';
@@ -16,7 +16,7 @@ import {
   alertId,
   type DueNotice,
   dueNotices,
-  type Resolution,
+  isLetter,
   reconcileAlerts,
 } from './state.ts';
 
@@ -46,7 +46,8 @@ export async function alertAbout(
     [...dueNotices(state, now()), ...overdueOverflow(config, state, now())]
       .filter((notice) => !tried.has(keyOf(notice)))
       .map(({ alert, purpose }) => ({ purpose, alert: { ...alert, message: latest.get(alert.id) ?? alert.message } }));
-  const urgentIn = (state: AlertState): DueNotice[] => dueIn(state).filter((notice) => !isRationed(config, notice));
+  const urgentIn = (state: AlertState): DueNotice[] =>
+    dueIn(state).filter((notice) => !isRationed(config, state, notice));
 
   const rounds: Delivery[] = [];
   let waits = 0;
@@ -104,7 +105,7 @@ async function sendRound(
   });
   if (!ours) return undefined;
 
-  const parcels = parcelsOf(going, workspace.now());
+  const parcels = parcelsOf(book.state, going, workspace.now());
   const text = parcels.map(({ message }) => message.text).join('\n\n') || undefined;
   const errors: string[] = [];
   const renew = (): void => quietly(() => fs.utimesSync(lease, new Date(), new Date()));
@@ -126,11 +127,11 @@ async function sendRound(
 type Parcel = { notices: DueNotice[]; message: Message };
 
 /** Problems go first, so that no letter can keep them waiting. */
-function parcelsOf(notices: readonly DueNotice[], now: number): Parcel[] {
-  const standsAlone = ({ alert, purpose }: DueNotice): boolean => isLetter(alert.kind) && purpose !== 'held';
+function parcelsOf(state: AlertState, notices: readonly DueNotice[], now: number): Parcel[] {
+  const standsAlone = ({ alert, purpose }: DueNotice): boolean => isLetter(state, alert.kind) && purpose !== 'held';
   const [letters, problems] = [notices.filter(standsAlone), notices.filter((notice) => !standsAlone(notice))];
   return [
-    ...(problems.length > 0 ? [{ notices: problems, message: compose(problems, now) }] : []),
+    ...(problems.length > 0 ? [{ notices: problems, message: compose(state.kinds, problems, now) }] : []),
     ...letters.map((letter) => ({ notices: [letter], message: composeLetter(letter) })),
   ];
 }

@@ -1,11 +1,26 @@
 // What an alert is, and what the lines of state/alerts.jsonl say.
 import { ANY_HOST } from '../../adapters/hosts/kinds.ts';
 
-/**
- * A `lasting` alert gets reminders while it is open, and its end is announced. One that is said `once` stays open while
- * its condition holds. A `letter` has no condition: it goes whole, in a message of its own, and its delivery closes it.
- */
-export const ALERT_KINDS = {
+/** What became of an open alert whose condition was not found. It is `unknown` if nobody could look. */
+export type Resolution = 'recovered' | 'moot' | 'unknown';
+
+type KindRules = {
+  /**
+   * A `lasting` alert gets reminders while it is open, and its end is announced. One that is said `once` stays open while
+   * its condition holds. A `letter` has no condition: it goes whole, in a message of its own, and its delivery closes it.
+   */
+  life: 'lasting' | 'once' | 'letter';
+  /** What follows their number, when several share a line. */
+  many: string;
+  /** The budget that it counts against. With none it is never held back. */
+  rationed?: 'interruptive' | 'informative';
+  /** What became of one that the ledgers' news no longer has. With `unknown`, only whoever raised it can close it. */
+  ends?: Resolution;
+  /** Whether it was answered cannot be seen from here, so the breaker leaves it out. */
+  answeredElsewhere?: true;
+};
+
+export const CORE_ALERTS = {
   overdue: { life: 'lasting', many: 'jobs are overdue' },
   'never-ran': { life: 'lasting', many: 'jobs have never run' },
   stuck: { life: 'lasting', many: 'jobs are stuck' },
@@ -17,34 +32,43 @@ export const ALERT_KINDS = {
   vanished: { life: 'once', many: 'jobs have vanished' },
   'stale-file': { life: 'lasting', many: 'files are stale' },
   'host-down': { life: 'lasting', many: 'hosts are down' },
-  config: { life: 'lasting', many: 'configs are broken' },
+  config: { life: 'lasting', many: 'configs are broken', ends: 'recovered' },
   store: { life: 'lasting', many: 'parts of the workspace are unusable' },
-  paused: { life: 'once', many: 'pauses have been on for over a day' },
-  approval: { life: 'once', many: 'changes wait for your decision (loopkeeper review)' },
-  rollback: { life: 'once', many: 'changes did not work out (loopkeeper why ID)' },
-  budget: { life: 'once', many: 'budgets are spent' },
-  capped: { life: 'once', many: 'jobs have met a limit of money' },
-  uncounted: { life: 'once', many: 'sets of jobs are not counted' },
-  'guessed-price': { life: 'once', many: 'models have no price' },
-  'used-key': { life: 'once', many: 'subscription jobs have used an API key' },
-  leftovers: { life: 'once', many: 'jobs have had background work ended' },
-  'skill-removed': { life: 'once', many: 'removed skills are still mentioned by jobs' },
-  question: { life: 'once', many: 'cycles wait for your answer' },
+  paused: { life: 'once', many: 'pauses have been on for over a day', rationed: 'interruptive' },
+  approval: {
+    life: 'once',
+    many: 'changes wait for your decision (loopkeeper review)',
+    rationed: 'interruptive',
+    ends: 'moot',
+  },
+  rollback: {
+    life: 'once',
+    many: 'changes did not work out (loopkeeper why ID)',
+    rationed: 'informative',
+    ends: 'recovered',
+  },
+  budget: { life: 'once', many: 'budgets are spent', rationed: 'interruptive', ends: 'recovered' },
+  capped: { life: 'once', many: 'jobs have met a limit of money', ends: 'recovered' },
+  uncounted: { life: 'once', many: 'sets of jobs are not counted', ends: 'moot' },
+  'guessed-price': { life: 'once', many: 'models have no price', ends: 'moot' },
+  'used-key': { life: 'once', many: 'subscription jobs have used an API key', ends: 'recovered' },
+  leftovers: { life: 'once', many: 'jobs have had background work ended', ends: 'moot' },
   'undo-failed': { life: 'letter', many: 'changes could not be undone' },
-  'memory-lost': { life: 'letter', many: 'losses of memory' },
-  notice: { life: 'letter', many: 'notices' },
-  report: { life: 'letter', many: 'reports' },
-  review: { life: 'letter', many: 'weekly reviews' },
+  notice: { life: 'letter', many: 'notices', rationed: 'informative' },
   breaker: { life: 'letter', many: 'changes of the circuit breaker' },
-  checkpoint: { life: 'letter', many: 'checkpoints' },
-} as const;
+} as const satisfies Record<string, KindRules>;
 
-export type AlertKind = keyof typeof ALERT_KINDS;
+/** A manifest that has `alertKinds` adds the `life` of each here. */
+// biome-ignore lint/suspicious/noEmptyInterface: the features fill it
+export interface FeatureAlerts {}
 
-export type LetterKind = { [K in AlertKind]: (typeof ALERT_KINDS)[K]['life'] extends 'letter' ? K : never }[AlertKind];
+type Lives = FeatureAlerts & { [K in keyof typeof CORE_ALERTS]: (typeof CORE_ALERTS)[K]['life'] };
 
-export const isLasting = (kind: AlertKind): boolean => ALERT_KINDS[kind].life === 'lasting';
-export const isLetter = (kind: AlertKind): boolean => ALERT_KINDS[kind].life === 'letter';
+export type AlertKind = keyof Lives;
+
+export type LetterKind = { [K in AlertKind]: Lives[K] extends 'letter' ? K : never }[AlertKind];
+
+export type AlertKinds = { [K in AlertKind]: KindRules & { life: Lives[K] } };
 
 /** Something that is so now. While it stays so, it is one alert. */
 export type Condition = {

@@ -4,7 +4,7 @@ import os from 'node:os';
 import { count, duration, some } from '../../base/format.ts';
 import { groupBy } from '../../base/lists.ts';
 import { oneLine } from '../../base/text.ts';
-import { ALERT_KINDS, type Purpose } from './events.ts';
+import type { AlertKinds, Purpose } from './events.ts';
 import type { DueNotice } from './state.ts';
 
 export type Message = { title: string; text: string; alerts: object[]; whole?: true };
@@ -24,7 +24,7 @@ const HEADINGS: Record<Purpose, string> = {
 
 export const titled = (summary: string): string => `loopkeeper on ${os.hostname()}: ${summary}`;
 
-function linesOf(group: readonly DueNotice[], now: number): string[] {
+function linesOf(kinds: AlertKinds, group: readonly DueNotice[], now: number): string[] {
   const [{ alert: first, purpose }] = group as [DueNotice];
   const names = some(
     group.map(({ alert }) => alert.name),
@@ -39,9 +39,7 @@ function linesOf(group: readonly DueNotice[], now: number): string[] {
     ];
   }
   if (group.length < TOGETHER) return group.map(({ alert }) => `${HEADINGS[purpose]}${alert.message} [${alert.id}]`);
-  return [
-    `${HEADINGS[purpose]}${group.length} ${ALERT_KINDS[first.kind].many}: ${names}. For example: ${first.message}`,
-  ];
+  return [`${HEADINGS[purpose]}${group.length} ${kinds[first.kind].many}: ${names}. For example: ${first.message}`];
 }
 
 const listed = ({ alert: { id, kind, name, message }, purpose }: DueNotice): object => ({
@@ -58,13 +56,13 @@ export function composeLetter(notice: DueNotice): Message {
   return { title, text: `${title}\n${message}`, alerts: [listed(notice)], whole: true };
 }
 
-export function compose(notices: readonly DueNotice[], now: number): Message {
+export function compose(kinds: AlertKinds, notices: readonly DueNotice[], now: number): Message {
   const order = Object.keys(HEADINGS);
   const sorted = notices.toSorted((a, b) => order.indexOf(a.purpose) - order.indexOf(b.purpose));
   const groups = groupBy(sorted, ({ alert, purpose }) =>
     purpose === 'recovery' ? purpose : `${purpose} ${alert.kind} ${alert.cause}`,
   );
-  const lines = [...groups.values()].flatMap((group) => linesOf(group, now)).map((line) => oneLine(line, 700));
+  const lines = [...groups.values()].flatMap((group) => linesOf(kinds, group, now)).map((line) => oneLine(line, 700));
   const more = lines.length > LINES_SHOWN ? [`And ${lines.length - LINES_SHOWN} more: loopkeeper alerts`] : [];
 
   const recovered = notices.filter(({ purpose }) => purpose === 'recovery').length;

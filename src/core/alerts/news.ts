@@ -15,29 +15,14 @@ import { cutLeftoversSince, shortId } from '../runs/queries.ts';
 import type { Store } from '../workspace/store.ts';
 import { openAlertBook } from './book.ts';
 import { alertAbout, type Delivery } from './deliver.ts';
-import type { AlertKind, Condition } from './events.ts';
+import type { Condition } from './events.ts';
 import { moneyNews } from './money-news.ts';
-import type { Alert, AlertState, Resolution } from './state.ts';
+import type { AlertState } from './state.ts';
 
 /** How long a rollback stays in the list of alerts. One that has not been delivered by then is still sent. */
 const ROLLBACK_LISTED_MS = 3 * DAY;
 
 const ENDINGS: Partial<Record<ActionState, string>> = { rolled_back: ' was rolled back', failed: ' failed' };
-
-const NEWS_RESOLUTIONS: Partial<Record<AlertKind, Resolution>> = {
-  approval: 'moot',
-  question: 'moot',
-  rollback: 'recovered',
-  leftovers: 'moot',
-  budget: 'recovered',
-  capped: 'recovered',
-  uncounted: 'moot',
-  'guessed-price': 'moot',
-  'used-key': 'recovered',
-  config: 'recovered',
-};
-
-export const resolutionOfNews = ({ kind }: Alert): Resolution => NEWS_RESOLUTIONS[kind] ?? 'unknown';
 
 export function configNews({ configProblem }: Workspace): Condition[] {
   const message = `The config cannot be used, so nothing is applied and jobs run on the last good one, if there is one. ${configProblem}`;
@@ -90,7 +75,7 @@ export async function announce(store: Store): Promise<Delivery> {
     store,
     book,
     [...configNews(store), ...(await ledgerNews(store, book.state)), ...alteredLedgers(store)],
-    resolutionOfNews,
+    ({ kind }) => book.state.kinds[kind].ends ?? 'unknown',
   );
 }
 

@@ -3,8 +3,7 @@ import { DAY, HOUR, iso, MINUTE } from '../../base/clock.ts';
 import { usageError } from '../../base/errors.ts';
 import { oneLine } from '../../base/text.ts';
 import type { AlertBook } from './book.ts';
-import { isLetter } from './events.ts';
-import { type Alert, openAlerts } from './state.ts';
+import { type Alert, isLetter, openAlerts } from './state.ts';
 
 const UNITS: Record<string, number> = { m: MINUTE, h: HOUR, d: DAY };
 
@@ -15,7 +14,7 @@ export const isSilenced = ({ acknowledged, snoozedUntil = 0 }: Alert, now: numbe
 export function pick({ state }: AlertBook, which: string): Alert[] {
   const open = openAlerts(state);
   // An open letter has not been read, so it is not swept up with a job's problems.
-  const problems = open.filter(({ kind }) => !isLetter(kind));
+  const problems = open.filter(({ kind }) => !isLetter(state, kind));
   if (which === 'all') return problems;
   const named = problems.filter(({ name }) => name === which);
   const byId = which === '' ? [] : open.filter(({ id }) => id.startsWith(which));

@@ -3,15 +3,14 @@ import { DAY, HOUR, iso } from '../../base/clock.ts';
 import { hostRefOf } from '../../base/job-name.ts';
 import { sha256 } from '../../base/text.ts';
 import {
-  ALERT_KINDS,
   type AlertEvent,
   type AlertKind,
+  type AlertKinds,
   type Breaker,
   type Condition,
-  isLasting,
-  isLetter,
   JOB_KINDS,
   type Purpose,
+  type Resolution,
   type Stamped,
 } from './events.ts';
 
@@ -50,6 +49,8 @@ export type Sighting = {
 export type Ask = { id: string; at: number; answeredAt?: number; endedAt?: number };
 
 export type AlertState = {
+  /** The core's and the features'. An alert of any other kind is passed over. */
+  kinds: AlertKinds;
   alerts: Map<string, Alert>;
   seen: Map<string, Sighting>;
   /** One for each kind of news in each message. The budget counts these. */
@@ -59,7 +60,16 @@ export type AlertState = {
   deliveryError?: string;
 };
 
-export const noAlerts = (): AlertState => ({ alerts: new Map(), seen: new Map(), sendings: [], asks: [] });
+export const noAlerts = (kinds: AlertKinds): AlertState => ({
+  kinds,
+  alerts: new Map(),
+  seen: new Map(),
+  sendings: [],
+  asks: [],
+});
+
+export const isLetter = ({ kinds }: AlertState, kind: AlertKind): boolean => kinds[kind].life === 'letter';
+const isLasting = ({ kinds }: AlertState, kind: AlertKind): boolean => kinds[kind].life === 'lasting';
 
 /** The same problem always has the same id, which is what lets its repeats collapse and a snooze outlast them. */
 export const alertId = ({ kind, subject }: Pick<Condition, 'kind' | 'subject'>): string =>
@@ -72,11 +82,12 @@ export function absorb(state: AlertState, event: Stamped): void {
     case 'alert.raised':
     case 'alert.changed': {
       const { id, kind, subject, name, message, cause, carries } = event;
-      if (!Object.hasOwn(ALERT_KINDS, kind)) return;
+      if (!Object.hasOwn(state.kinds, kind)) return;
       // Until its recovery has been told, a problem that comes back is still the same outage to the operator.
       const goesOn =
         alert &&
-        (event.type === 'alert.changed' || (alert.told === 'problem' && !alert.resolved?.silently && isLasting(kind)));
+        (event.type === 'alert.changed' ||
+          (alert.told === 'problem' && !alert.resolved?.silently && isLasting(state, kind)));
       const fresh = { raisedAt: at, told: 'nothing', times: 0, acknowledged: false } as const;
       const before = goesOn
         ? alert
@@ -99,7 +110,7 @@ export function absorb(state: AlertState, event: Stamped): void {
       return;
     case 'alert.acknowledged':
       if (alert) [alert.acknowledged, alert.held] = [true, undefined];
-      if (alert && isLetter(alert.kind)) alert.resolved ??= { at, silently: true };
+      if (alert && isLetter(state, alert.kind)) alert.resolved ??= { at, silently: true };
       noteOnAsk(state, event.id, 'answeredAt', at);
       return;
     case 'alert.snoozed':
@@ -164,9 +175,9 @@ function absorbSent(state: AlertState, purposes: Record<string, Purpose>, at: nu
     alert.held = undefined;
     if (purpose !== 'recovery') [alert.toldAt, alert.times] = [at, alert.times + 1];
     if (purpose === 'new' || purpose === 'missed') news.add(alert.kind);
-    if (isLetter(alert.kind)) alert.resolved = { at, silently: true };
-    // A question is answered elsewhere, and that it was cannot be seen from here.
-    else if (purpose === 'new' && alert.kind !== 'question') state.asks.push({ id, at, endedAt: alert.resolved?.at });
+    if (isLetter(state, alert.kind)) alert.resolved = { at, silently: true };
+    else if (purpose === 'new' && !state.kinds[alert.kind].answeredElsewhere)
+      state.asks.push({ id, at, endedAt: alert.resolved?.at });
   }
   for (const kind of news) state.sendings.push({ kind, at });
 }
@@ -177,9 +188,6 @@ function noteOnAsk({ asks }: AlertState, id: string, what: 'answeredAt' | 'ended
 }
 
 export const openAlerts = ({ alerts }: AlertState): Alert[] => [...alerts.values()].filter(({ resolved }) => !resolved);
-
-/** What became of an open alert whose condition was not found. It is `unknown` if nobody could look. */
-export type Resolution = 'recovered' | 'moot' | 'unknown';
 
 /** The events that make the open alerts match the conditions that hold now. */
 export function reconcileAlerts(
@@ -194,7 +202,7 @@ export function reconcileAlerts(
     const type = !known || known.resolved ? 'alert.raised' : known.cause === cause ? undefined : 'alert.changed';
     if (type) events.push({ type, id, kind, subject, name, message, cause });
   }
-  for (const alert of openAlerts(state).filter(({ id, kind }) => !holding.has(id) && !isLetter(kind))) {
+  for (const alert of openAlerts(state).filter(({ id, kind }) => !holding.has(id) && !isLetter(state, kind))) {
     const resolution = resolutionOf(alert);
     const silently = resolution === 'moot' || undefined;
     if (resolution !== 'unknown') events.push({ type: 'alert.resolved', id: alert.id, name: alert.name, silently });
@@ -217,7 +225,7 @@ export function dueNotices(state: AlertState, now: number): DueNotice[] {
     const { kind, cause = '', told, times, resolved } = alert;
     // A time in the future is from a clock that was wrong, and must not hold the reminders back until then.
     const toldAt = alert.toldAt === undefined || alert.toldAt > now + COLLAPSE_MS ? -Infinity : alert.toldAt;
-    const lasting = isLasting(kind);
+    const lasting = isLasting(state, kind);
     if (resolved && told === 'problem') return lasting && !resolved.silently ? 'recovery' : undefined;
     const at = resolved?.at ?? now;
     if (told === 'recovery' || alert.acknowledged || alert.held || at < (alert.snoozedUntil ?? 0)) return undefined;

@@ -25,4 +25,11 @@ export const agentLoops: Feature = {
     async () => (await import('./loop-routes.ts')).LOOP_ROUTES,
     async () => (await import('./message-routes.ts')).MESSAGE_ROUTES,
   ],
+  alertKinds: { report: { life: 'letter', many: 'reports', rationed: 'informative' } },
 };
+
+declare module '../../core/alerts/events.ts' {
+  interface FeatureAlerts {
+    report: 'letter';
+  }
+}

@@ -11,4 +11,11 @@ export const backup: Feature = {
     },
   },
   secrets: ({ backup }) => [{ value: /^https?:\/\/([^/:@]+)@/.exec(backup?.git ?? '')?.[1] }],
+  alertKinds: { 'memory-lost': { life: 'letter', many: 'losses of memory' } },
 };
+
+declare module '../../core/alerts/events.ts' {
+  interface FeatureAlerts {
+    'memory-lost': 'letter';
+  }
+}

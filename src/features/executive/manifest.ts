@@ -38,4 +38,13 @@ export const executive: Feature = {
   routes: [async () => (await import('./routes.ts')).EXECUTIVE_ROUTES],
   pages: async () => (await import('./page.ts')).EXECUTIVE_PAGES,
   tabs: { Executive: '/executive' },
+  alertKinds: {
+    question: { life: 'once', many: 'cycles wait for your answer', ends: 'moot', answeredElsewhere: true },
+  },
 };
+
+declare module '../../core/alerts/events.ts' {
+  interface FeatureAlerts {
+    question: 'once';
+  }
+}

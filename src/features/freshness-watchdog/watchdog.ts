@@ -9,10 +9,11 @@ import { hostRefOf } from '../../base/job-name.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import { type AlertBook, openAlertBook } from '../../core/alerts/book.ts';
 import { alertAbout, type Delivery } from '../../core/alerts/deliver.ts';
+import type { Resolution } from '../../core/alerts/events.ts';
 import { type Condition, JOB_KINDS } from '../../core/alerts/events.ts';
-import { alteredLedgers, configNews, ledgerNews, resolutionOfNews } from '../../core/alerts/news.ts';
+import { alteredLedgers, configNews, ledgerNews } from '../../core/alerts/news.ts';
 import { timeoutMs } from '../../core/alerts/routes.ts';
-import type { Alert, Resolution } from '../../core/alerts/state.ts';
+import type { Alert } from '../../core/alerts/state.ts';
 import { indexedActivity, scannedActivity } from '../../core/health/activity.ts';
 import { isAboutHost } from '../../core/health/host-survey.ts';
 import { type JobHealth, jobHealth } from '../../core/health/job-health.ts';
@@ -108,10 +109,8 @@ function resolutionOf(workspace: Workspace, look: Look, alert: Alert): Resolutio
   const { kind, subject } = alert;
   const aboutHost = isAboutHost(alert);
   const hosted = aboutHost || hostRefOf(subject);
-  if (resolutionOfNews(alert) !== 'unknown')
-    return look.news || kind === 'config' ? resolutionOfNews(alert) : 'unknown';
-  // Only skill-watch can tell.
-  if (kind === 'skill-removed') return 'unknown';
+  const { ends } = workspace.features.alertKinds[kind];
+  if (ends) return look.news || kind === 'config' ? ends : 'unknown';
   if (kind === 'paused') return 'moot';
   if (kind === 'stale-file')
     return Object.hasOwn(workspace.config.watchdog?.files ?? {}, subject) ? 'recovered' : 'moot';

@@ -18,4 +18,11 @@ export const proofs: Feature = {
   chores: {
     seal: [async () => (await import('./chore.ts')).sealDaily, async () => (await import('./chore.ts')).archiveLedgers],
   },
+  alertKinds: { checkpoint: { life: 'letter', many: 'checkpoints' } },
 };
+
+declare module '../../core/alerts/events.ts' {
+  interface FeatureAlerts {
+    checkpoint: 'letter';
+  }
+}

@@ -9,4 +9,18 @@ export const skills: Feature = {
   },
   loops: { 'skill-watch': { schedule: '0 9 * * *', oncePerDay: true } },
   tools: async () => (await import('./tools.ts')).SKILL_TOOLS,
+  alertKinds: {
+    'skill-removed': {
+      life: 'once',
+      many: 'removed skills are still mentioned by jobs',
+      rationed: 'interruptive',
+      ends: 'unknown',
+    },
+  },
 };
+
+declare module '../../core/alerts/events.ts' {
+  interface FeatureAlerts {
+    'skill-removed': 'once';
+  }
+}

@@ -8,4 +8,11 @@ export const weeklyReview: Feature = {
   },
   routes: [async () => (await import('./routes.ts')).REVIEW_ROUTES],
   chores: { update: [async () => (await import('./schedule.ts')).reviewIfDue] },
+  alertKinds: { review: { life: 'letter', many: 'weekly reviews' } },
 };
+
+declare module '../../core/alerts/events.ts' {
+  interface FeatureAlerts {
+    review: 'letter';
+  }
+}

@@ -16,7 +16,11 @@ const LOOKS: [AlertKind[], (store: Store, open: readonly Alert[]) => Condition[]
   [['config'], configNews],
   [
     ['budget', 'capped', 'guessed-price', 'used-key'],
-    (store, open) => moneyNews(store, { ...noAlerts(), alerts: new Map(open.map((alert) => [alert.id, alert])) }),
+    (store, open) =>
+      moneyNews(store, {
+        ...noAlerts(store.features.alertKinds),
+        alerts: new Map(open.map((alert) => [alert.id, alert])),
+      }),
   ],
 ];
 

@@ -6,12 +6,12 @@ import { openAlertBook } from '../../../src/core/alerts/book.ts';
 import { breakerEvents, engagement, stepBreaker, withDecisions } from '../../../src/core/alerts/breaker.ts';
 import { allowanceOf, ration } from '../../../src/core/alerts/budget.ts';
 import { alertAbout } from '../../../src/core/alerts/deliver.ts';
-import { ALERT_KINDS } from '../../../src/core/alerts/events.ts';
 import { acknowledge } from '../../../src/core/alerts/silence.ts';
 import { alertBudget, breakerState } from '../../../src/core/alerts/standing.ts';
 import { alertId, noAlerts } from '../../../src/core/alerts/state.ts';
 import { tell } from '../../../src/core/alerts/tell.ts';
 import { recordSnapshot } from '../../../src/features/equilibrium/snapshot.ts';
+import { features } from '../../support/features.ts';
 import { until } from '../../support/sandbox.ts';
 import { at, mail, watched } from '../../support/watching.ts';
 
@@ -21,7 +21,7 @@ const NOON = at('02T20:00');
 
 /** The kinds that go, of those that are due after others have gone today. */
 function admitted(sent, due, settings = config) {
-  const state = { ...noAlerts(), sendings: sent.map((kind) => ({ kind, at: NOON })) };
+  const state = { ...noAlerts(features.alertKinds), sendings: sent.map((kind) => ({ kind, at: NOON })) };
   const notices = due.map((kind, i) => ({ purpose: 'new', alert: { kind, id: `id${i}` } }));
   return ration(settings, state, 1, NOON, notices).admitted.map(({ alert }) => alert.kind);
 }
@@ -55,7 +55,7 @@ describe('the budget', () => {
 
   test('holds back no outage, question, review or checkpoint, even at zero', () => {
     const none = { alerts: { budget: { interruptive: 0, informative: 0 } } };
-    const kinds = Object.keys(ALERT_KINDS);
+    const kinds = Object.keys(features.alertKinds);
     const through = admitted([], kinds, none);
     expect(kinds.filter((kind) => !through.includes(kind)).sort()).toEqual(
       'approval budget notice paused report rollback skill-removed'.split(' '),
@@ -75,7 +75,7 @@ describe('the budget', () => {
     ['03T07:59:59.999', 1],
     ['03T08:00', 0],
   ])('resets at local midnight: at %s UTC, %i is used', (time, used) => {
-    const state = { ...noAlerts(), sendings: [{ kind: 'approval', at: NOON }] };
+    const state = { ...noAlerts(features.alertKinds), sendings: [{ kind: 'approval', at: NOON }] };
     expect(allowanceOf(config, state, 1, at(time), 'interruptive').taken).toHaveLength(used);
   });
 
@@ -85,7 +85,7 @@ describe('the budget', () => {
     [undefined, 0.3, 6, 12],
     ['2026-03-01', 0.5, 5, 10],
   ])('tripped on %s, at tempo %d, allows %i and %i in 20 days', (trippedOn, tempo, ...expected) => {
-    const state = { ...noAlerts(), breaker: { trippedOn } };
+    const state = { ...noAlerts(features.alertKinds), breaker: { trippedOn } };
     const total = (of) =>
       Array.from({ length: 20 }, (_, day) => allowanceOf(config, state, tempo, NOON + day * DAY, of).places).reduce(
         (a, b) => a + b,
