@@ -17,7 +17,7 @@ async function onlyInShell(command, files = {}, settings = {}, shell = SHELL) {
   const config = JSON.stringify({ jobs: { a: { schedule: '@daily', command, ...settings } } });
   const box = cronbox({ 'loopkeeper.yaml': config, ...files });
   const store = await box.store({ dryRun: true });
-  const findings = checkJobs({ ...store, env: { ...box.env, ...shell } });
+  const findings = await checkJobs({ ...store, env: { ...box.env, ...shell } });
   return findings.flatMap(({ message }) => /gets (\w+) from this shell/.exec(message)?.[1] ?? []);
 }
 
