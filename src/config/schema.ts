@@ -41,7 +41,7 @@ export type Billing = ValueOf<typeof is.billing>;
 export type Command = ValueOf<typeof is.command>;
 export type Mode = ValueOf<typeof is.mode>;
 
-/** What a feature adds to the config. */
+/** What a feature adds to the config, as the exports of its `config.ts`. */
 export type ConfigPart = {
   /** A section that is there already, such as `policy` or `jobs.NAME`, gains these keys and keeps its description. */
   keys: Keys;

@@ -8,6 +8,7 @@ const value = <T = string>(form: Form): Scalar<T> => ({ is: 'value', form });
 export const whole = (minimum: number, maximum?: number) => value<number>({ type: 'integer', minimum, maximum });
 export const positive = value<number>({ type: 'number', exclusiveMinimum: 0 });
 export const nonNegative = value<number>({ type: 'number', minimum: 0 });
+export const percent = whole(0, 100);
 export const dollars = value<number>({ type: 'dollars' });
 export const fraction: Scalar<number> = {
   ...value({ type: 'fraction' }),
@@ -37,6 +38,9 @@ export const oneOf = <const T extends string>(...words: T[]) => value<T>({ type:
 export const listOf = <T>(item: Shape<T>): Shape<T[]> => ({ is: 'list', item });
 export const mapOf = <T>(item: Shape<T>): Shape<Record<string, T>> => ({ is: 'named', item });
 
+export const texts = listOf(text);
+/** Names of values in the env file. */
+export const secrets = listOf(variableName);
 export const billing = oneOf('api', 'subscription', 'none');
 export const mode = oneOf('auto', 'draft', 'block');
 export const actionKinds = listOf(value<keyof PolicyConfig>({ type: 'word', words: [], keysOf: 'policy' }));

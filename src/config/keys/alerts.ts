@@ -3,7 +3,7 @@ import * as is from '../values.ts';
 
 export const NOTIFY = section('Where alerts go. With no command or webhook they go to stderr, which cron mails.', {
   command: optional(is.command, 'A command that gets each alert on stdin.'),
-  secrets: optional(is.listOf(is.variableName), 'The names of the values in .env that the command gets.'),
+  secrets: optional(is.secrets, 'The names of the values in .env that the command gets.'),
   webhook: optional(is.url, 'A URL that each alert is posted to. $NAME in it comes from .env.'),
   format: optional(
     is.oneOf('json', 'slack', 'discord', 'ntfy', 'telegram'),
@@ -49,10 +49,10 @@ export const ALERT_BUDGET = section(
 
 export const BREAKER = section('Halves the alert budget while you answer few alerts.', {
   enabled: withDefault(is.flag, true, 'Whether the circuit breaker may halve the alert budget.'),
-  tripBelow: withDefault(is.whole(0, 100), 30, 'The percentage of alerts answered below which a day counts as low.'),
+  tripBelow: withDefault(is.percent, 30, 'The percentage of alerts answered below which a day counts as low.'),
   tripDays: withDefault(is.whole(1, 60), 7, 'How many low days in a row trip the breaker.'),
   restoreAbove: withDefault(
-    is.whole(0, 100),
+    is.percent,
     50,
     'The percentage answered above which the weekly check restores the budget.',
   ),

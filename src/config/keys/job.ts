@@ -6,7 +6,7 @@ export const RUN_KEYS = {
   schedule: optional(is.schedule, 'When it runs: five cron fields, or a word such as @daily.'),
   cwd: optional(is.text, 'The folder that it runs in, relative to the workspace.', "the caller's"),
   env: optional(is.mapOf(is.anyText), 'Variables added to its environment, as written: $X is not expanded.'),
-  secrets: optional(is.listOf(is.variableName), 'The names of the values in .env that it gets.'),
+  secrets: optional(is.secrets, 'The names of the values in .env that it gets.'),
   enabled: withDefault(is.flag, true, 'With false, it never starts.'),
   hours: optional(is.hours, 'When it may start, such as 05:00-22:00. The range may cross midnight.', 'all day'),
   intervalMinutes: limit(is.nonNegative, 'The least time from one start to the next.'),
@@ -23,8 +23,8 @@ export const RUN_KEYS = {
 
 export const LOGS = section("How much of each job's output is kept.", {
   maxBytes: withDefault(
-    is.whole(1024, 67108864),
-    1048576,
+    is.whole(1024, 2 ** 26),
+    2 ** 20,
     "The size of one run's log. The middle of longer output is left out.",
   ),
   keep: withDefault(is.whole(1), 50, 'How many logs are kept for each job.'),
@@ -36,7 +36,7 @@ export const CONTRACT = section('What a run must have done to count as done.', {
     'outcome',
     'With outcome, a run that falls short fails. With effort, that is only recorded.',
   ),
-  updates: optional(is.listOf(is.text), "Files that the run must write, relative to the job's folder."),
+  updates: optional(is.texts, "Files that the run must write, relative to the job's folder."),
   minBytes: optional(is.whole(0), 'The least that it must write to each of those files.'),
   contains: optional(is.listOf(is.pattern), 'Regular expressions that must all match what it wrote to each.'),
   output: optional(is.listOf(is.pattern), 'Regular expressions that must each match a line of its output.'),

@@ -8,18 +8,18 @@ export const PROPOSABLE = ['command', 'file_edit', 'notify', 'memory', 'cron_edi
 
 /** The same for an agent loop and for the executive. */
 export const CONDUCT = section('What a model may see and ask for, and how far it may go.', {
-  read: optional(is.listOf(is.text), 'The folders and files that it may read and search.'),
+  read: optional(is.texts, 'The folders and files that it may read and search.'),
   commands: optional(
     is.mapOf(is.argumentList),
     'Commands that it may run to look at things, each a name and an argument list.',
   ),
   ledgers: withDefault(is.flag, true, 'Whether it may query jobs, runs, actions and job output.'),
-  skills: optional(is.listOf(is.text), 'The skills that it may load.'),
+  skills: optional(is.texts, 'The skills that it may load.'),
   connectors: named(
     'Outside systems and the real names in them, so that proposals name what exists.',
     section('One outside system.', {
       about: optional(is.text, 'What the system is.'),
-      names: optional(is.listOf(is.text), 'The names of its channels, repositories, containers or the like.'),
+      names: optional(is.texts, 'The names of its channels, repositories, containers or the like.'),
       command: optional(is.argumentList, 'An argument list that prints those names, one a line.'),
     }),
   ),
@@ -32,18 +32,18 @@ export const CONDUCT = section('What a model may see and ask for, and how far it
   maxTurns: withDefault(is.whole(2, 500), 40, 'The most replies of the model in one run.'),
   maxTokens: withDefault(
     is.whole(1000),
-    1000000,
+    1_000_000,
     'The most tokens in one run, sent and received, cached ones included.',
   ),
   dailyUsd: limit(is.dollars, 'Its own real spend in dollars a day.'),
-  briefingChars: withDefault(is.whole(2000, 400000), 32000, 'The size of its briefing.'),
-  notesChars: withDefault(is.whole(100, 20000), 4000, 'The size of the notes that it leaves for its next run.'),
+  briefingChars: withDefault(is.whole(2000, 400_000), 32_000, 'The size of its briefing.'),
+  notesChars: withDefault(is.whole(100, 20_000), 4000, 'The size of the notes that it leaves for its next run.'),
   notify: withDefault(is.flag, true, 'Whether its reports go to the notifier.'),
 });
 
 export const FRONT_MATTER = section('One agent loop.', {
   goal: optional(is.text, 'What a run should achieve.', 'required, unless it has an issue'),
-  criteria: optional(is.listOf(is.text), 'What the evaluator checks the report against, besides the goal.'),
+  criteria: optional(is.texts, 'What the evaluator checks the report against, besides the goal.'),
   attempts: optional(
     is.whole(1),
     'Makes it bounded: it ends when its goal is met, or after this many runs.',

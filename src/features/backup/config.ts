@@ -1,4 +1,3 @@
-import type { ConfigPart } from '../../config/schema.ts';
 import { optional, type Settings, section, withDefault } from '../../config/shape.ts';
 import * as is from '../../config/values.ts';
 
@@ -9,9 +8,7 @@ export const BACKUP = section('Where workspace-upkeep puts its backups.', {
   branch: withDefault(is.text, 'loopkeeper-backup', 'The branch of that remote. It holds nothing but backups.'),
 });
 
-const keys = { backup: BACKUP };
-
-export const config: ConfigPart = { keys };
+export const keys = { backup: BACKUP };
 
 declare module '../../config/schema.ts' {
   interface Config extends Settings<typeof keys> {}

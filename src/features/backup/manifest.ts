@@ -3,7 +3,7 @@ import type { Feature } from '../../kit/feature.ts';
 
 export const backup: Feature = {
   uses: ['memory', 'proofs'],
-  config: async () => (await import('./config.ts')).config,
+  config: () => import('./config.ts'),
   commands: {
     record: {
       repair: async () => (await import('./commands/repair.ts')).repairCommand,

@@ -1,4 +1,3 @@
-import type { ConfigPart } from '../../config/schema.ts';
 import { optional, section, type ValueOf } from '../../config/shape.ts';
 import * as is from '../../config/values.ts';
 
@@ -6,7 +5,7 @@ const audit = section('', {
   callLog: optional(is.text, 'A JSON Lines log of model calls made outside any job, relative to the workspace.'),
 });
 
-export const config: ConfigPart = { keys: { audit } };
+export const keys = { audit };
 
 declare module '../../config/schema.ts' {
   interface AuditConfig extends ValueOf<typeof audit> {}

@@ -2,7 +2,7 @@
 import type { Feature } from '../../kit/feature.ts';
 
 export const budgetAudit: Feature = {
-  config: async () => (await import('./config.ts')).config,
+  config: () => import('./config.ts'),
   commands: {
     daily: { spend: async () => (await import('./commands/spend.ts')).spendCommand },
     loops: { 'budget-audit': async () => (await import('./commands/budget-audit.ts')).budgetAuditCommand },

@@ -1,6 +1,6 @@
 import { isJobName, JOB_NAME_RULE } from '../../base/job-name.ts';
 import { didYouMean } from '../../base/suggest.ts';
-import type { Config, ConfigPart } from '../../config/schema.ts';
+import type { Config } from '../../config/schema.ts';
 import {
   assumed,
   checked,
@@ -51,13 +51,13 @@ export const DIMENSION = section('One dimension. It has one of file, command and
   file: optional(is.text, 'A JSON, JSONL or CSV file, relative to the workspace.'),
   command: optional(is.command, 'A command that prints one value, or what such a file would hold.'),
   from: optional(is.oneOf('runs', 'tasks'), "Either runs or tasks, for a score from the workspace's own ledgers."),
-  secrets: optional(is.listOf(is.variableName), 'The names of the values in .env that the command gets.'),
+  secrets: optional(is.secrets, 'The names of the values in .env that the command gets.'),
   timeoutSeconds: assumed(is.positive, 30, 'How long the command may take.'),
   ...RECORD_KEYS,
   unit: optional(is.text, 'What the value counts. With hours, minutes or seconds, durations are read.'),
   nextDays: optional(is.whole(1, 366), 'Only the records of this many days, starting today, count.'),
   scale: optional(
-    is.mapOf(is.whole(0, 100)),
+    is.mapOf(is.percent),
     'Values and their scores, such as { 5: 0, 7.5: 100 }.',
     'the value is the score',
   ),
@@ -74,26 +74,26 @@ export const DIMENSION = section('One dimension. It has one of file, command and
     'operational',
     'One of physiological, operational, social and growth.',
   ),
-  threshold: assumed(is.whole(0, 100), 70, 'A score under this is a gap.'),
-  minThreshold: optional(is.whole(0, 100), 'With maxThreshold, it lets the threshold adapt, and no lower than this.'),
-  maxThreshold: optional(is.whole(0, 100), 'The highest that the threshold may adapt to.'),
+  threshold: assumed(is.percent, 70, 'A score under this is a gap.'),
+  minThreshold: optional(is.percent, 'With maxThreshold, it lets the threshold adapt, and no lower than this.'),
+  maxThreshold: optional(is.percent, 'The highest that the threshold may adapt to.'),
   cooldownHours: assumed(is.nonNegative, 6, 'How long an agent loop leaves this gap alone after it has worked on it.'),
 });
 
 export const EQUILIBRIUM_GATE = section('One gate.', {
   type: required(is.oneOf('hard', 'soft', 'scope', 'tempo', 'upgrade'), 'One of hard, soft, scope, tempo and upgrade.'),
   dimension: required(is.name, 'The dimension that closes it.'),
-  below: optional(is.whole(0, 100), 'It is closed while the score is under this.', "the dimension's threshold"),
+  below: optional(is.percent, 'It is closed while the score is under this.', "the dimension's threshold"),
   most: optional(is.whole(0), 'For a scope gate: it is closed while the dimension has this many items.'),
   factor: assumed(is.nonNegative, 0.5, 'For a tempo gate: what the alert budget is multiplied by.'),
   kinds: optional(is.actionKinds, 'The kinds of action that it covers.', 'depends on the type'),
-  targets: optional(is.listOf(is.text), 'The targets that it covers, where * stands for any text.', 'all'),
+  targets: optional(is.texts, 'The targets that it covers, where * stands for any text.', 'all'),
   domains: optional(is.listOf(is.name), 'The domains of trust that it covers.', 'all'),
   whenUnknown: assumed(is.mode, 'draft', 'Its answer while the dimension is unknown: auto, draft or block.'),
 });
 
 export const LAYER_RULE = section('What a low physiological score does to the layers above it.', {
-  below: withDefault(is.whole(0, 100), 40, 'A physiological score under this suppresses the higher layers.'),
+  below: withDefault(is.percent, 40, 'A physiological score under this suppresses the higher layers.'),
   factor: withDefault(is.nonNegative, 0.5, 'What the weight of a suppressed dimension is multiplied by.'),
 });
 
@@ -218,7 +218,7 @@ function flawsOf({ dimensions = {}, gates = {}, layerRule }: ValueOf<typeof EQUI
 }
 
 /** An equilibrium gate on a misspelt domain would guard nothing. Domains are declared elsewhere in the config. */
-function conflicts({ equilibrium, trust }: Config): Mistake[] {
+export function conflicts({ equilibrium, trust }: Config): Mistake[] {
   const declared = Object.keys(trust?.domains ?? {});
   return Object.entries(equilibrium?.gates ?? {}).flatMap(([name, { domains: covered = [] }]) => {
     const path = ['equilibrium', 'gates', name, 'domains'];
@@ -231,9 +231,7 @@ function conflicts({ equilibrium, trust }: Config): Mistake[] {
   });
 }
 
-const keys = { equilibrium: checked(EQUILIBRIUM, flawsOf) };
-
-export const config: ConfigPart = { keys, conflicts };
+export const keys = { equilibrium: checked(EQUILIBRIUM, flawsOf) };
 
 declare module '../../config/schema.ts' {
   interface Config extends Settings<typeof keys> {}

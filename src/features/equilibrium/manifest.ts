@@ -6,7 +6,7 @@ import { equilibriumLedger } from './ledger.ts';
 
 export const equilibrium: Feature = {
   uses: ['tasks', 'trust'],
-  config: async () => (await import('./config.ts')).config,
+  config: () => import('./config.ts'),
   commands: {
     memory: { equilibrium: async () => (await import('./command.ts')).equilibriumCommand },
   },

@@ -1,4 +1,4 @@
-import type { ConfigPart, JobConfig } from '../../config/schema.ts';
+import type { JobConfig } from '../../config/schema.ts';
 import { assumed, optional, type Settings, section, withDefault } from '../../config/shape.ts';
 import * as is from '../../config/values.ts';
 import { CONDUCT, LOOP_DEFAULTS } from '../agent-loops/config.ts';
@@ -21,7 +21,7 @@ export const EXECUTIVE_SETTINGS = section(
     workContext: inMemory('work-context.md', 'The list of work that it chooses from.'),
     identity: inMemory('identity.md', 'Notes on who it works for, and how.'),
     reflection: inMemory('reflection.md', 'Notes on how things have been going.'),
-    files: optional(is.listOf(is.text), 'Conversation or briefing files for each cycle. Of a folder, the newest file.'),
+    files: optional(is.texts, 'Conversation or briefing files for each cycle. Of a folder, the newest file.'),
     repo: optional(is.text, 'The git repository whose changes each cycle records.', 'the workspace, if git has it'),
     cooldownHours: withDefault(
       is.nonNegative,
@@ -35,9 +35,7 @@ export const EXECUTIVE_SETTINGS = section(
   },
 );
 
-const keys = { executive: EXECUTIVE_SETTINGS };
-
-export const config: ConfigPart = { keys };
+export const keys = { executive: EXECUTIVE_SETTINGS };
 
 declare module '../../config/schema.ts' {
   interface Config extends Settings<typeof keys> {}

@@ -10,7 +10,7 @@ const OFF: Skip = {
 
 export const executive: Feature = {
   uses: ['agent-loops', 'equilibrium', 'settings'],
-  config: async () => (await import('./config.ts')).config,
+  config: () => import('./config.ts'),
   commands: {
     daily: { cancel: async () => (await import('./commands/cycles.ts')).cancelCommand },
     agents: {

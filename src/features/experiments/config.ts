@@ -1,4 +1,3 @@
-import type { ConfigPart } from '../../config/schema.ts';
 import { assumed, named, optional, required, type Settings, section, withDefault } from '../../config/shape.ts';
 import * as is from '../../config/values.ts';
 
@@ -11,7 +10,7 @@ export const METRIC = section('One metric.', {
   command: required(is.command, 'Runs in the workspace each night. Its last line is one number.'),
   better: required(is.oneOf('higher', 'lower'), 'Which way is an improvement: higher or lower.'),
   about: optional(is.text, 'What the number means, for the model.'),
-  secrets: optional(is.listOf(is.variableName), 'The names of the values in .env that the command gets.'),
+  secrets: optional(is.secrets, 'The names of the values in .env that the command gets.'),
   timeoutSeconds: assumed(is.positive, 60, 'How long the command may take.', 'a minute'),
 });
 
@@ -36,9 +35,7 @@ export const EXPERIMENTS = section('Changes that are tried for a few days, measu
   ),
 });
 
-const keys = { experiments: EXPERIMENTS };
-
-export const config: ConfigPart = { keys };
+export const keys = { experiments: EXPERIMENTS };
 
 declare module '../../config/schema.ts' {
   interface Config extends Settings<typeof keys> {}

@@ -5,7 +5,7 @@ import { experimentLedger } from './ledger.ts';
 
 export const experiments: Feature = {
   uses: ['memory'],
-  config: async () => (await import('./config.ts')).config,
+  config: () => import('./config.ts'),
   commands: {
     work: { experiment: async () => (await import('./commands/experiment.ts')).experimentCommand },
     loops: { 'experiment-cycle': async () => (await import('./commands/experiment-cycle.ts')).experimentCycleCommand },

@@ -1,4 +1,3 @@
-import type { ConfigPart } from '../../config/schema.ts';
 import { assumed, named, optional, required, type Settings, section, type ValueOf } from '../../config/shape.ts';
 import * as is from '../../config/values.ts';
 import { RECORD_KEYS } from '../equilibrium/config.ts';
@@ -27,15 +26,13 @@ export const GOAL = section('One goal.', {
   title: optional(is.text, 'The goal in a sentence.', 'its name'),
   end: optional(is.date, 'Its last day, in place of days.'),
   days: assumed(is.whole(1, MOST_GOAL_DAYS), 90, 'How many days it lasts, counting the first.'),
-  questions: optional(is.listOf(is.text), 'The questions that take turns, one a day.', 'seven of ours'),
+  questions: optional(is.texts, 'The questions that take turns, one a day.', 'seven of ours'),
   figures: named('The figures that show progress, each under a name of your choice.', FIGURE),
 });
 
 export type FigureConfig = ValueOf<typeof FIGURE>;
 
-const keys = { goals: named('Time-boxed goals, each under a name of your choice.', GOAL) };
-
-export const config: ConfigPart = { keys };
+export const keys = { goals: named('Time-boxed goals, each under a name of your choice.', GOAL) };
 
 declare module '../../config/schema.ts' {
   interface Config extends Settings<typeof keys> {}

@@ -5,7 +5,7 @@ export const GOALS = 'goals.jsonl';
 
 export const goal: Feature = {
   uses: ['equilibrium'],
-  config: async () => (await import('./config.ts')).config,
+  config: () => import('./config.ts'),
   commands: {
     memory: { goal: async () => (await import('./command.ts')).goalCommand },
   },

@@ -2,7 +2,7 @@
 import type { Feature } from '../../kit/feature.ts';
 
 export const memory: Feature = {
-  config: async () => (await import('./config.ts')).config,
+  config: () => import('./config.ts'),
   commands: {
     memory: { recall: async () => (await import('./commands/recall.ts')).recallCommand },
     loops: { 'memory-curator': async () => (await import('./commands/memory-curator.ts')).memoryCuratorCommand },

@@ -1,4 +1,3 @@
-import type { ConfigPart } from '../../config/schema.ts';
 import { type Settings, section, withDefault } from '../../config/shape.ts';
 import * as is from '../../config/values.ts';
 
@@ -8,9 +7,7 @@ export const LEDGERS = section('What workspace-upkeep does with the ledgers.', {
   archiveAfterDays: withDefault(is.whole(1), 90, 'How old a line must be before it is archived.'),
 });
 
-const keys = { ledgers: LEDGERS };
-
-export const config: ConfigPart = { keys };
+export const keys = { ledgers: LEDGERS };
 
 declare module '../../config/schema.ts' {
   interface Config extends Settings<typeof keys> {}

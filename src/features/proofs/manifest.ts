@@ -6,7 +6,7 @@ export const CHECKPOINTS = 'checkpoints.jsonl';
 export const REPAIRS = 'repairs.jsonl';
 
 export const proofs: Feature = {
-  config: async () => (await import('./config.ts')).config,
+  config: () => import('./config.ts'),
   commands: {
     record: {
       verify: async () => (await import('./commands/verify.ts')).verifyCommand,

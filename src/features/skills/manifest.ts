@@ -2,7 +2,7 @@
 import type { Feature } from '../../kit/feature.ts';
 
 export const skills: Feature = {
-  config: async () => (await import('./config.ts')).config,
+  config: () => import('./config.ts'),
   commands: {
     memory: { skills: async () => (await import('./commands/skills.ts')).skillsCommand },
     loops: { 'skill-watch': async () => (await import('./commands/skill-watch.ts')).skillWatchCommand },

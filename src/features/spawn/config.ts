@@ -1,11 +1,10 @@
-import type { ConfigPart } from '../../config/schema.ts';
 import { limit, named, optional, type Settings, section, type ValueOf, withDefault } from '../../config/shape.ts';
 import * as is from '../../config/values.ts';
 
 export const SPAWN_KIND = section('One kind of spawn. It needs a command or a loop.', {
   command: optional(is.command, 'What the spawn runs. The task arrives on its stdin.'),
   loop: optional(is.name, 'An agent loop to run in place of a command. The task is its event.'),
-  words: optional(is.listOf(is.text), 'Words and phrases that route a task to this kind.', 'by its name'),
+  words: optional(is.texts, 'Words and phrases that route a task to this kind.', 'by its name'),
   repo: optional(is.text, 'A git repository in which each spawn gets a branch and a worktree.'),
   maxRunning: withDefault(is.whole(1), 2, 'The most of this kind at once. A loop runs one at a time.'),
   maxDailyRuns: limit(is.whole(0), 'The most spawns of this kind in a day.'),
@@ -15,7 +14,7 @@ export const SPAWN_KIND = section('One kind of spawn. It needs a command or a lo
   maxRunUsd: optional(is.dollars, 'The most that one spawn may spend.', 'as for a job'),
   cwd: optional(is.text, "The command's folder. With a repo, it starts at the worktree.", 'the workspace'),
   env: optional(is.mapOf(is.anyText), 'Variables for the command.'),
-  secrets: optional(is.listOf(is.variableName), 'The names of the values in .env that the command gets.'),
+  secrets: optional(is.secrets, 'The names of the values in .env that the command gets.'),
 });
 
 export const SPAWN = section('Work that "loopkeeper spawn" starts in the background.', {
@@ -28,9 +27,7 @@ export const SPAWN = section('Work that "loopkeeper spawn" starts in the backgro
 
 export type KindConfig = ValueOf<typeof SPAWN_KIND>;
 
-const keys = { spawn: SPAWN };
-
-export const config: ConfigPart = { keys };
+export const keys = { spawn: SPAWN };
 
 declare module '../../config/schema.ts' {
   interface Config extends Settings<typeof keys> {}

@@ -6,7 +6,7 @@ import { spawnLedger } from './ledger.ts';
 
 export const spawn: Feature = {
   uses: ['agent-loops'],
-  config: async () => (await import('./config.ts')).config,
+  config: () => import('./config.ts'),
   commands: {
     work: { spawn: async () => (await import('./command.ts')).spawnCommand },
   },

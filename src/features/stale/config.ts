@@ -1,4 +1,3 @@
-import type { ConfigPart } from '../../config/schema.ts';
 import {
   assumed,
   named,
@@ -27,17 +26,17 @@ export const CLAIM = section('One statement and its source.', {
 export const STALE = section(
   'The audit of the files that an agent always loads. With any of this set, upkeep runs it each night.',
   {
-    paths: optional(is.listOf(is.text), 'The folders, or single files, to audit.', 'the workspace'),
+    paths: optional(is.texts, 'The folders, or single files, to audit.', 'the workspace'),
     refreshDays: withDefault(is.whole(1), 14, 'How many days old a "(refreshed DATE)" may be.'),
     idleDays: withDefault(is.whole(1), 21, 'After how many untouched days working memory is stale.'),
-    maxBytes: withDefault(is.whole(1), 40000, 'The most that one agent should load at each start.'),
+    maxBytes: withDefault(is.whole(1), 40_000, 'The most that one agent should load at each start.'),
     workingMemory: optional(
-      is.listOf(is.text),
+      is.texts,
       'Files and folders that should keep changing, relative to the audited folder.',
       "memory, and the workspace's",
     ),
     proposals: assumed(
-      is.listOf(is.text),
+      is.texts,
       ['proposals', 'docs/proposals'],
       'Folders of proposals that may be cited by name or id, relative to the audited folder.',
     ),
@@ -48,9 +47,7 @@ export const STALE = section(
 
 export type Claim = ValueOf<typeof CLAIM>;
 
-const keys = { stale: STALE };
-
-export const config: ConfigPart = { keys };
+export const keys = { stale: STALE };
 
 declare module '../../config/schema.ts' {
   interface Config extends Settings<typeof keys> {}

@@ -2,7 +2,7 @@
 import type { Feature } from '../../kit/feature.ts';
 
 export const stale: Feature = {
-  config: async () => (await import('./config.ts')).config,
+  config: () => import('./config.ts'),
   commands: {
     memory: { stale: async () => (await import('./command.ts')).staleCommand },
   },

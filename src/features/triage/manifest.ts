@@ -3,7 +3,7 @@ import type { Feature } from '../../kit/feature.ts';
 
 export const triage: Feature = {
   uses: ['spawn'],
-  config: async () => (await import('./config.ts')).config,
+  config: () => import('./config.ts'),
   commands: {
     loops: { 'issue-triage': async () => (await import('./command.ts')).issueTriageCommand },
   },

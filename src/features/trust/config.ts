@@ -1,4 +1,3 @@
-import type { ConfigPart } from '../../config/schema.ts';
 import {
   checked,
   type Flaw,
@@ -17,7 +16,7 @@ export type Level = ValueOf<typeof level>;
 
 export const DOMAIN = section('One domain of trust.', {
   kinds: optional(is.actionKinds, 'The kinds of action that belong to it.', 'all'),
-  targets: optional(is.listOf(is.text), 'Only these targets, written as in the policy.', 'all'),
+  targets: optional(is.texts, 'Only these targets, written as in the policy.', 'all'),
   initial: withDefault(is.fraction, 0.3, 'Its score at the start, from 0 to 1.'),
   ceiling: withDefault(is.fraction, 0.9, 'The highest score that it can have.'),
   firebreak: withDefault(level, 'allow', 'The loosest level that it can reach, whatever its score.'),
@@ -59,12 +58,10 @@ export const TRUST = section(
   },
 );
 
-const keys = {
+export const keys = {
   trust: TRUST,
   trustedTasks: optional(is.listOf(is.name), 'The jobs and loops whose runs have a mandate at a firebreak.'),
 };
-
-export const config: ConfigPart = { keys };
 
 declare module '../../config/schema.ts' {
   interface Config extends Settings<typeof keys> {}

@@ -4,7 +4,7 @@ import type { Feature } from '../../kit/feature.ts';
 import { trustLedger } from './ledger.ts';
 
 export const trust: Feature = {
-  config: async () => (await import('./config.ts')).config,
+  config: () => import('./config.ts'),
   commands: {
     changes: { trust: async () => (await import('./command.ts')).trustCommand },
   },
