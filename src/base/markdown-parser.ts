@@ -123,7 +123,7 @@ export const isQuoted = ({ parent }: MarkdownBlock): boolean =>
 export const inlineTokens = (text: string): Token[] => parser('literal').parseInline(text, {})[0]?.children ?? [];
 
 /** `value` is a code span's code, or a link's address. */
-export type TextSpan = { value: string; from: number; to: number };
+type TextSpan = { value: string; from: number; to: number };
 
 /** Where the parser takes more than the mark that `opening` finds. Its tokens do not say where they were. */
 function spansIn(text: string, dialect: Dialect, opening: RegExp, read: (token: Token) => unknown): TextSpan[] {

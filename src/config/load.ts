@@ -36,7 +36,7 @@ export const lostConfig = (file: string, source: string | undefined): Problem =>
   );
 
 /** With a `problem`, the file on disk is broken and `config` is the last one that was not. */
-export type LoadedConfig = { config: Config; source?: string; problem?: string };
+type LoadedConfig = { config: Config; source?: string; problem?: string };
 
 /**
  * Loads the config. The last good one is kept beside its text, which makes it both the fallback for a typo and a cache

@@ -2,7 +2,7 @@
 import type { Env } from '../base/secrets/env-file.ts';
 import { isRecord, tryJson } from '../base/text.ts';
 
-export const METER_VARIABLE = 'LOOPKEEPER_METER';
+const METER_VARIABLE = 'LOOPKEEPER_METER';
 
 export type MeterMark = {
   home: string;

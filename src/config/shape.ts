@@ -37,7 +37,7 @@ export type Keys = Record<string, Shape>;
 export type Scalar<T = unknown> = Described<T> & { is: 'value'; form: Form };
 
 /** `named` is a mapping whose keys the operator chooses. In a `list`, one item may stand for a list of one. */
-export type Collection<T = unknown> = Described<T> & { is: 'named' | 'list'; item: Shape };
+type Collection<T = unknown> = Described<T> & { is: 'named' | 'list'; item: Shape };
 
 /** A mapping that takes these keys and no others. */
 export type Section<T = unknown> = Described<T> & { is: 'section'; keys: Keys };

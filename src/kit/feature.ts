@@ -12,7 +12,7 @@ import type { Tabs } from './pages/layout.ts';
 import type { PageRoute } from './pages/route.ts';
 
 /** The headings of `loopkeeper --help`, in their order. */
-export const HELP_GROUPS = {
+const HELP_GROUPS = {
   start: 'Start here:',
   daily: 'Day to day:',
   changes: 'Changes:',
@@ -24,7 +24,7 @@ export const HELP_GROUPS = {
   loops: 'Loops, each also a binary of its own like loop-run:',
 };
 
-export type HelpGroup = keyof typeof HELP_GROUPS;
+type HelpGroup = keyof typeof HELP_GROUPS;
 
 /** One piece of housekeeping. It gives a sentence for each thing that it did, or in a dry run would do. */
 export type Chore = (store: Store, signal?: AbortSignal) => string[] | Promise<string[]>;

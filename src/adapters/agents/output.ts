@@ -6,7 +6,7 @@ import { AGENTS } from './agents.ts';
 /** Far above the largest result of any of them. */
 export const LONGEST_REPORT = 8 << 20;
 
-export type AgentReport = UsageReport & { agent: AgentCli };
+type AgentReport = UsageReport & { agent: AgentCli };
 
 export type OutputReader = {
   /** Takes whole lines of one stream. */

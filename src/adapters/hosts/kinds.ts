@@ -3,7 +3,7 @@ import type { Config } from '../../config/schema.ts';
 import type { HostKind } from './host.ts';
 import { openClaw } from './openclaw/kind.ts';
 
-export const HOST_KINDS: readonly HostKind[] = [openClaw];
+const HOST_KINDS: readonly HostKind[] = [openClaw];
 
 /** For a message that is about no one job. */
 export const ANY_HOST = HOST_KINDS.map(({ label }) => label).join(' or ');

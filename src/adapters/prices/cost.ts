@@ -6,7 +6,7 @@ import { knownTariff, type PriceList, rateOf, type Tariff } from './tariffs.ts';
 /** Usage in the library's terms, where the input includes the cache and each kind of media has its own count. */
 export type { Units };
 
-export function unitsOf(usage: Usage): Units {
+function unitsOf(usage: Usage): Units {
   const { inputTokens = 0, outputTokens = 0, cacheReadTokens = 0, cacheWriteTokens = 0 } = usage;
   return {
     input_tokens: inputTokens + cacheReadTokens + cacheWriteTokens,

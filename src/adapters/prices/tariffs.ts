@@ -20,7 +20,7 @@ const USD_PER_THOUSAND_SEARCHES = 10;
 export type Tariff = { prices: ModelPrice; guessed?: true };
 
 /** `url` is the server's, where known. `paid` says that it bills even if it is local. `tier` is OpenAI's service tier. */
-export type PriceQuery = { model: string; url?: string; paid?: boolean; tier?: string; at?: number };
+type PriceQuery = { model: string; url?: string; paid?: boolean; tier?: string; at?: number };
 
 export type PriceList = Record<string, Price> | undefined;
 

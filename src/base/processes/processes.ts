@@ -55,7 +55,7 @@ export function fromPs(...selection: string[]): Process[] {
   );
 }
 
-export function findProcess(pid: number): Process | undefined {
+function findProcess(pid: number): Process | undefined {
   return HAS_PROC ? fromProc(pid) : fromPs('-p', String(pid))[0];
 }
 

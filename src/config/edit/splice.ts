@@ -4,8 +4,8 @@ import { isCollection, isMap, isPair, isScalar, type Pair, type ParsedNode, type
 import { entriesOf } from '../tree.ts';
 import { block, flowPair, inlineYaml } from './yaml-text.ts';
 
-export type Mapping = YAMLMap.Parsed;
-export type YamlPair = Pair<ParsedNode, ParsedNode | null>;
+type Mapping = YAMLMap.Parsed;
+type YamlPair = Pair<ParsedNode, ParsedNode | null>;
 
 export const splice = (text: string, start: number, end: number, put: string): string =>
   text.slice(0, start) + put + text.slice(end);

@@ -27,7 +27,7 @@ export type Quote = { mostUsd: number; ampleUsd: number; leastUsd: number };
 export type CallOrder = { spender: Spender; model: string; billing: Billing; quote?: Quote; drains: boolean };
 
 /** `cap` is the limit of money that refused it. Without one, the kill switch or a lost record did. */
-export type Refusal = { reason: string; cap?: Cap };
+type Refusal = { reason: string; cap?: Cap };
 
 /** `loweredBy` is the limit that held less than the call asked for. */
 export type HeldCall = { call: CallStarted; loweredBy?: Cap };
@@ -37,7 +37,7 @@ export type Settlement = Charge & Omit<CallFinished, 'type' | 'job' | 'call' | '
 const WAIT_POLL_MS = 10;
 
 /** The share of its quote that a call gets, or else the cap that cannot pay it. Only settled money is gone for good. */
-export function decideHold(caps: readonly Cap[], quote: Quote): { heldUsd: number; by?: Cap } | { refusedBy: Cap } {
+function decideHold(caps: readonly Cap[], quote: Quote): { heldUsd: number; by?: Cap } | { refusedBy: Cap } {
   const tight = tightest(caps);
   if (tight && quote.leastUsd > leftOf(tight)) return { refusedBy: tight };
   // A run may keep its hold for hours. If what it leaves is ample, that is better than waiting for it.

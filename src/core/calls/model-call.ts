@@ -23,7 +23,7 @@ type Caller = { job: string; model: string; system: string };
 export type Question<T> = Caller & { prompt: string; schema: z.ZodMiniType<T> };
 
 /** `sentTokens` is the most that the request can come to. */
-export type Talk = Caller & Pick<TalkRequest, 'turns' | 'tools'> & { sentTokens: number };
+type Talk = Caller & Pick<TalkRequest, 'turns' | 'tools'> & { sentTokens: number };
 
 /** A call that was made and failed. `cut` when its reply met maxOutputTokens. */
 export class ModelFailure extends Problem {

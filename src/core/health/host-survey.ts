@@ -16,7 +16,7 @@ export const WATCHDOG_SILENT_MS = 2 * HOUR;
 /** One of our own jobs could have the same subject, but then it would have that for its name too. */
 export const isAboutHost = ({ subject, name }: Condition): boolean => hostKind(subject)?.label === name;
 
-export type HostSurvey = { members: Judged[]; troubles: Trouble[] };
+type HostSurvey = { members: Judged[]; troubles: Trouble[] };
 
 /** `predicate` follows the host's label. */
 function aboutHost(host: string, kind: Trouble['kind'], predicate: string, lastRunAt: string | null = null): Trouble {

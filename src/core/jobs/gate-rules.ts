@@ -10,7 +10,7 @@ import { describePause, type Pause } from '../workspace/kill-switch.ts';
 
 export type Skip = { skip: SkipReason; reason: string };
 
-export type GateFacts = {
+type GateFacts = {
   now: number;
   zone: Zone;
   settings: JobConfig;

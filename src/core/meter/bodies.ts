@@ -6,7 +6,7 @@ import { Decompress } from 'fzstd';
 import { applyEdits, modify } from 'jsonc-parser';
 import type { BodyEdit } from '../../adapters/providers/api.ts';
 
-export type Decoder = { write(chunk: Buffer): Promise<void> | void; end(): Promise<void> | void };
+type Decoder = { write(chunk: Buffer): Promise<void> | void; end(): Promise<void> | void };
 
 /** Bytes that cannot be decoded end the decoding, and nothing else. */
 function through(stream: Transform, take: (bytes: Uint8Array) => void): Decoder {

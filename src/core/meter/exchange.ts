@@ -31,7 +31,7 @@ function headersOf({ rawHeaders }: IncomingMessage, without?: RegExp): Record<st
 }
 
 /** `wasSent` says whether the provider may have the whole request. */
-export type Forwarded = { reply: Promise<IncomingMessage>; wasSent(): boolean };
+type Forwarded = { reply: Promise<IncomingMessage>; wasSent(): boolean };
 
 /** `body` is the request itself, its bytes as they came, or the text that they were edited to. */
 export function forward(exchange: Exchange, body: IncomingMessage | Buffer | string): Forwarded {

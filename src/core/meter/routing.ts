@@ -11,7 +11,7 @@ import { agentFolder } from '../runs/run-files.ts';
 /** An upstream, and the variables that say how the job would have reached it. */
 export type MeterRoute = { id: string; origin: string; network: Env };
 
-export type Routed = { env: Env; routes: MeterRoute[]; agents: Map<AgentCli, Routing> };
+type Routed = { env: Env; routes: MeterRoute[]; agents: Map<AgentCli, Routing> };
 
 const PROXY = /^(?:https?|all)_proxy$/i;
 const NETWORK = /^(?:https?|all|no)_proxy$|^NODE_TLS_REJECT_UNAUTHORIZED$/i;

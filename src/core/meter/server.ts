@@ -29,7 +29,7 @@ Object.defineProperty(Request.prototype, 'upgrade', {
   set() {},
 });
 
-export type MeterServer = { accept(socket: Socket): void; close(): Promise<void>; books: Books };
+type MeterServer = { accept(socket: Socket): void; close(): Promise<void>; books: Books };
 
 export function meterServer(setup: Setup, features: Features, tell: (message: FromMeter) => void): MeterServer {
   const books = openBooks(setup, features, tell);

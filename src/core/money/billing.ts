@@ -29,7 +29,7 @@ import type { Written } from './usage.ts';
 /** What a job said that it used. `reachedMeter` when it was refused there, or has left something running that may call. */
 export type Account = { printed: readonly UsageReport[]; written: Written; reachedMeter?: boolean };
 
-export type Bill = Charge & Pick<RunFinished, 'usage' | 'session' | 'usedKey'>;
+type Bill = Charge & Pick<RunFinished, 'usage' | 'session' | 'usedKey'>;
 
 type Reckoning = {
   calls: CallRow[];

@@ -73,7 +73,7 @@ export const TYPICAL_CALL_TOKENS = 16_000;
 /** Without a maxRunUsd, a run needs the worst case of this many such calls, and takes up to twice that. */
 const LEAST = { calls: 4, usd: 0.5 };
 
-export function agentHold(store: Store, job: string, caps: readonly Cap[]): Hold {
+function agentHold(store: Store, job: string, caps: readonly Cap[]): Hold {
   const model = modelNameFor(store, job) ?? MODEL.defaults.name;
   const { billing } = termsOf(store, model);
   const call = worstCase(store, job, model, TYPICAL_CALL_TOKENS);

@@ -23,7 +23,7 @@ export type Cap = {
   freeUsd: number;
 };
 
-export type CappedRun = Pick<OpenRun, 'job' | 'run' | 'maxRunUsd' | 'heldUsd' | 'byCalls'>;
+type CappedRun = Pick<OpenRun, 'job' | 'run' | 'maxRunUsd' | 'heldUsd' | 'byCalls'>;
 
 /** Who spends: a job, its run if it has one, and the runs that wrap that, from the inside out. */
 export type Spender = { job: string; runs: readonly CappedRun[] };

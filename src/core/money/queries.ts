@@ -31,7 +31,7 @@ export function settledByJob(index: Queries, job: string, { start, end }: Span):
 export const meteredBilling = (index: Queries, job: string): Billing | undefined =>
   index.get<{ billing: Billing }>('SELECT billing FROM metered_jobs WHERE job = ?', job)?.billing;
 
-export type Uncounted = { job: string; run: string | null; at: number; why: string };
+type Uncounted = { job: string; run: string | null; at: number; why: string };
 
 /** The jobs of which the last run to use a model was not counted in full. */
 export const lastUncounted = (index: Queries): Uncounted[] => index.all('SELECT * FROM uncounted ORDER BY job');

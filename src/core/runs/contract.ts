@@ -24,7 +24,7 @@ const MOST_BYTES_SEARCHED = 8 << 20;
 type Terms = NonNullable<JobConfig['contract']>;
 type Place = { cwd: string; env: Env };
 
-export type Contract = {
+type Contract = {
   add(stream: Stream, chunk: Buffer): void;
   /** The outcome as the contract leaves it. A run that failed or had nothing to do is not held to it. */
   settle(outcome: RunOutcome): Promise<RunOutcome & Pick<RunFinished, 'contract'>>;

@@ -4,7 +4,7 @@ import { readRange, sizeOf } from '../../base/files.ts';
 const TAIL_BYTES = 4096;
 
 /** Where the new part of a file starts: 0 if it was rewritten, its old end if it only grew, undefined if untouched. */
-export type FileWatch = () => number | undefined;
+type FileWatch = () => number | undefined;
 
 /** Notes how a file is now, to tell later whether and where a job wrote it. */
 export function watchFile(file: string | undefined): FileWatch {

@@ -20,7 +20,7 @@ import { awaitTree, endTree, type ProcessTree, treeOf } from './process-tree.ts'
 import { launchById, type OpenRun, openRuns, startOf } from './queries.ts';
 import { copiedSettings, filesOfRun, logPath, routesPath } from './run-files.ts';
 
-export type Liveness =
+type Liveness =
   | 'supervised'
   /** The wrapper is dead and the job goes on. */
   | 'unsupervised'

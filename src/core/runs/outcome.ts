@@ -6,7 +6,7 @@ import type { RunFinished } from './ledger.ts';
 import { exitCodeOfSignal, exitCodeOfStop, type Stop } from './stop.ts';
 import type { Supervised } from './supervise.ts';
 
-export type ExitFacts = Pick<Supervised, 'exit' | 'stop'> & {
+type ExitFacts = Pick<Supervised, 'exit' | 'stop'> & {
   argv: readonly string[];
   settings: JobConfig;
   /** The output lines that matched `failWhen` and `idleWhen`. */

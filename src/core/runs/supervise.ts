@@ -21,7 +21,7 @@ import type { Stop, StopWatch } from './stop.ts';
 
 export type Stream = 1 | 2;
 
-export type ProcessSpec = {
+type ProcessSpec = {
   argv: [string, ...string[]];
   cwd: string;
   env: Env;

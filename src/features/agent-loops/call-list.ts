@@ -17,7 +17,7 @@ export const USUAL_CALLS = 50;
 /** `cached` is the part of the input that was read from the cache. */
 type CallTokens = Tokens & { cached: number };
 
-export type ListedCall = Charge &
+type ListedCall = Charge &
   Pick<CallRow, 'call' | 'startedAt' | 'error' | 'httpStatus' | 'truncated'> & {
     /** Its place in the run, from 1. */
     number: number;
@@ -28,7 +28,7 @@ export type ListedCall = Charge &
     durationMs: number | null;
   };
 
-export type ModelUse = CostSum & { model: string | null; tokens: CallTokens };
+type ModelUse = CostSum & { model: string | null; tokens: CallTokens };
 
 /** `listed` is oldest first. `byModel` covers all the calls, listed or not. */
 export type CallList = { count: number; listed: ListedCall[]; byModel: ModelUse[] };

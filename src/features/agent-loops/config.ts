@@ -4,7 +4,7 @@ import type { JobConfig } from '../../config/schema.ts';
 import { assumed, limit, named, optional, section, type ValueOf, withDefault } from '../../config/shape.ts';
 import * as is from '../../config/values.ts';
 
-export const PROPOSABLE = ['command', 'file_edit', 'notify', 'memory', 'cron_edit', 'spawn'] as const;
+const PROPOSABLE = ['command', 'file_edit', 'notify', 'memory', 'cron_edit', 'spawn'] as const;
 
 /** The same for an agent loop and for the executive. */
 export const CONDUCT = section('What a model may see and ask for, and how far it may go.', {

@@ -16,7 +16,7 @@ const SHORTFALLS: [LoopVerdict, ActionState[]][] = [
 ];
 
 /** A run's actions as they stand now. For a repeat, that is the action which it joined. */
-export const standingActions = (index: Queries, run: string): Action[] =>
+const standingActions = (index: Queries, run: string): Action[] =>
   actionsOfRun(index, run).map((action) => (action.joins && actionById(index, action.joins)) || action);
 
 /** Its state, unless that would pass for a success which its grade or its actions do not bear out. */

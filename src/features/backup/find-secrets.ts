@@ -90,7 +90,7 @@ function unescaped(json: string, isOurs: boolean): string {
   return apart.replace(/\\(["\\/nrt])/g, (_all, letter: string) => ('nrt'.includes(letter) ? '\n' : letter));
 }
 
-export type SecretFinder = {
+type SecretFinder = {
   inText: (text: string) => boolean;
   /** `name` is the file's path in the backup. */
   inFile: (name: string, file: string) => boolean;

@@ -25,7 +25,7 @@ import { formerJobs, overviewPage } from './overview.ts';
 import { spendPage, USUAL_SPAN } from './spend.ts';
 import { inOrder } from './standing.ts';
 
-export type HtmlReport = { html: string; jobs: number };
+type HtmlReport = { html: string; jobs: number };
 
 /** All of its runs, since the folder may be another installation's, and older than what the workspace has archived. */
 function readFolder(store: Store, dir: string): Promise<HostJob[]> {

@@ -16,7 +16,7 @@ const MOST_IN_A_LIST = 40;
 
 const LONGEST_FINDING = 300;
 
-export type DreamReport = DayNews &
+type DreamReport = DayNews &
   Omit<DayActivity, 'isNews'> & {
     brain: string;
     statistics: Record<string, number>;

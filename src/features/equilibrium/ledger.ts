@@ -87,7 +87,7 @@ export type Topics = {
   gate: EquilibriumGateChanged;
 };
 
-export type EquilibriumEvent = Topics[keyof Topics];
+type EquilibriumEvent = Topics[keyof Topics];
 
 const schema = `
   CREATE TABLE equilibrium_lines (

@@ -68,7 +68,7 @@ export function firstMeasured(index: Queries, dimension: string): number | undef
   return numberFrom(index, sql, dimension);
 }
 
-export type JobReliability = { job: string; runs: number; failures: number; newest: number };
+type JobReliability = { job: string; runs: number; failures: number; newest: number };
 
 /** For each job, its runs that started in a span and either worked or failed. */
 export function healthDuring(index: Queries, { start, end }: Span): JobReliability[] {

@@ -24,7 +24,7 @@ import { ACTIVE, allExperiments, experimentLinesDuring, testingRuns } from './qu
 
 const SHOWN = { grounds: 15, errors: 2, experiments: 20, rejections: 5, digest: 2000, digestDays: 3 };
 
-export type ExperimentBrief = { kinds: string[]; prompt: string };
+type ExperimentBrief = { kinds: string[]; prompt: string };
 
 function offeredKinds(store: ActionStore): ActionKind[] {
   return (store.config.experiments?.kinds ?? EXPERIMENTS.defaults.kinds).filter(

@@ -28,7 +28,7 @@ export const ARCHIVE_BYTES = 8 << 20;
 const COPY_BYTES = 1 << 22;
 
 /** Lines recorded `before` this time may go. */
-export type Archiving = { before: number; archiveBytes?: number; signal?: AbortSignal };
+type Archiving = { before: number; archiveBytes?: number; signal?: AbortSignal };
 
 /** Each full archive's worth of old lines at the start of the ledger's own file. A line always stays behind them. */
 function* dueIn(file: string, { before, archiveBytes = ARCHIVE_BYTES }: Archiving): Generator<[Archive, Buffer]> {

@@ -6,7 +6,7 @@ export const hex = (bytes = 32) => z.string().check(z.regex(new RegExp(`^[0-9a-f
 export const counted = z.int().check(z.positive());
 
 /** A name is one word of the note, and never a path. */
-export const LEDGER_NAME = /^\w[\w.-]{0,99}\.jsonl$/;
+const LEDGER_NAME = /^\w[\w.-]{0,99}\.jsonl$/;
 export const ledgerName = z.string().check(z.regex(LEDGER_NAME));
 
 const sealedLedger = z.strictObject({

@@ -1,7 +1,7 @@
 // Merkle trees as in RFC 6962, section 2.1. Hashes are hex, as they are in a ledger.
 import { hash } from 'node:crypto';
 
-export type Hash = string;
+type Hash = string;
 
 const LEAF = Buffer.from([0]);
 const pair = Buffer.alloc(65, 1);

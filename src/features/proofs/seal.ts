@@ -28,7 +28,7 @@ export { latestCheckpoint };
 type Trees = Map<string, LedgerTree>;
 
 /** `added` counts the lines that no checkpoint covered before. With none, and the same key, nothing was signed. */
-export type Sealing = { checkpoint: Checkpoint; isNew: boolean; added: number; key: SigningKey };
+type Sealing = { checkpoint: Checkpoint; isNew: boolean; added: number; key: SigningKey };
 
 /** Signs all that the ledgers hold, or gives the last checkpoint if nothing is new. */
 export const seal = (store: Store): Checkpoint => sealLedgers(store).checkpoint;

@@ -1,7 +1,7 @@
 import { optional, type Settings, section } from '../../config/shape.ts';
 import * as is from '../../config/values.ts';
 
-export const SKILLS = section('Agent skills to watch.', {
+const SKILLS = section('Agent skills to watch.', {
   dirs: optional(is.texts, 'Folders of skills. "skills sync" copies into the first.'),
 });
 

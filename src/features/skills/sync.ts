@@ -158,9 +158,9 @@ function carryOut({ write, remove, conflicts, savedIn }: Synced, target: string,
 type Hashes = ReadonlyMap<string, string>;
 
 /** In place of a hash, where the target has a folder or a dead link under the file's name. */
-export const OBSTACLE = 'obstacle';
+const OBSTACLE = 'obstacle';
 
-export type SyncPlan = {
+type SyncPlan = {
   write: string[];
   remove: string[];
   /** The operator changed or deleted these, and the source has nothing newer. */
@@ -170,7 +170,7 @@ export type SyncPlan = {
 };
 
 /** What to do with one skill, from three versions of each file: the source's, the target's, and the last one synced. */
-export function planSync(source: Hashes, target: Hashes, synced: Hashes): SyncPlan {
+function planSync(source: Hashes, target: Hashes, synced: Hashes): SyncPlan {
   const plan: SyncPlan = { write: [], remove: [], kept: [], conflicts: [] };
   for (const file of new Set([...source.keys(), ...synced.keys()])) {
     const [theirs, ours, base] = [source.get(file), target.get(file), synced.get(file)];

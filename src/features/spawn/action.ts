@@ -9,7 +9,7 @@ import { checkRepeat } from '../../core/actions/kinds/turned-down.ts';
 import { spawnKindNamed } from './kinds.ts';
 
 /** `target` is the kind of spawn, and `content` its task. */
-export type SpawnAction = { kind: 'spawn'; target: string; content: string };
+type SpawnAction = { kind: 'spawn'; target: string; content: string };
 
 declare module '../../core/actions/ledger.ts' {
   interface Changes {

@@ -7,7 +7,7 @@ import { spawnJobName } from './job.ts';
 import type { SpawnKind, SpawnRefusal } from './kinds.ts';
 import type { Spawn } from './ledger.ts';
 
-export type Facts = {
+type Facts = {
   kind: SpawnKind;
   digest: string;
   depth: number;

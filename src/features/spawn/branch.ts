@@ -50,7 +50,7 @@ export async function removeWorktree(workspace: Workspace, { repo }: SpawnBranch
   await git(workspace, repo, 'worktree', 'remove', spawnPath(workspace, id, FILES.worktree)).catch(() => {});
 }
 
-export type BranchState = { commit: string; checkedOut: boolean };
+type BranchState = { commit: string; checkedOut: boolean };
 
 /** Undefined when there is no such branch. */
 export async function inspectBranch(

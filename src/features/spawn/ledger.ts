@@ -39,7 +39,7 @@ type SpawnChange =
   | { type: 'spawn.cleared'; why: string };
 
 /** A task that is refused before it is routed has no `kind`. */
-export type SpawnEvent = SpawnChange & { spawn: string; kind?: string };
+type SpawnEvent = SpawnChange & { spawn: string; kind?: string };
 
 export type Spawn = SpawnQueued & {
   id: string;

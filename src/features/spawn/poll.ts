@@ -21,7 +21,7 @@ export function isLive(store: Store, { boot, worker, run }: Spawn): boolean {
 }
 
 /** The `orphaned` have no process left, and nothing yet says how they ended. */
-export type Polled = { running: Spawn[]; orphaned: Spawn[]; closed: Spawn[] };
+type Polled = { running: Spawn[]; orphaned: Spawn[]; closed: Spawn[] };
 
 export async function pollSpawns(store: Store): Promise<Polled> {
   const open = openSpawns(store);

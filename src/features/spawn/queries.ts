@@ -13,7 +13,7 @@ function select(index: Queries, rest: string, ...parameters: Parameter[]): Spawn
 
 export const spawnById = (index: Queries, id: string): Spawn | undefined => select(index, 'WHERE id = ?', id)[0];
 
-export const spawnOfRun = (index: Queries, run: string): Spawn | undefined => select(index, 'WHERE run = ?', run)[0];
+const spawnOfRun = (index: Queries, run: string): Spawn | undefined => select(index, 'WHERE run = ?', run)[0];
 
 /** Those whose end is not on record, oldest first. */
 export const openSpawns = (index: Queries): Spawn[] =>

@@ -33,10 +33,10 @@ const ID_RULE = /^[a-z0-9][\w-]{0,79}$/i;
 const START_WAIT_MS = 20 * SECOND;
 
 /** With an `id` that has been spawned before, nothing starts again. `parent` is the run that asks. */
-export type SpawnRequest = { task: string; kind?: string; id?: string; parent?: string };
+type SpawnRequest = { task: string; kind?: string; id?: string; parent?: string };
 
 /** `folder` is relative to the workspace. `usualMs` is how long the kind's last success took. */
-export type Spawned = Spawn & { folder: string; usualMs?: number };
+type Spawned = Spawn & { folder: string; usualMs?: number };
 
 /** Comes back once the spawn's Run has started. Whatever the answer, today's memory has it. */
 export async function startSpawn(store: Store, request: SpawnRequest): Promise<Spawned | SpawnRefusal> {

@@ -119,7 +119,7 @@ export async function auditInstructions(
 export const bytesOf = ({ files }: Pick<Bundle, 'files'>): number => files.reduce((sum, { bytes }) => sum + bytes, 0);
 
 /** The finding is at the line where the budget runs out. */
-export function ambientSize(bundle: Bundle, most: number, root: string): StaleLine[] {
+function ambientSize(bundle: Bundle, most: number, root: string): StaleLine[] {
   const before = (i: number): number => bytesOf({ files: bundle.files.slice(0, i) });
   const over = bundle.files.findIndex((_, i) => before(i + 1) > most);
   const last = bundle.files[over];

@@ -9,7 +9,7 @@ import { TRIAGE } from './config.ts';
 
 export type IssueSource = { repos: string[] } | { saved: Issue[] };
 
-export type GatheredIssues = { issues: Issue[]; faults: string[] };
+type GatheredIssues = { issues: Issue[]; faults: string[] };
 
 /** Checks what the operator asked for, before a run begins. `from` is a file of gh's JSON, or `-` for stdin. */
 export async function sourceOf(

@@ -12,7 +12,7 @@ import type { Workspace } from '../../config/workspace.ts';
 export type ChildRequest = { verb: string; flags?: string[]; operand?: string; text?: string; stdin?: string };
 
 /** `printed` is its `--json`. It rejects with the command's own message and exit code. */
-export type ChildCommand = { pid: number | undefined; printed: Promise<Record<string, unknown>> };
+type ChildCommand = { pid: number | undefined; printed: Promise<Record<string, unknown>> };
 
 export function startCommand(workspace: Workspace, order: ChildRequest): ChildCommand {
   const { verb, flags = [], stdin = '' } = order;

@@ -3,7 +3,7 @@ import { API } from '../api/failure.ts';
 import { type Content, type Html, html } from './markup.ts';
 
 /** `done` is said when it has worked. With `confirm`, that is asked first. */
-export type FormRequest = { method?: 'PUT' | 'DELETE'; path: string; done: string; confirm?: string };
+type FormRequest = { method?: 'PUT' | 'DELETE'; path: string; done: string; confirm?: string };
 
 /**
  * With the method `dialog`, a browser that runs no script sends nothing, and so puts no answer in an address. Without

@@ -6,7 +6,7 @@ import { findProgram } from '../../../base/processes/program.ts';
 import type { Env } from '../../../base/secrets/env-file.ts';
 import { CRON_PATH, type Percent, type Variables } from './syntax.ts';
 
-export type DialectName = 'debian' | 'cronie' | 'busybox' | 'dcron' | 'macos' | 'freebsd' | 'openbsd' | 'unknown';
+type DialectName = 'debian' | 'cronie' | 'busybox' | 'dcron' | 'macos' | 'freebsd' | 'openbsd' | 'unknown';
 
 export type Dialect = {
   name: DialectName;

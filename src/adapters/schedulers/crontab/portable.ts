@@ -4,7 +4,7 @@ import type { Dialect } from './dialect.ts';
 import { listText, readFields } from './fields.ts';
 
 /** With `isWider`, no spelling says it, and `text` fires on more days than the schedule. */
-export type Spelling = { text: string; isWider: boolean };
+type Spelling = { text: string; isWider: boolean };
 
 /** `5/10` is an error to Debian's cron, and only 5 to BusyBox. */
 const withEnds = (field: string, last: number): string => field.replace(/(?<=^|,)(\w+)\//g, `$1-${last}/`);

@@ -11,7 +11,7 @@ import type { Kind } from './kind.ts';
 import { checkRepeat } from './turned-down.ts';
 
 /** `target` is the whole command line, since that is what a policy has to name. */
-export type CommandRun = { kind: 'command'; target: string; argv: string[]; cwd: string; timeoutSeconds: number };
+type CommandRun = { kind: 'command'; target: string; argv: string[]; cwd: string; timeoutSeconds: number };
 
 declare module '../ledger.ts' {
   interface Changes {

@@ -21,10 +21,10 @@ const NOUNS = {
   calendar_event: { one: 'a calendar event', many: 'calendar events' },
 };
 
-export type DelegatedKind = keyof typeof NOUNS;
+type DelegatedKind = keyof typeof NOUNS;
 
 /** `entry` is tidied for reading. `payload` is the same JSON untouched, where that can be shown and kept. */
-export type Delegated = { kind: DelegatedKind; target: string; entry: string; payload?: string };
+type Delegated = { kind: DelegatedKind; target: string; entry: string; payload?: string };
 
 declare module '../ledger.ts' {
   interface Changes extends Record<DelegatedKind, Delegated> {}

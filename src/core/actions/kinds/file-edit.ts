@@ -15,7 +15,7 @@ import { carryOut, diffOf, openText, patched, replaced } from './patch.ts';
 import { turnedDown } from './turned-down.ts';
 
 /** `target` is the file's real path. `before` and `after` are its SHA-256; null is a file that does not exist. */
-export type FileEdit = { kind: 'file_edit'; target: string; diff: string; before: string | null; after: string };
+type FileEdit = { kind: 'file_edit'; target: string; diff: string; before: string | null; after: string };
 
 declare module '../ledger.ts' {
   interface Changes {

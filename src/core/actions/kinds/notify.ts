@@ -7,7 +7,7 @@ import { exactContent } from './entry.ts';
 import type { Kind } from './kind.ts';
 import { checkRepeat } from './turned-down.ts';
 
-export type Notice = { kind: 'notify'; target: string; content: string };
+type Notice = { kind: 'notify'; target: string; content: string };
 
 declare module '../ledger.ts' {
   interface Changes {

@@ -10,7 +10,7 @@ import { logPath } from '../run-files.ts';
 export const PIECE_BYTES = { least: 4, usual: 256 << 10, most: 1 << 20 };
 
 /** A negative `offset` counts from the end. */
-export type Range = { offset?: number; bytes?: number };
+type Range = { offset?: number; bytes?: number };
 
 /** `offset` and `end` are where the piece really lies. The next one starts at `end`. */
 export type Piece = { file: string | null; output: string; offset: number; end: number; size: number };

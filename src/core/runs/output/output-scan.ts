@@ -7,7 +7,7 @@ import type { Stream } from '../supervise.ts';
 /** `failed` and `idle` are the first lines that matched. */
 export type Scanned = { failed?: string; idle?: string };
 
-export type OutputScan = { add(stream: Stream, chunk: Buffer): void; finish(): Scanned };
+type OutputScan = { add(stream: Stream, chunk: Buffer): void; finish(): Scanned };
 
 export function scanOutput({ failWhen, idleWhen }: JobConfig, reader?: OutputReader): OutputScan {
   const compile = (patterns: string[] = []): RegExp[] => patterns.map((pattern) => new RegExp(pattern, 'm'));

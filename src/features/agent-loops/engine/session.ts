@@ -18,7 +18,7 @@ import type { CitedSources } from './citations.ts';
  * All that a later process needs to go on with a conversation. `counted` is its tokens, as the last reply had them, and
  * `digests` tell which of the sources that it was briefed with have changed since.
  */
-export type Transcript = {
+type Transcript = {
   turns: Turn[];
   evidence: CitedSources[];
   counted?: number;

@@ -59,7 +59,7 @@ export function followUpCard(view: View, { content, last: { run, at }, isStalled
 const unanswered = (store: Store): LoopRun[] => blockedCycles(store).filter(({ answer }) => answer === null);
 
 /** An open alert, or a trouble that the watchdog has not raised yet. */
-export type ShownProblem = Pick<Alert, 'kind' | 'subject' | 'name' | 'message'> & {
+type ShownProblem = Pick<Alert, 'kind' | 'subject' | 'name' | 'message'> & {
   alert?: Alert;
   isSilenced: boolean;
 };

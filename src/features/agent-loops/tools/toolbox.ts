@@ -59,7 +59,7 @@ export async function useTool(
 }
 
 /** The briefing has a skill's description, and its procedure is fetched when it is wanted. */
-export const skillTool = ({ skills }: Loop): Tool =>
+const skillTool = ({ skills }: Loop): Tool =>
   tool(
     {
       name: 'load_skill',

@@ -77,7 +77,7 @@ const UNITS: [names: RegExp, ms: number][] = [
 ];
 
 /** The milliseconds in one of a unit, if it is a unit of time. */
-export const unitLength = (unit = ''): number | undefined => UNITS.find(([names]) => names.test(unit))?.[1];
+const unitLength = (unit = ''): number | undefined => UNITS.find(([names]) => names.test(unit))?.[1];
 
 /** The milliseconds in `7h 30m`, `7h30`, `450 min`, `7,5 hours`, `PT7H30M` or `7:30:00`; undefined for anything else. */
 export function readDuration(text: string): number | undefined {

@@ -167,10 +167,10 @@ function metrics(store: Store): Shown {
   return [{ metrics: all }, [rows.length > 0 ? { table: { header, rows } } : { text: none }]];
 }
 
-export type Shorthand = { set?: string; memory?: string; action?: string };
+type Shorthand = { set?: string; memory?: string; action?: string };
 
 /** The entry of a proposals block that the shorthand stands for. */
-export function entryFrom({ set, memory, action }: Shorthand): unknown {
+function entryFrom({ set, memory, action }: Shorthand): unknown {
   const wrong = (flag: string, form: string, given: string): Error =>
     usageError(`${flag} takes ${form}, not "${oneLine(given, 60)}".`);
   if (set !== undefined) {

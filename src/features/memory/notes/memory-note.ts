@@ -24,7 +24,7 @@ import { today } from '../../../core/workspace/daily-memory.ts';
 import { requireMemory } from '../../../core/workspace/memory-folder.ts';
 import { isRisky } from './risky-text.ts';
 
-export type MemoryNote = { kind: 'memory'; target: string; content: string };
+type MemoryNote = { kind: 'memory'; target: string; content: string };
 
 declare module '../../../core/actions/ledger.ts' {
   interface Changes {

@@ -9,7 +9,7 @@ import type { Workspace } from '../../../config/workspace.ts';
 import type { Names } from './config.ts';
 
 /** `places` are the names of those that change. */
-export type SchedulerPlan = { places: string[]; carryOut(): Promise<void> };
+type SchedulerPlan = { places: string[]; carryOut(): Promise<void> };
 
 const withKey = <T>(record: Record<string, T>, { from, to }: Names): Record<string, T> =>
   Object.fromEntries(Object.entries(record).map(([job, value]) => [job === from ? to : job, value]));
