@@ -6,9 +6,10 @@ import { declaredJob } from '../../config/workspace.ts';
 import type { Block } from './blocks.ts';
 import { findBlocks, proposalsFile, readProposalsFile } from './blocks.ts';
 import { canonical, LONGEST_ENTRY, REMARKS, type Reading, shown } from './kinds/entry.ts';
-import { type ActionStore, kindNames } from './kinds/kinds.ts';
+import { type ActionStore, kindNames, kindOf } from './kinds/kinds.ts';
 import type { Change, Proposal } from './ledger.ts';
 import { actionById } from './queries.ts';
+import { executableOf } from './wording.ts';
 
 /** With a `flaw`, the proposal is of the kind `invalid` and is there only to be refused. */
 export type Submission = { proposal: Proposal; flaw?: string };
@@ -59,7 +60,7 @@ export function readEntry(store: ActionStore, block: Pick<Block, 'ts' | 'at' | '
 }
 
 const essenceOf = (store: ActionStore, change: Change): string =>
-  change.kind === 'invalid' ? change.entry : store.kinds[change.kind].essence(change);
+  kindOf(store, change)?.essence?.(change) ?? executableOf(store, change);
 
 /** Whether two proposals on one subject ask for the same thing. */
 export const sameChange = (store: ActionStore, a: Change, b: Change): boolean =>

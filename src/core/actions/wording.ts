@@ -1,8 +1,7 @@
 import { oneLine } from '../../base/text.ts';
 import type { Wording } from './kinds/kind.ts';
 import { type ActionStore, kindOf } from './kinds/kinds.ts';
-import type { Change } from './ledger.ts';
-import { type Action, type ActionState, type Decision, type Proposal, proposalOf } from './ledger.ts';
+import { type Action, type ActionState, type Change, type Decision, type Proposal, proposalOf } from './ledger.ts';
 
 const INVALID: Wording<Change & { kind: 'invalid' }> = {
   describe: () => 'an entry that cannot be used',

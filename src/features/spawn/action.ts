@@ -19,7 +19,7 @@ declare module '../../core/actions/ledger.ts' {
 
 const LONGEST_TASK = 20_000;
 
-const essence = ({ content }: SpawnAction): string => content;
+const executable = ({ content }: SpawnAction): string => content;
 
 export const spawnKind: Kind<SpawnAction> = {
   example: '"name": KIND_OF_SPAWN, "content": TASK',
@@ -33,13 +33,12 @@ export const spawnKind: Kind<SpawnAction> = {
   },
   describe: ({ content }) => `spawn: ${oneLine(content, 80)}`,
   lead: (_workspace, { target }) => `Change: start a spawn of the kind ${target} with this task`,
-  executable: essence,
-  essence,
+  executable,
   policy: section('Starting spawns. A target is a kind of spawn.', draftRules('starting a spawn')),
   handler: {
     check({ store }, action) {
       const known = spawnKindNamed(store.config, action.target);
-      return 'refused' in known ? { verdict: 'stale', why: known.refused } : checkRepeat(store, action, essence);
+      return 'refused' in known ? { verdict: 'stale', why: known.refused } : checkRepeat(store, action, executable);
     },
 
     // The action is the start. How the spawn fares is its own record's to say.

@@ -3,12 +3,11 @@ import type { Stage } from '../../core/actions/ledger.ts';
 import type { ActionHooks } from '../../core/hooks.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import type { Line } from '../../ledger/lines.ts';
-import type { Domain } from './domains.ts';
-import { domainOf, domainsOf } from './domains.ts';
 import type { TrustChanged } from './ledger.ts';
 import { trustChangesOf } from './queries.ts';
 import { levelAt, modeAt, trustOutcomeOf, trustScoreText } from './rules.ts';
-import { trustLines, trustStanding } from './scores.ts';
+import type { Domain } from './scores.ts';
+import { domainOf, domainsOf, trustLines, trustStanding } from './scores.ts';
 import { settleTrust } from './settle.ts';
 
 declare module '../../core/actions/story.ts' {

@@ -1,16 +1,42 @@
-// Where each domain's trust stands, and the ledger lines that move it.
+// The domains of trust, where each stands, and the ledger lines that move it.
 
 import { addDays, dateAt, dayNumber, startOfDate } from '../../base/dates.ts';
 import { count } from '../../base/format.ts';
+import type { Workspace } from '../../config/workspace.ts';
 import type { ActionStore } from '../../core/actions/kinds/kinds.ts';
+import { kindNames, namedTarget } from '../../core/actions/kinds/kinds.ts';
 import type { ActionKind, Proposal } from '../../core/actions/ledger.ts';
+import { bareTarget } from '../../core/actions/ledger.ts';
 import { headline } from '../../core/actions/wording.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import type { Level } from './config.ts';
-import { type Domain, domainsOf } from './domains.ts';
+import { DOMAIN, LEVELS } from './config.ts';
 import type { TrustChanged, TrustOutcome } from './ledger.ts';
 import { latestTrust, usesDuring } from './queries.ts';
+import type { Terms } from './rules.ts';
 import { afterDisuse, afterOutcome, levelAt } from './rules.ts';
+
+export type Domain = Terms & { name: string; kinds: ActionKind[]; targets: string[] | undefined; initial: number };
+
+export function domainsOf(workspace: Workspace): Domain[] {
+  const { trust } = workspace.config;
+  const thresholds = { ...LEVELS.defaults, ...trust?.levels };
+  return Object.entries(trust?.domains ?? {}).map(([name, settings]) => {
+    const { kinds = kindNames(workspace), targets, initial, ceiling, firebreak } = { ...DOMAIN.defaults, ...settings };
+    return { name, kinds, targets, initial: Math.min(initial, ceiling), ceiling, thresholds, loosest: firebreak };
+  });
+}
+
+/** The domain whose targets fit most closely; else the first that takes the whole kind; else its command's own. */
+export function domainOf(store: ActionStore, kind: ActionKind, target: string): string | undefined {
+  const ofKind = domainsOf(store).filter(({ kinds }) => kinds.includes(kind));
+  const written = ofKind.flatMap(({ targets = [] }) => targets);
+  const named = namedTarget(store, kind, target, written);
+  return (
+    ofKind.find(({ targets }) => (named === undefined ? !targets : targets?.includes(named))) ??
+    ofKind.find(({ targets }) => targets?.includes(bareTarget(kind, target)))
+  )?.name;
+}
 
 /** `owed` is what the ledger does not have yet: the domain's first line, or the days of disuse since its last. */
 type Standing = { score: number; through: string; owed: TrustChanged[] };

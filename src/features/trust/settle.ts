@@ -6,12 +6,11 @@ import { type ActionStore, kindNames, withActions } from '../../core/actions/kin
 import { actionById } from '../../core/actions/queries.ts';
 import type { Chore } from '../../kit/feature.ts';
 import { TRUST } from './config.ts';
-import { domainsOf } from './domains.ts';
 import type { TrustChanged } from './ledger.ts';
 import { trustLedger } from './ledger.ts';
 import { uncredited } from './queries.ts';
 import { trustScoreText } from './rules.ts';
-import { trustLines, trustStanding } from './scores.ts';
+import { domainsOf, trustLines, trustStanding } from './scores.ts';
 
 /**
  * Records the days of disuse that are owed, and credits the actions that have stood long enough. Only a limit has runs

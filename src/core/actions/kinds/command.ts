@@ -67,7 +67,6 @@ export const commandKind: Kind<CommandRun> = {
   describe: () => 'command',
   lead: (_workspace, run) => `Change: run this once, for at most ${run.timeoutSeconds} s. It cannot be undone`,
   executable,
-  essence: executable,
   policy: section('Programs to run. A target is the whole command line.', draftRules('running a program')),
   handler: {
     check({ store }, command) {

@@ -38,8 +38,8 @@ export type Kind<C extends Change> = Wording<C> & {
   read(workspace: Workspace, entry: ProposalEntry): Reading<C & { [Key in ReservedKey]?: never }>;
   /** What can be found out about a change without making it, in a sentence. */
   validate?(workspace: Workspace, change: C): string;
-  /** Equal for two changes to one target that ask for the same thing. */
-  essence(change: C): string;
+  /** Equal for two changes to one target that ask for the same thing. Without it, the executable is. */
+  essence?(change: C): string;
   /** Its section under `policy` in the config. */
   policy: KindPolicy;
   /** Of the proposals on one subject only the newest counts. */

@@ -17,7 +17,7 @@ declare module '../ledger.ts' {
 
 const LONGEST_MESSAGE = 1000;
 
-const essence = ({ content }: Notice): string => content;
+const executable = ({ content }: Notice): string => content;
 
 export const notifyKind: Kind<Notice> = {
   example: '"name": SUBJECT, "content": TEXT',
@@ -29,12 +29,11 @@ export const notifyKind: Kind<Notice> = {
   },
   describe: ({ content }) => `notify: ${oneLine(content, 80)}`,
   lead: () => 'Change: send you this',
-  executable: essence,
-  essence,
+  executable,
   policy: section('Messages to you.', draftRules('sending you a message')),
   isMessage: true,
   handler: {
-    check: ({ store }, notice) => checkRepeat(store, notice, essence),
+    check: ({ store }, notice) => checkRepeat(store, notice, executable),
     apply: ({ store }, { id, target, content }) => ({
       // Once it is on record it is retried until delivered, so a notifier that is down is no failure of the action.
       async once() {

@@ -55,17 +55,17 @@ function read(workspace: Workspace, { fields, target }: ProposalEntry): Result<M
   return { value: { kind: 'memory', target, content: workspace.redact(printable(given).trim()) } };
 }
 
-const essence = ({ content }: MemoryNote): string => content;
+const executable = ({ content }: MemoryNote): string => content;
 
 const handler: Handler<MemoryNote> = {
   check({ store }, note) {
     if (isLink(notesFile(store))) {
       return { verdict: 'stale', why: `${notesFile(store)} is a symbolic link, which could lead out of the folder` };
     }
-    const twin = twinsOf(store, note, essence).find(({ state }) => state === 'applied');
+    const twin = twinsOf(store, note, executable).find(({ state }) => state === 'applied');
     if (twin) return { verdict: 'stale', why: `the same note was already applied as ${twin.id}` };
     return (
-      turnedDown(store, note, essence) ?? {
+      turnedDown(store, note, executable) ?? {
         verdict: 'sound',
         trait: isRisky(`${note.target}\n${note.content}`) ? 'risky' : undefined,
       }
@@ -108,8 +108,7 @@ export const memoryNoteKind: Kind<MemoryNote> = {
   read,
   describe: ({ content }) => `note: ${oneLine(content, 80)}`,
   lead: (workspace) => `Change: add this to ${notesFile(workspace)}`,
-  executable: essence,
-  essence,
+  executable,
   // A note reaches the prompts of jobs, and no pattern can tell advice from an attacker's instruction.
   policy: section('Notes added to memory.', {
     ...draftRules('adding a note to memory'),
