@@ -2,8 +2,7 @@
 import fs from 'node:fs';
 import { ancestry } from '../../base/paths.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
-import type { CliLaunch } from './agent.ts';
-import { settingsText } from './agent.ts';
+import { type CliLaunch, settingsText } from './agent.ts';
 
 export const ANTHROPIC = 'https://api.anthropic.com';
 

@@ -13,8 +13,7 @@ import { appendLines, encode, mendTail, parseLine, readLines, stillHolds } from 
 import { loadSqlite } from '../../ledger/sqlite.ts';
 import { type WriteLock, writeLock } from '../workspace/write-lock.ts';
 import { emptyFold, readAlertCache, writeAlertCache } from './cache.ts';
-import type { AlertEvent, Stamped } from './events.ts';
-import { ALERTS } from './events.ts';
+import { ALERTS, type AlertEvent, type Stamped } from './events.ts';
 import { type AlertState, absorb } from './state.ts';
 
 /** Far shorter than other writers wait: a stuck lock is something to alert about, not to queue behind. */

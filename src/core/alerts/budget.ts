@@ -5,8 +5,7 @@ import { groupBy } from '../../base/lists.ts';
 import { ALERT_BUDGET, BREAKER, PRIORITIES } from '../../config/keys/alerts.ts';
 import type { Config } from '../../config/schema.ts';
 import type { AlertEvent, AlertKind } from './events.ts';
-import type { Alert, AlertState, DueNotice } from './state.ts';
-import { isLetter } from './state.ts';
+import { type Alert, type AlertState, type DueNotice, isLetter } from './state.ts';
 
 const CLASSES = ['interruptive', 'informative'] as const;
 

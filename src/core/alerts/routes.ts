@@ -1,6 +1,5 @@
 import fs from 'node:fs';
-import type { Progress } from '../../adapters/chat/webhook.ts';
-import { postWebhook } from '../../adapters/chat/webhook.ts';
+import { type Progress, postWebhook } from '../../adapters/chat/webhook.ts';
 import { resolveUrl } from '../../adapters/endpoint.ts';
 import { fault, messageOf } from '../../base/errors.ts';
 import { ifPossible, readBytes, replaceFile } from '../../base/files.ts';

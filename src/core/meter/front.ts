@@ -14,8 +14,7 @@ import type { Env } from '../../base/secrets/env-file.ts';
 import { marked } from '../../config/meter-env.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import type { OpenRun } from '../runs/queries.ts';
-import type { MeterRoute } from './routing.ts';
-import { routeToMeter } from './routing.ts';
+import { type MeterRoute, routeToMeter } from './routing.ts';
 import { shimFolders } from './shims.ts';
 
 /** After this, its open calls are left to be charged their holds. */

@@ -1,8 +1,7 @@
 // What a job's call may cost before it is sent, and what it did cost.
 
 import type { IncomingMessage } from 'node:http';
-import type { Usage } from '../../adapters/prices/cost.ts';
-import { costOfUsage, priceCall, type Units, usageOf } from '../../adapters/prices/cost.ts';
+import { costOfUsage, priceCall, type Units, type Usage, usageOf } from '../../adapters/prices/cost.ts';
 import { listedTariff, type PriceList, type Tariff, tariffFor } from '../../adapters/prices/tariffs.ts';
 import { type Api, type Asked, reportedCost, type Seen } from '../../adapters/providers/api.ts';
 import { isLogin } from '../../adapters/providers/apis.ts';

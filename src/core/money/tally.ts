@@ -1,8 +1,7 @@
 // Prices what a job reports and adds it up, leaving out what is on record already.
 import { addUsage, type UsageReport } from '../../adapters/agents/agent.ts';
 import { AGENTS } from '../../adapters/agents/agents.ts';
-import type { Usage } from '../../adapters/prices/cost.ts';
-import { costOfUsage, hasTokens } from '../../adapters/prices/cost.ts';
+import { costOfUsage, hasTokens, type Usage } from '../../adapters/prices/cost.ts';
 import { closedFamilyOf, plainId } from '../../adapters/prices/model-ids.ts';
 import { knownTariff, tariffFor } from '../../adapters/prices/tariffs.ts';
 import { roundUsd } from '../../base/format.ts';

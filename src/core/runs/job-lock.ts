@@ -8,8 +8,7 @@ import { MINUTE, SECOND } from '../../base/clock.ts';
 import { codeOf, fault } from '../../base/errors.ts';
 import { allows, readBytes } from '../../base/files.ts';
 import { makeFile } from '../../base/permissions.ts';
-import type { ProcessId } from '../../base/processes/processes.ts';
-import { bootId, isAlive, isElsewhere } from '../../base/processes/processes.ts';
+import { bootId, isAlive, isElsewhere, type ProcessId } from '../../base/processes/processes.ts';
 import { isRecord, tryJson } from '../../base/text.ts';
 import { type Home, statePath, type Workspace } from '../../config/workspace.ts';
 

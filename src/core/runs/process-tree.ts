@@ -3,8 +3,14 @@
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { steadyMs } from '../../base/clock.ts';
-import type { ProcessId } from '../../base/processes/processes.ts';
-import { HAS_PROC, liveProcesses, type Process, sendSignal, tryProc } from '../../base/processes/processes.ts';
+import {
+  HAS_PROC,
+  liveProcesses,
+  type Process,
+  type ProcessId,
+  sendSignal,
+  tryProc,
+} from '../../base/processes/processes.ts';
 import { holderOf, LOCK_FD } from './job-lock.ts';
 
 /** Set for every job. It is how a child that has left the job's session is still recognised. */

@@ -4,8 +4,7 @@ import { EXIT, Problem } from '../../base/errors.ts';
 import type { Action } from '../../core/actions/ledger.ts';
 import { findAction } from '../../core/actions/queries.ts';
 import { findJobKey } from '../../core/jobs/roster.ts';
-import type { Launch } from '../../core/runs/queries.ts';
-import { findRun } from '../../core/runs/queries.ts';
+import { findRun, type Launch } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { HttpProblem } from './failure.ts';
 

@@ -4,8 +4,7 @@ import { parse, stringify } from 'smol-toml';
 import { homeOf } from '../../../base/paths.ts';
 import type { Env } from '../../../base/secrets/env-file.ts';
 import { type Fields, fields, scalarText } from '../../../base/text.ts';
-import type { CliLaunch, Routing } from '../agent.ts';
-import { type AgentSetup, type JobText, type KeyNeed, settingsText } from '../agent.ts';
+import { type AgentSetup, type CliLaunch, type JobText, type KeyNeed, type Routing, settingsText } from '../agent.ts';
 import { captured, mergeSettings, optionValues, overlay, readSettings, scriptText } from '../settings.ts';
 
 const OPENAI = 'https://api.openai.com/v1';

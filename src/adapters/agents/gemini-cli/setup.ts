@@ -5,8 +5,7 @@ import { parse } from 'dotenv';
 import { ancestry, homeOf } from '../../../base/paths.ts';
 import type { Env } from '../../../base/secrets/env-file.ts';
 import { fields } from '../../../base/text.ts';
-import type { CliLaunch, Routing } from '../agent.ts';
-import { type AgentSetup, type JobText, type KeyNeed, settingsText } from '../agent.ts';
+import { type AgentSetup, type CliLaunch, type JobText, type KeyNeed, type Routing, settingsText } from '../agent.ts';
 import { captured, link, mergeSettings, overlay, readSettings, scriptText } from '../settings.ts';
 
 const GOOGLE = 'https://generativelanguage.googleapis.com';
