@@ -1,11 +1,27 @@
 import { defineConfig } from 'vitest/config';
 
-export default defineConfig({
-  test: {
+/** These are about whole processes from their first line to their last. */
+const SLOW = ['test/{browser,compat,faults}/**', 'test/app/{bundles,tour}.test.ts'];
+
+/** It replaces a module, which would reach the other files of a worker that it shared. */
+const MOCKING = 'test/core/actions/sequences.test.ts';
+
+export default defineConfig(({ mode }) => {
+  const isQuick = mode === 'quick';
+  const shared = {
+    name: 'shared',
     include: ['test/**/*.test.ts'],
-    exclude: ['test/live/**', 'test/install/**'],
-    testTimeout: 90_000,
-    // The tests mostly wait on other processes, so even a small machine has room for several.
-    maxWorkers: 3,
-  },
+    exclude: ['test/{live,install}/**', MOCKING, ...(isQuick ? SLOW : [])],
+    env: isQuick ? { LOOPKEEPER_TEST_QUICK: '1' } : {},
+    // Each test has its own workspace and clock, so a worker need not load the source again for each file.
+    isolate: false,
+  };
+  const projects = isQuick ? [shared] : [shared, { name: 'alone', include: [MOCKING] }];
+  return {
+    test: {
+      // The tests mostly wait on other processes, so even a small machine has room for several.
+      maxWorkers: 3,
+      projects: projects.map((test) => ({ test: { ...test, testTimeout: 90_000 } })),
+    },
+  };
 });

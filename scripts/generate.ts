@@ -1,6 +1,7 @@
-// Writes what follows from the declarations of the config's keys: the JSON Schema, and the reference in docs/config.md.
+// Writes what follows from the declarations: the config's JSON Schema, its reference in docs/config.md, and the launchers.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
+import { bin } from '../package.json';
 import { FEATURES } from '../src/app/registry.ts';
 import { groupBy } from '../src/base/lists.ts';
 import { configJsonSchema } from '../src/config/json-schema.ts';
@@ -48,4 +49,6 @@ if (process.argv[1] === fileURLToPath(import.meta.url)) {
   const schema = await FEATURES.configSchema();
   writeFileSync('loopkeeper.schema.json', JSON.stringify(configJsonSchema(schema), null, 2));
   writeFileSync('docs/config.md', withReference(readFileSync('docs/config.md', 'utf8'), schema));
+  for (const [name, file] of Object.entries(bin))
+    writeFileSync(file, `#!/usr/bin/env node\nrequire('../dist/main.cjs')('${name}');\n`, { mode: 0o755 });
 }

@@ -5,10 +5,6 @@ import type { Keys, Shape } from '../config/shape.ts';
 import { section } from '../config/shape.ts';
 import { loadKinds } from '../core/actions/kinds/kinds.ts';
 
-/** The order in which a config is printed. A key that is not here comes after these. */
-const ORDER = `timezone memory budget logs defaults jobs backup audit prices brain hosts notify watchdog model skills
-  executive policy review trust trustedTasks ledgers spawn github triage experiments equilibrium goals stale alerts`;
-
 function joinKeys(first: Keys, second: Keys): Keys {
   const joined = Object.entries(second).map(([key, shape]) => [key, first[key] ? join(key, first[key], shape) : shape]);
   return { ...first, ...Object.fromEntries(joined) };
@@ -40,10 +36,9 @@ export async function configSchema(features: Features): Promise<ConfigSchema> {
   const ofKinds: ConfigPart = { keys: { policy: section('', Object.fromEntries(policies)) } };
   const parts = [CORE_CONFIG, ofKinds, ...(await loadAll(manifests.flatMap(({ config }) => config ?? [])))];
   const top = parts.map(({ keys }) => keys).reduce(joinKeys);
-  const names = new Set([...ORDER.split(/\s+/), ...Object.keys(top)]);
   return {
     is: 'section',
-    keys: Object.fromEntries([...names].flatMap((key) => (top[key] ? [[key, withWords(top[key], top)]] : []))),
+    keys: Object.fromEntries(Object.entries(top).map(([key, shape]) => [key, withWords(shape, top)])),
     conflicts(config, home) {
       const otherJobs = [...Object.keys(loops), ...jobs.flatMap(({ names }) => names?.(home) ?? [])];
       return parts.flatMap(({ conflicts }) => conflicts?.(config, otherJobs) ?? []);

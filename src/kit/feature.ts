@@ -43,7 +43,6 @@ type Contribution = {
 export type Feature = Contribution & {
   /** The folders of the other features that this one may import. `scripts/check-imports.mjs` holds it to that. */
   uses?: string[];
-  /** Its keys, from its `config.ts`. The build names the config's cache after the files of that name. */
   config?: Lazy<ConfigPart>;
   commands?: Partial<Record<HelpGroup, Record<string, Lazy<Definition>>>>;
   /** Each has a command of the same name. */

@@ -246,22 +246,6 @@ describe("a feature's keys", () => {
   test('cannot take the place of another', async () => {
     await expect(withKeys({ logs: section('', { keep: size }) })).rejects.toThrow('keep is declared twice');
   });
-
-  // The build names the config's cache after these files. A key that was declared elsewhere could change unseen.
-  test('are declared only in files that the cache follows', () => {
-    const sources = fs.readdirSync(`${ROOT}/src`, { recursive: true }).filter((file) => file.endsWith('.ts'));
-    const strays = sources
-      .filter((file) => !/^config\/|\/(config|loop-file)\.ts$/.test(file))
-      .filter((file) =>
-        /^import \{[^}]*(section|optional|withDefault)[^}]*\} from '.*\/config\/shape/m.test(inCheckout(`src/${file}`)),
-      );
-    expect(strays).toEqual([]);
-    const loaders = sources
-      .filter((file) => file.endsWith('/manifest.ts'))
-      .flatMap((file) => /^ {2}config:.*/m.exec(inCheckout(`src/${file}`))?.[0] ?? []);
-    expect(loaders).toHaveLength(features.manifests.filter(({ config }) => config).length);
-    expect(loaders.filter((line) => !/import\('[^']*\/config\.ts'\)/.test(line))).toEqual([]);
-  });
 });
 
 describe('the reference', () => {

@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { onTestFinished } from 'vitest';
+import { onTestFinished, TestRunner } from 'vitest';
 import { openWorkspace } from '../../src/config/workspace.ts';
 import { runLedger } from '../../src/core/runs/ledger.ts';
 import { openStore } from '../../src/core/workspace/store.ts';
@@ -16,6 +16,11 @@ export const ROOT = path.resolve(import.meta.dirname, '../..');
 export const DATA = process.env.LOOPKEEPER_TEST_DATA;
 
 export const binary = (name) => path.join(ROOT, 'bin', `${name}.cjs`);
+
+/** The quick run has only what needs no process of ours and no build, so a test ends here as skipped. */
+export function needsProcesses() {
+  if (process.env.LOOPKEEPER_TEST_QUICK) TestRunner.getCurrentTest().context.skip();
+}
 
 /** `files` are `{path: contents}` within the workspace. One that starts with #! is made executable. */
 export function sandbox(files = {}) {
@@ -35,6 +40,7 @@ export function sandbox(files = {}) {
   }
 
   function launch(argv, options = {}) {
+    needsProcesses();
     const child = spawn(argv[0], argv.slice(1), { cwd: options.cwd ?? home, env: { ...env, ...options.env } });
     children.push(child);
     const output = { stdout: '', stderr: '' };
