@@ -1,7 +1,11 @@
 import { defineConfig } from 'vitest/config';
 
-/** These are about whole processes from their first line to their last. */
-const SLOW = ['test/{browser,compat,faults}/**', 'test/app/{bundles,tour}.test.ts'];
+/** The quick run leaves out whole processes, other programs, and months played day by day. */
+const SLOW = [
+  'test/{browser,compat,faults}/**',
+  'test/features/{backup,workspace-upkeep}/**',
+  'test/**/{bundles,tour,node-upgrade,units,gbrain,watchdog-year,effects,experiments}.test.ts',
+];
 
 /** It replaces a module, which would reach the other files of a worker that it shared. */
 const MOCKING = 'test/core/actions/sequences.test.ts';

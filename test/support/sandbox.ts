@@ -15,11 +15,10 @@ export const ROOT = path.resolve(import.meta.dirname, '../..');
 /** Real histories and captures, where the checkout has been given them. */
 export const DATA = process.env.LOOPKEEPER_TEST_DATA;
 
-export const binary = (name) => path.join(ROOT, 'bin', `${name}.cjs`);
-
-/** The quick run has only what needs no process of ours and no build, so a test ends here as skipped. */
-export function needsProcesses() {
-  if (process.env.LOOPKEEPER_TEST_QUICK) TestRunner.getCurrentTest().context.skip();
+/** The quick run has no build, so there a test that needs a binary ends as skipped. */
+export function binary(name) {
+  if (process.env.LOOPKEEPER_TEST_QUICK) TestRunner.getCurrentTest()?.context.skip();
+  return path.join(ROOT, 'bin', `${name}.cjs`);
 }
 
 /** `files` are `{path: contents}` within the workspace. One that starts with #! is made executable. */
@@ -40,7 +39,6 @@ export function sandbox(files = {}) {
   }
 
   function launch(argv, options = {}) {
-    needsProcesses();
     const child = spawn(argv[0], argv.slice(1), { cwd: options.cwd ?? home, env: { ...env, ...options.env } });
     children.push(child);
     const output = { stdout: '', stderr: '' };
