@@ -4,13 +4,13 @@ import { usageError } from '../../base/errors.ts';
 import { isJobName } from '../../base/job-name.ts';
 import { actionsIn, IN_FORCE } from '../../core/actions/queries.ts';
 import { ownJobs } from '../../core/jobs/roster.ts';
-import { type CommonOptions, type Definition, open, withExample } from '../../kit/cli/command.ts';
+import { type CommonOptions, type Definition, open } from '../../kit/cli/command.ts';
 import { write } from '../../kit/cli/output.ts';
 import { NAMED, SCRIPTS } from './completion-scripts.ts';
 
 export const completionCommand: Definition = (command, context) => {
-  withExample(command, 'source <(loopkeeper completion bash)')
-    .name('completion')
+  command
+    .withExample('source <(loopkeeper completion bash)')
     .description('print the script that completes commands, flags, jobs and actions in a shell')
     .addArgument(new Argument('[shell]').choices(Object.keys(SCRIPTS)))
     .addOption(new Option('--list <what>', 'for that script: print these names').choices(NAMED).hideHelp())

@@ -1,5 +1,5 @@
 import { InvalidArgumentError } from 'commander';
-import { type CommonOptions, type Definition, withCommonFlags } from '../../kit/cli/command.ts';
+import type { Definition } from '../../kit/cli/command.ts';
 import { present } from '../../kit/cli/output.ts';
 
 const DEFAULT_PORT = 33800;
@@ -11,11 +11,10 @@ function portNumber(text: string): number {
 
 export const serveCommand: Definition = (command, context) => {
   command
-    .name('serve')
     .description('serve the dashboard and the API on loopback, and print the link that lets you in')
-    .option('--port <port>', 'where to listen; 0 takes any free port', portNumber, DEFAULT_PORT);
-  withCommonFlags(command, { writes: true, at: true, example: 'loopkeeper serve' }).action(async () => {
-    const options = command.optsWithGlobals<CommonOptions & { port: number }>();
+    .option('--port <port>', 'where to listen; 0 takes any free port', portNumber, DEFAULT_PORT)
+    .withAt();
+  command.withDryRun().runs<{ port: number }>('loopkeeper serve', async (options) => {
     const { startServer } = await import('../http/server.ts');
     const { close, ...serving } = await startServer(context, options);
     for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => close().finally(() => process.exit()));

@@ -1,7 +1,7 @@
 import { Option } from 'commander';
 import { wallMinute } from '../../base/clock.ts';
 import { usageError } from '../../base/errors.ts';
-import { type CommonOptions, type Definition, open, withCommonFlags } from '../../kit/cli/command.ts';
+import { type Definition, open } from '../../kit/cli/command.ts';
 import { present } from '../../kit/cli/output.ts';
 import { toTerminal } from '../../kit/cli/terminal.ts';
 
@@ -14,45 +14,39 @@ const allows = ({ scope, loop }: Terms): string => `${ALLOWS[scope]}${loop ? ` t
 const tokens = () => import('../http/tokens.ts');
 
 export const tokensCommand: Definition = (parent, context) => {
-  parent.name('tokens').description('add, list and revoke the tokens with which programs call the API');
+  parent.description('add, list and revoke the tokens with which programs call the API');
 
-  const list = parent.command('list', { isDefault: true }).description('list them by name');
-  withCommonFlags(list, { example: 'loopkeeper tokens list' }).action(async () => {
-    const options = list.optsWithGlobals<CommonOptions>();
-    const store = await open(context, { ...options, dryRun: true });
+  const list = parent.verb('list', 'list them by name', { isDefault: true });
+  list.reads('loopkeeper tokens list', async (store, options) => {
     const found = (await tokens()).listTokens(store);
     const added = (at: string): string => wallMinute(Date.parse(at), store.config.timezone);
     const rows = found.map((token) => [token.name, added(token.createdAt), allows(token)]);
     present(options, { tokens: found }, () =>
       rows.length > 0
-        ? toTerminal([{ table: { header: ['Token', 'Added', 'May'], rows } }], context.env)
+        ? toTerminal([{ table: { header: ['Token', 'Added', 'May'], rows } }], store.env)
         : 'There are no tokens. "loopkeeper tokens add NAME" makes one.',
     );
   });
 
   const add = parent
-    .command('add')
-    .description('make one and print it, this once')
+    .verb('add', 'make one and print it, this once')
     .argument('<name>', 'who it is for')
     .addOption(new Option('--scope <scope>', 'what it may do').choices(Object.keys(ALLOWS)).default('read'))
-    .addOption(new Option('--loop <name>', 'it may only send events, to this loop').implies({ scope: 'events' }));
-  withCommonFlags(add, { writes: true, at: true, example: 'loopkeeper tokens add ci --loop log-triage' }).action(
-    async (name: string) => {
-      const options = add.optsWithGlobals<CommonOptions & Terms>();
-      const { scope, loop } = options;
-      if (loop !== undefined && scope !== 'events') throw usageError('--loop goes only with --scope events.');
-      const made = (await tokens()).addToken(await open(context, options), name, { scope, loop });
-      // Under --quiet too: a token that nobody saw would be of no use.
-      present({ json: options.json }, made, () => made.token ?? `Would add ${name}, which may ${allows(made)}.`);
-      if (made.token && !options.json && !options.quiet)
-        context.warn(`${name} may ${allows(made)}. Only a hash is kept, so copy it now, to where no job can read it.`);
-    },
-  );
+    .addOption(new Option('--loop <name>', 'it may only send events, to this loop').implies({ scope: 'events' }))
+    .withAt();
+  add.withDryRun().runs<Terms>('loopkeeper tokens add ci --loop log-triage', async (options, name: string) => {
+    const { scope, loop } = options;
+    if (loop !== undefined && scope !== 'events') throw usageError('--loop goes only with --scope events.');
+    const made = (await tokens()).addToken(await open(context, options), name, { scope, loop });
+    // Under --quiet too: a token that nobody saw would be of no use.
+    present({ json: options.json }, made, () => made.token ?? `Would add ${name}, which may ${allows(made)}.`);
+    if (made.token && !options.json && !options.quiet)
+      context.warn(`${name} may ${allows(made)}. Only a hash is kept, so copy it now, to where no job can read it.`);
+  });
 
-  const revoke = parent.command('revoke').description('end one at once').argument('<name>');
-  withCommonFlags(revoke, { writes: true, example: 'loopkeeper tokens revoke ci' }).action(async (name: string) => {
-    const options = revoke.optsWithGlobals<CommonOptions>();
-    const revoked = (await tokens()).revokeToken(await open(context, options), name);
-    present(options, revoked, () => `${options.dryRun ? 'Would revoke' : 'Revoked'} ${name}.`);
+  const revoke = parent.verb('revoke', 'end one at once').argument('<name>');
+  revoke.writes('loopkeeper tokens revoke ci', async (store, options, name: string) => {
+    const revoked = (await tokens()).revokeToken(store, name);
+    present(options, revoked, `${options.dryRun ? 'Would revoke' : 'Revoked'} ${name}.`);
   });
 };

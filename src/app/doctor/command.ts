@@ -2,7 +2,7 @@ import { EXIT } from '../../base/errors.ts';
 import { count } from '../../base/format.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
 import { printable } from '../../base/text.ts';
-import { type CommonOptions, type Definition, withCommonFlags } from '../../kit/cli/command.ts';
+import type { Definition } from '../../kit/cli/command.ts';
 import { present } from '../../kit/cli/output.ts';
 import { colours } from '../../kit/cli/terminal.ts';
 import type { Diagnosis } from './doctor.ts';
@@ -21,9 +21,8 @@ function rows(findings: Diagnosis['findings'], env: Env): string[] {
 }
 
 export const doctorCommand: Definition = (command, context) => {
-  command.name('doctor').description('find what would stop jobs or alerts, and say how to fix it');
-  withCommonFlags(command, { example: 'loopkeeper doctor' }).action(async () => {
-    const options = command.optsWithGlobals<CommonOptions>();
+  command.description('find what would stop jobs or alerts, and say how to fix it');
+  command.runs('loopkeeper doctor', async (options) => {
     const diagnosis = await (await import('./doctor.ts')).doctor(context, options.home);
     const having = (status: string) => diagnosis.findings.filter((finding) => finding.status === status);
     const total = `${count(having('problem').length, 'problem')}, ${count(having('warning').length, 'warning')}.`;

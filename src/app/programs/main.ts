@@ -1,12 +1,12 @@
 // Every binary: `loopkeeper` with its subcommands, or one of those by itself. Each loads only when it is called.
 
-import { Command, CommanderError } from 'commander';
+import { type Command, CommanderError } from 'commander';
 import { version } from '../../../package.json';
 import { codeOf, EXIT, isBug, messageOf, Problem } from '../../base/errors.ts';
 import { handBackOnExit } from '../../base/ownership.ts';
 import type { Context } from '../../config/workspace.ts';
 import { findHome, statePath } from '../../config/workspace.ts';
-import { type CommonOptions, lendExamples } from '../../kit/cli/command.ts';
+import { CliCommand, type CommonOptions } from '../../kit/cli/command.ts';
 import { printJson, warn, write } from '../../kit/cli/output.ts';
 import { commandsOf } from '../../kit/feature.ts';
 import { FEATURES } from '../registry.ts';
@@ -25,10 +25,10 @@ export async function defineLoopkeeper(program: Command, context: Context, words
   const all = commandsOf(context);
   // Completion describes all the others.
   const wanted = all.filter(({ name }) => name === called && name !== 'completion');
-  for (const { group, load } of wanted.length > 0 ? wanted : all) {
-    const command = program.createCommand().copyInheritedSettings(program).configureHelp({}).helpGroup(group);
+  for (const { group, name, load } of wanted.length > 0 ? wanted : all) {
+    const command = new CliCommand(context, name).copyInheritedSettings(program).configureHelp({}).helpGroup(group);
     await (await load())(command, context);
-    lendExamples(command);
+    command.lendExamples();
     program.addCommand(command);
   }
 }
@@ -45,13 +45,13 @@ function currentFolder(): string {
 export async function runBinary(binary: string): Promise<void> {
   // Copied now, because the clock changes TZ in the real environment.
   const context: Context = { env: { ...process.env }, cwd: currentFolder(), now: Date.now, warn, features: FEATURES };
-  const program = new Command()
+  const program = new CliCommand(context)
     .exitOverride()
     .configureOutput({ writeOut: (text) => write(1, text), writeErr: (text) => write(2, text) })
     .showHelpAfterError('Add --help to see the usage.');
   try {
     const alone = commandsOf(context).find(({ name }) => name === binary);
-    if (alone) await (await alone.load())(program, context);
+    if (alone) await (await alone.load())(program.name(binary), context);
     else await defineLoopkeeper(program, context, process.argv.slice(2));
     program.hook('preAction', (_program, command) => {
       if (process.getuid?.() !== 0) return;

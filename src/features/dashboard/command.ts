@@ -5,7 +5,7 @@ import { replaceFile } from '../../base/files.ts';
 import { count } from '../../base/format.ts';
 import { resolvePath } from '../../base/paths.ts';
 import { despiteDamage } from '../../core/workspace/salvage.ts';
-import { type CommonOptions, type Definition, open, withCommonFlags } from '../../kit/cli/command.ts';
+import { type CommonOptions, type Definition, open } from '../../kit/cli/command.ts';
 import { present, write } from '../../kit/cli/output.ts';
 import { isTerminal } from '../../kit/cli/terminal.ts';
 
@@ -15,16 +15,11 @@ const DEFAULT_FILE = 'loopkeeper-report.html';
 
 export const reportCommand: Definition = (command, context) => {
   command
-    .name('report')
     .description("write the overview and every job's chart as one file, to mail or keep")
     .requiredOption('--html [file]', `where to write it (default: stdout, or on a terminal ${DEFAULT_FILE})`)
-    .option('--openclaw <dir>', "also read the jobs and runs in OpenClaw's state folder; this needs no workspace");
-  withCommonFlags(command, {
-    writes: true,
-    at: true,
-    example: 'loopkeeper report --html jobs.html --openclaw ~/.openclaw',
-  }).action(async () => {
-    const options = command.optsWithGlobals<Options>();
+    .option('--openclaw <dir>', "also read the jobs and runs in OpenClaw's state folder; this needs no workspace")
+    .withAt();
+  command.withDryRun().runs<Options>('loopkeeper report --html jobs.html --openclaw ~/.openclaw', async (options) => {
     const named = options.html === true ? (isTerminal() ? DEFAULT_FILE : '-') : options.html;
     const file = named === '-' ? null : resolvePath(named, context.cwd, context.env);
     if (file !== null) requirePlaceFor(file);
@@ -38,12 +33,8 @@ export const reportCommand: Definition = (command, context) => {
     // It holds what failing jobs said, and what waits to be approved.
     if (file !== null && !options.dryRun) replaceFile(file, html, { mode: 0o600 });
     const result = { file, jobs, bytes, html: file === null && !options.dryRun ? html : undefined };
-    present(
-      options,
-      result,
-      () =>
-        `${options.dryRun ? 'Would write' : 'Wrote'} ${file ?? 'to stdout'}: ${count(jobs, 'job')}, ${Math.ceil(bytes / 1024)} kB.`,
-    );
+    const text = `${options.dryRun ? 'Would write' : 'Wrote'} ${file ?? 'to stdout'}: ${count(jobs, 'job')}, ${Math.ceil(bytes / 1024)} kB.`;
+    present(options, result, text);
   });
 };
 

@@ -1,14 +1,12 @@
-import { EXIT } from '../../base/errors.ts';
 import { count } from '../../base/format.ts';
 import type { Part } from '../../base/markdown.ts';
-import { type CommonOptions, type Definition, open, withCommonFlags } from '../../kit/cli/command.ts';
-import { present } from '../../kit/cli/output.ts';
+import { loopCommand } from '../../kit/cli/loop-command.ts';
 import { itemsOf } from '../../kit/cli/parts.ts';
 import { toTerminal } from '../../kit/cli/terminal.ts';
 import { type Dream, dreamDigest } from './dream.ts';
 import type { PageNews } from './intake.ts';
 
-function toJson(dream: Dream | undefined, skipped: string | null): object {
+function json(dream?: Dream): object {
   const pages = (wanted: PageNews['change']): object[] =>
     (dream?.pages ?? []).filter(({ change }) => change === wanted).map(({ page, excerpt }) => ({ page, excerpt }));
   return {
@@ -24,7 +22,7 @@ function toJson(dream: Dream | undefined, skipped: string | null): object {
     statistics: dream?.statistics ?? {},
     anomalies: dream?.anomalies ?? [],
     faults: dream?.faults ?? [],
-    skipped,
+    skipped: null,
   };
 }
 
@@ -35,20 +33,10 @@ function toParts({ digest, healthFile, anomalies }: Dream, dryRun = false): Part
   return [...digest.parts, { items: itemsOf([`${wrote} ${digest.file}`, health]) }];
 }
 
-export const dreamDigestCommand: Definition = (command, context) => {
-  command
-    .name('dream-digest')
-    .description('take what is new in memory into the brain, and write a digest of the day')
-    .option('--force', 'run although it has already run today');
-  withCommonFlags(command, { writes: true, at: true, example: 'dream-digest --dry-run' }).action(async () => {
-    const options = command.optsWithGlobals<CommonOptions & { force?: boolean }>();
-    const outcome = await dreamDigest(await open(context, options), options.force);
-    if ('skip' in outcome) {
-      present(options, toJson(undefined, outcome.reason), () => `dream-digest skipped: ${outcome.reason}`);
-      return;
-    }
-    present(options, toJson(outcome, null), () => toTerminal(toParts(outcome, options.dryRun), context.env));
-    for (const problem of outcome.faults) context.warn(problem);
-    if (outcome.faults.length > 0) process.exitCode = EXIT.fault;
-  });
-};
+export const dreamDigestCommand = loopCommand<Dream>({
+  description: 'take what is new in memory into the brain, and write a digest of the day',
+  force: 'run although it has already run today',
+  work: (store, { force }) => dreamDigest(store, force),
+  json,
+  text: ({ dryRun, env }, dream) => toTerminal(toParts(dream, dryRun), env),
+});

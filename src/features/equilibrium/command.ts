@@ -1,10 +1,9 @@
-import type { Command } from 'commander';
 import { usageError } from '../../base/errors.ts';
 import { count } from '../../base/format.ts';
 import type { Part } from '../../base/markdown.ts';
 import { requireOperator } from '../../core/actions/require-operator.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { type CommonOptions, type Definition, open, wholeNumber, withCommonFlags } from '../../kit/cli/command.ts';
+import { type CliCommand, type CommonOptions, type Definition, open, wholeNumber } from '../../kit/cli/command.ts';
 import { present } from '../../kit/cli/output.ts';
 import { toTerminal } from '../../kit/cli/terminal.ts';
 import { clearOverride, MODES, setMode, setOverride } from './controls.ts';
@@ -94,61 +93,45 @@ const init: Verb = async (store, options) => {
 };
 
 export const equilibriumCommand: Definition = (parent, context) => {
-  parent
-    .name('equilibrium')
-    .description('score what you want kept in balance, and show the equilibrium gates that this closes');
-  const add = (command: Command, kind: 'reads' | 'writes', example: string, verb: Verb): void => {
-    const flags = { writes: kind === 'writes', at: true, example: `loopkeeper equilibrium ${example}` };
-    withCommonFlags(command, flags).action(async () => {
-      const options = command.optsWithGlobals<Options>();
+  parent.description('score what you want kept in balance, and show the equilibrium gates that this closes');
+  const add = (command: CliCommand, example: string, verb: Verb, writes?: 'writes'): void => {
+    command.withAt();
+    if (writes) command.withDryRun();
+    command.runs<Options>(`loopkeeper equilibrium ${example}`, async (options) => {
       const [json, report] = await verb(await open(context, options), options, command.args);
       present(options, json, () => toTerminal(report, context.env));
     });
   };
-  const verb = (usage: string, about: string): Command => parent.command(usage).description(about);
 
-  add(parent.command('show', { isDefault: true }).description('print the dashboard'), 'reads', '--json', show);
-  add(verb('record', 'record a snapshot, which the gates then go by'), 'writes', 'record --quiet', record);
-  add(
-    verb('history', 'list the recorded snapshots')
-      .option('--days <n>', 'how many days back (default: 7)', wholeNumber)
-      .option('--limit <n>', 'the most snapshots, counted from the newest (default: 200)', wholeNumber),
-    'reads',
-    'history --days 30',
-    (store, options) => {
-      const snapshots = history(store, options);
-      return [{ snapshots }, historyReport(snapshots, store.config.timezone)];
-    },
-  );
-  add(verb('gates', 'show each gate and the health of each layer'), 'reads', 'gates', (store) => {
+  add(parent.verb('show', 'print the dashboard', { isDefault: true }), '--json', show);
+  add(parent.verb('record', 'record a snapshot, which the gates then go by'), 'record --quiet', record, 'writes');
+  const listing = parent
+    .verb('history', 'list the recorded snapshots')
+    .option('--days <n>', 'how many days back (default: 7)', wholeNumber)
+    .option('--limit <n>', 'the most snapshots, counted from the newest (default: 200)', wholeNumber);
+  add(listing, 'history --days 30', (store, options) => {
+    const snapshots = history(store, options);
+    return [{ snapshots }, historyReport(snapshots, store.config.timezone)];
+  });
+  add(parent.verb('gates', 'show each gate and the health of each layer'), 'gates', (store) => {
     const view = equilibriumGateView(store);
     return [view, equilibriumGatesReport(view, store.config.timezone)];
   });
-  add(verb('thresholds', 'show each threshold and how it has adapted'), 'reads', 'thresholds', (store) => {
+  add(parent.verb('thresholds', 'show each threshold and how it has adapted'), 'thresholds', (store) => {
     const status = thresholdStatus(store);
     return [status, thresholdsReport(status, store.config.timezone)];
   });
-  add(
-    verb('mode [mode]', `show or set the mode: ${MODES.join(', ')}`)
-      .option('--for <time>', 'go back to maintenance after this long, such as 7d')
-      .option('--reason <text>', 'why'),
-    'writes',
-    'mode vacation --for 14d',
-    mode,
-  );
-  add(
-    verb('override [dimension] [score]', "hold a dimension's score for a time, or list the overrides")
-      .option('--for <time>', 'how long, up to 30d (default: 24h)')
-      .option('--reason <text>', 'why')
-      .option('--clear', 'end the override now'),
-    'writes',
-    'override sleep 40 --for 12h --reason "a night flight"',
-    override,
-  );
-  add(
-    verb('init', 'declare eight dimensions to start from').option('--no-examples', 'write no made-up inputs'),
-    'writes',
-    'init',
-    init,
-  );
+  const setting = parent
+    .verb('mode [mode]', `show or set the mode: ${MODES.join(', ')}`)
+    .option('--for <time>', 'go back to maintenance after this long, such as 7d')
+    .option('--reason <text>', 'why');
+  add(setting, 'mode vacation --for 14d', mode, 'writes');
+  const holding = parent
+    .verb('override [dimension] [score]', "hold a dimension's score for a time, or list the overrides")
+    .option('--for <time>', 'how long, up to 30d (default: 24h)')
+    .option('--reason <text>', 'why')
+    .option('--clear', 'end the override now');
+  add(holding, 'override sleep 40 --for 12h --reason "a night flight"', override, 'writes');
+  const starting = parent.verb('init', 'declare eight dimensions to start from');
+  add(starting.option('--no-examples', 'write no made-up inputs'), 'init', init, 'writes');
 };

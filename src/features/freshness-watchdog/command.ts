@@ -5,7 +5,7 @@ import { openWorkspaceRegardless } from '../../config/workspace.ts';
 import type { AlertKind, Condition } from '../../core/alerts/events.ts';
 import { isUnwell, unwellText } from '../../core/health/concerns.ts';
 import type { JobHealth } from '../../core/health/job-health.ts';
-import { type CommonOptions, type Definition, withCommonFlags } from '../../kit/cli/command.ts';
+import type { Definition } from '../../kit/cli/command.ts';
 import { present } from '../../kit/cli/output.ts';
 import { watchdog } from './watchdog.ts';
 
@@ -37,11 +37,10 @@ function summary(jobs: readonly JobHealth[], problems: readonly Condition[], not
 
 export const freshnessWatchdogCommand: Definition = (command, context) => {
   command
-    .name('freshness-watchdog')
     .description('find jobs that are in trouble or cannot be judged, and alert; exit 1 for an outage')
-    .option('--check-only', 'only look: record nothing and send nothing');
-  withCommonFlags(command, { writes: true, at: true, example: 'freshness-watchdog --check-only' }).action(async () => {
-    const options = command.optsWithGlobals<CommonOptions & { checkOnly?: boolean }>();
+    .option('--check-only', 'only look: record nothing and send nothing')
+    .withAt();
+  command.withDryRun().runs<{ checkOnly?: boolean }>('freshness-watchdog --check-only', async (options) => {
     const dryRun = options.dryRun || options.checkOnly;
     // It runs every few minutes and cron mails its output, so a broken config is left to its alert, which is rationed.
     const quietly = { ...context, warn: options.quiet ? () => {} : context.warn };

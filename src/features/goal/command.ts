@@ -1,11 +1,11 @@
 import readline from 'node:readline';
 import tty from 'node:tty';
-import { type Command, InvalidArgumentError } from 'commander';
+import { InvalidArgumentError } from 'commander';
 import { messageOf } from '../../base/errors.ts';
 import type { Part } from '../../base/markdown.ts';
 import { oneLine } from '../../base/text.ts';
 import { openWorkspace, type Workspace } from '../../config/workspace.ts';
-import { type CommonOptions, type Definition, open, wholeNumber, withCommonFlags } from '../../kit/cli/command.ts';
+import { type CliCommand, type CommonOptions, type Definition, wholeNumber } from '../../kit/cli/command.ts';
 import { present, write } from '../../kit/cli/output.ts';
 import { isTerminal, toTerminal } from '../../kit/cli/terminal.ts';
 import { chooseGoal, figuresOf, type Goal, isGivenByHand } from './goal.ts';
@@ -66,34 +66,26 @@ async function interview(workspace: Workspace, goal: Goal, date?: string): Promi
 }
 
 export const goalCommand: Definition = (parent, context) => {
-  parent.name('goal').description('keep a time-boxed goal: daily reflections, progress, scorecard and timeline');
-  const verb = (command: Command, writes: boolean, example: string): Command =>
-    withCommonFlags(command.option('--goal <name>', 'which goal (default: the one under way)'), {
-      writes,
-      at: true,
-      example: `loopkeeper goal ${example}`,
-    });
+  parent.description('keep a time-boxed goal: daily reflections, progress, scorecard and timeline');
+  const ofGoal = (command: CliCommand): CliCommand =>
+    command.option('--goal <name>', 'which goal (default: the one under way)').withAt();
 
-  function view(command: Command, look: (workspace: Workspace, goal: Goal) => Promise<[object, Part[]]>): void {
-    verb(command, false, command.name()).action(async () => {
-      const options = command.optsWithGlobals<Options>();
+  function view(command: CliCommand, look: (workspace: Workspace, goal: Goal) => Promise<[object, Part[]]>): void {
+    ofGoal(command).runs<Options>(`loopkeeper goal ${command.name()}`, async (options) => {
       const workspace = await openWorkspace(context, { ...options, dryRun: true });
       const [value, parts] = await look(workspace, chooseGoal(workspace, options.goal));
       present(options, value, () => toTerminal(parts, context.env));
     });
   }
 
-  view(
-    parent.command('status', { isDefault: true }).description("show the day, the streak and today's question"),
-    async (workspace, goal) => {
-      const card = await scorecardOf(workspace, goal);
-      return [standingOf(card), [...todayParts(card), ...progressParts(card.figures)]];
-    },
-  );
+  const status = parent.verb('status', "show the day, the streak and today's question", { isDefault: true });
+  view(status, async (workspace, goal) => {
+    const card = await scorecardOf(workspace, goal);
+    return [standingOf(card), [...todayParts(card), ...progressParts(card.figures)]];
+  });
 
   const saving = parent
-    .command('reflect')
-    .description("save or add to a day's reflection; on a terminal, with no answers given, it asks")
+    .verb('reflect', "save or add to a day's reflection; on a terminal, with no answers given, it asks")
     .option('--date <date>', 'an earlier day, or "yesterday"')
     .option('--leverage <text>', 'the most valuable thing that you did')
     .option('--delegation <text>', 'what you handed over, or should have')
@@ -101,9 +93,8 @@ export const goalCommand: Definition = (parent, context) => {
     .option('--answer <text>', "your answer to the day's question")
     .option('--notes <text>', 'anything else')
     .option('--figure <name=number>', 'a figure that has no file or command; may be repeated', addFigure);
-  verb(saving, true, 'reflect --leverage "Hired a bookkeeper" --energy 7').action(async () => {
-    const options = saving.optsWithGlobals<ReflectOptions>();
-    const store = await open(context, options);
+  const example = 'loopkeeper goal reflect --leverage "Hired a bookkeeper" --energy 7';
+  ofGoal(saving).writes<ReflectOptions>(example, async (store, options) => {
     const { goal, date } = options;
     const flagged = {
       highestLeverage: options.leverage,
@@ -124,8 +115,7 @@ export const goalCommand: Definition = (parent, context) => {
   });
 
   const listing = parent
-    .command('reflections')
-    .description("list the reflections, newest first, or show one day's")
+    .verb('reflections', "list the reflections, newest first, or show one day's")
     .argument('[date]', 'such as 2026-03-02, or "yesterday"')
     .option('--limit <n>', 'the most to list', wholeNumber);
   view(listing, async (workspace, goal) => {
@@ -139,25 +129,19 @@ export const goalCommand: Definition = (parent, context) => {
     ];
   });
 
-  view(parent.command('progress').description('show the figures against their targets'), async (workspace, goal) => {
+  view(parent.verb('progress', 'show the figures against their targets'), async (workspace, goal) => {
     const figures = await progressOf(workspace, goal);
     const none = figures.length > 0 ? [] : [{ text: `It has no figures. They go under goals.${goal.name}.figures.` }];
     return [{ goal, figures }, [goalPart(goal), ...progressParts(figures), ...none]];
   });
 
-  view(
-    parent.command('scorecard').description('show reflections, energy and figures together'),
-    async (workspace, goal) => {
-      const card = await scorecardOf(workspace, goal);
-      return [card, scorecardParts(card)];
-    },
-  );
+  view(parent.verb('scorecard', 'show reflections, energy and figures together'), async (workspace, goal) => {
+    const card = await scorecardOf(workspace, goal);
+    return [card, scorecardParts(card)];
+  });
 
-  view(
-    parent.command('timeline').description('show every day of the goal, and the streak'),
-    async (workspace, goal) => {
-      const timeline = timelineOf(goal, reflectionsOf(workspace, goal));
-      return [{ goal, ...timeline }, timelineParts(goal, timeline)];
-    },
-  );
+  view(parent.verb('timeline', 'show every day of the goal, and the streak'), async (workspace, goal) => {
+    const timeline = timelineOf(goal, reflectionsOf(workspace, goal));
+    return [{ goal, ...timeline }, timelineParts(goal, timeline)];
+  });
 };

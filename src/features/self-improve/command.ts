@@ -3,7 +3,7 @@ import { printable } from '../../base/text.ts';
 import { proposalsFile } from '../../core/actions/blocks.ts';
 import { detach } from '../../core/runs/detach.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { type CommonOptions, type Definition, open, withCommonFlags } from '../../kit/cli/command.ts';
+import type { CommonOptions, Definition } from '../../kit/cli/command.ts';
 import { present } from '../../kit/cli/output.ts';
 import { toTerminal } from '../../kit/cli/terminal.ts';
 import { INSTRUCTIONS } from './consult.ts';
@@ -12,30 +12,24 @@ import { ruleFor } from './rules.ts';
 
 type Options = CommonOptions & { force?: boolean; detach?: boolean };
 
-export const selfImproveCommand: Definition = (command, context) => {
+export const selfImproveCommand: Definition = (command) => {
   command
-    .name(SELF_IMPROVE)
     .description("review the week's failures and feedback, and propose what to change")
     .option('--force', 'do it again, although it has been done today')
     .addOption(new Option('--detach', 'return at once, and do the work in the background').conflicts('dryRun'));
-  withCommonFlags(command, { writes: true, at: true, example: 'self-improve --dry-run' }).action(async () => {
-    const options = command.optsWithGlobals<Options>();
-    const store = await open(context, options);
+  command.withAt().writes<Options>('self-improve --dry-run', async (store, options) => {
     if (options.detach) {
       const pid = detach(store, SELF_IMPROVE, [
         ...(options.force ? ['--force'] : []),
         ...(options.at ? ['--at', options.at] : []),
       ]);
-      present(
-        options,
-        { detached: true, pid },
-        () => `self-improve started (pid ${pid}); "loopkeeper runs self-improve" shows how it ends.`,
-      );
+      const text = `self-improve started (pid ${pid}); "loopkeeper runs self-improve" shows how it ends.`;
+      present(options, { detached: true, pid }, text);
       return;
     }
     const outcome = await selfImprove(store, options.force ?? false);
     if ('skip' in outcome)
-      present(options, json(store, undefined, outcome.reason), () => `self-improve skipped: ${outcome.reason}`);
+      present(options, json(store, undefined, outcome.reason), `self-improve skipped: ${outcome.reason}`);
     else present(options, json(store, outcome), () => text(store, outcome));
   });
 };

@@ -3,7 +3,7 @@ import { wallMinute } from '../../base/clock.ts';
 import { EXIT, usageError } from '../../base/errors.ts';
 import { oneLine, printable } from '../../base/text.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { type CommonOptions, type Definition, open, wholeNumber, withCommonFlags } from '../../kit/cli/command.ts';
+import { type CommonOptions, type Definition, open, wholeNumber } from '../../kit/cli/command.ts';
 import { readGivenText } from '../../kit/cli/given-text.ts';
 import { present, printJson } from '../../kit/cli/output.ts';
 import { factItems } from '../../kit/cli/parts.ts';
@@ -34,9 +34,9 @@ const start: Definition = (command, context) => {
     .option('--kind <kind>', "one of spawn.kinds (default: routed from the task's text)")
     .option('--task-file <file>', 'what it is to do; - for stdin')
     .addOption(new Option('--task <text>', 'the same, given directly').conflicts('taskFile'))
-    .option('--id <id>', 'an id of your own, which makes a retry safe');
-  withCommonFlags(command, { writes: true, at: true, example: EXAMPLE }).action(async () => {
-    const options = command.optsWithGlobals<StartOptions>();
+    .option('--id <id>', 'an id of your own, which makes a retry safe')
+    .withAt();
+  command.withDryRun().runs<StartOptions>(EXAMPLE, async (options) => {
     const { kind, id, taskFile } = options;
     const task = taskFile === undefined ? options.task : await readGivenText(context, taskFile, LARGEST_TASK_BYTES);
     if (task === undefined) throw usageError(`Give the task with --task-file or --task, as in: ${EXAMPLE}`);
@@ -56,11 +56,9 @@ const start: Definition = (command, context) => {
   });
 };
 
-const poll: Definition = (command, context) => {
+const poll: Definition = (command) => {
   command.description('close the spawns that ended unseen, and list those still open');
-  withCommonFlags(command, { writes: true, at: true, example: 'loopkeeper spawn poll' }).action(async () => {
-    const options = command.optsWithGlobals<CommonOptions>();
-    const store = await open(context, options);
+  command.withAt().writes('loopkeeper spawn poll', async (store, options) => {
     const polled = await pollSpawns(store);
     const views = {
       running: polled.running.map((spawn) => spawnView(spawn)),
@@ -72,27 +70,24 @@ const poll: Definition = (command, context) => {
   });
 };
 
-const list: Definition = (command, context) => {
+const list: Definition = (command) => {
   command.description('list the newest spawns').option('--limit <n>', 'the most to show', wholeNumber, 20);
-  withCommonFlags(command, { example: 'loopkeeper spawn list' }).action(async () => {
-    const options = command.optsWithGlobals<CommonOptions & { limit: number }>();
-    const store = await open(context, { ...options, dryRun: true });
+  command.reads<{ limit: number }>('loopkeeper spawn list', (store, options) => {
     const spawns = listSpawns(store, options.limit);
     present(options, { spawns }, () => (spawns.length > 0 ? spawnsTable(store, spawns) : 'Nothing has been spawned.'));
   });
 };
 
-const show: Definition = (command, context) => {
+const show: Definition = (command) => {
   command.description("print a spawn's state and its result").argument('<id>');
-  withCommonFlags(command, { example: 'loopkeeper spawn show 20260302-3f9a1c' }).action(async (id: string) => {
-    const options = command.optsWithGlobals<CommonOptions>();
-    const spawn = showSpawn(await open(context, { ...options, dryRun: true }), id);
+  command.reads('loopkeeper spawn show 20260302-3f9a1c', (store, options, id: string) => {
+    const spawn = showSpawn(store, id);
     present(options, spawn, () => {
       const { kind, state, summary, why, folder, run, branch, text, clearedAt } = spawn;
       const none = clearedAt ? 'Upkeep has deleted its folder (spawn.keepDays).' : 'There is no result.';
       const facts = { Task: summary, Why: why, Folder: folder, Run: run, Branch: branch?.name };
       const items = factItems(facts);
-      return `${toTerminal([{ title: `${id} (${kind}): ${state}`, items }], context.env)}\n\n${printable(text ?? none)}`;
+      return `${toTerminal([{ title: `${id} (${kind}): ${state}`, items }], store.env)}\n\n${printable(text ?? none)}`;
     });
   });
 };
@@ -104,7 +99,6 @@ const work: Definition = (command, context) => {
 
 export const spawnCommand: Definition = (command, context) => {
   command
-    .name('spawn')
     .description('hand a task to an agent that runs in the background')
     .addHelpText('after', '\n"loopkeeper spawn start --help" lists the flags.');
   start(command.command('start', { isDefault: true }), context);

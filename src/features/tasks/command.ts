@@ -102,7 +102,7 @@ const VERBS: Record<string, Verb> = {
 const BORROWED = ['skills', 'recall', 'status'];
 
 export const taskCommand: Definition = async (command, context) => {
-  command.name('task').description('take tasks through the pipeline, with a trail that can be proved');
+  command.description('take tasks through the pipeline, with a trail that can be proved');
   for (const [name, { summary, define }] of Object.entries({ ...VERBS, propose: await proposeVerb(context) }))
     await define(command.command(name).summary(summary), context);
   for (const name of BORROWED) {

@@ -1,39 +1,27 @@
-import { EXIT } from '../../base/errors.ts';
 import type { Part } from '../../base/markdown.ts';
 import { stateText } from '../../core/actions/ledger.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { type CommonOptions, type Definition, open, wholeNumber, withCommonFlags } from '../../kit/cli/command.ts';
-import { present } from '../../kit/cli/output.ts';
+import { wholeNumber } from '../../kit/cli/command.ts';
+import { loopCommand } from '../../kit/cli/loop-command.ts';
 import { itemsOf } from '../../kit/cli/parts.ts';
 import { toTerminal } from '../../kit/cli/terminal.ts';
 import { instructions } from './consult.ts';
 import { draftPart, rankingPart } from './report.ts';
-import { ISSUE_TRIAGE, issueTriage, NO_TRIAGE, type Triaged } from './triage.ts';
+import { issueTriage, NO_TRIAGE, type Triaged } from './triage.ts';
 
-type Options = CommonOptions & { repo?: string[]; from?: string; top?: number; force?: boolean };
-
-export const issueTriageCommand: Definition = (command, context) => {
-  command
-    .name(ISSUE_TRIAGE)
-    .description("rank a repository's open issues, and draft replies to the top ones; it never writes to GitHub")
-    .option('--repo <owner/name...>', 'the repositories, in place of triage.repos')
-    .option('--from <file>', 'read the JSON of "gh issue list --json" from a file, or from stdin with -')
-    .option('--top <n>', 'how many issues get a draft (default: triage.top, or 3)', wholeNumber)
-    .option('--force', 'do it again, although it has been done today');
-  const example = 'issue-triage --repo acme/app --dry-run';
-  withCommonFlags(command, { writes: true, at: true, example }).action(async () => {
-    const options = command.optsWithGlobals<Options>();
-    const store = await open(context, options);
-    const outcome = await issueTriage(store, { ...options, repos: options.repo });
-    if ('skip' in outcome) {
-      present(options, { ...NO_TRIAGE, skipped: outcome.reason }, () => `${ISSUE_TRIAGE} skipped: ${outcome.reason}`);
-      return;
-    }
-    present(options, outcome, () => text(store, outcome));
-    for (const fault of outcome.faults) context.warn(fault);
-    if (outcome.faults.length > 0) process.exitCode = EXIT.fault;
-  });
-};
+export const issueTriageCommand = loopCommand<Triaged, { repo?: string[]; from?: string; top?: number }>({
+  description: "rank a repository's open issues, and draft replies to the top ones; it never writes to GitHub",
+  example: 'issue-triage --repo acme/app --dry-run',
+  flags: (command) =>
+    command
+      .option('--repo <owner/name...>', 'the repositories, in place of triage.repos')
+      .option('--from <file>', 'read the JSON of "gh issue list --json" from a file, or from stdin with -')
+      .option('--top <n>', 'how many issues get a draft (default: triage.top, or 3)', wholeNumber),
+  force: 'do it again, although it has been done today',
+  work: (store, options) => issueTriage(store, { ...options, repos: options.repo }),
+  json: (result = NO_TRIAGE) => result,
+  text,
+});
 
 function text(store: Store, { ranked, model, drafts, unchanged, prompts, askedAgain, memory }: Triaged): string {
   if (ranked.length === 0) return 'There is no open issue to rank.';

@@ -2,7 +2,7 @@ import { InvalidArgumentError } from 'commander';
 import { wallMinute } from '../../base/clock.ts';
 import { count } from '../../base/format.ts';
 import type { Part } from '../../base/markdown.ts';
-import { type CommonOptions, type Definition, open, wholeNumber, withCommonFlags } from '../../kit/cli/command.ts';
+import { type Definition, wholeNumber } from '../../kit/cli/command.ts';
 import { present } from '../../kit/cli/output.ts';
 import { toTerminal } from '../../kit/cli/terminal.ts';
 import { setTrust, trustHistory } from './operator.ts';
@@ -28,24 +28,20 @@ function scoresPart(scores: readonly TrustScore[]): Part {
   return { table: { header: ['Domain', 'Trust>', 'Ceiling>', 'Firebreak', 'Next', 'Kinds'], rows } };
 }
 
-export const trustCommand: Definition = (parent, context) => {
-  parent.name('trust').description('show or set how far each domain of action is trusted');
+export const trustCommand: Definition = (parent) => {
+  parent.description('show or set how far each domain of action is trusted');
 
-  const list = parent.command('list', { isDefault: true }).description("show each domain's score and firebreak");
-  withCommonFlags(list, { at: true, example: 'loopkeeper trust' }).action(async () => {
-    const options = list.optsWithGlobals<CommonOptions>();
-    const domains = trustScores(await open(context, { ...options, dryRun: true }));
-    present(options, { domains }, () => (domains.length > 0 ? toTerminal([scoresPart(domains)], context.env) : NONE));
+  const list = parent.verb('list', "show each domain's score and firebreak", { isDefault: true });
+  list.withAt().reads('loopkeeper trust', (store, options) => {
+    const domains = trustScores(store);
+    present(options, { domains }, () => (domains.length > 0 ? toTerminal([scoresPart(domains)], store.env) : NONE));
   });
 
   const history = parent
-    .command('history')
-    .description("list what has moved a domain's score")
+    .verb('history', "list what has moved a domain's score")
     .argument('<domain>')
     .option('-n, --limit <count>', 'how many changes to list', wholeNumber, 20);
-  withCommonFlags(history, { at: true, example: 'loopkeeper trust history ops' }).action(async (name: string) => {
-    const options = history.optsWithGlobals<CommonOptions & { limit: number }>();
-    const store = await open(context, { ...options, dryRun: true });
+  history.withAt().reads<{ limit: number }>('loopkeeper trust history ops', (store, options, name: string) => {
     const told = trustHistory(store, name, options.limit);
     const rows = told.changes.map(({ ts, from, to, cause, action = '', why }) => [
       wallMinute(Date.parse(ts), store.config.timezone),
@@ -57,21 +53,18 @@ export const trustCommand: Definition = (parent, context) => {
       rows.length > 0
         ? { table: { header: ['When', 'Trust', 'Cause', 'What'], rows } }
         : { text: 'Nothing has moved it yet.' };
-    present(options, told, () => toTerminal([scoresPart([told]), changes], context.env));
+    present(options, told, () => toTerminal([scoresPart([told]), changes], store.env));
   });
 
   const set = parent
-    .command('set')
-    .description("set a domain's score")
+    .verb('set', "set a domain's score")
     .argument('<domain>')
     .argument('<score>', "from 0 to the domain's ceiling", decimal)
     .option('--reason <text>', 'why, for the record');
-  withCommonFlags(set, { writes: true, at: true, example: 'loopkeeper trust set ops 0.3' }).action(
-    async (name: string, score: number) => {
-      const options = set.optsWithGlobals<CommonOptions & { reason?: string }>();
-      const after = setTrust(await open(context, options), name, score, options.reason);
-      const trial = options.dryRun ? [{ text: '(This was a dry run, so nothing was changed.)' }] : [];
-      present(options, after, () => toTerminal([scoresPart([after]), ...trial], context.env));
-    },
-  );
+  const setExample = 'loopkeeper trust set ops 0.3';
+  set.withAt().writes<{ reason?: string }>(setExample, (store, options, name: string, score: number) => {
+    const after = setTrust(store, name, score, options.reason);
+    const trial = options.dryRun ? [{ text: '(This was a dry run, so nothing was changed.)' }] : [];
+    present(options, after, () => toTerminal([scoresPart([after]), ...trial], store.env));
+  });
 };

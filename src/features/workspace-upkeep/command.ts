@@ -1,45 +1,29 @@
-import { EXIT, usageError } from '../../base/errors.ts';
+import { usageError } from '../../base/errors.ts';
 import { count, some } from '../../base/format.ts';
 import type { Part } from '../../base/markdown.ts';
-import { type CommonOptions, type Definition, open, withCommonFlags } from '../../kit/cli/command.ts';
-import { present } from '../../kit/cli/output.ts';
+import { loopCommand } from '../../kit/cli/loop-command.ts';
 import { itemsOf, listPart } from '../../kit/cli/parts.ts';
 import { toTerminal } from '../../kit/cli/terminal.ts';
 import type { Backup } from '../backup/backup.ts';
 import { DIGEST_DAYS, type UpkeepResult, workspaceUpkeep } from './upkeep.ts';
 
-type Options = CommonOptions & { to?: string; force?: boolean };
+function folder(given: string): string {
+  if (given === '') throw usageError('--to needs a folder, and was given an empty word.');
+  return given;
+}
 
-const NOTHING: UpkeepResult = {
-  chores: [],
-  backup: undefined,
-  removedDigests: [],
-  prunedPages: [],
-  faults: [],
-  idle: true,
-};
-
-export const workspaceUpkeepCommand: Definition = (command, context) => {
-  command
-    .name('workspace-upkeep')
-    .description('seal and archive the ledgers, back the workspace up, and remove what is old')
-    .option('--to <dir>', 'back up to this folder, in place of those in the config')
-    .option('--force', 'run outside its hours, interval and daily cap');
-  withCommonFlags(command, { writes: true, at: true, example: 'workspace-upkeep --to /mnt/backups' }).action(
-    async () => {
-      const options = command.optsWithGlobals<Options>();
-      if (options.to === '') throw usageError('--to needs a folder, and was given an empty word.');
-      const outcome = await workspaceUpkeep(await open(context, options), options);
-      const [result, skipped] = 'skip' in outcome ? [NOTHING, outcome.reason] : [outcome, null];
-      const { chores, backup = null, removedDigests, prunedPages, faults } = result;
-      present(options, { chores, backup, removedDigests, prunedPages, faults, skipped }, () =>
-        skipped ? `workspace-upkeep skipped: ${skipped}` : toTerminal(report(result, options.dryRun), context.env),
-      );
-      for (const problem of faults) context.warn(problem);
-      if (faults.length > 0) process.exitCode = EXIT.fault;
-    },
-  );
-};
+export const workspaceUpkeepCommand = loopCommand<UpkeepResult, { to?: string }>({
+  description: 'seal and archive the ledgers, back the workspace up, and remove what is old',
+  example: 'workspace-upkeep --to /mnt/backups',
+  flags: (command) => command.option('--to <dir>', 'back up to this folder, in place of those in the config', folder),
+  force: 'run outside its hours, interval and daily cap',
+  work: workspaceUpkeep,
+  json(result) {
+    const { chores = [], backup = null, removedDigests = [], prunedPages = [], faults = [] } = result ?? {};
+    return { chores, backup, removedDigests, prunedPages, faults, skipped: null };
+  },
+  text: ({ dryRun, env }, result) => toTerminal(report(result, dryRun), env),
+});
 
 function saved({ files, bytes, savedTo }: Backup, dryRun: boolean): string[] {
   const size = bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;

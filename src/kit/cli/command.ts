@@ -1,38 +1,84 @@
 // What every command shares: its common flags, its workspace, and how it ends.
 import fs from 'node:fs';
-import { type Command, InvalidArgumentError } from 'commander';
+import { Command, type CommandOptions, InvalidArgumentError } from 'commander';
 import { type Context, openWorkspace, type Workspace, type WorkspaceOptions } from '../../config/workspace.ts';
 import { openStore, type Store } from '../../core/workspace/store.ts';
 import type { OutputOptions } from './output.ts';
 
 export type CommonOptions = WorkspaceOptions & OutputOptions;
 
-/** Gives a command its name, flags and action, whether it is a binary of its own or a verb of `loopkeeper`. */
-export type Definition = (command: Command, context: Context) => void | Promise<void>;
+/** Gives a command its flags and action, whether it is a binary of its own or a verb of `loopkeeper`. */
+export type Definition = (command: CliCommand, context: Context) => void | Promise<void>;
 
-type Flags = { writes?: boolean; at?: boolean; example: string };
+/** `args` are the command's arguments, whose types the handler states. */
+type Handler<Own> = (options: CommonOptions & Own, ...args: never[]) => void | Promise<void>;
+type StoreHandler<Own> = (store: Store, options: CommonOptions & Own, ...args: never[]) => void | Promise<void>;
 
-const examples = new WeakMap<Command, string>();
+/** A definition ends with `reads`, `writes` or `runs`, whose `Own` is the type of the command's own flags. */
+export class CliCommand extends Command {
+  private readonly context: Context;
+  private example?: string;
 
-export function withExample(command: Command, example: string): Command {
-  examples.set(command, example);
-  return command.addHelpText('after', `\nExample:\n  ${example}`);
-}
+  constructor(context: Context, name?: string) {
+    super(name);
+    this.context = context;
+  }
 
-/** A command that only groups others shows the first one's example. */
-export function lendExamples(command: Command): void {
-  for (const child of command.commands) lendExamples(child);
-  const [first] = command.commands.flatMap((child) => examples.get(child) ?? []);
-  if (first && !examples.has(command)) withExample(command, first);
-}
+  override createCommand(name?: string): CliCommand {
+    return new CliCommand(this.context, name);
+  }
 
-export function withCommonFlags(command: Command, { writes, at, example }: Flags): Command {
-  if (at) command.option('--at <time>', 'act as if it were this ISO 8601 time');
-  if (writes) command.option('--dry-run', 'say what would happen, and change nothing');
-  return withExample(command, example)
-    .option('--home <dir>', 'the workspace (default: $LOOPKEEPER_HOME, this folder, or ~/.loopkeeper)')
-    .option('--json', 'print one JSON value')
-    .option('--quiet', 'print only problems');
+  /** Adds a subcommand. `usage` is its name and then any arguments. */
+  verb(usage: string, description: string, settings?: CommandOptions): CliCommand {
+    return this.command(usage, settings).description(description);
+  }
+
+  withAt(): this {
+    return this.option('--at <time>', 'act as if it were this ISO 8601 time');
+  }
+
+  withDryRun(): this {
+    return this.option('--dry-run', 'say what would happen, and change nothing');
+  }
+
+  withHome(): this {
+    return this.option('--home <dir>', 'the workspace (default: $LOOPKEEPER_HOME, this folder, or ~/.loopkeeper)');
+  }
+
+  withExample(example: string): this {
+    this.example = example;
+    return this.addHelpText('after', `\nExample:\n  ${example}`);
+  }
+
+  /** A command that only groups others shows the first one's example. */
+  lendExamples(): void {
+    const children = this.commands as CliCommand[];
+    for (const child of children) child.lendExamples();
+    const first = children.find(({ example }) => example)?.example;
+    if (first && !this.example) this.withExample(first);
+  }
+
+  /** For a handler that opens the workspace in its own way, or not at all. */
+  runs<Own>(example: string, handler: Handler<Own>): void {
+    this.withExample(example)
+      .withHome()
+      .option('--json', 'print one JSON value')
+      .option('--quiet', 'print only problems')
+      .action(() => handler(this.optsWithGlobals(), ...(this.processedArgs as never[])));
+  }
+
+  /** The store is a dry run's, which shows a dead run as one and writes nothing. */
+  reads<Own>(example: string, handler: StoreHandler<Own>): void {
+    this.runs<Own>(example, async (options, ...args) =>
+      handler(await open(this.context, { ...options, dryRun: true }), options, ...args),
+    );
+  }
+
+  writes<Own>(example: string, handler: StoreHandler<Own>): void {
+    this.withDryRun().runs<Own>(example, async (options, ...args) =>
+      handler(await open(this.context, options), options, ...args),
+    );
+  }
 }
 
 export function wholeNumber(text: string): number {

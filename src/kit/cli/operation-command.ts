@@ -5,7 +5,7 @@ import type { Part } from '../../base/markdown.ts';
 import { tryJson } from '../../base/text.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import type { InputSchema, Operation } from '../operation.ts';
-import { type CommonOptions, type Definition, open, withCommonFlags } from './command.ts';
+import { type Definition, open } from './command.ts';
 import { readGivenText } from './given-text.ts';
 import { present } from './output.ts';
 import { toTerminal } from './terminal.ts';
@@ -56,8 +56,8 @@ export function commandOf<Result extends object>(operation: Operation<Result>, h
     for (const option of flags.values()) command.addOption(option);
 
     const { writes, description } = operation;
-    withCommonFlags(command.description(description), { writes, at: writes, example }).action(async () => {
-      const options = command.optsWithGlobals<CommonOptions & Record<string, unknown>>();
+    if (writes) command.withAt().withDryRun();
+    command.description(description).runs<Record<string, unknown>>(example, async (options) => {
       const input = Object.fromEntries(
         fields.map(([name, field]) => {
           const flag = flags.get(name);

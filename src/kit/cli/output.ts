@@ -24,7 +24,7 @@ export const warn = (message: string): void => write(2, `${printable(message)}\n
 export type OutputOptions = { json?: boolean; quiet?: boolean };
 
 /** Prints a command's result as JSON, as text, or under `--quiet` not at all. */
-export function present({ json, quiet }: OutputOptions, value: unknown, text: () => string): void {
+export function present({ json, quiet }: OutputOptions, value: unknown, text: string | (() => string)): void {
   if (json) printJson(value);
-  else if (!quiet) write(1, `${text()}\n`);
+  else if (!quiet) write(1, `${typeof text === 'string' ? text : text()}\n`);
 }

@@ -1,7 +1,7 @@
 import { count, stateName, usd } from '../../../base/format.ts';
 import type { Part } from '../../../base/markdown.ts';
 import { shortId } from '../../../core/runs/queries.ts';
-import { type CommonOptions, type Definition, open, withCommonFlags } from '../../../kit/cli/command.ts';
+import type { Definition } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/output.ts';
 import { itemsOf } from '../../../kit/cli/parts.ts';
 import { toTerminal } from '../../../kit/cli/terminal.ts';
@@ -40,14 +40,12 @@ function parts({
   ];
 }
 
-export const statsCommand: Definition = (command, context) => {
+export const statsCommand: Definition = (command) => {
   command
-    .name('stats')
     .description("today's runs, spend and remaining budget of the executive or a loop")
     .argument('[loop]', 'its name', EXECUTIVE);
-  withCommonFlags(command, { at: true, example: 'loopkeeper stats' }).action(async (loop: string) => {
-    const options = command.optsWithGlobals<CommonOptions>();
-    const stats = statsOf(await open(context, { ...options, dryRun: true }), loop);
-    present(options, stats, () => toTerminal(parts(stats), context.env));
+  command.withAt().reads('loopkeeper stats', (store, options, loop: string) => {
+    const stats = statsOf(store, loop);
+    present(options, stats, () => toTerminal(parts(stats), store.env));
   });
 };

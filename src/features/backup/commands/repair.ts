@@ -1,18 +1,17 @@
 import { count } from '../../../base/format.ts';
 import { printable } from '../../../base/text.ts';
 import { openWorkspaceRegardless } from '../../../config/workspace.ts';
-import { type CommonOptions, type Definition, withCommonFlags } from '../../../kit/cli/command.ts';
+import type { Definition } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/output.ts';
 import { type Repair, repair } from '../repair.ts';
 
 export const repairCommand: Definition = (command, context) => {
   command
-    .name('repair')
     .description('mend a damaged ledger that no backup can replace, keeping the evidence and a record of the repair')
-    .option('--why <text>', 'what happened, for the record');
+    .option('--why <text>', 'what happened, for the record')
+    .withAt();
   const example = 'loopkeeper repair --dry-run\n  loopkeeper repair --why "the disk lost a block"';
-  withCommonFlags(command, { writes: true, at: true, example }).action(async () => {
-    const options = command.optsWithGlobals<CommonOptions & { why?: string }>();
+  command.withDryRun().runs<{ why?: string }>(example, async (options) => {
     const result = await repair(await openWorkspaceRegardless(context, options), options.why);
     present(options, result, () => printable(report(result)));
   });

@@ -1,7 +1,7 @@
 import { count, some } from '../../../base/format.ts';
 import type { Part } from '../../../base/markdown.ts';
 import { CONFIG_FILE, type Context } from '../../../config/workspace.ts';
-import { type CommonOptions, type Definition, withCommonFlags } from '../../../kit/cli/command.ts';
+import type { Definition } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/output.ts';
 import { itemsOf, listPart } from '../../../kit/cli/parts.ts';
 import { toTerminal } from '../../../kit/cli/terminal.ts';
@@ -11,20 +11,17 @@ import { isLedger, MASKED_CONFIG } from '../scope.ts';
 
 export const restoreCommand: Definition = (command, context) => {
   command
-    .name('restore')
     .description('check a backup, and bring it back into the workspace')
     .argument('<backup>', 'a backup, the folder that holds them (for the newest), or a git remote')
     .option('--branch <name>', `the remote's branch (default: ${BACKUP.defaults.branch})`)
     .option('--commit <hash>', 'an earlier backup on that branch')
     .option('--memory <dir>', 'put memory in this folder, which may be outside the workspace')
     .option('--force', "replace the workspace's own files, keeping a copy of each");
-  withCommonFlags(command, { writes: true, example: 'loopkeeper restore /mnt/backups --home ~/agent' }).action(
-    async (from: string) => {
-      const options = command.optsWithGlobals<CommonOptions & RestoreOptions>();
-      const result = await restore(context, { ...options, from });
-      present(options, result, () => toTerminal(report(context, result, options.dryRun), context.env));
-    },
-  );
+  const example = 'loopkeeper restore /mnt/backups --home ~/agent';
+  command.withDryRun().runs<RestoreOptions>(example, async (options, from: string) => {
+    const result = await restore(context, { ...options, from });
+    present(options, result, () => toTerminal(report(context, result, options.dryRun), context.env));
+  });
 };
 
 function report(context: Context, result: Restored, dryRun = false): Part[] {

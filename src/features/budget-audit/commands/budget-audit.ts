@@ -3,7 +3,7 @@ import { EXIT } from '../../../base/errors.ts';
 import type { Part } from '../../../base/markdown.ts';
 import { proposalsFile } from '../../../core/actions/blocks.ts';
 import type { Store } from '../../../core/workspace/store.ts';
-import { type CommonOptions, type Definition, open, withCommonFlags } from '../../../kit/cli/command.ts';
+import { type Definition, open } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/output.ts';
 import { toTerminal } from '../../../kit/cli/terminal.ts';
 import { type Audited, type AuditOptions, budgetAudit } from '../audit.ts';
@@ -11,25 +11,22 @@ import { reportOf } from '../report.ts';
 
 export const budgetAuditCommand: Definition = (command, context) => {
   command
-    .name('budget-audit')
     .description("show each job's record and spend, and propose better limits")
     .option('--openclaw <dir>', "also read the jobs and runs in OpenClaw's state folder")
     .option('--calls <file>', 'also count a JSONL log of model calls made outside any job')
-    .option('--what-if <job=seconds...>', 'say what a limit would have done to past runs, and change nothing');
-  withCommonFlags(command, { writes: true, at: true, example: 'budget-audit --openclaw ~/.openclaw --dry-run' }).action(
-    async () => {
-      const options = command.optsWithGlobals<CommonOptions & AuditOptions>();
-      const store = await open(context, { ...options, dryRun: options.dryRun || options.whatIf !== undefined });
-      const audit = await budgetAudit(store, options);
-      const { jobs, applies, spend, whatIf, news, faults, skipped } = audit;
-      const appended = news && !store.dryRun && !skipped;
-      present(options, { jobs, applies, spend, whatIf, appended, faults }, () =>
-        toTerminal(whatIf.length > 0 ? answers(audit) : [...reportOf(audit), closing(store, audit)], context.env),
-      );
-      for (const fault of faults) context.warn(`${fault}\n${ANY_HOST}'s jobs are left out of this audit.`);
-      if (faults.length > 0) process.exitCode = EXIT.fault;
-    },
-  );
+    .option('--what-if <job=seconds...>', 'say what a limit would have done to past runs, and change nothing')
+    .withAt();
+  command.withDryRun().runs<AuditOptions>('budget-audit --openclaw ~/.openclaw --dry-run', async (options) => {
+    const store = await open(context, { ...options, dryRun: options.dryRun || options.whatIf !== undefined });
+    const audit = await budgetAudit(store, options);
+    const { jobs, applies, spend, whatIf, news, faults, skipped } = audit;
+    const appended = news && !store.dryRun && !skipped;
+    present(options, { jobs, applies, spend, whatIf, appended, faults }, () =>
+      toTerminal(whatIf.length > 0 ? answers(audit) : [...reportOf(audit), closing(store, audit)], context.env),
+    );
+    for (const fault of faults) context.warn(`${fault}\n${ANY_HOST}'s jobs are left out of this audit.`);
+    if (faults.length > 0) process.exitCode = EXIT.fault;
+  });
 };
 
 function answers({ whatIf }: Audited): Part[] {

@@ -5,7 +5,7 @@ import type { ActionStore } from '../../../core/actions/kinds/kinds.ts';
 import { withActions } from '../../../core/actions/kinds/kinds.ts';
 import { shortId } from '../../../core/runs/queries.ts';
 import type { Store } from '../../../core/workspace/store.ts';
-import { type CommonOptions, type Definition, open, withCommonFlags } from '../../../kit/cli/command.ts';
+import type { CommonOptions, Definition } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/output.ts';
 import { cancelRun } from '../../agent-loops/cancel.ts';
 import { type AgentRun, type AgentSkip, runAgent } from '../../agent-loops/engine/engine.ts';
@@ -32,11 +32,10 @@ export async function carryOnWith(base: Store, id: string, options: CommonOption
   const store = await withActions(base);
   const followUp = failedFollowUp(store, id);
   if (followUp && store.dryRun)
-    return present(options, { run: followUp.last.run, launch: false }, () => 'The follow-up would be tried again.');
+    return present(options, { run: followUp.last.run, launch: false }, 'The follow-up would be tried again.');
   if (followUp) return presentFollowUp(store, await retryFollowUp(store, followUp, { force: true }), options);
   const { run } = answeredCycle(store, id);
-  if (store.dryRun)
-    return present(options, { run, launch: false }, () => `The cycle ${run} would go on with its answer.`);
+  if (store.dryRun) return present(options, { run, launch: false }, `The cycle ${run} would go on with its answer.`);
   const result = await resumeCycle(store, run);
   presentRun(store, EXECUTIVE, result, options);
   if ('skip' in result && !options.quiet) {
@@ -44,83 +43,60 @@ export async function carryOnWith(base: Store, id: string, options: CommonOption
   }
 }
 
-export const answerCommand: Definition = (command, context) => {
+export const answerCommand: Definition = (command) => {
   command
-    .name('answer')
     .description('answer a blocked cycle, which then goes on')
     .argument(...ID)
     .argument('<text...>')
     .option('--later', 'only keep the answer, for the next cycle to go on with');
-  withCommonFlags(command, {
-    writes: true,
-    at: true,
-    example: 'loopkeeper answer 3f9a1c "Yes, but keep the last 30 days"',
-  }).action(async (id: string, words: string[]) => {
-    const options = command.optsWithGlobals<CommonOptions & { later?: boolean }>();
-    const store = await open(context, options);
+  const example = 'loopkeeper answer 3f9a1c "Yes, but keep the last 30 days"';
+  command.withAt().writes<{ later?: boolean }>(example, async (store, options, id: string, words: string[]) => {
     const { run } = recordAnswer(store, id, words.join(' '));
-    if (options.later) present(options, { run, launch: false }, () => `The next cycle goes on with ${run}.`);
+    if (options.later) present(options, { run, launch: false }, `The next cycle goes on with ${run}.`);
     else await carryOnWith(store, run, options);
   });
 };
 
-export const followupCommand: Definition = (command, context) => {
+export const followupCommand: Definition = (command) => {
   command
-    .name('followup')
     .description('start a cycle that goes on from an earlier one, with your words')
     .argument(...ID)
     .argument('<text...>');
-  withCommonFlags(command, {
-    writes: true,
-    at: true,
-    example: 'loopkeeper followup 3f9a1c "Do the same for staging"',
-  }).action(async (id: string, words: string[]) => {
-    const options = command.optsWithGlobals<CommonOptions>();
-    const store = await withActions(await open(context, options));
+  const example = 'loopkeeper followup 3f9a1c "Do the same for staging"';
+  command.withAt().writes(example, async (base, options, id: string, words: string[]) => {
+    const store = await withActions(base);
     const order = followUpOrder(store, id, words.join(' '));
     if (store.dryRun) return previewAgent(store, EXECUTIVE, order, options);
     presentFollowUp(store, await runAgent(store, executive, order), options);
   });
 };
 
-export const cancelCommand: Definition = (command, context) => {
-  command
-    .name('cancel')
-    .description('end a run that is going on, or give up a blocked cycle or a failed follow-up')
-    .argument(...ID);
-  withCommonFlags(command, { writes: true, example: 'loopkeeper cancel 3f9a1c' }).action(async (id: string) => {
-    const options = command.optsWithGlobals<CommonOptions>();
-    const run = await cancelRun(await open(context, options), id);
-    present(options, { run, cancelled: true }, () => `${options.dryRun ? 'Would cancel' : 'Cancelled'} ${run}.`);
+export const cancelCommand: Definition = (command) => {
+  command.description('end a run that is going on, or give up a blocked cycle or a failed follow-up').argument(...ID);
+  command.writes('loopkeeper cancel 3f9a1c', async (store, options, id: string) => {
+    const run = await cancelRun(store, id);
+    present(options, { run, cancelled: true }, `${options.dryRun ? 'Would cancel' : 'Cancelled'} ${run}.`);
   });
 };
 
-export const commentCommand: Definition = (command, context) => {
+export const commentCommand: Definition = (command) => {
   command
-    .name('comment')
     .description("leave feedback for a loop's next run, on one run or in general")
     .argument('<text...>')
     .option('--on <id>', 'the run that it is about')
     .addOption(new Option('--loop <name>', 'the loop that it is for').default(EXECUTIVE).conflicts('on'));
-  withCommonFlags(command, { writes: true, example: 'loopkeeper comment --on 3f9a1c "That alert was noise"' }).action(
-    async (words: string[]) => {
-      const options = command.optsWithGlobals<CommonOptions & { on?: string; loop: string }>();
-      const store = await open(context, options);
-      // `comment ID TEXT`, as with `answer`.
-      const [first = '', ...rest] = words;
-      const named = options.on === undefined && rest.length > 0 && namesARun(store, first);
-      const run = named ? first : options.on;
-      const comment = addComment(
-        store,
-        run === undefined ? { job: options.loop } : { run },
-        (named ? rest : words).join(' '),
-      );
-      present(
-        options,
-        comment,
-        () =>
-          `The next run of ${comment.job} ${options.dryRun ? 'would get' : 'gets'} your comment${comment.on ? ` on ${comment.on}` : ''}.`,
-      );
-    },
-  );
+  const example = 'loopkeeper comment --on 3f9a1c "That alert was noise"';
+  command.writes<{ on?: string; loop: string }>(example, (store, options, words: string[]) => {
+    // `comment ID TEXT`, as with `answer`.
+    const [first = '', ...rest] = words;
+    const named = options.on === undefined && rest.length > 0 && namesARun(store, first);
+    const run = named ? first : options.on;
+    const comment = addComment(
+      store,
+      run === undefined ? { job: options.loop } : { run },
+      (named ? rest : words).join(' '),
+    );
+    const text = `The next run of ${comment.job} ${options.dryRun ? 'would get' : 'gets'} your comment${comment.on ? ` on ${comment.on}` : ''}.`;
+    present(options, comment, text);
+  });
 };

@@ -1,35 +1,21 @@
-import { EXIT } from '../../../base/errors.ts';
 import { groupBy } from '../../../base/lists.ts';
 import type { Part } from '../../../base/markdown.ts';
 import { printable } from '../../../base/text.ts';
 import type { Store } from '../../../core/workspace/store.ts';
-import { type CommonOptions, type Definition, open, withCommonFlags } from '../../../kit/cli/command.ts';
-import { present } from '../../../kit/cli/output.ts';
+import { loopCommand } from '../../../kit/cli/loop-command.ts';
 import { itemsOf } from '../../../kit/cli/parts.ts';
 import { toTerminal } from '../../../kit/cli/terminal.ts';
-import { EXPERIMENT_CYCLE } from '../course.ts';
 import { type Cycled, experimentCycle, NO_CYCLE } from '../cycle.ts';
 import type { ExperimentStep } from '../ledger.ts';
 import { stepName, stepWhy } from '../view.ts';
 
-export const experimentCycleCommand: Definition = (command, context) => {
-  command
-    .name(EXPERIMENT_CYCLE)
-    .description('measure the running experiments, keep or undo those that have ended, and design the next')
-    .option('--force', 'do it again, although it has been done today');
-  withCommonFlags(command, { writes: true, at: true, example: 'experiment-cycle --dry-run' }).action(async () => {
-    const options = command.optsWithGlobals<CommonOptions & { force?: boolean }>();
-    const store = await open(context, options);
-    const night = await experimentCycle(store, options.force);
-    const result = 'skip' in night ? { ...NO_CYCLE, skipped: night.reason } : night;
-    present(options, result, () =>
-      'skip' in night ? `${EXPERIMENT_CYCLE} skipped: ${night.reason}` : text(store, night),
-    );
-    if (result.faults.length === 0) return;
-    context.warn(result.faults.join('\n'));
-    process.exitCode = EXIT.fault;
-  });
-};
+export const experimentCycleCommand = loopCommand<Cycled>({
+  description: 'measure the running experiments, keep or undo those that have ended, and design the next',
+  force: 'do it again, although it has been done today',
+  work: (store, { force }) => experimentCycle(store, force),
+  json: (night = NO_CYCLE) => night,
+  text,
+});
 
 function text(store: Store, { events, model, notDesigned, prompts, memory }: Cycled): string {
   const steps = events.filter((event): event is ExperimentStep => 'id' in event);

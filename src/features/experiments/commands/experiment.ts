@@ -1,12 +1,11 @@
-import { type Command, Option } from 'commander';
+import { Option } from 'commander';
 import { wallMinute } from '../../../base/clock.ts';
 import { usageError } from '../../../base/errors.ts';
 import { count } from '../../../base/format.ts';
 import type { Part } from '../../../base/markdown.ts';
 import { oneLine, tryJson } from '../../../base/text.ts';
-import type { Context } from '../../../config/workspace.ts';
 import type { Store } from '../../../core/workspace/store.ts';
-import { type CommonOptions, type Definition, open, wholeNumber, withCommonFlags } from '../../../kit/cli/command.ts';
+import { type CliCommand, type CommonOptions, type Definition, open, wholeNumber } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/output.ts';
 import { itemsOf } from '../../../kit/cli/parts.ts';
 import { toTerminal } from '../../../kit/cli/terminal.ts';
@@ -29,47 +28,29 @@ type Shown = [value: unknown, parts: Part[]];
 
 type Verb = (store: Store, options: Options, argument: string) => Shown | Promise<Shown>;
 
-function act(command: Command, context: Context, flags: { writes?: boolean; example: string }, verb: Verb): void {
-  const example = `loopkeeper experiment ${command.name()} ${flags.example}`.trimEnd();
-  withCommonFlags(command, { ...flags, at: true, example }).action(async () => {
-    const options = command.optsWithGlobals<Options>();
-    const store = await open(context, options);
-    const [value, parts] = await verb(store, options, command.args[0] ?? '');
-    present(options, value, () => toTerminal(parts, store.env));
-  });
-}
+export const experimentCommand: Definition = (parent, context) => {
+  parent.description('try a change for a few days against a metric, and keep or undo it').helpCommand(false);
+  const add = (command: CliCommand, example: string, verb: Verb, writes?: 'writes'): void => {
+    command.withAt();
+    if (writes) command.withDryRun();
+    command.runs<Options>(`loopkeeper experiment ${command.name()} ${example}`.trimEnd(), async (options) => {
+      const [value, parts] = await verb(await open(context, options), options, command.args[0] ?? '');
+      present(options, value, () => toTerminal(parts, context.env));
+    });
+  };
+  const onOne = (name: string, description: string): CliCommand =>
+    parent.verb(name, description).argument('<id>', "the experiment's id, or enough of its start");
+  const decision = (command: CliCommand, step: typeof retireExperiment): void => {
+    command.option('--reason <text>', 'why, for the record');
+    add(command, '3f9a', async (store, options, id) => changed(store, await step(store, id, options)), 'writes');
+  };
 
-export const experimentCommand: Definition = (command, context) => {
-  command
-    .name('experiment')
-    .description('try a change for a few days against a metric, and keep or undo it')
-    .helpCommand(false);
-  const onOne = (name: string, description: string): Command =>
-    command.command(name).description(description).argument('<id>', "the experiment's id, or enough of its start");
-  const decision = (verb: Command, step: typeof retireExperiment): void =>
-    act(
-      verb.option('--reason <text>', 'why, for the record'),
-      context,
-      { writes: true, example: '3f9a' },
-      async (store, options, id) => changed(store, await step(store, id, options)),
-    );
+  add(parent.verb('list', 'list the active experiments').option('--all', 'and those that have ended'), '--all', list);
+  add(onOne('show', 'show one experiment, with its measurements and its history'), '3f9a', show);
+  add(parent.verb('metrics', 'list what can be measured, with each baseline'), '', metrics);
 
-  const listing = command
-    .command('list')
-    .description('list the active experiments')
-    .option('--all', 'and those that have ended');
-  act(listing, context, { example: '--all' }, list);
-  act(onOne('show', 'show one experiment, with its measurements and its history'), context, { example: '3f9a' }, show);
-  act(
-    command.command('metrics').description('list what can be measured, with each baseline'),
-    context,
-    { example: '' },
-    metrics,
-  );
-
-  const starting = command
-    .command('start')
-    .description('start an experiment; the policy decides on its change')
+  const starting = parent
+    .verb('start', 'start an experiment; the policy decides on its change')
     .argument('<hypothesis>', 'what you expect, in a sentence')
     .requiredOption('--metric <name>', 'one from "experiment metrics", such as digest.failureRate')
     .addOption(
@@ -83,24 +64,17 @@ export const experimentCommand: Definition = (command, context) => {
     .option('--days <n>', 'the window, up to 7 (default: experiments.windowDays, or 3)', wholeNumber)
     .option('--again', 'although it repeats an earlier experiment');
   const example = '"More time ends the timeouts" --metric digest.failureRate --set digest.timeoutSeconds=600';
-  act(starting, context, { writes: true, example }, async (store, options, hypothesis) =>
-    changed(store, await startExperiment(store, { ...options, hypothesis, entry: entryFrom(options) })),
-  );
+  add(starting, example, start, 'writes');
 
   decision(onOne('promote', 'end an experiment and keep its change'), promoteExperiment);
-  decision(
-    onOne('extend', 'measure for longer, once').option(
-      '--days <n>',
-      'how much longer (default: its window)',
-      wholeNumber,
-    ),
-    extendExperiment,
-  );
-  decision(
-    onOne('retire', 'end an experiment and undo its change').option('--leave', 'end it without undoing anything'),
-    retireExperiment,
-  );
+  const extending = onOne('extend', 'measure for longer, once');
+  decision(extending.option('--days <n>', 'how much longer (default: its window)', wholeNumber), extendExperiment);
+  const retiring = onOne('retire', 'end an experiment and undo its change');
+  decision(retiring.option('--leave', 'end it without undoing anything'), retireExperiment);
 };
+
+const start: Verb = async (store, options, hypothesis) =>
+  changed(store, await startExperiment(store, { ...options, hypothesis, entry: entryFrom(options) }));
 
 const when = ({ config }: Store, time: string | null): string =>
   time ? wallMinute(Date.parse(time), config.timezone) : '';

@@ -6,7 +6,7 @@ import { declaredJob } from '../../../config/workspace.ts';
 import { gateJson } from '../../../core/jobs/gate.ts';
 import { previewGate } from '../../../core/runs/run.ts';
 import { needsRecord } from '../../../core/runs/unguarded.ts';
-import { type CommonOptions, type Definition, open, withCommonFlags } from '../../../kit/cli/command.ts';
+import { type CommonOptions, type Definition, open } from '../../../kit/cli/command.ts';
 import { present, printJson } from '../../../kit/cli/output.ts';
 import { loopFile } from '../../agent-loops/loops-folder.ts';
 import { commandFor, commandText, loopRun } from '../loop-run.ts';
@@ -16,7 +16,6 @@ type Options = CommonOptions & { force?: boolean; scheduled?: boolean; ifDue?: b
 
 export const loopRunCommand: Definition = (command, context) => {
   command
-    .name('loop-run')
     .description('run a job inside its limits, and record the run')
     .usage('[options] <job> [-- command...]')
     .argument('<job>', 'any name; it need not be in the config. An agent loop is named after its file in loops/')
@@ -29,11 +28,8 @@ export const loopRunCommand: Definition = (command, context) => {
         'scheduled',
       ),
     );
-  withCommonFlags(command, {
-    writes: true,
-    example: 'loop-run digest --quiet -- claude -p "Summarise my inbox"',
-  }).action(async (job: string, words: string[]) => {
-    const options = command.optsWithGlobals<Options>();
+  const example = 'loop-run digest --quiet -- claude -p "Summarise my inbox"';
+  command.withDryRun().runs<Options>(example, async (options, job: string, words: string[]) => {
     checkJobName(job);
     // Otherwise a flag meant for the job, such as --quiet, would silently be taken as ours.
     if (words.length > 0 && process.argv.at(-words.length - 1) !== '--') {
@@ -62,7 +58,7 @@ export const loopRunCommand: Definition = (command, context) => {
       const verdict = answer.objection
         ? `be skipped: ${answer.objection.reason}`
         : `run: ${commandText(store, order.command)}`;
-      present(options, gateJson(answer), () => `${job} would ${verdict}`);
+      present(options, gateJson(answer), `${job} would ${verdict}`);
       return;
     }
 

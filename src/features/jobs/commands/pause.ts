@@ -7,7 +7,7 @@ import { openWorkspaceRegardless } from '../../../config/workspace.ts';
 import { type Missed, missedSlots, pause, resume } from '../../../core/jobs/pause.ts';
 import { allPauses, pauseFile, readPause } from '../../../core/workspace/kill-switch.ts';
 import { openStore } from '../../../core/workspace/store.ts';
-import { type CommonOptions, type Definition, withCommonFlags } from '../../../kit/cli/command.ts';
+import type { Definition } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/output.ts';
 import { looksLikeRunId, namesARun } from '../../agent-loops/find.ts';
 import { carryOnWith } from '../../executive/commands/cycles.ts';
@@ -16,32 +16,28 @@ const names = (runs: readonly { job: string }[]): string => runs.map(({ job }) =
 
 export const pauseCommand: Definition = (command, context) => {
   command
-    .name('pause')
     .description('stop everything, or one job: nothing starts, and what is running is ended')
     .argument('[job]')
     .option('--drain', 'let what is running finish');
-  withCommonFlags(command, { writes: true, example: 'loopkeeper pause digest --drain' }).action(
-    async (job?: string) => {
-      const options = command.optsWithGlobals<CommonOptions & { drain?: boolean }>();
-      const workspace = await openWorkspaceRegardless(context, options);
-      const drain = options.drain ?? false;
-      const { ended, running, warning } = await pause(workspace, job === undefined ? job : checkJobName(job), drain);
-      const file = pauseFile(workspace, job);
-      const host = job === undefined && configuredKind(workspace.config)?.label;
-      const note = host ? `${host}'s jobs go on: stop those in ${host}.` : null;
-      present(options, { paused: true, job: job ?? null, drain, file, ended, running, warning, note }, () =>
-        [
-          `${options.dryRun ? 'Would pause' : 'Paused'} ${job ?? (note ? 'all that loopkeeper runs' : 'everything')} (${file}).`,
-          ended.length > 0 && `Ended, as their wrappers had died: ${names(ended)}.`,
-          running.length > 0 && `${drain ? 'Left to finish' : 'Ending within 5 s'}: ${names(running)}.`,
-          note,
-        ]
-          .filter(Boolean)
-          .join('\n'),
-      );
-      if (warning) context.warn(warning);
-    },
-  );
+  command.withDryRun().runs<{ drain?: boolean }>('loopkeeper pause digest --drain', async (options, job?: string) => {
+    const workspace = await openWorkspaceRegardless(context, options);
+    const drain = options.drain ?? false;
+    const { ended, running, warning } = await pause(workspace, job === undefined ? job : checkJobName(job), drain);
+    const file = pauseFile(workspace, job);
+    const host = job === undefined && configuredKind(workspace.config)?.label;
+    const note = host ? `${host}'s jobs go on: stop those in ${host}.` : null;
+    present(options, { paused: true, job: job ?? null, drain, file, ended, running, warning, note }, () =>
+      [
+        `${options.dryRun ? 'Would pause' : 'Paused'} ${job ?? (note ? 'all that loopkeeper runs' : 'everything')} (${file}).`,
+        ended.length > 0 && `Ended, as their wrappers had died: ${names(ended)}.`,
+        running.length > 0 && `${drain ? 'Left to finish' : 'Ending within 5 s'}: ${names(running)}.`,
+        note,
+      ]
+        .filter(Boolean)
+        .join('\n'),
+    );
+    if (warning) context.warn(warning);
+  });
 };
 
 function missedText({ job, slots, last, catchUp }: Missed, zone: Zone): string {
@@ -50,12 +46,8 @@ function missedText({ job, slots, last, catchUp }: Missed, zone: Zone): string {
 }
 
 export const resumeCommand: Definition = (command, context) => {
-  command
-    .name('resume')
-    .description('lift a pause, or go on with an answered cycle or a failed follow-up')
-    .argument('[job|id]');
-  withCommonFlags(command, { writes: true, example: 'loopkeeper resume' }).action(async (job?: string) => {
-    const options = command.optsWithGlobals<CommonOptions>();
+  command.description('lift a pause, or go on with an answered cycle or a failed follow-up').argument('[job|id]');
+  command.withDryRun().runs('loopkeeper resume', async (options, job?: string) => {
     const workspace = await openWorkspaceRegardless(context, options);
     if (job && !readPause(workspace, job) && looksLikeRunId(job)) {
       const store = await openStore(workspace);

@@ -10,7 +10,7 @@ import { reapOrphans } from '../../../core/runs/orphans.ts';
 import { type Launch, launchById, launchesCalled, newestLaunches, shortId } from '../../../core/runs/queries.ts';
 import { logPath } from '../../../core/runs/run-files.ts';
 import type { Store } from '../../../core/workspace/store.ts';
-import { type CommonOptions, type Definition, open, wholeNumber, withCommonFlags } from '../../../kit/cli/command.ts';
+import { type Definition, wholeNumber } from '../../../kit/cli/command.ts';
 import { present, printJson, write } from '../../../kit/cli/output.ts';
 import { isTerminal, toTerminal } from '../../../kit/cli/terminal.ts';
 import { runsTable } from '../../../kit/cli/wording.ts';
@@ -20,9 +20,8 @@ import { showRun } from './run-show.ts';
 
 const USUAL_RUNS = 20;
 
-export const runsCommand: Definition = (command, context) => {
+export const runsCommand: Definition = (command) => {
   command
-    .name('runs')
     .description('list the latest runs, newest first; "runs show ID" has all about one')
     .usage('[options] [job] | show <id> [--follow]')
     .argument('[job]')
@@ -33,10 +32,8 @@ export const runsCommand: Definition = (command, context) => {
       `how many runs (default: ${USUAL_RUNS}), or with show how many calls (default: ${USUAL_CALLS})`,
       wholeNumber,
     );
-  withCommonFlags(command, { example: 'loopkeeper runs digest -n 5' }).action(async (job?: string, id?: string) => {
-    const options = command.optsWithGlobals<CommonOptions & { limit?: number; follow?: boolean }>();
-    // As a dry run, so that a dead run is shown as one without this command writing anything.
-    const store = await open(context, { ...options, dryRun: true });
+  const example = 'loopkeeper runs digest -n 5';
+  command.reads<{ limit?: number; follow?: boolean }>(example, async (store, options, job?: string, id?: string) => {
     // A job may be called show.
     if (job === 'show' && id !== undefined) return showRun(store, id, options);
     if (id !== undefined || (job === 'show' && !ownJob(store, job)))
@@ -53,7 +50,7 @@ export const runsCommand: Definition = (command, context) => {
           : { text: 'No runs yet.' },
       ];
       if (skip?.latest) parts.push({ text: skipWords(skip).join(` ${wallClock(Date.parse(skip.ts), zone)}: `) });
-      return toTerminal(parts, context.env);
+      return toTerminal(parts, store.env);
     });
   });
 };
@@ -83,16 +80,14 @@ function chooseRun(store: Store, job: string, { run: id, failed }: { run?: strin
   return run;
 }
 
-export const logsCommand: Definition = (command, context) => {
+export const logsCommand: Definition = (command) => {
   command
-    .name('logs')
     .description("print the output of a job's latest run")
     .argument('<job>')
     .option('--failed', 'of its latest run that was not ok')
     .option('--run <id>', 'of this run');
-  withCommonFlags(command, { example: 'loopkeeper logs digest --failed' }).action(async (job: string) => {
-    const options = command.optsWithGlobals<CommonOptions & { run?: string; failed?: boolean }>();
-    const store = await open(context, { ...options, dryRun: true });
+  const example = 'loopkeeper logs digest --failed';
+  command.reads<{ run?: string; failed?: boolean }>(example, (store, options, job: string) => {
     const run = chooseRun(store, job, options);
     const file = logPath(store, run);
     const bytes = readBytes(file);
@@ -100,7 +95,7 @@ export const logsCommand: Definition = (command, context) => {
       throw refusal(`The log of run ${run.run} is gone. logs.keep sets how many stay.`);
     if (options.json)
       printJson({ job, run: run.run, file: bytes ? file : null, output: bytes?.toString('utf8') ?? '' });
-    else if (!bytes) context.warn(`Run ${run.run} of ${job} has printed nothing.`);
+    else if (!bytes) store.warn(`Run ${run.run} of ${job} has printed nothing.`);
     else if (!options.quiet) write(1, isTerminal() ? printable(bytes.toString('utf8')) : bytes);
   });
 };

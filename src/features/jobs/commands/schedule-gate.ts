@@ -5,7 +5,7 @@ import { checkJobName } from '../../../base/job-name.ts';
 import { declaredJob } from '../../../config/workspace.ts';
 import { askGate, claimLaunch, type GateAnswer, gateJson } from '../../../core/jobs/gate.ts';
 import { whySpendIsUnknown } from '../../../core/money/lost-record.ts';
-import { type CommonOptions, type Definition, open, withCommonFlags } from '../../../kit/cli/command.ts';
+import { type Definition, open } from '../../../kit/cli/command.ts';
 import { printJson } from '../../../kit/cli/output.ts';
 
 const LONGEST_WAIT_MS = 10 * MINUTE;
@@ -13,40 +13,38 @@ const WAIT_POLL_MS = 50;
 
 export const scheduleGateCommand: Definition = (command, context) => {
   command
-    .name('schedule-gate')
     .description('say whether a job may start now: exit 0 and JSON if so, exit 1 and the reason if not')
     .argument('<job>')
-    .option('--claim', "count this as a launch toward the job's interval, daily runs and budget");
-  withCommonFlags(command, { writes: true, at: true, example: 'schedule-gate digest --claim && ./digest.sh' }).action(
-    async (job: string) => {
-      const options = command.optsWithGlobals<CommonOptions & { claim?: boolean }>();
-      // A question about another time must not leave lines with that time in the ledger.
-      const dryRun = options.dryRun || (options.at !== undefined && !options.claim);
-      let store = await open(context, { ...options, dryRun });
-      let isPaid = false;
-      const ask = (): GateAnswer =>
-        options.claim ? claimLaunch(store, job, isPaid) : askGate(store, job, false, isPaid);
-      const { command: own } = declaredJob(store, checkJobName(job)) ?? {};
-      let answer: GateAnswer;
-      try {
-        if (own && whySpendIsUnknown(store, job))
-          isPaid = (await import('../../../core/runs/unguarded.ts')).mayPay(store, job, own);
-        answer = ask();
-      } catch (error) {
-        const { withoutRecord } = await import('../../../core/runs/unguarded.ts');
-        store = withoutRecord(store, job, own, error);
-        answer = ask();
-      }
-      // A no would cost the caller its slot, over a hold that is about to come back.
-      for (const giveUp = steadyMs() + LONGEST_WAIT_MS; answer.callsInTheWay && !dryRun && steadyMs() < giveUp; ) {
-        await sleep(WAIT_POLL_MS);
-        answer = store.transact(ask);
-      }
-      if (options.json || (!answer.objection && !options.quiet))
-        printJson({ ...gateJson(answer), ...(store.isAside && { spend: null }) });
-      if (!answer.objection) return;
-      if (!options.quiet) context.warn(`${job} skipped: ${answer.objection.reason}`);
-      process.exitCode = EXIT.no;
-    },
-  );
+    .option('--claim', "count this as a launch toward the job's interval, daily runs and budget")
+    .withAt();
+  const example = 'schedule-gate digest --claim && ./digest.sh';
+  command.withDryRun().runs<{ claim?: boolean }>(example, async (options, job: string) => {
+    // A question about another time must not leave lines with that time in the ledger.
+    const dryRun = options.dryRun || (options.at !== undefined && !options.claim);
+    let store = await open(context, { ...options, dryRun });
+    let isPaid = false;
+    const ask = (): GateAnswer =>
+      options.claim ? claimLaunch(store, job, isPaid) : askGate(store, job, false, isPaid);
+    const { command: own } = declaredJob(store, checkJobName(job)) ?? {};
+    let answer: GateAnswer;
+    try {
+      if (own && whySpendIsUnknown(store, job))
+        isPaid = (await import('../../../core/runs/unguarded.ts')).mayPay(store, job, own);
+      answer = ask();
+    } catch (error) {
+      const { withoutRecord } = await import('../../../core/runs/unguarded.ts');
+      store = withoutRecord(store, job, own, error);
+      answer = ask();
+    }
+    // A no would cost the caller its slot, over a hold that is about to come back.
+    for (const giveUp = steadyMs() + LONGEST_WAIT_MS; answer.callsInTheWay && !dryRun && steadyMs() < giveUp; ) {
+      await sleep(WAIT_POLL_MS);
+      answer = store.transact(ask);
+    }
+    if (options.json || (!answer.objection && !options.quiet))
+      printJson({ ...gateJson(answer), ...(store.isAside && { spend: null }) });
+    if (!answer.objection) return;
+    if (!options.quiet) context.warn(`${job} skipped: ${answer.objection.reason}`);
+    process.exitCode = EXIT.no;
+  });
 };

@@ -1,36 +1,25 @@
-import { EXIT } from '../../../base/errors.ts';
 import { count, some } from '../../../base/format.ts';
-import { withActions } from '../../../core/actions/kinds/kinds.ts';
 import { actionJson } from '../../../core/actions/wording.ts';
 import { pendingText } from '../../../kit/cli/action-text.ts';
-import { type CommonOptions, type Definition, open, withCommonFlags } from '../../../kit/cli/command.ts';
-import { present } from '../../../kit/cli/output.ts';
+import { loopCommand } from '../../../kit/cli/loop-command.ts';
 import { toTerminal } from '../../../kit/cli/terminal.ts';
 import { type Curated, memoryCurator } from '../curator/curate.ts';
 
 const NOTHING: Curated = { files: 0, notes: 0, proposed: [], waiting: 0, passedOver: [], faults: [], idle: true };
 
-export const memoryCuratorCommand: Definition = (command, context) => {
-  command
-    .name('memory-curator')
-    .description('propose merging duplicate and outdated notes, for you to approve')
-    .option('--force', 'run again, even if it has done its work today');
-  withCommonFlags(command, { writes: true, at: true, example: 'memory-curator --dry-run' }).action(async () => {
-    const options = command.optsWithGlobals<CommonOptions & { force?: boolean }>();
-    const store = await withActions(await open(context, options));
-    const outcome = await memoryCurator(store, options.force);
-    const [result, skipped] = 'skip' in outcome ? [NOTHING, outcome.reason] : [outcome, null];
-    const { files, notes, waiting, passedOver, faults } = result;
-    const proposed = result.proposed.map((action) => actionJson(action, action.state));
-    present(options, { files, notes, proposed, waiting, passedOver, faults, skipped }, () => {
-      if (skipped) return `memory-curator skipped: ${skipped}`;
-      const merges = result.proposed.map((action) => pendingText(store, action));
-      return [...merges, toTerminal([{ text: closing(result, options.dryRun) }], context.env)].join('\n\n');
-    });
-    for (const problem of faults) context.warn(problem);
-    if (faults.length > 0) process.exitCode = EXIT.fault;
-  });
-};
+export const memoryCuratorCommand = loopCommand<Curated>({
+  description: 'propose merging duplicate and outdated notes, for you to approve',
+  force: 'run again, even if it has done its work today',
+  work: (store, { force }) => memoryCurator(store, force),
+  json({ files, notes, proposed: merges, waiting, passedOver, faults } = NOTHING) {
+    const proposed = merges.map((action) => actionJson(action, action.state));
+    return { files, notes, proposed, waiting, passedOver, faults, skipped: null };
+  },
+  text(store, result) {
+    const merges = result.proposed.map((action) => pendingText(store, action));
+    return [...merges, toTerminal([{ text: closing(result, store.dryRun) }], store.env)].join('\n\n');
+  },
+});
 
 function closing({ files, notes, proposed, waiting, passedOver }: Curated, dryRun = false): string {
   const isTrial = dryRun && proposed.length > 0;

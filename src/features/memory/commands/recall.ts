@@ -1,6 +1,6 @@
 import { EXIT } from '../../../base/errors.ts';
 import { openWorkspace } from '../../../config/workspace.ts';
-import { type CommonOptions, type Definition, wholeNumber, withCommonFlags } from '../../../kit/cli/command.ts';
+import { type Definition, wholeNumber } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/output.ts';
 import { toTerminal } from '../../../kit/cli/terminal.ts';
 import * as is from '../../../kit/fields.ts';
@@ -10,12 +10,10 @@ import { recall } from '../brain/open.ts';
 
 export const recallCommand: Definition = (command, context) => {
   command
-    .name('recall')
     .description('search the memory and documents that dream-digest has taken in')
     .argument('<query...>', 'words, and phrases in double quotes')
     .option('--limit <n>', 'the most pages to show', wholeNumber, 10);
-  withCommonFlags(command, { example: 'loopkeeper recall feed timeout' }).action(async (words: string[]) => {
-    const options = command.optsWithGlobals<CommonOptions & { limit: number }>();
+  command.runs<{ limit: number }>('loopkeeper recall feed timeout', async (options, words: string[]) => {
     const query = words.join(' ');
     const { hits, filled } = await recall(await openWorkspace(context, options), query, options.limit);
     if (hits.length > 0 || options.json) {

@@ -6,7 +6,7 @@ import { count } from '../../../base/format.ts';
 import { isInside, realPath, resolvePath } from '../../../base/paths.ts';
 import { printable, shellWord } from '../../../base/text.ts';
 import { statePath, type Workspace } from '../../../config/workspace.ts';
-import { type CommonOptions, type Definition, open, withCommonFlags } from '../../../kit/cli/command.ts';
+import { type CommonOptions, type Definition, open } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/output.ts';
 import { checkpointNamed } from '../given.ts';
 import { publicKeyFile } from '../keys.ts';
@@ -17,15 +17,14 @@ type Options = CommonOptions & { since?: string; out?: string };
 
 export const proveCommand: Definition = (command, context) => {
   command
-    .name('prove')
     .description('export a proof of a task, an action or a run, which can be checked with only the public key')
     .argument('[id]', 'the id of the task, action or run')
     .option('--since <checkpoint>', 'prove instead that the ledgers only grew since this one: its number, or a file')
-    .option('--out <file>', 'write the proof to this file (default: print it)');
+    .option('--out <file>', 'write the proof to this file (default: print it)')
+    .withAt();
   const example =
     'loopkeeper prove 5be1c07d22a4 --out proof.json\n  loopkeeper prove --since kept-checkpoint.txt --out grew.json';
-  withCommonFlags(command, { writes: true, at: true, example }).action(async (id: string | undefined) => {
-    const options = command.optsWithGlobals<Options>();
+  command.withDryRun().runs<Options>(example, async (options, id?: string) => {
     const { since, out, dryRun } = options;
     if ((id === undefined) === (since === undefined))
       throw usageError('Give either the id of a task, an action or a run, or --since.');

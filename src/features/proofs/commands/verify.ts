@@ -3,7 +3,7 @@ import { EXIT, usageError } from '../../../base/errors.ts';
 import { count } from '../../../base/format.ts';
 import { printable } from '../../../base/text.ts';
 import { type Context, findHome } from '../../../config/workspace.ts';
-import { type CommonOptions, type Definition, withCommonFlags } from '../../../kit/cli/command.ts';
+import type { CommonOptions, Definition } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/output.ts';
 import type { Checkpoint } from '../checkpoint.ts';
 import { checkpointInFile, publicKeyNamed, readGivenFile } from '../given.ts';
@@ -14,7 +14,6 @@ type Options = CommonOptions & { key?: string[]; since?: string };
 
 export const verifyCommand: Definition = (command, context) => {
   command
-    .name('verify')
     .description('check that no ledger has been altered, or check a proof')
     .argument('[file]', 'a proof, which needs no workspace; or a checkpoint that you kept, to hold the ledgers against')
     .option(
@@ -25,8 +24,7 @@ export const verifyCommand: Definition = (command, context) => {
     .option('--since <file>', 'your copy of the checkpoint that a consistency proof must start from');
   const example =
     'loopkeeper verify\n  loopkeeper verify proof.json --key public.txt\n  loopkeeper verify kept-checkpoint.txt';
-  withCommonFlags(command, { example }).action(async (file: string | undefined) => {
-    const options = command.optsWithGlobals<Options>();
+  command.runs<Options>(example, async (options, file?: string) => {
     const home = findHome(context, options.home);
     const ok = await (file === undefined
       ? checkWorkspace(context, home, options)

@@ -4,7 +4,7 @@ import { oneLine } from '../../../base/text.ts';
 import { kindNames, loadKinds, withActions } from '../../../core/actions/kinds/kinds.ts';
 import type { ActionKind, Stage } from '../../../core/actions/ledger.ts';
 import { rule } from '../../../core/actions/policy.ts';
-import { type CommonOptions, type Definition, open, withCommonFlags } from '../../../kit/cli/command.ts';
+import { type CommonOptions, type Definition, open } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/output.ts';
 
 type Options = CommonOptions & { job?: string } & Record<string, unknown>;
@@ -18,25 +18,21 @@ export const actionGateCommand: Definition = async (parent, context) => {
     ),
   );
   const command = parent
-    .name('action-gate')
     .description('ask what the policy says of an action')
-    .command('check')
-    .description('print auto, draft or block; exit 0 only for auto')
+    .verb('check', 'print auto, draft or block; exit 0 only for auto')
     .addArgument(new Argument('<kind>').choices(kindNames(context)))
     .argument('<target>', "the job, the note's name, the command line or the file");
   for (const { option } of traits) command.addOption(option);
   command.option('--job <name>', 'the job or loop whose run would file it');
-  withCommonFlags(command, { at: true, example: 'loopkeeper action-gate check cron_edit digest --cut' }).action(
-    async (kind: ActionKind, target: string) => {
-      const options = command.optsWithGlobals<Options>();
-      const [trait, another] = traits.filter(({ option }) => options[option.attributeName()]);
-      if (another) throw usageError(`${trait?.option.long} cannot be used with ${another.option.long}.`);
-      if (trait && trait.kind !== kind) throw usageError(`${trait.option.long} goes with ${trait.kind}.`);
-      const store = await withActions(await open(context, { ...options, dryRun: true }));
-      const { mode, why, stages, governed } = rule(store, kind, target, { trait: trait?.name, job: options.job });
-      present(options, { kind, target, decision: mode, why, stages }, () => mode);
-      if (!options.quiet && !options.json) context.warn(governed ? stages.map(stageLine).join('\n') : oneLine(why));
-      if (mode !== 'auto') process.exitCode = EXIT.no;
-    },
-  );
+  const example = 'loopkeeper action-gate check cron_edit digest --cut';
+  command.withAt().runs<Options>(example, async (options, kind: ActionKind, target: string) => {
+    const [trait, another] = traits.filter(({ option }) => options[option.attributeName()]);
+    if (another) throw usageError(`${trait?.option.long} cannot be used with ${another.option.long}.`);
+    if (trait && trait.kind !== kind) throw usageError(`${trait.option.long} goes with ${trait.kind}.`);
+    const store = await withActions(await open(context, { ...options, dryRun: true }));
+    const { mode, why, stages, governed } = rule(store, kind, target, { trait: trait?.name, job: options.job });
+    present(options, { kind, target, decision: mode, why, stages }, () => mode);
+    if (!options.quiet && !options.json) context.warn(governed ? stages.map(stageLine).join('\n') : oneLine(why));
+    if (mode !== 'auto') process.exitCode = EXIT.no;
+  });
 };

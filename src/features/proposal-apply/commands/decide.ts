@@ -1,16 +1,12 @@
-import type { Command } from 'commander';
 import { oneLine } from '../../../base/text.ts';
-import type { Context } from '../../../config/workspace.ts';
 import { type ActionStore, withActions } from '../../../core/actions/kinds/kinds.ts';
 import { type Action, stateText } from '../../../core/actions/ledger.ts';
 import { approve, deny, undo } from '../../../core/actions/operator.ts';
 import { actionJson, actionLine, wordingOf } from '../../../core/actions/wording.ts';
 import type { Store } from '../../../core/workspace/store.ts';
 import { outputLines } from '../../../kit/cli/action-text.ts';
-import { type CommonOptions, type Definition, open, withCommonFlags } from '../../../kit/cli/command.ts';
+import type { CliCommand, Definition } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/output.ts';
-
-type Options = CommonOptions & { reason?: string };
 
 /** What the operator's decision came to, in one line, and what it printed if it ran. */
 export function decidedText(store: ActionStore, action: Action): string {
@@ -25,31 +21,21 @@ export function decidedText(store: ActionStore, action: Action): string {
   return [line, ...(action.state === 'applied' ? outputLines(action) : [])].join('\n');
 }
 
-function decision(
-  command: Command,
-  context: Context,
-  act: (store: Store, id: string, reason?: string) => Promise<Action>,
-): void {
+function decision(command: CliCommand, act: (store: Store, id: string, reason?: string) => Promise<Action>): void {
   command.argument('<id>', "the action's id, or enough of its start");
-  withCommonFlags(command, { writes: true, at: true, example: `loopkeeper ${command.name()} 3f9a` }).action(
-    async (id: string) => {
-      const options = command.optsWithGlobals<Options>();
-      const store = await withActions(await open(context, options));
+  command
+    .withAt()
+    .writes<{ reason?: string }>(`loopkeeper ${command.name()} 3f9a`, async (base, options, id: string) => {
+      const store = await withActions(base);
       const action = await act(store, id, options.reason);
       present(options, actionJson(action, action.state), () => decidedText(store, action));
-    },
-  );
+    });
 }
 
-export const approveCommand: Definition = (command, context) =>
-  decision(command.name('approve').description('apply a pending change now'), context, approve);
+export const approveCommand: Definition = (command) =>
+  decision(command.description('apply a pending change now'), approve);
 
-export const denyCommand: Definition = (command, context) =>
-  decision(
-    command.name('deny').description('turn a pending change down').option('--reason <text>', 'why, for the record'),
-    context,
-    deny,
-  );
+export const denyCommand: Definition = (command) =>
+  decision(command.description('turn a pending change down').option('--reason <text>', 'why, for the record'), deny);
 
-export const undoCommand: Definition = (command, context) =>
-  decision(command.name('undo').description('take an applied change back'), context, undo);
+export const undoCommand: Definition = (command) => decision(command.description('take an applied change back'), undo);

@@ -1,11 +1,8 @@
-import { EXIT } from '../../../base/errors.ts';
 import { count } from '../../../base/format.ts';
 import type { Part } from '../../../base/markdown.ts';
-import { withActions } from '../../../core/actions/kinds/kinds.ts';
 import { type ActionState, stateOf } from '../../../core/actions/ledger.ts';
 import { actionJson, actionLine } from '../../../core/actions/wording.ts';
-import { type CommonOptions, type Definition, open, withCommonFlags } from '../../../kit/cli/command.ts';
-import { present } from '../../../kit/cli/output.ts';
+import { loopCommand } from '../../../kit/cli/loop-command.ts';
 import { toTerminal } from '../../../kit/cli/terminal.ts';
 import { type Applied, proposalApply } from '../apply.ts';
 
@@ -25,43 +22,37 @@ const LISTS: Record<string, { title: string; states: ActionState[] }> = {
 
 const NOTHING: Applied = { events: [], problems: [], waiting: 0, open: 0, faults: [], idle: true };
 
-export const proposalApplyCommand: Definition = (command, context) => {
-  command
-    .name('proposal-apply')
-    .description('apply the proposals that are within bounds, and keep or roll back earlier changes');
-  withCommonFlags(command, { writes: true, at: true, example: 'proposal-apply --dry-run' }).action(async () => {
-    const options = command.optsWithGlobals<CommonOptions>();
-    const store = await withActions(await open(context, options));
-    const outcome = await proposalApply(store);
-    const [result, skipped] = 'skip' in outcome ? [NOTHING, outcome.reason] : [outcome, undefined];
-    const { events, problems, faults, open: stillOpen } = result;
-    const listed = (states: ActionState[]) => events.filter((event) => states.includes(stateOf(event)));
+const listed = ({ events }: Applied, states: ActionState[]) =>
+  events.filter((event) => states.includes(stateOf(event)));
 
+export const proposalApplyCommand = loopCommand<Applied>({
+  description: 'apply the proposals that are within bounds, and keep or roll back earlier changes',
+  work: (store) => proposalApply(store),
+  json(result = NOTHING) {
     const lists = Object.entries(LISTS).map(([key, { states }]) => [
       key,
-      listed(states).map((event) => actionJson(event, stateOf(event))),
+      listed(result, states).map((event) => actionJson(event, stateOf(event))),
     ]);
-    present(options, { ...Object.fromEntries(lists), problems, faults, skipped }, () => {
-      if (skipped) return `proposal-apply skipped: ${skipped}`;
-      const parts: Part[] = Object.values(LISTS)
-        .map(({ title, states }) => ({
-          title,
-          items: listed(states).map((event) => [actionLine(store, event), event.why]),
-        }))
-        .filter(({ items }) => items.length > 0);
-      return toTerminal([...parts, ...closing(result, parts.length > 0, options.dryRun)], context.env);
-    });
-
-    for (const problem of [...problems, ...faults]) context.warn(problem);
-    if (options.quiet) {
-      for (const event of listed(['rolled_back', 'ineffective', 'failed']))
-        context.warn(`${actionLine(store, event)}: ${event.why}.`);
-    }
-    if (faults.length === 0) return;
-    if (stillOpen > 0) context.warn(`${count(stillOpen, 'proposal stays', 'proposals stay')} open for the next run.`);
-    process.exitCode = EXIT.fault;
-  });
-};
+    return { ...Object.fromEntries(lists), problems: result.problems, faults: result.faults };
+  },
+  text(store, result) {
+    const parts: Part[] = Object.values(LISTS)
+      .map(({ title, states }) => ({
+        title,
+        items: listed(result, states).map((event) => [actionLine(store, event), event.why]),
+      }))
+      .filter(({ items }) => items.length > 0);
+    return toTerminal([...parts, ...closing(result, parts.length > 0, store.dryRun)], store.env);
+  },
+  warnings(result, { quiet }, store) {
+    const { problems, faults, open } = result;
+    const setbacks = quiet ? listed(result, ['rolled_back', 'ineffective', 'failed']) : [];
+    const lines = [...problems, ...faults, ...setbacks.map((event) => `${actionLine(store, event)}: ${event.why}.`)];
+    if (faults.length > 0 && open > 0)
+      lines.push(`${count(open, 'proposal stays', 'proposals stay')} open for the next run.`);
+    return lines;
+  },
+});
 
 function closing({ waiting }: Applied, didAnything: boolean, dryRun = false): Part[] {
   const text = [

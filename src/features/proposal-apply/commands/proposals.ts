@@ -8,18 +8,14 @@ import { readInbox } from '../../../core/actions/proposal.ts';
 import { allActions } from '../../../core/actions/queries.ts';
 import { actionJson, actionLine, executableOf } from '../../../core/actions/wording.ts';
 import { pendingText } from '../../../kit/cli/action-text.ts';
-import { type CommonOptions, type Definition, open, withCommonFlags } from '../../../kit/cli/command.ts';
+import type { Definition } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/output.ts';
 import { toTerminal } from '../../../kit/cli/terminal.ts';
 
-export const proposalsCommand: Definition = (command, context) => {
-  command
-    .name('proposals')
-    .description('list the changes that wait for your decision')
-    .option('--all', 'list every action');
-  withCommonFlags(command, { at: true, example: 'loopkeeper proposals' }).action(async () => {
-    const options = command.optsWithGlobals<CommonOptions & { all?: boolean }>();
-    const store = await withActions(await open(context, { ...options, dryRun: true }));
+export const proposalsCommand: Definition = (command) => {
+  command.description('list the changes that wait for your decision').option('--all', 'list every action');
+  command.withAt().reads<{ all?: boolean }>('loopkeeper proposals', async (base, options) => {
+    const store = await withActions(base);
     const actions = options.all ? allActions(store) : waitingActions(store);
     const undecided = readInbox(store).undecided.length;
     const key = options.all ? 'actions' : 'pending';
@@ -48,7 +44,7 @@ export const proposalsCommand: Definition = (command, context) => {
           text: `${count(undecided, 'new proposal has', 'new proposals have')} not been through proposal-apply yet.`,
         });
       const waiting = options.all ? [] : actions.map((action) => pendingText(store, action));
-      return [...waiting, toTerminal(parts, context.env)].join('\n\n');
+      return [...waiting, toTerminal(parts, store.env)].join('\n\n');
     });
   });
 };

@@ -6,7 +6,7 @@ import { approve, deny } from '../../../core/actions/operator.ts';
 import { onlyByHand, waitingActions } from '../../../core/actions/pending.ts';
 import { requireOperator } from '../../../core/actions/require-operator.ts';
 import { pendingText } from '../../../kit/cli/action-text.ts';
-import { type CommonOptions, type Definition, open, withCommonFlags } from '../../../kit/cli/command.ts';
+import { type Definition, open } from '../../../kit/cli/command.ts';
 import { write } from '../../../kit/cli/output.ts';
 import { decidedText } from './decide.ts';
 
@@ -25,9 +25,8 @@ async function choose(ask: Ask, canApprove: boolean): Promise<keyof typeof ANSWE
 }
 
 export const reviewCommand: Definition = (command, context) => {
-  command.name('review').description('go through the pending changes one by one');
-  withCommonFlags(command, { writes: true, example: 'loopkeeper review' }).action(async () => {
-    const options = command.optsWithGlobals<CommonOptions>();
+  command.description('go through the pending changes one by one');
+  command.withDryRun().runs('loopkeeper review', async (options) => {
     if (options.json || options.quiet)
       throw usageError('review is a conversation. For a script, use proposals, approve and deny.');
     const store = await withActions(await open(context, options));

@@ -9,7 +9,7 @@ import { type ActionStory, actionStory, type JobStory, jobStory } from '../../..
 import { actionLine, remarks } from '../../../core/actions/wording.ts';
 import { findJobKey, ownJob } from '../../../core/jobs/roster.ts';
 import { exactLines } from '../../../kit/cli/action-text.ts';
-import { type CommonOptions, type Definition, open, withCommonFlags } from '../../../kit/cli/command.ts';
+import type { Definition } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/output.ts';
 import { itemsOf } from '../../../kit/cli/parts.ts';
 import { toTerminal } from '../../../kit/cli/terminal.ts';
@@ -65,19 +65,18 @@ function jobParts(store: ActionStore, { job, limits = [], gate, runs, lastSkip, 
   ];
 }
 
-export const whyCommand: Definition = (command, context) => {
-  command.name('why').description("tell the story of a job's limits, or of one change").argument('<job|id>');
-  withCommonFlags(command, { at: true, example: 'loopkeeper why digest' }).action(async (name: string) => {
-    const options = command.optsWithGlobals<CommonOptions>();
-    const store = await withActions(await open(context, { ...options, dryRun: true }));
+export const whyCommand: Definition = (command) => {
+  command.description("tell the story of a job's limits, or of one change").argument('<job|id>');
+  command.withAt().reads('loopkeeper why digest', async (base, options, name: string) => {
+    const store = await withActions(base);
     if (!ownJob(store, name) && name !== '' && actionsByPrefix(store, name.toLowerCase()).length > 0) {
       const story = actionStory(store, findAction(store, name));
       present(options, story, () =>
-        [toTerminal([actionPart(store, story)], context.env), ...exactLines(store, story.action)].join('\n'),
+        [toTerminal([actionPart(store, story)], store.env), ...exactLines(store, story.action)].join('\n'),
       );
     } else {
       const story = jobStory(store, findJobKey(store, name));
-      present(options, story, () => toTerminal(jobParts(store, story), context.env));
+      present(options, story, () => toTerminal(jobParts(store, story), store.env));
     }
   });
 };

@@ -1,20 +1,19 @@
 import { installBlock, removeBlock, showBlock } from '../../../adapters/schedulers/crontab/install.ts';
 import { fileTable, userTable } from '../../../adapters/schedulers/crontab/table.ts';
 import { resolvePath } from '../../../base/paths.ts';
-import { type Definition, withCommonFlags } from '../../../kit/cli/command.ts';
+import type { Definition } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/output.ts';
 import { backupLine, jobList, openForScheduler, type SchedulerOptions, withSchedulerFlags } from './scheduler.ts';
 
 export const crontabCommand: Definition = (command, context) => {
-  command.name('crontab').description("print the workspace's cron lines, or install them");
+  command.description("print the workspace's cron lines, or install them");
   withSchedulerFlags(
     command,
     'put them in your crontab, as one marked block',
     'take the block out, and put imported lines back',
   );
   command.option('--file <file>', 'work on this file instead of your crontab');
-  withCommonFlags(command, { writes: true, example: 'loopkeeper crontab --install' }).action(async () => {
-    const options = command.optsWithGlobals<SchedulerOptions & { file?: string }>();
+  command.withDryRun().runs<SchedulerOptions & { file?: string }>('loopkeeper crontab --install', async (options) => {
     const workspace = await openForScheduler(context, options);
     const { dryRun } = workspace;
     const table = options.file ? fileTable(resolvePath(options.file, context.cwd, context.env)) : userTable(workspace);

@@ -7,7 +7,7 @@ import { count } from '../../../base/format.ts';
 import { resolvePath } from '../../../base/paths.ts';
 import { printable, shellWord } from '../../../base/text.ts';
 import { configPath, secretsPath, type Workspace } from '../../../config/workspace.ts';
-import { type CommonOptions, type Definition, withCommonFlags } from '../../../kit/cli/command.ts';
+import type { CommonOptions, Definition } from '../../../kit/cli/command.ts';
 import { present, write } from '../../../kit/cli/output.ts';
 import { isTerminal } from '../../../kit/cli/terminal.ts';
 import type { CrontabChange } from '../import/change.ts';
@@ -104,16 +104,14 @@ async function offerChange(workspace: Workspace, options: Options, offer: Offer)
 }
 
 export const importCommand: Definition = (parent, context) => {
-  parent.name('import').description("turn a crontab's lines into jobs").helpCommand(false);
+  parent.description("turn a crontab's lines into jobs").helpCommand(false);
   const command = parent
-    .command('crontab')
-    .description("turn a crontab's lines into jobs, after showing the change")
+    .verb('crontab', "turn a crontab's lines into jobs, after showing the change")
     .argument('[file]', 'where to read them (default: your crontab)')
     .option('--in-place', 'wrap the lines in that file, and leave your installed crontab alone')
     .option('--remove', 'put the original lines back')
     .option('-y, --yes', 'make the change without asking');
-  withCommonFlags(command, { writes: true, example: 'loopkeeper import crontab' }).action(async (file?: string) => {
-    const options = command.optsWithGlobals<Options>();
+  command.withDryRun().runs<Options>('loopkeeper import crontab', async (options, file?: string) => {
     const inPlace = options.inPlace ?? false;
     if (inPlace && file === undefined)
       throw usageError('--in-place needs a file: loopkeeper import crontab FILE --in-place');

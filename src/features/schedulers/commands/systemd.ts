@@ -9,7 +9,7 @@ import {
 } from '../../../adapters/schedulers/systemd/install.ts';
 import { count } from '../../../base/format.ts';
 import { resolvePath } from '../../../base/paths.ts';
-import { type Definition, withCommonFlags } from '../../../kit/cli/command.ts';
+import type { Definition } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/output.ts';
 import { jobList, openForScheduler, type SchedulerOptions, withSchedulerFlags } from './scheduler.ts';
 
@@ -22,15 +22,14 @@ function differenceText({ folder, written, removed }: Difference, dryRun: boolea
 }
 
 export const systemdCommand: Definition = (command, context) => {
-  command.name('systemd').description('the same schedule as systemd user timers');
+  command.description('the same schedule as systemd user timers');
   withSchedulerFlags(
     command,
     'write them to your user units, and start the timers',
     "stop and delete this workspace's units",
   );
   command.addOption(new Option('--dir <dir>', 'only write the units to this folder').conflicts(['install', 'remove']));
-  withCommonFlags(command, { writes: true, example: 'loopkeeper systemd --install' }).action(async () => {
-    const options = command.optsWithGlobals<SchedulerOptions & { dir?: string }>();
+  command.withDryRun().runs<SchedulerOptions & { dir?: string }>('loopkeeper systemd --install', async (options) => {
     const workspace = await openForScheduler(context, options);
     const { dryRun } = workspace;
     if (options.remove) {

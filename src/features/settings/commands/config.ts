@@ -1,6 +1,5 @@
 // The parser and the schema load only once one of these commands runs.
 
-import type { Command } from 'commander';
 import { installCommand } from '../../../adapters/schedulers/crontab/state.ts';
 import { EXIT, usageError } from '../../../base/errors.ts';
 import { count } from '../../../base/format.ts';
@@ -9,7 +8,7 @@ import { printable } from '../../../base/text.ts';
 import { block, inlineYaml } from '../../../config/edit/yaml-text.ts';
 import { type Context, findHome, openWorkspace, openWorkspaceRegardless } from '../../../config/workspace.ts';
 import type { OverrideRow } from '../../../core/actions/queries.ts';
-import { type CommonOptions, type Definition, withCommonFlags } from '../../../kit/cli/command.ts';
+import type { CommonOptions, Definition } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/output.ts';
 
 const tunedNote = ({ job, field, value, declared, id }: OverrideRow): string =>
@@ -17,23 +16,20 @@ const tunedNote = ({ job, field, value, declared, id }: OverrideRow): string =>
 
 const get: Definition = (command, context) => {
   command.description('print the value in force, or with no key the whole config').argument('[key]');
-  withCommonFlags(command, { example: 'loopkeeper config get jobs.digest.timeoutSeconds' }).action(
-    async (key?: string) => {
-      const options = command.optsWithGlobals<CommonOptions>();
-      const { getSetting } = await import('../settings.ts');
-      const reading = await getSetting(await openWorkspace(context, { ...options, dryRun: true }), key);
-      const { value, source, otherwise, tuned } = reading;
-      if (source === 'unset') process.exitCode = EXIT.no;
-      if (source !== 'unset' || options.json) {
-        const text = typeof value === 'string' ? value : block(value, 0, 2).slice(1) || inlineYaml(value);
-        present(options, reading, () => printable(text));
-      }
-      if (options.json || options.quiet) return;
-      for (const row of tuned) context.warn(tunedNote(row));
-      if (source === 'default') context.warn(`${reading.key} is not set, so this is its default.`);
-      if (source === 'unset') context.warn(`${reading.key} is not set${otherwise ? ` (default: ${otherwise})` : ''}.`);
-    },
-  );
+  command.runs('loopkeeper config get jobs.digest.timeoutSeconds', async (options, key?: string) => {
+    const { getSetting } = await import('../settings.ts');
+    const reading = await getSetting(await openWorkspace(context, { ...options, dryRun: true }), key);
+    const { value, source, otherwise, tuned } = reading;
+    if (source === 'unset') process.exitCode = EXIT.no;
+    if (source !== 'unset' || options.json) {
+      const text = typeof value === 'string' ? value : block(value, 0, 2).slice(1) || inlineYaml(value);
+      present(options, reading, () => printable(text));
+    }
+    if (options.json || options.quiet) return;
+    for (const row of tuned) context.warn(tunedNote(row));
+    if (source === 'default') context.warn(`${reading.key} is not set, so this is its default.`);
+    if (source === 'unset') context.warn(`${reading.key} is not set${otherwise ? ` (default: ${otherwise})` : ''}.`);
+  });
 };
 
 /** A crontab line holds no command, only the job's name, so a command matters to it only by being there. */
@@ -43,15 +39,10 @@ function shapesCronLine([top, , setting]: readonly string[], cameOrWent: boolean
   return setting === undefined || ['schedule', 'enabled', 'quiet', 'catchUp'].includes(setting);
 }
 
-async function change(command: Command, context: Context, typedKey: string, text?: string): Promise<void> {
-  const options = command.optsWithGlobals<CommonOptions>();
+async function change(context: Context, options: CommonOptions, typedKey: string, text?: string): Promise<void> {
   const { changeSetting } = await import('../settings.ts');
-  const { file, path, old, value, changed, warnings, ended, tuned } = await changeSetting(
-    context,
-    options,
-    typedKey,
-    text,
-  );
+  const result = await changeSetting(context, options, typedKey, text);
+  const { file, path, old, value, changed, warnings, ended, tuned } = result;
   const key = path.join('.');
   present(options, { file, key, old: old ?? null, value: value ?? null, changed, ended, tuned, warnings }, () => {
     if (!changed) return printable(`${key} is ${value === undefined ? 'not set' : `already ${inlineYaml(value)}`}.`);
@@ -101,32 +92,30 @@ const set: Definition = (command, context) => {
     .argument('<value>', 'text as it is; [a, b] for a list; { a: 1 } for a mapping')
     .option('--rename', 'the key is jobs.NAME, and the value its new name. Its history and schedule go with it')
     .option('--crontab <file>', 'with --rename: a crontab that you keep in a file, to change as well');
-  withCommonFlags(command, { writes: true, example: 'loopkeeper config set jobs.digest.timeoutSeconds 300' }).action(
-    (key: string, value: string) => {
-      const options = command.optsWithGlobals<SetOptions>();
-      if (options.rename) return rename(context, options, key, value);
-      if (options.crontab !== undefined) throw usageError('--crontab goes with --rename.');
-      return change(command, context, key, value);
-    },
-  );
+  const example = 'loopkeeper config set jobs.digest.timeoutSeconds 300';
+  command.withDryRun().runs<SetOptions>(example, (options, key: string, value: string) => {
+    if (options.rename) return rename(context, options, key, value);
+    if (options.crontab !== undefined) throw usageError('--crontab goes with --rename.');
+    return change(context, options, key, value);
+  });
 };
 
 const unset: Definition = (command, context) => {
   command.description('remove a key, so that its default holds').argument('<key>');
-  withCommonFlags(command, { writes: true, example: 'loopkeeper config unset jobs.digest.hours' }).action(
-    (key: string) => change(command, context, key),
-  );
+  command
+    .withDryRun()
+    .runs('loopkeeper config unset jobs.digest.hours', (options, key: string) => change(context, options, key));
 };
 
 const schema: Definition = (command, { features }) => {
   command.description("print the config's JSON Schema, for editors");
-  withCommonFlags(command, { example: 'loopkeeper config schema > loopkeeper.schema.json' }).action(async () => {
+  command.runs('loopkeeper config schema > loopkeeper.schema.json', async (options) => {
     const json = (await import('../../../config/json-schema.ts')).configJsonSchema(await features.configSchema());
-    present(command.optsWithGlobals<CommonOptions>(), json, () => JSON.stringify(json, null, 2));
+    present(options, json, () => JSON.stringify(json, null, 2));
   });
 };
 
 export const configCommand: Definition = (parent, context) => {
-  parent.name('config').description('read or change a setting').helpCommand(false);
+  parent.description('read or change a setting').helpCommand(false);
   for (const [name, define] of Object.entries({ get, set, unset, schema })) define(parent.command(name), context);
 };

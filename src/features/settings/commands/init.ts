@@ -1,13 +1,12 @@
 import { shellWord } from '../../../base/text.ts';
 import { findHome } from '../../../config/workspace.ts';
 import { initWorkspace } from '../../../core/workspace/init.ts';
-import { type CommonOptions, type Definition, withCommonFlags } from '../../../kit/cli/command.ts';
+import type { Definition } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/output.ts';
 
 export const initCommand: Definition = (command, context) => {
-  command.name('init').description('set up a workspace').argument('[dir]', 'where (default: as for --home)');
-  withCommonFlags(command, { writes: true, example: 'loopkeeper init' }).action((dir: string | undefined) => {
-    const options = command.optsWithGlobals<CommonOptions>();
+  command.description('set up a workspace').argument('[dir]', 'where (default: as for --home)');
+  command.withDryRun().runs('loopkeeper init', (options, dir?: string) => {
     const home = findHome(context, dir ?? options.home);
     const written = initWorkspace(home, options.dryRun ?? false);
     const flag = options.dryRun || findHome(context) === home ? '' : ` --home ${shellWord(home)}`;

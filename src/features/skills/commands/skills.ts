@@ -3,7 +3,7 @@ import { count, some } from '../../../base/format.ts';
 import type { Part } from '../../../base/markdown.ts';
 import { oneLine, printable } from '../../../base/text.ts';
 import { openWorkspace } from '../../../config/workspace.ts';
-import { type CommonOptions, type Definition, open, withCommonFlags } from '../../../kit/cli/command.ts';
+import type { Definition } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/output.ts';
 import { factItems } from '../../../kit/cli/parts.ts';
 import { toTerminal } from '../../../kit/cli/terminal.ts';
@@ -13,8 +13,7 @@ import { type Synced, type SyncResult, syncSkills } from '../sync.ts';
 
 const list: Definition = (command, context) => {
   command.description('list the skills of every source');
-  withCommonFlags(command, { example: 'loopkeeper skills list' }).action(async () => {
-    const options = command.optsWithGlobals<CommonOptions>();
+  command.runs('loopkeeper skills list', async (options) => {
     const catalog = await readCatalog(await openWorkspace(context, { ...options, dryRun: true }));
     const { skills, warnings, sources } = catalog;
     const faults = faultsOf(catalog);
@@ -35,8 +34,7 @@ const list: Definition = (command, context) => {
 
 const show: Definition = (command, context) => {
   command.description("print a skill's details, files and instructions").argument('<name>');
-  withCommonFlags(command, { example: 'loopkeeper skills show pdf' }).action(async (name: string) => {
-    const options = command.optsWithGlobals<CommonOptions>();
+  command.runs('loopkeeper skills show pdf', async (options, name: string) => {
     const workspace = await openWorkspace(context, { ...options, dryRun: true });
     const catalog = await readCatalog(workspace);
     const skill = findSkill(catalog, name);
@@ -59,27 +57,25 @@ const show: Definition = (command, context) => {
   });
 };
 
-const sync: Definition = (command, context) => {
+const sync: Definition = (command) => {
   command
     .description('copy the skills of a source folder, keeping your own edits and files')
     .argument('<source>', 'a folder of skills, or one skill')
     .option('--to <dir>', 'where to (default: the first of skills.dirs)')
     .option('--overwrite', "where both sides changed a file, take the source's and save yours under state/");
-  withCommonFlags(command, { writes: true, example: 'loopkeeper skills sync ~/src/team-skills' }).action(
-    async (from: string) => {
-      const options = command.optsWithGlobals<CommonOptions & { to?: string; overwrite?: boolean }>();
-      const result = syncSkills(await open(context, options), { from, to: options.to, overwrite: options.overwrite });
-      present(options, result, () => toTerminal(syncParts(result, options.dryRun), context.env));
-      for (const warning of result.warnings) context.warn(oneLine(warning));
-      for (const { name, conflicts } of result.skills.filter(({ outcome }) => outcome === 'held')) {
-        const advice = options.overwrite
-          ? 'A folder or a dead link is in the way: move it aside.'
-          : "Add --overwrite to take the source's and have yours saved.";
-        context.warn(oneLine(`${name} was left as it is: your ${some(conflicts, 5)} would be lost. ${advice}`));
-        process.exitCode = EXIT.no;
-      }
-    },
-  );
+  const example = 'loopkeeper skills sync ~/src/team-skills';
+  command.writes<{ to?: string; overwrite?: boolean }>(example, (store, options, from: string) => {
+    const result = syncSkills(store, { from, to: options.to, overwrite: options.overwrite });
+    present(options, result, () => toTerminal(syncParts(result, options.dryRun), store.env));
+    for (const warning of result.warnings) store.warn(oneLine(warning));
+    for (const { name, conflicts } of result.skills.filter(({ outcome }) => outcome === 'held')) {
+      const advice = options.overwrite
+        ? 'A folder or a dead link is in the way: move it aside.'
+        : "Add --overwrite to take the source's and have yours saved.";
+      store.warn(oneLine(`${name} was left as it is: your ${some(conflicts, 5)} would be lost. ${advice}`));
+      process.exitCode = EXIT.no;
+    }
+  });
 };
 
 function syncLines({ name, outcome, write, remove, kept, savedIn }: Synced): string[] {
@@ -104,7 +100,7 @@ function syncParts({ to, skills, left }: SyncResult, dryRun = false): Part[] {
 }
 
 export const skillsCommand: Definition = (command, context) => {
-  command.name('skills').description("list, show and copy agents' skills");
+  command.description("list, show and copy agents' skills");
   list(command.command('list', { isDefault: true }), context);
   show(command.command('show'), context);
   sync(command.command('sync'), context);
