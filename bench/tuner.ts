@@ -3,8 +3,13 @@
 //   tsx bench/tuner.ts FOLDER     (one subfolder per installation, each with OpenClaw's cron/runs/*.jsonl)
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { LimitAdvice, RunSample, Scale } from '../src/features/budget-audit/estimate.ts';
-import { advise, adviseWithMargin } from '../src/features/budget-audit/estimate.ts';
+import {
+  advise,
+  adviseWithMargin,
+  type LimitAdvice,
+  type RunSample,
+  type Scale,
+} from '../src/features/budget-audit/estimate.ts';
 
 type Row = { status?: string; runAtMs: number; durationMs?: number; usage?: { output_tokens?: number } };
 type Job = { site: string; needs: number[] };

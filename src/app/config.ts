@@ -1,8 +1,7 @@
 // The whole config's schema: the core's keys, and those of each kind of action and each feature.
 import { type Features, loadAll } from '../config/features.ts';
 import { CORE_CONFIG, type ConfigPart, type ConfigSchema } from '../config/schema.ts';
-import type { Keys, Shape } from '../config/shape.ts';
-import { section } from '../config/shape.ts';
+import { type Keys, type Shape, section } from '../config/shape.ts';
 import { loadKinds } from '../core/actions/kinds/kinds.ts';
 
 function joinKeys(first: Keys, second: Keys): Keys {

@@ -88,3 +88,36 @@ export function clockAt(text: string, zone: Zone): () => number {
 
 /** Milliseconds on a clock that never jumps, for deadlines and durations. `performance` would be slower to load. */
 export const steadyMs = (): number => process.uptime() * SECOND;
+
+// Calendar dates, written `2026-03-02`. Counting them needs no time zone, so a change of the clocks cannot skew it.
+
+export const dateAt = (at: number, zone: Zone): string => wallMinute(at, zone).slice(0, 10);
+
+/** Days since 1970-01-01. */
+export const dayNumber = (date: string): number => Date.parse(date) / DAY;
+
+export const addDays = (date: string, days: number): string => iso(Date.parse(date) + days * DAY).slice(0, 10);
+
+export const isDate = (text: string): boolean => /^\d{4}-\d\d-\d\d$/.test(text) && readTime(text, 'UTC') !== undefined;
+
+export const startOfDate = (date: string, zone: Zone): number => readTime(date, zone) ?? Number.NaN;
+
+/** So many whole days, of which `first` is the first. */
+export const daysFrom = (first: string, days: number, zone: Zone): Span => ({
+  start: startOfDate(first, zone),
+  end: startOfDate(addDays(first, days), zone),
+});
+
+/** So many whole days, of which the last holds `now`. */
+export const daysUpTo = (now: number, days: number, zone: Zone): Span =>
+  daysFrom(addDays(dateAt(now, zone), 1 - days), days, zone);
+
+/** Waits for `work`, but not past `ms`. I/O that is ready by then is taken in first, however late the timer fired. */
+export async function within(ms: number, work: Promise<unknown>): Promise<void> {
+  let timer: NodeJS.Timeout | undefined;
+  const patience = new Promise((resolve) => {
+    timer = setTimeout(() => setImmediate(resolve), ms);
+  });
+  await Promise.race([work, patience]);
+  clearTimeout(timer);
+}

@@ -1,10 +1,11 @@
 import { isUtf8 } from 'node:buffer';
 import fs from 'node:fs';
+import os from 'node:os';
 import path from 'node:path';
 import { codeOf, type Problem, usageError } from './errors.ts';
-import { lineAt } from './line-numbers.ts';
-import { ownLike } from './ownership.ts';
-import { makeFile, makeFolder, OWNER_ONLY, setAccess, shareLikeFolder } from './permissions.ts';
+import { makeFile, makeFolder, OWNER_ONLY, ownLike, setAccess, shareLikeFolder } from './permissions.ts';
+import type { Env } from './secrets/env-file.ts';
+import { lineAt } from './text.ts';
 
 /** Runs a file operation, giving undefined when the file is not there. */
 export function ifPresent<T>(operation: () => T): T | undefined {
@@ -162,3 +163,56 @@ export function allows(file: string, mode: number): boolean {
 }
 
 export const namesIn = (folder: string): string[] => (ifPresent(() => fs.readdirSync(folder)) ?? []).sort();
+
+/** Closes a file to other users, if it is there. It is not opened, which would drop SQLite's locks on it. */
+function closeToOthers(file: string): void {
+  const mode = fs.statSync(file, { throwIfNoEntry: false })?.mode ?? 0;
+  if (mode & 0o077) ifPresent(() => fs.chmodSync(file, OWNER_ONLY));
+}
+
+/** Call this before the first byte goes into a file that is not even for a chosen group. It makes the file if need be. */
+export function makePrivate(file: string): void {
+  if (!fs.existsSync(file)) {
+    makeFolder(path.dirname(file));
+    withFile(file, 'a', fs.fsyncSync);
+    syncFolder(path.dirname(file));
+  }
+  closeToOthers(file);
+}
+
+/** SQLite gives the files that it adds later the mode of the database. */
+export function makeDatabasePrivate(file: string): void {
+  for (const suffix of ['', '-wal', '-shm']) closeToOthers(file + suffix);
+}
+
+/** A file that is gone may have been private. */
+export const isPrivate = (file: string): boolean =>
+  ((fs.statSync(file, { throwIfNoEntry: false })?.mode ?? 0) & 0o077) === 0;
+
+/** Call this before a part of `original` is copied into `copy`. */
+export function keepAsPrivateAs(original: string, copy: string): void {
+  if (isPrivate(original)) makePrivate(copy);
+}
+
+/** An absolute path without symbolic links, whether or not its last parts exist. A link to nothing stays as it is. */
+export function realPath(file: string): string {
+  try {
+    return fs.realpathSync.native(file);
+  } catch {
+    return path.join(realPath(path.dirname(file)), path.basename(file));
+  }
+}
+
+/** Whether `file` is `folder` or lies under it. Give both as real paths. */
+export const isInside = (file: string, folder: string): boolean => `${file}/`.startsWith(folder.replace(/\/?$/, '/'));
+
+/** Resolves a path as a person writes it: `~/x`, absolute, or relative to `base`. */
+export function resolvePath(given: string, base: string, env: Env): string {
+  return path.resolve(base, /^~(\/|$)/.test(given) ? homeOf(env) + given.slice(1) : given);
+}
+
+export const homeOf = (env: Env): string => env.HOME || os.homedir();
+
+/** A folder and those above it, from the root down. */
+export const ancestry = (folder: string): string[] =>
+  folder === path.dirname(folder) ? [folder] : [...ancestry(path.dirname(folder)), folder];

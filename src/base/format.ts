@@ -36,3 +36,6 @@ export function some(names: readonly string[], most: number): string {
 }
 
 export const stateName = (state: string): string => state.replaceAll('-', ' ');
+
+/** Scores are rounded before they are compared, so that a limit falls where the printed number says it does. */
+export const rounded = (value: number, digits = 1): number => Number(value.toFixed(digits));

@@ -15,3 +15,7 @@ export function inOrderMade(names: readonly string[], latest: string): string[] 
   const sorted = names.toSorted();
   return [...sorted.filter((name) => name > latest), ...sorted.filter((name) => name <= latest)];
 }
+
+export const sum = (values: readonly number[]): number => values.reduce((all, value) => all + value, 0);
+
+export const mean = (values: readonly number[]): number => sum(values) / values.length;

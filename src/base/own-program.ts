@@ -34,3 +34,7 @@ export function spawnDetached(
   if (error) workspace.warn(`${name} could not be started: ${error.message}`);
   return Number(stdout) || undefined;
 }
+
+/** A file that is installed with loopkeeper, by its path within the package. */
+export const packagedFile = (...parts: string[]): string =>
+  path.join(ownProgram('loopkeeper')[1], '..', '..', ...parts);

@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import { stripVTControlCharacters } from 'node:util';
+import { messageOf } from './errors.ts';
 
 /** Untrusted text without what could drive a terminal or reorder a line. Newlines and tabs stay. */
 export function printable(text: string): string {
@@ -64,3 +65,12 @@ export const amount = (value: unknown): number | undefined =>
   typeof value === 'number' && value >= 0 && value < Infinity ? value : undefined;
 
 export const sha256 = (data: string | Buffer): string => hash('sha256', data);
+
+/** Counts from 1. */
+export const lineAt = (text: string, offset: number): number => text.slice(0, offset).split('\n').length;
+
+/** The line that `JSON.parse` stopped at. For some mistakes, such as a word without quotes, it does not say. */
+export function lineOfJsonError(text: string, error: unknown): number | undefined {
+  const position = /at position (\d+)/.exec(messageOf(error))?.[1];
+  return position === undefined ? undefined : lineAt(text, Number(position));
+}

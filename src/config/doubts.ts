@@ -3,8 +3,7 @@
 import { hoursText } from '../base/format.ts';
 import { oneLine } from '../base/text.ts';
 import { readScalar } from './read-value.ts';
-import { readYaml } from './read-yaml.ts';
-import { isCommand, type PlacedScalar, restOfLine, scalarsIn } from './scalars.ts';
+import { isCommand, type PlacedScalar, readYaml, restOfLine, scalarsIn } from './read-yaml.ts';
 import type { Shape } from './shape.ts';
 import { hours } from './values.ts';
 

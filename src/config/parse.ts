@@ -6,8 +6,7 @@ import { isRecord, oneLine } from '../base/text.ts';
 import { readScalar } from './read-value.ts';
 import { oddSpaceHint, readYaml } from './read-yaml.ts';
 import type { Config, ConfigSchema } from './schema.ts';
-import { type Flaw, keysAt, type Mistake, type Path, type Shape } from './shape.ts';
-import { valueAt } from './tree.ts';
+import { type Flaw, keysAt, type Mistake, type Path, type Shape, valueAt } from './shape.ts';
 
 /** `place` is `file:line`. */
 export type Placed = Mistake & { place: string };

@@ -1,7 +1,6 @@
 // Reads each kind of value in the ways that people write it, and says what it expected.
 
-import type { Hours } from '../base/clock.ts';
-import { isDate } from '../base/dates.ts';
+import { type Hours, isDate } from '../base/clock.ts';
 import { isJobName } from '../base/job-name.ts';
 import { fieldsOf, parseSchedule } from '../base/schedule.ts';
 import type { Bounds, Form, Scalar } from './shape.ts';

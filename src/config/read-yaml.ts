@@ -3,22 +3,22 @@ import {
   type Alias,
   CST,
   type Document,
+  isMap,
   isNode,
   isScalar,
+  isSeq,
   Lexer,
   LineCounter,
   Parser,
   parseDocument,
+  type Scalar,
   visit,
   type YAMLError,
 } from 'yaml';
 import { messageOf, usageError } from '../base/errors.ts';
-import { lineAt } from '../base/line-numbers.ts';
-import { isRecord, oneLine } from '../base/text.ts';
+import { isRecord, lineAt, oneLine } from '../base/text.ts';
 import { type Excess, excessIn, expansionIn } from '../base/yaml-limits.ts';
-import { isCommand, restOfLine, scalarsIn } from './scalars.ts';
-import { keysAt, type Shape } from './shape.ts';
-import { NO_VALUE } from './tree.ts';
+import { type Form, type KeyPath, keysAt, NO_VALUE, type Shape, shapeAt } from './shape.ts';
 
 export type Yaml = { document: Document.Parsed; data: unknown; hasAliases: boolean; at: (offset: number) => string };
 
@@ -146,3 +146,38 @@ function toData(document: Document, shape: Shape): unknown {
   };
   return tidy(document.toJS({ maxAliasCount: 1000 }) ?? {}, []);
 }
+
+// The single values of a document, each with the setting that it is for and its place in the text.
+
+export type PlacedScalar = {
+  path: KeyPath;
+  form: Form;
+  /** Null for a key between braces that has no colon. */
+  node: Scalar | null;
+  /** Where the value ends; for an empty one, where its key does. */
+  end: number;
+  /** What holds it: a mapping of lines, one between braces, or a list. */
+  within: 'lines' | 'braces' | 'list';
+};
+
+export function scalarsIn(document: Document, root: Shape): PlacedScalar[] {
+  function under(node: unknown, path: KeyPath, within: PlacedScalar['within'], keyEnd = 0): PlacedScalar[] {
+    const shape = shapeAt(root, path);
+    if (!shape) return [];
+    if (isSeq(node)) return node.items.flatMap((item) => under(item, path, 'list'));
+    if (isMap(node)) {
+      return node.items.flatMap(({ key, value }) =>
+        isScalar(key) ? under(value, [...path, String(key.value)], node.flow ? 'braces' : 'lines', key.range?.[1]) : [],
+      );
+    }
+    const item = shape.is === 'list' ? shape.item : shape;
+    if (item.is !== 'value' || (node !== null && !isScalar(node))) return [];
+    const [start = 0, end = 0] = node?.range ?? [];
+    return [{ path, form: item.form, node, end: end > start ? end : keyEnd, within }];
+  }
+  return under(document.contents, [], 'lines');
+}
+
+export const isCommand = ({ type }: Form): boolean => type === 'command' || type === 'arguments';
+
+export const restOfLine = (source: string, at: number): string => /^.*/.exec(source.slice(at))?.[0] ?? '';

@@ -1,5 +1,6 @@
 // How a key is declared: what it takes, what it means and what holds without it. A declaration is plain data that costs
 // next to nothing to load, so any code can read its default. The parser, the JSON Schema and the reference follow it.
+import { isRecord } from '../base/text.ts';
 
 export type Bounds = { minimum?: number; maximum?: number; exclusiveMinimum?: number };
 
@@ -111,3 +112,31 @@ export function keysAt(root: Shape, path: Path): string[] | undefined {
   const shape = shapeAt(root, path);
   return shape?.is === 'section' ? Object.keys(shape.keys) : undefined;
 }
+
+// A config as plain nested data, reached by paths of keys.
+
+export type KeyPath = readonly string[];
+
+/** A plain scalar that stands for no value. */
+export const NO_VALUE = /^(|~|null)$/i;
+
+export const entriesOf = (value: unknown): [string, unknown][] =>
+  isRecord(value) ? Object.entries(value).filter(([, child]) => child !== undefined) : [];
+
+export function valueAt(data: unknown, path: KeyPath): unknown {
+  return path.reduce((node, key) => (isRecord(node) && Object.hasOwn(node, key) ? node[key] : undefined), data);
+}
+
+export function withValue(data: unknown, [key, ...rest]: KeyPath, value: unknown): unknown {
+  if (key === undefined) return value;
+  return { ...(isRecord(data) ? data : {}), [key]: withValue(valueAt(data, [key]), rest, value) };
+}
+
+/** The path of every value that is not itself a mapping. */
+export function leavesOf(data: unknown): KeyPath[] {
+  if (!isRecord(data)) return [[]];
+  return entriesOf(data).flatMap(([key, child]) => leavesOf(child).map((rest) => [key, ...rest]));
+}
+
+export const isWithin = (path: readonly PropertyKey[], outer: readonly PropertyKey[]): boolean =>
+  outer.every((key, i) => key === path[i]);

@@ -1,10 +1,9 @@
 import fs from 'node:fs';
 import { iso } from '../base/clock.ts';
 import { fault, messageOf, type Result } from '../base/errors.ts';
-import { appendDurably, MB, sizeOf, withFile } from '../base/files.ts';
-import { keepAsPrivateAs } from '../base/private-files.ts';
+import { appendDurably, keepAsPrivateAs, MB, sizeOf, withFile } from '../base/files.ts';
 import { isRecord, scalarText, sha256, tryJson } from '../base/text.ts';
-import { layoutOf, linesOf, readBlocks, readSpan } from './file.ts';
+import { layoutOf, linesOf, NEWLINE, readBlocks, readSpan, wholeLength } from './file.ts';
 
 const FORMAT_VERSION = 1;
 export const NO_PREVIOUS = '0'.repeat(64);
@@ -140,3 +139,41 @@ function appendSpan(file: string, from: number, copy: string): void {
 
 /** Holds the last line that a ledger had before it was cut or edited, until the operator deletes it. */
 export const alteredFile = (file: string): string => `${file}.altered`;
+
+// For the ledgers that the index does not follow, and of which only the end is needed.
+
+type Writer = { now(): number; warn(message: string): void; redact(text: string): string };
+
+/** The last whole line and the offset after it, found from the end. */
+export function lastLine(file: string): { text: string; offset: number } | undefined {
+  const length = layoutOf(file).base + wholeLength(file);
+  for (let size = 1 << 12; ; size *= 4) {
+    const from = Math.max(0, length - size);
+    const bytes = readSpan(file, from, length);
+    const end = bytes.lastIndexOf(NEWLINE);
+    const start = bytes.subarray(0, Math.max(0, end)).lastIndexOf(NEWLINE) + 1;
+    if (start > 0 || from === 0) {
+      return end < 0 ? undefined : { text: bytes.toString('utf8', start, end), offset: from + end + 1 };
+    }
+  }
+}
+
+function headOf(file: string): Head {
+  const last = lastLine(file);
+  if (!last) return START;
+  const { value: line, problem } = parseLine(last.text);
+  if (!line) throw damaged(file, 'last', problem);
+  return { ...last, lines: line.seq, seq: line.seq };
+}
+
+/** Where the ledger ends, once a torn line has been dealt with. The caller holds the write lock. */
+export function mendedHead({ warn }: Writer, file: string): Head {
+  mendTail(file, headOf(file), warn);
+  return headOf(file);
+}
+
+/** The caller holds the write lock. */
+export function appendAtEnd<E extends { type: string }>(workspace: Writer, file: string, event: E): void {
+  const head = mendedHead(workspace, file);
+  appendLines(file, head, encode(head, workspace.now(), [event], workspace.redact));
+}

@@ -15,7 +15,7 @@ import { redactor } from '../../src/base/secrets/redact.ts';
 import { findSections, markedSection, splitLines } from '../../src/base/shared-file.ts';
 import { tokenize, unquote } from '../../src/base/shell.ts';
 import { tryJson } from '../../src/base/text.ts';
-import { readKey, readValue } from '../../src/config/edit/typed-key.ts';
+import { readKey, readValue } from '../../src/config/edit/set.ts';
 import { findBlocks, renderBlock } from '../../src/core/actions/blocks.ts';
 import { formatOf } from '../../src/core/actions/kinds/editable.ts';
 import { patched } from '../../src/core/actions/kinds/patch.ts';

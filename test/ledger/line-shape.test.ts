@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { isPlainly } from '../../src/ledger/line-shape.ts';
+import { isPlainly } from '../../src/ledger/chain.ts';
 import { encode, NO_PREVIOUS, parseLine, START } from '../../src/ledger/lines.ts';
 
 const lineWith = (fields) =>

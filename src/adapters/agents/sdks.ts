@@ -1,6 +1,6 @@
 // The providers' SDKs, and most tools that are built on them, take their address from the environment.
 import fs from 'node:fs';
-import { ancestry } from '../../base/paths.ts';
+import { ancestry } from '../../base/files.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
 import { type CliLaunch, settingsText } from './agent.ts';
 

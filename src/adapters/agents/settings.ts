@@ -3,8 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { parse } from 'jsonc-parser';
 import { codeOf, isBug } from '../../base/errors.ts';
-import { ifPresent, replaceFile } from '../../base/files.ts';
-import { ancestry } from '../../base/paths.ts';
+import { ancestry, ifPresent, replaceFile } from '../../base/files.ts';
 import { type Fields, fields, isRecord } from '../../base/text.ts';
 import { settingsText } from './agent.ts';
 

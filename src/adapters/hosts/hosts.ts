@@ -1,4 +1,4 @@
-import { resolvePath } from '../../base/paths.ts';
+import { resolvePath } from '../../base/files.ts';
 import { isRecord } from '../../base/text.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import type { Host } from './host.ts';

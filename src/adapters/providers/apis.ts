@@ -1,10 +1,9 @@
 // What a request to a provider is: a call of a model, something else that may cost money, or free.
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Api } from './api.ts';
-import { embeddings } from './embeddings.ts';
 import { gemini } from './gemini.ts';
 import { messages } from './messages.ts';
-import { chatCompletions, responses } from './openai.ts';
+import { chatCompletions, embeddings, responses } from './openai.ts';
 
 export const APIS: readonly Api[] = [messages, chatCompletions, responses, gemini, embeddings];
 

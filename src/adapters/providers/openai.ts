@@ -92,3 +92,20 @@ export const responses: Api = {
   units: (usage, url) => extractUnits({ usage }, url, 'openai', 'responses'),
   errorBody,
 };
+
+// OpenAI's embeddings, which have a prompt and no reply to cap.
+
+export const embeddings: Api = {
+  path: /\/embeddings$/,
+  longestReply: 0,
+  read: ({ body }) => ({ model: scalarText(body.model) ?? '', outputTokens: 0 }),
+  cap: () => [],
+  telling: /"usage"/,
+
+  see(seen, { usage, model }) {
+    if (isRecord(usage)) Object.assign(seen, { usage, model: scalarText(model) });
+  },
+
+  units: (usage) => ({ input_tokens: amount(usage.prompt_tokens) ?? amount(usage.total_tokens) ?? 0 }),
+  errorBody: chatCompletions.errorBody,
+};

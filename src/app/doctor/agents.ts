@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { modelNameFor } from '../../adapters/models/model-terms.ts';
-import { resolvePath } from '../../base/paths.ts';
+import { resolvePath } from '../../base/files.ts';
 import { isAgent } from '../../config/features.ts';
 import { isEnabled } from '../../config/keys/job.ts';
 import { declaredJob, type Workspace } from '../../config/workspace.ts';

@@ -2,7 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { CRON_SHELL, type Variables } from '../../adapters/schedulers/crontab/syntax.ts';
-import { resolvePath } from '../../base/paths.ts';
+import { resolvePath } from '../../base/files.ts';
 import { pathIn, type Token, tokenize } from '../../base/shell.ts';
 import { oneLine } from '../../base/text.ts';
 import type { Command } from '../../config/schema.ts';

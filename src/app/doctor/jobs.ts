@@ -1,10 +1,10 @@
 import path from 'node:path';
-import { readOrigins } from '../../adapters/schedulers/crontab/origins.ts';
+import { readOrigins } from '../../adapters/schedulers/crontab/record.ts';
 import { crontabEditor } from '../../adapters/schedulers/crontab/self-edit.ts';
 import { jobPath } from '../../adapters/schedulers/crontab/state.ts';
 import { DAY, withinHours } from '../../base/clock.ts';
+import { resolvePath } from '../../base/files.ts';
 import { count, some, usd } from '../../base/format.ts';
-import { resolvePath } from '../../base/paths.ts';
 import { parseSchedule, slotsBetween } from '../../base/schedule.ts';
 import { shellWord } from '../../base/text.ts';
 import { isEnabled } from '../../config/keys/job.ts';

@@ -3,7 +3,7 @@ import path from 'node:path';
 import { type Outline, outlineOf } from '../../adapters/agents/command.ts';
 import { scriptText } from '../../adapters/agents/settings.ts';
 import { jobPath } from '../../adapters/schedulers/crontab/state.ts';
-import { homeOf, resolvePath } from '../../base/paths.ts';
+import { homeOf, resolvePath } from '../../base/files.ts';
 import { type Env, readSecrets } from '../../base/secrets/env-file.ts';
 import type { JobConfig } from '../../config/schema.ts';
 import { secretsPath, type Workspace } from '../../config/workspace.ts';

@@ -3,9 +3,8 @@
 import { type Command, CommanderError } from 'commander';
 import { version } from '../../../package.json';
 import { codeOf, EXIT, isBug, messageOf, Problem } from '../../base/errors.ts';
-import { handBackOnExit } from '../../base/ownership.ts';
-import type { Context } from '../../config/workspace.ts';
-import { findHome, statePath } from '../../config/workspace.ts';
+import { handBackOnExit } from '../../base/permissions.ts';
+import { type Context, findHome, statePath } from '../../config/workspace.ts';
 import { CliCommand, type CommonOptions } from '../../kit/cli/command.ts';
 import { printJson, warn, write } from '../../kit/cli/output.ts';
 import { commandsOf } from '../../kit/feature.ts';

@@ -1,7 +1,7 @@
 import { parse } from 'dotenv';
 import { usageError } from '../errors.ts';
 import { MB, readText } from '../files.ts';
-import { lineAt } from '../line-numbers.ts';
+import { lineAt } from '../text.ts';
 
 export const LARGEST_ENV = MB;
 

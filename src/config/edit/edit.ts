@@ -16,8 +16,7 @@ import {
 import { parseConfig } from '../parse.ts';
 import { readYaml, type Yaml } from '../read-yaml.ts';
 import type { Config, ConfigSchema } from '../schema.ts';
-import type { Shape } from '../shape.ts';
-import { entriesOf, valueAt, withValue } from '../tree.ts';
+import { entriesOf, type Shape, valueAt, withValue } from '../shape.ts';
 import { configPath, statePath } from '../workspace.ts';
 import { addPair, isMapping, removePair, replaceValue, splice, startMapping } from './splice.ts';
 

@@ -4,13 +4,12 @@ import path from 'node:path';
 import { iso, readTime, type Zone } from '../../base/clock.ts';
 import { messageOf } from '../../base/errors.ts';
 import { MB } from '../../base/files.ts';
-import { lineOfJsonError } from '../../base/line-numbers.ts';
 import { inertJson } from '../../base/markdown.ts';
 import { fencedLines, fencesIn, isClosed } from '../../base/markdown-parser.ts';
 import { appendShared, type ByteRange, type FileLine, readShared, splitLines } from '../../base/shared-file.ts';
-import { isRecord, nestsDeeperThan, oneLine, scalarText } from '../../base/text.ts';
+import { isRecord, lineOfJsonError, nestsDeeperThan, oneLine, scalarText } from '../../base/text.ts';
 import type { Workspace } from '../../config/workspace.ts';
-import { requireMemory } from '../workspace/memory-folder.ts';
+import { requireMemory } from '../workspace/memory.ts';
 
 export const PROPOSALS_FILE = 'feedback-proposals.md';
 

@@ -3,7 +3,6 @@
 import { configuredHost } from '../../adapters/hosts/hosts.ts';
 import { iso } from '../../base/clock.ts';
 import { refusal } from '../../base/errors.ts';
-import { oneLine } from '../../base/text.ts';
 import { CONFIG_FILE } from '../../config/workspace.ts';
 import { describePause, pauseOver } from '../workspace/kill-switch.ts';
 import type { Store } from '../workspace/store.ts';
@@ -16,7 +15,6 @@ import { closeLapsed, reconcile } from './lifecycle.ts';
 import { readEntry } from './proposal.ts';
 import { actionById, findAction } from './queries.ts';
 import { jobOfOurRun } from './require-operator.ts';
-import { reversal, stepOn } from './step-on.ts';
 import { headline } from './wording.ts';
 
 type Filing = { source: string; run?: string; signal?: AbortSignal };
@@ -44,10 +42,4 @@ export async function fileAction(base: Store, entry: unknown, { source, run, sig
   if (actionById(store, proposal.id)) return findAction(store, proposal.id);
   const cause = context.faults[0] ?? (signal?.aborted ? 'the run was stopped' : 'another change to it is under way');
   throw refusal(`${headline(store, proposal)} was not filed: ${cause}`);
-}
-
-/** Rolls back an applied action on a loop's word. Throws when it could not be done. */
-export async function takeBack(store: Store, id: string, { why }: { why: string }): Promise<Action> {
-  const decision = { by: 'loop', why: oneLine(store.redact(why)) } as const;
-  return stepOn(store, id, true, (context, action) => reversal(context, action, 'rolled_back', decision));
 }

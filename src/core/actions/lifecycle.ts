@@ -22,8 +22,7 @@ import {
   type Proposal,
   subjectOf,
 } from './ledger.ts';
-import { expireDays, expiryOf } from './pending.ts';
-import { actionById, actionsIn, actionsOn, lastActionSeq, linesAfter } from './queries.ts';
+import { actionById, actionsIn, actionsOn, expireDays, expiryOf, lastActionSeq, linesAfter } from './queries.ts';
 import { headline } from './wording.ts';
 
 /** A `blameless` step says nothing of the action's worth, and does not count against it. */

@@ -1,18 +1,20 @@
-// The operator's decisions: approve, deny and undo.
-import { refusal } from '../../base/errors.ts';
+// Further steps on an action that is on record: the operator's approve, deny and undo, and a loop's rollback.
+
+import { configuredHost } from '../../adapters/hosts/hosts.ts';
+import { fault, refusal } from '../../base/errors.ts';
 import { oneLine } from '../../base/text.ts';
 import { requireGoodConfig } from '../../config/workspace.ts';
 import { describePause, pauseOver } from '../workspace/kill-switch.ts';
 import type { Store } from '../workspace/store.ts';
-import { isUndoable, withActions } from './kinds/kinds.ts';
-import type { Action } from './ledger.ts';
-import type { Step } from './lifecycle.ts';
-import { lapse } from './lifecycle.ts';
-import { onlyByHand } from './pending.ts';
+import { type ApplyContext, isHosted, openApplyContext } from './apply-context.ts';
+import { writeJournal } from './journal.ts';
+import { type ActionStore, handlerFor, isUndoable, withActions } from './kinds/kinds.ts';
+import { type Action, type Decision, stateText } from './ledger.ts';
+import { enact, isBusy, lapse, reconcile, type Step } from './lifecycle.ts';
 import { rule, ruled } from './policy.ts';
-import { IN_FORCE } from './queries.ts';
+import { findAction, IN_FORCE } from './queries.ts';
 import { requireOperator } from './require-operator.ts';
-import { reversal, standsAs, stepOn } from './step-on.ts';
+import { headline, onlyByHand } from './wording.ts';
 
 const decide: typeof stepOn = async (store, ...rest) => {
   requireOperator(store);
@@ -66,4 +68,57 @@ export function undo(store: Store, prefix: string): Promise<Action> {
   return decide(store, prefix, true, (context, action) =>
     reversal(context, action, 'undone', { by: 'operator', why: 'undone by the operator' }),
   );
+}
+
+export function standsAs(store: ActionStore, action: Action): string {
+  return `${action.id} (${headline(store, action)}) is ${stateText(action.state)}: ${action.why}`;
+}
+
+/** Takes a step on an action as it stands under the write lock, and gives the action after it. */
+export async function stepOn(
+  store: Store,
+  prefix: string,
+  needsHost: boolean,
+  choose: (context: ApplyContext, action: Action) => Step | undefined,
+): Promise<Action> {
+  const found = findAction(store, prefix);
+  const hosted = isHosted(found) && (needsHost || found.intent !== undefined);
+  const context = await openApplyContext(store, hosted ? configuredHost(store) : undefined);
+  if (context.faults[0]) throw fault(`${context.faults[0]}\n${found.id} is as it was.`);
+  reconcile(context);
+  try {
+    await enact(context, () => {
+      const action = findAction(store, found.id);
+      if (isBusy(context, action))
+        throw refusal(`Another change to ${action.target} is under way. Try again in a moment.`);
+      return choose(context, action);
+    });
+  } finally {
+    writeJournal(context.store);
+  }
+  if (context.faults[0]) throw fault(context.faults[0]);
+  return findAction(store, found.id);
+}
+
+/** The step that takes an action back, unless that has been done. Throws when it cannot be. */
+export function reversal(
+  context: ApplyContext,
+  action: Action,
+  to: 'undone' | 'rolled_back',
+  decision: Decision,
+): Step | undefined {
+  const { store } = context;
+  if (action.state === 'undone' || action.state === to) return undefined;
+  if (!IN_FORCE.includes(action.state)) throw refusal(`There is nothing to undo. ${standsAs(store, action)}.`);
+  if (!isUndoable(store, action)) {
+    const lacks = handlerFor(store, action)?.undo ? `, since policy.${action.kind}.handler.undo is not set` : '';
+    throw refusal(`${action.id} (${headline(store, action)}) has run, and cannot be undone${lacks}.`);
+  }
+  return { action, to, decision: { ...decision, ...handlerFor(store, action)?.beforeUndo?.(context, action) } };
+}
+
+/** Rolls back an applied action on a loop's word. Throws when it could not be done. */
+export async function takeBack(store: Store, id: string, { why }: { why: string }): Promise<Action> {
+  const decision = { by: 'loop', why: oneLine(store.redact(why)) } as const;
+  return stepOn(store, id, true, (context, action) => reversal(context, action, 'rolled_back', decision));
 }

@@ -1,7 +1,9 @@
+import { DAY } from '../../base/clock.ts';
 import { findByPrefix } from '../../base/id-prefix.ts';
+import { REVIEW } from '../../config/keys/policy.ts';
+import type { Workspace } from '../../config/workspace.ts';
 import type { Line } from '../../ledger/lines.ts';
-import { jsonRows, numberFrom } from '../../ledger/rows.ts';
-import type { Parameter, Queries } from '../../ledger/tables.ts';
+import { jsonRows, numberFrom, type Parameter, type Queries } from '../../ledger/tables.ts';
 import type { LimitField } from '../runs/ledger.ts';
 import type { Store } from '../workspace/store.ts';
 import type { LimitEdit } from './kinds/limit-edit.ts';
@@ -79,4 +81,17 @@ export function findAction(store: Store, typed: string): Action {
     startingWith: (prefix) => actionsByPrefix(store, prefix),
   });
   return (action.joins && actionById(store, action.joins)) || action;
+}
+
+export const expireDays = ({ config }: Workspace): number => config.review?.expireDays ?? REVIEW.defaults.expireDays;
+
+export const expiryOf = (workspace: Workspace, pending: Action): number =>
+  Date.parse(pending.ts) + expireDays(workspace) * DAY;
+
+/** What waits for the operator. One that has expired no longer does, even before that is recorded. */
+export function waitingActions(store: Store): Action[] {
+  const isWaiting = (action: Action): boolean => action.state === 'pending' || action.by === 'operator';
+  return actionsIn(store, 'pending', 'applying').filter(
+    (action) => isWaiting(action) && store.now() < expiryOf(store, action),
+  );
 }

@@ -36,3 +36,15 @@ export function actionJson(action: Proposal & Decision & { ts: string }, state: 
 }
 
 export const actionLine = (store: ActionStore, action: Proposal): string => `${action.id} ${headline(store, action)}`;
+
+/** Why only the operator's own hand can make it under this config, and how. It calls no host. */
+export function onlyByHand(store: ActionStore, action: Proposal): string | undefined {
+  const kind = kindOf(store, action);
+  return kind?.unable?.(store.config) ?? kind?.byHand?.(store, action);
+}
+
+/** What the operator can do about an action that waits. */
+export function howToDecide(store: ActionStore, action: Proposal): string {
+  const manual = onlyByHand(store, action);
+  return manual ? `${manual}; "loopkeeper deny ${action.id}" closes it` : `loopkeeper approve ${action.id}, or deny`;
+}

@@ -5,16 +5,25 @@ import os from 'node:os';
 import path from 'node:path';
 import { iso } from '../../base/clock.ts';
 import { messageOf } from '../../base/errors.ts';
-import { withFile } from '../../base/files.ts';
+import { readBytes, replaceFile, withFile } from '../../base/files.ts';
 import { isRecord, jsonLines, sha256 } from '../../base/text.ts';
 import { statePath, type Workspace } from '../../config/workspace.ts';
 import { lengthOf } from '../../ledger/file.ts';
-import { appendLines, encode, mendTail, parseLine, readLines, stillHolds } from '../../ledger/lines.ts';
+import {
+  appendLines,
+  encode,
+  type Head,
+  mendTail,
+  parseLine,
+  readLines,
+  START,
+  stillHolds,
+} from '../../ledger/lines.ts';
 import { loadSqlite } from '../../ledger/sqlite.ts';
 import { type WriteLock, writeLock } from '../workspace/write-lock.ts';
-import { emptyFold, readAlertCache, writeAlertCache } from './cache.ts';
-import { ALERTS, type AlertEvent, type Stamped } from './events.ts';
-import { type AlertState, absorb } from './state.ts';
+import { BREAKER_MEMORY_MS } from './breaker.ts';
+import { ALERTS, type AlertEvent, type AlertKinds, type Stamped } from './events.ts';
+import { type Alert, type AlertState, absorb, dueNotices, isLetter, noAlerts } from './state.ts';
 
 /** Far shorter than other writers wait: a stuck lock is something to alert about, not to queue behind. */
 const LOCK_WAIT_MS = 10_000;
@@ -133,5 +142,60 @@ function writeSpill(file: string, events: readonly Stamped[]): boolean {
     return true;
   } catch {
     return false;
+  }
+}
+
+// state/alerts.cache: the alerts as they stood at some line of their ledger, so that a tick reads only what came after.
+// It is disposable, and needs no SQLite.
+
+/** Change this with `AlertState` or `absorb`. */
+const VERSION = 4;
+
+type Fold = { head: Head; state: AlertState };
+
+export const emptyFold = (kinds: AlertKinds): Fold => ({ head: START, state: noAlerts(kinds) });
+
+const checksum = (body: string): string => sha256(`${VERSION} ${body}`);
+
+export function readAlertCache(file: string, kinds: AlertKinds): Fold {
+  try {
+    const [sum, body = ''] = (readBytes(file) ?? '').toString().split('\n');
+    if (sum !== checksum(body)) return emptyFold(kinds);
+    const { head, state } = JSON.parse(body);
+    return { head, state: { ...state, kinds, alerts: new Map(state.alerts), seen: new Map(state.seen) } };
+  } catch {
+    return emptyFold(kinds);
+  }
+}
+
+/** Leaves out what can no longer matter, or the cache would grow as the ledger does. */
+function alertsToKeep(state: AlertState, now: number, horizon: number): Alert[] {
+  const closed = new Map([...state.alerts].filter(([, { resolved }]) => resolved));
+  const owed = new Set(dueNotices({ ...state, alerts: closed }, now).map(({ alert }) => alert));
+  return [...state.alerts.values()].flatMap((alert) => {
+    const { resolved, kind, told, snoozedUntil = 0 } = alert;
+    if (!resolved || alert.held || owed.has(alert)) return [alert];
+    if (Math.max(resolved.at, snoozedUntil) < horizon) return [];
+    // One that was rightly never told must not seem owed once the alerts that spoke for it are left out.
+    const silently = resolved.silently || told === 'nothing';
+    return [{ ...alert, resolved: { ...resolved, silently }, message: isLetter(state, kind) ? '' : alert.message }];
+  });
+}
+
+export function writeAlertCache(file: string, { head, state }: Fold, now: number): void {
+  const horizon = now - BREAKER_MEMORY_MS;
+  const kept = {
+    ...state,
+    kinds: undefined,
+    alerts: alertsToKeep(state, now, horizon).map((alert) => [alert.id, alert]),
+    seen: [...state.seen],
+    sendings: state.sendings.filter(({ at }) => at >= horizon),
+    asks: state.asks.filter(({ at, answeredAt = at }) => answeredAt >= horizon),
+  };
+  const body = JSON.stringify({ head, state: kept });
+  try {
+    replaceFile(file, `${checksum(body)}\n${body}\n`, { mode: 0o600 });
+  } catch {
+    // Without it the next tick is slower, and no worse.
   }
 }

@@ -1,6 +1,5 @@
 // The circuit breaker: an operator who answers few alerts is sent fewer. Pure functions.
-import { DAY } from '../../base/clock.ts';
-import { addDays, dateAt, dayNumber, startOfDate } from '../../base/dates.ts';
+import { addDays, DAY, dateAt, dayNumber, startOfDate } from '../../base/clock.ts';
 import { BREAKER } from '../../config/keys/alerts.ts';
 import type { Config } from '../../config/schema.ts';
 import type { AlertEvent, Breaker } from './events.ts';

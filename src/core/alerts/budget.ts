@@ -1,6 +1,5 @@
 // The alert budget: which of the alerts that are due may go today. Pure functions.
-import { DAY, dayOf } from '../../base/clock.ts';
-import { dateAt, dayNumber } from '../../base/dates.ts';
+import { DAY, dateAt, dayNumber, dayOf } from '../../base/clock.ts';
 import { groupBy } from '../../base/lists.ts';
 import { ALERT_BUDGET, BREAKER, PRIORITIES } from '../../config/keys/alerts.ts';
 import type { Config } from '../../config/schema.ts';

@@ -1,6 +1,6 @@
 // What the alert budget takes from the other ledgers: the tempo, and the decisions that feed the breaker.
 
-import { dateAt } from '../../base/dates.ts';
+import { dateAt } from '../../base/clock.ts';
 import { messageOf } from '../../base/errors.ts';
 import { loadAll } from '../../config/features.ts';
 import type { Workspace } from '../../config/workspace.ts';

@@ -1,7 +1,6 @@
 // What the operator should hear about money: a limit that was met, and what the limits cannot see.
 
-import { DAY, dayOf, horizonOf, monthOf } from '../../base/clock.ts';
-import { dateAt } from '../../base/dates.ts';
+import { DAY, dateAt, dayOf, horizonOf, monthOf } from '../../base/clock.ts';
 import { count, some, usd } from '../../base/format.ts';
 import { groupBy } from '../../base/lists.ts';
 import {

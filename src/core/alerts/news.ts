@@ -7,9 +7,8 @@ import { CONFIG_FILE, statePath, type Workspace } from '../../config/workspace.t
 import { alteredFile } from '../../ledger/lines.ts';
 import { describeEach } from '../actions/kinds/kinds.ts';
 import type { ActionState } from '../actions/ledger.ts';
-import { howToDecide, waitingActions } from '../actions/pending.ts';
-import { actionsIn } from '../actions/queries.ts';
-import { headline } from '../actions/wording.ts';
+import { actionsIn, waitingActions } from '../actions/queries.ts';
+import { headline, howToDecide } from '../actions/wording.ts';
 import { runLedger } from '../runs/ledger.ts';
 import { cutLeftoversSince, shortId } from '../runs/queries.ts';
 import type { Store } from '../workspace/store.ts';

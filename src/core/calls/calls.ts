@@ -7,15 +7,14 @@ import { roundUsd, usd } from '../../base/format.ts';
 import { bootId, identify, isAlive, isElsewhere } from '../../base/processes/processes.ts';
 import type { Billing } from '../../config/schema.ts';
 import { statePath } from '../../config/workspace.ts';
+import { whySpendIsUnknown, witnessSpend } from '../money/budget.ts';
 import { type Cap, capName, capsOf, leftOf, runCapOf, type Spender, tightest } from '../money/caps.ts';
-import { whySpendIsUnknown, witnessSpend } from '../money/lost-record.ts';
 import { runLedger } from '../runs/ledger.ts';
 import { launchById } from '../runs/queries.ts';
 import { newRunId } from '../runs/run-files.ts';
 import { describePause, pauseOver } from '../workspace/kill-switch.ts';
 import type { Store } from '../workspace/store.ts';
-import { type CallFinished, type CallStarted, type Charge, chargeAtHold } from './ledger.ts';
-import { isOpenCall, openCalls } from './queries.ts';
+import { type CallFinished, type CallStarted, type Charge, chargeAtHold, isOpenCall, openCalls } from './ledger.ts';
 
 /**
  * What a call may cost: with its reply as long as it asks (`mostUsd`), cut down to a length that few replies reach

@@ -1,11 +1,11 @@
 // The money in state/runs.jsonl: what a call's two lines say, and the tables that let a cap be checked in constant time.
-
 import type { Usage } from '../../adapters/prices/cost.ts';
-import { MINUTE } from '../../base/clock.ts';
+import { MINUTE, type Span } from '../../base/clock.ts';
 import type { ProcessId } from '../../base/processes/processes.ts';
 import type { Billing } from '../../config/schema.ts';
 import type { Line } from '../../ledger/lines.ts';
-import type { Tables } from '../../ledger/tables.ts';
+import { jsonRows, numberFrom, type Queries, type Tables } from '../../ledger/tables.ts';
+import type { RunFinished } from '../runs/ledger.ts';
 
 /** Real and imputed dollars are never added together. With neither, the cost is not known. */
 export type Charge = {
@@ -109,4 +109,41 @@ export function putCall(tables: Tables, line: Line<CallStarted | CallFinished>):
                  SET billing = excluded.billing WHERE billing != excluded.billing`;
     tables.run(sql, job, line.cost === 'unpriced' ? 'none' : billing);
   }
+}
+
+export function callsDuring(index: Queries, { start, end }: Span): CallFinished[] {
+  const sql = 'SELECT line FROM calls WHERE started_at >= ? AND started_at < ?';
+  return jsonRows(index, sql, start, end);
+}
+
+/** A call that outlives its run is in the count, and its cost is on its own line alone. */
+export function callsOfRun(index: Queries, run: string): RunFinished['calls'] {
+  const sql = `SELECT count(*) AS count, round(sum(real_usd) FILTER (WHERE NOT is_open), 6) AS real,
+               round(sum(imputed_usd), 6) AS imputed FROM calls WHERE run = ?`;
+  const { count, real, imputed } =
+    index.get<{ count: number; real: number | null; imputed: number | null }>(sql, run) ?? {};
+  return count ? { count, realUsd: real ?? undefined, imputedUsd: imputed ?? undefined } : undefined;
+}
+
+/** One that is still open has no status, and stands at its hold. */
+export type CallRow = Omit<CallFinished, 'type' | 'status'> & Partial<Pick<CallFinished, 'status'>>;
+
+export const callRowsOfRun = (index: Queries, run: string): CallRow[] =>
+  jsonRows(index, 'SELECT line FROM calls WHERE run = ? ORDER BY rowid', run);
+
+export const openCalls = (index: Queries): CallStarted[] => jsonRows(index, 'SELECT line FROM calls WHERE is_open');
+
+export const isOpenCall = (index: Queries, call: string): boolean | undefined => {
+  const isOpen = numberFrom(index, 'SELECT is_open FROM calls WHERE id = ?', call);
+  return isOpen === undefined ? undefined : isOpen === 1;
+};
+
+/** `input` includes what was read from and written to the cache. */
+export type Tokens = { input: number; output: number };
+
+export function tokensOfRun(index: Queries, run: string): Tokens {
+  const sum = (key: string): string => `total(line ->> '$.usage.${key}')`;
+  const input = ['inputTokens', 'cacheReadTokens', 'cacheWriteTokens'].map(sum).join(' + ');
+  const sql = `SELECT ${input} AS input, ${sum('outputTokens')} AS output FROM calls WHERE run = ?`;
+  return index.get<Tokens>(sql, run) ?? { input: 0, output: 0 };
 }

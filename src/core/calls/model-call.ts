@@ -9,6 +9,7 @@ import { EXIT, messageOf, Problem, refusal } from '../../base/errors.ts';
 import { oneLine } from '../../base/text.ts';
 import { MODEL } from '../../config/keys/services.ts';
 import { recordSkip } from '../jobs/gate.ts';
+import { mostTokensIn, outputTokensOf, ownTariff, worstCase } from '../money/budget.ts';
 import { spenderOf } from '../money/caps.ts';
 import { reapOrphans } from '../runs/orphans.ts';
 import { openRuns } from '../runs/queries.ts';
@@ -16,7 +17,6 @@ import { watchForStop } from '../runs/stop.ts';
 import type { Store } from '../workspace/store.ts';
 import { chargeOf, guessOf, holdCall, settleCall } from './calls.ts';
 import { type CallStarted, type Charge, chargeAtHold } from './ledger.ts';
-import { mostTokensIn, outputTokensOf, ownTariff, worstCase } from './worst-case.ts';
 
 type Caller = { job: string; model: string; system: string };
 

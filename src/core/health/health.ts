@@ -1,11 +1,56 @@
 // The one verdict on a job: a pure function of its facts and the time. Whatever shows a job's health shows this.
-
 import { hostLabel } from '../../adapters/hosts/kinds.ts';
 import { iso, wallMinute } from '../../base/clock.ts';
 import { hostRefOf } from '../../base/job-name.ts';
-import type { HealthFinding, Trouble, Watched } from './facts.ts';
+import type { AlertKind, Condition } from '../alerts/events.ts';
+import { type AlertState, alertId } from '../alerts/state.ts';
+import type { Activity } from './activity.ts';
+import type { Expectation, Rhythm } from './due.ts';
 import { budgetRefusal, late, outsideHours, skippedSlot, stuck } from './lateness.ts';
 import { capped, failing, fellShort, idle, neverFinished } from './results.ts';
+import type { Judged } from './roll.ts';
+
+// All that a job's health is judged from, and what a rule finds in it.
+
+/** The operator has said that no more work is due, or the job has: an agent loop can end. */
+export type Retired = 'disabled' | 'ended' | 'unwatched';
+
+export type Watched = Expectation & {
+  key: string;
+  name: string;
+  activity: Activity;
+  firstSeen: number;
+  retired?: Retired;
+  /** When the pause that holds it began. What was wrong by then is still wrong. */
+  pausedAt?: number;
+  /** The open alerts about it that no start has followed, and any that it is idle. No pause wipes these out. */
+  reported?: AlertKind[];
+  /** The run that is going on, and its limit. */
+  running?: { since: number; timeoutSeconds: number | null };
+  /** It waits for the jobs that it runs `after`, and would keep this rhythm otherwise. */
+  waiting?: { reason: string; rhythm: Rhythm; upstream: () => (Watched | undefined)[] };
+  /** Time on top of the grace, for a host, which shows a run only when it has ended. */
+  slackMs?: number;
+  /** Having nothing to do is normal for it. */
+  mayIdle?: boolean;
+  /** An event or a condition starts it, so nobody knows when its next try will come. */
+  byEvent?: boolean;
+  /** It starts with the machine, and may be meant to run for good. */
+  isService?: boolean;
+  /** When these facts were read from its host. Nothing is known of what it did later. */
+  readAt?: number;
+  /** Its host has stopped running it, for this reason. */
+  stopped?: string;
+  /** Why it cannot be told whether this job works. */
+  unclear?: string;
+  /** Why the same goes for all of its host's jobs. */
+  hostUnseen?: string;
+};
+
+/** A finding is `covered` when its cause is alerted about: a spent budget, a host that is down, the job before it. */
+export type HealthFinding = Pick<Condition, 'kind' | 'message' | 'cause'> & { dueAt?: string; covered?: true };
+
+export type Trouble = Condition & HealthFinding & { lastRunAt: string | null };
 
 export type Health = 'well' | 'trouble' | 'unknown';
 
@@ -85,4 +130,40 @@ function whyWell({ retired, activity: { outcomes, starts } }: Watched): string {
   const failures = outcomes.filter(fellShort).length;
   const earlier = failures > 0 ? ` ${failures} of its last ${outcomes.length} did not.` : '';
   return last === 'blocked' ? 'Its last run asked a question.' : `Its last run succeeded.${earlier}`;
+}
+
+// A job's verdict as the commands, the API and the pages give it, with the facts that stand beside it.
+
+export type JobHealth = {
+  job: string;
+  host: string | null;
+  jobId: string | null;
+  health: Health;
+  reason: string;
+  /** Empty exactly when it is well. */
+  problems: AlertKind[];
+  off: Retired | 'paused' | null;
+  blockedByBudget: boolean;
+  /** It has alerts of its own, and the operator has acknowledged them all. */
+  acknowledged: boolean;
+};
+
+export function jobHealth(member: Judged, { alerts }: AlertState, now: number): JobHealth {
+  const { name, onHost, retired, pausedAt, verdict } = member;
+  const raised = verdict.troubles.flatMap((trouble) => {
+    const alert = alerts.get(alertId(trouble));
+    const isOpen = alert && !alert.resolved;
+    return isOpen ? alert.acknowledged : trouble.covered ? [] : false;
+  });
+  return {
+    job: name,
+    host: onHost?.host ?? null,
+    jobId: onHost?.jobId ?? null,
+    health: verdict.health,
+    reason: verdict.reason,
+    problems: verdict.troubles.map(({ kind }) => kind),
+    off: pausedAt === undefined ? (retired ?? null) : 'paused',
+    blockedByBudget: budgetRefusal(member, now) !== undefined,
+    acknowledged: raised.length > 0 && raised.every(Boolean),
+  };
 }

@@ -5,8 +5,7 @@ import { HOUR, horizonOf, iso } from '../../base/clock.ts';
 import { count, duration, some } from '../../base/format.ts';
 import type { Condition } from '../alerts/events.ts';
 import type { HostReading } from '../jobs/host-archive.ts';
-import type { Trouble } from './facts.ts';
-import { verdictOf } from './health.ts';
+import { type Trouble, verdictOf } from './health.ts';
 import { hostMembers } from './host-roll.ts';
 import type { Judged, Roll } from './roll.ts';
 

@@ -8,7 +8,7 @@ import { isHealthy } from '../runs/evidence.ts';
 import { startOf } from '../runs/queries.ts';
 import type { Activity } from './activity.ts';
 import { dueAt, pausesAfter, slotInHours } from './due.ts';
-import type { HealthFinding, Watched } from './facts.ts';
+import type { HealthFinding, Watched } from './health.ts';
 
 /** With no limit, a run is stuck at three times the job's longest, but never before an hour; with no history, at four. */
 const STUCK = { times: 3, least: HOUR, unknown: 4 * HOUR };

@@ -8,7 +8,7 @@ import type { RunFinished } from '../runs/ledger.ts';
 import { startOf, type Try } from '../runs/queries.ts';
 import { KEPT, type PastRun } from './activity.ts';
 import { dueAt, gapsOf, pausesAfter, periodOf } from './due.ts';
-import type { HealthFinding, Watched } from './facts.ts';
+import type { HealthFinding, Watched } from './health.ts';
 
 /** A job that waits this long for its next try cannot be given one before it is reported. */
 const LONG_WAIT_MS = 20 * HOUR;

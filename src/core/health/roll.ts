@@ -11,15 +11,14 @@ import type { JobConfig } from '../../config/schema.ts';
 import { declaredJob, type Workspace } from '../../config/workspace.ts';
 import type { Alert, Sighting } from '../alerts/state.ts';
 import { unmetAfter } from '../jobs/gate-rules.ts';
+import { settingsOf } from '../jobs/limits.ts';
 import { namesHostJob } from '../jobs/roster.ts';
-import { settingsOf } from '../jobs/settings.ts';
 import type { RunFinished } from '../runs/ledger.ts';
 import { startOf } from '../runs/queries.ts';
 import { allPauses } from '../workspace/kill-switch.ts';
 import { type Activities, type Activity, KEPT } from './activity.ts';
 import type { Rhythm } from './due.ts';
-import type { Retired, Watched } from './facts.ts';
-import type { Verdict } from './health.ts';
+import type { Retired, Verdict, Watched } from './health.ts';
 
 export type Member = Watched & {
   /** What is expected of it, as text. When this changes, it starts with a clean slate. */

@@ -3,8 +3,8 @@
 import fs from 'node:fs';
 import { DAY, iso, MINUTE } from '../../base/clock.ts';
 import { messageOf } from '../../base/errors.ts';
+import { resolvePath } from '../../base/files.ts';
 import { duration } from '../../base/format.ts';
-import { resolvePath } from '../../base/paths.ts';
 import { makeFolder } from '../../base/permissions.ts';
 import { statePath, type Workspace } from '../../config/workspace.ts';
 import type { Condition } from '../alerts/events.ts';

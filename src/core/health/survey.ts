@@ -11,8 +11,7 @@ import { type AlertState, alertId, openAlerts, wasPaused } from '../alerts/state
 import type { HostReading } from '../jobs/host-archive.ts';
 import { namesHostJob } from '../jobs/roster.ts';
 import { type Activities, upTo } from './activity.ts';
-import type { Trouble } from './facts.ts';
-import { verdictOf } from './health.ts';
+import { type Trouble, verdictOf } from './health.ts';
 import { surveyHost } from './host-survey.ts';
 import { type Judged, type Member, ownMembers, type Roll, UNLISTED } from './roll.ts';
 

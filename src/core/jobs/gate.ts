@@ -5,9 +5,8 @@ import { agentJob } from '../../config/features.ts';
 import type { JobConfig } from '../../config/schema.ts';
 import { thisDay } from '../../config/workspace.ts';
 import { chargeAtHold } from '../calls/ledger.ts';
-import { type DaySpend, type Hold, holdFor, spendToday } from '../money/budget.ts';
+import { type DaySpend, type Hold, holdFor, spendToday, whySpendIsUnknown, witnessSpend } from '../money/budget.ts';
 import { capsOf, spenderOf } from '../money/caps.ts';
-import { whySpendIsUnknown, witnessSpend } from '../money/lost-record.ts';
 import { type Limits, runLedger } from '../runs/ledger.ts';
 import { livenessOf, reapOrphans } from '../runs/orphans.ts';
 import { RUN_VARIABLE } from '../runs/process-tree.ts';
@@ -26,8 +25,7 @@ import { newRunId } from '../runs/run-files.ts';
 import { pauseOver } from '../workspace/kill-switch.ts';
 import type { Store } from '../workspace/store.ts';
 import { firstObjection, type Skip, unmetAfter } from './gate-rules.ts';
-import { endEditedOverrides, limitsOf } from './limits.ts';
-import { settingsOf } from './settings.ts';
+import { endEditedOverrides, limitsOf, settingsOf } from './limits.ts';
 
 export type GateAnswer = {
   job: string;

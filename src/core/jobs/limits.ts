@@ -1,13 +1,27 @@
-// The limits in force for our own jobs: what the config declares, unless a tuned override stands over it.
+// The settings and limits in force for our own jobs: what the config declares, unless a tuned override stands over it.
 import { SECOND, steadyMs } from '../../base/clock.ts';
+import { isAgent, isBuiltin } from '../../config/features.ts';
 import { JOB } from '../../config/keys/job.ts';
-import { configIsCurrent, type Workspace } from '../../config/workspace.ts';
+import type { JobConfig } from '../../config/schema.ts';
+import { configIsCurrent, declaredJob, type Workspace } from '../../config/workspace.ts';
 import { actionEvent, actionLedger, limitText } from '../actions/ledger.ts';
 import { actionById, allOverrides, editsOf, IN_FORCE, overridesOf } from '../actions/queries.ts';
 import type { LimitField, Limits } from '../runs/ledger.ts';
 import { pauseOver } from '../workspace/kill-switch.ts';
 import type { Store } from '../workspace/store.ts';
-import { settingsOf } from './settings.ts';
+
+type Settings = Pick<Workspace, 'config' | 'agents' | 'features'>;
+
+/** It runs a program of the operator's, and is not one of our loops, which count their own calls. */
+export const isCommandJob = (workspace: Settings, job: string): boolean =>
+  !isAgent(workspace, job) && (!isBuiltin(workspace, job) || declaredJob(workspace, job)?.command !== undefined);
+
+/** What a job declares, over the `defaults` that every command job has, also one that is not in the config. */
+export function settingsOf(workspace: Settings, job: string): JobConfig {
+  const [own = {}, { defaults }] = [declaredJob(workspace, job), workspace.config];
+  if (!defaults || !isCommandJob(workspace, job)) return own;
+  return { ...defaults, ...Object.fromEntries(Object.entries(own).filter(([, value]) => value !== undefined)) };
+}
 
 export function declaredLimit(workspace: Workspace, job: string, field: LimitField): number | null {
   return settingsOf(workspace, job)[field] ?? null;

@@ -6,7 +6,7 @@ import { MB } from '../../base/files.ts';
 import { type Fields, isRecord, oneLine, tryJson } from '../../base/text.ts';
 import { chargeOf, type HeldCall } from '../calls/calls.ts';
 import { type CallStarted, type Charge, chargeAtHold } from '../calls/ledger.ts';
-import { settingsOf } from '../jobs/settings.ts';
+import { settingsOf } from '../jobs/limits.ts';
 import { capName } from '../money/caps.ts';
 import { type Body, edited, readBody } from './bodies.ts';
 import type { Books } from './books.ts';

@@ -3,7 +3,7 @@ import type { IncomingMessage } from 'node:http';
 import { steadyMs } from '../../base/clock.ts';
 import { oneLine } from '../../base/text.ts';
 import { chargeOf } from '../calls/calls.ts';
-import { settingsOf } from '../jobs/settings.ts';
+import { settingsOf } from '../jobs/limits.ts';
 import type { Books } from './books.ts';
 import { answerError, type Exchange, forward, relay, type Target } from './exchange.ts';
 import { billingOf } from './pricing.ts';

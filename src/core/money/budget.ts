@@ -1,17 +1,22 @@
 // What a run holds against the budget, and how the day stands.
 
+import fs from 'node:fs';
 import { modelNameFor, termsOf } from '../../adapters/models/model-terms.ts';
+import { costOfUsage } from '../../adapters/prices/cost.ts';
+import { type Tariff, tariffFor } from '../../adapters/prices/tariffs.ts';
 import { monthOf } from '../../base/clock.ts';
 import { roundUsd } from '../../base/format.ts';
 import { isAgent } from '../../config/features.ts';
 import { MODEL } from '../../config/keys/services.ts';
 import type { Billing } from '../../config/schema.ts';
-import { declaredJob, thisDay, type Workspace } from '../../config/workspace.ts';
-import { worstCase } from '../calls/worst-case.ts';
-import { isCommandJob, settingsOf } from '../jobs/settings.ts';
+import { declaredJob, statePath, thisDay, type Workspace } from '../../config/workspace.ts';
+import { alteredFile } from '../../ledger/lines.ts';
+import { isCommandJob, limitsOf, settingsOf } from '../jobs/limits.ts';
+import { runLedger } from '../runs/ledger.ts';
 import { highestRecentCost, type OpenRun, unknownRunsDuring } from '../runs/queries.ts';
 import type { Store } from '../workspace/store.ts';
-import { type Cap, hasMoneyLimit, heldDuring, leftOf } from './caps.ts';
+import { hasWitness, keepWitness } from '../workspace/witness.ts';
+import { type Cap, hasMoneyLimit, heldDuring, leftOf, ownDailyUsd } from './caps.ts';
 import { meteredBilling, settledByRun, settledDuring } from './queries.ts';
 
 const RECENT_COSTS = 20;
@@ -86,4 +91,65 @@ function agentHold(store: Store, job: string, caps: readonly Cap[]): Hold {
   const least = Math.min(usual, ...caps.map(({ limitUsd }) => limitUsd));
   const most = Math.min(2 * usual, ...caps.map((cap) => leftOf(cap) - cap.reservedUsd));
   return { billing, byCalls: true, heldUsd: roundUsd(Math.max(least, most)) };
+}
+
+const DEFAULT_OUTPUT_TOKENS = 4096;
+
+/** What the API and Claude Code add to a prompt of their own accord, with room to spare. */
+const OVERHEAD_TOKENS = 2000;
+
+/** No token is shorter than a byte. */
+export const mostTokensIn = (...parts: unknown[]): number => Buffer.byteLength(JSON.stringify(parts));
+
+export const outputTokensOf = (store: Store, job: string): number =>
+  limitsOf(store, job).maxOutputTokens ?? DEFAULT_OUTPUT_TOKENS;
+
+/** The prices of a model that one of our loops calls. */
+export function ownTariff({ config }: Store, model: string): Tariff | undefined {
+  const { baseUrl = '', billing } = config.model ?? {};
+  const url = URL.canParse(baseUrl) && !baseUrl.includes('$') ? baseUrl : undefined;
+  return tariffFor(config.prices, { model, url, paid: billing === 'api' });
+}
+
+/** The most that a call can really cost. Undefined when it costs no real money. */
+export function worstCase(store: Store, job: string, model: string, sentTokens: number): number | undefined {
+  const { requests, billing } = termsOf(store, model);
+  const tariff = billing === 'api' ? ownTariff(store, model) : undefined;
+  if (!tariff) return undefined;
+  const output = outputTokensOf(store, job);
+  // Each further request also sends back the replies before it, and writing to the cache may cost more than input.
+  const sent = requests * (sentTokens + OVERHEAD_TOKENS) + ((requests * (requests - 1)) / 2) * output;
+  const costs = (['inputTokens', 'cacheWriteTokens'] as const).map((way) =>
+    costOfUsage(tariff, { [way]: sent, outputTokens: requests * output, turns: requests }),
+  );
+  return roundUsd(Math.max(...costs));
+}
+
+// When a part of the run ledger is lost, so is the count of what has been spent.
+
+/** A maxRunUsd starts afresh with each run, and needs no history. */
+function isCountedOverTime(workspace: Workspace, job: string): boolean {
+  const { dailyUsd, monthlyUsd } = workspace.config.budget ?? {};
+  return (dailyUsd ?? monthlyUsd ?? ownDailyUsd(workspace, job)) !== undefined;
+}
+
+/** Call this under the write lock, after recording a charge. `own` is one that is a run's own, and not a call's. */
+export function witnessSpend(store: Store, job: string, realUsd: number | undefined, own = false): void {
+  if (realUsd && !store.isAside && isCountedOverTime(store, job)) keepWitness(store, own ? job : undefined);
+}
+
+/** For money that was spent before this machine or this release kept a witness. */
+export function witnessEarlierSpend(store: Store, job: string, { spentUsd, monthSpentUsd }: DaySpend): void {
+  if (spentUsd + (monthSpentUsd ?? 0) > 0 && isCountedOverTime(store, job) && !hasWitness(store)) keepWitness(store);
+}
+
+/** Why a job may not spend real money until the operator says so, if that is how it stands. */
+export function whySpendIsUnknown(store: Store, job: string): string | undefined {
+  const ledger = statePath(store, runLedger.file);
+  if (!isCountedOverTime(store, job)) return undefined;
+  // A loss is found when the index is brought up to date, which this does.
+  store.damage();
+  if (!fs.existsSync(alteredFile(ledger))) return undefined;
+  const ways = `Restore it from a backup, or delete ${alteredFile(ledger)} to go on without.`;
+  return `${ledger} has lost some of its record, so what has been spent is not known. ${ways}`;
 }

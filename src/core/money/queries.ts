@@ -2,8 +2,7 @@
 import type { Span } from '../../base/clock.ts';
 import { roundUsd } from '../../base/format.ts';
 import type { Billing } from '../../config/schema.ts';
-import { jsonRows, numberFrom } from '../../ledger/rows.ts';
-import type { Queries } from '../../ledger/tables.ts';
+import { jsonRows, numberFrom, type Queries } from '../../ledger/tables.ts';
 import { SLOT_MS } from '../calls/ledger.ts';
 import type { RunCapped, RunClaimed } from '../runs/ledger.ts';
 

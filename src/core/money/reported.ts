@@ -2,20 +2,22 @@
 import fs from 'node:fs';
 import type { UsageReport } from '../../adapters/agents/agent.ts';
 import type { Outline } from '../../adapters/agents/command.ts';
-import { SECOND } from '../../base/clock.ts';
+import { iso, SECOND } from '../../base/clock.ts';
 import { usd } from '../../base/format.ts';
 import { declaredJob } from '../../config/workspace.ts';
 import { nudgeAlerts } from '../alerts/nudge.ts';
-import { callsOfRun } from '../calls/queries.ts';
+import { chargeOf, settleCall } from '../calls/calls.ts';
+import { callsOfRun } from '../calls/ledger.ts';
 import { watchFile } from '../runs/file-watch.ts';
 import { runLedger } from '../runs/ledger.ts';
 import { lastOfSession, type OpenRun, runsWithin, startOf } from '../runs/queries.ts';
-import { usagePath } from '../runs/run-files.ts';
+import { filesOfRun, newRunId, usagePath } from '../runs/run-files.ts';
 import type { Store } from '../workspace/store.ts';
 import { type Account, reckon } from './billing.ts';
 import { capName, capsOf, leftOf, spenderOf, tightest } from './caps.ts';
 import { type AgentLaunch, launchesOf } from './launches.ts';
 import { cappingOf, settledByRun } from './queries.ts';
+import { totalUsage } from './tally.ts';
 import { readUsage, type Written } from './usage.ts';
 
 const CHECK_MS = 500;
@@ -150,4 +152,36 @@ export function recordCapped(store: Store, { job, run }: Pick<OpenRun, 'job' | '
     return true;
   });
   if (isNews) nudgeAlerts(store);
+}
+
+// What a run's leftovers have written to its usage file, since the run itself was billed.
+
+/** A run has one last line, so this goes on record as a call of the run's. Call it once they have all ended. */
+export async function recordLateUsage(
+  open: () => Promise<Store>,
+  place: { home: string },
+  run: OpenRun,
+): Promise<void> {
+  const file = usagePath(place, run);
+  if (fs.existsSync(file)) {
+    const store = await open();
+    const { realUsd, imputedUsd, apart } = reckon(store, run, { printed: [], written: readUsage(file) });
+    const [billing, usd] = realUsd > 0 ? (['api', realUsd] as const) : (['subscription', imputedUsd] as const);
+    const call = {
+      job: run.job,
+      call: newRunId(store.now()),
+      run: run.run,
+      startedAt: iso(store.now()),
+      model: '',
+      billing,
+    };
+    const usage = totalUsage(apart.flatMap((report) => report.usage));
+    if (usd > 0)
+      settleCall(
+        store,
+        { type: 'call.started', ...call },
+        { status: 'ok', durationMs: 0, ...chargeOf(billing, usd), usage },
+      );
+  }
+  for (const each of filesOfRun(place, run)) fs.rmSync(each, { force: true, recursive: true });
 }

@@ -1,21 +1,22 @@
 // A command's spending from its start to its end: the calls that pass the meter, and what it reports besides.
 import type { AgentCli } from '../../adapters/agents/agent.ts';
-import { outlineOf } from '../../adapters/agents/command.ts';
+import { AGENTS } from '../../adapters/agents/agents.ts';
+import { type Outline, outlineOf } from '../../adapters/agents/command.ts';
 import { type OutputReader, outputReader } from '../../adapters/agents/output.ts';
+import { unseenIn } from '../../adapters/agents/sdks.ts';
 import { messageOf } from '../../base/errors.ts';
-import { resolvePath } from '../../base/paths.ts';
+import { resolvePath } from '../../base/files.ts';
 import type { ProcessId } from '../../base/processes/processes.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
 import type { Command } from '../../config/schema.ts';
 import { declaredJob } from '../../config/workspace.ts';
-import { type FromMeter, openMeter } from '../meter/front.ts';
+import { type FromMeter, type Meter, openMeter } from '../meter/front.ts';
 import { evenWithout } from '../runs/aside.ts';
-import { expectedIn } from '../runs/expected.ts';
 import type { OpenRun } from '../runs/queries.ts';
 import type { StopWatch } from '../runs/stop.ts';
 import type { Store } from '../workspace/store.ts';
 import type { Account } from './billing.ts';
-import { noteLaunches } from './launches.ts';
+import { type AgentLaunch, noteLaunches } from './launches.ts';
 import { believed, cappedWithin, overspending, recordCapped, usageReader, watchSpending } from './reported.ts';
 
 /** `capped` and `refused` fail the run. `truncated` when the meter saw a reply end at maxOutputTokens, and `waited` when it kept a call waiting for other holds. */
@@ -90,4 +91,33 @@ export async function followSpending(
       return { account, agents: outline.agents, ...heard, capped: heard.capped ?? capped };
     },
   };
+}
+
+// What a job's command and scripts show that it will call, and how well the meter is placed to see each.
+
+/** With any of these, an agent may start without passing its shim. */
+const DETOURS = new RegExp(
+  String.raw`\b(?:docker|podman|ssh|sudo|su|npx|bunx|pnpm|env -i)\b.*(?:${AGENTS.map(({ program }) => program).join('|')})|\bPATH=`,
+);
+
+function modelIn(text: string, { program }: AgentCli): string | undefined {
+  return new RegExp(String.raw`\b${program}\b.* (?:-m|--model)[ =]["']?(\w[\w./:-]*)`).exec(text)?.[1];
+}
+
+export function expectedIn({ agents, text, onlyCopies, folders }: Outline, meter: Meter | undefined): AgentLaunch[] {
+  const launches = agents.map((agent): AgentLaunch => {
+    const routing = meter?.agents.get(agent);
+    const hasShim = meter?.shims.some((folder) => folder.endsWith(`/${agent.program}`));
+    const shimmed = hasShim && !DETOURS.test(text) && !text.includes(`/${agent.program}`);
+    return {
+      ...routing,
+      name: agent.name,
+      model: modelIn(text, agent) ?? routing?.model,
+      shimmed: shimmed || undefined,
+    };
+  });
+  // A shim routes its agent with whatever address the script has set by then.
+  const isForAgents = launches.length > 0 && launches.every(({ shimmed }) => shimmed);
+  const others = onlyCopies ? [] : unseenIn(text, folders, meter?.routed);
+  return [...launches, ...others.filter(({ doubt }) => !(doubt && isForAgents))];
 }

@@ -6,7 +6,7 @@ import { closedFamilyOf, plainId } from '../../adapters/prices/model-ids.ts';
 import { knownTariff, tariffFor } from '../../adapters/prices/tariffs.ts';
 import { roundUsd } from '../../base/format.ts';
 import { oneLine } from '../../base/text.ts';
-import type { CallRow } from '../calls/queries.ts';
+import type { CallRow } from '../calls/ledger.ts';
 import { type RunFinished, totalOf } from '../runs/ledger.ts';
 import { lastOfSession, type OpenRun, runsWithin } from '../runs/queries.ts';
 import type { Store } from '../workspace/store.ts';

@@ -3,14 +3,14 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { iso } from '../../base/clock.ts';
 import { messageOf } from '../../base/errors.ts';
-import { allows, ifPossible, ifPresent, readBytes, replaceFile } from '../../base/files.ts';
-import { fields, tryJson } from '../../base/text.ts';
+import { allows, ifPossible, ifPresent, readBytes, realPath, replaceFile } from '../../base/files.ts';
+import { makeFolder, ownLike } from '../../base/permissions.ts';
+import { fields, sha256, tryJson } from '../../base/text.ts';
 import { type Home, statePath, type Workspace } from '../../config/workspace.ts';
 import type { Store } from '../workspace/store.ts';
 import { isFlocked } from './job-lock.ts';
 import { type LeftoversEnded, type RunClaimed, type RunFinished, type RunStarted, runLedger } from './ledger.ts';
 import { launchById } from './queries.ts';
-import { inSpareFolder, spareFolders } from './spare-folder.ts';
 
 type Kept = RunStarted | RunClaimed | RunFinished | LeftoversEnded;
 
@@ -112,4 +112,49 @@ export function mergeAside(store: Store): void {
     for (const folder of [...folders, ...spareFolders(store).map((each) => path.dirname(each))])
       ifPossible(() => fs.rmdirSync(folder));
   });
+}
+
+// A private place for a workspace's few small files, for when its own disk is the trouble.
+
+/** Not $TMPDIR, which differs between cron and a shell. */
+const PLACES = ['/var/tmp', '/tmp', '/dev/shm'];
+
+/** Root uses the folders of the workspace's owner, who is the one to look there later. */
+function ownerOf({ home }: Home): Pick<fs.Stats, 'uid' | 'gid'> {
+  const self = { uid: process.getuid?.() ?? 0, gid: process.getgid?.() ?? 0 };
+  return (self.uid === 0 && fs.statSync(home, { throwIfNoEntry: false })) || self;
+}
+
+const parentsFor = (uid: number): string[] => PLACES.map((place) => `${place}/loopkeeper-${uid}`);
+
+/** Anybody can make a folder of that name there. */
+function isPrivateTo(uid: number, folder: string): boolean {
+  const stats = fs.lstatSync(folder, { throwIfNoEntry: false });
+  return stats?.isDirectory() === true && stats.uid === uid && (stats.mode & 0o077) === 0;
+}
+
+const within = (parent: string, { home }: Home): string => path.join(parent, sha256(realPath(home)).slice(0, 16));
+
+/** Tries `work` in each spare folder until it succeeds. */
+export function inSpareFolder<T>(workspace: Home, work: (folder: string) => T): T {
+  const owner = ownerOf(workspace);
+  let failure: unknown;
+  for (const parent of parentsFor(owner.uid)) {
+    try {
+      if (fs.mkdirSync(parent, { recursive: true, mode: 0o700 })) ownLike(parent, owner);
+      if (!isPrivateTo(owner.uid, parent)) throw new Error(`${parent} is not private`);
+      makeFolder(within(parent, workspace));
+      return work(within(parent, workspace));
+    } catch (error) {
+      failure ??= error;
+    }
+  }
+  throw failure;
+}
+
+/** Those that are there. */
+export function spareFolders(workspace: Home): string[] {
+  const { uid } = ownerOf(workspace);
+  const parents = parentsFor(uid).filter((parent) => fs.existsSync(parent) && isPrivateTo(uid, parent));
+  return parents.map((parent) => within(parent, workspace)).filter(fs.existsSync);
 }

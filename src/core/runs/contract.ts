@@ -2,9 +2,8 @@
 import fs from 'node:fs';
 import { SECOND } from '../../base/clock.ts';
 import { messageOf } from '../../base/errors.ts';
-import { readRange } from '../../base/files.ts';
+import { readRange, resolvePath } from '../../base/files.ts';
 import { count } from '../../base/format.ts';
-import { resolvePath } from '../../base/paths.ts';
 import { argvOf, callProgram } from '../../base/processes/program.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
 import { oneLine } from '../../base/text.ts';

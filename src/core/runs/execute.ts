@@ -1,7 +1,7 @@
 // The middle of a command's Run: prepare it, supervise it, and work out what happened and what it cost.
 import fs from 'node:fs';
 import { EXIT, messageOf, usageError } from '../../base/errors.ts';
-import { resolvePath } from '../../base/paths.ts';
+import { resolvePath } from '../../base/files.ts';
 import { argvOf } from '../../base/processes/program.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
 import { oneLine } from '../../base/text.ts';

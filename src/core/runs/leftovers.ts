@@ -8,7 +8,7 @@ import { isAlive } from '../../base/processes/processes.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import { nudgeAlerts } from '../alerts/nudge.ts';
 import { graceFor } from '../jobs/limits.ts';
-import { recordLateUsage } from '../money/late-usage.ts';
+import { recordLateUsage } from '../money/reported.ts';
 import { openStore } from '../workspace/store.ts';
 import { evenWithout } from './aside.ts';
 import { runLedger } from './ledger.ts';

@@ -2,8 +2,7 @@ import { horizonOf, iso, type Span } from '../../base/clock.ts';
 import { usageError } from '../../base/errors.ts';
 import { some } from '../../base/format.ts';
 import { oneLine } from '../../base/text.ts';
-import { jsonRows, numberFrom } from '../../ledger/rows.ts';
-import type { Parameter, Queries } from '../../ledger/tables.ts';
+import { jsonRows, numberFrom, type Parameter, type Queries } from '../../ledger/tables.ts';
 import type { Store } from '../workspace/store.ts';
 import type {
   LeftoversEnded,

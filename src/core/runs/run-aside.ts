@@ -11,11 +11,10 @@ import { graceFor } from '../jobs/limits.ts';
 import { slotFor, slotObjection } from '../jobs/slots.ts';
 import { pauseOver } from '../workspace/kill-switch.ts';
 import type { Store } from '../workspace/store.ts';
-import { isLockedAside, lastStartAside } from './aside.ts';
+import { inSpareFolder, isLockedAside, lastStartAside } from './aside.ts';
 import { type Holder, holderOf, type JobLock, lockFile, tryLock } from './job-lock.ts';
 import { endTree, treeOf } from './process-tree.ts';
 import { type ActiveRun, alreadyRunning, type RunRequest, startRun } from './run.ts';
-import { inSpareFolder } from './spare-folder.ts';
 
 function lastHolder(workspace: Workspace, job: string): Holder | undefined {
   const file = lockFile(workspace, job);

@@ -4,19 +4,19 @@ import { type ChildProcess, type StdioOptions, spawn } from 'node:child_process'
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Readable } from 'node:stream';
+import { within } from '../../base/clock.ts';
 import { allows } from '../../base/files.ts';
 import { makePipes, type Pipe } from '../../base/processes/pipes.ts';
 import { identify, type Process } from '../../base/processes/processes.ts';
-import { within } from '../../base/processes/within.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
 import { statePath, type Workspace } from '../../config/workspace.ts';
 import { graceFor } from '../jobs/limits.ts';
+import { inSpareFolder } from './aside.ts';
 import { LOCK_FD, lockFile } from './job-lock.ts';
 import { startKeeper } from './leftovers.ts';
-import type { Relay } from './output/relay.ts';
+import type { Relay } from './output/outlets.ts';
 import { awaitTree, endTree, treeOf } from './process-tree.ts';
 import type { ActiveRun } from './run.ts';
-import { inSpareFolder } from './spare-folder.ts';
 import type { Stop, StopWatch } from './stop.ts';
 
 export type Stream = 1 | 2;

@@ -2,10 +2,10 @@
 import { outlineOf } from '../../adapters/agents/command.ts';
 import { unseenIn } from '../../adapters/agents/sdks.ts';
 import { EXIT, messageOf, Problem } from '../../base/errors.ts';
-import { resolvePath } from '../../base/paths.ts';
+import { resolvePath } from '../../base/files.ts';
 import type { Command } from '../../config/schema.ts';
 import { declaredJob, type Workspace } from '../../config/workspace.ts';
-import { isCommandJob, settingsOf } from '../jobs/settings.ts';
+import { isCommandJob, settingsOf } from '../jobs/limits.ts';
 import { hasMoneyLimit } from '../money/caps.ts';
 import type { Store } from '../workspace/store.ts';
 import { witnessedPayers } from '../workspace/witness.ts';

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { appendDurably, readBytes, readText, replaceFile } from '../../base/files.ts';
-import { packagedFile } from '../../base/packaged.ts';
+import { packagedFile } from '../../base/own-program.ts';
 import { hasChosenGroup, makeFolder, OWNER_ONLY_FOLDER, setAccess } from '../../base/permissions.ts';
 import { WORKSPACE_KEYS } from '../../config/keys/workspace.ts';
 import { isLost, LAST_GOOD_FILE, readLastGood, withoutEmptyKeys } from '../../config/load.ts';

@@ -1,7 +1,13 @@
 import fs from 'node:fs';
 import { codeOf, isBug, Problem } from '../../base/errors.ts';
-import { allows, appendDurably } from '../../base/files.ts';
-import { isPrivate, keepAsPrivateAs, makeDatabasePrivate, makePrivate } from '../../base/private-files.ts';
+import {
+  allows,
+  appendDurably,
+  isPrivate,
+  keepAsPrivateAs,
+  makeDatabasePrivate,
+  makePrivate,
+} from '../../base/files.ts';
 import { statePath, type Workspace } from '../../config/workspace.ts';
 import { lengthOf } from '../../ledger/file.ts';
 import { alteredFile, appendLines, encode, type Head, mendTail, readLines, stillHolds } from '../../ledger/lines.ts';

@@ -1,13 +1,11 @@
 // A line of the run ledger, kept outside the workspace. Without it, deleting state/ would reopen a spent budget unseen.
 import fs from 'node:fs';
 import path from 'node:path';
-import { ifPossible, readBytes, replaceFile } from '../../base/files.ts';
-import { realPath, resolvePath } from '../../base/paths.ts';
+import { ifPossible, readBytes, realPath, replaceFile, resolvePath } from '../../base/files.ts';
 import { makeFile } from '../../base/permissions.ts';
 import { type Fields, fields, items, sha256, tryJson } from '../../base/text.ts';
 import { statePath, type Workspace } from '../../config/workspace.ts';
-import { type Head, stillHolds } from '../../ledger/lines.ts';
-import { lastLine } from '../../ledger/tail.ts';
+import { type Head, lastLine, stillHolds } from '../../ledger/lines.ts';
 import { runLedger } from '../runs/ledger.ts';
 
 type Place = Pick<Workspace, 'home' | 'env'>;

@@ -4,8 +4,7 @@ import type { Usage } from '../../adapters/prices/cost.ts';
 import { duration, figure } from '../../base/format.ts';
 import { groupBy } from '../../base/lists.ts';
 import { oneLine } from '../../base/text.ts';
-import type { Charge } from '../../core/calls/ledger.ts';
-import type { CallRow, Tokens } from '../../core/calls/queries.ts';
+import type { CallRow, Charge, Tokens } from '../../core/calls/ledger.ts';
 import { addUp, type CostSum, costOfCall } from '../../core/money/costs.ts';
 import { costText } from '../../core/money/wording.ts';
 

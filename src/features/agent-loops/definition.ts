@@ -1,10 +1,9 @@
 // An agent loop's settings, with the defaults filled in.
 
 import { usageError } from '../../base/errors.ts';
-import { resolvePath } from '../../base/paths.ts';
+import { resolvePath } from '../../base/files.ts';
 import { declaredJob, type Workspace } from '../../config/workspace.ts';
-import type { Conduct, FrontMatter } from './config.ts';
-import { CONDUCT } from './config.ts';
+import { CONDUCT, type Conduct, type FrontMatter } from './config.ts';
 import { agentLoop, loopFile } from './loops-folder.ts';
 
 const DEFAULTS: Required<Omit<Conduct, 'dailyUsd'>> = {

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { iso } from '../../base/clock.ts';
 import { refusal, usageError } from '../../base/errors.ts';
 import { checkJobName } from '../../base/job-name.ts';
-import { packagedFile } from '../../base/packaged.ts';
+import { packagedFile } from '../../base/own-program.ts';
 import { makeFolder, OWNER_ONLY, shareLikeFolder } from '../../base/permissions.ts';
 import { didYouMean } from '../../base/suggest.ts';
 import { isEnabled } from '../../config/keys/job.ts';

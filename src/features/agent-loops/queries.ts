@@ -1,7 +1,6 @@
 import type { Span } from '../../base/clock.ts';
 import type { RunStatus } from '../../core/runs/ledger.ts';
-import { jsonRows, numberFrom } from '../../ledger/rows.ts';
-import type { Parameter, Queries } from '../../ledger/tables.ts';
+import { jsonRows, numberFrom, type Parameter, type Queries } from '../../ledger/tables.ts';
 import type { End, LoopConcluded, LoopTrigger, MessageKind, RunLine } from './ledger.ts';
 
 export type StampedLoopLine<E> = E & { seq: number; ts: string };

@@ -8,7 +8,7 @@ import { oneLine } from '../../base/text.ts';
 import type { Action } from '../../core/actions/ledger.ts';
 import { actionsOfRun } from '../../core/actions/queries.ts';
 import { actionJson } from '../../core/actions/wording.ts';
-import { type CallRow, callRowsOfRun, type Tokens } from '../../core/calls/queries.ts';
+import { type CallRow, callRowsOfRun, type Tokens } from '../../core/calls/ledger.ts';
 import { addUp, type CostSum, costOfCall, costOfRun } from '../../core/money/costs.ts';
 import { realText, runCostText } from '../../core/money/wording.ts';
 import type { RunStatus } from '../../core/runs/ledger.ts';

@@ -1,8 +1,7 @@
 // Finding the files of a workspace that a backup takes, other than its config, pauses, ledgers and brain.
 import fs from 'node:fs';
 import path from 'node:path';
-import { allows, ifPresent, MB, namesIn, readRange } from '../../base/files.ts';
-import { realPath } from '../../base/paths.ts';
+import { allows, ifPresent, MB, namesIn, readRange, realPath } from '../../base/files.ts';
 import { CONFIG_FILE, secretsPath, statePath, type Workspace } from '../../config/workspace.ts';
 import { allPauses } from '../../core/workspace/kill-switch.ts';
 import { BACKUP_NAME, type Manifest } from './listing.ts';

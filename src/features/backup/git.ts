@@ -2,7 +2,7 @@
 import path from 'node:path';
 import { MINUTE } from '../../base/clock.ts';
 import { fault, usageError } from '../../base/errors.ts';
-import { resolvePath } from '../../base/paths.ts';
+import { resolvePath } from '../../base/files.ts';
 import { callProgram } from '../../base/processes/program.ts';
 import { oneLine } from '../../base/text.ts';
 import { type Context, secretsPath } from '../../config/workspace.ts';

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { isBug } from '../../base/errors.ts';
-import { realPath } from '../../base/paths.ts';
+import { realPath } from '../../base/files.ts';
 import { sha256 } from '../../base/text.ts';
 import { type Home, statePath } from '../../config/workspace.ts';
 import { runLedger } from '../../core/runs/ledger.ts';

@@ -2,8 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { refusal } from '../../base/errors.ts';
-import { readRange, sizeOf } from '../../base/files.ts';
-import { isInside, realPath } from '../../base/paths.ts';
+import { isInside, readRange, realPath, sizeOf } from '../../base/files.ts';
 import type { HasFeatures } from '../../config/features.ts';
 import { statePath } from '../../config/workspace.ts';
 import { ledgersIn } from '../../core/workspace/ledgers.ts';

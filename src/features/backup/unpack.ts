@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { messageOf, Problem, refusal, usageError } from '../../base/errors.ts';
-import { realPath, resolvePath } from '../../base/paths.ts';
+import { realPath, resolvePath } from '../../base/files.ts';
 import { oneLine } from '../../base/text.ts';
 import type { Config } from '../../config/schema.ts';
 import { type Context, findHome, openWorkspaceRegardless } from '../../config/workspace.ts';

@@ -1,7 +1,7 @@
 import { pricer } from '../../adapters/prices/cost.ts';
 import { DAY, type Span } from '../../base/clock.ts';
+import { resolvePath } from '../../base/files.ts';
 import { groupBy } from '../../base/lists.ts';
-import { resolvePath } from '../../base/paths.ts';
 import { AUDIT } from '../../config/keys/policy.ts';
 import { withActions } from '../../core/actions/kinds/kinds.ts';
 import { editsOf } from '../../core/actions/queries.ts';

@@ -1,7 +1,6 @@
 // What was spent since some time, by job, by model and by day: for `loopkeeper spend`, the API and the dashboard.
 import { pricer } from '../../adapters/prices/cost.ts';
-import { dayOf, iso, readTime, type Span, type Zone } from '../../base/clock.ts';
-import { addDays, dateAt, startOfDate } from '../../base/dates.ts';
+import { addDays, dateAt, dayOf, iso, readTime, type Span, startOfDate, type Zone } from '../../base/clock.ts';
 import { usageError } from '../../base/errors.ts';
 import { groupBy } from '../../base/lists.ts';
 import { oneLine } from '../../base/text.ts';

@@ -2,9 +2,8 @@
 
 import { type ActionStore, isUndoable } from '../../core/actions/kinds/kinds.ts';
 import { type Action, stateOf } from '../../core/actions/ledger.ts';
-import { waitingActions } from '../../core/actions/pending.ts';
 import { PROBATION } from '../../core/actions/probation-rules.ts';
-import { IN_FORCE } from '../../core/actions/queries.ts';
+import { IN_FORCE, waitingActions } from '../../core/actions/queries.ts';
 import { actionStory } from '../../core/actions/story.ts';
 import { grounds, headline } from '../../core/actions/wording.ts';
 import { decisionCard, decisionTerms, executable, origin, printed } from '../../kit/pages/action-cards.ts';

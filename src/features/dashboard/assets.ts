@@ -1,5 +1,5 @@
 import fs from 'node:fs';
-import { packagedFile } from '../../base/packaged.ts';
+import { packagedFile } from '../../base/own-program.ts';
 
 const SCRIPTS = ['pages', 'conflict', 'drafts', 'fields', 'morph', 'presses', 'refusals'];
 

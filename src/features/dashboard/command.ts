@@ -1,9 +1,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { usageError } from '../../base/errors.ts';
-import { replaceFile } from '../../base/files.ts';
+import { replaceFile, resolvePath } from '../../base/files.ts';
 import { count } from '../../base/format.ts';
-import { resolvePath } from '../../base/paths.ts';
 import { despiteDamage } from '../../core/workspace/salvage.ts';
 import { type CommonOptions, type Definition, open } from '../../kit/cli/command.ts';
 import { present, write } from '../../kit/cli/output.ts';

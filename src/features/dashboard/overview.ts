@@ -1,11 +1,9 @@
 // The first page: what needs the operator, what is being spent, and how every job is doing.
 
-import { dayOf } from '../../base/clock.ts';
-import { addDays, dateAt, startOfDate } from '../../base/dates.ts';
+import { addDays, dateAt, dayOf, startOfDate } from '../../base/clock.ts';
 import { count, usd } from '../../base/format.ts';
 import type { ActionStore } from '../../core/actions/kinds/kinds.ts';
-import { warnings } from '../../core/health/concerns.ts';
-import type { Status } from '../../core/health/status.ts';
+import { type Status, warnings } from '../../core/health/status.ts';
 import { deletedJob, type Job } from '../../core/jobs/roster.ts';
 import { settledDuring } from '../../core/money/queries.ts';
 import { newestLaunches, totalsByJob, unknownRunsDuring } from '../../core/runs/queries.ts';

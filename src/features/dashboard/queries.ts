@@ -4,8 +4,7 @@ import { horizonOf } from '../../base/clock.ts';
 import type { Action } from '../../core/actions/ledger.ts';
 import { actionById } from '../../core/actions/queries.ts';
 import { FAILED, type Launch, type QueriesNow } from '../../core/runs/queries.ts';
-import { jsonRows } from '../../ledger/rows.ts';
-import type { Queries } from '../../ledger/tables.ts';
+import { jsonRows, type Queries } from '../../ledger/tables.ts';
 
 /** Newest first. The rows that are skipped are counted in the index, and not read. */
 export function launchesOfJob(

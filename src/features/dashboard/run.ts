@@ -4,7 +4,7 @@ import { hostLabel } from '../../adapters/hosts/kinds.ts';
 import { figure } from '../../base/format.ts';
 import { jobKey } from '../../base/job-name.ts';
 import type { ActionStore } from '../../core/actions/kinds/kinds.ts';
-import { waitingActions } from '../../core/actions/pending.ts';
+import { waitingActions } from '../../core/actions/queries.ts';
 import { filePiece } from '../../core/runs/output/output-piece.ts';
 import { type Launch, shortId } from '../../core/runs/queries.ts';
 import { logPath } from '../../core/runs/run-files.ts';

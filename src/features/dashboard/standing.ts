@@ -2,9 +2,8 @@
 
 import { ANY_HOST } from '../../adapters/hosts/kinds.ts';
 import { count, figure, usd } from '../../base/format.ts';
-import { rankConcern, unwellText } from '../../core/health/concerns.ts';
 import { fellShort } from '../../core/health/results.ts';
-import type { JobStatus, Status } from '../../core/health/status.ts';
+import { type JobStatus, rankConcern, type Status, unwellText } from '../../core/health/status.ts';
 import { type Column, dotted, type Fact, meter, type Row, table } from '../../kit/pages/blocks.ts';
 import { healthOf, keyOfJob } from '../../kit/pages/health.ts';
 import { legend, strip } from '../../kit/pages/marks.ts';

@@ -8,13 +8,13 @@ import type { ActionStore } from '../../core/actions/kinds/kinds.ts';
 import { type ActionState, stateOf } from '../../core/actions/ledger.ts';
 import { linesAfter } from '../../core/actions/queries.ts';
 import { headline } from '../../core/actions/wording.ts';
-import { callsDuring } from '../../core/calls/queries.ts';
+import { callsDuring } from '../../core/calls/ledger.ts';
 import { addUp, type Cost, costOfCall, costOfRun } from '../../core/money/costs.ts';
 import { hasFailed } from '../../core/runs/evidence.ts';
 import type { RunStarted } from '../../core/runs/ledger.ts';
 import { type Launch, startOf } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { jsonRows } from '../../ledger/rows.ts';
+import { jsonRows } from '../../ledger/tables.ts';
 
 type JobDay = { job: string; runs: number; failed: number; realUsd: number; lastError?: string };
 export type DaySpendSummary = { realUsd: number; imputedUsd: number; unknownRuns: number };

@@ -6,7 +6,7 @@ import type { Part } from '../../base/markdown.ts';
 import { oneLine } from '../../base/text.ts';
 import { withActions } from '../../core/actions/kinds/kinds.ts';
 import type { Skip } from '../../core/jobs/gate-rules.ts';
-import { today } from '../../core/workspace/daily-memory.ts';
+import { today } from '../../core/workspace/memory.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { asRun, type Work } from '../../kit/loop.ts';
 import { type Anomaly, type Brain, EXCERPT_LENGTH } from '../memory/brain/brain.ts';

@@ -5,7 +5,7 @@ import { setImmediate } from 'node:timers/promises';
 import { codeOf, fault, Problem } from '../../base/errors.ts';
 import { sha256 } from '../../base/text.ts';
 import type { Workspace } from '../../config/workspace.ts';
-import { requireMemory } from '../../core/workspace/memory-folder.ts';
+import { requireMemory } from '../../core/workspace/memory.ts';
 import type { Anomaly, Brain, BrainPage } from '../memory/brain/brain.ts';
 import type { CatalogPage, FullEntry, PageCatalog } from '../memory/brain/catalog.ts';
 import { brainPageText, compareLines, excerptOf, isAppliedNotes } from './page-text.ts';

@@ -1,8 +1,8 @@
 // The digest and the health file, as pure functions of the news.
 
-import { sum } from '../../base/arithmetic.ts';
 import { wallMinute, type Zone } from '../../base/clock.ts';
 import { count, usd } from '../../base/format.ts';
+import { sum } from '../../base/lists.ts';
 import { type Part, toMarkdown } from '../../base/markdown.ts';
 import { oneLine } from '../../base/text.ts';
 import { stateText } from '../../core/actions/ledger.ts';

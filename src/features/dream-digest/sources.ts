@@ -1,11 +1,9 @@
 // Finding the files that belong in the brain, without reading them.
 import fs from 'node:fs';
 import path from 'node:path';
-import { readTime } from '../../base/clock.ts';
-import { dateAt } from '../../base/dates.ts';
+import { dateAt, readTime } from '../../base/clock.ts';
 import { codeOf, messageOf } from '../../base/errors.ts';
-import { ifPresent } from '../../base/files.ts';
-import { resolvePath } from '../../base/paths.ts';
+import { ifPresent, resolvePath } from '../../base/files.ts';
 import { statePath, type Workspace } from '../../config/workspace.ts';
 import { proposalsFile } from '../../core/actions/blocks.ts';
 import type { Anomaly, PageKind } from '../memory/brain/brain.ts';

@@ -1,7 +1,8 @@
 // Scores, weights, the composite and the gaps: a pure function of what was measured and what the operator has set.
 
-import { mean, rounded, sum } from '../../base/arithmetic.ts';
 import { iso } from '../../base/clock.ts';
+import { rounded } from '../../base/format.ts';
+import { mean, sum } from '../../base/lists.ts';
 import { DIMENSION, type DimensionConfig, LAYER_RULE, type Layer, MODES, type OperatingMode } from './config.ts';
 import type { DimensionScore, Gap, OverrideSet, Snapshot } from './ledger.ts';
 import type { Measurement } from './measure.ts';

@@ -1,8 +1,8 @@
 // What the operator sets by hand: the mode, and a score in place of the data's. Both move equilibrium gates.
 
-import { rounded } from '../../base/arithmetic.ts';
 import { DAY, iso } from '../../base/clock.ts';
 import { refusal, usageError } from '../../base/errors.ts';
+import { rounded } from '../../base/format.ts';
 import { didYouMean } from '../../base/suggest.ts';
 import { oneLine } from '../../base/text.ts';
 import { requireGoodConfig } from '../../config/workspace.ts';

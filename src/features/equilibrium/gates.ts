@@ -1,7 +1,7 @@
 // The equilibrium gates' part in the one action decision.
 import path from 'node:path';
 import { iso } from '../../base/clock.ts';
-import { isInside } from '../../base/paths.ts';
+import { isInside } from '../../base/files.ts';
 import type { Mode } from '../../config/schema.ts';
 import { locate } from '../../config/workspace.ts';
 import { bareTarget } from '../../core/actions/ledger.ts';

@@ -1,11 +1,10 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { refusal } from '../../base/errors.ts';
-import { appendDurably, readText } from '../../base/files.ts';
-import { makePrivate } from '../../base/private-files.ts';
+import { appendDurably, makePrivate, readText } from '../../base/files.ts';
 import { editConfig } from '../../config/edit/edit.ts';
 import { CONFIG_FILE, requireGoodConfig } from '../../config/workspace.ts';
-import { today } from '../../core/workspace/daily-memory.ts';
+import { today } from '../../core/workspace/memory.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import type { Guard } from './controls.ts';
 import { dimensionsOf } from './dimensions.ts';

@@ -1,8 +1,7 @@
 // One dimension's source, read and scored. Whatever goes wrong makes that dimension unknown, and no other.
 
-import { rounded } from '../../base/arithmetic.ts';
 import { HOUR, iso } from '../../base/clock.ts';
-import { duration } from '../../base/format.ts';
+import { duration, rounded } from '../../base/format.ts';
 import { oneLine } from '../../base/text.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { DIMENSION, type DimensionConfig } from './config.ts';

@@ -1,8 +1,8 @@
 // The two sources that need no file. Each gives a percentage.
 
-import { mean } from '../../base/arithmetic.ts';
-import { daysUpTo } from '../../base/dates.ts';
+import { daysUpTo } from '../../base/clock.ts';
 import { count, some } from '../../base/format.ts';
+import { mean } from '../../base/lists.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { allTasks } from '../tasks/queries.ts';
 import { type DimensionConfig, RUNS_DAYS } from './config.ts';

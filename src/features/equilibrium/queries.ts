@@ -2,8 +2,7 @@ import { HOUR, type Span } from '../../base/clock.ts';
 import type { Config } from '../../config/schema.ts';
 import { FAILED } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { jsonRows, numberFrom } from '../../ledger/rows.ts';
-import type { Parameter, Queries } from '../../ledger/tables.ts';
+import { jsonRows, numberFrom, type Parameter, type Queries } from '../../ledger/tables.ts';
 import {
   DIMENSION,
   type DimensionConfig,

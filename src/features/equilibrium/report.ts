@@ -1,6 +1,5 @@
 // The equilibrium in words and tables, for a terminal or the weekly review.
-import { HOUR, wallMinute, type Zone } from '../../base/clock.ts';
-import { dateAt } from '../../base/dates.ts';
+import { dateAt, HOUR, wallMinute, type Zone } from '../../base/clock.ts';
 import { count, duration } from '../../base/format.ts';
 import type { Part } from '../../base/markdown.ts';
 import type { EquilibriumGateStatus } from './gates.ts';

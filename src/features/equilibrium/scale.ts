@@ -1,6 +1,7 @@
 // From a value to a score, and from a score to what it means.
 
-import { mean, rounded } from '../../base/arithmetic.ts';
+import { rounded } from '../../base/format.ts';
+import { mean } from '../../base/lists.ts';
 import { type DimensionConfig, isScalePoint } from './config.ts';
 import type { Rating, Severity, Trend } from './ledger.ts';
 

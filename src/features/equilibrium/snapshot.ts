@@ -1,4 +1,4 @@
-import { addDays, dateAt, daysFrom } from '../../base/dates.ts';
+import { addDays, dateAt, daysFrom } from '../../base/clock.ts';
 import { fault, refusal } from '../../base/errors.ts';
 import { count } from '../../base/format.ts';
 import type { Config } from '../../config/schema.ts';

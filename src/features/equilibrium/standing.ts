@@ -1,7 +1,7 @@
 // The last recorded measurements under the overrides, mode and thresholds of now. It reads no source.
 
-import { rounded } from '../../base/arithmetic.ts';
 import { HOUR } from '../../base/clock.ts';
+import { rounded } from '../../base/format.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { shortfallText } from './compose.ts';
 import type { DimensionConfig } from './config.ts';

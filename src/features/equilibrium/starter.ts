@@ -1,5 +1,5 @@
 // Eight dimensions to start from, and made-up inputs for them. examples/equilibrium/ shows the same.
-import { addDays } from '../../base/dates.ts';
+import { addDays } from '../../base/clock.ts';
 
 export const STARTER_DIMENSIONS = {
   sleep: {

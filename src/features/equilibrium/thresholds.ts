@@ -1,8 +1,8 @@
 // Thresholds that follow what is really reached, so that a dimension is neither always a gap nor never one.
 
-import { mean, rounded } from '../../base/arithmetic.ts';
-import { addDays, dateAt, daysFrom } from '../../base/dates.ts';
-import { groupBy } from '../../base/lists.ts';
+import { addDays, dateAt, daysFrom } from '../../base/clock.ts';
+import { rounded } from '../../base/format.ts';
+import { groupBy, mean } from '../../base/lists.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { DIMENSION, type DimensionConfig } from './config.ts';
 import { dimensionsOf } from './dimensions.ts';

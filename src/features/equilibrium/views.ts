@@ -1,6 +1,6 @@
 // What can be asked of the equilibrium without changing it. Each answer is ready to be sent as JSON.
 
-import { daysUpTo } from '../../base/dates.ts';
+import { daysUpTo } from '../../base/clock.ts';
 import { usageError } from '../../base/errors.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { type LayerHealth, layerHealth } from './compose.ts';

@@ -1,8 +1,7 @@
 // Starting an agent loop or a cycle from a command, and saying how it went.
 
 import os from 'node:os';
-import type { ActionStore } from '../../core/actions/kinds/kinds.ts';
-import { withActions } from '../../core/actions/kinds/kinds.ts';
+import { type ActionStore, withActions } from '../../core/actions/kinds/kinds.ts';
 import { gateJson } from '../../core/jobs/gate.ts';
 import type { Trigger } from '../../core/jobs/slots.ts';
 import { previewGate } from '../../core/runs/run.ts';

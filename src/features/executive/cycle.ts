@@ -4,7 +4,7 @@ import { wallMinute } from '../../base/clock.ts';
 import { refusal } from '../../base/errors.ts';
 import { duration } from '../../base/format.ts';
 import { oneLine } from '../../base/text.ts';
-import { mostTokensIn } from '../../core/calls/worst-case.ts';
+import { mostTokensIn } from '../../core/money/budget.ts';
 import { defineLoop } from '../agent-loops/definition.ts';
 import { brief, briefAgain } from '../agent-loops/engine/context.ts';
 import { type Conversation, converse } from '../agent-loops/engine/conversation.ts';

@@ -1,13 +1,13 @@
 // The executive: its day, its questions, its cycles, and the ways of steering it.
 
-import { dateAt } from '../../base/dates.ts';
+import { dateAt } from '../../base/clock.ts';
 import { count, duration, figure, some, stateName, usd } from '../../base/format.ts';
 import { groupBy } from '../../base/lists.ts';
 import { oneLine } from '../../base/text.ts';
 import { isAgent } from '../../config/features.ts';
 import { thisDay } from '../../config/workspace.ts';
 import type { ActionStore } from '../../core/actions/kinds/kinds.ts';
-import { waitingActions } from '../../core/actions/pending.ts';
+import { waitingActions } from '../../core/actions/queries.ts';
 import { headline } from '../../core/actions/wording.ts';
 import { shortId } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';

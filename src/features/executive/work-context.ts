@@ -5,7 +5,7 @@ import { readBytes, readText, replaceFile } from '../../base/files.ts';
 import { printable } from '../../base/text.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import { requireOperator } from '../../core/actions/require-operator.ts';
-import { requireMemory } from '../../core/workspace/memory-folder.ts';
+import { requireMemory } from '../../core/workspace/memory.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { requireVersion, stale, versionOf } from '../../kit/api/versions.ts';
 import { noteFile } from './observe.ts';

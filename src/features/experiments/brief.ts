@@ -1,8 +1,7 @@
 // What a model is told before it designs an experiment, within a bounded size.
 import fs from 'node:fs';
 import path from 'node:path';
-import { DAY, iso } from '../../base/clock.ts';
-import { addDays } from '../../base/dates.ts';
+import { addDays, DAY, iso } from '../../base/clock.ts';
 import type { Result } from '../../base/errors.ts';
 import { readRange } from '../../base/files.ts';
 import { groupBy } from '../../base/lists.ts';
@@ -12,7 +11,7 @@ import type { ApplyContext } from '../../core/actions/apply-context.ts';
 import { type ActionStore, isUndoable } from '../../core/actions/kinds/kinds.ts';
 import type { ActionKind } from '../../core/actions/ledger.ts';
 import { hasFailed } from '../../core/runs/evidence.ts';
-import { today } from '../../core/workspace/daily-memory.ts';
+import { today } from '../../core/workspace/memory.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { digestName } from '../memory/brain/retention.ts';
 import { FEWEST, sampleOf } from './compare.ts';

@@ -1,6 +1,6 @@
 // Whether a metric has really moved, or only wobbled: a pure function of two lists of numbers.
 
-import { mean, sum } from '../../base/arithmetic.ts';
+import { mean, sum } from '../../base/lists.ts';
 import type { ExperimentFinding, Metric, Sample } from './ledger.ts';
 
 /** With these, a clean break between the two lists comes about by chance once in 56 times. */

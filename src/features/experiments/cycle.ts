@@ -11,8 +11,8 @@ import { type ApplyContext, openApplyContext } from '../../core/actions/apply-co
 import { reconcile } from '../../core/actions/lifecycle.ts';
 import { askModel } from '../../core/calls/model-call.ts';
 import type { Skip } from '../../core/jobs/gate-rules.ts';
-import { addToDailyMemory, dailyMemoryFile, dailyMemoryTags } from '../../core/workspace/daily-memory.ts';
 import { pauseOver } from '../../core/workspace/kill-switch.ts';
+import { addToDailyMemory, dailyMemoryFile, dailyMemoryTags } from '../../core/workspace/memory.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { asRun, type Work } from '../../kit/loop.ts';
 import type { Line } from '../../ledger/lines.ts';

@@ -10,8 +10,7 @@ import { hasFailed } from '../../core/runs/evidence.ts';
 import type { RunFinished } from '../../core/runs/ledger.ts';
 import { startOf } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import type { Design, Experiment, Metric, RunMeasure } from './ledger.ts';
-import { RUN_MEASURES } from './ledger.ts';
+import { type Design, type Experiment, type Metric, RUN_MEASURES, type RunMeasure } from './ledger.ts';
 import { allExperiments, type ExperimentReading, readingsDuring, testingRuns } from './queries.ts';
 
 export const BASELINE = { days: 14, most: 200 };

@@ -2,8 +2,7 @@ import type { Span } from '../../base/clock.ts';
 import type { RunFinished } from '../../core/runs/ledger.ts';
 import { FAILED } from '../../core/runs/queries.ts';
 import type { Line } from '../../ledger/lines.ts';
-import { jsonRows } from '../../ledger/rows.ts';
-import type { Parameter, Queries } from '../../ledger/tables.ts';
+import { jsonRows, type Parameter, type Queries } from '../../ledger/tables.ts';
 import type { Experiment, ExperimentEvent, ExperimentState, ExperimentStep } from './ledger.ts';
 
 /** The states in which an experiment takes up one of the places. */

@@ -3,8 +3,7 @@
 import { DAY, iso } from '../../base/clock.ts';
 import { count } from '../../base/format.ts';
 import { type Action, type ActionState, stateText } from '../../core/actions/ledger.ts';
-import { expiryOf } from '../../core/actions/pending.ts';
-import { actionById, actionsOn, IN_FORCE } from '../../core/actions/queries.ts';
+import { actionById, actionsOn, expiryOf, IN_FORCE } from '../../core/actions/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { afterStep, type Experiment, type ExperimentChange, type Trial } from './ledger.ts';
 import { baselineOf } from './metrics.ts';

@@ -14,8 +14,8 @@ import { alteredLedgers, configNews, ledgerNews } from '../../core/alerts/news.t
 import { timeoutMs } from '../../core/alerts/routes.ts';
 import type { Alert } from '../../core/alerts/state.ts';
 import { indexedActivity, scannedActivity } from '../../core/health/activity.ts';
+import { type JobHealth, jobHealth } from '../../core/health/health.ts';
 import { isAboutHost } from '../../core/health/host-survey.ts';
-import { type JobHealth, jobHealth } from '../../core/health/job-health.ts';
 import { NOT_STARTED } from '../../core/health/lateness.ts';
 import { fellShort } from '../../core/health/results.ts';
 import { diskFault, lastTickFile, longPauses, staleFiles, storeFault } from '../../core/health/surroundings.ts';

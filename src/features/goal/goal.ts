@@ -1,11 +1,11 @@
 // A goal's place in time: a pure function of the config and the date.
 
-import { addDays, dayNumber } from '../../base/dates.ts';
+import { addDays, dayNumber } from '../../base/clock.ts';
 import { usageError } from '../../base/errors.ts';
 import { didYouMean } from '../../base/suggest.ts';
 import { oneLine } from '../../base/text.ts';
 import { CONFIG_FILE, type Workspace } from '../../config/workspace.ts';
-import { today } from '../../core/workspace/daily-memory.ts';
+import { today } from '../../core/workspace/memory.ts';
 import { type FigureConfig, GOAL, MOST_GOAL_DAYS } from './config.ts';
 
 const QUESTIONS = [

@@ -1,9 +1,7 @@
 // The goal's figures. One that is too old is unknown, and never its last value.
 
-import { rounded } from '../../base/arithmetic.ts';
-import { dayOf, HOUR, iso } from '../../base/clock.ts';
-import { startOfDate } from '../../base/dates.ts';
-import { duration } from '../../base/format.ts';
+import { dayOf, HOUR, iso, startOfDate } from '../../base/clock.ts';
+import { duration, rounded } from '../../base/format.ts';
 import { oneLine } from '../../base/text.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import { type Observation, readSignal } from '../equilibrium/signals/observe.ts';

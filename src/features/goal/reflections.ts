@@ -1,12 +1,11 @@
 // state/goals.jsonl: one line each time a day's reflection is saved. The last line for a day is the whole of it.
-import { addDays, isDate } from '../../base/dates.ts';
+import { addDays, isDate } from '../../base/clock.ts';
 import { refusal, usageError } from '../../base/errors.ts';
-import { makePrivate } from '../../base/private-files.ts';
+import { makePrivate } from '../../base/files.ts';
 import { isRecord, oneLine, printable } from '../../base/text.ts';
 import { statePath, type Workspace } from '../../config/workspace.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { advance, type Line, readLines, START } from '../../ledger/lines.ts';
-import { appendAtEnd } from '../../ledger/tail.ts';
+import { advance, appendAtEnd, type Line, readLines, START } from '../../ledger/lines.ts';
 import { chooseGoal, dayOfGoal, figuresOf, type Goal, isGivenByHand, questionOn } from './goal.ts';
 import { GOALS } from './manifest.ts';
 

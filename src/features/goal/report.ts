@@ -1,5 +1,5 @@
 // A goal in words.
-import { dayNumber } from '../../base/dates.ts';
+import { dayNumber } from '../../base/clock.ts';
 import { count } from '../../base/format.ts';
 import type { Part } from '../../base/markdown.ts';
 import type { Goal } from './goal.ts';

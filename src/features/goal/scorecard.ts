@@ -1,7 +1,8 @@
 // How the days have gone.
 
-import { mean, rounded } from '../../base/arithmetic.ts';
-import { addDays } from '../../base/dates.ts';
+import { addDays } from '../../base/clock.ts';
+import { rounded } from '../../base/format.ts';
+import { mean } from '../../base/lists.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import { dayOfGoal, type Goal, goalPercent, questionOn } from './goal.ts';
 import { type Figure, progressOf } from './progress.ts';

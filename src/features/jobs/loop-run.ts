@@ -8,7 +8,7 @@ import { configPath, declaredJob } from '../../config/workspace.ts';
 import { nudgeAlerts } from '../../core/alerts/nudge.ts';
 import type { Skip } from '../../core/jobs/gate-rules.ts';
 import type { Trigger } from '../../core/jobs/slots.ts';
-import { whySpendIsUnknown } from '../../core/money/lost-record.ts';
+import { whySpendIsUnknown } from '../../core/money/budget.ts';
 import { wasCut } from '../../core/runs/evidence.ts';
 import { type Executed, execute } from '../../core/runs/execute.ts';
 import { LIMIT_FIELDS } from '../../core/runs/ledger.ts';

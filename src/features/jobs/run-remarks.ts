@@ -1,7 +1,7 @@
 // What `loop-run` says when a job has ended, that the job's own output and exit code do not.
 
 import { usd } from '../../base/format.ts';
-import { callRowsOfRun } from '../../core/calls/queries.ts';
+import { callRowsOfRun } from '../../core/calls/ledger.ts';
 import { GUESSED_FIX, guessedText, USED_KEY, USED_KEY_FIX } from '../../core/money/blind-spots.ts';
 import { hasMoneyLimit } from '../../core/money/caps.ts';
 import { addUp, costsOfRun } from '../../core/money/costs.ts';

@@ -7,12 +7,13 @@ import {
   besides,
   briefConcern,
   isUnwell,
+  type JobStatus,
   problemWords,
   rankConcern,
+  type Status,
   unwellText,
   warnings,
-} from '../../core/health/concerns.ts';
-import type { JobStatus, Status } from '../../core/health/status.ts';
+} from '../../core/health/status.ts';
 import { budgetLines, uncountedLines } from '../../kit/cli/money-text.ts';
 import { colours, toTerminal } from '../../kit/cli/terminal.ts';
 

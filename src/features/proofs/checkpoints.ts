@@ -2,8 +2,7 @@
 import { type Result, refusal } from '../../base/errors.ts';
 import { isRecord, tryJson } from '../../base/text.ts';
 import { type Home, statePath, type Workspace } from '../../config/workspace.ts';
-import { readLines } from '../../ledger/lines.ts';
-import { appendAtEnd, lastLine } from '../../ledger/tail.ts';
+import { appendAtEnd, lastLine, readLines } from '../../ledger/lines.ts';
 import { type Checkpoint, checkpointSchema, isSigned } from './checkpoint.ts';
 import { CHECKPOINTS } from './manifest.ts';
 

@@ -1,8 +1,8 @@
 import { withActions } from '../../core/actions/kinds/kinds.ts';
 import { deny } from '../../core/actions/operator.ts';
-import { onlyByHand, waitingActions } from '../../core/actions/pending.ts';
+import { waitingActions } from '../../core/actions/queries.ts';
 import { actionStory } from '../../core/actions/story.ts';
-import { actionJson, executableOf } from '../../core/actions/wording.ts';
+import { actionJson, executableOf, onlyByHand } from '../../core/actions/wording.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { startCommand } from '../../kit/api/child.ts';
 import { listed, paged, paging } from '../../kit/api/fields.ts';

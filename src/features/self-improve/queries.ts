@@ -1,7 +1,6 @@
 import type { Span } from '../../base/clock.ts';
 import type { RunFinished } from '../../core/runs/ledger.ts';
-import { jsonRows } from '../../ledger/rows.ts';
-import type { Queries } from '../../ledger/tables.ts';
+import { jsonRows, type Queries } from '../../ledger/tables.ts';
 
 /** The runs that were ok and yet did not meet their contract, oldest first. */
 export function fellShortDuring(index: Queries, { start, end }: Span): RunFinished[] {

@@ -1,5 +1,5 @@
-import { sum } from '../../base/arithmetic.ts';
 import { count, some } from '../../base/format.ts';
+import { sum } from '../../base/lists.ts';
 import type { Part } from '../../base/markdown.ts';
 import { type Brief, leftOutText } from './brief.ts';
 import type { Kept } from './consult.ts';

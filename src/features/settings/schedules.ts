@@ -12,7 +12,7 @@ import { editConfigText, rewriteConfig } from '../../config/edit/edit.ts';
 import { builtinLoop, scheduleOf } from '../../config/features.ts';
 import { parseConfig } from '../../config/parse.ts';
 import { readYaml } from '../../config/read-yaml.ts';
-import { isWithin, type KeyPath, leavesOf, valueAt } from '../../config/tree.ts';
+import { isWithin, type KeyPath, leavesOf, valueAt } from '../../config/shape.ts';
 import { configPath, declaredJob, refreshConfig, type Workspace } from '../../config/workspace.ts';
 import { requireOperator } from '../../core/actions/require-operator.ts';
 import { ownDailyUsd } from '../../core/money/caps.ts';

@@ -3,11 +3,18 @@
 import { EXIT, messageOf, Problem, usageError } from '../../base/errors.ts';
 import { hoursText } from '../../base/format.ts';
 import { didYouMean } from '../../base/suggest.ts';
-import { type KeyChange, setKey } from '../../config/edit/set.ts';
-import { readKey } from '../../config/edit/typed-key.ts';
+import { type KeyChange, readKey, setKey } from '../../config/edit/set.ts';
 import { isBuiltin, scheduleOf } from '../../config/features.ts';
-import { offeredDefault, type Shape, shapeAt } from '../../config/shape.ts';
-import { entriesOf, isWithin, type KeyPath, valueAt, withValue } from '../../config/tree.ts';
+import {
+  entriesOf,
+  isWithin,
+  type KeyPath,
+  offeredDefault,
+  type Shape,
+  shapeAt,
+  valueAt,
+  withValue,
+} from '../../config/shape.ts';
 import {
   type Context,
   configPath,
@@ -19,8 +26,7 @@ import {
 } from '../../config/workspace.ts';
 import { allOverrides, type OverrideRow } from '../../core/actions/queries.ts';
 import { requireOperator, requireOutsideRun } from '../../core/actions/require-operator.ts';
-import { declaredLimit, endEditedOverrides } from '../../core/jobs/limits.ts';
-import { isCommandJob } from '../../core/jobs/settings.ts';
+import { declaredLimit, endEditedOverrides, isCommandJob } from '../../core/jobs/limits.ts';
 import { openStore, type Store } from '../../core/workspace/store.ts';
 import { doubtsAbout } from './doubts.ts';
 

@@ -1,7 +1,6 @@
 // SKILL.md: YAML front matter with `name` and `description`, then Markdown.
 import { MB } from '../../base/files.ts';
-import { lineAt } from '../../base/line-numbers.ts';
-import { isRecord, oneLine } from '../../base/text.ts';
+import { isRecord, lineAt, oneLine } from '../../base/text.ts';
 import { excessIn, expansionIn } from '../../base/yaml-limits.ts';
 
 export const LARGEST_SKILL = MB;

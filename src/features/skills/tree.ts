@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { codeOf, fault } from '../../base/errors.ts';
-import { isInside } from '../../base/paths.ts';
+import { isInside } from '../../base/files.ts';
 import { SKILL_FILE } from './skill.ts';
 
 /** Collections sort their skills into folders, but a source that is a whole disk must not be searched to the bottom. */

@@ -3,9 +3,7 @@
 import { oneLine, printable } from '../../base/text.ts';
 import { draftRules } from '../../config/keys/policy.ts';
 import { section } from '../../config/shape.ts';
-import { exactContent } from '../../core/actions/kinds/entry.ts';
-import type { Kind } from '../../core/actions/kinds/kind.ts';
-import { checkRepeat } from '../../core/actions/kinds/turned-down.ts';
+import { checkRepeat, exactContent, type Kind } from '../../core/actions/kinds/kind.ts';
 import { spawnKindNamed } from './kinds.ts';
 
 /** `target` is the kind of spawn, and `content` its task. */

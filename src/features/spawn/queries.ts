@@ -3,8 +3,7 @@ import { treeOfRun } from '../../core/runs/orphans.ts';
 import { holdsUs, RUN_VARIABLE } from '../../core/runs/process-tree.ts';
 import { launchById, openRuns } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { jsonRows, numberFrom } from '../../ledger/rows.ts';
-import type { Parameter, Queries } from '../../ledger/tables.ts';
+import { jsonRows, numberFrom, type Parameter, type Queries } from '../../ledger/tables.ts';
 import type { Spawn } from './ledger.ts';
 
 function select(index: Queries, rest: string, ...parameters: Parameter[]): Spawn[] {

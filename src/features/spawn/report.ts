@@ -4,7 +4,7 @@ import { messageOf } from '../../base/errors.ts';
 import { duration } from '../../base/format.ts';
 import { type Part, toMarkdown } from '../../base/markdown.ts';
 import { thisDay, type Workspace } from '../../config/workspace.ts';
-import { addToDailyMemory } from '../../core/workspace/daily-memory.ts';
+import { addToDailyMemory } from '../../core/workspace/memory.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { folderOf } from './folder.ts';
 import type { SpawnRefusal } from './kinds.ts';

@@ -12,7 +12,7 @@ import { declaredJob, namedSecrets, thisDay } from '../../config/workspace.ts';
 import { askGate } from '../../core/jobs/gate.ts';
 import { reapOrphans } from '../../core/runs/orphans.ts';
 import { lastSuccess } from '../../core/runs/queries.ts';
-import { requireMemory } from '../../core/workspace/memory-folder.ts';
+import { requireMemory } from '../../core/workspace/memory.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { loopFile } from '../agent-loops/loops-folder.ts';
 import { admitSpawn } from './admit.ts';

@@ -1,8 +1,8 @@
 // The detached process that sees one spawn through: its Run, its branch and its end.
 
 import { messageOf, refusal } from '../../base/errors.ts';
+import { resolvePath } from '../../base/files.ts';
 import { ownProgram } from '../../base/own-program.ts';
-import { resolvePath } from '../../base/paths.ts';
 import { oneLine } from '../../base/text.ts';
 import type { Command, JobConfig } from '../../config/schema.ts';
 import { declaredJob } from '../../config/workspace.ts';

@@ -2,12 +2,12 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { usageError } from '../../base/errors.ts';
+import { isInside, realPath, resolvePath } from '../../base/files.ts';
 import { some } from '../../base/format.ts';
-import { isInside, realPath, resolvePath } from '../../base/paths.ts';
 import { oneLine } from '../../base/text.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import { actionById } from '../../core/actions/queries.ts';
-import { today } from '../../core/workspace/daily-memory.ts';
+import { today } from '../../core/workspace/memory.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { semanticClaims } from './claims.ts';
 import { STALE } from './config.ts';

@@ -1,9 +1,7 @@
 // Statements in prose, held against the source that the operator has named for each.
-import { HOUR, SECOND } from '../../base/clock.ts';
-import { dateAt } from '../../base/dates.ts';
+import { dateAt, HOUR, SECOND } from '../../base/clock.ts';
 import { fault, messageOf } from '../../base/errors.ts';
-import { MB, readText } from '../../base/files.ts';
-import { resolvePath } from '../../base/paths.ts';
+import { MB, readText, resolvePath } from '../../base/files.ts';
 import { argvOf, callProgram } from '../../base/processes/program.ts';
 import { oneLine, tryJson } from '../../base/text.ts';
 import type { Workspace } from '../../config/workspace.ts';

@@ -1,5 +1,5 @@
 // Sections that say when they were last true.
-import { dayNumber, isDate } from '../../base/dates.ts';
+import { dayNumber, isDate } from '../../base/clock.ts';
 import { withoutCode } from '../../base/markdown-parser.ts';
 import type { StaleLine } from './finding.ts';
 import type { Loaded } from './load.ts';

@@ -2,8 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { messageOf, usageError } from '../../base/errors.ts';
-import { MB, readText } from '../../base/files.ts';
-import { resolvePath } from '../../base/paths.ts';
+import { MB, readText, resolvePath } from '../../base/files.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
 import { hasKnownExtension, importsIn, isPlaceholder } from './citations.ts';
 import { statIfPresent } from './project.ts';

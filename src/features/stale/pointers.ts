@@ -1,8 +1,7 @@
 // Cited files that are gone, and working memory that nobody keeps.
 import path from 'node:path';
-import { DAY } from '../../base/clock.ts';
-import { dateAt } from '../../base/dates.ts';
-import { isInside, resolvePath } from '../../base/paths.ts';
+import { DAY, dateAt } from '../../base/clock.ts';
+import { isInside, resolvePath } from '../../base/files.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import { type Citation, citationsIn, importsIn } from './citations.ts';
 import { STALE } from './config.ts';

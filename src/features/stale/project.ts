@@ -1,8 +1,7 @@
 // Finding a cited path in a project, as a reader would.
 import fs from 'node:fs';
 import path from 'node:path';
-import { allows } from '../../base/files.ts';
-import { isInside, resolvePath } from '../../base/paths.ts';
+import { allows, isInside, resolvePath } from '../../base/files.ts';
 import { callProgram } from '../../base/processes/program.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
 import { isRecord, tryJson } from '../../base/text.ts';

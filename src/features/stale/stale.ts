@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { messageOf, usageError } from '../../base/errors.ts';
+import { resolvePath } from '../../base/files.ts';
 import { count } from '../../base/format.ts';
-import { resolvePath } from '../../base/paths.ts';
 import { configPath } from '../../config/workspace.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import type { Chore } from '../../kit/feature.ts';

@@ -1,8 +1,7 @@
 // Artifacts: files, which are hashed as they are attached, and references such as a URL.
 import fs from 'node:fs';
 import { usageError } from '../../base/errors.ts';
-import { MB } from '../../base/files.ts';
-import { resolvePath } from '../../base/paths.ts';
+import { MB, resolvePath } from '../../base/files.ts';
 import { sha256 } from '../../base/text.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import type { Artifact } from './ledger.ts';

@@ -1,6 +1,5 @@
 import type { Line } from '../../ledger/lines.ts';
-import { jsonRows, numberFrom } from '../../ledger/rows.ts';
-import type { Parameter, Queries } from '../../ledger/tables.ts';
+import { jsonRows, numberFrom, type Parameter, type Queries } from '../../ledger/tables.ts';
 import type { Task, TaskEvent, TaskState } from './ledger.ts';
 
 function select(index: Queries, where: string, ...parameters: Parameter[]): Task[] {

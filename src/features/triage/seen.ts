@@ -6,7 +6,7 @@ import { fault } from '../../base/errors.ts';
 import { readBytes, replaceFile } from '../../base/files.ts';
 import { sha256, tryJson } from '../../base/text.ts';
 import { statePath, type Workspace } from '../../config/workspace.ts';
-import { dailyMemoryTags, today } from '../../core/workspace/daily-memory.ts';
+import { dailyMemoryTags, today } from '../../core/workspace/memory.ts';
 
 /** An issue that was only `listed`, for want of a model, still gets its draft once there is one. */
 type Treatment = 'drafted' | 'listed';

@@ -6,8 +6,7 @@ import type { Line } from '../../ledger/lines.ts';
 import type { TrustChanged } from './ledger.ts';
 import { trustChangesOf } from './queries.ts';
 import { levelAt, modeAt, trustOutcomeOf, trustScoreText } from './rules.ts';
-import type { Domain } from './scores.ts';
-import { domainOf, domainsOf, trustLines, trustStanding } from './scores.ts';
+import { type Domain, domainOf, domainsOf, trustLines, trustStanding } from './scores.ts';
 import { settleTrust } from './settle.ts';
 
 declare module '../../core/actions/story.ts' {

@@ -6,8 +6,7 @@ import { CONFIG_FILE, requireGoodConfig } from '../../config/workspace.ts';
 import { requireOperator } from '../../core/actions/require-operator.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import type { Line } from '../../ledger/lines.ts';
-import type { TrustChanged } from './ledger.ts';
-import { trustLedger } from './ledger.ts';
+import { type TrustChanged, trustLedger } from './ledger.ts';
 import { latestTrust } from './queries.ts';
 import { change, type Domain, domainsOf, type TrustScore, trustScoreOf, trustStanding } from './scores.ts';
 

@@ -1,6 +1,5 @@
 import type { Line } from '../../ledger/lines.ts';
-import { jsonRows } from '../../ledger/rows.ts';
-import type { Parameter, Queries } from '../../ledger/tables.ts';
+import { jsonRows, type Parameter, type Queries } from '../../ledger/tables.ts';
 import type { TrustChanged } from './ledger.ts';
 
 function select(index: Queries, rest: string, ...parameters: Parameter[]): Line<TrustChanged>[] {

@@ -1,20 +1,16 @@
 // The domains of trust, where each stands, and the ledger lines that move it.
 
-import { addDays, dateAt, dayNumber, startOfDate } from '../../base/dates.ts';
+import { addDays, dateAt, dayNumber, startOfDate } from '../../base/clock.ts';
 import { count } from '../../base/format.ts';
 import type { Workspace } from '../../config/workspace.ts';
-import type { ActionStore } from '../../core/actions/kinds/kinds.ts';
-import { kindNames, namedTarget } from '../../core/actions/kinds/kinds.ts';
-import type { ActionKind, Proposal } from '../../core/actions/ledger.ts';
-import { bareTarget } from '../../core/actions/ledger.ts';
+import { type ActionStore, kindNames, namedTarget } from '../../core/actions/kinds/kinds.ts';
+import { type ActionKind, bareTarget, type Proposal } from '../../core/actions/ledger.ts';
 import { headline } from '../../core/actions/wording.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import type { Level } from './config.ts';
-import { DOMAIN, LEVELS } from './config.ts';
+import { DOMAIN, LEVELS, type Level } from './config.ts';
 import type { TrustChanged, TrustOutcome } from './ledger.ts';
 import { latestTrust, usesDuring } from './queries.ts';
-import type { Terms } from './rules.ts';
-import { afterDisuse, afterOutcome, levelAt } from './rules.ts';
+import { afterDisuse, afterOutcome, levelAt, type Terms } from './rules.ts';
 
 export type Domain = Terms & { name: string; kinds: ActionKind[]; targets: string[] | undefined; initial: number };
 

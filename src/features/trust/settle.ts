@@ -6,8 +6,7 @@ import { type ActionStore, kindNames, withActions } from '../../core/actions/kin
 import { actionById } from '../../core/actions/queries.ts';
 import type { Chore } from '../../kit/feature.ts';
 import { TRUST } from './config.ts';
-import type { TrustChanged } from './ledger.ts';
-import { trustLedger } from './ledger.ts';
+import { type TrustChanged, trustLedger } from './ledger.ts';
 import { uncredited } from './queries.ts';
 import { trustScoreText } from './rules.ts';
 import { domainsOf, trustLines, trustStanding } from './scores.ts';

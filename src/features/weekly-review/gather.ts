@@ -1,13 +1,10 @@
 // The week that ends now, from the ledgers. Nothing here writes.
 
-import { iso, readTime, type Span, wallClock, type Zone } from '../../base/clock.ts';
-import { addDays, dateAt } from '../../base/dates.ts';
+import { addDays, dateAt, iso, readTime, type Span, wallClock, type Zone } from '../../base/clock.ts';
 import { oneLine } from '../../base/text.ts';
-import type { ActionStore } from '../../core/actions/kinds/kinds.ts';
-import { withActions } from '../../core/actions/kinds/kinds.ts';
+import { type ActionStore, withActions } from '../../core/actions/kinds/kinds.ts';
 import { type ActionState, stateOf } from '../../core/actions/ledger.ts';
-import { waitingActions } from '../../core/actions/pending.ts';
-import { linesAfter, linesOfAction } from '../../core/actions/queries.ts';
+import { linesAfter, linesOfAction, waitingActions } from '../../core/actions/queries.ts';
 import { headline } from '../../core/actions/wording.ts';
 import { openAlertBook } from '../../core/alerts/book.ts';
 import {

@@ -1,6 +1,5 @@
-import { replaceFile } from '../../base/files.ts';
+import { makePrivate, replaceFile } from '../../base/files.ts';
 import { toMarkdown } from '../../base/markdown.ts';
-import { makePrivate } from '../../base/private-files.ts';
 import { hasNotifier, statePath } from '../../config/workspace.ts';
 import { tell } from '../../core/alerts/tell.ts';
 import type { Store } from '../../core/workspace/store.ts';

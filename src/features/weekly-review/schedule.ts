@@ -1,11 +1,11 @@
 // The review as one of upkeep's chores, so that it comes without a line of its own in the crontab.
 import fs from 'node:fs';
-import { addDays } from '../../base/dates.ts';
+import { addDays } from '../../base/clock.ts';
 import { hasNotifier } from '../../config/workspace.ts';
 import { openAlertBook } from '../../core/alerts/book.ts';
 import { budgetIsOn } from '../../core/alerts/budget.ts';
 import { alertId } from '../../core/alerts/state.ts';
-import { today } from '../../core/workspace/daily-memory.ts';
+import { today } from '../../core/workspace/memory.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { reviewFile, weeklyReview } from './review.ts';
 

@@ -1,7 +1,8 @@
 // A week's scores beside those of the week before: a pure function of their snapshots.
-import { mean, rounded } from '../../base/arithmetic.ts';
+
 import { DAY } from '../../base/clock.ts';
-import { groupBy } from '../../base/lists.ts';
+import { rounded } from '../../base/format.ts';
+import { groupBy, mean } from '../../base/lists.ts';
 import type { Snapshot, Trend } from '../equilibrium/ledger.ts';
 import { trendOf } from '../equilibrium/scale.ts';
 

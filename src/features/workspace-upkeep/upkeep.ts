@@ -5,7 +5,7 @@ import { attempt } from '../../base/errors.ts';
 import { namesIn } from '../../base/files.ts';
 import { loadAll } from '../../config/features.ts';
 import type { Skip } from '../../core/jobs/gate-rules.ts';
-import { today } from '../../core/workspace/daily-memory.ts';
+import { today } from '../../core/workspace/memory.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import type { ChoreStage } from '../../kit/feature.ts';
 import { asRun, type Work } from '../../kit/loop.ts';

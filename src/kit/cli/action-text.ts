@@ -2,7 +2,7 @@ import { wallMinute } from '../../base/clock.ts';
 import { oneLine, printable } from '../../base/text.ts';
 import type { ActionStore } from '../../core/actions/kinds/kinds.ts';
 import type { Action } from '../../core/actions/ledger.ts';
-import { expiryOf } from '../../core/actions/pending.ts';
+import { expiryOf } from '../../core/actions/queries.ts';
 import { actionLine, grounds, whyWaiting, wordingOf } from '../../core/actions/wording.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { toTerminal } from './terminal.ts';

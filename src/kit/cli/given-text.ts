@@ -1,8 +1,7 @@
 // Text that a command is given in a file, or on stdin for "-".
 import fs from 'node:fs';
 import { codeOf, messageOf, usageError } from '../../base/errors.ts';
-import { decodeText, tooLarge } from '../../base/files.ts';
-import { resolvePath } from '../../base/paths.ts';
+import { decodeText, resolvePath, tooLarge } from '../../base/files.ts';
 import type { Context } from '../../config/workspace.ts';
 
 export type Place = Pick<Context, 'cwd' | 'env'>;

@@ -2,8 +2,8 @@
 
 import type { ActionStore } from '../../core/actions/kinds/kinds.ts';
 import type { Action } from '../../core/actions/ledger.ts';
-import { expiryOf, onlyByHand } from '../../core/actions/pending.ts';
-import { executableOf, grounds, headline, whyWaiting, wordingOf } from '../../core/actions/wording.ts';
+import { expiryOf } from '../../core/actions/queries.ts';
+import { executableOf, grounds, headline, onlyByHand, whyWaiting, wordingOf } from '../../core/actions/wording.ts';
 import { shortId } from '../../core/runs/queries.ts';
 import { diffText, dotted, type Fact, facts, fold, verbatim } from './blocks.ts';
 import { button, commandButton, form } from './forms.ts';

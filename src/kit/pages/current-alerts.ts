@@ -4,8 +4,7 @@ import { type AlertKind, type Condition, JOB_KINDS } from '../../core/alerts/eve
 import { moneyNews } from '../../core/alerts/money-news.ts';
 import { configNews } from '../../core/alerts/news.ts';
 import { type Alert, alertId, noAlerts } from '../../core/alerts/state.ts';
-import { isUnwell } from '../../core/health/concerns.ts';
-import type { Status } from '../../core/health/status.ts';
+import { isUnwell, type Status } from '../../core/health/status.ts';
 import { longPauses } from '../../core/health/surroundings.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { keyOfJob } from './health.ts';

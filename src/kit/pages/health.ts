@@ -1,8 +1,7 @@
 // How a job stands, as the overview and its own page both say it.
 
 import { jobKey } from '../../base/job-name.ts';
-import { besides, lastFellShort, problemWords } from '../../core/health/concerns.ts';
-import type { JobStatus } from '../../core/health/status.ts';
+import { besides, type JobStatus, lastFellShort, problemWords } from '../../core/health/status.ts';
 import { badge } from './marks.ts';
 import { type Html, html } from './markup.ts';
 

@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
 import { DAY } from '../../../src/base/clock.ts';
-import { takeBack } from '../../../src/core/actions/file.ts';
-import { approve, deny, undo } from '../../../src/core/actions/operator.ts';
+import { approve, deny, takeBack, undo } from '../../../src/core/actions/operator.ts';
 import { actionsFrom, actionsOfRun } from '../../../src/core/actions/queries.ts';
 import { proposalApply } from '../../../src/features/proposal-apply/apply.ts';
 import { command, filing, script } from '../../support/filing.ts';

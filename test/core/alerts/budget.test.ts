@@ -1,6 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { DAY, HOUR } from '../../../src/base/clock.ts';
-import { addDays } from '../../../src/base/dates.ts';
+import { addDays, DAY, HOUR } from '../../../src/base/clock.ts';
 import { actionLedger } from '../../../src/core/actions/ledger.ts';
 import { openAlertBook } from '../../../src/core/alerts/book.ts';
 import { breakerEvents, engagement, stepBreaker, withDecisions } from '../../../src/core/alerts/breaker.ts';

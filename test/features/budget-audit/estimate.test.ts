@@ -1,7 +1,12 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import type { Caution, LimitAdvice, RunSample } from '../../../src/features/budget-audit/estimate.ts';
-import { advise, HEALTHY_RUNS_FOR_A_CUT } from '../../../src/features/budget-audit/estimate.ts';
+import {
+  advise,
+  type Caution,
+  HEALTHY_RUNS_FOR_A_CUT,
+  type LimitAdvice,
+  type RunSample,
+} from '../../../src/features/budget-audit/estimate.ts';
 
 const SECONDS = { floor: 30, cap: 7200 };
 const ok = (value: number, times = 1): RunSample[] => Array.from({ length: times }, () => ({ value, cut: false }));

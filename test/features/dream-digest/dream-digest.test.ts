@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { HOUR } from '../../../src/base/clock.ts';
 import { markedSection } from '../../../src/base/shared-file.ts';
 import { actionLedger } from '../../../src/core/actions/ledger.ts';
-import { addToDailyMemory } from '../../../src/core/workspace/daily-memory.ts';
+import { addToDailyMemory } from '../../../src/core/workspace/memory.ts';
 import { LARGEST_DIGEST_BYTES } from '../../../src/features/dream-digest/report.ts';
 import { isOwnDigest } from '../../../src/features/memory/brain/retention.ts';
 import { dream, night, prune, recalled } from '../../support/dreaming.ts';

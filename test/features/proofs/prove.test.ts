@@ -5,7 +5,7 @@ import { checkpointNamed, parseGiven } from '../../../src/features/proofs/given.
 import { prove, proveGrowth } from '../../../src/features/proofs/prove.ts';
 import { seal } from '../../../src/features/proofs/seal.ts';
 import { judgeText } from '../../../src/features/proofs/verdict.ts';
-import { appendAtEnd } from '../../../src/ledger/tail.ts';
+import { appendAtEnd } from '../../../src/ledger/lines.ts';
 import { features } from '../../support/features.ts';
 import { alter, edited, rechained } from '../../support/ledgers.ts';
 import { decide, note } from '../../support/proposals.ts';

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { noteOf } from '../../../src/features/proofs/checkpoint.ts';
 import { latestCheckpoint, seal, sealLedgers } from '../../../src/features/proofs/seal.ts';
 import { judgeText } from '../../../src/features/proofs/verdict.ts';
-import { appendAtEnd } from '../../../src/ledger/tail.ts';
+import { appendAtEnd } from '../../../src/ledger/lines.ts';
 import { features } from '../../support/features.ts';
 import { alter, edited, flaws, HARMS, RUNS, rechained } from '../../support/ledgers.ts';
 import { sandbox } from '../../support/sandbox.ts';

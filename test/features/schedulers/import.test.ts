@@ -2,8 +2,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import { parse as parseEnv } from 'dotenv';
 import { describe, expect, test } from 'vitest';
-import { systemZone } from '../../../src/adapters/schedulers/crontab/daemon.ts';
-import { localDialect } from '../../../src/adapters/schedulers/crontab/dialect.ts';
+import { localDialect, systemZone } from '../../../src/adapters/schedulers/crontab/dialect.ts';
 import { cronbox } from '../../support/cron.ts';
 
 const IMPORT = 'loopkeeper import crontab --yes';

@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
 import { DAY, HOUR } from '../../../src/base/clock.ts';
-import { takeBack } from '../../../src/core/actions/file.ts';
-import { approve, deny, undo } from '../../../src/core/actions/operator.ts';
+import { approve, deny, takeBack, undo } from '../../../src/core/actions/operator.ts';
 import { rule } from '../../../src/core/actions/policy.ts';
 import { recordSnapshot } from '../../../src/features/equilibrium/snapshot.ts';
 import { verifyWorkspace } from '../../../src/features/proofs/verify.ts';

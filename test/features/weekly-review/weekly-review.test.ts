@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { DAY, HOUR } from '../../../src/base/clock.ts';
-import { fileAction, takeBack } from '../../../src/core/actions/file.ts';
+import { fileAction } from '../../../src/core/actions/file.ts';
+import { takeBack } from '../../../src/core/actions/operator.ts';
 import { alertBudget } from '../../../src/core/alerts/standing.ts';
 import { tell } from '../../../src/core/alerts/tell.ts';
 import { recordSnapshot } from '../../../src/features/equilibrium/snapshot.ts';

@@ -1,6 +1,6 @@
 // Claude Code obeys ANTHROPIC_BASE_URL as an SDK does, with a key or a login. Its settings come before that variable.
 import path from 'node:path';
-import { homeOf } from '../../../base/paths.ts';
+import { homeOf } from '../../../base/files.ts';
 import type { Env } from '../../../base/secrets/env-file.ts';
 import { type Fields, fields, scalarText } from '../../../base/text.ts';
 import type { AgentSetup, CliLaunch, JobText, KeyNeed, Routing } from '../agent.ts';

@@ -1,7 +1,7 @@
 // Codex takes its address from its config alone: -c overrides that, and CODEX_HOME says where it is.
 import path from 'node:path';
 import { parse, stringify } from 'smol-toml';
-import { homeOf } from '../../../base/paths.ts';
+import { homeOf } from '../../../base/files.ts';
 import type { Env } from '../../../base/secrets/env-file.ts';
 import { type Fields, fields, scalarText } from '../../../base/text.ts';
 import { type AgentSetup, type CliLaunch, type JobText, type KeyNeed, type Routing, settingsText } from '../agent.ts';

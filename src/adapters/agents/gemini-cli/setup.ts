@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { parse } from 'dotenv';
-import { ancestry, homeOf } from '../../../base/paths.ts';
+import { ancestry, homeOf } from '../../../base/files.ts';
 import type { Env } from '../../../base/secrets/env-file.ts';
 import { fields } from '../../../base/text.ts';
 import { type AgentSetup, type CliLaunch, type JobText, type KeyNeed, type Routing, settingsText } from '../agent.ts';

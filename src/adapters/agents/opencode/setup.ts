@@ -1,7 +1,7 @@
 // OpenCode obeys the SDKs' variables for Anthropic and OpenAI. Any other address is in its config, over which
 // OPENCODE_CONFIG_CONTENT is laid.
 import path from 'node:path';
-import { ancestry, homeOf } from '../../../base/paths.ts';
+import { ancestry, homeOf } from '../../../base/files.ts';
 import type { Env } from '../../../base/secrets/env-file.ts';
 import { type Fields, fields, scalarText } from '../../../base/text.ts';
 import type { AgentSetup, CliLaunch, JobText, KeyNeed, Routing } from '../agent.ts';

@@ -4,9 +4,8 @@ import { isRecord, oneLine, tryJson } from '../../../base/text.ts';
 import type { Command } from '../../../config/schema.ts';
 import type { Workspace } from '../../../config/workspace.ts';
 import type { Host } from '../host.ts';
-import { type OpenClawJob, readJob } from './jobs.ts';
+import { jobRowsIn, type OpenClawJob, type OpenClawRow, readJob, runsIn } from './jobs.ts';
 import { OPENCLAW } from './kind.ts';
-import { jobRowsIn, type OpenClawRow, runsIn } from './records.ts';
 
 type Fields = Record<string, unknown>;
 

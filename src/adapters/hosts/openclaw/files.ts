@@ -2,11 +2,10 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { fault, messageOf, usageError } from '../../../base/errors.ts';
 import { ifPresent, LARGEST_TEXT, readBytes, readText } from '../../../base/files.ts';
-import { lineOfJsonError } from '../../../base/line-numbers.ts';
-import { isRecord, jsonLines, oneLine, tryJson } from '../../../base/text.ts';
+import { isRecord, jsonLines, lineOfJsonError, oneLine, tryJson } from '../../../base/text.ts';
 import type { Host } from '../host.ts';
+import { jobRowsIn, runsIn } from './jobs.ts';
 import { OPENCLAW } from './kind.ts';
-import { jobRowsIn, runsIn } from './records.ts';
 
 const cronFolder = (dir: string): string => (fs.existsSync(path.join(dir, 'jobs.json')) ? dir : path.join(dir, 'cron'));
 

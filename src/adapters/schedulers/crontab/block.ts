@@ -3,16 +3,12 @@
 import { usageError } from '../../../base/errors.ts';
 import { oneLine } from '../../../base/text.ts';
 import { JOB } from '../../../config/keys/job.ts';
-import type { Daemon } from './daemon.ts';
-import { variablesRead } from './dialect.ts';
-import { argvFor, type ScheduledJob } from './entries.ts';
-import { readFields, timesOf } from './fields.ts';
+import { type Daemon, variablesRead } from './dialect.ts';
+import { argvFor, cronCommand, type ScheduledJob } from './entries.ts';
+import { portable, readFields, timesOf } from './fields.ts';
 import { beginMark, endMark } from './marks.ts';
-import { portable } from './portable.ts';
-import type { Tools } from './record.ts';
+import type { Site, Tools } from './record.ts';
 import { looksSecret } from './secret-variables.ts';
-import type { Site } from './site.ts';
-import { cronCommand } from './starter.ts';
 import { assignment, CRON_SHELL, cronWord, fitsCron, type Variables } from './syntax.ts';
 import { type Crossing, candidates, clocksAgree, timesAtChanges } from './zones.ts';
 

@@ -1,7 +1,7 @@
 // The comments by which a workspace knows its own part of a crontab.
 import { usageError } from '../../../base/errors.ts';
 import { oneLine } from '../../../base/text.ts';
-import type { Site } from './site.ts';
+import type { Site } from './record.ts';
 import { type CrontabLine, parseCrontab } from './syntax.ts';
 
 const EDGE = /^# (BEGIN|END) loopkeeper ([0-9a-f]{8})\b/;

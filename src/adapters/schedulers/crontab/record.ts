@@ -1,10 +1,9 @@
 // What was installed, and with which paths. The watchdog reads this, so it needs nothing that could be broken.
-
 import fs from 'node:fs';
-import { readText, replaceFile } from '../../../base/files.ts';
-import { isRecord, tryJson } from '../../../base/text.ts';
+import { ifPresent, readText, replaceFile } from '../../../base/files.ts';
+import { isRecord, sha256, tryJson } from '../../../base/text.ts';
 import { type Home, statePath, type Workspace } from '../../../config/workspace.ts';
-import { rememberSite } from './site.ts';
+import type { JobLine } from './syntax.ts';
 
 export type Scheduler = 'cron' | 'systemd';
 
@@ -63,3 +62,46 @@ export function recordInstallation(workspace: Workspace, scheduler: Scheduler, n
 
 export const forgetInstallation = (workspace: Home, scheduler: Scheduler): void =>
   fs.rmSync(recordFile(workspace, scheduler), { force: true });
+
+/** A workspace as schedulers know it. */
+export type Site = { home: string; id: string };
+
+const siteFile = (workspace: Home): string => statePath(workspace, 'site.json');
+
+/** One that is reached through a link, or has been moved, is still the same workspace. A copy is another. */
+export function siteOf(workspace: Home): Site {
+  const home = ifPresent(() => fs.realpathSync(workspace.home)) ?? workspace.home;
+  const known = tryJson(readText(siteFile(workspace)) ?? '');
+  const isSame =
+    isRecord(known) &&
+    (known.home === home ||
+      !fs.existsSync(siteFile({ home: String(known.home) })) ||
+      ifPresent(() => fs.realpathSync(String(known.home))) === home);
+  return { home, id: isSame && /^[0-9a-f]{8}$/.test(String(known.id)) ? String(known.id) : sha256(home).slice(0, 8) };
+}
+
+export const rememberSite = (workspace: Home): boolean =>
+  replaceFile(siteFile(workspace), JSON.stringify(siteOf(workspace)));
+
+// Which crontab line each imported job came from. It is noted before the config gains the job, so that whatever
+// happens next, the job is never scheduled beside its own line.
+
+export type Origins = {
+  /** The fingerprint of its line, by job. */
+  lines: Record<string, string>;
+  /** The block came with an import, so undoing that import takes it away again. */
+  addedBlock: boolean;
+};
+
+const originsFile = (workspace: Workspace): string => statePath(workspace, 'imported.json');
+
+export const fingerprint = ({ schedule, command }: JobLine): string =>
+  sha256(`${schedule} ${command.trimEnd()}`).slice(0, 16);
+
+export function readOrigins(workspace: Workspace): Origins {
+  const { lines, addedBlock } = readRecord(originsFile(workspace)) ?? {};
+  return { lines: isRecord(lines) ? (lines as Origins['lines']) : {}, addedBlock: addedBlock === true };
+}
+
+export const writeOrigins = (workspace: Workspace, origins: Origins): void =>
+  void replaceFile(originsFile(workspace), `${JSON.stringify(origins)}\n`);

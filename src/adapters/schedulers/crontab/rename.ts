@@ -2,10 +2,8 @@
 import { usageError } from '../../../base/errors.ts';
 import type { Workspace } from '../../../config/workspace.ts';
 import { keptIn, keptMark, markedLines } from './marks.ts';
-import { readOrigins, writeOrigins } from './origins.ts';
-import { readInstallation, writeInstallation } from './record.ts';
+import { readInstallation, readOrigins, siteOf, writeInstallation, writeOrigins } from './record.ts';
 import { startsJob } from './rivals.ts';
-import { siteOf } from './site.ts';
 import { crontabText, cronWord, fitsCron } from './syntax.ts';
 
 const CALL = /(\b(?:loop-run|schedule-gate)(?:\.cjs)?["']?\s+(?:--home\s+\S+\s+|-\S+\s+)*)(["']?)([^\s"';&|()<>]+)\2/g;

@@ -2,17 +2,16 @@
 
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { resolvePath } from '../../../base/paths.ts';
+import { resolvePath } from '../../../base/files.ts';
 import { pathIn, tokenize, unquote } from '../../../base/shell.ts';
 import { type HasFeatures, isBuiltin } from '../../../config/features.ts';
 import type { JobConfig } from '../../../config/schema.ts';
 import type { Workspace } from '../../../config/workspace.ts';
 import { type ScheduledJob, scheduledJobs } from './entries.ts';
 import { type MarkedLine, markedJobs } from './marks.ts';
-import { fingerprint, type Origins } from './origins.ts';
+import { fingerprint, type Origins, type Site, siteOf } from './record.ts';
 import { liftRedirects } from './redirects.ts';
 import { sortVariables } from './secret-variables.ts';
-import { type Site, siteOf } from './site.ts';
 import { type JobLine, splitInput } from './syntax.ts';
 
 export const operatorsJobs = (lines: readonly MarkedLine[]): JobLine[] =>

@@ -3,19 +3,22 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { SECOND } from '../../../base/clock.ts';
 import { fault } from '../../../base/errors.ts';
-import { ifPresent, readBytes, replaceFile } from '../../../base/files.ts';
-import { resolvePath } from '../../../base/paths.ts';
+import { ifPresent, readBytes, replaceFile, resolvePath } from '../../../base/files.ts';
 import { callProgram } from '../../../base/processes/program.ts';
 import { oneLine } from '../../../base/text.ts';
 import { hasNotifier, type Workspace } from '../../../config/workspace.ts';
-import { systemZone } from '../crontab/daemon.ts';
-import { peek } from '../crontab/install.ts';
+import { systemZone } from '../crontab/dialect.ts';
+import { NO_ROUTE, peek } from '../crontab/install.ts';
 import { markedLines } from '../crontab/marks.ts';
-import { readOrigins } from '../crontab/origins.ts';
-import { NO_ROUTE } from '../crontab/plan.ts';
-import { forgetInstallation, readInstallation, recordInstallation, type Tools } from '../crontab/record.ts';
+import {
+  forgetInstallation,
+  readInstallation,
+  readOrigins,
+  recordInstallation,
+  siteOf,
+  type Tools,
+} from '../crontab/record.ts';
 import { withoutRivals } from '../crontab/rivals.ts';
-import { siteOf } from '../crontab/site.ts';
 import { userTable } from '../crontab/table.ts';
 import { currentTools } from '../crontab/tools.ts';
 import { crossing } from '../crontab/zones.ts';

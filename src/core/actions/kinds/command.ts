@@ -1,14 +1,12 @@
 // `command`: a program and its arguments, run once.
 import fs from 'node:fs';
-import { resolvePath } from '../../../base/paths.ts';
+import { resolvePath } from '../../../base/files.ts';
 import { shellWord } from '../../../base/text.ts';
 import { draftRules } from '../../../config/keys/policy.ts';
 import { section } from '../../../config/shape.ts';
 import type { Workspace } from '../../../config/workspace.ts';
-import { inexact, type ProposalEntry, type Reading, shown } from './entry.ts';
 import { findActionProgram, runActionCommand } from './execute.ts';
-import type { Kind } from './kind.ts';
-import { checkRepeat } from './turned-down.ts';
+import { checkRepeat, inexact, type Kind, type ProposalEntry, type Reading, shown } from './kind.ts';
 
 /** `target` is the whole command line, since that is what a policy has to name. */
 type CommandRun = { kind: 'command'; target: string; argv: string[]; cwd: string; timeoutSeconds: number };

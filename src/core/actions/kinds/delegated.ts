@@ -9,10 +9,20 @@ import type { Config } from '../../../config/schema.ts';
 import { optional, section, type ValueOf, withDefault } from '../../../config/shape.ts';
 import * as is from '../../../config/values.ts';
 import { namedSecrets, type Workspace } from '../../../config/workspace.ts';
-import { canonical, type Flaw, inexact, LONGEST_ENTRY, type ProposalEntry, REMARKS, shown } from './entry.ts';
 import { actionEnv, LONGEST_OUTPUT, runActionCommand } from './execute.ts';
-import type { Handler, Kind } from './kind.ts';
-import { checkRepeat, turnedDown } from './turned-down.ts';
+import {
+  canonical,
+  checkRepeat,
+  type Flaw,
+  type Handler,
+  inexact,
+  type Kind,
+  LONGEST_ENTRY,
+  type ProposalEntry,
+  REMARKS,
+  shown,
+  turnedDown,
+} from './kind.ts';
 
 /** Kinds that only a command of the operator's can carry out. Without one, they wait for review. */
 const NOUNS = {

@@ -4,11 +4,16 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Readable } from 'node:stream';
-import { SECOND, steadyMs } from '../../../base/clock.ts';
+import { SECOND, steadyMs, within } from '../../../base/clock.ts';
 import { codeOf } from '../../../base/errors.ts';
-import type { ProcessId } from '../../../base/processes/processes.ts';
-import { bootId, identify, isAlive, liveProcesses, sendSignal } from '../../../base/processes/processes.ts';
-import { within } from '../../../base/processes/within.ts';
+import {
+  bootId,
+  identify,
+  isAlive,
+  liveProcesses,
+  type ProcessId,
+  sendSignal,
+} from '../../../base/processes/processes.ts';
 import type { Env } from '../../../base/secrets/env-file.ts';
 import { oneLine } from '../../../base/text.ts';
 import type { Workspace } from '../../../config/workspace.ts';

@@ -1,18 +1,14 @@
 // `file_edit`: a diff of one text file, pinned by the file's hash before and after.
 import fs from 'node:fs';
 import { fault, type Result, refusal } from '../../../base/errors.ts';
-import { MB, replaceFile } from '../../../base/files.ts';
-import { isInside } from '../../../base/paths.ts';
+import { isInside, MB, replaceFile } from '../../../base/files.ts';
 import { sha256 } from '../../../base/text.ts';
 import { draftRules } from '../../../config/keys/policy.ts';
 import { section } from '../../../config/shape.ts';
-import type { Workspace } from '../../../config/workspace.ts';
-import { locate } from '../../../config/workspace.ts';
+import { locate, type Workspace } from '../../../config/workspace.ts';
 import { formatOf, LARGEST_FILE, readEditable } from './editable.ts';
-import { inexact, type ProposalEntry, type Reading, shown } from './entry.ts';
-import type { Handler, Kind } from './kind.ts';
+import { type Handler, inexact, type Kind, type ProposalEntry, type Reading, shown, turnedDown } from './kind.ts';
 import { carryOut, diffOf, openText, patched, replaced } from './patch.ts';
-import { turnedDown } from './turned-down.ts';
 
 /** `target` is the file's real path. `before` and `after` are its SHA-256; null is a file that does not exist. */
 type FileEdit = { kind: 'file_edit'; target: string; diff: string; before: string | null; after: string };

@@ -1,11 +1,25 @@
 // What each kind of action has to say of itself.
 
+import { DAY } from '../../../base/clock.ts';
+import type { Result } from '../../../base/errors.ts';
+import { isRecord, oneLine } from '../../../base/text.ts';
 import type { KindPolicy, Rules } from '../../../config/keys/policy.ts';
 import type { Config } from '../../../config/schema.ts';
 import type { Workspace } from '../../../config/workspace.ts';
+import type { Store } from '../../workspace/store.ts';
 import type { ApplyContext } from '../apply-context.ts';
-import type { Action, ActionKind, ActionResult, Change, Decision, Override, Proposal, ReservedKey } from '../ledger.ts';
-import type { ProposalEntry, Reading } from './entry.ts';
+import {
+  type Action,
+  type ActionKind,
+  type ActionResult,
+  type Change,
+  type Decision,
+  type Override,
+  type Proposal,
+  type ReservedKey,
+  subjectOf,
+} from '../ledger.ts';
+import { actionsOn } from '../queries.ts';
 
 declare module '../../../config/schema.ts' {
   /** A kind that reads keys of its own narrows its entry. */
@@ -97,3 +111,91 @@ export type Handler<C extends Change> = {
 };
 
 type ObservedState = 'applied' | 'absent' | 'altered';
+
+// What the kinds share in reading an entry, which anybody may have written.
+
+export const LONGEST_ENTRY = 4000;
+
+/** What a proposer may say in support, besides the reason. */
+export const REMARKS = ['evidence', 'effect', 'validation'] as const;
+
+/** An entry's `fields` are as they came. Its `target` and its `whole` JSON have been redacted and cut to one line. */
+export type ProposalEntry = { fields: Record<string, unknown>; target: string; whole: string };
+
+/** A value as a complaint about it shows it. */
+export const shown = (value: unknown): string => oneLine(JSON.stringify(value) ?? 'missing', 60);
+
+/** JSON that does not depend on the order of keys or on layout, so that a formatter cannot change an id. */
+export function canonical(value: unknown): string {
+  return JSON.stringify(value, (_key, inner) =>
+    isRecord(inner) ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => (a < b ? -1 : 1))) : inner,
+  );
+}
+
+/** With `holdsSecret`, nothing of the entry is kept: the secret may not be recognised in the JSON that asked for it. */
+export type Flaw = { problem: string; holdsSecret?: true };
+
+export type Reading<T> = Result<T> & Pick<Flaw, 'holdsSecret'>;
+
+/** What a terminal acts on or does not draw. The marks that emoji and some scripts need pass singly, where they belong. */
+const HIDDEN =
+  /(?![\n\t]|\r\n|(?<=[^\0-\x7f\p{Cf}])[\u200c\u200d]|(?<=\p{Emoji})[\ufe0e\ufe0f])[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{DI}]/u;
+
+/**
+ * Why `text` cannot be kept and shown exactly as it is, if it cannot. `what` names it. What executes is what was
+ * approved, byte for byte, so text that would have to be masked or cleaned is turned away, never altered.
+ */
+export function inexact({ redact }: Workspace, what: string, text: string, most: number): Flaw | undefined {
+  if (text.length > most) return { problem: `${what} has ${text.length} characters, and the most is ${most}` };
+  const hidden = HIDDEN.exec(text)?.[0].codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0');
+  if (hidden) return { problem: `${what} holds the character U+${hidden}, which would not show when it is reviewed` };
+  return redact(text) === text
+    ? undefined
+    : { problem: `${what} holds a secret, or something shaped like one`, holdsSecret: true };
+}
+
+/** An entry's `content` for a kind that passes it on. */
+export function exactContent(
+  workspace: Workspace,
+  fields: Record<string, unknown>,
+  what: string,
+  most: number,
+): Reading<string> {
+  const content = fields.content ?? fields.value;
+  if (typeof content !== 'string' || content.trim() === '') return { problem: `it needs ${what} as its "content"` };
+  return inexact(workspace, what, content, most) ?? { value: content };
+}
+
+/** How long a no stands against something that may well be right another day. */
+const QUIET_DAYS = 14;
+
+type Essence<C> = (change: C) => string;
+
+/** The earlier actions that asked for the same thing, oldest first. */
+export function twinsOf<C extends Change>(store: Store, change: C, essence: Essence<C>): Action<C>[] {
+  const onSubject = actionsOn(store, subjectOf(change)) as unknown[] as Action<C>[];
+  return onSubject.filter((earlier) => essence(earlier) === essence(change));
+}
+
+const isNo = ({ state }: Pick<Action, 'state'>): boolean => state === 'denied' || state === 'undone';
+
+const refusedAfter = (no: Pick<Action, 'id' | 'state'>): ActionCheck => ({
+  verdict: 'refuse',
+  why: `the same change was ${no.state} as ${no.id}`,
+});
+
+/** For a change that no runs can speak for: once the operator has said no to it, that stands. */
+export function turnedDown<C extends Change>(store: Store, change: C, essence: Essence<C>): ActionCheck | undefined {
+  const no = twinsOf(store, change, essence).find(isNo);
+  return no && refusedAfter(no);
+}
+
+/** For what can rightly be done many times. After a no, or an end that nobody saw, the next time is the operator's. */
+export function checkRepeat<C extends Change>(store: Store, change: C, essence: Essence<C>): ActionCheck {
+  const last = twinsOf(store, change, essence).findLast((twin) => isNo(twin) || twin.appliedAt !== null);
+  if (last?.cause === 'unknown-end') return { verdict: 'sound', review: `nobody knows how the same ${last.id} ended` };
+  if (!last || !isNo(last)) return { verdict: 'sound' };
+  return store.now() - Date.parse(last.ts) < QUIET_DAYS * DAY
+    ? refusedAfter(last)
+    : { verdict: 'sound', review: `the same change was once ${last.state}, as ${last.id}` };
+}

@@ -17,10 +17,8 @@ import { type Action, editedJob, limitText, subjectOf } from '../ledger.ts';
 import { PROBATION } from '../probation-rules.ts';
 import { actionsOn, editsOf, IN_FORCE } from '../queries.ts';
 import { headline } from '../wording.ts';
-import { shown } from './entry.ts';
-import type { ActionCheck, Effect, Handler, Kind } from './kind.ts';
+import { type ActionCheck, type Effect, type Handler, type Kind, shown, turnedDown } from './kind.ts';
 import { barAgainst, checkBounds, type Past } from './limit-bounds.ts';
-import { turnedDown } from './turned-down.ts';
 
 export type LimitEdit = Partial<HostRef> & {
   kind: 'cron_edit';

@@ -3,9 +3,7 @@
 import { oneLine } from '../../../base/text.ts';
 import { draftRules } from '../../../config/keys/policy.ts';
 import { section } from '../../../config/shape.ts';
-import { exactContent } from './entry.ts';
-import type { Kind } from './kind.ts';
-import { checkRepeat } from './turned-down.ts';
+import { checkRepeat, exactContent, type Kind } from './kind.ts';
 
 type Notice = { kind: 'notify'; target: string; content: string };
 

@@ -1,13 +1,11 @@
 // Where a job's output goes besides its log: to our own stdout and stderr, or to the files that it declares.
-
 import fs from 'node:fs';
-import { messageOf, usageError } from '../../../base/errors.ts';
+import { within } from '../../../base/clock.ts';
+import { codeOf, messageOf, usageError } from '../../../base/errors.ts';
 import { outputsAreJoined } from '../../../base/processes/pipes.ts';
-import { within } from '../../../base/processes/within.ts';
 import { JOB } from '../../../config/keys/job.ts';
 import type { JobConfig } from '../../../config/schema.ts';
 import type { Stream } from '../supervise.ts';
-import { type Relay, relayTo } from './relay.ts';
 import type { LogChunk } from './run-log.ts';
 
 /** When the job's own output is shown to the caller. */
@@ -55,4 +53,49 @@ export function openOutlets(settings: JobConfig, echo: Echo, resolve: (file: str
       return Promise.all([ours[1], ours[2], files[1], files[2]].map((relay) => relay?.flushed()));
     },
   };
+}
+
+export type Relay = {
+  fd: number;
+  /** `done` is called once the chunk is out, with false if the reader has gone. */
+  write(chunk: Buffer, done?: (open: boolean) => void): void;
+  flushed(): Promise<void>;
+  /** The first write that failed for another reason than its reader leaving. */
+  error?: Error;
+};
+
+const RETRY_MS = 5;
+
+/**
+ * Writes to one of our own descriptors without ever blocking. `process.stdout` blocks on a full pipe, and a reader
+ * that stalls must not be able to hold off the time limit or the kill switch.
+ */
+export function relayTo(fd: number): Relay {
+  let open = true;
+  let queue = Promise.resolve();
+
+  function send(chunk: Buffer, done: () => void): void {
+    if (!open || chunk.length === 0) {
+      done();
+      return;
+    }
+    fs.write(fd, chunk, (error, written) => {
+      if (codeOf(error) === 'EAGAIN') setTimeout(send, RETRY_MS, chunk, done);
+      else {
+        // After any other error, such as a full disk, the job goes on and its log still fills. Its run fails in the end.
+        open = !['EPIPE', 'ECONNRESET'].includes(codeOf(error));
+        if (error && open) relay.error ??= error;
+        send(chunk.subarray(error ? chunk.length : written), done);
+      }
+    });
+  }
+
+  const relay: Relay = {
+    fd,
+    write(chunk, done) {
+      queue = queue.then(() => new Promise<void>((resolve) => send(chunk, resolve))).then(() => done?.(open));
+    },
+    flushed: () => queue,
+  };
+  return relay;
 }

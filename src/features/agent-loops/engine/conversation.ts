@@ -5,7 +5,7 @@ import { refusal, usageError } from '../../../base/errors.ts';
 import { usd } from '../../../base/format.ts';
 import { oneLine } from '../../../base/text.ts';
 import { talkToModel } from '../../../core/calls/model-call.ts';
-import { mostTokensIn, outputTokensOf } from '../../../core/calls/worst-case.ts';
+import { mostTokensIn, outputTokensOf } from '../../../core/money/budget.ts';
 import { pendingMessages } from '../queries.ts';
 import { PROPOSE } from '../tools/propose.ts';
 import { toolsOf, useTool } from '../tools/toolbox.ts';

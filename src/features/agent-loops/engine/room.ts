@@ -2,8 +2,7 @@
 
 import { SECOND } from '../../../base/clock.ts';
 import { usd } from '../../../base/format.ts';
-import { worstCase } from '../../../core/calls/worst-case.ts';
-import { leftOfHold, TYPICAL_CALL_TOKENS } from '../../../core/money/budget.ts';
+import { leftOfHold, TYPICAL_CALL_TOKENS, worstCase } from '../../../core/money/budget.ts';
 import { PAGE } from '../tools/paging.ts';
 import type { Session } from './session.ts';
 

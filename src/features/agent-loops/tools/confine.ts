@@ -3,7 +3,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { refusal } from '../../../base/errors.ts';
-import { isInside, realPath, resolvePath } from '../../../base/paths.ts';
+import { isInside, realPath, resolvePath } from '../../../base/files.ts';
 import { secretsPath, statePath, type Workspace } from '../../../config/workspace.ts';
 import type { Loop } from '../definition.ts';
 

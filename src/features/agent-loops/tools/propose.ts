@@ -2,7 +2,7 @@
 
 import * as z from 'zod/mini';
 import { refusal } from '../../../base/errors.ts';
-import { resolvePath } from '../../../base/paths.ts';
+import { resolvePath } from '../../../base/files.ts';
 import { fileAction } from '../../../core/actions/file.ts';
 import type { Kinds } from '../../../core/actions/kinds/kinds.ts';
 import { type Action, stateText, subjectOf } from '../../../core/actions/ledger.ts';

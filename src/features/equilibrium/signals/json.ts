@@ -1,8 +1,7 @@
 // Records from JSON or JSON Lines.
 import { usageError } from '../../../base/errors.ts';
 import { some } from '../../../base/format.ts';
-import { lineOfJsonError } from '../../../base/line-numbers.ts';
-import { isRecord, jsonLines, tryJson } from '../../../base/text.ts';
+import { isRecord, jsonLines, lineOfJsonError, tryJson } from '../../../base/text.ts';
 import { foldedCell, quote, rowOf, type Sheet } from './cells.ts';
 import type { Signal } from './source.ts';
 

@@ -1,10 +1,9 @@
 // From a signal's text to one value and its age.
 
-import { mean, rounded, sum } from '../../../base/arithmetic.ts';
-import type { Zone } from '../../../base/clock.ts';
-import { dateAt, daysFrom, daysUpTo } from '../../../base/dates.ts';
+import { dateAt, daysFrom, daysUpTo, type Zone } from '../../../base/clock.ts';
 import { isBug, messageOf, usageError } from '../../../base/errors.ts';
-import { count } from '../../../base/format.ts';
+import { count, rounded } from '../../../base/format.ts';
+import { mean, sum } from '../../../base/lists.ts';
 import type { Workspace } from '../../../config/workspace.ts';
 import { DIMENSION, type DimensionConfig } from '../config.ts';
 import { isWordScale } from '../scale.ts';

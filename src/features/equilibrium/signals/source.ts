@@ -2,8 +2,7 @@
 import fs from 'node:fs';
 import { SECOND } from '../../../base/clock.ts';
 import { fault, usageError } from '../../../base/errors.ts';
-import { decodeText, encodingOf } from '../../../base/files.ts';
-import { resolvePath } from '../../../base/paths.ts';
+import { decodeText, encodingOf, resolvePath } from '../../../base/files.ts';
 import { argvOf, callProgram } from '../../../base/processes/program.ts';
 import type { Command } from '../../../config/schema.ts';
 import { namedSecrets, type Workspace } from '../../../config/workspace.ts';

@@ -1,8 +1,7 @@
 // The operator's verbs for runs that wait or have ended: answer, followup, cancel and comment.
 import { Option } from 'commander';
 import { EXIT } from '../../../base/errors.ts';
-import type { ActionStore } from '../../../core/actions/kinds/kinds.ts';
-import { withActions } from '../../../core/actions/kinds/kinds.ts';
+import { type ActionStore, withActions } from '../../../core/actions/kinds/kinds.ts';
 import { shortId } from '../../../core/runs/queries.ts';
 import type { Store } from '../../../core/workspace/store.ts';
 import type { CommonOptions, Definition } from '../../../kit/cli/command.ts';

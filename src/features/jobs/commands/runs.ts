@@ -4,7 +4,7 @@ import { refusal, usageError } from '../../../base/errors.ts';
 import { readBytes } from '../../../base/files.ts';
 import type { Part } from '../../../base/markdown.ts';
 import { oneLine, printable } from '../../../base/text.ts';
-import { skipWords, standingSkip } from '../../../core/actions/standing-skip.ts';
+import { skipWords, standingSkip } from '../../../core/actions/story.ts';
 import { findJobKey, ownJob } from '../../../core/jobs/roster.ts';
 import { reapOrphans } from '../../../core/runs/orphans.ts';
 import { type Launch, launchById, launchesCalled, newestLaunches, shortId } from '../../../core/runs/queries.ts';

@@ -4,7 +4,7 @@ import { EXIT } from '../../../base/errors.ts';
 import { checkJobName } from '../../../base/job-name.ts';
 import { declaredJob } from '../../../config/workspace.ts';
 import { askGate, claimLaunch, type GateAnswer, gateJson } from '../../../core/jobs/gate.ts';
-import { whySpendIsUnknown } from '../../../core/money/lost-record.ts';
+import { whySpendIsUnknown } from '../../../core/money/budget.ts';
 import { type Definition, open } from '../../../kit/cli/command.ts';
 import { printJson } from '../../../kit/cli/output.ts';
 

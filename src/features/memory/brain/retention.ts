@@ -1,6 +1,6 @@
 import { DAY } from '../../../base/clock.ts';
 import type { Workspace } from '../../../config/workspace.ts';
-import { today } from '../../../core/workspace/daily-memory.ts';
+import { today } from '../../../core/workspace/memory.ts';
 import type { PageKind } from './brain.ts';
 import { withBrain } from './open.ts';
 

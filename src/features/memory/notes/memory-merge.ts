@@ -3,19 +3,16 @@
 import path from 'node:path';
 import { fault, type Result, refusal } from '../../../base/errors.ts';
 import { count } from '../../../base/format.ts';
-import { splitLines } from '../../../base/shared-file.ts';
-import { swap } from '../../../base/swap.ts';
+import { splitLines, swap } from '../../../base/shared-file.ts';
 import { sha256 } from '../../../base/text.ts';
 import { RULES } from '../../../config/keys/policy.ts';
 import { section } from '../../../config/shape.ts';
 import { folded } from '../../../core/actions/kinds/editable.ts';
-import { canonical } from '../../../core/actions/kinds/entry.ts';
-import type { Handler, Kind } from '../../../core/actions/kinds/kind.ts';
+import { canonical, type Handler, type Kind } from '../../../core/actions/kinds/kind.ts';
 import type { Action } from '../../../core/actions/ledger.ts';
 import { actionsIn } from '../../../core/actions/queries.ts';
 import type { Store } from '../../../core/workspace/store.ts';
-import type { MemoryMerge, Passage, Removal } from './merge-entry.ts';
-import { mergeOf } from './merge-entry.ts';
+import { type MemoryMerge, mergeOf, type Passage, type Removal } from './merge-entry.ts';
 import { notesIn, readNoteFile } from './notes.ts';
 
 /** Two notes, wherever they have moved to and whichever was to go. */

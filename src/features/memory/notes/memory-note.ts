@@ -16,12 +16,16 @@ import { oneLine, printable } from '../../../base/text.ts';
 import { draftRules, trait } from '../../../config/keys/policy.ts';
 import { section } from '../../../config/shape.ts';
 import type { Workspace } from '../../../config/workspace.ts';
-import { type ProposalEntry, shown } from '../../../core/actions/kinds/entry.ts';
-import type { Handler, Kind } from '../../../core/actions/kinds/kind.ts';
-import { turnedDown, twinsOf } from '../../../core/actions/kinds/turned-down.ts';
+import {
+  type Handler,
+  type Kind,
+  type ProposalEntry,
+  shown,
+  turnedDown,
+  twinsOf,
+} from '../../../core/actions/kinds/kind.ts';
 import type { Proposal } from '../../../core/actions/ledger.ts';
-import { today } from '../../../core/workspace/daily-memory.ts';
-import { requireMemory } from '../../../core/workspace/memory-folder.ts';
+import { requireMemory, today } from '../../../core/workspace/memory.ts';
 import { isRisky } from './risky-text.ts';
 
 type MemoryNote = { kind: 'memory'; target: string; content: string };

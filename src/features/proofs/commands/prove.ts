@@ -1,9 +1,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { usageError } from '../../../base/errors.ts';
-import { readRange, replaceFile } from '../../../base/files.ts';
+import { isInside, readRange, realPath, replaceFile, resolvePath } from '../../../base/files.ts';
 import { count } from '../../../base/format.ts';
-import { isInside, realPath, resolvePath } from '../../../base/paths.ts';
 import { printable, shellWord } from '../../../base/text.ts';
 import { statePath, type Workspace } from '../../../config/workspace.ts';
 import { type CommonOptions, type Definition, open } from '../../../kit/cli/command.ts';

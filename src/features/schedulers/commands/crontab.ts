@@ -1,6 +1,6 @@
 import { installBlock, removeBlock, showBlock } from '../../../adapters/schedulers/crontab/install.ts';
 import { fileTable, userTable } from '../../../adapters/schedulers/crontab/table.ts';
-import { resolvePath } from '../../../base/paths.ts';
+import { resolvePath } from '../../../base/files.ts';
 import type { Definition } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/output.ts';
 import { backupLine, jobList, openForScheduler, type SchedulerOptions, withSchedulerFlags } from './scheduler.ts';

@@ -1,10 +1,10 @@
 import readline from 'node:readline';
 import tty from 'node:tty';
-import { MOVED } from '../../../adapters/schedulers/crontab/restore.ts';
+import { MOVED } from '../../../adapters/schedulers/crontab/install.ts';
 import { fileTable, type Table, userTable } from '../../../adapters/schedulers/crontab/table.ts';
 import { usageError } from '../../../base/errors.ts';
+import { resolvePath } from '../../../base/files.ts';
 import { count } from '../../../base/format.ts';
-import { resolvePath } from '../../../base/paths.ts';
 import { printable, shellWord } from '../../../base/text.ts';
 import { configPath, secretsPath, type Workspace } from '../../../config/workspace.ts';
 import type { CommonOptions, Definition } from '../../../kit/cli/command.ts';

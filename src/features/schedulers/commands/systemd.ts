@@ -7,8 +7,8 @@ import {
   systemdTools,
   writeUnits,
 } from '../../../adapters/schedulers/systemd/install.ts';
+import { resolvePath } from '../../../base/files.ts';
 import { count } from '../../../base/format.ts';
-import { resolvePath } from '../../../base/paths.ts';
 import type { Definition } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/output.ts';
 import { jobList, openForScheduler, type SchedulerOptions, withSchedulerFlags } from './scheduler.ts';

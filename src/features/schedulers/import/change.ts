@@ -1,7 +1,6 @@
 // An import, or its undoing, worked out in full before anything is written.
 import { diffArrays } from 'diff';
-import type { Origins } from '../../../adapters/schedulers/crontab/origins.ts';
-import type { Installation } from '../../../adapters/schedulers/crontab/record.ts';
+import type { Installation, Origins } from '../../../adapters/schedulers/crontab/record.ts';
 import { looksSecret } from '../../../adapters/schedulers/crontab/secret-variables.ts';
 import { parseCrontab, rowsOf } from '../../../adapters/schedulers/crontab/syntax.ts';
 import type { Table } from '../../../adapters/schedulers/crontab/table.ts';

@@ -1,14 +1,14 @@
 // Which lines become which jobs.
 
 import { isDeepStrictEqual } from 'node:util';
-import { localDaemon } from '../../../adapters/schedulers/crontab/daemon.ts';
-import type { Origins } from '../../../adapters/schedulers/crontab/origins.ts';
+import { localDaemon } from '../../../adapters/schedulers/crontab/dialect.ts';
+import type { Origins } from '../../../adapters/schedulers/crontab/record.ts';
 import { ownCall, standsFor } from '../../../adapters/schedulers/crontab/rivals.ts';
 import { withSecret } from '../../../adapters/schedulers/crontab/secret-variables.ts';
 import type { JobLine, Variables } from '../../../adapters/schedulers/crontab/syntax.ts';
 import { type Crossing, crossing } from '../../../adapters/schedulers/crontab/zones.ts';
 import type { Result } from '../../../base/errors.ts';
-import { resolvePath } from '../../../base/paths.ts';
+import { resolvePath } from '../../../base/files.ts';
 import { parseEnv } from '../../../base/secrets/env-file.ts';
 import { isBuiltin } from '../../../config/features.ts';
 import type { JobConfig } from '../../../config/schema.ts';

@@ -1,7 +1,6 @@
 // One crontab line as a job that does the same thing at the same time.
 
-import type { Daemon } from '../../../adapters/schedulers/crontab/daemon.ts';
-import { variablesRead } from '../../../adapters/schedulers/crontab/dialect.ts';
+import { type Daemon, variablesRead } from '../../../adapters/schedulers/crontab/dialect.ts';
 import { liftRedirects } from '../../../adapters/schedulers/crontab/redirects.ts';
 import { holdsSecret, sortVariables } from '../../../adapters/schedulers/crontab/secret-variables.ts';
 import {

@@ -1,5 +1,5 @@
 // What a line asks of cron itself, beyond a time and a command. A job's line in the block would not ask the same.
-import type { Daemon } from '../../../adapters/schedulers/crontab/daemon.ts';
+import type { Daemon } from '../../../adapters/schedulers/crontab/dialect.ts';
 import type { JobLine, Variables } from '../../../adapters/schedulers/crontab/syntax.ts';
 import { tokenize } from '../../../base/shell.ts';
 

@@ -1,7 +1,7 @@
 // Taking a crontab's lines over as jobs.
 
-import { launcher } from '../../../adapters/schedulers/crontab/entries.ts';
-import { cronTools } from '../../../adapters/schedulers/crontab/install.ts';
+import { cronCommand, launcher } from '../../../adapters/schedulers/crontab/entries.ts';
+import { cronTools, MOVED, planBlock } from '../../../adapters/schedulers/crontab/install.ts';
 import {
   keptIn,
   keptMark,
@@ -9,14 +9,18 @@ import {
   markedJobs,
   markedLines,
 } from '../../../adapters/schedulers/crontab/marks.ts';
-import { fingerprint, readOrigins, writeOrigins } from '../../../adapters/schedulers/crontab/origins.ts';
-import { planBlock } from '../../../adapters/schedulers/crontab/plan.ts';
-import { readInstallation, recordInstallation, type Tools } from '../../../adapters/schedulers/crontab/record.ts';
-import { MOVED } from '../../../adapters/schedulers/crontab/restore.ts';
+import {
+  fingerprint,
+  readInstallation,
+  readOrigins,
+  recordInstallation,
+  type Site,
+  siteOf,
+  type Tools,
+  writeOrigins,
+} from '../../../adapters/schedulers/crontab/record.ts';
 import { operatorsJobs, ownCall } from '../../../adapters/schedulers/crontab/rivals.ts';
 import { readEnvFile, writeEnvFile } from '../../../adapters/schedulers/crontab/secret-variables.ts';
-import { type Site, siteOf } from '../../../adapters/schedulers/crontab/site.ts';
-import { cronCommand } from '../../../adapters/schedulers/crontab/starter.ts';
 import {
   type CrontabLine,
   crontabText,

@@ -1,13 +1,16 @@
 // Giving imported jobs back to the crontab.
 
-import { cronTools, withoutBlock } from '../../../adapters/schedulers/crontab/install.ts';
+import { cronTools, planBlock, restoreLines, withoutBlock } from '../../../adapters/schedulers/crontab/install.ts';
 import { markedJobs, markedLines } from '../../../adapters/schedulers/crontab/marks.ts';
-import { fingerprint, readOrigins, writeOrigins } from '../../../adapters/schedulers/crontab/origins.ts';
-import { planBlock } from '../../../adapters/schedulers/crontab/plan.ts';
-import { forgetInstallation, recordInstallation } from '../../../adapters/schedulers/crontab/record.ts';
-import { restoreLines } from '../../../adapters/schedulers/crontab/restore.ts';
+import {
+  fingerprint,
+  forgetInstallation,
+  readOrigins,
+  recordInstallation,
+  siteOf,
+  writeOrigins,
+} from '../../../adapters/schedulers/crontab/record.ts';
 import { operatorsJobs } from '../../../adapters/schedulers/crontab/rivals.ts';
-import { siteOf } from '../../../adapters/schedulers/crontab/site.ts';
 import { crontabText } from '../../../adapters/schedulers/crontab/syntax.ts';
 import { backUpCrontab, replaceTable } from '../../../adapters/schedulers/crontab/table.ts';
 import type { ConfigChange } from '../../../config/edit/edit.ts';

@@ -2,10 +2,10 @@
 
 import { installCommand } from '../../../adapters/schedulers/crontab/state.ts';
 import { EXIT, usageError } from '../../../base/errors.ts';
+import { resolvePath } from '../../../base/files.ts';
 import { count } from '../../../base/format.ts';
-import { resolvePath } from '../../../base/paths.ts';
 import { printable } from '../../../base/text.ts';
-import { block, inlineYaml } from '../../../config/edit/yaml-text.ts';
+import { block, inlineYaml } from '../../../config/edit/splice.ts';
 import { type Context, findHome, openWorkspace, openWorkspaceRegardless } from '../../../config/workspace.ts';
 import type { OverrideRow } from '../../../core/actions/queries.ts';
 import type { CommonOptions, Definition } from '../../../kit/cli/command.ts';

@@ -1,11 +1,9 @@
 // A job's new name in the config: its own key, and each setting that names it.
 import { isMap, isScalar } from 'yaml';
 import { type ConfigChange, editConfigText } from '../../../config/edit/edit.ts';
-import { splice } from '../../../config/edit/splice.ts';
-import { inlineYaml } from '../../../config/edit/yaml-text.ts';
+import { inlineYaml, splice } from '../../../config/edit/splice.ts';
 import { readYaml } from '../../../config/read-yaml.ts';
-import type { Shape } from '../../../config/shape.ts';
-import { entriesOf, type KeyPath, valueAt } from '../../../config/tree.ts';
+import { entriesOf, type KeyPath, type Shape, valueAt } from '../../../config/shape.ts';
 
 export type Names = { from: string; to: string };
 

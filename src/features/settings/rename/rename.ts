@@ -11,7 +11,7 @@ import { refreshConfig, requireGoodConfig } from '../../../config/workspace.ts';
 import { actionsIn } from '../../../core/actions/queries.ts';
 import { requireOperator } from '../../../core/actions/require-operator.ts';
 import { openAlertBook } from '../../../core/alerts/book.ts';
-import { openCalls } from '../../../core/calls/queries.ts';
+import { openCalls } from '../../../core/calls/ledger.ts';
 import { formerNames, type JobRenamed } from '../../../core/jobs/renames.ts';
 import { holderOf, type JobLock, lockFile, tryLock } from '../../../core/runs/job-lock.ts';
 import { runLedger } from '../../../core/runs/ledger.ts';

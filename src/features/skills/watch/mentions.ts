@@ -1,7 +1,7 @@
 // Which jobs speak of a skill: in their command, in a file that it names, or in a host job's message.
 import fs from 'node:fs';
 import type { JobPrompt } from '../../../adapters/hosts/hosts.ts';
-import { resolvePath } from '../../../base/paths.ts';
+import { resolvePath } from '../../../base/files.ts';
 import type { Env } from '../../../base/secrets/env-file.ts';
 import { tokenize, unquote } from '../../../base/shell.ts';
 import { JOB } from '../../../config/keys/job.ts';

@@ -1,7 +1,7 @@
 import { type Part, toMarkdown } from '../../../base/markdown.ts';
 import { sha256 } from '../../../base/text.ts';
 import type { Skip } from '../../../core/jobs/gate-rules.ts';
-import { addToDailyMemory, dailyMemoryTags } from '../../../core/workspace/daily-memory.ts';
+import { addToDailyMemory, dailyMemoryTags } from '../../../core/workspace/memory.ts';
 import type { Store } from '../../../core/workspace/store.ts';
 import { asRun, type Work } from '../../../kit/loop.ts';
 import { faultsOf, readCatalog } from '../catalog.ts';

@@ -3,9 +3,13 @@ import fs from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { renderCrontabBlock } from '../../../../src/adapters/schedulers/crontab/block.ts';
-import { localDaemon, systemZone } from '../../../../src/adapters/schedulers/crontab/daemon.ts';
-import { dialectNamed, localDialect } from '../../../../src/adapters/schedulers/crontab/dialect.ts';
-import { portable } from '../../../../src/adapters/schedulers/crontab/portable.ts';
+import {
+  dialectNamed,
+  localDaemon,
+  localDialect,
+  systemZone,
+} from '../../../../src/adapters/schedulers/crontab/dialect.ts';
+import { portable } from '../../../../src/adapters/schedulers/crontab/fields.ts';
 import { cronWord } from '../../../../src/adapters/schedulers/crontab/syntax.ts';
 import { crossing } from '../../../../src/adapters/schedulers/crontab/zones.ts';
 import { DAY } from '../../../../src/base/clock.ts';

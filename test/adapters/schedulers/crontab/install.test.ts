@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import os from 'node:os';
 import { describe, expect, test } from 'vitest';
-import { systemZone } from '../../../../src/adapters/schedulers/crontab/daemon.ts';
+import { systemZone } from '../../../../src/adapters/schedulers/crontab/dialect.ts';
 import { installedSchedule, jobPath, schedulerState } from '../../../../src/adapters/schedulers/crontab/state.ts';
 import { openWorkspace } from '../../../../src/config/workspace.ts';
 import { cronbox } from '../../../support/cron.ts';

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
 import { renderCrontabBlock } from '../../../../src/adapters/schedulers/crontab/block.ts';
-import { localDaemon } from '../../../../src/adapters/schedulers/crontab/daemon.ts';
+import { localDaemon } from '../../../../src/adapters/schedulers/crontab/dialect.ts';
 import { crossing } from '../../../../src/adapters/schedulers/crontab/zones.ts';
 import { unitsFor } from '../../../../src/adapters/schedulers/systemd/units.ts';
 import { cronbox } from '../../../support/cron.ts';

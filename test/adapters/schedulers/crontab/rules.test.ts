@@ -6,8 +6,8 @@ import { renderCrontabBlock } from '../../../../src/adapters/schedulers/crontab/
 import { dialectNamed } from '../../../../src/adapters/schedulers/crontab/dialect.ts';
 import { scheduledJobs } from '../../../../src/adapters/schedulers/crontab/entries.ts';
 import { readFields } from '../../../../src/adapters/schedulers/crontab/fields.ts';
+import { siteOf } from '../../../../src/adapters/schedulers/crontab/record.ts';
 import { withSecret } from '../../../../src/adapters/schedulers/crontab/secret-variables.ts';
-import { siteOf } from '../../../../src/adapters/schedulers/crontab/site.ts';
 import { crontabText, cronWord, parseCrontab, splitInput } from '../../../../src/adapters/schedulers/crontab/syntax.ts';
 import { candidates, crossing, translate } from '../../../../src/adapters/schedulers/crontab/zones.ts';
 import { DAY, HOUR, offsetAt } from '../../../../src/base/clock.ts';

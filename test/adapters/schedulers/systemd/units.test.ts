@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { expect, test } from 'vitest';
 import { installedSchedule, schedulerState } from '../../../../src/adapters/schedulers/crontab/state.ts';
 import { crossing } from '../../../../src/adapters/schedulers/crontab/zones.ts';
-import { calendarsOf, extraTicks } from '../../../../src/adapters/schedulers/systemd/calendar.ts';
+import { calendarsOf, extraTicks } from '../../../../src/adapters/schedulers/systemd/units.ts';
 import { DAY } from '../../../../src/base/clock.ts';
 import { parseSchedule, slotsBetween } from '../../../../src/base/schedule.ts';
 import { cronbox } from '../../../support/cron.ts';
