@@ -45,3 +45,9 @@ export async function attempt<T>(faults: string[], part: () => T | Promise<T>): 
     return undefined;
   }
 }
+
+/** What was caught, if it is a `Problem`. Anything else is thrown on. */
+export function asProblem(error: unknown): Problem {
+  if (error instanceof Problem) return error;
+  throw error;
+}

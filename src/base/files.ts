@@ -216,3 +216,7 @@ export const homeOf = (env: Env): string => env.HOME || os.homedir();
 /** A folder and those above it, from the root down. */
 export const ancestry = (folder: string): string[] =>
   folder === path.dirname(folder) ? [folder] : [...ancestry(path.dirname(folder)), folder];
+
+/** With their types. A folder that is not there has none. */
+export const entriesIn = (folder: string): fs.Dirent[] =>
+  ifPresent(() => fs.readdirSync(folder, { withFileTypes: true })) ?? [];

@@ -74,3 +74,7 @@ export function lineOfJsonError(text: string, error: unknown): number | undefine
   const position = /at position (\d+)/.exec(messageOf(error))?.[1];
   return position === undefined ? undefined : lineAt(text, Number(position));
 }
+
+/** Joins the pieces that have something to say. */
+export const joinPresent = (separator: string, pieces: readonly (string | false | null | undefined)[]): string =>
+  pieces.filter(Boolean).join(separator);

@@ -5,10 +5,10 @@ import { MB } from '../../src/base/files.ts';
 import { appendShared, splitLines } from '../../src/base/shared-file.ts';
 import { findBlocks, renderBlock } from '../../src/core/actions/blocks.ts';
 import { passagesOf, splitNotes } from '../../src/features/agent-loops/engine/passages.ts';
-import { linksIn } from '../../src/features/memory/brain/links.ts';
+import { linksIn } from '../../src/features/memory/brain/embedded-doctor.ts';
 import { notesIn } from '../../src/features/memory/notes/notes.ts';
 import { citationsIn } from '../../src/features/stale/citations.ts';
-import { proseOf } from '../../src/features/stale/prose.ts';
+import { proseOf } from '../../src/features/stale/load.ts';
 import { prose } from '../../src/kit/pages/prose.ts';
 import { sandbox } from '../support/sandbox.ts';
 

@@ -15,7 +15,7 @@ import { runLedger } from '../../src/core/runs/ledger.ts';
 import { endStrays } from '../../src/core/runs/orphans.ts';
 import { openRuns } from '../../src/core/runs/queries.ts';
 import { archiveOldLines } from '../../src/features/proofs/archive.ts';
-import { removeLeftovers } from '../../src/features/workspace-upkeep/leftovers.ts';
+import { removeLeftovers } from '../../src/features/workspace-upkeep/upkeep.ts';
 import { alter, flaws, RUNS } from '../support/ledgers.ts';
 import { FILE, note, propose } from '../support/proposals.ts';
 import { isRunning, sandbox, until } from '../support/sandbox.ts';

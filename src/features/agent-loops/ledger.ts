@@ -19,7 +19,7 @@ type LoopBegan = OfRun & { type: 'loop.began'; trigger: LoopTrigger; model: stri
 export type LoopLayer = 'platform' | 'model' | 'tool' | 'action' | 'evaluator' | 'operator';
 
 /** For a tool: `call` is what a report cites, and `sha256` is of the output that the model was given. */
-type LoopStep = OfRun & { type: 'loop.step'; layer: LoopLayer; message: string; call?: string; sha256?: string };
+export type LoopStep = OfRun & { type: 'loop.step'; layer: LoopLayer; message: string; call?: string; sha256?: string };
 
 export type Phase = 'observe' | 'orient' | 'decide' | 'act' | 'log';
 

@@ -33,11 +33,8 @@ function mistakesIn({ goal, issue, criteria = [] }: FrontMatter, yaml: string): 
   if (!goal && !issue) return [{ path: [], message: 'goal is missing. Say in a sentence what a run should achieve.' }];
   const texts = [{ path: ['goal'], text: goal }, ...criteria.map((text, i) => ({ path: ['criteria', i], text }))];
   // To YAML, the "#12" in "Close #12 today" starts a comment.
-  const isCut = (text: string): boolean =>
-    yaml
-      .split(`${text} #`)
-      .slice(1)
-      .some((rest) => /^\S/.test(rest));
+  const restsAfter = (text: string): string[] => yaml.split(`${text} #`).slice(1);
+  const isCut = (text: string): boolean => restsAfter(text).some((rest) => /^\S/.test(rest));
   return texts.flatMap(({ path, text }) =>
     text && isCut(text) ? [{ path, message: `${path[0]} is cut off at its #. Put quotes around it.` }] : [],
   );

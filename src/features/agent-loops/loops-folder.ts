@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { ifPossible, ifPresent } from '../../base/files.ts';
+import { ifPossible, namesIn } from '../../base/files.ts';
 import { agentJob } from '../../config/features.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import type { LoopFile } from './loop-file.ts';
@@ -11,8 +11,7 @@ export const loopFile = (home: string, name: string): string => path.join(loopsF
 /** Editors leave files such as `.#triage.md` beside the real one. */
 export function loopNames(home: string): string[] {
   if (!fs.statSync(loopsFolder(home), { throwIfNoEntry: false })?.isDirectory()) return [];
-  return fs
-    .readdirSync(loopsFolder(home))
+  return namesIn(loopsFolder(home))
     .flatMap((file) => /^(?!README\.|[.#_])(.+)\.md$/.exec(file)?.[1] ?? [])
     .sort();
 }
@@ -20,7 +19,7 @@ export function loopNames(home: string): string[] {
 /** The folder and each thing in it, since a loop may be a link to a file that is kept elsewhere. */
 export function loopPaths({ home }: Workspace): string[] {
   const folder = loopsFolder(home);
-  return [folder, ...(ifPresent(() => fs.readdirSync(folder)) ?? []).map((name) => path.join(folder, name))];
+  return [folder, ...namesIn(folder).map((name) => path.join(folder, name))];
 }
 
 /** With a `problem`, the rest is what the file last said when it had none, so that it stays scheduled and watched. */

@@ -38,10 +38,8 @@ export type LoopStatus = {
 export function loopStatuses(store: Store): LoopStatus[] {
   return loopNames(store.home).map((name): LoopStatus => {
     const loop = agentLoop(store, name);
-    const {
-      settings = {},
-      problem = `${loopFile(store.home, name)} is not used, because ${passedOver(store, name)}.`,
-    } = loop ?? {};
+    const unused = `${loopFile(store.home, name)} is not used, because ${passedOver(store, name)}.`;
+    const { settings = {}, problem = unused } = loop ?? {};
     const isSound = Boolean(loop?.prompt);
     const job = declaredJob(store, name);
     const [last] = loopRuns(store, name, 1);
@@ -73,10 +71,8 @@ export function newLoop(workspace: Workspace, name: string, example?: string): {
   if (fs.existsSync(file)) throw refusal(`${file} exists already.`);
   if (!workspace.dryRun) {
     makeFolder(loopsFolder(workspace.home));
-    fs.writeFileSync(file, fs.readFileSync(packagedFile('examples', 'loops', `${from}.md`)), {
-      flag: 'wx',
-      mode: OWNER_ONLY,
-    });
+    const text = fs.readFileSync(packagedFile('examples', 'loops', `${from}.md`));
+    fs.writeFileSync(file, text, { flag: 'wx', mode: OWNER_ONLY });
     shareLikeFolder(file);
   }
   return { file, example: from };

@@ -11,7 +11,7 @@ import { explanations } from '../../core/money/wording.ts';
 import { shortId } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { exactLines, verbatimLines } from '../../kit/cli/action-text.ts';
-import { withoutEmptyColumns } from '../../kit/cli/parts.ts';
+import { listPart, withoutEmptyColumns } from '../../kit/cli/parts.ts';
 import { toTerminal } from '../../kit/cli/terminal.ts';
 import { callCells, modelCells } from './call-list.ts';
 import { gradeParts } from './engine/report.ts';
@@ -68,27 +68,20 @@ const titled = (store: Store, title: string, lines: readonly string[]): string[]
 export function resultText(store: ActionStore, page: RunPage): string {
   const { grade, report, reportFile, filesChanged, question, answer } = page;
   const parts = (given: Part[]): string[] => (given.length > 0 ? [toTerminal(given, store.env)] : []);
-  const phases = Object.entries(page.phases).filter(([phase]) => phase !== 'log');
+  const actions = page.actions.map((action) => actionText(store, action));
+  const comments = page.comments.map(({ content, state }) => `${content} (${state})`);
+  const changed = filesChanged.length > 0 ? [some(filesChanged, 10), page.diffFile ?? ''] : [];
+  const phases = Object.entries(page.phases).flatMap(([phase, text]) => (phase === 'log' ? [] : `${phase}: ${text}`));
   return [
     ...parts([header(store, page), ...waiting(store, page), ...(grade ? gradeParts(grade) : [])]),
-    ...titled(
-      store,
-      'Actions',
-      page.actions.map((action) => actionText(store, action)),
-    ),
+    ...titled(store, 'Actions', actions),
     ...parts([
-      ...(phases.length > 0 ? [{ title: 'Phases', items: phases.map(([phase, text]) => [`${phase}: ${text}`]) }] : []),
+      ...listPart('Phases', phases),
       ...(answer === null ? [] : [{ title: 'Question and answer', items: [[question ?? '', answer]] }]),
-      ...(filesChanged.length > 0
-        ? [{ title: 'Changed', items: [[some(filesChanged, 10)], [page.diffFile ?? '']] }]
-        : []),
+      ...listPart('Changed', changed),
     ]),
     ...titled(store, reportFile ? `Report (${reportFile})` : 'Report', report === null ? [] : verbatimLines(report)),
-    ...parts(
-      page.comments.length > 0
-        ? [{ title: 'Comments', items: page.comments.map(({ content, state }) => [`${content} (${state})`]) }]
-        : [],
-    ),
+    ...parts(listPart('Comments', comments)),
   ].join('\n\n');
 }
 

@@ -30,9 +30,7 @@ const quote = (name: string): string => `"${name.replaceAll('"', '""')}"`;
 
 function tablesOf(db: Database, type: 'table' | 'virtual'): string[] {
   const tables = db.pragma('main.table_list') as { name: string; type: string }[];
-  return tables
-    .filter((table) => table.type === type && !table.name.startsWith('sqlite_'))
-    .map(({ name }) => quote(name));
+  return tables.flatMap((table) => (table.type === type && !table.name.startsWith('sqlite_') ? quote(table.name) : []));
 }
 
 /** Whether any text in it passes the test. Its bytes would not tell, since a long text is spread over pages. */

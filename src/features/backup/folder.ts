@@ -9,8 +9,9 @@ import { sha256 } from '../../base/text.ts';
 import { newRunId } from '../../core/runs/run-files.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { makePrivateFolder, removeTree } from './copy.ts';
-import { arrivalOf, claimOn } from './owner.ts';
-import { type Earlier, rotate } from './rotation.ts';
+import type { Manifest } from './listing.ts';
+import { holdersOfLoss, isAllBack } from './memory-loss.ts';
+import { arrivalOf, claimOn, type FolderClaim } from './owner.ts';
 import { backupsIn, type Shelved } from './shelf.ts';
 import type { BackupSnapshot } from './snapshot.ts';
 import { writeStored } from './stored.ts';
@@ -54,7 +55,7 @@ export async function shelve(
   const name = `backup-${newRunId(store.now())}`;
   const folder = path.join(dir, name);
   let partial: string | undefined;
-  let rotation: ReturnType<typeof rotate>;
+  let rotation: Rotation;
   try {
     const earlier = earlierIn(store, dir, name);
     rotation = rotate(earlier, snapshot.manifest, { keep, now: store.now(), arrival: arrivalOf(store) });
@@ -80,4 +81,50 @@ export async function shelve(
     removeTree(partial);
   }
   return { folder, kept: rotation.kept, shrunk: rotation.manifest.shrunk ?? false };
+}
+
+/** If the maker of an inherited backup is still at work somewhere, it will have removed that backup by then. */
+const INHERITED_DAYS = 30;
+
+type Earlier = Shelved & { claim: Exclude<FolderClaim, 'none'> };
+
+/** `arrival` is when the workspace came to be where it is. */
+type Rules = { keep: number; now: number; arrival: number };
+
+type Rotation = { manifest: Manifest; kept: Earlier[]; needless: Earlier[] };
+
+/** `earlier` is in the order made. The `manifest` that it gives is the new backup's, with what it knows of them. */
+function rotate(earlier: readonly Earlier[], made: Manifest, { keep, now, arrival }: Rules): Rotation {
+  const keptBefore = earlier.at(-1)?.manifest.keeps ?? [];
+  const stillKept = earlier.filter(
+    ({ name, manifest }) => keptBefore.includes(name) && !isAllBack(manifest.files, made.files),
+  );
+  // A loss counts once, even if the operator has since deleted the backup that was kept for it.
+  const recent = earlier.slice(-keep);
+  const lastLoss = recent.findLastIndex(({ manifest }) => manifest.shrunk);
+  const sinceLastLoss = recent.slice(Math.max(0, lastLoss));
+  const holders = holdersOfLoss(sinceLastLoss, made.files);
+  const kept = [...new Set([...stillKept, ...holders])];
+
+  const inherited = earlier.filter(({ claim }) => claim === 'inherited');
+  const isOurs = (backup: Earlier): boolean =>
+    backup.claim === 'own' ||
+    // We may be only a copy, so the last one always stays.
+    (backup !== inherited.at(-1) && now - Math.max(arrival, Date.parse(backup.manifest.at)) > INHERITED_DAYS * DAY);
+  // Copies of a damaged ledger must not push out those that can mend it.
+  const isDamaged = ({ damaged }: Manifest): boolean => damaged.length > 0;
+  const inTurn = earlier.filter((backup) => isOurs(backup) && (!isDamaged(made) || isDamaged(backup.manifest)));
+  const needless = inTurn
+    .toReversed()
+    .slice(keep - 1)
+    .filter((backup) => !kept.includes(backup));
+
+  const manifest: Manifest = {
+    ...made,
+    lastSound: isDamaged(made) ? earlier.findLast((backup) => !isDamaged(backup.manifest))?.name : undefined,
+    follows: earlier.map(({ name }) => name),
+    keeps: kept.map(({ name }) => name),
+    shrunk: holders.length > 0 || undefined,
+  };
+  return { manifest, kept, needless };
 }

@@ -43,12 +43,8 @@ async function connect({ url: given, branch }: Remote, { env, cwd, repository, t
   const inherited = Object.entries(env).filter(
     ([name]) => !/^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|\w*OBJECT\w*)$/.test(name),
   );
-  const call = {
-    env: { ...Object.fromEntries(inherited), GIT_TERMINAL_PROMPT: '0' },
-    cwd: tree,
-    timeoutMs: DEADLINE_MS,
-    signal,
-  };
+  const unprompted = { ...Object.fromEntries(inherited), GIT_TERMINAL_PROMPT: '0' };
+  const call = { env: unprompted, cwd: tree, timeoutMs: DEADLINE_MS, signal };
   const settings = [...SETTINGS, ...ANY_NAME, ...AUTHOR].flatMap((setting) => ['-c', setting]);
 
   async function git(verb: string, ...args: string[]): Promise<string> {
@@ -106,14 +102,8 @@ export async function pushBackup(
   writeStored({ ...snapshot, manifest }, place.tree, { scratch: true });
   await git('add', '--all', '--force');
   const parent = exists ? ['-p', 'FETCH_HEAD'] : [];
-  const commit = await git(
-    'commit-tree',
-    '--no-gpg-sign',
-    ...parent,
-    '-m',
-    `Backup of ${manifest.at}`,
-    await git('write-tree'),
-  );
+  const tree = await git('write-tree');
+  const commit = await git('commit-tree', '--no-gpg-sign', ...parent, '-m', `Backup of ${manifest.at}`, tree);
   await git('push', '--quiet', '--', url, `${commit}:${ref}`);
   return { commit, last };
 }

@@ -16,9 +16,8 @@ import { alteredFile, appendAtEnd, type Head, stillHolds } from '../../ledger/li
 import { loadSqlite, type OpenDatabase } from '../../ledger/sqlite.ts';
 import { removeIndex } from '../../ledger/tables.ts';
 import type { Checkpoint } from '../proofs/checkpoint.ts';
-import { lastOnRecord } from '../proofs/checkpoints.ts';
+import { lastOnRecord, type Repaired, repairsOn } from '../proofs/checkpoints.ts';
 import { REPAIRS } from '../proofs/manifest.ts';
-import { type Repaired, repairsOn } from '../proofs/repairs.ts';
 import { sealAfresh } from '../proofs/seal.ts';
 import { headsInIndex, unpackedArchiveOf, verifyWorkspace } from '../proofs/verify.ts';
 import { chunksOf, sha256OfFile, writeNew } from './copy.ts';
@@ -48,10 +47,8 @@ export async function repair(workspace: Workspace, why?: string): Promise<Repair
     const file = realPath(statePath(workspace, name));
     return path.join(path.dirname(file), `.${path.basename(file)}.repair.tmp`);
   };
-  const done = writeLock(
-    open,
-    workspace,
-  )(() => {
+  const locked = writeLock(open, workspace);
+  const done = locked(() => {
     // Every repair ends with a seal. If another has just ended, the damage that we found may be gone.
     if (lastSeal() !== sealedBefore) return undefined;
     try {
@@ -103,12 +100,8 @@ function keepEvidence(workspace: Workspace, name: string, folder: string, seen?:
   );
   if (seen && !stillHolds(file, seen)) copies.set(`${name}.last-seen`, [Buffer.from(`${seen.text}\n`)]);
   const kept = [...copies].map(([copy, chunks]) => [copy, writeNew(path.join(folder, copy), chunks).sha256]);
-  const folders = [...copies.keys()].flatMap((copy) => [
-    path.dirname(path.join(folder, copy)),
-    folder,
-    path.dirname(folder),
-  ]);
-  for (const each of new Set(folders)) syncFolder(each);
+  const folders = [...copies.keys()].map((copy) => path.dirname(path.join(folder, copy)));
+  if (copies.size > 0) for (const each of new Set([...folders, folder, path.dirname(folder)])) syncFolder(each);
   return Object.fromEntries(kept);
 }
 

@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { refusal } from '../../base/errors.ts';
-import { isInside, readRange, realPath, sizeOf } from '../../base/files.ts';
+import { ancestry, isInside, readRange, realPath, sizeOf } from '../../base/files.ts';
 import type { HasFeatures } from '../../config/features.ts';
 import { statePath } from '../../config/workspace.ts';
 import { ledgersIn } from '../../core/workspace/ledgers.ts';
@@ -28,13 +28,14 @@ export type RestorePlan = { moves: Move[]; folders: string[] };
 
 const statOf = (file: string) => fs.lstatSync(file, { throwIfNoEntry: false });
 
-export function fileFingerprint(file: string): string {
+export function stampOf(file: string): string {
   const stats = statOf(file);
   return stats ? `${stats.ino} ${stats.size} ${stats.mtimeMs}` : 'absent';
 }
 
 export function planRestore({ folder, manifest, signer }: Unpacked, target: Target & HasFeatures): RestorePlan {
-  requireInside(target.home, writeLockFile(target));
+  const { home } = target;
+  requireInside(home, writeLockFile(target));
   const contents = [
     ...manifest.files.map((entry): [string, Content] => [entry.path, { from: path.join(folder, entry.path), entry }]),
     ...manifest.links.map((link): [string, Content] => [link.path, { link: link.target }]),
@@ -45,13 +46,12 @@ export function planRestore({ folder, manifest, signer }: Unpacked, target: Targ
     if (places.has(to)) return [];
     places.add(to);
     const standing = compare(target, content, to);
-    return standing === 'same'
-      ? []
-      : [{ name, content, to, displaces: standing === 'other', seen: fileFingerprint(to) }];
+    if (standing === 'same') return [];
+    return [{ name, content, to, displaces: standing === 'other', seen: stampOf(to) }];
   });
   const folders = manifest.folders.map((name) => placeOf(name, target)).filter((to) => !statOf(to));
   for (const to of [...places, ...folders]) {
-    const above = foldersAbove(to).find((each) => places.has(each));
+    const above = ancestry(path.dirname(to)).findLast((each) => places.has(each));
     if (above) throw refusal(`Nothing was restored, because ${above} would have to be both a file and a folder.`);
   }
 
@@ -64,25 +64,15 @@ export function planRestore({ folder, manifest, signer }: Unpacked, target: Targ
     // The log of a database that gives way would corrupt the restored one.
     ...writes.filter(isDatabase).flatMap(({ to }) => ['-wal', '-shm', '-journal'].map((suffix) => to + suffix)),
     // The key of the record that gives way did not sign this one.
-    ...(signer && ownPublicKey(target.home) !== signer ? [privateKeyFile(target), publicKeyFile(target)] : []),
+    ...(signer && ownPublicKey(home) !== signer ? [privateKeyFile(target), publicKeyFile(target)] : []),
   ].filter((to) => !places.has(to) && statOf(to));
-  for (const to of strays) requireInside(target.home, to);
-  const removals = strays.map((to) => ({
-    name: path.relative(target.home, to),
-    to,
-    displaces: true,
-    seen: fileFingerprint(to),
-  }));
+  for (const to of strays) requireInside(home, to);
+  const removals = strays.map((to) => ({ name: path.relative(home, to), to, displaces: true, seen: stampOf(to) }));
   return { moves: [...removals, ...writes], folders };
 }
 
 const isDatabase = ({ content }: Move): boolean =>
   content !== undefined && 'from' in content && readRange(content.from, 0, 15).toString() === 'SQLite format 3';
-
-function foldersAbove(file: string): string[] {
-  const folder = path.dirname(file);
-  return folder === file ? [] : [folder, ...foldersAbove(folder)];
-}
 
 /** Whether memory can go into this folder without meeting one of the backup's other files or links. */
 export function hasRoomForMemory({ format, files, links }: Manifest, target: Target): boolean {
@@ -95,7 +85,7 @@ export function hasRoomForMemory({ format, files, links }: Manifest, target: Tar
   return !names
     .filter(isMemory)
     .map((name) => unchecked(name, target))
-    .some((to) => [to, ...foldersAbove(to)].some((each) => taken.has(each)));
+    .some((to) => ancestry(to).some((each) => taken.has(each)));
 }
 
 const unchecked = (file: string, { home, memory }: Target): string =>

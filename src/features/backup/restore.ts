@@ -19,7 +19,7 @@ import { removeIndex } from '../../ledger/tables.ts';
 import { ownPublicKey } from '../proofs/keys.ts';
 import { type MaskedFile, maskedIn, scratchFolder } from './backup.ts';
 import { chunksOf, makePrivateFolder, removeTree, writeNew } from './copy.ts';
-import { fileFingerprint, hasRoomForMemory, type Move, planRestore, type RestorePlan } from './restore-plan.ts';
+import { hasRoomForMemory, type Move, planRestore, type RestorePlan, stampOf } from './restore-plan.ts';
 import { isArchive, isLedger } from './scope.ts';
 import { type BackupSource, unpack } from './unpack.ts';
 
@@ -50,27 +50,27 @@ export type Restored = {
   missingKey: string | null;
 };
 
+type Place = Pick<Workspace, 'home' | 'env' | 'features'>;
+
 export async function restore(context: Context, options: RestoreOptions): Promise<Restored> {
   if (context.env[RUN_VARIABLE]) throw refusal('This is running inside a job, and only the operator may restore.');
   const home = realPath(findHome(context, options.home));
+  const place = { ...context, home };
   const scratch = scratchFolder(context);
   try {
     const backup = await unpack(context, options, scratch);
+    const { manifest } = backup;
     // The backup's config does not get to choose a folder outside the workspace. Only the operator does.
-    const configured = realPath(
-      resolvePath(backup.manifest.memory ?? backup.config.memory ?? WORKSPACE_KEYS.memory.default, home, context.env),
+    const usual = WORKSPACE_KEYS.memory.default;
+    const configured = realPath(resolvePath(manifest.memory ?? backup.config.memory ?? usual, home, context.env));
+    const inside = [configured, path.join(home, usual)].find(
+      (folder) => isInside(realPath(folder), home) && hasRoomForMemory(manifest, { home, memory: folder }),
     );
-    const inside = [configured, path.join(home, WORKSPACE_KEYS.memory.default)].find(
-      (folder) => isInside(realPath(folder), home) && hasRoomForMemory(backup.manifest, { home, memory: folder }),
-    );
-    const memory = realPath(
-      options.memory
-        ? resolvePath(options.memory, context.cwd, context.env)
-        : (inside ?? path.join(home, 'restored-memory')),
-    );
+    const named = options.memory && resolvePath(options.memory, context.cwd, context.env);
+    const memory = realPath(named || inside || path.join(home, 'restored-memory'));
     if (!options.memory && !isInside(memory, home))
       throw refusal(`Nothing was restored, because ${memory} is outside ${home}. --memory allows it.`);
-    const plan = planRestore(backup, { ...context, home, memory });
+    const plan = planRestore(backup, { ...place, memory });
     const { moves } = plan;
     const displaced = moves.filter(({ displaces }) => displaces).map(({ name }) => name);
     if (displaced.length > 0 && !options.force) {
@@ -78,31 +78,29 @@ export async function restore(context: Context, options: RestoreOptions): Promis
         `Nothing was restored, because ${count(displaced.length, 'file')} in ${home} would be lost: ${some(displaced, 5)}. Add --force to keep a copy and go on, or restore elsewhere with --home.`,
       );
     }
-    requireIdle({ home, env: context.env });
+    requireIdle(place);
     const keptIn = displaced.length > 0 ? statePath({ home }, `before-restore-${newRunId(context.now())}`) : null;
-    if (!options.dryRun) await carryOut({ ...context, home }, plan, keptIn);
+    if (!options.dryRun) await carryOut(place, plan, keptIn);
     // The backup was made after the ledger had lost lines, so what was spent is still not known.
-    if (!options.dryRun && backup.manifest.damaged.includes(`state/${runLedger.file}`)) {
+    if (!options.dryRun && manifest.damaged.includes(`state/${runLedger.file}`)) {
       const ledger = statePath({ home }, runLedger.file);
       appendDurably(alteredFile(ledger), `${lastLine(ledger)?.text ?? ''}\n`);
     }
     const written = moves.filter(({ content }) => content);
     return {
       from: backup.name,
-      at: backup.manifest.at,
+      at: manifest.at,
       home,
       memory,
       memoryExpectedAt: configured === memory ? null : configured,
       written: written.length,
       displaced,
       keptIn,
-      masked: maskedIn(backup.manifest.files).filter((file) => written.some(({ name }) => name === file.path)),
-      withheld: backup.manifest.withheld,
-      damaged: backup.manifest.damaged,
+      masked: maskedIn(manifest.files).filter((file) => written.some(({ name }) => name === file.path)),
+      withheld: manifest.withheld,
+      damaged: manifest.damaged,
       passedOver: backup.passedOver ?? null,
-      lostMemoryIn: backup.manifest.keeps
-        .map((name) => path.join(path.dirname(backup.name), name))
-        .filter((folder) => fs.existsSync(folder)),
+      lostMemoryIn: manifest.keeps.map((name) => path.join(path.dirname(backup.name), name)).filter(fs.existsSync),
       cancelled: backup.cancelled,
       missingKey: backup.signer && ownPublicKey(home) !== backup.signer ? backup.signer : null,
     };
@@ -112,9 +110,8 @@ export async function restore(context: Context, options: RestoreOptions): Promis
 }
 
 /** Goes by the locks, since the ledgers may be what is broken. */
-function requireIdle(place: Pick<Workspace, 'home' | 'env'>): void {
-  const { home } = place;
-  const locks = statePath({ home }, 'locks');
+function requireIdle(place: Place): void {
+  const locks = statePath(place, 'locks');
   const running = namesIn(locks).filter((name) => {
     const holder = name.endsWith('.lock') ? holderOf(path.join(locks, name)) : undefined;
     if (holder && isElsewhere(holder.boot)) return isFlocked(place, path.join(locks, name));
@@ -124,12 +121,9 @@ function requireIdle(place: Pick<Workspace, 'home' | 'env'>): void {
     );
   });
   if (running.length === 0) return;
-  const jobs = some(
-    running.map((name) => path.basename(name, '.lock')),
-    5,
-  );
+  const jobs = running.map((name) => path.basename(name, '.lock'));
   throw refusal(
-    `Nothing was restored, because a job is running in ${home}: ${jobs}. Wait, or end it with "loopkeeper pause".`,
+    `Nothing was restored, because a job is running in ${place.home}: ${some(jobs, 5)}. Wait, or end it with "loopkeeper pause".`,
   );
 }
 
@@ -152,13 +146,8 @@ function writeBeside(move: Move): void {
 }
 
 /** All the copying comes first, so that a full disk changes nothing and the lock is held only for renames. */
-async function carryOut(
-  place: Pick<Workspace, 'home' | 'env' | 'features'>,
-  { moves, folders }: RestorePlan,
-  keptIn: string | null,
-): Promise<void> {
-  const { home } = place;
-  makePrivateFolder(statePath({ home }));
+async function carryOut(place: Place, { moves, folders }: RestorePlan, keptIn: string | null): Promise<void> {
+  makePrivateFolder(statePath(place));
   const locked = writeLock(await loadSqlite(), place);
   try {
     for (const move of moves) {
@@ -168,11 +157,11 @@ async function carryOut(
     for (const folder of folders) makePrivateFolder(folder);
     locked(() => {
       requireIdle(place);
-      const changed = moves.find(({ to, seen }) => fileFingerprint(to) !== seen);
+      const changed = moves.find(({ to, seen }) => stampOf(to) !== seen);
       if (changed) throw refusal(`Nothing was restored, because ${changed.to} changed meanwhile. Try again.`);
       // The index would take a restored ledger for one that had been cut.
       if (moves.some(({ name }) => isLedger(place, name) || isArchive(name))) {
-        removeIndex(statePath({ home }, 'loop.db'));
+        removeIndex(statePath(place, 'loop.db'));
         forgetWitness(place);
       }
       for (const move of moves) {

@@ -48,14 +48,9 @@ function openJudge(open: OpenDatabase, ledgers: readonly AnyLedger[], name: stri
 }
 
 /** Yields the mended ledger a block at a time, and counts into `tally` as it goes. */
-export function* salvage(
-  open: OpenDatabase,
-  { home, features }: Workspace,
-  name: string,
-  tally: Salvage,
-): Generator<Buffer> {
-  const file = statePath({ home }, name);
-  const judge = openJudge(open, features.ledgers, name);
+export function* salvage(open: OpenDatabase, workspace: Workspace, name: string, tally: Salvage): Generator<Buffer> {
+  const file = statePath(workspace, name);
+  const judge = openJudge(open, workspace.features.ledgers, name);
   let prev = NO_PREVIOUS;
   const drop = (lines: number, cause: string): [] => {
     tally.firstDropped ??= { line: tally.unchanged + tally.rechained + 1, cause };

@@ -32,16 +32,13 @@ type Copying = BackupSnapshot & { store: Store; folder: string };
 
 export async function takeSnapshot(store: Store, folder: string): Promise<BackupSnapshot> {
   const actions = `state/${actionLedger.file}`;
+  const sourceOf = (file: string): string => path.join(folder, file);
   for (let attempt = 1; ; attempt += 1) {
     removeTree(folder);
     makePrivateFolder(folder);
     // Ledgers only grow, so their lengths are the moment, and the bytes can be copied with the lock let go.
     const spans = store.transact(() => ledgerFiles(store));
-    const snapshot: BackupSnapshot = {
-      manifest: emptyManifest(store),
-      sourceOf: (file) => path.join(folder, file),
-      leftOut: [],
-    };
+    const snapshot: BackupSnapshot = { manifest: emptyManifest(store), sourceOf, leftOut: [] };
     const copying: Copying = { ...snapshot, store, folder };
     copySettings(copying);
     copyFiles(copying);
@@ -72,21 +69,11 @@ const emptyManifest = (store: Store): Manifest => ({
 /** A file may be dated later than a manifest can say. */
 const timeOf = (ms: number): string => iso(Math.min(Math.max(0, Math.round(ms)), Date.UTC(9999, 0)));
 
-function add(
-  { manifest, sourceOf, store }: Copying,
-  file: string,
-  chunks: Iterable<Buffer>,
-  ms: number,
-  base = 0,
-): BackupFile {
-  const digest = writeNew(sourceOf(file), chunks, { scratch: true });
-  const entry = {
-    path: file,
-    ...digest,
-    modifiedAt: timeOf(ms),
-    partsFrom: partsFrom(store, file, digest.bytes, base),
-  };
-  manifest.files.push(entry);
+function add(copying: Copying, file: string, chunks: Iterable<Buffer>, ms: number, base = 0): BackupFile {
+  const digest = writeNew(copying.sourceOf(file), chunks, { scratch: true });
+  const parts = partsFrom(copying.store, file, digest.bytes, base);
+  const entry = { path: file, ...digest, modifiedAt: timeOf(ms), partsFrom: parts };
+  copying.manifest.files.push(entry);
   return entry;
 }
 

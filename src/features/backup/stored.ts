@@ -2,8 +2,7 @@
 // but its last part are the same as in the backup before, and are stored once: by a hard link, or by git.
 import fs from 'node:fs';
 import path from 'node:path';
-import { codeOf } from '../../base/errors.ts';
-import { MB, readRange, syncFolder } from '../../base/files.ts';
+import { ifPossible, MB, readRange, syncFolder } from '../../base/files.ts';
 import type { HasFeatures } from '../../config/features.ts';
 import { chunksOf, makePrivateFolder, writeNew } from './copy.ts';
 import type { BackupFile, Manifest } from './listing.ts';
@@ -34,16 +33,6 @@ function* piecesOf({ path: file, bytes, partsFrom: base }: BackupFile): Generato
   }
 }
 
-/** What `look` finds, or undefined where the disk objects. */
-function unlessItFails<T>(look: () => T): T | undefined {
-  try {
-    return look();
-  } catch (error) {
-    if (!/^E[A-Z]+$/.test(codeOf(error))) throw error;
-    return undefined;
-  }
-}
-
 export function missingPiece(backup: string, entry: BackupFile): string | undefined {
   for (const { name } of piecesOf(entry)) {
     const file = path.join(backup, name);
@@ -65,7 +54,7 @@ function linkIfSame(earlier: string, bytes: Buffer, to: string): boolean {
     return true;
   };
   // Some file systems have no hard links.
-  return unlessItFails(link) ?? false;
+  return ifPossible(link) ?? false;
 }
 
 type Storing = { earlier?: { folder: string; manifest: Manifest }; scratch?: boolean };

@@ -1,7 +1,7 @@
 // From wherever a backup lies to a private copy that has been checked and is ready to use as a workspace.
 import fs from 'node:fs';
 import path from 'node:path';
-import { messageOf, Problem, refusal, usageError } from '../../base/errors.ts';
+import { asProblem, refusal, usageError } from '../../base/errors.ts';
 import { realPath, resolvePath } from '../../base/files.ts';
 import { oneLine } from '../../base/text.ts';
 import type { Config } from '../../config/schema.ts';
@@ -59,24 +59,19 @@ export async function unpack(context: Context, source: BackupSource, scratch: st
   try {
     return { ...unpacked, ...(await closeOpenRuns(context, folder, manifest)) };
   } catch (error) {
-    if (!(error instanceof Problem)) throw error;
+    const { message } = asProblem(error);
     // Its ledgers come back as they were saved, for a repair to mend.
     if (manifest.damaged.length > 0) return { ...unpacked, config: {}, cancelled: [] };
-    throw unusable(messageOf(error).replaceAll(`${folder}/`, '').replace(/\.$/, ''));
+    throw unusable(message.replaceAll(`${folder}/`, '').replace(/\.$/, ''));
   }
 }
 
 type Located = { name: string; found: string; passedOver?: string };
 
-function lastSoundBefore(backup: string): string | undefined {
-  return readManifest(backup).value?.lastSound;
-}
+const lastSoundBefore = (backup: string): string | undefined => readManifest(backup).value?.lastSound;
 
-async function locate(
-  context: Context,
-  { from, branch, commit, home }: BackupSource,
-  scratch: string,
-): Promise<Located> {
+async function locate(context: Context, source: BackupSource, scratch: string): Promise<Located> {
+  const { from, branch, commit, home } = source;
   if (commit !== undefined && !/^[0-9a-f]{4,64}$/i.test(commit))
     throw usageError('--commit needs the hash of a commit.');
   const local = resolvePath(from, context.cwd, context.env);
@@ -117,19 +112,12 @@ async function closeOpenRuns(context: Context, home: string, { at, madeBy }: Man
   try {
     const open = openRuns(store);
     for (const run of open) {
-      const isMaker = run.run === madeBy?.run;
-      const ending = isMaker
-        ? ({ status: 'ok', durationMs: madeBy.durationMs } as const)
-        : ({
-            status: 'cancelled',
-            durationMs: store.now() - startOf(run),
-            error: 'it was still running when the backup was made',
-          } as const);
-      closeRun(
-        store,
-        run,
-        isMaker ? ending : { ...ending, ...bill(store, run, { printed: [], written: { reports: [] } }, 'stopped') },
-      );
+      if (run.run === madeBy?.run) closeRun(store, run, { status: 'ok', durationMs: madeBy.durationMs });
+      else {
+        const error = 'it was still running when the backup was made';
+        const charge = bill(store, run, { printed: [], written: { reports: [] } }, 'stopped');
+        closeRun(store, run, { status: 'cancelled', durationMs: store.now() - startOf(run), error, ...charge });
+      }
     }
     return { config: store.config, cancelled: open.filter(({ run }) => run !== madeBy?.run).map(({ job }) => job) };
   } finally {

@@ -38,17 +38,15 @@ export async function withholdSecrets(
 
   const made = new Map<string, BackupFile>();
   const madeAt = (file: string): string => path.join(scratch, file);
+  const entryOfMade = (file: string): BackupFile => entryFor(store, file, madeAt(file), manifest.at);
   if (withheld.has(CONFIG_FILE) && config && !inText(config.bytes.toString())) {
     writeNew(madeAt(MASKED_CONFIG), [config.bytes], { scratch: true });
-    made.set(MASKED_CONFIG, {
-      ...entryFor(store, MASKED_CONFIG, madeAt(MASKED_CONFIG), manifest.at),
-      masked: config.masked,
-    });
+    made.set(MASKED_CONFIG, { ...entryOfMade(MASKED_CONFIG), masked: config.masked });
   }
   if (candidates.some((entry) => entry.path === BRAIN) && !withheld.has(BRAIN)) {
     writeNew(madeAt(BRAIN), chunksOf(sourceOf(BRAIN)), { scratch: true });
     await dropDeletedText(madeAt(BRAIN));
-    made.set(BRAIN, entryFor(store, BRAIN, madeAt(BRAIN), manifest.at));
+    made.set(BRAIN, entryOfMade(BRAIN));
   }
 
   const goes = (file: string): boolean => !withheld.has(wholeOf(file)) && !made.has(file);

@@ -1,16 +1,18 @@
-// One job's row of the audit.
+// One job's row of the audit, with the trouble that no limit will fix.
 
 import { SECOND } from '../../base/clock.ts';
 import type { JobRef } from '../../base/job-name.ts';
+import { oneLine } from '../../base/text.ts';
+import { AUDIT } from '../../config/keys/policy.ts';
 import type { LimitEdit } from '../../core/actions/kinds/limit-edit.ts';
-import type { Action } from '../../core/actions/ledger.ts';
+import { editsOf } from '../../core/actions/queries.ts';
 import type { Cost } from '../../core/money/costs.ts';
-import { inWindow, isHealthy, type Use, usesOf, WINDOW } from '../../core/runs/evidence.ts';
-import { isError, LIMIT_FIELDS, type LimitField, type Limits, type RunFinished } from '../../core/runs/ledger.ts';
+import { errorShape, hasFailed, inWindow, isHealthy, type Use, usesOf, WINDOW } from '../../core/runs/evidence.ts';
+import { LIMIT_FIELDS, type LimitField, type Limits, type RunFinished } from '../../core/runs/ledger.ts';
 import type { Totals } from '../../core/runs/queries.ts';
-import { type Caution, quantile } from './estimate.ts';
-import { cappedRepliesAt, type Failing, keepsFailing } from './findings.ts';
-import type { History } from './gather.ts';
+import type { Store } from '../../core/workspace/store.ts';
+import { quantile } from './estimate.ts';
+import { type History, totalsOf } from './gather.ts';
 import { recommend } from './recommend.ts';
 import { type Amounts, total } from './spend.ts';
 
@@ -42,7 +44,10 @@ export type JobRow = JobRef &
     repliesCappedAt: number | null;
   };
 
-type Inputs = { edits: Record<LimitField, Action<LimitEdit>[]>; costs: readonly Cost[]; caution: Caution };
+const perField = <T>(value: (field: LimitField) => T): Record<LimitField, T> => ({
+  timeoutSeconds: value('timeoutSeconds'),
+  maxOutputTokens: value('maxOutputTokens'),
+});
 
 function spreadOf(values: readonly number[]): Spread | null {
   if (values.length === 0) return null;
@@ -59,16 +64,11 @@ const okDurations = (runs: readonly RunFinished[]): number[] =>
     .filter(isHealthy)
     .map(({ durationMs }) => durationMs / SECOND);
 
-export function assess(
-  { job, runs, totals }: History,
-  { edits, costs, caution }: Inputs,
-): { row: JobRow; entries: JobAssessment[] } {
-  const advice = (field: LimitField) => recommend(field, { job, runs, edits: edits[field] }, caution);
-  const fields = { timeoutSeconds: advice('timeoutSeconds'), maxOutputTokens: advice('maxOutputTokens') };
-  const each = <T>(value: (field: LimitField) => T): Record<LimitField, T> => ({
-    timeoutSeconds: value('timeoutSeconds'),
-    maxOutputTokens: value('maxOutputTokens'),
-  });
+type Assessed = { row: JobRow; entries: JobAssessment[] };
+
+export function assess(store: Store, { job, runs, totals }: History, costs: readonly Cost[]): Assessed {
+  const caution = store.config.audit?.caution ?? AUDIT.defaults.caution;
+  const fields = perField((field) => recommend(field, { job, runs, edits: editsOf(store, job.key, field) }, caution));
   const window = inWindow(runs).slice(-WINDOW.runs);
 
   const row: JobRow = {
@@ -81,11 +81,7 @@ export function assess(
     ...totals,
     errorRate: totals.runs > 0 ? Number(((totals.errors + totals.timeouts) / totals.runs).toFixed(4)) : null,
     lastRunAt: runs.at(-1)?.startedAt ?? null,
-    recent: {
-      runs: window.length,
-      errors: window.filter(isError).length,
-      timeouts: window.filter(({ status }) => status === 'timeout').length,
-    },
+    recent: totalsOf(window),
     durationSeconds: spreadOf(healthyValues(usesOf(runs, job, 'timeoutSeconds'))),
     okSeconds: spreadOf(okDurations(runs)),
     outputTokens: spreadOf(
@@ -93,8 +89,8 @@ export function assess(
     ),
     spend: total(costs),
     current: job.limits,
-    recommended: each((field) => fields[field].edit?.new ?? job.limits[field]),
-    why: each((field) => fields[field].why),
+    recommended: perField((field) => fields[field].edit?.new ?? job.limits[field]),
+    why: perField((field) => fields[field].why),
     failing: job.deleted ? null : keepsFailing(runs),
     repliesCappedAt: job.deleted ? null : cappedRepliesAt(runs),
   };
@@ -105,4 +101,35 @@ export function assess(
     return [{ kind, cron: target, ...change, reason: why, evidence }];
   });
   return { row, entries };
+}
+
+type Failing = { failed: number; of: number; commonestError: string; times: number };
+
+const LOOKED_AT = 10;
+
+const IN_A_ROW = 3;
+
+/** A job keeps failing when its last three runs failed, or half of its last ten and one of its last three. */
+function keepsFailing(runs: readonly RunFinished[]): Failing | null {
+  const recent = runs.filter((run) => hasFailed(run) || isHealthy(run)).slice(-LOOKED_AT);
+  const failures = recent.filter(hasFailed);
+  const lately = recent.slice(-IN_A_ROW).filter(hasFailed).length;
+  if (lately < IN_A_ROW && (lately === 0 || failures.length < Math.max(IN_A_ROW, recent.length / 2))) return null;
+
+  const errors = failures.map(({ error, status }) => error ?? status);
+  const timesOf = (error: string): number => errors.filter((other) => errorShape(other) === errorShape(error)).length;
+  const commonest = errors.reduce((best, error) => (timesOf(error) >= timesOf(best) ? error : best));
+  const times = timesOf(commonest);
+  return { failed: failures.length, of: recent.length, commonestError: oneLine(commonest, 200), times };
+}
+
+/** A host calls a reply that was cut at the model's token cap ok. The sign is the same round count again and again. */
+function cappedRepliesAt(runs: readonly RunFinished[]): number | null {
+  const counts = runs
+    .filter(({ host }) => host)
+    .flatMap((run) => run.usage?.outputTokens || [])
+    .slice(-5);
+  const most = Math.max(...counts);
+  const isRound = most % 256 === 0 || most % 500 === 0;
+  return isRound && counts.filter((tokens) => tokens === most).length >= 3 ? most : null;
 }

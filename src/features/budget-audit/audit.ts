@@ -2,20 +2,17 @@ import { pricer } from '../../adapters/prices/cost.ts';
 import { DAY, type Span } from '../../base/clock.ts';
 import { resolvePath } from '../../base/files.ts';
 import { groupBy } from '../../base/lists.ts';
-import { AUDIT } from '../../config/keys/policy.ts';
 import { withActions } from '../../core/actions/kinds/kinds.ts';
-import { editsOf } from '../../core/actions/queries.ts';
 import type { Skip } from '../../core/jobs/gate-rules.ts';
 import { type Cost, costsDuring } from '../../core/money/costs.ts';
 import { openStore, type Store } from '../../core/workspace/store.ts';
 import { asRun } from '../../kit/loop.ts';
 import { assess } from './assess.ts';
-import { readCallLog } from './call-log.ts';
-import { type AuditInputs, gatherAuditInputs } from './gather.ts';
+import { type AuditInputs, auditInputs, readCallLog } from './gather.ts';
 import { publish } from './publish.ts';
+import { type WhatIf, whatIf } from './recommend.ts';
 import type { Audit } from './report.ts';
 import { lastDays, spendSpan, summariseSpend } from './spend.ts';
-import { type WhatIf, whatIf } from './what-if.ts';
 
 export type AuditOptions = { openclaw?: string; calls?: string; whatIf?: string[] };
 
@@ -33,11 +30,7 @@ const STALE_DAYS = 14;
 
 export async function budgetAudit(store: Store, options: AuditOptions): Promise<Audited> {
   const work = async (on: Store, signal?: AbortSignal): Promise<Audited & { idle: boolean }> => {
-    const gathered = await gatherAuditInputs(
-      on,
-      options.openclaw && resolvePath(options.openclaw, on.cwd, on.env),
-      signal,
-    );
+    const gathered = await auditInputs(on, options.openclaw && resolvePath(options.openclaw, on.cwd, on.env), signal);
     const answers = (options.whatIf ?? []).flatMap((question) => whatIf(question, gathered.histories));
     const audit = auditOf(on, gathered, options.calls);
     const news = publish(await withActions(on), audit);
@@ -79,18 +72,7 @@ function auditOf(store: Store, { histories, metered }: AuditInputs, calls: strin
   }
   const costsByJob = groupBy(lastDays(costs, until), ({ key }) => key);
 
-  const assessed = histories.map((history) => {
-    const { key } = history.job;
-    const edits = {
-      timeoutSeconds: editsOf(store, key, 'timeoutSeconds'),
-      maxOutputTokens: editsOf(store, key, 'maxOutputTokens'),
-    };
-    return assess(history, {
-      edits,
-      costs: costsByJob.get(key) ?? [],
-      caution: settings.caution ?? AUDIT.defaults.caution,
-    });
-  });
+  const assessed = histories.map((history) => assess(store, history, costsByJob.get(history.job.key) ?? []));
   return {
     jobs: assessed.map(({ row }) => row),
     applies: assessed.flatMap(({ entries }) => entries),

@@ -2,7 +2,6 @@
 
 import { wallMinute } from '../../base/clock.ts';
 import { jobKey } from '../../base/job-name.ts';
-import { groupBy } from '../../base/lists.ts';
 import { toMarkdown } from '../../base/markdown.ts';
 import { findSections, markedSection } from '../../base/shared-file.ts';
 import { sha256 } from '../../base/text.ts';
@@ -10,7 +9,7 @@ import { appendToProposalsFile, readProposalsFile, renderBlock } from '../../cor
 import type { ActionStore } from '../../core/actions/kinds/kinds.ts';
 import { isRaise } from '../../core/actions/kinds/limit-bounds.ts';
 import type { LimitEdit } from '../../core/actions/kinds/limit-edit.ts';
-import { editedJob, type Proposal, subjectOf } from '../../core/actions/ledger.ts';
+import { type Action, editedJob, type Proposal, subjectOf } from '../../core/actions/ledger.ts';
 import { readInbox } from '../../core/actions/proposal.ts';
 import { actionsOn } from '../../core/actions/queries.ts';
 import { errorShape } from '../../core/runs/evidence.ts';
@@ -24,10 +23,7 @@ const CLOSE_ENOUGH = 1.25;
 /** Says whether there was anything new. In a dry run it is not written. */
 export function publish(store: ActionStore, audit: Audit): boolean {
   return store.transact(() => {
-    const undecided = groupBy(
-      readInbox(store).undecided.map(({ proposal }) => proposal),
-      subjectOf,
-    );
+    const undecided = readInbox(store).undecided.map(({ proposal }) => proposal);
     const fresh = audit.applies.filter((entry) => isNews(store, entry, undecided, audit.jobs));
     const told = new Set(findSections(readProposalsFile(store)).flatMap(({ tags }) => tags));
     const untold = audit.jobs.flatMap(findingTags).filter((tag) => !told.has(tag));
@@ -49,12 +45,7 @@ function findingTags(row: JobRow): string[] {
     .map((finding) => sha256(`${jobKey(row)} ${finding}`).slice(0, 8));
 }
 
-function isNews(
-  store: Store,
-  entry: JobAssessment,
-  undecided: ReadonlyMap<string, Proposal[]>,
-  rows: readonly JobRow[],
-): boolean {
+function isNews(store: Store, entry: JobAssessment, undecided: readonly Proposal[], rows: readonly JobRow[]): boolean {
   const edit: LimitEdit = { ...entry, target: entry.cron };
   const subject = subjectOf(edit);
   const isAlike = (other: Proposal): boolean =>
@@ -63,11 +54,8 @@ function isNews(
     isRaise(other) === isRaise(edit) &&
     Math.max(other.new / edit.new, edit.new / other.new) <= CLOSE_ENOUGH;
   const lastRunAt = rows.find((row) => jobKey(row) === editedJob(edit))?.lastRunAt ?? '';
-  const stillAnswered = actionsOn(store, subject)
-    .filter(isAlike)
-    .some(
-      ({ state, intent, ts }) =>
-        state === 'pending' || intent || (['refused', 'expired'].includes(state) && ts > lastRunAt),
-    );
-  return !stillAnswered && !undecided.get(subject)?.some(isAlike);
+  const isAnswer = ({ state, intent, ts }: Action) =>
+    state === 'pending' || intent || (['refused', 'expired'].includes(state) && ts > lastRunAt);
+  const stillAnswered = actionsOn(store, subject).filter(isAlike).some(isAnswer);
+  return !stillAnswered && !undecided.some((other) => isAlike(other) && subjectOf(other) === subject);
 }

@@ -1,25 +1,27 @@
 // From one job's past to advice on one of its limits, with the reason and the evidence in words.
 
 import { hostLabel } from '../../adapters/hosts/kinds.ts';
+import { usageError } from '../../base/errors.ts';
 import { count, duration } from '../../base/format.ts';
+import { didYouMean } from '../../base/suggest.ts';
+import { oneLine } from '../../base/text.ts';
 import { barAgainst, CAPS, isRaise, type Past, raisingIsFutile } from '../../core/actions/kinds/limit-bounds.ts';
 import type { LimitEdit } from '../../core/actions/kinds/limit-edit.ts';
-import { hasFailed, replay, type Use, usesOf, WINDOW, wasCut } from '../../core/runs/evidence.ts';
+import { hasFailed, type Replay, replay, type Use, usesOf, WINDOW, wasCut } from '../../core/runs/evidence.ts';
 import type { LimitField, RunFinished } from '../../core/runs/ledger.ts';
 import { startOf } from '../../core/runs/queries.ts';
 import { advise, type Caution, HEALTHY_RUNS_FOR_A_CUT, type LimitAdvice } from './estimate.ts';
+import type { History } from './gather.ts';
 
 /** No cut or first limit goes below these: start-up alone varies by that much. */
 const FLOORS: Record<LimitField, number> = { timeoutSeconds: 30, maxOutputTokens: 1024 };
 
 type Recommendation = { why: string; edit?: LimitEdit; evidence?: string };
 
-const amount = (field: LimitField, value: number): string =>
-  field === 'timeoutSeconds'
-    ? value < 10
-      ? duration(value * 1000)
-      : `${Math.round(value)} s`
-    : `${Math.round(value)} tokens`;
+function amount(field: LimitField, value: number): string {
+  if (field !== 'timeoutSeconds') return `${Math.round(value)} tokens`;
+  return value < 10 ? duration(value * 1000) : `${Math.round(value)} s`;
+}
 
 export function recommend(field: LimitField, past: Past, caution: Caution): Recommendation {
   const { job, runs } = past;
@@ -67,12 +69,8 @@ function adviceFor(field: LimitField, uses: readonly Use[], limit: number | null
   const recentCuts = uses.slice(-5).flatMap(({ cut, value }) => (cut ? [value] : []));
   const current = limit ?? (recentCuts.length >= 3 ? Math.min(...recentCuts) : null);
   // Where a run's need is known only within bounds, a raise must hold at the lower one and a cut at the upper.
-  const atLeast = advise(
-    uses.map(({ cut, least }) => ({ cut, value: least })),
-    current,
-    caution,
-    scale,
-  );
+  const lowerBounds = uses.map(({ cut, least }) => ({ cut, value: least }));
+  const atLeast = advise(lowerBounds, current, caution, scale);
   if (atLeast.move === 'raise') return atLeast;
   const atMost = advise(uses, current, caution, scale);
   return atMost.move === 'raise' ? { move: 'keep', why: 'fits' } : atMost;
@@ -102,4 +100,32 @@ export function evidenceFor(
   const unknown = wanted.unknown > 0 ? ` (the full need of ${count(wanted.unknown, 'cut run')} is unknown)` : '';
   const which = runsSpanning(uses, runs).length > uses.length ? 'healthy or cut run' : 'run';
   return `of the last ${count(uses.length, which)} this limit would have cut ${wanted.cut}; ${now}${unknown}`;
+}
+
+export type WhatIf = Replay & {
+  job: string;
+  field: LimitField;
+  value: number;
+  current: number | null;
+  evidence: string;
+};
+
+/** Answers `JOB=SECONDS`, or `JOB=Ntokens`, for each job of that name or id. */
+export function whatIf(question: string, histories: readonly History[]): WhatIf[] {
+  const [, name = '', number, unit] = /^(.+)=(\d+(?:\.\d+)?) ?(s|tokens)?$/.exec(question) ?? [];
+  const value = Number(number);
+  if (!(value > 0)) {
+    throw usageError(`--what-if takes JOB=SECONDS or JOB=Ntokens, such as digest=300, not "${oneLine(question, 80)}".`);
+  }
+  const matches = histories.filter(({ job }) => job.job === name || job.jobId === name);
+  if (matches.length === 0) {
+    const names = histories.map(({ job }) => job.job);
+    throw usageError(`--what-if: there is no job "${oneLine(name, 80)}".${didYouMean(name, names)}`);
+  }
+  const field = unit === 'tokens' ? 'maxOutputTokens' : 'timeoutSeconds';
+  return matches.map(({ job, runs }) => {
+    const [uses, current] = [usesOf(runs, job, field), job.limits[field]];
+    const evidence = evidenceFor(uses, runs, value, current);
+    return { job: job.job, field, value, current, ...replay(uses, value), evidence };
+  });
 }

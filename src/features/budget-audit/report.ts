@@ -3,7 +3,7 @@
 import { hostKind } from '../../adapters/hosts/kinds.ts';
 import { count, some, usd } from '../../base/format.ts';
 import type { Part } from '../../base/markdown.ts';
-import { oneLine } from '../../base/text.ts';
+import { joinPresent, oneLine } from '../../base/text.ts';
 import { limitText } from '../../core/actions/ledger.ts';
 import { WINDOW } from '../../core/runs/evidence.ts';
 import type { JobAssessment, JobRow } from './assess.ts';
@@ -30,9 +30,10 @@ function move(current: number | null, recommended: number | null): string {
   return current === recommended ? limitText(current) : `${limitText(current)} → ${recommended}`;
 }
 
-function verb({ current, recommended }: JobRow): string {
-  if (current.timeoutSeconds === null) return 'SET ONE';
-  return (recommended.timeoutSeconds ?? 0) > current.timeoutSeconds ? 'RAISE' : 'CUT';
+function whyText({ current, recommended, why }: JobRow): string {
+  if (current.timeoutSeconds === recommended.timeoutSeconds) return why.timeoutSeconds;
+  if (current.timeoutSeconds === null) return 'SET ONE; see below';
+  return `${(recommended.timeoutSeconds ?? 0) > current.timeoutSeconds ? 'RAISE' : 'CUT'}; see below`;
 }
 
 function jobsTable(rows: readonly JobRow[]): Part {
@@ -49,13 +50,7 @@ function jobsTable(rows: readonly JobRow[]): Part {
     ['Limit>', (row) => move(row.current.timeoutSeconds, row.recommended.timeoutSeconds)],
     ['Tokens p95>', (row) => row.outputTokens?.p95.toFixed(0) ?? '-', tokens],
     ['Token cap>', (row) => move(row.current.maxOutputTokens, row.recommended.maxOutputTokens), tokenCaps],
-    [
-      'Why',
-      (row) =>
-        row.current.timeoutSeconds === row.recommended.timeoutSeconds
-          ? row.why.timeoutSeconds
-          : `${verb(row)}; see below`,
-    ],
+    ['Why', whyText],
   ];
   const shown = columns.filter(([, , wanted = true]) => wanted);
   return {
@@ -83,13 +78,11 @@ function findingsOf(row: JobRow): string[][] {
 function trend({ thisWeekUsd, lastWeekUsd, weekOnWeek, monthUsd, forecastUsd, unknownRuns }: Spend): string {
   const money = (amount: number | null): string => (amount === null ? 'unknown' : usd(amount));
   const change = weekOnWeek === null ? '' : ` (${weekOnWeek < 0 ? '' : '+'}${Math.round(weekOnWeek * 100)}%)`;
-  return [
+  return joinPresent(' ', [
     `Last 7 days ${money(thisWeekUsd)}, the 7 before ${money(lastWeekUsd)}${change}.`,
     `This month ${money(monthUsd)}${forecastUsd === null ? '' : `, heading for ${usd(forecastUsd)}`}.`,
     unknownRuns > 0 && `Not in these figures: the true cost of ${count(unknownRuns, 'run')}.`,
-  ]
-    .filter(Boolean)
-    .join(' ');
+  ]);
 }
 
 function spendPart(spend: Spend): Part {

@@ -1,15 +1,13 @@
 // One job: how it stands, its chart, and its runs.
-
 import { hostLabel } from '../../adapters/hosts/kinds.ts';
 import { SECOND } from '../../base/clock.ts';
 import { count, duration, figure, hoursText } from '../../base/format.ts';
 import { shellWord } from '../../base/text.ts';
 import { isAgent, isBuiltin, scheduleOf } from '../../config/features.ts';
-import { AUDIT } from '../../config/keys/policy.ts';
 import { declaredJob } from '../../config/workspace.ts';
 import type { ActionStore } from '../../core/actions/kinds/kinds.ts';
 import { editedJob } from '../../core/actions/ledger.ts';
-import { editsOf, waitingActions } from '../../core/actions/queries.ts';
+import { waitingActions } from '../../core/actions/queries.ts';
 import { skipWords, standingSkip } from '../../core/actions/story.ts';
 import { isUnwell, type Status } from '../../core/health/status.ts';
 import { declaredLimit, settingsOf } from '../../core/jobs/limits.ts';
@@ -61,12 +59,7 @@ export const USUAL: JobQuery = { chart: 200, runs: 'all', page: 1 };
 /** What budget-audit would say of it now. */
 function audited(store: Store, job: Job): JobRow {
   const totals = totalsByJob(store).get(job.key) ?? { runs: 0, errors: 0, timeouts: 0 };
-  const edits = {
-    timeoutSeconds: editsOf(store, job.key, 'timeoutSeconds'),
-    maxOutputTokens: editsOf(store, job.key, 'maxOutputTokens'),
-  };
-  const caution = store.config.audit?.caution ?? AUDIT.defaults.caution;
-  return assess({ job, runs: recentRuns(store, job), totals }, { edits, costs: [], caution }).row;
+  return assess(store, { job, runs: recentRuns(store, job), totals }, []).row;
 }
 
 function about(store: Store, { key, host, jobId, deleted, onHost }: Job): Content {

@@ -1,6 +1,7 @@
+// One night: what is news since the last, and what it hands to the next.
 import path from 'node:path';
 import { DAY } from '../../base/clock.ts';
-import { fault, Problem } from '../../base/errors.ts';
+import { asProblem, fault } from '../../base/errors.ts';
 import { replaceFile } from '../../base/files.ts';
 import type { Part } from '../../base/markdown.ts';
 import { oneLine } from '../../base/text.ts';
@@ -14,9 +15,8 @@ import type { PageCatalog } from '../memory/brain/catalog.ts';
 import { withBrain } from '../memory/brain/open.ts';
 import { digestName, healthName } from '../memory/brain/retention.ts';
 import { activityBetween, type DayActivity } from './activity.ts';
-import { type DayNews, type DreamCheckpoint, freshAnomalies, mergePages } from './checkpoint.ts';
 import { type PageNews, takeIn } from './intake.ts';
-import { brainHealthOf, dreamDigestText } from './report.ts';
+import { brainHealthOf, type DayNews, dreamDigestText } from './report.ts';
 
 /** What this run found. The day's files also hold what an earlier run that day did. */
 export type Dream = Work &
@@ -46,11 +46,7 @@ function lastCheckpoint(catalog: PageCatalog, now: number): DreamCheckpoint {
 async function consult(brain: Brain, files: ReadonlyMap<string, string>, listedAt: number) {
   const faults: string[] = [];
   const attempt = <T>(step: Promise<T>): Promise<T | undefined> =>
-    step.catch((error) => {
-      if (!(error instanceof Problem)) throw error;
-      faults.push(error.message);
-      return undefined;
-    });
+    step.catch((error) => void faults.push(asProblem(error).message));
   const others = await attempt(brain.writtenByOthers(listedAt));
   await attempt(brain.consolidate());
   const statistics = (await attempt(brain.statistics())) ?? {};
@@ -113,4 +109,34 @@ function write({ memory, dryRun }: Store, name: string, markdown: string): strin
   const file = path.join(memory, name);
   if (!dryRun) replaceFile(file, markdown);
   return file;
+}
+
+type DreamCheckpoint = {
+  /** The ledgers have been told of up to here. A night without news leaves it. */
+  toldUntil: number;
+  /** When the brain was last asked for the pages of other writers. */
+  listedAt: number;
+  /** The keys of the anomalies that stood. */
+  known: string[];
+  /** Whether the brain's doctor has ever answered. */
+  examined: boolean;
+  day?: DayNews;
+};
+
+/** The anomalies that have not been told of. One that went away and came back is new again. */
+function freshAnomalies(found: readonly Anomaly[], { known, examined }: DreamCheckpoint): Anomaly[] {
+  const stood = new Set(known);
+  return found.filter(({ key, mild }) => !stood.has(key) && (examined || !mild));
+}
+
+/** A page appears once. One that was new earlier in the day is still new. */
+function mergePages(later: readonly PageNews[], earlier: readonly PageNews[]): PageNews[] {
+  const before = new Map(earlier.map((news) => [news.page, news]));
+  const merged = later.map((news) => {
+    const first = before.get(news.page);
+    before.delete(news.page);
+    if (news.change !== 'changed' || !first?.excerpt || first.excerpt === news.excerpt) return news;
+    return { ...first, excerpt: [news.excerpt, first.excerpt].join(' / ') };
+  });
+  return [...merged, ...before.values()];
 }

@@ -82,14 +82,11 @@ export async function takeIn(
     const readings = touched.slice(i, i + BATCH).flatMap(tryReading);
     const refusals = await brain.put(readings.flatMap(({ page }) => page ?? []));
     for (const { entry, news } of readings) {
-      const why = refusals.get(entry.name);
+      const { name } = entry;
+      const why = refusals.get(name);
       // A refused page stays out of the catalog, so it is offered again tomorrow.
       if (why === undefined) taken.push({ entry, news });
-      else
-        refused.push({
-          key: `refused ${entry.name}`,
-          message: `Refused: ${brain.name} would not take ${entry.name}: ${why}`,
-        });
+      else refused.push({ key: `refused ${name}`, message: `Refused: ${brain.name} would not take ${name}: ${why}` });
     }
   }
 

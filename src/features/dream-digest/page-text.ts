@@ -41,12 +41,8 @@ function eventLine(line: string): string {
 export function brainPageText(workspace: Workspace, source: DreamSource): string {
   if (sizeOf(source.file) > LARGEST_FILE_BYTES) throw usageError(`it has over ${LARGEST_FILE_BYTES / 1e6} MB`);
   const whole = readText(source.file) ?? '';
-  const text =
-    source.kind === 'events'
-      ? whole.split('\n').map(eventLine).join('\n')
-      : isAppliedNotes(workspace, source)
-        ? whole
-        : withoutOurSections(whole);
+  const theirs = (): string => (isAppliedNotes(workspace, source) ? whole : withoutOurSections(whole));
+  const text = source.kind === 'events' ? whole.split('\n').map(eventLine).join('\n') : theirs();
   const page = workspace
     .redact(text)
     .replace(/^<!-- \/?loopkeeper .*-->$/gm, '')

@@ -7,7 +7,6 @@ import { type Part, toMarkdown } from '../../base/markdown.ts';
 import { oneLine } from '../../base/text.ts';
 import { stateText } from '../../core/actions/ledger.ts';
 import type { DayActivity, DaySpendSummary } from './activity.ts';
-import type { DayNews } from './checkpoint.ts';
 import type { PageNews } from './intake.ts';
 
 /** An agent reads the digest whole, each morning. */
@@ -46,13 +45,8 @@ function runsPart({ jobs }: DreamReport, most: number): Part[] {
       realUsd > 0 ? usd(realUsd) : '',
       oneLine(lastError, 100),
     ]);
-  return [
-    {
-      title: `Runs (${sum(jobs.map(({ runs }) => runs))})`,
-      table: { header: ['Job', 'Runs>', 'Failed>', 'Spent>', 'Last error'], rows },
-      text: leftOut(jobs.length, most),
-    },
-  ];
+  const table = { header: ['Job', 'Runs>', 'Failed>', 'Spent>', 'Last error'], rows };
+  return [{ title: `Runs (${sum(jobs.map(({ runs }) => runs))})`, table, text: leftOut(jobs.length, most) }];
 }
 
 function spendPart({ realUsd, imputedUsd, unknownRuns }: DaySpendSummary): Part[] {
@@ -101,3 +95,6 @@ export function brainHealthOf({ date, anomalies }: DayNews): string {
   const part = { items: findings(anomalies.slice(0, MOST_IN_A_LIST)), text: leftOut(anomalies.length, MOST_IN_A_LIST) };
   return `# Brain health, ${date}\n\n${toMarkdown([part], '##')}\n`;
 }
+
+/** What a day's files say, so that a second run that day adds to them and loses nothing. */
+export type DayNews = { date: string; since: number; pages: PageNews[]; anomalies: string[] };

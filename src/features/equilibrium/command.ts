@@ -8,11 +8,11 @@ import { present } from '../../kit/cli/output.ts';
 import { toTerminal } from '../../kit/cli/terminal.ts';
 import { clearOverride, MODES, setMode, setOverride } from './controls.ts';
 import { NONE_DECLARED } from './dimensions.ts';
-import { initEquilibrium } from './init.ts';
 import type { Snapshot } from './ledger.ts';
 import { operatingModeAt } from './queries.ts';
 import { dashboardReport, equilibriumGatesReport, historyReport, thresholdsReport, timeText } from './report.ts';
 import { recordSnapshot } from './snapshot.ts';
+import { initEquilibrium } from './starter.ts';
 import { thresholdStatus } from './thresholds.ts';
 import { activeOverrides, dashboard, equilibriumGateView, history } from './views.ts';
 

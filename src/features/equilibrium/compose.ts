@@ -4,9 +4,9 @@ import { iso } from '../../base/clock.ts';
 import { rounded } from '../../base/format.ts';
 import { mean, sum } from '../../base/lists.ts';
 import { DIMENSION, type DimensionConfig, LAYER_RULE, type Layer, MODES, type OperatingMode } from './config.ts';
+import { rate, trendOf } from './dimensions.ts';
 import type { DimensionScore, Gap, OverrideSet, Snapshot } from './ledger.ts';
 import type { Measurement } from './measure.ts';
-import { rate, trendOf } from './scale.ts';
 
 /** From the bottom up. */
 const LAYERS: readonly Layer[] = ['physiological', 'operational', 'social', 'growth'];
@@ -34,14 +34,8 @@ export function shortfallText(score: number | null, threshold: number): string {
   return shortfall > 0 ? `${shortfall} under ${threshold}: ` : '';
 }
 
-function unweighted({
-  dimension,
-  declared,
-  measurement,
-  threshold,
-  override,
-  earlier,
-}: DimensionInputs): DimensionScore {
+function unweighted(inputs: DimensionInputs): DimensionScore {
+  const { dimension, declared, measurement, threshold, override, earlier } = inputs;
   const { details, summary, dataAgeHours } = measurement;
   const rating = rate(override?.score ?? details.measured, threshold);
   const told = override ? `set by the operator${override.reason ? `: ${override.reason}` : ''}` : summary;

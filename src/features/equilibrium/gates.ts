@@ -65,11 +65,8 @@ function covers(store: Store, gate: EquilibriumGateConfig, { kind, target, domai
 }
 
 /** A scope gate also counts what was applied since its data was written, or one batch of proposals could pass any cap. */
-function seenBy(
-  store: Store,
-  gate: EquilibriumGateConfig,
-  { measured, value, items, dataAt }: Details,
-): number | undefined {
+function seenBy(store: Store, gate: EquilibriumGateConfig, details: Details): number | undefined {
+  const { measured, value, items, dataAt } = details;
   if (gate.type !== 'scope') return measured ?? undefined;
   const { from, take = DIMENSION.defaults.take } = store.config.equilibrium?.dimensions?.[gate.dimension] ?? {};
   const counted = !from && take === 'latest' ? value : items;
@@ -121,10 +118,8 @@ export function equilibriumGateVerdicts(store: Store, action: GatedAction): Equi
       });
       if (reading.state === 'open') return verdict('auto', 'is open');
       if (reading.state === 'unknown') return verdict(whenUnknown, `cannot tell, because ${reading.why}`);
-      return verdict(
-        'block',
-        `${type === 'soft' ? 'advises against it' : 'is closed'} (see "loopkeeper equilibrium gates")`,
-      );
+      const stance = type === 'soft' ? 'advises against it' : 'is closed';
+      return verdict('block', `${stance} (see "loopkeeper equilibrium gates")`);
     });
 }
 

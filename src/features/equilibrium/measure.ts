@@ -1,14 +1,15 @@
 // One dimension's source, read and scored. Whatever goes wrong makes that dimension unknown, and no other.
-
-import { HOUR, iso } from '../../base/clock.ts';
-import { duration, rounded } from '../../base/format.ts';
+import { daysUpTo, HOUR, iso } from '../../base/clock.ts';
+import { count, duration, rounded, some } from '../../base/format.ts';
+import { mean } from '../../base/lists.ts';
 import { oneLine } from '../../base/text.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { DIMENSION, type DimensionConfig } from './config.ts';
+import { allTasks } from '../tasks/queries.ts';
+import { DIMENSION, type DimensionConfig, RUNS_DAYS } from './config.ts';
+import { scoreOf } from './dimensions.ts';
 import type { Details } from './ledger.ts';
-import { observeRuns, observeTasks } from './own-ledgers.ts';
-import { scoreOf } from './scale.ts';
-import { type Observation, readSignal } from './signals/observe.ts';
+import { healthDuring } from './queries.ts';
+import { lastDaysText, type Observation, readSignal } from './signals/observe.ts';
 
 /** `summary` says what was seen, or why nothing was. A source that was `skipped` was not asked. */
 export type Measurement = { details: Details; summary: string; dataAgeHours: number | null; skipped?: true };
@@ -39,10 +40,42 @@ export async function measure(store: Store, declared: DimensionConfig, signal?: 
     return { ...unknown(seen.unreadable ? 'unreadable' : 'missing', seen.nothing, counted), skipped: seen.skipped };
   const [measured, value] = [scoreOf(seen.value, scale), rounded(seen.value, 2)];
   if (measured === undefined) {
-    return unknown('unreadable', `${value} is not a score from 0 to 100. Give the dimension a scale.`, {
-      ...counted,
-      value,
-    });
+    const problem = `${value} is not a score from 0 to 100. Give the dimension a scale.`;
+    return unknown('unreadable', problem, { ...counted, value });
   }
   return { details: { source, measured, value, ...counted }, summary: safe(seen.summary), dataAgeHours };
+}
+
+/** Each job counts once, or one that runs every minute would hide a daily one that always fails. */
+function observeRuns(store: Store, { lastDays = RUNS_DAYS }: DimensionConfig): Observation {
+  const now = store.now();
+  const jobs = healthDuring(store, { start: daysUpTo(now, lastDays, store.config.timezone).start, end: now + 1 });
+  if (jobs.length === 0) return { nothing: `no run has finished ${lastDaysText(lastDays)}` };
+  const failing = jobs
+    .filter(({ failures }) => failures > 0)
+    .sort((a, b) => b.failures / b.runs - a.failures / a.runs)
+    .map(({ job, runs, failures }) => `${job} (${failures} of ${runs})`);
+  const news = failing.length > 0 ? `failed runs of ${some(failing, 3)}` : `no failure in ${count(jobs.length, 'job')}`;
+  return {
+    value: 100 * mean(jobs.map(({ runs, failures }) => 1 - failures / runs)),
+    items: jobs.length,
+    at: Math.max(...jobs.map(({ newest }) => newest)),
+    summary: `${news} ${lastDaysText(lastDays)}`,
+  };
+}
+
+/** The share of the open tasks that are not overdue. */
+function observeTasks(store: Store): Observation {
+  const at = store.now();
+  const tasks = allTasks(store);
+  if (tasks.length === 0) return { nothing: 'there are no tasks yet', items: 0, at };
+  const open = tasks.filter(({ state }) => state !== 'DONE' && state !== 'CANCELLED');
+  const overdue = open.filter(({ dueAt }) => dueAt !== undefined && Date.parse(dueAt) < at).map(({ title }) => title);
+  const which = overdue.length > 0 ? `: ${some(overdue, 3)}` : '';
+  return {
+    value: open.length === 0 ? 100 : 100 * (1 - overdue.length / open.length),
+    items: open.length,
+    at,
+    summary: `${overdue.length} of ${count(open.length, 'open task')} overdue${which}`,
+  };
 }

@@ -32,7 +32,7 @@ import type { EquilibriumGateStatus } from './gates.ts';
 import type { DimensionScore, Snapshot } from './ledger.ts';
 import { compositeTrend, operatingModeAt, type Point, scoreTrend } from './queries.ts';
 import { equilibriumGateReason, scoreText } from './report.ts';
-import { standingSnapshot } from './standing.ts';
+import { standingSnapshot } from './snapshot.ts';
 import { activeOverrides, equilibriumGateView } from './views.ts';
 
 const TREND_DAYS = 30;

@@ -13,19 +13,16 @@ import {
 } from './config.ts';
 import type { Details, EquilibriumGateState, ModeSet, OverrideSet, Snapshot, Topics } from './ledger.ts';
 
-export type EquilibriumLine<T extends keyof Topics> = Topics[T] & { ts: string };
+type Topic = keyof Topics;
 
-function select<T extends keyof Topics>(
-  index: Queries,
-  topic: T,
-  rest: string,
-  ...more: Parameter[]
-): EquilibriumLine<T>[] {
+export type EquilibriumLine<T extends Topic> = Topics[T] & { ts: string };
+
+function select<T extends Topic>(index: Queries, topic: T, rest: string, ...more: Parameter[]): EquilibriumLine<T>[] {
   return jsonRows(index, `SELECT line FROM equilibrium_lines WHERE topic = ? AND ${rest}`, topic, ...more);
 }
 
 /** The line that stands at `now`, on a dimension, an equilibrium gate, or with no subject on the whole. */
-export function latestLines<T extends keyof Topics>(
+export function latestLines<T extends Topic>(
   index: Queries,
   topic: T,
   now: number,
@@ -35,12 +32,7 @@ export function latestLines<T extends keyof Topics>(
 }
 
 /** The newest `most` lines of a topic within a span, oldest first. */
-export function entriesDuring<T extends keyof Topics>(
-  index: Queries,
-  topic: T,
-  span: Span,
-  most = -1,
-): EquilibriumLine<T>[] {
+export function entriesDuring<T extends Topic>(index: Queries, topic: T, span: Span, most = -1): EquilibriumLine<T>[] {
   const rest = 'at >= ? AND at < ? ORDER BY at DESC, seq DESC LIMIT ?';
   return select(index, topic, rest, span.start, span.end, most).reverse();
 }
@@ -163,12 +155,10 @@ export function compositeTrend(index: Queries, { start, end }: Span, grain: numb
 
 export const alertTempo = (store: Store): number => tempoFactor(store, store.config, store.now());
 
+type LastReading = { at: number; details: Details };
+
 /** What a dimension's source said when it was last read, and when that was. A read that failed does not count. */
-export function lastReading(
-  index: Queries,
-  dimension: string,
-  now: number,
-): { at: number; details: Details } | undefined {
+export function lastReading(index: Queries, dimension: string, now: number): LastReading | undefined {
   const sql = `SELECT at, each.value -> 'details' AS details FROM equilibrium_lines, json_each(line, '$.dimensions') each
                WHERE topic = 'equilibrium' AND subject = '' AND at <= ? AND each.value ->> 'dimension' = ?
                  AND each.value ->> '$.details.unknown' IS NOT 'unreadable'

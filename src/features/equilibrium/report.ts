@@ -2,10 +2,11 @@
 import { dateAt, HOUR, wallMinute, type Zone } from '../../base/clock.ts';
 import { count, duration } from '../../base/format.ts';
 import type { Part } from '../../base/markdown.ts';
+import { listPart } from '../../kit/cli/parts.ts';
 import type { EquilibriumGateStatus } from './gates.ts';
 import type { DimensionScore, Snapshot } from './ledger.ts';
 import type { EquilibriumLine } from './queries.ts';
-import type { ThresholdStatus } from './thresholds.ts';
+import type { Thresholds } from './thresholds.ts';
 import type { Dashboard, EquilibriumGateView } from './views.ts';
 
 export const scoreText = (score: number | null | undefined): string => score?.toFixed(1) ?? 'unknown';
@@ -30,17 +31,18 @@ export function dashboardReport(view: Dashboard, zone: Zone): Part[] {
     suppressedBy.length > 0 ? `The higher layers count for less because of ${suppressedBy.join(' and ')}.` : '',
   ];
   const header = ['Dimension', 'Score>', 'Severity', 'Trend', 'Weight>', 'Data age>', 'Why'];
-  const gaps = topGaps.map(({ dimension, severity, suggestedEscalation }, i) => [
-    `${i + 1}. ${dimension}: ${severity}, escalation ${suggestedEscalation} of 5`,
-  ]);
-  const problems = dimensions.flatMap(({ dimension, details: { problem } }) =>
-    problem ? [[`${dimension}: ${problem}`]] : [],
+  const gaps = topGaps.map(
+    ({ dimension, severity, suggestedEscalation }, i) =>
+      `${i + 1}. ${dimension}: ${severity}, escalation ${suggestedEscalation} of 5`,
+  );
+  const problems = dimensions.flatMap(({ dimension, details }) =>
+    details.problem ? `${dimension}: ${details.problem}` : [],
   );
   return [
     { text: headline.join(' ') },
     { table: { header, rows: dimensions.map((each) => dimensionRow(each, zone)) } },
-    ...(gaps.length > 0 ? [{ title: 'Top gaps', items: gaps }] : []),
-    ...(problems.length > 0 ? [{ title: 'No score from the data', items: problems }] : []),
+    ...listPart('Top gaps', gaps),
+    ...listPart('No score from the data', problems),
     ...(view.gates.length > 0 ? [gatesPart(view, zone)] : []),
   ];
 }
@@ -98,10 +100,7 @@ export function thresholdChangeText(entry: EquilibriumLine<'threshold'>, zone: Z
   return `${entry.day} ${entry.dimension}: ${entry.old} → ${entry.new}, met on ${entry.metDays} of ${entry.knownDays} days`;
 }
 
-export function thresholdsReport(
-  { thresholds, history }: { thresholds: ThresholdStatus[]; history: EquilibriumLine<'threshold'>[] },
-  zone: Zone,
-): Part[] {
+export function thresholdsReport({ thresholds, history }: Thresholds, zone: Zone): Part[] {
   if (thresholds.length === 0) return [{ text: 'No dimension is declared.' }];
   const rows = thresholds.map(({ dimension, threshold, declared, bounds, metDays, knownDays }) => [
     dimension,
@@ -110,9 +109,9 @@ export function thresholdsReport(
     bounds ? `${bounds.min} to ${bounds.max}` : 'no',
     knownDays > 0 ? `${metDays} of ${knownDays} known days` : 'unknown',
   ]);
-  const items = history.map((entry) => [thresholdChangeText(entry, zone)]);
+  const changes = history.map((entry) => thresholdChangeText(entry, zone));
   return [
     { table: { header: ['Dimension', 'Threshold>', 'Declared>', 'Adapts', 'Met in the last 30 days'], rows } },
-    ...(items.length > 0 ? [{ title: 'Changes', items }] : []),
+    ...listPart('Changes', changes),
   ];
 }

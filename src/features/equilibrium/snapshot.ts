@@ -1,19 +1,17 @@
-import { addDays, dateAt, daysFrom } from '../../base/clock.ts';
+import { addDays, dateAt, daysFrom, HOUR } from '../../base/clock.ts';
 import { fault, refusal } from '../../base/errors.ts';
-import { count } from '../../base/format.ts';
+import { count, rounded } from '../../base/format.ts';
 import type { Config } from '../../config/schema.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import type { Chore } from '../../kit/feature.ts';
-import { composeSnapshot, type DimensionInputs } from './compose.ts';
-import { DIMENSION } from './config.ts';
+import { composeSnapshot, type DimensionInputs, shortfallText } from './compose.ts';
+import { DIMENSION, type DimensionConfig } from './config.ts';
 import { dimensionsOf } from './dimensions.ts';
 import { equilibriumGateChanges } from './gates.ts';
-import { equilibriumLedger, type Snapshot } from './ledger.ts';
-import { measure } from './measure.ts';
-import { measuredDuring, operatingModeAt, overrideAt, thresholdAt } from './queries.ts';
+import { type DimensionScore, equilibriumLedger, type Recorded, type Snapshot } from './ledger.ts';
+import { type Measurement, measure } from './measure.ts';
+import { latestSnapshot, measuredDuring, operatingModeAt, overrideAt, thresholdAt } from './queries.ts';
 import { adaptThresholds, thresholdResets } from './thresholds.ts';
-
-export type { Snapshot };
 
 const TREND_DAYS = 7;
 
@@ -39,11 +37,8 @@ export function snapshotOf(store: Store, measured: readonly Measured[]): Snapsho
     override: overrideAt(store, each.dimension, now),
     earlier: measuredDuring(store, each.dimension, daysBefore).map(({ score }) => score),
   }));
-  return composeSnapshot(evidence, {
-    now,
-    mode: operatingModeAt(store, now).mode,
-    layerRule: store.config.equilibrium?.layerRule,
-  });
+  const { mode } = operatingModeAt(store, now);
+  return composeSnapshot(evidence, { now, mode, layerRule: store.config.equilibrium?.layerRule });
 }
 
 /** The scores as the sources give them now, or undefined when no dimension is declared. It records nothing. */
@@ -63,11 +58,8 @@ function record(store: Store, measured: readonly Measured[], signal?: AbortSigna
   if (skipped) throw refusal(`No snapshot was recorded. ${skipped.dimension}: ${skipped.measurement.summary}.`);
   return store.transact(() => {
     const snapshot = snapshotOf(store, measured);
-    store.append(equilibriumLedger, ...thresholdResets(store), {
-      type: 'equilibrium.recorded',
-      ...snapshot,
-      forRun: run,
-    });
+    const recorded: Recorded = { type: 'equilibrium.recorded', ...snapshot, forRun: run };
+    store.append(equilibriumLedger, ...thresholdResets(store), recorded);
     store.append(equilibriumLedger, ...equilibriumGateChanges(store));
     return snapshot;
   });
@@ -99,3 +91,34 @@ export const updateThresholds: Chore = async (store) => {
     ? [`${store.dryRun ? 'Would make' : 'Made'} ${count(changes, 'change')} to the equilibrium thresholds`]
     : [];
 };
+
+function measurementOf(recorded: DimensionScore, { unit }: DimensionConfig, hoursSince: number): Measurement {
+  const { overriddenUntil, suppressed: _suppressed, ...details } = recorded.details;
+  // Under an override, its reason was recorded in place of what the data said.
+  const summary = overriddenUntil
+    ? (details.problem ?? `${details.value}${unit ? ` ${unit}` : ''}`)
+    : recorded.gap.slice(shortfallText(recorded.score, recorded.threshold).length);
+  const dataAgeHours = recorded.dataAgeHours === null ? null : rounded(recorded.dataAgeHours + hoursSince);
+  return { details, summary, dataAgeHours };
+}
+
+const NOT_MEASURED = 'it has not been measured yet';
+
+/**
+ * The last recorded measurements under the overrides, mode and thresholds of now. It reads no source, so its `at` is
+ * when they were read. Undefined when they never were.
+ */
+export function standingSnapshot(store: Store): Snapshot | undefined {
+  const recorded = latestSnapshot(store, store.now());
+  if (!recorded) return undefined;
+  const hoursSince = (store.now() - Date.parse(recorded.at)) / HOUR;
+  const measured = dimensionsOf(store.config).map(([dimension, declared]) => {
+    const found = recorded.dimensions.find((each) => each.dimension === dimension);
+    const source = declared.file ?? declared.from ?? 'command';
+    const measurement: Measurement = found
+      ? measurementOf(found, declared, hoursSince)
+      : { details: { source, measured: null, unknown: 'missing' }, summary: NOT_MEASURED, dataAgeHours: null };
+    return { dimension, declared, measurement };
+  });
+  return { ...snapshotOf(store, measured), at: recorded.at };
+}

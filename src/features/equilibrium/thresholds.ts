@@ -59,9 +59,8 @@ function changeOn(store: Store, day: string, dimension: string, declared: Dimens
   const tally = tallyBefore(store, dimension, old, day);
   const value = adapted(old, tally, declared);
   const base = declared.threshold ?? DIMENSION.defaults.threshold;
-  return value === old
-    ? []
-    : [{ type: 'threshold.changed', dimension, day, old, new: value, declared: base, ...tally }];
+  if (value === old) return [];
+  return [{ type: 'threshold.changed', dimension, day, old, new: value, declared: base, ...tally }];
 }
 
 /** An adapted threshold ends for good when the operator edits the declared one, even if they later edit it back. */
@@ -103,10 +102,9 @@ export type ThresholdStatus = Tally & {
   bounds: { min: number; max: number } | null;
 };
 
-export function thresholdStatus(store: Store): {
-  thresholds: ThresholdStatus[];
-  history: EquilibriumLine<'threshold'>[];
-} {
+export type Thresholds = { thresholds: ThresholdStatus[]; history: EquilibriumLine<'threshold'>[] };
+
+export function thresholdStatus(store: Store): Thresholds {
   const now = store.now();
   const thresholds = dimensionsOf(store.config).map(([dimension, declared]) => {
     const { minThreshold: min, maxThreshold: max } = declared;

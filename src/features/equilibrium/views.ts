@@ -8,8 +8,7 @@ import { dimensionsOf, NONE_DECLARED } from './dimensions.ts';
 import { type EquilibriumGateStatus, equilibriumGateStatuses } from './gates.ts';
 import type { OverrideSet, Snapshot } from './ledger.ts';
 import { operatingModeAt, overrideAt, snapshotsDuring } from './queries.ts';
-import { currentSnapshot } from './snapshot.ts';
-import { standingSnapshot } from './standing.ts';
+import { currentSnapshot, standingSnapshot } from './snapshot.ts';
 
 const MOST_HISTORY_DAYS = 3660;
 const MOST_HISTORY_SNAPSHOTS = 10_000;

@@ -9,7 +9,7 @@ import type { Store } from '../../core/workspace/store.ts';
 import type { CommonOptions } from '../../kit/cli/command.ts';
 import { readGivenText } from '../../kit/cli/given-text.ts';
 import { present, printJson } from '../../kit/cli/output.ts';
-import { type AgentOrder, type AgentRun, type AgentSkip, runAgent } from '../agent-loops/engine/engine.ts';
+import { type AgentOrder, type AgentResult, runAgent } from '../agent-loops/engine/engine.ts';
 import { fileAgent } from '../agent-loops/investigate.ts';
 import { EXECUTIVE } from '../agent-loops/manifest.ts';
 import { checkedText, LONGEST } from '../agent-loops/messages.ts';
@@ -40,12 +40,8 @@ export async function startAgent(base: Store, job: string, options: AgentOptions
         : { kind: 'manual', by: userName(store) };
   const order = { trigger, slot, force };
   if (store.dryRun) return previewAgent(store, job, order, options);
-  presentRun(
-    store,
-    job,
-    await (job === EXECUTIVE ? runCycle(store, order) : runAgent(store, fileAgent(job), order)),
-    options,
-  );
+  const result = await (job === EXECUTIVE ? runCycle(store, order) : runAgent(store, fileAgent(job), order));
+  presentRun(store, job, result, options);
 }
 
 export async function previewAgent(
@@ -58,21 +54,15 @@ export async function previewAgent(
   const answer = await previewGate(store, { job, force, trigger: slot });
   const briefing = await agent.preview({ store, loop: agent.define(store), trigger });
   const verdict = answer.objection ? `be skipped: ${answer.objection.reason}` : 'run.';
-  present(
-    options,
-    { ...gateJson(answer), briefing },
-    () => `${briefing}\n\nThat is its briefing. ${job} would ${verdict}`,
-  );
+  const text = `${briefing}\n\nThat is its briefing. ${job} would ${verdict}`;
+  present(options, { ...gateJson(answer), briefing }, () => text);
 }
 
-export function presentRun(store: ActionStore, job: string, result: AgentRun | AgentSkip, options: AgentOptions): void {
+export function presentRun(store: ActionStore, job: string, result: AgentResult, options: AgentOptions): void {
   if ('skip' in result) {
     const isDropped = options.event !== undefined && !result.queued;
-    const sequel = result.queued
-      ? ' The event is kept for the first run that can take it.'
-      : isDropped
-        ? ' The event is not kept.'
-        : '';
+    const kept = result.queued ? ' The event is kept for the first run that can take it.' : '';
+    const sequel = isDropped ? ' The event is not kept.' : kept;
     if (options.json) printJson({ job, launch: false, ...result });
     if (isDropped || (!options.quiet && !options.slot)) store.warn(`${job} skipped: ${result.reason}${sequel}`);
     return;

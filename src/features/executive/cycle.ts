@@ -7,20 +7,27 @@ import { oneLine } from '../../base/text.ts';
 import { mostTokensIn } from '../../core/money/budget.ts';
 import { defineLoop } from '../agent-loops/definition.ts';
 import { brief, briefAgain } from '../agent-loops/engine/context.ts';
-import { type Conversation, converse } from '../agent-loops/engine/conversation.ts';
+import { type Conversation, converse, limitNear } from '../agent-loops/engine/conversation.ts';
 import type { Agent, AgentOutcome } from '../agent-loops/engine/engine.ts';
 import { splitNotes } from '../agent-loops/engine/passages.ts';
 import { takeReport } from '../agent-loops/engine/report.ts';
-import { limitNear } from '../agent-loops/engine/room.ts';
 import { markIncorporated, note, park, parkedTranscript, type Session, step } from '../agent-loops/engine/session.ts';
 import type { Phase } from '../agent-loops/ledger.ts';
 import { EXECUTIVE } from '../agent-loops/manifest.ts';
 import { blockedCycles, type LoopRun, loopRunById } from '../agent-loops/queries.ts';
-import { changesSince, digestsOf } from './changes.ts';
 import { EXECUTIVE_SETTINGS } from './config.ts';
-import { type CycleDecision, readDecision } from './decision.ts';
-import { cooldowns, observeWorkspace, purpose } from './observe.ts';
-import { ACT, answered, DECIDE, decisionForm, LOG, MOST_ESCALATIONS, ORIENT } from './prompts.ts';
+import { changesSince, cooldowns, digestsOf, observeWorkspace, purpose } from './observe.ts';
+import {
+  ACT,
+  answered,
+  type CycleDecision,
+  DECIDE,
+  decisionForm,
+  LOG,
+  MOST_ESCALATIONS,
+  ORIENT,
+  readDecision,
+} from './prompts.ts';
 import { withDiff } from './tree.ts';
 
 const SUMMARY_CHARS = 2000;
@@ -33,13 +40,10 @@ const MOST_OPEN_QUESTIONS = 3;
 
 export const executive: Agent = {
   name: EXECUTIVE,
-  define: (store) =>
-    defineLoop(
-      store,
-      EXECUTIVE,
-      { read: [store.memory], notify: EXECUTIVE_SETTINGS.defaults.notify, ...store.config.executive },
-      '',
-    ),
+  define(store) {
+    const settings = { read: [store.memory], notify: EXECUTIVE_SETTINGS.defaults.notify, ...store.config.executive };
+    return defineLoop(store, EXECUTIVE, settings, '');
+  },
   preview: async (setting) =>
     `${await brief(setting, [...purpose(setting), ...(await observeWorkspace(setting))])}\n\n${ORIENT}`,
   work: (session) => withDiff(session, () => cycle(session)),
@@ -100,11 +104,8 @@ async function orient(session: Session, ask: Conversation, blocked: LoopRun['con
 
   const sections = [...purpose(session), ...observed];
   const briefing = await brief(session, sections);
-  ended(
-    session,
-    'observe',
-    sections.flatMap(({ is, title, text }) => (is === 'data' && text.trim() ? title : [])).join('; '),
-  );
+  const titles = sections.flatMap(({ is, title, text }) => (is === 'data' && text.trim() ? title : []));
+  ended(session, 'observe', titles.join('; '));
   ended(session, 'orient', await ask({ text: `${briefing}\n\n${ORIENT}`, to: 'look', turnsAfter: TURNS_AFTER.orient }));
   return answer ? `That cycle asked: ${blocked.question}\n\n${answer}` : DECIDE;
 }
@@ -128,11 +129,8 @@ async function decide(
   }
 
   for (let [words, isLast] = [lead, false]; ; isLast = true) {
-    const reply = await ask({
-      text: `${words}\n\n${decisionForm(escalationsLeft)}`,
-      to: 'look',
-      turnsAfter: TURNS_AFTER.decide,
-    });
+    const text = `${words}\n\n${decisionForm(escalationsLeft)}`;
+    const reply = await ask({ text, to: 'look', turnsAfter: TURNS_AFTER.decide });
     const decision = readDecision(splitNotes(reply, Infinity).body);
     const objection = objectionTo(decision);
     if (decision && !objection) return { decision, reply };

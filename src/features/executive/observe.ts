@@ -1,10 +1,10 @@
-// What a cycle gathers before it orients.
-
+// What a cycle gathers before it orients, and what of that has changed while it waited for an answer.
 import fs from 'node:fs';
 import path from 'node:path';
 import { DAY, dayOf, HOUR, wallMinute } from '../../base/clock.ts';
 import { messageOf } from '../../base/errors.ts';
 import { readRange, resolvePath, sizeOf } from '../../base/files.ts';
+import { sha256 } from '../../base/text.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import { dailyMemoryFile } from '../../core/workspace/memory.ts';
 import type { Store } from '../../core/workspace/store.ts';
@@ -17,8 +17,7 @@ import { isNamedAsSecret } from '../agent-loops/tools/confine.ts';
 import { decoderFor } from '../agent-loops/tools/file-lines.ts';
 import { cooldownHours, currentSnapshot, snapshotForRun } from '../equilibrium/snapshot.ts';
 import { EXECUTIVE_SETTINGS } from './config.ts';
-import { gapName } from './decision.ts';
-import { ROLE } from './prompts.ts';
+import { gapName, ROLE } from './prompts.ts';
 
 const LONGEST_COOLDOWN_MS = 60 * DAY;
 
@@ -74,23 +73,17 @@ function fileSection({ store, loop }: Setting, { title, file: place, keep, liste
 function sources(store: Store): Source[] {
   const { executive = {}, timezone } = store.config;
   const lastNight = dayOf(store.now(), timezone).start - 1;
+  const notes = NOTES.map((which) => ({
+    title: which === 'workContext' ? 'work context' : which,
+    file: noteFile(store, which),
+    listed: which in executive,
+  }));
+  const days = [lastNight, store.now()].map((at) => dailyMemoryFile({ ...store, now: () => at }));
+  const listed = (executive.files ?? []).map((file) => resolvePath(file, store.home, store.env));
   return [
-    ...NOTES.map((which) => ({
-      title: which === 'workContext' ? 'work context' : which,
-      file: noteFile(store, which),
-      listed: which in executive,
-    })),
-    ...[lastNight, store.now()].map(
-      (at): Source => ({ title: 'memory', file: dailyMemoryFile({ ...store, now: () => at }), keep: 'end' }),
-    ),
-    ...(executive.files ?? []).map(
-      (file): Source => ({
-        title: 'listed file',
-        file: resolvePath(file, store.home, store.env),
-        keep: 'end',
-        listed: true,
-      }),
-    ),
+    ...notes,
+    ...days.map((file): Source => ({ title: 'memory', file, keep: 'end' })),
+    ...listed.map((file): Source => ({ title: 'listed file', file, keep: 'end', listed: true })),
   ];
 }
 
@@ -142,5 +135,25 @@ export async function observeWorkspace(setting: Setting): Promise<BriefingSectio
     data('gaps that are cooling down', cooling.join('\n')),
     data('questions that already wait for the operator, and must not be asked again', open.join('\n')),
     data('job health', jobRows(store).join('\n')),
+  ];
+}
+
+/** A digest of each source that says anything, by its title. */
+export const digestsOf = (sources: readonly BriefingSection[]): Record<string, string> =>
+  Object.fromEntries(sources.flatMap(({ title, text }) => (text.trim() ? [[title, sha256(text)]] : [])));
+
+/** With no digests from `before`, every source counts as changed. */
+export function changesSince(
+  before: Record<string, string> = {},
+  sources: readonly BriefingSection[],
+): BriefingSection[] {
+  const now = digestsOf(sources);
+  const changed = sources.filter(({ title }) => title in now && now[title] !== before[title]);
+  const gone = Object.keys(before).filter((title) => !(title in now));
+  if (changed.length + gone.length === 0) return [];
+  return [
+    order('What has changed', 'The data that follows replaces what you were given under the same names.'),
+    ...changed,
+    data('names whose data is now empty or gone, and no longer holds', gone.join('\n')),
   ];
 }

@@ -6,7 +6,7 @@ import { requireOperator } from '../../core/actions/require-operator.ts';
 import { reapOrphans } from '../../core/runs/orphans.ts';
 import { shortId } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { type AgentOrder, type AgentRun, type AgentSkip, runAgent } from '../agent-loops/engine/engine.ts';
+import { type AgentOrder, type AgentResult, runAgent } from '../agent-loops/engine/engine.ts';
 import { unpark } from '../agent-loops/engine/session.ts';
 import { findLoopRun } from '../agent-loops/find.ts';
 import { type FollowUp, owedFollowUpOf, owedFollowUps } from '../agent-loops/follow-up-queries.ts';
@@ -16,6 +16,8 @@ import { checkedText } from '../agent-loops/messages.ts';
 import { blockedCycles, isStalled, type LoopRun } from '../agent-loops/queries.ts';
 import { stateOfRun } from '../agent-loops/verdict.ts';
 import { executive } from './cycle.ts';
+
+type Terms = Omit<AgentOrder, 'trigger'>;
 
 function findCycle(store: Store, id: string): LoopRun {
   reapOrphans(store);
@@ -32,7 +34,7 @@ const notWaiting = (store: Store, cycle: LoopRun): Error =>
   );
 
 /** A tick first goes on with a cycle whose answer came when it could not run, and then with a follow-up that failed. */
-export function runCycle(store: Store, order: AgentOrder): Promise<AgentRun | AgentSkip> {
+export function runCycle(store: Store, order: AgentOrder): Promise<AgentResult> {
   reapOrphans(store);
   if (order.trigger.kind === 'event') return runAgent(store, executive, order);
   const owed = blockedCycles(store).find(
@@ -43,11 +45,7 @@ export function runCycle(store: Store, order: AgentOrder): Promise<AgentRun | Ag
   return followUp ? retryFollowUp(store, followUp, order) : runAgent(store, executive, order);
 }
 
-export function retryFollowUp(
-  store: Store,
-  { from, content, last }: FollowUp,
-  order: Omit<AgentOrder, 'trigger'>,
-): Promise<AgentRun | AgentSkip> {
+export function retryFollowUp(store: Store, { from, content, last }: FollowUp, order: Terms): Promise<AgentResult> {
   const reason = `the follow-up of ${from} has been carried out or cancelled meanwhile.`;
   return runAgent(store, executive, {
     ...order,
@@ -62,11 +60,7 @@ export function failedFollowUp(store: Store, id: string): FollowUp | undefined {
   return owedFollowUpOf(store, findCycle(store, id).run);
 }
 
-async function carryOn(
-  store: Store,
-  cycle: LoopRun,
-  order: Omit<AgentOrder, 'trigger'>,
-): Promise<AgentRun | AgentSkip> {
+async function carryOn(store: Store, cycle: LoopRun, order: Terms): Promise<AgentResult> {
   const isDue = (): boolean => stateOfRun(store, findLoopRun(store, cycle.run)) === 'answered';
   const result = await runAgent(store, executive, {
     ...order,
@@ -102,15 +96,13 @@ export function answeredCycle(store: Store, id: string): LoopRun {
 }
 
 /** The operator is there, so hours, interval and the daily count do not apply. Money and the kill switch do. */
-export const resumeCycle = (store: Store, id: string): Promise<AgentRun | AgentSkip> =>
+export const resumeCycle = (store: Store, id: string): Promise<AgentResult> =>
   carryOn(store, answeredCycle(store, id), { force: true });
 
 export function followUpOrder(store: Store, id: string, text: string): AgentOrder {
   requireOperator(store);
   const cycle = findCycle(store, id);
   if (cycle.status === 'running') throw refusal(`The cycle ${cycle.run} is still running.`);
-  return {
-    force: true,
-    trigger: { kind: 'followup', from: cycle.run, content: checkedText(store, 'follow-up', text) },
-  };
+  const content = checkedText(store, 'follow-up', text);
+  return { force: true, trigger: { kind: 'followup', from: cycle.run, content } };
 }

@@ -22,11 +22,7 @@ async function git(cwd: string, env: Env, ...args: string[]): Promise<string> {
 }
 
 /** Gives a function that compares the tree with how it is now. The index and objects are our own, so git's stay untouched. */
-async function snapshot(
-  { store }: Session,
-  repo: string,
-  scratch: string,
-): Promise<() => Promise<{ files: string[]; diff: string }>> {
+async function snapshot({ store }: Session, repo: string, scratch: string) {
   const base = Object.fromEntries(Object.entries(store.env).filter(([name]) => !name.startsWith('GIT_')));
   const paths = await git(repo, base, 'rev-parse', '--git-path', 'index', '--git-path', 'objects');
   const [index = '', objects = ''] = paths.split('\n').map((each) => path.resolve(repo, each));
@@ -38,21 +34,13 @@ async function snapshot(
   const ours = ['state', 'reports'].map((name) =>
     path.relative(fs.realpathSync(repo), path.join(fs.realpathSync(store.home), name)),
   );
-  const scope = [
-    '--',
-    '.',
-    ':(exclude,glob)**/.env*',
-    ...ours.filter((each) => !each.startsWith('..')).map((each) => `:(exclude,literal)${each}`),
-  ];
+  const excluded = ours.filter((each) => !each.startsWith('..')).map((each) => `:(exclude,literal)${each}`);
+  const scope = ['--', '.', ':(exclude,glob)**/.env*', ...excluded];
   const tree = async (): Promise<string> => {
     // `add` would refuse an exclusion that .gitignore makes too.
     const changed = await git(repo, env, 'ls-files', '-z', '--modified', '--others', '--exclude-standard', ...scope);
-    await callProgram(['git', 'update-index', '-z', '--add', '--remove', '--replace', '--stdin'], {
-      cwd: repo,
-      env,
-      timeoutMs: MINUTE,
-      input: changed,
-    });
+    const call = { cwd: repo, env, timeoutMs: MINUTE, input: changed };
+    await callProgram(['git', 'update-index', '-z', '--add', '--remove', '--replace', '--stdin'], call);
     return git(repo, env, 'write-tree');
   };
   const before = await tree();
@@ -81,16 +69,10 @@ export async function withDiff<T>(session: Session, work: () => Promise<T>): Pro
     if (files.length > 0) {
       const file = artifactOf(session, 'diff');
       const whole = store.redact(diff);
-      replaceFile(
-        path.join(store.home, file),
-        whole.length > LONGEST_DIFF ? `${whole.slice(0, LONGEST_DIFF)}\n[cut]\n` : `${whole}\n`,
-        { mode: 0o600 },
-      );
-      note(session, {
-        type: 'loop.changed',
-        files: files.slice(0, MOST_FILES).map((name) => oneLine(name)),
-        diff: file,
-      });
+      const kept = whole.length > LONGEST_DIFF ? `${whole.slice(0, LONGEST_DIFF)}\n[cut]` : whole;
+      replaceFile(path.join(store.home, file), `${kept}\n`, { mode: 0o600 });
+      const names = files.slice(0, MOST_FILES).map((name) => oneLine(name));
+      note(session, { type: 'loop.changed', files: names, diff: file });
       step(session, 'platform', `${count(files.length, 'file')} changed in ${repo}.`);
     }
   }

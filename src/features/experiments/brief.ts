@@ -1,7 +1,7 @@
 // What a model is told before it designs an experiment, within a bounded size.
 import fs from 'node:fs';
 import path from 'node:path';
-import { addDays, DAY, iso } from '../../base/clock.ts';
+import { addDays, iso } from '../../base/clock.ts';
 import type { Result } from '../../base/errors.ts';
 import { readRange } from '../../base/files.ts';
 import { groupBy } from '../../base/lists.ts';
@@ -18,7 +18,7 @@ import { FEWEST, sampleOf } from './compare.ts';
 import { EXPERIMENTS } from './config.ts';
 import { suitsExperiments } from './design.ts';
 import type { Metric } from './ledger.ts';
-import { allMetrics, BASELINE, baselineOf, groundOf, groundsOf, measurableJobs } from './metrics.ts';
+import { allMetrics, BASELINE, baselineOf, baselineSpan, groundOf, groundsOf, measurableJobs } from './metrics.ts';
 import { ACTIVE, allExperiments, experimentLinesDuring, testingRuns } from './queries.ts';
 
 const SHOWN = { grounds: 15, errors: 2, experiments: 20, rejections: 5, digest: 2000, digestDays: 3 };
@@ -41,8 +41,7 @@ function latestDigest(store: Store): string | undefined {
 }
 
 function lastErrors(store: Store, job: string): string[] {
-  const span = { start: store.now() - BASELINE.days * DAY, end: store.now() + 1 };
-  const failed = testingRuns(store, job, span, BASELINE.most).filter(hasFailed);
+  const failed = testingRuns(store, job, baselineSpan(store.now()), BASELINE.most).filter(hasFailed);
   return [...new Set(failed.map(({ error, status }) => oneLine(error ?? status, 160)))].slice(-SHOWN.errors);
 }
 
@@ -68,10 +67,9 @@ export function writeExperimentBrief(context: ApplyContext): Result<ExperimentBr
     .slice(0, SHOWN.grounds)
     .flat();
   const about = ({ name }: Metric): string | undefined => store.config.experiments?.metrics?.[name]?.about;
-  const rejected = experimentLinesDuring(store, {
-    start: store.now() - BASELINE.days * DAY,
-    end: store.now() + 1,
-  }).flatMap((line) => (line.type === 'design.rejected' ? [{ hypothesis: line.hypothesis, why: line.why }] : []));
+  const rejected = experimentLinesDuring(store, baselineSpan(store.now())).flatMap((line) =>
+    line.type === 'design.rejected' ? [{ hypothesis: line.hypothesis, why: line.why }] : [],
+  );
   const prompt = inertJson({
     now: iso(store.now()),
     notSetUp: kinds.filter((kind) => !isUndoable(store, { kind })),

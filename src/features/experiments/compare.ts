@@ -12,10 +12,7 @@ type Standard = { chance: number; percent: number };
 const DRAWS = 10_000;
 
 export function sampleOf(values: readonly number[]): Sample {
-  return {
-    count: values.length,
-    mean: values.length > 0 ? Number(mean(values).toPrecision(12)) : null,
-  };
+  return { count: values.length, mean: values.length > 0 ? Number(mean(values).toPrecision(12)) : null };
 }
 
 /** Equal values share the middle of their ranks. */

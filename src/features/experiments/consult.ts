@@ -73,10 +73,7 @@ promote keeps the change for good, retire undoes it, and extend measures it for 
 
 export const verdictSchema = z.object({ verdict: z.string(), reason: z.string() });
 
-export function verdictPrompt(
-  { hypothesis, change, metric }: Experiment,
-  finding: ExperimentFinding,
-  open: ExperimentVerdict[],
-): string {
+export function verdictPrompt(experiment: Experiment, finding: ExperimentFinding, open: ExperimentVerdict[]): string {
+  const { hypothesis, change, metric } = experiment;
   return inertJson({ hypothesis, change, better: metric.better, finding: findingText(finding), open });
 }

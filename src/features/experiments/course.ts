@@ -35,11 +35,8 @@ export function hasVanished(context: ApplyContext, experiment: Experiment): bool
   const action = actionOf(context.store, experiment);
   // A note on a disk that is not mounted has not gone.
   if (action?.kind === 'memory') requireMemory(context.store);
-  return (
-    action !== undefined &&
-    !action.intent &&
-    handlerFor(context.store, action)?.verify?.(context, action, undefined) === 'absent'
-  );
+  if (!action || action.intent) return false;
+  return handlerFor(context.store, action)?.verify?.(context, action, undefined) === 'absent';
 }
 
 /** Catches up with what the decision, the operator and probation have done to the action. */
@@ -70,13 +67,8 @@ async function undo(store: Store, experiment: Experiment, action: string): Promi
       `Its change is still in force (${change}), because the undo failed: ${failure}`,
       `It is tried again each night. "loopkeeper experiment retire ${id}" tries now, and with --leave stops trying.`,
     ].join('\n');
-    if (!store.dryRun)
-      await tell(store, {
-        kind: 'undo-failed',
-        subject: evidenceOf(experiment),
-        name: evidenceOf(experiment),
-        message,
-      });
+    const name = evidenceOf(experiment);
+    if (!store.dryRun) await tell(store, { kind: 'undo-failed', subject: name, name, message });
   }
 }
 

@@ -1,8 +1,9 @@
 // One night: observe, evaluate, design.
 
+import type * as z from 'zod/mini';
 import { configuredHost } from '../../adapters/hosts/hosts.ts';
 import { modelNameFor } from '../../adapters/models/model-terms.ts';
-import { Problem } from '../../base/errors.ts';
+import { asProblem } from '../../base/errors.ts';
 import { hostRefOf } from '../../base/job-name.ts';
 import { inline } from '../../base/markdown.ts';
 import { oneLine } from '../../base/text.ts';
@@ -28,8 +29,8 @@ import {
 import { type CourseDecision, carryOn, conclude, EXPERIMENT_CYCLE, followAll, hasVanished, move } from './course.ts';
 import { admitDesign, designFrom, LONGEST_DESIGN_TEXT, mostActive } from './design.ts';
 import { type Experiment, type ExperimentEvent, type ExperimentFinding, experimentLedger } from './ledger.ts';
+import { takeReadings } from './metrics.ts';
 import { activeExperiments, experimentLinesDuring } from './queries.ts';
-import { takeReadings } from './readings.ts';
 import { type ExperimentVerdict, findingOf, isDue, openVerdicts } from './verdict.ts';
 import { findingText, stepName } from './view.ts';
 
@@ -108,8 +109,7 @@ async function attempt<T>(night: Night, what: string, work: () => Promise<T>): P
   try {
     return await work();
   } catch (error) {
-    if (!(error instanceof Problem)) throw error;
-    night.faults.push(`${what}: ${error.message}`);
+    night.faults.push(`${what}: ${asProblem(error).message}`);
     return undefined;
   }
 }
@@ -138,6 +138,14 @@ async function evaluate(night: Night, experiment: Experiment): Promise<Experimen
   return isStopped(night) ? experiment : conclude(store, experiment, trial, chosen || { ...said, verdict: usual });
 }
 
+/** Undefined with no model, and in a dry run, which only notes the question. */
+async function consult<T>(night: Night, system: string, prompt: string, schema: z.ZodMiniType<T>) {
+  const { store, model, signal } = night;
+  if (model && !store.dryRun) return askModel(store, { job: EXPERIMENT_CYCLE, model, schema, system, prompt }, signal);
+  if (model) night.prompts.push({ system, prompt });
+  return undefined;
+}
+
 /** The model's choice, if there is a model and it keeps to the verdicts that the measurements leave open. */
 async function askVerdict(
   night: Night,
@@ -145,13 +153,10 @@ async function askVerdict(
   finding: ExperimentFinding,
   open: ExperimentVerdict[],
 ): Promise<CourseDecision | undefined> {
-  const { store, model, signal } = night;
-  const question = { system: VERDICT_INSTRUCTIONS, prompt: verdictPrompt(experiment, finding, open) };
-  if (model && store.dryRun) night.prompts.push(question);
-  if (!model || store.dryRun) return undefined;
-  const answer = await askModel(store, { job: EXPERIMENT_CYCLE, model, schema: verdictSchema, ...question }, signal);
+  const answer = await consult(night, VERDICT_INSTRUCTIONS, verdictPrompt(experiment, finding, open), verdictSchema);
+  if (!answer) return undefined;
   const verdict = open.find((known) => known === answer.verdict.trim().toLowerCase());
-  const reason = oneLine(store.redact(answer.reason), 300).replace(/\.$/, '');
+  const reason = oneLine(night.store.redact(answer.reason), 300).replace(/\.$/, '');
   return verdict && { verdict, by: 'model', finding, why: `${findingText(finding)}; the model says: ${reason}` };
 }
 
@@ -166,25 +171,16 @@ async function design(night: Night): Promise<string | null> {
   if (activeExperiments(store).length >= mostActive(store)) return `experiments.maxActive is ${mostActive(store)}`;
   const { value: brief, problem } = writeExperimentBrief(context);
   if (!brief) return problem;
-  const question = { system: designInstructions(brief.kinds), prompt: brief.prompt };
-  if (store.dryRun) {
-    night.prompts.push(question);
-    return 'a dry run calls no model';
-  }
-
-  const { experiment: idea, reason } = await askModel(
-    store,
-    { job: EXPERIMENT_CYCLE, model, schema: designSchema, ...question },
-    signal,
-  );
+  const answer = await consult(night, designInstructions(brief.kinds), brief.prompt, designSchema);
+  if (!answer) return 'a dry run calls no model';
+  const { experiment: idea, reason } = answer;
   if (!idea) return `the model has none to suggest: ${oneLine(store.redact(reason), 300)}`;
   let admitted: Experiment;
   try {
     admitted = admitDesign(store, designFrom(context, wishFrom(context, idea, brief.kinds), 'model'));
   } catch (error) {
-    if (!(error instanceof Problem)) throw error;
     const hypothesis = oneLine(store.redact(idea.hypothesis), LONGEST_DESIGN_TEXT.hypothesis);
-    store.append(experimentLedger, { type: 'design.rejected', hypothesis, why: oneLine(error.message) });
+    store.append(experimentLedger, { type: 'design.rejected', hypothesis, why: oneLine(asProblem(error).message) });
     return "the model's design was rejected";
   }
   await attempt(night, `Experiment ${admitted.id} is filed again on the next run`, () =>

@@ -17,9 +17,8 @@ import { FEWEST } from './compare.ts';
 import { EXPERIMENTS, LONGEST_WINDOW_DAYS } from './config.ts';
 import { EXPERIMENT_CYCLE, followAll } from './course.ts';
 import { type Design, type Experiment, experimentLedger, type Metric } from './ledger.ts';
-import { allMetrics, BASELINE, baselineOf, groundsOf } from './metrics.ts';
+import { allMetrics, BASELINE, baselineOf, groundOf, groundsOf } from './metrics.ts';
 import { ACTIVE, allExperiments, experimentsByPrefix } from './queries.ts';
-import { repeats } from './repeats.ts';
 
 export const LONGEST_DESIGN_TEXT = { hypothesis: 300, entry: 16_000 };
 
@@ -41,10 +40,8 @@ export function checkDays(days: number): number {
 function metricNamed(metrics: readonly Metric[], name: string): Metric {
   const metric = metrics.find((known) => known.name === name.trim());
   if (metric) return metric;
-  const hint = didYouMean(
-    oneLine(name, 100),
-    metrics.map((known) => known.name),
-  );
+  const names = metrics.map((known) => known.name);
+  const hint = didYouMean(oneLine(name, 100), names);
   throw usageError(`There is no metric "${oneLine(name, 100)}".${hint} "loopkeeper experiment metrics" lists them.`);
 }
 
@@ -129,4 +126,50 @@ export function admitDesign(store: Store, design: Design, again = false): Experi
     store.append(experimentLedger, { type: 'experiment.designed', id, ...design });
     return experimentsByPrefix(store, id)[0] as Experiment;
   });
+}
+
+/** The share of the shorter text's words that the other has too. */
+const OVERLAP = 0.7;
+
+const FILLER = new Set(
+  'a an and are as at be by for from if in is it its of on or should so that the their then this to when will with would'.split(
+    ' ',
+  ),
+);
+
+/** Five letters stand in for a stem. Scripts without spaces count by the character. */
+function stemsOf(text: string): Set<string> {
+  const plain = text.normalize('NFKC').toLowerCase();
+  const words = plain.match(/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]|[\p{L}\p{M}]+/gu) ?? [];
+  const stemOf = (word: string): string => word.replace(/(?<=.{3})(y?ing|i?e[sd]|[esy])$/, '').slice(0, 5);
+  return new Set(words.filter((word) => !FILLER.has(word)).map(stemOf));
+}
+
+/** Words that both are bound to use, such as the job's name, show no likeness. */
+function isAlike(a: string, b: string, given: Set<string>): boolean {
+  const [ours = [], theirs = []] = [a, b].map((text) => [...stemsOf(text)].filter((stem) => !given.has(stem)));
+  const shared = ours.filter((stem) => theirs.includes(stem)).length;
+  // Two words in common say little, unless they are all there is.
+  const [fewer, more] = [Math.min(ours.length, theirs.length), Math.max(ours.length, theirs.length)];
+  const needed = Math.max(OVERLAP * fewer, Math.min(3, more));
+  return a === b || (shared > 0 && shared >= needed);
+}
+
+const isRaise = ({ proposal }: Design): boolean => Number(proposal.new) > Number(proposal.old ?? Infinity);
+
+/** Why `design` is `earlier` over again, if it is. The same idea for another job is a new experiment. */
+export function repeats(design: Design, earlier: Design): string | undefined {
+  if (design.proposal.kind === 'cron_edit' && earlier.proposal.kind === 'cron_edit') {
+    const isSameMove = design.subject === earlier.subject && isRaise(design) === isRaise(earlier);
+    return isSameMove ? 'moves the same limit the same way' : undefined;
+  }
+  if (design.subject === earlier.subject && design.metric.name === earlier.metric.name)
+    return 'has the same target and metric';
+  if (groundOf(design.metric) !== groundOf(earlier.metric)) return undefined;
+
+  const given = stemsOf(design.metric.name.replace(/(?<=[a-z])(?=[A-Z])/g, ' '));
+  if (isAlike(design.hypothesis, earlier.hypothesis, given)) return 'has much the same hypothesis';
+  const [ours, theirs] = [design.proposal.content, earlier.proposal.content];
+  const isSameText = typeof ours === 'string' && typeof theirs === 'string' && isAlike(ours, theirs, given);
+  return isSameText ? 'makes much the same change' : undefined;
 }

@@ -1,8 +1,10 @@
 // What can be measured: four things about each job's runs, and the commands that the operator has declared.
-
 import { DAY, SECOND, type Span } from '../../base/clock.ts';
-import { oneLine, sha256 } from '../../base/text.ts';
-import type { Command } from '../../config/schema.ts';
+import { fault, messageOf } from '../../base/errors.ts';
+import { argvOf, callProgram } from '../../base/processes/program.ts';
+import { oneLine, printable, sha256 } from '../../base/text.ts';
+import type { Command, Config } from '../../config/schema.ts';
+import { namedSecrets, thisDay } from '../../config/workspace.ts';
 import type { ApplyContext } from '../../core/actions/apply-context.ts';
 import { hostedJobs, type Job, ownJobs } from '../../core/jobs/roster.ts';
 import { addUp, costsOfRun, isExact } from '../../core/money/costs.ts';
@@ -10,12 +12,22 @@ import { hasFailed } from '../../core/runs/evidence.ts';
 import type { RunFinished } from '../../core/runs/ledger.ts';
 import { startOf } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { type Design, type Experiment, type Metric, RUN_MEASURES, type RunMeasure } from './ledger.ts';
+import { METRIC } from './config.ts';
+import {
+  type Design,
+  type Experiment,
+  experimentLedger,
+  type Metric,
+  RUN_MEASURES,
+  type RunMeasure,
+} from './ledger.ts';
 import { allExperiments, type ExperimentReading, readingsDuring, testingRuns } from './queries.ts';
 
 export const BASELINE = { days: 14, most: 200 };
 
 const MOST_RUNS = 1000;
+
+export const baselineSpan = (until: number): Span => ({ start: until - BASELINE.days * DAY, end: until + 1 });
 
 /** A hold, a guess or a part of the cost is no measurement of it. */
 function exactCost(store: Store, run: RunFinished): number | undefined {
@@ -90,8 +102,48 @@ export function baselineOf(
     if (state === 'promoted' || left) return [{ start: -Infinity, end: began }];
     return state === 'retired' ? [{ start: began, end: Date.parse(since) + 1 }] : [];
   });
-  return measurements(store, metric, { start: until - BASELINE.days * DAY, end: until + 1 })
+  return measurements(store, metric, baselineSpan(until))
     .filter(({ at }) => !misleading.some(({ start, end }) => at >= start && at < end))
     .slice(-BASELINE.most)
     .map(({ value }) => value);
+}
+
+const LARGEST = 1e15;
+
+type Declared = NonNullable<NonNullable<Config['experiments']>['metrics']>[string];
+
+async function read(store: Store, declared: Declared, signal?: AbortSignal): Promise<number> {
+  const { command, secrets, timeoutSeconds = METRIC.defaults.timeoutSeconds } = declared;
+  const { stdout, stderr, failure } = await callProgram(argvOf(command), {
+    env: { ...store.env, ...namedSecrets(store, secrets), LOOPKEEPER_HOME: store.home },
+    cwd: store.home,
+    timeoutMs: timeoutSeconds * SECOND,
+    signal,
+  });
+  const lastLine = (text: string): string =>
+    oneLine(store.redact(printable(text).trim().split('\n').at(-1) ?? ''), 200);
+  if (failure) throw fault([`its command ${failure}`, lastLine(stderr)].filter(Boolean).join(': '));
+  // "1,234" has two readings and an empty line is not zero, so only a plain number is taken.
+  const said = lastLine(stdout);
+  const [, number] = /^([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?) ?%?$/i.exec(said) ?? [];
+  if (Math.abs(Number(number)) <= LARGEST) return Number(number);
+  throw fault(`its last line must be one number up to 1e15, such as 12.5, and is ${said ? `"${said}"` : 'empty'}`);
+}
+
+/** Takes today's reading of each command, so that it has a baseline before it is needed. Gives what went wrong. */
+export async function takeReadings(store: Store, signal?: AbortSignal): Promise<string[]> {
+  const day = thisDay(store);
+  const faults: string[] = [];
+  for (const [metric, declared] of Object.entries(store.config.experiments?.metrics ?? {})) {
+    const definition = definitionOf(declared.command);
+    if (signal?.aborted || readingsDuring(store, metric, definition, day).length > 0) continue;
+    const value = await read(store, declared, signal).catch(messageOf);
+    if (typeof value === 'number')
+      store.append(experimentLedger, { type: 'metric.measured', metric, definition, value });
+    else {
+      store.append(experimentLedger, { type: 'metric.failed', metric, error: value });
+      faults.push(`experiments.metrics.${metric} was not measured: ${value}.`);
+    }
+  }
+  return faults;
 }

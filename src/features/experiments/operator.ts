@@ -2,7 +2,7 @@
 
 import { configuredHost } from '../../adapters/hosts/hosts.ts';
 import { hostLabel } from '../../adapters/hosts/kinds.ts';
-import { fault, Problem, refusal } from '../../base/errors.ts';
+import { asProblem, fault, Problem, refusal } from '../../base/errors.ts';
 import { oneLine } from '../../base/text.ts';
 import { requireGoodConfig } from '../../config/workspace.ts';
 import { openApplyContext } from '../../core/actions/apply-context.ts';
@@ -30,11 +30,9 @@ export async function startExperiment(store: Store, wish: Wish & { again?: boole
     store.warn(`${problem}\n${hostLabel(context.host?.name)}'s newest runs are missing from the baseline.`);
   const admitted = admitDesign(store, designFrom(context, wish, 'operator'), wish.again);
   const experiment = await carryOn(store, admitted).catch((error) => {
-    if (!(error instanceof Problem)) throw error;
-    throw new Problem(
-      `${error.message}\nExperiment ${admitted.id} is on record, and experiment-cycle files it again.`,
-      error.exitCode,
-    );
+    const { message, exitCode } = asProblem(error);
+    const sequel = `Experiment ${admitted.id} is on record, and experiment-cycle files it again.`;
+    throw new Problem(`${message}\n${sequel}`, exitCode);
   });
   if (experiment.state === 'abandoned') throw refusal(standsAs(experiment));
   return experiment;
@@ -50,12 +48,7 @@ const byOperator = (store: Store, reason: string | undefined) =>
 
 export type Remarks = { reason?: string; days?: number; leave?: boolean };
 
-async function decide(
-  store: Store,
-  experiment: Experiment,
-  verdict: ExperimentVerdict,
-  { reason, days }: Remarks,
-): Promise<Experiment> {
+async function decide(store: Store, experiment: Experiment, verdict: ExperimentVerdict, { reason, days }: Remarks) {
   const { state, trial } = experiment;
   if (state !== 'running' || !trial) throw refusal(standsAs(experiment));
   const finding = findingOf(store, experiment, trial);

@@ -46,12 +46,8 @@ function sequel(store: Store, experiment: Experiment, action: Action): Experimen
   const [inForce, takenBack] = [IN_FORCE.includes(action.state), TAKEN_BACK.includes(action.state)];
   if (!trial && (inForce || takenBack)) {
     const why = `its action ${action.id} was applied, and is measured for ${count(windowDays, 'day')} from then`;
-    return {
-      type: 'experiment.started',
-      ...about,
-      why,
-      trial: trialFrom(store, experiment, action.appliedAt ?? store.now()),
-    };
+    const at = action.appliedAt ?? store.now();
+    return { type: 'experiment.started', ...about, why, trial: trialFrom(store, experiment, at) };
   }
   if (inForce) return undefined;
   const fate = `its action ${action.id} is ${stateText(action.state)}`;

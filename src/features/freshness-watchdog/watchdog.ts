@@ -64,10 +64,8 @@ async function lookWithStore(workspace: Workspace, book: AlertBook): Promise<Loo
   const store = await openStore(workspace);
   // Every start needs the write lock, so it is tried even when there is nothing to write.
   store.transact(() => {});
-  await endStrays(
-    store,
-    openRuns(store).filter(({ job }) => pauseOver(store, job)?.drain === false),
-  );
+  const halted = openRuns(store).filter(({ job }) => pauseOver(store, job)?.drain === false);
+  await endStrays(store, halted);
   reapOrphans(store);
 
   // Most workspaces have no host, and its adapter takes a twentieth of a tick to load.
@@ -85,14 +83,8 @@ async function lookWithStore(workspace: Workspace, book: AlertBook): Promise<Loo
 }
 
 function lookWithout(workspace: Workspace, book: AlertBook, error: unknown): Look {
-  const faults = error
-    ? [
-        storeFault(
-          'record',
-          `Only jobs with no limit that needs the record can start, because it cannot be used: ${messageOf(error)}`,
-        ),
-      ]
-    : [];
+  const cause = `Only jobs with no limit that needs the record can start, because it cannot be used: ${messageOf(error)}`;
+  const faults = error ? [storeFault('record', cause)] : [];
   const unseen = { faults, news: undefined, hostRead: false };
   try {
     // With nowhere to put the host's runs it is not asked, and stands as it was last read.

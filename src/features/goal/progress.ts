@@ -55,13 +55,9 @@ function figureOf(workspace: Workspace, name: string, declared: FigureConfig, se
 export function progressOf(workspace: Workspace, goal: Goal): Promise<Figure[]> {
   const reflections = reflectionsOf(workspace, goal);
   return Promise.all(
-    figuresOf(workspace, goal).map(async ([name, declared]) =>
-      figureOf(
-        workspace,
-        name,
-        declared,
-        isGivenByHand(declared) ? lastGiven(workspace, name, reflections) : await fromSource(workspace, declared),
-      ),
-    ),
+    figuresOf(workspace, goal).map(async ([name, declared]) => {
+      const seen = isGivenByHand(declared) ? lastGiven(workspace, name, reflections) : fromSource(workspace, declared);
+      return figureOf(workspace, name, declared, await seen);
+    }),
   );
 }

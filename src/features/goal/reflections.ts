@@ -124,10 +124,8 @@ export function reflect(store: Store, request: { goal?: string; date?: string; a
     const before = draftFor(store, goal, request.date);
     const figures = { ...before.figures, ...answers.figures };
     const after = { ...before, ...answers, figures: Object.keys(figures).length > 0 ? figures : undefined };
-    if (
-      Object.keys(answers).length === 0 ||
-      [...TEXTS, 'energyFulfillment' as const, 'figures' as const].every((key) => after[key] === undefined)
-    ) {
+    const isEmpty = [...TEXTS, ...(['energyFulfillment', 'figures'] as const)].every((key) => after[key] === undefined);
+    if (Object.keys(answers).length === 0 || isEmpty) {
       throw usageError(
         `A reflection needs at least one answer. The question for ${before.date} is: ${before.rotationQuestion}`,
       );

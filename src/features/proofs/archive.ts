@@ -105,10 +105,8 @@ function dropStart(store: Store, file: string, original: fs.Stats, moved: number
     withFile(shorter, 'w', (fd) => {
       fs.fchmodSync(fd, original.mode & 0o777);
       // Under the lock no append is half done, so nothing before this point can be taken back.
-      copyUpTo(
-        fd,
-        store.transact(() => wholeLength(file)),
-      );
+      const settled = store.transact(() => wholeLength(file));
+      copyUpTo(fd, settled);
       store.transact(() => {
         if (fs.statSync(file).ino !== original.ino || sizeOf(file) < position)
           throw fault(`${file} was replaced while it was being archived, so it stays as it is.`);

@@ -1,10 +1,10 @@
-// state/checkpoints.jsonl: every checkpoint that was signed. It is the one ledger that is in no tree.
+// state/checkpoints.jsonl: every checkpoint that was signed, in the one ledger that is in no tree. And the repairs.
 import { type Result, refusal } from '../../base/errors.ts';
 import { isRecord, tryJson } from '../../base/text.ts';
-import { type Home, statePath, type Workspace } from '../../config/workspace.ts';
-import { appendAtEnd, lastLine, readLines } from '../../ledger/lines.ts';
+import { type Home, statePath } from '../../config/workspace.ts';
+import { type Line, lastLine, parseLine, readLines } from '../../ledger/lines.ts';
 import { type Checkpoint, checkpointSchema, isSigned } from './checkpoint.ts';
-import { CHECKPOINTS } from './manifest.ts';
+import { CHECKPOINTS, REPAIRS } from './manifest.ts';
 
 export const CHECKPOINT_SIGNED = 'checkpoint.signed';
 
@@ -29,17 +29,32 @@ export function latestCheckpoint(workspace: Home): Checkpoint | undefined {
   );
 }
 
-export function checkpointNumbered(workspace: Home, number: number): Checkpoint | undefined {
-  for (const batch of readLines(statePath(workspace, CHECKPOINTS), 0)) {
-    for (const bytes of batch.filter((line) => line.includes(`"number":${number},`))) {
-      const found = checkpointOn(bytes.toString('utf8')).value;
-      if (found) return found;
-    }
-  }
-  return undefined;
+/** The checkpoints whose lines hold this text, oldest first. */
+export function* checkpointsWith(workspace: Home, text: string): Generator<Checkpoint> {
+  for (const batch of readLines(statePath(workspace, CHECKPOINTS), 0))
+    yield* batch.flatMap((line) => (line.includes(text) && checkpointOn(line.toString('utf8')).value) || []);
 }
 
-/** The caller holds the write lock. */
-export function recordCheckpoint(workspace: Workspace, checkpoint: Checkpoint): void {
-  appendAtEnd(workspace, statePath(workspace, CHECKPOINTS), { type: CHECKPOINT_SIGNED, checkpoint });
+/** A line of state/repairs.jsonl: what was wrong with a ledger that was mended, and where the evidence is. */
+export type Repaired = {
+  type: 'ledger.repaired';
+  ledger: string;
+  /** The first bad line, and what was wrong with it. */
+  line: number;
+  cause: string;
+  /** Lines that stand as they were, that were given a new `seq` or `prev`, and that could not be kept. */
+  unchanged: number;
+  rechained: number;
+  dropped: number;
+  /** A folder, relative to the workspace, and the hash of each file in it. */
+  keptIn: string;
+  kept: Record<string, string>;
+  why?: string;
+};
+
+export function repairsOn(workspace: Home): Line<Repaired>[] {
+  return [...readLines(statePath(workspace, REPAIRS), 0)].flat().flatMap((bytes) => {
+    const line = parseLine(bytes.toString('utf8')).value;
+    return line?.type === 'ledger.repaired' ? (line as Line<Repaired>) : [];
+  });
 }

@@ -40,10 +40,8 @@ export const archiveLedgers: Chore = async (store, signal) => {
   if (!archive || store.configProblem) return [];
   const done: string[] = [];
   for (const name of ledgersIn(store)) {
-    const made = await archiveOldLines(store, statePath(store, name), {
-      before: store.now() - archiveAfterDays * DAY,
-      signal,
-    });
+    const before = store.now() - archiveAfterDays * DAY;
+    const made = await archiveOldLines(store, statePath(store, name), { before, signal });
     if (made.length === 0) continue;
     const range = `lines ${made[0]?.first} to ${made.at(-1)?.last} of ${name}`;
     done.push(`${store.dryRun ? 'Would move' : 'Moved'} ${range} to ${count(made.length, 'archive')}.`);

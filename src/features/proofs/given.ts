@@ -7,7 +7,7 @@ import { isRecord, jsonLines, oneLine, tryJson } from '../../base/text.ts';
 import type { Home } from '../../config/workspace.ts';
 import { type Place, readGivenText } from '../../kit/cli/given-text.ts';
 import { type Checkpoint, checkpointNotesIn, checkpointSchema } from './checkpoint.ts';
-import { CHECKPOINT_SIGNED, checkpointNumbered } from './checkpoints.ts';
+import { CHECKPOINT_SIGNED, checkpointsWith } from './checkpoints.ts';
 import { hexOf } from './keys.ts';
 import { isHash } from './merkle.ts';
 import { type ConsistencyProof, type Proof, proofSchema } from './proof.ts';
@@ -69,7 +69,7 @@ export async function checkpointInFile(place: Place, name: string): Promise<Chec
 /** One of the workspace's own checkpoints by its number, or a copy by its file. */
 export async function checkpointNamed(workspace: Place & Home, name: string): Promise<Checkpoint> {
   if (!/^\d+$/.test(name)) return checkpointInFile(workspace, name);
-  const found = checkpointNumbered(workspace, Number(name));
+  const [found] = checkpointsWith(workspace, `"number":${Number(name)},`);
   if (!found) throw refusal(`There is no checkpoint ${oneLine(name, 20)} in ${workspace.home}.`);
   return found;
 }

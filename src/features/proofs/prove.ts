@@ -23,8 +23,6 @@ import {
 } from './proof.ts';
 import { sealLedgers } from './seal.ts';
 
-export type { Proof };
-
 const LONGEST_ID = 200;
 const MOST_LINES = 10_000;
 

@@ -1,16 +1,16 @@
 import fs from 'node:fs';
 import { iso } from '../../base/clock.ts';
 import { refusal } from '../../base/errors.ts';
+import { sum } from '../../base/lists.ts';
 import { statePath, type Workspace } from '../../config/workspace.ts';
 import { isLedgerName, ledgersIn } from '../../core/workspace/ledgers.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import type { Flaw } from '../../ledger/chain.ts';
-import { alteredFile, mendedHead } from '../../ledger/lines.ts';
+import { alteredFile, appendAtEnd, mendedHead } from '../../ledger/lines.ts';
 import { type Checkpoint, sealedIn, signCheckpoint } from './checkpoint.ts';
-import { latestCheckpoint, recordCheckpoint } from './checkpoints.ts';
+import { CHECKPOINT_SIGNED, latestCheckpoint, repairsOn } from './checkpoints.ts';
 import { foreignSigner, makeKey, privateKeyFile, publishKey, readSigningKey, type SigningKey } from './keys.ts';
 import { CHECKPOINTS } from './manifest.ts';
-import { repairsOn } from './repairs.ts';
 import {
   grow,
   type LedgerTree,
@@ -21,8 +21,6 @@ import {
   sealedTree,
   summaryOf,
 } from './trees.ts';
-
-export { latestCheckpoint };
 
 type Trees = Map<string, LedgerTree>;
 
@@ -47,7 +45,7 @@ export function sealLedgers(store: Store): Sealing {
     const isNew = !last || added > 0 || last.signer !== key.publicKey;
     // A repair that was killed just before its own seal is counted here.
     const repairs = Math.max(last?.repairs ?? 0, repairsOn(store).length);
-    const checkpoint = isNew ? signTrees(store, trees, key, last, repairs) : last;
+    const checkpoint = isNew ? signTrees(store, trees, key, repairs, last) : last;
     if (!store.dryRun) {
       publishKey(store, key);
       rememberTrees(store, trees);
@@ -63,12 +61,11 @@ export function sealAfresh(workspace: Workspace, repairsOnRecord: number): Check
   const trees = treesAfter(workspace, undefined, new Map());
   publishKey(workspace, key);
   rememberTrees(workspace, trees);
-  return signTrees(workspace, trees, key, last, Math.max(repairsOnRecord, (last?.repairs ?? 0) + 1));
+  return signTrees(workspace, trees, key, Math.max(repairsOnRecord, (last?.repairs ?? 0) + 1), last);
 }
 
 const linesIn = (workspace: Workspace, checkpoint?: Checkpoint): number =>
-  checkpoint?.ledgers.filter(({ file }) => isLedgerName(workspace, file)).reduce((sum, { lines }) => sum + lines, 0) ??
-  0;
+  sum(checkpoint?.ledgers.map(({ file, lines }) => (isLedgerName(workspace, file) ? lines : 0)) ?? []);
 
 /** Every ledger's tree as it is now. `grown` are trees already known to extend `last`. */
 function treesAfter(workspace: Workspace, last: Checkpoint | undefined, remembered: Trees, grown?: Trees): Trees {
@@ -113,8 +110,8 @@ function signTrees(
   workspace: Workspace,
   trees: Trees,
   key: SigningKey,
+  repairs: number,
   last?: Checkpoint,
-  repairs?: number,
 ): Checkpoint {
   const checkpoint = signCheckpoint(
     {
@@ -127,6 +124,7 @@ function signTrees(
     // A real signature on a checkpoint that is never recorded would be a second history under the same key.
     workspace.dryRun ? { ...key, sign: () => '0'.repeat(128) } : key,
   );
-  if (!workspace.dryRun) recordCheckpoint(workspace, checkpoint);
+  if (!workspace.dryRun)
+    appendAtEnd(workspace, statePath(workspace, CHECKPOINTS), { type: CHECKPOINT_SIGNED, checkpoint });
   return checkpoint;
 }

@@ -74,10 +74,8 @@ export function sealedTree(
   return 'cause' in tree || isTreeOf(sealed, tree) ? tree : departure(tree, sealed, checkpoint);
 }
 
-const cacheSchema = z.record(
-  z.string(),
-  z.object({ offset: counted, lines: counted, head: hex(), peaks: z.array(hex()) }),
-);
+const cachedTree = z.object({ offset: counted, lines: counted, head: hex(), peaks: z.array(hex()) });
+const cacheSchema = z.record(z.string(), cachedTree);
 
 /** A cache: nothing in it is used until it has been held against a signed root. */
 const cacheFile = (workspace: Home): string => statePath(workspace, 'trees.cache');

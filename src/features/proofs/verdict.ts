@@ -4,11 +4,10 @@ import type { HasFeatures } from '../../config/features.ts';
 import type { Home } from '../../config/workspace.ts';
 import type { Line } from '../../ledger/lines.ts';
 import type { Checkpoint } from './checkpoint.ts';
-import { lastOnRecord } from './checkpoints.ts';
+import { lastOnRecord, type Repaired, repairsOn } from './checkpoints.ts';
 import { type Given, parseGiven } from './given.ts';
 import { ownPublicKey } from './keys.ts';
 import { badSignature, checkGrowth, checkProof, type Proof, type Subject } from './proof.ts';
-import { type Repaired, repairsOn } from './repairs.ts';
 import { type Verification, verifyWorkspace } from './verify.ts';
 
 export type WorkspaceVerdict = {
@@ -60,10 +59,8 @@ function problemWith(given: Given, { keys = [], since, features }: Expected): st
     return `checkpoint ${stranger.number} names the signer ${stranger.signer}, which is not a key that you gave`;
   if (given.kind === 'proof') return checkProof(given.proof);
   if (given.kind === 'checkpoints') return given.checkpoints.map(badSignature).find(Boolean);
-  if (
-    since &&
-    (badSignature(since) || since.signature !== given.proof.from.signature || since.signer !== given.proof.from.signer)
-  )
+  const { from } = given.proof;
+  if (since && (badSignature(since) || since.signature !== from.signature || since.signer !== from.signer))
     return `it does not start from your copy of checkpoint ${since.number}`;
   return checkGrowth({ features }, given.proof);
 }
@@ -86,11 +83,8 @@ export async function judgeText(text: string, expected: Expected): Promise<FileV
 
   const checkpoints = checkpointsOf(given);
   const keyFrom = keySourceOf(checkpoints, expected);
-  const sound = {
-    ok: keyFrom !== 'file',
-    keyFrom,
-    checkpoint: checkpoints.reduce((a, b) => (b.number >= a.number ? b : a)),
-  };
+  const checkpoint = checkpoints.reduce((a, b) => (b.number >= a.number ? b : a));
+  const sound = { ok: keyFrom !== 'file', keyFrom, checkpoint };
   if (given.kind === 'consistency')
     return { kind: 'consistency', ...sound, checkpoint: given.proof.checkpoint, from: given.proof.from };
   if (given.kind === 'proof') {

@@ -50,12 +50,9 @@ function walkPast(file: string, pins: readonly Pin[]): { tip: Tip; flaw?: Flaw }
 /** A chain cannot vouch for its own end, but the index saw where that was. */
 function flawAtEnd(file: string, lines: number, seen?: Head): Flaw | undefined {
   if (seen && !stillHolds(file, seen)) {
-    return seen.lines > lines
-      ? {
-          line: lines + 1,
-          cause: `the ledger had ${seen.lines} lines when it was last read, and now ends before this one`,
-        }
-      : { line: seen.lines, cause: 'this line is not what it was when it was last read' };
+    if (seen.lines <= lines) return { line: seen.lines, cause: 'this line is not what it was when it was last read' };
+    const cause = `the ledger had ${seen.lines} lines when it was last read, and now ends before this one`;
+    return { line: lines + 1, cause };
   }
   const kept = readBytes(alteredFile(file));
   if (!kept) return undefined;
@@ -113,10 +110,8 @@ export function verifyLedgers(
   const pinsOn = (name: string): Pin[] =>
     witnesses.flatMap((checkpoint) => {
       const sealed = sealedIn(checkpoint, name);
-      const isCopy = checkpoint !== own;
-      return sealed
-        ? { sealed, by: `${isCopy ? 'your copy of ' : ''}checkpoint ${checkpoint.number}`, checkRoot: isCopy }
-        : [];
+      const by = `${checkpoint === own ? '' : 'your copy of '}checkpoint ${checkpoint.number}`;
+      return sealed ? { sealed, by, checkRoot: checkpoint !== own } : [];
     });
   // Release 0.2.0 signed any .jsonl that lay in state/.
   const signed = witnesses

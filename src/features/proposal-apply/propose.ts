@@ -34,13 +34,8 @@ export const proposeOperation = async (context: Context) =>
       const { author, run } = authorship(store, caller);
       const action = await fileAction(store, entry, { source: `${caller.via}:${author}`, run, signal: caller.signal });
       const { id, state, why } = action;
-      return {
-        ...actionJson(action, state),
-        id,
-        state,
-        why,
-        byHand: state === 'pending' ? onlyByHand(store, action) : undefined,
-      };
+      const byHand = state === 'pending' ? onlyByHand(store, action) : undefined;
+      return { ...actionJson(action, state), id, state, why, byHand };
     },
   });
 
@@ -53,15 +48,9 @@ export const proposeVerb = async (context: Context) =>
     positional: ['entry'],
     long: ['entry'],
     example: `loopkeeper task propose '{"kind": "memory", "name": "feed", "content": "Retry once.", "reason": "3 failures"}'`,
-    show: (action) => [
-      {
-        items: [
-          [
-            fate(action),
-            action.state === 'pending' && !action.byHand ? `"loopkeeper approve ${action.id}" applies it.` : '',
-          ],
-        ],
-      },
-    ],
+    show(action) {
+      const next = action.state === 'pending' && !action.byHand ? `"loopkeeper approve ${action.id}" applies it.` : '';
+      return [{ items: [[fate(action), next]] }];
+    },
     refused: (action) => (action.state === 'pending' || IN_FORCE.includes(action.state) ? undefined : fate(action)),
   });

@@ -7,8 +7,8 @@ import type { CommonOptions, Definition } from '../../kit/cli/command.ts';
 import { present } from '../../kit/cli/output.ts';
 import { toTerminal } from '../../kit/cli/terminal.ts';
 import { INSTRUCTIONS } from './consult.ts';
+import { ruleFor } from './failures.ts';
 import { type Improved, SELF_IMPROVE, selfImprove } from './improve.ts';
-import { ruleFor } from './rules.ts';
 
 type Options = CommonOptions & { force?: boolean; detach?: boolean };
 

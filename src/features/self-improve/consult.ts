@@ -1,10 +1,11 @@
 // What is asked of the model, and what is kept of its answer.
 import * as z from 'zod/mini';
+import { groupBy } from '../../base/lists.ts';
 import { oneLine } from '../../base/text.ts';
 import type { ApplyContext } from '../../core/actions/apply-context.ts';
 import { bound, handlerFor } from '../../core/actions/kinds/kinds.ts';
 import { readEntry } from '../../core/actions/proposal.ts';
-import type { ImprovementEvidence } from './brief.ts';
+import type { Item } from './gather.ts';
 
 const MOST_KEPT = 3;
 
@@ -47,16 +48,11 @@ export function vet(
   evidence: readonly ImprovementEvidence[],
 ): { kept: Kept[]; dropped: number } {
   const byId = new Map(evidence.map((item) => [item.id, item]));
+  const citedBy = (suggestion: Suggestion) => [...new Set(suggestion.evidence)].flatMap((id) => byId.get(id) ?? []);
   const kept = suggestions
     .filter(({ evidence: ids = [] }) => ids.length > 0 && ids.every((id) => byId.has(id)))
     .slice(0, MOST_KEPT)
-    .map((suggestion) =>
-      shape(
-        context,
-        suggestion,
-        [...new Set(suggestion.evidence)].flatMap((id) => byId.get(id) ?? []),
-      ),
-    );
+    .map((suggestion) => shape(context, suggestion, citedBy(suggestion)));
   return { kept, dropped: suggestions.length - kept.length };
 }
 
@@ -80,4 +76,40 @@ function shape(context: ApplyContext, suggestion: Suggestion, cited: readonly Im
   const what = kind === 'memory' ? `Note "${name}"` : `${job}: ${field} ${old ?? 'none'} → ${suggestion.new}`;
   const text = `${oneLine(store.redact(what), 200)}: ${reason}`;
   return obstacle ? { text: `${text} (Not proposed, because ${obstacle}.)`, cites } : { text, cites, entry };
+}
+
+const BRIEF_CHARACTERS = 7000;
+
+/** For the line that says what was left out. */
+const RESERVE = 250;
+
+type ImprovementEvidence = Item & { id: string };
+
+export type Brief = { text: string; evidence: ImprovementEvidence[]; leftOut: Item[] };
+
+/** Every line starts with our own mark, so nothing that a job printed can pose as an item. */
+function render({ id, kind, text, detail = [] }: ImprovementEvidence): string {
+  return [`[${id}] ${kind}: ${text}`, ...detail.map((line) => `  | ${line}`)].join('\n');
+}
+
+/** Takes whole items, the weightiest first. One that does not fit is left out, and smaller ones may still follow. */
+export function writeBrief(heading: string, items: readonly Item[]): Brief {
+  const [evidence, leftOut, lines]: [ImprovementEvidence[], Item[], string[]] = [[], [], [heading]];
+  let room = BRIEF_CHARACTERS - RESERVE - heading.length;
+  for (const item of items.toSorted((a, b) => b.weight - a.weight)) {
+    const numbered = { id: `E${evidence.length + 1}`, ...item };
+    const text = render(numbered);
+    if (text.length + 1 > room) leftOut.push(item);
+    else {
+      room -= text.length + 1;
+      evidence.push(numbered);
+      lines.push(text);
+    }
+  }
+  return { text: [...lines, ...(leftOut.length > 0 ? [leftOutText(leftOut)] : [])].join('\n'), evidence, leftOut };
+}
+
+export function leftOutText(items: readonly Item[]): string {
+  const counts = [...groupBy(items, ({ kind }) => kind)].map(([kind, group]) => `${group.length} of the kind ${kind}`);
+  return `Left out for lack of room: ${counts.join(', ')}.`;
 }

@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Span } from '../../base/clock.ts';
-import { ifPresent } from '../../base/files.ts';
+import { entriesIn } from '../../base/files.ts';
 import { count, some } from '../../base/format.ts';
 import { groupBy } from '../../base/lists.ts';
 import { oneLine } from '../../base/text.ts';
@@ -13,12 +13,12 @@ import { readInbox } from '../../core/actions/proposal.ts';
 import { actionsIn, linesAfter, waitingActions } from '../../core/actions/queries.ts';
 import { headline } from '../../core/actions/wording.ts';
 import type { Job } from '../../core/jobs/roster.ts';
+import type { RunFinished } from '../../core/runs/ledger.ts';
 import type { Store } from '../../core/workspace/store.ts';
+import { jsonRows, type Queries } from '../../ledger/tables.ts';
 import { ROOT } from '../spawn/folder.ts';
 import { findingsDuring } from '../stale/finding.ts';
-import type { FailureGroup } from './failures.ts';
-import { fellShortDuring } from './queries.ts';
-import { lastLines, tailOf } from './tail.ts';
+import { type FailureGroup, lastLines, tailOf } from './failures.ts';
 
 type EvidenceKind =
   | 'failure'
@@ -112,7 +112,7 @@ function staleInstructions(store: Store, span: Span): Item[] {
 
 /** The regular files of a folder that match and were written within the span. Links are not followed. */
 function filesIn(folder: string, pattern: RegExp, { start, end }: Span): string[] {
-  return (ifPresent(() => fs.readdirSync(folder, { withFileTypes: true })) ?? [])
+  return entriesIn(folder)
     .filter((entry) => entry.isFile() && pattern.test(entry.name))
     .map(({ name }) => path.join(folder, name))
     .filter((file) => {
@@ -126,19 +126,11 @@ function filesIn(folder: string, pattern: RegExp, { start, end }: Span): string[
 /** A spawn that failed is a failed run like any other. These are what the ones that ran left behind. */
 function spawnResults(store: Store, span: Span): Item[] {
   const root = path.join(store.home, ROOT);
-  const folders = (ifPresent(() => fs.readdirSync(root, { withFileTypes: true })) ?? []).filter((entry) =>
-    entry.isDirectory(),
-  );
-  return folders.flatMap(({ name }) =>
-    filesIn(path.join(root, name), /^result\./, span).map(
-      (file): Item => ({
-        kind: 'sub-agent',
-        weight: 25,
-        text: `${oneLine(name, 80)} left this result`,
-        detail: tailOf(store, file),
-      }),
-    ),
-  );
+  const folders = entriesIn(root).filter((entry) => entry.isDirectory());
+  return folders.flatMap(({ name }) => {
+    const [text, files] = [`${oneLine(name, 80)} left this result`, filesIn(path.join(root, name), /^result\./, span)];
+    return files.map((file): Item => ({ kind: 'sub-agent', weight: 25, text, detail: tailOf(store, file) }));
+  });
 }
 
 /** A long note gives its last lines, since that is where this week's were added. */
@@ -150,14 +142,20 @@ function feedbackNotes(store: Store, span: Span): Item[] {
         .filter((line) => !/^\s*(<!--|---\s*$)/.test(line))
         .map((line) => oneLine(line, NOTE.characters));
       let room = NOTE.characters;
-      const detail = points.slice(
-        points.findLastIndex((line) => {
-          room -= line.length;
-          return room < 0;
-        }) + 1,
-      );
+      const lastCut = points.findLastIndex((line) => {
+        room -= line.length;
+        return room < 0;
+      });
+      const detail = points.slice(lastCut + 1);
       const part = detail.length < points.length ? `, its last ${count(detail.length, 'line')}` : '';
       const item: Item = { kind: 'feedback', weight: 45, text: oneLine(path.basename(file), 100) + part, detail };
       return detail.length > 0 ? [item] : [];
     });
+}
+
+/** The runs that were ok and yet did not meet their contract, oldest first. */
+function fellShortDuring(index: Queries, { start, end }: Span): RunFinished[] {
+  const sql = `SELECT line FROM runs WHERE started_at >= ? AND started_at < ? AND +status = 'ok'
+    AND json_array_length(line, '$.contract.unmet') > 0 ORDER BY started_at`;
+  return jsonRows(index, sql, start, end);
 }

@@ -14,8 +14,7 @@ import { hostedJobs, ownJobs } from '../../core/jobs/roster.ts';
 import { outliveParent, wasDetached } from '../../core/runs/detach.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { asRun, type Work } from '../../kit/loop.ts';
-import { type Brief, writeBrief } from './brief.ts';
-import { answerSchema, INSTRUCTIONS, vet } from './consult.ts';
+import { answerSchema, type Brief, INSTRUCTIONS, vet, writeBrief } from './consult.ts';
 import { type FailureGroup, groupFailures } from './failures.ts';
 import { gatherItems, isSignal } from './gather.ts';
 import { type Counsel, improvementReport } from './report.ts';
@@ -52,17 +51,14 @@ async function improve(store: Store, signal: AbortSignal | undefined): Promise<I
     store.warn(`${fault}\n${hostLabel(context.host?.name)}'s newest runs are missing from the evidence.`);
   const span = { start: store.now() - DAYS * DAY, end: store.now() + 1 };
   const failures = groupFailures(store, span, SELF_IMPROVE);
-  const items = gatherItems(context.store, span, failures, [
-    ...ownJobs(store),
-    ...hostedJobs(store, context.hostJobs ?? []),
-  ]);
+  const jobs = [...ownJobs(store), ...hostedJobs(store, context.hostJobs ?? [])];
+  const items = gatherItems(context.store, span, failures, jobs);
   const brief = writeBrief(`Evidence from the ${DAYS} days to ${iso(store.now()).slice(0, 16)}Z:`, items);
   const gathered = { failures, brief, faults: [], appended: false };
   if (!items.some(isSignal)) return { ...gathered, model: undefined, report: [], idle: true };
 
   const model = modelNameFor(store, SELF_IMPROVE);
-  if (store.dryRun)
-    return { ...gathered, model, report: model ? [] : improvementReport(failures, brief, undefined), idle: false };
+  if (store.dryRun) return { ...gathered, model, report: model ? [] : improvementReport(failures, brief), idle: false };
   let counsel: Counsel | undefined;
   if (model) {
     const question = { job: SELF_IMPROVE, model, system: INSTRUCTIONS, prompt: brief.text, schema: answerSchema };

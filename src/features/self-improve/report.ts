@@ -1,11 +1,10 @@
 import { count, some } from '../../base/format.ts';
 import { sum } from '../../base/lists.ts';
 import type { Part } from '../../base/markdown.ts';
-import { type Brief, leftOutText } from './brief.ts';
-import type { Kept } from './consult.ts';
-import type { FailureGroup } from './failures.ts';
+import { joinPresent } from '../../base/text.ts';
+import { type Brief, type Kept, leftOutText } from './consult.ts';
+import { type FailureGroup, ruleFor } from './failures.ts';
 import { isSignal } from './gather.ts';
-import { ruleFor } from './rules.ts';
 
 const GROUPS_SHOWN = 10;
 
@@ -17,12 +16,9 @@ function failuresPart(failures: readonly FailureGroup[]): Part {
   const rest = failures.slice(GROUPS_SHOWN);
   const items = failures.slice(0, GROUPS_SHOWN).map((group) => {
     const rule = ruleFor(group);
-    const jobs = some(
-      group.jobs.map(({ job, runs }) => `${job} ${runs}`),
-      5,
-    );
+    const jobs = group.jobs.map(({ job, runs }) => `${job} ${runs}`);
     return [
-      `${count(group.runs, 'run')}: ${group.error} (${jobs})`,
+      `${count(group.runs, 'run')}: ${group.error} (${some(jobs, 5)})`,
       ...(rule ? [`Rule-based advice, ${rule.cause}: ${rule.advice}`] : []),
     ];
   });
@@ -33,11 +29,8 @@ function failuresPart(failures: readonly FailureGroup[]): Part {
   };
 }
 
-export function improvementReport(
-  failures: readonly FailureGroup[],
-  { evidence, leftOut }: Brief,
-  counsel: Counsel | undefined,
-): Part[] {
+export function improvementReport(failures: readonly FailureGroup[], brief: Brief, counsel?: Counsel): Part[] {
+  const { evidence, leftOut } = brief;
   const cited = new Set(counsel?.kept.flatMap(({ cites }) => cites));
   const listed = evidence.filter((item) => (counsel ? cited.has(item.id) : isSignal(item) && item.kind !== 'failure'));
   const parts: (Part | false | undefined)[] = [
@@ -48,13 +41,11 @@ export function improvementReport(
     counsel && {
       title: 'Suggested by the model',
       items: counsel.kept.map(({ text, cites }) => [`${text} (${cites.join(', ')})`]),
-      text: [
+      text: joinPresent(' ', [
         counsel.kept.length === 0 && 'Nothing.',
         counsel.dropped > 0 &&
           `${counsel.dropped} more dropped, for citing no real evidence or coming after the first three.`,
-      ]
-        .filter(Boolean)
-        .join(' '),
+      ]),
     },
     listed.length > 0 && {
       title: counsel ? 'Evidence cited' : 'Also this week',

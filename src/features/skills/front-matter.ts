@@ -16,6 +16,8 @@ type SkillText = {
   problem: { line: number; cause: string } | undefined;
 };
 
+type Parsed = { fields: object; problem?: SkillText['problem'] };
+
 const FRONT_MATTER = /^(\s*---[ \t]*\n)((?:[^\n]*\n)*?)---[ \t]*(?:\n|$)/;
 
 const textIn = (value: unknown): string => (typeof value === 'string' ? oneLine(value, Infinity) : '');
@@ -40,10 +42,7 @@ export async function parseSkillText(text: string): Promise<SkillText> {
   };
 }
 
-async function parseFields(
-  yaml: string,
-  firstLine: number,
-): Promise<{ fields: object; problem?: SkillText['problem'] }> {
+async function parseFields(yaml: string, firstLine: number): Promise<Parsed> {
   const { CST, Lexer, Parser, parseDocument } = await import('yaml');
   const flawed = (offset: number, cause: string) => ({
     fields: salvage(yaml),

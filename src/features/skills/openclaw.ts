@@ -3,7 +3,7 @@ import path from 'node:path';
 import type { OpenClawCalls } from '../../adapters/hosts/openclaw/cli.ts';
 import { OPENCLAW } from '../../adapters/hosts/openclaw/kind.ts';
 import { fault } from '../../base/errors.ts';
-import { isRecord, oneLine, scalarText } from '../../base/text.ts';
+import { fields, isRecord, items, oneLine, scalarText } from '../../base/text.ts';
 import { readSkillFolders } from './folders.ts';
 import { type Listing, namesOf, type Skill } from './skill.ts';
 import { statOf } from './tree.ts';
@@ -51,10 +51,8 @@ export async function readOpenClawSkills({ call }: OpenClawCalls): Promise<Listi
 function whyIneligible(row: Record<string, unknown>): string | undefined {
   const blocks = Object.entries(BLOCKS).flatMap(([flag, why]) => (row[flag] === true ? [why] : []));
   if (row.eligible !== false && blocks.length === 0) return undefined;
-  const needs = Object.entries(isRecord(row.missing) ? row.missing : {}).flatMap(([kind, items]) =>
-    Array.isArray(items) && items.length > 0
-      ? [`it needs ${NEEDS.get(kind) ?? kind} ${items.map(scalarText).join(', ')}`]
-      : [],
-  );
+  const needs = Object.entries(fields(row.missing))
+    .filter(([, list]) => items(list).length > 0)
+    .map(([kind, list]) => `it needs ${NEEDS.get(kind) ?? kind} ${items(list).map(scalarText).join(', ')}`);
   return oneLine([...blocks, ...needs].join('; ')) || 'OpenClaw gives no reason';
 }

@@ -103,13 +103,7 @@ function hashAt(file: string): string | undefined {
   return fs.lstatSync(file, { throwIfNoEntry: false }) && OBSTACLE;
 }
 
-function decide(
-  store: Store,
-  target: string,
-  source: Map<string, string>,
-  record: SyncRecord,
-  overwrite = false,
-): Synced {
+function decide(store: Store, target: string, source: Hashes, record: SyncRecord, overwrite = false): Synced {
   const name = path.basename(target);
   const isNew = !statOf(path.join(target, SKILL_FILE));
   const synced = new Map(Object.entries(record[target]?.files ?? {}));

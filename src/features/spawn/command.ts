@@ -9,9 +9,8 @@ import { present, printJson } from '../../kit/cli/output.ts';
 import { factItems } from '../../kit/cli/parts.ts';
 import { toTerminal } from '../../kit/cli/terminal.ts';
 import { isOpen } from './ledger.ts';
-import { pollSpawns } from './poll.ts';
+import { listSpawns, pollSpawns, type SpawnView, showSpawn, spawnView } from './poll.ts';
 import { startReport } from './report.ts';
-import { listSpawns, type SpawnView, showSpawn, spawnView } from './show.ts';
 import { LARGEST_TASK_BYTES, startSpawn } from './spawn.ts';
 import { workOn } from './work.ts';
 

@@ -43,15 +43,8 @@ export async function finishSpawn(
       if (result?.unsaved) writeResultFile(store, id, FILES.result, result.text);
       if (why) writeResultFile(store, id, FILES.failure, `The ${kind} spawn failed: ${why}\nIts task: ${summary}`);
     }
-    store.append(spawnLedger, {
-      type: `spawn.${verdict.state}`,
-      spawn: id,
-      kind,
-      run,
-      why,
-      result: result?.file,
-      branch,
-    });
+    const type = `spawn.${verdict.state}` as const;
+    store.append(spawnLedger, { type, spawn: id, kind, run, why, result: result?.file, branch });
     const ended = spawnById(store, id) ?? spawn;
     report(store, id, endReport(ended, result && safe(result.text)));
     return ended;

@@ -1,13 +1,16 @@
-// Squaring the ledger with what is really running.
+// Squaring the ledger with what is really running, to close the spawns that are lost and to show the others.
 import { DAY } from '../../base/clock.ts';
+import { usageError } from '../../base/errors.ts';
 import { bootId, isAlive } from '../../base/processes/processes.ts';
+import { oneLine } from '../../base/text.ts';
 import { endStrays, reapOrphans } from '../../core/runs/orphans.ts';
 import { launchById, openRuns } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import type { Chore } from '../../kit/feature.ts';
 import { finishSpawn, judgeSpawn } from './finish.ts';
-import type { Spawn } from './ledger.ts';
-import { openSpawns, spawnById } from './queries.ts';
+import { folderOf } from './folder.ts';
+import { isOpen, type Spawn, type SpawnState } from './ledger.ts';
+import { newestSpawns, openSpawns, spawnById } from './queries.ts';
 import { readResult, type SpawnVerdict } from './result.ts';
 
 /** A spawn may have handed its work to something that we cannot see, so its result gets this long to arrive. */
@@ -27,10 +30,8 @@ export async function pollSpawns(store: Store): Promise<Polled> {
   const open = openSpawns(store);
   const polled: Polled = { running: [], orphaned: [], closed: [] };
   if (open.length === 0) return polled;
-  await endStrays(
-    store,
-    openRuns(store).filter(({ run }) => open.some((spawn) => spawn.run === run)),
-  );
+  const theirs = openRuns(store).filter(({ run }) => open.some((spawn) => spawn.run === run));
+  await endStrays(store, theirs);
   reapOrphans(store);
 
   for (const { id } of open) {
@@ -65,3 +66,31 @@ export const closeLostSpawns: Chore = async (store) =>
     ({ id, state, why }) =>
       `${store.dryRun ? 'Would close' : 'Closed'} the spawn ${id} as ${state}${why ? `: ${why}` : ''}.`,
   );
+
+export type SpawnView = Omit<Spawn, 'state' | 'digest' | 'boot' | 'worker'> & {
+  state: SpawnState | 'orphaned';
+  folder: string;
+};
+
+export function spawnView(spawn: Spawn, state: SpawnView['state'] = spawn.state): SpawnView {
+  const { digest: _digest, boot: _boot, worker: _worker, ...shown } = spawn;
+  return { ...shown, state, folder: folderOf(spawn.id) };
+}
+
+const asItIs = (store: Store, spawn: Spawn): SpawnView =>
+  spawnView(spawn, isOpen(spawn) && !isLive(store, spawn) ? 'orphaned' : spawn.state);
+
+/** Newest first. Give this and `showSpawn` a dry-run store: they show dead runs as dead without recording them. */
+export function listSpawns(store: Store, most: number): SpawnView[] {
+  reapOrphans(store);
+  return newestSpawns(store, most).map((spawn) => asItIs(store, spawn));
+}
+
+/** `text` is the result so far: redacted, and untrusted. */
+export function showSpawn(store: Store, id: string): SpawnView & { text: string | null } {
+  reapOrphans(store);
+  const spawn = spawnById(store, id);
+  if (!spawn) throw usageError(`No spawn has the id "${oneLine(id, 80)}". "loopkeeper spawn list" shows them.`);
+  const result = readResult(store, spawn);
+  return { ...asItIs(store, spawn), text: result ? store.redact(result.text) : null };
+}

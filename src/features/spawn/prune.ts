@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { DAY } from '../../base/clock.ts';
 import { messageOf } from '../../base/errors.ts';
-import { ifPresent } from '../../base/files.ts';
+import { namesIn } from '../../base/files.ts';
 import { count, some } from '../../base/format.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { deleteBranch, inspectBranch } from './branch.ts';
@@ -66,7 +66,7 @@ export function pruneFolders(store: Store): string[] {
     });
 
   const cleared: string[] = [];
-  for (const id of ifPresent(() => fs.readdirSync(path.join(store.home, ROOT))) ?? []) {
+  for (const id of namesIn(path.join(store.home, ROOT))) {
     try {
       if (clear(id)) cleared.push(id);
     } catch (error) {

@@ -3,11 +3,13 @@ import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { iso, SECOND, steadyMs } from '../../base/clock.ts';
 import { fault, messageOf, usageError } from '../../base/errors.ts';
+import { count, some } from '../../base/format.ts';
 import { spawnDetached } from '../../base/own-program.ts';
 import { bootId, identify, isAlive } from '../../base/processes/processes.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
 import { oneLine, printable, sha256 } from '../../base/text.ts';
 import { isAgent } from '../../config/features.ts';
+import type { Config } from '../../config/schema.ts';
 import { declaredJob, namedSecrets, thisDay } from '../../config/workspace.ts';
 import { askGate } from '../../core/jobs/gate.ts';
 import { reapOrphans } from '../../core/runs/orphans.ts';
@@ -15,9 +17,8 @@ import { lastSuccess } from '../../core/runs/queries.ts';
 import { requireMemory } from '../../core/workspace/memory.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { loopFile } from '../agent-loops/loops-folder.ts';
-import { admitSpawn } from './admit.ts';
 import { NO_OTHER_REPO } from './branch.ts';
-import { SPAWN_KIND } from './config.ts';
+import { SPAWN, SPAWN_KIND } from './config.ts';
 import { finishSpawn } from './finish.ts';
 import { FILES, folderOf, makeSpawnFolder, spawnPath } from './folder.ts';
 import { spawnJobName } from './job.ts';
@@ -93,6 +94,7 @@ const usualMs = (store: Store, kind: string): number | undefined =>
   lastSuccess(store, spawnJobName(kind, 1))?.durationMs;
 
 type Place = Pick<SpawnQueued, 'job' | 'deadline'>;
+type Admitted = Omit<SpawnQueued, 'boot' | 'worker'>;
 
 /** The worker asks the gate again as it starts its Run. Asking here gives the caller its answer at once. */
 function findPlace(store: Store, kind: SpawnKind, digest: string, depth: number): Place | SpawnRefusal {
@@ -132,13 +134,7 @@ function withoutCallersOwn(store: Store, kind: SpawnKind): Env {
  * Under the write lock, which the worker needs before it does anything. So it finds its line, with its own pid on it,
  * or else finds that we died before writing one, and leaves.
  */
-function queue(
-  store: Store,
-  id: string,
-  kind: SpawnKind,
-  task: string,
-  facts: Omit<SpawnQueued, 'boot' | 'worker'>,
-): Spawn {
+function queue(store: Store, id: string, kind: SpawnKind, task: string, facts: Admitted): Spawn {
   let pid: number | undefined = process.pid;
   if (!store.dryRun) {
     makeSpawnFolder(store, id, task);
@@ -168,4 +164,39 @@ async function awaitStart(store: Store, { id, worker }: Spawn): Promise<Spawn> {
     await finishSpawn(store, spawn, { state: 'failed', why });
     throw fault(`${id} failed: ${why}.`);
   }
+}
+
+type Facts = {
+  kind: SpawnKind;
+  digest: string;
+  depth: number;
+  running: readonly Pick<Spawn, 'id' | 'kind' | 'digest' | 'job'>[];
+  /** Of this kind. */
+  spawnedToday: number;
+};
+
+/** Gives the job that the spawn's Run is to go under. */
+export function admitSpawn({ spawn }: Config, facts: Facts): { job: string } | SpawnRefusal {
+  const { kind, digest, depth, running, spawnedToday } = facts;
+  const { maxRunning, maxDepth } = { ...SPAWN.defaults, ...spawn };
+  const ofKind = running.filter((other) => other.kind === kind.name);
+  const busy = (others: Facts['running']): string => {
+    const ids = others.map(({ id }) => id);
+    return `${count(ids.length, 'spawn is', 'spawns are')} running${ids.length > 0 ? ` (${some(ids, 4)})` : ''}`;
+  };
+
+  const twin = ofKind.find((other) => other.digest === digest);
+  if (twin) return { refused: `${twin.id} is already running the same task.` };
+  if (depth > maxDepth)
+    return { refused: `it would make a chain of ${depth} spawns, and spawn.maxDepth is ${maxDepth}. Do it inline.` };
+  if (kind.maxDailyRuns !== undefined && spawnedToday >= kind.maxDailyRuns)
+    return { refused: `${kind.name} has had ${count(spawnedToday, 'spawn')} today, which is its maxDailyRuns.` };
+  if (ofKind.length >= kind.maxRunning)
+    return { refused: `${busy(ofKind)}, and ${kind.name} runs at most ${kind.maxRunning} at once. Try again later.` };
+  if (running.length >= maxRunning)
+    return { refused: `${busy(running)}, and spawn.maxRunning is ${maxRunning}. Try again later.` };
+
+  let slot = 1;
+  while (ofKind.some(({ job }) => job === spawnJobName(kind.name, slot))) slot += 1;
+  return { job: spawnJobName(kind.name, slot) };
 }

@@ -46,13 +46,9 @@ export async function workOn(store: Store, id: string): Promise<void> {
   if (verdict) await finishSpawn(store, spawnById(store, id) ?? spawn, verdict, result);
 }
 
-async function runSpawn(
-  store: Store,
-  { id, job, depth }: Spawn,
-  kind: SpawnKind,
-  active: ActiveRun,
-): Promise<RunFinished> {
-  const base = kind.repo ? await checkOut(store, active, { id, kind: kind.name }, kind.repo) : { folder: store.home };
+async function runSpawn(store: Store, spawn: Spawn, kind: SpawnKind, active: ActiveRun): Promise<RunFinished> {
+  const { id, job, depth } = spawn;
+  const base = kind.repo ? await checkOut(store, active, spawn, kind.repo) : { folder: store.home };
   if ('status' in base) return finishRun(store, active, () => base);
   const file = (name: string): string => spawnPath(store, id, name);
   const forSpawn = withSettings(store, job, {
@@ -77,14 +73,12 @@ async function runSpawn(
   return run;
 }
 
-/** Gives the worktree, or how the Run ends without one. A large checkout is slow, so the kill switch is watched. */
-async function checkOut(
-  store: Store,
-  { record }: ActiveRun,
-  { id, kind }: Pick<Spawn, 'id' | 'kind'>,
-  repo: string,
-): Promise<{ folder: string } | Ending> {
-  const watch = watchForStop(store, record);
+/** The worktree, or how the Run ends without one. */
+type CheckedOut = { folder: string } | Ending;
+
+/** A large checkout is slow, so the kill switch is watched. */
+async function checkOut(store: Store, active: ActiveRun, { id, kind }: Spawn, repo: string): Promise<CheckedOut> {
+  const watch = watchForStop(store, active.record);
   try {
     const branch = await makeBranch(store, resolvePath(repo, store.home, store.env), id);
     store.append(spawnLedger, { type: 'spawn.branched', spawn: id, kind, branch });

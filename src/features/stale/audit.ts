@@ -1,9 +1,11 @@
 // The five checks over the instructions in some folders.
 import fs from 'node:fs';
 import path from 'node:path';
+import { dayNumber, isDate } from '../../base/clock.ts';
 import { usageError } from '../../base/errors.ts';
 import { isInside, realPath, resolvePath } from '../../base/files.ts';
 import { some } from '../../base/format.ts';
+import { withoutCode } from '../../base/markdown-parser.ts';
 import { oneLine } from '../../base/text.ts';
 import type { Workspace } from '../../config/workspace.ts';
 import { actionById } from '../../core/actions/queries.ts';
@@ -11,7 +13,6 @@ import { today } from '../../core/workspace/memory.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { semanticClaims } from './claims.ts';
 import { STALE } from './config.ts';
-import { datedHeaders } from './dated.ts';
 import type { StaleLine } from './finding.ts';
 import { type Bundle, entryPoints, type InstructionImport, type Loaded, loadBundle } from './load.ts';
 import { deadPointers, isIgnored } from './pointers.ts';
@@ -99,18 +100,15 @@ export async function auditInstructions(
   findings.push(...(await semanticClaims(store, claiming, signal)));
 
   const placeOf = ({ file, line }: { file: string; line: number }): string => `${fs.realpathSync(file)}:${line}`;
+  const keyOf = (finding: StaleLine): string =>
+    `${placeOf(finding)} ${finding.class === 'ambient_size' || finding.message}`;
+  const circular = all.flatMap((bundle) => bundle.circular);
   return {
     files: [...checked.values()].map(({ file, bytes }) => ({ file, bytes })),
     bytes: Math.max(0, ...all.map(bytesOf)),
     maxBytes,
-    cycles: distinct(
-      all.flatMap(({ circular }) => circular),
-      placeOf,
-    ),
-    findings: distinct(
-      findings,
-      (finding) => `${placeOf(finding)} ${finding.class === 'ambient_size' || finding.message}`,
-    )
+    cycles: distinct(circular, placeOf),
+    findings: distinct(findings, keyOf)
       .map((finding) => ({ ...finding, message: oneLine(store.redact(finding.message), 600) }))
       .sort((a, b) => a.file.localeCompare(b.file) || a.line - b.line),
   };
@@ -132,4 +130,32 @@ function ambientSize(bundle: Bundle, most: number, root: string): StaleLine[] {
     .map(({ file, bytes }) => `${path.relative(root, file)} ${bytes}`);
   const message = `Every start loads ${bytesOf(bundle)} bytes, and the budget of ${most} runs out here. Move what is seldom needed to a file that is not imported. The largest: ${some(largest, 3)}.`;
   return [{ class: 'ambient_size', file: last.file, line, message }];
+}
+
+const ANYWHERE = /(?:\(|\blast )[*_]*refreshed(?: on)?[:*_\s]+([^)]{1,30})/i;
+
+/** In running text these tell of history. Only a heading makes them a claim about the present. */
+const IN_A_HEADING = /\((?:as of|last (?:updated|verified|reviewed))(?: on)?[:\s]+(\d{4}[-/.]\d\d?[-/.]\d[^)]*)/i;
+
+function complaint(given: string, today: string, mostDays: number): string | undefined {
+  // "(refreshed nightly)" and "(refreshed YYYY-MM-DD)" give no date.
+  if (!/\d{4}|\d[-/.]\d+[-/.]\d/.test(given)) return undefined;
+  const [, ...parts] = /^(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)/.exec(given) ?? [];
+  const date = parts.map((part) => part.padStart(2, '0')).join('-');
+  if (!isDate(date)) return `"${given.trim()}" is not a date that can be checked. Write it as 2026-03-02.`;
+  const age = dayNumber(today) - dayNumber(date);
+  // Tomorrow is today in some other time zone.
+  if (age < -1) return `This is dated ${date}, which is in the future. Correct the date.`;
+  return age > mostDays
+    ? `This was last refreshed on ${date}, over ${mostDays} days ago. Check it, and change the date.`
+    : undefined;
+}
+
+function datedHeaders({ file, prose }: Loaded, today: string, mostDays: number): StaleLine[] {
+  return prose.flatMap(({ line, text, isHeading }) => {
+    const plain = withoutCode(text);
+    const given = (ANYWHERE.exec(plain) ?? (isHeading ? IN_A_HEADING.exec(plain) : null))?.[1];
+    const message = given && complaint(given, today, mostDays);
+    return message ? [{ class: 'dated_headers', file, line, message }] : [];
+  });
 }

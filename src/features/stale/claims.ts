@@ -56,7 +56,7 @@ const isSame = (a: string, b: string): boolean =>
 function contradiction(
   { text, denial }: ProbeOutput,
   { key, finds, file }: Claim,
-  claimed: string | undefined,
+  claimed?: string,
 ): string | undefined {
   const value = key === undefined ? text : valueAt(text, key);
   const match = finds === undefined ? undefined : new RegExp(finds, 'm').exec(value);
@@ -94,13 +94,9 @@ export async function semanticClaims(
             (how) => how && `but ${safe(how)}`,
             (error) => `which cannot be checked: ${safe(messageOf(error))}`,
           );
-        if (trouble)
-          findings.push({
-            class: 'semantic_claims',
-            file,
-            line,
-            message: `This says "${safe(match[0])}", ${trouble} (stale.claims.${name}).`,
-          });
+        if (!trouble) continue;
+        const message = `This says "${safe(match[0])}", ${trouble} (stale.claims.${name}).`;
+        findings.push({ class: 'semantic_claims', file, line, message });
       }
     }
   }

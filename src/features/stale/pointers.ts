@@ -19,6 +19,8 @@ const touchedAt = (file: string): number =>
     statIfPresent(file)?.mtimeMs ?? 0,
   );
 
+type Suspect = { line: number; message: string; missing?: Citation };
+
 export async function deadPointers(
   workspace: Workspace,
   project: Project,
@@ -52,26 +54,19 @@ export async function deadPointers(
     const under = [...own.headings.filter((heading) => heading !== prose[0]?.text), ...lead];
     // An import that is missing is found by loading it.
     const imports = importsIn(text).map((cited) => ({ path: cited, form: 'link', tentative: true }) as const);
-    return [...citationsIn(text, { above, below, under }), ...imports].flatMap(
-      (citation): { line: number; message: string; missing?: Citation }[] => {
-        if (isIgnored(workspace, citation.path)) return [];
-        const found = project.locate(citation, file);
-        const message = found.is === 'there' && neglect(citation.path, path.resolve(found.file));
-        if (message) return [{ line, message }];
-        if (found.is !== 'missing' || citation.tentative) return [];
-        return [
-          { line, message: `${citation.path} does not exist. Correct the path, or remove it.`, missing: citation },
-        ];
-      },
-    );
+    return [...citationsIn(text, { above, below, under }), ...imports].flatMap((citation): Suspect[] => {
+      if (isIgnored(workspace, citation.path)) return [];
+      const found = project.locate(citation, file);
+      const message = found.is === 'there' && neglect(citation.path, path.resolve(found.file));
+      if (message) return [{ line, message }];
+      if (found.is !== 'missing' || citation.tentative) return [];
+      return [{ line, message: `${citation.path} does not exist. Correct the path, or remove it.`, missing: citation }];
+    });
   });
   const placesOf = (missing?: Citation): string[] =>
     missing ? [path.dirname(file), project.root, project.top].map((base) => path.join(base, missing.path)) : [];
-  const ignored = await ignoredByGit(
-    project.root,
-    suspects.flatMap(({ missing }) => placesOf(missing)),
-    env,
-  );
+  const places = suspects.flatMap(({ missing }) => placesOf(missing));
+  const ignored = await ignoredByGit(project.root, places, env);
   const findings: StaleLine[] = [];
   for (const { line, message, missing } of suspects) {
     if (placesOf(missing).some((each) => ignored.has(each))) continue;

@@ -1,10 +1,10 @@
 // Finding a cited path in a project, as a reader would.
 import fs from 'node:fs';
 import path from 'node:path';
-import { allows, isInside, resolvePath } from '../../base/files.ts';
-import { callProgram } from '../../base/processes/program.ts';
+import { allows, ancestry, entriesIn, ifPossible, isInside, resolvePath } from '../../base/files.ts';
+import { callProgram, type ProgramReply } from '../../base/processes/program.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
-import { isRecord, tryJson } from '../../base/text.ts';
+import { fields, tryJson } from '../../base/text.ts';
 import { type Citation, hasKnownExtension } from './citations.ts';
 
 const MOST_ENTRIES = 200_000;
@@ -51,18 +51,23 @@ function pathsByName(root: string): Map<string, string[]> | undefined {
   return paths;
 }
 
-function repositoryOf(folder: string): string | undefined {
-  if (statIfPresent(path.join(folder, '.git'))) return folder;
-  return path.dirname(folder) === folder ? undefined : repositoryOf(path.dirname(folder));
-}
+const gitIn = (cwd: string, env: Env, words: string, input?: string): Promise<ProgramReply> =>
+  callProgram(['git', '-c', 'core.fsmonitor=false', ...words.split(' ')], {
+    env,
+    cwd,
+    timeoutMs: GIT_TIMEOUT_MS,
+    input,
+  });
+
+const repositoryOf = (folder: string): string | undefined =>
+  ancestry(folder).findLast((each) => statIfPresent(path.join(each, '.git')));
 
 /** Every file that the checked-out branch ever had, or undefined if git cannot say that of `root`. */
 async function filesEverHeld(root: string, env: Env): Promise<string[] | undefined> {
   const top = repositoryOf(root);
   if (!top) return undefined;
   // A partial clone would otherwise fetch what it lacks.
-  const call = { env: { ...env, GIT_NO_LAZY_FETCH: '1' }, cwd: top, timeoutMs: GIT_TIMEOUT_MS };
-  const git = (words: string) => callProgram(['git', '-c', 'core.fsmonitor=false', ...words.split(' ')], call);
+  const git = (words: string) => gitIn(top, { ...env, GIT_NO_LAZY_FETCH: '1' }, words);
   if ((await git('rev-parse --is-shallow-repository')).stdout !== 'false') return undefined;
   const { stdout, failure } = await git(
     'log --root --no-show-signature --no-renames --diff-filter=AD --name-only --format= -z HEAD --',
@@ -76,14 +81,9 @@ async function filesEverHeld(root: string, env: Env): Promise<string[] | undefin
 function isPackage(name: string, folder: string): boolean {
   if (statIfPresent(path.join(folder, 'node_modules', name))) return true;
   const file = path.join(folder, 'package.json');
-  const manifest =
-    statIfPresent(file)?.isFile() && allows(file, fs.constants.R_OK) && tryJson(fs.readFileSync(file, 'utf8'));
-  return (
-    isRecord(manifest) &&
-    Object.entries(manifest).some(
-      ([key, list]) => /dependencies$/i.test(key) && isRecord(list) && Object.hasOwn(list, name),
-    )
-  );
+  if (!statIfPresent(file)?.isFile() || !allows(file, fs.constants.R_OK)) return false;
+  const lists = Object.entries(fields(tryJson(fs.readFileSync(file, 'utf8'))));
+  return lists.some(([key, list]) => /dependencies$/i.test(key) && Object.hasOwn(fields(list), name));
 }
 
 export function openProject(root: string, env: Env): Project {
@@ -107,13 +107,10 @@ export function openProject(root: string, env: Env): Project {
     const bases = [path.dirname(from), path.dirname(fs.realpathSync(from)), root, top];
     const exact = bases.flatMap((base) => [resolvePath(cited, base, env), path.join(base, cited)]);
     // `lib/db` may be a module, whose file has an extension.
-    const file =
-      exact.flatMap(form === 'link' ? (each) => each : sourcesOf).find(statIfPresent) ??
-      (hasKnownExtension(cited)
-        ? undefined
-        : exact.find((each) =>
-            folderEntries(path.dirname(each)).some(({ name }) => name.startsWith(`${path.basename(each)}.`)),
-          ));
+    const isModule = (each: string): boolean =>
+      folderEntries(path.dirname(each)).some(({ name }) => name.startsWith(`${path.basename(each)}.`));
+    const asCited = (form === 'link' ? exact : exact.flatMap(sourcesOf)).find(statIfPresent);
+    const file = asCited ?? (hasKnownExtension(cited) ? undefined : exact.find(isModule));
     if (file) return { is: 'there', file };
     if (MADE.test(cited)) return { is: 'unsure' };
     if (form === 'link' && !cited.startsWith('/')) return { is: 'missing' };
@@ -136,9 +133,8 @@ export function openProject(root: string, env: Env): Project {
     const startsHere = rest.length > 0 && bases.some((base) => statIfPresent(path.join(base, first))?.isDirectory());
     if (!startsHere && (form === 'aside' || bases.some((base) => isPackage(first, base)))) return { is: 'unsure' };
     const isFolder = cited.endsWith('/') || rest.length > 1;
-    return {
-      is: (hasKnownExtension(cited) ? startsHere || walked.paths : startsHere && isFolder) ? 'missing' : 'unsure',
-    };
+    const isOurs = hasKnownExtension(cited) ? startsHere || walked.paths : startsHere && isFolder;
+    return { is: isOurs ? 'missing' : 'unsure' };
   }
   return { root, top, locate, neverHeld };
 }
@@ -148,31 +144,11 @@ export async function ignoredByGit(root: string, files: readonly string[], env: 
   const top = repositoryOf(root);
   const inside = files.filter((file) => top && file.startsWith(top + path.sep));
   if (!top || inside.length === 0) return new Set();
-  const { stdout } = await callProgram(
-    ['git', '-c', 'core.fsmonitor=false', 'check-ignore', '--no-index', '--stdin', '-z'],
-    {
-      env,
-      cwd: top,
-      timeoutMs: GIT_TIMEOUT_MS,
-      input: inside.join('\0'),
-    },
-  );
+  const { stdout } = await gitIn(top, env, 'check-ignore --no-index --stdin -z', inside.join('\0'));
   return new Set(stdout.split('\0'));
 }
 
 /** To prose, a name that is too long, a loop of links and a closed folder all mean that there is nothing to read. */
-export function statIfPresent(file: string): fs.Stats | undefined {
-  try {
-    return fs.statSync(file);
-  } catch {
-    return undefined;
-  }
-}
+export const statIfPresent = (file: string): fs.Stats | undefined => ifPossible(() => fs.statSync(file));
 
-export function folderEntries(folder: string): fs.Dirent[] {
-  try {
-    return fs.readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
-  }
-}
+export const folderEntries = (folder: string): fs.Dirent[] => ifPossible(() => entriesIn(folder)) ?? [];

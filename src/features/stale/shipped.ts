@@ -4,9 +4,8 @@ import { Problem } from '../../base/errors.ts';
 import { withoutCode } from '../../base/markdown-parser.ts';
 import { citationsIn } from './citations.ts';
 import type { StaleLine } from './finding.ts';
-import { type Loaded, read } from './load.ts';
+import { instructionFrontMatter, type Loaded, type ProseLine, read } from './load.ts';
 import { folderEntries, type Project, statIfPresent } from './project.ts';
-import { instructionFrontMatter, type ProseLine } from './prose.ts';
 
 const OPEN =
   /\b(issues?|problems?|bugs?|to-?dos?|backlog|pending|open|outstanding|unresolved|blockers?|planned|in progress|debt)\b/i;
@@ -54,11 +53,8 @@ export function proposalsIn(folders: readonly string[]): Map<string, string> {
   return new Map(
     files.flatMap((file) => {
       const stem = path.basename(file, '.md').toLowerCase();
-      const names = [
-        `${stem}.md`,
-        ...(/[\d_-]/.test(stem) ? [stem] : []),
-        ...(/^[a-z]+-?\d+(?![a-z\d])/.exec(stem) ?? []),
-      ];
+      const id = /^[a-z]+-?\d+(?![a-z\d])/.exec(stem) ?? [];
+      const names = [`${stem}.md`, ...(/[\d_-]/.test(stem) ? [stem] : []), ...id];
       return names.map((name) => [name, file] as const);
     }),
   );
@@ -75,7 +71,7 @@ export function shippedButListed(
       .map((citation) => project.locate(citation, file))
       .flatMap((found) => (found.is === 'there' ? found.file : []));
     const named = (text.toLowerCase().match(/[\w-]+(\.md)?/g) ?? []).flatMap((word) => proposals.get(word) ?? []);
-    const facts = [
+    const [fact] = [
       ...[...cited, ...named]
         .filter(saysShipped)
         .map((each) => `${path.relative(project.root, each)} is marked as shipped`),
@@ -84,11 +80,7 @@ export function shippedButListed(
         return state ? `the action ${id} has been ${state}` : [];
       }),
     ];
-    return facts.slice(0, 1).map((fact) => ({
-      class: 'shipped_but_listed',
-      file,
-      line,
-      message: `This is listed as open, but ${fact}. Remove it, or say what is left.`,
-    }));
+    const message = `This is listed as open, but ${fact}. Remove it, or say what is left.`;
+    return fact ? { class: 'shipped_but_listed', file, line, message } : [];
   });
 }

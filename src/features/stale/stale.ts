@@ -11,6 +11,7 @@ import { entryPoints } from './load.ts';
 
 /** `here` is the folder to try before the workspace's own, when no paths are given. */
 type StaleRequest = { paths?: readonly string[]; here?: string; maxBytes?: number };
+type RecordedAudit = InstructionAudit & { recorded: boolean };
 
 function targetsOf(store: Store, { paths = [], here }: StaleRequest, hasWorkspace: boolean): string[] {
   if (paths.length > 0) return paths.map((each) => resolvePath(each, store.cwd, store.env));
@@ -19,10 +20,7 @@ function targetsOf(store: Store, { paths = [], here }: StaleRequest, hasWorkspac
 }
 
 /** Only an audit of the workspace's own instructions is `recorded`: another project's are no business of its loops. */
-export async function findStale(
-  store: Store,
-  request: StaleRequest = {},
-): Promise<InstructionAudit & { recorded: boolean }> {
+export async function findStale(store: Store, request: StaleRequest = {}): Promise<RecordedAudit> {
   const hasWorkspace = fs.existsSync(configPath(store));
   const targets = targetsOf(store, request, hasWorkspace);
   const { maxBytes } = request;

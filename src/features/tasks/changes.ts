@@ -5,8 +5,8 @@ import { hasRun } from '../../core/runs/queries.ts';
 import { describePause, pauseOver } from '../../core/workspace/kill-switch.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import type { Authorship } from '../../kit/operation.ts';
+import { editedPlanFiles, MOST_PLAN_ARTIFACTS, planArtifacts, planHashOf, signOffOf } from './artifacts.ts';
 import { type Artifact, isClosed, type TaskFields, type TaskState, type ThoughtType } from './ledger.ts';
-import { editedPlanFiles, MOST_PLAN_ARTIFACTS, planArtifacts, planHashOf, signOffOf } from './plan.ts';
 import { linesOfTask, taskById, taskCount } from './queries.ts';
 import { chainBetween, isReturn, objectionTo } from './rules.ts';
 import { findOpenTask, findTask, hasReflection, recordStep, trailHashOf } from './trail.ts';
@@ -24,11 +24,9 @@ const idsOf = (store: Store, given: readonly string[]): string[] => [
   ...new Set(given.map((id) => findTask(store, id).id)),
 ];
 
-export function createTask(
-  store: Store,
-  { id: wanted, dependsOn = [], ...fields }: TaskFields & { id?: string; dependsOn?: string[] },
-  by: Authorship,
-): TaskView {
+type NewTask = TaskFields & { id?: string; dependsOn?: string[] };
+
+export function createTask(store: Store, { id: wanted, dependsOn = [], ...fields }: NewTask, by: Authorship): TaskView {
   return store.transact(() => {
     const id = wanted ?? freeId(store);
     const holder = taskById(store, id);
@@ -42,13 +40,7 @@ export function createTask(
   });
 }
 
-export function moveTask(
-  store: Store,
-  id: string,
-  to: TaskState,
-  reason: string | undefined,
-  by: Authorship,
-): TaskView {
+export function moveTask(store: Store, id: string, to: TaskState, by: Authorship, reason?: string): TaskView {
   return store.transact(() => {
     const task = findOpenTask(store, id);
     const trail = linesOfTask(store, task.id);
@@ -65,12 +57,8 @@ export function moveTask(
     if (objection) throw refusal(`${task.id} cannot go to ${to}: ${objection}`);
     const round = task.round + Number(isReturn(task.state, to));
     const trailHash = isClosed({ state: to }) ? trailHashOf(trail) : undefined;
-    recordStep(
-      store,
-      { ...task, state: to, round },
-      { type: 'task.moved', from: task.state, reason, planHash, trailHash },
-      by,
-    );
+    const moved = { type: 'task.moved', from: task.state, reason, planHash, trailHash } as const;
+    recordStep(store, { ...task, state: to, round }, moved, by);
     return taskView(store, id);
   });
 }
@@ -121,12 +109,11 @@ export function recordThought(
   store: Store,
   id: string,
   thought: ThoughtType,
-  content: string,
+  text: string,
   by: Authorship,
 ): TrailEntry {
-  return store.transact(() =>
-    entryOf(recordStep(store, findOpenTask(store, id), { type: 'task.thought', thought, content }, by)),
-  );
+  const change = { type: 'task.thought', thought, content: text } as const;
+  return store.transact(() => entryOf(recordStep(store, findOpenTask(store, id), change, by)));
 }
 
 /** The caller has made sure that this is the operator. `seen` is the start of the hash of the plan that they read. */

@@ -58,15 +58,8 @@ export const isClosed = ({ state }: Pick<Task, 'state'>): boolean => state === '
 function withFields(task: Task, line: Partial<TaskFields> & { plan?: string }): Task {
   const { title = task.title, description = task.description, plan = task.plan } = line;
   const { assignee = task.assignee, dueAt = task.dueAt, needsSignOff = task.needsSignOff } = line;
-  return {
-    ...task,
-    title,
-    description,
-    plan,
-    needsSignOff,
-    assignee: assignee ?? undefined,
-    dueAt: dueAt ?? undefined,
-  };
+  const removable = { assignee: assignee ?? undefined, dueAt: dueAt ?? undefined };
+  return { ...task, title, description, plan, needsSignOff, ...removable };
 }
 
 function after(before: Task | undefined, line: Line<TaskEvent>): Task {
@@ -103,12 +96,9 @@ function project(tables: Tables, line: Line<TaskEvent>): void {
   const row = tables.get<{ task: string }>('SELECT task FROM tasks WHERE id = ?', line.task);
   const task = after(row && JSON.parse(row.task), line);
   tables.run('REPLACE INTO task_lines VALUES (?, ?, ?)', line.seq, task.id, JSON.stringify(line));
-  tables.run(
-    'INSERT INTO tasks VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET (state, task) = (excluded.state, excluded.task)',
-    task.id,
-    task.state,
-    JSON.stringify(task),
-  );
+  const sql =
+    'INSERT INTO tasks VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET (state, task) = (excluded.state, excluded.task)';
+  tables.run(sql, task.id, task.state, JSON.stringify(task));
 }
 
 export const taskLedger: Ledger<TaskEvent> = {

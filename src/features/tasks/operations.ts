@@ -73,7 +73,7 @@ export const taskTransition = operation({
     author,
   },
   run(store, { task_id: id, to, reason, author: name }, caller): TaskView | (TaskView & Sealed) {
-    const task = moveTask(store, id, to, reason, authorship(store, caller, name));
+    const task = moveTask(store, id, to, authorship(store, caller, name), reason);
     return isClosed(task) ? { ...task, ...sealClosed(store) } : task;
   },
 });

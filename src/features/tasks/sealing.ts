@@ -1,11 +1,8 @@
 // Closed tasks under the signed Merkle root.
 import { messageOf, refusal } from '../../base/errors.ts';
-import { statePath } from '../../config/workspace.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { readLines } from '../../ledger/lines.ts';
 import { type Checkpoint, sealedIn } from '../proofs/checkpoint.ts';
-import { checkpointOn, latestCheckpoint } from '../proofs/checkpoints.ts';
-import { CHECKPOINTS } from '../proofs/manifest.ts';
+import { checkpointsWith, latestCheckpoint } from '../proofs/checkpoints.ts';
 import type { Proof } from '../proofs/proof.ts';
 import { prove } from '../proofs/prove.ts';
 import { seal } from '../proofs/seal.ts';
@@ -52,19 +49,13 @@ export function finalize(store: Store, id: string, expected: Expected): Finalize
     const actual = trailHash ? `ends in ${trailHash}` : 'has no thought';
     throw refusal(`${expected.trailHash} is not the hash of the last thought of ${task.id}: its trail ${actual}.`);
   }
-  if (expected.root && !wasSigned(store, expected.root))
+  const wasSigned = (root: string): boolean =>
+    [...checkpointsWith(store, root)].some((each) => rootIn(each).root === root);
+  if (expected.root && !wasSigned(expected.root))
     throw refusal(
       `No checkpoint has ${expected.root} as the root of the tasks. "loopkeeper verify" checks the record.`,
     );
   const proof = prove(store, task.id);
   const { root, lines } = rootIn(proof.checkpoint);
   return { task: task.id, trailHash, root, lines, proof };
-}
-
-function wasSigned(store: Store, root: string): boolean {
-  for (const batch of readLines(statePath(store, CHECKPOINTS), 0)) {
-    const checkpoints = batch.filter((line) => line.includes(root)).map((line) => checkpointOn(line.toString('utf8')));
-    if (checkpoints.some(({ value }) => value && rootIn(value).root === root)) return true;
-  }
-  return false;
 }

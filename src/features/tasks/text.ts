@@ -5,17 +5,15 @@ import { count } from '../../base/format.ts';
 import type { Part } from '../../base/markdown.ts';
 import { oneLine } from '../../base/text.ts';
 import { factItems, withoutEmptyColumns } from '../../kit/cli/parts.ts';
-import type { TaskView, TrailEntry } from './view.ts';
-
-type Brief = Omit<TaskView, 'description' | 'plan' | 'artifacts'>;
+import type { TaskBrief, TaskView, TrailEntry } from './view.ts';
 
 export const short = (hash: string): string => hash.slice(0, 12);
 
-function stateText({ state, round, progress }: Brief): string {
+function stateText({ state, round, progress }: TaskBrief): string {
   return `${state}${progress[state] === undefined ? '' : ` ${progress[state]}%`}${round > 1 ? ` (round ${round})` : ''}`;
 }
 
-function waitsFor({ waitingFor, signOff }: Brief): string {
+function waitsFor({ waitingFor, signOff }: TaskBrief): string {
   const needed = signOff === 'missing' ? ['sign-off'] : signOff === 'stale' ? ['a new sign-off'] : [];
   return [...waitingFor, ...needed].join(', ');
 }
@@ -30,7 +28,7 @@ export function taskStanding(task: TaskView): Part {
   return { items: [lines] };
 }
 
-export function tasksTable(tasks: readonly Brief[], zone: Zone): Part {
+export function tasksTable(tasks: readonly TaskBrief[], zone: Zone): Part {
   const header = ['Task', 'State', 'Assignee', 'Due', 'Waits for', 'Title'];
   const rows = tasks.map((task) => [
     task.id,

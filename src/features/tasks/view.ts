@@ -1,8 +1,8 @@
 // A task as the operator and agents see it.
 
 import type { Store } from '../../core/workspace/store.ts';
+import { planHashOf, signOffOf } from './artifacts.ts';
 import { type Artifact, isClosed, type Task, type TaskEvent, type TaskState } from './ledger.ts';
-import { planHashOf, signOffOf } from './plan.ts';
 import { linesOfTask, taskById } from './queries.ts';
 import { nextStates, type SignOff } from './rules.ts';
 import { artifactsByState, findTask, hashOf, type Trail, trailHashOf } from './trail.ts';
@@ -39,7 +39,9 @@ export function taskView(store: Store, id: string): TaskView {
 }
 
 /** A task in a list, without its long parts. */
-export function briefOf(store: Store, id: string): Omit<TaskView, 'description' | 'plan' | 'artifacts'> {
+export type TaskBrief = Omit<TaskView, 'description' | 'plan' | 'artifacts'>;
+
+export function briefOf(store: Store, id: string): TaskBrief {
   const { description: _description, plan: _plan, artifacts: _artifacts, ...brief } = taskView(store, id);
   return brief;
 }

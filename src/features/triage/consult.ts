@@ -30,17 +30,9 @@ export function clip(text: string, most: number): string {
 /** As JSON, so that no text in the issue can pose as anything but the value that it is. */
 export function promptFor(issue: Issue, thread: readonly Comment[]): string {
   const { repo, number, title, author, labels, votes, comments } = issue;
-  return inertJson({
-    repo,
-    number,
-    title,
-    author,
-    labels,
-    votes,
-    comments,
-    body: clip(issue.body, SHOWN.body),
-    lastComments: thread.slice(-SHOWN.comments).map((each) => ({ ...each, body: clip(each.body, SHOWN.comment) })),
-  });
+  const body = clip(issue.body, SHOWN.body);
+  const lastComments = thread.slice(-SHOWN.comments).map((each) => ({ ...each, body: clip(each.body, SHOWN.comment) }));
+  return inertJson({ repo, number, title, author, labels, votes, comments, body, lastComments });
 }
 
 export const triageAnswerSchema = z.object({

@@ -4,6 +4,7 @@ import { count } from '../../base/format.ts';
 import { inline, type Part, quoted, toMarkdown } from '../../base/markdown.ts';
 import { oneLine } from '../../base/text.ts';
 import { stateText } from '../../core/actions/ledger.ts';
+import { itemsOf } from '../../kit/cli/parts.ts';
 import type { TriageAdvice } from './consult.ts';
 import type { Ranked } from './rank.ts';
 import type { SpawnAsked } from './spawn-request.ts';
@@ -21,19 +22,8 @@ export type RankedIssue = ReturnType<typeof rankedIssue>;
 
 export function rankedIssue({ issue, score, points, ageDays }: Ranked) {
   const { repo, number, title, url, labels, votes, comments } = issue;
-  return {
-    ref: refOf(issue),
-    repo,
-    number,
-    title,
-    url,
-    labels,
-    votes,
-    comments,
-    ageDays: ageDays ?? null,
-    score,
-    points,
-  };
+  const ref = refOf(issue);
+  return { ref, repo, number, title, url, labels, votes, comments, ageDays: ageDays ?? null, score, points };
 }
 
 export function rankingPart(ranked: readonly RankedIssue[]): Part {
@@ -57,8 +47,7 @@ export function draftPart({ ref, title, url, summary, nextStep, helper }: Draft)
   const sequel = helper?.state === 'pending' ? ` "loopkeeper approve ${helper.action}" starts it.` : '';
   const asked =
     helper && `Spawn: ${helper.kind} is ${stateText(helper.state)} as ${helper.action}: ${helper.why}.${sequel}`;
-  const lines = [url, `Summary: ${summary}`, `Next step: ${nextStep}`, asked];
-  return { title: `${ref}: ${title}`, items: lines.flatMap((line) => (line ? [[line]] : [])) };
+  return { title: `${ref}: ${title}`, items: itemsOf([url, `Summary: ${summary}`, `Next step: ${nextStep}`, asked]) };
 }
 
 export function memorySection(ranked: readonly RankedIssue[], drafts: readonly Draft[], model: string | null): string {

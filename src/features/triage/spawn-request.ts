@@ -28,12 +28,10 @@ function taskFor(issue: Issue, task: string): string {
 const evidenceOf = (issue: Issue): string => `issue ${refOf(issue).toLowerCase()}`;
 
 /** The requests for an issue's spawn of one kind that the decision took up, oldest first. */
-const requestsFor = (store: Store, issue: Issue, kind: string, { source }: Origin): Action[] =>
+const requestsFor = (store: Store, issue: Issue, kind: string, origin: Origin): Action[] =>
   actionsOn(store, `spawn/${kind}`).filter(
-    (action) =>
-      action.source === source &&
-      action.evidence === evidenceOf(issue) &&
-      !['refused', 'joined'].includes(action.state),
+    ({ source, evidence, state }) =>
+      source === origin.source && evidence === evidenceOf(issue) && !['refused', 'joined'].includes(state),
   );
 
 /** It was allowed, and yet no run of it began: a cap turned it away, say, or its worker died. */
@@ -43,13 +41,8 @@ function failedToStart(store: Store, { id, state }: Action): boolean {
 }
 
 async function file(store: Store, issue: Issue, kind: string, content: string, origin: Origin): Promise<SpawnAsked> {
-  const entry = {
-    kind: 'spawn',
-    name: kind,
-    content,
-    reason: `triage of ${refOf(issue)}`,
-    evidence: evidenceOf(issue),
-  };
+  const reason = `triage of ${refOf(issue)}`;
+  const entry = { kind: 'spawn', name: kind, content, reason, evidence: evidenceOf(issue) };
   const { id, state, why } = await fileAction(store, entry, origin);
   return { kind, action: id, state, why };
 }

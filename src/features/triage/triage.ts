@@ -1,7 +1,7 @@
 import { type Issue, latestComments } from '../../adapters/github/issues.ts';
 import { refOf } from '../../adapters/github/records.ts';
 import { modelNameFor } from '../../adapters/models/model-terms.ts';
-import { EXIT, Problem, usageError } from '../../base/errors.ts';
+import { asProblem, EXIT, Problem, usageError } from '../../base/errors.ts';
 import { askModel } from '../../core/calls/model-call.ts';
 import type { Skip } from '../../core/jobs/gate-rules.ts';
 import { addToDailyMemory, dailyMemoryFile, requireMemory } from '../../core/workspace/memory.ts';
@@ -67,18 +67,12 @@ async function triage(store: Store, source: IssueSource, most: number, signal?: 
   const known = top.flatMap(({ issue, on }) => (on ? [issue] : []));
   const unchanged = top.flatMap(({ issue, on }) => (on ? [{ ref: refOf(issue), on }] : []));
   const found = { ...NO_TRIAGE, ranked: ranking.map(rankedIssue), model, unchanged, faults };
-
+  const desk = { store, faults, signal };
   if (store.dryRun) {
     const prompts: Triaged['prompts'] = [];
-    for (const issue of model ? fresh : [])
-      prompts.push({
-        ref: refOf(issue),
-        prompt: promptFor(issue, await latestComments(store, issue, SHOWN.comments, signal)),
-      });
+    for (const issue of model ? fresh : []) prompts.push({ ref: refOf(issue), prompt: await promptOn(desk, issue) });
     return { ...found, prompts, idle: fresh.length === 0 };
   }
-
-  const desk = { store, faults, signal };
   const askedAgain = await retrySpawns(desk, known);
   const drafts = model ? await draftAll(desk, model, fresh) : [];
   const treated = model ? fresh.filter((issue) => drafts.some(({ ref }) => ref === refOf(issue))) : fresh;
@@ -93,23 +87,21 @@ async function triage(store: Store, source: IssueSource, most: number, signal?: 
 
 type Desk = { store: Store; faults: string[]; signal: AbortSignal | undefined };
 
-const noting =
-  (faults: string[], what: string) =>
-  (error: unknown): Problem => {
-    if (!(error instanceof Problem)) throw error;
-    faults.push(`${what}: ${error.message}`);
-    return error;
-  };
+const promptOn = async ({ store, signal }: Desk, issue: Issue): Promise<string> =>
+  promptFor(issue, await latestComments(store, issue, SHOWN.comments, signal));
+
+/** An issue's draft stands whether or not its spawn could be asked for. */
+const spawnOrFault = ({ faults }: Desk, issue: Issue, asking?: Promise<SpawnAsked | undefined>) =>
+  asking?.catch((error) => void faults.push(`${refOf(issue)} has no spawn: ${asProblem(error).message}`));
 
 /** An unchanged issue gets no new draft, so nothing else would ask for its spawn again. */
-async function retrySpawns({ store, faults, signal }: Desk, issues: readonly Issue[]): Promise<Triaged['askedAgain']> {
+async function retrySpawns(desk: Desk, issues: readonly Issue[]): Promise<Triaged['askedAgain']> {
+  const { store, signal } = desk;
   const again: Triaged['askedAgain'] = [];
   for (const issue of issues) {
-    const ref = refOf(issue);
     for (const kind of store.config.triage?.spawn ?? []) {
-      const asking = requestAgain(store, issue, kind, { source: ISSUE_TRIAGE, signal });
-      const asked = await asking.catch(noting(faults, `${ref} has no spawn`));
-      if (asked && !(asked instanceof Problem)) again.push({ ref, ...asked });
+      const asked = await spawnOrFault(desk, issue, requestAgain(store, issue, kind, { source: ISSUE_TRIAGE, signal }));
+      if (asked) again.push({ ref: refOf(issue), ...asked });
     }
   }
   return again;
@@ -119,24 +111,25 @@ async function retrySpawns({ store, faults, signal }: Desk, issues: readonly Iss
  * One call an issue, so that what one says cannot sway the draft for another. Nor can it deny the others theirs,
  * by making the model refuse: only the budget, the kill switch or the config ends the calls.
  */
-async function draftAll({ store, faults, signal }: Desk, model: string, issues: readonly Issue[]): Promise<Draft[]> {
+async function draftAll(desk: Desk, model: string, issues: readonly Issue[]): Promise<Draft[]> {
+  const { store, faults, signal } = desk;
   const kinds = store.config.triage?.spawn ?? [];
   const drafts: Draft[] = [];
   for (const issue of issues) {
     const ref = refOf(issue);
     const ask = async () => {
-      const prompt = promptFor(issue, await latestComments(store, issue, SHOWN.comments, signal));
+      const prompt = await promptOn(desk, issue);
       const question = { job: ISSUE_TRIAGE, model, system: instructions(kinds), prompt, schema: triageAnswerSchema };
       return vetTriageAnswer(store, await askModel(store, question, signal), kinds);
     };
-    const advice = await ask().catch(noting(faults, `${ref} has no draft yet`));
+    const advice = await ask().catch(asProblem);
     if (advice instanceof Problem) {
+      faults.push(`${ref} has no draft yet: ${advice.message}`);
       if (advice.exitCode === EXIT.fault && !signal?.aborted) continue;
       break;
     }
     const asking = advice.helper && requestSpawn(store, issue, advice.helper, { source: ISSUE_TRIAGE, signal });
-    const asked = await asking?.catch(noting(faults, `${ref} has no spawn`));
-    const helper = asked instanceof Problem ? null : (asked ?? null);
+    const helper = (await spawnOrFault(desk, issue, asking)) ?? null;
     drafts.push({ ref, title: issue.title, url: issue.url, ...advice, helper });
   }
   return drafts;

@@ -5,9 +5,8 @@ import type { Part } from '../../base/markdown.ts';
 import { type Definition, wholeNumber } from '../../kit/cli/command.ts';
 import { present } from '../../kit/cli/output.ts';
 import { toTerminal } from '../../kit/cli/terminal.ts';
-import { setTrust, trustHistory } from './operator.ts';
 import { trustScoreText } from './rules.ts';
-import { type TrustScore, trustScores } from './scores.ts';
+import { setTrust, type TrustScore, trustHistory, trustScores } from './scores.ts';
 
 const NONE = 'No domain of trust is configured, so the policy alone decides. To add one, set trust.domains.NAME.kinds.';
 

@@ -28,14 +28,8 @@ const schema = `
 function project(tables: Tables, line: Line<TrustChanged>): void {
   if (line.type !== 'trust.changed') return;
   const { seq, domain, action = null, ts } = line;
-  tables.run(
-    'REPLACE INTO trust_lines VALUES (?, ?, ?, ?, ?)',
-    seq,
-    domain,
-    action,
-    Date.parse(ts),
-    JSON.stringify(line),
-  );
+  const values = [seq, domain, action, Date.parse(ts), JSON.stringify(line)];
+  tables.run('REPLACE INTO trust_lines VALUES (?, ?, ?, ?, ?)', ...values);
 }
 
 export const trustLedger: Ledger<TrustChanged> = { file: actionLedger.file, schema, project };

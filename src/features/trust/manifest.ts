@@ -10,5 +10,5 @@ export const trust: Feature = {
   },
   ledgers: [trustLedger],
   actionHooks: async () => (await import('./hooks.ts')).trustHooks,
-  chores: { update: [async () => (await import('./settle.ts')).updateTrust] },
+  chores: { update: [async () => (await import('./hooks.ts')).updateTrust] },
 };

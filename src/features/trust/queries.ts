@@ -18,25 +18,15 @@ export const trustChangesOf = (index: Queries, action: string): Line<TrustChange
   select(index, 'WHERE action = ? ORDER BY seq', action);
 
 /** When each of a domain's actions was carried out, or tried. */
-export const usesDuring = (index: Queries, domain: string, from: number, to: number): number[] =>
-  index
-    .all<{ at: number }>(
-      'SELECT applied_at AS at FROM actions WHERE domain = ? AND applied_at >= ? AND applied_at < ?',
-      domain,
-      from,
-      to,
-    )
-    .map(({ at }) => at);
+export function usesDuring(index: Queries, domain: string, from: number, to: number): number[] {
+  const sql = 'SELECT applied_at AS at FROM actions WHERE domain = ? AND applied_at >= ? AND applied_at < ?';
+  return index.all<{ at: number }>(sql, domain, from, to).map(({ at }) => at);
+}
 
 /** The ids of a domain's actions of these kinds that were applied by `until`, still stand and have earned nothing. */
-export const uncredited = (index: Queries, domain: string, kinds: string[], until: number): string[] =>
-  index
-    .all<{ id: string }>(
-      `SELECT id FROM actions WHERE domain = ? AND applied_at <= ? AND state = 'applied'
-       AND kind IN (SELECT value FROM json_each(?))
-       AND NOT EXISTS (SELECT 1 FROM trust_lines WHERE action = id) ORDER BY applied_seq`,
-      domain,
-      until,
-      JSON.stringify(kinds),
-    )
-    .map(({ id }) => id);
+export function uncredited(index: Queries, domain: string, kinds: string[], until: number): string[] {
+  const sql = `SELECT id FROM actions WHERE domain = ? AND applied_at <= ? AND state = 'applied'
+    AND kind IN (SELECT value FROM json_each(?))
+    AND NOT EXISTS (SELECT 1 FROM trust_lines WHERE action = id) ORDER BY applied_seq`;
+  return index.all<{ id: string }>(sql, domain, until, JSON.stringify(kinds)).map(({ id }) => id);
+}

@@ -37,9 +37,8 @@ export const afterDisuse = (score: number, days: number, { thresholds }: Terms):
   within(score + days * STEPS.unused, Math.min(score, thresholds.escalate), score);
 
 export function levelAt(score: number, { thresholds, loosest }: Terms): Level {
-  return (
-    LEVELS.slice(LEVELS.indexOf(loosest)).find((level) => level !== 'block' && score >= thresholds[level]) ?? 'block'
-  );
+  const reachable = LEVELS.slice(LEVELS.indexOf(loosest));
+  return reachable.find((level) => level !== 'block' && score >= thresholds[level]) ?? 'block';
 }
 
 /** Each level lets through no more than the one before: `warn` is `allow_if_mandated` with a word to the operator. */

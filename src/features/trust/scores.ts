@@ -1,14 +1,18 @@
 // The domains of trust, where each stands, and the ledger lines that move it.
-
 import { addDays, dateAt, dayNumber, startOfDate } from '../../base/clock.ts';
+import { usageError } from '../../base/errors.ts';
 import { count } from '../../base/format.ts';
-import type { Workspace } from '../../config/workspace.ts';
+import { didYouMean } from '../../base/suggest.ts';
+import { oneLine } from '../../base/text.ts';
+import { CONFIG_FILE, requireGoodConfig, type Workspace } from '../../config/workspace.ts';
 import { type ActionStore, kindNames, namedTarget } from '../../core/actions/kinds/kinds.ts';
 import { type ActionKind, bareTarget, type Proposal } from '../../core/actions/ledger.ts';
+import { requireOperator } from '../../core/actions/require-operator.ts';
 import { headline } from '../../core/actions/wording.ts';
 import type { Store } from '../../core/workspace/store.ts';
+import type { Line } from '../../ledger/lines.ts';
 import { DOMAIN, LEVELS, type Level } from './config.ts';
-import type { TrustChanged, TrustOutcome } from './ledger.ts';
+import { type TrustChanged, type TrustOutcome, trustLedger } from './ledger.ts';
 import { latestTrust, usesDuring } from './queries.ts';
 import { afterDisuse, afterOutcome, levelAt, type Terms } from './rules.ts';
 
@@ -77,10 +81,8 @@ export function trustLines(store: ActionStore, actions: readonly Proposal[], out
     for (const action of own) {
       const from = lines.at(-1)?.to ?? score;
       const to = afterOutcome(from, outcome, domain);
-      lines.push({
-        ...change(domain, { score: from, through }, to, outcome, headline(store, action)),
-        action: action.id,
-      });
+      const line = change(domain, { score: from, through }, to, outcome, headline(store, action));
+      lines.push({ ...line, action: action.id });
     }
     return lines;
   });
@@ -111,3 +113,32 @@ export function trustScoreOf(store: Store, domain: Domain): TrustScore {
 /** Empty when no domain is configured. */
 export const trustScores = (store: Store): TrustScore[] =>
   domainsOf(store).map((domain) => trustScoreOf(store, domain));
+
+function findDomain(store: Store, name: string): Domain {
+  const domains = domainsOf(store);
+  const found = domains.find((domain) => domain.name === name);
+  if (found) return found;
+  const names = domains.map((domain) => domain.name);
+  throw usageError(`"${oneLine(name, 80)}" is not under trust.domains in ${CONFIG_FILE}.${didYouMean(name, names)}`);
+}
+
+/** The latest changes, oldest first. */
+export function trustHistory(store: Store, name: string, most: number): TrustScore & { changes: Line<TrustChanged>[] } {
+  return { ...trustScoreOf(store, findDomain(store, name)), changes: latestTrust(store, name, most).reverse() };
+}
+
+/** The way back from `block`, and the way to take trust away at once. */
+export function setTrust(store: Store, name: string, score: number, reason?: string): TrustScore {
+  requireGoodConfig(store);
+  requireOperator(store);
+  const domain = findDomain(store, name);
+  if (!(score >= 0 && score <= domain.ceiling)) {
+    throw usageError(`The score must be a number from 0 to ${domain.ceiling} (trust.domains.${name}.ceiling).`);
+  }
+  const why = `set by the operator${reason ? `: ${oneLine(store.redact(reason))}` : ''}`;
+  store.transact(() => {
+    const standing = trustStanding(store, domain);
+    store.append(trustLedger, ...standing.owed, change(domain, standing, score, 'operator', why));
+  });
+  return trustScoreOf(store, domain);
+}

@@ -1,6 +1,8 @@
 // The week that ends now, from the ledgers. Nothing here writes.
 
+import { pricer } from '../../adapters/prices/cost.ts';
 import { addDays, dateAt, iso, readTime, type Span, wallClock, type Zone } from '../../base/clock.ts';
+import { groupBy } from '../../base/lists.ts';
 import { oneLine } from '../../base/text.ts';
 import { type ActionStore, withActions } from '../../core/actions/kinds/kinds.ts';
 import { type ActionState, stateOf } from '../../core/actions/ledger.ts';
@@ -15,13 +17,13 @@ import {
   type Overflow,
 } from '../../core/alerts/standing.ts';
 import { alertId } from '../../core/alerts/state.ts';
+import { addUp, type CostSum, costsDuring } from '../../core/money/costs.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { type EquilibriumGateStatus, equilibriumGateStatuses } from '../equilibrium/gates.ts';
 import { type EquilibriumLine, entriesDuring, snapshotsDuring } from '../equilibrium/queries.ts';
 import { trustChanges } from '../trust/queries.ts';
 import { type TrustScore, trustScores } from '../trust/scores.ts';
 import { type Scores, scoresOfWeek } from './scores.ts';
-import { spendDuring, type WeekSpend } from './spend.ts';
 
 export type ChangeNews = { id: string; change: string; why: string };
 
@@ -111,4 +113,16 @@ export async function gatherReview(store: Store): Promise<Review> {
     alreadySent: await sentOn(store, date),
     breaker: await breakerState(store),
   };
+}
+
+type WeekSpend = CostSum & { unknownRuns: number; byJob: (CostSum & { job: string })[] };
+
+function spendDuring(store: Store, span: Span): WeekSpend {
+  const costs = costsDuring(store, span, pricer(store.config.prices));
+  const byJob = [...groupBy(costs, ({ job }) => job)]
+    .map(([job, own]) => ({ job, ...addUp(own) }))
+    .filter(({ realUsd, imputedUsd }) => realUsd > 0 || imputedUsd > 0)
+    .sort((a, b) => b.realUsd - a.realUsd || b.imputedUsd - a.imputedUsd);
+  const total = addUp(costs);
+  return { ...total, unknownRuns: total.uncountedRuns, byJob };
 }

@@ -7,7 +7,7 @@ export const weeklyReview: Feature = {
     memory: { 'weekly-review': async () => (await import('./command.ts')).weeklyReviewCommand },
   },
   routes: [async () => (await import('./routes.ts')).REVIEW_ROUTES],
-  chores: { update: [async () => (await import('./schedule.ts')).reviewIfDue] },
+  chores: { update: [async () => (await import('./review.ts')).reviewIfDue] },
   alertKinds: { review: { life: 'letter', many: 'weekly reviews' } },
 };
 

@@ -1,8 +1,10 @@
 import type { Zone } from '../../base/clock.ts';
 import { count, usd } from '../../base/format.ts';
 import type { Part } from '../../base/markdown.ts';
+import { joinPresent } from '../../base/text.ts';
 import { attentionReport } from '../../core/alerts/standing.ts';
 import { realText } from '../../core/money/wording.ts';
+import { listPart } from '../../kit/cli/parts.ts';
 import { scoreText, thresholdChangeText, timeText } from '../equilibrium/report.ts';
 import type { ChangeNews, Review } from './gather.ts';
 import type { Summary } from './scores.ts';
@@ -36,27 +38,22 @@ function scoreParts({ scores: { snapshots, modes, composite, dimensions } }: Rev
   const weak = dimensions
     .filter(({ daysUnder, knownDays }) => knownDays === 0 || 2 * daysUnder > knownDays)
     .map(({ dimension, gap }) => [`${dimension}: ${gap}`]);
+  const text = `From ${count(snapshots, 'snapshot')}, in ${modes.join(' and ')} mode.`;
   return [
-    {
-      title: 'Scores',
-      table: { header, rows },
-      text: `From ${count(snapshots, 'snapshot')}, in ${modes.join(' and ')} mode.`,
-    },
+    { title: 'Scores', table: { header, rows }, text },
     ...listed('Mostly under the threshold, or unknown, as last recorded', weak),
   ];
 }
 
 function spendText(spend: Review['spend']): string {
   const { realUsd, weekBeforeRealUsd, imputedUsd, estimatedUsd, heldUsd, unknownRuns } = spend;
-  return [
+  return joinPresent(' ', [
     `Spent ${usd(realUsd)}, after ${usd(weekBeforeRealUsd)} the week before.`,
     heldUsd > 0 && `Holds that were charged for want of a cost make up ${usd(heldUsd)}.`,
     estimatedUsd > 0 && `Runs outside the budget used tokens worth about ${usd(estimatedUsd)}.`,
     unknownRuns > 0 && `That leaves out ${count(unknownRuns, 'run')} of unknown cost.`,
     imputedUsd > 0 && `A subscription covered ${usd(imputedUsd)}.`,
-  ]
-    .filter(Boolean)
-    .join(' ');
+  ]);
 }
 
 function spendPart({ spend }: Review): Part {
@@ -95,34 +92,23 @@ const alertLine = ({ kind, name, message }: Review['alreadySent'][number]): stri
 
 export function reviewReport(review: Review, zone: Zone): Part[] {
   const { gates, thresholdChanges, trust, alertBudget, alreadySent, breaker } = review;
+  const moves = thresholdChanges.map((change) => thresholdChangeText(change, zone));
+  const gateRows = gates.map(({ gate, type, state, closings }) => [gate, type, state, String(closings)]);
+  const trustRows = trust.map(({ domain, score, weekAgo, ceiling, level }) => [
+    domain,
+    ...[score, weekAgo, ceiling].map((value) => value.toFixed(2)),
+    level,
+  ]);
   const isRationed = alertBudget.enabled || alertBudget.overflow.length > 0;
   return [
     ...scoreParts(review),
-    ...tabled(
-      'Equilibrium gates',
-      ['Gate', 'Type', 'Now', 'Times it closed>'],
-      gates.map(({ gate, type, state, closings }) => [gate, type, state, String(closings)]),
-    ),
-    ...listed(
-      'Thresholds',
-      thresholdChanges.map((change) => [thresholdChangeText(change, zone)]),
-    ),
+    ...tabled('Equilibrium gates', ['Gate', 'Type', 'Now', 'Times it closed>'], gateRows),
+    ...listPart('Thresholds', moves),
     spendPart(review),
     ...changeParts(review),
-    ...tabled(
-      'Trust',
-      ['Domain', 'Trust>', 'A week ago>', 'Ceiling>', 'Level'],
-      trust.map(({ domain, score, weekAgo, ceiling, level }) => [
-        domain,
-        ...[score, weekAgo, ceiling].map((value) => value.toFixed(2)),
-        level,
-      ]),
-    ),
+    ...tabled('Trust', ['Domain', 'Trust>', 'A week ago>', 'Ceiling>', 'Level'], trustRows),
     ...(isRationed ? attentionReport(alertBudget, breaker) : []),
-    ...listed(
-      "Held, and sent with today's review",
-      alreadySent.map((alert) => [alertLine(alert)]),
-    ),
+    ...listPart("Held, and sent with today's review", alreadySent.map(alertLine)),
   ];
 }
 

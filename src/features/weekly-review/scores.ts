@@ -1,10 +1,9 @@
 // A week's scores beside those of the week before: a pure function of their snapshots.
-
 import { DAY } from '../../base/clock.ts';
 import { rounded } from '../../base/format.ts';
 import { groupBy, mean } from '../../base/lists.ts';
+import { trendOf } from '../equilibrium/dimensions.ts';
 import type { Snapshot, Trend } from '../equilibrium/ledger.ts';
-import { trendOf } from '../equilibrium/scale.ts';
 
 /** A day counts once, by its mean. Null is unknown. */
 export type Summary = {

@@ -7,5 +7,5 @@ export const workspaceUpkeep: Feature = {
     loops: { 'workspace-upkeep': async () => (await import('./command.ts')).workspaceUpkeepCommand },
   },
   loops: { 'workspace-upkeep': { schedule: '0 */6 * * *' } },
-  chores: { update: [async () => (await import('./leftovers.ts')).removeLeftovers] },
+  chores: { update: [async () => (await import('./upkeep.ts')).removeLeftovers] },
 };

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { isRisky } from '../../../src/features/memory/notes/risky-text.ts';
+import { isRisky } from '../../../src/features/memory/notes/memory-note.ts';
 import { block, decide, edit, FILE, inDays, limitOf, note, propose, timedOut } from '../../support/proposals.ts';
 import { sandbox } from '../../support/sandbox.ts';
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { DAY, HOUR, iso } from '../../../src/base/clock.ts';
 import { clearOverride, setMode, setOverride } from '../../../src/features/equilibrium/controls.ts';
-import { rate, scoreOf, trendOf } from '../../../src/features/equilibrium/scale.ts';
+import { rate, scoreOf, trendOf } from '../../../src/features/equilibrium/dimensions.ts';
 import { cooldownHours, currentSnapshot, recordSnapshot } from '../../../src/features/equilibrium/snapshot.ts';
 import { STARTER_DIMENSIONS } from '../../../src/features/equilibrium/starter.ts';
 import { history } from '../../../src/features/equilibrium/views.ts';

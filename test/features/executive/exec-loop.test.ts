@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { executive } from '../../../src/features/executive/cycle.ts';
-import { readDecision } from '../../../src/features/executive/decision.ts';
+import { readDecision } from '../../../src/features/executive/prompts.ts';
 import { agentBox, call, PASSED, propose, report } from '../../support/agent.ts';
 import { KEY } from '../../support/messages-server.ts';
 import { sandbox, until } from '../../support/sandbox.ts';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { compare } from '../../../src/features/experiments/compare.ts';
-import { repeats } from '../../../src/features/experiments/repeats.ts';
+import { repeats } from '../../../src/features/experiments/design.ts';
 import { openVerdicts } from '../../../src/features/experiments/verdict.ts';
 
 const lower = (before, after) => compare({ name: 'm', better: 'lower' }, before, after, { chance: 0.05, percent: 5 });

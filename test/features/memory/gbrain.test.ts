@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { slugOf } from '../../../src/features/memory/brain/gbrain/pages.ts';
+import { slugOf } from '../../../src/features/memory/brain/gbrain/answers.ts';
 import { dream, prune, recalled } from '../../support/dreaming.ts';
 import { DATA, ROOT, sandbox } from '../../support/sandbox.ts';
 

@@ -1,7 +1,8 @@
 import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { noteOf } from '../../../src/features/proofs/checkpoint.ts';
-import { latestCheckpoint, seal, sealLedgers } from '../../../src/features/proofs/seal.ts';
+import { latestCheckpoint } from '../../../src/features/proofs/checkpoints.ts';
+import { seal, sealLedgers } from '../../../src/features/proofs/seal.ts';
 import { judgeText } from '../../../src/features/proofs/verdict.ts';
 import { appendAtEnd } from '../../../src/ledger/lines.ts';
 import { features } from '../../support/features.ts';

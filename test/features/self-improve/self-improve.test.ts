@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { writeBrief } from '../../../src/features/self-improve/brief.ts';
-import { ruleFor } from '../../../src/features/self-improve/rules.ts';
+import { writeBrief } from '../../../src/features/self-improve/consult.ts';
+import { ruleFor } from '../../../src/features/self-improve/failures.ts';
 import { answer, RAISE, withModel } from '../../support/improving.ts';
 import { block, decide, edit, FILE, inDays, limitOf, note } from '../../support/proposals.ts';
 import { DATA, isRunning, sandbox, until } from '../../support/sandbox.ts';

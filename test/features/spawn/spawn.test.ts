@@ -2,13 +2,12 @@ import { execFileSync } from 'node:child_process';
 import { describe, expect, test } from 'vitest';
 import { DAY, HOUR } from '../../../src/base/clock.ts';
 import { gatherItems } from '../../../src/features/self-improve/gather.ts';
-import { admitSpawn } from '../../../src/features/spawn/admit.ts';
 import { routeTask, spawnKindNamed } from '../../../src/features/spawn/kinds.ts';
 import { spawnLedger } from '../../../src/features/spawn/ledger.ts';
 import { closeLostSpawns, pollSpawns } from '../../../src/features/spawn/poll.ts';
 import { pruneFolders, pruneSpawnBranches } from '../../../src/features/spawn/prune.ts';
 import { readResult, verdictIn } from '../../../src/features/spawn/result.ts';
-import { startSpawn } from '../../../src/features/spawn/spawn.ts';
+import { admitSpawn, startSpawn } from '../../../src/features/spawn/spawn.ts';
 import { agentBox, loopFile, propose, report } from '../../support/agent.ts';
 import { isRunning, sandbox, until } from '../../support/sandbox.ts';
 

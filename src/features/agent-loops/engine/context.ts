@@ -3,14 +3,14 @@
 import { iso, wallMinute } from '../../../base/clock.ts';
 import { messageOf } from '../../../base/errors.ts';
 import type { ProgramReply } from '../../../base/processes/program.ts';
-import { oneLine } from '../../../base/text.ts';
+import { joinPresent, oneLine } from '../../../base/text.ts';
 import type { ActionStore } from '../../../core/actions/kinds/kinds.ts';
 import { actionsFrom } from '../../../core/actions/queries.ts';
 import { executableOf } from '../../../core/actions/wording.ts';
 import { findSkill, readCatalog } from '../../skills/catalog.ts';
 import type { Loop } from '../definition.ts';
 import type { LoopTrigger } from '../ledger.ts';
-import { type LoopMessage, lastGraded, loopRuns, messagesOfKind, notesOf, pendingMessages } from '../queries.ts';
+import { lastGraded, loopRuns, messagesOfKind, notesOf, pendingMessages } from '../queries.ts';
 import { runDeclared } from '../tools/commands.ts';
 import { stateOfRun } from '../verdict.ts';
 import { type BriefingSection, fitBriefing } from './briefing.ts';
@@ -43,13 +43,6 @@ function triggerSections({ store, trigger }: Setting): BriefingSection[] {
   return [order('Trigger', text), ...(trigger.kind === 'event' ? [data('event', trigger.content)] : [])];
 }
 
-const eventSection = ({ id, ts, content }: LoopMessage): BriefingSection => ({
-  is: 'data',
-  title: `event at ${ts}`,
-  text: content,
-  id,
-});
-
 function messageSections({ store, loop: { name: job }, shown }: Setting): BriefingSection[] {
   const pending = pendingMessages(store, job).filter(({ id }) => !shown?.has(id));
   const standing = messagesOfKind(store, 'directive', job).filter(({ state }) => state !== 'removed');
@@ -63,13 +56,8 @@ function messageSections({ store, loop: { name: job }, shown }: Setting): Briefi
       return { is: 'message', id, title: `${title} from the operator`, text: content };
     },
   );
-  return [
-    ...words,
-    ...pending
-      .filter(({ kind }) => kind === 'event')
-      .slice(0, 3)
-      .map(eventSection),
-  ];
+  const events = pending.filter(({ kind }) => kind === 'event').slice(0, 3);
+  return [...words, ...events.map(({ id, ts, content }) => ({ ...data(`event at ${ts}`, content), id }))];
 }
 
 function pastSections({ store, loop, record }: Setting): BriefingSection[] {
@@ -88,11 +76,9 @@ function pastSections({ store, loop, record }: Setting): BriefingSection[] {
     return oneLine(cells.filter(Boolean).join(' | '), 500);
   });
   const grade = lastGraded(store, loop.name)?.conclusion?.grade;
+  const title = grade?.met ? 'guidance from the last grading' : 'criteria that the last run did not meet';
   return [
-    data(
-      grade?.met ? 'guidance from the last grading' : 'criteria that the last run did not meet',
-      bullets(grade?.unmet ?? []),
-    ),
+    data(title, bullets(grade?.unmet ?? [])),
     data('notes from earlier runs', notesOf(store, loop.name) ?? ''),
     actionLedgerSection(store, loop),
     data('recent runs, newest first', digest.join('\n')),
@@ -104,13 +90,11 @@ function actionLedgerSection(store: ActionStore, loop: Loop): BriefingSection {
   const all = actionsFrom(store, loop.name, 200).filter(({ state }) => state !== 'joined');
   const waiting = all.filter(({ state }) => state === 'pending');
   const rows = [...waiting, ...all.filter(({ state }) => state !== 'pending').slice(0, RECENT.actions)].map((action) =>
-    [
+    joinPresent('\n', [
       actionRow(store, action),
       `  executes: ${oneLine(executableOf(store, action), 300)}`,
       action.result?.output && `  printed: ${oneLine(action.result.output, 300)}`,
-    ]
-      .filter(Boolean)
-      .join('\n'),
+    ]),
   );
   return data("action ledger: this loop's proposals as they stand now", rows.join('\n') || 'It has filed none.');
 }
@@ -123,12 +107,8 @@ async function connectorSections(setting: Setting): Promise<BriefingSection[]> {
     const listed =
       command &&
       (setting.record ? namesIn(await runDeclared(setting as Session, command)) : `(what ${command[0]} prints)`);
-    sections.push(
-      data(
-        `connector ${name}, and the names that exist in it`,
-        [about, ...names, listed].filter(Boolean).join('\n') || 'No names are known.',
-      ),
-    );
+    const text = joinPresent('\n', [about, ...names, listed]) || 'No names are known.';
+    sections.push(data(`connector ${name}, and the names that exist in it`, text));
   }
   return sections;
 }

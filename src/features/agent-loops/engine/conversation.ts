@@ -1,17 +1,24 @@
-// One phase of a run: the model is asked, and uses tools until it answers or meets a limit.
+// One phase of a run: the model is asked, and uses tools until it answers. Near a limit it is told to finish in time.
 import type { ModelTurn, OurTurn, ToolCall, ToolResult } from '../../../adapters/models/model.ts';
 import type { Usage } from '../../../adapters/prices/cost.ts';
+import { SECOND } from '../../../base/clock.ts';
 import { refusal, usageError } from '../../../base/errors.ts';
 import { usd } from '../../../base/format.ts';
 import { oneLine } from '../../../base/text.ts';
 import { talkToModel } from '../../../core/calls/model-call.ts';
-import { mostTokensIn, outputTokensOf } from '../../../core/money/budget.ts';
+import {
+  leftOfHold,
+  mostTokensIn,
+  outputTokensOf,
+  TYPICAL_CALL_TOKENS,
+  worstCase,
+} from '../../../core/money/budget.ts';
+import { tokensOf } from '../call-list.ts';
 import { pendingMessages } from '../queries.ts';
+import { PAGE } from '../tools/paging.ts';
 import { PROPOSE } from '../tools/propose.ts';
 import { toolsOf, useTool } from '../tools/toolbox.ts';
-import { asData } from './briefing.ts';
-import { discipline } from './discipline.ts';
-import { limitNear, moneyLeft, moneyNeeded } from './room.ts';
+import { asData, discipline } from './briefing.ts';
 import { type Session, safeText, step, transcribe } from './session.ts';
 
 const CALLS_PER_TURN = 8;
@@ -28,15 +35,9 @@ type Ask = { text: string; to: 'look' | 'act' | 'write'; turnsAfter: number };
 
 export type Conversation = (ask: Ask) => Promise<string>;
 
-function tokensIn({
-  inputTokens,
-  cacheReadTokens = 0,
-  cacheWriteTokens = 0,
-  outputTokens = 0,
-}: Usage = {}): number | undefined {
-  return inputTokens === undefined
-    ? undefined
-    : inputTokens + cacheReadTokens + cacheWriteTokens + outputTokens || undefined;
+function tokensIn(usage: Usage | undefined): number | undefined {
+  const { input, output } = tokensOf([usage]);
+  return usage?.inputTokens === undefined ? undefined : input + output || undefined;
 }
 
 export function converse(session: Session): Conversation {
@@ -91,11 +92,8 @@ export function converse(session: Session): Conversation {
       if (used.turns === 0) requireOneRound(session, tokens);
       const limit = limitNear(session, tokens, turnsAfter);
       if (limit) step(session, 'platform', `Told to finish, as it is near its ${limit}.`);
-      const more = limit
-        ? [`This run is near its ${limit}. Use no more tools now. Answer, and say what you did not get to.`]
-        : to === 'write'
-          ? []
-          : newEvents(session);
+      const closing = `This run is near its ${limit}. Use no more tools now. Answer, and say what you did not get to.`;
+      const more = limit ? [closing] : to === 'write' ? [] : newEvents(session);
       const reply = await exchange({ role: 'user', results, text: [words, ...more].filter(Boolean).join('\n\n') });
       if (reply.calls.length === 0) return reply.text;
       if (limit) throw refusal(`It was still calling tools at its ${limit}.`);
@@ -125,4 +123,28 @@ function newEvents(session: Session): string[] {
       content.length > EVENT_CHARS ? `\n[Cut to fit: this is the start of ${content.length} characters.]` : '';
     return asData(`another event, at ${ts}`, content.slice(0, EVENT_CHARS).toWellFormed() + cut);
   });
+}
+
+/** The share of a run's time that is kept for its report and the grading. */
+const CLOSING_SHARE = 0.2;
+
+/** A later turn reads its conversation from the cache and says little, so it costs well under its worst case. */
+const LATER_TURN_SHARE = 0.25;
+
+/** The money that one more round of tools needs, with the answer to it, `turnsAfter` more turns, and the grading. */
+function moneyNeeded({ store, loop, model }: Session, tokens: number, turnsAfter: number): number {
+  const worst = (sent: number): number => worstCase(store, loop.name, model, sent) ?? 0;
+  return worst(tokens + PAGE.chars) * (1 + turnsAfter * LATER_TURN_SHARE) + worst(TYPICAL_CALL_TOKENS);
+}
+
+const moneyLeft = ({ store, record }: Session): number => leftOfHold(store, record) ?? Infinity;
+
+/** The limit that leaves a conversation of this many tokens no room for that, if one does. */
+export function limitNear(session: Session, tokens: number, turnsAfter: number): string | undefined {
+  const { loop, record, used } = session;
+  if (used.turns + 1 + turnsAfter >= loop.maxTurns) return `maxTurns, ${loop.maxTurns}`;
+  if (used.tokens + (2 + turnsAfter) * (tokens + PAGE.chars) > loop.maxTokens) return `maxTokens, ${loop.maxTokens}`;
+  if (moneyLeft(session) < moneyNeeded(session, tokens, turnsAfter)) return `maxRunUsd, ${usd(record.heldUsd ?? 0)}`;
+  const seconds = record.limits.timeoutSeconds ?? 0;
+  return session.msLeft() < seconds * SECOND * CLOSING_SHARE ? `timeoutSeconds, ${seconds}` : undefined;
 }

@@ -1,11 +1,14 @@
 // The Run around an agent's work: gate it, see it to an end whatever happens, and record what it came to.
-
 import { modelNameFor } from '../../../adapters/models/model-terms.ts';
 import { SECOND } from '../../../base/clock.ts';
 import { EXIT, messageOf, Problem, usageError } from '../../../base/errors.ts';
-import { oneLine } from '../../../base/text.ts';
+import { stateName } from '../../../base/format.ts';
+import { joinPresent, oneLine } from '../../../base/text.ts';
 import { matchedJob } from '../../../config/features.ts';
+import { hasNotifier } from '../../../config/workspace.ts';
 import { type ActionStore, withActions } from '../../../core/actions/kinds/kinds.ts';
+import { announce } from '../../../core/alerts/news.ts';
+import { tell, wasTold } from '../../../core/alerts/tell.ts';
 import { ModelFailure } from '../../../core/calls/model-call.ts';
 import { recordSkip } from '../../../core/jobs/gate.ts';
 import type { Skip } from '../../../core/jobs/gate-rules.ts';
@@ -13,18 +16,20 @@ import type { RunFinished } from '../../../core/runs/ledger.ts';
 import type { Ending } from '../../../core/runs/orphans.ts';
 import { openRunLog } from '../../../core/runs/output/run-log.ts';
 import { RUN_VARIABLE } from '../../../core/runs/process-tree.ts';
+import { shortId } from '../../../core/runs/queries.ts';
 import { type ActiveRun, beginRun, finishRun, type RunRequest } from '../../../core/runs/run.ts';
 import { exitCodeOfStop, type Stop, watchForStop } from '../../../core/runs/stop.ts';
 import type { Store } from '../../../core/workspace/store.ts';
 import { CANCELLED } from '../cancel.ts';
 import type { Loop } from '../definition.ts';
-import { type End, type LoopConcluded, type LoopTrigger, loopLedger } from '../ledger.ts';
+import { type Conclusion, type LoopConcluded, type LoopEvent, type LoopTrigger, loopLedger } from '../ledger.ts';
 import { agentLoop } from '../loops-folder.ts';
 import { addMessage } from '../messages.ts';
-import { loopRunById } from '../queries.ts';
-import { endedObjection, endOf } from '../start-conditions.ts';
+import { type LoopRun, linesOfRun, loopRunById, loopRuns } from '../queries.ts';
+import { endedObjection, endOf, endText } from '../start-conditions.ts';
+import { stateOfRun } from '../verdict.ts';
 import type { Setting } from './context.ts';
-import { projectRun } from './projection.ts';
+import { actionLines } from './report.ts';
 import { markIncorporated, type Session, safeText } from './session.ts';
 
 /** With a `failure`, the run has something to show and has failed all the same. */
@@ -48,6 +53,7 @@ export type AgentRun = { run: RunFinished; exitCode: number };
 
 /** `queued` is the id of this trigger's event, when that is kept for the run in flight or the next. */
 export type AgentSkip = Skip & { queued?: string };
+export type AgentResult = AgentRun | AgentSkip;
 
 /** The loop is not meant to run, so an event would only go stale. */
 const DROPS_EVENTS: Skip['skip'][] = ['paused', 'disabled', 'ended'];
@@ -62,7 +68,7 @@ export async function runAgent(
   given: Store,
   agent: Agent,
   { trigger, slot, ...request }: AgentOrder,
-): Promise<AgentRun | AgentSkip> {
+): Promise<AgentResult> {
   const [base, job] = [await withActions(given), agent.name];
   const active = await beginRun(base, { job, command: `agent loop ${job}`, ...request, trigger: slot });
   if ('skip' in active)
@@ -93,7 +99,11 @@ export async function runAgent(
 
   // A stop that comes after the work is done takes nothing away from it.
   const stop = 'failure' in outcome ? watch.lookNow() : undefined;
-  const ending = { ...endingOf(store, active, outcome, stop), durationMs: watch.elapsedMs(), log: log.close().file };
+  const ending = {
+    ...endingOf(store, record.run, outcome, stop),
+    durationMs: watch.elapsedMs(),
+    log: log.close().file,
+  };
   // First, or a full disk would leave its timer keeping the process alive.
   watch.end();
   const run = store.transact(() => conclude(store, active, outcome, ending, shown));
@@ -105,14 +115,9 @@ export async function runAgent(
   return { run, exitCode: stop ? exitCodeOfStop(stop) : 'failure' in outcome ? failed : EXIT.done };
 }
 
-function endingOf(
-  store: Store,
-  { record }: ActiveRun,
-  outcome: Partial<AgentOutcome>,
-  stop: Stop | undefined,
-): Omit<Ending, 'durationMs'> {
+function endingOf(store: Store, run: string, outcome: Partial<AgentOutcome>, stop?: Stop): Omit<Ending, 'durationMs'> {
   if (stop) {
-    const byOperator = stop.status === 'cancelled' && loopRunById(store, record.run)?.cancelled;
+    const byOperator = stop.status === 'cancelled' && loopRunById(store, run)?.cancelled;
     return { status: stop.status, error: byOperator ? CANCELLED : stop.error };
   }
   const { failure } = outcome;
@@ -146,12 +151,38 @@ function conclude(
   return finished;
 }
 
-function endEvents(
-  store: Store,
-  job: string,
-  outcome: AgentOutcome['outcome'],
-): { type: 'loop.ended'; job: string; end: End }[] {
+function endEvents(store: Store, job: string, outcome: Conclusion): LoopEvent[] {
   const isBounded = agentLoop(store, job)?.settings.attempts !== undefined;
   const end = outcome === 'issue-closed' ? outcome : outcome === 'goal-met' && isBounded && 'goal-reached';
   return end ? [{ type: 'loop.ended', job, end }] : [];
+}
+
+const EXCERPT_CHARS = 2500;
+
+function letterOf(store: ActionStore, run: LoopRun, ending: string | undefined): string {
+  const body = linesOfRun(store, run.run).find((line) => line.type === 'loop.reported')?.content ?? '';
+  const excerpt = body.length > EXCERPT_CHARS ? `${body.slice(0, EXCERPT_CHARS).toWellFormed()}…` : body;
+  return joinPresent('\n\n', [
+    `${run.job}: ${stateName(stateOfRun(store, run))}. ${run.conclusion?.grade?.reason ?? ''}`.trim(),
+    ending && `The loop has ended: ${ending}.`,
+    actionLines(store, run.run).join('\n'),
+    excerpt.replace(/^(?=.)/gm, '> '),
+    [run.conclusion?.report, `loopkeeper runs show ${shortId(run.run)}`].filter(Boolean).join('\n'),
+  ]);
+}
+
+/** With no notifier, the report is its file, and the watchdog passes on what waits. */
+async function projectRun(store: ActionStore, job: string, sendsReports: boolean): Promise<void> {
+  if (!hasNotifier(store)) return;
+  const end = endOf(store, job);
+  const [latest, before] = loopRuns(store, job, 2);
+  // The run before may have been killed between its record and its letter.
+  const isOwed =
+    before?.conclusion?.report && before.status === 'orphaned' && !(await wasTold(store, 'report', before.run));
+  for (const run of [isOwed && before, latest]) {
+    const ending = run === latest && end ? endText(store, job, end) : undefined;
+    if (!run || !((sendsReports && run.conclusion?.report) || ending)) continue;
+    await tell(store, { kind: 'report', subject: run.run, name: job, message: letterOf(store, run, ending) });
+  }
+  await announce(store);
 }

@@ -46,11 +46,7 @@ export async function gradeReport(
   const { evidence, coverage: doubts } = checkCitations(report, session.evidence);
   const byCode: Partial<Record<GradeCheck, string[]>> = { criteria: flaws, evidence };
   const faults = Object.values(byCode).flat();
-  step(
-    session,
-    'evaluator',
-    faults.length > 0 ? `Checked by code: ${faults.join(' ')}` : 'Checked by code: the citations hold.',
-  );
+  step(session, 'evaluator', `Checked by code: ${faults.length > 0 ? faults.join(' ') : 'the citations hold.'}`);
 
   const actions = actionsOfRun(store, record.run).map(
     (action) => `${actionRow(store, action)}\n${executableOf(store, action).slice(0, 2000)}`,
@@ -61,36 +57,24 @@ export async function gradeReport(
     ...(doubts.length > 0 ? [asData('doubts about coverage', doubts.join('\n'))] : []),
     asData('report', report),
   ].join('\n\n');
-  const verdict = await askModel(
-    store,
-    { job: record.job, model, system: INSTRUCTIONS, prompt, schema: verdictSchema },
-    signal,
-  );
+  const question = { job: record.job, model, system: INSTRUCTIONS, prompt, schema: verdictSchema };
+  const verdict = await askModel(store, question, signal);
 
   const clean = (text: string, most = 500): string => oneLine(safeText(store, text), most);
   const checks = Object.fromEntries(
     CHECKS.map((name) => {
       const own = byCode[name] ?? [];
-      return [
-        name,
-        { passed: own.length === 0 && verdict[name].passed, why: clean(own.join(' ') || verdict[name].why) },
-      ];
+      const { passed, why } = verdict[name];
+      return [name, { passed: own.length === 0 && passed, why: clean(own.join(' ') || why) }];
     }),
   ) as Grade['checks'];
-  const met = CHECKS.every((name) => checks[name].passed);
+  const missed = CHECKS.filter((name) => !checks[name].passed);
+  const met = missed.length === 0;
   const failures = CHECKS.filter((name) => !verdict[name].passed).map((name) => verdict[name].why);
   const unmet = [...faults, ...(verdict.unmet.length > 0 ? verdict.unmet : failures)];
   const overruled =
     faults.length > 0 && failures.length === 0 ? 'The evaluator passed it, but checks by code did not. It said: ' : '';
-  step(
-    session,
-    'evaluator',
-    met ? 'Goal met.' : `Goal not met: ${CHECKS.filter((name) => !checks[name].passed).join(', ')}.`,
-  );
-  return {
-    met,
-    checks,
-    reason: clean(overruled + verdict.reasoning, 1500),
-    unmet: unmet.slice(0, 20).map((each) => clean(each)),
-  };
+  step(session, 'evaluator', met ? 'Goal met.' : `Goal not met: ${missed.join(', ')}.`);
+  const reason = clean(overruled + verdict.reasoning, 1500);
+  return { met, checks, reason, unmet: unmet.slice(0, 20).map((each) => clean(each)) };
 }

@@ -80,16 +80,13 @@ export function splitNotes(reply: string, most: number): Split {
   const isFenced = fencedLines(lines);
   const heading = lines.findLastIndex((line, i) => !isFenced[i] && NOTES.test(line));
   if (heading < 0) return { body: reply, flaw: 'The report does not end with its updated notes.' };
-  const [body, notes] = [
-    lines.slice(0, heading).join('\n').trim(),
-    lines
-      .slice(heading + 1)
-      .join('\n')
-      .trim(),
-  ];
+  const textOf = (part: string[]): string => part.join('\n').trim();
+  const [body, notes] = [textOf(lines.slice(0, heading)), textOf(lines.slice(heading + 1))];
   if (notes === '') return { body, flaw: 'The updated notes are empty. With nothing to keep, say so there.' };
   // Cutting them would lose whatever came last, which is often the cursor.
   if (notes.length > most)
     return { body, flaw: `The updated notes have ${notes.length} characters, and the most is ${most}.` };
   return { body, notes };
 }
+
+export const NOTES_HEADING = '## Updated notes';

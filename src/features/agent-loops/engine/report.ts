@@ -4,14 +4,15 @@ import { wallMinute } from '../../../base/clock.ts';
 import { messageOf, refusal } from '../../../base/errors.ts';
 import { replaceFile } from '../../../base/files.ts';
 import { type Part, quotedMarkdown, toMarkdown } from '../../../base/markdown.ts';
+import type { ActionStore } from '../../../core/actions/kinds/kinds.ts';
 import { stateText } from '../../../core/actions/ledger.ts';
 import { actionsOfRun } from '../../../core/actions/queries.ts';
 import { headline } from '../../../core/actions/wording.ts';
+import { listPart } from '../../../kit/cli/parts.ts';
 import type { Grade } from '../ledger.ts';
 import type { Conversation } from './conversation.ts';
-import { NOTES_HEADING } from './discipline.ts';
 import { gradeReport } from './grade.ts';
-import { splitNotes } from './passages.ts';
+import { NOTES_HEADING, splitNotes } from './passages.ts';
 import { note, type Session, step } from './session.ts';
 
 /** Without a `grade`, `failure` says why the evaluator gave none. */
@@ -53,29 +54,25 @@ export function gradeParts({ met, checks, reason, unmet }: Grade): Part[] {
     `${passed ? 'passed' : 'FAILED'} ${name}: ${why}`,
   ]);
   const title = met ? 'Guidance for the next run' : 'Unmet criteria';
-  return [
-    { title: `Result: goal ${met ? 'met' : 'not met'}`, items: [[reason], ...items] },
-    ...(unmet.length > 0 ? [{ title, items: unmet.map((each) => [each]) }] : []),
-  ];
+  return [{ title: `Result: goal ${met ? 'met' : 'not met'}`, items: [[reason], ...items] }, ...listPart(title, unmet)];
 }
+
+export const actionLines = (store: ActionStore, run: string): string[] =>
+  actionsOfRun(store, run).map((action) => `${action.id} ${headline(store, action)}: ${stateText(action.state)}`);
 
 /** The model's words are quoted, so that they cannot pass for the verdict above them. */
 function publish(session: Session, body: string, grade: Grade | undefined): string {
   const { store, record } = session;
-  const actions = actionsOfRun(store, record.run).map((action) => [
-    `${action.id} ${headline(store, action)}: ${stateText(action.state)}`,
-  ]);
   const parts = [
     { text: `Run ${record.run}` },
     ...(grade ? gradeParts(grade) : [{ title: 'Result: not graded' }]),
-    ...(actions.length > 0 ? [{ title: 'Actions, as they stood at the end of the run', items: actions }] : []),
+    ...listPart('Actions, as they stood at the end of the run', actionLines(store, record.run)),
     { title: 'Report' },
   ];
   const title = `# ${record.job}, ${wallMinute(Date.parse(record.ts), store.config.timezone)}`;
   const file = artifactOf(session, 'md');
-  replaceFile(path.join(store.home, file), `${title}\n\n${toMarkdown(parts, '##')}\n\n${quotedMarkdown(body)}\n`, {
-    mode: 0o600,
-  });
+  const text = `${title}\n\n${toMarkdown(parts, '##')}\n\n${quotedMarkdown(body)}\n`;
+  replaceFile(path.join(store.home, file), text, { mode: 0o600 });
   step(session, 'platform', `Published ${file}.`);
   return file;
 }

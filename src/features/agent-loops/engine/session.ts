@@ -10,7 +10,7 @@ import type { RunLog } from '../../../core/runs/output/run-log.ts';
 import type { OpenRun } from '../../../core/runs/queries.ts';
 import type { Store } from '../../../core/workspace/store.ts';
 import type { Loop } from '../definition.ts';
-import { type LoopLayer, type LoopTrigger, loopLedger, type RunLine } from '../ledger.ts';
+import { type LoopLayer, type LoopStep, type LoopTrigger, loopLedger, type RunLine } from '../ledger.ts';
 import { pendingMessages } from '../queries.ts';
 import type { CitedSources } from './citations.ts';
 
@@ -18,12 +18,7 @@ import type { CitedSources } from './citations.ts';
  * All that a later process needs to go on with a conversation. `counted` is its tokens, as the last reply had them, and
  * `digests` tell which of the sources that it was briefed with have changed since.
  */
-type Transcript = {
-  turns: Turn[];
-  evidence: CitedSources[];
-  counted?: number;
-  digests?: Record<string, string>;
-};
+type Transcript = { turns: Turn[]; evidence: CitedSources[]; counted?: number; digests?: Record<string, string> };
 
 export type Session = Transcript & {
   store: ActionStore;
@@ -55,17 +50,14 @@ export function step(
   session: Session,
   layer: LoopLayer,
   message: string,
-  more?: { call: string; sha256: string },
+  more?: Pick<LoopStep, 'call' | 'sha256'>,
 ): void {
   note(session, { type: 'loop.step', layer, message: oneLine(safeText(session.store, message), 300), ...more });
 }
 
 /** Records that the model has taken in the directives, comments and events that it was shown. */
-export function markIncorporated({
-  store,
-  record: { job, run },
-  shown,
-}: Pick<Session, 'store' | 'record' | 'shown'>): void {
+export function markIncorporated({ store, record, shown }: Pick<Session, 'store' | 'record' | 'shown'>): void {
+  const { job, run } = record;
   const ids = pendingMessages(store, job).flatMap(({ id }) => (shown.has(id) ? id : []));
   if (ids.length > 0) store.append(loopLedger, { type: 'messages.incorporated', job, run, ids });
 }

@@ -73,17 +73,13 @@ export function readDates(cells: readonly Cell[], declared: Order | undefined, z
     });
     if (fitting.length > 0) continue;
     if (!ORDERS.some(read)) throw badCell(cell, 'is not a date with a day, a month and a year, such as 2026-03-02.');
-    throw badCell(
-      cell,
-      `is not in the order ${before}, which ${declared ? 'dateOrder gives' : 'the dates above it have'}.`,
-    );
+    const source = declared ? 'dateOrder gives' : 'the dates above it have';
+    throw badCell(cell, `is not in the order ${before}, which ${source}.`);
   }
   const moments = fitting[0]?.moments ?? [];
   const doubtful = cells.find((_, i) => fitting.some((other) => other.moments[i]?.at !== moments[i]?.at));
   if (!doubtful) return moments;
   const orders = fitting.map(({ order }) => order).join(' or ');
-  throw badCell(
-    doubtful,
-    `can be read in more than one order, and no other date settles it. Set dateOrder to ${orders}.`,
-  );
+  const cause = `can be read in more than one order, and no other date settles it. Set dateOrder to ${orders}.`;
+  throw badCell(doubtful, cause);
 }

@@ -6,7 +6,7 @@ import { count, rounded } from '../../../base/format.ts';
 import { mean, sum } from '../../../base/lists.ts';
 import type { Workspace } from '../../../config/workspace.ts';
 import { DIMENSION, type DimensionConfig } from '../config.ts';
-import { isWordScale } from '../scale.ts';
+import { isWordScale } from '../dimensions.ts';
 import { badCell, type Cell, foldedCell, isBlankCell, rowOf, type Sheet, type SignalRow } from './cells.ts';
 import { type Moment, readDates } from './dates.ts';
 import { readJson } from './json.ts';
@@ -105,13 +105,8 @@ export async function observe(
   now: number,
   zone: Zone,
 ): Promise<Observation> {
-  const {
-    take = DIMENSION.defaults.take,
-    date,
-    nextDays,
-    unit,
-    ageOf = date && !nextDays ? 'record' : 'source',
-  } = declared;
+  const { take = DIMENSION.defaults.take, date, nextDays, unit } = declared;
+  const { ageOf = date && !nextDays ? 'record' : 'source' } = declared;
   const all = pointsOf(await sheetOf(signal, declared), signal, declared, zone);
   if (take === 'latest' && !date && all.length > 1) {
     throw usageError(`${signal.name} has ${all.length} records. Set date, so that the latest is known, or set take.`);

@@ -146,10 +146,8 @@ export async function readTable(
         const cause = `this row has ${cells.length} cells, and the header has ${names.length}`;
         throw usageError(`${place}: ${cause}. Put quotes around a cell that holds ${JSON.stringify(delimiter)}.`);
       }
-      return rowOf(
-        place,
-        positions.map(([column, at]) => [column, cells[at] ?? '']),
-      );
+      const entries = positions.map(([column, at]): [string, string] => [column, cells[at] ?? '']);
+      return rowOf(place, entries);
     });
   return { rows, pointIsDecimal: delimiter === ',' };
 }

@@ -1,10 +1,12 @@
+// The embedded brain's doctor: duplicates, oversized notes and dead links.
 import fs from 'node:fs';
 import path from 'node:path';
+import { unescape as decodePercents } from 'node:querystring';
 import { some } from '../../../base/format.ts';
 import { groupBy } from '../../../base/lists.ts';
+import { blocksIn, isProse, linkSpans, withoutCode } from '../../../base/markdown-parser.ts';
 import type { Database } from '../../../ledger/sqlite.ts';
 import type { Anomaly, PageKind } from './brain.ts';
-import type { Link } from './links.ts';
 
 /** About 12,000 tokens, which an agent pays each time it reads the note. */
 const LARGEST_NOTE_BYTES = 50_000;
@@ -58,4 +60,34 @@ function deadLinks(rows: readonly Row[], files: ReadonlyMap<string, string>): An
 export function examinePages(db: Database, files: ReadonlyMap<string, string>): Anomaly[] {
   const rows = db.prepare('SELECT name, kind, bytes, gist, links FROM pages ORDER BY name').all() as Row[];
   return [...duplicates(rows), ...oversized(rows), ...deadLinks(rows, files)];
+}
+
+/** A `wiki` link names a note in any folder. A `path` is relative to the note that holds it. */
+type Link = { form: 'wiki' | 'path'; target: string };
+
+const WIKI_LINK = /(?<![!\\])\[\[([^[\]|#\\]+)(?:\\?[|#][^[\]]*)?\]\]/g;
+
+/** An address, or a path from some root that only the note's reader knows. */
+const ELSEWHERE = /^(?:[a-z][a-z\d+.-]*:|[/~])/i;
+
+/** A note's links to other files, each once. */
+export function linksIn(text: string): Link[] {
+  if (!text.includes('[')) return [];
+  const lines = text.split(/\r\n?|\n/);
+  const prose = blocksIn(lines)
+    .filter(isProse)
+    .map(({ first, end }) => lines.slice(first, end).join('\n'));
+  // `[[ -f x ]]` is shell.
+  const wiki = prose
+    .flatMap((each) => [...withoutCode(each).matchAll(WIKI_LINK)])
+    .flatMap(([, target = '']) => (/^\s/.test(target) ? [] : [target.trim()]));
+  const paths = prose
+    // `handlers[i](event)` is code.
+    .flatMap((each) => linkSpans(each).filter(({ from }) => !/\w/.test(each[from - 1] ?? '')))
+    .map(({ value }) => decodePercents(value.replace(/[#?].*/s, '')))
+    .filter((target) => target && !ELSEWHERE.test(target));
+  return [
+    ...[...new Set(wiki)].map((target): Link => ({ form: 'wiki', target })),
+    ...[...new Set(paths)].map((target): Link => ({ form: 'path', target })),
+  ];
 }

@@ -1,10 +1,8 @@
 // The brain that needs nothing installed: SQLite's full-text search, in state/brain.db.
 import { sha256 } from '../../../base/text.ts';
 import type { Database } from '../../../ledger/sqlite.ts';
-import type { Brain, BrainPage } from './brain.ts';
-import { examinePages } from './embedded-doctor.ts';
-import { searchPages } from './embedded-search.ts';
-import { linksIn } from './links.ts';
+import { type Brain, type BrainPage, EXCERPT_LENGTH, type Hit } from './brain.ts';
+import { examinePages, linksIn } from './embedded-doctor.ts';
 
 /** `text` comes last, so that the doctor reads the other columns without paging through it. */
 export const EMBEDDED_SCHEMA = `
@@ -70,4 +68,34 @@ export function embeddedBrain(db: Database): Brain {
 
     examine: async (files) => examinePages(db, files),
   };
+}
+
+/** A query's words and "quoted phrases". Nothing in it is an operator, so no query is a syntax error. */
+function termsOf(query: string): string[] {
+  const terms = [...query.matchAll(/"([^"]+)"|[^\s"]+/g)].map(([word, phrase]) => phrase ?? word);
+  return terms.filter((term) => /[\p{L}\p{N}]/u.test(term));
+}
+
+function matching(db: Database, terms: readonly string[], operator: 'AND' | 'OR', most: number): Hit[] {
+  const sql = `SELECT name AS page, snippet(search, 1, '', '', '…', 32) AS excerpt FROM search
+               WHERE search MATCH ? ORDER BY bm25(search, 3, 1), name DESC LIMIT ?`;
+  return db.prepare(sql).all(terms.map((term) => `"${term}"`).join(` ${operator} `), most) as Hit[];
+}
+
+/** Finds what the tokenizer cannot: part of an id, or a word in a script that is written without spaces. */
+function containing(db: Database, terms: readonly string[], most: number): Hit[] {
+  const sql = `SELECT name AS page, substr(text, max(1, instr(lower(text), lower(?)) - 60), ${EXCERPT_LENGTH}) AS excerpt
+               FROM pages WHERE NOT EXISTS (SELECT 1 FROM json_each(?) WHERE NOT instr(lower(text), lower(value)))
+               ORDER BY name DESC LIMIT ?`;
+  return db.prepare(sql).all(terms[0], JSON.stringify(terms), most) as Hit[];
+}
+
+/** The pages that have every term as a word, or failing that as part of one, or failing that any of the terms. */
+function searchPages(db: Database, query: string, most: number): Hit[] {
+  const terms = termsOf(query);
+  if (terms.length === 0) return [];
+  const whole = matching(db, terms, 'AND', most);
+  if (whole.length > 0) return whole;
+  const inside = containing(db, terms, most);
+  return inside.length > 0 ? inside : matching(db, terms, 'OR', most);
 }

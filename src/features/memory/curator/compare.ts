@@ -28,14 +28,8 @@ function read(note: Candidate, age: number): Reading {
       /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]|\d+(?:[.:]\d+)*|[\p{L}\p{M}][\p{L}\p{M}\d']*|[<>=≤≥]|\[[ x]\]/gu,
     ) ?? [];
   const shape = words.map((word) => (/^\d/.test(word) ? '0' : word)).join(' ');
-  return {
-    note,
-    age,
-    wording: words.join(' '),
-    shape,
-    words: new Set(words),
-    dates: String(text.match(/\d{4}-\d\d-\d\d/g)),
-  };
+  const dates = String(text.match(/\d{4}-\d\d-\d\d/g));
+  return { note, age, wording: words.join(' '), shape, words: new Set(words), dates };
 }
 
 const isNegative = ({ words }: Reading): boolean => [...words].some((word) => NEGATION.test(word));
@@ -86,10 +80,8 @@ export function findRedundant(notes: readonly Candidate[], allowed: (finding: No
   const readings = notes
     .toSorted((a, b) => a.modifiedAt - b.modifiedAt || a.file.localeCompare(b.file) || a.line - b.line)
     .map(read);
-  const frequency = groupBy(
-    readings.flatMap(({ words }) => [...words]),
-    (word) => word,
-  );
+  const allWords = readings.flatMap(({ words }) => [...words]);
+  const frequency = groupBy(allWords, (word) => word);
   const earlier = new Map<string, Reading[]>();
   const found: (NoteMatch & { rank: number })[] = [];
   for (const newer of readings) {

@@ -1,7 +1,6 @@
-import fs from 'node:fs';
 import path from 'node:path';
 import { iso } from '../../../base/clock.ts';
-import { ifPresent } from '../../../base/files.ts';
+import { namesIn } from '../../../base/files.ts';
 import { count } from '../../../base/format.ts';
 import { groupBy } from '../../../base/lists.ts';
 import { sha256 } from '../../../base/text.ts';
@@ -19,7 +18,7 @@ import { announce } from '../../../core/alerts/news.ts';
 import type { Skip } from '../../../core/jobs/gate-rules.ts';
 import type { Store } from '../../../core/workspace/store.ts';
 import { asRun, type Work } from '../../../kit/loop.ts';
-import { keptApart, pairOf } from '../notes/memory-merge.ts';
+import { keptApart, pairOf, pairsIn } from '../notes/memory-merge.ts';
 import { notesFile } from '../notes/memory-note.ts';
 import { MOST_REMOVALS } from '../notes/merge-entry.ts';
 import { isNoteFile, isShowable, notesIn, readNoteFile } from '../notes/notes.ts';
@@ -59,11 +58,7 @@ async function curate(store: ActionStore, signal: AbortSignal | undefined): Prom
 
   const open = openMerges(store);
   const apart = keptApart(store);
-  const waitingPairs = new Set(
-    open.flatMap((merge) =>
-      merge.kind === 'memory_merge' ? merge.remove.map(({ text, keep }) => pairOf(text, keep.text)) : [],
-    ),
-  );
+  const waitingPairs = new Set(open.flatMap(pairsIn));
   // A second merge of one file would be out of date as soon as the first was approved.
   const free = new Set(
     [...contents.keys()].filter(
@@ -105,23 +100,19 @@ function closeLapsedMerges(context: ApplyContext): void {
 function gather(store: Store) {
   const contents = new Map<string, Buffer>();
   const passedOver: string[] = [];
-  const names = (ifPresent(() => fs.readdirSync(store.memory)) ?? []).filter(isNoteFile).sort();
+  const names = namesIn(store.memory).filter(isNoteFile);
   const notes = names.flatMap((file): Candidate[] => {
     const found = readNoteFile(store, file);
     if (!found) {
       passedOver.push(file);
       return [];
     }
-    contents.set(file, found.bytes);
+    const { bytes, modifiedAt } = found;
+    contents.set(file, bytes);
     const isOurs = file === path.basename(notesFile(store));
-    return notesIn(found.bytes)
+    return notesIn(bytes)
       .filter(({ text }) => isShowable(store, text))
-      .map((note) => ({
-        ...note,
-        file,
-        modifiedAt: found.modifiedAt,
-        applied: isOurs && note.text.startsWith('<!--'),
-      }));
+      .map((note) => ({ ...note, file, modifiedAt, applied: isOurs && note.text.startsWith('<!--') }));
   });
   return { contents, notes, passedOver };
 }

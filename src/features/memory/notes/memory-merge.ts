@@ -9,7 +9,7 @@ import { RULES } from '../../../config/keys/policy.ts';
 import { section } from '../../../config/shape.ts';
 import { folded } from '../../../core/actions/kinds/editable.ts';
 import { canonical, type Handler, type Kind } from '../../../core/actions/kinds/kind.ts';
-import type { Action } from '../../../core/actions/ledger.ts';
+import type { Action, Proposal } from '../../../core/actions/ledger.ts';
 import { actionsIn } from '../../../core/actions/queries.ts';
 import type { Store } from '../../../core/workspace/store.ts';
 import { type MemoryMerge, mergeOf, type Passage, type Removal } from './merge-entry.ts';
@@ -18,15 +18,13 @@ import { notesIn, readNoteFile } from './notes.ts';
 /** Two notes, wherever they have moved to and whichever was to go. */
 export const pairOf = (a: string, b: string): string => [a.trim(), b.trim()].sort().join('\0');
 
+export const pairsIn = (action: Proposal): string[] =>
+  action.kind === 'memory_merge' ? action.remove.map(({ text, keep }) => pairOf(text, keep.text)) : [];
+
 /** The pairs of notes that the operator has chosen to keep apart, and the action that says so. */
 export function keptApart(store: Store): Map<string, Action> {
-  return new Map(
-    actionsIn(store, 'denied', 'undone').flatMap((action) =>
-      action.kind === 'memory_merge'
-        ? action.remove.map(({ text, keep }) => [pairOf(text, keep.text), action] as const)
-        : [],
-    ),
-  );
+  const turnedDown = actionsIn(store, 'denied', 'undone');
+  return new Map(turnedDown.flatMap((action) => pairsIn(action).map((pair) => [pair, action] as const)));
 }
 
 /** Whether these bytes are the file as proposed, perhaps with more appended. */

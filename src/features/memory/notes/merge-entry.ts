@@ -1,7 +1,7 @@
 // Reading a `memory_merge` entry, which anybody may have written. It can name notes to remove, and add no text.
 
 import type { Result } from '../../../base/errors.ts';
-import { isRecord } from '../../../base/text.ts';
+import { fields } from '../../../base/text.ts';
 import type { Workspace } from '../../../config/workspace.ts';
 import { isNoteFile, isShowable } from './notes.ts';
 
@@ -25,19 +25,20 @@ export const MOST_REMOVALS = 10;
 
 const isCount = (value: unknown): value is number => Number.isSafeInteger(value) && Number(value) > 0;
 
+function passageIn(value: unknown): Passage | undefined {
+  const { line, text } = fields(value);
+  return isCount(line) && typeof text === 'string' ? { line, text } : undefined;
+}
+
 function removalIn(value: unknown): Removal | undefined {
-  const passageIn = (given: unknown): Passage | undefined =>
-    isRecord(given) && isCount(given.line) && typeof given.text === 'string'
-      ? { line: given.line, text: given.text }
-      : undefined;
-  const keep = isRecord(value) && isRecord(value.keep) ? value.keep : {};
+  const keep = fields(fields(value).keep);
   const [goes, stays] = [passageIn(value), passageIn(keep)];
   return goes && stays && typeof keep.file === 'string' ? { ...goes, keep: { file: keep.file, ...stays } } : undefined;
 }
 
 /** Read without a schema, since the watchdog loads the kinds while an action waits, and should not have to load zod. */
 function mergeIn(entry: unknown): Pick<MemoryMerge, 'size' | 'sha256' | 'remove'> | undefined {
-  const { size, sha256, remove: given } = isRecord(entry) ? entry : ({} as Record<string, unknown>);
+  const { size, sha256, remove: given } = fields(entry);
   const remove = Array.isArray(given) && given.length <= MOST_REMOVALS ? given.map(removalIn) : [];
   const isWhole = isCount(size) && typeof sha256 === 'string' && /^[0-9a-f]{64}$/.test(sha256) && remove.length > 0;
   return isWhole && remove.every((each) => each !== undefined) ? { size, sha256, remove } : undefined;

@@ -80,11 +80,8 @@ function blocksOf(lines: readonly FileLine[]): Block[] {
     const following = lines[all[i + 1]?.first ?? -1]?.text ?? '';
     // Tables, tags and code are no notes, and neither is what leads into more.
     const isPart = /^[\s|<]/.test(own[0] ?? '') || /^\s/.test(following) || /:\s*$/.test(own.at(-1) ?? '');
-    return {
-      kind: !isPart && holdsOnlyWords(block) && own.every((text) => text.trim()) ? 'note' : 'other',
-      first,
-      end,
-    };
+    const isNote = !isPart && holdsOnlyWords(block) && own.every((text) => text.trim());
+    return { kind: isNote ? 'note' : 'other', first, end };
   });
 }
 

@@ -5,8 +5,7 @@ import { toTerminal } from '../../../kit/cli/terminal.ts';
 import { NO_SOURCES } from '../catalog.ts';
 import { skillJson } from '../skill.ts';
 import { mentionText } from '../watch/mentions.ts';
-import { reportParts } from '../watch/report.ts';
-import { type SkillWatchResult, skillWatch } from '../watch/watch.ts';
+import { reportParts, type SkillWatchResult, skillWatch } from '../watch/watch.ts';
 
 export const skillWatchCommand = loopCommand<SkillWatchResult>({
   description: "add to today's memory which skills were added, removed or changed",

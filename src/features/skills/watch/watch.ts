@@ -1,14 +1,13 @@
 import { type Part, toMarkdown } from '../../../base/markdown.ts';
-import { sha256 } from '../../../base/text.ts';
+import { oneLine, sha256 } from '../../../base/text.ts';
 import type { Skip } from '../../../core/jobs/gate-rules.ts';
 import { addToDailyMemory, dailyMemoryTags } from '../../../core/workspace/memory.ts';
 import type { Store } from '../../../core/workspace/store.ts';
 import { asRun, type Work } from '../../../kit/loop.ts';
 import { faultsOf, readCatalog } from '../catalog.ts';
-import type { SkillWarning } from '../skill.ts';
-import { answersTo, diffCatalog } from './diff.ts';
-import { alertAboutMissed, searchJobs } from './missed.ts';
-import { reportParts, type SkillReport } from './report.ts';
+import type { Skill, SkillWarning } from '../skill.ts';
+import { answersTo, type Changed, diffCatalog } from './diff.ts';
+import { alertAboutMissed, type Mention, mentionText, searchJobs } from './mentions.ts';
 import { readSnapshot, saveSnapshot } from './snapshot.ts';
 
 export type SkillWatchResult = Work &
@@ -62,4 +61,35 @@ function remember(store: Store, revision: number, parts: Part[]): void {
   const tag = `diff=${sha256(`${revision} ${markdown}`).slice(0, 12)}`;
   const written = dailyMemoryTags(store).includes(tag);
   if (!written) addToDailyMemory(store, [LOOP, tag], markdown);
+}
+
+type SkillReport = {
+  added: Skill[];
+  removed: (Skill & { mentions: Mention[] })[];
+  changed: Changed[];
+  warnings: SkillWarning[];
+};
+
+const heading = ({ name, source }: Pick<Skill, 'name' | 'source'>): string => `${name} (${source})`;
+
+function arrival(skill: Skill): string[] {
+  const tools = skill.contents?.allowedTools.join(', ');
+  return [
+    heading(skill),
+    oneLine(skill.description, 300),
+    tools ? `allowed-tools: ${tools}.` : '',
+    skill.ineligible ? `Not eligible: ${skill.ineligible}.` : '',
+  ].filter(Boolean);
+}
+
+/** The same for memory and for a terminal. None when there is nothing to say. */
+export function reportParts({ added, removed, changed, warnings }: SkillReport): Part[] {
+  const mentioned = ({ mentions }: { mentions: Mention[] }) =>
+    mentions.map((each) => `Mentioned by ${mentionText(each)}.`);
+  return [
+    { title: 'Added', items: added.map(arrival) },
+    { title: 'Removed', items: removed.map((skill) => [heading(skill), ...mentioned(skill)]) },
+    { title: 'Changed', items: changed.map((skill) => [heading(skill), ...skill.changes.map(({ detail }) => detail)]) },
+    { title: 'Warnings', items: warnings.map((warning) => [heading(warning), warning.message]) },
+  ].filter(({ items }) => items.length > 0);
 }

@@ -1,9 +1,13 @@
-// Reading what gbrain prints. It exits 0 after many failures, so the answer is what counts.
+// Our pages in gbrain's terms, and reading what it prints. It exits 0 after many failures, so the answer is what counts.
+
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
 import { fault } from '../../../../base/errors.ts';
 import { count } from '../../../../base/format.ts';
-import { isRecord, oneLine, scalarText, tryJson } from '../../../../base/text.ts';
+import { inertJson } from '../../../../base/markdown.ts';
+import { isRecord, oneLine, scalarText, sha256, tryJson } from '../../../../base/text.ts';
 import type { Anomaly, BrainPage } from '../brain.ts';
-import { slugOf } from './pages.ts';
 
 export type GbrainFields = Record<string, unknown>;
 
@@ -49,3 +53,31 @@ export const countsIn = (answer: GbrainFields): Record<string, number> =>
   Object.fromEntries(Object.entries(COUNTS).map(([ours, theirs]) => [ours, Number(answer[theirs]) || 0]));
 
 export const isList = (value: unknown): value is GbrainFields[] => Array.isArray(value) && value.every(isRecord);
+
+/** Keeps our pages apart, so that none of the operator's is ever replaced or deleted. */
+const PREFIX = 'loopkeeper/';
+
+export const isOurs = (slug: string): boolean => slug.startsWith(PREFIX);
+
+/** A slug that gbrain's own rules leave as it is. The hash tells apart names that differ only in what was dropped. */
+export function slugOf(name: string): string {
+  const words = name.toLowerCase().match(/[a-z\d]+/g) ?? [];
+  return PREFIX + [...words.join('-').slice(-80).split('-').filter(Boolean), sha256(name).slice(0, 8)].join('-');
+}
+
+/**
+ * Lends `use` a temporary folder with copies of the pages, so that gbrain never learns where the originals are. Each
+ * gets our own front matter: a note's could be invalid, or could name another page's slug.
+ */
+export async function withCopies<T>(pages: readonly BrainPage[], use: (folder: string) => Promise<T>): Promise<T> {
+  const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'loopkeeper-gbrain-'));
+  try {
+    fs.mkdirSync(path.join(folder, PREFIX));
+    for (const { name, text } of pages) {
+      fs.writeFileSync(path.join(folder, `${slugOf(name)}.md`), `---\ntitle: ${inertJson(name)}\n---\n\n${text}\n`);
+    }
+    return await use(folder);
+  } finally {
+    fs.rmSync(folder, { recursive: true, force: true });
+  }
+}

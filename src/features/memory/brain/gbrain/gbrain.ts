@@ -13,10 +13,12 @@ import {
   type GbrainFields,
   gbrainAnswerIn,
   isList,
+  isOurs,
   refusalsIn,
+  slugOf,
   textOfAnswer,
+  withCopies,
 } from './answers.ts';
-import { isOurs, slugOf, withCopies } from './pages.ts';
 
 const CALL_TIMEOUT_MS = 3 * MINUTE;
 const EMBED_TIMEOUT_MS = 30 * MINUTE;
@@ -25,6 +27,8 @@ const PAGE_SIZE = 50;
 /** A call takes seconds, and a digest has room for only so much. */
 const MOST_LISTED = 500;
 const MOST_READ = 5;
+
+type Fits<T> = (answer: unknown) => answer is T;
 
 export function gbrainCli(
   command: Command,
@@ -49,18 +53,15 @@ export function gbrainCli(
     return fault(`gbrain ${what} ${failure ?? 'gave no usable answer'}${cause && `: ${cause}`}`);
   }
 
-  function read<T>(what: string, reply: ProgramReply, fits: (answer: unknown) => answer is T): T {
+  function read<T>(what: string, reply: ProgramReply, fits: Fits<T>): T {
     const answer = gbrainAnswerIn(reply.stdout);
     if (reply.failure || !fits(answer)) throw failed(what, reply);
     return answer;
   }
 
   /** `get`, `list` and `stats` ignore --json, and their operations do not. */
-  const operate = async <T>(
-    operation: string,
-    params: GbrainFields,
-    fits: (answer: unknown) => answer is T,
-  ): Promise<T> => read(operation, await call(['call', operation, JSON.stringify(params)]), fits);
+  const operate = async <T>(operation: string, params: GbrainFields, fits: Fits<T>): Promise<T> =>
+    read(operation, await call(['call', operation, JSON.stringify(params)]), fits);
 
   /** Newest first, which is gbrain's default. */
   async function updatedSince(since: number): Promise<GbrainFields[]> {
