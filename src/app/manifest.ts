@@ -7,7 +7,7 @@ export const shells: Feature = {
       doctor: async () => (await import('./doctor/command.ts')).doctorCommand,
       serve: async () => (await import('./cli/serve.ts')).serveCommand,
     },
-    work: { mcp: async () => (await import('./cli/mcp.ts')).mcpCommand },
+    work: { mcp: async () => (await import('./cli/serve.ts')).mcpCommand },
     setup: {
       tokens: async () => (await import('./cli/tokens.ts')).tokensCommand,
       completion: async () => (await import('./cli/completion.ts')).completionCommand,

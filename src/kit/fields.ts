@@ -43,3 +43,5 @@ export function hash(least = 64) {
   const plain = z.overwrite<string>((given) => given.trim().toLowerCase().replace(/^0x/, ''));
   return z.string(expected).check(plain, z.regex(new RegExp(`^[0-9a-f]{${least},64}$`), expected));
 }
+
+export const number = () => z.number('a number');

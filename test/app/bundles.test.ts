@@ -11,7 +11,7 @@ const DECLARATION = /^src\/features\/[^/]+\/(manifest|config|ledger|job|loops-fo
 
 test.each([
   ['schedule-gate', ['src/features/jobs/commands/schedule-gate.ts']],
-  ['loop-run', ['commands/loop-run', 'loop-run', 'run-remarks'].map((name) => `src/features/jobs/${name}.ts`)],
+  ['loop-run', ['commands/loop-run', 'loop-run'].map((name) => `src/features/jobs/${name}.ts`)],
 ])("%s holds no heavy library, and no feature's logic but its own", (command, own) => {
   const sources = sourcesOf(command);
   const logic = sources.filter((file) => file.startsWith('src/features/') && !DECLARATION.test(file));

@@ -1,9 +1,8 @@
 import { Option } from 'commander';
 import { wallMinute } from '../../base/clock.ts';
 import { usageError } from '../../base/errors.ts';
-import { type Definition, open } from '../../kit/cli/command.ts';
-import { present } from '../../kit/cli/output.ts';
-import { toTerminal } from '../../kit/cli/terminal.ts';
+import { type Definition, open, present } from '../../kit/cli/command.ts';
+import { tableOr, toTerminal } from '../../kit/cli/terminal.ts';
 
 const ALLOWS = { read: 'read', events: 'send events', all: 'do all that you can' };
 
@@ -21,11 +20,8 @@ export const tokensCommand: Definition = (parent, context) => {
     const found = (await tokens()).listTokens(store);
     const added = (at: string): string => wallMinute(Date.parse(at), store.config.timezone);
     const rows = found.map((token) => [token.name, added(token.createdAt), allows(token)]);
-    present(options, { tokens: found }, () =>
-      rows.length > 0
-        ? toTerminal([{ table: { header: ['Token', 'Added', 'May'], rows } }], store.env)
-        : 'There are no tokens. "loopkeeper tokens add NAME" makes one.',
-    );
+    const none = 'There are no tokens. "loopkeeper tokens add NAME" makes one.';
+    present(options, { tokens: found }, () => toTerminal([tableOr(['Token', 'Added', 'May'], rows, none)], store.env));
   });
 
   const add = parent

@@ -3,7 +3,7 @@ import { count } from '../../base/format.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
 import { printable } from '../../base/text.ts';
 import type { Definition } from '../../kit/cli/command.ts';
-import { present } from '../../kit/cli/output.ts';
+import { present } from '../../kit/cli/command.ts';
 import { colours } from '../../kit/cli/terminal.ts';
 import type { Diagnosis } from './doctor.ts';
 

@@ -1,4 +1,6 @@
+import fs from 'node:fs';
 import path from 'node:path';
+import { modelNameFor } from '../../adapters/models/model-terms.ts';
 import { readOrigins } from '../../adapters/schedulers/crontab/record.ts';
 import { crontabEditor } from '../../adapters/schedulers/crontab/self-edit.ts';
 import { jobPath } from '../../adapters/schedulers/crontab/state.ts';
@@ -7,14 +9,15 @@ import { resolvePath } from '../../base/files.ts';
 import { count, some, usd } from '../../base/format.ts';
 import { parseSchedule, slotsBetween } from '../../base/schedule.ts';
 import { shellWord } from '../../base/text.ts';
+import { isAgent } from '../../config/features.ts';
 import { isEnabled } from '../../config/keys/job.ts';
 import type { JobConfig } from '../../config/schema.ts';
 import { declaredJob, type Workspace } from '../../config/workspace.ts';
+import { agentLoop } from '../../features/agent-loops/loops-folder.ts';
 import { commandTroubles } from './commands.ts';
 import { type DoctorFinding, onlyWarn, orElse, problem, type SetupProblem, warning } from './finding.ts';
 import { keyTroubles } from './keys.ts';
-import { isFolder } from './programs.ts';
-import { placeOf, secretTroubles, variablesOf } from './surroundings.ts';
+import { isFolder, placeOf, secretTroubles, variablesOf } from './programs.ts';
 
 function budgetTroubles({ config }: Workspace, { billing = 'api', maxRunUsd = 0 }: JobConfig): SetupProblem[] {
   const budgets = (['daily', 'monthly'] as const).map((kind) => ({ kind, limitUsd: config.budget?.[`${kind}Usd`] }));
@@ -70,6 +73,12 @@ async function startTroubles(workspace: Workspace, job: string, settings: JobCon
   ];
 }
 
+const about = (jobs: string[], trouble: SetupProblem): SetupProblem => ({
+  ...trouble,
+  message: `${some(jobs, 5)}: ${trouble.message}`,
+  jobs,
+});
+
 /** Many jobs that lack the same program make one finding. */
 export async function checkJobs(workspace: Workspace): Promise<DoctorFinding[]> {
   const jobs = Object.entries(workspace.config.jobs ?? {}).filter(([, job]) => isEnabled(job));
@@ -87,12 +96,37 @@ export async function checkJobs(workspace: Workspace): Promise<DoctorFinding[]> 
       groups.set(key, { trouble, names: (groups.get(key)?.names ?? new Set<string>()).add(job) });
     }
   }
+  const found = [...groups.values()].map(({ trouble, names }) => about([...names], trouble));
   return orElse(
-    [...groups.values()].map(({ trouble, names }) => ({
-      ...trouble,
-      message: `${some([...names], 5)}: ${trouble.message}`,
-      jobs: [...names],
-    })),
+    found,
     jobs.length === 0 ? 'None is declared and enabled.' : `Nothing is missing for ${count(jobs.length, 'job')}.`,
   );
+}
+
+function loopTroubles(workspace: Workspace, job: string): SetupProblem[] {
+  const loop = agentLoop(workspace, job);
+  if (loop?.problem) return [problem(loop.problem, 'Mend that. Until then its runs fail.')];
+  const { cwd = '.', env, contract, mustUpdate } = declaredJob(workspace, job) ?? {};
+  const { read = [], commands = {} } = loop?.settings ?? workspace.config.executive ?? {};
+  const folder = resolvePath(cwd, workspace.home, workspace.env);
+  const absent = read.map((each) => resolvePath(each, folder, workspace.env)).filter((each) => !fs.existsSync(each));
+  return [
+    ...(modelNameFor(workspace, job)
+      ? []
+      : [problem('it needs a model.', 'loopkeeper config set model.backend anthropic')]),
+    ...absent.map((each) => warning(`it reads ${each}, which does not exist.`, 'Correct "read".')),
+    ...Object.values(commands).flatMap((argv) =>
+      commandTroubles(argv, placeOf(workspace, job, folder), variablesOf(workspace, env)),
+    ),
+    ...((contract ?? mustUpdate)
+      ? [warning('a contract is checked only for a command.', 'Make it one of its criteria.')]
+      : []),
+  ];
+}
+
+/** Says nothing of a workspace that has no agent loop, or whose loops are sound. */
+export function checkAgents(workspace: Workspace): DoctorFinding[] {
+  return Object.entries(workspace.config.jobs ?? {})
+    .filter(([job, settings]) => isEnabled(settings) && isAgent(workspace, job))
+    .flatMap(([job]) => loopTroubles(workspace, job).map((each) => about([job], each)));
 }

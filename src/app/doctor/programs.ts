@@ -1,10 +1,16 @@
-// Whether a program would start, found out without starting it.
+// What a command gets when a scheduler starts it, which is far less than the operator's shell has, and whether a
+// program would start there, found out without starting it.
 import fs from 'node:fs';
 import path from 'node:path';
+import { readInstallation } from '../../adapters/schedulers/crontab/record.ts';
+import { jobPath } from '../../adapters/schedulers/crontab/state.ts';
+import type { Variables } from '../../adapters/schedulers/crontab/syntax.ts';
 import { codeOf } from '../../base/errors.ts';
 import { allows, readRange } from '../../base/files.ts';
 import { findProgram } from '../../base/processes/program.ts';
+import { readSecrets } from '../../base/secrets/env-file.ts';
 import { shellWord } from '../../base/text.ts';
+import { declaredJob, secretsPath, type Workspace } from '../../config/workspace.ts';
 import { problem, type SetupProblem } from './finding.ts';
 
 /** Where a command runs. `pathKey` is the setting that decides its PATH, where installing does not. */
@@ -55,4 +61,33 @@ export function programTrouble(name: string, place: JobSurroundings): SetupProbl
   if (!file) return notFound(name, place, name.includes('/') ? path.resolve(place.cwd, name) : name);
   if (!allows(file, fs.constants.X_OK)) return problem(`${file} is not executable.`, `chmod +x ${shellWord(file)}`);
   return interpreterTrouble(file, place);
+}
+
+export function placeOf(workspace: Workspace, job: string, cwd = workspace.home): JobSurroundings {
+  const keepsCronsPath = readInstallation(workspace, 'cron')?.imported.includes(job);
+  const hasOwn = declaredJob(workspace, job)?.env?.PATH !== undefined;
+  return {
+    cwd,
+    path: jobPath(workspace, job),
+    pathKey: hasOwn || keepsCronsPath ? "the job's env.PATH" : undefined,
+    callersPath: workspace.env.PATH ?? '',
+  };
+}
+
+export const variablesOf = ({ env }: Workspace, own?: Variables): Variables => ({
+  ...(env.HOME ? { HOME: env.HOME } : {}),
+  ...own,
+});
+
+/** Only .env counts: what the operator's shell exports does not reach cron. */
+export function secretTroubles(workspace: Workspace, names: readonly string[] = []): SetupProblem[] {
+  if (names.length === 0) return [];
+  const file = secretsPath(workspace);
+  const secrets = readSecrets(file);
+  return names
+    .filter((name) => !secrets[name])
+    .map((name) => {
+      const inShell = workspace.env[name] ? ' This shell has it, but cron will not.' : '';
+      return problem(`${name} has no value in ${file}.${inShell}`, `Add a line ${name}=… to that file.`);
+    });
 }

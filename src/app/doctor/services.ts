@@ -12,7 +12,7 @@ import { hasNotifier, type Workspace } from '../../config/workspace.ts';
 import { WATCHDOG } from '../../features/freshness-watchdog/manifest.ts';
 import { commandTroubles } from './commands.ts';
 import { type DoctorFinding, ok, onlyWarn, orElse, problem, type SetupProblem, warning } from './finding.ts';
-import { placeOf, secretTroubles, variablesOf } from './surroundings.ts';
+import { placeOf, secretTroubles, variablesOf } from './programs.ts';
 
 const HOST_PATIENCE_MS = 30 * SECOND;
 

@@ -11,7 +11,7 @@ import { configPath, secretsPath, statePath, type Workspace } from '../../config
 import { allPauses } from '../../core/workspace/kill-switch.ts';
 import { writeLockFile } from '../../core/workspace/write-lock.ts';
 import { verifyWorkspace } from '../../features/proofs/verify.ts';
-import { doubtsAbout } from '../../features/settings/doubts.ts';
+import { doubtsAbout } from '../../features/settings/settings.ts';
 import { loadSqlite } from '../../ledger/sqlite.ts';
 import { type DoctorFinding, ok, orElse, problem, type SetupProblem, warning } from './finding.ts';
 import { isFolder } from './programs.ts';

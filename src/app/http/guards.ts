@@ -2,8 +2,8 @@
 import type { Context, MiddlewareHandler } from 'hono';
 import { getCookie, setCookie } from 'hono/cookie';
 import { sha256 } from '../../base/text.ts';
-import type { Grant, ServerEnv } from '../../kit/api/env.ts';
 import { API, HttpProblem } from '../../kit/api/failure.ts';
+import type { Grant, ServerEnv } from '../../kit/api/route.ts';
 import { grantOf, hashesTo } from './tokens.ts';
 
 const LARGEST_BODY = 1 << 20;

@@ -4,11 +4,11 @@ import type { Hono } from 'hono';
 import { isBug } from '../../base/errors.ts';
 import { oneLine } from '../../base/text.ts';
 import { type Features, loadAll } from '../../config/features.ts';
-import { ASSETS, readAsset } from '../../features/dashboard/assets.ts';
 import { damagePage, failurePage } from '../../features/dashboard/failure.ts';
 import { Damage } from '../../kit/api/damage.ts';
-import type { ServerEnv } from '../../kit/api/env.ts';
 import { failureOf, HttpProblem, setFailureHeaders } from '../../kit/api/failure.ts';
+import type { ServerEnv } from '../../kit/api/route.ts';
+import { ASSETS, readAsset } from '../../kit/pages/layout.ts';
 import { send } from '../../kit/pages/route.ts';
 import { viewOf } from '../../kit/pages/view.ts';
 
@@ -36,10 +36,7 @@ export async function mountPages(app: Hono<ServerEnv>, { manifests }: Features):
     const failure = failureOf(error);
     setFailureHeaders(c, failure.status);
     if (!(error instanceof Damage)) return send(c, failurePage(failure), failure.status);
-    return send(
-      c,
-      damagePage(viewOf(await c.var.regardless(), 'server'), failure.error, error.partial),
-      failure.status,
-    );
+    const view = viewOf(await c.var.regardless(), 'server');
+    return send(c, damagePage(view, failure.error, error.partial), failure.status);
   });
 }

@@ -11,8 +11,8 @@ import { type Context, findHome, openWorkspace, type WorkspaceOptions } from '..
 import { requireOperator } from '../../core/actions/require-operator.ts';
 import { despiteDamage } from '../../core/workspace/salvage.ts';
 import { openStore } from '../../core/workspace/store.ts';
-import type { ServerEnv } from '../../kit/api/env.ts';
 import { API, answerFailure, failureOf, HttpProblem } from '../../kit/api/failure.ts';
+import type { ServerEnv } from '../../kit/api/route.ts';
 import { apiApp } from './app.ts';
 import { type Door, ownOriginOnly, safeHeaders, smallBodiesOnly, tokenOnly } from './guards.ts';
 import { mountPages } from './pages.ts';

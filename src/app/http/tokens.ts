@@ -11,7 +11,7 @@ import { type Home, statePath } from '../../config/workspace.ts';
 import { requireOperator } from '../../core/actions/require-operator.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { requireAgent } from '../../features/agent-loops/find.ts';
-import type { Grant } from '../../kit/api/env.ts';
+import type { Grant } from '../../kit/api/route.ts';
 
 const MOST_TOKENS = 100;
 

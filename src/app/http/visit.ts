@@ -12,8 +12,8 @@ import {
 import { endEditedOverrides } from '../../core/jobs/limits.ts';
 import { reapOrphans } from '../../core/runs/orphans.ts';
 import { openStore, type Store } from '../../core/workspace/store.ts';
-import type { ServerEnv } from '../../kit/api/env.ts';
 import { HttpProblem } from '../../kit/api/failure.ts';
+import type { ServerEnv } from '../../kit/api/route.ts';
 import { loadSqlite } from '../../ledger/sqlite.ts';
 import { backlog, isLocked, turnTaking } from './turn.ts';
 

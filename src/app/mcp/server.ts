@@ -47,10 +47,8 @@ export async function serveMcp(context: Context, options: WorkspaceOptions): Pro
     if (!tool) {
       const asked = oneLine(params.name, 80);
       const names = tools.map(({ name }) => name);
-      throw new protocol.McpError(
-        protocol.ErrorCode.InvalidParams,
-        `There is no tool ${asked}.${didYouMean(asked, names)}`,
-      );
+      const message = `There is no tool ${asked}.${didYouMean(asked, names)}`;
+      throw new protocol.McpError(protocol.ErrorCode.InvalidParams, message);
     }
     const caller = { via: 'mcp', name: server.getClientVersion()?.name || 'agent', signal };
     const answered = turn.then(() => answer(context, { ...options, home }, tool, params.arguments, caller));

@@ -1,9 +1,8 @@
 import { decodeText } from '../../base/files.ts';
 import { pause } from '../../core/jobs/pause.ts';
 import { HttpProblem } from '../../kit/api/failure.ts';
-import { listed, paged, paging } from '../../kit/api/fields.ts';
 import { trigger } from '../../kit/api/launch.ts';
-import { resultPage } from '../../kit/api/paging.ts';
+import { listed, paged, paging, resultPage } from '../../kit/api/paging.ts';
 import { route } from '../../kit/api/route.ts';
 import * as shape from '../../kit/api/shapes.ts';
 import { anyObject, flag, number, orNull, text } from '../../kit/api/shapes.ts';
@@ -19,13 +18,12 @@ export const LOOP_ROUTES = [
       ...{ name: text, state: text, goal: orNull(text), schedule: orNull(text) },
       ...{ runs: number, last: orNull(anyObject), problem: orNull(text) },
     }),
-    answer: async ({ read, input }) => listed('loops', resultPage(loopStatuses(await read()), paging(input))),
+    reads: (store, { input }) => listed('loops', resultPage(loopStatuses(store), paging(input))),
   }),
   route('POST /loops/{loop}/pause', {
     summary: "Skip a loop's triggers; a run that is going on may finish",
     gives: { name: text, paused: flag },
-    async answer({ write, params }) {
-      const store = await write();
+    async writes(store, { params }) {
       await pause(store, loopNamed(store, params.loop), true);
       return { name: params.loop, paused: true };
     },
@@ -33,10 +31,10 @@ export const LOOP_ROUTES = [
   route('POST /loops/{loop}/resume', {
     summary: "Lift a loop's pause, or start one that has ended afresh",
     gives: { name: text, wasPaused: flag, reopened: orNull(text) },
-    async answer({ write, params }) {
-      const store = await write();
-      return { name: params.loop, ...(await resumeLoop(store, loopNamed(store, params.loop))) };
-    },
+    writes: async (store, { params }) => ({
+      name: params.loop,
+      ...(await resumeLoop(store, loopNamed(store, params.loop))),
+    }),
   }),
   route('POST /loops/{loop}/events', {
     summary: 'Set a loop off with the body as its event, or pass that to the run in flight',

@@ -9,9 +9,9 @@ export const agentLoops: Feature = {
   uses: ['skills'],
   commands: {
     agents: {
-      loops: async () => (await import('./commands/loops.ts')).loopsCommand,
-      directives: async () => (await import('./commands/directives.ts')).directivesCommand,
-      stats: async () => (await import('./commands/stats.ts')).statsCommand,
+      loops: async () => (await import('./command.ts')).loopsCommand,
+      directives: async () => (await import('./command.ts')).directivesCommand,
+      stats: async () => (await import('./command.ts')).statsCommand,
     },
   },
   ledgers: [loopLedger],

@@ -1,8 +1,7 @@
 // Comments and directives: what the operator leaves for a loop's later runs.
 
-import { listed, paged, paging } from '../../kit/api/fields.ts';
 import { found, runNamed } from '../../kit/api/named.ts';
-import { resultPage } from '../../kit/api/paging.ts';
+import { listed, paged, paging, resultPage } from '../../kit/api/paging.ts';
 import { alias, route } from '../../kit/api/route.ts';
 import * as shape from '../../kit/api/shapes.ts';
 import * as is from '../../kit/fields.ts';
@@ -20,10 +19,7 @@ const commentOnRun = route('POST /runs/{id}/comments', {
   summary: "Leave feedback on a run, for its loop's next",
   input: { content: content('comment') },
   gives: messageShape,
-  async answer({ write, params, input }) {
-    const store = await write();
-    return addComment(store, { run: runNamed(store, params.id).run }, input.content);
-  },
+  writes: (store, { params, input }) => addComment(store, { run: runNamed(store, params.id).run }, input.content),
 });
 
 export const MESSAGE_ROUTES = [
@@ -33,8 +29,7 @@ export const MESSAGE_ROUTES = [
     summary: 'List the comments, newest first',
     input: { ...paged, loop: ofLoop },
     gives: shape.pageShape('comments', messageShape),
-    async answer({ read, input }) {
-      const store = await read();
+    reads(store, { input }) {
       const comments = messagesOfKind(store, 'comment', input.loop && loopNamed(store, input.loop));
       return listed('comments', resultPage(comments.reverse(), paging(input)));
     },
@@ -43,10 +38,8 @@ export const MESSAGE_ROUTES = [
     summary: "Leave feedback for a loop's next run",
     input: { content: content('comment'), loop: forLoop },
     gives: messageShape,
-    async answer({ write, input: { content, loop = EXECUTIVE } }) {
-      const store = await write();
-      return addComment(store, { job: loopNamed(store, loop) }, content);
-    },
+    writes: (store, { input: { content, loop = EXECUTIVE } }) =>
+      addComment(store, { job: loopNamed(store, loop) }, content),
   }),
   route('GET /executive/directives', {
     summary: 'List the standing instructions, oldest first',
@@ -59,8 +52,7 @@ export const MESSAGE_ROUTES = [
       loop: ofLoop,
     },
     gives: shape.pageShape('directives', messageShape),
-    async answer({ read, input: { status, loop, ...input } }) {
-      const store = await read();
+    reads(store, { input: { status, loop, ...input } }) {
       const directives = messagesOfKind(store, 'directive', loop && loopNamed(store, loop)).filter(({ state }) =>
         status ? state === status : state !== 'removed',
       );
@@ -71,17 +63,11 @@ export const MESSAGE_ROUTES = [
     summary: 'Add an instruction that every later run is briefed with',
     input: { content: content('directive'), loop: forLoop },
     gives: messageShape,
-    async answer({ write, input: { content, loop = EXECUTIVE } }) {
-      const store = await write();
-      return addDirective(store, loopNamed(store, loop), content);
-    },
+    writes: (store, { input: { content, loop = EXECUTIVE } }) => addDirective(store, loopNamed(store, loop), content),
   }),
   route('DELETE /executive/directives/{id}', {
     summary: 'Withdraw a directive',
     gives: messageShape,
-    async answer({ write, params }) {
-      const store = await write();
-      return found(() => removeDirective(store, params.id));
-    },
+    writes: (store, { params }) => found(() => removeDirective(store, params.id)),
   }),
 ];

@@ -1,5 +1,4 @@
 // A run's page as text.
-
 import { wallClock } from '../../base/clock.ts';
 import { count, duration, figure, some, stateName } from '../../base/format.ts';
 import type { Part } from '../../base/markdown.ts';
@@ -10,9 +9,8 @@ import { grounds, headline, howToDecide } from '../../core/actions/wording.ts';
 import { explanations } from '../../core/money/wording.ts';
 import { shortId } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { exactLines, verbatimLines } from '../../kit/cli/action-text.ts';
-import { listPart, withoutEmptyColumns } from '../../kit/cli/parts.ts';
-import { toTerminal } from '../../kit/cli/terminal.ts';
+import { listPart, toTerminal, withoutEmptyColumns } from '../../kit/cli/terminal.ts';
+import { exactLines, verbatimLines } from '../../kit/cli/wording.ts';
 import { callCells, modelCells } from './call-list.ts';
 import { gradeParts } from './engine/report.ts';
 import { type RunPage, type TimelineStep, triggerText } from './run-page.ts';

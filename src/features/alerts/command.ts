@@ -13,7 +13,7 @@ import { acknowledge, snooze, unsilence } from '../../core/alerts/silence.ts';
 import { alertBudget, attentionReport, breakerState } from '../../core/alerts/standing.ts';
 import { type Alert, alertJson, dueNotices, openAlerts } from '../../core/alerts/state.ts';
 import type { CliCommand, CommonOptions, Definition } from '../../kit/cli/command.ts';
-import { present } from '../../kit/cli/output.ts';
+import { present } from '../../kit/cli/command.ts';
 import { toTerminal } from '../../kit/cli/terminal.ts';
 
 function standing({ config, now }: Workspace, { acknowledged, snoozedUntil = 0, told, times, held }: Alert): string {

@@ -6,8 +6,8 @@ export const backup: Feature = {
   config: () => import('./config.ts'),
   commands: {
     record: {
-      repair: async () => (await import('./commands/repair.ts')).repairCommand,
-      restore: async () => (await import('./commands/restore.ts')).restoreCommand,
+      repair: async () => (await import('./command.ts')).repairCommand,
+      restore: async () => (await import('./command.ts')).restoreCommand,
     },
   },
   secrets: ({ backup }) => [{ value: /^https?:\/\/([^/:@]+)@/.exec(backup?.git ?? '')?.[1] }],

@@ -4,8 +4,8 @@ import type { Feature } from '../../kit/feature.ts';
 export const budgetAudit: Feature = {
   config: () => import('./config.ts'),
   commands: {
-    daily: { spend: async () => (await import('./commands/spend.ts')).spendCommand },
-    loops: { 'budget-audit': async () => (await import('./commands/budget-audit.ts')).budgetAuditCommand },
+    daily: { spend: async () => (await import('./command.ts')).spendCommand },
+    loops: { 'budget-audit': async () => (await import('./command.ts')).budgetAuditCommand },
   },
   loops: { 'budget-audit': { schedule: '0 4 * * 1' } },
   routes: [async () => (await import('./routes.ts')).SPEND_ROUTES],

@@ -15,9 +15,7 @@ export const SPEND_ROUTES = [
       ...{ since: text, until: text, by: text, total: object(spending), rows: list(object(spending)) },
       ...{ budget: anyObject, uncounted: list(object({ job: text, why: text })) },
     },
-    async answer({ read, input: { since = USUAL_SINCE, by = 'job' } }) {
-      const store = await read();
-      return breakdownJson(breakdownOf(store, readSince(store, since)), by);
-    },
+    reads: (store, { input: { since = USUAL_SINCE, by = 'job' } }) =>
+      breakdownJson(breakdownOf(store, readSince(store, since)), by),
   }),
 ];

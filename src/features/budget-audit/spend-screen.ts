@@ -7,8 +7,7 @@ import type { Workspace } from '../../config/workspace.ts';
 import type { CostSum } from '../../core/money/costs.ts';
 import { doubtsText, explanations, realText } from '../../core/money/wording.ts';
 import { budgetLines, uncountedLines } from '../../kit/cli/money-text.ts';
-import { withoutEmptyColumns } from '../../kit/cli/parts.ts';
-import { toTerminal } from '../../kit/cli/terminal.ts';
+import { toTerminal, withoutEmptyColumns } from '../../kit/cli/terminal.ts';
 import { type Breakdown, type Grouping, rowName } from './breakdown.ts';
 
 const BAR_WIDTH = 20;

@@ -7,15 +7,14 @@ import { IN_FORCE, waitingActions } from '../../core/actions/queries.ts';
 import { actionStory } from '../../core/actions/story.ts';
 import { grounds, headline } from '../../core/actions/wording.ts';
 import { decisionCard, decisionTerms, executable, origin, printed } from '../../kit/pages/action-cards.ts';
-import { empty, facts, heading, pager, section, table } from '../../kit/pages/blocks.ts';
+import { type Column, empty, facts, heading, html, pager, section, table } from '../../kit/pages/blocks.ts';
 import { commandButton } from '../../kit/pages/forms.ts';
-import { type Page, REFRESH } from '../../kit/pages/layout.ts';
 import { badge, strip } from '../../kit/pages/marks.ts';
-import { html } from '../../kit/pages/markup.ts';
-import { actionLink, address, fromNow, timeOf, type View } from '../../kit/pages/view.ts';
+import { actionLink, address, fromNow, type Page, REFRESH, timeOf, type View } from '../../kit/pages/view.ts';
 import { decidedActions } from './queries.ts';
 
 const PAGE_SIZE = 25;
+const COLUMNS: Column[] = [['When'], ['State'], ['Change', 'text'], ['Why', 'wide text']];
 
 export function actionsPage(store: ActionStore, view: View, page: number): Page {
   const waiting = waitingActions(store);
@@ -46,11 +45,7 @@ export function actionsPage(store: ActionStore, view: View, page: number): Page 
       section(
         'decided',
         'Decided',
-        rows.length > 0
-          ? table([['When'], ['State'], ['Change', 'text'], ['Why', 'wide text']], rows)
-          : page > 1
-            ? empty('There are no more.')
-            : none,
+        rows.length > 0 ? table(COLUMNS, rows) : page > 1 ? empty('There are no more.') : none,
       ),
       pager(page, hasMore, (n) => `/actions?page=${n}`),
     ],
@@ -68,9 +63,8 @@ export function actionPage(store: ActionStore, view: View, action: Action): Page
       done: 'Undone.',
       confirm: 'Undo this change?',
     });
-  const rows = events.map((line) => ({
-    cells: [timeOf(view, line.ts), badge(stateOf(line)), line.by, line.why],
-  }));
+  const rows = events.map((line) => [timeOf(view, line.ts), badge(stateOf(line)), line.by, line.why]);
+  const terms = () => html`<div class="card waiting">${decisionTerms(store, view, action)}</div>`;
   const watched = probation && [
     strip(probation.map(({ status }) => status)),
     ` ${probation.length} of ${PROBATION.runs} runs`,
@@ -82,11 +76,7 @@ export function actionPage(store: ActionStore, view: View, action: Action): Page
     body: [
       heading('heading', [headline(store, action), ' ', badge(action.state)], origin(store, view, action), undo),
       isWaiting
-        ? section(
-            'waiting',
-            'Waiting for you',
-            html`<div class="card waiting">${decisionTerms(store, view, action)}</div>`,
-          )
+        ? section('waiting', 'Waiting for you', terms())
         : section('change', 'The change', [
             executable(store, action),
             printed(action),

@@ -2,8 +2,7 @@
 
 import { figure } from '../../base/format.ts';
 import { explanations } from '../../core/money/wording.ts';
-import { type Column, empty, pager, section, table } from '../../kit/pages/blocks.ts';
-import { type Content, html } from '../../kit/pages/markup.ts';
+import { type Column, type Content, empty, html, pager, section, table } from '../../kit/pages/blocks.ts';
 import { address, timeOf, type View } from '../../kit/pages/view.ts';
 import { callCells, modelCells } from '../agent-loops/call-list.ts';
 import type { RunPage } from '../agent-loops/run-page.ts';
@@ -22,7 +21,7 @@ const USE: Column[] = [
 export function callsSection(view: View, { run, calls, spend }: RunPage, number: number): Content {
   const { count, listed, byModel } = calls;
   if (count === 0) return undefined;
-  const sums = byModel.map((use) => ({ cells: [...modelCells(use), figure(use.calls)] }));
+  const sums = byModel.map((use) => [...modelCells(use), figure(use.calls)]);
   const rows = listed.toReversed().map((call) => ({
     id: `model-call-${call.number}`,
     cells: [figure(call.number), timeOf(view, call.startedAt, 'clock'), ...callCells(call)],

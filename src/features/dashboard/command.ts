@@ -4,8 +4,8 @@ import { usageError } from '../../base/errors.ts';
 import { replaceFile, resolvePath } from '../../base/files.ts';
 import { count } from '../../base/format.ts';
 import { despiteDamage } from '../../core/workspace/salvage.ts';
-import { type CommonOptions, type Definition, open } from '../../kit/cli/command.ts';
-import { present, write } from '../../kit/cli/output.ts';
+import { type CommonOptions, type Definition, open, present } from '../../kit/cli/command.ts';
+import { write } from '../../kit/cli/output.ts';
 import { isTerminal } from '../../kit/cli/terminal.ts';
 
 type Options = CommonOptions & { html: string | true; openclaw?: string };

@@ -1,13 +1,10 @@
 // What is shown in place of a page.
 import type { Salvaged } from '../../kit/api/damage.ts';
 import type { Failure } from '../../kit/api/failure.ts';
-import { figures, heading, section, verbatim } from '../../kit/pages/blocks.ts';
-import type { Page } from '../../kit/pages/layout.ts';
+import { figures, heading, html, section, verbatim } from '../../kit/pages/blocks.ts';
 import { badge } from '../../kit/pages/marks.ts';
-import { html } from '../../kit/pages/markup.ts';
-import type { View } from '../../kit/pages/view.ts';
-import { pauseControls } from './pause-controls.ts';
-import { budgetFacts, jobsFact, jobTable, watchdogFact } from './standing.ts';
+import type { Page, View } from '../../kit/pages/view.ts';
+import { budgetFacts, jobsFact, jobTable, pauseControls, watchdogFact } from './standing.ts';
 
 const TITLES: Partial<Record<Failure['status'], string>> = {
   404: 'Not found',

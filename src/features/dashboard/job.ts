@@ -20,23 +20,34 @@ import type { Store } from '../../core/workspace/store.ts';
 import { decisionCard } from '../../kit/pages/action-cards.ts';
 import {
   type Column,
+  type Content,
   choices,
   dotted,
   empty,
   type Fact,
   figures,
+  type Html,
   heading,
+  html,
   pager,
   section,
   table,
 } from '../../kit/pages/blocks.ts';
 import { commandButton } from '../../kit/pages/forms.ts';
 import { healthOf, keyOfJob } from '../../kit/pages/health.ts';
-import { type Page, REFRESH } from '../../kit/pages/layout.ts';
 import { limitWords } from '../../kit/pages/limit-history.ts';
 import { badge } from '../../kit/pages/marks.ts';
-import { type Content, type Html, html } from '../../kit/pages/markup.ts';
-import { address, fromNow, jobAnchor, runLink, served, timeOf, took, type View } from '../../kit/pages/view.ts';
+import {
+  address,
+  fromNow,
+  jobAnchor,
+  type Page,
+  REFRESH,
+  runLink,
+  timeOf,
+  took,
+  type View,
+} from '../../kit/pages/view.ts';
 import { agentLoop } from '../agent-loops/loops-folder.ts';
 import { problemList, problemsOf, uncountedNotice } from '../agent-loops/pages/needs.ts';
 import { verdictBadge } from '../agent-loops/pages/run-parts.ts';
@@ -44,8 +55,8 @@ import { loopRunById } from '../agent-loops/queries.ts';
 import { verdictOfRun } from '../agent-loops/verdict.ts';
 import { assess, type JobRow } from '../budget-audit/assess.ts';
 import { WATCHDOG } from '../freshness-watchdog/manifest.ts';
-import { pauseControls } from './pause-controls.ts';
 import { launchesOfJob } from './queries.ts';
+import { pauseControls } from './standing.ts';
 import { tuning } from './tuning.ts';
 
 export const CHARTED = [50, 200, 1000];
@@ -84,21 +95,14 @@ function runsTable(store: Store, view: View, launches: readonly Launch[]): Html 
     const [status, , cost, note] = runCells(store, launch);
     const agent = loopRunById(store, launch.run);
     const started = runLink(view, launch.run, timeOf(view, startOf(launch), 'second'));
-    return {
-      cells: [
-        started,
-        verdictBadge(agent ? verdictOfRun(store, agent) : status),
-        'durationMs' in launch && took(launch.durationMs),
-        cost,
-        note,
-      ],
-    };
+    const verdict = verdictBadge(agent ? verdictOfRun(store, agent) : status);
+    return [started, verdict, 'durationMs' in launch && took(launch.durationMs), cost, note];
   });
   const columns: Column[] = [
     ['Started'],
     ['Status'],
     ['Took', 'number'],
-    [rows.some(({ cells }) => cells[3]) ? 'Cost' : '', 'wide number'],
+    [rows.some((cells) => cells[3]) ? 'Cost' : '', 'wide number'],
     ['Note', 'wide text'],
   ];
   return table(columns, rows);
@@ -113,24 +117,17 @@ function skipNotice(store: Store, view: View, key: string): Content {
 
 export function jobPage(store: ActionStore, view: View, job: Job, status: Status, query: JobQuery): Page {
   const { key } = job;
-  const [id, standing, audit] = [
-    jobAnchor(key),
-    status.jobs.find((each) => keyOfJob(each) === key),
-    audited(store, job),
-  ];
+  const [id, audit] = [jobAnchor(key), audited(store, job)];
+  const standing = status.jobs.find((each) => keyOfJob(each) === key);
   const href = (change: Partial<JobQuery>, part: string): string => {
     const { chart, runs, page } = { ...query, ...change };
     return `${address`/jobs/${key}`}?chart=${chart}&runs=${runs}&page=${page}#${part}-${id}`;
   };
   const isOurs = !job.host && !job.deleted && key !== WATCHDOG;
+  const trigger = { path: address`/jobs/${key}/trigger`, done: 'It has started.' };
   const controls = isOurs && [
     (declaredJob(store, key)?.command !== undefined || isAgent(store, key) || isBuiltin(store, key)) &&
-      commandButton(
-        'run-now',
-        'Run now',
-        { path: address`/jobs/${key}/trigger`, done: 'It has started.' },
-        { force: true },
-      ),
+      commandButton('run-now', 'Run now', trigger, { force: true }),
     pauseControls(readPause(store, key), key),
   ];
   const [limit, advised] = [job.limits.timeoutSeconds, audit.recommended.timeoutSeconds];
@@ -176,74 +173,43 @@ export function jobPage(store: ActionStore, view: View, job: Job, status: Status
       : empty('It has not run yet.', isOurs ? `loop-run ${shellWord(key)}` : undefined);
   const problems = problemsOf(store, status).filter(({ subject }) => subject === key);
   const spans = CHARTED.filter((_, i) => audit.runs > (CHARTED[i - 1] ?? 0));
+  const uncounted = status.uncounted.filter((each) => each.job === key);
+  const isServed = view.medium === 'server';
+  const needs = [
+    problemList(view, problems),
+    // A trouble that another alert covers is in no list.
+    standing && isUnwell(standing) && problems.length === 0 && html`<p class="notice">${standing.reason}</p>`,
+    isServed && uncountedNotice(view, uncounted),
+    skipNotice(store, view, key),
+    isServed && decisions.map((action) => decisionCard(store, view, action)),
+  ];
+  const durations = charted.length > 0 && [
+    tuning(store, view, job, charted, advised),
+    !job.deleted && html`<p>The audit ${advice}: ${audit.why.timeoutSeconds}.</p>`,
+  ];
+  const chosenSpan = Math.min(query.chart, spans.at(-1) ?? 0);
+  const chartChoices = choices(
+    'Runs in the chart',
+    spans.map((chart) => [`Last ${figure(chart)}`, href({ chart }, 'chart'), chart === chosenSpan]),
+  );
+  const list = [
+    launches.length > 0 ? runsTable(store, view, launches.slice(0, size)) : none,
+    isServed && pager(query.page, launches.length > size, (page) => href({ page }, 'runs')),
+  ];
+  const listChoices = choices('Runs in the list', [
+    ['All', href({ runs: 'all', page: 1 }, 'runs'), query.runs === 'all'],
+    ['Failed', href({ runs: 'failed', page: 1 }, 'runs'), query.runs === 'failed'],
+  ]);
+  const state = standing ? healthOf(standing) : badge(audit.runs > 0 ? 'history only' : 'no runs yet');
   return {
     title: job.job,
     refresh: standing?.running ? REFRESH.waiting : REFRESH.resting,
     body: [
-      heading(
-        id,
-        [job.job, ' ', standing ? healthOf(standing) : badge(audit.runs > 0 ? 'history only' : 'no runs yet')],
-        about(store, job),
-        served(view, controls),
-      ),
+      heading(id, [job.job, ' ', state], about(store, job), isServed && controls),
       figures(standingFacts, `figures-${id}`),
-      html`<div id="needs-${id}">${[
-        problemList(view, problems),
-        // A trouble that another alert covers is in no list.
-        standing && isUnwell(standing) && problems.length === 0 && html`<p class="notice">${standing.reason}</p>`,
-        served(
-          view,
-          uncountedNotice(
-            view,
-            status.uncounted.filter((each) => each.job === key),
-          ),
-        ),
-        skipNotice(store, view, key),
-        served(
-          view,
-          decisions.map((action) => decisionCard(store, view, action)),
-        ),
-      ]}</div>`,
-      charted.length > 0 &&
-        section(
-          `chart-${id}`,
-          'Durations',
-          [
-            tuning(store, view, job, charted, advised),
-            !job.deleted && html`<p>The audit ${advice}: ${audit.why.timeoutSeconds}.</p>`,
-          ],
-          spans.length > 1 &&
-            served(
-              view,
-              choices(
-                'Runs in the chart',
-                spans.map((chart) => [
-                  `Last ${figure(chart)}`,
-                  href({ chart }, 'chart'),
-                  chart === Math.min(query.chart, spans.at(-1) ?? 0),
-                ]),
-              ),
-            ),
-        ),
-      section(
-        `runs-${id}`,
-        view.medium === 'file' ? 'Latest runs' : 'Runs',
-        [
-          launches.length > 0 ? runsTable(store, view, launches.slice(0, size)) : none,
-          served(
-            view,
-            pager(query.page, launches.length > size, (page) => href({ page }, 'runs')),
-          ),
-        ],
-        audit.runs > 0 &&
-          served(
-            view,
-            choices('Runs in the list', [
-              ['All', href({ runs: 'all', page: 1 }, 'runs'), query.runs === 'all'],
-              ['Failed', href({ runs: 'failed', page: 1 }, 'runs'), query.runs === 'failed'],
-            ]),
-          ),
-      ),
+      html`<div id="needs-${id}">${needs}</div>`,
+      durations && section(`chart-${id}`, 'Durations', durations, isServed && spans.length > 1 && chartChoices),
+      section(`runs-${id}`, isServed ? 'Runs' : 'Latest runs', list, isServed && audit.runs > 0 && listChoices),
     ],
   };
 }

@@ -8,15 +8,23 @@ import { deletedJob, type Job } from '../../core/jobs/roster.ts';
 import { settledDuring } from '../../core/money/queries.ts';
 import { newestLaunches, totalsByJob, unknownRunsDuring } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { dotted, empty, figures, fold, heading, percent, section } from '../../kit/pages/blocks.ts';
+import {
+  type Content,
+  dotted,
+  empty,
+  figures,
+  fold,
+  type Html,
+  heading,
+  html,
+  percent,
+  section,
+} from '../../kit/pages/blocks.ts';
 import { keyOfJob } from '../../kit/pages/health.ts';
-import { type Page, REFRESH } from '../../kit/pages/layout.ts';
 import { badge } from '../../kit/pages/marks.ts';
-import { type Content, type Html, html } from '../../kit/pages/markup.ts';
-import { jobLink, served, timeOf, type View } from '../../kit/pages/view.ts';
+import { jobLink, type Page, REFRESH, served, timeOf, type View } from '../../kit/pages/view.ts';
 import { needsOf } from '../agent-loops/pages/needs.ts';
-import { pauseControls } from './pause-controls.ts';
-import { budgetFacts, jobsFact, jobTable, watchdogFact } from './standing.ts';
+import { budgetFacts, jobsFact, jobTable, pauseControls, watchdogFact } from './standing.ts';
 
 const SPEND_DAYS = 7;
 
@@ -31,21 +39,16 @@ export function formerJobs(store: Store, { jobs }: Status): Job[] {
 function jobsSection(store: Store, view: View, status: Status): Html {
   const former = formerJobs(store, status).map(({ key, job }) => html`<li>${jobLink(view, key, job)}</li>`);
   const filter = html`<input id="filter" type="search" placeholder="Filter  /" aria-label="Filter the jobs by name or state">`;
-  return section(
-    'jobs',
-    'Jobs',
-    [
-      status.jobs.length > 0
-        ? jobTable(view, status.jobs, 'linked')
-        : empty(
-            'No job has run yet. Wrap one, or take over those in your crontab:',
-            'loop-run NAME -- COMMAND\nloopkeeper import crontab --dry-run',
-          ),
-      former.length > 0 &&
-        fold('former', `${former.length} more with only a history`, html`<ul class="columns">${former}</ul>`),
-    ],
-    status.jobs.length > 10 && served(view, filter),
+  const none = empty(
+    'No job has run yet. Wrap one, or take over those in your crontab:',
+    'loop-run NAME -- COMMAND\nloopkeeper import crontab --dry-run',
   );
+  const body = [
+    status.jobs.length > 0 ? jobTable(view, status.jobs, 'linked') : none,
+    former.length > 0 &&
+      fold('former', `${former.length} more with only a history`, html`<ul class="columns">${former}</ul>`),
+  ];
+  return section('jobs', 'Jobs', body, status.jobs.length > 10 && served(view, filter));
 }
 
 function spendByDay(store: Store, view: View, budget: number | null): [total: Content, detail: Content] {

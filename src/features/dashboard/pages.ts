@@ -10,8 +10,8 @@ import { choice, type Draw, nameIn, type PageRoute, page, pageNumber, show } fro
 import { runPage } from '../agent-loops/run-page.ts';
 import { actionPage, actionsPage } from './action.ts';
 import { CHARTED, jobPage, USUAL } from './job.ts';
-import { jobByKey } from './one-job.ts';
 import { overviewPage } from './overview.ts';
+import { jobByKey } from './queries.ts';
 import { rememberingActivity } from './remembered.ts';
 import { runView } from './run.ts';
 import { SPEND_SPANS, spendPage, USUAL_SPAN } from './spend.ts';

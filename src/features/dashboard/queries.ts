@@ -1,10 +1,16 @@
 // What only the dashboard asks of the index.
-
+import type { HostJob } from '../../adapters/hosts/host.ts';
 import { horizonOf } from '../../base/clock.ts';
+import { jobKey } from '../../base/job-name.ts';
+import { isBuiltin } from '../../config/features.ts';
 import type { Action } from '../../core/actions/ledger.ts';
 import { actionById } from '../../core/actions/queries.ts';
-import { FAILED, type Launch, type QueriesNow } from '../../core/runs/queries.ts';
-import { jsonRows, type Queries } from '../../ledger/tables.ts';
+import { limitsOf } from '../../core/jobs/limits.ts';
+import { deletedJob, hostedJob, type Job, ownJob } from '../../core/jobs/roster.ts';
+import { FAILED, type Launch, newestLaunches, type QueriesNow } from '../../core/runs/queries.ts';
+import type { Store } from '../../core/workspace/store.ts';
+import type { Queries } from '../../ledger/tables.ts';
+import { jsonRows } from '../../ledger/tables.ts';
 
 /** Newest first. The rows that are skipped are counted in the index, and not read. */
 export function launchesOfJob(
@@ -37,4 +43,15 @@ export function jobStamps(store: QueriesNow): Map<string, string> {
                FROM totals t`;
   const rows = store.all<{ job: string; stamp: string }>(sql, horizonOf(store.now()));
   return new Map(rows.map(({ job, stamp }) => [job, stamp]));
+}
+
+/** One of ours, one of the host's, or one of which only runs are left. */
+export function jobByKey(store: Store, key: string, hostJobs: readonly HostJob[] = []): Job | undefined {
+  const hosted = hostJobs.find((job) => jobKey(job) === key);
+  if (hosted) return hostedJob(hosted);
+  const own = ownJob(store, key);
+  // A built-in loop exists before it is declared or has run.
+  if (!own && isBuiltin(store, key))
+    return { job: key, key, enabled: true, limits: limitsOf(store, key), untunable: undefined, builtin: true };
+  return own ?? newestLaunches(store, key, 1).map(deletedJob)[0];
 }

@@ -1,29 +1,58 @@
 // The overview, the spend and every job's page as one file, to mail or keep.
-
 import fs from 'node:fs';
 import type { HostJob } from '../../adapters/hosts/host.ts';
 import { openClawFiles } from '../../adapters/hosts/openclaw/files.ts';
 import { wallMinute } from '../../base/clock.ts';
 import { resolvePath } from '../../base/files.ts';
+import { jobKey } from '../../base/job-name.ts';
 import { configPath, statePath } from '../../config/workspace.ts';
 import { withActions } from '../../core/actions/kinds/kinds.ts';
 import { statusOf } from '../../core/health/status.ts';
 import { lastReadHostJobs, syncHost } from '../../core/jobs/host-archive.ts';
-import { startOf } from '../../core/runs/queries.ts';
+import { finishedRuns, startOf } from '../../core/runs/queries.ts';
 import { openAsOf } from '../../core/workspace/salvage.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { section, verbatim } from '../../kit/pages/blocks.ts';
+import { html, section, verbatim } from '../../kit/pages/blocks.ts';
 import { keyOfJob } from '../../kit/pages/health.ts';
-import { fileDocument } from '../../kit/pages/layout.ts';
-import { html } from '../../kit/pages/markup.ts';
+import { fileDocument, readAsset } from '../../kit/pages/layout.ts';
 import { viewOf } from '../../kit/pages/view.ts';
-import { readAsset } from './assets.ts';
-import { hostJobsAsOf } from './host-as-of.ts';
 import { jobPage, USUAL } from './job.ts';
-import { jobByKey } from './one-job.ts';
 import { formerJobs, overviewPage } from './overview.ts';
+import { jobByKey } from './queries.ts';
 import { spendPage, USUAL_SPAN } from './spend.ts';
 import { inOrder } from './standing.ts';
+
+/** A host tells how its jobs stand when it is read. For a report of an earlier time, what came later is taken out. */
+function jobAsOf(job: HostJob, now: number): HostJob {
+  const ifPast = (at: number | undefined): number | undefined => (at !== undefined && at <= now ? at : undefined);
+  const { lastRunAt = 0, condition, stopped, enabled } = job;
+  // These follow from its last run, so a job that the host stopped after that was still on.
+  const beforeLastRun = {
+    lastResult: undefined,
+    notBefore: undefined,
+    stopped: undefined,
+    enabled: enabled || !!stopped,
+  };
+  return {
+    ...job,
+    ...(lastRunAt > now && beforeLastRun),
+    lastRunAt: ifPast(job.lastRunAt),
+    runningSince: ifPast(job.runningSince),
+    scheduledAt: ifPast(job.scheduledAt),
+    skips: job.skips?.filter(({ at }) => at <= now),
+    // A later check shows that it was still being checked, and hides how that went.
+    condition:
+      condition && (condition.checkedAt ?? 0) > now
+        ? { checkedAt: now, firedAt: ifPast(condition.firedAt), errorsInARow: undefined }
+        : condition,
+  };
+}
+
+/** One that was scheduled later, and had not run, was not there yet. */
+const hostJobsAsOf = (store: Store, jobs: readonly HostJob[]): HostJob[] =>
+  jobs
+    .filter((job) => (job.scheduledAt ?? 0) <= store.now() || finishedRuns(store, jobKey(job), 1).length > 0)
+    .map((job) => jobAsOf(job, store.now()));
 
 type HtmlReport = { html: string; jobs: number };
 

@@ -10,14 +10,36 @@ import { type Launch, shortId } from '../../core/runs/queries.ts';
 import { logPath } from '../../core/runs/run-files.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { decisionCard, outcomeCard } from '../../kit/pages/action-cards.ts';
-import { diffText, dotted, empty, facts, figures, fold, heading, section, verbatim } from '../../kit/pages/blocks.ts';
+import {
+  type Content,
+  diffText,
+  dotted,
+  empty,
+  type Fact,
+  facts,
+  figures,
+  fold,
+  type Html,
+  heading,
+  html,
+  section,
+  verbatim,
+} from '../../kit/pages/blocks.ts';
 import { commandButton, messageForm } from '../../kit/pages/forms.ts';
-import { type Page, REFRESH } from '../../kit/pages/layout.ts';
 import { limitWords } from '../../kit/pages/limit-history.ts';
 import { badge, icon } from '../../kit/pages/marks.ts';
-import { type Content, type Html, html } from '../../kit/pages/markup.ts';
 import { prose } from '../../kit/pages/prose.ts';
-import { address, fromNow, jobLink, runLink, timeOf, took, type View } from '../../kit/pages/view.ts';
+import {
+  address,
+  fromNow,
+  jobLink,
+  type Page,
+  REFRESH,
+  runLink,
+  timeOf,
+  took,
+  type View,
+} from '../../kit/pages/view.ts';
 import { owedFollowUpOf } from '../agent-loops/follow-up-queries.ts';
 import type { Grade } from '../agent-loops/ledger.ts';
 import { EXECUTIVE } from '../agent-loops/manifest.ts';
@@ -60,21 +82,14 @@ function strip(view: View, page: RunPage, launch: Launch): Html {
 }
 
 function result({ met, checks, reason, unmet }: Grade): Html {
-  return section(
-    'result',
-    ['Result ', badge(met ? 'goal-met' : 'goal-not-met')],
-    [
-      html`<p>${reason}</p>`,
-      facts(
-        Object.entries(checks).map(([name, { passed, why }]) => [
-          name,
-          [badge(passed ? 'passed' : 'failed'), ' ', why],
-        ]),
-      ),
-      unmet.length > 0 &&
-        html`<h3>${met ? 'Guidance for the next run' : 'Unmet criteria'}</h3><ul>${unmet.map((each) => html`<li>${each}</li>`)}</ul>`,
-    ],
+  const verdicts = Object.entries(checks).map(
+    ([name, { passed, why }]): Fact => [name, [badge(passed ? 'passed' : 'failed'), ' ', why]],
   );
+  const advice =
+    unmet.length > 0 &&
+    html`<h3>${met ? 'Guidance for the next run' : 'Unmet criteria'}</h3><ul>${unmet.map((each) => html`<li>${each}</li>`)}</ul>`;
+  const title = ['Result ', badge(met ? 'goal-met' : 'goal-not-met')];
+  return section('result', title, [html`<p>${reason}</p>`, facts(verdicts), advice]);
 }
 
 function timeline(view: View, { timeline: steps, status }: RunPage): Html {
@@ -84,19 +99,14 @@ function timeline(view: View, { timeline: steps, status }: RunPage): Html {
     const anchor = call && firstOfCall.get(call) === step && html` id="call-${call}"`;
     return html`<li${anchor}>${timeOf(view, ts, 'clock')}<span class="layer">${layer}</span><p>${call && html`<code>${call}</code> `}${text}</p></li>`;
   });
-  return section(
-    'timeline',
-    ['Timeline ', status === 'running' && badge('running', 'live')],
-    html`<ol class="timeline" aria-live="polite">${items}</ol>`,
-  );
+  const title = ['Timeline ', status === 'running' && badge('running', 'live')];
+  return section('timeline', title, html`<ol class="timeline" aria-live="polite">${items}</ol>`);
 }
 
 /** The start of a diff or the end of a log. Undefined when the file is empty or gone. */
 function excerpt(store: Store, file: string, keep: 'start' | 'end', whole: string): Content {
-  const { output, size } = filePiece(store, file, {
-    offset: keep === 'end' ? -EXCERPT_BYTES : 0,
-    bytes: EXCERPT_BYTES,
-  });
+  const offset = keep === 'end' ? -EXCERPT_BYTES : 0;
+  const { output, size } = filePiece(store, file, { offset, bytes: EXCERPT_BYTES });
   if (size === 0) return undefined;
   const isCut = size > EXCERPT_BYTES;
   const note =
@@ -137,17 +147,16 @@ export function runView(store: ActionStore, view: View, launch: Launch, callsPag
     ...decisions.map((action) => decisionCard(store, view, action)),
   ];
   const calls = new Set(page.timeline.flatMap(({ call }) => call ?? []));
+  const outcomes = actions.map((action) => outcomeCard(store, view, action));
+  const exchange = facts([
+    ['It asked', page.question],
+    ['You answered', page.answer],
+  ]);
+  const cancel = { path: address`/runs/${run}/cancel`, done: 'Cancelled.', confirm: 'End this run?' };
   const controls = [
     page.calls.count > 0 && html`<a class="button" href="#calls">Calls</a>`,
     page.timeline.length > 0 && html`<a class="button" href="#timeline">Timeline</a>`,
-    isRunning &&
-      commandButton(
-        'cancel',
-        'Cancel',
-        { path: address`/runs/${run}/cancel`, done: 'Cancelled.', confirm: 'End this run?' },
-        {},
-        'danger',
-      ),
+    isRunning && commandButton('cancel', 'Cancel', cancel, {}, 'danger'),
   ];
   const about = dotted(
     html`<code>${run}</code>`,
@@ -177,12 +186,7 @@ export function runView(store: ActionStore, view: View, launch: Launch, callsPag
       given && !owed && section('given', given[0], html`<p class="said">${given[1]}</p>`),
       followUps && section('follow-ups', 'Your follow-ups', followUps),
       grade && result(grade),
-      actions.length > 0 &&
-        section(
-          'actions',
-          'What happened to each action',
-          actions.map((action) => outcomeCard(store, view, action)),
-        ),
+      actions.length > 0 && section('actions', 'What happened to each action', outcomes),
       report !== null &&
         section(
           'report',
@@ -191,16 +195,7 @@ export function runView(store: ActionStore, view: View, launch: Launch, callsPag
           page.reportFile && html`<a href="${address`/runs/${run}/report`}">Open artifact</a>`,
         ),
       Object.keys(page.phases).length > 0 && section('phases', 'Phases', phasesOf(page)),
-      asks.length === 0 &&
-        page.question !== null &&
-        section(
-          'asked',
-          'Question and answer',
-          facts([
-            ['It asked', page.question],
-            ['You answered', page.answer],
-          ]),
-        ),
+      asks.length === 0 && page.question !== null && section('asked', 'Question and answer', exchange),
       diffFile &&
         section('diff', 'Changed while it ran', [
           html`<p>${dotted(...filesChanged.map((file) => html`<code>${file}</code>`))}</p>`,

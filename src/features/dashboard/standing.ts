@@ -1,13 +1,14 @@
 // The parts of the overview that are drawn from a status alone, and so can be shown when the index cannot be read.
-
 import { ANY_HOST } from '../../adapters/hosts/kinds.ts';
 import { count, figure, usd } from '../../base/format.ts';
 import { fellShort } from '../../core/health/results.ts';
-import { type JobStatus, rankConcern, type Status, unwellText } from '../../core/health/status.ts';
-import { type Column, dotted, type Fact, meter, type Row, table } from '../../kit/pages/blocks.ts';
+import type { JobStatus, Status } from '../../core/health/status.ts';
+import { rankConcern, unwellText } from '../../core/health/status.ts';
+import type { Pause } from '../../core/workspace/kill-switch.ts';
+import { type Column, type Content, dotted, type Fact, html, meter, type Row, table } from '../../kit/pages/blocks.ts';
+import { commandButton } from '../../kit/pages/forms.ts';
 import { healthOf, keyOfJob } from '../../kit/pages/health.ts';
 import { legend, strip } from '../../kit/pages/marks.ts';
-import { type Content, html } from '../../kit/pages/markup.ts';
 import { fromNow, jobAnchor, jobLink, took, type View } from '../../kit/pages/view.ts';
 
 const COLUMNS: Column[] = [
@@ -93,4 +94,20 @@ export function budgetFacts({ jobs, spend, uncounted }: Pick<Status, 'jobs' | 's
 
 export function watchdogFact(view: View, at: string | null): Fact {
   return ['Watchdog', at && !Number.isNaN(Date.parse(at)) ? fromNow(view, at) : 'has not run'];
+}
+
+/** For the workspace, or with `job` for that job. A pause that lets runs finish can still be made a full stop. */
+export function pauseControls(pause: Pause | undefined, job?: string): Content {
+  const which = job === undefined ? {} : { job };
+  const confirm = job
+    ? `Pause ${job}, and end its run?`
+    : `Pause every job that loopkeeper runs, and end their runs? Another scheduler's jobs, such as ${ANY_HOST}'s, go on.`;
+  const drain = { path: '/pause', done: 'Paused. What loopkeeper is running may finish.' };
+  const stop = { path: '/pause', done: 'Paused. What loopkeeper is running ends within 5 s.', confirm };
+  return [
+    pause
+      ? commandButton('resume', 'Resume', { path: '/resume', done: 'Resumed.' }, which, 'primary')
+      : commandButton('drain', 'Pause', drain, { ...which, drain: true }),
+    pause?.drain !== false && commandButton('stop', 'Stop now', stop, which, 'danger'),
+  ];
 }

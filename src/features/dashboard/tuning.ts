@@ -6,10 +6,10 @@ import { editsOf, linesOfAction } from '../../core/actions/queries.ts';
 import type { Job } from '../../core/jobs/roster.ts';
 import type { RunFinished } from '../../core/runs/ledger.ts';
 import type { Store } from '../../core/workspace/store.ts';
+import { type Content, type Html, html } from '../../kit/pages/blocks.ts';
 import { durationChart } from '../../kit/pages/chart.ts';
 import { type Limit, type LimitChange, limitHistory, limitWords } from '../../kit/pages/limit-history.ts';
 import { badge } from '../../kit/pages/marks.ts';
-import { type Content, type Html, html } from '../../kit/pages/markup.ts';
 import { actionLink, jobAnchor, timeOf, type View } from '../../kit/pages/view.ts';
 
 /** The verb of a change, and its cause. */
@@ -27,11 +27,8 @@ const editBadge = ({ state }: Action): Html => (state === 'applied' ? badge('app
 export function tuning(store: Store, view: View, job: Job, runs: readonly RunFinished[], advised: Limit): Content {
   const edits = editsOf(store, job.key, 'timeoutSeconds');
   const present = job.deleted ? undefined : { limit: job.limits.timeoutSeconds, at: view.now };
-  const history = limitHistory(
-    runs,
-    edits.flatMap(({ id, appliedAt }) => (appliedAt === null ? [] : linesOfAction(store, id))),
-    present,
-  );
+  const lines = edits.flatMap(({ id, appliedAt }) => (appliedAt === null ? [] : linesOfAction(store, id)));
+  const history = limitHistory(runs, lines, present);
   const waiting = edits.findLast(({ state }) => state === 'pending');
   const proposed = waiting?.new ?? (advised === job.limits.timeoutSeconds ? null : advised);
   const anchor = jobAnchor(job.key);

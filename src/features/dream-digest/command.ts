@@ -1,8 +1,7 @@
 import { count } from '../../base/format.ts';
 import type { Part } from '../../base/markdown.ts';
 import { loopCommand } from '../../kit/cli/loop-command.ts';
-import { itemsOf } from '../../kit/cli/parts.ts';
-import { toTerminal } from '../../kit/cli/terminal.ts';
+import { itemsOf, toTerminal } from '../../kit/cli/terminal.ts';
 import { type Dream, dreamDigest } from './dream.ts';
 import type { PageNews } from './intake.ts';
 

@@ -3,8 +3,6 @@ import type { Feature } from '../../kit/feature.ts';
 
 export const dreamDigest: Feature = {
   uses: ['memory'],
-  commands: {
-    loops: { 'dream-digest': async () => (await import('./command.ts')).dreamDigestCommand },
-  },
+  commands: { loops: { 'dream-digest': async () => (await import('./command.ts')).dreamDigestCommand } },
   loops: { 'dream-digest': { schedule: '30 3 * * *', oncePerDay: true } },
 };

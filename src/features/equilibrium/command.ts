@@ -3,9 +3,15 @@ import { count } from '../../base/format.ts';
 import type { Part } from '../../base/markdown.ts';
 import { requireOperator } from '../../core/actions/require-operator.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { type CliCommand, type CommonOptions, type Definition, open, wholeNumber } from '../../kit/cli/command.ts';
-import { present } from '../../kit/cli/output.ts';
-import { toTerminal } from '../../kit/cli/terminal.ts';
+import {
+  type CliCommand,
+  type CommonOptions,
+  type Definition,
+  open,
+  present,
+  wholeNumber,
+} from '../../kit/cli/command.ts';
+import { type Shown, toTerminal } from '../../kit/cli/terminal.ts';
 import { clearOverride, MODES, setMode, setOverride } from './controls.ts';
 import { NONE_DECLARED } from './dimensions.ts';
 import type { Snapshot } from './ledger.ts';
@@ -25,8 +31,7 @@ type Options = CommonOptions & {
   examples?: boolean;
 };
 
-type Answer = [json: unknown, report: Part[]];
-type Verb = (store: Store, options: Options, words: string[]) => Answer | Promise<Answer>;
+type Verb = (store: Store, options: Options, words: string[]) => Shown | Promise<Shown>;
 
 const saying = ({ dryRun }: Store, text: string): Part[] => [
   { text: dryRun ? `${text} (This was a dry run, so nothing was changed.)` : text },

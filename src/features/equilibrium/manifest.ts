@@ -7,9 +7,7 @@ import { equilibriumLedger } from './ledger.ts';
 export const equilibrium: Feature = {
   uses: ['tasks', 'trust'],
   config: () => import('./config.ts'),
-  commands: {
-    memory: { equilibrium: async () => (await import('./command.ts')).equilibriumCommand },
-  },
+  commands: { memory: { equilibrium: async () => (await import('./command.ts')).equilibriumCommand } },
   ledgers: [equilibriumLedger],
   secrets: ({ equilibrium }) => Object.values(equilibrium?.dimensions ?? {}).map(({ secrets }) => ({ secrets })),
   alertTempo: async () => (await import('./queries.ts')).alertTempo,

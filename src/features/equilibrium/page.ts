@@ -7,11 +7,14 @@ import type { Store } from '../../core/workspace/store.ts';
 import { timeAxis } from '../../kit/pages/axes.ts';
 import {
   type Column,
+  type Content,
   dotted,
   empty,
   figures,
   fold,
+  type Html,
   heading,
+  html,
   meter,
   partsOf,
   percent,
@@ -20,11 +23,9 @@ import {
 } from '../../kit/pages/blocks.ts';
 import { grid } from '../../kit/pages/chart.ts';
 import { button, commandButton, form } from '../../kit/pages/forms.ts';
-import { type Page, REFRESH } from '../../kit/pages/layout.ts';
 import { badge, toneOf } from '../../kit/pages/marks.ts';
-import { type Content, type Html, html } from '../../kit/pages/markup.ts';
 import { page } from '../../kit/pages/route.ts';
-import { address, fromNow, timeOf, type View } from '../../kit/pages/view.ts';
+import { address, fromNow, type Page, REFRESH, timeOf, type View } from '../../kit/pages/view.ts';
 import { type TrustScore, trustScores } from '../trust/scores.ts';
 import { MODES } from './controls.ts';
 import { dimensionsOf } from './dimensions.ts';
@@ -69,20 +70,18 @@ function compositeChart(view: View, points: readonly Point[]): Content {
 function dimensions(store: Store, span: Span, all: readonly DimensionScore[]): Html {
   const trends = all.map(({ dimension }) => scoreTrend(store, dimension, span, GRAIN_MS));
   const start = Math.min(span.end - DAY, ...trends.flatMap((points) => points[0]?.at ?? []));
-  const rows = all.map(({ dimension, score, severity, threshold, trend, weight, gap, dataAgeHours, details }, i) => ({
-    cells: [
-      dimension,
-      score !== null && scoreText(score),
-      score !== null && meter(score / 100, toneOf(severity), { tick: threshold / 100 }),
-      badge(severity, severity === 'none' ? 'fine' : severity),
-      html`<span class="spark">${curve(trends[i] ?? [], (at) => (at - start) / (span.end - start), 20)}</span> ${ARROWS[trend]}`,
-      score !== null && percent(Math.round(weight * 100) / 100),
-      [
-        details.overriddenUntil ? gap : (details.problem ?? gap),
-        dataAgeHours ? html`<small>from data ${duration(dataAgeHours * HOUR)} old</small>` : undefined,
-      ],
+  const rows = all.map(({ dimension, score, severity, threshold, trend, weight, gap, dataAgeHours, details }, i) => [
+    dimension,
+    score !== null && scoreText(score),
+    score !== null && meter(score / 100, toneOf(severity), { tick: threshold / 100 }),
+    badge(severity, severity === 'none' ? 'fine' : severity),
+    html`<span class="spark">${curve(trends[i] ?? [], (at) => (at - start) / (span.end - start), 20)}</span> ${ARROWS[trend]}`,
+    score !== null && percent(Math.round(weight * 100) / 100),
+    [
+      details.overriddenUntil ? gap : (details.problem ?? gap),
+      dataAgeHours ? html`<small>from data ${duration(dataAgeHours * HOUR)} old</small>` : undefined,
     ],
-  }));
+  ]);
   const columns: Column[] = [
     ['Dimension'],
     ['Score', 'number'],
@@ -95,11 +94,21 @@ function dimensions(store: Store, span: Span, all: readonly DimensionScore[]): H
   return section('dimensions', 'Dimensions', table(columns, rows));
 }
 
-const gateCells = (view: View, gate: EquilibriumGateStatus): Content[] => [
-  gate.gate,
-  gate.type,
-  badge(gate.state),
-  equilibriumGateReason(gate, view.zone),
+function gatesTable(view: View, gates: readonly EquilibriumGateStatus[]): Html {
+  if (gates.length === 0)
+    return empty(
+      'No equilibrium gate is declared. One under equilibrium.gates holds actions back while a score is low.',
+    );
+  const rows = gates.map((gate) => [gate.gate, gate.type, badge(gate.state), equilibriumGateReason(gate, view.zone)]);
+  return table([['Gate'], ['Type', 'wide'], ['State'], ['Why', 'text']], rows);
+}
+
+const TRUST: Column[] = [
+  ['Domain'],
+  ['Score', 'number'],
+  ['Against its ceiling', 'wide'],
+  ['Level'],
+  ['Covers', 'text'],
 ];
 
 const trustCells = ({ domain, score, ceiling, level, kinds, next }: TrustScore): Content[] => [
@@ -122,33 +131,15 @@ function steering(store: Store, view: View): Html {
         { method: 'DELETE', path: address`/executive/equilibrium/override?dimension=${dimension}`, done: 'Cleared.' },
       )}</li>`,
   );
-  return html`<div id="steering">${overrides.length > 0 && html`<ul id="overrides" class="problems">${overrides}</ul>`}${fold(
-    'steer',
-    'Set the mode, or override a score',
-    [
-      form(
-        'mode',
-        { path: `${ROUTE}/mode`, done: 'The mode is set.' },
-        [select('Mode', 'mode', MODES, operatingModeAt(store, view.now).mode), terms, button('Set the mode')],
-        'fields',
-      ),
-      form(
-        'override',
-        { path: `${ROUTE}/override`, done: 'The override is set.' },
-        [
-          select(
-            'Dimension',
-            'dimension',
-            dimensionsOf(store.config).map(([name]) => name),
-          ),
-          html`<label>Score<input name="score" type="number" min="0" max="100" step="any" required></label>`,
-          terms,
-          button('Override'),
-        ],
-        'fields',
-      ),
-    ],
-  )}</div>`;
+  const names = dimensionsOf(store.config).map(([name]) => name);
+  const score = html`<label>Score<input name="score" type="number" min="0" max="100" step="any" required></label>`;
+  const mode = [select('Mode', 'mode', MODES, operatingModeAt(store, view.now).mode), terms, button('Set the mode')];
+  const override = [select('Dimension', 'dimension', names), score, terms, button('Override')];
+  const forms = fold('steer', 'Set the mode, or override a score', [
+    form('mode', { path: `${ROUTE}/mode`, done: 'The mode is set.' }, mode, 'fields'),
+    form('override', { path: `${ROUTE}/override`, done: 'The override is set.' }, override, 'fields'),
+  ]);
+  return html`<div id="steering">${overrides.length > 0 && html`<ul id="overrides" class="problems">${overrides}</ul>`}${forms}</div>`;
 }
 
 function scores(store: Store, view: View, snapshot: Snapshot): Content {
@@ -180,7 +171,11 @@ async function equilibriumPage(store: Store, view: View): Promise<Page> {
   const isDeclared = dimensionsOf(store.config).length > 0;
   const snapshot = isDeclared ? standingSnapshot(store) : undefined;
   const [{ gates }, trust] = [equilibriumGateView(store), trustScores(store)];
-  const rows = (all: Content[][]) => all.map((cells) => ({ cells }));
+  const noTrust = empty(
+    'No domain is declared. One under trust.domains earns its autonomy from the actions that are kept.',
+  );
+  const attention = attentionReport(await alertBudget(store), await breakerState(store));
+  const about = 'What the loops weigh before they act, and how far they may go alone.';
   const measure =
     isDeclared &&
     commandButton('measure', 'Measure now', { path: '/executive/tasks/sync', done: 'Measured and recorded.' });
@@ -192,41 +187,12 @@ async function equilibriumPage(store: Store, view: View): Promise<Page> {
     tab: 'Equilibrium',
     refresh: REFRESH.resting,
     body: [
-      heading(
-        'heading',
-        'Equilibrium',
-        'What the loops weigh before they act, and how far they may go alone.',
-        measure,
-      ),
+      heading('heading', 'Equilibrium', about, measure),
       snapshot ? scores(store, view, snapshot) : none,
       isDeclared && steering(store, view),
-      section(
-        'gates',
-        'Equilibrium gates',
-        gates.length > 0
-          ? table(
-              [['Gate'], ['Type', 'wide'], ['State'], ['Why', 'text']],
-              rows(gates.map((gate) => gateCells(view, gate))),
-            )
-          : empty(
-              'No equilibrium gate is declared. One under equilibrium.gates holds actions back while a score is low.',
-            ),
-      ),
-      section(
-        'trust',
-        'Trust',
-        trust.length > 0
-          ? table(
-              [['Domain'], ['Score', 'number'], ['Against its ceiling', 'wide'], ['Level'], ['Covers', 'text']],
-              rows(trust.map(trustCells)),
-            )
-          : empty('No domain is declared. One under trust.domains earns its autonomy from the actions that are kept.'),
-      ),
-      section(
-        'attention',
-        'Your attention',
-        partsOf(attentionReport(await alertBudget(store), await breakerState(store))),
-      ),
+      section('gates', 'Equilibrium gates', gatesTable(view, gates)),
+      section('trust', 'Trust', trust.length > 0 ? table(TRUST, trust.map(trustCells)) : noTrust),
+      section('attention', 'Your attention', partsOf(attention)),
     ],
   };
 }

@@ -2,7 +2,7 @@
 import { dateAt, HOUR, wallMinute, type Zone } from '../../base/clock.ts';
 import { count, duration } from '../../base/format.ts';
 import type { Part } from '../../base/markdown.ts';
-import { listPart } from '../../kit/cli/parts.ts';
+import { listPart } from '../../kit/cli/terminal.ts';
 import type { EquilibriumGateStatus } from './gates.ts';
 import type { DimensionScore, Snapshot } from './ledger.ts';
 import type { EquilibriumLine } from './queries.ts';

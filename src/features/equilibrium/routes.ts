@@ -1,10 +1,9 @@
 import { requireOperator } from '../../core/actions/require-operator.ts';
 import { alertBudget, breakerState } from '../../core/alerts/standing.ts';
 import { HttpProblem } from '../../kit/api/failure.ts';
-import * as field from '../../kit/api/fields.ts';
+import { withSoundConfig } from '../../kit/api/named.ts';
 import { route } from '../../kit/api/route.ts';
 import { anyObject, flag, list, number, object, orNull, text } from '../../kit/api/shapes.ts';
-import { withSoundConfig } from '../../kit/api/sound-config.ts';
 import * as is from '../../kit/fields.ts';
 import { about, maybe } from '../../kit/fields.ts';
 import { clearOverride, MODES, setMode, setOverride } from './controls.ts';
@@ -27,8 +26,7 @@ export const EQUILIBRIUM_ROUTES = [
   route('GET /executive/equilibrium', {
     summary: 'The scores as they are now, overrides included, and the equilibrium gates',
     gives: { ...snapshot, ...gates },
-    async answer({ read }) {
-      const store = await read();
+    reads(store) {
       if (dimensionsOf(store.config).length === 0) throw new HttpProblem(404, NONE_DECLARED);
       return dashboard(store);
     },
@@ -40,19 +38,19 @@ export const EQUILIBRIUM_ROUTES = [
       limit: maybe('the most snapshots, counted from the newest (default: 200)', is.whole(1, 1000)),
     },
     gives: { snapshots: list(object(snapshot)) },
-    answer: async ({ read, input }) => ({ snapshots: history(await read(), input) }),
+    reads: (store, { input }) => ({ snapshots: history(store, input) }),
   }),
   route('POST /executive/equilibrium/override', {
     summary: "Hold a dimension's score for a time",
     input: {
       dimension,
-      score: about('from 0 to 100', field.number()),
+      score: about('from 0 to 100', is.number()),
       for: maybe('how long, up to 30d (default: 24h)', is.line(40)),
       reason,
     },
     gives: overrides,
-    async answer({ write, input }) {
-      const store = withSoundConfig(await write());
+    writes(base, { input }) {
+      const store = withSoundConfig(base);
       setOverride(store, requireOperator, input.dimension, input.score, { lasts: input.for, reason: input.reason });
       return { overrides: activeOverrides(store) };
     },
@@ -61,8 +59,8 @@ export const EQUILIBRIUM_ROUTES = [
     summary: 'End an override now',
     input: { dimension },
     gives: overrides,
-    async answer({ write, input }) {
-      const store = withSoundConfig(await write());
+    writes(base, { input }) {
+      const store = withSoundConfig(base);
       clearOverride(store, requireOperator, input.dimension);
       return { overrides: activeOverrides(store) };
     },
@@ -75,39 +73,35 @@ export const EQUILIBRIUM_ROUTES = [
       reason,
     },
     gives: { mode: text, until: orNull(text), reason: orNull(text) },
-    async answer({ write, input }) {
+    writes(store, { input }) {
       const terms = { lasts: input.for, reason: input.reason };
-      const {
-        mode,
-        until = null,
-        reason = null,
-      } = setMode(withSoundConfig(await write()), requireOperator, input.mode, terms);
-      return { mode, until, reason };
+      const set = setMode(withSoundConfig(store), requireOperator, input.mode, terms);
+      return { mode: set.mode, until: set.until ?? null, reason: set.reason ?? null };
     },
   }),
   route('GET /executive/equilibrium/gates', {
     summary: 'Each equilibrium gate, and the health of each layer',
     gives: gates,
-    answer: async ({ read }) => equilibriumGateView(await read()),
+    reads: (store) => equilibriumGateView(store),
   }),
   route('GET /executive/equilibrium/alert-budget', {
     summary: "Today's alert budget, and the alerts that it has held back",
     gives: { enabled: flag, interruptive: anyObject, informative: anyObject, overflow: list(anyObject) },
-    answer: async ({ read }) => alertBudget(await read()),
+    reads: (store) => alertBudget(store),
   }),
   route('GET /executive/equilibrium/circuit-breaker', {
     summary: 'Whether unanswered alerts have halved the alert budget',
     gives: { state: text, answered: number, asked: number },
-    answer: async ({ read }) => breakerState(await read()),
+    reads: (store) => breakerState(store),
   }),
   route('GET /executive/equilibrium/adaptive-thresholds', {
     summary: 'Each threshold, and how it has adapted',
     gives: { thresholds: list(anyObject) },
-    answer: async ({ read }) => thresholdStatus(await read()),
+    reads: (store) => thresholdStatus(store),
   }),
   route('POST /executive/tasks/sync', {
     summary: 'Record a snapshot, which the equilibrium gates then go by',
     gives: { snapshot: orNull(object(snapshot)) },
-    answer: async ({ write }) => ({ snapshot: (await recordSnapshot(await write())) ?? null }),
+    writes: async (store) => ({ snapshot: (await recordSnapshot(store)) ?? null }),
   }),
 ];

@@ -1,5 +1,4 @@
 // Starting an agent loop or a cycle from a command, and saying how it went.
-
 import os from 'node:os';
 import { type ActionStore, withActions } from '../../core/actions/kinds/kinds.ts';
 import { gateJson } from '../../core/jobs/gate.ts';
@@ -7,8 +6,9 @@ import type { Trigger } from '../../core/jobs/slots.ts';
 import { previewGate } from '../../core/runs/run.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import type { CommonOptions } from '../../kit/cli/command.ts';
+import { present } from '../../kit/cli/command.ts';
 import { readGivenText } from '../../kit/cli/given-text.ts';
-import { present, printJson } from '../../kit/cli/output.ts';
+import { printJson } from '../../kit/cli/output.ts';
 import { type AgentOrder, type AgentResult, runAgent } from '../agent-loops/engine/engine.ts';
 import { fileAgent } from '../agent-loops/investigate.ts';
 import { EXECUTIVE } from '../agent-loops/manifest.ts';

@@ -1,9 +1,8 @@
 // The executive's two editors. Each sends the version that it was drawn from, so an edit made meanwhile is not lost.
 import { Problem } from '../../base/errors.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { empty, fold } from '../../kit/pages/blocks.ts';
+import { empty, fold, type Html, html } from '../../kit/pages/blocks.ts';
 import { button, fixed, form } from '../../kit/pages/forms.ts';
-import { type Html, html } from '../../kit/pages/markup.ts';
 import type { scheduleSettings } from '../settings/schedules.ts';
 import { LONGEST_WORK_CONTEXT, readWorkContext } from './work-context.ts';
 

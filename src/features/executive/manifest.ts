@@ -12,13 +12,13 @@ export const executive: Feature = {
   uses: ['agent-loops', 'equilibrium', 'settings'],
   config: () => import('./config.ts'),
   commands: {
-    daily: { cancel: async () => (await import('./commands/cycles.ts')).cancelCommand },
+    daily: { cancel: async () => (await import('./command.ts')).cancelCommand },
     agents: {
-      answer: async () => (await import('./commands/cycles.ts')).answerCommand,
-      followup: async () => (await import('./commands/cycles.ts')).followupCommand,
-      comment: async () => (await import('./commands/cycles.ts')).commentCommand,
+      answer: async () => (await import('./command.ts')).answerCommand,
+      followup: async () => (await import('./command.ts')).followupCommand,
+      comment: async () => (await import('./command.ts')).commentCommand,
     },
-    loops: { 'exec-loop': async () => (await import('./commands/exec-loop.ts')).execLoopCommand },
+    loops: { 'exec-loop': async () => (await import('./command.ts')).execLoopCommand },
   },
   loops: { [EXECUTIVE]: { schedule: '*/15 * * * *', callsModel: true, printsReport: true, defaults: EXECUTIVE_JOB } },
   jobs: {

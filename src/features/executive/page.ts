@@ -12,13 +12,22 @@ import { headline } from '../../core/actions/wording.ts';
 import { shortId } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { decisionCard, printed } from '../../kit/pages/action-cards.ts';
-import { dotted, empty, facts, figures, heading, pager, section } from '../../kit/pages/blocks.ts';
+import {
+  type Content,
+  dotted,
+  empty,
+  facts,
+  figures,
+  type Html,
+  heading,
+  html,
+  pager,
+  section,
+} from '../../kit/pages/blocks.ts';
 import { commandButton, messageForm } from '../../kit/pages/forms.ts';
-import { type Page, REFRESH } from '../../kit/pages/layout.ts';
 import { badge } from '../../kit/pages/marks.ts';
-import { type Content, type Html, html } from '../../kit/pages/markup.ts';
 import { page, pageNumber } from '../../kit/pages/route.ts';
-import { actionLink, address, fromNow, runLink, timeOf, type View } from '../../kit/pages/view.ts';
+import { actionLink, address, fromNow, type Page, REFRESH, runLink, timeOf, type View } from '../../kit/pages/view.ts';
 import { owedFollowUps } from '../agent-loops/follow-up-queries.ts';
 import { EXECUTIVE } from '../agent-loops/manifest.ts';
 import { LONGEST } from '../agent-loops/messages.ts';
@@ -124,28 +133,21 @@ function cycles(store: ActionStore, view: View, page: number): Html {
 }
 
 function directives(store: Store, view: View): Html {
-  const item = ({ id, content, state, ts }: LoopMessage): Html =>
-    html`<li id="directive-${id}">${badge(state)}<p>${content}<small>${fromNow(view, ts)}</small></p>${commandButton(
-      `remove-${id}`,
-      'Remove',
-      {
-        method: 'DELETE',
-        path: address`/executive/directives/${id}`,
-        done: 'The directive is withdrawn.',
-      },
-    )}</li>`;
+  function item({ id, content, state, ts }: LoopMessage): Html {
+    const path = address`/executive/directives/${id}`;
+    const remove = commandButton(`remove-${id}`, 'Remove', {
+      method: 'DELETE',
+      path,
+      done: 'The directive is withdrawn.',
+    });
+    return html`<li id="directive-${id}">${badge(state)}<p>${content}<small>${fromNow(view, ts)}</small></p>${remove}</li>`;
+  }
+  const label = 'A standing instruction, which is in every briefing until you remove it';
+  const direct = { path: '/executive/directives', done: 'The next cycle gets it.' };
   const standing = messagesOfKind(store, 'directive', EXECUTIVE).filter(({ state }) => state !== 'removed');
   return section('directives', 'Directives', [
     standing.length > 0 && html`<ul class="problems">${standing.map(item)}</ul>`,
-    messageForm(
-      'direct',
-      { path: '/executive/directives', done: 'The next cycle gets it.' },
-      {
-        label: 'A standing instruction, which is in every briefing until you remove it',
-        send: 'Add',
-        most: LONGEST.directive,
-      },
-    ),
+    messageForm('direct', direct, { label, send: 'Add', most: LONGEST.directive }),
   ]);
 }
 
@@ -158,36 +160,21 @@ function executivePage(store: ActionStore, view: View, page: number): Page {
   const [stats, settings] = [statsOf(store, EXECUTIVE), scheduleSettings(store, EXECUTIVE)];
   const { enabled, intervalMinutes, hours, maxDailyRuns } = settings;
   const isRunning = stats.skip?.skip === 'running' || stats.outcomes.running !== undefined;
-  const state = isRunning
-    ? badge('running')
-    : stats.skip?.skip === 'paused'
-      ? badge('paused')
-      : enabled
-        ? badge('ok', 'on')
-        : badge('off');
+  const atRest = enabled ? badge('ok', 'on') : badge('off');
+  const state = isRunning ? badge('running') : stats.skip?.skip === 'paused' ? badge('paused') : atRest;
   const rhythm = dotted(
     intervalMinutes !== null && `Every ${intervalMinutes} min`,
     hours && `${hours.replace('-', '–')} ${view.zone ?? ''}`,
     maxDailyRuns !== null && `up to ${count(maxDailyRuns, 'cycle')} a day`,
   );
   const toggle = { method: 'PUT', path: '/executive/config', done: enabled ? 'It is off.' : 'It is on.' } as const;
-  const controls: Content = [
-    enabled &&
-      commandButton(
-        'run-now',
-        'Run now',
-        { path: '/executive/trigger', done: 'A cycle has started.' },
-        { force: true },
-        'primary',
-      ),
-    commandButton(
-      enabled ? 'disable' : 'enable',
-      enabled ? 'Disable' : 'Enable',
-      toggle,
-      { enabled: !enabled },
-      enabled ? undefined : 'primary',
-    ),
-  ];
+  const trigger = { path: '/executive/trigger', done: 'A cycle has started.' };
+  const controls = enabled
+    ? [
+        commandButton('run-now', 'Run now', trigger, { force: true }, 'primary'),
+        commandButton('disable', 'Disable', toggle, { enabled: false }),
+      ]
+    : commandButton('enable', 'Enable', toggle, { enabled: true }, 'primary');
   return {
     ...frame,
     refresh: enabled ? REFRESH.waiting : REFRESH.resting,

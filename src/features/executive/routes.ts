@@ -1,14 +1,13 @@
 import * as z from 'zod/mini';
 import { messageOf } from '../../base/errors.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import type { Visit } from '../../kit/api/env.ts';
-import { force, listed, paged, paging, since, sinceTime, version } from '../../kit/api/fields.ts';
-import { type Launched, launch, trigger } from '../../kit/api/launch.ts';
-import { runNamed } from '../../kit/api/named.ts';
+import { force, type Launched, launch, trigger } from '../../kit/api/launch.ts';
+import { runNamed, version, withSoundConfig } from '../../kit/api/named.ts';
+import { listed, paged, paging, since, sinceTime } from '../../kit/api/paging.ts';
+import type { Visit } from '../../kit/api/route.ts';
 import { route } from '../../kit/api/route.ts';
 import * as shape from '../../kit/api/shapes.ts';
 import { anyObject, list, number, object, orNull, text } from '../../kit/api/shapes.ts';
-import { withSoundConfig } from '../../kit/api/sound-config.ts';
 import * as is from '../../kit/fields.ts';
 import { about, maybe } from '../../kit/fields.ts';
 import { EXECUTIVE } from '../agent-loops/manifest.ts';
@@ -38,16 +37,7 @@ const wholeText = `text of up to ${LONGEST_WORK_CONTEXT} characters`;
 
 /** A cycle's page without its long parts. */
 function cycleJson(store: Store, { run }: LoopRun): object {
-  const {
-    timeline: _steps,
-    phases: _phases,
-    report: _report,
-    notes: _notes,
-    calls: _calls,
-    actions,
-    comments,
-    ...brief
-  } = runPage(store, run);
+  const { timeline, phases, report, notes, calls, actions, comments, ...brief } = runPage(store, run);
   return { ...brief, actionCount: actions.length, commentCount: comments.length };
 }
 
@@ -59,8 +49,7 @@ export const EXECUTIVE_ROUTES = [
     summary: 'List the cycles, newest first',
     input: { ...paged, status: maybe('only those with this outcome', is.oneOf(STATES)), since },
     gives: shape.pageShape('cycles', cycleShape),
-    async answer({ read, input: { status, ...input } }) {
-      const store = await read();
+    reads(store, { input: { status, ...input } }) {
       const keep = status && ((cycle: LoopRun) => stateOfRun(store, cycle) === status);
       const page = cyclesPage(store, EXECUTIVE, { ...paging(input), since: sinceTime(store, input.since) }, keep);
       return listed('cycles', page, (cycle) => cycleJson(store, cycle));
@@ -81,8 +70,7 @@ export const EXECUTIVE_ROUTES = [
     },
     gives: shape.launchShape,
     launches: true,
-    async answer(call) {
-      const store = await call.write();
+    async writes(store, call) {
       const { run } = recordAnswer(store, runNamed(store, call.params.id).run, call.input.content);
       const kept = { job: EXECUTIVE, launch: false, reason: 'the next cycle goes on with it.', kept: true } as const;
       if (call.input.later || store.dryRun) return kept;
@@ -95,8 +83,7 @@ export const EXECUTIVE_ROUTES = [
     summary: 'Go on with a cycle that has its answer, or try a failed follow-up again',
     gives: shape.launchShape,
     launches: true,
-    async answer(call) {
-      const store = await call.write();
+    writes(store, call) {
       const { run } = runNamed(store, call.params.id);
       if (!failedFollowUp(store, run)) answeredCycle(store, run);
       return store.dryRun ? { job: EXECUTIVE, launch: true } : carryOn(call, run);
@@ -107,8 +94,7 @@ export const EXECUTIVE_ROUTES = [
     input: { content: content('follow-up') },
     gives: shape.launchShape,
     launches: true,
-    async answer(call) {
-      const store = await call.write();
+    writes(store, call) {
       const [run, words] = [runNamed(store, call.params.id).run, store.redact(call.input.content)];
       followUpOrder(store, run, words);
       return launch(call, EXECUTIVE, { verb: 'followup', operand: run, text: words });
@@ -117,18 +103,18 @@ export const EXECUTIVE_ROUTES = [
   route('GET /executive/config', {
     summary: "The executive's schedule and budgets",
     gives: settings,
-    answer: async ({ read }) => scheduleSettings(await read(), EXECUTIVE),
+    reads: (store) => scheduleSettings(store, EXECUTIVE),
   }),
   route('PUT /executive/config', {
     summary: "Change the executive's schedule or budgets",
     input: EXECUTIVE_FIELDS,
     gives: { ...settings, ...shape.changed },
-    answer: async ({ write, input }) => changeSchedule(withSoundConfig(await write()), EXECUTIVE, input),
+    writes: (store, { input }) => changeSchedule(withSoundConfig(store), EXECUTIVE, input),
   }),
   route('GET /executive/work-context', {
     summary: 'The Markdown that tells the executive what there is to do',
     gives: workContext,
-    answer: async ({ read }) => readWorkContext(await read()),
+    reads: (store) => readWorkContext(store),
   }),
   route('PUT /executive/work-context', {
     summary: 'Replace the work context',
@@ -137,7 +123,7 @@ export const EXECUTIVE_ROUTES = [
       version: about('of the text that this replaces', version()),
     },
     gives: workContext,
-    answer: async ({ write, input }) => saveWorkContext(await write(), input.content, input.version),
+    writes: (store, { input }) => saveWorkContext(store, input.content, input.version),
   }),
   route('GET /executive/stats', {
     summary: "Today's runs, spend and remaining budget",
@@ -147,9 +133,6 @@ export const EXECUTIVE_ROUTES = [
       ...{ remaining: object({ runs: orNull(number), usd: orNull(number) }), skip: orNull(anyObject) },
       questions: list(object({ run: text, question: text })),
     },
-    async answer({ read, input: { loop = EXECUTIVE } }) {
-      const store = await read();
-      return statsOf(store, loopNamed(store, loop));
-    },
+    reads: (store, { input: { loop = EXECUTIVE } }) => statsOf(store, loopNamed(store, loop)),
   }),
 ];

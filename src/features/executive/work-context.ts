@@ -7,7 +7,7 @@ import type { Workspace } from '../../config/workspace.ts';
 import { requireOperator } from '../../core/actions/require-operator.ts';
 import { requireMemory } from '../../core/workspace/memory.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { requireVersion, stale, versionOf } from '../../kit/api/versions.ts';
+import { requireVersion, stale, versionOf } from '../../kit/api/named.ts';
 import { noteFile } from './observe.ts';
 
 export const LONGEST_WORK_CONTEXT = 200_000;

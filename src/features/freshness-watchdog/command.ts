@@ -6,7 +6,7 @@ import type { AlertKind, Condition } from '../../core/alerts/events.ts';
 import type { JobHealth } from '../../core/health/health.ts';
 import { isUnwell, unwellText } from '../../core/health/status.ts';
 import type { Definition } from '../../kit/cli/command.ts';
-import { present } from '../../kit/cli/output.ts';
+import { present } from '../../kit/cli/command.ts';
 import { watchdog } from './watchdog.ts';
 
 /** The lists of the result, by their JSON keys. Each entry of these names its `job`. */
@@ -67,26 +67,15 @@ export const freshnessWatchdogCommand: Definition = (command, context) => {
         isUnwell(job) && !problems.some(({ name, kind }) => name === job.job || (job.host && kind === 'host-down')),
     );
 
-    present(
-      options,
-      {
-        ok: problems.length === 0,
-        watched,
-        jobs,
-        ...json,
-        notices: notices.map(entry('name')),
-        alerts: { sent, pending, errors },
-      },
-      () =>
-        [
-          ...problems.map(said),
-          ...others.map(({ reason }) => said({ message: reason })),
-          ...summary(jobs, problems, notices),
-          ...notices.map(said),
-          ...(sent > 0 ? [`Sent ${count(sent, 'alert')}.`] : []),
-          ...(options.dryRun && text ? [`\nIt would send:\n${text}`] : []),
-        ].join('\n'),
-    );
+    const [ok, alerts] = [problems.length === 0, { sent, pending, errors }];
+    present(options, { ok, watched, jobs, ...json, notices: notices.map(entry('name')), alerts }, () => [
+      ...problems.map(said),
+      ...others.map(({ reason }) => said({ message: reason })),
+      ...summary(jobs, problems, notices),
+      ...notices.map(said),
+      sent > 0 && `Sent ${count(sent, 'alert')}.`,
+      options.dryRun && text ? `\nIt would send:\n${text}` : undefined,
+    ]);
     if (options.quiet && dryRun) for (const problem of problems) context.warn(said(problem));
     if (problems.length > 0) process.exitCode = EXIT.no;
   });

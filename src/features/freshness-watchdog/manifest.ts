@@ -4,8 +4,6 @@ import type { Feature } from '../../kit/feature.ts';
 export const WATCHDOG = 'freshness-watchdog';
 
 export const freshnessWatchdog: Feature = {
-  commands: {
-    loops: { 'freshness-watchdog': async () => (await import('./command.ts')).freshnessWatchdogCommand },
-  },
+  commands: { loops: { 'freshness-watchdog': async () => (await import('./command.ts')).freshnessWatchdogCommand } },
   loops: { [WATCHDOG]: { schedule: '*/15 * * * *', isWatchdog: true } },
 };

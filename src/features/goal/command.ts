@@ -2,12 +2,11 @@ import readline from 'node:readline';
 import tty from 'node:tty';
 import { InvalidArgumentError } from 'commander';
 import { messageOf } from '../../base/errors.ts';
-import type { Part } from '../../base/markdown.ts';
 import { oneLine } from '../../base/text.ts';
 import { openWorkspace, type Workspace } from '../../config/workspace.ts';
-import { type CliCommand, type CommonOptions, type Definition, wholeNumber } from '../../kit/cli/command.ts';
-import { present, write } from '../../kit/cli/output.ts';
-import { isTerminal, toTerminal } from '../../kit/cli/terminal.ts';
+import { type CliCommand, type CommonOptions, type Definition, present, wholeNumber } from '../../kit/cli/command.ts';
+import { write } from '../../kit/cli/output.ts';
+import { isTerminal, type Shown, toTerminal } from '../../kit/cli/terminal.ts';
 import { chooseGoal, figuresOf, type Goal, isGivenByHand } from './goal.ts';
 import { progressOf } from './progress.ts';
 import { draftFor, readAnswers, reflect, reflectionOn, reflectionsOf } from './reflections.ts';
@@ -70,7 +69,7 @@ export const goalCommand: Definition = (parent, context) => {
   const ofGoal = (command: CliCommand): CliCommand =>
     command.option('--goal <name>', 'which goal (default: the one under way)').withAt();
 
-  function view(command: CliCommand, look: (workspace: Workspace, goal: Goal) => Promise<[object, Part[]]>): void {
+  function view(command: CliCommand, look: (workspace: Workspace, goal: Goal) => Promise<Shown>): void {
     ofGoal(command).runs<Options>(`loopkeeper goal ${command.name()}`, async (options) => {
       const workspace = await openWorkspace(context, { ...options, dryRun: true });
       const [value, parts] = await look(workspace, chooseGoal(workspace, options.goal));
@@ -123,10 +122,8 @@ export const goalCommand: Definition = (parent, context) => {
     const one = date === undefined ? undefined : reflectionOn(workspace, goal, date);
     if (one) return [one, [reflectionPart(one)]];
     const reflections = reflectionsOf(workspace, goal).slice(0, listing.opts().limit);
-    return [
-      { reflections },
-      reflections.length > 0 ? reflections.map(reflectionPart) : [{ text: 'No reflection yet.' }],
-    ];
+    const parts = reflections.length > 0 ? reflections.map(reflectionPart) : [{ text: 'No reflection yet.' }];
+    return [{ reflections }, parts];
   });
 
   view(parent.verb('progress', 'show the figures against their targets'), async (workspace, goal) => {

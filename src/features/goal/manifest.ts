@@ -6,9 +6,7 @@ export const GOALS = 'goals.jsonl';
 export const goal: Feature = {
   uses: ['equilibrium'],
   config: () => import('./config.ts'),
-  commands: {
-    memory: { goal: async () => (await import('./command.ts')).goalCommand },
-  },
+  commands: { memory: { goal: async () => (await import('./command.ts')).goalCommand } },
   ledgers: [GOALS],
   routes: [async () => (await import('./routes.ts')).GOAL_ROUTES],
 };

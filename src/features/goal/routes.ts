@@ -1,13 +1,10 @@
 import * as z from 'zod/mini';
 import type { Store } from '../../core/workspace/store.ts';
-import * as field from '../../kit/api/fields.ts';
-import { listed, paged, paging } from '../../kit/api/fields.ts';
-import { found } from '../../kit/api/named.ts';
-import { resultPage } from '../../kit/api/paging.ts';
+import { found, requireVersion, version, versionOf } from '../../kit/api/named.ts';
+import { listed, paged, paging, resultPage } from '../../kit/api/paging.ts';
 import { route } from '../../kit/api/route.ts';
 import * as shape from '../../kit/api/shapes.ts';
 import { anyObject, flag, list, number, object, optional, orNull, text } from '../../kit/api/shapes.ts';
-import { requireVersion, versionOf } from '../../kit/api/versions.ts';
 import * as is from '../../kit/fields.ts';
 import { maybe } from '../../kit/fields.ts';
 import { chooseGoal, type Goal } from './goal.ts';
@@ -26,10 +23,7 @@ const reflection = {
   ...{ energyFulfillment: optional(number), version: text },
 };
 
-async function chosen(opening: Promise<Store>, { goal }: { goal?: string }): Promise<[Store, Goal]> {
-  const store = await opening;
-  return [store, found(() => chooseGoal(store, goal))];
-}
+const chosen = (store: Store, { goal }: { goal?: string }): Goal => found(() => chooseGoal(store, goal));
 
 /** With its keys in order, since they come in another from the ledger than from a save. */
 const spelled = (saved: Reflection): string =>
@@ -46,14 +40,14 @@ export const GOAL_ROUTES = [
     summary: "The goal, with its day, its streak and today's question",
     input: which,
     gives: { ...goalShape, streak: number, question: orNull(text), reflected: flag, figures },
-    answer: async ({ read, input }) => standingOf(await scorecardOf(...(await chosen(read(), input)))),
+    reads: async (store, { input }) => standingOf(await scorecardOf(store, chosen(store, input))),
   }),
   route('GET /goal/progress', {
     summary: 'The figures against their targets; a stale one is unknown',
     input: which,
     gives: { goal: object(goalShape), figures },
-    async answer({ read, input }) {
-      const [store, goal] = await chosen(read(), input);
+    async reads(store, { input }) {
+      const goal = chosen(store, input);
       return { goal, figures: await progressOf(store, goal) };
     },
   }),
@@ -61,14 +55,14 @@ export const GOAL_ROUTES = [
     summary: 'Reflections, energy and figures together',
     input: which,
     gives: { goal: object(goalShape), ...streaks, energy: anyObject, figures },
-    answer: async ({ read, input }) => scorecardOf(...(await chosen(read(), input))),
+    reads: (store, { input }) => scorecardOf(store, chosen(store, input)),
   }),
   route('GET /goal/timeline', {
     summary: 'Every day of the goal, and the streak',
     input: which,
     gives: { goal: object(goalShape), ...streaks, days: list(object({ day: number, date: text, state: text })) },
-    async answer({ read, input }) {
-      const [store, goal] = await chosen(read(), input);
+    reads(store, { input }) {
+      const goal = chosen(store, input);
       return { goal, ...timelineOf(goal, reflectionsOf(store, goal)) };
     },
   }),
@@ -76,15 +70,15 @@ export const GOAL_ROUTES = [
     summary: 'List the reflections, newest first',
     input: { ...which, ...paged },
     gives: shape.pageShape('reflections', reflection),
-    answer: async ({ read, input }) =>
-      listed('reflections', resultPage(reflectionsOf(...(await chosen(read(), input))), paging(input)), versioned),
+    reads: (store, { input }) =>
+      listed('reflections', resultPage(reflectionsOf(store, chosen(store, input)), paging(input)), versioned),
   }),
   route('GET /goal/reflections/{date}', {
     summary: "One day's reflection",
     input: which,
     gives: reflection,
-    async answer({ read, params, input }) {
-      const [store, goal] = await chosen(read(), input);
+    reads(store, { params, input }) {
+      const goal = chosen(store, input);
       return versioned(found(() => reflectionOn(store, goal, params.date)));
     },
   }),
@@ -92,7 +86,7 @@ export const GOAL_ROUTES = [
     summary: "Save a day's reflection, or add to it",
     input: {
       ...which,
-      version: maybe('of the reflection that this was written on, or "none"', field.version()),
+      version: maybe('of the reflection that this was written on, or "none"', version()),
       highestLeverage: answer('the most valuable thing that you did'),
       delegationCheck: answer('what you handed over, or should have'),
       energyFulfillment: maybe('energy and fulfilment', is.whole(1, 10)),
@@ -104,8 +98,8 @@ export const GOAL_ROUTES = [
       ),
     },
     gives: reflection,
-    async answer({ write, params, input: { goal: name, version, ...answers } }) {
-      const [store, goal] = await chosen(write(), { goal: name });
+    writes(store, { params, input: { goal: name, version, ...answers } }) {
+      const goal = chosen(store, { goal: name });
       return store.transact(() => {
         const { date } = draftFor(store, goal, params.date);
         const before = reflectionsOf(store, goal).find((each) => each.date === date);

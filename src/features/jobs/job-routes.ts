@@ -4,17 +4,16 @@ import { isAgent } from '../../config/features.ts';
 import { withActions } from '../../core/actions/kinds/kinds.ts';
 import { jobStory } from '../../core/actions/story.ts';
 import { type Status, statusJson, statusOf } from '../../core/health/status.ts';
+import type { Store } from '../../core/workspace/store.ts';
 import { startCommand } from '../../kit/api/child.ts';
 import { orSalvage } from '../../kit/api/damage.ts';
-import type { Visit } from '../../kit/api/env.ts';
-import { force, listed, paged, paging } from '../../kit/api/fields.ts';
-import { trigger } from '../../kit/api/launch.ts';
-import { found, jobNamed } from '../../kit/api/named.ts';
-import { resultPage } from '../../kit/api/paging.ts';
+import { force, trigger } from '../../kit/api/launch.ts';
+import { found, jobNamed, withSoundConfig } from '../../kit/api/named.ts';
+import { listed, paged, paging, resultPage } from '../../kit/api/paging.ts';
+import type { Visit } from '../../kit/api/route.ts';
 import { route } from '../../kit/api/route.ts';
 import * as shape from '../../kit/api/shapes.ts';
 import { anyObject, flag, list, object, orNull, text } from '../../kit/api/shapes.ts';
-import { withSoundConfig } from '../../kit/api/sound-config.ts';
 import * as is from '../../kit/fields.ts';
 import { maybe } from '../../kit/fields.ts';
 import { changeSchedule, JOB_FIELDS, requireScheduled, scheduleSettings } from '../settings/schedules.ts';
@@ -24,18 +23,20 @@ const oneJob = maybe('only this job (default: the whole workspace)', is.line(80)
 
 const statusFor = (visit: Visit): Promise<Status> => orSalvage(visit, async () => statusOf(await visit.read()));
 
+const scheduled = (store: Store, job: string): string => found(() => requireScheduled(store, job));
+
 export const JOB_ROUTES = [
   route('GET /status', {
     summary: 'Every job, the budget, and what needs the operator',
     gives: {
-      ...{
-        at: text,
-        jobs: list(object(shape.job)),
-        spend: anyObject,
-        uncounted: list(anyObject),
-        pauses: list(anyObject),
-      },
-      ...{ pending: list(object(shape.action)), alerts: list(object(shape.alert)), configProblem: orNull(text) },
+      at: text,
+      jobs: list(object(shape.job)),
+      spend: anyObject,
+      uncounted: list(anyObject),
+      pauses: list(anyObject),
+      pending: list(object(shape.action)),
+      alerts: list(object(shape.alert)),
+      configProblem: orNull(text),
     },
     answer: async (call) => statusJson(await statusFor(call)),
   }),
@@ -65,18 +66,15 @@ export const JOB_ROUTES = [
   route('GET /jobs/{job}', {
     summary: "A job's limits, what the gate would say, its latest runs and the changes to it",
     gives: { job: text, runs: list(anyObject), lastSkip: orNull(anyObject), actions: list(anyObject) },
-    async answer({ read, params }) {
-      const store = await read();
-      return jobStory(await withActions(store), jobNamed(store, params.job));
-    },
+    reads: async (store, { params }) => jobStory(await withActions(store), jobNamed(store, params.job)),
   }),
   route('POST /jobs/{job}/trigger', {
     summary: 'Run a job or an agent loop now, if the gate lets it',
     input: { force },
     gives: shape.launchShape,
     launches: true,
-    async answer(call) {
-      const [store, { job }] = [await call.read(), call.params];
+    reads(store, call) {
+      const { job } = call.params;
       if (!isAgent(store, job)) found(() => commandFor(store, job, []));
       return trigger(call, job, call.input);
     },
@@ -84,25 +82,12 @@ export const JOB_ROUTES = [
   route('GET /jobs/{job}/config', {
     summary: 'When a job runs, and what it may spend',
     gives: shape.scheduleShape,
-    async answer({ read, params }) {
-      const store = await read();
-      return scheduleSettings(
-        store,
-        found(() => requireScheduled(store, params.job)),
-      );
-    },
+    reads: (store, { params }) => scheduleSettings(store, scheduled(store, params.job)),
   }),
   route('PUT /jobs/{job}/config', {
     summary: 'Change when a job runs, or what it may spend',
     input: JOB_FIELDS,
     gives: { ...shape.scheduleShape, ...shape.changed },
-    async answer({ write, params, input }) {
-      const store = withSoundConfig(await write());
-      return changeSchedule(
-        store,
-        found(() => requireScheduled(store, params.job)),
-        input,
-      );
-    },
+    writes: (store, { params, input }) => changeSchedule(withSoundConfig(store), scheduled(store, params.job), input),
   }),
 ];

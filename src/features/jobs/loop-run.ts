@@ -1,4 +1,5 @@
 import { messageOf, usageError } from '../../base/errors.ts';
+import { usd } from '../../base/format.ts';
 import { ownProgram } from '../../base/own-program.ts';
 import { didYouMean } from '../../base/suggest.ts';
 import { shellWord } from '../../base/text.ts';
@@ -6,11 +7,17 @@ import { builtinLoop, isBuiltin } from '../../config/features.ts';
 import type { Command } from '../../config/schema.ts';
 import { configPath, declaredJob } from '../../config/workspace.ts';
 import { nudgeAlerts } from '../../core/alerts/nudge.ts';
+import { callRowsOfRun } from '../../core/calls/ledger.ts';
 import type { Skip } from '../../core/jobs/gate-rules.ts';
 import type { Trigger } from '../../core/jobs/slots.ts';
+import { GUESSED_FIX, guessedText, USED_KEY, USED_KEY_FIX } from '../../core/money/blind-spots.ts';
 import { whySpendIsUnknown } from '../../core/money/budget.ts';
+import { hasMoneyLimit } from '../../core/money/caps.ts';
+import { addUp, costsOfRun } from '../../core/money/costs.ts';
+import { evenWithout } from '../../core/runs/aside.ts';
 import { wasCut } from '../../core/runs/evidence.ts';
 import { type Executed, execute } from '../../core/runs/execute.ts';
+import type { RunFinished } from '../../core/runs/ledger.ts';
 import { LIMIT_FIELDS } from '../../core/runs/ledger.ts';
 import type { Echo } from '../../core/runs/output/outlets.ts';
 import { beginRun } from '../../core/runs/run.ts';
@@ -49,14 +56,8 @@ export async function loopRun(
   };
   // Ids sort by time, so a job that may wait its turn gets its own when it starts. It never runs without the record.
   const waits = declaredJob(store, job)?.lock ?? declaredJob(store, job)?.after;
-  const request = {
-    job,
-    command: commandText(store, command),
-    force,
-    trigger,
-    objection,
-    run: waits ? undefined : newRunId(store.now()),
-  };
+  const id = waits ? undefined : newRunId(store.now());
+  const request = { job, command: commandText(store, command), force, trigger, objection, run: id };
   const run = await beginRun(store, request).catch(async (error) => {
     store = withoutRecord(store, job, command, error);
     return (await import('../../core/runs/run-aside.ts')).beginRunAside(store, request);
@@ -77,4 +78,40 @@ async function takeBackBadEdits(store: Store, job: string): Promise<void> {
   const rolledBack = await judgeAtOnce(store, job);
   for (const { id, why } of rolledBack) store.warn(`${job}: rolled back ${id}: ${why}.`);
   if (rolledBack.length > 0) nudgeAlerts(store);
+}
+
+type Remark = string | false | undefined;
+
+function aboutMoney(store: Store, run: RunFinished): Remark[] {
+  if (!run.cost && !run.calls) return [];
+  const charges = [run, ...callRowsOfRun(store, run.run)];
+  const { realUsd, heldUsd, uncountedRuns } = addUp(costsOfRun(store, run));
+  const why = charges.find(({ uncounted }) => uncounted)?.uncounted;
+  const guessed = charges.find(({ guessedPrice }) => guessedPrice)?.guessedPrice;
+  const isLimited = hasMoneyLimit(store, run.job);
+  const lack = `${realUsd > heldUsd ? 'some of ' : ''}its cost is unknown, and ${heldUsd > 0 ? `it was charged its hold of ${usd(heldUsd)}` : 'is not counted'}`;
+  return [
+    isLimited && uncountedRuns + heldUsd > 0 && `${lack}${why ? `: ${why}` : '.'}`,
+    guessed && `${guessedText(guessed)} ${GUESSED_FIX}`,
+    run.usedKey && `${USED_KEY} ${USED_KEY_FIX}`,
+  ];
+}
+
+/**
+ * What the job's own output and exit code do not say. Under `quiet` only a failure is told, since cron would mail the
+ * rest on every tick, and those have their alerts.
+ */
+export function remarksOn(store: Store, { run, spokeForItself }: Executed, quiet: boolean): string[] {
+  const { job, status, error = '', leftovers } = run;
+  const ending = status === 'error' ? 'failed' : 'was stopped';
+  const asides: Remark[] = quiet
+    ? []
+    : [
+        leftovers?.kept === false && `ended what it left running (${leftovers.names.join(', ')}).`,
+        ...evenWithout(store, (from) => aboutMoney(from, run)),
+      ];
+  return [
+    ...(status === 'ok' || (spokeForItself && !quiet) ? [] : [`${job} ${ending}: ${error}`]),
+    ...asides.flatMap((aside) => (aside ? `${job}: ${aside}` : [])),
+  ];
 }

@@ -26,6 +26,8 @@ export function toPrometheus(status: Status): string {
       help,
       status.jobs.map((job) => [labels(job), value(job)]),
     );
+  const isPaused = status.pauses.some(({ job }) => !job);
+  const isHostOk = status.hostProblem === undefined ? null : !status.hostProblem;
 
   return [
     perJob('healthy', 'Whether the job is well: neither in trouble nor unknown.', ({ health }) => health === 'well'),
@@ -59,17 +61,9 @@ export function toPrometheus(status: Status): string {
     one('uncounted_jobs', 'Jobs whose spend these figures miss.', status.uncounted.length),
     one('pending_actions', 'Changes that wait for the operator.', status.pending.length),
     one('open_alerts', 'Alerts that are open.', status.alerts.length),
-    one(
-      'paused',
-      'Whether the kill switch is on.',
-      status.pauses.some(({ job }) => !job),
-    ),
+    one('paused', 'Whether the kill switch is on.', isPaused),
     one('config_ok', 'Whether the config on disk can be used.', status.configProblem === null),
-    one(
-      'host_ok',
-      "Whether all of the host's jobs can be seen.",
-      status.hostProblem === undefined ? null : !status.hostProblem,
-    ),
+    one('host_ok', "Whether all of the host's jobs can be seen.", isHostOk),
     one('watchdog_timestamp_seconds', "The watchdog's last tick.", epoch(status.watchdogAt)),
   ]
     .flat()

@@ -1,7 +1,6 @@
 import { filePiece, logPiece, PIECE_BYTES } from '../../core/runs/output/output-piece.ts';
-import { listed, paged, paging, since, sinceTime } from '../../kit/api/fields.ts';
 import { found, jobNamed, runNamed } from '../../kit/api/named.ts';
-import { runsPage } from '../../kit/api/paging.ts';
+import { listed, paged, paging, runsPage, since, sinceTime } from '../../kit/api/paging.ts';
 import { alias, route } from '../../kit/api/route.ts';
 import * as shape from '../../kit/api/shapes.ts';
 import * as is from '../../kit/fields.ts';
@@ -24,19 +23,17 @@ const show = route('GET /runs/{id}', {
   summary: 'All about one run',
   input: { calls: maybe(`how many of its last calls to list (default: ${USUAL_CALLS})`, is.whole(0, MOST_CALLS)) },
   gives: runPageShape,
-  async answer({ read, params, input: { calls = USUAL_CALLS } }) {
-    const store = await read();
-    return runPageJson(found(() => runPage(store, params.id, { most: calls })));
-  },
+  reads: (store, { params, input: { calls = USUAL_CALLS } }) =>
+    runPageJson(found(() => runPage(store, params.id, { most: calls }))),
 });
 
 const cancel = route('POST /runs/{id}/cancel', {
   summary: 'End a run that is going on, or give up a blocked cycle or a failed follow-up',
   gives: { run: shape.text, cancelled: shape.flag },
-  async answer({ write, params }) {
-    const store = await write();
-    return { run: await cancelRun(store, runNamed(store, params.id).run), cancelled: true };
-  },
+  writes: async (store, { params }) => ({
+    run: await cancelRun(store, runNamed(store, params.id).run),
+    cancelled: true,
+  }),
 });
 
 export const RUN_ROUTES = [
@@ -49,8 +46,7 @@ export const RUN_ROUTES = [
       since,
     },
     gives: shape.pageShape('runs', shape.run),
-    async answer({ read, input: { job, status, ...input } }) {
-      const store = await read();
+    reads(store, { input: { job, status, ...input } }) {
       const key = job && jobNamed(store, job);
       const page = runsPage(store, { ...paging(input), job: key, status, since: sinceTime(store, input.since) });
       return listed('runs', page, (run) => runJson(store, run));
@@ -62,8 +58,7 @@ export const RUN_ROUTES = [
     summary: "A piece of a run's output, with secrets redacted",
     input: range,
     gives: { ...shape.piece, running: shape.flag },
-    async answer({ read, params, input }) {
-      const store = await read();
+    reads(store, { params, input }) {
       const launch = runNamed(store, params.id);
       const piece = found(() => logPiece(store, launch, input));
       return { job: launch.job, run: launch.run, ...piece, running: launch.type === 'run.started' };
@@ -73,8 +68,7 @@ export const RUN_ROUTES = [
     summary: 'A piece of the diff of what a cycle changed',
     input: range,
     gives: { ...shape.piece, filesChanged: shape.list(shape.text) },
-    async answer({ read, params, input }) {
-      const store = await read();
+    reads(store, { params, input }) {
       const { job, run, diffFile, filesChanged } = found(() => runPage(store, params.id));
       return { job, run, ...filePiece(store, diffFile, input), filesChanged };
     },

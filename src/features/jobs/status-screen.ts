@@ -102,15 +102,11 @@ export function statusScreen(status: Status, toDecide: string[], all: boolean, e
     dim(`+ ok  . idle  x error  T timeout  c cancelled  ? orphaned  ${anySkipped ? 's skipped  ' : ''}* tuned`),
   ];
 
-  const list = (title: string, items: string[]): string[] => {
+  const list = <T>(title: string, items: T[], textOf: (item: T) => string): string[] => {
     const most = all ? items.length : SHOWN.items;
     const more = items.length > most ? `, ${items.length - most} not shown` : '';
-    return items.length === 0
-      ? []
-      : [
-          title.replace(':', `${more}:`),
-          ...items.slice(0, most).map((item) => `  ${oneLine(item, all ? 600 : WIDTH - 2)}`),
-        ];
+    const lines = items.slice(0, most).map((item) => `  ${oneLine(textOf(item), all ? 600 : WIDTH - 2)}`);
+    return items.length === 0 ? [] : [title.replace(':', `${more}:`), ...lines];
   };
   const alerts = status.alerts.filter(({ kind }) => kind !== 'approval' && kind !== 'uncounted');
   // Until the watchdog has raised a job's trouble, and where another alert covers it, the reason is given here.
@@ -125,15 +121,9 @@ export function statusScreen(status: Status, toDecide: string[], all: boolean, e
     jobs.length > 0 ? jobLines.filter(Boolean) : status.hostProblem ? [] : ['Wrap a job: loop-run NAME -- COMMAND'],
     uncountedLines(status.uncounted, all ? Infinity : SHOWN.items).map((line, i) => (i === 0 ? yellow(line) : line)),
     [
-      ...list(
-        `${count(reasons.length, 'job is', 'jobs are')} not well:`,
-        reasons.map(({ reason }) => reason),
-      ),
-      ...list(`${status.pending.length} to decide: loopkeeper review`, toDecide),
-      ...list(
-        `${count(alerts.length, 'open alert')}: loopkeeper alerts`,
-        alerts.map(({ message }) => message),
-      ),
+      ...list(`${count(reasons.length, 'job is', 'jobs are')} not well:`, reasons, ({ reason }) => reason),
+      ...list(`${status.pending.length} to decide: loopkeeper review`, toDecide, String),
+      ...list(`${count(alerts.length, 'open alert')}: loopkeeper alerts`, alerts, ({ message }) => message),
     ],
   ];
   return blocks

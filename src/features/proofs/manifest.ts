@@ -10,7 +10,7 @@ export const proofs: Feature = {
   commands: {
     record: {
       verify: async () => (await import('./commands/verify.ts')).verifyCommand,
-      seal: async () => (await import('./commands/seal.ts')).sealCommand,
+      seal: async () => (await import('./commands/prove.ts')).sealCommand,
       prove: async () => (await import('./commands/prove.ts')).proveCommand,
     },
   },

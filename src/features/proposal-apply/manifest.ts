@@ -6,7 +6,7 @@ export const proposalApply: Feature = {
   commands: {
     changes: {
       proposals: async () => (await import('./commands/proposals.ts')).proposalsCommand,
-      review: async () => (await import('./commands/review.ts')).reviewCommand,
+      review: async () => (await import('./commands/decide.ts')).reviewCommand,
       approve: async () => (await import('./commands/decide.ts')).approveCommand,
       deny: async () => (await import('./commands/decide.ts')).denyCommand,
       undo: async () => (await import('./commands/decide.ts')).undoCommand,

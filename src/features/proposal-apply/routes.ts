@@ -5,13 +5,11 @@ import { actionStory } from '../../core/actions/story.ts';
 import { actionJson, executableOf, onlyByHand } from '../../core/actions/wording.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import { startCommand } from '../../kit/api/child.ts';
-import { listed, paged, paging } from '../../kit/api/fields.ts';
-import { actionNamed } from '../../kit/api/named.ts';
-import { pageOfActions, resultPage } from '../../kit/api/paging.ts';
+import { actionNamed, withSoundConfig } from '../../kit/api/named.ts';
+import { listed, paged, pageOfActions, paging, resultPage } from '../../kit/api/paging.ts';
 import { route } from '../../kit/api/route.ts';
 import * as shape from '../../kit/api/shapes.ts';
 import { anyObject, list, number, object, text } from '../../kit/api/shapes.ts';
-import { withSoundConfig } from '../../kit/api/sound-config.ts';
 import * as is from '../../kit/fields.ts';
 import { maybe } from '../../kit/fields.ts';
 import { trustScores } from '../trust/scores.ts';
@@ -33,8 +31,8 @@ export const ACTION_ROUTES = [
       state: maybe('only those in this state; pending gives what waits for the operator', is.oneOf(STATES)),
     },
     gives: shape.pageShape('actions', { ...shape.action, executable: text }),
-    async answer({ read, input: { state, ...input } }) {
-      const store = await withActions(await read());
+    async reads(base, { input: { state, ...input } }) {
+      const store = await withActions(base);
       const page =
         state === 'pending'
           ? resultPage(waitingActions(store).reverse(), paging(input))
@@ -49,22 +47,21 @@ export const ACTION_ROUTES = [
   route('GET /actions/{id}', {
     summary: 'An action, exactly what it executes, and every step of its life',
     gives: { action: anyObject, executable: text, events: list(anyObject) },
-    async answer({ read, params }) {
-      const store = await withActions(await read());
+    async reads(base, { params }) {
+      const store = await withActions(base);
       return actionStory(store, actionNamed(store, params.id));
     },
   }),
   route('POST /actions/{id}/approve', {
     summary: 'Apply a pending change, and answer when that is over',
     gives: shape.action,
-    answer: async ({ write, params }) => carryOut(withSoundConfig(await write()), 'approve', params.id),
+    writes: (store, { params }) => carryOut(withSoundConfig(store), 'approve', params.id),
   }),
   route('POST /actions/{id}/deny', {
     summary: 'Turn a pending change down',
     input: { reason: maybe('why, for the record', is.line(500, 0)) },
     gives: shape.action,
-    async answer({ write, params, input }) {
-      const store = await write();
+    async writes(store, { params, input }) {
       const action = await deny(store, actionNamed(store, params.id).id, input.reason);
       return actionJson(action, action.state);
     },
@@ -72,11 +69,11 @@ export const ACTION_ROUTES = [
   route('POST /actions/{id}/undo', {
     summary: 'Take an applied change back',
     gives: shape.action,
-    answer: async ({ write, params }) => carryOut(await write(), 'undo', params.id),
+    writes: (store, { params }) => carryOut(store, 'undo', params.id),
   }),
   route('GET /trust', {
     summary: 'How far each domain of action is trusted',
     gives: { domains: list(object({ domain: text, score: number, ceiling: number, level: text, kinds: list(text) })) },
-    answer: async ({ read }) => ({ domains: trustScores(await read()) }),
+    reads: (store) => ({ domains: trustScores(store) }),
   }),
 ];

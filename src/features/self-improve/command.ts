@@ -3,29 +3,24 @@ import { printable } from '../../base/text.ts';
 import { proposalsFile } from '../../core/actions/blocks.ts';
 import { detach } from '../../core/runs/detach.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import type { CommonOptions, Definition } from '../../kit/cli/command.ts';
-import { present } from '../../kit/cli/output.ts';
+import type { Definition } from '../../kit/cli/command.ts';
+import { present } from '../../kit/cli/command.ts';
 import { toTerminal } from '../../kit/cli/terminal.ts';
 import { INSTRUCTIONS } from './consult.ts';
 import { ruleFor } from './failures.ts';
 import { type Improved, SELF_IMPROVE, selfImprove } from './improve.ts';
-
-type Options = CommonOptions & { force?: boolean; detach?: boolean };
 
 export const selfImproveCommand: Definition = (command) => {
   command
     .description("review the week's failures and feedback, and propose what to change")
     .option('--force', 'do it again, although it has been done today')
     .addOption(new Option('--detach', 'return at once, and do the work in the background').conflicts('dryRun'));
-  command.withAt().writes<Options>('self-improve --dry-run', async (store, options) => {
+  command.withAt().writes<{ force?: boolean; detach?: boolean }>('self-improve --dry-run', async (store, options) => {
     if (options.detach) {
-      const pid = detach(store, SELF_IMPROVE, [
-        ...(options.force ? ['--force'] : []),
-        ...(options.at ? ['--at', options.at] : []),
-      ]);
+      const flags = [...(options.force ? ['--force'] : []), ...(options.at ? ['--at', options.at] : [])];
+      const pid = detach(store, SELF_IMPROVE, flags);
       const text = `self-improve started (pid ${pid}); "loopkeeper runs self-improve" shows how it ends.`;
-      present(options, { detached: true, pid }, text);
-      return;
+      return present(options, { detached: true, pid }, text);
     }
     const outcome = await selfImprove(store, options.force ?? false);
     if ('skip' in outcome)
@@ -59,12 +54,8 @@ function json(store: Store, result: Improved | undefined, skipped?: string): obj
 function text(store: Store, { model, brief, report, appended, idle }: Improved): string {
   if (idle && report.length === 0)
     return 'Nothing went wrong this week and there is no feedback, so there is nothing to do.';
-  if (!store.dryRun) {
-    return toTerminal(
-      [...report, { text: `${appended ? 'Added to' : 'This is already in'} ${proposalsFile(store)}.` }],
-      store.env,
-    );
-  }
+  const where = `${appended ? 'Added to' : 'This is already in'} ${proposalsFile(store)}.`;
+  if (!store.dryRun) return toTerminal([...report, { text: where }], store.env);
   const prompt = `${model ? `The prompt for ${model}` : 'The prompt that a model would get'}:\n\n${INSTRUCTIONS}\n\n${printable(store.redact(brief.text))}`;
   return [toTerminal(report, store.env), prompt, 'This was a dry run, so nothing was called or written.']
     .filter(Boolean)

@@ -3,8 +3,6 @@ import type { Feature } from '../../kit/feature.ts';
 
 export const selfImprove: Feature = {
   uses: ['spawn', 'stale'],
-  commands: {
-    loops: { 'self-improve': async () => (await import('./command.ts')).selfImproveCommand },
-  },
+  commands: { loops: { 'self-improve': async () => (await import('./command.ts')).selfImproveCommand } },
   loops: { 'self-improve': { schedule: '0 3 * * 0', callsModel: true, oncePerDay: true } },
 };

@@ -17,11 +17,10 @@ import { configPath, declaredJob, refreshConfig, type Workspace } from '../../co
 import { requireOperator } from '../../core/actions/require-operator.ts';
 import { ownDailyUsd } from '../../core/money/caps.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { number, version } from '../../kit/api/fields.ts';
+import { requireVersion, version, versionOf } from '../../kit/api/named.ts';
 import type { Input } from '../../kit/api/route.ts';
-import { requireVersion, versionOf } from '../../kit/api/versions.ts';
 import * as is from '../../kit/fields.ts';
-import { maybe } from '../../kit/fields.ts';
+import { maybe, number } from '../../kit/fields.ts';
 import { EXECUTIVE } from '../agent-loops/manifest.ts';
 
 const setting = <T extends z.ZodMiniType>(what: string, schema: T) =>
@@ -61,13 +60,8 @@ export function scheduleSettings(workspace: Workspace, job: string) {
   const { config, configSource, configProblem = null } = workspace;
   const builtin = builtinLoop(workspace, job);
   const declared = declaredJob(workspace, job) ?? builtin?.defaults ?? {};
-  const {
-    enabled = !builtin?.callsModel,
-    hours,
-    intervalMinutes = null,
-    maxDailyRuns = null,
-    maxRunUsd = null,
-  } = declared;
+  const { enabled = !builtin?.callsModel, hours } = declared;
+  const { intervalMinutes = null, maxDailyRuns = null, maxRunUsd = null } = declared;
   const budgets = job === EXECUTIVE && {
     dailyUsd: ownDailyUsd(workspace, job),
     workspaceDailyUsd: config.budget?.dailyUsd ?? null,

@@ -1,8 +1,9 @@
 // The operator's reading and changing of one setting. The file alone does not tell: a tuned limit may stand over it.
-
 import { EXIT, messageOf, Problem, usageError } from '../../base/errors.ts';
+import { readText } from '../../base/files.ts';
 import { hoursText } from '../../base/format.ts';
 import { didYouMean } from '../../base/suggest.ts';
+import { doubtsIn } from '../../config/doubts.ts';
 import { type KeyChange, readKey, setKey } from '../../config/edit/set.ts';
 import { isBuiltin, scheduleOf } from '../../config/features.ts';
 import {
@@ -28,7 +29,9 @@ import { allOverrides, type OverrideRow } from '../../core/actions/queries.ts';
 import { requireOperator, requireOutsideRun } from '../../core/actions/require-operator.ts';
 import { declaredLimit, endEditedOverrides, isCommandJob } from '../../core/jobs/limits.ts';
 import { openStore, type Store } from '../../core/workspace/store.ts';
-import { doubtsAbout } from './doubts.ts';
+import { FRONT_MATTER } from '../agent-loops/config.ts';
+import { frontMatterOf } from '../agent-loops/loop-file.ts';
+import { agentLoop, loadedLoops, loopFile } from '../agent-loops/loops-folder.ts';
 
 type Reading = {
   key: string;
@@ -137,4 +140,15 @@ export async function changeSetting(
     return { ended, tuned };
   });
   return { ...change, ended: [], tuned: [], ...limits };
+}
+
+/** The values with two readings in the config and in the agent loops, but for a file that has a mistake. */
+export async function doubtsAbout(workspace: Workspace): Promise<string[]> {
+  const files = loadedLoops(workspace).flatMap((name) =>
+    agentLoop(workspace, name)?.problem ? [] : loopFile(workspace.home, name),
+  );
+  return [
+    ...doubtsIn(workspace.configSource ?? '', configPath(workspace), await workspace.features.configSchema()),
+    ...files.flatMap((file) => doubtsIn(frontMatterOf(readText(file) ?? ''), file, FRONT_MATTER)),
+  ];
 }

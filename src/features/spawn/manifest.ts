@@ -7,9 +7,7 @@ import { spawnLedger } from './ledger.ts';
 export const spawn: Feature = {
   uses: ['agent-loops'],
   config: () => import('./config.ts'),
-  commands: {
-    work: { spawn: async () => (await import('./command.ts')).spawnCommand },
-  },
+  commands: { work: { spawn: async () => (await import('./command.ts')).spawnCommand } },
   ledgers: [spawnLedger],
   jobs: { match: spawnJob },
   actionKinds: { spawn: async () => (await import('./action.ts')).spawnKind },

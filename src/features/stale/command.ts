@@ -4,8 +4,7 @@ import { count } from '../../base/format.ts';
 import { oneLine } from '../../base/text.ts';
 import { openWorkspace } from '../../config/workspace.ts';
 import { openStore } from '../../core/workspace/store.ts';
-import { type Definition, wholeNumber } from '../../kit/cli/command.ts';
-import { present } from '../../kit/cli/output.ts';
+import { type Definition, present, wholeNumber } from '../../kit/cli/command.ts';
 import { staleLineText } from './finding.ts';
 import { findStale } from './stale.ts';
 
@@ -24,15 +23,13 @@ export const staleCommand: Definition = (command, context) => {
       item.file.startsWith(context.cwd + path.sep) ? { ...item, file: path.relative(context.cwd, item.file) } : item;
     const [files, cycles, findings] = [audit.files.map(near), audit.cycles.map(near), audit.findings.map(near)];
     const lines = findings.map((finding) => oneLine(staleLineText(finding), 1000));
-    present(options, { ...audit, files, cycles, findings }, () =>
-      [
-        ...lines,
-        ...cycles.map(({ file, line, target }) =>
-          oneLine(`${file}:${line}: note: @${target} closes a cycle of imports. Each file is counted once.`),
-        ),
-        `${findings.length > 0 ? count(findings.length, 'finding') : 'Nothing is stale'} in ${count(files.length, 'file')}. Each start loads ${audit.bytes} bytes, of a budget of ${audit.maxBytes}.`,
-      ].join('\n'),
-    );
+    present(options, { ...audit, files, cycles, findings }, [
+      ...lines,
+      ...cycles.map(({ file, line, target }) =>
+        oneLine(`${file}:${line}: note: @${target} closes a cycle of imports. Each file is counted once.`),
+      ),
+      `${findings.length > 0 ? count(findings.length, 'finding') : 'Nothing is stale'} in ${count(files.length, 'file')}. Each start loads ${audit.bytes} bytes, of a budget of ${audit.maxBytes}.`,
+    ]);
     if (options.quiet && !options.json) for (const line of lines) context.warn(line);
     if (findings.length > 0) process.exitCode = EXIT.no;
   });

@@ -37,12 +37,10 @@ const VERBS: Record<string, Verb> = {
     summary: 'move it to its next state',
     positional: ['task_id', 'to'],
     example: 'loopkeeper task transition T1 GATHER',
-    show: (task) => [
-      {
-        ...taskStanding(task),
-        text: 'root' in task ? `It is sealed. "loopkeeper prove ${task.id}" proves it.` : undefined,
-      },
-    ],
+    show(task) {
+      const text = 'root' in task ? `It is sealed. "loopkeeper prove ${task.id}" proves it.` : undefined;
+      return [{ ...taskStanding(task), text }];
+    },
   }),
   update: commandOf(operations.taskUpdate, {
     summary: 'record progress, artifacts or a plan',

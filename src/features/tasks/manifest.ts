@@ -5,9 +5,7 @@ import { taskLedger } from './ledger.ts';
 
 export const tasks: Feature = {
   uses: ['proofs', 'proposal-apply'],
-  commands: {
-    work: { task: async () => (await import('./command.ts')).taskCommand },
-  },
+  commands: { work: { task: async () => (await import('./command.ts')).taskCommand } },
   ledgers: [taskLedger],
   routes: [async () => (await import('./routes.ts')).TASK_ROUTES],
   tools: async () => (await import('./operations.ts')).TASK_OPERATIONS,

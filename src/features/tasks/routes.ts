@@ -1,5 +1,4 @@
-import { listed, paged, paging } from '../../kit/api/fields.ts';
-import { resultPage } from '../../kit/api/paging.ts';
+import { listed, paged, paging, resultPage } from '../../kit/api/paging.ts';
 import { route } from '../../kit/api/route.ts';
 import * as shape from '../../kit/api/shapes.ts';
 import { number, text } from '../../kit/api/shapes.ts';
@@ -14,8 +13,7 @@ export const TASK_ROUTES = [
     summary: 'List the tasks, newest first',
     input: { ...paged, state: maybe('only those in this state (default: the open ones)', is.oneOf(TASK_STATES)) },
     gives: { ...shape.pageShape('tasks', { id: text, title: text, state: text }), total: number },
-    async answer({ read, input }) {
-      const store = await read();
+    reads(store, { input }) {
       const tasks = tasksIn(store, input.state ? [input.state] : TASK_STATES.filter((state) => !isClosed({ state })));
       const page = listed('tasks', resultPage(tasks.reverse(), paging(input)), ({ id }) => briefOf(store, id));
       return { ...page, total: tasks.length };

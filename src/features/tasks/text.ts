@@ -1,10 +1,9 @@
 // How a task and its trail are put into words.
-
 import { wallMinute, type Zone } from '../../base/clock.ts';
 import { count } from '../../base/format.ts';
 import type { Part } from '../../base/markdown.ts';
 import { oneLine } from '../../base/text.ts';
-import { factItems, withoutEmptyColumns } from '../../kit/cli/parts.ts';
+import { factItems, withoutEmptyColumns } from '../../kit/cli/terminal.ts';
 import type { TaskBrief, TaskView, TrailEntry } from './view.ts';
 
 export const short = (hash: string): string => hash.slice(0, 12);

@@ -1,6 +1,7 @@
 // The open issues, from the repositories or from a file.
-import { type Issue, openIssues, savedIssues } from '../../adapters/github/issues.ts';
-import { readRepo } from '../../adapters/github/records.ts';
+
+import { openIssues, savedIssues } from '../../adapters/github/issues.ts';
+import { type Issue, readRepo } from '../../adapters/github/records.ts';
 import { LARGEST_ANSWER } from '../../adapters/github/rest.ts';
 import { EXIT, fault, Problem, usageError } from '../../base/errors.ts';
 import { CONFIG_FILE, type Workspace } from '../../config/workspace.ts';

@@ -4,9 +4,7 @@ import type { Feature } from '../../kit/feature.ts';
 export const triage: Feature = {
   uses: ['spawn'],
   config: () => import('./config.ts'),
-  commands: {
-    loops: { 'issue-triage': async () => (await import('./command.ts')).issueTriageCommand },
-  },
+  commands: { loops: { 'issue-triage': async () => (await import('./command.ts')).issueTriageCommand } },
   loops: { 'issue-triage': { schedule: '0 10 * * *', callsModel: true, oncePerDay: true } },
   secrets: ({ github }) => [{ secrets: github?.secret ? [github.secret] : [] }],
 };

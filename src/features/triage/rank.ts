@@ -1,5 +1,5 @@
 // Which issues matter most: a pure function of their labels, reactions and age.
-import type { Issue } from '../../adapters/github/issues.ts';
+import type { Issue } from '../../adapters/github/records.ts';
 import { DAY } from '../../base/clock.ts';
 import type { Config } from '../../config/schema.ts';
 import { TRIAGE } from './config.ts';

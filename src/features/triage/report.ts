@@ -4,7 +4,7 @@ import { count } from '../../base/format.ts';
 import { inline, type Part, quoted, toMarkdown } from '../../base/markdown.ts';
 import { oneLine } from '../../base/text.ts';
 import { stateText } from '../../core/actions/ledger.ts';
-import { itemsOf } from '../../kit/cli/parts.ts';
+import { itemsOf } from '../../kit/cli/terminal.ts';
 import type { TriageAdvice } from './consult.ts';
 import type { Ranked } from './rank.ts';
 import type { SpawnAsked } from './spawn-request.ts';

@@ -1,6 +1,6 @@
 // state/triage.json: how each issue stood when it was last written about, so that an unchanged one is left alone.
 import * as z from 'zod/mini';
-import type { Issue } from '../../adapters/github/issues.ts';
+import type { Issue } from '../../adapters/github/records.ts';
 import { refOf } from '../../adapters/github/records.ts';
 import { fault } from '../../base/errors.ts';
 import { readBytes, replaceFile } from '../../base/files.ts';

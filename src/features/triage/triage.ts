@@ -1,5 +1,5 @@
-import { type Issue, latestComments } from '../../adapters/github/issues.ts';
-import { refOf } from '../../adapters/github/records.ts';
+import { latestComments } from '../../adapters/github/issues.ts';
+import { type Issue, refOf } from '../../adapters/github/records.ts';
 import { modelNameFor } from '../../adapters/models/model-terms.ts';
 import { asProblem, EXIT, Problem, usageError } from '../../base/errors.ts';
 import { askModel } from '../../core/calls/model-call.ts';

@@ -2,9 +2,8 @@ import { InvalidArgumentError } from 'commander';
 import { wallMinute } from '../../base/clock.ts';
 import { count } from '../../base/format.ts';
 import type { Part } from '../../base/markdown.ts';
-import { type Definition, wholeNumber } from '../../kit/cli/command.ts';
-import { present } from '../../kit/cli/output.ts';
-import { toTerminal } from '../../kit/cli/terminal.ts';
+import { type Definition, present, wholeNumber } from '../../kit/cli/command.ts';
+import { tableOr, toTerminal } from '../../kit/cli/terminal.ts';
 import { trustScoreText } from './rules.ts';
 import { setTrust, type TrustScore, trustHistory, trustScores } from './scores.ts';
 
@@ -48,10 +47,7 @@ export const trustCommand: Definition = (parent) => {
       cause.replace('_', ' '),
       `${action} ${why}`,
     ]);
-    const changes =
-      rows.length > 0
-        ? { table: { header: ['When', 'Trust', 'Cause', 'What'], rows } }
-        : { text: 'Nothing has moved it yet.' };
+    const changes = tableOr(['When', 'Trust', 'Cause', 'What'], rows, 'Nothing has moved it yet.');
     present(options, told, () => toTerminal([scoresPart([told]), changes], store.env));
   });
 

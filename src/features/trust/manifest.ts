@@ -5,9 +5,7 @@ import { trustLedger } from './ledger.ts';
 
 export const trust: Feature = {
   config: () => import('./config.ts'),
-  commands: {
-    changes: { trust: async () => (await import('./command.ts')).trustCommand },
-  },
+  commands: { changes: { trust: async () => (await import('./command.ts')).trustCommand } },
   ledgers: [trustLedger],
   actionHooks: async () => (await import('./hooks.ts')).trustHooks,
   chores: { update: [async () => (await import('./hooks.ts')).updateTrust] },

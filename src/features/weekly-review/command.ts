@@ -1,6 +1,6 @@
 import { EXIT } from '../../base/errors.ts';
 import type { Definition } from '../../kit/cli/command.ts';
-import { present } from '../../kit/cli/output.ts';
+import { present } from '../../kit/cli/command.ts';
 import { toTerminal } from '../../kit/cli/terminal.ts';
 import { reviewReport, reviewTitle } from './report.ts';
 import { weeklyReview } from './review.ts';

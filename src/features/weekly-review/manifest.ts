@@ -3,9 +3,7 @@ import type { Feature } from '../../kit/feature.ts';
 
 export const weeklyReview: Feature = {
   uses: ['equilibrium', 'trust'],
-  commands: {
-    memory: { 'weekly-review': async () => (await import('./command.ts')).weeklyReviewCommand },
-  },
+  commands: { memory: { 'weekly-review': async () => (await import('./command.ts')).weeklyReviewCommand } },
   routes: [async () => (await import('./routes.ts')).REVIEW_ROUTES],
   chores: { update: [async () => (await import('./review.ts')).reviewIfDue] },
   alertKinds: { review: { life: 'letter', many: 'weekly reviews' } },

@@ -4,7 +4,7 @@ import type { Part } from '../../base/markdown.ts';
 import { joinPresent } from '../../base/text.ts';
 import { attentionReport } from '../../core/alerts/standing.ts';
 import { realText } from '../../core/money/wording.ts';
-import { listPart } from '../../kit/cli/parts.ts';
+import { listPart } from '../../kit/cli/terminal.ts';
 import { scoreText, thresholdChangeText, timeText } from '../equilibrium/report.ts';
 import type { ChangeNews, Review } from './gather.ts';
 import type { Summary } from './scores.ts';

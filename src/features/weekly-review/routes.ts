@@ -6,6 +6,6 @@ export const REVIEW_ROUTES = [
   route('GET /executive/equilibrium/weekly-review', {
     summary: 'The review of the last seven days, which is neither written nor sent',
     gives: { date: text, file: text },
-    answer: async ({ read }) => weeklyReview(await read()),
+    reads: (store) => weeklyReview(store),
   }),
 ];

@@ -2,8 +2,7 @@ import { usageError } from '../../base/errors.ts';
 import { count, some } from '../../base/format.ts';
 import type { Part } from '../../base/markdown.ts';
 import { loopCommand } from '../../kit/cli/loop-command.ts';
-import { itemsOf, listPart } from '../../kit/cli/parts.ts';
-import { toTerminal } from '../../kit/cli/terminal.ts';
+import { itemsOf, listPart, toTerminal } from '../../kit/cli/terminal.ts';
 import type { Backup } from '../backup/backup.ts';
 import { DIGEST_DAYS, type UpkeepResult, workspaceUpkeep } from './upkeep.ts';
 
@@ -30,10 +29,8 @@ function saved({ files, bytes, savedTo }: Backup, dryRun: boolean): string[] {
   return savedTo.map((place) => `${dryRun ? 'Would back' : 'Backed'} up ${count(files, 'file')} (${size}) to ${place}`);
 }
 
-function report(
-  { chores, backup, removedDigests: digests, prunedPages: pages, faults }: UpkeepResult,
-  dryRun = false,
-): Part[] {
+function report(result: UpkeepResult, dryRun: boolean): Part[] {
+  const { chores, backup, removedDigests: digests, prunedPages: pages, faults } = result;
   const removed = dryRun ? 'Would remove' : 'Removed';
   const lines = [
     ...chores,

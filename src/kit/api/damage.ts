@@ -5,8 +5,8 @@ import { iso } from '../../base/clock.ts';
 import { EXIT, isBug } from '../../base/errors.ts';
 import type { Status } from '../../core/health/status.ts';
 import { startCommand } from './child.ts';
-import type { Visit } from './env.ts';
 import { failureOf, HttpProblem } from './failure.ts';
+import type { Visit } from './route.ts';
 
 /** What `status --json` prints, in which actions and alerts have another shape. */
 export type Salvaged = Omit<Status, 'pending' | 'alerts'> & Record<'pending' | 'alerts', object[]>;

@@ -3,9 +3,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Skip } from '../../core/jobs/gate-rules.ts';
 import { holderOf, lockFile } from '../../core/runs/job-lock.ts';
 import { hasRun, lastSkip } from '../../core/runs/queries.ts';
+import * as is from '../fields.ts';
+import { maybe } from '../fields.ts';
 import { type ChildRequest, startCommand } from './child.ts';
-import type { Visit } from './env.ts';
 import { HttpProblem, isLockedOut } from './failure.ts';
+import type { Visit } from './route.ts';
 
 const POLL_MS = 20;
 const MOST_WAITING = 100;
@@ -15,6 +17,8 @@ export type Launched = { job: string } & (
   | { launch: true; run?: string }
   | ({ launch: false; kept?: true } & Partial<Skip>)
 );
+
+type Printed = Partial<Skip> & { launch: boolean; run?: string; queued?: string };
 
 /** Each job's triggers take turns, so that a burst of webhooks is not a burst of processes. */
 const queues = new Map<string, { waiting: number; last: Promise<unknown> }>();
@@ -43,11 +47,7 @@ async function start({ read, write }: Visit, job: string, order: ChildRequest): 
   for (;;) {
     const ended = await Promise.race([printed, sleep(POLL_MS)]);
     if (ended) {
-      const { launch, run, skip, reason, queued } = ended as Partial<Skip> & {
-        launch: boolean;
-        run?: string;
-        queued?: string;
-      };
+      const { launch, run, skip, reason, queued } = ended as Printed;
       return launch ? { job, launch, run } : { job, launch, skip, reason, kept: queued ? true : undefined };
     }
     const holder = holderOf(lockFile(workspace, job));
@@ -60,14 +60,9 @@ async function start({ read, write }: Visit, job: string, order: ChildRequest): 
   }
 }
 
-export const trigger = (
-  visit: Visit,
-  job: string,
-  { force, event }: { force?: boolean; event?: string },
-): Promise<Launched> =>
-  launch(visit, job, {
-    verb: 'loop-run',
-    flags: [...(force ? ['--force'] : []), ...(event === undefined ? [] : ['--event=-'])],
-    operand: job,
-    stdin: event,
-  });
+export function trigger(visit: Visit, job: string, given: { force?: boolean; event?: string }): Promise<Launched> {
+  const flags = [...(given.force ? ['--force'] : []), ...(given.event === undefined ? [] : ['--event=-'])];
+  return launch(visit, job, { verb: 'loop-run', flags, operand: job, stdin: given.event });
+}
+
+export const force = maybe('run despite its hours, interval and daily runs; this is recorded', is.flag());

@@ -1,11 +1,16 @@
 // Long lists a page at a time, newest first. A cursor is a place in an index and not a count, so a page costs the same
 // however far back it lies, and a run that starts meanwhile shifts nothing.
+
+import { readTime } from '../../base/clock.ts';
 import { usageError } from '../../base/errors.ts';
 import { oneLine } from '../../base/text.ts';
+import type { Workspace } from '../../config/workspace.ts';
 import type { Action, ActionState } from '../../core/actions/ledger.ts';
 import { actionById } from '../../core/actions/queries.ts';
 import type { Launch } from '../../core/runs/queries.ts';
 import type { Queries } from '../../ledger/tables.ts';
+import * as is from '../fields.ts';
+import { maybe } from '../fields.ts';
 
 export type Paging = { limit: number; cursor?: string };
 
@@ -83,4 +88,33 @@ export function pageOfActions(
     items: rows.slice(0, limit).flatMap(({ id }) => actionById(index, id) ?? []),
     next: rows.length > limit ? String(rows[limit - 1]?.row) : null,
   };
+}
+
+const USUAL_PAGE = 50;
+
+export const paged = {
+  limit: maybe(`the most to list (default: ${USUAL_PAGE})`, is.whole(1, 200)),
+  cursor: maybe('the "next" of the page before', is.line(40)),
+};
+
+export const paging = ({ limit = USUAL_PAGE, cursor }: Partial<Paging>): Paging => ({ limit, cursor });
+
+/** A page under the key that the command gives its list. */
+export const listed = <T>(key: string, { items, next }: ResultPage<T>, json = (item: T): unknown => item): object => ({
+  [key]: items.map((item) => json(item)),
+  next,
+});
+
+export const since = maybe(
+  "only those that started at or after this ISO 8601 time or date, by default in the workspace's zone",
+  is.line(40),
+);
+
+export function sinceTime({ config }: Workspace, given: string | undefined): number | undefined {
+  if (given === undefined) return undefined;
+  const at = readTime(given, config.timezone);
+  if (at !== undefined) return at;
+  throw usageError(
+    `since must be a time such as 2026-03-02T07:00:00Z, with any + written %2B, not "${oneLine(given)}".`,
+  );
 }

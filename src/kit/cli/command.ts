@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { Command, type CommandOptions, InvalidArgumentError } from 'commander';
 import { type Context, openWorkspace, type Workspace, type WorkspaceOptions } from '../../config/workspace.ts';
 import { openStore, type Store } from '../../core/workspace/store.ts';
-import type { OutputOptions } from './output.ts';
+import { printJson, write } from './output.ts';
 
 export type CommonOptions = WorkspaceOptions & OutputOptions;
 
@@ -104,4 +104,17 @@ export async function open(
     );
   }
   return openStore(workspace, canDoWithout && (() => canDoWithout(workspace)));
+}
+
+export type OutputOptions = { json?: boolean; quiet?: boolean };
+
+/** Of several lines, those that are no text are left out. */
+type Printable = string | (string | false | null | undefined)[];
+
+/** Prints a command's result as JSON, as text, or under `--quiet` not at all. */
+export function present({ json, quiet }: OutputOptions, value: unknown, text: Printable | (() => Printable)): void {
+  if (json) printJson(value);
+  if (json || quiet) return;
+  const lines = [typeof text === 'function' ? text() : text].flat().filter((line) => typeof line === 'string');
+  write(1, `${lines.join('\n')}\n`);
 }

@@ -5,7 +5,7 @@ import { type ActionStore, withActions } from '../../core/actions/kinds/kinds.ts
 import type { Skip } from '../../core/jobs/gate-rules.ts';
 import type { Work } from '../loop.ts';
 import type { CliCommand, CommonOptions, Definition } from './command.ts';
-import { present } from './output.ts';
+import { present } from './command.ts';
 
 type Options<Own> = CommonOptions & { force?: boolean } & Own;
 
@@ -33,12 +33,10 @@ export function loopCommand<Result extends Work, Own = unknown>(loop: Loop<Resul
     command.withAt().writes<Options<Own>>(example, async (base, options) => {
       const store = await withActions(base);
       const result = await loop.work(store, options);
-      if ('skip' in result)
-        return present(
-          options,
-          { ...loop.json(), skipped: result.reason },
-          `${command.name()} skipped: ${result.reason}`,
-        );
+      if ('skip' in result) {
+        const skipped = result.reason;
+        return present(options, { ...loop.json(), skipped }, `${command.name()} skipped: ${skipped}`);
+      }
       present(options, loop.json(result), () => loop.text(store, result));
       for (const warning of loop.warnings?.(result, options, store) ?? result.faults) store.warn(warning);
       if (result.faults.length > 0) process.exitCode = EXIT.fault;

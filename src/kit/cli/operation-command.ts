@@ -5,9 +5,8 @@ import type { Part } from '../../base/markdown.ts';
 import { tryJson } from '../../base/text.ts';
 import type { Store } from '../../core/workspace/store.ts';
 import type { InputSchema, Operation } from '../operation.ts';
-import { type Definition, open } from './command.ts';
+import { type Definition, open, present } from './command.ts';
 import { readGivenText } from './given-text.ts';
-import { present } from './output.ts';
 import { toTerminal } from './terminal.ts';
 
 type Field = InputSchema['properties'][string];
@@ -61,10 +60,8 @@ export function commandOf<Result extends object>(operation: Operation<Result>, h
       const input = Object.fromEntries(
         fields.map(([name, field]) => {
           const flag = flags.get(name);
-          return [
-            name,
-            typed(flag ? options[flag.attributeName()] : command.processedArgs[positional.indexOf(name)], field),
-          ];
+          const given = flag ? options[flag.attributeName()] : command.processedArgs[positional.indexOf(name)];
+          return [name, typed(given, field)];
         }),
       );
       const [piped, another] = long.filter((name) => input[name] === '-');

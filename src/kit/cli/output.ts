@@ -20,11 +20,3 @@ export function write(fd: 1 | 2, data: string | Buffer): void {
 export const printJson = (value: unknown): void => write(1, `${JSON.stringify(value)}\n`);
 
 export const warn = (message: string): void => write(2, `${printable(message)}\n`);
-
-export type OutputOptions = { json?: boolean; quiet?: boolean };
-
-/** Prints a command's result as JSON, as text, or under `--quiet` not at all. */
-export function present({ json, quiet }: OutputOptions, value: unknown, text: string | (() => string)): void {
-  if (json) printJson(value);
-  else if (!quiet) write(1, `${typeof text === 'string' ? text : text()}\n`);
-}

@@ -1,10 +1,31 @@
-// Reports as plain aligned text. Whatever came from a job, a host or a proposal is made printable here.
+// Building a report's parts, and laying them out as plain aligned text. Whatever came from a job, a host or a proposal
+// is made printable here.
 import tty from 'node:tty';
 import { Chalk, type ChalkInstance } from 'chalk';
 import stringWidth from 'string-width';
 import type { Part } from '../../base/markdown.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
 import { oneLine } from '../../base/text.ts';
+
+type Absent = false | null | undefined;
+
+/** An item for each line that is there. */
+export const itemsOf = (lines: readonly (string | Absent)[]): string[][] =>
+  lines.flatMap((line) => (line ? [[line]] : []));
+
+export const factItems = (facts: Record<string, string | Absent>): string[][] =>
+  itemsOf(Object.entries(facts).map(([label, fact]) => fact && `${label}: ${fact}`));
+
+export function withoutEmptyColumns(header: string[], rows: string[][]): NonNullable<Part['table']> {
+  const used = (_cell: string, i: number): boolean => rows.some((row) => row[i]);
+  return { header: header.filter(used), rows: rows.map((row) => row.filter(used)) };
+}
+
+export const listPart = (title: string, lines: readonly string[] = []): Part[] =>
+  lines.length > 0 ? [{ title, items: lines.map((line) => [line]) }] : [];
+
+export const tableOr = (header: string[], rows: string[][], none: string): Part =>
+  rows.length > 0 ? { table: { header, rows } } : { text: none };
 
 export const isTerminal = (): boolean => tty.isatty(1);
 
@@ -46,3 +67,6 @@ export function toTerminal(parts: readonly Part[], env: Env): string {
     })
     .join('\n\n');
 }
+
+/** The value for `--json`, and the same for a terminal. */
+export type Shown = [value: unknown, parts: Part[]];

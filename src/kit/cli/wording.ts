@@ -1,12 +1,17 @@
 // How runs and actions are put in a line, wherever they are shown.
 
-import { wallClock } from '../../base/clock.ts';
+import { wallClock, wallMinute } from '../../base/clock.ts';
 import { stateName } from '../../base/format.ts';
 import type { Part } from '../../base/markdown.ts';
+import { oneLine, printable } from '../../base/text.ts';
+import type { ActionStore } from '../../core/actions/kinds/kinds.ts';
+import type { Action } from '../../core/actions/ledger.ts';
+import { expiryOf } from '../../core/actions/queries.ts';
+import { actionLine, grounds, whyWaiting, wordingOf } from '../../core/actions/wording.ts';
 import { runCells } from '../../core/money/wording.ts';
 import { type Launch, shortId, startOf } from '../../core/runs/queries.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { withoutEmptyColumns } from './parts.ts';
+import { toTerminal, withoutEmptyColumns } from './terminal.ts';
 
 /** With `outcomeOf`, a run whose page has steps or calls is shown with its id, and an agent's with what it came to. */
 export function runsTable(
@@ -22,4 +27,37 @@ export function runsTable(
     return [wallClock(startOf(run), store.config.timezone), run.job, status, took, cost, id, stateName(outcome), note];
   });
   return withoutEmptyColumns(header, rows);
+}
+
+/** A report's parts are cut and have their spaces folded, and in a diff or an argument every space counts. */
+export const verbatimLines = (text: string, margin = '| '): string[] =>
+  printable(text)
+    .replace(/\n$/, '')
+    .split('\n')
+    .map((line) => `  ${margin}${line}`);
+
+export function outputLines({ result }: Action): string[] {
+  return result?.output.trim() ? ['  Output:', ...verbatimLines(result.output)] : [];
+}
+
+/** Exactly what the action does, and what it printed if it has run. */
+export function exactLines(store: ActionStore, action: Action): string[] {
+  const { lead, executable, layout } = wordingOf(store, action);
+  const body = layout === 'in-lead' ? [] : verbatimLines(executable(action), layout === 'marked' ? '' : undefined);
+  return [`  ${oneLine(lead(store, action), 1000)}`, ...body, ...outputLines(action)];
+}
+
+function pendingFacts(store: Store, action: Action): string[] {
+  const time = (at: number): string => wallMinute(at, store.config.timezone);
+  return [
+    ...grounds(action).map(([name, text]) => `${name}: ${text}`),
+    `Waits because: ${whyWaiting(action)}`,
+    `From ${action.source}, ${time(Date.parse(action.proposedAt))}. Expires ${time(expiryOf(store, action))}.`,
+  ];
+}
+
+export function pendingText(store: ActionStore, action: Action, before = ''): string {
+  const title = toTerminal([{ title: before + actionLine(store, action) }], store.env);
+  const facts = pendingFacts(store, action).map((fact) => `  ${oneLine(fact, 2000)}`);
+  return [title, ...exactLines(store, action), ...facts].join('\n');
 }

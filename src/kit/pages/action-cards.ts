@@ -5,10 +5,9 @@ import type { Action } from '../../core/actions/ledger.ts';
 import { expiryOf } from '../../core/actions/queries.ts';
 import { executableOf, grounds, headline, onlyByHand, whyWaiting, wordingOf } from '../../core/actions/wording.ts';
 import { shortId } from '../../core/runs/queries.ts';
-import { diffText, dotted, type Fact, facts, fold, verbatim } from './blocks.ts';
+import { type Content, diffText, dotted, type Fact, facts, fold, type Html, html, verbatim } from './blocks.ts';
 import { button, commandButton, form } from './forms.ts';
 import { badge } from './marks.ts';
-import { type Content, type Html, html } from './markup.ts';
 import { actionLink, address, fromNow, jobLink, runLink, served, timeOf, type View } from './view.ts';
 
 /** What it printed, if it has run. That is often the very thing that it was approved for, so it is never folded. */

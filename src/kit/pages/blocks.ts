@@ -1,6 +1,27 @@
-// The pieces that pages are made of. An id is what lets the script bring a piece up to date in place.
+// HTML in which every value is text, unless it is itself markup from here, and the pieces that pages are made of. An id
+// is what lets the script bring a piece up to date in place.
+
+import { html as escaping } from 'hono/html';
+import type { HtmlEscapedString } from 'hono/utils/html';
 import type { Part } from '../../base/markdown.ts';
-import { type Content, type Html, html } from './markup.ts';
+import { printable } from '../../base/text.ts';
+
+export type Html = HtmlEscapedString;
+
+/** What can stand in a template. `false`, null and undefined leave nothing. */
+export type Content = Html | string | number | false | null | undefined | readonly Content[];
+
+const IS_PLAIN = /^[\n -~]*$/;
+
+/** Escaping stops a tag, and not a terminal's colour code or a character that turns a line round. */
+function tidy(value: Content): Content {
+  if (typeof value === 'string') return IS_PLAIN.test(value) ? value : printable(value);
+  return Array.isArray(value) ? value.map(tidy) : value;
+}
+
+/** Hono's helper gives a promise only when it is given one, which `Content` rules out. */
+export const html = (strings: TemplateStringsArray, ...values: Content[]): Html =>
+  escaping(strings, ...values.map(tidy)) as Html;
 
 export const section = (id: string, title: Content, body: Content, aside?: Content): Html =>
   html`<section id="${id}"><header><h2>${title}</h2>${aside}</header>${body}</section>`;
@@ -50,12 +71,15 @@ export const dotted = (...items: Content[]): Content =>
 /** A `number` is set flush right, a `wide` column is left out on a phone, and `text` takes the room that is left. */
 export type Column = [title: string, kind?: 'number' | 'wide' | 'wide number' | 'text' | 'wide text' | 'name'];
 
-export type Row = { id?: string; cells: readonly Content[] };
+/** Its cells, with an id if the script is to bring it up to date by itself. */
+export type Row = Content[] | { id: string; cells: Content[] };
 
 export function table(columns: readonly Column[], rows: readonly Row[]): Html {
   const opening = columns.map(([, kind]) => (kind ? html`<td class="${kind}">` : html`<td>`));
-  const rowOf = ({ id, cells }: Row): Html =>
-    html`<tr${id && html` id="${id}"`}>${cells.map((cell, i) => html`${opening[i]}${cell}</td>`)}</tr>`;
+  function rowOf(row: Row): Html {
+    const { id, cells } = Array.isArray(row) ? { id: '', cells: row } : row;
+    return html`<tr${id && html` id="${id}"`}>${cells.map((cell, i) => html`${opening[i]}${cell}</td>`)}</tr>`;
+  }
   return html`<div class="scroll"><table><thead><tr>${columns.map(
     ([title, kind]) => html`<th scope="col" class="${kind}">${title}</th>`,
   )}</tr></thead><tbody>${rows.map(rowOf)}</tbody></table></div>`;
@@ -66,13 +90,7 @@ export function partsOf(parts: readonly Part[]): Html[] {
   const columnOf = (name: string): Column => (name.endsWith('>') ? [name.slice(0, -1), 'number'] : [name]);
   return parts.map(
     ({ title, table: given, items, text }) =>
-      html`${title && html`<h3>${title}</h3>`}${
-        given &&
-        table(
-          given.header.map(columnOf),
-          given.rows.map((cells) => ({ cells })),
-        )
-      }${
+      html`${title && html`<h3>${title}</h3>`}${given && table(given.header.map(columnOf), given.rows)}${
         items &&
         html`<ul class="plain">${items.map(([first, ...rest]) => html`<li>${first}${rest.map((line) => html`<small>${line}</small>`)}</li>`)}</ul>`
       }${text && html`<p>${text}</p>`}`,

@@ -5,10 +5,9 @@ import { count } from '../../base/format.ts';
 import type { RunFinished } from '../../core/runs/ledger.ts';
 import { startOf } from '../../core/runs/queries.ts';
 import { type Axis, secondsAxis, timeAxis } from './axes.ts';
-import { percent } from './blocks.ts';
+import { type Content, type Html, html, percent } from './blocks.ts';
 import { type Limit, type LimitHistory, limitWords } from './limit-history.ts';
 import { legend, mark, toneOf } from './marks.ts';
-import { type Content, type Html, html } from './markup.ts';
 import { address, took, type View } from './view.ts';
 
 const PLOT = { top: 28, bottom: 248 };
@@ -81,10 +80,8 @@ export function durationChart(
   const levels = [limits.first, limits.proposed, ...limits.changes.map(({ to }) => to)].filter(
     (limit) => limit !== null,
   );
-  const seconds = secondsAxis(
-    runs.map(({ durationMs }) => durationMs / SECOND),
-    levels,
-  );
+  const durations = runs.map(({ durationMs }) => durationMs / SECOND);
+  const seconds = secondsAxis(durations, levels);
   const plot: Plot = {
     x: timeAxis({ start, end }, view.zone),
     y: (value) => Number((PLOT.bottom - seconds.place(value) * (PLOT.bottom - PLOT.top)).toFixed(1)),

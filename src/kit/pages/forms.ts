@@ -1,6 +1,6 @@
 // Controls. Each is a form that names a route of the API, and assets/pages.js sends its fields there as JSON.
 import { API } from '../api/failure.ts';
-import { type Content, type Html, html } from './markup.ts';
+import { type Content, type Html, html } from './blocks.ts';
 
 /** `done` is said when it has worked. With `confirm`, that is asked first. */
 type FormRequest = { method?: 'PUT' | 'DELETE'; path: string; done: string; confirm?: string };

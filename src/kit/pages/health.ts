@@ -1,9 +1,9 @@
 // How a job stands, as the overview and its own page both say it.
-
 import { jobKey } from '../../base/job-name.ts';
-import { besides, type JobStatus, lastFellShort, problemWords } from '../../core/health/status.ts';
+import type { JobStatus } from '../../core/health/status.ts';
+import { besides, lastFellShort, problemWords } from '../../core/health/status.ts';
+import { type Html, html } from './blocks.ts';
 import { badge } from './marks.ts';
-import { type Html, html } from './markup.ts';
 
 export const keyOfJob = ({ job, host, jobId }: JobStatus): string =>
   jobKey({ job, host: host ?? undefined, jobId: jobId ?? undefined });

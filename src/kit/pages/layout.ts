@@ -1,15 +1,14 @@
-// The document around a page.
+// The document around a page, and the files that it loads.
+
+import fs from 'node:fs';
 import { raw } from 'hono/html';
+import { packagedFile } from '../../base/own-program.ts';
+import { type Content, type Html, html } from './blocks.ts';
 import { SHAPES } from './marks.ts';
-import { type Content, type Html, html } from './markup.ts';
+import type { Page } from './view.ts';
 
 /** Each tab's address, by its name. */
 export type Tabs = Record<string, string>;
-
-/** The script asks for the page again after `refresh` seconds, and changes what differs. */
-export type Page = { title: string; tab?: string; refresh?: number; body: Content };
-
-export const REFRESH = { running: 1, waiting: 3, resting: 15 };
 
 const ICON = `data:image/svg+xml,${encodeURIComponent(
   '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16"><circle cx="8" cy="8" r="5.5" fill="none" stroke="#3b78d8" stroke-width="3" stroke-dasharray="28 7"/></svg>',
@@ -43,3 +42,13 @@ export function fileDocument(title: string, stylesheet: string, body: Content): 
     html`<header class="bar"><nav><b>loopkeeper</b><span>${title}</span></nav></header><main id="main">${body}</main>`,
   );
 }
+
+const SCRIPTS = ['pages', 'conflict', 'drafts', 'fields', 'morph', 'presses', 'refusals'];
+
+/** Each file, and its type. */
+export const ASSETS: Record<string, string> = {
+  'pages.css': 'text/css',
+  ...Object.fromEntries(SCRIPTS.map((name) => [`${name}.js`, 'text/javascript'])),
+};
+
+export const readAsset = (name: string): string => fs.readFileSync(packagedFile('assets', name), 'utf8');

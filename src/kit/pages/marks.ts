@@ -1,6 +1,6 @@
 // Each kind of status has a shape as well as a colour, the same in a badge, a strip of runs and a chart.
 import { stateName } from '../../base/format.ts';
-import { type Html, html } from './markup.ts';
+import { type Html, html } from './blocks.ts';
 
 const STATES = {
   good: 'ok goal-met completed applied kept open passed healthy issue-closed none auto improving',

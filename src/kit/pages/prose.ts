@@ -1,8 +1,7 @@
 // A model's Markdown, with its headings, lists, tables and code. A link, an image or a tag in it stays the text that it is.
 import { blocksIn, inlineTokens, type MarkdownBlock } from '../../base/markdown-parser.ts';
 import { printable } from '../../base/text.ts';
-import { table, verbatim } from './blocks.ts';
-import { type Content, type Html, html } from './markup.ts';
+import { type Content, type Html, html, table, verbatim } from './blocks.ts';
 
 const TAGS: Record<string, Html> = {
   strong_open: html`<b>`,
@@ -41,7 +40,7 @@ export function prose(text: string, calls: ReadonlySet<string> = new Set()): Htm
     const width = rows.reduce((most, row) => Math.max(most, row.length), header.length);
     return table(
       Array.from({ length: width }, (_, column) => [header[column] ?? '']),
-      rows.map((row) => ({ cells: row.map((cell) => inline(cell, calls)) })),
+      rows.map((row) => row.map((cell) => inline(cell, calls))),
     );
   }
   const blocks = blocksIn(printable(text).split('\n'), 'literal');

@@ -2,10 +2,10 @@
 import type { Context } from 'hono';
 import { oneLine } from '../../base/text.ts';
 import { type ActionStore, withActions } from '../../core/actions/kinds/kinds.ts';
-import type { ServerEnv } from '../api/env.ts';
 import { type Failure, HttpProblem } from '../api/failure.ts';
-import { type Page, servedDocument } from './layout.ts';
-import { type View, viewOf } from './view.ts';
+import type { ServerEnv } from '../api/route.ts';
+import { servedDocument } from './layout.ts';
+import { type Page, type View, viewOf } from './view.ts';
 
 export type Draw = (store: ActionStore, view: View, c: Context) => Page | Promise<Page>;
 

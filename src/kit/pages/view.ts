@@ -3,7 +3,7 @@ import { HOUR, iso, MINUTE, SECOND, wallClock, type Zone } from '../../base/cloc
 import { duration } from '../../base/format.ts';
 import { sha256 } from '../../base/text.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { type Content, type Html, html } from './markup.ts';
+import { type Content, type Html, html } from './blocks.ts';
 
 /** A file has no server behind it, so it gets no control, and no link but those within itself. */
 export type View = { medium: 'server' | 'file'; now: number; zone: Zone };
@@ -54,3 +54,8 @@ export function fromNow({ now, zone }: View, time: Time): Html {
 
 /** Limits are in seconds, so what is held against one stays in seconds for as long as that reads well. */
 export const took = (ms: number): string => (ms >= MINUTE && ms < HOUR ? `${Math.round(ms / SECOND)} s` : duration(ms));
+
+/** The script asks for the page again after `refresh` seconds, and changes what differs. */
+export type Page = { title: string; tab?: string; refresh?: number; body: Content };
+
+export const REFRESH = { running: 1, waiting: 3, resting: 15 };

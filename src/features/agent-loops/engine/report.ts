@@ -8,7 +8,7 @@ import type { ActionStore } from '../../../core/actions/kinds/kinds.ts';
 import { stateText } from '../../../core/actions/ledger.ts';
 import { actionsOfRun } from '../../../core/actions/queries.ts';
 import { headline } from '../../../core/actions/wording.ts';
-import { listPart } from '../../../kit/cli/parts.ts';
+import { listPart } from '../../../kit/cli/terminal.ts';
 import type { Grade } from '../ledger.ts';
 import type { Conversation } from './conversation.ts';
 import { gradeReport } from './grade.ts';

@@ -3,19 +3,23 @@
 import { count } from '../../../base/format.ts';
 import { groupBy } from '../../../base/lists.ts';
 import type { ActionStore } from '../../../core/actions/kinds/kinds.ts';
+import { type AlertKind, type Condition, JOB_KINDS } from '../../../core/alerts/events.ts';
+import { moneyNews } from '../../../core/alerts/money-news.ts';
+import { configNews } from '../../../core/alerts/news.ts';
 import { isSilenced as isAlertSilenced } from '../../../core/alerts/silence.ts';
 import type { Alert } from '../../../core/alerts/state.ts';
+import { alertId, noAlerts } from '../../../core/alerts/state.ts';
 import type { Status } from '../../../core/health/status.ts';
+import { isUnwell } from '../../../core/health/status.ts';
+import { longPauses } from '../../../core/health/surroundings.ts';
 import type { UncountedJob } from '../../../core/money/blind-spots.ts';
 import { shortId } from '../../../core/runs/queries.ts';
 import type { Store } from '../../../core/workspace/store.ts';
 import { decisionCard } from '../../../kit/pages/action-cards.ts';
-import { dotted, fold, verbatim } from '../../../kit/pages/blocks.ts';
-import { currentAlerts } from '../../../kit/pages/current-alerts.ts';
+import { type Content, dotted, fold, type Html, html, verbatim } from '../../../kit/pages/blocks.ts';
 import { commandButton, messageForm } from '../../../kit/pages/forms.ts';
 import { keyOfJob } from '../../../kit/pages/health.ts';
 import { badge, icon } from '../../../kit/pages/marks.ts';
-import { type Content, type Html, html } from '../../../kit/pages/markup.ts';
 import { prose } from '../../../kit/pages/prose.ts';
 import { address, fromNow, jobLink, runLink, served, timeOf, type View } from '../../../kit/pages/view.ts';
 import { type FollowUp, owedFollowUps } from '../follow-up-queries.ts';
@@ -88,17 +92,13 @@ const standingOf = (view: View, { raisedAt, acknowledged, snoozedUntil = 0 }: Al
 /** `jobs` are the keys that have a page to link to. */
 export function problemList(view: View, problems: readonly ShownProblem[], jobs?: ReadonlySet<string>): Content {
   function item({ kind, subject, name, message: text, alert, isSilenced }: ShownProblem): Html {
+    const control = (id: string, name: string, verb: string, label: string, done: string, fields = {}): Html =>
+      commandButton(`${name}-${id}`, label, { path: address`/alerts/${id}/${verb}`, done }, fields);
     const silence = (id: string): Html[] => [
-      commandButton(`ack-${id}`, 'Acknowledge', { path: address`/alerts/${id}/acknowledge`, done: 'Acknowledged.' }),
-      commandButton(
-        `snooze-${id}`,
-        'Snooze',
-        { path: address`/alerts/${id}/snooze`, done: 'Snoozed for a day.' },
-        { for: '1d' },
-      ),
+      control(id, 'ack', 'acknowledge', 'Acknowledge', 'Acknowledged.'),
+      control(id, 'snooze', 'snooze', 'Snooze', 'Snoozed for a day.', { for: '1d' }),
     ];
-    const unsilence = (id: string): Html =>
-      commandButton(`unsilence-${id}`, 'Unsilence', { path: address`/alerts/${id}/unsilence`, done: 'Unsilenced.' });
+    const unsilence = (id: string): Html => control(id, 'unsilence', 'unsilence', 'Unsilence', 'Unsilenced.');
     const words =
       jobs?.has(subject) && text.startsWith(name) ? [jobLink(view, subject, name), text.slice(name.length)] : text;
     return html`<li${alert && jobs && html` id="alert-${alert.id}"`}>${badge(kind, undefined, isSilenced ? 'quiet' : 'bad')}<p>${words}${alert && html`<small>${standingOf(view, alert)}</small>`}</p>${
@@ -149,4 +149,34 @@ export function needsOf(store: ActionStore, view: View, status: Status, setup: r
         html`<p id="more-decisions"><a href="/actions">${pending.length - shown.length} more to decide →</a></p>`,
     ],
   };
+}
+
+/** Each way of looking that is cheap enough for a page, with the kinds of alert that it finds. */
+const LOOKS: [AlertKind[], (store: Store, open: readonly Alert[]) => Condition[]][] = [
+  [['paused'], longPauses],
+  [['config'], configNews],
+  [
+    ['budget', 'capped', 'guessed-price', 'used-key'],
+    (store, open) =>
+      moneyNews(store, {
+        ...noAlerts(store.features.alertKinds),
+        alerts: new Map(open.map((alert) => [alert.id, alert])),
+      }),
+  ],
+];
+
+/**
+ * The open alerts, in the words of now, without those whose cause has gone. One stays open until the watchdog's next
+ * tick, and a page must not go on claiming what it can see has passed.
+ */
+function currentAlerts(store: Store, { alerts, troubles, jobs }: Status): Alert[] {
+  const looks = LOOKS.filter(([kinds]) => alerts.some(({ kind }) => kinds.includes(kind)));
+  const found = [...troubles, ...looks.flatMap(([, look]) => look(store, alerts))];
+  const messages = new Map(found.map((condition) => [alertId(condition), condition.message]));
+  const well = new Set(jobs.filter((job) => !isUnwell(job)).map(keyOfJob));
+  const wasLookedFor = ({ kind, subject }: Alert): boolean =>
+    looks.some(([kinds]) => kinds.includes(kind)) || (JOB_KINDS.includes(kind) && well.has(subject));
+  return alerts
+    .filter((alert) => messages.has(alert.id) || !wasLookedFor(alert))
+    .map((alert) => ({ ...alert, message: messages.get(alert.id) ?? alert.message }));
 }

@@ -2,9 +2,8 @@
 
 import { figure } from '../../../base/format.ts';
 import { shortId } from '../../../core/runs/queries.ts';
-import { dotted, facts } from '../../../kit/pages/blocks.ts';
+import { type Content, dotted, facts, type Html, html } from '../../../kit/pages/blocks.ts';
 import { badge, toneOf } from '../../../kit/pages/marks.ts';
-import { type Content, type Html, html } from '../../../kit/pages/markup.ts';
 import { fromNow, runLink, type View } from '../../../kit/pages/view.ts';
 import type { LoopMessage } from '../queries.ts';
 import type { RunPage } from '../run-page.ts';

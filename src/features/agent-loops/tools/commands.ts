@@ -30,13 +30,11 @@ export function runDeclared(
 export function commandTool({ commands }: Loop): Tool {
   const listed = Object.entries(commands).map(([name, argv]) => `${name}: ${argv.map(shellWord).join(' ')}`);
   const latest = new Map<string, ProgramReply>();
-  return tool(
-    {
-      name: 'run_command',
-      description: `Runs one of these and gives its output. With an offset or a column, it pages through its last output.\n${listed.join('\n')}`,
-      input: { name: z.enum(Object.keys(commands)), offset, column },
-    },
-    async (session, { name, ...place }) => {
+  return tool({
+    name: 'run_command',
+    description: `Runs one of these and gives its output. With an offset or a column, it pages through its last output.\n${listed.join('\n')}`,
+    input: { name: z.enum(Object.keys(commands)), offset, column },
+    async run(session, { name, ...place }) {
       const reply =
         ((place.offset || place.column) && latest.get(name)) ||
         (await runDeclared(session, commands[name] ?? ['false']));
@@ -56,5 +54,5 @@ export function commandTool({ commands }: Loop): Tool {
       });
       return { ...output, heading: `${output.heading}; it ${failure ?? 'exited 0'}` };
     },
-  );
+  });
 }

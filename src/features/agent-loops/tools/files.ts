@@ -60,13 +60,11 @@ function walker(bounds: Bounds, signal: AbortSignal) {
   };
 }
 
-const listFiles = tool(
-  {
-    name: 'list_files',
-    description: `Lists the files under a folder, with size and time. It leaves out secrets, ${PASSED_OVER.join(' and ')}.`,
-    input: { path: where, offset },
-  },
-  (session, input) => {
+const listFiles = tool({
+  name: 'list_files',
+  description: `Lists the files under a folder, with size and time. It leaves out secrets, ${PASSED_OVER.join(' and ')}.`,
+  input: { path: where, offset },
+  run(session, input) {
     const bounds = boundsOf(session.store, session.loop);
     const { files, gaps } = walker(bounds, session.signal);
     async function* rows(): AsyncGenerator<string> {
@@ -75,32 +73,21 @@ const listFiles = tool(
         if (stats) yield `${bounds.show(file)}  ${stats.size} bytes  ${iso(stats.mtimeMs)}`;
       }
     }
-    return page(session, rows(), {
-      of: `Under ${input.path ?? 'every folder'}`,
-      noun: 'file',
-      offset: input.offset,
-      gaps,
-    });
+    const of = `Under ${input.path ?? 'every folder'}`;
+    return page(session, rows(), { of, noun: 'file', offset: input.offset, gaps });
   },
-);
+});
 
-const readFile = tool(
-  {
-    name: 'read_file',
-    description: `Reads a text file, up to ${PAGE.items} lines at a time.`,
-    input: { path: z.string(), offset, column },
-  },
-  (session, input) => {
+const readFile = tool({
+  name: 'read_file',
+  description: `Reads a text file, up to ${PAGE.items} lines at a time.`,
+  input: { path: z.string(), offset, column },
+  run(session, { path: given, offset, column }) {
     const bounds = boundsOf(session.store, session.loop);
-    const file = bounds.resolve(input.path);
-    return page(session, fileLines(file, session.signal), {
-      of: bounds.show(file),
-      noun: 'line',
-      offset: input.offset,
-      column: input.column,
-    });
+    const file = bounds.resolve(given);
+    return page(session, fileLines(file, session.signal), { of: bounds.show(file), noun: 'line', offset, column });
   },
-);
+});
 
 /** A long line from a little before its first match, which would otherwise be cut off. */
 function aroundMatch(line: string, wanted: readonly string[]): string {
@@ -113,13 +100,11 @@ function aroundMatch(line: string, wanted: readonly string[]): string {
 }
 
 // A regular expression from a model could take for ever on one line, and nothing can interrupt one.
-const searchFiles = tool(
-  {
-    name: 'search_files',
-    description: 'Finds and counts the lines that hold any of some plain texts, in any case. These are not patterns.',
-    input: { anyOf: described(z.array(z.string()), 'The texts to look for.'), path: where, offset },
-  },
-  (session, input) => {
+const searchFiles = tool({
+  name: 'search_files',
+  description: 'Finds and counts the lines that hold any of some plain texts, in any case. These are not patterns.',
+  input: { anyOf: described(z.array(z.string()), 'The texts to look for.'), path: where, offset },
+  run(session, input) {
     const { store, loop, signal } = session;
     const wanted = input.anyOf.filter(Boolean).map((text) => text.toLowerCase());
     if (wanted.length === 0 || wanted.length > 20) throw refusal('anyOf takes from 1 to 20 texts.');
@@ -147,6 +132,6 @@ const searchFiles = tool(
       tally.binary > 0 ? `Not searched: ${count(tally.binary, 'compressed or binary file')}.` : undefined;
     return page(session, hits(), { of, noun: 'matching line', offset: input.offset, gaps, remark });
   },
-);
+});
 
 export const FILE_TOOLS: Tool[] = [listFiles, readFile, searchFiles];

@@ -14,24 +14,20 @@ import { column, described, offset, optionalText, type Tool, tool } from './tool
 const DEFAULT_DAYS = 7;
 const MOST_RUNS = 20_000;
 
-export const ledgerTool: Tool = tool(
-  {
-    name: 'query_ledger',
-    description:
-      "The record of the operator's scheduled jobs. jobs: each job's limits and health. runs and actions: the newest first. output: what one run printed.",
-    input: {
-      what: z.enum(['jobs', 'runs', 'actions', 'output']),
-      job: optionalText('For runs: only this job.'),
-      status: z.optional(
-        described(z.enum(['ok', 'error', 'timeout', 'cancelled', 'orphaned', 'blocked']), 'For runs.'),
-      ),
-      days: z.optional(described(z.number(), `For runs and actions: how far back. The default is ${DEFAULT_DAYS}.`)),
-      run: optionalText("For output: the run's id."),
-      offset,
-      column,
-    },
+export const ledgerTool: Tool = tool({
+  name: 'query_ledger',
+  description:
+    "The record of the operator's scheduled jobs. jobs: each job's limits and health. runs and actions: the newest first. output: what one run printed.",
+  input: {
+    what: z.enum(['jobs', 'runs', 'actions', 'output']),
+    job: optionalText('For runs: only this job.'),
+    status: z.optional(described(z.enum(['ok', 'error', 'timeout', 'cancelled', 'orphaned', 'blocked']), 'For runs.')),
+    days: z.optional(described(z.number(), `For runs and actions: how far back. The default is ${DEFAULT_DAYS}.`)),
+    run: optionalText("For output: the run's id."),
+    offset,
+    column,
   },
-  (session, { what, job, status, days = DEFAULT_DAYS, run, offset: skip, column: within }) => {
+  run(session, { what, job, status, days = DEFAULT_DAYS, run, offset: skip, column: within }) {
     const { store } = session;
     if (days <= 0) throw refusal('days counts back from now, so it is over 0.');
     const since = store.now() - days * DAY;
@@ -39,15 +35,8 @@ export const ledgerTool: Tool = tool(
     if (what === 'jobs') return page(session, jobRows(store), { of: 'Every job', noun: 'job', offset: skip });
     if (what === 'actions') {
       const found = allActions(store).filter(({ ts }) => Date.parse(ts) >= since);
-      return page(
-        session,
-        found.reverse().map((action) => actionRow(session.store, action)),
-        {
-          of: `The actions of the last ${days} days`,
-          noun: 'action',
-          offset: skip,
-        },
-      );
+      const rows = found.reverse().map((action) => actionRow(store, action));
+      return page(session, rows, { of: `The actions of the last ${days} days`, noun: 'action', offset: skip });
     }
     if (what === 'runs') {
       const found = launchesSince(store, { since, job: job && findJobKey(store, job), status }, MOST_RUNS);
@@ -59,4 +48,4 @@ export const ledgerTool: Tool = tool(
     const lines = fileLines(logPath(store, launch), session.signal);
     return page(session, lines, { of: `The output of ${launch.run}`, noun: 'line', offset: skip, column: within });
   },
-);
+});

@@ -45,29 +45,27 @@ function doneInEarlierTry({ store, trigger, record }: Session, entry: object): A
 }
 
 export const proposeTool = (kinds: Kinds, { actions }: Loop): Tool =>
-  tool(
-    {
-      name: PROPOSE,
-      description: `Files a change, which the operator's policy applies, refuses or leaves for the operator. Each kind takes:\n${actions.map((kind) => `${kind}: ${kinds[kind].usage}`).join('\n')}`,
-      input: {
-        kind: z.enum(actions),
-        reason: described(z.string(), 'The finding that calls for it.'),
-        effect: described(z.string(), 'What you predict will be different afterwards.'),
-        checkedBy: optionalText('The id of a tool call that tried or validated it, such as T4.'),
-        argv: z.optional(z.array(z.string())),
-        cwd: z.optional(z.string()),
-        timeoutSeconds: z.optional(z.number()),
-        path: z.optional(z.string()),
-        oldText: z.optional(z.string()),
-        newText: z.optional(z.string()),
-        name: z.optional(z.string()),
-        content: z.optional(z.string()),
-        field: z.optional(z.enum(LIMIT_FIELDS)),
-        old: z.optional(z.nullable(z.number())),
-        new: z.optional(z.number()),
-      },
+  tool({
+    name: PROPOSE,
+    description: `Files a change, which the operator's policy applies, refuses or leaves for the operator. Each kind takes:\n${actions.map((kind) => `${kind}: ${kinds[kind].usage}`).join('\n')}`,
+    input: {
+      kind: z.enum(actions),
+      reason: described(z.string(), 'The finding that calls for it.'),
+      effect: described(z.string(), 'What you predict will be different afterwards.'),
+      checkedBy: optionalText('The id of a tool call that tried or validated it, such as T4.'),
+      argv: z.optional(z.array(z.string())),
+      cwd: z.optional(z.string()),
+      timeoutSeconds: z.optional(z.number()),
+      path: z.optional(z.string()),
+      oldText: z.optional(z.string()),
+      newText: z.optional(z.string()),
+      name: z.optional(z.string()),
+      content: z.optional(z.string()),
+      field: z.optional(z.enum(LIMIT_FIELDS)),
+      old: z.optional(z.nullable(z.number())),
+      new: z.optional(z.number()),
     },
-    async (session, { checkedBy: check, ...given }) => {
+    async run(session, { checkedBy: check, ...given }) {
       const { store, loop, record, signal } = session;
       if (actionsOfRun(store, record.run).length >= MOST_ACTIONS) {
         throw refusal(`A run files at most ${MOST_ACTIONS} actions. Defer the rest in your report.`);
@@ -89,6 +87,6 @@ export const proposeTool = (kinds: Kinds, { actions }: Loop): Tool =>
         action.state === 'pending' ? 'It has not been done. Do not file it again or count it as done.' : undefined;
       return { heading: `Action ${action.id} ${fate}: ${action.why}`, body: action.result?.output ?? '', caveat };
     },
-  );
+  });
 
 const resolveFolder = ({ store, loop }: Session, given = '.'): string => resolvePath(given, loop.cwd, store.env);

@@ -11,14 +11,15 @@ export type Output = { heading: string; body: string; caveat?: string; extent?: 
 /** `run` throws when it fails, and the model is told why. */
 export type Tool = ToolSpec & { run(session: Session, input: unknown): Promise<Output> };
 
-export function tool<Shape extends z.core.$ZodShape>(
-  { name, description, input: shape }: { name: string; description: string; input: Shape },
-  run: (session: Session, input: z.output<z.ZodMiniObject<Shape, z.core.$strict>>) => Promise<Output>,
-): Tool {
+type Definition<Shape extends z.core.$ZodShape> = Pick<Tool, 'name' | 'description'> & {
+  input: Shape;
+  run(session: Session, input: z.output<z.ZodMiniObject<Shape, z.core.$strict>>): Promise<Output>;
+};
+
+export function tool<Shape extends z.core.$ZodShape>({ input: shape, run, ...about }: Definition<Shape>): Tool {
   const schema = z.strictObject(shape);
   return {
-    name,
-    description,
+    ...about,
     schema: jsonSchemaOf(schema),
     async run(session, input) {
       const parsed = schema.safeParse(input);

@@ -60,21 +60,14 @@ export async function useTool(
 
 /** The briefing has a skill's description, and its procedure is fetched when it is wanted. */
 const skillTool = ({ skills }: Loop): Tool =>
-  tool(
-    {
-      name: 'load_skill',
-      description: "Gives a skill's full procedure.",
-      input: { name: z.enum(skills), offset, column },
-    },
-    async (session, input) => {
+  tool({
+    name: 'load_skill',
+    description: "Gives a skill's full procedure.",
+    input: { name: z.enum(skills), offset, column },
+    async run(session, { name, offset, column }) {
       const { store, signal } = session;
-      const text = await loadInstructions(store, findSkill(await readCatalog(store, signal), input.name));
+      const text = await loadInstructions(store, findSkill(await readCatalog(store, signal), name));
       if (text === undefined) throw refusal('Its host lists this skill, but its files cannot be seen from here.');
-      return page(session, text.split('\n'), {
-        of: `The skill ${input.name}`,
-        noun: 'line',
-        offset: input.offset,
-        column: input.column,
-      });
+      return page(session, text.split('\n'), { of: `The skill ${name}`, noun: 'line', offset, column });
     },
-  );
+  });

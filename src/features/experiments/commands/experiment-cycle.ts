@@ -3,8 +3,7 @@ import type { Part } from '../../../base/markdown.ts';
 import { printable } from '../../../base/text.ts';
 import type { Store } from '../../../core/workspace/store.ts';
 import { loopCommand } from '../../../kit/cli/loop-command.ts';
-import { itemsOf } from '../../../kit/cli/parts.ts';
-import { toTerminal } from '../../../kit/cli/terminal.ts';
+import { itemsOf, toTerminal } from '../../../kit/cli/terminal.ts';
 import { type Cycled, experimentCycle, NO_CYCLE } from '../cycle.ts';
 import type { ExperimentStep } from '../ledger.ts';
 import { stepName, stepWhy } from '../view.ts';
@@ -38,11 +37,6 @@ function text(store: Store, { events, model, notDesigned, prompts, memory }: Cyc
     { items: closing },
   ];
   const asked = prompts.map(({ system, prompt }) => `The prompt for ${model}:\n\n${system}\n\n${printable(prompt)}`);
-  return [
-    ...asked,
-    toTerminal(
-      parts.filter(({ items }) => items?.length),
-      store.env,
-    ),
-  ].join('\n\n');
+  const filled = parts.filter(({ items }) => items?.length);
+  return [...asked, toTerminal(filled, store.env)].join('\n\n');
 }

@@ -5,10 +5,15 @@ import { count } from '../../../base/format.ts';
 import type { Part } from '../../../base/markdown.ts';
 import { oneLine, tryJson } from '../../../base/text.ts';
 import type { Store } from '../../../core/workspace/store.ts';
-import { type CliCommand, type CommonOptions, type Definition, open, wholeNumber } from '../../../kit/cli/command.ts';
-import { present } from '../../../kit/cli/output.ts';
-import { itemsOf } from '../../../kit/cli/parts.ts';
-import { toTerminal } from '../../../kit/cli/terminal.ts';
+import {
+  type CliCommand,
+  type CommonOptions,
+  type Definition,
+  open,
+  present,
+  wholeNumber,
+} from '../../../kit/cli/command.ts';
+import { itemsOf, type Shown, tableOr, toTerminal } from '../../../kit/cli/terminal.ts';
 import type { Experiment } from '../ledger.ts';
 import { extendExperiment, promoteExperiment, type Remarks, retireExperiment, startExperiment } from '../operator.ts';
 import {
@@ -22,9 +27,6 @@ import {
 } from '../view.ts';
 
 type Options = CommonOptions & Remarks & Shorthand & { all?: boolean; metric: string; again?: boolean };
-
-/** The value for `--json`, and the same for a terminal. */
-type Shown = [value: unknown, parts: Part[]];
 
 type Verb = (store: Store, options: Options, argument: string) => Shown | Promise<Shown>;
 
@@ -97,10 +99,8 @@ function details(store: Store, view: ExperimentView): Part {
 
 function changed(store: Store, experiment: Experiment): Shown {
   const view = experimentView(store, experiment);
-  return [
-    view,
-    [details(store, view), ...(store.dryRun ? [{ text: 'This was a dry run, so nothing was changed.' }] : [])],
-  ];
+  const trial = store.dryRun ? [{ text: 'This was a dry run, so nothing was changed.' }] : [];
+  return [view, [details(store, view), ...trial]];
 }
 
 function list(store: Store, { all }: Options): Shown {
@@ -118,7 +118,7 @@ function list(store: Store, { all }: Options): Shown {
   const none = all
     ? 'There has been no experiment yet.'
     : 'No experiment is active. --all lists those that have ended.';
-  return [{ experiments }, [rows.length > 0 ? { table: { header, rows } } : { text: none }]];
+  return [{ experiments }, [tableOr(header, rows, none)]];
 }
 
 function show(store: Store, _options: Options, id: string): Shown {
@@ -138,7 +138,7 @@ function metrics(store: Store): Shown {
   ]);
   const header = ['Metric', 'Better', 'Mean>', 'Measurements>', 'State'];
   const none = 'Nothing can be measured yet: no job has run lately, and experiments.metrics declares no command.';
-  return [{ metrics: all }, [rows.length > 0 ? { table: { header, rows } } : { text: none }]];
+  return [{ metrics: all }, [tableOr(header, rows, none)]];
 }
 
 type Shorthand = { set?: string; memory?: string; action?: string };

@@ -6,11 +6,10 @@ import { declaredJob } from '../../../config/workspace.ts';
 import { gateJson } from '../../../core/jobs/gate.ts';
 import { previewGate } from '../../../core/runs/run.ts';
 import { needsRecord } from '../../../core/runs/unguarded.ts';
-import { type CommonOptions, type Definition, open } from '../../../kit/cli/command.ts';
-import { present, printJson } from '../../../kit/cli/output.ts';
+import { type CommonOptions, type Definition, open, present } from '../../../kit/cli/command.ts';
+import { printJson } from '../../../kit/cli/output.ts';
 import { loopFile } from '../../agent-loops/loops-folder.ts';
-import { commandFor, commandText, loopRun } from '../loop-run.ts';
-import { remarksOn } from '../run-remarks.ts';
+import { commandFor, commandText, loopRun, remarksOn } from '../loop-run.ts';
 
 type Options = CommonOptions & { force?: boolean; scheduled?: boolean; ifDue?: boolean; event?: string };
 
@@ -47,12 +46,8 @@ export const loopRunCommand: Definition = (command, context) => {
     }
     if (options.event !== undefined)
       throw usageError(`--event is for an agent loop, and there is no ${loopFile(store.home, job)} to run.`);
-    const order = {
-      job,
-      command: commandFor(store, job, words, options.force),
-      force: options.force ?? false,
-      trigger,
-    } as const;
+    const { force = false } = options;
+    const order = { job, command: commandFor(store, job, words, force), force, trigger } as const;
     if (options.dryRun) {
       const answer = await previewGate(store, order);
       const verdict = answer.objection
@@ -62,10 +57,8 @@ export const loopRunCommand: Definition = (command, context) => {
       return;
     }
 
-    const result = await loopRun(store, {
-      ...order,
-      echo: options.json ? 'never' : options.quiet ? 'on-failure' : 'always',
-    });
+    const echo = options.json ? 'never' : options.quiet ? 'on-failure' : 'always';
+    const result = await loopRun(store, { ...order, echo });
     if ('skip' in result) {
       if (options.json) printJson({ job, launch: false, ...result });
       if (!options.quiet && !trigger) context.warn(`${job} skipped: ${result.reason}`);

@@ -8,9 +8,9 @@ import { type Missed, missedSlots, pause, resume } from '../../../core/jobs/paus
 import { allPauses, pauseFile, readPause } from '../../../core/workspace/kill-switch.ts';
 import { openStore } from '../../../core/workspace/store.ts';
 import type { Definition } from '../../../kit/cli/command.ts';
-import { present } from '../../../kit/cli/output.ts';
+import { present } from '../../../kit/cli/command.ts';
 import { looksLikeRunId, namesARun } from '../../agent-loops/find.ts';
-import { carryOnWith } from '../../executive/commands/cycles.ts';
+import { carryOnWith } from '../../executive/command.ts';
 
 const names = (runs: readonly { job: string }[]): string => runs.map(({ job }) => job).join(', ');
 
@@ -26,16 +26,12 @@ export const pauseCommand: Definition = (command, context) => {
     const file = pauseFile(workspace, job);
     const host = job === undefined && configuredKind(workspace.config)?.label;
     const note = host ? `${host}'s jobs go on: stop those in ${host}.` : null;
-    present(options, { paused: true, job: job ?? null, drain, file, ended, running, warning, note }, () =>
-      [
-        `${options.dryRun ? 'Would pause' : 'Paused'} ${job ?? (note ? 'all that loopkeeper runs' : 'everything')} (${file}).`,
-        ended.length > 0 && `Ended, as their wrappers had died: ${names(ended)}.`,
-        running.length > 0 && `${drain ? 'Left to finish' : 'Ending within 5 s'}: ${names(running)}.`,
-        note,
-      ]
-        .filter(Boolean)
-        .join('\n'),
-    );
+    present(options, { paused: true, job: job ?? null, drain, file, ended, running, warning, note }, [
+      `${options.dryRun ? 'Would pause' : 'Paused'} ${job ?? (note ? 'all that loopkeeper runs' : 'everything')} (${file}).`,
+      ended.length > 0 && `Ended, as their wrappers had died: ${names(ended)}.`,
+      running.length > 0 && `${drain ? 'Left to finish' : 'Ending within 5 s'}: ${names(running)}.`,
+      note,
+    ]);
     if (warning) context.warn(warning);
   });
 };
@@ -59,17 +55,14 @@ export const resumeCommand: Definition = (command, context) => {
       : [...new Set([...Object.keys(workspace.config.jobs ?? {}), ...(installedSchedule(workspace)?.jobs ?? [])])];
     const missed = since === undefined ? [] : missedSlots(workspace, scheduled, since);
     const others = allPauses(workspace).filter((other) => other.job !== job);
-    present(options, { resumed: since !== undefined, job: job ?? null, missed, stillPaused: others }, () =>
-      [
-        since === undefined
-          ? `${job ?? 'The workspace'} was not paused${job ? ' by itself' : ''}.`
-          : `${options.dryRun ? 'Would resume' : 'Resumed'} ${job ?? 'the workspace'}.`,
-        ...missed.map((each) => missedText(each, workspace.config.timezone)),
-        ...others.map(
-          (other) =>
-            `Still paused: ${other.job ?? 'everything'} (loopkeeper resume${other.job ? ` ${other.job}` : ''})`,
-        ),
-      ].join('\n'),
-    );
+    present(options, { resumed: since !== undefined, job: job ?? null, missed, stillPaused: others }, [
+      since === undefined
+        ? `${job ?? 'The workspace'} was not paused${job ? ' by itself' : ''}.`
+        : `${options.dryRun ? 'Would resume' : 'Resumed'} ${job ?? 'the workspace'}.`,
+      ...missed.map((each) => missedText(each, workspace.config.timezone)),
+      ...others.map(
+        (other) => `Still paused: ${other.job ?? 'everything'} (loopkeeper resume${other.job ? ` ${other.job}` : ''})`,
+      ),
+    ]);
   });
 };

@@ -1,24 +1,28 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { hostLabel } from '../../../adapters/hosts/kinds.ts';
 import { wallClock } from '../../../base/clock.ts';
 import { refusal, usageError } from '../../../base/errors.ts';
 import { readBytes } from '../../../base/files.ts';
 import type { Part } from '../../../base/markdown.ts';
 import { oneLine, printable } from '../../../base/text.ts';
+import { withActions } from '../../../core/actions/kinds/kinds.ts';
 import { skipWords, standingSkip } from '../../../core/actions/story.ts';
 import { findJobKey, ownJob } from '../../../core/jobs/roster.ts';
 import { reapOrphans } from '../../../core/runs/orphans.ts';
 import { type Launch, launchById, launchesCalled, newestLaunches, shortId } from '../../../core/runs/queries.ts';
 import { logPath } from '../../../core/runs/run-files.ts';
 import type { Store } from '../../../core/workspace/store.ts';
-import { type Definition, wholeNumber } from '../../../kit/cli/command.ts';
-import { present, printJson, write } from '../../../kit/cli/output.ts';
+import { type CommonOptions, type Definition, present, wholeNumber } from '../../../kit/cli/command.ts';
+import { printJson, write } from '../../../kit/cli/output.ts';
 import { isTerminal, toTerminal } from '../../../kit/cli/terminal.ts';
 import { runsTable } from '../../../kit/cli/wording.ts';
 import { USUAL_CALLS } from '../../agent-loops/call-list.ts';
-import { outcomeOf, runJson } from '../../agent-loops/run-page.ts';
-import { showRun } from './run-show.ts';
+import { outcomeOf, type RunPage, runJson, runPage, runPageJson } from '../../agent-loops/run-page.ts';
+import { pageText, resultText, stepText } from '../../agent-loops/run-screen.ts';
 
 const USUAL_RUNS = 20;
+
+type Options = CommonOptions & { limit?: number; follow?: boolean };
 
 export const runsCommand: Definition = (command) => {
   command
@@ -33,7 +37,7 @@ export const runsCommand: Definition = (command) => {
       wholeNumber,
     );
   const example = 'loopkeeper runs digest -n 5';
-  command.reads<{ limit?: number; follow?: boolean }>(example, async (store, options, job?: string, id?: string) => {
+  command.reads<Options>(example, async (store, options, job?: string, id?: string) => {
     // A job may be called show.
     if (job === 'show' && id !== undefined) return showRun(store, id, options);
     if (id !== undefined || (job === 'show' && !ownJob(store, job)))
@@ -99,3 +103,27 @@ export const logsCommand: Definition = (command) => {
     else if (!options.quiet) write(1, isTerminal() ? printable(bytes.toString('utf8')) : bytes);
   });
 };
+
+const POLL_MS = 250;
+
+/** `store` is a dry run's, which shows a dead run as one and writes nothing. */
+async function showRun(store: Store, id: string, options: Options): Promise<void> {
+  const look = (): RunPage => {
+    store.close();
+    reapOrphans(store);
+    return runPage(store, id, { most: options.limit ?? USUAL_CALLS });
+  };
+  let page = look();
+  const follows = options.follow && page.status === 'running';
+  for (let told = 0; follows; page = look()) {
+    for (const step of page.timeline.slice(told))
+      if (!options.json && !options.quiet) write(1, `${stepText(store, step)}\n`);
+    told = page.timeline.length;
+    if (page.status !== 'running') break;
+    await sleep(POLL_MS);
+  }
+  const loaded = await withActions(store);
+  present(options, runPageJson(page), () =>
+    follows && page.timeline.length > 0 ? `\n${resultText(loaded, page)}` : pageText(loaded, page),
+  );
+}

@@ -4,7 +4,7 @@ import { actionLine } from '../../../core/actions/wording.ts';
 import { statusJson, statusOf } from '../../../core/health/status.ts';
 import { despiteDamage } from '../../../core/workspace/salvage.ts';
 import type { Definition } from '../../../kit/cli/command.ts';
-import { present } from '../../../kit/cli/output.ts';
+import { present } from '../../../kit/cli/command.ts';
 import { toPrometheus } from '../prometheus.ts';
 import { statusScreen } from '../status-screen.ts';
 

@@ -1,8 +1,8 @@
 import { count, some } from '../../../base/format.ts';
 import { actionJson } from '../../../core/actions/wording.ts';
-import { pendingText } from '../../../kit/cli/action-text.ts';
 import { loopCommand } from '../../../kit/cli/loop-command.ts';
 import { toTerminal } from '../../../kit/cli/terminal.ts';
+import { pendingText } from '../../../kit/cli/wording.ts';
 import { type Curated, memoryCurator } from '../curator/curate.ts';
 
 const NOTHING: Curated = { files: 0, notes: 0, proposed: [], waiting: 0, passedOver: [], faults: [], idle: true };

@@ -1,7 +1,6 @@
 import { EXIT } from '../../../base/errors.ts';
 import { openWorkspace } from '../../../config/workspace.ts';
-import { type Definition, wholeNumber } from '../../../kit/cli/command.ts';
-import { present } from '../../../kit/cli/output.ts';
+import { type Definition, present, wholeNumber } from '../../../kit/cli/command.ts';
 import { toTerminal } from '../../../kit/cli/terminal.ts';
 import * as is from '../../../kit/fields.ts';
 import { about, maybe } from '../../../kit/fields.ts';

@@ -5,14 +5,13 @@ import { isInside, readRange, realPath, replaceFile, resolvePath } from '../../.
 import { count } from '../../../base/format.ts';
 import { printable, shellWord } from '../../../base/text.ts';
 import { statePath, type Workspace } from '../../../config/workspace.ts';
-import { type CommonOptions, type Definition, open } from '../../../kit/cli/command.ts';
-import { present } from '../../../kit/cli/output.ts';
+import { type Definition, open, present } from '../../../kit/cli/command.ts';
+import { noteOf } from '../checkpoint.ts';
 import { checkpointNamed } from '../given.ts';
 import { publicKeyFile } from '../keys.ts';
 import type { ConsistencyProof, Proof } from '../proof.ts';
 import { prove, proveGrowth } from '../prove.ts';
-
-type Options = CommonOptions & { since?: string; out?: string };
+import { sealLedgers } from '../seal.ts';
 
 export const proveCommand: Definition = (command, context) => {
   command
@@ -23,7 +22,7 @@ export const proveCommand: Definition = (command, context) => {
     .withAt();
   const example =
     'loopkeeper prove 5be1c07d22a4 --out proof.json\n  loopkeeper prove --since kept-checkpoint.txt --out grew.json';
-  command.withDryRun().runs<Options>(example, async (options, id?: string) => {
+  command.withDryRun().runs<{ since?: string; out?: string }>(example, async (options, id?: string) => {
     const { since, out, dryRun } = options;
     if ((id === undefined) === (since === undefined))
       throw usageError('Give either the id of a task, an action or a run, or --since.');
@@ -55,11 +54,8 @@ const isProof = (file: string): boolean => /^\{\s*"format":\s*"loopkeeper-/.test
 function placeForProof(workspace: Workspace, out: string, since?: string): string {
   const resolved = (name: string): string => resolvePath(name, workspace.cwd, workspace.env);
   const file = resolved(out);
-  const [stats, real, state] = [
-    fs.statSync(file, { throwIfNoEntry: false }),
-    realPath(file),
-    realPath(statePath(workspace)),
-  ];
+  const stats = fs.statSync(file, { throwIfNoEntry: false });
+  const [real, state] = [realPath(file), realPath(statePath(workspace))];
   if (stats && !stats.isFile()) throw usageError(`--out needs the name of a plain file, and ${file} is not one.`);
   if (realPath(path.dirname(file)) === state && file.endsWith('.jsonl'))
     throw usageError(`--out cannot be ${file}, which is the name of a ledger. Choose another.`);
@@ -68,3 +64,16 @@ function placeForProof(workspace: Workspace, out: string, since?: string): strin
     throw usageError(`--out would replace ${file}, which is not a proof. Choose another name, or delete it first.`);
   return file;
 }
+
+export const sealCommand: Definition = (command) => {
+  command.description('sign a checkpoint of every ledger, and print it for you to keep elsewhere');
+  command.withAt().writes('loopkeeper seal > kept-checkpoint.txt', (store, options) => {
+    const { checkpoint, isNew, added } = sealLedgers(store);
+    const note = options.dryRun && isNew ? null : noteOf(checkpoint);
+    present(options, { isNew, added, checkpoint, note }, () => {
+      const news = `${count(added, 'new line')} in checkpoint ${checkpoint.number}`;
+      if (!note) return `Would seal ${news}.`;
+      return `${isNew ? `Sealed ${news}` : `Nothing is new since checkpoint ${checkpoint.number}`}.\n\n${note}`;
+    });
+  });
+};

@@ -4,7 +4,7 @@ import { count } from '../../../base/format.ts';
 import { printable } from '../../../base/text.ts';
 import { type Context, findHome } from '../../../config/workspace.ts';
 import type { CommonOptions, Definition } from '../../../kit/cli/command.ts';
-import { present } from '../../../kit/cli/output.ts';
+import { present } from '../../../kit/cli/command.ts';
 import type { Checkpoint } from '../checkpoint.ts';
 import { checkpointInFile, publicKeyNamed, readGivenFile } from '../given.ts';
 import { type FileVerdict, judgeText, judgeWorkspace, type KeySource, type WorkspaceVerdict } from '../verdict.ts';

@@ -4,8 +4,7 @@ import { oneLine } from '../../../base/text.ts';
 import { kindNames, loadKinds, withActions } from '../../../core/actions/kinds/kinds.ts';
 import type { ActionKind, Stage } from '../../../core/actions/ledger.ts';
 import { rule } from '../../../core/actions/policy.ts';
-import { type CommonOptions, type Definition, open } from '../../../kit/cli/command.ts';
-import { present } from '../../../kit/cli/output.ts';
+import { type CommonOptions, type Definition, open, present } from '../../../kit/cli/command.ts';
 
 type Options = CommonOptions & { job?: string } & Record<string, unknown>;
 

@@ -1,15 +1,14 @@
 import { wallMinute } from '../../../base/clock.ts';
 import { count } from '../../../base/format.ts';
-import type { Part } from '../../../base/markdown.ts';
 import { withActions } from '../../../core/actions/kinds/kinds.ts';
 import { stateText } from '../../../core/actions/ledger.ts';
 import { readInbox } from '../../../core/actions/proposal.ts';
 import { allActions, waitingActions } from '../../../core/actions/queries.ts';
 import { actionJson, actionLine, executableOf } from '../../../core/actions/wording.ts';
-import { pendingText } from '../../../kit/cli/action-text.ts';
 import type { Definition } from '../../../kit/cli/command.ts';
-import { present } from '../../../kit/cli/output.ts';
-import { toTerminal } from '../../../kit/cli/terminal.ts';
+import { present } from '../../../kit/cli/command.ts';
+import { tableOr, toTerminal } from '../../../kit/cli/terminal.ts';
+import { pendingText } from '../../../kit/cli/wording.ts';
 
 export const proposalsCommand: Definition = (command) => {
   command.description('list the changes that wait for your decision').option('--all', 'list every action');
@@ -28,20 +27,11 @@ export const proposalsCommand: Definition = (command) => {
         stateText(action.state),
         actionLine(store, action),
       ]);
-      const parts: Part[] = options.all
-        ? [actions.length > 0 ? { table: { header: ['When', 'State', 'Action'], rows } } : { text: 'No actions yet.' }]
-        : [
-            {
-              text:
-                actions.length > 0
-                  ? 'Decide with: loopkeeper approve ID, deny ID, or review'
-                  : 'Nothing waits for you.',
-            },
-          ];
-      if (undecided > 0)
-        parts.push({
-          text: `${count(undecided, 'new proposal has', 'new proposals have')} not been through proposal-apply yet.`,
-        });
+      const next =
+        actions.length > 0 ? 'Decide with: loopkeeper approve ID, deny ID, or review' : 'Nothing waits for you.';
+      const parts = [options.all ? tableOr(['When', 'State', 'Action'], rows, 'No actions yet.') : { text: next }];
+      const fresh = count(undecided, 'new proposal has', 'new proposals have');
+      if (undecided > 0) parts.push({ text: `${fresh} not been through proposal-apply yet.` });
       const waiting = options.all ? [] : actions.map((action) => pendingText(store, action));
       return [...waiting, toTerminal(parts, store.env)].join('\n\n');
     });

@@ -7,12 +7,10 @@ import { actionsByPrefix, findAction } from '../../../core/actions/queries.ts';
 import { type ActionStory, actionStory, type JobStory, jobStory, skipWords } from '../../../core/actions/story.ts';
 import { actionLine, remarks } from '../../../core/actions/wording.ts';
 import { findJobKey, ownJob } from '../../../core/jobs/roster.ts';
-import { exactLines } from '../../../kit/cli/action-text.ts';
 import type { Definition } from '../../../kit/cli/command.ts';
-import { present } from '../../../kit/cli/output.ts';
-import { itemsOf } from '../../../kit/cli/parts.ts';
-import { toTerminal } from '../../../kit/cli/terminal.ts';
-import { runsTable } from '../../../kit/cli/wording.ts';
+import { present } from '../../../kit/cli/command.ts';
+import { itemsOf, toTerminal } from '../../../kit/cli/terminal.ts';
+import { exactLines, runsTable } from '../../../kit/cli/wording.ts';
 import { trustScoreText } from '../../trust/rules.ts';
 
 const ACTIONS_TOLD = 10;

@@ -2,7 +2,7 @@ import { installBlock, removeBlock, showBlock } from '../../../adapters/schedule
 import { fileTable, userTable } from '../../../adapters/schedulers/crontab/table.ts';
 import { resolvePath } from '../../../base/files.ts';
 import type { Definition } from '../../../kit/cli/command.ts';
-import { present } from '../../../kit/cli/output.ts';
+import { present } from '../../../kit/cli/command.ts';
 import { backupLine, jobList, openForScheduler, type SchedulerOptions, withSchedulerFlags } from './scheduler.ts';
 
 export const crontabCommand: Definition = (command, context) => {
@@ -20,30 +20,26 @@ export const crontabCommand: Definition = (command, context) => {
 
     if (options.remove) {
       const { changed, backup, restored, warnings } = removeBlock(workspace, table);
-      present(options, { changed, dryRun, restored, backup: backup ?? null, warnings }, () =>
-        [
-          changed
-            ? `${dryRun ? 'Would remove' : 'Removed'} this workspace's lines from ${table.name}.`
-            : `This workspace has no lines in ${table.name}.`,
-          ...backupLine(backup),
-          ...(restored.length > 0
-            ? [`${dryRun ? 'Would put' : 'Put'} back the original lines of ${jobList(restored)}.`]
-            : []),
-        ].join('\n'),
-      );
+      present(options, { changed, dryRun, restored, backup: backup ?? null, warnings }, [
+        changed
+          ? `${dryRun ? 'Would remove' : 'Removed'} this workspace's lines from ${table.name}.`
+          : `This workspace has no lines in ${table.name}.`,
+        ...backupLine(backup),
+        restored.length > 0 && `${dryRun ? 'Would put' : 'Put'} back the original lines of ${jobList(restored)}.`,
+      ]);
       for (const warning of warnings) context.warn(warning);
     } else if (options.install) {
       const { changed, backup, block, installation, warnings } = installBlock(workspace, table, options.path);
       const { jobs } = installation;
       present(options, { changed, dryRun, jobs, lines: block, backup: backup ?? null, warnings }, () => {
         if (!changed) return `Nothing to change: ${table.name} already has ${jobList(jobs)}.`;
-        if (dryRun) return [`Would put this in ${table.name}:`, ...block].join('\n');
-        return [`Installed ${jobList(jobs)} in ${table.name}.`, ...backupLine(backup)].join('\n');
+        if (dryRun) return [`Would put this in ${table.name}:`, ...block];
+        return [`Installed ${jobList(jobs)} in ${table.name}.`, ...backupLine(backup)];
       });
       for (const warning of warnings) context.warn(warning);
     } else {
       const { block, installation, rivalry } = showBlock(workspace, table, options.path);
-      present(options, { jobs: installation.jobs, lines: block, warnings: rivalry }, () => block.join('\n'));
+      present(options, { jobs: installation.jobs, lines: block, warnings: rivalry }, block);
       for (const warning of rivalry) context.warn(warning);
     }
   });

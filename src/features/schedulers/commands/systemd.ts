@@ -10,7 +10,7 @@ import {
 import { resolvePath } from '../../../base/files.ts';
 import { count } from '../../../base/format.ts';
 import type { Definition } from '../../../kit/cli/command.ts';
-import { present } from '../../../kit/cli/output.ts';
+import { present } from '../../../kit/cli/command.ts';
 import { jobList, openForScheduler, type SchedulerOptions, withSchedulerFlags } from './scheduler.ts';
 
 function differenceText({ folder, written, removed }: Difference, dryRun: boolean): string {
@@ -34,8 +34,7 @@ export const systemdCommand: Definition = (command, context) => {
     const { dryRun } = workspace;
     if (options.remove) {
       const difference = await removeUnits(workspace);
-      present(options, { ...difference, dryRun }, () => differenceText(difference, dryRun));
-      return;
+      return present(options, { ...difference, dryRun }, differenceText(difference, dryRun));
     }
 
     const plan = planUnits(workspace, systemdTools(workspace, options.path));
@@ -45,18 +44,11 @@ export const systemdCommand: Definition = (command, context) => {
         ? writeUnits(workspace, resolvePath(options.dir, context.cwd, context.env), units)
         : await installUnits(workspace, plan);
       const started = `\nThe timers of ${jobList(jobs)} are on. To keep them on while you are logged out: loginctl enable-linger`;
-      present(
-        options,
-        { ...difference, dryRun, jobs, warnings },
-        () => differenceText(difference, dryRun) + (options.install && !dryRun ? started : ''),
-      );
+      const text = differenceText(difference, dryRun) + (options.install && !dryRun ? started : '');
+      present(options, { ...difference, dryRun, jobs, warnings }, text);
     } else {
-      present(options, { jobs, units, warnings }, () =>
-        units
-          .map(({ name, text }) => `# ${name}\n${text}`)
-          .join('\n')
-          .trimEnd(),
-      );
+      const files = units.map(({ name, text }) => `# ${name}\n${text}`);
+      present(options, { jobs, units, warnings }, files.join('\n').trimEnd());
     }
     for (const warning of warnings) context.warn(warning);
   });

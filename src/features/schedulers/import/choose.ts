@@ -1,11 +1,13 @@
 // Which lines become which jobs.
-
 import { isDeepStrictEqual } from 'node:util';
+import type { Dialect } from '../../../adapters/schedulers/crontab/dialect.ts';
 import { localDaemon } from '../../../adapters/schedulers/crontab/dialect.ts';
 import type { Origins } from '../../../adapters/schedulers/crontab/record.ts';
 import { ownCall, standsFor } from '../../../adapters/schedulers/crontab/rivals.ts';
 import { withSecret } from '../../../adapters/schedulers/crontab/secret-variables.ts';
+import { crontabEditor, wordsPicked } from '../../../adapters/schedulers/crontab/self-edit.ts';
 import type { JobLine, Variables } from '../../../adapters/schedulers/crontab/syntax.ts';
+import { splitInput } from '../../../adapters/schedulers/crontab/syntax.ts';
 import { type Crossing, crossing } from '../../../adapters/schedulers/crontab/zones.ts';
 import type { Result } from '../../../base/errors.ts';
 import { resolvePath } from '../../../base/files.ts';
@@ -15,8 +17,27 @@ import type { JobConfig } from '../../../config/schema.ts';
 import type { Workspace } from '../../../config/workspace.ts';
 import { type Clocks, type Converted, convertLine, type Refused } from './convert.ts';
 import { distinctNames, type Named, scriptOf, withTime } from './distinct.ts';
-import { editedLines } from './editors.ts';
 import { nameFor } from './names.ts';
+
+/** Why the lines that edit the crontab, and those that they edit, have to stay: as jobs, the edit would miss them. */
+function editedLines(lines: readonly JobLine[], dialect: Dialect, home: string): Map<JobLine, string> {
+  const reasons = new Map<JobLine, string>();
+  for (const line of lines) {
+    const { command, input } = splitInput(line.command, dialect.percent);
+    const env = { HOME: home, PATH: dialect.path, ...line.above };
+    const editor = crontabEditor(`${command}\n${input}`, env.HOME, env);
+    if (editor === undefined) continue;
+    reasons.set(
+      line,
+      'it edits the crontab, itself or in its script, and as a job it would not find its own line there',
+    );
+    for (const word of wordsPicked(editor)) {
+      for (const other of lines.filter((each) => !reasons.has(each) && each.command.includes(word)))
+        reasons.set(other, `line ${line.number} edits the lines that have "${word}", and would not reach a job`);
+    }
+  }
+  return reasons;
+}
 
 export type Taken = Converted & { line: JobLine; existing: JobConfig | undefined };
 

@@ -55,16 +55,13 @@ function scheduleFor(
     };
   }
   const wasIgnored = askedZone !== undefined && toWorkspace(askedZone).shifts.join() !== zones.shifts.join();
-  const notes = [
-    ...(wasIgnored
-      ? [
-          `this cron does not schedule by ${above.CRON_TZ ? 'CRON_TZ' : 'TZ'}, so the line fired by ${zone} time, and the job does too`,
-        ]
-      : []),
-    ...(clocksAgree(zones) || translated === schedule
-      ? []
-      : [`"${schedule}" in ${zone} is "${translated}" in ${zones.to}`]),
-  ];
+  const notes: string[] = [];
+  if (wasIgnored) {
+    const variable = above.CRON_TZ ? 'CRON_TZ' : 'TZ';
+    notes.push(`this cron does not schedule by ${variable}, so the line fired by ${zone} time, and the job does too`);
+  }
+  if (!clocksAgree(zones) && translated !== schedule)
+    notes.push(`"${schedule}" in ${zone} is "${translated}" in ${zones.to}`);
   return { schedule: translated, notes };
 }
 

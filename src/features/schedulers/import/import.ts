@@ -92,12 +92,8 @@ function commentOut(lines: MarkedLine[], taken: Taken[], site: Site, wrap?: (job
     if (line.kind !== 'variable') return [line.raw];
     const { name, value, raw } = line;
     // A line that we cannot read may be one that cron can.
-    const users = lines
-      .slice(i)
-      .filter(
-        (each) =>
-          (each.kind === 'job' || each.kind === 'unknown') && each.block !== site.id && each.above[name] === value,
-      );
+    const mayRun = lines.slice(i).filter((each) => each.kind === 'job' || each.kind === 'unknown');
+    const users = mayRun.filter((each) => each.block !== site.id && each.above[name] === value);
     if (users.length === 0 || !users.every((each) => jobAt.get(each)?.secrets[name] === value)) return [raw];
     const at = raw.indexOf(value, raw.indexOf('=') + 1);
     return [
@@ -162,10 +158,8 @@ export async function planImport(
     existing !== undefined && isEnabled(existing) && !isInstalled(line);
   const taken = choice.taken.filter((job) => !isDone(job));
 
-  const edit = await draftConfig(
-    workspace,
-    taken.flatMap((job) => configChanges(job, settingsFor(job, inPlace))),
-  );
+  const changes = taken.flatMap((job) => configChanges(job, settingsFor(job, inPlace)));
+  const edit = await draftConfig(workspace, changes);
   const prints = { ...known.lines, ...Object.fromEntries(taken.map(({ name, line }) => [name, fingerprint(line)])) };
   const text = crontabText(commentOut(lines, taken, site, inPlace ? (job) => wrapped(job, site, tools) : undefined));
   const plan = planBlock({ ...workspace, config: edit.config }, { name: table.name, text }, tools, {

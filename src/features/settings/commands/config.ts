@@ -9,7 +9,7 @@ import { block, inlineYaml } from '../../../config/edit/splice.ts';
 import { type Context, findHome, openWorkspace, openWorkspaceRegardless } from '../../../config/workspace.ts';
 import type { OverrideRow } from '../../../core/actions/queries.ts';
 import type { CommonOptions, Definition } from '../../../kit/cli/command.ts';
-import { present } from '../../../kit/cli/output.ts';
+import { present } from '../../../kit/cli/command.ts';
 
 const tunedNote = ({ job, field, value, declared, id }: OverrideRow): string =>
   `jobs.${job}.${field} is tuned to ${value}; the config says ${declared ?? 'nothing'}. "loopkeeper undo ${id}" takes that back.`;

@@ -1,5 +1,6 @@
 // Giving a job another name, with all that is known of it.
 import fs from 'node:fs';
+import path from 'node:path';
 import { refusal, usageError } from '../../../base/errors.ts';
 import { checkJobName } from '../../../base/job-name.ts';
 import { bootId } from '../../../base/processes/processes.ts';
@@ -7,6 +8,7 @@ import { didYouMean } from '../../../base/suggest.ts';
 import { rewriteConfig } from '../../../config/edit/edit.ts';
 import { isBuiltin, matchedJob } from '../../../config/features.ts';
 import { parseConfig } from '../../../config/parse.ts';
+import type { Workspace } from '../../../config/workspace.ts';
 import { refreshConfig, requireGoodConfig } from '../../../config/workspace.ts';
 import { actionsIn } from '../../../core/actions/queries.ts';
 import { requireOperator } from '../../../core/actions/require-operator.ts';
@@ -18,12 +20,46 @@ import { runLedger } from '../../../core/runs/ledger.ts';
 import { reapOrphans } from '../../../core/runs/orphans.ts';
 import { treeOf } from '../../../core/runs/process-tree.ts';
 import { openRuns, totalsByJob } from '../../../core/runs/queries.ts';
+import { agentFolder, logFolder } from '../../../core/runs/run-files.ts';
+import { pauseFile, readPause } from '../../../core/workspace/kill-switch.ts';
 import type { Store } from '../../../core/workspace/store.ts';
 import type { Ledger } from '../../../ledger/tables.ts';
 import { loadedLoops, loopFile, loopNames } from '../../agent-loops/loops-folder.ts';
 import { jobsIn, type Names, renameInConfig } from './config.ts';
-import { moveFiles } from './files.ts';
 import { planSchedulers } from './schedulers.ts';
+
+const statsOf = (file: string): fs.Stats | undefined => fs.lstatSync(file, { throwIfNoEntry: false });
+
+/** Folders that both names have are joined. Of two files with one name, the new name's stays. */
+function move(from: string, to: string): void {
+  const [old, present] = [statsOf(from), statsOf(to)];
+  if (!old) return;
+  // On macOS, two names that differ in case are one file.
+  if (!present || present.ino === old.ino) {
+    fs.renameSync(from, to);
+    return;
+  }
+  if (old.isDirectory() && present.isDirectory())
+    for (const name of fs.readdirSync(from)) move(path.join(from, name), path.join(to, name));
+  fs.rmSync(from, { recursive: true });
+}
+
+/** The files that are named after a job. Call this under the write lock. */
+function moveFiles(workspace: Workspace, { from, to }: Names): void {
+  // Of two pauses, the stricter holds.
+  if (readPause(workspace, from)?.drain === false && readPause(workspace, to)?.drain)
+    fs.rmSync(pauseFile(workspace, to));
+  move(pauseFile(workspace, from), pauseFile(workspace, to));
+  move(logFolder(workspace, from), logFolder(workspace, to));
+  // An agent may keep its sessions there.
+  move(agentFolder(workspace, from, ''), agentFolder(workspace, to, ''));
+
+  // A lock file is never moved, but a run that has to do without the record goes by what it says.
+  const [last, lastOfNew] = [from, to].map((job) => holderOf(lockFile(workspace, job)));
+  const lock = last && !lastOfNew ? tryLock(workspace, lockFile(workspace, to)) : undefined;
+  if (last) lock?.note(last);
+  lock?.release();
+}
 
 /** `runs` is how many finished runs go with it, and `places` are the files and schedulers that change. */
 export type Renamed = Names & { changed: boolean; runs: number; places: string[] };
@@ -95,12 +131,8 @@ export async function renameJob(store: Store, names: Names, crontabFile?: string
   const isLoop = loadedLoops(store).includes(from);
   const draft = rewriteConfig({ ...store, dryRun: true }, (before) => ({ after: before }));
   const schedulers = planSchedulers(store, names, crontabFile);
-  checkNames(
-    store,
-    names,
-    [...jobsIn(draft.before, draft.file, schema), ...loadedLoops(store)],
-    schedulers.places.length > 0,
-  );
+  const declared = [...jobsIn(draft.before, draft.file, schema), ...loadedLoops(store)];
+  checkNames(store, names, declared, schedulers.places.length > 0);
   if (isLoop && to === 'README')
     throw usageError('loops/README.md would not be taken for a loop. Choose another name.');
   if (loopNames(store.home).includes(to) && !loadedLoops(store).includes(to) && isLoop)

@@ -32,19 +32,13 @@ export function planSchedulers(workspace: Workspace, names: Names, file: string 
     for (const { table, before, after } of edits) replaceTable(workspace, table, before, after);
     if (units && hasUnits) {
       const { config, agents } = workspace;
-      const renamed = {
-        ...workspace,
-        config: { ...config, jobs: withKey(config.jobs ?? {}, names) },
-        agents: withKey(agents, names),
-      };
+      const jobs = withKey(config.jobs ?? {}, names);
+      const renamed = { ...workspace, config: { ...config, jobs }, agents: withKey(agents, names) };
       await installUnits(renamed, planUnits(renamed, toolsInPlace(workspace, units)));
       // To the installer it was a new job, which would owe none of the runs that it has missed.
       const after = readInstallation(workspace, 'systemd');
-      if (after)
-        writeInstallation(workspace, 'systemd', {
-          ...after,
-          since: { ...after.since, ...withKey(units.since, names) },
-        });
+      const since = { ...after?.since, ...withKey(units.since, names) };
+      if (after) writeInstallation(workspace, 'systemd', { ...after, since });
     }
     renameInRecords(workspace, from, to);
   }

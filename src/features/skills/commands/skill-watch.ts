@@ -33,10 +33,8 @@ export const skillWatchCommand = loopCommand<SkillWatchResult>({
   },
 });
 
-function summary(
-  { added, removed, changed, sources, baseline, skills, faults }: SkillWatchResult,
-  dryRun = false,
-): string {
+function summary(result: SkillWatchResult, dryRun: boolean): string {
+  const { added, removed, changed, sources, baseline, skills, faults } = result;
   if (sources.length === 0) return NO_SOURCES;
   const differs = added.length + removed.length + changed.length > 0;
   return [

@@ -1,19 +1,20 @@
-// The operator's verbs for runs that wait or have ended: answer, followup, cancel and comment.
+// Running a cycle, and the operator's verbs for runs that wait or have ended: answer, followup, cancel and comment.
 import { Option } from 'commander';
-import { EXIT } from '../../../base/errors.ts';
-import { type ActionStore, withActions } from '../../../core/actions/kinds/kinds.ts';
-import { shortId } from '../../../core/runs/queries.ts';
-import type { Store } from '../../../core/workspace/store.ts';
-import type { CommonOptions, Definition } from '../../../kit/cli/command.ts';
-import { present } from '../../../kit/cli/output.ts';
-import { cancelRun } from '../../agent-loops/cancel.ts';
-import { type AgentRun, type AgentSkip, runAgent } from '../../agent-loops/engine/engine.ts';
-import { namesARun } from '../../agent-loops/find.ts';
-import { EXECUTIVE } from '../../agent-loops/manifest.ts';
-import { addComment } from '../../agent-loops/messages.ts';
-import { presentRun, previewAgent } from '../agent-run.ts';
-import { executive } from '../cycle.ts';
-import { answeredCycle, failedFollowUp, followUpOrder, recordAnswer, resumeCycle, retryFollowUp } from '../operator.ts';
+import { EXIT } from '../../base/errors.ts';
+import type { ActionStore } from '../../core/actions/kinds/kinds.ts';
+import { withActions } from '../../core/actions/kinds/kinds.ts';
+import { shortId } from '../../core/runs/queries.ts';
+import type { Store } from '../../core/workspace/store.ts';
+import type { CommonOptions, Definition } from '../../kit/cli/command.ts';
+import { present } from '../../kit/cli/command.ts';
+import { cancelRun } from '../agent-loops/cancel.ts';
+import { type AgentRun, type AgentSkip, runAgent } from '../agent-loops/engine/engine.ts';
+import { namesARun } from '../agent-loops/find.ts';
+import { EXECUTIVE } from '../agent-loops/manifest.ts';
+import { addComment } from '../agent-loops/messages.ts';
+import { type AgentOptions, presentRun, previewAgent, startAgent } from './agent-run.ts';
+import { executive } from './cycle.ts';
+import { answeredCycle, failedFollowUp, followUpOrder, recordAnswer, resumeCycle, retryFollowUp } from './operator.ts';
 
 const ID = ['<id>', "the run's id, or the six characters that end it"] as const;
 
@@ -90,12 +91,19 @@ export const commentCommand: Definition = (command) => {
     const [first = '', ...rest] = words;
     const named = options.on === undefined && rest.length > 0 && namesARun(store, first);
     const run = named ? first : options.on;
-    const comment = addComment(
-      store,
-      run === undefined ? { job: options.loop } : { run },
-      (named ? rest : words).join(' '),
-    );
+    const subject = run === undefined ? { job: options.loop } : { run };
+    const comment = addComment(store, subject, (named ? rest : words).join(' '));
     const text = `The next run of ${comment.job} ${options.dryRun ? 'would get' : 'gets'} your comment${comment.on ? ` on ${comment.on}` : ''}.`;
     present(options, comment, text);
+  });
+};
+
+export const execLoopCommand: Definition = (command) => {
+  command
+    .description('run one executive cycle: look at how things stand, choose one thing or nothing, and do it')
+    .option('--force', 'run despite its hours, interval and daily cycles')
+    .option('--event <file>', 'what set this cycle off; - reads stdin');
+  command.withAt().writes<AgentOptions>('exec-loop --dry-run', async (store, options) => {
+    await startAgent(store, EXECUTIVE, options);
   });
 };

@@ -1,13 +1,16 @@
-import { ANY_HOST } from '../../../adapters/hosts/kinds.ts';
-import { EXIT } from '../../../base/errors.ts';
-import type { Part } from '../../../base/markdown.ts';
-import { proposalsFile } from '../../../core/actions/blocks.ts';
-import type { Store } from '../../../core/workspace/store.ts';
-import { type Definition, open } from '../../../kit/cli/command.ts';
-import { present } from '../../../kit/cli/output.ts';
-import { toTerminal } from '../../../kit/cli/terminal.ts';
-import { type Audited, type AuditOptions, budgetAudit } from '../audit.ts';
-import { reportOf } from '../report.ts';
+import { Option } from 'commander';
+import { ANY_HOST } from '../../adapters/hosts/kinds.ts';
+import { EXIT } from '../../base/errors.ts';
+import type { Part } from '../../base/markdown.ts';
+import { proposalsFile } from '../../core/actions/blocks.ts';
+import { reapOrphans } from '../../core/runs/orphans.ts';
+import type { Store } from '../../core/workspace/store.ts';
+import { type Definition, open, present } from '../../kit/cli/command.ts';
+import { toTerminal } from '../../kit/cli/terminal.ts';
+import { type Audited, type AuditOptions, budgetAudit } from './audit.ts';
+import { breakdownJson, breakdownOf, GROUPINGS, type Grouping, readSince, USUAL_SINCE } from './breakdown.ts';
+import { reportOf } from './report.ts';
+import { spendScreen } from './spend-screen.ts';
 
 export const budgetAuditCommand: Definition = (command, context) => {
   command
@@ -41,3 +44,17 @@ function closing(store: Store, { news, skipped, applies }: Audited): Part {
     text: `Added to ${proposalsFile(store)}.${applies.length > 0 ? ' proposal-apply decides the changes.' : ''}`,
   };
 }
+
+export const spendCommand: Definition = (command) => {
+  command
+    .description('show where the money went, and what is not counted')
+    .option('--since <when>', 'a number of days such as 7d, or an ISO 8601 date or time', USUAL_SINCE)
+    .addOption(new Option('--by <what>', 'what each row is').choices(GROUPINGS).default('job'));
+  const example = 'loopkeeper spend --since 7d --by model';
+  command.withAt().reads<{ since: string; by: Grouping }>(example, (store, options) => {
+    const since = readSince(store, options.since);
+    reapOrphans(store);
+    const breakdown = breakdownOf(store, since);
+    present(options, breakdownJson(breakdown, options.by), () => spendScreen(store, breakdown, options.by));
+  });
+};

@@ -1,13 +1,14 @@
-import { count, some } from '../../../base/format.ts';
-import type { Part } from '../../../base/markdown.ts';
-import { CONFIG_FILE, type Context } from '../../../config/workspace.ts';
-import type { Definition } from '../../../kit/cli/command.ts';
-import { present } from '../../../kit/cli/output.ts';
-import { itemsOf, listPart } from '../../../kit/cli/parts.ts';
-import { toTerminal } from '../../../kit/cli/terminal.ts';
-import { BACKUP } from '../config.ts';
-import { type Restored, type RestoreOptions, restore } from '../restore.ts';
-import { isLedger, MASKED_CONFIG } from '../scope.ts';
+import { count, some } from '../../base/format.ts';
+import type { Part } from '../../base/markdown.ts';
+import { printable } from '../../base/text.ts';
+import { CONFIG_FILE, type Context, openWorkspaceRegardless } from '../../config/workspace.ts';
+import type { Definition } from '../../kit/cli/command.ts';
+import { present } from '../../kit/cli/command.ts';
+import { itemsOf, listPart, toTerminal } from '../../kit/cli/terminal.ts';
+import { BACKUP } from './config.ts';
+import { type Repair, repair } from './repair.ts';
+import { type Restored, type RestoreOptions, restore } from './restore.ts';
+import { isLedger, MASKED_CONFIG } from './scope.ts';
 
 export const restoreCommand: Definition = (command, context) => {
   command
@@ -60,4 +61,31 @@ function report(context: Context, result: Restored, dryRun = false): Part[] {
       masked.map(({ path, places }) => `${path}: ${count(places, 'place')}`),
     ),
   ];
+}
+
+export const repairCommand: Definition = (command, context) => {
+  command
+    .description('mend a damaged ledger that no backup can replace, keeping the evidence and a record of the repair')
+    .option('--why <text>', 'what happened, for the record')
+    .withAt();
+  const example = 'loopkeeper repair --dry-run\n  loopkeeper repair --why "the disk lost a block"';
+  command.withDryRun().runs<{ why?: string }>(example, async (options) => {
+    const result = await repair(await openWorkspaceRegardless(context, options), options.why);
+    present(options, result, () => printable(repairText(result)));
+  });
+};
+
+function repairText({ repaired, keptIn, checkpoint }: Repair): string {
+  if (repaired.length === 0) return 'No ledger is damaged, so nothing was changed.';
+  const rows = repaired.flatMap(({ ledger, line, cause, unchanged, rechained, dropped }) => [
+    `${ledger}:${line}: ${cause}.`,
+    `  ${checkpoint ? 'Kept' : 'Would keep'} ${count(unchanged, 'line')} untouched and ${rechained} on a new chain, and ${checkpoint ? 'dropped' : 'drop'} ${dropped}.`,
+  ]);
+  const ending = checkpoint
+    ? [
+        `The damaged files are kept in ${keptIn}, and the repair is recorded in state/repairs.jsonl.`,
+        `Checkpoint ${checkpoint.number} signs the ledgers as they are now. Keep a new copy of it: loopkeeper seal`,
+      ]
+    : ['A repair takes each readable line once, as it now stands, and brings back none that is lost. A backup may.'];
+  return [...rows, ...ending].join('\n');
 }
