@@ -61,21 +61,13 @@ function waitMsOf({ status, retryAfter, body }: Answer): number | undefined {
 function reasonIn({ body }: Answer, { pathname, searchParams, password }: URL): string {
   const json = tryJson(body);
   const { description, message, error } = fields(json);
-  const said =
-    json === undefined
-      ? /^\s*</.test(body)
-        ? ''
-        : body
-      : scalarText(description ?? message ?? fields(error).message ?? error);
-  const parts = [...pathname.split(/[/:]/), ...searchParams.values(), password].flatMap((part) => [
-    part,
-    querystring.unescape(part),
-  ]);
-  const secrets = [pathname, ...parts].filter((part) => part.length >= 6);
-  return oneLine(
-    secrets.reduce((text, part) => text.replaceAll(part, '…'), said ?? ''),
-    200,
-  ).replace(/\.$/, '');
+  const plain = /^\s*</.test(body) ? '' : body;
+  const said = json === undefined ? plain : scalarText(description ?? message ?? fields(error).message ?? error);
+  const parts = [...pathname.split(/[/:]/), ...searchParams.values(), password];
+  const spellings = parts.flatMap((part) => [part, querystring.unescape(part)]);
+  const secrets = [pathname, ...spellings].filter((part) => part.length >= 6);
+  const masked = secrets.reduce((text, part) => text.replaceAll(part, '…'), said ?? '');
+  return oneLine(masked, 200).replace(/\.$/, '');
 }
 
 /**

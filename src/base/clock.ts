@@ -53,9 +53,8 @@ export const offsetAt = (at: number, zone: Zone): number => -dateIn(zone, at).ge
 
 /** `2026-03-02 07:00:05` on the zone's wall clock. */
 export function wallClock(at: number, zone: Zone): string {
-  return iso(at + offsetAt(at, zone))
-    .slice(0, 19)
-    .replace('T', ' ');
+  const wall = iso(at + offsetAt(at, zone));
+  return wall.slice(0, 19).replace('T', ' ');
 }
 
 /** `2026-03-02 07:00` on the zone's wall clock. */

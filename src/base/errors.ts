@@ -35,6 +35,15 @@ export function codeOf(error: unknown): string {
 /** Neither ours nor the system's, so a mistake in the code. */
 export const isBug = (error: unknown): boolean => !(error instanceof Problem) && !codeOf(error);
 
+/** Gives undefined if `work` throws anything at all. For a file, `ifPossible` is the choice that hides no bug. */
+export function tryTo<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}
+
 /** Does one part of the upkeep. If the disk or a remote fails it, that joins `faults` and the other parts go on. */
 export async function attempt<T>(faults: string[], part: () => T | Promise<T>): Promise<T | undefined> {
   try {

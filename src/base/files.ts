@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import { codeOf, type Problem, usageError } from './errors.ts';
+import { codeOf, type Problem, tryTo, usageError } from './errors.ts';
 import { makeFile, makeFolder, OWNER_ONLY, ownLike, setAccess, shareLikeFolder } from './permissions.ts';
 import type { Env } from './secrets/env-file.ts';
 import { lineAt } from './text.ts';
@@ -73,9 +73,8 @@ export const isText = (bytes: Buffer): boolean => isUtf8(bytes) && !bytes.includ
 export function decodeText(bytes: Buffer, file: string, encoding = 'utf-8'): string {
   const text = new TextDecoder(encoding).decode(bytes).replace(/\r\n?/g, '\n');
   if (encoding === 'utf-8' ? isText(bytes) : !text.includes('\0')) return text;
-  throw usageError(
-    `${file}:${lineAt(text, text.search(/[\ufffd\0]/))}: this is not UTF-8 text. Save the file as UTF-8.`,
-  );
+  const line = lineAt(text, text.search(/[\ufffd\0]/));
+  throw usageError(`${file}:${line}: this is not UTF-8 text. Save the file as UTF-8.`);
 }
 
 /** What a byte-order mark declares. Excel's "Unicode text" and PowerShell's ">" write UTF-16. */
@@ -93,13 +92,12 @@ export function withFile<T>(file: string, flags: string | number, use: (fd: numb
 
 export function readRange(file: string, start: number, length: number): Buffer {
   const bytes = Buffer.allocUnsafe(length);
-  return bytes.subarray(
-    0,
-    withFile(file, 'r', (fd) => fs.readSync(fd, bytes, 0, length, start)),
-  );
+  const size = withFile(file, 'r', (fd) => fs.readSync(fd, bytes, 0, length, start));
+  return bytes.subarray(0, size);
 }
 
-export const sizeOf = (file: string): number => fs.statSync(file, { throwIfNoEntry: false })?.size ?? 0;
+export const statOf = (file: string): fs.Stats | undefined => fs.statSync(file, { throwIfNoEntry: false });
+export const sizeOf = (file: string): number => statOf(file)?.size ?? 0;
 
 /** A new or renamed file survives a power cut only once its folder is synced too. */
 export const syncFolder = (folder: string): void => withFile(folder, 'r', fs.fsyncSync);
@@ -129,7 +127,7 @@ type Replacement = {
 export function replaceFile(file: string, data: string | Buffer, { mode, onlyIf }: Replacement = {}): boolean {
   const target = ifPresent(() => fs.realpathSync(file)) ?? file;
   const temporary = path.join(path.dirname(target), `.${path.basename(target)}.${process.pid}.tmp`);
-  const old = fs.statSync(target, { throwIfNoEntry: false });
+  const old = statOf(target);
   const wanted = old?.mode ?? mode;
   // A private folder would hide a file that is meant for others.
   if (wanted === 'umask' || (wanted ?? 0) & 0o004) fs.mkdirSync(path.dirname(target), { recursive: true });
@@ -166,8 +164,7 @@ export const namesIn = (folder: string): string[] => (ifPresent(() => fs.readdir
 
 /** Closes a file to other users, if it is there. It is not opened, which would drop SQLite's locks on it. */
 function closeToOthers(file: string): void {
-  const mode = fs.statSync(file, { throwIfNoEntry: false })?.mode ?? 0;
-  if (mode & 0o077) ifPresent(() => fs.chmodSync(file, OWNER_ONLY));
+  if (!isPrivate(file)) ifPresent(() => fs.chmodSync(file, OWNER_ONLY));
 }
 
 /** Call this before the first byte goes into a file that is not even for a chosen group. It makes the file if need be. */
@@ -186,8 +183,7 @@ export function makeDatabasePrivate(file: string): void {
 }
 
 /** A file that is gone may have been private. */
-export const isPrivate = (file: string): boolean =>
-  ((fs.statSync(file, { throwIfNoEntry: false })?.mode ?? 0) & 0o077) === 0;
+export const isPrivate = (file: string): boolean => ((statOf(file)?.mode ?? 0) & 0o077) === 0;
 
 /** Call this before a part of `original` is copied into `copy`. */
 export function keepAsPrivateAs(original: string, copy: string): void {
@@ -196,11 +192,7 @@ export function keepAsPrivateAs(original: string, copy: string): void {
 
 /** An absolute path without symbolic links, whether or not its last parts exist. A link to nothing stays as it is. */
 export function realPath(file: string): string {
-  try {
-    return fs.realpathSync.native(file);
-  } catch {
-    return path.join(realPath(path.dirname(file)), path.basename(file));
-  }
+  return tryTo(() => fs.realpathSync.native(file)) ?? path.join(realPath(path.dirname(file)), path.basename(file));
 }
 
 /** Whether `file` is `folder` or lies under it. Give both as real paths. */

@@ -10,11 +10,10 @@ const escapeMarkup = (text: string): string =>
 /** Text that stays inside its line or table cell, and opens no link, fence or tag. */
 export const inline = (text: string): string => escapeMarkup(oneLine(text));
 
-const quotation = (text: string): string =>
-  text
-    .split('\n')
-    .map((line) => `> ${line}`.trimEnd())
-    .join('\n');
+function quotation(text: string): string {
+  const lines = text.split('\n').map((line) => `> ${line}`.trimEnd());
+  return lines.join('\n');
+}
 
 /** Text of any number of lines as a quotation, in which it can start no heading, row or fence. */
 export function quoted(text: string): string {
@@ -30,9 +29,10 @@ export function quotedMarkdown(text: string): string {
   return quotation(inert);
 }
 
-function table(header: readonly string[], rows: readonly (readonly string[])[]): string {
+function table({ header, rows }: NonNullable<Part['table']>): string {
+  const names = header.map((name) => name.replace(/>$/, ''));
   const row = (cells: readonly string[]): string => `| ${cells.join(' | ')} |`;
-  return [row(header), row(header.map(() => '---')), ...rows.map((cells) => row(cells.map(inline)))].join('\n');
+  return [row(names), row(names.map(() => '---')), ...rows.map((cells) => row(cells.map(inline)))].join('\n');
 }
 
 /** JSON on one line, with nothing in its strings that a Markdown reader or a terminal could act on. */
@@ -57,11 +57,7 @@ export function toMarkdown(parts: readonly Part[], level: '##' | '###'): string 
   return parts
     .flatMap((part) => [
       part.title && `${level} ${part.title}`,
-      part.table &&
-        table(
-          part.table.header.map((name) => name.replace(/>$/, '')),
-          part.table.rows,
-        ),
+      part.table && table(part.table),
       part.items?.map((lines) => `- ${lines.map(inline).join('\n  ')}`).join('\n'),
       part.text && inline(part.text),
     ])

@@ -6,10 +6,13 @@ import type { Env } from './secrets/env-file.ts';
 /** Programs that only we start. They have no launcher in bin/. */
 const INTERNAL = ['keeper', 'meter', 'shim'];
 
+/** A file that is installed with loopkeeper, by its path within the package. */
+export const packagedFile = (...parts: string[]): string =>
+  path.join(fs.realpathSync(process.argv[1] ?? '.'), '..', '..', ...parts);
+
 /** Node and one of our launchers, both by full path, since cron's PATH is unlikely to hold either. */
 export function ownProgram(name: string): [node: string, launcher: string] {
-  const root = path.dirname(path.dirname(fs.realpathSync(process.argv[1] ?? '.')));
-  return [process.execPath, path.join(root, INTERNAL.includes(name) ? 'dist' : 'bin', `${name}.cjs`)];
+  return [process.execPath, packagedFile(INTERNAL.includes(name) ? 'dist' : 'bin', `${name}.cjs`)];
 }
 
 type DetachOptions = { env?: Env; stdin?: string; stderr?: string };
@@ -34,7 +37,3 @@ export function spawnDetached(
   if (error) workspace.warn(`${name} could not be started: ${error.message}`);
   return Number(stdout) || undefined;
 }
-
-/** A file that is installed with loopkeeper, by its path within the package. */
-export const packagedFile = (...parts: string[]): string =>
-  path.join(ownProgram('loopkeeper')[1], '..', '..', ...parts);

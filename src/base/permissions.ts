@@ -2,6 +2,7 @@
 // made: the process's umask is never changed, since every job inherits it.
 import fs from 'node:fs';
 import path from 'node:path';
+import { tryTo } from './errors.ts';
 
 export const OWNER_ONLY = 0o600;
 export const OWNER_ONLY_FOLDER = 0o700;
@@ -106,11 +107,6 @@ function sweep(file: string, owner: Owner): void {
 export function handBackOnExit(home: string, folder: string): void {
   const owner = IS_ROOT ? fs.statSync(home, { throwIfNoEntry: false }) : undefined;
   if (!owner?.uid) return;
-  process.once('exit', () => {
-    try {
-      if (fs.existsSync(folder)) sweep(fs.realpathSync(folder), owner);
-    } catch {
-      // Another command is changing it, and `doctor` names whatever is left.
-    }
-  });
+  // If this fails another command is changing it, and `doctor` names whatever is left.
+  process.once('exit', () => tryTo(() => sweep(fs.realpathSync(folder), owner)));
 }

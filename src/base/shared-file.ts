@@ -3,8 +3,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { iso } from './clock.ts';
-import { fault, usageError } from './errors.ts';
-import { appendDurably, MB, readBytes, replaceFile, withFile } from './files.ts';
+import { fault, tryTo, usageError } from './errors.ts';
+import { appendDurably, MB, readBytes, replaceFile, statOf, withFile } from './files.ts';
 import { fencesIn, isClosed } from './markdown-parser.ts';
 import { tighten } from './permissions.ts';
 import { sha256 } from './text.ts';
@@ -93,7 +93,7 @@ export function appendShared(file: string, title: string, ...paragraphs: string[
   const unfinished = lines.length > 0 && !/[\r\n]/.test(bytes.toString('latin1', bytes.length - 1));
   const lead = lines.length === 0 ? `# ${title}\n` : `${unfinished ? '\n' : ''}${open ? `${open.mark}\n` : ''}`;
   const text = `${lead}\n${paragraphs.join('\n\n')}\n`;
-  const stats = fs.statSync(file, { throwIfNoEntry: false });
+  const stats = statOf(file);
   // No umask lets everybody write, so such a file was opened to other users on purpose.
   if (stats && !(stats.mode & 0o002)) tighten(file, stats, fs.statSync(path.dirname(file)));
   appendDurably(file, bytes.includes('\r\n') ? text.replaceAll('\n', '\r\n') : text);
@@ -146,7 +146,9 @@ export function swap(given: string, before: Buffer, after: Buffer, match: 'exact
     if (!now?.subarray(0, match === 'exact' ? undefined : taken).equals(before)) return false;
     if (now.length > taken) fs.appendFileSync(copy, now.subarray(taken));
     taken = now.length;
-    keepOutgoing(file, taken);
+    // If we die just after the rename, this name is all that keeps a late append. Some file systems have no hard
+    // links, and the swap is then as safe as it can be there.
+    tryTo(() => fs.linkSync(file, outgoingName(file, taken)));
     return true;
   }
 
@@ -161,17 +163,8 @@ export function swap(given: string, before: Buffer, after: Buffer, match: 'exact
   });
 }
 
-/** If we die just after the rename, this name is all that keeps a late append. */
-function keepOutgoing(file: string, taken: number): void {
-  try {
-    fs.linkSync(file, outgoingName(file, taken));
-  } catch {
-    // Some file systems have no hard links. The swap is then as safe as it can be there.
-  }
-}
-
 /** Carries over the late appends of each swap in a folder that was cut short. Call this under the write lock. */
-export function finishSwaps(folder: string): void {
+function finishSwaps(folder: string): void {
   for (const name of fs.existsSync(folder) ? fs.readdirSync(folder) : []) {
     const [, original, taken] = OUTGOING.exec(name) ?? [];
     if (!original) continue;

@@ -50,6 +50,7 @@ export interface Features {
 }
 
 export type HasFeatures = { features: Features };
+type Configured = HasFeatures & { config: Config };
 
 export const builtinLoop = ({ features: { loops } }: HasFeatures, job: string): BuiltinLoop | undefined =>
   Object.hasOwn(loops, job) ? loops[job] : undefined;
@@ -63,7 +64,7 @@ export const isAgent = (workspace: Pick<DefinedJobs, 'agents'>, job: string): bo
   agentJob(workspace, job) !== undefined;
 
 /** A job's cron schedule: the one that it declares, or a built-in loop's default. */
-export function scheduleOf(workspace: HasFeatures & { config: Config }, job: string): string | undefined {
+export function scheduleOf(workspace: Configured, job: string): string | undefined {
   const { jobs = {} } = workspace.config;
   const declared = Object.hasOwn(jobs, job) ? jobs[job] : undefined;
   const builtin = builtinLoop(workspace, job);
@@ -71,7 +72,5 @@ export function scheduleOf(workspace: HasFeatures & { config: Config }, job: str
 }
 
 /** The settings of a job that a feature makes as it is needed, such as a numbered slot. */
-export const matchedJob = (
-  { config, features }: HasFeatures & { config: Config },
-  job: string,
-): JobConfig | undefined => features.jobs.map(({ match }) => match?.(config, job)).find(Boolean);
+export const matchedJob = ({ config, features }: Configured, job: string): JobConfig | undefined =>
+  features.jobs.map(({ match }) => match?.(config, job)).find(Boolean);

@@ -1,4 +1,4 @@
-import { messageOf, Problem, usageError } from '../base/errors.ts';
+import { messageOf, Problem, tryTo, usageError } from '../base/errors.ts';
 import { MB, readText, replaceFile } from '../base/files.ts';
 import { isRecord, tryJson } from '../base/text.ts';
 import type { Features } from './features.ts';
@@ -24,9 +24,9 @@ export const isBlank = (source: string): boolean =>
 
 /** Whether the settings have gone from a file. Taken at its word, it would lift every limit and silence the notifier. */
 export function isLost(source: string | undefined, lastGood: LastGood | undefined): boolean {
+  if (lastGood === undefined) return false;
   return (
-    lastGood !== undefined &&
-    (source === undefined || (Object.keys(lastGood.config).length > 0 && isBlank(source) && !isBlank(lastGood.source)))
+    source === undefined || (Object.keys(lastGood.config).length > 0 && isBlank(source) && !isBlank(lastGood.source))
   );
 }
 
@@ -82,19 +82,13 @@ export function readLastGood(file: string): LastGood | undefined {
   return typeof data?.source === 'string' && isRecord(data.config) ? (data as LastGood) : undefined;
 }
 
+/** A small file of ours, or undefined for one that is absent or damaged. */
 export function readCache(file: string): Record<string, unknown> | undefined {
-  try {
-    const data = tryJson(readText(file) ?? '');
-    return isRecord(data) ? data : undefined;
-  } catch {
-    return undefined;
-  }
+  const data = tryJson(tryTo(() => readText(file)) ?? '');
+  return isRecord(data) ? data : undefined;
 }
 
 export function writeCache(file: string, data: object): void {
-  try {
-    replaceFile(file, JSON.stringify(data), { mode: 0o600 });
-  } catch {
-    // A workspace that cannot be written can still be read, and a command that must write says so itself.
-  }
+  // A workspace that cannot be written can still be read, and a command that must write says so itself.
+  tryTo(() => replaceFile(file, JSON.stringify(data), { mode: 0o600 }));
 }

@@ -1,6 +1,7 @@
 // Reads each kind of value in the ways that people write it, and says what it expected.
 
 import { type Hours, isDate } from '../base/clock.ts';
+import { tryTo } from '../base/errors.ts';
 import { isJobName } from '../base/job-name.ts';
 import { fieldsOf, parseSchedule } from '../base/schedule.ts';
 import type { Bounds, Form, Scalar } from './shape.ts';
@@ -47,12 +48,8 @@ function toArguments(input: unknown): unknown {
 
 /** Text that `check` takes: it neither throws nor gives false. */
 const textWhere = (check: (given: string) => string | false) => (input: unknown) => {
-  try {
-    const given = toText(input);
-    return (given && check(given)) || undefined;
-  } catch {
-    return undefined;
-  }
+  const given = toText(input);
+  return (given && tryTo(() => check(given))) || undefined;
 };
 
 function toIssue(given: string): string | false {

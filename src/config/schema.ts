@@ -63,11 +63,10 @@ function conflicts(config: Config, otherJobs: readonly string[]): Mistake[] {
     const path = ['jobs', name, 'after'];
     const known = [...Object.keys(jobs), ...otherJobs];
     const unknown = after.find((other) => !known.includes(other));
-    if (unknown)
-      mistakes.push({
-        path,
-        message: `jobs.${name}.after names ${unknown}, which is not a job.${didYouMean(unknown, known)}`,
-      });
+    if (unknown) {
+      const message = `jobs.${name}.after names ${unknown}, which is not a job.${didYouMean(unknown, known)}`;
+      mistakes.push({ path, message });
+    }
     const upstream = new Set(after);
     for (const other of upstream) for (const further of jobs[other]?.after ?? []) upstream.add(further);
     if (upstream.has(name))
@@ -75,19 +74,13 @@ function conflicts(config: Config, otherJobs: readonly string[]): Mistake[] {
   }
   const { format, webhook = '', chatId } = config.notify ?? {};
   if ((format === 'telegram' || webhook.includes('//api.telegram.org/')) && !chatId && !webhook.includes('chat_id=')) {
-    mistakes.push({
-      path: ['notify', 'webhook'],
-      message: 'notify.chatId is missing, and Telegram needs it.',
-      kind: 'needed',
-    });
+    const message = 'notify.chatId is missing, and Telegram needs it.';
+    mistakes.push({ path: ['notify', 'webhook'], message, kind: 'needed' });
   }
   const host = config.hosts?.openclaw;
   if (host && (host.command === undefined) === (host.dir === undefined)) {
-    mistakes.push({
-      path: ['hosts', 'openclaw'],
-      message: 'hosts.openclaw takes either command or dir.',
-      kind: 'either',
-    });
+    const message = 'hosts.openclaw takes either command or dir.';
+    mistakes.push({ path: ['hosts', 'openclaw'], message, kind: 'either' });
   }
   return mistakes;
 }

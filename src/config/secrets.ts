@@ -1,5 +1,6 @@
 // Which values are secrets in a workspace.
 
+import { tryTo } from '../base/errors.ts';
 import { readBytes, readRange, sizeOf } from '../base/files.ts';
 import { credentialsIn } from '../base/secrets/credentials.ts';
 import { type Env, LARGEST_ENV, LONG_GAP, parseEnv } from '../base/secrets/env-file.ts';
@@ -13,12 +14,8 @@ const PLAIN_WORDS = /^[a-z]{1,12}([-_ ][a-z]{1,12})?$/i;
 
 /** A file that cannot be decoded exactly may still be sourced by a job, so this reads whatever it can. */
 function valuesIn(file: string): Env {
-  try {
-    const bytes = sizeOf(file) > LARGEST_ENV ? readRange(file, 0, LARGEST_ENV) : readBytes(file, LARGEST_ENV);
-    return bytes ? parseEnv(bytes.toString().replace(LONG_GAP, '\n')) : {};
-  } catch {
-    return {};
-  }
+  const bytes = sizeOf(file) > LARGEST_ENV ? readRange(file, 0, LARGEST_ENV) : readBytes(file, LARGEST_ENV);
+  return bytes ? parseEnv(bytes.toString().replace(LONG_GAP, '\n')) : {};
 }
 
 /** Whoever has one of these URLs can post to it. Each comes with the name that could stand for it in `.env`. */
@@ -44,7 +41,7 @@ export function secretValues(env: Env, envFile: string, config: Config, { secret
   const named = new Set(users.flatMap((user) => user.secrets ?? []));
   const isSecret = (name: string): boolean => named.has(name) || (SECRET_NAME.test(name) && !SETTING_NAME.test(name));
   const variables = [
-    ...Object.entries(valuesIn(envFile)).filter(
+    ...Object.entries(tryTo(() => valuesIn(envFile)) ?? {}).filter(
       ([name, value = '']) => isSecret(name) || !(PLAIN_WORDS.test(value) || SETTING_NAME.test(name)),
     ),
     ...Object.entries(env).filter(([name]) => isSecret(name)),

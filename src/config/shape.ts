@@ -1,5 +1,6 @@
 // How a key is declared: what it takes, what it means and what holds without it. A declaration is plain data that costs
 // next to nothing to load, so any code can read its default. The parser, the JSON Schema and the reference follow it.
+
 import { isRecord } from '../base/text.ts';
 
 export type Bounds = { minimum?: number; maximum?: number; exclusiveMinimum?: number };

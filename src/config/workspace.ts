@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { clockAt, dayOf, type Span } from '../base/clock.ts';
-import { messageOf, usageError } from '../base/errors.ts';
-import { readText, realPath, resolvePath } from '../base/files.ts';
+import { messageOf, tryTo, usageError } from '../base/errors.ts';
+import { readText, realPath, resolvePath, statOf } from '../base/files.ts';
 import { type Env, readSecrets } from '../base/secrets/env-file.ts';
 import { redactor } from '../base/secrets/redact.ts';
 import { type AgentJob, builtinLoop, type Features, type HasFeatures, matchedJob } from './features.ts';
@@ -42,7 +42,7 @@ export function findHome({ env, cwd }: Context, given?: string): string {
   if (given === '') throw usageError('--home needs a folder, and was given an empty word.');
   const here = fs.existsSync(path.join(cwd, CONFIG_FILE)) ? cwd : undefined;
   const home = resolvePath(given ?? (env.LOOPKEEPER_HOME || here) ?? '~/.loopkeeper', cwd, env);
-  if (fs.statSync(home, { throwIfNoEntry: false })?.isDirectory() === false) {
+  if (statOf(home)?.isDirectory() === false) {
     throw usageError(`${home} is a file. A workspace is the folder that holds ${CONFIG_FILE}.`);
   }
   return home;
@@ -54,18 +54,11 @@ export const secretsPath = ({ home }: Home): string => path.join(home, '.env');
 
 type Settings = Pick<Workspace, 'config' | 'agents' | 'configProblem' | 'configSource'>;
 
-async function readConfig(
-  { home, features }: Home & HasFeatures,
-  dryRun = false,
-  warn?: Context['warn'],
-): Promise<Settings> {
-  const lastGood = statePath({ home }, LAST_GOOD_FILE);
-  const { config, source, problem } = await loadConfig(configPath({ home }), lastGood, features, !dryRun, warn);
-  return {
-    ...(await withDefinedJobs({ home, features, config }, !dryRun)),
-    configSource: source,
-    configProblem: problem,
-  };
+async function readConfig(place: Home & HasFeatures, dryRun = false, warn?: Context['warn']): Promise<Settings> {
+  const lastGood = statePath(place, LAST_GOOD_FILE);
+  const { config, source, problem } = await loadConfig(configPath(place), lastGood, place.features, !dryRun, warn);
+  const defined = await withDefinedJobs({ home: place.home, features: place.features, config }, !dryRun);
+  return { ...defined, configSource: source, configProblem: problem };
 }
 
 async function withDefinedJobs(
@@ -99,18 +92,12 @@ export async function openWorkspace(context: Context, options: WorkspaceOptions 
 
 /** Whether `config` is still what the file says. The operator may have edited it during a run or a host call. */
 export function configIsCurrent(workspace: Workspace): boolean {
-  try {
-    return !workspace.configProblem && readText(configPath(workspace)) === workspace.configSource;
-  } catch {
-    return false;
-  }
+  return !workspace.configProblem && tryTo(() => readText(configPath(workspace)) === workspace.configSource) === true;
 }
 
 /** Reads the config again after a wait. If it has become unreadable with no good one on record, the old one stands. */
 export async function refreshConfig(workspace: Workspace): Promise<void> {
-  const found = await readConfig(workspace, workspace.dryRun).catch((error) => ({
-    configProblem: messageOf(error),
-  }));
+  const found = await readConfig(workspace, workspace.dryRun).catch((error) => ({ configProblem: messageOf(error) }));
   Object.assign(workspace, found);
   // The job may now be given a secret that was added meanwhile.
   workspace.redact = lazyRedactor(workspace);
@@ -142,12 +129,7 @@ function assemble(context: Context, { at, dryRun = false }: WorkspaceOptions, fo
 }
 
 /** The env file is read only once there is something to redact. */
-function lazyRedactor({
-  home,
-  env,
-  config,
-  features,
-}: Pick<Workspace, 'home' | 'env' | 'config' | 'features'>): Workspace['redact'] {
+function lazyRedactor({ home, env, config, features }: Context & Home & Settings): Workspace['redact'] {
   let redact: Workspace['redact'] | undefined;
   return (text) => {
     redact ??= redactor(secretValues(env, secretsPath({ home }), config, features));

@@ -5,7 +5,7 @@ import { createRequire } from 'node:module';
 import path from 'node:path';
 import type Zlib from 'node:zlib';
 import { codeOf, fault, messageOf, type Result } from '../base/errors.ts';
-import { ifPresent, sizeOf, withFile } from '../base/files.ts';
+import { ifPresent, namesIn, sizeOf, withFile } from '../base/files.ts';
 
 export const NEWLINE = 0x0a;
 const READ_SIZE = 1 << 22;
@@ -35,7 +35,6 @@ export function archivesOnDisk(ledger: string): Archive[] {
 
 /** The names of the ledgers in a state folder, also of one that has lost its own file. */
 export function ledgerNames(state: string): string[] {
-  const namesIn = (folder: string): string[] => ifPresent(() => fs.readdirSync(folder)) ?? [];
   const live = namesIn(state).flatMap((name) => /^.+\.jsonl(?=$|\.altered$)/.exec(name) ?? []);
   const archived = (ifPresent(() => fs.readdirSync(path.join(state, 'archive'), { withFileTypes: true })) ?? [])
     .filter((entry) => entry.isDirectory())

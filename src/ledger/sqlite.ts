@@ -4,6 +4,7 @@ import path from 'node:path';
 import BetterSqlite3 from 'better-sqlite3';
 import { version } from 'better-sqlite3/package.json';
 import { codeOf, fault, messageOf } from '../base/errors.ts';
+import { packagedFile } from '../base/own-program.ts';
 import { makeFile } from '../base/permissions.ts';
 import { oneLine, shellWord } from '../base/text.ts';
 
@@ -29,7 +30,7 @@ function installed(): { Sqlite: typeof BetterSqlite3; nativeBinding?: string } {
 }
 
 function unusable(error: unknown): Error {
-  const root = path.dirname(path.dirname(fs.realpathSync(process.argv[1] ?? '.')));
+  const root = packagedFile();
   // Its own folder and this very Node, since neither may be what the operator's shell would find.
   const project = root.replace(/\/node_modules\/[^/]+$/, (inner) =>
     fs.existsSync(`${root}/node_modules/better-sqlite3`) ? inner : '',

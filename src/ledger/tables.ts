@@ -139,8 +139,6 @@ export function absorbReadable(index: Index, ledger: AnyLedger, path: string): n
   return unread;
 }
 
-// The two shapes that most queries have: a column of JSON, and a single number.
-
 /** The rows of a query that selects one column, which holds JSON. */
 export function jsonRows<T>(index: Queries, sql: string, ...parameters: Parameter[]): T[] {
   return index.all<Record<string, string>>(sql, ...parameters).map((row) => JSON.parse(Object.values(row)[0] ?? ''));

@@ -1,7 +1,8 @@
 // What can be told of a job by reading its command, and the scripts that it runs, without running them.
 import fs from 'node:fs';
 import path from 'node:path';
-import { readRange } from '../../base/files.ts';
+import { tryTo } from '../../base/errors.ts';
+import { readRange, statOf } from '../../base/files.ts';
 import { findProgram } from '../../base/processes/program.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
 import { tokenize, unquote } from '../../base/shell.ts';
@@ -53,15 +54,10 @@ function commandsIn(text: string): string[][] {
 }
 
 function readScript(file: string): string | undefined {
-  try {
-    const stats = fs.statSync(file, { throwIfNoEntry: false });
-    if (!stats?.isFile() || stats.size > MOST.bytes) return undefined;
-    const isScript = SCRIPT.test(file) || readRange(file, 0, 2).toString() === '#!';
-    return isScript ? fs.readFileSync(file, 'utf8') : undefined;
-  } catch {
-    // A word of a command need not be a path, nor one that we may read.
-    return undefined;
-  }
+  const stats = statOf(file);
+  if (!stats?.isFile() || stats.size > MOST.bytes) return undefined;
+  const isScript = SCRIPT.test(file) || readRange(file, 0, 2).toString() === '#!';
+  return isScript ? fs.readFileSync(file, 'utf8') : undefined;
 }
 
 /** Also when it is a list of words in another language, or comes after `npx`, `timeout` or `docker run`. */
@@ -95,8 +91,9 @@ export function outlineOf(command: Command, cwd: string, env: Env): Outline {
   function followScript(word: string): boolean | undefined {
     if (word === '' || word.startsWith('-') || seen.size >= MOST.scripts || wordsLeft-- <= 0) return undefined;
     for (const file of new Set([...folders].map((folder) => path.resolve(folder, expand(word))))) {
-      const source =
-        seen.has(file) || AGENTS.some(({ program }) => program === path.basename(file)) ? undefined : readScript(file);
+      if (seen.has(file) || AGENTS.some(({ program }) => program === path.basename(file))) continue;
+      // A word of a command need not be a path, nor one that we may read.
+      const source = tryTo(() => readScript(file));
       if (source === undefined) continue;
       const text = source.replace(/^\s*(?:#|\/\/).*/gm, '');
       seen.add(file);
@@ -109,10 +106,6 @@ export function outlineOf(command: Command, cwd: string, env: Env): Outline {
 
   const onlyCopies = follow(typeof command === 'string' ? commandsIn(command) : [command]);
   const text = texts.join('\n').replaceAll('\\\n', ' ');
-  return {
-    text,
-    folders: [...folders],
-    agents: onlyCopies ? [] : AGENTS.filter((each) => starts(each, text)),
-    onlyCopies,
-  };
+  const agents = onlyCopies ? [] : AGENTS.filter((each) => starts(each, text));
+  return { text, folders: [...folders], agents, onlyCopies };
 }

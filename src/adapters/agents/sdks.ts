@@ -1,5 +1,6 @@
 // The providers' SDKs, and most tools that are built on them, take their address from the environment.
 import fs from 'node:fs';
+import { tryTo } from '../../base/errors.ts';
 import { ancestry } from '../../base/files.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
 import { type CliLaunch, settingsText } from './agent.ts';
@@ -92,14 +93,8 @@ export function unseenIn(script: string, folders: readonly string[] = [], routed
 
 function envFilesIn(folders: readonly string[]): string {
   const files = [...new Set(folders.flatMap(ancestry))].flatMap((folder) => [`${folder}/.env`, `${folder}/.env.local`]);
-  const read = (file: string): string => {
-    try {
-      return settingsText(file).replace(/^\s*#.*/gm, '');
-    } catch {
-      // The job cannot read it either.
-      return '';
-    }
-  };
+  // If we cannot read one, the job cannot either.
+  const read = (file: string): string => tryTo(() => settingsText(file))?.replace(/^\s*#.*/gm, '') ?? '';
   return files.filter(fs.existsSync).map(read).join('\n');
 }
 

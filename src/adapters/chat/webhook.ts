@@ -79,12 +79,8 @@ export async function postWebhook(
   for (const [i, text] of parts.entries()) {
     if (i < (progress?.taken ?? 0)) continue;
     progress?.onBusy?.();
-    await request(
-      target,
-      { method: 'POST', ...SHAPES[shape]({ ...content, text }, chatId) },
-      timeoutMs,
-      progress?.onBusy,
-    );
+    const init = { method: 'POST', ...SHAPES[shape]({ ...content, text }, chatId) };
+    await request(target, init, timeoutMs, progress?.onBusy);
     if (i < parts.length - 1) progress?.onTaken(i + 1);
   }
 }

@@ -128,12 +128,12 @@ export function savedIssues({ redact }: Workspace, name: string, text: string, r
 
 // The same issues through the gh program, which has a login of its own. It is only ever asked to list and to view.
 
-export const GH_FIELDS = 'number,title,body,url,state,author,labels,reactionGroups,comments,createdAt';
+const GH_FIELDS = 'number,title,body,url,state,author,labels,reactionGroups,comments,createdAt';
 
 /** One call of gh makes many requests. */
 const REQUESTS_A_CALL = 4;
 
-export async function askGh(
+async function askGh(
   workspace: Workspace,
   command: Command,
   words: ['list' | 'view', ...string[]],

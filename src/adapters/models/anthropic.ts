@@ -77,13 +77,9 @@ export function anthropicBackend(apiKey: string, baseURL: string): Backend {
   return {
     async ask({ prompt, schema, ...call }) {
       const system = baseURL === MODEL.defaults.baseUrl ? call.system : withSchema(call.system, schema);
-      const reply = await send(
-        { ...call, system },
-        {
-          messages: [{ role: 'user', content: prompt }],
-          output_config: { format: { type: 'json_schema', schema } },
-        },
-      );
+      const messages = [{ role: 'user', content: prompt } as const];
+      const format = { type: 'json_schema', schema } as const;
+      const reply = await send({ ...call, system }, { messages, output_config: { format } });
       return 'failure' in reply ? reply : { usage: reply.usage, ...answerIn(textOf(reply.answer)) };
     },
 
@@ -144,9 +140,6 @@ function readMessage(message: Partial<Anthropic.Message> | string | null, call: 
   };
   if (!stop || GOOD_STOPS.includes(stop)) return { usage, answer: content.filter((block) => isRecord(block)) };
   const known = Object.hasOwn(STOPS, stop) ? STOPS[stop] : undefined;
-  return {
-    usage,
-    cut: stop === 'max_tokens',
-    failure: known?.(call) ?? `it stopped early (${oneLine(String(stop), 40)})`,
-  };
+  const failure = known?.(call) ?? `it stopped early (${oneLine(String(stop), 40)})`;
+  return { usage, cut: stop === 'max_tokens', failure };
 }

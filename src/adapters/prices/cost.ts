@@ -1,5 +1,6 @@
 // From tokens to dollars.
 import type { Usage as Units } from '@pydantic/genai-prices';
+import { tryTo } from '../../base/errors.ts';
 import { genaiPrices } from './library.ts';
 import { knownTariff, type PriceList, rateOf, type Tariff } from './tariffs.ts';
 
@@ -38,12 +39,8 @@ function calculate({ prices }: Tariff, units: Units): number {
 
 /** The cost of one call, whose prompt decides the tier. */
 export function priceCall(tariff: Tariff, units: Units): number {
-  try {
-    return calculate(tariff, units);
-  } catch {
-    // The library rejects parts that add up to more than their whole, and compatible servers do send those.
-    return costOfUsage(tariff, usageOf(units));
-  }
+  // The library rejects parts that add up to more than their whole, and compatible servers do send those.
+  return tryTo(() => calculate(tariff, units)) ?? costOfUsage(tariff, usageOf(units));
 }
 
 /** The cost of counts that may be the sum of several `turns`, whose mean prompt then decides the tier. */

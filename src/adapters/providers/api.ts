@@ -1,4 +1,5 @@
 // A model API as the meter needs to know it: what a request asks for, how to cap that, and what a reply says it used.
+import { tryTo } from '../../base/errors.ts';
 import { amount, type Fields, fields } from '../../base/text.ts';
 import type { Units } from '../prices/cost.ts';
 import { genaiPrices } from '../prices/library.ts';
@@ -69,11 +70,7 @@ export function extractUnits(reply: Fields, url: URL, maker: string, flavour: st
   const provider = own?.extractors?.some((each) => each.api_flavor === flavour)
     ? own
     : findProvider({ providerId: maker });
-  try {
-    return provider && extractUsage(provider, reply, flavour).usage;
-  } catch {
-    return undefined;
-  }
+  return provider && tryTo(() => extractUsage(provider, reply, flavour).usage);
 }
 
 /** What the provider says that it charged. OpenRouter bills its own fee apart from that of a key brought to it. */

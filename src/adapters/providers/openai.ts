@@ -93,8 +93,7 @@ export const responses: Api = {
   errorBody,
 };
 
-// OpenAI's embeddings, which have a prompt and no reply to cap.
-
+/** Embeddings have a prompt, and no reply to cap. */
 export const embeddings: Api = {
   path: /\/embeddings$/,
   longestReply: 0,

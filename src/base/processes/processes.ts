@@ -2,7 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { steadyMs } from '../clock.ts';
-import { fault } from '../errors.ts';
+import { fault, tryTo } from '../errors.ts';
 import { withFile } from '../files.ts';
 
 /** `group` is the session on Linux, and the process group where ps does not tell the session. */
@@ -13,16 +13,8 @@ export const HAS_PROC = process.platform === 'linux';
 const statBuffer = Buffer.allocUnsafe(1024);
 
 /** Anything under /proc may vanish or be refused between two calls. */
-export function tryProc<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
-}
-
 function fromProc(pid: number): Process | undefined {
-  const length = tryProc(() => withFile(`/proc/${pid}/stat`, 'r', (fd) => fs.readSync(fd, statBuffer)));
+  const length = tryTo(() => withFile(`/proc/${pid}/stat`, 'r', (fd) => fs.readSync(fd, statBuffer)));
   if (!length) return undefined;
   const stat = statBuffer.toString('utf8', 0, length);
   // The name is in brackets and may itself hold brackets and spaces.
@@ -63,7 +55,7 @@ function findProcess(pid: number): Process | undefined {
 function kernelThreads(): string[] {
   const parent = fromProc(2);
   const isKernel = parent?.name === 'kthreadd' && parent.group === 0 && parent.parent === 0;
-  return (isKernel && tryProc(() => fs.readFileSync('/proc/2/task/2/children', 'latin1').split(' '))) || [];
+  return (isKernel && tryTo(() => fs.readFileSync('/proc/2/task/2/children', 'latin1').split(' '))) || [];
 }
 
 export function liveProcesses(): Process[] {
@@ -100,8 +92,8 @@ let boot: string | undefined;
 function readBootId(): string {
   if (!HAS_PROC)
     return spawnSync('/usr/sbin/sysctl', ['-n', 'kern.bootsessionuuid'], { encoding: 'utf8' }).stdout?.trim() ?? '';
-  const id = tryProc(() => fs.readFileSync('/proc/sys/kernel/random/boot_id', 'latin1').trim()) ?? '';
-  const namespace = tryProc(() => fs.readlinkSync('/proc/self/ns/pid').replace(/\D/g, '')) ?? FIRST_NAMESPACE;
+  const id = tryTo(() => fs.readFileSync('/proc/sys/kernel/random/boot_id', 'latin1').trim()) ?? '';
+  const namespace = tryTo(() => fs.readlinkSync('/proc/self/ns/pid').replace(/\D/g, '')) ?? FIRST_NAMESPACE;
   return namespace === FIRST_NAMESPACE ? id : `${id}/${namespace}`;
 }
 
@@ -117,7 +109,7 @@ export const isElsewhere = (other: string): boolean =>
 
 export function sendSignal(pid: number, signal: NodeJS.Signals): void {
   // It may have just ended, or belong to another user. Whoever cares looks again.
-  tryProc(() => process.kill(pid, signal));
+  tryTo(() => process.kill(pid, signal));
 }
 
 /** A pid is used again; with its start time it names one process, within one boot. */

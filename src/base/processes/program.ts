@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Readable } from 'node:stream';
+import { tryTo } from '../errors.ts';
 import { allows, MB } from '../files.ts';
 import type { Env } from '../secrets/env-file.ts';
 
@@ -42,15 +43,7 @@ function collect(stream: Readable | null, tooMuch: () => void): () => string {
 export async function callProgram([file, ...args]: [string, ...string[]], call: Invocation): Promise<ProgramReply> {
   const { execa } = await import('execa');
   const { env, cwd, timeoutMs, input = '' } = call;
-  const child = execa(file, args, {
-    env,
-    extendEnv: false,
-    cwd,
-    input,
-    detached: true,
-    reject: false,
-    buffer: false,
-  });
+  const child = execa(file, args, { env, extendEnv: false, cwd, input, detached: true, reject: false, buffer: false });
   const hangUp = (): void => {
     child.stdout?.destroy();
     child.stderr?.destroy();
@@ -60,11 +53,8 @@ export async function callProgram([file, ...args]: [string, ...string[]], call: 
   let stopped: string | undefined;
   const stop = (why: string): void => {
     stopped ??= why;
-    try {
-      if (child.pid) process.kill(-child.pid, 'SIGKILL');
-    } catch {
-      // It has just ended by itself.
-    }
+    // It may have just ended by itself.
+    tryTo(() => child.pid && process.kill(-child.pid, 'SIGKILL'));
     hangUp();
   };
   const interrupt = (): void => stop('was interrupted');

@@ -31,9 +31,7 @@ export function redactor(values: readonly string[]): (text: string) => string {
     const shown = mask(plain);
     if (shown === printable(masked)) return masked;
     const secrets = [...longestFirst, ...credentialsIn(text)].map(printable);
-    return without(
-      secrets.filter(({ length }) => length >= SHORTEST_SECRET),
-      shown,
-    );
+    const longEnough = secrets.filter(({ length }) => length >= SHORTEST_SECRET);
+    return without(longEnough, shown);
   };
 }

@@ -93,13 +93,8 @@ export function readKey(root: Shape, key: string, data: unknown, use: Use = 'val
   const all = readings(root, key.split('.'));
   const depth = (path: KeyPath, has: (part: KeyPath) => unknown): number =>
     path.filter((_, i) => has(path.slice(0, i + 1)) !== undefined).length;
-  const present = (path: KeyPath): string =>
-    path
-      .slice(
-        0,
-        depth(path, (part) => valueAt(data, part)),
-      )
-      .join('.');
+  const given = (part: KeyPath): unknown => valueAt(data, part);
+  const present = (path: KeyPath): string => path.slice(0, depth(path, given)).join('.');
   const isThere = (path: KeyPath): boolean => valueAt(data, path) !== undefined;
   const likeliest = all.toSorted((a, b) => present(b).length - present(a).length);
 

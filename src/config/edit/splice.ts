@@ -111,7 +111,7 @@ export function inlineYaml(value: unknown, inFlow = false): string {
   return pairs.length === 0 ? '{}' : `{ ${pairs.join(', ')} }`;
 }
 
-export const flowPair = (key: string, value: unknown): string => `${scalar(key, true)}: ${inlineYaml(value, true)}`;
+const flowPair = (key: string, value: unknown): string => `${scalar(key, true)}: ${inlineYaml(value, true)}`;
 
 /** A mapping as lines, each after a newline of its own. */
 export function block(mapping: unknown, indent: number, step: number): string {

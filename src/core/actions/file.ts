@@ -1,4 +1,4 @@
-// How a loop files an action, and takes one back, without going through the proposals file.
+// How a loop files an action without going through the proposals file.
 
 import { configuredHost } from '../../adapters/hosts/hosts.ts';
 import { iso } from '../../base/clock.ts';
@@ -25,10 +25,8 @@ export async function fileAction(base: Store, entry: unknown, { source, run, sig
   const now = store.now();
   const read = readEntry(store, { ts: `${iso(now)} ${run ?? source}`, at: now, source }, entry ?? null);
   const proposal = { ...read.proposal, run, filedBy: jobOfOurRun(store, run, source) };
-  const context = await openApplyContext(
-    store,
-    kindOf(store, proposal)?.needsHost ? configuredHost(store, signal) : undefined,
-  );
+  const host = kindOf(store, proposal)?.needsHost ? configuredHost(store, signal) : undefined;
+  const context = await openApplyContext(store, host);
   const pause = pauseOver(store);
   if (pause && !isDraining(store, proposal)) throw refusal(`Nothing was filed, because ${describePause(pause)}`);
   if (store.configProblem) throw refusal(`Nothing was filed, because ${CONFIG_FILE} has a mistake.`);

@@ -18,26 +18,18 @@ const pendingOn = (store: Store, proposal: Proposal): Action[] =>
   actionsOn(store, subjectOf(proposal)).filter(({ state, id }) => state === 'pending' && id !== proposal.id);
 
 /** Decides submissions, given in the file's order. What cannot be decided now stays open for the next run. */
-export async function decideAll(
-  context: ApplyContext,
-  submissions: readonly Submission[],
-  signal?: AbortSignal,
-): Promise<void> {
+export async function decideAll(context: ApplyContext, entries: Submission[], signal?: AbortSignal): Promise<void> {
   try {
-    await decideEach(context, submissions, signal);
+    await decideEach(context, entries, signal);
   } finally {
     await tellApplied(context.store).catch((error) => context.faults.push(messageOf(error)));
   }
 }
 
-async function decideEach(
-  context: ApplyContext,
-  submissions: readonly Submission[],
-  signal?: AbortSignal,
-): Promise<void> {
+async function decideEach(context: ApplyContext, entries: Submission[], signal?: AbortSignal): Promise<void> {
   const { store } = context;
   const rivals = new Map<string, Submission[]>();
-  for (const { proposal: unbound, flaw } of submissions) {
+  for (const { proposal: unbound, flaw } of entries) {
     const proposal = bound(context, unbound);
     const key = kindOf(store, proposal)?.supersedes ? subjectOf(proposal) : proposal.id;
     rivals.set(key, [{ proposal, flaw }, ...(rivals.get(key) ?? [])]);
@@ -71,11 +63,7 @@ function supersede(action: Proposal, newer: Proposal): Step {
   return { action, to: 'superseded', decision: { by: 'policy', why: `superseded by the newer ${newer.id}` } };
 }
 
-function decide(
-  context: ApplyContext,
-  { proposal: action, flaw }: Submission,
-  winner: Action | undefined,
-): Step | undefined {
+function decide(context: ApplyContext, { proposal: action, flaw }: Submission, winner?: Action): Step | undefined {
   const { store } = context;
   if (actionById(store, action.id) || isBusy(context, action)) return undefined;
   if (pauseOver(store) && !isDraining(store, action)) return undefined;
@@ -130,19 +118,17 @@ function messageFor(store: ActionStore, action: Action): string {
 }
 
 /** Sends one letter for each automatic change that has had none. */
-export async function tellApplied(store: ActionStore): Promise<void> {
+async function tellApplied(store: ActionStore): Promise<void> {
   const changes = store.dryRun ? [] : automaticChanges(store);
   if (changes.length === 0) return;
   const { fileLetters, sendDue } = await import('../alerts/tell.ts');
-  const book = await fileLetters(
-    store,
-    changes.map((action) => ({
-      kind: 'notice',
-      subject: `${action.id} applied`,
-      name: action.target,
-      message: messageFor(store, action),
-    })),
-  );
+  const letters = changes.map((action) => ({
+    kind: 'notice' as const,
+    subject: `${action.id} applied`,
+    name: action.target,
+    message: messageFor(store, action),
+  }));
+  const book = await fileLetters(store, letters);
   // Our stderr may lead to the agent that asked for the change. The watchdog's leads to cron's mail.
   if (hasNotifier(store)) await sendDue(store, book);
 }

@@ -140,41 +140,21 @@ function project(tables: Tables, line: Line<ActionEvent>): void {
     forgetIntent(tables, id);
     return;
   }
-  tables.run(
-    `INSERT INTO actions (id, kind, subject, state, seq, source, run, first_seq, domain) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
-     ON CONFLICT DO UPDATE SET (subject, state, seq, domain) = (excluded.subject, excluded.state, excluded.seq, excluded.domain)`,
-    id,
-    kind,
-    subjectOf(line),
-    state,
-    seq,
-    line.source ?? null,
-    line.run ?? null,
-    seq,
-    line.domain ?? null,
-  );
+  const { source = null, run = null, domain = null } = line;
+  const upsert = `INSERT INTO actions (id, kind, subject, state, seq, source, run, first_seq, domain) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+    ON CONFLICT DO UPDATE SET (subject, state, seq, domain) = (excluded.subject, excluded.state, excluded.seq, excluded.domain)`;
+  tables.run(upsert, id, kind, subjectOf(line), state, seq, source, run, seq, domain);
   // An apply counts from its intent, so that one in flight already uses up the day's allowance.
   if (state === 'applying' || state === 'applied') {
-    tables.run(
-      'UPDATE actions SET (applied_at, applied_seq, automatic) = (?, ?, ?) WHERE id = ? AND applied_at IS NULL',
-      at,
-      seq,
-      Number(line.by === 'policy'),
-      id,
-    );
+    const sql =
+      'UPDATE actions SET (applied_at, applied_seq, automatic) = (?, ?, ?) WHERE id = ? AND applied_at IS NULL';
+    tables.run(sql, at, seq, Number(line.by === 'policy'), id);
   } else if (state === 'refused') forgetApply(tables, id);
   if (!override || line.kind !== 'cron_edit') return;
-  tables.run('DELETE FROM overrides WHERE job = ? AND field = ?', line.target, line.field);
-  if (override.value !== null) {
-    tables.run(
-      'INSERT INTO overrides VALUES (?, ?, ?, ?, ?)',
-      line.target,
-      line.field,
-      override.value,
-      override.declared,
-      id,
-    );
-  }
+  const { target, field } = line;
+  tables.run('DELETE FROM overrides WHERE job = ? AND field = ?', target, field);
+  if (override.value === null) return;
+  tables.run('INSERT INTO overrides VALUES (?, ?, ?, ?, ?)', target, field, override.value, override.declared, id);
 }
 
 function forgetIntent(tables: Tables, id: string): void {

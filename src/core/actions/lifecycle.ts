@@ -49,10 +49,8 @@ export function record(store: ActionStore, { action, to, decision, blameless }: 
 
 /** Whether a change to the same thing is under way, is not reconciled yet, or has been made behind our back. */
 export function isBusy(context: ApplyContext, action: Proposal): boolean {
-  return (
-    isOutdated(context, action) ||
-    actionsOn(context.store, subjectOf(action)).some(({ intent }) => intent !== undefined)
-  );
+  if (isOutdated(context, action)) return true;
+  return actionsOn(context.store, subjectOf(action)).some(({ intent }) => intent !== undefined);
 }
 
 /**

@@ -1,5 +1,4 @@
 // Further steps on an action that is on record: the operator's approve, deny and undo, and a loop's rollback.
-
 import { configuredHost } from '../../adapters/hosts/hosts.ts';
 import { fault, refusal } from '../../base/errors.ts';
 import { oneLine } from '../../base/text.ts';
@@ -40,10 +39,8 @@ export async function approve(base: Store, prefix: string): Promise<Action> {
     if (ruling.mode === 'block') throw refusal(`${action.id} stays pending, because ${ruling.why}.`);
     if (obstacle) throw refusal(`${action.id} stays pending: ${obstacle}`);
     if (check.verdict === 'refuse') store.warn(`Note that ${check.why}.`);
-    return ruled<Step>(
-      { action, to: 'applied', decision: { by: 'operator', why: 'approved by the operator' } },
-      ruling,
-    );
+    const decision = { by: 'operator', why: 'approved by the operator' } as const;
+    return ruled<Step>({ action, to: 'applied', decision }, ruling);
   });
   if (after.state === 'failed')
     throw refusal(`${after.id} failed: ${after.why}. "loopkeeper why ${after.id}" has the rest.`);
@@ -75,7 +72,7 @@ export function standsAs(store: ActionStore, action: Action): string {
 }
 
 /** Takes a step on an action as it stands under the write lock, and gives the action after it. */
-export async function stepOn(
+async function stepOn(
   store: Store,
   prefix: string,
   needsHost: boolean,

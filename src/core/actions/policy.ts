@@ -83,9 +83,7 @@ function dailyStage(store: ActionStore, kind: ActionKind): Stage {
 }
 
 /** A step with what the ledger keeps of the ruling behind it. That is nothing where the policy alone decides. */
-export function ruled<S extends { action: Proposal; decision: Decision }>(
-  step: S,
-  { governed, domain, stages }: Ruling,
-): S {
+export function ruled<S extends { action: Proposal; decision: Decision }>(step: S, ruling: Ruling): S {
+  const { governed, domain, stages } = ruling;
   return governed ? { ...step, action: { ...step.action, domain }, decision: { ...step.decision, stages } } : step;
 }

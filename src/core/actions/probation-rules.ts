@@ -73,11 +73,9 @@ function verdictOn(edit: Edit, isTop: boolean, { job, runs }: Past, now: number)
   const since = runsUnder(edit, runs);
   const watched = since.filter((run) => startOf(run) < end).slice(0, PROBATION.runs);
   const over = watched.length === PROBATION.runs || now >= end;
+  const { field, old } = edit;
   const rollBack = (cause: Decision['cause'], why: string): Step =>
-    step(edit, 'rolled_back', `${why}, so ${edit.field} is back at ${limitText(edit.old)}`, {
-      cause,
-      restored: edit.old,
-    });
+    step(edit, 'rolled_back', `${why}, so ${field} is back at ${limitText(old)}`, { cause, restored: old });
 
   const killed = watched.find((run) => wasCutBy(run, job, edit.field, edit.new));
   if (isTop && !isRaise(edit) && killed) {

@@ -75,10 +75,8 @@ export function readInbox(store: ActionStore): { undecided: Submission[]; proble
       if (!undecided.has(id) && !actionById(store, id)) undecided.set(id, readEntry(store, block, entry));
     }
   }
-  return {
-    undecided: [...undecided.values()],
-    problems: broken.map(
-      ({ line, cause }) => `${proposalsFile(store)}:${line}: ${store.redact(cause)}, so it is passed over.`,
-    ),
-  };
+  const problems = broken.map(
+    ({ line, cause }) => `${proposalsFile(store)}:${line}: ${store.redact(cause)}, so it is passed over.`,
+  );
+  return { undecided: [...undecided.values()], problems };
 }

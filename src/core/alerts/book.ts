@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { iso } from '../../base/clock.ts';
-import { messageOf } from '../../base/errors.ts';
+import { messageOf, tryTo } from '../../base/errors.ts';
 import { readBytes, replaceFile, withFile } from '../../base/files.ts';
 import { isRecord, jsonLines, sha256 } from '../../base/text.ts';
 import { statePath, type Workspace } from '../../config/workspace.ts';
@@ -153,11 +153,11 @@ const VERSION = 4;
 
 type Fold = { head: Head; state: AlertState };
 
-export const emptyFold = (kinds: AlertKinds): Fold => ({ head: START, state: noAlerts(kinds) });
+const emptyFold = (kinds: AlertKinds): Fold => ({ head: START, state: noAlerts(kinds) });
 
 const checksum = (body: string): string => sha256(`${VERSION} ${body}`);
 
-export function readAlertCache(file: string, kinds: AlertKinds): Fold {
+function readAlertCache(file: string, kinds: AlertKinds): Fold {
   try {
     const [sum, body = ''] = (readBytes(file) ?? '').toString().split('\n');
     if (sum !== checksum(body)) return emptyFold(kinds);
@@ -182,7 +182,7 @@ function alertsToKeep(state: AlertState, now: number, horizon: number): Alert[] 
   });
 }
 
-export function writeAlertCache(file: string, { head, state }: Fold, now: number): void {
+function writeAlertCache(file: string, { head, state }: Fold, now: number): void {
   const horizon = now - BREAKER_MEMORY_MS;
   const kept = {
     ...state,
@@ -193,9 +193,6 @@ export function writeAlertCache(file: string, { head, state }: Fold, now: number
     asks: state.asks.filter(({ at, answeredAt = at }) => answeredAt >= horizon),
   };
   const body = JSON.stringify({ head, state: kept });
-  try {
-    replaceFile(file, `${checksum(body)}\n${body}\n`, { mode: 0o600 });
-  } catch {
-    // Without it the next tick is slower, and no worse.
-  }
+  // Without it the next tick is slower, and no worse.
+  tryTo(() => replaceFile(file, `${checksum(body)}\n${body}\n`, { mode: 0o600 }));
 }

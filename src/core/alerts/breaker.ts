@@ -18,6 +18,7 @@ export const BREAKER_MEMORY_MS = (MOST_MISSED_DAYS + WEEK + 2) * DAY;
 
 /** The operator approved, denied or undid an action. */
 type Decided = { action: string; at: number };
+type Engagement = Pick<Breaker, 'answered' | 'asked'>;
 
 export function breakerRules({ alerts }: Config) {
   const { tripBelow, tripDays, restoreAbove } = { ...BREAKER.defaults, ...alerts?.breaker };
@@ -37,11 +38,7 @@ export function withDecisions(asks: readonly Ask[], decisions: readonly Decided[
 }
 
 /** The week before `day`. A problem that went away before there was time to answer counts neither way. */
-export function engagement(
-  asks: readonly Ask[],
-  day: string,
-  { timezone }: Config,
-): Pick<Breaker, 'answered' | 'asked'> {
+export function engagement(asks: readonly Ask[], day: string, { timezone }: Config): Engagement {
   const [start, end] = [startOfDate(addDays(day, -WEEK), timezone), startOfDate(day, timezone)];
   const within = (at = Infinity): boolean => at >= start && at < end;
   const answered = asks.filter(({ answeredAt }) => within(answeredAt)).length;
@@ -56,11 +53,7 @@ export const nextCheckOf = ({ day, trippedOn }: Breaker): string | undefined =>
   trippedOn && addDays(day, WEEK - ((dayNumber(day) - dayNumber(trippedOn)) % WEEK));
 
 /** One day on. A week in which nothing was asked neither trips the breaker nor restores it. */
-export function stepBreaker(
-  before: Breaker,
-  reading: Pick<Breaker, 'day' | 'answered' | 'asked'>,
-  config: Config,
-): Breaker {
+export function stepBreaker(before: Breaker, reading: Engagement & { day: string }, config: Config): Breaker {
   const { tripBelow, tripDays, restoreAbove } = breakerRules(config);
   const { day, answered, asked } = reading;
   if (before.trippedOn) {

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { codeOf } from '../../base/errors.ts';
+import { codeOf, tryTo } from '../../base/errors.ts';
 import { OWNER_ONLY } from '../../base/permissions.ts';
 import { oneLine } from '../../base/text.ts';
 import { statePath, type Workspace } from '../../config/workspace.ts';
@@ -108,7 +108,7 @@ async function sendRound(
   const parcels = parcelsOf(book.state, going, workspace.now());
   const text = parcels.map(({ message }) => message.text).join('\n\n') || undefined;
   const errors: string[] = [];
-  const renew = (): void => quietly(() => fs.utimesSync(lease, new Date(), new Date()));
+  const renew = (): void => tryTo(() => fs.utimesSync(lease, new Date(), new Date()));
   let [sent, failures] = [0, 0];
   if (!workspace.dryRun) {
     for (const parcel of parcels) {
@@ -119,7 +119,7 @@ async function sendRound(
       else failures += 1;
       renew();
     }
-    quietly(() => fs.rmSync(lease, { force: true }));
+    tryTo(() => fs.rmSync(lease, { force: true }));
   }
   return { due, delivery: { sent, pending: going.length - sent, held: due.length - going.length, errors, text } };
 }
@@ -136,12 +136,8 @@ function parcelsOf(state: AlertState, notices: readonly DueNotice[], now: number
   ];
 }
 
-async function post(
-  workspace: Workspace,
-  book: AlertBook,
-  { notices, message }: Parcel,
-  onBusy: () => void,
-): Promise<Sent> {
+async function post(workspace: Workspace, book: AlertBook, parcel: Parcel, onBusy: () => void): Promise<Sent> {
+  const { notices, message } = parcel;
   const { through, errors } = await send(workspace, message, onBusy);
   const delivered = through.length > 0;
   book.update(({ alerts: known, deliveryError }) => {
@@ -167,15 +163,7 @@ function takeLease(file: string, sendMs: number): boolean {
   } catch (error) {
     if (!['ENOENT', 'ESRCH'].includes(codeOf(error))) return true;
   }
-  quietly(() => fs.writeFileSync(file, String(process.pid), { mode: OWNER_ONLY }));
+  // A full disk must not stop the alert about the full disk, and a lease ends with its process anyway.
+  tryTo(() => fs.writeFileSync(file, String(process.pid), { mode: OWNER_ONLY }));
   return true;
-}
-
-/** A full disk must not stop the alert about the full disk, and a lease ends with its process anyway. */
-function quietly(changeLease: () => void): void {
-  try {
-    changeLease();
-  } catch {
-    // At worst, an alert is sent twice.
-  }
 }

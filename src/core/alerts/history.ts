@@ -18,9 +18,8 @@ export function raisedWith(workspace: Workspace, text: string): Raised[] {
       const line = parseLine(bytes.toString('utf8')).value as Line<AlertEvent> | undefined;
       if (!line) continue;
       if (line.type === 'job.renamed') {
-        for (const each of found.filter(
-          ({ id, kind }) => JOB_KINDS.includes(kind) && id === alertId({ kind, subject: line.was }),
-        ))
+        const isIts = ({ id, kind }: Raised) => JOB_KINDS.includes(kind) && id === alertId({ kind, subject: line.was });
+        for (const each of found.filter(isIts))
           Object.assign(each, { name: line.job, id: alertId({ kind: each.kind, subject: line.job }) });
       }
       if (line.type !== 'alert.raised') continue;

@@ -26,29 +26,20 @@ export const titled = (summary: string): string => `loopkeeper on ${os.hostname(
 
 function linesOf(kinds: AlertKinds, group: readonly DueNotice[], now: number): string[] {
   const [{ alert: first, purpose }] = group as [DueNotice];
-  const names = some(
-    group.map(({ alert }) => alert.name),
-    NAMES_SHOWN,
-  );
+  const all = group.map(({ alert }) => alert.name);
+  const names = some(all, NAMES_SHOWN);
   if (purpose === 'recovery') {
     const lasted = duration(Math.max(0, (first.resolved?.at ?? now) - first.raisedAt));
-    return [
-      group.length === 1
-        ? `${names} has recovered, ${lasted} after the alert ${first.id}.`
-        : `${group.length} have recovered: ${names}.`,
-    ];
+    if (group.length > 1) return [`${group.length} have recovered: ${names}.`];
+    return [`${names} has recovered, ${lasted} after the alert ${first.id}.`];
   }
   if (group.length < TOGETHER) return group.map(({ alert }) => `${HEADINGS[purpose]}${alert.message} [${alert.id}]`);
   return [`${HEADINGS[purpose]}${group.length} ${kinds[first.kind].many}: ${names}. For example: ${first.message}`];
 }
 
-const listed = ({ alert: { id, kind, name, message }, purpose }: DueNotice): object => ({
-  id,
-  kind,
-  name,
-  message,
-  purpose,
-});
+function listed({ alert: { id, kind, name, message }, purpose }: DueNotice): object {
+  return { id, kind, name, message, purpose };
+}
 
 export function composeLetter(notice: DueNotice): Message {
   const { kind, name, message } = notice.alert;
@@ -70,9 +61,5 @@ export function compose(kinds: AlertKinds, notices: readonly DueNotice[], now: n
   const title = titled(
     [problems > 0 && count(problems, 'alert'), recovered > 0 && `${recovered} recovered`].filter(Boolean).join(', '),
   );
-  return {
-    title,
-    text: [title, ...lines.slice(0, LINES_SHOWN), ...more].join('\n'),
-    alerts: sorted.map(listed),
-  };
+  return { title, text: [title, ...lines.slice(0, LINES_SHOWN), ...more].join('\n'), alerts: sorted.map(listed) };
 }

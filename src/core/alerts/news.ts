@@ -29,29 +29,21 @@ export function configNews({ configProblem }: Workspace): Condition[] {
 }
 
 async function actionNews(base: Store): Promise<Condition[]> {
-  const approvals = await describeEach(
-    base,
-    waitingActions(base),
-    (store, action): Condition => ({
-      kind: 'approval',
-      subject: action.id,
-      name: action.target,
-      message: `${headline(store, action)} waits for your decision: ${howToDecide(store, action)}.`,
-    }),
-  );
+  const approvals = await describeEach(base, waitingActions(base), (store, action) => ({
+    kind: 'approval' as const,
+    subject: action.id,
+    name: action.target,
+    message: `${headline(store, action)} waits for your decision: ${howToDecide(store, action)}.`,
+  }));
   const ended = actionsIn(base, 'rolled_back', 'ineffective', 'failed').filter(
     ({ ts }) => base.now() - Date.parse(ts) < ROLLBACK_LISTED_MS,
   );
-  const rollbacks = await describeEach(
-    base,
-    ended,
-    (store, action): Condition => ({
-      kind: 'rollback',
-      subject: `${action.id} ${action.state}`,
-      name: action.target,
-      message: `${headline(store, action)} (${action.id})${ENDINGS[action.state] ?? ''}: ${action.why}.`,
-    }),
-  );
+  const rollbacks = await describeEach(base, ended, (store, action) => ({
+    kind: 'rollback' as const,
+    subject: `${action.id} ${action.state}`,
+    name: action.target,
+    message: `${headline(store, action)} (${action.id})${ENDINGS[action.state] ?? ''}: ${action.why}.`,
+  }));
   return [...approvals, ...rollbacks];
 }
 
@@ -70,12 +62,8 @@ export async function ledgerNews(store: Store, state: AlertState): Promise<Condi
 /** Raises that news and sends whatever alerts are due, without looking at any job's health. */
 export async function announce(store: Store): Promise<Delivery> {
   const book = await openAlertBook(store);
-  return alertAbout(
-    store,
-    book,
-    [...configNews(store), ...(await ledgerNews(store, book.state)), ...alteredLedgers(store)],
-    ({ kind }) => book.state.kinds[kind].ends ?? 'unknown',
-  );
+  const news = [...configNews(store), ...(await ledgerNews(store, book.state)), ...alteredLedgers(store)];
+  return alertAbout(store, book, news, ({ kind }) => book.state.kinds[kind].ends ?? 'unknown');
 }
 
 export function alteredLedgers(workspace: Workspace): Condition[] {

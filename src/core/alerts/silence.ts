@@ -7,6 +7,8 @@ import { type Alert, isLetter, openAlerts } from './state.ts';
 
 const UNITS: Record<string, number> = { m: MINUTE, h: HOUR, d: DAY };
 
+type Snoozed = { alerts: Alert[]; until: number };
+
 export const isSilenced = ({ acknowledged, snoozedUntil = 0 }: Alert, now: number): boolean =>
   acknowledged || snoozedUntil > now;
 
@@ -37,12 +39,7 @@ export function acknowledge(book: AlertBook, which: string): Alert[] {
 }
 
 /** Nothing about these problems for a while, even if they clear and come back. */
-export function snooze(
-  book: AlertBook,
-  which: string,
-  length: string,
-  now: number,
-): { alerts: Alert[]; until: number } {
+export function snooze(book: AlertBook, which: string, length: string, now: number): Snoozed {
   const [, amount, unit = ''] = /^(\d{1,4}(?:\.\d+)?) ?([mhd])(?:in|ours?|ays?)?$/.exec(length) ?? [];
   const until = now + Number(amount) * (UNITS[unit] ?? Number.NaN);
   if (Number.isNaN(until))

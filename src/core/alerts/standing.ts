@@ -7,23 +7,14 @@ import type { Workspace } from '../../config/workspace.ts';
 import { openAlertBook } from './book.ts';
 import { breakerRules, nextCheckOf } from './breaker.ts';
 import { allowanceOf, breakerIsOn, budgetIsOn, type Class, overflowOf } from './budget.ts';
-import type { AlertKind } from './events.ts';
 import { gauge } from './gauges.ts';
-import type { AlertState } from './state.ts';
+import type { Alert, AlertState } from './state.ts';
 
 /** `daily` is the rate after the breaker and the tempo, and `today` what that comes to in whole alerts. */
 type Use = { daily: number; today: number; used: number };
 
 /** `over` when its condition has ended since. */
-export type Overflow = {
-  id: string;
-  kind: AlertKind;
-  name: string;
-  message: string;
-  heldAt: string;
-  why: string;
-  over: boolean;
-};
+export type Overflow = Pick<Alert, 'id' | 'kind' | 'name' | 'message'> & { heldAt: string; why: string; over: boolean };
 
 export type AlertBudget = Record<Class, Use> & {
   enabled: boolean;

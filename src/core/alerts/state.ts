@@ -152,11 +152,7 @@ function absorbRename({ seen, alerts, asks }: AlertState, was: string, job: stri
 export const wasPaused = (sighting: Sighting | undefined): boolean =>
   sighting?.pause !== undefined && sighting.pause.to === undefined;
 
-function sightingAfter(
-  before: Sighting | undefined,
-  seen: Extract<AlertEvent, { type: 'job.seen' }>,
-  at: number,
-): Sighting {
+function sightingAfter(before: Sighting | undefined, seen: AlertEvent & { type: 'job.seen' }, at: number): Sighting {
   const { name, expects, paused = false } = seen;
   const turned = paused ? { from: at } : { from: before?.pause?.from ?? at, to: at };
   const pause = paused === wasPaused(before) ? before?.pause : turned;

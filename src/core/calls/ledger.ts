@@ -1,4 +1,5 @@
 // The money in state/runs.jsonl: what a call's two lines say, and the tables that let a cap be checked in constant time.
+
 import type { Usage } from '../../adapters/prices/cost.ts';
 import { MINUTE, type Span } from '../../base/clock.ts';
 import type { ProcessId } from '../../base/processes/processes.ts';

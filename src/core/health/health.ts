@@ -1,4 +1,5 @@
 // The one verdict on a job: a pure function of its facts and the time. Whatever shows a job's health shows this.
+
 import { hostLabel } from '../../adapters/hosts/kinds.ts';
 import { iso, wallMinute } from '../../base/clock.ts';
 import { hostRefOf } from '../../base/job-name.ts';
@@ -10,11 +11,10 @@ import { budgetRefusal, late, outsideHours, skippedSlot, stuck } from './latenes
 import { capped, failing, fellShort, idle, neverFinished } from './results.ts';
 import type { Judged } from './roll.ts';
 
-// All that a job's health is judged from, and what a rule finds in it.
-
 /** The operator has said that no more work is due, or the job has: an agent loop can end. */
 export type Retired = 'disabled' | 'ended' | 'unwatched';
 
+/** All that a job's health is judged from. */
 export type Watched = Expectation & {
   key: string;
   name: string;
@@ -132,8 +132,7 @@ function whyWell({ retired, activity: { outcomes, starts } }: Watched): string {
   return last === 'blocked' ? 'Its last run asked a question.' : `Its last run succeeded.${earlier}`;
 }
 
-// A job's verdict as the commands, the API and the pages give it, with the facts that stand beside it.
-
+/** A job's verdict as the commands, the API and the pages give it, with the facts that stand beside it. */
 export type JobHealth = {
   job: string;
   host: string | null;

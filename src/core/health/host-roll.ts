@@ -2,6 +2,7 @@
 import type { HostJob, HostSkip } from '../../adapters/hosts/host.ts';
 import { hostKind, hostLabel } from '../../adapters/hosts/kinds.ts';
 import { DAY, horizonOf, iso, MINUTE, SECOND } from '../../base/clock.ts';
+import { tryTo } from '../../base/errors.ts';
 import { jobKey } from '../../base/job-name.ts';
 import { parseSchedule } from '../../base/schedule.ts';
 import { oneLine } from '../../base/text.ts';
@@ -74,21 +75,14 @@ function activityOf(job: HostJob, archived: Activity, now: number): Activity {
   const starts = [...archived.starts, ...new Set(later.sort((a, b) => a - b))];
   const skip = lastRoutineSkip(job);
   const isLatest = skip && isPast(skip.at) && skip.at > (starts.at(-1) ?? 0);
+  const reason = `${hostLabel(job.host)} said: ${skip?.why}.`;
   return {
     starts,
     outcomes: attempts.slice(-KEPT.outcomes).map(({ outcome }) => outcome),
     last: attempts.at(-1)?.run,
     runs: () => attempts.map(({ run }) => run),
     work: archived.work,
-    skip: isLatest
-      ? {
-          type: 'run.skipped',
-          job: job.job,
-          ts: iso(skip.at),
-          skip: 'not-due',
-          reason: `${hostLabel(job.host)} said: ${skip.why}.`,
-        }
-      : undefined,
+    skip: isLatest ? { type: 'run.skipped', job: job.job, ts: iso(skip.at), skip: 'not-due', reason } : undefined,
   };
 }
 
@@ -110,11 +104,7 @@ function rhythmOf({ schedule }: HostJob): Rhythm | undefined {
     const { at } = schedule;
     return { schedule: { next: (from) => (from < at ? at : undefined), latest: (to) => (to < at ? undefined : at) } };
   }
-  try {
-    return { schedule: parseSchedule(withEitherDay(schedule.cron), schedule.zone) };
-  } catch {
-    return undefined;
-  }
+  return tryTo(() => ({ schedule: parseSchedule(withEitherDay(schedule.cron), schedule.zone) }));
 }
 
 function whyStopped({ stopped, enabled, once, runningSince }: HostJob, { last, skip }: Activity, now: number) {

@@ -48,18 +48,15 @@ export function skippedSlot(job: Watched, now: number, moreMs = 0): number | und
 }
 
 /** No slot is ever missed by a job that is never let start. */
-export function outsideHours(
-  { name, rhythm: own, waiting, settings: { hours }, zone }: Watched,
-  now: number,
-): HealthFinding | undefined {
-  const rhythm = waiting?.rhythm ?? own;
+export function outsideHours(job: Watched, now: number): HealthFinding | undefined {
+  const { name, waiting, zone } = job;
+  const { hours } = job.settings;
+  const rhythm = waiting?.rhythm ?? job.rhythm;
   if (!hours || typeof rhythm === 'string' || !('schedule' in rhythm)) return undefined;
   const { schedule } = rhythm;
   if (schedule.next(now) === undefined || slotInHours(schedule, hours, zone, now) !== undefined) return undefined;
-  return {
-    kind: 'blocked',
-    message: `${name} is blocked: its schedule never falls within its hours, ${hoursText(hours)}.`,
-  };
+  const message = `${name} is blocked: its schedule never falls within its hours, ${hoursText(hours)}.`;
+  return { kind: 'blocked', message };
 }
 
 const whyLastSkipped = ({ activity: { skip } }: Watched): string =>
@@ -72,13 +69,11 @@ function overdue(job: Watched, now: number): HealthFinding | undefined {
   const when = `${wallMinute(due, job.zone)} (${duration(now - due)} ago)`;
   const hint =
     job.rhythm === 'unscheduled' ? ' If it is meant to be this quiet, give it a schedule or "watch: false".' : '';
-  const [kind, message] =
+  const message =
     last === undefined
-      ? (['never-ran', `${job.name} has never run: it was first due at ${when}.`] as const)
-      : ([
-          'overdue',
-          `${job.name} is overdue: it was due at ${when}, and last started ${duration(now - last)} ago.`,
-        ] as const);
+      ? `${job.name} has never run: it was first due at ${when}.`
+      : `${job.name} is overdue: it was due at ${when}, and last started ${duration(now - last)} ago.`;
+  const kind = last === undefined ? 'never-ran' : 'overdue';
   return { kind, message: message + whyLastSkipped(job) + hint, dueAt: iso(due) };
 }
 
@@ -96,10 +91,8 @@ export const late = (job: Watched, now: number): HealthFinding | undefined =>
     : (overdue(job, now) ?? skippedForLong(job, now));
 
 /** A refusal that no start has followed. A loop that was refused one call may have gone on without it. */
-export function budgetRefusal(
-  { activity: { refusal, last }, rhythm, running }: Watched,
-  now: number,
-): string | undefined {
+export function budgetRefusal({ activity, rhythm, running }: Watched, now: number): string | undefined {
+  const { refusal, last } = activity;
   if (!refusal || running) return undefined;
   const at = Date.parse(refusal.ts);
   const isOver = (last && startOf(last) + last.durationMs >= at) || (rhythm === 'none' && now - at > DAY);
@@ -109,12 +102,8 @@ export function budgetRefusal(
 export function stuck(job: Watched, now: number): HealthFinding | undefined {
   const { name, running, activity, isService, readAt = now } = job;
   if (!running || (isService && running.timeoutSeconds === null)) return undefined;
-  const longest = Math.max(
-    ...activity
-      .runs()
-      .filter(isHealthy)
-      .map(({ durationMs }) => durationMs),
-  );
+  const healthy = activity.runs().filter(isHealthy);
+  const longest = Math.max(...healthy.map(({ durationMs }) => durationMs));
   const usual = longest >= 0 ? Math.max(STUCK.least, STUCK.times * longest) : STUCK.unknown;
   const { since, timeoutSeconds: limit } = running;
   const lasted = Math.min(now, readAt) - since;

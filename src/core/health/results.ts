@@ -38,12 +38,8 @@ function patience(job: Watched, streak: readonly RunFinished[], now: number): nu
   const period = periodOf(job, job.activity, now);
   // By its schedule alone, so that neither a pause nor the start of that next try changes the answer.
   const failedAt = Math.max(...streak.map(startOf));
-  const then = {
-    ...job.activity,
-    starts: job.activity.starts.filter((at) => at <= failedAt),
-    skip: undefined,
-    resumedAt: undefined,
-  };
+  const starts = job.activity.starts.filter((at) => at <= failedAt);
+  const then = { ...job.activity, starts, skip: undefined, resumedAt: undefined };
   const next = typeof job.rhythm === 'object' ? dueAt({ ...job, since: 0 }, then) : undefined;
   const wait = (job.byEvent ? now : (next ?? failedAt)) - failedAt;
   const tries = Math.max(period, wait) >= LONG_WAIT_MS ? 1 : period >= 4 * HOUR ? 2 : 3;
@@ -128,8 +124,6 @@ export function idle(job: Watched, now: number): HealthFinding | undefined {
   const idleFor = (isReported ? now : Math.min(now, pausedAt)) - from;
   if (idleFor <= usual) return undefined;
   const habit = gaps.length >= 2 ? `, and it usually finds work within ${duration(Math.max(...gaps))}` : '';
-  return {
-    kind: 'idle',
-    message: `${name} has had nothing to do for ${duration(idleFor)}${habit}. Is its input still arriving?`,
-  };
+  const message = `${name} has had nothing to do for ${duration(idleFor)}${habit}. Is its input still arriving?`;
+  return { kind: 'idle', message };
 }

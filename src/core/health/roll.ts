@@ -89,13 +89,10 @@ export function ownMembers(roll: Roll, hostJobs: HostJob[] | undefined): Member[
     ...activities.keys,
   ]);
   const pauses = allPauses(workspace);
+  const runsOf = (job: string) => activities.of(job).runs();
   const lookup = {
     last: (job: string) => activities.of(job).last,
-    lastSuccess: (job: string) =>
-      activities
-        .of(job)
-        .runs()
-        .findLast(({ status }) => status === 'ok'),
+    lastSuccess: (job: string) => runsOf(job).findLast(({ status }) => status === 'ok'),
   };
 
   const members = [...names].flatMap((name): Member[] => {
@@ -150,10 +147,8 @@ export function ownMembers(roll: Roll, hostJobs: HostJob[] | undefined): Member[
   return members;
 }
 
-function whyRetired(
-  { enabled = JOB.defaults.enabled, maxDailyRuns, watch = JOB.defaults.watch }: JobConfig,
-  { skip, resumedAt = 0 }: Activity,
-): Retired | undefined {
+function whyRetired(settings: JobConfig, { skip, resumedAt = 0 }: Activity): Retired | undefined {
+  const { enabled = JOB.defaults.enabled, maxDailyRuns, watch = JOB.defaults.watch } = settings;
   if (!enabled || maxDailyRuns === 0) return 'disabled';
   // An agent loop that has finished for good says so with a skip.
   if (skip?.skip === 'ended' && Date.parse(skip.ts) > resumedAt) return 'ended';

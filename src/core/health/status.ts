@@ -1,4 +1,5 @@
 // The watchdog's view of the workspace for a person. It calls no host: their jobs are as they were last read.
+
 import type { HostJob } from '../../adapters/hosts/host.ts';
 import { installCommand, type SchedulerState, schedulerState } from '../../adapters/schedulers/crontab/state.ts';
 import { DAY, HOUR, iso, MINUTE, SECOND } from '../../base/clock.ts';

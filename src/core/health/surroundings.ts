@@ -50,12 +50,8 @@ export function diskFault(workspace: Workspace): Condition[] {
     fs.writeFileSync(probe, Buffer.alloc(1 << 16));
     return [];
   } catch (error) {
-    return [
-      storeFault(
-        'disk',
-        `Only jobs with no limit that needs the record can start, because ${statePath(workspace)} cannot be written: ${messageOf(error).split(',')[0]}.`,
-      ),
-    ];
+    const why = `${statePath(workspace)} cannot be written: ${messageOf(error).split(',')[0]}`;
+    return [storeFault('disk', `Only jobs with no limit that needs the record can start, because ${why}.`)];
   } finally {
     if (fs.existsSync(probe)) fs.rmSync(probe);
   }

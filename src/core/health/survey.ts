@@ -43,11 +43,9 @@ export function survey(
   const members = [...own, ...host.members];
 
   const gone = departed(roll, members, reading);
+  const isAcknowledged = (subject: string) => state.alerts.get(alertId({ kind: 'vanished', subject }))?.acknowledged;
   const vanished = gone
-    .filter(
-      ({ subject, since }) =>
-        now - since < VANISHED_FOR_MS && !state.alerts.get(alertId({ kind: 'vanished', subject }))?.acknowledged,
-    )
+    .filter(({ subject, since }) => now - since < VANISHED_FOR_MS && !isAcknowledged(subject))
     .map(({ subject, name, lastRunAt }): Trouble => {
       const message = `${name} has vanished from ${definedIn(hostRefOf(subject)?.host)}. If you removed it: loopkeeper alerts ack ${name}`;
       return { kind: 'vanished', subject, name, message, lastRunAt };
@@ -59,10 +57,8 @@ export function survey(
     expects,
     paused: pausedAt === undefined ? undefined : (true as const),
   }));
-  const sightings = [
-    ...present,
-    ...gone.map(({ subject, name }) => ({ subject, name, expects: GONE, paused: undefined })),
-  ]
+  const absent = gone.map(({ subject, name }) => ({ subject, name, expects: GONE, paused: undefined }));
+  const sightings = [...present, ...absent]
     .filter(({ subject, expects, paused = false }) => {
       const before = seen.get(subject);
       return before?.expects !== expects || wasPaused(before) !== paused;
@@ -75,11 +71,7 @@ export function survey(
 type Departure = { subject: string; name: string; since: number; lastRunAt: string | null };
 
 /** Jobs that were expected and are no longer listed. Nothing is concluded from a list that could not be read. */
-function departed(
-  { workspace, activities, seen }: Roll,
-  members: readonly Member[],
-  reading: HostReading | undefined,
-): Departure[] {
+function departed({ workspace, activities, seen }: Roll, members: Member[], reading?: HostReading): Departure[] {
   const now = workspace.now();
   const hostAnswered = reading?.readAt !== undefined && !reading.failure && reading.unreadable.length === 0;
   const here = new Set([...members.map(({ key }) => key), ...(reading?.jobs ?? []).map(jobKey)]);

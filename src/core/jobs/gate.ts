@@ -87,15 +87,8 @@ export function askGate(store: Store, job: string, force = false, mayPay = false
     spendUnknown: hold.billing === 'api' || mayPay ? whySpendIsUnknown(store, job) : undefined,
   };
   const objection = firstObjection(facts, force);
-  return {
-    job,
-    limits: limitsOf(store, job),
-    hold,
-    spend,
-    startsToday: facts.startsToday,
-    objection,
-    callsInTheWay: objection?.skip === 'waiting' && !facts.waitingFor,
-  };
+  const callsInTheWay = objection?.skip === 'waiting' && !facts.waitingFor;
+  return { job, limits: limitsOf(store, job), hold, spend, startsToday: facts.startsToday, objection, callsInTheWay };
 }
 
 /** Records a skip when its reason is news, so that a job triggered every minute does not fill the ledger. */

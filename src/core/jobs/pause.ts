@@ -68,13 +68,8 @@ export function missedSlots(workspace: Workspace, jobs: readonly string[], since
   return jobs.flatMap((job) => {
     const { enabled, hours, catchUp } = { ...JOB.defaults, ...declaredJob(workspace, job) };
     const expression = scheduleOf(workspace, job);
-    if (
-      !expression ||
-      builtinLoop(workspace, job)?.isWatchdog ||
-      !enabled ||
-      (!workspace.dryRun && pauseOver(workspace, job))
-    )
-      return [];
+    if (!expression || builtinLoop(workspace, job)?.isWatchdog || !enabled) return [];
+    if (!workspace.dryRun && pauseOver(workspace, job)) return [];
     const all = [...slotsBetween(parseSchedule(expression, zone), since, workspace.now())];
     const slots = all.filter((slot) => !hours || withinHours(hours, slot, zone));
     const [first, last] = [slots[0], slots.at(-1)];

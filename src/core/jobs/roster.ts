@@ -73,16 +73,8 @@ export function ownJobs(store: Store): Job[] {
 
 export function hostedJob(onHost: HostJob): Job {
   const { job, host, jobId, enabled, timeoutSeconds, untunable } = onHost;
-  return {
-    job,
-    host,
-    jobId,
-    key: jobKey(onHost),
-    enabled,
-    limits: { ...NO_LIMITS, timeoutSeconds },
-    untunable,
-    onHost,
-  };
+  const limits = { ...NO_LIMITS, timeoutSeconds };
+  return { job, host, jobId, key: jobKey(onHost), enabled, limits, untunable, onHost };
 }
 
 /** The host's jobs, and after them those of which only the archived history is left. */

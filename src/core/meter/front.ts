@@ -135,7 +135,7 @@ exec ${program} "$@"
 }
 
 /** Gives a folder with a shim for each agent that is on the PATH. An agent that is not there must not seem to be. */
-export function shimFolders(workspace: Home, env: Env, cwd: string): string[] {
+function shimFolders(workspace: Home, env: Env, cwd: string): string[] {
   const installed = AGENTS.filter(({ program }) => findProgram(program, env.PATH, cwd));
   return installed.flatMap(({ program }) => {
     const folder = statePath(workspace, 'agents', 'bin', program);

@@ -49,51 +49,31 @@ async function plan(books: Books, api: Api, exchange: Exchange, body: Fields, te
 }
 
 /** Sends the request with its edits. One that the server takes exception to, and the job did not ask for, is dropped. */
-async function send(
-  api: Api,
-  exchange: Exchange,
-  { bytes, text }: Body,
-  edits: BodyEdit[],
-  asks: BodyEdit[],
-): Promise<Ending> {
+async function send(api: Api, exchange: Exchange, body: Body, edits: BodyEdit[], asks: BodyEdit[]): Promise<Ending> {
   const seen: Seen = {};
   const all = [...edits, ...asks];
-  const forwarded = forward(exchange, all.length > 0 ? edited(text, all) : bytes);
+  const forwarded = forward(exchange, all.length > 0 ? edited(body.text, all) : body.bytes);
   try {
     const reply = await forwarded.reply;
     const httpStatus = reply.statusCode ?? 502;
     if (httpStatus < 300) {
       const hidden = asks.length > 0 ? api.onRequest?.isAnswer : undefined;
       const isWhole = await relay(exchange, reply, tapReply(api, { reply, response: exchange.response }, seen, hidden));
-      if (isWhole || (seen.stopped && seen.usage))
-        return {
-          seen,
-          httpStatus,
-          by: seen.failed ? 'failure' : 'answer',
-          error: seen.failed && 'its reply ended in an error',
-        };
-      const by = exchange.signal.aborted ? 'job' : 'failure';
-      return {
-        seen,
-        httpStatus,
-        by,
-        error: by === 'job' ? 'the job hung up before its reply ended' : 'its reply broke off',
-      };
+      const error = seen.failed && 'its reply ended in an error';
+      if (isWhole || (seen.stopped && seen.usage)) return { seen, httpStatus, by: error ? 'failure' : 'answer', error };
+      if (exchange.signal.aborted)
+        return { seen, httpStatus, by: 'job', error: 'the job hung up before its reply ended' };
+      return { seen, httpStatus, by: 'failure', error: 'its reply broke off' };
     }
     const complaint = await readBody(reply, LARGEST_COMPLAINT);
     const stays = ({ unless }: BodyEdit): boolean => ![400, 422].includes(httpStatus) || !unless?.test(complaint.text);
     if (complaint.isWhole && !all.every(stays))
-      return await send(api, exchange, { bytes, text, isWhole: true }, edits.filter(stays), asks.filter(stays));
+      return await send(api, exchange, body, edits.filter(stays), asks.filter(stays));
     await relay(exchange, reply, undefined, [complaint.bytes]);
     const next = redirectOf(exchange, reply);
+    const movedTo = next && next.origin !== exchange.url.origin ? next.host : undefined;
     // Only the status is kept, since a provider's message may quote the prompt.
-    return {
-      seen,
-      httpStatus,
-      by: 'failure',
-      error: `HTTP ${httpStatus}`,
-      movedTo: next && next.origin !== exchange.url.origin ? next.host : undefined,
-    };
+    return { seen, httpStatus, by: 'failure', error: `HTTP ${httpStatus}`, movedTo };
   } catch (error) {
     if (exchange.signal.aborted)
       return { seen, by: forwarded.wasSent() ? 'job' : 'failure', error: 'the job hung up before its reply began' };
@@ -109,12 +89,10 @@ async function send(
 function chargeOfCall(call: CallStarted, { usd, hasPrice, guessedPrice }: Costing, ending: Ending): Charge {
   const { billing, heldUsd } = call;
   const { seen, by, httpStatus = 500, movedTo } = ending;
-  if (movedTo)
-    return {
-      billing,
-      cost: 'unknown',
-      uncounted: `its calls are redirected to ${movedTo}, past the meter. Give it that address.`,
-    };
+  if (movedTo) {
+    const uncounted = `its calls are redirected to ${movedTo}, past the meter. Give it that address.`;
+    return { billing, cost: 'unknown', uncounted };
+  }
   // A stream that breaks off without a word has been running, and may be billed.
   if (usd === undefined && by === 'failure' && (httpStatus >= 300 || (seen.failed && !seen.began)))
     return chargeOf(billing, 0);
@@ -146,15 +124,10 @@ export async function meterCall(books: Books, api: Api, exchange: Exchange): Pro
   const affordable = loweredBy && estimate ? estimate.tokensFor(call.heldUsd ?? 0) : Infinity;
   const most = Math.min(limit, affordable);
   const began = steadyMs();
+  const edits = most < own ? api.cap({ body: json, url }, most) : [];
   const ending: Ending = response.destroyed
     ? { seen: {}, by: 'failure', error: 'the job hung up before it was sent' }
-    : await send(
-        api,
-        exchange,
-        body,
-        most < own ? api.cap({ body: json, url }, most) : [],
-        api.onRequest?.ask(json) ?? [],
-      );
+    : await send(api, exchange, body, edits, api.onRequest?.ask(json) ?? []);
 
   const costing = books.pricing.cost(order, ending.seen);
   // A reply that ended well short of our cap met the model's own.

@@ -38,7 +38,7 @@ Object.defineProperty(Request.prototype, 'upgrade', {
 
 type MeterServer = { accept(socket: Socket): void; close(): Promise<void>; books: Books };
 
-export function meterServer(setup: Setup, features: Features, tell: (message: FromMeter) => void): MeterServer {
+function meterServer(setup: Setup, features: Features, tell: (message: FromMeter) => void): MeterServer {
   const books = openBooks(setup, features, tell);
   const upstreams = new Map<string, Upstream>();
   const [sockets, going] = [new Set<Socket>(), new Set<Promise<unknown>>()];

@@ -14,10 +14,8 @@ export async function recordUncounted(
   { url, request }: Pick<Target, 'url'> & { request: IncomingMessage },
   pass: () => Promise<number | undefined>,
 ): Promise<string | undefined> {
-  const what = oneLine(
-    `${request.headers.upgrade === 'websocket' ? 'WebSocket' : request.method} ${url.pathname}`,
-    100,
-  );
+  const method = request.headers.upgrade === 'websocket' ? 'WebSocket' : request.method;
+  const what = oneLine(`${method} ${url.pathname}`, 100);
   const { value: held, problem } = await books
     .store()
     .then((store) => books.hold({ model: what, billing: billingOf(settingsOf(store, books.run.job).billing, request) }))

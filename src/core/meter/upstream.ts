@@ -16,10 +16,7 @@ const SYSTEM_BUNDLES = ['/etc/ssl/certs/ca-certificates.crt', '/etc/pki/tls/cert
 /** `timeout` closes only idle connections, and does so before a server is likely to. */
 const POOL = { keepAlive: true, timeout: 4 * SECOND };
 
-export type Upstream = {
-  origin: string;
-  request(url: URL, options: http.RequestOptions): Promise<http.ClientRequest>;
-};
+export type Upstream = { origin: string; request(url: URL, options: http.RequestOptions): Promise<http.ClientRequest> };
 
 /** The library reads only the process's own environment, which has none of these variables. */
 function proxyFor(origin: string, network: Env): string {

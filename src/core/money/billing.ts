@@ -30,6 +30,8 @@ export type Account = { printed: readonly UsageReport[]; written: Written; reach
 
 type Bill = Charge & Pick<RunFinished, 'usage' | 'session' | 'usedKey'>;
 
+type RunEnd = 'ok' | 'idle' | 'failed' | 'stopped';
+
 type Reckoning = {
   calls: CallRow[];
   launches: AgentLaunch[];
@@ -43,11 +45,8 @@ type Reckoning = {
 };
 
 /** A key is real money on a job that was thought to have a subscription, and a login is not on one that says nothing. */
-function billingOf(
-  { credential, agent }: UsageReport,
-  declared: Billing | undefined,
-  launches: readonly AgentLaunch[],
-): Billing {
+function billingOf(report: UsageReport, declared: Billing | undefined, launches: AgentLaunch[]): Billing {
+  const { credential, agent } = report;
   if (declared) return declared === 'subscription' && credential === 'key' ? 'api' : declared;
   if (credential) return credential === 'key' ? 'api' : 'subscription';
   return launches.findLast(({ name }) => name === agent?.name)?.billing ?? 'api';
@@ -68,24 +67,11 @@ export function reckon(store: Store, run: OpenRun, { printed, written }: Account
     [...covered].some(isReal) && (modelCalls.length === 0 || modelCalls.some(({ realUsd }) => realUsd));
   const total = (real: boolean): number =>
     roundUsd(sumOf(apart, (each) => (isReal(each) === real ? each.usd : 0)) + (restIsReal === real ? rest : 0));
-  return {
-    calls,
-    launches,
-    reports,
-    apart,
-    isCovered: counted.length > 0,
-    realUsd: total(true),
-    imputedUsd: total(false),
-  };
+  const isCovered = counted.length > 0;
+  return { calls, launches, reports, apart, isCovered, realUsd: total(true), imputedUsd: total(false) };
 }
 
-function chargeFor(
-  store: Store,
-  run: OpenRun,
-  account: Account,
-  ending: UsageEvidence['ending'],
-  found: Reckoning,
-): Charge {
+function chargeFor(store: Store, run: OpenRun, account: Account, ending: RunEnd, found: Reckoning): Charge {
   const { calls, launches, apart, isCovered, realUsd, imputedUsd } = found;
   const declared = settingsOf(store, run.job).billing;
   const priced = apart.filter(({ usd }) => usd !== undefined);
@@ -113,18 +99,13 @@ function chargeFor(
   const common = { ...imputed, guessedPrice, uncounted: why && oneLine(store.redact(why)) };
   const isWhole = !why && (priced.length === 0 || ending !== 'stopped') && !priced.some(({ partial }) => partial);
   if (isWhole) return { ...chargeOf('api', realUsd), ...common };
-  const leftOfHold = roundUsd(
-    (run.heldUsd ?? 0) -
-      Math.max(
-        settledByRun(store, run.run),
-        sumOf(calls, (call) => call.realUsd),
-      ),
-  );
+  const byCalls = sumOf(calls, (call) => call.realUsd);
+  const leftOfHold = roundUsd((run.heldUsd ?? 0) - Math.max(settledByRun(store, run.run), byCalls));
   if (realUsd > 0 && realUsd >= leftOfHold) return { ...chargeOf('api', realUsd, 'seen'), ...common };
   return { ...chargeAtHold({ billing: 'api', heldUsd: leftOfHold > 0 ? leftOfHold : undefined }), ...common };
 }
 
-export function bill(store: Store, run: OpenRun, account: Account, ending: UsageEvidence['ending']): Bill {
+export function bill(store: Store, run: OpenRun, account: Account, ending: RunEnd): Bill {
   if (run.byCalls) return {};
   const found = reckon(store, run, account);
   const { calls, reports, apart, realUsd } = found;
@@ -143,7 +124,7 @@ export function bill(store: Store, run: OpenRun, account: Account, ending: Usage
 
 // Whether a run used a model in a way that no figure covers, and what to tell the operator about that.
 
-export type UsageEvidence = {
+type UsageEvidence = {
   launches: readonly AgentLaunch[];
   /** The reports that the meter's calls do not cover. */
   reports: readonly Priced[];
@@ -156,7 +137,7 @@ export type UsageEvidence = {
   wasSeen: boolean;
   /** The job is declared or known to spend real money. */
   isPaid: boolean;
-  ending: 'ok' | 'idle' | 'failed' | 'stopped';
+  ending: RunEnd;
 };
 
 const BY_FILE = 'Have it write its usage to $LOOPKEEPER_USAGE_FILE';
@@ -176,7 +157,7 @@ function unseenAgent({ launches, reports, sawCalls, wasSeen, ending }: UsageEvid
 }
 
 /** The cause and the remedy, or undefined when nothing is known to be missing. */
-export function whyUncounted(evidence: UsageEvidence): string | undefined {
+function whyUncounted(evidence: UsageEvidence): string | undefined {
   const { reports, problem, isMetered, sawCalls, wasSeen, isPaid, ending } = evidence;
   if (problem) return `its usage file cannot be read (${problem}). Correct what the job writes there.`;
   const unpriced = reports.find(({ usd, usage }) => usd === undefined && usage.length > 0);

@@ -2,6 +2,7 @@
 import fs from 'node:fs';
 import type { Routing } from '../../adapters/agents/agent.ts';
 import type { Unseen } from '../../adapters/agents/sdks.ts';
+import { tryTo } from '../../base/errors.ts';
 import { allows, ifPresent } from '../../base/files.ts';
 import { isRecord, jsonLines } from '../../base/text.ts';
 import type { Home } from '../../config/workspace.ts';
@@ -19,26 +20,14 @@ export type AgentLaunch = Unseen &
   };
 
 /** A routing also has the agent's environment and arguments, which must not be stored. */
-const KEPT = [
-  'name',
-  'bypass',
-  'doubt',
-  'model',
-  'billing',
-  'started',
-  'reports',
-  'shimmed',
-] satisfies (keyof AgentLaunch)[];
+const KEPT: (keyof AgentLaunch)[] = ['name', 'bypass', 'doubt', 'model', 'billing', 'started', 'reports', 'shimmed'];
 
 /** Kept in a file, since a shim adds to it, and since the run may be closed by another process than its wrapper. */
 export function noteLaunches(workspace: Home, run: string, launches: readonly AgentLaunch[]): void {
   if (launches.length === 0) return;
-  try {
-    const text = launches.map((launch) => `${JSON.stringify(launch, KEPT)}\n`).join('');
-    fs.appendFileSync(launchesPath(workspace, { run }), text, { mode: 0o600 });
-  } catch {
-    // A full disk is no reason to stop the agent here. The meter refuses the calls that it cannot record.
-  }
+  const text = launches.map((launch) => `${JSON.stringify(launch, KEPT)}\n`).join('');
+  // A full disk is no reason to stop the agent here. The meter refuses the calls that it cannot record.
+  tryTo(() => fs.appendFileSync(launchesPath(workspace, { run }), text, { mode: 0o600 }));
 }
 
 /** What is known of an agent from its start replaces what was expected of it. */

@@ -4,7 +4,7 @@ import type { UsageReport } from '../../adapters/agents/agent.ts';
 import type { Outline } from '../../adapters/agents/command.ts';
 import { iso, SECOND } from '../../base/clock.ts';
 import { usd } from '../../base/format.ts';
-import { declaredJob } from '../../config/workspace.ts';
+import { declaredJob, type Home } from '../../config/workspace.ts';
 import { nudgeAlerts } from '../alerts/nudge.ts';
 import { chargeOf, settleCall } from '../calls/calls.ts';
 import { callsOfRun } from '../calls/ledger.ts';
@@ -26,11 +26,7 @@ const CHECK_MS = 500;
 const SKEW_MS = 2 * SECOND;
 
 /** A script may show its result twice, or the results of earlier runs beside it. Each start of an agent has one that is new. */
-function withoutRepeats(
-  store: Store,
-  printed: readonly UsageReport[],
-  launches: readonly AgentLaunch[],
-): UsageReport[] {
+function withoutRepeats(store: Store, printed: readonly UsageReport[], launches: AgentLaunch[]): UsageReport[] {
   const keys = printed.map(({ session, costUsd, usage }) => JSON.stringify([session, costUsd, usage]));
   const kept = new Set(printed);
   for (const [i, report] of printed.entries()) {
@@ -46,12 +42,7 @@ function withoutRepeats(
 }
 
 /** The reports that are about this run. A backup or a log viewer prints results too, which were paid for long ago. */
-export function believed(
-  store: Store,
-  run: OpenRun,
-  { onlyCopies }: Outline,
-  all: readonly UsageReport[],
-): UsageReport[] {
+export function believed(store: Store, run: OpenRun, { onlyCopies }: Outline, all: UsageReport[]): UsageReport[] {
   if (all.length === 0) return [];
   const launches = launchesOf(store, run.run);
   const printed = withoutRepeats(store, all, launches);
@@ -120,13 +111,8 @@ export function watchSpending(
   const timer = setInterval(() => {
     try {
       const now = account();
-      const state = JSON.stringify(
-        [now.printed, now.written.reports].map((list) => [
-          list.length,
-          list.at(-1)?.usage.length,
-          list.at(-1)?.costUsd,
-        ]),
-      );
+      const summary = (list: readonly UsageReport[]) => [list.length, list.at(-1)?.usage.length, list.at(-1)?.costUsd];
+      const state = JSON.stringify([now.printed, now.written.reports].map(summary));
       if (state === last) return;
       const { spentUsd, reason } = overspending(store, run, now);
       if (reason && spentUsd > passedAt) end(reason);
@@ -157,31 +143,17 @@ export function recordCapped(store: Store, { job, run }: Pick<OpenRun, 'job' | '
 // What a run's leftovers have written to its usage file, since the run itself was billed.
 
 /** A run has one last line, so this goes on record as a call of the run's. Call it once they have all ended. */
-export async function recordLateUsage(
-  open: () => Promise<Store>,
-  place: { home: string },
-  run: OpenRun,
-): Promise<void> {
+export async function recordLateUsage(open: () => Promise<Store>, place: Home, run: OpenRun): Promise<void> {
   const file = usagePath(place, run);
   if (fs.existsSync(file)) {
     const store = await open();
     const { realUsd, imputedUsd, apart } = reckon(store, run, { printed: [], written: readUsage(file) });
     const [billing, usd] = realUsd > 0 ? (['api', realUsd] as const) : (['subscription', imputedUsd] as const);
-    const call = {
-      job: run.job,
-      call: newRunId(store.now()),
-      run: run.run,
-      startedAt: iso(store.now()),
-      model: '',
-      billing,
-    };
+    const now = store.now();
+    const call = { job: run.job, call: newRunId(now), run: run.run, startedAt: iso(now), model: '', billing };
     const usage = totalUsage(apart.flatMap((report) => report.usage));
-    if (usd > 0)
-      settleCall(
-        store,
-        { type: 'call.started', ...call },
-        { status: 'ok', durationMs: 0, ...chargeOf(billing, usd), usage },
-      );
+    const settlement = { status: 'ok', durationMs: 0, ...chargeOf(billing, usd), usage } as const;
+    if (usd > 0) settleCall(store, { type: 'call.started', ...call }, settlement);
   }
   for (const each of filesOfRun(place, run)) fs.rmSync(each, { force: true, recursive: true });
 }

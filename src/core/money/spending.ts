@@ -104,17 +104,13 @@ function modelIn(text: string, { program }: AgentCli): string | undefined {
   return new RegExp(String.raw`\b${program}\b.* (?:-m|--model)[ =]["']?(\w[\w./:-]*)`).exec(text)?.[1];
 }
 
-export function expectedIn({ agents, text, onlyCopies, folders }: Outline, meter: Meter | undefined): AgentLaunch[] {
+function expectedIn({ agents, text, onlyCopies, folders }: Outline, meter: Meter | undefined): AgentLaunch[] {
   const launches = agents.map((agent): AgentLaunch => {
     const routing = meter?.agents.get(agent);
     const hasShim = meter?.shims.some((folder) => folder.endsWith(`/${agent.program}`));
     const shimmed = hasShim && !DETOURS.test(text) && !text.includes(`/${agent.program}`);
-    return {
-      ...routing,
-      name: agent.name,
-      model: modelIn(text, agent) ?? routing?.model,
-      shimmed: shimmed || undefined,
-    };
+    const model = modelIn(text, agent) ?? routing?.model;
+    return { ...routing, name: agent.name, model, shimmed: shimmed || undefined };
   });
   // A shim routes its agent with whatever address the script has set by then.
   const isForAgents = launches.length > 0 && launches.every(({ shimmed }) => shimmed);

@@ -91,11 +91,7 @@ export function wrappedRuns(store: Store, run: OpenRun, reports: readonly UsageR
 }
 
 /** Whether a report may be about what is counted. One that is not has run past the meter. */
-export function mayBeCounted(
-  report: UsageReport,
-  counted: readonly Counted[],
-  launches: readonly AgentLaunch[],
-): boolean {
+export function mayBeCounted(report: UsageReport, counted: Counted[], launches: AgentLaunch[]): boolean {
   if (counted.length === 0) return false;
   const own = launches.filter(({ name, started }) => started && name === report.agent?.name);
   const sources = own.some(({ reports }) => reports) ? own.filter(({ reports }) => reports) : own;

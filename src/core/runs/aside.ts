@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { iso } from '../../base/clock.ts';
 import { messageOf } from '../../base/errors.ts';
-import { allows, ifPossible, ifPresent, readBytes, realPath, replaceFile } from '../../base/files.ts';
+import { allows, ifPossible, namesIn, readBytes, realPath, replaceFile, statOf } from '../../base/files.ts';
 import { makeFolder, ownLike } from '../../base/permissions.ts';
 import { fields, sha256, tryJson } from '../../base/text.ts';
 import { type Home, statePath, type Workspace } from '../../config/workspace.ts';
@@ -67,9 +67,8 @@ const foldersOf = (workspace: Home): string[] =>
   [statePath(workspace, 'aside'), ...spareFolders(workspace)].filter((folder) => allows(folder, fs.constants.R_OK));
 
 function filesIn(folders: readonly string[], ending: string): string[] {
-  const names = (folder: string): string[] => ifPresent(() => fs.readdirSync(folder)) ?? [];
   return folders
-    .flatMap((folder) => names(folder).flatMap((name) => (name.endsWith(ending) ? path.join(folder, name) : [])))
+    .flatMap((folder) => namesIn(folder).flatMap((name) => (name.endsWith(ending) ? path.join(folder, name) : [])))
     .sort((a, b) => (path.basename(a) < path.basename(b) ? -1 : 1));
 }
 
@@ -122,7 +121,7 @@ const PLACES = ['/var/tmp', '/tmp', '/dev/shm'];
 /** Root uses the folders of the workspace's owner, who is the one to look there later. */
 function ownerOf({ home }: Home): Pick<fs.Stats, 'uid' | 'gid'> {
   const self = { uid: process.getuid?.() ?? 0, gid: process.getgid?.() ?? 0 };
-  return (self.uid === 0 && fs.statSync(home, { throwIfNoEntry: false })) || self;
+  return (self.uid === 0 && statOf(home)) || self;
 }
 
 const parentsFor = (uid: number): string[] => PLACES.map((place) => `${place}/loopkeeper-${uid}`);
@@ -153,7 +152,7 @@ export function inSpareFolder<T>(workspace: Home, work: (folder: string) => T): 
 }
 
 /** Those that are there. */
-export function spareFolders(workspace: Home): string[] {
+function spareFolders(workspace: Home): string[] {
   const { uid } = ownerOf(workspace);
   const parents = parentsFor(uid).filter((parent) => fs.existsSync(parent) && isPrivateTo(uid, parent));
   return parents.map((parent) => within(parent, workspace)).filter(fs.existsSync);

@@ -77,12 +77,8 @@ export function openContract(workspace: Workspace, run: OpenRun, settings: JobCo
 const notUpdated = (name = ''): string => `it did not update ${name}`;
 
 /** Of a file that only grew, only the new part counts: yesterday's entry must not stand in for today's. */
-function fileShortfalls(
-  name: string,
-  file: string,
-  from: number | undefined,
-  { minBytes = 0, contains = [] }: Terms,
-): string[] {
+function fileShortfalls(name: string, file: string, from: number | undefined, terms: Terms): string[] {
+  const { minBytes = 0, contains = [] } = terms;
   if (from === undefined) return [notUpdated(name)];
   try {
     const stats = fs.statSync(file);
@@ -104,13 +100,9 @@ function fileShortfalls(
   }
 }
 
-async function checkShortfalls(
-  check: Command,
-  { checkSeconds = CONTRACT.defaults.checkSeconds }: Terms,
-  { cwd, env }: Place,
-  signal: AbortSignal,
-): Promise<string[]> {
-  const call = { cwd, env, signal, timeoutMs: checkSeconds * SECOND };
+async function checkShortfalls(check: Command, terms: Terms, place: Place, signal: AbortSignal): Promise<string[]> {
+  const { checkSeconds = CONTRACT.defaults.checkSeconds } = terms;
+  const call = { cwd: place.cwd, env: place.env, signal, timeoutMs: checkSeconds * SECOND };
   const { failure, stdout, stderr } = await callProgram(argvOf(check), call).catch((error) => ({
     failure: `could not be started (${messageOf(error)})`,
     stdout: '',

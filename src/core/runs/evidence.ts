@@ -23,11 +23,7 @@ export type Use = { at: number; cut: boolean; value: number; least: number };
  * A job's latest runs, its latest telling ones however many idle ones came after them, and the first runs after each
  * of the times in `changes`. Oldest first.
  */
-export function recentRuns(
-  store: QueriesNow,
-  { key }: Pick<Job, 'key'>,
-  changes: readonly number[] = [],
-): RunFinished[] {
+export function recentRuns(store: QueriesNow, { key }: Pick<Job, 'key'>, changes: number[] = []): RunFinished[] {
   const latest = finishedRuns(store, key, WINDOW.runs);
   const all = [
     ...(latest[0] ? tellingRuns(store, key, WINDOW.runs, startOf(latest[0])) : []),

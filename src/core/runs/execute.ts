@@ -1,7 +1,5 @@
-// The middle of a command's Run: prepare it, supervise it, and work out what happened and what it cost.
-import fs from 'node:fs';
 import { EXIT, messageOf, usageError } from '../../base/errors.ts';
-import { resolvePath } from '../../base/files.ts';
+import { resolvePath, statOf } from '../../base/files.ts';
 import { argvOf } from '../../base/processes/program.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
 import { oneLine } from '../../base/text.ts';
@@ -115,7 +113,7 @@ function prepare(store: Store, { record }: ActiveRun, echo: Echo): Place {
   const settings = declaredJob(store, record.job) ?? {};
   const folder = settings.cwd;
   const cwd = folder === undefined ? store.cwd : resolvePath(folder, store.home, store.env);
-  if (!fs.statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) throw usageError(`its folder ${cwd} does not exist`);
+  if (!statOf(cwd)?.isDirectory()) throw usageError(`its folder ${cwd} does not exist`);
   const env = jobEnv(store, record);
   if (record.billing === 'subscription' && env.ANTHROPIC_API_KEY) {
     store.warn(

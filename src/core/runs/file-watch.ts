@@ -1,4 +1,5 @@
 import fs from 'node:fs';
+import { tryTo } from '../../base/errors.ts';
 import { readRange, sizeOf } from '../../base/files.ts';
 
 const TAIL_BYTES = 4096;
@@ -16,13 +17,8 @@ export function watchFile(file: string | undefined): FileWatch {
   };
   const before = state();
   const end = before === undefined ? 0 : sizeOf(file);
-  const tail = (): string | undefined => {
-    try {
-      return readRange(file, Math.max(0, end - TAIL_BYTES), Math.min(end, TAIL_BYTES)).toString('latin1');
-    } catch {
-      return undefined;
-    }
-  };
+  const tail = (): string | undefined =>
+    tryTo(() => readRange(file, Math.max(0, end - TAIL_BYTES), Math.min(end, TAIL_BYTES)).toString('latin1'));
   const oldTail = tail();
   return () => {
     if ([before, undefined].includes(state())) return undefined;

@@ -5,8 +5,8 @@ import fs from 'node:fs';
 import { createRequire } from 'node:module';
 import type ProperLockfile from 'proper-lockfile';
 import { MINUTE, SECOND } from '../../base/clock.ts';
-import { codeOf, fault } from '../../base/errors.ts';
-import { allows, readBytes } from '../../base/files.ts';
+import { codeOf, fault, tryTo } from '../../base/errors.ts';
+import { allows, readBytes, statOf, withFile } from '../../base/files.ts';
 import { makeFile } from '../../base/permissions.ts';
 import { bootId, isAlive, isElsewhere, type ProcessId } from '../../base/processes/processes.ts';
 import { isRecord, tryJson } from '../../base/text.ts';
@@ -70,12 +70,8 @@ export function tryLock(workspace: Workspace, file: string): JobLock | undefined
   return {
     fd: taken === 'done' ? fd : undefined,
     note(news) {
-      try {
-        // Padded, so that each note covers the last and a reader never finds the file empty.
-        fs.writeSync(fd, `${JSON.stringify(Object.assign(holder, news)).padEnd(511)}\n`, 0);
-      } catch {
-        // The lock holds without it.
-      }
+      // Padded, so that each note covers the last and a reader never finds the file empty. The lock holds without it.
+      tryTo(() => fs.writeSync(fd, `${JSON.stringify(Object.assign(holder, news)).padEnd(511)}\n`, 0));
     },
     release() {
       unlock();
@@ -86,18 +82,12 @@ export function tryLock(workspace: Workspace, file: string): JobLock | undefined
 
 /** Whether the kernel says that a lock is held, by whichever process in whichever container. */
 export function isFlocked(workspace: Pick<Workspace, 'env'>, file: string): boolean {
-  if (!fs.existsSync(file)) return false;
-  const fd = fs.openSync(file, 'r');
-  try {
-    return flock(workspace, '-n', fd) === 'busy';
-  } finally {
-    fs.closeSync(fd);
-  }
+  return fs.existsSync(file) && withFile(file, 'r', (fd) => flock(workspace, '-n', fd) === 'busy');
 }
 
 /** A holder in another container cannot be looked up, but it touches its folder for as long as it lives. */
 export function isFolderLockedElsewhere(file: string): boolean {
-  const touched = fs.statSync(`${file}.d`, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  const touched = statOf(`${file}.d`)?.mtimeMs ?? 0;
   return Date.now() - touched < MINUTE && isElsewhere(holderOf(file)?.boot ?? '');
 }
 

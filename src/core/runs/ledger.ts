@@ -184,17 +184,8 @@ type Entry = Line<RunStarted | RunFinished | RunClaimed>;
 /** Adds or completes a run's row. False means that the run had already finished, so the line is a repeat. */
 function putRun(tables: Tables, line: Entry, status: string, startedAt: number): boolean {
   const { v: _v, seq: _seq, prev: _prev, ...kept } = line;
-  const {
-    host,
-    billing,
-    realUsd,
-    imputedUsd,
-    cost,
-    session,
-    idle,
-    truncated,
-    durationMs = 0,
-  } = line as Partial<RunFinished>;
+  const ending = line as Partial<RunFinished>;
+  const { host, billing, realUsd, imputedUsd, cost, session, idle, truncated, durationMs = 0 } = ending;
   const worked = status === 'ok' && !idle;
   const changes = tables.run(
     `INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
@@ -214,8 +205,7 @@ function putRun(tables: Tables, line: Entry, status: string, startedAt: number):
     Number((worked && durationMs >= DISPATCH_MS) || status === 'timeout' || truncated === true),
     JSON.stringify(kept),
   );
-  if (changes > 0 && billing === 'api')
-    addSpend(tables, startedAt, realUsd, [(line as RunFinished).parent ?? []].flat());
+  if (changes > 0 && billing === 'api') addSpend(tables, startedAt, realUsd, [ending.parent ?? []].flat());
   return changes > 0;
 }
 
@@ -246,11 +236,8 @@ function project(tables: Tables, line: Line<RunEvent>): void {
   } else if (line.type === 'run.capped') {
     tables.run('INSERT OR IGNORE INTO capped VALUES (?, ?, ?)', line.run, Date.parse(line.ts), JSON.stringify(line));
   } else if (line.type === 'leftovers.ended') {
-    tables.run(
-      "UPDATE runs SET line = json_set(line, '$.leftovers.ended', ?) WHERE id = ? AND status != 'running'",
-      line.reason,
-      line.run,
-    );
+    const sql = "UPDATE runs SET line = json_set(line, '$.leftovers.ended', ?) WHERE id = ? AND status != 'running'";
+    tables.run(sql, line.reason, line.run);
     if (line.status === 'timeout')
       tables.run('REPLACE INTO cut_leftovers VALUES (?, ?, ?)', line.job, Date.parse(line.ts), JSON.stringify(line));
   } else if (line.type === 'loop.done') {

@@ -31,12 +31,8 @@ export function startKeeper(workspace: Workspace, leftovers: Leftovers): void {
 }
 
 /** Gives the stop that met them, unless they all ended by themselves. */
-async function watchOver(
-  workspace: Workspace,
-  { run, usedMs }: Leftovers,
-  tree: ProcessTree,
-): Promise<Stop | undefined> {
-  const watch = watchForStop(workspace, run, usedMs);
+async function watchOver(workspace: Workspace, leftovers: Leftovers, tree: ProcessTree): Promise<Stop | undefined> {
+  const watch = watchForStop(workspace, leftovers.run, leftovers.usedMs);
   // Listing every process is for when one of those that are known has gone.
   for (let members = tree(); members.length > 0; members = members.every(isAlive) ? members : tree()) {
     const stop = await Promise.race([watch.stopped, sleep(SECOND)]);

@@ -3,14 +3,8 @@
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { steadyMs } from '../../base/clock.ts';
-import {
-  HAS_PROC,
-  liveProcesses,
-  type Process,
-  type ProcessId,
-  sendSignal,
-  tryProc,
-} from '../../base/processes/processes.ts';
+import { tryTo } from '../../base/errors.ts';
+import { HAS_PROC, liveProcesses, type Process, type ProcessId, sendSignal } from '../../base/processes/processes.ts';
 import { holderOf, LOCK_FD } from './job-lock.ts';
 
 /** Set for every job. It is how a child that has left the job's session is still recognised. */
@@ -43,14 +37,12 @@ export function treeOf({ run, wrapper, leader, known: given = [], lockFile, watc
   /** `setsid` and a double fork cut every tie but the environment, and `env -i` every tie but the lock. */
   function isMarked({ pid, start }: Process): boolean {
     if (!HAS_PROC || Number(start) < Number(wrapper.start)) return false;
-    const environ = tryProc(() => fs.readFileSync(`/proc/${pid}/environ`));
+    const environ = tryTo(() => fs.readFileSync(`/proc/${pid}/environ`));
     // What an earlier run left running has the same lock file open.
     if (environ?.includes(`${RUN_VARIABLE}=`)) return environ.includes(`${RUN_VARIABLE}=${run}\0`);
-    const inherited = tryProc(() => fs.readlinkSync(`/proc/${pid}/fd/${LOCK_FD}`));
+    const inherited = tryTo(() => fs.readlinkSync(`/proc/${pid}/fd/${LOCK_FD}`));
     return (
-      inherited !== undefined &&
-      inherited === tryProc(() => fs.realpathSync(lockFile)) &&
-      holderOf(lockFile)?.run === run
+      inherited !== undefined && inherited === tryTo(() => fs.realpathSync(lockFile)) && holderOf(lockFile)?.run === run
     );
   }
 

@@ -218,13 +218,8 @@ export function launchesSince(
 
 /** The runs whose id starts with a text, or whose short id is that text; newest first. */
 export function launchesCalled(index: Queries, text: string, most: number): Launch[] {
-  const byStart = select<Launch>(
-    index,
-    'WHERE id >= ? AND id < ? ORDER BY id DESC LIMIT ?',
-    text,
-    `${text}\uffff`,
-    most,
-  );
+  const rest = 'WHERE id >= ? AND id < ? ORDER BY id DESC LIMIT ?';
+  const byStart = select<Launch>(index, rest, text, `${text}\uffff`, most);
   if (!/^[\da-f]{6}$/.test(text)) return byStart;
   return [...select<Launch>(index, 'WHERE substr(id, -6) = ? AND host IS NULL LIMIT ?', text, most), ...byStart];
 }
@@ -244,14 +239,8 @@ export const cutLeftoversSince = (index: Queries, since: number): LeftoversEnded
 export function findRun(store: Store, given: string): Launch {
   const text = given.trim();
   const matches = text === '' ? [] : [launchById(store, text) ?? launchesCalled(store, text, 6)].flat();
-  if (matches.length > 1) {
-    throw usageError(
-      `"${text}" names several runs: ${some(
-        matches.map(({ run }) => run),
-        5,
-      )}. Give more of the id.`,
-    );
-  }
+  const ids = matches.map(({ run }) => run);
+  if (ids.length > 1) throw usageError(`"${text}" names several runs: ${some(ids, 5)}. Give more of the id.`);
   if (!matches[0]) throw usageError(`No run has the id "${oneLine(text, 60)}". "loopkeeper runs" lists them.`);
   return matches[0];
 }

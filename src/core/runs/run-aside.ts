@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { SECOND } from '../../base/clock.ts';
-import { allows, ifPresent } from '../../base/files.ts';
+import { allows, namesIn } from '../../base/files.ts';
 import { ageOf, bootId, isAlive } from '../../base/processes/processes.ts';
 import { statePath, type Workspace } from '../../config/workspace.ts';
 import { askGate } from '../jobs/gate.ts';
@@ -28,19 +28,13 @@ async function endStrayAside(workspace: Workspace, job: string): Promise<void> {
   const ranMs = ageOf(holder.leader) ?? workspace.realNow() - (holder.at ?? Infinity);
   if (pauseOver(workspace, job)?.drain !== false && ranMs <= (holder.timeout?.tuned ?? Infinity) * SECOND) return;
   const { run, wrapper, leader } = holder;
-  await endTree(
-    treeOf({ run, wrapper, leader, lockFile: lockFile(workspace, job), watched: false }),
-    graceFor(workspace, job),
-  );
+  const tree = treeOf({ run, wrapper, leader, lockFile: lockFile(workspace, job), watched: false });
+  await endTree(tree, graceFor(workspace, job));
 }
 
 export async function endStraysAside(workspace: Workspace): Promise<void> {
-  const names = ifPresent(() => fs.readdirSync(statePath(workspace, 'locks'))) ?? [];
-  await Promise.all(
-    names
-      .filter((name) => name.endsWith('.lock'))
-      .map((name) => endStrayAside(workspace, path.basename(name, '.lock'))),
-  );
+  const locks = namesIn(statePath(workspace, 'locks')).filter((name) => name.endsWith('.lock'));
+  await Promise.all(locks.map((name) => endStrayAside(workspace, path.basename(name, '.lock'))));
 }
 
 function lockAnywhere(workspace: Workspace, job: string): JobLock | undefined {

@@ -150,9 +150,7 @@ function release(lock: JobLock, finished: RunFinished): RunFinished {
 /** `ending` is worked out under the write lock, since a run's cost can depend on the runs before it. */
 export function finishRun(store: Store, { record, lock }: ActiveRun, ending: (store: Store) => Ending): RunFinished {
   try {
-    return store.transact(() => {
-      return release(lock, closeRun(store, record, ending(store)));
-    });
+    return store.transact(() => release(lock, closeRun(store, record, ending(store))));
   } catch (error) {
     // A record that cannot be written may still be read. If not, all that the job reported counts.
     const finished = evenWithout(store, (from) => endingLine(from, record, ending(from)));

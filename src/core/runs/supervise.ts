@@ -5,6 +5,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import type { Readable } from 'node:stream';
 import { within } from '../../base/clock.ts';
+import { tryTo } from '../../base/errors.ts';
 import { allows } from '../../base/files.ts';
 import { makePipes, type Pipe } from '../../base/processes/pipes.ts';
 import { identify, type Process } from '../../base/processes/processes.ts';
@@ -94,17 +95,12 @@ export async function supervise(
 }
 
 function pipesFor(workspace: Workspace, names: readonly string[], env: Env): Pipe[] | undefined {
-  const make = (folder: string): Pipe[] | undefined =>
-    makePipes(
-      names.map((name) => path.join(folder, name)),
-      env,
-    );
-  const locks = statePath(workspace, 'locks');
-  try {
-    return allows(locks, fs.constants.W_OK) ? make(locks) : inSpareFolder(workspace, make);
-  } catch {
-    return undefined;
+  function make(folder: string): Pipe[] | undefined {
+    const paths = names.map((name) => path.join(folder, name));
+    return makePipes(paths, env);
   }
+  const locks = statePath(workspace, 'locks');
+  return tryTo(() => (allows(locks, fs.constants.W_OK) ? make(locks) : inSpareFolder(workspace, make)));
 }
 
 function start(
@@ -113,11 +109,8 @@ function start(
   launch: ProcessSpec,
 ): { child: ChildProcess | Error; outputs: Readable[] } {
   const { argv, cwd, env, keepLeftovers, joined } = launch;
-  const pipes = pipesFor(
-    workspace,
-    (joined ? [1] : [1, 2]).map((stream) => `${run.record.run}.${stream}`),
-    env,
-  );
+  const names = (joined ? [1] : [1, 2]).map((stream) => `${run.record.run}.${stream}`);
+  const pipes = pipesFor(workspace, names, env);
   const stdio: StdioOptions = ['inherit', pipes?.[0]?.writeFd ?? 'pipe', pipes?.at(-1)?.writeFd ?? 'pipe'];
   // A daemon that is meant to stay must not inherit the lock: if the wrapper died, it would hold it for good.
   if (run.lock.fd !== undefined && !keepLeftovers) stdio.push(...Array(LOCK_FD - 3).fill('ignore'), run.lock.fd);

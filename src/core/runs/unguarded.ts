@@ -1,7 +1,7 @@
 // A guard fails closed only over what it guards. So a job with no limit that needs the record runs without it.
 import { outlineOf } from '../../adapters/agents/command.ts';
 import { unseenIn } from '../../adapters/agents/sdks.ts';
-import { EXIT, messageOf, Problem } from '../../base/errors.ts';
+import { EXIT, messageOf, Problem, tryTo } from '../../base/errors.ts';
 import { resolvePath } from '../../base/files.ts';
 import type { Command } from '../../config/schema.ts';
 import { declaredJob, type Workspace } from '../../config/workspace.ts';
@@ -14,12 +14,8 @@ import { holderOf, lockFile } from './job-lock.ts';
 
 function lastWasPaid(workspace: Workspace, job: string): boolean {
   if (witnessedPayers(workspace).includes(job)) return true;
-  try {
-    return holderOf(lockFile(workspace, job))?.paid === true;
-  } catch {
-    // Its settings and its command are then all there is to go by.
-    return false;
-  }
+  // If its lock cannot be read, its settings and its command are all there is to go by.
+  return tryTo(() => holderOf(lockFile(workspace, job)))?.paid === true;
 }
 
 /** Whether a job may spend money that a limit counts, as far as can be told without its history. */

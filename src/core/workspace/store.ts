@@ -7,6 +7,7 @@ import {
   keepAsPrivateAs,
   makeDatabasePrivate,
   makePrivate,
+  statOf,
 } from '../../base/files.ts';
 import { statePath, type Workspace } from '../../config/workspace.ts';
 import { lengthOf } from '../../ledger/file.ts';
@@ -84,7 +85,7 @@ function storeOver(workspace: Workspace, open: OpenDatabase, given?: Index, canD
   const levelAt = new Map<AnyLedger, string>();
 
   function stampOf(ledger: AnyLedger): string {
-    const stats = fs.statSync(pathOf(ledger), { throwIfNoEntry: false });
+    const stats = statOf(pathOf(ledger));
     return `${stats?.ino} ${stats?.size} ${stats?.ctimeMs}`;
   }
 

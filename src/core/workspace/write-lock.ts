@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { codeOf, fault, messageOf } from '../../base/errors.ts';
-import { sizeOf } from '../../base/files.ts';
+import { sizeOf, statOf } from '../../base/files.ts';
 import { hasChosenGroup, isOpenToAll, tighten } from '../../base/permissions.ts';
 import type { HasFeatures } from '../../config/features.ts';
 import { type Home, statePath } from '../../config/workspace.ts';
@@ -38,7 +38,7 @@ export function lastingWriteLock(
   let opened: { db: Database; inode: number | undefined } | undefined;
   let held = false;
   let isFirst = true;
-  const inode = (): number | undefined => fs.statSync(file, { throwIfNoEntry: false })?.ino;
+  const inode = (): number | undefined => statOf(file)?.ino;
 
   function letGo(): void {
     if (held) return;
@@ -112,7 +112,7 @@ function closeTree(file: string, above: fs.Stats): 'closed' | 'leads-to-a-group'
 }
 
 /** All of an open state/ is closed, once. After that only our own record is looked at, which costs a start next to nothing. */
-export function closeState(state: string, ledgerFiles: readonly string[]): void {
+function closeState(state: string, ledgerFiles: readonly string[]): void {
   try {
     const stats = fs.statSync(state);
     if (isOpenToAll(stats)) closeTree(fs.realpathSync(state), fs.statSync(path.dirname(state)));

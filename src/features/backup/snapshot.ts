@@ -1,11 +1,10 @@
 // The workspace as of one moment, copied byte for byte into a new folder.
 import fs from 'node:fs';
 import path from 'node:path';
-import { readRecord } from '../../adapters/schedulers/crontab/record.ts';
 import { iso } from '../../base/clock.ts';
 import { codeOf, messageOf } from '../../base/errors.ts';
 import { allows, ifPresent, sizeOf } from '../../base/files.ts';
-import { LAST_GOOD_FILE } from '../../config/load.ts';
+import { LAST_GOOD_FILE, readCache } from '../../config/load.ts';
 import { CONFIG_FILE, configIsCurrent, configPath, statePath } from '../../config/workspace.ts';
 import { actionLedger } from '../../core/actions/ledger.ts';
 import { allPauses } from '../../core/workspace/kill-switch.ts';
@@ -114,7 +113,7 @@ function copyLedgers(copying: Copying, spans: ReadonlyMap<string, Span>): void {
 
 /** The text that the store's config was read from. */
 export function configText(store: Store): string | undefined {
-  const source = store.configProblem ? readRecord(statePath(store, LAST_GOOD_FILE))?.source : store.configSource;
+  const source = store.configProblem ? readCache(statePath(store, LAST_GOOD_FILE))?.source : store.configSource;
   return typeof source === 'string' ? source : undefined;
 }
 

@@ -1,6 +1,7 @@
 // Codex takes its address from its config alone: -c overrides that, and CODEX_HOME says where it is.
 import path from 'node:path';
 import { parse, stringify } from 'smol-toml';
+import { tryTo } from '../../../base/errors.ts';
 import { homeOf } from '../../../base/files.ts';
 import type { Env } from '../../../base/secrets/env-file.ts';
 import { type Fields, fields, scalarText } from '../../../base/text.ts';
@@ -14,11 +15,7 @@ const readToml = (file: string): Fields => parse(settingsText(file), { integersA
 /** As Codex reads `-c key=value`: a value that is not TOML is a string. */
 function readOverride(setting: string): Fields {
   const [, key = '', value = ''] = /^([^=]*)=(.*)$/s.exec(setting) ?? [];
-  try {
-    return parse(`${key} = ${value}`);
-  } catch {
-    return parse(`${key} = ${JSON.stringify(value.trim())}`);
-  }
+  return tryTo(() => parse(`${key} = ${value}`)) ?? parse(`${key} = ${JSON.stringify(value.trim())}`);
 }
 
 /** A ChatGPT login has an address of its own, and is left alone. So is a login in the keyring, which may be one. */
@@ -73,10 +70,8 @@ function keyNeed({ text }: JobText, env: Env): KeyNeed | undefined {
   const provider = captured(`${config}\n${text}`, /\bmodel_provider\s*=\s*["'\\]*([\w-]+)/g).at(-1) ?? 'openai';
   if (/\s--oss\b/.test(text)) return undefined;
   if (provider !== 'openai') {
-    const [own = ''] = captured(
-      config,
-      new RegExp(String.raw`\[model_providers\.${provider}\]((?:(?!\n\s*\[)[^])*)`, 'g'),
-    );
+    const table = new RegExp(String.raw`\[model_providers\.${provider}\]((?:(?!\n\s*\[)[^])*)`, 'g');
+    const [own = ''] = captured(config, table);
     const keys = captured(`${own}\n${text}`, /\benv_key\s*=\s*["'\\]*(\w+)/g);
     return { keys, envFiles };
   }

@@ -28,10 +28,8 @@ function route({ env: given, folders, args, script = '', via, scratch }: CliLaun
   const home = given.GEMINI_CLI_HOME || homeOf(given);
   const own = readSettings(path.join(home, '.gemini/settings.json'));
   const system = given.GEMINI_CLI_SYSTEM_SETTINGS_PATH || '/etc/gemini-cli/settings.json';
-  const settings = mergeSettings(
-    own,
-    ...[...folders.map((each) => `${each}/.gemini/settings.json`), system].map(readSettings),
-  );
+  const others = [...folders.map((each) => `${each}/.gemini/settings.json`), system];
+  const settings = mergeSettings(own, ...others.map(readSettings));
   const envFile = envFileOf(folders, home);
   const env = { ...(envFile ? parse(settingsText(envFile)) : {}), ...given };
   const asItWas = (bypass: string): Routing => ({

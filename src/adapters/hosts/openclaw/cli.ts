@@ -19,12 +19,8 @@ export function openClawCalls(command: Command, workspace: Workspace, signal?: A
   const { env, home: cwd, redact } = workspace;
 
   async function call(...args: string[]): Promise<Fields> {
-    const { stdout, stderr, failure } = await callProgram(argvOf(command, ...args), {
-      env,
-      cwd,
-      timeoutMs: CALL_TIMEOUT_MS,
-      signal,
-    });
+    const invocation = { env, cwd, timeoutMs: CALL_TIMEOUT_MS, signal };
+    const { stdout, stderr, failure } = await callProgram(argvOf(command, ...args), invocation);
     // Plugins may log to stdout ahead of the answer.
     const answer = tryJson(stdout) ?? tryJson(stdout.slice(stdout.search(/^\{/m)));
     if (!failure && isRecord(answer) && answer.ok !== false) return answer;

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { fault, messageOf, usageError } from '../../../base/errors.ts';
-import { ifPresent, LARGEST_TEXT, readBytes, readText } from '../../../base/files.ts';
+import { LARGEST_TEXT, namesIn, readBytes, readText } from '../../../base/files.ts';
 import { isRecord, jsonLines, lineOfJsonError, oneLine, tryJson } from '../../../base/text.ts';
 import type { Host } from '../host.ts';
 import { jobRowsIn, runsIn } from './jobs.ts';
@@ -58,9 +58,8 @@ export function openClawFiles(dir: string, warn: (message: string) => void): Hos
     },
     async runs(since) {
       const folder = path.join(cron, 'runs');
-      const files = (ifPresent(() => fs.readdirSync(folder)) ?? [])
+      const files = namesIn(folder)
         .filter((name) => name.endsWith('.jsonl'))
-        .sort()
         .map((name) => path.join(folder, name))
         .filter((file) => fs.statSync(file).mtimeMs >= since);
       return files.flatMap((file) => {

@@ -21,13 +21,8 @@ export function claudeCodeBackend(command: Command, env: Env, cwd: string): Back
     );
     // Without a bound it retries for three minutes, even on a bad key.
     const limits = { CLAUDE_CODE_MAX_OUTPUT_TOKENS: String(maxOutputTokens), CLAUDE_CODE_MAX_RETRIES: '2' };
-    const { stdout, stderr, failure } = await callProgram(argv, {
-      env: { ...env, ...limits },
-      cwd,
-      timeoutMs,
-      signal,
-      input: prompt,
-    });
+    const invocation = { env: { ...env, ...limits }, cwd, timeoutMs, signal, input: prompt };
+    const { stdout, stderr, failure } = await callProgram(argv, invocation);
 
     const reader = outputReader();
     reader.lines(Buffer.from(stdout));
@@ -71,7 +66,7 @@ const HOW =
 
 const shown = (turn: Turn): string => JSON.stringify({ ...turn, blocks: undefined });
 
-export function talkThrough(ask: Backend['ask']): Backend['talk'] {
+function talkThrough(ask: Backend['ask']): Backend['talk'] {
   return async ({ turns, tools, system, ...settings }) => {
     const reply = await ask({
       ...settings,

@@ -1,10 +1,10 @@
 // The crons in use read one crontab in different ways. This says how, and which of them a machine has.
-
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import { allows, ifPresent, MB, readRange } from '../../../base/files.ts';
+import { tryTo } from '../../../base/errors.ts';
+import { allows, ifPresent, MB, readRange, sizeOf } from '../../../base/files.ts';
 import { findProgram } from '../../../base/processes/program.ts';
 import type { Env } from '../../../base/secrets/env-file.ts';
 import { CRON_PATH, CRON_SHELL, type Percent, type Variables } from './syntax.ts';
@@ -57,20 +57,15 @@ const FILES: [DialectName, string][] = [
   ['dcron', '/var/spool/cronstamps'],
 ];
 
-function contentsOf(file: string | undefined): Buffer {
-  try {
-    return file ? readRange(file, 0, Math.min(fs.statSync(file).size, 4 * MB)) : Buffer.alloc(0);
-  } catch {
-    return Buffer.alloc(0);
-  }
-}
+const contentsOf = (file: string): Buffer | undefined =>
+  tryTo(() => readRange(file, 0, Math.min(sizeOf(file), 4 * MB)));
 
 /** It is never run to ask: the flag that prints a version in one cron is an error in the others. */
 function nameOf(env: Env): DialectName {
   const program = findProgram('crontab', env.PATH, '/');
   // Alpine links it to bbsuid, which hands on to BusyBox.
   if (program && /^(busybox|bbsuid)/.test(path.basename(fs.realpathSync(program)))) return 'busybox';
-  const contents = contentsOf(program);
+  const contents = (program && contentsOf(program)) || Buffer.alloc(0);
   return (
     MARKS.find(([, mark]) => contents.includes(mark))?.[0] ??
     BY_PLATFORM[process.platform] ??
@@ -87,8 +82,7 @@ export const countsDaysItsOwnWay = ({ name }: Dialect): boolean => name === 'bus
 export const variablesRead = ({ variables }: Dialect, above: Variables): Variables =>
   variables ? Object.fromEntries(Object.entries(above).filter(([name]) => variables.includes(name))) : above;
 
-// What is known about this machine's cron without asking it.
-
+/** What is known about this machine's cron without asking it. */
 export type Daemon = {
   /** The system's zone. The caller's TZ means nothing to cron. */
   zone: string;
@@ -108,15 +102,6 @@ export function systemZone(): string {
   return spawnSync(process.execPath, ['-p', script], { env: {}, encoding: 'utf8' }).stdout?.trim() || 'UTC';
 }
 
-function account(): { username: string; homedir: string } {
-  try {
-    return os.userInfo();
-  } catch {
-    // A container can run under a number that has no account. It can still print its lines.
-    return { username: '', homedir: '/' };
-  }
-}
-
 const systemFile = (file: string): string => (allows(file, fs.constants.R_OK) ? fs.readFileSync(file, 'utf8') : '');
 
 /** BusyBox runs every user's lines in the shell of the account that started it. */
@@ -126,7 +111,8 @@ function rootsShell(): string {
 }
 
 export function localDaemon(env: Env): Daemon {
-  const { username, homedir } = account();
+  // A container can run under a number that has no account. It can still print its lines.
+  const { username, homedir } = tryTo(() => os.userInfo()) ?? { username: '', homedir: '/' };
   const dialect = localDialect(env);
   const isBusybox = dialect.name === 'busybox';
   // cronie also takes a delay from its own environment.

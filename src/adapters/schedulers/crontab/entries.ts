@@ -1,4 +1,5 @@
 // What a scheduler has to start for a workspace, whichever scheduler it is.
+
 import path from 'node:path';
 import { isInside } from '../../../base/files.ts';
 import { tokenize, unquote } from '../../../base/shell.ts';

@@ -86,8 +86,6 @@ function respelt(workspace: Workspace, text: string, table: Table): string {
   return crontabText(rows);
 }
 
-// What a crontab should hold, given what it holds now. Nothing here writes.
-
 export type InstallPlan = {
   /** The whole crontab, with the block in it. */
   text: string;

@@ -1,6 +1,7 @@
 // The code that a command is likely to run. An outline follows only what is sure to, but a line is better left than broken.
 import fs from 'node:fs';
 import path from 'node:path';
+import { tryTo } from '../../../base/errors.ts';
 import { allows } from '../../../base/files.ts';
 import type { Env } from '../../../base/secrets/env-file.ts';
 import { isRecord, tryJson } from '../../../base/text.ts';
@@ -19,14 +20,8 @@ const FOLDER =
 export const expand = (text: string, env: Env): string =>
   text.replace(/\$\{?(\w+)\}?/g, (all, name) => env[name] ?? all);
 
-function statOf(file: string): fs.Stats | undefined {
-  try {
-    return fs.statSync(file);
-  } catch {
-    // A word of a command need not be a path, nor one that we may look at.
-    return undefined;
-  }
-}
+/** A word of a command need not be a path, nor one that we may look at. */
+const statOf = (file: string): fs.Stats | undefined => tryTo(() => fs.statSync(file));
 
 function textIn(file: string): string | undefined {
   const stats = statOf(file);
@@ -48,10 +43,7 @@ const callsOf = (program: string, text: string): string[][] =>
 /** The recipes of the targets among `words`, or of the default one, and of all that they need. Another may well install the crontab. */
 function recipesIn(makefile: string, words: readonly string[]): string[] {
   const source = bare(makefile).replaceAll('\r', '');
-  const settings = [...source.matchAll(/^(?:export +)?([\w.]+) *[:?]*= *(.*)/gm)].map(([, name, value]) => [
-    name,
-    value,
-  ]);
+  const settings = [...source.matchAll(/^(?:export +)?([\w.]+) *[:?]*= *(.*)/gm)].map((match) => match.slice(1));
   const variables = { MAKE: 'make', CURDIR: '.', ...Object.fromEntries(settings) };
   const fill = (text: string): string => text.replace(/\$[({]([\w.]+)[)}]/g, (all, name) => variables[name] ?? all);
   const rules = [...fill(fill(source)).matchAll(/^([^\s:=][^:=\n]*)::?(?![:=])([^;\n]*);?(.*(?:\n+\t.*)*)/gm)].map(
@@ -119,10 +111,8 @@ export function likelyCode(line: string, cwd: string, env: Env): string[] {
     let folders = from;
     for (const [, ...forms] of text.matchAll(FOLDER)) {
       const next = folders.map((folder) => path.resolve(folder, rooted(forms.join(''))));
-      folders = [...new Set([...next.filter((each) => statOf(each)?.isDirectory()), ...folders])].slice(
-        0,
-        MOST.folders,
-      );
+      const found = next.filter((each) => statOf(each)?.isDirectory());
+      folders = [...new Set([...found, ...folders])].slice(0, MOST.folders);
     }
     const searchPath = (name: string): string[] =>
       [

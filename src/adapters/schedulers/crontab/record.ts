@@ -1,7 +1,9 @@
 // What was installed, and with which paths. The watchdog reads this, so it needs nothing that could be broken.
+
 import fs from 'node:fs';
 import { ifPresent, readText, replaceFile } from '../../../base/files.ts';
 import { isRecord, sha256, tryJson } from '../../../base/text.ts';
+import { readCache } from '../../../config/load.ts';
 import { type Home, statePath, type Workspace } from '../../../config/workspace.ts';
 import type { JobLine } from './syntax.ts';
 
@@ -23,18 +25,8 @@ export type Installation = Tools & {
 const recordFile = (workspace: Home, scheduler: Scheduler): string =>
   statePath(workspace, `installed-${scheduler}.json`);
 
-/** A small file of ours, or undefined for one that is absent or damaged. */
-export function readRecord(file: string): Record<string, unknown> | undefined {
-  try {
-    const data = tryJson(readText(file) ?? '');
-    return isRecord(data) ? data : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
 export function readInstallation(workspace: Home, scheduler: Scheduler): Installation | undefined {
-  const data = readRecord(recordFile(workspace, scheduler));
+  const data = readCache(recordFile(workspace, scheduler));
   const isWhole =
     data !== undefined &&
     (typeof data.since === 'number' || isRecord(data.since)) &&
@@ -80,8 +72,7 @@ export function siteOf(workspace: Home): Site {
   return { home, id: isSame && /^[0-9a-f]{8}$/.test(String(known.id)) ? String(known.id) : sha256(home).slice(0, 8) };
 }
 
-export const rememberSite = (workspace: Home): boolean =>
-  replaceFile(siteFile(workspace), JSON.stringify(siteOf(workspace)));
+const rememberSite = (workspace: Home): boolean => replaceFile(siteFile(workspace), JSON.stringify(siteOf(workspace)));
 
 // Which crontab line each imported job came from. It is noted before the config gains the job, so that whatever
 // happens next, the job is never scheduled beside its own line.
@@ -99,7 +90,7 @@ export const fingerprint = ({ schedule, command }: JobLine): string =>
   sha256(`${schedule} ${command.trimEnd()}`).slice(0, 16);
 
 export function readOrigins(workspace: Workspace): Origins {
-  const { lines, addedBlock } = readRecord(originsFile(workspace)) ?? {};
+  const { lines, addedBlock } = readCache(originsFile(workspace)) ?? {};
   return { lines: isRecord(lines) ? (lines as Origins['lines']) : {}, addedBlock: addedBlock === true };
 }
 

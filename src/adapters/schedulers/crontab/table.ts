@@ -1,10 +1,9 @@
 // Where a crontab is kept: with crontab(1), or in a file. Either is read and replaced whole.
 import { isUtf8 } from 'node:buffer';
 import { spawnSync } from 'node:child_process';
-import fs from 'node:fs';
 import { iso, SECOND } from '../../../base/clock.ts';
 import { codeOf, fault, usageError } from '../../../base/errors.ts';
-import { MB, readBytes, replaceFile } from '../../../base/files.ts';
+import { MB, readBytes, replaceFile, statOf } from '../../../base/files.ts';
 import { oneLine } from '../../../base/text.ts';
 import { statePath, type Workspace } from '../../../config/workspace.ts';
 
@@ -54,8 +53,7 @@ export function fileTable(file: string): Table {
     throw usageError(`${file} is a system crontab, whose lines name a user. Move them to that user's crontab first.`);
   }
   function read(): string {
-    if (fs.statSync(file, { throwIfNoEntry: false })?.isDirectory())
-      throw usageError(`${file} is a folder, not a crontab.`);
+    if (statOf(file)?.isDirectory()) throw usageError(`${file} is a folder, not a crontab.`);
     const bytes = readBytes(file, LARGEST_TABLE);
     if (!bytes) throw usageError(`${file} does not exist.`);
     const text = decode(bytes);

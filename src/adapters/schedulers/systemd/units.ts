@@ -1,4 +1,5 @@
 // A workspace's jobs as systemd user units: a timer and a service for each.
+
 import { usageError } from '../../../base/errors.ts';
 import { oneLine, sha256, shellWord } from '../../../base/text.ts';
 import { JOB } from '../../../config/keys/job.ts';

@@ -1,6 +1,6 @@
 // `command`: a program and its arguments, run once.
 import fs from 'node:fs';
-import { resolvePath } from '../../../base/files.ts';
+import { resolvePath, statOf } from '../../../base/files.ts';
 import { shellWord } from '../../../base/text.ts';
 import { draftRules } from '../../../config/keys/policy.ts';
 import { section } from '../../../config/shape.ts';
@@ -68,10 +68,9 @@ export const commandKind: Kind<CommandRun> = {
   policy: section('Programs to run. A target is the whole command line.', draftRules('running a program')),
   handler: {
     check({ store }, command) {
-      const isFolder = fs.existsSync(command.cwd) && fs.statSync(command.cwd).isDirectory();
-      return isFolder
-        ? checkRepeat(store, command, executable)
-        : { verdict: 'stale', why: `there is no folder ${command.cwd}` };
+      if (fs.existsSync(command.cwd) && statOf(command.cwd)?.isDirectory())
+        return checkRepeat(store, command, executable);
+      return { verdict: 'stale', why: `there is no folder ${command.cwd}` };
     },
 
     apply: ({ store }, { id, argv, cwd, timeoutSeconds }) => ({

@@ -90,11 +90,8 @@ function flawIn(workspace: Workspace, fields: object): Flaw | undefined {
 
 /** Looked up before the intent is recorded, so that a missing secret leaves the action as it was. */
 function programFor(workspace: Workspace, kind: DelegatedKind, which: 'command' | 'undo') {
-  const {
-    [which]: command,
-    secrets,
-    timeoutSeconds = HANDLER.defaults.timeoutSeconds,
-  } = settingsOf(workspace.config, kind) ?? {};
+  const settings = settingsOf(workspace.config, kind) ?? {};
+  const { [which]: command, secrets, timeoutSeconds = HANDLER.defaults.timeoutSeconds } = settings;
   if (!command) throw refusal(`policy.${kind}.handler.${which} is not set.`);
   return { argv: argvOf(command), cwd: workspace.home, timeoutSeconds, secrets: namedSecrets(workspace, secrets) };
 }
@@ -157,11 +154,9 @@ export const delegatedKind = (kind: DelegatedKind): Kind<Delegated> => ({
     if (!settingsOf(workspace.config, kind)) return { value: { ...kept, target } };
     if (flaw) return flaw;
     const name = nameIn(fields);
-    return name
-      ? { value: { ...kept, target: name } }
-      : {
-          problem: `"name" must be one line of up to ${LONGEST_NAME} characters with no spare spaces, not ${shown(fields.name)}`,
-        };
+    if (name) return { value: { ...kept, target: name } };
+    const rule = `one line of up to ${LONGEST_NAME} characters with no spare spaces`;
+    return { problem: `"name" must be ${rule}, not ${shown(fields.name)}` };
   },
   describe: ({ entry }) => `${kind}: ${oneLine(entry, 80)}`,
   lead: () => 'Entry:',

@@ -65,12 +65,8 @@ const yaml = (): typeof Yaml => createRequire(import.meta.url)('yaml');
 export function formatOf(file: string): Format | undefined {
   if (/\.json$/i.test(file)) return { name: 'JSON', isValid: (text) => tryJson(text) !== undefined };
   if (!/\.ya?ml$/i.test(file)) return undefined;
-  return {
-    name: 'YAML',
-    isValid: (text) =>
-      !excessIn(text, yaml()) &&
-      yaml()
-        .parseAllDocuments(text, { prettyErrors: false })
-        .every(({ errors }) => errors.length === 0),
-  };
+  const documents = (text: string) => yaml().parseAllDocuments(text, { prettyErrors: false });
+  const isValid = (text: string) =>
+    !excessIn(text, yaml()) && documents(text).every(({ errors }) => errors.length === 0);
+  return { name: 'YAML', isValid };
 }

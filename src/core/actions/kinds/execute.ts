@@ -6,6 +6,7 @@ import path from 'node:path';
 import type { Readable } from 'node:stream';
 import { SECOND, steadyMs, within } from '../../../base/clock.ts';
 import { codeOf } from '../../../base/errors.ts';
+import { allows, statOf } from '../../../base/files.ts';
 import {
   bootId,
   identify,
@@ -30,13 +31,7 @@ const GRACE_MS = 2 * SECOND;
 const DRAIN_MS = 200;
 const INHERITED = /^(PATH|HOME|USER|LOGNAME|SHELL|TMPDIR|TZ|LANG|LC_[A-Z]+|XDG_RUNTIME_DIR)$/;
 
-type Program = {
-  argv: readonly string[];
-  cwd: string;
-  timeoutSeconds: number;
-  secrets?: Env;
-  input?: string;
-};
+type Program = { argv: readonly string[]; cwd: string; timeoutSeconds: number; secrets?: Env; input?: string };
 
 /** The ends of what it printed, redacted: `output` is both streams. `failure` is absent after exit 0. */
 type Ran = Omit<EffectResult, 'result'> & { exitCode?: number; stdout: string; output: string };
@@ -78,20 +73,10 @@ export function killStrays({ id, intent }: Action): void {
 const ANNOUNCE = 'echo $$ >&3 && exec "$@" 3>&-';
 const DEAD_MANS_HANDLE = 'read group && [ "$group" ] && { read over || kill -s KILL -- "-$group"; }';
 
-function isProgram(file: string): boolean {
-  try {
-    fs.accessSync(file, fs.constants.X_OK);
-    return fs.statSync(file).isFile();
-  } catch {
-    return false;
-  }
-}
+const isProgram = (file: string): boolean => allows(file, fs.constants.X_OK) && statOf(file)?.isFile() === true;
 
 /** The file that would run. */
-export function findActionProgram(
-  { env }: Workspace,
-  { argv: [name = ''], cwd }: Pick<Program, 'argv' | 'cwd'>,
-): string | undefined {
+export function findActionProgram({ env }: Workspace, { argv: [name = ''], cwd }: Program): string | undefined {
   const folders = name.includes('/') ? [''] : (env.PATH ?? '/usr/bin:/bin').split(':');
   return folders.map((folder) => path.resolve(cwd, folder, name)).find(isProgram);
 }

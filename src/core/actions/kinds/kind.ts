@@ -2,7 +2,7 @@
 
 import { DAY } from '../../../base/clock.ts';
 import type { Result } from '../../../base/errors.ts';
-import { isRecord, oneLine } from '../../../base/text.ts';
+import { type Fields, isRecord, oneLine } from '../../../base/text.ts';
 import type { KindPolicy, Rules } from '../../../config/keys/policy.ts';
 import type { Config } from '../../../config/schema.ts';
 import type { Workspace } from '../../../config/workspace.ts';
@@ -155,12 +155,7 @@ export function inexact({ redact }: Workspace, what: string, text: string, most:
 }
 
 /** An entry's `content` for a kind that passes it on. */
-export function exactContent(
-  workspace: Workspace,
-  fields: Record<string, unknown>,
-  what: string,
-  most: number,
-): Reading<string> {
+export function exactContent(workspace: Workspace, fields: Fields, what: string, most: number): Reading<string> {
   const content = fields.content ?? fields.value;
   if (typeof content !== 'string' || content.trim() === '') return { problem: `it needs ${what} as its "content"` };
   return inexact(workspace, what, content, most) ?? { value: content };

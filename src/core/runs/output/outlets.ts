@@ -1,4 +1,5 @@
 // Where a job's output goes besides its log: to our own stdout and stderr, or to the files that it declares.
+
 import fs from 'node:fs';
 import { within } from '../../../base/clock.ts';
 import { codeOf, messageOf, usageError } from '../../../base/errors.ts';
@@ -70,7 +71,7 @@ const RETRY_MS = 5;
  * Writes to one of our own descriptors without ever blocking. `process.stdout` blocks on a full pipe, and a reader
  * that stalls must not be able to hold off the time limit or the kill switch.
  */
-export function relayTo(fd: number): Relay {
+function relayTo(fd: number): Relay {
   let open = true;
   let queue = Promise.resolve();
 

@@ -52,13 +52,8 @@ export function filePiece(
   const textOf = (low: number, high: number): string => readRange(file, low, high - low).toString();
   const before = textOf(Math.max(0, first - MARGIN_BYTES), first);
   const after = textOf(end, Math.min(size, end + MARGIN_BYTES));
-  return {
-    file,
-    output: redactBetween(redact, before, read.toString('utf8', from, to), after),
-    offset: first,
-    end,
-    size,
-  };
+  const output = redactBetween(redact, before, read.toString('utf8', from, to), after);
+  return { file, output, offset: first, end, size };
 }
 
 export function logPiece(workspace: Workspace, run: Launch, range?: Range): Piece {
