@@ -1,8 +1,7 @@
 // From tokens to dollars.
 import type { Usage as Units } from '@pydantic/genai-prices';
 import { tryTo } from '../../base/errors.ts';
-import { genaiPrices } from './library.ts';
-import { knownTariff, type PriceList, rateOf, type Tariff } from './tariffs.ts';
+import { genaiPrices, knownTariff, type PriceList, rateOf, type Tariff } from './tariffs.ts';
 
 /** Usage in the library's terms, where the input includes the cache and each kind of media has its own count. */
 export type { Units };

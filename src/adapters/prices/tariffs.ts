@@ -1,8 +1,10 @@
 // Which prices apply to a model: the operator's, then ours for what is newer than the library, then the library's.
+
+import { createRequire } from 'node:module';
+import type * as GenaiPrices from '@pydantic/genai-prices';
 import type { ModelInfo, ModelPrice, PriceOptions, Provider } from '@pydantic/genai-prices';
 import { CACHE_WRITE_FACTOR } from '../../config/keys/services.ts';
 import type { Price } from '../../config/schema.ts';
-import { genaiPrices } from './library.ts';
 import { closedFamilyOf, isLocalServer, makersId, plainId } from './model-ids.ts';
 
 /** Dollars per million tokens. */
@@ -91,4 +93,12 @@ export function tariffFor(own: PriceList, query: PriceQuery): Tariff | undefined
   const { model, url, paid } = query;
   if (url && !paid && isLocalServer(url) && !closedFamilyOf(model)) return listedTariff(own, model);
   return knownTariff(own, query) ?? highestTariff(model);
+}
+
+let loaded: typeof GenaiPrices | undefined;
+
+/** It takes longer to load than a gate takes to answer, so that waits for the first tokens that need a price. */
+export function genaiPrices(): typeof GenaiPrices {
+  loaded ??= createRequire(import.meta.url)('@pydantic/genai-prices') as typeof GenaiPrices;
+  return loaded;
 }

@@ -2,7 +2,7 @@
 import { tryTo } from '../../base/errors.ts';
 import { amount, type Fields, fields } from '../../base/text.ts';
 import type { Units } from '../prices/cost.ts';
-import { genaiPrices } from '../prices/library.ts';
+import { genaiPrices } from '../prices/tariffs.ts';
 
 /** The body of a request, and the address that it is going to. */
 export type ModelRequest = { body: Fields; url: URL };

@@ -1,13 +1,11 @@
 import { fault } from '../../../base/errors.ts';
 import { argvOf, callProgram } from '../../../base/processes/program.ts';
-import { isRecord, oneLine, tryJson } from '../../../base/text.ts';
+import { type Fields, isRecord, oneLine, tryJson } from '../../../base/text.ts';
 import type { Command } from '../../../config/schema.ts';
 import type { Workspace } from '../../../config/workspace.ts';
 import type { Host } from '../host.ts';
 import { jobRowsIn, type OpenClawJob, type OpenClawRow, readJob, runsIn } from './jobs.ts';
 import { OPENCLAW } from './kind.ts';
-
-type Fields = Record<string, unknown>;
 
 const PAGE_SIZE = 200;
 const CALL_TIMEOUT_MS = 90_000;
