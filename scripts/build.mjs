@@ -18,21 +18,16 @@ const HURRIED = {
   'freshness-watchdog': 'src/features/freshness-watchdog/command.ts',
 };
 
-/** Large or seldom needed: these load from node_modules when a command reaches them. Each has a CommonJS build. */
+/** Seldom needed, so these load from node_modules when a command reaches them. Each has a CommonJS build. */
 const external = [
-  '@anthropic-ai/sdk',
-  '@hono/node-server',
   '@modelcontextprotocol/sdk',
   // better-sqlite3's own search for its binding, which the bundled copy never uses: see ledger/sqlite.ts.
   'bindings',
   'csv-parse',
   'diff',
-  'hono',
   'http-proxy-agent',
   'https-proxy-agent',
   'proper-lockfile',
-  'undici',
-  'yaml',
 ];
 
 /**
@@ -45,8 +40,8 @@ const LAZY =
 const loadLazily = {
   name: 'load-lazily',
   setup(bundler) {
-    bundler.onResolve({ filter: LAZY }, ({ path, namespace }) =>
-      namespace === 'lazy' ? undefined : { path, namespace: 'lazy' },
+    bundler.onResolve({ filter: LAZY }, ({ path, namespace, kind }) =>
+      namespace === 'lazy' || kind === 'dynamic-import' ? undefined : { path, namespace: 'lazy' },
     );
     bundler.onLoad({ filter: /./, namespace: 'lazy' }, ({ path }) => ({
       // A default export is not reached through the proxy.
@@ -122,7 +117,7 @@ const files = new Map([
 function providing(chunk, n) {
   const { exports } = metafile.outputs[chunk];
   return `import { ${exports.map((name, i) => `${name} as _${n}_${i}`)} } from './${chunk}';
-    provide('./${chunk}', () => ({ ${exports.map((name, i) => `${name}: _${n}_${i}`)} }));`;
+    provide('./${chunk}', () => ({ __esModule: true, ${exports.map((name, i) => `${name}: _${n}_${i}`)} }));`;
 }
 
 /** Each file is a namespace, in which its own chunks are bundled and all else is required. */

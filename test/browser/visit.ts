@@ -8,7 +8,10 @@ let chromium: ReturnType<typeof launchChromium> | undefined;
 
 export function useChromium() {
   beforeEach(({ skip }) => skip(!CHROMIUM, NO_BROWSER));
-  afterAll(async () => (await chromium)?.close());
+  afterAll(async () => {
+    await (await chromium)?.close();
+    chromium = undefined;
+  });
 }
 
 /** `trouble` collects what no page may cause: an error in its script, a breach of the content policy, a dialog, a request elsewhere. */

@@ -26,32 +26,14 @@ const STATUSES: Record<number, string> = {
   529: 'the API is overloaded',
 };
 
-/** Node's own fetch gives up after 300 s of silence, and the SDK would then send the request again. */
-async function patientFetch(): Promise<typeof fetch> {
-  const undici = await import('undici');
-  // Node's own obeys a proxy's variables only when it is told to.
-  const Agent = process.env.NODE_USE_ENV_PROXY === '1' ? undici.EnvHttpProxyAgent : undici.Agent;
-  const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
-  const patient = (url: string, init?: object): Promise<unknown> => undici.fetch(url, { ...init, dispatcher });
-  return patient as typeof fetch;
-}
-
 /** Ollama and llama.cpp drop the request's format without a word, so any server but Anthropic's is told it as well. */
 const withSchema = (system: string, schema: object): string =>
   `${system}\n\nAnswer with one JSON value and nothing else. It must fit this JSON Schema:\n${JSON.stringify(schema)}`;
 
 export function anthropicBackend(apiKey: string, baseURL: string): Backend {
   async function send(call: CallSettings, body: Body): Promise<Reply<Blocks>> {
-    const { default: Client, APIError } = await import('@anthropic-ai/sdk');
-    // Left to itself, the SDK takes its key and address from the machine, and obeys a retry-after of any length.
-    const client = new Client({
-      apiKey,
-      baseURL,
-      timeout: call.timeoutMs,
-      logLevel: 'off',
-      openTelemetry: false,
-      fetch: await patientFetch(),
-    });
+    const { APIError, clientFor } = await import('./anthropic-client.ts');
+    const client = clientFor(apiKey, baseURL, call.timeoutMs);
     const deadline = AbortSignal.timeout(call.timeoutMs);
     const signal = call.signal ? AbortSignal.any([deadline, call.signal]) : deadline;
     try {

@@ -43,7 +43,7 @@ export async function parseSkillText(text: string): Promise<SkillText> {
 }
 
 async function parseFields(yaml: string, firstLine: number): Promise<Parsed> {
-  const { CST, Lexer, Parser, parseDocument } = await import('yaml');
+  const { CST, Lexer, Parser, parseDocument } = (await import('yaml')).default;
   const flawed = (offset: number, cause: string) => ({
     fields: salvage(yaml),
     problem: { line: firstLine - 1 + lineAt(yaml, offset), cause: `its front matter ${cause}` },
