@@ -24,7 +24,7 @@ export default defineConfig(({ mode }) => {
   return {
     test: {
       // The tests mostly wait on other processes, so even a small machine has room for several.
-      maxWorkers: 3,
+      maxWorkers: 4,
       projects: projects.map((test) => ({ test: { ...test, testTimeout: 90_000 } })),
     },
   };
