@@ -47,10 +47,15 @@ export const joinLedgers = (first: AnyLedger, second: AnyLedger): AnyLedger => (
   },
 });
 
-/** Raise this with any change to a ledger's tables or projection. An index of another version is rebuilt. */
-const INDEX_VERSION = 9;
+/** Raise this when a projection changes and no table does. */
+const INDEX_VERSION = 10;
 
-export const isCurrent = (db: Database): boolean => db.pragma('user_version', { simple: true }) === INDEX_VERSION;
+const schemaOf = (ledgers: readonly AnyLedger[]): string => ledgers.map(({ schema }) => schema).join('\n');
+
+/** An index of another version, or with other tables, is rebuilt. */
+export const isCurrent = (db: Database, ledgers: readonly AnyLedger[]): boolean =>
+  db.pragma('user_version', { simple: true }) === INDEX_VERSION &&
+  db.prepare('SELECT 1 FROM made_from WHERE schema = ?').get(schemaOf(ledgers)) !== undefined;
 
 export function usesTablesOf({ schema }: AnyLedger, sql: string): boolean {
   const names = [...schema.matchAll(/CREATE (?:VIRTUAL )?(?:TABLE|VIEW) (\w+)/g)].map(([, name]) => name);
@@ -65,9 +70,11 @@ export function createTables(db: Database, ledgers: readonly AnyLedger[]): void 
   db.exec(`
     BEGIN;
     CREATE TABLE heads (file TEXT PRIMARY KEY, offset INTEGER, lines INTEGER, seq INTEGER, text TEXT) WITHOUT ROWID;
-    ${ledgers.map(({ schema }) => schema).join('\n')}
-    PRAGMA user_version = ${INDEX_VERSION};
-    COMMIT;`);
+    CREATE TABLE made_from (schema TEXT);
+    ${schemaOf(ledgers)}
+    PRAGMA user_version = ${INDEX_VERSION};`);
+  db.prepare('INSERT INTO made_from VALUES (?)').run(schemaOf(ledgers));
+  db.exec('COMMIT');
 }
 
 export function indexOver(db: Database): Index {

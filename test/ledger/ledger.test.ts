@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { runLedger } from '../../src/core/runs/ledger.ts';
+import { features } from '../support/features.ts';
 import { sandbox } from '../support/sandbox.ts';
 
 const LEDGER = 'state/runs.jsonl';
@@ -172,4 +173,18 @@ test('a private ledger is private from its first line, and so is all that is cop
   claim('second');
   const files = [LEDGER, `${LEDGER}.torn`, `${LEDGER}.altered`, 'state/loop.db', 'state/loop.db-wal'];
   expect(files.map((file) => fs.statSync(box.at(file)).mode & 0o777)).toEqual(Array(5).fill(0o600));
+});
+
+test.each([true, false])('an index made before a ledger was declared is rebuilt, with dryRun %s', async (dryRun) => {
+  const box = await withThreeClaims();
+  const disk = {
+    file: 'disk.jsonl',
+    schema: 'CREATE TABLE disk (free INTEGER);',
+    project: (tables, { free }) => tables.run('INSERT INTO disk VALUES (?)', free),
+  };
+  const ledgers = [...features.ledgers, disk];
+  const store = await box.store({ dryRun, ledgers });
+  store.append(disk, { type: 'disk.read', free: 7 });
+  expect(store.all('SELECT free FROM disk')).toEqual([{ free: 7 }]);
+  expect(store.get('SELECT lines FROM heads WHERE file = ?', runLedger.file)).toEqual({ lines: 3 });
 });

@@ -57,8 +57,14 @@ export function sandbox(files = {}) {
   }
 
   /** Opens the store in this process, on a clock that the test controls. */
-  async function store({ now = Date.now, dryRun = false } = {}) {
-    const context = { env, cwd: home, now, warn: (message) => warnings.push(message), features };
+  async function store({ now = Date.now, dryRun = false, ledgers = features.ledgers } = {}) {
+    const context = {
+      env,
+      cwd: home,
+      now,
+      warn: (message) => warnings.push(message),
+      features: { ...features, ledgers },
+    };
     stores.push(await openStore(await openWorkspace(context, { dryRun })));
     return stores.at(-1);
   }

@@ -37,10 +37,11 @@ export const isLocked = (open: OpenDatabase, workspace: Workspace): boolean =>
 
 /** How many bytes of the ledgers the index has yet to take in. A ledger that has shrunk is taken in afresh. */
 export function backlog(open: OpenDatabase, workspace: Workspace): number {
+  const { ledgers } = workspace.features;
   const { value: offsets = [] } = peek(open, statePath(workspace, 'loop.db'), (db) =>
-    isCurrent(db) ? workspace.features.ledgers.map(indexOver(db).head).map(({ offset }) => offset) : [],
+    isCurrent(db, ledgers) ? ledgers.map(indexOver(db).head).map(({ offset }) => offset) : [],
   );
-  return workspace.features.ledgers.reduce((sum, { file }, i) => {
+  return ledgers.reduce((sum, { file }, i) => {
     const [length, offset] = [lengthOf(statePath(workspace, file)), offsets[i] ?? 0];
     return sum + (length < offset ? length : length - offset);
   }, 0);

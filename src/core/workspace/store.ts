@@ -114,7 +114,7 @@ function storeOver(workspace: Workspace, open: OpenDatabase, given?: Index, canD
     const db = open(indexFile);
     try {
       db.pragma('synchronous = NORMAL');
-      if (isCurrent(db)) return indexOver(db);
+      if (isCurrent(db, ledgers)) return indexOver(db);
     } catch (error) {
       if (!isUnusable(error)) {
         db.close();
