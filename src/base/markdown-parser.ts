@@ -6,6 +6,19 @@ import type { MarkdownIt, StateBlock, Token } from 'markdown-it';
 /** In `literal` Markdown a link, an image, a comment and an entity are the text that they are. */
 type Dialect = 'linked' | 'literal';
 
+const DEEPEST_BLOCK = 90;
+
+/** At a hundred levels the library drops the rest of the text, so just short of that a mark is only a word. */
+function limitDepth(markdown: MarkdownIt, Parser: typeof Library): MarkdownIt {
+  const [paragraph] = new Parser('zero').block.ruler.getRules('');
+  markdown.block.ruler.before(
+    'blockquote',
+    'too_deep',
+    (state, line, end, silent) => state.level >= DEEPEST_BLOCK && paragraph?.(state, line, end, silent) === true,
+  );
+  return markdown;
+}
+
 let parsers: Record<Dialect, MarkdownIt> | undefined;
 
 /** It takes longer to load than a gate takes to answer, so that waits for the first text that needs it. */
@@ -20,7 +33,8 @@ function parser(dialect: Dialect): MarkdownIt {
     html?.(state, line, end, silent) === true;
   linked.block.ruler.at('html_block', comment, { alt: ['paragraph', 'reference', 'blockquote'] });
   linked.normalizeLink = (address) => address;
-  parsers = { linked, literal: new Parser().disable(['link', 'image', 'autolink', 'reference', 'entity']) };
+  const literal = new Parser().disable(['link', 'image', 'autolink', 'reference', 'entity']);
+  parsers = { linked: limitDepth(linked, Parser), literal: limitDepth(literal, Parser) };
   return parsers[dialect];
 }
 

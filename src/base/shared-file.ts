@@ -84,15 +84,21 @@ export function findSections(lines: readonly FileLine[]): Section[] {
   return sections;
 }
 
-/** Appends paragraphs in the file's own line ends, first closing a code fence that somebody left open. */
-export function appendShared(file: string, title: string, ...paragraphs: string[]): void {
+/** One in a list or a quotation ends with that. */
+const closerOfOpenFence = (lines: readonly FileLine[]): string | undefined =>
+  fencesIn(lines.map(({ text }) => text)).find((fence) => !fence.parent && !isClosed(fence))?.mark;
+
+/**
+ * Appends paragraphs in the file's own line ends, first closing a code fence that somebody left open. A file with a
+ * reader of its own has that say which.
+ */
+export function appendShared(file: string, title: string, paragraphs: string, closerOf = closerOfOpenFence): void {
   const bytes = readShared(file);
   const lines = splitLines(bytes);
-  // One in a list or a quotation ends with that.
-  const open = fencesIn(lines.map(({ text }) => text)).find((fence) => !fence.parent && !isClosed(fence));
+  const closer = closerOf(lines);
   const unfinished = lines.length > 0 && !/[\r\n]/.test(bytes.toString('latin1', bytes.length - 1));
-  const lead = lines.length === 0 ? `# ${title}\n` : `${unfinished ? '\n' : ''}${open ? `${open.mark}\n` : ''}`;
-  const text = `${lead}\n${paragraphs.join('\n\n')}\n`;
+  const lead = lines.length === 0 ? `# ${title}\n` : `${unfinished ? '\n' : ''}${closer ? `${closer}\n` : ''}`;
+  const text = `${lead}\n${paragraphs}\n`;
   const stats = statOf(file);
   // No umask lets everybody write, so such a file was opened to other users on purpose.
   if (stats && !(stats.mode & 0o002)) tighten(file, stats, fs.statSync(path.dirname(file)));

@@ -34,11 +34,26 @@ describe('a fence that opens on a list item', () => {
     expect(proposalsIn(`- ~~~\n${block.replace(/^/gm, '  ')}\n  ~~~\n`)).toEqual({ blocks: [], broken: [] });
   });
 
+  test.each(['- ~~~', '- Not to be applied:\n  ~~~'])(
+    'quotes a proposal pasted without indenting under %j',
+    (opener) => {
+      const block = renderBlock(0, 's', []);
+      const found = proposalsIn(`${opener}\n## Audit\n${block}\n  ~~~\n\n${renderBlock(0, 'real', [])}\n`);
+      expect(found).toMatchObject({ blocks: [{ source: 'real' }], broken: [] });
+    },
+  );
+
   test.each([FENCED, '- ```\n  left open\n'])('is not closed by what we append: %j', (text) => {
     const box = sandbox({ 'a.md': text });
     appendShared(box.at('a.md'), 'Title', 'Ours.');
     expect(box.read('a.md')).toBe(`${text}\nOurs.\n`);
   });
+});
+
+test.each(['- ', '> ', '1. > '])('a line of a hundred %j hides nothing after it', (mark) => {
+  const deep = `${mark.repeat(100)}x\n\n`;
+  expect(cited(`${deep}[real](real.md)\n`)).toEqual(['real.md']);
+  expect(proposalsIn(`${deep}~~~\n${renderBlock(0, 's', [])}\n~~~\n`)).toEqual({ blocks: [], broken: [] });
 });
 
 test('an escaped bar stays in its cell, and a cell too many is still shown', () => {

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { inline, quoted, toMarkdown } from '../../src/base/markdown.ts';
 import { appendShared, findSections, markedSection, removeRanges, splitLines } from '../../src/base/shared-file.ts';
-import { findBlocks, renderBlock } from '../../src/core/actions/blocks.ts';
+import { appendToProposalsFile, findBlocks, readProposalsFile, renderBlock } from '../../src/core/actions/blocks.ts';
 import { block } from '../support/proposals.ts';
 import { sandbox } from '../support/sandbox.ts';
 
@@ -46,6 +46,26 @@ test('untrusted text forges no heading, row, fence, tag or terminal sequence', (
       });
     }),
     { seed: 1, numRuns: 300 },
+  );
+});
+
+test('whatever fences a person has left in the proposals file, a block that we append is found', async () => {
+  const box = sandbox({ 'memory/feedback-proposals.md': '' });
+  const store = await box.store();
+  const fence = fc
+    .tuple(fc.constantFrom('', '  ', '    ', '\t', '- ', '> ', '1. '), fc.constantFrom('```', '```json', '````', '~~~'))
+    .map((parts) => parts.join(''));
+  const line = fc.oneof(
+    fence,
+    fc.constantFrom('### Proposals (machine-readable)', '# Notes', '{"applies": []}', '- a', ''),
+  );
+  fc.assert(
+    fc.property(fc.array(line, { maxLength: 12 }), (lines) => {
+      box.write('memory/feedback-proposals.md', lines.join('\n'));
+      appendToProposalsFile(store, renderBlock(0, 'ours', []));
+      expect(findBlocks(readProposalsFile(store), 'UTC').blocks.at(-1)).toMatchObject({ source: 'ours' });
+    }),
+    { seed: 1, numRuns: 500 },
   );
 });
 

@@ -5,7 +5,7 @@ import { iso, readTime, type Zone } from '../../base/clock.ts';
 import { messageOf } from '../../base/errors.ts';
 import { MB } from '../../base/files.ts';
 import { inertJson } from '../../base/markdown.ts';
-import { fencedLines, fencesIn, isClosed } from '../../base/markdown-parser.ts';
+import { fencedLines, fencesIn, isClosed, type MarkdownBlock } from '../../base/markdown-parser.ts';
 import { appendShared, type ByteRange, type FileLine, readShared, splitLines } from '../../base/shared-file.ts';
 import { isRecord, lineOfJsonError, nestsDeeperThan, oneLine, scalarText } from '../../base/text.ts';
 import type { Workspace } from '../../config/workspace.ts';
@@ -31,13 +31,20 @@ export type Block = {
 
 type Broken = { line: number; cause: string };
 
+/** `closer` is the line that would close a fence which is open at the end, and so would hide the next block. */
+type Found = { blocks: Block[]; broken: Broken[]; closer?: string };
+
+/** A fence counts however it is indented, and outlasts its list item, since people paste into one without indenting. */
+const BEFORE_FENCE = /^[-*+\d.)\s]*\s(?=```|~~~)/;
+
 export const proposalsFile = ({ memory }: Workspace): string => path.join(memory, PROPOSALS_FILE);
 
 export const readProposalsFile = (workspace: Workspace): FileLine[] => splitLines(readShared(proposalsFile(workspace)));
 
 export function appendToProposalsFile(workspace: Workspace, ...paragraphs: string[]): void {
   requireMemory(workspace);
-  appendShared(proposalsFile(workspace), 'Feedback and proposals', ...paragraphs);
+  const closerOf = (lines: readonly FileLine[]) => findBlocks(lines, workspace.config.timezone).closer;
+  appendShared(proposalsFile(workspace), 'Feedback and proposals', paragraphs.join('\n\n'), closerOf);
 }
 
 export function renderBlock(at: number, source: string, applies: readonly object[]): string {
@@ -49,10 +56,16 @@ const isHeading = (text: string): boolean => /^ {0,3}#{2,4}\s+Proposals\s+\(mach
 const isAnyHeading = (text: string): boolean => /^ {0,3}#{1,6}\s/.test(text);
 
 /** Every block in the file, in order. Each is parsed apart, so one that is broken is reported and hides no other. */
-export function findBlocks(lines: readonly FileLine[], zone: Zone): { blocks: Block[]; broken: Broken[] } {
+export function findBlocks(lines: readonly FileLine[], zone: Zone): Found {
   const blocks: Block[] = [];
   const broken: Broken[] = [];
-  const texts = lines.map(({ text }) => text);
+  const texts = lines.map(({ text }) => text.replace(BEFORE_FENCE, ''));
+  let closer: string | undefined;
+  function noteIfOpen(fence: MarkdownBlock, from: number): void {
+    if (fence.parent || isClosed(fence) || from + fence.end < lines.length) return;
+    closer = ' '.repeat(BEFORE_FENCE.exec(lines[from + fence.first]?.text ?? '')?.[0].length ?? 0) + fence.mark;
+  }
+
   function next(from: number, test: (text: string) => boolean): number {
     let i = from;
     while (i < texts.length && !test(texts[i] ?? '')) i += 1;
@@ -70,6 +83,7 @@ export function findBlocks(lines: readonly FileLine[], zone: Zone): { blocks: Bl
     for (const fence of fences.filter(({ first }) => first < stop)) {
       const inside = lines.slice(from + fence.first, from + fence.end);
       const line = from + fence.first + 1;
+      noteIfOpen(fence, from);
       // With an equal fence, it is as likely that the quotation was never closed.
       const mayBeUnclosed = fence.mark === '```' || !isClosed(fence);
       for (const { number } of mayBeUnclosed ? inside.filter(({ text }) => isHeading(text)) : [])
@@ -84,23 +98,23 @@ export function findBlocks(lines: readonly FileLine[], zone: Zone): { blocks: Bl
   function takeBlock(heading: FileLine): number {
     // No line of JSON starts with #, so a heading means that the fence was left open.
     const own = lines.slice(heading.number, next(heading.number, isAnyHeading));
-    // However far it is indented, the fence is this heading's.
-    const fence = fencesIn(own.map(({ text }) => text.trimStart())).find(({ parent }) => !parent);
-    const [opener, closer] = fence ? [own[fence.first], own[fence.end - 1]] : [];
-    if (!fence || !opener || !closer || !isClosed(fence)) {
+    const fence = fencesIn(texts.slice(heading.number, heading.number + own.length)).find(({ parent }) => !parent);
+    const [opener, last] = fence ? [own[fence.first], own[fence.end - 1]] : [];
+    if (!fence || !opener || !last || !isClosed(fence)) {
+      if (fence) noteIfOpen(fence, heading.number);
       const cause = opener ? 'this fence is never closed' : 'no ```json fence follows this heading';
       broken.push({ line: (opener ?? heading).number, cause });
       return heading.number + own.length;
     }
-    const body = readBody(lines.slice(opener.number, closer.number - 1), opener.number + 1, zone);
-    const ranges = [heading, { start: opener.start, end: closer.end }];
+    const body = readBody(lines.slice(opener.number, last.number - 1), opener.number + 1, zone);
+    const ranges = [heading, { start: opener.start, end: last.end }];
     if ('cause' in body) broken.push(body);
     else blocks.push({ line: heading.number, ...body, ranges });
-    return closer.number;
+    return last.number;
   }
 
   for (let i = skipProse(0); i < lines.length; ) i = skipProse(takeBlock(lines[i] as FileLine));
-  return { blocks, broken };
+  return { blocks, broken, closer };
 }
 
 function readBody(lines: readonly FileLine[], line: number, zone: Zone): Omit<Block, 'line' | 'ranges'> | Broken {
