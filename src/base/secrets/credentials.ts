@@ -47,6 +47,9 @@ const STRONG_NAME =
 /** A name that ends in one of these says something about a credential. */
 const SETTINGS = 'ID|NAME|FILE|DIR|PATH|SOCK|URL|CMD|COMMAND|TYPE|PREFIX|USER|STORE|POLICY';
 
+/** A password may start with a dash. After a space it is the next option if it looks like one, and alone it means "ask". */
+const NO_OPTION = String.raw`(?!-(?:\s|$)|(?<= )(?:--[a-z]|-[a-zA-Z]{1,3}(?:\s|$)))`;
+
 const byForm = (): Shape[] => [
   { pattern: new RegExp(String.raw`()\b(?:${KEY_FORMS.map(({ source }) => source).join('|')})`, 'g') },
   { pattern: /()-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(?:-----END [A-Z ]*PRIVATE KEY-----)?/g },
@@ -99,7 +102,7 @@ const byName = (): Shape[] => [
     isReal: isValue,
   },
   {
-    pattern: after(String.raw`--(?!no-|ask-)(?:[\w-]{0,30}(?:${STRONG_NAME})|pass) +(?![-|&>])`, 'gi'),
+    pattern: after(String.raw`--(?!no-|ask-)(?:[\w-]{0,30}(?:${STRONG_NAME})|pass) +(?![|&>])${NO_OPTION}`, 'gi'),
     isReal: isValue,
   },
 ];
@@ -141,7 +144,7 @@ const asProgram = (names: string): string =>
 
 const byProgram = (): Shape[] => [
   ...PROGRAM_FLAGS.map(([programs, flag]) => ({
-    pattern: after(`${asProgram(programs)}${flag}(?!-)`),
+    pattern: after(`${asProgram(programs)}${flag}${NO_OPTION}`),
     isReal: isValue,
   })),
   {
