@@ -1,4 +1,6 @@
 import type { Line } from '../../ledger/lines.ts';
+import type { Health } from '../health/health.ts';
+import { keyOfJob, statusOfOne } from '../health/status.ts';
 import { askGate, doneToday } from '../jobs/gate.ts';
 import type { Skip } from '../jobs/gate-rules.ts';
 import { declaredLimit } from '../jobs/limits.ts';
@@ -24,6 +26,9 @@ export interface ActionStory {
 
 export type JobStory = {
   job: string;
+  /** As `status` gives them, for a job that it lists. */
+  health?: Health;
+  reason?: string;
   /** For one of our jobs that still exists. */
   limits?: { field: LimitField; value: number | null; declared: number | null }[];
   gate?: { launch: boolean } & Partial<Skip>;
@@ -43,13 +48,16 @@ export function actionStory(store: ActionStore, action: Action): ActionStory {
 }
 
 /** `key` is the job as the index knows it. Give this a dry-run store, since asking the gate tidies up. */
-export function jobStory(store: ActionStore, key: string): JobStory {
+export async function jobStory(store: ActionStore, key: string): Promise<JobStory> {
+  const standing = (await statusOfOne(store, key)).jobs.find((each) => keyOfJob(each) === key);
   const own = ownJob(store, key);
   const live = own && !own.deleted ? own : undefined;
   const { objection } = live ? askGate(store, key) : { objection: undefined };
   const runs = newestLaunches(store, key, RUNS_TOLD);
   return {
     job: runs[0]?.job ?? key,
+    health: standing?.health,
+    reason: standing?.reason,
     limits:
       live &&
       LIMIT_FIELDS.map((field) => ({ field, value: live.limits[field], declared: declaredLimit(store, key, field) })),

@@ -4,7 +4,7 @@ import type { HostJob } from '../../adapters/hosts/host.ts';
 import { installCommand, type SchedulerState, schedulerState } from '../../adapters/schedulers/crontab/state.ts';
 import { DAY, HOUR, iso, MINUTE, SECOND } from '../../base/clock.ts';
 import { readText } from '../../base/files.ts';
-import { hostRefOf } from '../../base/job-name.ts';
+import { hostRefOf, jobKey } from '../../base/job-name.ts';
 import { declaredJob } from '../../config/workspace.ts';
 import type { Action } from '../actions/ledger.ts';
 import { waitingActions } from '../actions/queries.ts';
@@ -44,6 +44,9 @@ export type JobStatus = JobHealth & {
   capped: boolean;
   uncounted: boolean;
 };
+
+export const keyOfJob = ({ job, host, jobId }: JobStatus): string =>
+  jobKey({ job, host: host ?? undefined, jobId: jobId ?? undefined });
 
 export type Status = {
   home: string;

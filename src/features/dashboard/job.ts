@@ -9,7 +9,7 @@ import type { ActionStore } from '../../core/actions/kinds/kinds.ts';
 import { editedJob } from '../../core/actions/ledger.ts';
 import { waitingActions } from '../../core/actions/queries.ts';
 import { skipWords, standingSkip } from '../../core/actions/story.ts';
-import { isUnwell, type Status } from '../../core/health/status.ts';
+import { isUnwell, keyOfJob, type Status } from '../../core/health/status.ts';
 import { declaredLimit, settingsOf } from '../../core/jobs/limits.ts';
 import type { Job } from '../../core/jobs/roster.ts';
 import { runCells } from '../../core/money/wording.ts';
@@ -34,7 +34,7 @@ import {
   table,
 } from '../../kit/pages/blocks.ts';
 import { commandButton } from '../../kit/pages/forms.ts';
-import { healthOf, keyOfJob } from '../../kit/pages/health.ts';
+import { healthOf } from '../../kit/pages/health.ts';
 import { limitWords } from '../../kit/pages/limit-history.ts';
 import { badge } from '../../kit/pages/marks.ts';
 import {

@@ -3,7 +3,7 @@
 import { addDays, dateAt, dayOf, startOfDate } from '../../base/clock.ts';
 import { count, usd } from '../../base/format.ts';
 import type { ActionStore } from '../../core/actions/kinds/kinds.ts';
-import { type Status, warnings } from '../../core/health/status.ts';
+import { keyOfJob, type Status, warnings } from '../../core/health/status.ts';
 import { deletedJob, type Job } from '../../core/jobs/roster.ts';
 import { settledDuring } from '../../core/money/queries.ts';
 import { newestLaunches, totalsByJob, unknownRunsDuring } from '../../core/runs/queries.ts';
@@ -20,7 +20,6 @@ import {
   percent,
   section,
 } from '../../kit/pages/blocks.ts';
-import { keyOfJob } from '../../kit/pages/health.ts';
 import { badge } from '../../kit/pages/marks.ts';
 import { jobLink, type Page, REFRESH, served, timeOf, type View } from '../../kit/pages/view.ts';
 import { needsOf } from '../agent-loops/pages/needs.ts';

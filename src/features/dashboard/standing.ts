@@ -2,12 +2,11 @@
 import { ANY_HOST } from '../../adapters/hosts/kinds.ts';
 import { count, figure, usd } from '../../base/format.ts';
 import { fellShort } from '../../core/health/results.ts';
-import type { JobStatus, Status } from '../../core/health/status.ts';
-import { rankConcern, unwellText } from '../../core/health/status.ts';
+import { type JobStatus, keyOfJob, rankConcern, type Status, unwellText } from '../../core/health/status.ts';
 import type { Pause } from '../../core/workspace/kill-switch.ts';
 import { type Column, type Content, dotted, type Fact, html, meter, type Row, table } from '../../kit/pages/blocks.ts';
 import { commandButton } from '../../kit/pages/forms.ts';
-import { healthOf, keyOfJob } from '../../kit/pages/health.ts';
+import { healthOf } from '../../kit/pages/health.ts';
 import { legend, strip } from '../../kit/pages/marks.ts';
 import { fromNow, jobAnchor, jobLink, took, type View } from '../../kit/pages/view.ts';
 

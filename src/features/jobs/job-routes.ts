@@ -13,7 +13,7 @@ import { listed, paged, paging, resultPage } from '../../kit/api/paging.ts';
 import type { Visit } from '../../kit/api/route.ts';
 import { route } from '../../kit/api/route.ts';
 import * as shape from '../../kit/api/shapes.ts';
-import { anyObject, flag, list, object, orNull, text } from '../../kit/api/shapes.ts';
+import { anyObject, flag, list, object, optional, orNull, text } from '../../kit/api/shapes.ts';
 import * as is from '../../kit/fields.ts';
 import { maybe } from '../../kit/fields.ts';
 import { changeSchedule, JOB_FIELDS, requireScheduled, scheduleSettings } from '../settings/schedules.ts';
@@ -64,8 +64,11 @@ export const JOB_ROUTES = [
     answer: async (call) => listed('jobs', resultPage((await statusFor(call)).jobs, paging(call.input))),
   }),
   route('GET /jobs/{job}', {
-    summary: "A job's limits, what the gate would say, its latest runs and the changes to it",
-    gives: { job: text, runs: list(anyObject), lastSkip: orNull(anyObject), actions: list(anyObject) },
+    summary: "A job's health and limits, what the gate would say, its latest runs and the changes to it",
+    gives: {
+      ...{ job: text, health: optional(text), reason: optional(text) },
+      ...{ runs: list(anyObject), lastSkip: orNull(anyObject), actions: list(anyObject) },
+    },
     reads: async (store, { params }) => jobStory(await withActions(store), jobNamed(store, params.job)),
   }),
   route('POST /jobs/{job}/trigger', {

@@ -1,12 +1,8 @@
 // How a job stands, as the overview and its own page both say it.
-import { jobKey } from '../../base/job-name.ts';
 import type { JobStatus } from '../../core/health/status.ts';
 import { besides, lastFellShort, problemWords } from '../../core/health/status.ts';
 import { type Html, html } from './blocks.ts';
 import { badge } from './marks.ts';
-
-export const keyOfJob = ({ job, host, jobId }: JobStatus): string =>
-  jobKey({ job, host: host ?? undefined, jobId: jobId ?? undefined });
 
 /** A job that is well is called healthy only when there is nothing more telling to say of it. */
 function whileWell(job: JobStatus): Html {

@@ -136,5 +136,6 @@ test.each(SEEDS)('every surface gives one verdict, and never well for a job that
   for (const { name } of jobs.filter((_, i) => i < JOBS || i % 10 === 0)) {
     const alone = await statusOfOne(store, name.startsWith('host') ? `openclaw:${name}` : name);
     expect(byName(alone.jobs)[name]).toEqual(verdicts[name]);
+    expect(await (await get(`/api/v1/jobs/${name}`)).json()).toMatchObject(verdicts[name]);
   }
 });

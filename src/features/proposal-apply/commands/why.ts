@@ -40,9 +40,11 @@ function actionPart(store: ActionStore, { action, events, trust = [], probation 
   return { title: actionLine(store, action), items };
 }
 
-function jobParts(store: ActionStore, { job, limits = [], gate, runs, lastSkip, actions }: JobStory): Part[] {
+function jobParts(store: ActionStore, story: JobStory): Part[] {
+  const { job, health, reason, limits = [], gate, runs, lastSkip, actions } = story;
   const zone = store.config.timezone;
   const facts = [
+    health && `Health: ${health}. ${reason}`,
     ...limits
       .filter(({ field, value }) => value !== null || field === 'timeoutSeconds')
       .map(
@@ -72,7 +74,7 @@ export const whyCommand: Definition = (command) => {
         [toTerminal([actionPart(store, story)], store.env), ...exactLines(store, story.action)].join('\n'),
       );
     } else {
-      const story = jobStory(store, findJobKey(store, name));
+      const story = await jobStory(store, findJobKey(store, name));
       present(options, story, () => toTerminal(jobParts(store, story), store.env));
     }
   });
