@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { decide } from '../support/proposals.ts';
 import { sandbox, until } from '../support/sandbox.ts';
@@ -66,4 +67,14 @@ test('a refusal goes when what it spoke of has passed', async () => {
   await box.run('loopkeeper resume');
   await refresh();
   expect(await page.locator('#run-now output').innerText()).toBe('');
+});
+
+test('over a slow link, no button can be pressed before the script that sends it has come', async () => {
+  const box = sandbox({ 'loopkeeper.yaml': 'jobs: { feed: {} }' });
+  const { page, press, url } = await visit(box);
+  await page.route('**/assets/presses.js', (route) => sleep(1000).then(() => route.continue()));
+  await page.goto(`${url}/jobs/feed`, { waitUntil: 'commit' });
+  const sent = page.waitForRequest((request) => !request.url().includes('/assets/'));
+  await press('Pause');
+  expect((await sent).url()).toBe(`${url}/api/v1/pause`);
 });

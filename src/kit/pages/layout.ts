@@ -26,7 +26,8 @@ export function servedDocument({ title, tab, refresh, body }: Page, all: Tabs): 
   );
   return documentOf(
     title,
-    html`<link rel="stylesheet" href="/assets/pages.css"><script type="module" src="/assets/pages.js"></script>`,
+    // Until the script has run, a press would only reload the page, so nothing is drawn before then.
+    html`<link rel="stylesheet" href="/assets/pages.css"><script type="module" blocking="render" src="/assets/pages.js"></script>`,
     html`<a class="skip" href="#main">Skip to the content</a>
 <header class="bar"><nav aria-label="Pages of the dashboard"><b>loopkeeper</b>${tabs}</nav></header>
 <p id="stale" role="status"></p><noscript>The buttons and the live updates need JavaScript.</noscript>
