@@ -1,11 +1,33 @@
 // Showing how things stand is what a person wants first when jobs have stopped, so a damaged ledger must not prevent it.
 import { fault, messageOf, type Problem } from '../../base/errors.ts';
 import { count } from '../../base/format.ts';
-import type { Workspace } from '../../config/workspace.ts';
+import { statePath, type Workspace } from '../../config/workspace.ts';
 import type { Line } from '../../ledger/lines.ts';
-import type { AnyLedger } from '../../ledger/tables.ts';
+import { loadSqlite } from '../../ledger/sqlite.ts';
+import { type AnyLedger, absorbReadable, createTables, indexOver } from '../../ledger/tables.ts';
 import { completed, type RunFinished } from '../runs/ledger.ts';
-import { openSalvaged, type Store } from './store.ts';
+import { liveIndex } from './live-index.ts';
+import { type Store, storeOver } from './store.ts';
+
+/**
+ * A dry run's store over the lines that can still be read, and how many could not. It is for showing a person how
+ * things stand. Nothing may be decided by it, since a line that it lacks could be the one that says no. `narrow` may have a
+ * ledger pass over more.
+ */
+async function openSalvaged(
+  workspace: Workspace,
+  narrow = (ledger: AnyLedger): AnyLedger => ledger,
+): Promise<{ store: Store; unread: number }> {
+  const open = await loadSqlite();
+  const db = open(':memory:');
+  createTables(db, workspace.features.ledgers);
+  const index = indexOver(db);
+  let unread = 0;
+  for (const ledger of workspace.features.ledgers)
+    unread += absorbReadable(index, narrow(ledger), statePath(workspace, ledger.file));
+  const dry = { ...workspace, dryRun: true };
+  return { store: storeOver(dry, liveIndex(dry, open, index)), unread };
+}
 
 /** With `damage`, what is `shown` was made from the lines that can still be read. */
 export async function despiteDamage<T>(
