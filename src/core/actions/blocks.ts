@@ -43,7 +43,8 @@ export const readProposalsFile = (workspace: Workspace): FileLine[] => splitLine
 
 export function appendToProposalsFile(workspace: Workspace, ...paragraphs: string[]): void {
   requireMemory(workspace);
-  const closerOf = (lines: readonly FileLine[]) => findBlocks(lines, workspace.config.timezone).closer;
+  const closerOf = (lines: readonly FileLine[]): string | undefined =>
+    findBlocks(lines, workspace.config.timezone).closer;
   appendShared(proposalsFile(workspace), 'Feedback and proposals', paragraphs.join('\n\n'), closerOf);
 }
 

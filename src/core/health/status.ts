@@ -68,14 +68,17 @@ export type Status = {
   configProblem: string | null;
 };
 
-/** Give this a dry-run store: it shows dead runs as dead without recording them. Host jobs `justRead` are judged now. */
-export async function statusOf(store: Store, activitiesOf = indexedActivity, justRead?: HostJob[]): Promise<Status> {
+async function judgeJobs(store: Store, activitiesOf: typeof indexedActivity, justRead?: HostJob[]) {
   reapOrphans(store);
   const now = store.now();
   const { state } = await openAlertBook(store);
-  const alerts = openAlerts(state);
   const reading = justRead ? { jobs: justRead, readAt: now, unreadable: [], fromFiles: true } : lastHostReading(store);
-  const { members, troubles } = survey(store, activitiesOf(store), state, reading);
+  return { now, state, reading, ...survey(store, activitiesOf(store), state, reading) };
+}
+
+/** Give this a dry-run store: it shows dead runs as dead without recording them. Host jobs `justRead` are judged now. */
+export async function statusOf(store: Store, activitiesOf = indexedActivity, justRead?: HostJob[]): Promise<Status> {
+  const { now, state, reading, members, troubles } = await judgeJobs(store, activitiesOf, justRead);
   const [totals, uncounted] = [totalsByJob(store), uncountedJobs(store)];
 
   function statusOfJob(member: Judged): JobStatus {
@@ -113,7 +116,7 @@ export async function statusOf(store: Store, activitiesOf = indexedActivity, jus
     spend: spendToday(store),
     uncounted,
     pending: waitingActions(store),
-    alerts,
+    alerts: openAlerts(state),
     troubles,
     hostProblem: reading ? (troubles.find(isAboutHost)?.message ?? null) : undefined,
     deliveryError: state.deliveryError ?? null,
@@ -124,8 +127,8 @@ export async function statusOf(store: Store, activitiesOf = indexedActivity, jus
   };
 }
 
-/** A status of which only what concerns one job can be believed. The others would be most of its cost. */
-export function statusOfOne(store: Store, key: string): Promise<Status> {
+/** A store and its activity without the jobs that have no bearing on one. They would be most of the cost. */
+function narrowedTo(store: Store, key: string): [Store, typeof indexedActivity] {
   const declared = store.config.jobs ?? {};
   // Its verdict rests on those of the jobs that it runs after, and a host's job on the entry that names it.
   const needed = new Set(
@@ -134,10 +137,20 @@ export function statusOfOne(store: Store, key: string): Promise<Status> {
   for (const name of needed) for (const other of declaredJob(store, name)?.after ?? []) needed.add(other);
   const jobs = Object.fromEntries(Object.entries(declared).filter(([name]) => needed.has(name)));
   const { keys, of } = indexedActivity(store);
-  return statusOf({ ...store, config: { ...store.config, jobs } }, () => ({
-    keys: keys.filter((each) => needed.has(each)),
-    of,
-  }));
+  return [
+    { ...store, config: { ...store.config, jobs } },
+    () => ({ keys: keys.filter((each) => needed.has(each)), of }),
+  ];
+}
+
+/** A status of which only what concerns one job can be believed. */
+export const statusOfOne = (store: Store, key: string): Promise<Status> => statusOf(...narrowedTo(store, key));
+
+/** One job's part of that, without asking the scheduler or adding up the day's spend. */
+export async function healthOfOne(store: Store, key: string): Promise<JobHealth | undefined> {
+  const { now, state, members } = await judgeJobs(...narrowedTo(store, key));
+  const member = members.find((each) => each.key === key);
+  return member && jobHealth(member, state, now);
 }
 
 export const statusJson = (status: Status): object => ({

@@ -4,9 +4,10 @@ import { type ActionStore, withActions } from '../../../core/actions/kinds/kinds
 import { limitText, stateOf, stateText } from '../../../core/actions/ledger.ts';
 import { PROBATION } from '../../../core/actions/probation-rules.ts';
 import { actionsByPrefix, findAction } from '../../../core/actions/queries.ts';
-import { type ActionStory, actionStory, type JobStory, jobStory, skipWords } from '../../../core/actions/story.ts';
+import { type ActionStory, actionStory, type JobStory, jobStory } from '../../../core/actions/story.ts';
 import { actionLine, remarks } from '../../../core/actions/wording.ts';
 import { findJobKey, ownJob } from '../../../core/jobs/roster.ts';
+import { skipWords } from '../../../core/jobs/skips.ts';
 import type { Definition } from '../../../kit/cli/command.ts';
 import { present } from '../../../kit/cli/command.ts';
 import { itemsOf, toTerminal } from '../../../kit/cli/terminal.ts';
