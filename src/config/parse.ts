@@ -6,7 +6,7 @@ import { isRecord, oneLine } from '../base/text.ts';
 import { readScalar } from './read-value.ts';
 import { oddSpaceHint, readYaml } from './read-yaml.ts';
 import type { Config, ConfigSchema } from './schema.ts';
-import { type Flaw, keysAt, type Mistake, type Path, type Shape, valueAt } from './shape.ts';
+import { type ConfigFlaw, keysAt, type Mistake, type Path, type Shape, valueAt } from './shape.ts';
 
 /** `place` is `file:line`. */
 export type Placed = Mistake & { place: string };
@@ -24,7 +24,7 @@ export function notASetting(root: Shape, parent: Path, key: string): string {
   return `${[...parent, key].join('.')} is not a setting.${hint}`;
 }
 
-function explain({ path, expected, given }: Flaw): Mistake {
+function explain({ path, expected, given }: ConfigFlaw): Mistake {
   const name = path.filter((key) => typeof key === 'string').join('.') || 'The config';
   if (given === undefined) return { path, message: `${name} is missing.`, kind: 'missing' };
   return { path, message: `${name} must be ${expected}, not ${oneLine(JSON.stringify(given), 60)}.` };
@@ -34,7 +34,7 @@ function explain({ path, expected, given }: Flaw): Mistake {
 function readData<T>(root: Shape<T>, data: unknown): { settings: T; mistakes: Mistake[] } {
   const mistakes: Mistake[] = [];
   let unreadable = 0;
-  function refuse(flaw: Flaw): undefined {
+  function refuse(flaw: ConfigFlaw): undefined {
     unreadable += 1;
     mistakes.push(explain(flaw));
   }

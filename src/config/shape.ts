@@ -16,7 +16,7 @@ export type Form =
 export type Path = readonly (string | number)[];
 
 /** Reads as "PATH must be EXPECTED, not GIVEN", or with nothing given as "PATH is missing". */
-export type Flaw = { path: Path; expected?: string; given?: unknown };
+export type ConfigFlaw = { path: Path; expected?: string; given?: unknown };
 
 /** A `kind` says that other keys have a part in it: one is absent, is needed by another, or has a rival. */
 export type Mistake = { path: Path; message: string; kind?: 'missing' | 'needed' | 'either' };
@@ -29,7 +29,7 @@ type Described<T> = {
   otherwise?: string;
   required?: true;
   /** What is wrong with a value whose parts are each right. */
-  flaws?(value: T): Flaw[];
+  flaws?(value: T): ConfigFlaw[];
   /** Never set. It carries the type of what is read. */
   output?: T;
 };
@@ -96,7 +96,7 @@ export const named = <T>(about: string, item: Shape<T>): Collection<Record<strin
   item,
 });
 
-export const checked = <T>(shape: Shape<T>, flaws: (value: T) => Flaw[]): Shape<T> => ({ ...shape, flaws });
+export const checked = <T>(shape: Shape<T>, flaws: (value: T) => ConfigFlaw[]): Shape<T> => ({ ...shape, flaws });
 
 /** The default as editors and `config get` give it. */
 export const offeredDefault = (shape?: Shape): unknown => (shape?.otherwise === undefined ? shape?.default : undefined);

@@ -9,7 +9,7 @@ export type Tip = { offset: number; lines: number; head: string };
 
 export const ORIGIN: Tip = { offset: 0, lines: 0, head: NO_PREVIOUS };
 
-export type Flaw = { line: number; cause: string };
+export type ChainFlaw = { line: number; cause: string };
 
 type Walk = {
   /** The number of the last line to read. */
@@ -44,7 +44,11 @@ function* piecesOf(blocks: Iterable<Buffer>): Generator<Buffer> {
 }
 
 /** Goes on from `from` to the ledger's end, or to the last line before a flaw. */
-export function walkChain(file: string, from: Tip, { upTo = Infinity, visit }: Walk = {}): { tip: Tip; flaw?: Flaw } {
+export function walkChain(
+  file: string,
+  from: Tip,
+  { upTo = Infinity, visit }: Walk = {},
+): { tip: Tip; flaw?: ChainFlaw } {
   let { offset, lines, head } = from;
   const end = (cause?: string) => ({
     tip: { offset, lines, head },

@@ -10,7 +10,7 @@ import { RUN_VARIABLE } from '../../core/runs/process-tree.ts';
 import { newRunId } from '../../core/runs/run-files.ts';
 import { forgetWitness } from '../../core/workspace/witness.ts';
 import { writeLock } from '../../core/workspace/write-lock.ts';
-import type { Flaw } from '../../ledger/chain.ts';
+import type { ChainFlaw } from '../../ledger/chain.ts';
 import { archivesOnDisk } from '../../ledger/file.ts';
 import { alteredFile, appendAtEnd, type Head, stillHolds } from '../../ledger/lines.ts';
 import { loadSqlite, type OpenDatabase } from '../../ledger/sqlite.ts';
@@ -25,7 +25,7 @@ import { type Salvage, salvage } from './salvage.ts';
 
 const LONGEST_WHY = 500;
 
-type Damage = Flaw & Omit<Salvage, 'firstDropped'> & { ledger: string };
+type Damage = ChainFlaw & Omit<Salvage, 'firstDropped'> & { ledger: string };
 
 /** In a dry run, and when nothing is damaged, `keptIn` and `checkpoint` are null. */
 export type Repair = { repaired: Damage[]; keptIn: string | null; checkpoint: Checkpoint | null };

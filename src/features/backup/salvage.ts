@@ -2,7 +2,7 @@
 import { Problem, refusal } from '../../base/errors.ts';
 import { sha256, tryJson } from '../../base/text.ts';
 import { statePath, type Workspace } from '../../config/workspace.ts';
-import type { Flaw } from '../../ledger/chain.ts';
+import type { ChainFlaw } from '../../ledger/chain.ts';
 import { isNewerFormat, NO_PREVIOUS, parseLine } from '../../ledger/lines.ts';
 import type { OpenDatabase } from '../../ledger/sqlite.ts';
 import { type AnyLedger, createTables, indexOver } from '../../ledger/tables.ts';
@@ -11,7 +11,7 @@ import { CHECKPOINTS } from '../proofs/manifest.ts';
 import { LINE_END, remainsOf } from './remains.ts';
 
 /** `firstDropped` may be a line on a sound chain, which `verify` passes and no command can read. */
-export type Salvage = { unchanged: number; rechained: number; dropped: number; firstDropped?: Flaw };
+export type Salvage = { unchanged: number; rechained: number; dropped: number; firstDropped?: ChainFlaw };
 
 type Judge = {
   /** A line's `seq` and `prev` are its own, so the same bytes again are a copy, and not a second event. */

@@ -3,8 +3,8 @@ import { didYouMean } from '../../base/suggest.ts';
 import type { Config } from '../../config/schema.ts';
 import {
   assumed,
+  type ConfigFlaw,
   checked,
-  type Flaw,
   type Mistake,
   named,
   optional,
@@ -119,17 +119,17 @@ export type OperatingMode = keyof typeof MODES.keys;
 /** A key of `scale` that is a point on a line, and not a word. */
 export const isScalePoint = (key: string): boolean => /^-?\d+(\.\d+)?$/.test(key);
 
-const missing = (key: string): Flaw => ({ path: [key] });
+const missing = (key: string): ConfigFlaw => ({ path: [key] });
 
-const leftOut = <T extends object>(from: T, keys: readonly (keyof T & string)[], when: string): Flaw[] =>
+const leftOut = <T extends object>(from: T, keys: readonly (keyof T & string)[], when: string): ConfigFlaw[] =>
   keys.flatMap((key) =>
     from[key] === undefined ? [] : { path: [key], expected: `left out ${when}`, given: from[key] },
   );
 
-const atMostOne = (factor: number | undefined): Flaw[] =>
+const atMostOne = (factor: number | undefined): ConfigFlaw[] =>
   factor !== undefined && factor > 1 ? [{ path: ['factor'], expected: 'a number from 0 to 1', given: factor }] : [];
 
-function sourceFlaws(declared: DimensionConfig): Flaw[] {
+function sourceFlaws(declared: DimensionConfig): ConfigFlaw[] {
   const [source, ...others] = (['file', 'command', 'from'] as const).filter((key) => declared[key] !== undefined);
   if (!source) return [{ path: [], expected: 'a dimension with a file, a command or "from"', given: declared }];
   const flaws = leftOut(declared, others, `when it has ${source}`);
@@ -158,8 +158,8 @@ function scoringFlaws({
   threshold = DIMENSION.defaults.threshold,
   minThreshold,
   maxThreshold,
-}: DimensionConfig): Flaw[] {
-  const flaws: Flaw[] = [];
+}: DimensionConfig): ConfigFlaw[] {
+  const flaws: ConfigFlaw[] = [];
   const keys = Object.keys(scale ?? {});
   const points = new Set(keys.filter(isScalePoint).map(Number)).size;
   const isWords = points === 0 && keys.length > 0 && !keys.some((key) => /^\d/.test(key));
@@ -177,7 +177,7 @@ function scoringFlaws({
 }
 
 /** An equilibrium gate with an unknown name in it, or a key that its type ignores, would silently guard nothing. */
-function gateFlaws(declared: EquilibriumGateConfig, dimensions: string[]): Flaw[] {
+function gateFlaws(declared: EquilibriumGateConfig, dimensions: string[]): ConfigFlaw[] {
   const { type, kinds, targets, domains } = declared;
   const when = `when the type is ${type}`;
   const flaws = [
@@ -201,10 +201,10 @@ function gateFlaws(declared: EquilibriumGateConfig, dimensions: string[]): Flaw[
   return flaws;
 }
 
-function flawsOf({ dimensions = {}, gates = {}, layerRule }: ValueOf<typeof EQUILIBRIUM>): Flaw[] {
-  const under = (path: string[], flaws: Flaw[]): Flaw[] =>
+function flawsOf({ dimensions = {}, gates = {}, layerRule }: ValueOf<typeof EQUILIBRIUM>): ConfigFlaw[] {
+  const under = (path: string[], flaws: ConfigFlaw[]): ConfigFlaw[] =>
     flaws.map((flaw) => ({ ...flaw, path: [...path, ...flaw.path] }));
-  const naming = (name: string): Flaw[] =>
+  const naming = (name: string): ConfigFlaw[] =>
     isJobName(name) ? [] : [{ path: [], expected: `named with ${JOB_NAME_RULE}`, given: name }];
   return [
     ...Object.entries(dimensions).flatMap(([name, each]) =>

@@ -5,7 +5,7 @@ import { sum } from '../../base/lists.ts';
 import { statePath, type Workspace } from '../../config/workspace.ts';
 import { isLedgerName, ledgersIn } from '../../core/workspace/ledgers.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import type { Flaw } from '../../ledger/chain.ts';
+import type { ChainFlaw } from '../../ledger/chain.ts';
 import { alteredFile, appendAtEnd, mendedHead } from '../../ledger/lines.ts';
 import { type Checkpoint, sealedIn, signCheckpoint } from './checkpoint.ts';
 import { CHECKPOINT_SIGNED, latestCheckpoint, repairsOn } from './checkpoints.ts';
@@ -73,7 +73,7 @@ function treesAfter(workspace: Workspace, last: Checkpoint | undefined, remember
   const trees: Trees = new Map();
   for (const name of [...names].filter((each) => each !== CHECKPOINTS && isLedgerName(workspace, each)).sort()) {
     const [file, sealed, early] = [statePath(workspace, name), sealedIn(last, name), grown?.get(name)];
-    const sound = (tree: LedgerTree | Flaw): LedgerTree => {
+    const sound = (tree: LedgerTree | ChainFlaw): LedgerTree => {
       if ('cause' in tree) throw notSealed(`${file}:${tree.line}: ${tree.cause}`);
       return tree;
     };

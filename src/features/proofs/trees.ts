@@ -3,7 +3,7 @@ import * as z from 'zod/mini';
 import { readBytes, replaceFile } from '../../base/files.ts';
 import { sha256, tryJson } from '../../base/text.ts';
 import { type Home, statePath } from '../../config/workspace.ts';
-import { type Flaw, ORIGIN, type Tip, walkChain } from '../../ledger/chain.ts';
+import { type ChainFlaw, ORIGIN, type Tip, walkChain } from '../../ledger/chain.ts';
 import { NEWLINE, readSpan } from '../../ledger/file.ts';
 import { parseLine } from '../../ledger/lines.ts';
 import { counted, hex, type SealedLedger } from './checkpoint.ts';
@@ -26,7 +26,7 @@ export const summaryOf = (file: string, tree: LedgerTree): SealedLedger => ({
 });
 
 /** The tree with the lines that follow it, up to line `upTo`. */
-export function grow(file: string, tree: LedgerTree, upTo?: number): LedgerTree | Flaw {
+export function grow(file: string, tree: LedgerTree, upTo?: number): LedgerTree | ChainFlaw {
   const frontier = frontierOf(tree);
   const { tip, flaw } = walkChain(file, tree, { upTo, visit: (line) => addLeaf(frontier, leafHash(line)) });
   return flaw ?? { ...tip, peaks: frontier.peaks };
@@ -56,7 +56,7 @@ function isTreeOf(sealed: SealedLedger, tree: LedgerTree): boolean {
 }
 
 /** Why a ledger whose chain is sound as far as `reached` is not the one that a checkpoint signed. */
-export function departure(reached: Tip, { lines }: SealedLedger, checkpoint: string): Flaw {
+export function departure(reached: Tip, { lines }: SealedLedger, checkpoint: string): ChainFlaw {
   return reached.lines < lines
     ? { line: reached.lines + 1, cause: `${checkpoint} signed ${lines} lines, and the ledger now ends before this one` }
     : { line: lines, cause: `this line, or the chain up to it, is not what ${checkpoint} signed` };
@@ -68,7 +68,7 @@ export function sealedTree(
   sealed: SealedLedger,
   checkpoint: string,
   remembered?: LedgerTree,
-): LedgerTree | Flaw {
+): LedgerTree | ChainFlaw {
   if (remembered && isTreeOf(sealed, remembered) && leadsTo(file, remembered)) return remembered;
   const tree = grow(file, SEEDLING, sealed.lines);
   return 'cause' in tree || isTreeOf(sealed, tree) ? tree : departure(tree, sealed, checkpoint);

@@ -4,7 +4,7 @@ import { readBytes } from '../../base/files.ts';
 import type { HasFeatures } from '../../config/features.ts';
 import { type Home, statePath } from '../../config/workspace.ts';
 import { isLedgerName, ledgersIn } from '../../core/workspace/ledgers.ts';
-import { type Flaw, ORIGIN, type Tip, walkChain } from '../../ledger/chain.ts';
+import { type ChainFlaw, ORIGIN, type Tip, walkChain } from '../../ledger/chain.ts';
 import { ARCHIVE_NAME, archiveFolder, layoutOf } from '../../ledger/file.ts';
 import { alteredFile, type Head, parseLine, stillHolds } from '../../ledger/lines.ts';
 import { type Database, loadSqlite } from '../../ledger/sqlite.ts';
@@ -26,16 +26,16 @@ export type Verification = {
   sealed: number;
   /** How many of them are in archives. */
   archived: number;
-  problem?: Flaw;
+  problem?: ChainFlaw;
 };
 
 /** What a checkpoint says of one ledger. The hash of its last line settles all before it, so `root` may be left out. */
 type Pin = { sealed: SealedLedger; by: string; checkRoot: boolean };
 
-function walkPast(file: string, pins: readonly Pin[]): { tip: Tip; flaw?: Flaw } {
+function walkPast(file: string, pins: readonly Pin[]): { tip: Tip; flaw?: ChainFlaw } {
   const tree = emptyTree();
   const visit = pins.some(({ checkRoot }) => checkRoot) ? (line: Buffer) => addLeaf(tree, leafHash(line)) : undefined;
-  let [from, departed]: [Tip, Flaw?] = [ORIGIN];
+  let [from, departed]: [Tip, ChainFlaw?] = [ORIGIN];
   for (const { sealed, by, checkRoot } of pins.toSorted((a, b) => a.sealed.lines - b.sealed.lines)) {
     const { tip, flaw } = walkChain(file, from, { upTo: sealed.lines, visit });
     if (flaw) return { tip, flaw: departed ?? flaw };
@@ -48,7 +48,7 @@ function walkPast(file: string, pins: readonly Pin[]): { tip: Tip; flaw?: Flaw }
 }
 
 /** A chain cannot vouch for its own end, but the index saw where that was. */
-function flawAtEnd(file: string, lines: number, seen?: Head): Flaw | undefined {
+function flawAtEnd(file: string, lines: number, seen?: Head): ChainFlaw | undefined {
   if (seen && !stillHolds(file, seen)) {
     if (seen.lines <= lines) return { line: seen.lines, cause: 'this line is not what it was when it was last read' };
     const cause = `the ledger had ${seen.lines} lines when it was last read, and now ends before this one`;

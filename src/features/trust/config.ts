@@ -1,6 +1,6 @@
 import {
+  type ConfigFlaw,
   checked,
-  type Flaw,
   named,
   optional,
   type Settings,
@@ -34,7 +34,7 @@ export const LEVELS = section('The scores at which a firebreak changes level.', 
 });
 
 /** The loosest level that a score reaches holds, so one that was raised past a looser one would hold nothing back. */
-function outOfOrder(levels: ValueOf<typeof LEVELS>): Flaw[] {
+function outOfOrder(levels: ValueOf<typeof LEVELS>): ConfigFlaw[] {
   const all = Object.entries({ ...LEVELS.defaults, ...levels });
   return all.flatMap(([name, least], i) => {
     const looser = all[i - 1];
