@@ -7,7 +7,7 @@ export const JOB_NAME_RULE = 'up to 80 letters, digits, dots, dashes and undersc
 /** A job's name becomes a file name, a shell word and a table cell, so it is kept plain. */
 export function isJobName(name: string): boolean {
   // The Unicode classes take a millisecond to compile, so plain names are tried first.
-  if (/^[a-z0-9][\w.-]{0,79}$/i.test(name)) return true;
+  if (/^[a-zA-Z0-9][\w.-]{0,79}$/.test(name)) return true;
   return /^[\p{L}\p{N}][\p{L}\p{M}\p{N}._-]{0,79}$/u.test(name) && Buffer.byteLength(name) <= 200;
 }
 

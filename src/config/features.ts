@@ -71,6 +71,8 @@ export const agentJob = ({ agents }: Pick<DefinedJobs, 'agents'>, job: string): 
 export const isAgent = (workspace: Pick<DefinedJobs, 'agents'>, job: string): boolean =>
   agentJob(workspace, job) !== undefined;
 
+export const isEnabled = (job?: { enabled?: boolean }): boolean => job?.enabled !== false;
+
 /** A job's cron schedule: the one that it declares, or a built-in loop's default. */
 export function scheduleOf(workspace: Configured, job: string): string | undefined {
   const { jobs = {} } = workspace.config;

@@ -24,7 +24,7 @@ export const isBlank = (source: string): boolean =>
 
 /** Whether the settings have gone from a file. Taken at its word, it would lift every limit and silence the notifier. */
 export function isLost(source: string | undefined, lastGood: LastGood | undefined): boolean {
-  if (lastGood === undefined) return false;
+  if (lastGood === undefined || source === lastGood.source) return false;
   return (
     source === undefined || (Object.keys(lastGood.config).length > 0 && isBlank(source) && !isBlank(lastGood.source))
   );

@@ -3,6 +3,7 @@ import path from 'node:path';
 import { clockAt, dayOf, type Span } from '../base/clock.ts';
 import { messageOf, tryTo, usageError } from '../base/errors.ts';
 import { readText, realPath, resolvePath, statOf } from '../base/files.ts';
+import { memoized } from '../base/memo.ts';
 import { type Env, readSecrets } from '../base/secrets/env-file.ts';
 import { redactor } from '../base/secrets/redact.ts';
 import { KEPT_FROM_JOBS, withoutBotTokens } from './alert-routes.ts';
@@ -50,7 +51,10 @@ export function findHome({ env, cwd }: Context, given?: string): string {
   return home;
 }
 
-export const statePath = ({ home }: Home, ...parts: string[]): string => path.join(home, 'state', ...parts);
+const stateFolder = memoized((home) => path.join(home, 'state'));
+
+/** Each of `parts` is a plain name or path. A start asks for a hundred of these, and `path.join` would take a millisecond. */
+export const statePath = ({ home }: Home, ...parts: string[]): string => [stateFolder(home), ...parts].join('/');
 export const configPath = ({ home }: Home): string => path.join(home, CONFIG_FILE);
 export const secretsPath = ({ home }: Home): string => path.join(home, '.env');
 

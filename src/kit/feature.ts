@@ -68,6 +68,11 @@ declare module '../config/features.ts' {
   }
 }
 
+export const commandNamed = ({ features }: Context, name: string): Lazy<Definition> | undefined =>
+  features.manifests
+    .flatMap(({ commands = {} }) => Object.values(commands))
+    .find((group) => Object.hasOwn(group, name))?.[name];
+
 export const commandsOf = ({ features }: Context) =>
   Object.entries(HELP_GROUPS).flatMap(([key, group]) =>
     features.manifests

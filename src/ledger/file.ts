@@ -14,7 +14,7 @@ const READ_SIZE = 1 << 22;
 export type Archive = { file: string; first: number; last: number; bytes: number };
 
 export const archiveFolder = (ledger: string): string =>
-  path.join(path.dirname(ledger), 'archive', path.basename(ledger, '.jsonl'));
+  `${path.dirname(ledger)}/archive/${path.basename(ledger, '.jsonl')}`;
 
 /** Padded, so that a shell's `*` gives them in order. */
 export function archiveFile(ledger: string, { first, last, bytes }: Omit<Archive, 'file'>): string {

@@ -4,6 +4,7 @@ import path from 'node:path';
 import BetterSqlite3 from 'better-sqlite3';
 import { version } from 'better-sqlite3/package.json';
 import { codeOf, fault, messageOf } from '../base/errors.ts';
+import { once } from '../base/memo.ts';
 import { packagedFile } from '../base/own-program.ts';
 import { makeFile } from '../base/permissions.ts';
 import { oneLine, shellWord } from '../base/text.ts';
@@ -17,17 +18,20 @@ export const WAIT_MS = 60_000;
  * Loading the package's dozen files and letting it search for its binding costs the gate a sixth of its time. So its
  * JavaScript is bundled, and is handed the installed binding when that is of the same version.
  */
-function installed(): { Sqlite: typeof BetterSqlite3; nativeBinding?: string } {
+const installed = once((): { Sqlite: typeof BetterSqlite3; nativeBinding?: string } => {
   // Not `import()`: starting the ES module loader would cost twice as much again.
   const require = createRequire(import.meta.url);
-  const folders = (require.resolve.paths('better-sqlite3') ?? []).map((folder) => path.join(folder, 'better-sqlite3'));
+  const folders = (require.resolve.paths('better-sqlite3') ?? []).map((folder) => `${folder}/better-sqlite3`);
   const folder = folders.find((each) => fs.existsSync(each));
   const binding = `${folder}/build/Release/better_sqlite3.node`;
   if (!fs.existsSync(binding) || JSON.parse(fs.readFileSync(`${folder}/package.json`, 'utf8')).version !== version) {
     return { Sqlite: require('better-sqlite3') };
   }
-  return { Sqlite: BetterSqlite3, nativeBinding: require(binding) };
-}
+  // The package takes a loaded binding too, though its types name only a path.
+  const addon = { exports: {} as string };
+  process.dlopen(addon, binding);
+  return { Sqlite: BetterSqlite3, nativeBinding: addon.exports };
+});
 
 function unusable(error: unknown): Error {
   const root = packagedFile();

@@ -8,7 +8,7 @@ import { showProgress } from '../../base/progress.ts';
 import { type Context, findHome, statePath } from '../../config/workspace.ts';
 import { CliCommand, type CommonOptions } from '../../kit/cli/command.ts';
 import { printJson, warn, write } from '../../kit/cli/output.ts';
-import { commandsOf } from '../../kit/feature.ts';
+import { commandNamed, commandsOf } from '../../kit/feature.ts';
 import { FEATURES } from '../registry.ts';
 
 /** Gives `program` the subcommand that `words` call, or all of them when they call none, as for help or a typo. */
@@ -50,8 +50,8 @@ export async function runBinary(binary: string): Promise<void> {
     .configureOutput({ writeOut: (text) => write(1, text), writeErr: (text) => write(2, text) })
     .showHelpAfterError('Add --help to see the usage.');
   try {
-    const alone = commandsOf(context).find(({ name }) => name === binary);
-    if (alone) await (await alone.load())(program.name(binary), context);
+    const alone = commandNamed(context, binary);
+    if (alone) await (await alone())(program.name(binary), context);
     else await defineLoopkeeper(program, context, process.argv.slice(2));
     program.hook('preAction', (_program, command) => {
       const options = command.optsWithGlobals<CommonOptions>();

@@ -142,8 +142,6 @@ export const JOB = section('One job.', {
   contract: CONTRACT,
 });
 
-export const isEnabled = (job?: { enabled?: boolean }): boolean => job?.enabled ?? JOB.defaults.enabled;
-
 const forAll = <Key extends keyof typeof JOB.keys>(key: Key, about: string) => ({ ...JOB.keys[key], about });
 
 export const JOB_DEFAULTS = section('The limits of every command job that does not have its own.', {

@@ -2,8 +2,7 @@
 import { DAY, HOUR, horizonOf } from '../../base/clock.ts';
 import { some } from '../../base/format.ts';
 import { groupBy } from '../../base/lists.ts';
-import { isBuiltin } from '../../config/features.ts';
-import { isEnabled } from '../../config/keys/job.ts';
+import { isBuiltin, isEnabled } from '../../config/features.ts';
 import { declaredJob } from '../../config/workspace.ts';
 import { allLockouts, type Lockout } from '../accounts/ledger.ts';
 import { closedText, closedWindows, type Standing } from '../accounts/quota.ts';

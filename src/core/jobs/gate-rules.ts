@@ -1,7 +1,7 @@
 // Whether a job may start: a pure function of its settings, the facts and the time.
 import { MINUTE, SECOND, wallMinute, withinHours, type Zone } from '../../base/clock.ts';
 import { count, duration, hoursText, roundUsd, usd } from '../../base/format.ts';
-import { isEnabled } from '../../config/keys/job.ts';
+import { isEnabled } from '../../config/features.ts';
 import type { JobConfig } from '../../config/schema.ts';
 import type { Hold } from '../money/budget.ts';
 import { type Cap, capName, leftOf } from '../money/caps.ts';

@@ -65,7 +65,9 @@ export function evenWithout<T>(store: Store, work: (store: Store) => T): T {
 }
 
 const foldersOf = (workspace: Home): string[] =>
-  [statePath(workspace, 'aside'), ...spareFolders(workspace)].filter((folder) => allows(folder, fs.constants.R_OK));
+  [statePath(workspace, 'aside'), ...spareFolders(workspace)].filter(
+    (folder) => fs.existsSync(folder) && allows(folder, fs.constants.R_OK),
+  );
 
 function filesIn(folders: readonly string[], ending: string): string[] {
   return folders

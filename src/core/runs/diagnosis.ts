@@ -64,7 +64,7 @@ const IN_FULL = / \u00b7 |\{"type":"error"|server-side issue/;
 function errorAnswer({ tails, outline, isOwnOutput }: Witnesses): Diagnosis | undefined {
   const lines = linesOf(tails[1].trim() || tails[2]).map(unquoted);
   const [first = '', last = ''] = [lines[0], lines.at(-1)];
-  if (!isOwnOutput && !outline.text.includes(first)) return undefined;
+  if (lines.length === 0 || (!isOwnOutput && !outline.text.includes(first))) return undefined;
   const whose = (line: string): AgentCli | undefined =>
     AGENTS.find((agent) => agent.errorAnswer?.test(line) && !fallsBack(agent, outline));
   const isWhole = lines.length === 1 || lines.every(whose) || (lines.length <= ERROR_LINES && /^Unknown/.test(first));

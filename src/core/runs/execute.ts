@@ -8,7 +8,7 @@ import { duration } from '../../base/format.ts';
 import { argvOf } from '../../base/processes/program.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
 import { oneLine } from '../../base/text.ts';
-import { isEnabled } from '../../config/keys/job.ts';
+import { isEnabled } from '../../config/features.ts';
 import type { Command } from '../../config/schema.ts';
 import { declaredJob, refreshConfig } from '../../config/workspace.ts';
 import { grantsOfJob, settingsOf } from '../jobs/limits.ts';

@@ -1,6 +1,5 @@
 // The front matter of a loop's file. It adds nothing to the config itself.
 import { RUN_KEYS } from '../../config/keys/job.ts';
-import type { JobConfig } from '../../config/schema.ts';
 import {
   assumed,
   byNameAlone,
@@ -14,6 +13,7 @@ import {
   withDefault,
 } from '../../config/shape.ts';
 import * as is from '../../config/values.ts';
+import { LOOP_DEFAULTS } from './job.ts';
 
 const USUAL_ACTIONS = ['command', 'file_edit', 'notify', 'memory', 'cron_edit', 'connector'] as const;
 const PROPOSABLE = [...USUAL_ACTIONS, 'spawn', 'note', 'automation', 'calendar_event'] as const;
@@ -82,14 +82,13 @@ export const FRONT_MATTER = section('One agent loop.', {
   reportToIssue: withDefault(is.flag, false, 'Whether each report is proposed as a comment on that issue.'),
   ...CONDUCT.keys,
   ...RUN_KEYS,
-  timeoutSeconds: withDefault(RUN_KEYS.timeoutSeconds, 900, 'How long a run may take.'),
-  maxOutputTokens: withDefault(RUN_KEYS.maxOutputTokens, 8192, "The cap on each of the model's replies."),
+  timeoutSeconds: withDefault(RUN_KEYS.timeoutSeconds, LOOP_DEFAULTS.timeoutSeconds, 'How long a run may take.'),
+  maxOutputTokens: withDefault(
+    RUN_KEYS.maxOutputTokens,
+    LOOP_DEFAULTS.maxOutputTokens,
+    "The cap on each of the model's replies.",
+  ),
 });
-
-const { timeoutSeconds, maxOutputTokens } = FRONT_MATTER.defaults;
-
-/** Where a loop differs from other jobs. */
-export const LOOP_DEFAULTS: JobConfig = { timeoutSeconds, maxOutputTokens };
 
 export type FrontMatter = ValueOf<typeof FRONT_MATTER>;
 export type Conduct = ValueOf<typeof CONDUCT>;

@@ -7,7 +7,7 @@ import { checkJobName } from '../../base/job-name.ts';
 import { packagedFile } from '../../base/own-program.ts';
 import { makeFolder, OWNER_ONLY, shareLikeFolder } from '../../base/permissions.ts';
 import { didYouMean } from '../../base/suggest.ts';
-import { isEnabled } from '../../config/keys/job.ts';
+import { isEnabled } from '../../config/features.ts';
 import { listensTo, SOURCES } from '../../config/keys/triggers.ts';
 import { declaredJob, type Workspace } from '../../config/workspace.ts';
 import { requireOperator } from '../../core/actions/require-operator.ts';

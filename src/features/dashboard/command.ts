@@ -5,8 +5,7 @@ import { replaceFile, resolvePath } from '../../base/files.ts';
 import { count } from '../../base/format.ts';
 import { despiteDamage } from '../../core/workspace/salvage.ts';
 import { type CommonOptions, type Definition, open, present } from '../../kit/cli/command.ts';
-import { write } from '../../kit/cli/output.ts';
-import { isTerminal } from '../../kit/cli/terminal.ts';
+import { isTerminal, write } from '../../kit/cli/output.ts';
 
 type Options = CommonOptions & { html: string | true; openclaw?: string };
 

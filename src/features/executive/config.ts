@@ -1,17 +1,8 @@
-import type { Config, JobConfig } from '../../config/schema.ts';
+import type { Config } from '../../config/schema.ts';
 import { assumed, type Mistake, optional, type Settings, section, withDefault } from '../../config/shape.ts';
 import * as is from '../../config/values.ts';
-import { CONDUCT, LOOP_DEFAULTS, parameterMistakes } from '../agent-loops/config.ts';
-
-/** What holds for the keys that `jobs.exec-loop` leaves out. */
-export const EXECUTIVE_JOB: JobConfig = {
-  ...LOOP_DEFAULTS,
-  enabled: false,
-  hours: { from: 5 * 60, to: 22 * 60 },
-  intervalMinutes: 90,
-  maxDailyRuns: 20,
-  timeoutSeconds: 2100,
-};
+import { CONDUCT, parameterMistakes } from '../agent-loops/config.ts';
+import { EXECUTIVE_DAILY_USD } from './job.ts';
 
 const inMemory = (file: string, about: string) => assumed(is.text, file, about, `${file} in memory`);
 
@@ -30,7 +21,11 @@ export const EXECUTIVE_SETTINGS = section(
     ),
     ...CONDUCT.keys,
     read: { ...CONDUCT.keys.read, otherwise: 'memory' },
-    dailyUsd: withDefault(is.dollars, 2, 'Its own real spend in dollars a day, within budget.dailyUsd.'),
+    dailyUsd: withDefault(
+      is.dollars,
+      EXECUTIVE_DAILY_USD,
+      'Its own real spend in dollars a day, within budget.dailyUsd.',
+    ),
     notify: withDefault(is.flag, false, "With true, each cycle's report is sent as an alert."),
   },
 );

@@ -1,7 +1,7 @@
 import type { Skip } from '../../core/jobs/gate-rules.ts';
 import type { Feature } from '../../kit/feature.ts';
 import { EXECUTIVE } from '../agent-loops/manifest.ts';
-import { EXECUTIVE_JOB, EXECUTIVE_SETTINGS } from './config.ts';
+import { EXECUTIVE_DAILY_USD, EXECUTIVE_JOB } from './job.ts';
 
 const OFF: Skip = {
   skip: 'disabled',
@@ -35,7 +35,7 @@ export const executive: Feature = {
       // A job of the operator's own that has this name stays theirs.
       if (own?.command) return undefined;
       const conditions = own && (await import('./start-conditions.ts')).startConditions;
-      const dailyUsd = config.executive?.dailyUsd ?? EXECUTIVE_SETTINGS.defaults.dailyUsd;
+      const dailyUsd = config.executive?.dailyUsd ?? EXECUTIVE_DAILY_USD;
       return {
         jobs: {},
         agents: { [EXECUTIVE]: { dailyUsd, ...conditions, ...(own?.enabled ? {} : { closed: () => OFF }) } },

@@ -24,7 +24,7 @@ import { beginRun, type RunRequest } from '../../core/runs/run.ts';
 import { newRunId } from '../../core/runs/run-files.ts';
 import { mayPay, withoutRecord } from '../../core/runs/unguarded.ts';
 import type { Store } from '../../core/workspace/store.ts';
-import { isTerminal } from '../../kit/cli/terminal.ts';
+import { isTerminal } from '../../kit/cli/output.ts';
 
 /** For a run that an event starts. `input` is its stdin. */
 type Triggered = Pick<RunRequest, 'objection' | 'onStart'> & { input: string };

@@ -1,7 +1,7 @@
 import { count } from '../../base/format.ts';
 import type { Definition } from '../../kit/cli/command.ts';
 import { commandOf, type Verb } from '../../kit/cli/operation-command.ts';
-import { commandsOf } from '../../kit/feature.ts';
+import { commandNamed } from '../../kit/feature.ts';
 import { proposeVerb } from '../proposal-apply/propose.ts';
 import { mirrorVerb } from './mirror/verb.ts';
 import * as operations from './operations.ts';
@@ -106,9 +106,7 @@ export const taskCommand: Definition = async (command, context) => {
   for (const [name, { summary, define }] of Object.entries({ ...VERBS, propose: await proposeVerb(context) }))
     await define(command.command(name).summary(summary), context);
   for (const name of BORROWED) {
-    const define = await commandsOf(context)
-      .find((each) => each.name === name)
-      ?.load();
+    const define = await commandNamed(context, name)?.();
     await define?.(command.command(name).summary(`the same as "loopkeeper ${name}"`), context);
   }
 };

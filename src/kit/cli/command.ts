@@ -112,6 +112,13 @@ export async function open(
   return store;
 }
 
+/** For a tick that has written and recorded all. Left to itself, Node would first spend milliseconds on its heap. */
+export async function exitAtOnce(store: Store, exitCode: number): Promise<never> {
+  await store.fleet?.sent();
+  store.close();
+  process.exit(exitCode);
+}
+
 export type OutputOptions = { json?: boolean; quiet?: boolean };
 
 /** Of several lines, those that are no text are left out. */

@@ -1,4 +1,5 @@
 import fs from 'node:fs';
+import tty from 'node:tty';
 import { codeOf } from '../../base/errors.ts';
 import { printable } from '../../base/text.ts';
 
@@ -16,6 +17,8 @@ export function write(fd: 1 | 2, data: string | Buffer): void {
     }
   }
 }
+
+export const isTerminal = (): boolean => tty.isatty(1);
 
 export const printJson = (value: unknown): void => write(1, `${JSON.stringify(value)}\n`);
 

@@ -1,11 +1,12 @@
 // Building a report's parts, and laying them out as plain aligned text. Whatever came from a job, a host or a proposal
 // is made printable here.
-import tty from 'node:tty';
+
 import { Chalk, type ChalkInstance } from 'chalk';
 import stringWidth from 'string-width';
 import type { Part } from '../../base/markdown.ts';
 import type { Env } from '../../base/secrets/env-file.ts';
 import { oneLine } from '../../base/text.ts';
+import { isTerminal } from './output.ts';
 
 type Absent = false | null | undefined;
 
@@ -26,8 +27,6 @@ export const listPart = (title: string, lines: readonly string[] = []): Part[] =
 
 export const tableOr = (header: string[], rows: string[][], none: string): Part =>
   rows.length > 0 ? { table: { header, rows } } : { text: none };
-
-export const isTerminal = (): boolean => tty.isatty(1);
 
 export function colours(env: Env): ChalkInstance {
   return new Chalk({ level: isTerminal() && !env.NO_COLOR && env.TERM !== 'dumb' ? 1 : 0 });

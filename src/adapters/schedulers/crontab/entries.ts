@@ -3,8 +3,8 @@
 import path from 'node:path';
 import { isInside } from '../../../base/files.ts';
 import { tokenize, unquote } from '../../../base/shell.ts';
-import { type BuiltinLoop, builtinLoop, isAgent, isBuiltin, scheduleOf } from '../../../config/features.ts';
-import { isEnabled, JOB } from '../../../config/keys/job.ts';
+import { type BuiltinLoop, builtinLoop, isAgent, isBuiltin, isEnabled, scheduleOf } from '../../../config/features.ts';
+import { JOB } from '../../../config/keys/job.ts';
 import type { JobConfig } from '../../../config/schema.ts';
 import { declaredJob, type Workspace } from '../../../config/workspace.ts';
 import type { Site, Tools } from './record.ts';

@@ -6,7 +6,7 @@ import { declaredJob } from '../../../config/workspace.ts';
 import { gateJson } from '../../../core/jobs/gate.ts';
 import { previewGate } from '../../../core/runs/run.ts';
 import { needsRecord } from '../../../core/runs/unguarded.ts';
-import { type CommonOptions, type Definition, open, present } from '../../../kit/cli/command.ts';
+import { type CommonOptions, type Definition, exitAtOnce, open, present } from '../../../kit/cli/command.ts';
 import { printJson } from '../../../kit/cli/output.ts';
 import { loopFile } from '../../agent-loops/loops-folder.ts';
 import { commandFor, commandText, loopRun, remarksOn } from '../loop-run.ts';
@@ -67,9 +67,6 @@ export const loopRunCommand: Definition = (command, context) => {
     await result.flushed;
     if (options.json) printJson({ launch: true, ...result.run });
     for (const remark of remarksOn(result.store, result, options.quiet ?? false)) store.warn(remark);
-    await store.fleet?.sent();
-    store.close();
-    // All is written and recorded, and Node would take another 5 ms to free its heap.
-    process.exit(result.passOn);
+    await exitAtOnce(store, result.passOn);
   });
 };

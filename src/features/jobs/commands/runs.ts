@@ -25,8 +25,8 @@ import {
 import { logPath } from '../../../core/runs/run-files.ts';
 import type { Store } from '../../../core/workspace/store.ts';
 import { type CommonOptions, type Definition, present, wholeNumber } from '../../../kit/cli/command.ts';
-import { printJson, write } from '../../../kit/cli/output.ts';
-import { isTerminal, toTerminal } from '../../../kit/cli/terminal.ts';
+import { isTerminal, printJson, write } from '../../../kit/cli/output.ts';
+import { toTerminal } from '../../../kit/cli/terminal.ts';
 import { runsTable } from '../../../kit/cli/wording.ts';
 import { readSince } from '../../../kit/since.ts';
 import { USUAL_CALLS } from '../../agent-loops/call-list.ts';

@@ -6,7 +6,7 @@ import { declaredJob } from '../../../config/workspace.ts';
 import { nudgeAlerts } from '../../../core/alerts/nudge.ts';
 import { askGate, claimInFleet, type GateAnswer, gateJson } from '../../../core/jobs/gate.ts';
 import { whySpendIsUnknown } from '../../../core/money/budget.ts';
-import { type Definition, open } from '../../../kit/cli/command.ts';
+import { type Definition, exitAtOnce, open } from '../../../kit/cli/command.ts';
 import { printJson } from '../../../kit/cli/output.ts';
 
 const LONGEST_WAIT_MS = 10 * MINUTE;
@@ -49,9 +49,8 @@ export const scheduleGateCommand: Definition = (command, context) => {
     }
     if (options.json || (!answer.objection && !options.quiet))
       printJson({ ...gateJson(answer), ...(store.isAside && { spend: null }) });
-    if (!answer.objection) return;
-    if (answer.objection.skip === 'fleet') nudgeAlerts(store);
-    if (!options.quiet) context.warn(`${job} skipped: ${answer.objection.reason}`);
-    process.exitCode = EXIT.no;
+    if (answer.objection?.skip === 'fleet') nudgeAlerts(store);
+    if (answer.objection && !options.quiet) context.warn(`${job} skipped: ${answer.objection.reason}`);
+    await exitAtOnce(store, answer.objection ? EXIT.no : EXIT.done);
   });
 };

@@ -33,7 +33,7 @@ import { usageError } from '../../../base/errors.ts';
 import { argvOf } from '../../../base/processes/program.ts';
 import { parseEnv } from '../../../base/secrets/env-file.ts';
 import type { ConfigChange } from '../../../config/edit/edit.ts';
-import { isEnabled } from '../../../config/keys/job.ts';
+import { isEnabled } from '../../../config/features.ts';
 import type { JobConfig } from '../../../config/schema.ts';
 import { secretsPath, type Workspace } from '../../../config/workspace.ts';
 import { initWorkspace } from '../../../core/workspace/init.ts';

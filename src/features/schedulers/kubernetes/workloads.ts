@@ -4,8 +4,7 @@ import { type Crossing, crossing } from '../../../adapters/schedulers/crontab/zo
 import type { Workload } from '../../../adapters/schedulers/kubernetes/manifests.ts';
 import { firesTwice, timingOf } from '../../../adapters/schedulers/kubernetes/timing.ts';
 import { SECOND } from '../../../base/clock.ts';
-import { isAgent, isBuiltin } from '../../../config/features.ts';
-import { isEnabled } from '../../../config/keys/job.ts';
+import { isAgent, isBuiltin, isEnabled } from '../../../config/features.ts';
 import type { Workspace } from '../../../config/workspace.ts';
 import { killGraceMs, settingsOf } from '../../../core/jobs/limits.ts';
 import { WATCHDOG } from '../../freshness-watchdog/manifest.ts';

@@ -16,7 +16,8 @@ function evaluate(filename) {
 
 const [makers, modules] = [new Map(), new Map()];
 
-const run = (file) => evaluate(`${__dirname}/${file}`)((name, make) => makers.set(name, make), load, __filename);
+const provide = (name, make) => makers.set(name, make);
+const run = (file) => evaluate(`${__dirname}/${file}`)(provide, importer, __filename);
 
 function load(name) {
   if (!name.startsWith('./')) return require(name);
@@ -25,11 +26,29 @@ function load(name) {
   return modules.get(name);
 }
 
+/** A chunk is loaded when one of its names is first read. */
+function loadOnUse(name) {
+  if (!name.startsWith('./') || makers.has(name)) return load(name);
+  return new Proxy(
+    {},
+    {
+      get: (_, key) => load(name)[key],
+      ownKeys: () => Reflect.ownKeys(load(name)),
+      getOwnPropertyDescriptor: (_, key) => Reflect.getOwnPropertyDescriptor(load(name), key),
+    },
+  );
+}
+
 load.resolve = require.resolve;
+loadOnUse.resolve = require.resolve;
+
+let importer = load;
 
 /** For a launcher in bin/. A hurried command has a file of its own, whichever way it is called. */
 module.exports = (binary) => {
   const own = `command-${binary === 'loopkeeper' ? process.argv[2] : binary}.js`;
+  // The gate is gone in a moment. A command that may last has to hold its code, since an upgrade takes the files away.
+  if (own === 'command-schedule-gate.js') importer = loadOnUse;
   if (fs.existsSync(`${__dirname}/${own}`)) run(own);
   load('./main.js').runBinary(binary);
 };

@@ -1,0 +1,2 @@
+/** Where a loop differs from other jobs. */
+export const LOOP_DEFAULTS = { timeoutSeconds: 900, maxOutputTokens: 8192 };
