@@ -55,7 +55,7 @@ function findProcess(pid: number): Process | undefined {
 function kernelThreads(): string[] {
   const parent = fromProc(2);
   const isKernel = parent?.name === 'kthreadd' && parent.group === 0 && parent.parent === 0;
-  return (isKernel && tryTo(() => fs.readFileSync('/proc/2/task/2/children', 'latin1').split(' '))) || [];
+  return (isKernel && tryTo(() => fs.readFileSync('/proc/2/task/2/children', 'utf8').split(' '))) || [];
 }
 
 export function liveProcesses(): Process[] {
@@ -102,7 +102,7 @@ let boot: string | undefined;
 function readBootId(): string {
   if (!HAS_PROC)
     return spawnSync('/usr/sbin/sysctl', ['-n', 'kern.bootsessionuuid'], { encoding: 'utf8' }).stdout?.trim() ?? '';
-  const id = tryTo(() => fs.readFileSync('/proc/sys/kernel/random/boot_id', 'latin1').trim()) ?? '';
+  const id = tryTo(() => fs.readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim()) ?? '';
   const namespace = tryTo(() => fs.readlinkSync('/proc/self/ns/pid').replace(/\D/g, '')) ?? FIRST_NAMESPACE;
   return namespace === FIRST_NAMESPACE ? id : `${id}/${namespace}`;
 }

@@ -102,7 +102,8 @@ const SDK_ERROR =
 
 /** An SDK's exception, or the words of one of our own loops. */
 function thrown({ tails, outline }: Witnesses): Diagnosis | undefined {
-  const line = tellingLine(tails[2].trim() || tails[1]) ?? '';
+  const line = tellingLine(tails[2].trim() || tails[1]);
+  if (!line) return undefined;
   const isModels = OWN_CALL.test(line) || (SDK_ERROR.test(line) && unseenIn(outline.text).length > 0);
   return isModels ? said(line) : undefined;
 }

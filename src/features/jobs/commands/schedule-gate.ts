@@ -22,7 +22,8 @@ export const scheduleGateCommand: Definition = (command, context) => {
   command.withDryRun().runs<{ claim?: boolean }>(example, async (options, job: string) => {
     // A question about another time must not leave lines with that time in the ledger.
     const dryRun = options.dryRun || (options.at !== undefined && !options.claim);
-    let store = await open(context, { ...options, dryRun, fleet: 'later' });
+    const opened = await open(context, { ...options, dryRun, fleet: 'later' });
+    let store = opened;
     let isPaid = false;
     const ask = async (): Promise<GateAnswer> => {
       if (options.claim) return claimInFleet(store, job, isPaid);
@@ -51,6 +52,6 @@ export const scheduleGateCommand: Definition = (command, context) => {
       printJson({ ...gateJson(answer), ...(store.isAside && { spend: null }) });
     if (answer.objection?.skip === 'fleet') nudgeAlerts(store);
     if (answer.objection && !options.quiet) context.warn(`${job} skipped: ${answer.objection.reason}`);
-    await exitAtOnce(store, answer.objection ? EXIT.no : EXIT.done);
+    await exitAtOnce(opened, answer.objection ? EXIT.no : EXIT.done);
   });
 };
