@@ -60,7 +60,7 @@ export async function loadConfig(
     if (isLost(source, lastGood)) throw lostConfig(file, source);
     const config = await parse(source ?? '');
     if (remember && source !== undefined && config !== lastGood?.config) {
-      writeCache(lastGoodFile, { parser: CONFIG_RELEASE, source, config });
+      keepLastGood(lastGoodFile, source, config);
       if (warn && source) {
         const { doubtsIn } = await import('./doubts.ts');
         for (const doubt of doubtsIn(source, file, await features.configSchema())) warn(doubt);
@@ -76,6 +76,9 @@ export async function loadConfig(
     return { config: await parse(lastGood.source).catch(() => lastGood.config), problem };
   }
 }
+
+export const keepLastGood = (file: string, source: string, config: Config): void =>
+  writeCache(file, { parser: CONFIG_RELEASE, source, config } satisfies LastGood);
 
 export function readLastGood(file: string): LastGood | undefined {
   const data = readCache(file);

@@ -21,7 +21,17 @@ import {
 import { messageOf, usageError } from '../base/errors.ts';
 import { isRecord, lineAt, oneLine } from '../base/text.ts';
 import { type Excess, expansionIn, tokensWithin } from '../base/yaml-limits.ts';
-import { childOf, type Form, type KeyPath, keysAt, NO_VALUE, type Shape, shapeAt } from './shape.ts';
+import {
+  childOf,
+  type Form,
+  type KeyPath,
+  keysAt,
+  NO_VALUE,
+  type Shape,
+  shapeAt,
+  valueAt,
+  withValue,
+} from './shape.ts';
 
 export type Yaml = { document: Document.Parsed; data: unknown; hasAliases: boolean; at: (offset: number) => string };
 
@@ -42,14 +52,16 @@ export function readYaml(source: string, file: string, shape: Shape): Yaml {
   return read.yaml;
 }
 
-/** The last value that starts at or before an offset. */
-function scalarAround(node: unknown, offset: number): Scalar | undefined {
-  if (!isCollection(node)) return isScalar(node) ? node : undefined;
-  const values = node.items.map((item) => (isPair(item) ? item.value : item));
-  return scalarAround(
-    values.findLast((value) => isNode(value) && (value.range?.[0] ?? Infinity) <= offset),
-    offset,
-  );
+/** The last value that starts at or before an offset, and the keys that lead to it. */
+function scalarAround(node: unknown, offset: number, path: KeyPath = []): { node?: Scalar; path: KeyPath } {
+  if (!isCollection(node)) return { node: isScalar(node) ? node : undefined, path };
+  const valueIn = (item: unknown): unknown => (isPair(item) ? item.value : item);
+  const begins = (value: unknown): boolean => isNode(value) && (value.range?.[0] ?? Infinity) <= offset;
+  const item = node.items.findLast((each) => begins(valueIn(each)));
+  return scalarAround(valueIn(item), offset, [
+    ...path,
+    isPair(item) && isScalar(item.key) ? String(item.key.value) : '',
+  ]);
 }
 
 /** A number or a bare word. One in place of another cannot change how the text around it is read. */
@@ -61,7 +73,7 @@ function retype(read: Read, source: string): boolean {
   const { document, hasAliases } = yaml;
   let at = 0;
   while (at < old.length && old[at] === source[at]) at += 1;
-  const node = scalarAround(document.contents, at);
+  const { node, path } = scalarAround(document.contents, at);
   if (hasAliases || node?.type !== 'PLAIN' || !node.range) return false;
   const [[start, end], growth] = [node.range, source.length - old.length];
   const [was, word] = [old.slice(start, end), source.slice(start, end + growth)];
@@ -71,12 +83,14 @@ function retype(read: Read, source: string): boolean {
   function shift(each: unknown): void {
     if (isPair(each)) for (const part of [each.key, each.value]) shift(part);
     if (!isNode(each) || !each.range || each.range[2] < end) return;
-    each.range = each.range.map((offset) => (offset < end ? offset : offset + growth)) as typeof each.range;
+    for (const i of [0, 1, 2] as const) if (each.range[i] >= end) each.range[i] += growth;
     if (isCollection(each)) each.items.forEach(shift);
   }
-  shift(document.contents);
+  if (growth !== 0) shift(document.contents);
   [node.value, node.source, read.source] = [word, word, source];
-  read.yaml = { ...yaml, data: toData(document, shape), at: (offset) => `${file}:${lineAt(source, offset)}` };
+  // Keys do not lead into a list, nor to what a merge brings in.
+  const data = valueAt(yaml.data, path) === was ? withValue(yaml.data, path, word) : toData(document, shape);
+  read.yaml = { ...yaml, data, at: (offset) => `${file}:${lineAt(source, offset)}` };
   return true;
 }
 
@@ -126,7 +140,7 @@ function parseYaml(source: string, file: string, shape: Shape): Yaml {
     });
   }
 
-  keepQuotedHashes(source, document, shape);
+  if (source.includes('#')) keepQuotedHashes(source, document, shape);
   try {
     return { document, data: toData(document, shape), hasAliases, at };
   } catch (error) {

@@ -20,13 +20,14 @@ jobs:
       NONE: null
   b:
   c: { retries: 1 }
+  d: { <<: { retries: 2, hours: 3 }, retries: 2 }
 timezone: UTC`;
 
 function outcome(text, shape) {
   try {
     const { document, data, at } = readYaml(text, 'f', shape);
     const nodes = [];
-    visit(document, { Node: (_role, { range, value }) => void nodes.push([...range, value, at(range[0])]) });
+    visit(document, { Node: (_role, { range, value }) => void nodes.push([...range, String(value), at(range[0])]) });
     return { data, nodes };
   } catch (error) {
     return error.message;

@@ -1,13 +1,16 @@
 // Setting or removing one key, in a config that may have mistakes elsewhere.
+
 import { isDeepStrictEqual } from 'node:util';
 import { Problem, usageError } from '../../base/errors.ts';
 import { didYouMean } from '../../base/suggest.ts';
 import { oneLine, shellWord } from '../../base/text.ts';
 import { doubtsIn } from '../doubts.ts';
+import { keepLastGood, LAST_GOOD_FILE } from '../load.ts';
 import { checkConfig, listMistakes, notASetting, type Placed } from '../parse.ts';
 import { isCommand, readYaml } from '../read-yaml.ts';
 import type { Config, ConfigSchema } from '../schema.ts';
 import { entriesOf, isWithin, type KeyPath, leavesOf, type Shape, shapeAt, valueAt, withValue } from '../shape.ts';
+import { statePath } from '../workspace.ts';
 import { type ConfigChange, editConfigText, rewriteConfig, type Target } from './edit.ts';
 
 export type KeyChange = {
@@ -79,7 +82,11 @@ export function setKey(workspace: Target, schema: ConfigSchema, key: string, tex
     if (left.length > 0) warnings.push(`The config still has a mistake:\n${listMistakes(left)}`);
     return { after: edited, path, old: valueAt(was, path), value, config, warnings };
   });
-  return { ...change, changed: after !== before };
+  const changed = after !== before;
+  // It has just been checked, and its doubts are among the warnings.
+  if (changed && change.config && !workspace.dryRun)
+    keepLastGood(statePath(workspace, LAST_GOOD_FILE), after, change.config);
+  return { ...change, changed };
 }
 
 // A key and a value as they are typed on a command line.

@@ -128,7 +128,6 @@ export async function changeSetting(
   const change = setKey(before, await context.features.configSchema(), key, text);
   if (change.config === undefined) return { ...change, ended: [], tuned: [] };
 
-  // Opening it again makes the new config the last good one.
   const after = options.dryRun ? { ...before, config: change.config } : await openWorkspace(hushed, options);
   const limits = await ifStoreWorks(after, 'Tuned limits were not looked at', (store) => {
     const tuned = tunedUnder(store, change.path);
