@@ -62,7 +62,8 @@ export async function openMeter(
 
   function start(): NonNullable<typeof meter> {
     const [node, launcher] = ownProgram('meter');
-    // With none of the job's marks, so that it is not taken for one of the job's processes.
+    // With none of the job's marks, so that it is not taken for one of the job's processes. The flag saves 30 MB on a long
+    // reply, and costs the first call 25 ms, since V8 takes compiled code only under the flags that it was saved with.
     const child = spawn(node, ['--max-semi-space-size=4', launcher], {
       ...{ cwd: '/', env: { TZ: workspace.env.TZ }, detached: true },
       stdio: ['ignore', 'ignore', 'ignore', 'ipc'],

@@ -113,16 +113,24 @@ export function costsOfRun(index: Queries, launch: Launch | RunFinished): Cost[]
 /** How many runs some costs are of. */
 export const runsAmong = (costs: readonly Cost[]): number => new Set(costs.map((cost) => cost.run ?? cost)).size;
 
+/** The three sums that every cost has a part in, without the counts that `addUp` takes longer over. */
+export function dollarsIn(costs: readonly Cost[]): Pick<CostSum, 'realUsd' | 'imputedUsd' | 'estimatedUsd'> {
+  let [real, imputed, estimated] = [0, 0, 0];
+  for (const { basis, realUsd = 0, imputedUsd = 0, estimatedUsd = 0 } of costs) {
+    if (basis !== 'open') real += realUsd;
+    imputed += imputedUsd;
+    estimated += estimatedUsd;
+  }
+  return { realUsd: roundUsd(real), imputedUsd: roundUsd(imputed), estimatedUsd: roundUsd(estimated) };
+}
+
 export function addUp(costs: readonly Cost[]): CostSum {
   const having = (basis: Cost['basis']): Cost[] => costs.filter((cost) => cost.basis === basis);
-  const sum = (of: readonly Cost[], key: 'realUsd' | 'imputedUsd' | 'estimatedUsd' = 'realUsd'): number =>
-    roundUsd(of.reduce((total, cost) => total + (cost[key] ?? 0), 0));
+  const sum = (of: readonly Cost[]): number => roundUsd(of.reduce((total, { realUsd = 0 }) => total + realUsd, 0));
   // A job makes up for a call that the meter cannot price by reporting that cost itself.
   const selfReported = new Set(having('reported').flatMap(({ isCall, run }) => (isCall ? [] : run)));
   return {
-    realUsd: sum(costs.filter(({ basis }) => basis !== 'open')),
-    imputedUsd: sum(costs, 'imputedUsd'),
-    estimatedUsd: sum(costs, 'estimatedUsd'),
+    ...dollarsIn(costs),
     openUsd: sum(having('open')),
     heldUsd: sum(having('held')),
     seenUsd: sum(having('seen')),

@@ -3,7 +3,7 @@
 import { DAY, iso, monthOf, type Span, type Zone } from '../../base/clock.ts';
 import { roundUsd } from '../../base/format.ts';
 import { groupBy } from '../../base/lists.ts';
-import { addUp, type Cost, runsAmong } from '../../core/money/costs.ts';
+import { type Cost, dollarsIn, runsAmong } from '../../core/money/costs.ts';
 
 export const SPEND_DAYS = 30;
 
@@ -33,7 +33,7 @@ export const spendSpan = (until: number): Span => ({ start: until - (SPEND_DAYS 
 
 /** A run is unknown here unless all of its cost was reported. */
 export function total(costs: readonly Cost[]): Amounts {
-  const { realUsd, estimatedUsd, imputedUsd } = addUp(costs);
+  const { realUsd, estimatedUsd, imputedUsd } = dollarsIn(costs);
   const unknown = costs.filter(({ basis, isUncounted }) => isUncounted || basis !== 'reported');
   return { realUsd, estimatedUsd, imputedUsd, unknownRuns: runsAmong(unknown) };
 }
