@@ -27,9 +27,10 @@ function replace(file, contents) {
   renameSync(`${file}.${process.pid}`, file);
 }
 
-function compileWhole(source) {
+/** A stack trace names a file as it was named here. */
+function compileWhole(name, source) {
   setFlagsFromString('--no-lazy');
-  const script = new Script(source);
+  const script = new Script(source, { filename: `dist/${name}` });
   // V8 takes a cache only under the flags that it was saved with.
   setFlagsFromString('--lazy');
   return script.createCachedData();
@@ -41,7 +42,7 @@ const [present, written] = [readdirSync('dist'), new Set()];
 const cacheOf = (name) => `${name}.${process.platform}-${process.arch}-${process.version}.cache`;
 
 /** Writes a file of chunks, and beside it its compiled form for this Node. */
-function emit(name, source, compiled = compileWhole(source)) {
+function emit(name, source, compiled = compileWhole(name, source)) {
   const cache = cacheOf(name);
   // V8 checks only a source's length against its cache, so the old one must not outlive the old source.
   for (const file of [cache, ...present])

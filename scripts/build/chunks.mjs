@@ -62,6 +62,9 @@ const loadLazily = {
   },
 };
 
+/** The gate imports these and seldom calls them. As entry points, they share no chunk with what it does call. */
+const APART = ['src/config/secrets.ts', 'src/core/money/reported.ts'];
+
 /** `node:module` brings in the ES module loader, and the `require` that a file of chunks is given does the same work. */
 const ownRequire = {
   name: 'own-require',
@@ -87,7 +90,8 @@ const common = { bundle: true, platform: 'node', target: 'node20', minifyWhitesp
 
 // esbuild splits only ES modules, so each chunk is turned into CommonJS afterwards.
 const { metafile, outputFiles } = await build({
-  entryPoints: PROGRAMS.map((name) => `src/app/programs/${name}.ts`),
+  entryPoints: [...PROGRAMS.map((name) => `src/app/programs/${name}.ts`), ...APART],
+  entryNames: '[name]',
   chunkNames: 'chunk-[hash]',
   ...common,
   splitting: true,

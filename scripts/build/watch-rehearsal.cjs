@@ -10,7 +10,7 @@ const loaded = [];
 vm.Script = class extends Script {
   constructor(source, { filename }) {
     const isCommand = basename(filename).startsWith('command-');
-    super(isCommand ? fs.readFileSync(`${home}/script`, 'utf8') : source, { filename });
+    super(isCommand ? fs.readFileSync(`${home}/script`, 'utf8') : source, { filename: `dist/${basename(filename)}` });
     if (isCommand) process.on('exit', () => fs.writeFileSync(`${home}/compiled`, this.createCachedData()));
     else loaded.push(basename(filename));
   }

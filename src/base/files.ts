@@ -75,7 +75,7 @@ export function decodeText(bytes: Buffer, file: string, encoding = 'utf-8'): str
   const decoded =
     encoding === 'utf-8' ? bytes.toString().replace(/^\ufeff/, '') : new TextDecoder(encoding).decode(bytes);
   const text = decoded.replace(/\r\n?/g, '\n');
-  if (encoding === 'utf-8' ? isText(bytes) : !text.includes('\0')) return text;
+  if ((encoding !== 'utf-8' || isUtf8(bytes)) && !text.includes('\0')) return text;
   const line = lineAt(text, text.search(/[\ufffd\0]/));
   throw usageError(`${file}:${line}: this is not UTF-8 text. Save the file as UTF-8.`);
 }

@@ -8,13 +8,15 @@ import { type Env, readSecrets } from '../base/secrets/env-file.ts';
 import { redactor } from '../base/secrets/redact.ts';
 import { KEPT_FROM_JOBS, withoutBotTokens } from './alert-routes.ts';
 import { type AgentJob, builtinLoop, type Features, type Fleet, type HasFeatures, matchedJob } from './features.ts';
-import { WORKSPACE_KEYS } from './keys/workspace.ts';
 import { LAST_GOOD_FILE, loadConfig } from './load.ts';
 import { outsideMeter } from './meter-env.ts';
 import type { Config, JobConfig } from './schema.ts';
 import { secretValues } from './secrets.ts';
 
 export const CONFIG_FILE = 'loopkeeper.yaml';
+
+/** Unless the config names another. */
+export const MEMORY_FOLDER = 'memory';
 
 /** All that a command takes from the world around it. */
 export type Context = { env: Env; cwd: string; now: () => number; warn: (message: string) => void; features: Features };
@@ -130,7 +132,7 @@ function assemble(context: Context, { at, dryRun = false }: WorkspaceOptions, fo
     env: withoutBotTokens(outsideMeter(context.env, found.home), found.config, secretsPath(found)),
     now: at === undefined ? context.now : clockAt(at, found.config.timezone),
     realNow: context.now,
-    memory: resolvePath(found.config.memory ?? WORKSPACE_KEYS.memory.default, found.home, context.env),
+    memory: resolvePath(found.config.memory ?? MEMORY_FOLDER, found.home, context.env),
     dryRun,
     redact: lazyRedactor({ ...context, ...found }),
   };

@@ -28,6 +28,19 @@ test('reading a changed config loads nothing for the network', async () => {
   expect([code, stderr.match(/(?<=^NativeModule )(vm|https?|tls)$/gm)]).toEqual([0, ['vm']]);
 });
 
+test("an ordinary tick of the gate reads one file of code, which has no agent's adapter", async () => {
+  const box = sandbox({
+    'loopkeeper.yaml': 'budget: { dailyUsd: 2 }\njobs: { a: { command: claude -p hi, intervalMinutes: 5 } }',
+    'probe.cjs': `const fs = require('node:fs');
+      const { readFileSync } = fs;
+      fs.readFileSync = (file, ...rest) => (/dist.*\\.js$/.test(file) && console.error(file), readFileSync(file, ...rest));`,
+  });
+  await box.run('loop-run other -- true');
+  const { code, stderr } = await box.run('schedule-gate a', { env: { NODE_OPTIONS: '--require ./probe.cjs' } });
+  expect([code, stderr.trim()]).toEqual([0, `${ROOT}/dist/command-schedule-gate.js`]);
+  expect(sourcesOf('schedule-gate').filter((file) => file.startsWith('src/adapters/agents/'))).toEqual([]);
+});
+
 test('each built-in loop has a command and a binary, and each binary a launcher of its own name', () => {
   const commands = features.manifests.flatMap((each) => Object.values(each.commands ?? {}).flatMap(Object.keys));
   expect(commands).toEqual([...new Set(commands)]);

@@ -3,9 +3,8 @@ import path from 'node:path';
 import { appendDurably, readBytes, readText, replaceFile } from '../../base/files.ts';
 import { packagedFile } from '../../base/own-program.ts';
 import { hasChosenGroup, makeFolder, OWNER_ONLY_FOLDER, setAccess } from '../../base/permissions.ts';
-import { WORKSPACE_KEYS } from '../../config/keys/workspace.ts';
 import { isLost, LAST_GOOD_FILE, readLastGood, withoutEmptyKeys } from '../../config/load.ts';
-import { configPath, statePath } from '../../config/workspace.ts';
+import { configPath, MEMORY_FOLDER, statePath } from '../../config/workspace.ts';
 
 /** A copy in the workspace needs no network, and its path holds on every machine and after every upgrade. */
 const SCHEMA_COPY = 'state/loopkeeper.schema.json';
@@ -56,7 +55,7 @@ export function initWorkspace(home: string, dryRun: boolean): string[] {
   const ignores = readText(ignoreFile) ?? '';
   const missing = IGNORED.filter((line) => !ignores.split('\n').includes(line));
   const lead = ignores === '' || ignores.endsWith('\n') ? '' : '\n';
-  const [config, memory] = [configPath({ home }), path.join(home, WORKSPACE_KEYS.memory.default)];
+  const [config, memory] = [configPath({ home }), path.join(home, MEMORY_FOLDER)];
   const settings = mendedConfig(home);
   const [schemaFile, schema] = [path.join(home, SCHEMA_COPY), newerSchema(home)];
 

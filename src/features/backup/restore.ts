@@ -6,8 +6,7 @@ import { count, some } from '../../base/format.ts';
 import { bootId, isAlive, isElsewhere } from '../../base/processes/processes.ts';
 import { tracked } from '../../base/progress.ts';
 import { sha256 } from '../../base/text.ts';
-import { WORKSPACE_KEYS } from '../../config/keys/workspace.ts';
-import { type Context, findHome, statePath, type Workspace } from '../../config/workspace.ts';
+import { type Context, findHome, MEMORY_FOLDER, statePath, type Workspace } from '../../config/workspace.ts';
 import { holderOf, isFlocked } from '../../core/runs/job-lock.ts';
 import { runLedger } from '../../core/runs/ledger.ts';
 import { RUN_VARIABLE } from '../../core/runs/process-tree.ts';
@@ -62,7 +61,7 @@ export async function restore(context: Context, options: RestoreOptions): Promis
     const backup = await unpack(context, options, scratch);
     const { manifest } = backup;
     // The backup's config does not get to choose a folder outside the workspace. Only the operator does.
-    const usual = WORKSPACE_KEYS.memory.default;
+    const usual = MEMORY_FOLDER;
     const configured = realPath(resolvePath(manifest.memory ?? backup.config.memory ?? usual, home, context.env));
     const inside = [configured, path.join(home, usual)].find(
       (folder) => isInside(realPath(folder), home) && hasRoomForMemory(manifest, { home, memory: folder }),
