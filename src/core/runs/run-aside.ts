@@ -50,6 +50,8 @@ function lockAnywhere(workspace: Workspace, job: string): JobLock | undefined {
 /** `store` is one that is aside. */
 export async function beginRunAside(store: Store, request: RunRequest): Promise<ActiveRun | Skip> {
   const { job, force, trigger } = request;
+  // The kill switch may have been set on another machine. A ledger that cannot be sent is no reason to stop the job.
+  await store.fleet?.look(store).catch(() => {});
   await endStrayAside(store, job);
   const last = lastHolder(store, job);
   const slot = trigger && (await slotFor(store, job, trigger));
@@ -62,5 +64,6 @@ export async function beginRunAside(store: Store, request: RunRequest): Promise<
   if (!lock) return alreadyRunning(lockFile(store, job));
   const { limits } = answer;
   const timeoutSeconds = last?.timeout?.declared === limits.timeoutSeconds ? last.timeout.tuned : limits.timeoutSeconds;
-  return startRun(store, request, { ...answer, limits: { ...limits, timeoutSeconds } }, lock, slot);
+  const begun = startRun(store, request, { ...answer, limits: { ...limits, timeoutSeconds } }, lock, slot);
+  return { ...begun, lock: store.fleet?.unleased(store)(begun.record, lock) ?? lock };
 }

@@ -91,3 +91,21 @@ fleetTest('a resume, a list or a sum that cannot see the fleet says so', async (
   for (const verb of ['runs', 'spend'])
     expect((await cut.run(`loopkeeper ${verb}`)).stderr).toContain("may lack the other machines' latest runs");
 });
+
+fleetTest("a local job that runs without its record heeds another machine's kill switch", async () => {
+  const [a, b] = (await newFleet({ jobs: { backup: { local: true } } })).machines('a', 'b');
+  await a.run('loop-run backup -- true');
+  a.write('state/runs.jsonl', `${a.read('state/runs.jsonl')}not a record\n`);
+  const { wrapper, pid } = await a.begin('backup');
+  await b.run('loopkeeper pause');
+  await until(() => !isRunning(pid)).finally(() => a.write('go', ''));
+  expect((await wrapper).stderr).toMatch(/Its run is recorded later\.\n.*ended by the kill switch/s);
+
+  await b.run('loopkeeper resume');
+  expect((await a.run('loop-run backup -- echo ran')).stdout).toBe('ran\n');
+  await b.run('loopkeeper pause');
+  expect(await a.run('loop-run backup -- echo ran')).toMatchObject({
+    stdout: '',
+    stderr: expect.stringContaining('backup skipped'),
+  });
+});
