@@ -26,6 +26,8 @@ export type Ledger<E extends { type: string }> = {
   project(tables: Tables, line: Line<E>): void;
   /** Where its tables name a job, each as `table WHERE … ?`. A ledger that has any takes `job.renamed` lines. */
   jobRows?: string[];
+  /** A line that a repair ends it with, where the loss of others has to be known. */
+  afterRepair?: { type: string };
   /** An id as its lines spell it, where it may be typed otherwise. */
   idAsWritten?(index: Queries, typed: string): string | undefined;
 };

@@ -67,6 +67,8 @@ export async function repair(workspace: Workspace, why?: string): Promise<Repair
         const tally = nothingYet();
         fs.rmSync(mendedFile(ledger), { force: true });
         writeNew(mendedFile(ledger), through('Mending', workspace, ledger, salvage(open, workspace, ledger, tally)));
+        const last = workspace.features.ledgers.find(({ file }) => file === ledger)?.afterRepair;
+        if (last) appendAtEnd(workspace, mendedFile(ledger), last);
         const { firstDropped: _first, ...counts } = tally;
         return { ledger, line, cause, ...counts };
       });

@@ -37,6 +37,9 @@ export type Copy = {
 /** Every record of `scope` up to that turn has been copied. It is a job's name in the fleet, or `*`. */
 export type CaughtUp = { type: 'fleet.caught-up'; scope: string; turn: number };
 
+/** Copies may have been lost, so no scope is caught up any more. */
+type Repaired = { type: 'fleet.repaired' };
+
 function putLimit(tables: Tables, machine: string, ts: string, tuned: Tuned & { job: string }): void {
   const { job, field, value, declared, action, yields } = tuned;
   const sql = 'REPLACE INTO fleet_limits VALUES (?, ?, ?, ?, ?, ?, ?, ?)';
@@ -89,7 +92,8 @@ function putSkip(tables: Tables, line: Line<RunSkipped>): void {
   );
 }
 
-function project(tables: Tables, line: Line<Copy | CaughtUp>): void {
+function project(tables: Tables, line: Line<Copy | CaughtUp | Repaired>): void {
+  if (line.type === 'fleet.repaired') return void tables.run('DELETE FROM fleet_turns');
   if (line.type === 'fleet.caught-up')
     return void tables.run('REPLACE INTO fleet_turns VALUES (?, ?)', line.scope, line.turn);
   if (line.type !== 'fleet.copied') return;
@@ -110,7 +114,7 @@ function project(tables: Tables, line: Line<Copy | CaughtUp>): void {
 
 const renameLimits = (tables: Tables, line: JobRenamed): void => moveRows(tables, line, ['fleet_limits']);
 
-export const fleetLedger: Ledger<Copy | CaughtUp | JobRenamed> = {
+export const fleetLedger: Ledger<Copy | CaughtUp | Repaired | JobRenamed> = {
   file: 'fleet.jsonl',
   schema: `
     CREATE TABLE fleet_copies (id TEXT PRIMARY KEY, turn INTEGER) WITHOUT ROWID;
@@ -120,6 +124,7 @@ export const fleetLedger: Ledger<Copy | CaughtUp | JobRenamed> = {
     renameLimits(tables, line);
   }),
   jobRows: ["runs WHERE job = ? AND line ->> 'machine' IS NOT NULL"],
+  afterRepair: { type: 'fleet.repaired' } satisfies Repaired,
 };
 
 /** Each machine's latest word on each limit. This machine's is under the empty name. */

@@ -161,3 +161,18 @@ test.skipIf(!hasNamespaces || process.getuid() !== 0)(
     ]);
   },
 );
+
+fleetTest.each([
+  ['damaged', (line) => [line.slice(9)]],
+  ['deleted', () => []],
+])("a copy of another machine's run that was %s is fetched again after a repair", async (_how, spoil) => {
+  const [a, b] = (await newFleet()).machines('a', 'b');
+  for (const job of ['first', 'second']) await b.run(`loop-run ${job} -- true`);
+  const jobsSeen = async () => (await a.run('loopkeeper runs --json')).json.runs.map(({ job }) => job);
+  expect(await jobsSeen()).toEqual(['second', 'first']);
+  const [first, ...rest] = a.read('state/fleet.jsonl').split('\n');
+  a.write('state/fleet.jsonl', [...spoil(first), ...rest].join('\n'));
+  expect((await a.run('loopkeeper repair')).code).toBe(0);
+  expect(await jobsSeen()).toEqual(['second', 'first']);
+  expect((await a.run('loopkeeper verify')).code).toBe(0);
+});
