@@ -1,7 +1,7 @@
 // The one verdict on a job: a pure function of its facts and the time. Whatever shows a job's health shows this.
 
 import { hostLabel } from '../../adapters/hosts/kinds.ts';
-import { iso, wallMinute } from '../../base/clock.ts';
+import { dayOf, iso, wallMinute } from '../../base/clock.ts';
 import { hostRefOf } from '../../base/job-name.ts';
 import type { AlertKind, Condition } from '../alerts/events.ts';
 import { type AlertState, alertId } from '../alerts/state.ts';
@@ -88,7 +88,12 @@ function faultsOf(job: Watched, now: number): (HealthFinding | undefined)[] {
 function refused(job: Watched, now: number): HealthFinding | undefined {
   const why = budgetRefusal(job, now);
   if (why === undefined) return undefined;
-  return { kind: 'budget', message: `${job.name} is blocked by the budget: ${why}`, covered: true };
+  const at = Date.parse(job.activity.refusal?.ts ?? '');
+  const what =
+    at < dayOf(now, job.zone).start
+      ? `has not run since the budget refused it at ${wallMinute(at, job.zone)}`
+      : 'is blocked by the budget';
+  return { kind: 'budget', message: `${job.name} ${what}: ${why}`, covered: true };
 }
 
 /** Waiting is fine while the jobs before it are well. If one is not, that is the alert, unless it raises none. */

@@ -107,7 +107,7 @@ function capObjection(cap: Cap, wanted: number, { zone, unknownRuns, usedUp }: G
   return `${parts.join('')}. The ${kind === 'daily' ? 'budget' : `budget (${setting})`} resets ${resets} 00:00 ${zoneName(zone)}.`;
 }
 
-function budgetObjection(facts: GateFacts): Skip | undefined {
+export function budgetObjection(facts: GateFacts): Skip | undefined {
   const { billing, heldUsd = 0 } = facts.hold;
   const reason =
     facts.spendUnknown ??

@@ -28,7 +28,7 @@ import {
 import { newRunId } from '../runs/run-files.ts';
 import { pauseOver } from '../workspace/kill-switch.ts';
 import type { Store } from '../workspace/store.ts';
-import { firstObjection, type Skip, unmetAfter } from './gate-rules.ts';
+import { budgetObjection, firstObjection, type Skip, unmetAfter } from './gate-rules.ts';
 import { endEditedOverrides, limitsOf, settingsOf } from './limits.ts';
 
 export type GateAnswer = {
@@ -38,6 +38,8 @@ export type GateAnswer = {
   spend: DaySpend;
   startsToday: number;
   objection: Skip | undefined;
+  /** What the limits of money say, though another objection may come first. */
+  overBudget: Skip | undefined;
   /** Its one objection will pass as soon as some open calls have settled. */
   callsInTheWay: boolean;
 };
@@ -112,7 +114,8 @@ export function askGate(store: Store, job: string, { force = false, mayPay, comm
   };
   const objection = firstObjection(facts, force);
   const callsInTheWay = objection?.skip === 'waiting' && !facts.waitingFor;
-  return { job, limits: limitsOf(store, job), hold, spend, startsToday: facts.startsToday, objection, callsInTheWay };
+  const [limits, overBudget] = [limitsOf(store, job), objection && budgetObjection(facts)];
+  return { job, limits, hold, spend, startsToday: facts.startsToday, objection, overBudget, callsInTheWay };
 }
 
 /** Records a skip when its reason is news, so that a job triggered every minute does not fill the ledger. */

@@ -95,6 +95,31 @@ function pause(box, time) {
   fs.utimesSync(box.at('.auto-disabled'), at(time) / 1000, at(time) / 1000);
 }
 
+test('a refusal is over when the config has made room, and not when the next day has', async () => {
+  const jobs = { a: { ...HOURLY, maxRunUsd: 0.5 }, nightly: { schedule: '0 1 * * *', maxRunUsd: 0.5 } };
+  const box = await watched(jobs, { a: [{ at: at('02T00:00'), billing: 'api', realUsd: 1 }], nightly: ['01T01:00'] });
+  async function setBudget(usd, time) {
+    await box.run(`loopkeeper config set budget.dailyUsd ${usd}`);
+    fs.utimesSync(box.at('loopkeeper.yaml'), at(time) / 1000, at(time) / 1000);
+  }
+  const statusAt = async (time) => byName(await command(box, 'status --json', time));
+  await setBudget(1, '02T00:30');
+  for (const job of ['a', 'nightly']) await box.run(`schedule-gate ${job} --claim --at 2026-03-02T01:00Z`);
+  expect((await statusAt('03T00:05')).nightly.reason).toMatch(/^nightly has not run since .* at 2026-03-02 01:00: \$1/);
+
+  await setBudget(1.2, '02T05:10');
+  expect((await statusAt('02T05:15')).a).toMatchObject({
+    reason: expect.stringContaining('a is blocked by the budget: $1.00 of $1.20'),
+    nextRunAt: '2026-03-03T00:00:00.000Z',
+  });
+
+  await setBudget(10, '02T05:20');
+  const well = { health: 'well', blockedByBudget: false };
+  expect((await statusAt('02T05:30')).a).toMatchObject({ ...well, nextRunAt: '2026-03-02T06:00:00.000Z' });
+  expect(byName(await tick(box, '02T05:30')).a).toMatchObject(well);
+  expect((await statusAt('03T00:05')).nightly).toMatchObject(well);
+});
+
 test('a job that the budget refuses is in trouble at once, and an outage after two days', async () => {
   const box = await watched({ a: { ...HOURLY, maxRunUsd: 5 } }, { a: ['02T00:00'] }, { budget: { dailyUsd: 1 } });
   const refuse = (time) => box.run(`schedule-gate a --claim --at 2026-03-${time}Z`);
