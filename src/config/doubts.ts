@@ -38,11 +38,23 @@ function lostValue({ path, node, within }: PlacedScalar): string | undefined {
   return undefined;
 }
 
+const PATH_KEYS = ['cwd', 'stdoutFile', 'stderrFile', 'usageFile', 'mustUpdate'];
+
+function unexpandedPath({ path, node }: PlacedScalar): string | undefined {
+  const isPath = PATH_KEYS.includes(path.at(-1) ?? '') && path.at(-2) !== 'env';
+  const [found] = (isPath && /\$\(.*\)|`.*`|\$\{?[a-z_]\w*\}?/i.exec(String(node?.value))) || [];
+  if (!found) return undefined;
+  const advice = /^\$\{?HOME\b/.test(found)
+    ? 'Write ~ for your home.'
+    : "A name that changes belongs in the job's command.";
+  return `is taken as it is written, with no shell to fill in ${oneLine(found, 40)}. ${advice}`;
+}
+
 /** As `file:line: cause`. The text must be sound YAML. */
 export function doubtsIn(source: string, file: string, shape: Shape): string[] {
   const { document, at } = readYaml(source, file, shape);
   return scalarsIn(document, shape).flatMap((scalar) => {
-    const doubt = cutAtHash(scalar, source) ?? twelveHourClock(scalar) ?? lostValue(scalar);
+    const doubt = cutAtHash(scalar, source) ?? twelveHourClock(scalar) ?? lostValue(scalar) ?? unexpandedPath(scalar);
     return doubt ? `${at(scalar.end)}: ${oneLine(scalar.path.join('.'))} ${doubt}` : [];
   });
 }

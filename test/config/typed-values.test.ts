@@ -124,3 +124,16 @@ describe('a value with two readings', () => {
     expect(told).toHaveLength(1);
   });
 });
+
+test.each([
+  ['stdoutFile: ~/logs/a-$(date +%F).log', "$(date +%F). A name that changes belongs in the job's command."],
+  ['stderrFile: a-`date +%F`.log', "`date +%F`. A name that changes belongs in the job's command."],
+  ['cwd: $HOME/work', '$HOME. Write ~ for your home.'],
+  ['mustUpdate: $HOMEWORK/notes.md', "$HOMEWORK. A name that changes belongs in the job's command."],
+  ['stdoutFile: cost-in-$.log', undefined],
+  ['command: echo $HOME', undefined],
+  ['env: { cwd: $HOME }', undefined],
+])('a path that only a shell would fill in is doubted: %s', (line, ending) => {
+  const [doubt] = doubtsIn(job(line), 'f', schema);
+  expect(doubt?.replace(/^f:3: jobs\.a\.\w+ is taken as it is written, with no shell to fill in /, '')).toBe(ending);
+});
