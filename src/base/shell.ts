@@ -42,3 +42,14 @@ export function pathIn(word: string, variables: Env): string | undefined {
   const path = (home ? (variables.HOME ?? '~') : '') + literal;
   return path === '' || path !== path.trim() || (!home && /^[~-]/.test(literal)) ? undefined : path;
 }
+
+/** The redirections that a command ends with, if they take its errors away: `>> log 2>&1`. */
+export function errorsRedirectedBy(command: string): string | undefined {
+  const tokens = tokenize(command) ?? [];
+  let first = tokens.length;
+  while (tokens[first - 2]?.kind === 'redirect') first -= 2;
+  const signs = tokens.slice(first).flatMap(({ kind, text }) => (kind === 'redirect' ? text : []));
+  const toFiles = signs.filter((sign) => sign.endsWith('>'));
+  const takesErrors = toFiles.some((sign) => /^[2&]/.test(sign)) || (toFiles.length > 0 && signs.at(-1) === '2>&');
+  return takesErrors ? command.slice(tokens[first]?.start, tokens.at(-1)?.end) : undefined;
+}

@@ -1,5 +1,8 @@
 // Whether an attempt succeeded, and if not why. An exit code alone does not say: agents often fail and exit 0.
+
 import { codeOf } from '../../base/errors.ts';
+import { errorsRedirectedBy } from '../../base/shell.ts';
+import { joinPresent } from '../../base/text.ts';
 import type { JobConfig } from '../../config/schema.ts';
 import type { Spent } from '../money/spending.ts';
 import { type Diagnosis, tellingLine } from './diagnosis.ts';
@@ -37,6 +40,17 @@ export const stopped = (stop: Stop): RunOutcome => ({
   passOn: exitCodeOfStop(stop),
 });
 
+const SHELL_CODES: Record<number, string> = {
+  [CANNOT_EXECUTE_CODE]: 'from a shell, that means that a program could not be run',
+  [NOT_FOUND_CODE]: 'from a shell, that means that a program was not found',
+};
+
+/** What can be said of a failure that printed nothing. */
+function inPlaceOfOutput({ argv }: ExitFacts, exitCode: number): string {
+  const redirection = argv.at(-2) === '-c' && errorsRedirectedBy(argv.at(-1) ?? '');
+  return joinPresent('; ', [SHELL_CODES[exitCode], redirection && `its command sends its output away: ${redirection}`]);
+}
+
 export const failed = (error: string, exitCode = 0): RunOutcome => ({
   status: 'error',
   exitCode,
@@ -73,7 +87,11 @@ export function judge(evidence: ExitFacts): RunOutcome {
   const idleByCode = settings.idleWhen?.exitCodes?.includes(exitCode) ?? false;
   const idle = idleByCode || evidence.idle !== undefined;
   const ending = exit.signal ? `killed by ${exit.signal}` : `exit ${exitCode}`;
-  const words = mapped?.line ?? diagnosis?.message ?? tellingLine(tails[2].trim() || tails[1]);
+  const words =
+    mapped?.line ??
+    diagnosis?.message ??
+    tellingLine(tails[2].trim() || tails[1]) ??
+    inPlaceOfOutput(evidence, exitCode);
   const byExit = !idleByCode && codeMeansFailure(exitCode, settings) && [ending, words].filter(Boolean).join(': ');
   const error = [
     evidence.refused,

@@ -192,7 +192,10 @@ test('a hangup with no terminal, as under nohup, does not end the job', async ()
 describe('a job whose output goes to a file', () => {
   test.skipIf(!hasTerminal).each([
     [{ command: 'echo oops >&2; exit 7', stderrFile: '/dev/null' }, 'a failed: exit 7: oops\n'],
-    [{ command: '(echo oops; exit 7) >> a.log 2>&1' }, 'a failed: exit 7\n'],
+    [
+      { command: '(echo oops; exit 7) >> a.log 2>&1' },
+      'a failed: exit 7: its command sends its output away: >> a.log 2>&1\n',
+    ],
   ])('is said to have failed on a terminal, and gives cron nothing to mail: %j', async (settings, screen) => {
     const box = job(settings);
     expect(await onTerminal(box, 'loop-run a')).toMatchObject({ code: 7, screen });
@@ -201,8 +204,31 @@ describe('a job whose output goes to a file', () => {
 
   test.each([
     [
+      'cd . && false >> "a $(date +%Y).log" 2>&1 # why',
+      'exit 1: its command sends its output away: >> "a $(date +%Y).log" 2>&1',
+    ],
+    ['no-such-program 2> errors', expect.stringMatching(/^exit 127: .* a program was not found; .*: 2> errors$/)],
+    ['sh -c "exit 126"', expect.stringMatching(/^exit 126: .* could not be run$/)],
+    ['echo oops; false 2> errors', 'exit 1: oops'],
+    ['true > a 2>&1; false', 'exit 1'],
+    ['false 2>&1 > a', 'exit 1'],
+  ])('has in its error where its words went, if that is known: %s', async (command, error) => {
+    const box = job({ command });
+    await box.run('loop-run a');
+    expect(box.finished('a')[0].error).toEqual(error);
+  });
+
+  test.skipIf(!hasTerminal)("is said to be skipped when its crontab's line is tried again by hand", async () => {
+    const box = job({ command: 'true', schedule: '0 0 1 1 *' });
+    await box.run('loop-run a --scheduled');
+    expect((await onTerminal(box, 'loop-run a --scheduled --quiet')).screen).toMatch(/^a skipped: /);
+    expect(await box.run('loop-run a --scheduled')).toMatchObject({ code: 0, stdout: '', stderr: '' });
+  });
+
+  test.each([
+    [
       'echo hi >> a-$(date +%Y).log 2>&1',
-      'nothing. Its command sends output elsewhere, so look there: >> a-$(date +%Y).log 2>&1\n',
+      'nothing. Its command sends output elsewhere: echo hi >> a-$(date +%Y).log 2>&1\n',
     ],
     ['true "a > b" 2>&1 < /dev/null', 'nothing.\n'],
   ])('has an empty log, which says where to look: %s', async (command, ending) => {

@@ -7,7 +7,7 @@ import { gateJson } from '../../../core/jobs/gate.ts';
 import { previewGate } from '../../../core/runs/run.ts';
 import { needsRecord } from '../../../core/runs/unguarded.ts';
 import { type CommonOptions, type Definition, exitAtOnce, open, present } from '../../../kit/cli/command.ts';
-import { printJson } from '../../../kit/cli/output.ts';
+import { isTerminal, printJson } from '../../../kit/cli/output.ts';
 import { loopFile } from '../../agent-loops/loops-folder.ts';
 import { commandFor, commandText, loopRun, remarksOn } from '../loop-run.ts';
 
@@ -61,7 +61,8 @@ export const loopRunCommand: Definition = (command, context) => {
     const result = await loopRun(store, { ...order, echo });
     if ('skip' in result) {
       if (options.json) printJson({ job, launch: false, ...result });
-      if (!options.quiet && !trigger) context.warn(`${job} skipped: ${result.reason}`);
+      // Cron would mail it on every tick. Someone who tries a crontab's line by hand has to be told.
+      if (trigger ? isTerminal() : !options.quiet) context.warn(`${job} skipped: ${result.reason}`);
       return;
     }
     await result.flushed;

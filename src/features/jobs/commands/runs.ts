@@ -3,7 +3,7 @@ import { Option } from 'commander';
 import { hostLabel } from '../../../adapters/hosts/kinds.ts';
 import { wallClock } from '../../../base/clock.ts';
 import { refusal, usageError } from '../../../base/errors.ts';
-import { readBytes } from '../../../base/files.ts';
+import { readBytes, resolvePath } from '../../../base/files.ts';
 import type { Part } from '../../../base/markdown.ts';
 import { tokenize } from '../../../base/shell.ts';
 import { oneLine, printable } from '../../../base/text.ts';
@@ -112,12 +112,12 @@ function chooseRun(store: Store, job: string, { run: id, failed }: { run?: strin
 
 /** What a command sends to a file by itself never reaches the log. */
 function redirectionHint(store: Store, job: string): string {
-  const command = declaredJob(store, job)?.command;
+  const { command, cwd } = declaredJob(store, job) ?? {};
   const tokens = (typeof command === 'string' && tokenize(command)) || [];
-  const first = tokens.find(({ kind, text }) => kind === 'redirect' && text.endsWith('>'));
-  if (!first) return '';
-  const rest = oneLine(store.redact(String(command).slice(first.start)), 200);
-  return ` Its command sends output elsewhere, so look there: ${rest}`;
+  if (!tokens.some(({ kind, text }) => kind === 'redirect' && text.endsWith('>'))) return '';
+  // All of it, since it may change its folder first.
+  const where = cwd === undefined ? '' : `, and starts in ${resolvePath(cwd, store.home, store.env)}`;
+  return ` Its command sends output elsewhere${where}: ${oneLine(store.redact(String(command)), 500)}`;
 }
 
 export const logsCommand: Definition = (command) => {
