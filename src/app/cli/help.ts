@@ -6,7 +6,7 @@ const FIRST_SCREEN = {
   'Start here:': {
     init: 'set up a workspace, a daily budget and alerts',
     import: "turn your crontab's lines into jobs",
-    config: 'read or change a setting',
+    config: 'read or change a setting, or rename a job',
     crontab: 'schedule the jobs with --install, or stop that with --remove',
     doctor: 'find what would stop jobs or alerts, and say how to fix it',
   },
@@ -15,11 +15,11 @@ const FIRST_SCREEN = {
     'loop-run': 'run a job now, inside its limits',
     runs: 'list the latest runs',
     logs: "print the output of a job's latest run",
+    why: 'say why a job did not run',
     spend: 'show where the money went',
     alerts: 'list, acknowledge, snooze and test alerts',
     review: 'decide on the changes that wait for you',
-    pause: 'stop everything, or one job',
-    resume: 'lift a pause',
+    pause: 'stop everything, or one job, until you resume',
     serve: 'serve the dashboard',
   },
 };

@@ -51,7 +51,9 @@ function surprises(path: KeyPath, was: unknown, is: unknown, hasAliases: boolean
   const job = path[0] === 'jobs' && valueAt(is, path) !== undefined ? path[1] : undefined;
   const nearJob = job !== undefined && !jobs.includes(job) && didYouMean(job, jobs);
   return [
-    ...(nearJob ? [`${job} is a new job.${nearJob}`] : []),
+    ...(nearJob
+      ? [`${job} is a new job.${nearJob} To take it out: loopkeeper config unset ${shellWord(`jobs.${job}`)}`]
+      : []),
     ...(others.length > 0 ? [`Through an anchor, this also changes ${[...new Set(others)].join(', ')}.`] : []),
   ];
 }

@@ -26,7 +26,7 @@ export type Paused = { ended: RunFinished[]; running: OpenRun[]; warning: string
 function typoWarning(workspace: Workspace, job: string | undefined): string | null {
   if (job === undefined || declaredJob(workspace, job) || fs.existsSync(logFolder(workspace, job))) return null;
   const hint = didYouMean(job, Object.keys(workspace.config.jobs ?? {}));
-  return hint ? `${job} is not in the config.${hint}` : null;
+  return hint ? `${job} is not in the config.${hint} To lift this pause: loopkeeper resume ${job}` : null;
 }
 
 async function recordIfPossible<T>(workspace: Workspace, work: (store: Store) => Promise<T>): Promise<T | undefined> {

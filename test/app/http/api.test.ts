@@ -229,7 +229,7 @@ test('the config routes change schedules and budgets only, and a stale edit of a
 test('pausing a mistyped job warns as the command does', async () => {
   const box = sandbox({ 'loopkeeper.yaml': 'jobs: { digest: {} }', 'state/logs/digest2/r1.log': '' });
   const { api } = await serve(box);
-  const warning = 'digst is not in the config. Did you mean digest?';
+  const warning = 'digst is not in the config. Did you mean digest? To lift this pause: loopkeeper resume digst';
   const answers = await Promise.all(['digst', 'digest', 'digest2'].map((job) => api('POST /pause', { job })));
   expect(answers.map(({ json }) => json.warning)).toEqual([warning, null, null]);
   const { json, stderr } = await box.run('loopkeeper pause digst --json');

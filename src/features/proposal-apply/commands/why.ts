@@ -48,9 +48,10 @@ function jobParts(store: ActionStore, story: JobStory): Part[] {
     health && `Health: ${health}. ${reason}`,
     ...limits
       .filter(({ field, value }) => value !== null || field === 'timeoutSeconds')
-      .map(
-        ({ field, value, declared }) =>
-          `${field} is ${limitText(value)}${value === declared ? '' : `, tuned; the config says ${limitText(declared)}`}.`,
+      .map(({ field, value, declared }) =>
+        value === null
+          ? `It has no ${field}, so it may run for any time.`
+          : `${field} is ${value}${value === declared ? '' : `, tuned; the config says ${limitText(declared)}`}.`,
       ),
     gate && (gate.launch ? 'It may start now.' : `It may not start now: ${gate.reason}`),
     lastSkip && skipWords(lastSkip).join(` ${wallMinute(Date.parse(lastSkip.ts), zone)}: `),
@@ -66,7 +67,9 @@ function jobParts(store: ActionStore, story: JobStory): Part[] {
 }
 
 export const whyCommand: Definition = (command) => {
-  command.description("tell the story of a job's limits, or of one change").argument('<job|id>');
+  command
+    .description('say what holds a job back and how it got its limits, or tell the story of a change')
+    .argument('<job|id>');
   command.withAt().reads('loopkeeper why digest', async (base, options, name: string) => {
     const store = await withActions(base);
     if (!ownJob(store, name) && name !== '' && actionsByPrefix(store, name.toLowerCase()).length > 0) {

@@ -116,6 +116,6 @@ const schema: Definition = (command, { features }) => {
 };
 
 export const configCommand: Definition = (parent, context) => {
-  parent.description('read or change a setting').helpCommand(false);
+  parent.description('read or change a setting, or rename a job').helpCommand(false);
   for (const [name, define] of Object.entries({ get, set, unset, schema })) define(parent.command(name), context);
 };
