@@ -47,7 +47,7 @@ let importer = load;
 /** For a launcher in bin/. A hurried command has a file of its own, whichever way it is called. */
 module.exports = (binary) => {
   const own = `command-${binary === 'loopkeeper' ? process.argv[2] : binary}.js`;
-  // The gate is gone in a moment. A command that may last has to hold its code, since an upgrade takes the files away.
+  // The gate seldom outlasts a moment. A command that does has to hold its code, since an upgrade takes the files away.
   if (own === 'command-schedule-gate.js') importer = loadOnUse;
   if (fs.existsSync(`${__dirname}/${own}`)) run(own);
   load('./main.js').runBinary(binary);

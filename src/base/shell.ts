@@ -47,9 +47,12 @@ export function pathIn(word: string, variables: Env): string | undefined {
 export function errorsRedirectedBy(command: string): string | undefined {
   const tokens = tokenize(command) ?? [];
   let first = tokens.length;
-  while (tokens[first - 2]?.kind === 'redirect') first -= 2;
-  const signs = tokens.slice(first).flatMap(({ kind, text }) => (kind === 'redirect' ? text : []));
-  const toFiles = signs.filter((sign) => sign.endsWith('>'));
-  const takesErrors = toFiles.some((sign) => /^[2&]/.test(sign)) || (toFiles.length > 0 && signs.at(-1) === '2>&');
+  const writes = ({ kind, text }: Token): boolean => kind === 'redirect' && text.includes('>');
+  while (first >= 2 && writes(tokens[first - 2] as Token)) first -= 2;
+  const ending = tokens.slice(first);
+  const toFiles = ending.filter(
+    (token, i) => writes(token) && token.text.endsWith('>') && !/^\/dev\/(std|fd\/)/.test(ending[i + 1]?.text ?? ''),
+  );
+  const takesErrors = toFiles.some(({ text }) => /^[2&]/.test(text)) || (toFiles[0] && ending.at(-2)?.text === '2>&');
   return takesErrors ? command.slice(tokens[first]?.start, tokens.at(-1)?.end) : undefined;
 }

@@ -47,7 +47,7 @@ const SHELL_CODES: Record<number, string> = {
 
 /** What can be said of a failure that printed nothing. */
 function inPlaceOfOutput({ argv }: ExitFacts, exitCode: number): string {
-  const redirection = argv.at(-2) === '-c' && errorsRedirectedBy(argv.at(-1) ?? '');
+  const redirection = /sh$/.test(argv[0] ?? '') && argv.at(-2) === '-c' && errorsRedirectedBy(argv.at(-1) ?? '');
   return joinPresent('; ', [SHELL_CODES[exitCode], redirection && `its command sends its output away: ${redirection}`]);
 }
 

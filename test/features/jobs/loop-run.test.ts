@@ -212,6 +212,9 @@ describe('a job whose output goes to a file', () => {
     ['echo oops; false 2> errors', 'exit 1: oops'],
     ['true > a 2>&1; false', 'exit 1'],
     ['false 2>&1 > a', 'exit 1'],
+    ['false > /dev/stderr 2>&1', 'exit 1'],
+    ['false < /dev/null 2> a', 'exit 1: its command sends its output away: 2> a'],
+    [['node', '-e', 'process.exit(1)', '--', '-c', 'a 2> b'], 'exit 1'],
   ])('has in its error where its words went, if that is known: %s', async (command, error) => {
     const box = job({ command });
     await box.run('loop-run a');
