@@ -91,7 +91,7 @@ function refused(job: Watched, now: number): HealthFinding | undefined {
   const at = Date.parse(job.activity.refusal?.ts ?? '');
   const what =
     at < dayOf(now, job.zone).start
-      ? `has not run since the budget refused it at ${wallMinute(at, job.zone)}`
+      ? `has not run since the budget refused it at ${wallMinute(at, job.zone)}, saying`
       : 'is blocked by the budget';
   return { kind: 'budget', message: `${job.name} ${what}: ${why}`, covered: true };
 }

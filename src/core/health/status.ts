@@ -24,7 +24,7 @@ import { indexedActivity, KEPT, type PastRun } from './activity.ts';
 import { dueAt } from './due.ts';
 import { type Health, type JobHealth, jobHealth, type Trouble } from './health.ts';
 import { isAboutHost, WATCHDOG_SILENT_MS } from './host-survey.ts';
-import { withRefusalsAskedAgain } from './refusals.ts';
+import { withRefusalsWeighedAgain } from './refusals.ts';
 import { fellShort } from './results.ts';
 import type { Judged } from './roll.ts';
 import { lastTickFile } from './surroundings.ts';
@@ -100,7 +100,12 @@ async function judgeJobs(store: Store, activitiesOf: typeof indexedActivity, jus
   const now = store.now();
   const { state } = await openAlertBook(store);
   const reading = justRead ? { jobs: justRead, readAt: now, unreadable: [], fromFiles: true } : lastHostReading(store);
-  return { now, state, reading, ...survey(store, withRefusalsAskedAgain(store, activitiesOf(store)), state, reading) };
+  return {
+    now,
+    state,
+    reading,
+    ...survey(store, withRefusalsWeighedAgain(store, activitiesOf(store)), state, reading),
+  };
 }
 
 /** Give this a dry-run store: it shows dead runs as dead without recording them. Host jobs `justRead` are judged now. */

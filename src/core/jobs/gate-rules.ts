@@ -3,16 +3,17 @@ import { MINUTE, SECOND, wallMinute, withinHours, type Zone } from '../../base/c
 import { count, duration, hoursText, roundUsd, usd } from '../../base/format.ts';
 import { isEnabled } from '../../config/features.ts';
 import type { JobConfig } from '../../config/schema.ts';
-import type { Hold } from '../money/budget.ts';
 import { type Cap, capName, leftOf } from '../money/caps.ts';
 import type { RunFinished, RunSkipped } from '../runs/events.ts';
 import { describePause, type Pause } from '../workspace/kill-switch.ts';
+import type { MoneyFacts } from './money-facts.ts';
 
 export type Skip = Pick<RunSkipped, 'skip' | 'reason' | 'until'>;
 
-type GateFacts = {
+type BudgetFacts = MoneyFacts & { zone: Zone; unknownRuns: number };
+
+type GateFacts = BudgetFacts & {
   now: number;
-  zone: Zone;
   settings: JobConfig;
   pause: Pause | undefined;
   /** Describes the job's run that is still going, if there is one. */
@@ -23,13 +24,6 @@ type GateFacts = {
   unmet: string | undefined;
   lastStart: number | undefined;
   startsToday: number;
-  hold: Hold;
-  caps: readonly Cap[];
-  /** Those of `caps` whose remainder is of no use to the job. */
-  usedUp: readonly Cap[];
-  unknownRuns: number;
-  /** Why the caps cannot be trusted, if they cannot. */
-  spendUnknown?: string;
   /** The objection of the job's own start conditions. */
   closed?: Skip;
   /** That of its account's quota. */
@@ -86,7 +80,7 @@ function timingObjection({ now, zone, settings, lastStart, startsToday }: GateFa
   return undefined;
 }
 
-function capObjection(cap: Cap, wanted: number, { zone, unknownRuns, usedUp }: GateFacts): string | undefined {
+function capObjection(cap: Cap, wanted: number, { zone, unknownRuns, usedUp }: BudgetFacts): string | undefined {
   const { setting, limitUsd, spentUsd, reservedUsd } = cap;
   const left = roundUsd(leftOf(cap) - reservedUsd);
   const fits = left > 0 && wanted <= left;
@@ -107,7 +101,7 @@ function capObjection(cap: Cap, wanted: number, { zone, unknownRuns, usedUp }: G
   return `${parts.join('')}. The ${kind === 'daily' ? 'budget' : `budget (${setting})`} resets ${resets} 00:00 ${zoneName(zone)}.`;
 }
 
-export function budgetObjection(facts: GateFacts): Skip | undefined {
+export function budgetObjection(facts: BudgetFacts): Skip | undefined {
   const { billing, heldUsd = 0 } = facts.hold;
   const reason =
     facts.spendUnknown ??

@@ -7,8 +7,7 @@ import { thisDay } from '../../config/workspace.ts';
 import { quotaObjection } from '../accounts/quota.ts';
 import { chargeAtHold } from '../calls/ledger.ts';
 import { nudgeListeners } from '../listeners.ts';
-import { type DaySpend, type Hold, holdFor, spendToday, whySpendIsUnknown, witnessSpend } from '../money/budget.ts';
-import { capsOf, isUsedUp, spenderOf } from '../money/caps.ts';
+import { type DaySpend, type Hold, spendToday, witnessSpend } from '../money/budget.ts';
 import type { Limits, RunClaimed } from '../runs/events.ts';
 import { runLedger } from '../runs/ledger.ts';
 import { livenessOf, reapOrphans } from '../runs/orphans.ts';
@@ -28,8 +27,9 @@ import {
 import { newRunId } from '../runs/run-files.ts';
 import { pauseOver } from '../workspace/kill-switch.ts';
 import type { Store } from '../workspace/store.ts';
-import { budgetObjection, firstObjection, type Skip, unmetAfter } from './gate-rules.ts';
+import { firstObjection, type Skip, unmetAfter } from './gate-rules.ts';
 import { endEditedOverrides, limitsOf, settingsOf } from './limits.ts';
+import { moneyFacts, moneyLimitsDiffer, moneyLimitsOf } from './money-facts.ts';
 
 export type GateAnswer = {
   job: string;
@@ -38,8 +38,6 @@ export type GateAnswer = {
   spend: DaySpend;
   startsToday: number;
   objection: Skip | undefined;
-  /** What the limits of money say, though another objection may come first. */
-  overBudget: Skip | undefined;
   /** Its one objection will pass as soon as some open calls have settled. */
   callsInTheWay: boolean;
 };
@@ -84,10 +82,9 @@ export function askGate(store: Store, job: string, { force = false, mayPay, comm
   const open = [...openRuns(store), ...(store.fleet?.running(store, job) ?? [])];
   const running = open.find((run) => run.job === job);
   const spend = spendToday(store);
-  // What is kept for a run that wraps this one is kept for this one too.
   const outer = open.find(({ run }) => run === store.env[RUN_VARIABLE]);
-  const caps = capsOf(store, spenderOf(store, job, outer), now).filter(({ setting }) => setting !== 'maxRunUsd');
-  const hold = holdFor(store, job, caps);
+  const money = moneyFacts(store, job, now, outer, mayPay);
+  const { hold } = money;
   const conditions = agentJob(store, job);
   const taken = turnsTaken(store, job, settings);
   const facts = {
@@ -106,16 +103,12 @@ export function askGate(store: Store, job: string, { force = false, mayPay, comm
     quota: quotaObjection(store, job, command),
     fleet: store.fleet?.objection(store, job, hold.billing === 'api'),
     closed: conditions?.closed?.(store, job),
-    hold,
-    caps,
-    usedUp: caps.filter((cap) => isUsedUp(store, job, cap, now)),
     unknownRuns: spend.unknownRuns,
-    spendUnknown: hold.billing === 'api' || mayPay ? whySpendIsUnknown(store, job) : undefined,
+    ...money,
   };
   const objection = firstObjection(facts, force);
   const callsInTheWay = objection?.skip === 'waiting' && !facts.waitingFor;
-  const [limits, overBudget] = [limitsOf(store, job), objection && budgetObjection(facts)];
-  return { job, limits, hold, spend, startsToday: facts.startsToday, objection, overBudget, callsInTheWay };
+  return { job, limits: limitsOf(store, job), hold, spend, startsToday: facts.startsToday, objection, callsInTheWay };
 }
 
 /** Records a skip when its reason is news, so that a job triggered every minute does not fill the ledger. */
@@ -124,8 +117,10 @@ export function recordSkip(store: Store, job: string, skip: Skip): void {
   // The watchdog has to know each day that was lost to these, which nothing else on record shows.
   const anotherDay =
     ['budget', 'quota', 'after', 'fleet'].includes(skip.skip) && last && Date.parse(last.ts) < thisDay(store).start;
-  if (last?.latest && last.skip === skip.skip && last.until === skip.until && !anotherDay) return;
-  store.append(runLedger, { type: 'run.skipped', job, ...skip });
+  const isSame = last?.latest && last.skip === skip.skip && last.until === skip.until;
+  if (isSame && !anotherDay && !moneyLimitsDiffer(store, job, last)) return;
+  const moneyLimits = skip.skip === 'budget' ? moneyLimitsOf(store, job) : undefined;
+  store.append(runLedger, { type: 'run.skipped', job, ...skip, moneyLimits });
   if (!store.isAside) nudgeListeners(store, 'skip');
 }
 

@@ -130,8 +130,16 @@ export type RunFinished = JobRef &
 /** A launch that `schedule-gate --claim` counted, and that something else carries out. */
 export type RunClaimed = Charge & Elsewhere & { type: 'run.claimed'; job: string; run: string };
 
-/** `until` is when a quota will let it start. */
-export type RunSkipped = { type: 'run.skipped'; job: string; skip: SkipReason; reason: string; until?: string };
+export type RunSkipped = {
+  type: 'run.skipped';
+  job: string;
+  skip: SkipReason;
+  reason: string;
+  /** When a quota will let it start. */
+  until?: string;
+  /** Those that the budget refused it under. */
+  moneyLimits?: Partial<Record<'dailyUsd' | 'monthlyUsd' | 'ownDailyUsd' | 'maxRunUsd', number>>;
+};
 
 /** An attempt has failed, and the run goes on with another. */
 type RunRetried = Pick<RunFinished, 'job' | 'run' | 'status' | 'cause' | 'exitCode' | 'error' | 'durationMs'> & {

@@ -17,7 +17,7 @@ import { indexedActivity, scannedActivity } from '../../core/health/activity.ts'
 import { type JobHealth, jobHealth } from '../../core/health/health.ts';
 import { isAboutHost } from '../../core/health/host-survey.ts';
 import { NOT_STARTED } from '../../core/health/lateness.ts';
-import { withRefusalsAskedAgain } from '../../core/health/refusals.ts';
+import { withRefusalsWeighedAgain } from '../../core/health/refusals.ts';
 import { fellShort } from '../../core/health/results.ts';
 import { diskFault, lastTickFile, longPauses, staleFiles, storeFault } from '../../core/health/surroundings.ts';
 import { type Survey, survey } from '../../core/health/survey.ts';
@@ -83,7 +83,7 @@ async function lookWithStore(workspace: Workspace, book: AlertBook): Promise<Loo
   const faults = [...store.damage()].map(([file, error]) => storeFault(`ledger ${file}, in part`, messageOf(error)));
   const reading = host && (await readHost(store, host).catch((error) => failedReading(store, messageOf(error))));
   const look = {
-    ...survey(store, withRefusalsAskedAgain(store, indexedActivity(store)), book.state, reading),
+    ...survey(store, withRefusalsWeighedAgain(store, indexedActivity(store)), book.state, reading),
     faults,
     news: await ledgerNews(store, book.state),
     hostRead: reading?.failure === undefined,

@@ -95,7 +95,7 @@ function pause(box, time) {
   fs.utimesSync(box.at('.auto-disabled'), at(time) / 1000, at(time) / 1000);
 }
 
-test('a refusal is over when the config has made room, and not when the next day has', async () => {
+test('a refusal is over when a limit has made room, and not when the next day has', async () => {
   const jobs = { a: { ...HOURLY, maxRunUsd: 0.5 }, nightly: { schedule: '0 1 * * *', maxRunUsd: 0.5 } };
   const box = await watched(jobs, { a: [{ at: at('02T00:00'), billing: 'api', realUsd: 1 }], nightly: ['01T01:00'] });
   async function setBudget(usd, time) {
@@ -105,7 +105,9 @@ test('a refusal is over when the config has made room, and not when the next day
   const statusAt = async (time) => byName(await command(box, 'status --json', time));
   await setBudget(1, '02T00:30');
   for (const job of ['a', 'nightly']) await box.run(`schedule-gate ${job} --claim --at 2026-03-02T01:00Z`);
-  expect((await statusAt('03T00:05')).nightly.reason).toMatch(/^nightly has not run since .* at 2026-03-02 01:00: \$1/);
+  expect((await statusAt('03T00:05')).nightly.reason).toMatch(
+    /^nightly has not run since .* at 2026-03-02 01:00, saying: \$1/,
+  );
 
   await setBudget(1.2, '02T05:10');
   expect((await statusAt('02T05:15')).a).toMatchObject({
@@ -113,11 +115,24 @@ test('a refusal is over when the config has made room, and not when the next day
     nextRunAt: '2026-03-03T00:00:00.000Z',
   });
 
+  expect((await statusAt('03T00:05')).nightly.problems).toEqual(['budget']);
+
   await setBudget(10, '02T05:20');
   const well = { health: 'well', blockedByBudget: false };
   expect((await statusAt('02T05:30')).a).toMatchObject({ ...well, nextRunAt: '2026-03-02T06:00:00.000Z' });
   expect(byName(await tick(box, '02T05:30')).a).toMatchObject(well);
   expect((await statusAt('03T00:05')).nightly).toMatchObject(well);
+  expect((await statusAt('02T09:30')).a.reason).toMatch(/^a is overdue: it was due at 2026-03-02 06:00/);
+
+  // The money has gone again, and that is a refusal of its own.
+  await box.seed('other', [{ at: at('02T09:40'), billing: 'api', realUsd: 9 }]);
+  await box.run('schedule-gate a --claim --at 2026-03-02T10:00Z');
+  await setBudget(20, '02T10:10');
+  expect((await statusAt('02T10:30')).a).toMatchObject(well);
+  expect(box.ledger('runs', { type: 'run.skipped', job: 'a' }).map(({ moneyLimits }) => moneyLimits)).toEqual([
+    { dailyUsd: 1, maxRunUsd: 0.5 },
+    { dailyUsd: 10, maxRunUsd: 0.5 },
+  ]);
 });
 
 test('a job that the budget refuses is in trouble at once, and an outage after two days', async () => {
