@@ -33,7 +33,7 @@ export async function withRehearsals(use) {
 
   try {
     writeFileSync(`${home}/loopkeeper.yaml`, CONFIG);
-    // The first start also reads the config and makes the index. A run without its record would exit 0 too.
+    // The first start also reads the config and makes the index. Of the two, only the gate fails without SQLite.
     if (tick('loop-run') && tick('schedule-gate')) await use(rehearse);
   } finally {
     rmSync(home, { recursive: true, force: true });
