@@ -1,6 +1,8 @@
 // A job that the budget refused is in trouble until it starts. An operator who has given it the money need not wait.
+
 import { dayOf, iso } from '../../base/clock.ts';
 import { statOf } from '../../base/files.ts';
+import { once } from '../../base/memo.ts';
 import { configPath } from '../../config/workspace.ts';
 import { budgetObjection } from '../jobs/gate-rules.ts';
 import { moneyFacts, moneyLimitsDiffer } from '../jobs/money-facts.ts';
@@ -10,6 +12,7 @@ import type { Activities } from './activity.ts';
 /** Where a job's limits have changed, its refusal is weighed again: by those, and by the spend of the day that it was on. */
 export function withRefusalsWeighedAgain(store: Store, { keys, of }: Activities): Activities {
   const [now, zone] = [store.now(), store.config.timezone];
+  const editedAt = once(() => statOf(configPath(store))?.mtimeMs ?? 0);
   // A fleet's own sums are of today alone, and the copies here have the other days'.
   const then = { ...store, fleet: store.fleet && { ...store.fleet, pool: () => undefined } };
   return {
@@ -23,8 +26,7 @@ export function withRefusalsWeighedAgain(store: Store, { keys, of }: Activities)
       if (objection)
         return at < dayOf(now, zone).start ? activity : { ...activity, refusal: { ...refusal, ...objection } };
       // Only the first of some refusals is on record, so every slot up to the edit stays excused.
-      const editedAt = statOf(configPath(store))?.mtimeMs ?? 0;
-      const until = iso(editedAt > at ? Math.min(editedAt, now) : now);
+      const until = iso(editedAt() > at ? Math.min(editedAt(), now) : now);
       return { ...activity, refusal: undefined, skip: skip?.skip === 'budget' ? { ...skip, until } : skip };
     },
   };

@@ -14,7 +14,7 @@ import type { Store } from '../workspace/store.ts';
 import { inSpareFolder, isLockedAside, lastStartAside } from './aside.ts';
 import { type Holder, holderOf, type JobLock, lockFile, tryLock } from './job-lock.ts';
 import { endTree, treeOf } from './process-tree.ts';
-import { type ActiveRun, alreadyRunning, type RunRequest, startRun } from './run.ts';
+import { type ActiveRun, alreadyRunning, keptBy, type RunRequest, startRun } from './run.ts';
 
 function lastHolder(workspace: Workspace, job: string): Holder | undefined {
   const file = lockFile(workspace, job);
@@ -65,5 +65,5 @@ export async function beginRunAside(store: Store, request: RunRequest): Promise<
   const { limits } = answer;
   const timeoutSeconds = last?.timeout?.declared === limits.timeoutSeconds ? last.timeout.tuned : limits.timeoutSeconds;
   const begun = startRun(store, request, { ...answer, limits: { ...limits, timeoutSeconds } }, lock, slot);
-  return { ...begun, lock: store.fleet?.unleased(store)(begun.record, lock) ?? lock };
+  return store.fleet ? keptBy(store.fleet.unleased(store), begun) : begun;
 }

@@ -143,7 +143,8 @@ export async function beginRun(store: Store, request: RunRequest): Promise<Activ
   }
 }
 
-const keptBy = (keep: Grant['keep'], begun: ActiveRun | Skip | undefined): ActiveRun | Skip | undefined =>
+/** A run that has begun stays in touch with the fleet until its lock is released. */
+export const keptBy = <Begun extends ActiveRun | Skip | undefined>(keep: Grant['keep'], begun: Begun): Begun =>
   begun && 'record' in begun ? { ...begun, lock: keep(begun.record, begun.lock) } : begun;
 
 /** What the gate would say to this request, for a dry run. */

@@ -61,9 +61,10 @@ export async function restore(context: Context, options: RestoreOptions): Promis
     const backup = await unpack(context, options, scratch);
     const { manifest } = backup;
     // The backup's config does not get to choose a folder outside the workspace. Only the operator does.
-    const usual = MEMORY_FOLDER;
-    const configured = realPath(resolvePath(manifest.memory ?? backup.config.memory ?? usual, home, context.env));
-    const inside = [configured, path.join(home, usual)].find(
+    const configured = realPath(
+      resolvePath(manifest.memory ?? backup.config.memory ?? MEMORY_FOLDER, home, context.env),
+    );
+    const inside = [configured, path.join(home, MEMORY_FOLDER)].find(
       (folder) => isInside(realPath(folder), home) && hasRoomForMemory(manifest, { home, memory: folder }),
     );
     const named = options.memory && resolvePath(options.memory, context.cwd, context.env);
