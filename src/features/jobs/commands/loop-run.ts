@@ -21,7 +21,7 @@ export const loopRunCommand: Definition = (command, context) => {
     .argument('[command...]', "what to run (default: the job's command in the config)")
     .option('--force', 'run despite its hours, interval, daily runs, quota and after; this is recorded')
     .option('--event <file>', 'for an agent loop: what set this run off; - reads stdin')
-    .option('--scheduled', 'for a scheduler: run each slot of its schedule once, and skip in silence')
+    .option('--scheduled', 'for a scheduler: run each slot of its schedule once, and tell only a terminal of a skip')
     .addOption(
       new Option('--if-due', 'for a frequent tick: the same, but only when a slot has just come').conflicts(
         'scheduled',
